@@ -39,6 +39,10 @@ class SourceHashLocator(UserWideCacheLocator):
         checked = "-checked" if _settings.BOUNDSCHECK else ""
         return str(cache_folder() / "kernels" / f"{_source_hash(Path(self._py_file))}{checked}")
 
+    def get_source_stamp(self) -> str:
+        # Numba's own stamp is the file's time, so each new install of the same code would compile again.
+        return _source_hash(Path(self._py_file))
+
 
 @cache
 def _source_hash(file: Path) -> str:
