@@ -12,10 +12,10 @@ import pandas as pd
 from benchmarks.measure import arguments
 from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling, fit_mode
 from whatwins.studies.momentum.extensions import lag_check
 from whatwins.studies.momentum.fitting import fit
-from whatwins.studies.momentum.history import ELO_SCALE
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.studies.momentum.tables import headline_table
 
@@ -100,7 +100,7 @@ def power(shapes: Iterable[tuple[int, int]], seeds: int) -> None:
     print(f"\nPower: plant what null fits say that they could show, in {seeds} restless worlds (claim: 80%)")
     for shape in shapes:
         null = estimates(WORLDS["restless"], shape, range(3000, 3000 + seeds // 4), draws=1000)
-        claimed = null["detectable_elo"].mean() * ELO_SCALE
+        claimed = null["detectable_elo"].mean() * LOG_ODDS_PER_ELO
         runs = estimates(
             replace(WORLDS["restless"], momentum=claimed), shape, range(4000, 4000 + seeds), 1000
         )

@@ -9,7 +9,7 @@ from benchmarks.measure import arguments
 from tests.simulated_history import as_history, simulated_history
 from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS
-from whatwins.studies.momentum.behaviour import behaviour
+from whatwins.studies.momentum.behaviour.tables import behaviour
 
 NO_EFFECT = ("constant", "form", "restless", "warm-up", "quitting")
 

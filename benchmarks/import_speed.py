@@ -20,7 +20,7 @@ import pyarrow as pa
 
 import whatwins
 from benchmarks.measure import SHARED_DATA, WHATWINS, Cost, arguments, command_cost, cpu_seconds
-from whatwins.games.store import Store
+from whatwins.games.store.manifest import Store
 
 HISTORY = SHARED_DATA / "histories" / "jishanshaikh4.pgn.zst"
 ID_LETTERS = np.frombuffer((string.ascii_letters + string.digits).encode(), np.uint8)

@@ -11,8 +11,8 @@ from scipy.special import expit
 
 import whatwins
 from benchmarks.measure import arguments
-from whatwins.games.store import Store
-from whatwins.games.store_writer import commit, prepare_store
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.writer import commit, prepare_store
 from whatwins.rules.uci import uci_column
 
 # White's Elo after each line; a longer line overrides a shorter. Against best play 1. e4 is best by 50.

@@ -21,7 +21,7 @@ import whatwins
 from benchmarks.measure import SHARED_DATA, WHATWINS, Cost, arguments, command_cost
 from whatwins.api.loading import open_store
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.games.store import is_store
+from whatwins.games.store.manifest import is_store
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.workers import Workers
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.games.store import Store
-from whatwins.games.store_writer import prepare_store
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.writer import prepare_store
 from whatwins.sources.importing import import_sources
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.workers import Workers

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.rules.uci import line_uci
-from whatwins.sources.files import read_stream
+from whatwins.sources.files.finding import read_stream
 from whatwins.sources.source import Problem, ReadOptions
 from whatwins.workers import Workers
 

@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 import whatwins
 from tests.arrow_games import MadeSource, import_into, made_games, stored_games
 from whatwins.errors import DataError
-from whatwins.games.store import Store
+from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
 from whatwins.workers import Workers, open_workers
 

@@ -13,3 +13,8 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """'1 game', '1,200 games'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def interval(lower: float, upper: float, number_format: str) -> str:
+    """'95% interval -0.3 to +2.7', for the format '+z.1f'."""
+    return f"95% interval {lower:{number_format}} to {upper:{number_format}}"

@@ -10,7 +10,7 @@ from tests.fake_services import START, Answer, FakeLichess, lichess_game
 from whatwins import DataError, UsageError
 from whatwins.api.common import open_selection
 from whatwins.cli.app import app
-from whatwins.studies.cohort import CohortSettings, study
+from whatwins.studies.cohort.study import CohortSettings, study
 
 IN_BAND = {f"p{number}" for number in range(10, 21)}
 

@@ -10,10 +10,12 @@ import pytest
 
 from tests.arrow_games import made_games, stored_games, stored_keys
 from whatwins.errors import DataError
-from whatwins.games import store_copies, store_parts, store_writer
-from whatwins.games.store import FORMAT_VERSION, MANIFEST, Store
-from whatwins.games.store_copies import KeySet, parts_to_search
-from whatwins.games.store_writer import commit, prepare_store
+from whatwins.games.store import copies as store_copies
+from whatwins.games.store import parts as store_parts
+from whatwins.games.store import writer as store_writer
+from whatwins.games.store.copies import KeySet, parts_to_search
+from whatwins.games.store.manifest import FORMAT_VERSION, MANIFEST, Store
+from whatwins.games.store.writer import commit, prepare_store
 
 NO_MOVES = {"moves": None, "plies": None}
 

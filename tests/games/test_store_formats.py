@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import whatwins
-from whatwins.games.store import FORMAT_VERSION, Store
+from whatwins.games.store.manifest import FORMAT_VERSION, Store
 
 FORMATS = Path(__file__).parent / "store_formats"
 

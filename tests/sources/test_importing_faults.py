@@ -11,7 +11,7 @@ import pytest
 
 from tests.arrow_games import MadeSource, import_into, made_games, stored_games, stored_keys
 from whatwins.errors import DataError
-from whatwins.games.store import Store, is_store
+from whatwins.games.store.manifest import Store, is_store
 from whatwins.sources import importing
 from whatwins.sources.source import ReadOptions
 

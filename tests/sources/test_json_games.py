@@ -9,8 +9,8 @@ from tests.fake_services import chesscom_game, lichess_game
 from tests.shared_data import SHARED, needs_shared
 from tests.sources.reading import read
 from whatwins import DataError
-from whatwins.sources import json_records
-from whatwins.sources.json_games import read_json
+from whatwins.sources.json import records as json_records
+from whatwins.sources.json.games import read_json
 from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from tests.pgn_samples import game, read
-from whatwins.sources.tags import games_from_tags
+from whatwins.sources.tags.games import games_from_tags
 
 LICHESS = "https://lichess.org/abcd1234"
 

@@ -11,7 +11,7 @@ from tests.rules.oracle import their_board
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import app
 from whatwins.render.view import charts_of
-from whatwins.studies.mates.assembly import _frequency
+from whatwins.studies.mates.study import _frequency
 
 FOOLS = "f3 e5 g4 Qh4#"
 SCHOLARS = "e4 e5 Bc4 Nc6 Qh5 Nf6 Qxf7#"

@@ -24,7 +24,7 @@ from tests.shared_data import SHARED, needs_shared
 from whatwins.games import selection
 from whatwins.rules.variants import VARIANTS
 from whatwins.studies.openings import tree_counts
-from whatwins.studies.regression.rows import GameRows
+from whatwins.studies.shared.regression.rows import GameRows
 
 
 @pytest.fixture(scope="module")
@@ -146,8 +146,8 @@ def test_rows_kept_on_disk_give_the_same_results_and_are_removed(store, monkeypa
     expected = whatwins.openings(store, min_games=100)
     folder = tmp_path / "rows"
     folder.mkdir()
-    monkeypatch.setattr("whatwins.studies.regression.rows._SHARE_OF_MEMORY", 0)
-    monkeypatch.setattr("whatwins.studies.regression.rows.mkdtemp", lambda prefix: str(folder))
+    monkeypatch.setattr("whatwins.studies.shared.regression.rows._SHARE_OF_MEMORY", 0)
+    monkeypatch.setattr("whatwins.studies.shared.regression.rows.mkdtemp", lambda prefix: str(folder))
     assert_same_tables(whatwins.openings(store, min_games=100), expected)
     assert not folder.exists()
     # Now that no file can be written, each pass reads the store.

@@ -17,7 +17,7 @@ from whatwins.cli.app import app
 from whatwins.render.view import charts_of
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
-from whatwins.studies.pieces import assembly
+from whatwins.studies.pieces import study as pieces_study
 from whatwins.studies.pieces.findings import findings
 from whatwins.studies.pieces.settings import SIDE_BY_SIDE
 from whatwins.studies.pieces.snapshots import Snapshots
@@ -179,7 +179,7 @@ def test_horde_values_each_army_from_its_full_strength():
     table = pa.table(
         {"key": [1], "start_fen": pa.nulls(1, pa.string()), "moves": [moves], "band": [0], "legal": [True]}
     )
-    terms = assembly.terms_of("horde", assembly.PiecesSettings())
+    terms = pieces_study.terms_of("horde", pieces_study.PiecesSettings())
     rows = Snapshots("horde", ("ply:8",), terms, quiet=False, seed=0)(table)
     assert rows["ply:8 horde_pawn"] == len(board.pieces(chess.PAWN, chess.WHITE)) - 36 == -3
     assert rows["ply:8 pawn"] == 8 - len(board.pieces(chess.PAWN, chess.BLACK)) == 2
@@ -188,7 +188,7 @@ def test_horde_values_each_army_from_its_full_strength():
 
 def test_a_large_selection_is_sampled_for_the_table_by_ply(small, monkeypatch):
     path, games = small
-    monkeypatch.setattr(assembly, "MOST_POSITIONS_BY_PLY", 3000)
+    monkeypatch.setattr(pieces_study, "MOST_POSITIONS_BY_PLY", 3000)
     sampled = whatwins.pieces(path, draws="half").tables["by_ply"].query("ply == 20")["games"].iloc[0]
     assert stats.binomtest(sampled, len(games), 1 / 3).pvalue > 1e-4
 

@@ -3,8 +3,8 @@ from typing import Unpack
 from whatwins.api.common import ContestStudyOptions, SourceName, open_selection
 from whatwins.errors import UsageError
 from whatwins.result import Result
-from whatwins.studies.calibration import study
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.calibration.study import study
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 
 def calibration(

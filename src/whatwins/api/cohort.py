@@ -15,7 +15,7 @@ from whatwins.errors import DataError, UsageError, one_of
 from whatwins.result import Result
 from whatwins.sources.source import ReadOptions
 from whatwins.sources.web.service import ACCOUNT_NAME, NoHistory
-from whatwins.studies.cohort import TITLES, CohortSettings, study
+from whatwins.studies.cohort.study import TITLES, CohortSettings, study
 from whatwins.text import counted
 from whatwins.workers import open_workers
 

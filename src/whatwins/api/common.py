@@ -11,9 +11,9 @@ from whatwins.errors import DataError, UsageError
 from whatwins.games.database import DEFAULT_MEMORY, Database, memory_in_bytes
 from whatwins.games.filters import FilterOptions, Filters
 from whatwins.games.selection import Selection, select
-from whatwins.sources.contest_columns import ContestColumns, ContestOptions
-from whatwins.sources.contests import with_tables
 from whatwins.sources.source import ReadOptions
+from whatwins.sources.tables.contest_columns import ContestColumns, ContestOptions
+from whatwins.sources.tables.contests import with_tables
 from whatwins.workers import open_workers
 
 if TYPE_CHECKING:

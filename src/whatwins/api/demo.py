@@ -8,7 +8,7 @@ import pandas as pd
 from whatwins.api.report import check_page_path, command_line, report
 from whatwins.api.simulate import simulate
 from whatwins.result import Result
-from whatwins.studies.regression.effects import ELO_PER_LOG_ODDS
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
 
 _GAMES, _PLAYERS = 30_000, 30
 # Nf3 is best on average, but against best play e3 is. The gaps are wide enough for these few games to show.

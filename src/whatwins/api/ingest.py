@@ -8,12 +8,12 @@ import pandas as pd
 
 from whatwins.api.arguments import SourceName, check_names
 from whatwins.api.loading import load
-from whatwins.games.store import Store, is_store
-from whatwins.games.store_records import Damage, SourceRecord, warnings_about
+from whatwins.games.store.manifest import Store, is_store
+from whatwins.games.store.records import Damage, SourceRecord, warnings_about
 from whatwins.result import Result
-from whatwins.sources.contest_columns import ContestColumns, ContestOptions
-from whatwins.sources.contests import require_same_columns, with_tables
 from whatwins.sources.source import ReadOptions
+from whatwins.sources.tables.contest_columns import ContestColumns, ContestOptions
+from whatwins.sources.tables.contests import require_same_columns, with_tables
 from whatwins.text import counted
 from whatwins.workers import open_workers
 

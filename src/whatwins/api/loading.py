@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, TypeGuard
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
-from whatwins.games.store import Store, is_store
-from whatwins.games.store_writer import prepare_store
-from whatwins.sources.contest_columns import ContestOptions
+from whatwins.games.store.manifest import Store, is_store
+from whatwins.games.store.writer import prepare_store
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import resolve
 from whatwins.sources.source import ReadOptions, Source
+from whatwins.sources.tables.contest_columns import ContestOptions
 from whatwins.workers import Workers
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@ from typing import Unpack
 
 from whatwins.api.common import SourceName, StudyOptions, open_selection
 from whatwins.result import Result
-from whatwins.studies.mates import MatesSettings, study
+from whatwins.studies.mates.study import MatesSettings, study
 
 
 def mates(

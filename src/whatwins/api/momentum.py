@@ -6,11 +6,12 @@ from typing import Any, Unpack
 from whatwins.api.common import ContestStudyOptions, SourceName, open_selection, several
 from whatwins.errors import UsageError
 from whatwins.result import Result
-from whatwins.sources.decoding import decode_text
+from whatwins.sources.files.decoding import decode_text
 from whatwins.studies.contests.momentum import study as contests_study
-from whatwins.studies.momentum import MomentumSettings, study
 from whatwins.studies.momentum.checks import CheckSettings
 from whatwins.studies.momentum.groups import Cohort, Subset
+from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.study import study
 
 CohortName = str | PathLike[str]
 

@@ -2,8 +2,9 @@ from typing import Unpack
 
 from whatwins.api.common import SourceName, StudyOptions, open_selection
 from whatwins.result import Result
-from whatwins.studies.openings import OpeningSettings, study
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.openings.settings import OpeningSettings
+from whatwins.studies.openings.study import study
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 
 def openings(

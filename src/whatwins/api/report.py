@@ -8,9 +8,9 @@ from typing import Any, Unpack
 from whatwins.api.common import ContestStudyOptions, SourceName, filters_of, open_database, seed_of, several
 from whatwins.errors import DataError, UsageError
 from whatwins.result import Result
-from whatwins.studies.momentum import MomentumSettings
 from whatwins.studies.momentum.checks import CheckSettings
-from whatwins.studies.report import study
+from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.report.study import study
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")

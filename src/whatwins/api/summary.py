@@ -3,7 +3,7 @@ from typing import Unpack
 from whatwins.api.common import ContestStudyOptions, SourceName, open_selection
 from whatwins.result import Result
 from whatwins.studies.contests import ranking
-from whatwins.studies.summary import SummarySettings, study
+from whatwins.studies.summary.study import SummarySettings, study
 
 
 def summary(

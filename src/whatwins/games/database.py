@@ -14,7 +14,7 @@ import pyarrow as pa
 from whatwins.errors import DataError, UsageError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.games.store import Part, Store
+from whatwins.games.store.manifest import Part, Store
 from whatwins.workers import Workers
 
 DEFAULT_MEMORY = "2GB"

@@ -25,7 +25,7 @@ from whatwins.games.database import Database, GamesView, Parameters, run_query, 
 from whatwins.games.filters import Filters
 from whatwins.games.milestones import milestones_query, with_prior_games, with_recent
 from whatwins.games.schema import CONTEST
-from whatwins.games.store import Part
+from whatwins.games.store.manifest import Part
 from whatwins.progress import progress
 from whatwins.result import FunnelStep
 from whatwins.workers import Workers

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.games.store import Store, is_store
-from whatwins.games.store_records import Damage, SourceRecord
-from whatwins.games.store_writer import commit
+from whatwins.games.store.manifest import Store, is_store
+from whatwins.games.store.records import Damage, SourceRecord
+from whatwins.games.store.writer import commit
 from whatwins.progress import progress
 from whatwins.sources.owner import OwnerTally
 from whatwins.sources.source import Batch, ReadOptions, Source

@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.store_parts import split_by
+from whatwins.games.store.parts import split_by
 
 _OWNERS_PERCENT = 95
 _NAMES_KEPT = 50

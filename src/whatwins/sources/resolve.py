@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.sources.files import file_sources
+from whatwins.sources.files.finding import file_sources
 from whatwins.sources.source import Source
 
 _SERVICES = ("lichess", "lichess-db", "chesscom")

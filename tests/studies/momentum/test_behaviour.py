@@ -12,8 +12,8 @@ from whatwins.errors import UsageError
 from whatwins.render.views.momentum_behaviour import TABLES, charts
 from whatwins.result import Result
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.studies.momentum.averages import Sample
-from whatwins.studies.momentum.behaviour import behaviour, checked_timezone
+from whatwins.studies.momentum.behaviour.averages import Sample
+from whatwins.studies.momentum.behaviour.tables import behaviour, checked_timezone
 from whatwins.studies.momentum.history import History
 
 

@@ -9,7 +9,7 @@ from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.scanner import LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
-from whatwins.sources.tags import TAG_NAMES
+from whatwins.sources.tags.games import TAG_NAMES
 
 GAMES_PER_BATCH = 16_384
 # Small enough that text is still in the processor's cache when it is scanned.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from whatwins.compiling import kernel
 from whatwins.sources.pgn.damage import LONG_COMMENT, SOUND, UNCLOSED_COMMENT
 from whatwins.sources.pgn.limits import MAX_COMMENT_BYTES, MAX_TAG_BYTES
-from whatwins.sources.wide_reads import (
+from whatwins.sources.pgn.wide_reads import (
     BLOCK,
     LANES,
     block_equal,

@@ -30,7 +30,7 @@ from whatwins.sources.pgn.lexing import (
 )
 from whatwins.sources.pgn.limits import MAX_COMMENT_BYTES, MAX_NESTING
 from whatwins.sources.pgn.plain_moves import copy_plain_moves
-from whatwins.sources.wide_reads import (
+from whatwins.sources.pgn.wide_reads import (
     byte_at,
     copy_lanes,
     first_lane,

@@ -17,7 +17,7 @@ from whatwins.sources.pgn.lexing import (
     Bytes,
     step,
 )
-from whatwins.sources.wide_reads import (
+from whatwins.sources.pgn.wide_reads import (
     BLOCK,
     block_below,
     block_equal,

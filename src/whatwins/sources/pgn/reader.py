@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.decoding import decode_text
+from whatwins.sources.files.decoding import decode_text
+from whatwins.sources.files.streams import Content
 from whatwins.sources.pgn.columns import GAMES_PER_BATCH, PIECE_BYTES, TEXT_BYTES, Columns, Scanned
 from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MESSAGES, SOUND, STRAY_TEXT
 from whatwins.sources.pgn.lexing import PADDING
@@ -19,8 +20,7 @@ from whatwins.sources.pgn.limits import MAX_GAME_BYTES
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE, LONG_GAME
 from whatwins.sources.source import Batch, Problem, ReadOptions
-from whatwins.sources.streams import Content
-from whatwins.sources.tags import CLOSING_RESULT_TAG, TAG_NAMES, games_from_tags, has_twins
+from whatwins.sources.tags.games import CLOSING_RESULT_TAG, TAG_NAMES, games_from_tags, has_twins
 from whatwins.workers import Workers
 
 _SITES = (b"https://lichess.org/", b"Chess.com")

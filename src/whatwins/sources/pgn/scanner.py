@@ -33,7 +33,7 @@ from whatwins.sources.pgn.tag_pairs import (
     copy_unescaped,
     scan_tags,
 )
-from whatwins.sources.wide_reads import LANES, byte_at, copy_lanes
+from whatwins.sources.pgn.wide_reads import LANES, byte_at, copy_lanes
 
 # The rows of `facts`, which has a column for each game.
 LINE, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, BYTES = range(5)

@@ -31,7 +31,7 @@ from whatwins.sources.pgn.lexing import (
     step,
 )
 from whatwins.sources.pgn.limits import MAX_TAG_BYTES
-from whatwins.sources.wide_reads import LANES, byte_at, first_lane, lanes_below, lanes_equal, word_at
+from whatwins.sources.pgn.wide_reads import LANES, byte_at, first_lane, lanes_below, lanes_equal, word_at
 
 Numbers = NDArray[np.int64]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from whatwins.errors import DataError
 from whatwins.progress import progress
-from whatwins.sources.json_games import read_records
+from whatwins.sources.json.games import read_records
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.sources.web.service import Connection, NoHistory, Service, Unreachable
 from whatwins.workers import Workers

@@ -12,8 +12,8 @@ import httpx
 
 from whatwins.errors import DataError, UsageError
 from whatwins.progress import Bar, progress
-from whatwins.sources.json_games import read_records
-from whatwins.sources.json_records import MAX_GAME_CHARACTERS
+from whatwins.sources.json.games import read_records
+from whatwins.sources.json.records import MAX_GAME_CHARACTERS
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.sources.web.lichess_cache import History, open_history
 from whatwins.sources.web.service import Connection, NoHistory, Service, TryAgain, Unreachable, as_stream, log

@@ -12,7 +12,7 @@ from rich.filesize import decimal
 
 from whatwins.errors import DataError, UsageError, suggestion
 from whatwins.progress import progress
-from whatwins.sources.files import file_sources, read_stream
+from whatwins.sources.files.finding import file_sources, read_stream
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.sources.web.service import Connection, Service, TryAgain, as_stream, log
 from whatwins.workers import Workers

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import chdtrc, expit
 
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.regression.effects import Z_95
-from whatwins.studies.regression.wording import REASONS, cautious_interval, effect_text
+from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.studies.shared.regression.wording import REASONS, cautious_interval, effect_text
 from whatwins.text import counted
 
 # An interval that holds "nothing" and is wider than this rules out too little to be a finding.

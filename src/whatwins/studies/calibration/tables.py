@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from whatwins.games.schema import TERMINATIONS
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.calibration.experience import CLASSES
-from whatwins.studies.regression.effects import ELO_PER_LOG_ODDS, Z_95, in_elo
-from whatwins.studies.regression.fitting import Model, Regression, fit_counts, fitted_places
-from whatwins.studies.regression.rows import DRAW, LOSS, WIN
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.shared.regression.effects import Z_95, in_elo
+from whatwins.studies.shared.regression.fitting import Model, Regression, fit_counts, fitted_places
+from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 GAP_BIN = 25
 LEVEL_STEP = 100

@@ -13,7 +13,7 @@ from whatwins.studies.contests.league import HOME
 from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import rating_gap
 from whatwins.studies.contests.verdict import home_advantage
-from whatwins.studies.regression.effects import wald_table
+from whatwins.studies.shared.regression.effects import wald_table
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)
 

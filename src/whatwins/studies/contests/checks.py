@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from whatwins.errors import DataError
 from whatwins.stats.diagnostics import QUANTILES
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
 from whatwins.studies.contests.league import AVERAGE_RATING, League
@@ -16,7 +17,6 @@ from whatwins.studies.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.checks.permutation import placed_among_shuffles
 from whatwins.studies.momentum.checks.records import FEWEST_PREDICTED, Checked, CheckSettings, side_seed
 from whatwins.studies.momentum.fitting import Fit, fit
-from whatwins.studies.momentum.history import ELO_SCALE
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.workers import Workers
 
@@ -88,7 +88,9 @@ def predictive(
     random = np.random.default_rng(side_seed(sampling, "predictive", 0))
     later = league_regression(league, score, ratings, paper)
     scores = _played_through(league, score, fitted, later.take(later.rows >= start), random)
-    elo = np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores]) / ELO_SCALE
+    elo = (
+        np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores]) / LOG_ODDS_PER_ELO
+    )
     table, curves = _compared(league, held_out, score, ratings, scores, AVERAGE_RATING + elo)
     inside = table["true_wins"].between(table["wins_lower"], table["wins_upper"]).sum()
     return Checked(
@@ -155,7 +157,7 @@ def _compared(
             {
                 "player": league.names[contestant],
                 "game": np.arange(1, len(places) + 1),
-                "true_rating": AVERAGE_RATING + ratings.after[contests, side] / ELO_SCALE,
+                "true_rating": AVERAGE_RATING + ratings.after[contests, side] / LOG_ODDS_PER_ELO,
                 "predicted_rating": predicted.mean(axis=0),
                 **{
                     f"rating_{name}": np.quantile(predicted, share, axis=0)

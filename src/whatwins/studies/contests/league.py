@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.tracking import Ratings, Schedule
 from whatwins.studies.momentum.covariates import FORM_PRIOR_GAMES, earlier_sum, lagged, place_in_run
-from whatwins.studies.momentum.history import ELO_SCALE, History, changes
+from whatwins.studies.momentum.history import History, changes
 
 SECONDS_A_YEAR = 365.25 * 86_400
 AVERAGE_RATING = 1500
@@ -63,7 +64,7 @@ class League:
     def history(self, score: np.ndarray, ratings: Ratings) -> History:
         """Two rows a contest. Every contestant is in it, since an opponent's last result matters too."""
         sides, contest = self.schedule.sides, self._by_contestant // 2
-        elo = AVERAGE_RATING + ratings.before / ELO_SCALE
+        elo = AVERAGE_RATING + ratings.before / LOG_ODDS_PER_ELO
         # A millisecond's grace: a gap of exactly the limit must survive being held in years.
         rested = self.schedule.years_idle * SECONDS_A_YEAR > self.session_gap + 1e-3
         return History(

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from whatwins.errors import DataError
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.tracking import Ratings
 from whatwins.studies.contests.league import HOME, League
 from whatwins.studies.momentum.covariates import mean_scores
-from whatwins.studies.momentum.history import ELO_SCALE
 from whatwins.studies.momentum.models import HISTORIES, Model, Regression, varies
 
 
@@ -27,7 +27,7 @@ def fitted_side(league: League) -> np.ndarray:
 def rating_gap(league: League, ratings: Ratings) -> np.ndarray:
     """For the first side, in points: the table's own ratings if it has any."""
     given = league.given_ratings
-    return ratings.gap / ELO_SCALE if given is None else given[:, 0] - given[:, 1]
+    return ratings.gap / LOG_ODDS_PER_ELO if given is None else given[:, 0] - given[:, 1]
 
 
 def league_regression(league: League, score: np.ndarray, ratings: Ratings, model: Model) -> Regression:

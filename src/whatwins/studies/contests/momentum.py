@@ -26,7 +26,7 @@ from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.quality import short_window_warnings
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.momentum.tables import players_table, terms_table, with_sizes
-from whatwins.studies.sessions import in_seconds
+from whatwins.studies.shared.sessions import in_seconds
 
 _CHECKS = {"predictive": checks.predictive, "permutation": checks.permutation}
 

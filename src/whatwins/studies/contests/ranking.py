@@ -5,11 +5,11 @@ import pandas as pd
 
 from whatwins.games.selection import Selection
 from whatwins.result import Result
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.contests.league import AVERAGE_RATING
 from whatwins.studies.contests.loading import Contests, load_contests
-from whatwins.studies.momentum.history import ELO_SCALE
-from whatwins.studies.regression.effects import Z_95
-from whatwins.studies.summary import MOST_RATING_CURVES, POINTS_ON_A_CURVE
+from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.studies.summary.study import MOST_RATING_CURVES, POINTS_ON_A_CURVE
 from whatwins.text import counted
 
 # Enough for a rating to be worth naming in a finding.
@@ -22,9 +22,9 @@ def study(selection: Selection) -> Result:
     ranking = _ranking(appearances)
     settings, selected = contests.ratings.settings, contests.league.selected
     method = {
-        "spread": settings.spread / ELO_SCALE,
-        "drift_per_contest": settings.drift_per_contest / ELO_SCALE,
-        "drift_per_year": settings.drift_per_year / ELO_SCALE,
+        "spread": settings.spread / LOG_ODDS_PER_ELO,
+        "drift_per_contest": settings.drift_per_contest / LOG_ODDS_PER_ELO,
+        "drift_per_year": settings.drift_per_year / LOG_ODDS_PER_ELO,
         "log_loss": contests.ratings.log_loss,
     }
     return Result(
@@ -52,8 +52,8 @@ def _appearances(contests: Contests) -> pd.DataFrame:
             "contest": np.arange(len(sides)) // 2 + 1,
             "started_at": np.repeat(contests.dates.to_numpy(), 2),
             "score": np.column_stack([contests.score, 1 - contests.score]).ravel(),
-            "rating": AVERAGE_RATING + ratings.after.ravel() / ELO_SCALE,
-            "deviation": np.sqrt(ratings.variance_after.ravel()) / ELO_SCALE,
+            "rating": AVERAGE_RATING + ratings.after.ravel() / LOG_ODDS_PER_ELO,
+            "deviation": np.sqrt(ratings.variance_after.ravel()) / LOG_ODDS_PER_ELO,
         }
     )
     return table[np.repeat(league.selected, 2) & league.focal[sides]]

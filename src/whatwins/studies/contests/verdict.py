@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.contests.league import HOME
 from whatwins.studies.contests.loading import Contests
-from whatwins.studies.momentum.history import ELO_SCALE
-from whatwins.studies.momentum.verdict import LARGEST_PLAUSIBLE
+from whatwins.studies.momentum.findings import LARGEST_PLAUSIBLE
 
 
 def findings(tables: Mapping[str, pd.DataFrame], contests: Contests) -> list[str]:
@@ -67,8 +67,8 @@ def _band(row: Mapping[Any, Any]) -> str:
 
 def _assumption(contests: Contests) -> str:
     settings = contests.ratings.settings
-    rates = [f"{settings.drift_per_contest / ELO_SCALE:.0f} Elo a contest"]
-    rates += [f"{settings.drift_per_year / ELO_SCALE:.0f} over a year"] * bool(settings.drift_per_year)
+    rates = [f"{settings.drift_per_contest / LOG_ODDS_PER_ELO:.0f} Elo a contest"]
+    rates += [f"{settings.drift_per_year / LOG_ODDS_PER_ELO:.0f} over a year"] * bool(settings.drift_per_year)
     return (
         "The band assumes that strengths drift at random, at the rate that predicts best (typically "
         f"{' and '.join(rates)}). Brief swings of form can pass for an effect, "
@@ -103,7 +103,7 @@ def _other_terms(effects: pd.DataFrame, contests: Contests) -> Iterator[str]:
 
 def home_advantage(*home_against_away: float) -> str:
     """From the estimate and its bounds in log odds. Against neutral ground, home is worth half of that."""
-    elo, lower, upper = np.array(home_against_away) / 2 / ELO_SCALE
+    elo, lower, upper = np.array(home_against_away) / 2 / LOG_ODDS_PER_ELO
     return (
         f"The home advantage, against neutral ground, is {elo:+z.0f} Elo (95% interval {lower:+z.0f} to "
         f"{upper:+z.0f}): between equals, the side at home wins {1 / (1 + 10 ** (-elo / 400)):.0%} of "

@@ -5,7 +5,7 @@ import pandas as pd
 
 from whatwins.rules.notation import describe_line
 from whatwins.stats.logistic import fit_logistic
-from whatwins.studies.regression.effects import Z_95
+from whatwins.studies.shared.regression.effects import Z_95
 
 RATING_BAND = 200
 

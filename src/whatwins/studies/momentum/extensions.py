@@ -9,10 +9,11 @@ from scipy.special import log_expit
 from scipy.stats import norm
 
 from whatwins.errors import DataError
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import fit_mode
 from whatwins.studies.momentum import covariates
 from whatwins.studies.momentum.fitting import Fit
-from whatwins.studies.momentum.history import ELO_SCALE, History, changes
+from whatwins.studies.momentum.history import History, changes
 from whatwins.studies.momentum.models import Regression, recent_share, varies
 from whatwins.studies.momentum.tables import ESTIMATED, player_rows, terms_table, with_sizes
 
@@ -23,7 +24,7 @@ HELD_OUT_SHARE = 0.2
 
 _PREDICTIVE_DRAWS = 200
 # A player's own rating slope is fitted as a multiple of Elo's, which is the size that its prior expects.
-_SLOPE_UNITS = {"colour": 1.0, "rating": ELO_SCALE}
+_SLOPE_UNITS = {"colour": 1.0, "rating": LOG_ODDS_PER_ELO}
 
 
 def lag_check(history: History, regression: Regression) -> Tables:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-ELO_SCALE = np.log(10) / 400
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class History:
     @property
     def expected_score(self) -> np.ndarray:
         """By Elo's formula; NaN without ratings."""
-        return 1 / (1 + np.exp(-ELO_SCALE * self.rating_gap))
+        return 1 / (1 + np.exp(-LOG_ODDS_PER_ELO * self.rating_gap))
 
     def take(self, rows: np.ndarray) -> "History":
         """These rows (a mask, or rising indices). Players who are left without a row are dropped."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from whatwins.errors import DataError
 from whatwins.stats.diagnostics import mixing_warnings
-from whatwins.studies.momentum.behaviour import Behaviour
+from whatwins.studies.momentum.behaviour.tables import Behaviour
 from whatwins.studies.momentum.checks import Checked
 from whatwins.studies.momentum.models import Model, Regression
 

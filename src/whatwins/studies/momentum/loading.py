@@ -10,7 +10,7 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.selection import DEFAULT_MIN_GAMES, Player, Selection
 from whatwins.studies.momentum.history import History
-from whatwins.studies.sessions import session_gap_sql
+from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.

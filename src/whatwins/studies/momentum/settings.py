@@ -7,11 +7,11 @@ from typing import Any
 
 from whatwins.errors import UsageError, one_of
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.behaviour import checked_timezone
+from whatwins.studies.momentum.behaviour.tables import checked_timezone
 from whatwins.studies.momentum.checks import CheckSettings
 from whatwins.studies.momentum.groups import Cohort, Subset
 from whatwins.studies.momentum.models import MODELS, Model
-from whatwins.studies.sessions import session_gap_sql
+from whatwins.studies.shared.sessions import session_gap_sql
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from whatwins.stats.diagnostics import summarise
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.momentum.fitting import Fit
-from whatwins.studies.momentum.history import ELO_SCALE
 
 ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable"
@@ -23,7 +23,7 @@ def terms_table(draws: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
     known = {term: values for term, values in draws.items() if values is not None}
     table = summarise(np.stack(list(known.values()), axis=-1)) if known else pd.DataFrame({"estimate": []})
     table = table.set_axis(list(known)).reindex(list(draws)).rename_axis("term").reset_index()
-    table["elo"] = (table["estimate"] / ELO_SCALE).mask(table["term"].str.startswith("rho"))
+    table["elo"] = (table["estimate"] / LOG_ODDS_PER_ELO).mask(table["term"].str.startswith("rho"))
     table["status"] = np.where(table["estimate"].isna(), NOT_ESTIMABLE, ESTIMATED)
     return table
 
@@ -48,7 +48,7 @@ def player_rows(fit: Fit, draws: Mapping[str, np.ndarray], players: slice = slic
     table.insert(0, "player", np.repeat(np.array(names, dtype=object), len(draws)))
     table.insert(1, "term", list(draws) * len(names))
     table.insert(2, "games", np.repeat(fit.games[players], len(draws)))
-    return table.assign(elo=table["estimate"] / ELO_SCALE)
+    return table.assign(elo=table["estimate"] / LOG_ODDS_PER_ELO)
 
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
@@ -62,12 +62,12 @@ def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
 
     detectable = _DETECTABLE * table["std_error"]
     return table.assign(
-        elo=table["estimate"] / ELO_SCALE,
+        elo=table["estimate"] / LOG_ODDS_PER_ELO,
         points=points(table["estimate"]),
         points_lower=points(table["lower"]),
         points_upper=points(table["upper"]),
         detectable_points=points(detectable),
-        detectable_elo=detectable / ELO_SCALE,
+        detectable_elo=detectable / LOG_ODDS_PER_ELO,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.studies.openings.root import Root
-from whatwins.studies.regression.wording import cautious_interval, effect_text, elo_text
+from whatwins.studies.shared.regression.wording import cautious_interval, effect_text, elo_text
 from whatwins.text import counted
 
 _WIDE_ELO = 100

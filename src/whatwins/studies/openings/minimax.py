@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
 from whatwins.studies.openings.tree_counts import Shape
-from whatwins.studies.regression.effects import ELO_PER_LOG_ODDS, Z_95
+from whatwins.studies.shared.regression.effects import Z_95
 
 # The chance that a tree in which no move matters goes beyond the first move.
 FALSE_DEPTH_RATE = 0.1

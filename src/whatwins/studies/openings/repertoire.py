@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from whatwins.rules.uci import move_uci
-from whatwins.studies.regression.rows import Block, GameRows
+from whatwins.studies.shared.regression.rows import Block, GameRows
 
 _LOPSIDED = 0.25  # a gap between the shares of two moves that the player made
 

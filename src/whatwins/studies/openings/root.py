@@ -19,8 +19,8 @@ from whatwins.rules.uci import line_codes, line_uci, move_arrays, move_uci
 from whatwins.rules.variants import START_FENS
 from whatwins.studies.openings.move_kernels import copy_first_moves
 from whatwins.studies.openings.settings import OpeningSettings
-from whatwins.studies.regression.counting import Rows
-from whatwins.studies.regression.rows import GameRows
+from whatwins.studies.shared.regression.counting import Rows
+from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.text import counted
 
 NO_MOVE = 0xFFFF

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 from whatwins.errors import UsageError
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 MOST_MOVES = 40
 MOST_DEPTH = 40

@@ -9,9 +9,9 @@ import pandas as pd
 from whatwins.stats.intercepts import Groups
 from whatwins.studies.openings.move_kernels import list_children, step_down
 from whatwins.studies.openings.root import LOTS, NO_MOVE
-from whatwins.studies.regression.fitting import fitted_places
-from whatwins.studies.regression.rows import Block, GameRows
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.shared.regression.fitting import fitted_places
+from whatwins.studies.shared.regression.rows import Block, GameRows
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 HOLD_OUT_ONE_IN = 3
 

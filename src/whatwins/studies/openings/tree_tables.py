@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings.minimax import Minimax
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.tree_counts import TreeCounts
-from whatwins.studies.regression.effects import ELO_PER_LOG_ODDS, in_elo
+from whatwins.studies.shared.regression.effects import in_elo
 
 
 def tree_tables(counts: TreeCounts, solved: Minimax, root: Root) -> dict[str, pd.DataFrame]:

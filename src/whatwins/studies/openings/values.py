@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from whatwins.rules.uci import move_uci
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import SEPARATION
 from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
-from whatwins.studies.regression.effects import ELO_PER_LOG_ODDS, effects_table
-from whatwins.studies.regression.fitting import OTHER, Factor, Regression
+from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.fitting import OTHER, Factor, Regression
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),

@@ -6,7 +6,7 @@ import pandas as pd
 from whatwins.rules.features import CHECKS, IN_HAND, PASSED_PAWNS, PIECES
 from whatwins.studies.pieces.settings import fixed_ply
 from whatwins.studies.pieces.terms import TRADITIONAL
-from whatwins.studies.regression.wording import cautious_interval, effect_text
+from whatwins.studies.shared.regression.wording import cautious_interval, effect_text
 
 WIDEST_USEFUL = 400  # an interval, in Elo
 _MOMENTS = {

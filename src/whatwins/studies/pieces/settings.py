@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 
 from whatwins.errors import UsageError, suggestion
 from whatwins.rules.board import MAX_PLIES
-from whatwins.studies.regression.settings import RegressionSettings
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 THIRDS = ("early", "middle", "late")
 SIDE_BY_SIDE = ("random", *THIRDS)

@@ -10,9 +10,9 @@ from whatwins.games.selection import Selection
 from whatwins.rules.features import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term, Windows
 from whatwins.studies.pieces.settings import SIDE_BY_SIDE, THIRDS, fixed_ply
-from whatwins.studies.regression.counting import Rows
-from whatwins.studies.regression.fitting import Model
-from whatwins.studies.regression.rows import GameRows, numpy_columns
+from whatwins.studies.shared.regression.counting import Rows
+from whatwins.studies.shared.regression.fitting import Model
+from whatwins.studies.shared.regression.rows import GameRows, numpy_columns
 
 RATING_BAND = 200
 PLIES = (10, 20, 30, 40, 60, 80)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from whatwins.studies.pieces.settings import SIDE_BY_SIDE
 from whatwins.studies.pieces.terms import TRADITIONAL
-from whatwins.studies.regression.effects import Z_95, effects_table
-from whatwins.studies.regression.fitting import Regression
-from whatwins.studies.regression.wording import cautious_interval
+from whatwins.studies.shared.regression.effects import Z_95, effects_table
+from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.wording import cautious_interval
 
 FEWEST_IN_A_GROUP = 100
 _GROUP_COLUMNS = [

@@ -10,10 +10,11 @@ import pandas as pd
 from whatwins.errors import DataError
 from whatwins.progress import progress
 from whatwins.stats.diagnostics import QUANTILES
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.checks.records import Checked, CheckSettings, side_seed
 from whatwins.studies.momentum.fitting import Fit, fit
-from whatwins.studies.momentum.history import ELO_SCALE, History
+from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.models import Model, Regression, build_regression
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -113,7 +114,9 @@ def _place(real: np.ndarray, refits: np.ndarray) -> dict[str, np.ndarray | int]:
 def _findings(table: pd.DataFrame, model: Model) -> list[str]:
     players = table[table["term"] == "beta"]
     main = players.iloc[0] if len(players) == 1 else table[table["term"] == "mu_beta"].iloc[0]
-    estimate, lower, upper = main[["estimate", "shuffled_lower", "shuffled_upper"]] / ELO_SCALE / model.length
+    estimate, lower, upper = (
+        main[["estimate", "shuffled_lower", "shuffled_upper"]] / LOG_ODDS_PER_ELO / model.length
+    )
     findings = [
         f"Permutation check: the {model.name} model's effect of one earlier win over a loss is "
         f"{estimate:+.1f} Elo; 95% of {main['shuffles']:,} shuffles gave {lower:+.1f} to {upper:+.1f} "

@@ -1,0 +1,1 @@
+"""Games on disk: Parquet parts, and the manifest that lists them."""

@@ -1,0 +1,97 @@
+"""Find the copies of a game, and choose the one to keep."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.store.manifest import Part
+
+_DETAILS = [
+    *("white_rating", "black_rating", "white_rating_change", "black_rating_change"),
+    *("white_title", "black_title", "event", "rated", "time_control", "termination"),
+]
+MERIT_COLUMNS = ["key", "score", "plies", "move_error", "time_known", "started_at", *_DETAILS]
+
+# Sources date one game differently: by local day or UTC, by its start or its end.
+_DATE_SLACK = timedelta(days=2)
+_GAMES_SEARCHED_WHATEVER_THE_DATE = 5_000_000
+
+
+def best_copies(games: pa.Table) -> np.ndarray:
+    """Mark one row for each key: the copy that says most, and of equals the first."""
+    keys = games["key"].to_numpy()
+    keep = np.ones(len(keys), bool)
+    in_order = np.sort(keys)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    if len(repeated):
+        rows = np.flatnonzero(KeySet(repeated).holds(keys))
+        merits = _merits(games.select(MERIT_COLUMNS).take(rows))
+        rows = rows[np.lexsort([*(~merit for merit in reversed(merits)), keys[rows]])]
+        keep[rows[1:][keys[rows[1:]] == keys[rows[:-1]]]] = False
+    return keep
+
+
+def _merits(games: pa.Table) -> list[np.ndarray]:
+    """What makes a copy better, weightiest first. The last prefers the more precise of two times."""
+    plies = games["plies"].fill_null(-1).to_numpy()
+    return [
+        games["score"].is_valid().to_numpy(),
+        plies > 0,
+        games["time_known"].fill_null(False).to_numpy(),
+        plies,
+        games["move_error"].is_null().to_numpy(),
+        np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
+        pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
+    ]
+
+
+class KeySet:
+    """Keys to test many others against. A sieve spares nearly all of those the binary search."""
+
+    _SIEVE_BITS = 22
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self._sorted = np.sort(keys)
+        self._sieve = np.zeros(1 << self._SIEVE_BITS, bool)
+        self._sieve[self._slots(keys)] = True
+
+    def holds(self, keys: np.ndarray) -> np.ndarray:
+        found = self._sieve[self._slots(keys)]
+        suspects = keys[found]
+        found[found] = self._sorted.take(np.searchsorted(self._sorted, suspects), mode="clip") == suspects
+        return found
+
+    def meets(self, part: Part) -> bool:
+        return bool(self.holds(part.read(["key"])["key"].to_numpy()).any())
+
+    def _slots(self, keys: np.ndarray) -> np.ndarray:
+        mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        return (mixed >> np.uint64(64 - self._SIEVE_BITS)).view(np.int64)
+
+
+def parts_to_search(parts: Iterable[Part], newcomers: list[Part]) -> list[Part]:
+    """The parts that may hold copies of the newcomers' games, which are of one site, in any variant.
+
+    Searching every part for every other would make a large import's cost grow with its square.
+    """
+    gaps = {
+        part: min(_gap(part, newcomer) for newcomer in newcomers)
+        for part in parts
+        if part.site == newcomers[0].site
+    }
+    chosen, games = [], 0
+    for part in sorted(gaps, key=gaps.__getitem__):
+        games += part.games
+        if gaps[part] > _DATE_SLACK and games > _GAMES_SEARCHED_WHATEVER_THE_DATE:
+            break
+        chosen.append(part)
+    return chosen
+
+
+def _gap(one: Part, other: Part) -> timedelta:
+    if one.earliest and one.reach and other.earliest and other.reach:
+        return max(one.earliest - other.reach, other.earliest - one.reach)
+    return timedelta(0)

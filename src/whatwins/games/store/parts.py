@@ -1,0 +1,114 @@
+"""Cut games into parts, and write those as Parquet."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.store.manifest import Part
+
+# A file costs milliseconds in every query, so months share one until it has this many games.
+GAMES_WORTH_A_FILE = 50_000
+
+PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
+
+# The other columns have few values, and get dictionaries.
+_ENCODINGS = {
+    **dict.fromkeys(["key", "started_at", "white_rating", "black_rating", "plies"], "BYTE_STREAM_SPLIT"),
+    **dict.fromkeys(["game_id", "white", "black", "moves"], "DELTA_LENGTH_BYTE_ARRAY"),
+}
+# Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.
+_ZSTD_LEVEL = 2
+
+
+def only(games: pa.Table, rows: np.ndarray) -> pa.Table:
+    """The marked rows, without a copy when that is all of them."""
+    if rows.all():
+        return games
+    # Filtering the table as a whole would first join its batches, in a copy.
+    batches = games.to_batches()
+    marks = np.split(rows, np.cumsum([len(batch) for batch in batches[:-1]], dtype=int))
+    marked = [(batch, mark) for batch, mark in zip(batches, marks, strict=True) if mark.any()]
+    return pa.Table.from_batches(
+        [batch if mark.all() else batch.filter(mark) for batch, mark in marked], games.schema
+    )
+
+
+def split_by(games: pa.Table, column: str) -> Iterator[tuple[str, pa.Table]]:
+    for value in sorted(pc.unique(games[column]).to_pylist()):
+        yield value, only(games, pc.equal(games[column], value).to_numpy())
+
+
+def plan_parts(games: pa.Table, folder: Path) -> Iterator[tuple[Part, np.ndarray]]:
+    """Parts for games of one site, each with its rows marked: runs of whole months in one variant.
+
+    Undated games stand apart. Each part has a name that nothing else has.
+    """
+    times = games["started_at"].to_numpy()
+    time_known = games["time_known"].fill_null(False).to_numpy()
+    for variant in sorted(pc.unique(games["variant"]).to_pylist()):
+        site = games["site"][0].as_py()
+        for rows in _runs_of_months(times, pc.equal(games["variant"], variant).to_numpy()):
+            earliest, latest, reach = _span(times[rows], time_known[rows])
+            label = f"{site}-{variant}-{earliest.isoformat()[:7] if earliest else 'undated'}"
+            name = f"{re.sub('[^a-z0-9]+', '-', label.lower())[:80]}-{uuid.uuid4().hex[-16:]}.parquet"
+            yield Part(folder / name, site, variant, int(rows.sum()), earliest, latest, reach), rows
+
+
+def _runs_of_months(times: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    undated = rows & np.isnat(times)
+    if undated.any():
+        yield undated
+    in_order = np.sort(times[rows & ~undated].view(np.int64)).view(times.dtype)
+    while len(in_order):
+        last_month = in_order[:GAMES_WORTH_A_FILE][-1].astype("datetime64[M]")
+        end = (last_month + 1).astype(times.dtype)
+        yield rows & (times >= in_order[0]) & (times < end)
+        in_order = in_order[np.searchsorted(in_order, end) :]
+
+
+def _span(times: np.ndarray, time_known: np.ndarray) -> tuple[datetime | None, ...]:
+    """A part's `earliest`, `latest` and `reach`."""
+    if np.isnat(times[0]):
+        return None, None, None
+    # A date that lacks its day or its month is kept as the first of them.
+    vague = times[~time_known]
+    starts = [vague.astype(f"datetime64[{unit}]") for unit in "MY"]
+    ends = [(start[start == vague] + 1).astype(times.dtype) for start in starts]
+    return tuple(map(_as_datetime, (times.min(), times.max(), np.hstack([times, *ends]).max())))
+
+
+def _as_datetime(time: np.datetime64) -> datetime:
+    within_range = np.clip(time, np.datetime64(datetime.min, "ms"), np.datetime64(datetime.max, "ms"))
+    return cast(datetime, within_range.item())
+
+
+def draft_of(part: Part) -> Path:
+    """Where a part waits until the manifest is about to name it."""
+    return part.path.with_suffix(".draft")
+
+
+def write_draft(games: pa.Table, part: Part) -> None:
+    with draft_of(part).open("wb") as file:
+        pq.write_table(
+            games,
+            file,
+            row_group_size=125_000,
+            compression="zstd",
+            compression_level=_ZSTD_LEVEL,
+            use_dictionary=[name for name in GAME_SCHEMA.names if name not in _ENCODINGS],
+            column_encoding=_ENCODINGS,
+            write_statistics=["site", "variant", "started_at"],
+            store_schema=False,
+        )
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,188 @@
+"""Change a store. Every change is one rename of its manifest, under a lock, after its parts are on disk."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import FileLock
+
+from whatwins.errors import DataError
+from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
+from whatwins.games.store.manifest import MANIFEST, PARTS, Part, Store, is_store
+from whatwins.games.store.parts import (
+    PART_NAME,
+    draft_of,
+    only,
+    plan_parts,
+    split_by,
+    write_draft,
+)
+from whatwins.games.store.records import SourceRecord, merged_records
+from whatwins.workers import Workers
+
+_LOCK = "whatwins-store.lock"
+_NEXT_MANIFEST = "whatwins-store.draft"
+_SECONDS_KEPT_FOR_READERS = 24 * 3600
+_SMALL_PART = 20_000
+_SMALL_PARTS_TOLERATED = 8
+
+
+def prepare_store(path: str | PathLike[str]) -> Store:
+    """Open the store, or make it in a new or empty folder, and clear away what earlier imports left."""
+    folder = Path(path).resolve()
+    with _writing_to(folder):
+        if folder.is_file():
+            raise DataError(f"{path} is a file; a store is a folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        present = {entry.name for entry in folder.iterdir() if not entry.name.startswith(".")}
+        if present - {_LOCK, _NEXT_MANIFEST} and not is_store(folder):
+            raise DataError(f"{path} holds other files and is not a store. Name a new or empty folder.")
+        with FileLock(folder / _LOCK):
+            if not is_store(folder):
+                _publish(Store(folder))
+            store = Store.open(folder)
+            (folder / PARTS).mkdir(exist_ok=True)
+            return _without_litter(store)
+
+
+def commit(folder: Path, games: pa.Table, records: Sequence[SourceRecord], jobs: int = 1) -> None:
+    """Add the games that are new or better than the store's copy, and the records: all or nothing."""
+    with _writing_to(folder), _Change(Store.open(folder), Workers(jobs)) as change:
+        # The slow work is done before taking the lock, and again under it if another import interfered.
+        change.draft(games)
+        with FileLock(folder / _LOCK):
+            current = Store.open(folder)
+            if change.move_in(current):
+                change.publish(current, records)
+            else:
+                with _Change(current, Workers(jobs)) as second_try:
+                    second_try.draft(games)
+                    if not second_try.move_in(current):
+                        raise DataError(f"Files vanished from {folder / PARTS} during the import.")
+                    second_try.publish(current, records)
+
+
+@dataclass
+class _Change:
+    """Parts to add to the store `base`, and the parts that they replace."""
+
+    base: Store
+    workers: Workers
+    added: list[Part] = field(default_factory=list)
+    replaced: set[Part] = field(default_factory=set)
+    new_keys: list[tuple[KeySet, list[Part]]] = field(default_factory=list)
+
+    def __enter__(self) -> "_Change":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for part in self.added:
+            draft_of(part).unlink(missing_ok=True)
+
+    def draft(self, games: pa.Table) -> None:
+        for _, of_site in split_by(games, "site"):
+            self._draft_site(only(of_site, best_copies(of_site)))
+
+    def move_in(self, current: Store) -> bool:
+        """Give the drafts their names, unless what has happened since `base` spoils them."""
+        since = set(current.parts) - set(self.base.parts)
+        if not self.replaced <= set(current.parts) or any(
+            keys.meets(part) for keys, spans in self.new_keys for part in parts_to_search(since, spans)
+        ):
+            return False
+        try:
+            for part in self.added:
+                draft_of(part).rename(part.path)
+        except FileNotFoundError:  # An import that started meanwhile took it for litter.
+            return False
+        _sync_folder(current.path / PARTS)
+        return True
+
+    def publish(self, current: Store, records: Sequence[SourceRecord]) -> None:
+        parts = [part for part in current.parts if part not in self.replaced] + self.added
+        retired = current.retired | {part.path.name: time.time() for part in self.replaced}
+        _publish(Store(current.path, tuple(parts), merged_records(current.sources, records), retired))
+
+    def _draft_site(self, games: pa.Table) -> None:
+        spans = [part for part, _ in plan_parts(games, self.base.path)]
+        keys = KeySet(games["key"].to_numpy())
+        self.new_keys.append((keys, spans))
+        wanted = np.ones(len(games), bool)
+        for part in filter(keys.meets, parts_to_search(self.base.parts, spans)):
+            best = best_copies(pa.concat_tables([part.read(MERIT_COLUMNS), games.select(MERIT_COLUMNS)]))
+            wanted &= best[part.games :]
+            if not best[: part.games].all():
+                self.replaced.add(part)
+                self._write(part.read().filter(best[: part.games]))
+        games = only(games, wanted)
+        variants = pc.unique(games["variant"]).to_pylist()
+        small = [table for variant in variants for table in self._take_small_parts(spans[0].site, variant)]
+        self._write(pa.concat_tables([*small, games]))
+
+    def _take_small_parts(self, site: str, variant: str) -> list[pa.Table]:
+        """Daily imports would otherwise leave a file each, and slow every query."""
+        small = [
+            part
+            for part in self.base.parts
+            if (part.site, part.variant) == (site, variant)
+            and part.games < _SMALL_PART
+            and part not in self.replaced
+        ]
+        taken = small[-_SMALL_PARTS_TOLERATED:] if len(small) >= _SMALL_PARTS_TOLERATED else []
+        self.replaced.update(taken)
+        return [part.read() for part in taken]
+
+    def _write(self, games: pa.Table) -> None:
+        planned = list(plan_parts(games, self.base.path / PARTS))
+        self.added += [part for part, _ in planned]
+        list(self.workers.map_locally(lambda plan: write_draft(only(games, plan[1]), plan[0]), planned))
+
+
+def _publish(store: Store) -> None:
+    with (store.path / _NEXT_MANIFEST).open("w", encoding="utf-8") as file:
+        file.write(store.to_json())
+        file.flush()
+        os.fsync(file.fileno())
+    (store.path / _NEXT_MANIFEST).replace(store.path / MANIFEST)
+    _sync_folder(store.path)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network file systems cannot.
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def _without_litter(store: Store) -> Store:
+    cutoff = time.time() - _SECONDS_KEPT_FOR_READERS
+    retired = {name: when for name, when in store.retired.items() if when > cutoff}
+    needed = {part.path.name for part in store.parts} | set(retired)
+    for file in (store.path / PARTS).iterdir():
+        if file.name not in needed and PART_NAME.fullmatch(file.name):
+            with suppress(OSError):
+                file.unlink()
+    if retired != store.retired:
+        store = replace(store, retired=retired)
+        _publish(store)
+    return store
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(
+            f"Cannot write to the store {folder}: {error.strerror or error}. "
+            "What it holds is intact; once that is mended, the same command finishes the job."
+        ) from None

@@ -1,0 +1,226 @@
+"""Files, folders and standard input as sources, and the choice of a reader for their contents."""
+
+import hashlib
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from whatwins.errors import DataError, suggestion
+from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.store.manifest import is_store
+from whatwins.sources.files.decoding import narrowed
+from whatwins.sources.files.streams import (
+    ARCHIVE_SUFFIXES,
+    Content,
+    inner_suffix,
+    is_hidden,
+    unpack,
+    whole_lines,
+)
+from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.workers import Workers
+
+_JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods")
+_GAME_SUFFIXES = (".pgn", *_JSON_SUFFIXES, *_TABLE_SUFFIXES)
+_BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]')
+_PGN_LINE = re.compile(rb'(^|[\r\n])[ \t]*\[ *[A-Za-z]\w* *"(?!"[^\]])|^\s*1\. ?[A-Za-z][a-h1-8]')
+_TABLE_HEADER = re.compile(rb"white.*[,;\t|].*black|black.*[,;\t|].*white", re.IGNORECASE)
+_NAMES_LISTED = 5
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """`warnings` are about the folder that the file was found in."""
+
+    path: Path
+    name: str
+    size: int | None
+    fingerprint: str | None
+    warnings: tuple[str, ...] = ()
+
+    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+        if self.warnings:
+            yield _notice(*self.warnings)
+        try:
+            file = self.path.open("rb", buffering=0)
+        except OSError as error:
+            raise DataError(f"Cannot read {self.name}: {error.strerror}.") from None
+        with file:
+            yield from read_stream(file, self.name, options, workers)
+
+
+@dataclass(frozen=True)
+class StandardInput:
+    name: str = "standard input"
+    size: None = None
+    fingerprint: None = None
+
+    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise DataError("The source - stands for standard input, but nothing is piped to it.")
+        return read_stream(sys.stdin.buffer, self.name, options, workers)
+
+
+def file_sources(path: str | os.PathLike[str]) -> list[Source]:
+    """A file, every file of games under a folder, or standard input for `-`."""
+    if os.fspath(path) == "-":
+        return [StandardInput()]
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+    try:
+        return list(_folder_sources(path)) if path.is_dir() else [_file_source(path)]
+    except FileNotFoundError as error:
+        missing = Path(error.filename)
+        beside = [one.name for one in missing.parent.glob("*")]
+        raise DataError(f"There is no file or folder {missing}.{suggestion(missing.name, beside)}") from None
+    except OSError as error:
+        raise DataError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _file_source(path: Path) -> FileSource:
+    status = path.stat()
+    name = os.fsencode(path).decode(errors="replace")
+    if not path.is_file():
+        return FileSource(path.absolute(), name, None, None)
+    # Hashing the contents would read a month's dump twice.
+    identity = (path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return FileSource(
+        path.absolute(), name, status.st_size, hashlib.sha256(ascii(identity).encode()).hexdigest()
+    )
+
+
+def _folder_sources(folder: Path) -> list[FileSource]:
+    sources, passed_over = [], []
+    for path in _walk(folder, set()):
+        if path.is_file() and _holds_games(path):
+            sources.append(_file_source(path))
+        else:
+            passed_over.append(os.fsencode(path.relative_to(folder)).decode(errors="replace"))
+    if not sources:
+        raise DataError(f"{folder} holds no files of games (PGN, JSON or tables, packed or not).")
+    if passed_over:
+        sources[0] = replace(sources[0], warnings=(_passed_over(str(folder), passed_over),))
+    return sources
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if is_hidden(path.name):
+            continue
+        if not path.is_dir() or is_store(path):
+            yield path
+        elif path.resolve() not in seen:
+            yield from _walk(path, seen)
+
+
+def _holds_games(path: Path) -> bool:
+    """By its name or, where that says nothing, by its first bytes."""
+    is_archive = path.suffix.lower() in ARCHIVE_SUFFIXES
+    if inner_suffix(path.name) in _GAME_SUFFIXES:
+        return True
+    if not is_archive and path.suffix.lower() not in ("", ".txt"):
+        return False
+    wanted = ("pgn", "json", "table") if is_archive else ("pgn",)
+    with path.open("rb") as file:
+        return any(_format_of(one) in wanted or one.cut for one in unpack(Content(file.read, str(path))))
+
+
+def _passed_over(place: str, names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
+    return f"Passed over in {place}, as not files of games: {', '.join(names[:_NAMES_LISTED])}{more}."
+
+
+def _notice(*warnings: str) -> Batch:
+    return Batch(GAME_SCHEMA.empty_table(), warnings=list(warnings))
+
+
+def read_stream(stream: IO[bytes], name: str, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+    """The games in a stream of any format that we read, packed or not. It need not seek."""
+    stored = Content(stream.read, name)
+    counted = 0
+    for batch in _read_contents(stored, options, workers):
+        so_far = stored.bytes_read
+        yield replace(batch, bytes_read=so_far - counted)
+        counted = so_far
+
+
+def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+    passed_over, has_read = [], False
+    for content in unpack(stored):
+        is_member = content.name != stored.name
+        kind = _format_of(content)
+        if kind is None and not is_member:
+            raise DataError(f"{content.name} {_why_unreadable(content.head)}.")
+        if kind is None:
+            passed_over.append(content.name.removeprefix(f"{stored.name}/"))
+            continue
+        has_read = True
+        left = options.max_games
+        for batch in _read_format(kind, content, options, workers):
+            yield batch
+            left = None if left is None else left - len(batch.games)
+        if left is not None and left <= 0:
+            break
+        options = replace(options, max_games=left)
+        if content.cut:
+            yield _notice(f"{content.name} is truncated: only the whole games before the cut were read.")
+    if not has_read:
+        raise DataError(f"{stored.name} holds no files of games (PGN, JSON or tables).")
+    yield _notice(_passed_over(stored.name, passed_over)) if passed_over else _notice()
+
+
+def _format_of(content: Content) -> str | None:
+    """What the first bytes say, or else the name."""
+    if content.head.startswith(_BINARY_TABLES):
+        return "table"
+    if not content.head:
+        return "empty"
+    head = narrowed(Content(io.BytesIO(content.head).read, content.name)).head.replace(b"\xef\xbb\xbf", b"")
+    suffix = inner_suffix(content.name)
+    if _JSON_START.match(head):
+        return "json"
+    if _PGN_LINE.search(head):
+        return "pgn"
+    if suffix in _JSON_SUFFIXES:
+        return "json"
+    if suffix in _TABLE_SUFFIXES:
+        return "table"
+    if b"\0" in head or head.lstrip().startswith(b"<"):
+        return None
+    if suffix == ".pgn" or head.isspace():
+        return "pgn"
+    return "table" if _TABLE_HEADER.search(head[:4096]) else None
+
+
+def _why_unreadable(head: bytes) -> str:
+    if head.startswith((b"7z\xbc\xaf", b"Rar!")):
+        return "is a 7z or RAR archive. Unpack it first"
+    if head.lstrip().startswith(b"<"):
+        return "is a web page or XML, not a file of games. A download may have failed"
+    if b"\0" in head:
+        return "is not text, or is UTF-16 without a byte order mark. Export the games as PGN in UTF-8"
+    return "is not PGN, JSON or a table of games"
+
+
+def _read_format(kind: str, content: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+    if kind == "pgn":
+        from whatwins.sources.pgn.reader import read_pgn
+
+        yield from read_pgn(narrowed(content), options, workers)
+    elif kind == "json":
+        from whatwins.sources.json.games import read_json
+
+        yield from read_json(io.BufferedReader(content), content.name, options, workers)
+    elif kind == "table":
+        from whatwins.sources.tables.chess_games import read_table
+
+        yield from read_table(io.BufferedReader(whole_lines(content)), content.name, options, workers)
+    elif not content.cut:
+        yield _notice(f"{content.name} is empty.")

@@ -1,0 +1,1 @@
+"""Games in the JSON of Lichess and Chess.com."""

@@ -1,0 +1,72 @@
+"""What a table that `whatwins export` wrote says beyond any other, so that it comes back exactly."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.sources.dates import Times
+from whatwins.sources.tables.numbers import number_text, read_flags
+from whatwins.sources.tables.rows import Rows, matches, present
+
+_GUARDED_FORMULA = r"^'('*[=+\-@\t\r])"
+
+
+def is_export(rows: Rows) -> bool:
+    return {"site", "gameid", "score", "startedat", "timeknown"} <= set(rows.keys)
+
+
+def exported_tags(rows: Rows) -> dict[str, pa.Array]:
+    tags = {
+        tag: _text(rows, tag)
+        for tag in ("Event", "White", "Black", "WhiteTitle", "BlackTitle", "TimeControl")
+    }
+    tags |= {f"{side}Elo": number_text(rows.column(f"{side} rating")) for side in ("White", "Black")}
+    return tags | chesscom_ratings(rows, tags)
+
+
+def chesscom_ratings(rows: Rows, tags: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """The store takes Chess.com's ratings as given, after the game. Our `white_rating` is already rebuilt."""
+    on_chesscom = _on_chesscom(rows)
+    if on_chesscom.any() and not {"whiteratingafter", "whiteelo"} & set(rows.keys):
+        rows.warn_once(f"{rows.file} lacks white_rating_after, so its Chess.com games have no ratings.")
+    return {
+        f"{side}Elo": pc.if_else(
+            on_chesscom, number_text(rows.column(f"{side} rating after", f"{side}Elo")), tags[f"{side}Elo"]
+        )
+        for side in ("White", "Black")
+    }
+
+
+def chesscom_columns(rows: Rows) -> dict[str, pa.Array]:
+    """For a few columns of a store, as `sql` writes them. Lichess's are known by their tags."""
+    on_chesscom = _on_chesscom(rows)
+    return {
+        "site": pc.if_else(on_chesscom, "chesscom", pa.scalar(None, pa.string())),
+        "game_id": rows.column("game_id").only(on_chesscom).cells,
+    }
+
+
+def _on_chesscom(rows: Rows) -> np.ndarray:
+    return matches(rows.column("site").words(), "chesscom")
+
+
+def exported_columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
+    return {
+        **{title: rows.column(title).words() for title in ("site", "speed", "pool")},
+        **{title: _text(rows, title) for title in ("game_id", "move_error")},
+        "tournament": read_flags(rows.column("tournament")),
+        "started_at": times.timestamps(),
+        # A spreadsheet may since have cut the times to their dates.
+        "time_known": pc.and_(read_flags(rows.column("time_known")), times.time_known),
+    }
+
+
+def exported_moves(rows: Rows) -> pa.Array:
+    """An empty cell is a game without moves if `plies` is 0, and else one whose moves were not read."""
+    moves = rows.column("uci", "moves").cells
+    return pc.if_else(~present(moves) & matches(number_text(rows.column("plies")), "0"), "", moves)
+
+
+def _text(rows: Rows, title: str) -> pa.Array:
+    cells = rows.column(title, verbatim=True).cells
+    return cells if rows.is_typed else pc.replace_substring_regex(cells, _GUARDED_FORMULA, r"\1")

@@ -1,0 +1,48 @@
+"""The contests in a table that `whatwins export` wrote."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from whatwins.games.schema import CONTEST
+from whatwins.sources.dates import read_times
+from whatwins.sources.tables.contest_rows import contest_table
+from whatwins.sources.tables.exported import exported_columns, exported_tags, is_export
+from whatwins.sources.tables.numbers import read_numbers
+from whatwins.sources.tables.rows import Rows, matches, present
+
+
+def are_contests(rows: Rows) -> np.ndarray:
+    return is_export(rows) & matches(rows.column("variant").words(), CONTEST)
+
+
+def exported_contests(rows: Rows) -> pa.Table:
+    """In `GAME_SCHEMA`. Raises DataError where a cell is not as it was written."""
+    ids, details, result = rows.column("game_id"), rows.column("contest", verbatim=True), rows.column("score")
+    score = read_numbers(result)
+    for column, sound in (
+        (ids, matches(ids.cells, "[0-9a-f]{16}")),
+        (details, np.array([_holds_details(text) for text in details.cells.to_pylist()])),
+        (result, np.isin(score, (0, 0.5, 1)) | ~present(result.words())),
+    ):
+        if not sound.all():
+            raise column.refusal(~sound, "is not what `whatwins export` writes for a contest.")
+    tags, own = exported_tags(rows), exported_columns(rows, read_times(rows.column("started_at")))
+    known = {
+        "white": tags["White"],
+        "black": tags["Black"],
+        "started_at": own["started_at"],
+        "time_known": own["time_known"],
+        "score": pa.array(score, pa.float32(), from_pandas=True),
+        "contest": details.cells,
+    }
+    return contest_table(ids.cells.to_pylist(), known)
+
+
+def _holds_details(text: Any) -> bool:
+    try:
+        return {"table", "row"} <= json.loads(text).keys()
+    except (TypeError, ValueError, AttributeError):
+        return False

@@ -1,0 +1,247 @@
+"""From PGN tags to the table of games. Every reader comes through here, so meanings are decided once."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.schema import GAME_SCHEMA
+from whatwins.rules.replay import Replayed, replay
+from whatwins.rules.variants import VARIANTS, variant_named
+from whatwins.sources.source import Batch, Problem
+from whatwins.sources.tags.identity import CHESSCOM, LICHESS, hashed_ids, keys_of, sites_and_ids
+from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, whole
+from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
+from whatwins.sources.tags.times import start_times
+from whatwins.sources.tags.values import (
+    UNREADABLE_SCORE,
+    clock_of,
+    integer_of,
+    is_not_given,
+    occasion_of,
+    score_of,
+    termination_of,
+)
+
+# The scanner relies on the first three being these.
+TAG_NAMES = (
+    *("Event", "White", "Black", "Site", "Round", "Result", "Variant", "FEN", "TimeControl", "Termination"),
+    *("WhiteElo", "BlackElo", "WhiteRatingDiff", "BlackRatingDiff", "WhiteTitle", "BlackTitle"),
+    *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "Link", "GameId", "LichessId", "Tournament"),
+)
+# No file has this tag: it carries the result that closes the move text.
+CLOSING_RESULT_TAG = "closing result"
+
+_QUOTED_LETTERS = 40
+_Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+def games_from_tags(
+    tags: Mapping[str, _Column],
+    san: _Column | None,
+    *,
+    file: str,
+    lines: Sequence[int] | np.ndarray | None = None,
+    known: Mapping[str, _Column] | None = None,
+    headers_only: bool = False,
+) -> Batch:
+    """Games in GAME_SCHEMA, with columns of few values dictionary-encoded, and what was wrong with them.
+
+    `tags` holds text by TAG_NAMES, in any letter case; null, '' and '?' are unknown. `san` holds main lines,
+    moves separated by spaces, and is wanted even for `headers_only`: a game without an id is known by its
+    moves. `known` holds columns that a reader knows better, where not null: site, game_id, rated,
+    tournament, started_at, time_known, termination, speed, pool or move_error.
+    Games in a variant that we lack are left out, and reported by `file` and `lines`.
+    """
+    rows = max(len(column) for column in (*tags.values(), () if san is None else san))
+    given = Tags(tags, rows)
+    main_lines = pa.nulls(rows, pa.string()) if san is None else whole(san)
+    columns = {name: whole(column) for name, column in (known or {}).items()}
+    report = _Report(given, file, None if lines is None else np.asarray(lines))
+
+    variants = given.coded("Variant").map(_variant_code).numpy(np.int8)
+    playable = variants >= 0
+    if not playable.all():
+        report.complain(~playable, "Variant", "is not one that whatwins plays", skipped=True)
+        report.keep(playable)
+        variants, main_lines = variants[playable], main_lines.filter(playable)
+        columns = {name: column.filter(playable) for name, column in columns.items()}
+    if not playable.any():
+        return Batch(GAME_SCHEMA.empty_table(), problems=report.problems)
+    games = _games(report, variants.view(np.uint8), main_lines, columns, headers_only)
+    return Batch(games, problems=sorted(report.problems, key=lambda problem: problem.line or 0))
+
+
+def has_twins(games: pa.Table) -> bool:
+    """Whether two games without a site's id got the same hash, and so will count as one."""
+    keys = games["key"].filter(pc.equal(games["site"], "other"))
+    return len(keys.unique()) < len(keys)
+
+
+def _variant_code(spelling: str) -> int:
+    variant = variant_named("" if is_not_given(spelling) else spelling)
+    return -1 if variant is None else VARIANTS.index(variant)
+
+
+class _Report:
+    """The tags being read, and the problems found in them."""
+
+    def __init__(self, tags: Tags, file: str, lines: np.ndarray | None) -> None:
+        self.tags, self._file, self._lines = tags, file, lines
+        self.problems: list[Problem] = []
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.tags = self.tags.only(rows)
+        self._lines = None if self._lines is None else self._lines[rows]
+
+    def add(self, row: int, message: str, skipped: bool = False) -> None:
+        line = None if self._lines is None else int(self._lines[row])
+        self.problems.append(Problem(self._file, line, message, skipped))
+
+    def complain(self, rows: np.ndarray, tag: str, fault: str, skipped: bool = False) -> None:
+        if rows.any():
+            values = self.tags.plain(tag).filter(rows).to_pylist()
+            for row, value in zip(np.flatnonzero(rows).tolist(), values, strict=True):
+                self.add(row, f"{tag} {value[:_QUOTED_LETTERS]!r} {fault}", skipped)
+
+
+def _games(
+    report: _Report, variants: np.ndarray, san: pa.Array, known: dict[str, pa.Array], headers_only: bool
+) -> pa.Table:
+    tags = report.tags
+    sites, ids = sites_and_ids(tags, known)
+    if headers_only:
+        san = pc.if_else(ids.is_null(), san, None) if ids.null_count else pa.nulls(tags.rows, pa.string())
+    replayed = replay(variants, tags.coded("FEN").text(), san)
+    variant = Coded(replayed.variant.astype(np.int32), list(VARIANTS))
+    events = tags.coded("Event")
+    termination = _overruled(tags.coded("Termination").map(termination_of), known.get("termination"))
+    columns = {
+        "site": sites.text(),
+        "variant": variant.text(),
+        "event": events.map(lambda event: event or None).text(),
+        "score": _scores(report),
+        "termination": termination.text(),
+        "start_fen": replayed.start_fen,
+        "custom_start": replayed.custom_start,
+        "contest": pa.nulls(tags.rows, pa.string()),
+        **_players(report),
+        **_times(report, known),
+        **_clocks(tags, sites, variant, known),
+        **_moves(report, replayed, known, headers_only),
+    }
+    columns |= _occasions(tags, events, sites, columns, known)
+    if ids.null_count:
+        ids = pc.coalesce(ids, _content_ids(tags, columns, replayed.moves))
+    columns |= {"game_id": ids, "key": pa.array(keys_of(sites, ids))}
+    return pa.table({name: columns[name] for name in GAME_SCHEMA.names})
+
+
+def _overruled(derived: Coded[str | None], known: pa.Array | None) -> Coded[str | None]:
+    if known is None:
+        return derived
+    given = coded(known)
+    return derived.unless(given.where(bool), given.map(lambda text: text or None))
+
+
+def _players(report: _Report) -> dict[str, pa.Array]:
+    tags, columns = report.tags, {}
+    for side in ("White", "Black"):
+        name = side.lower()
+        titles = tags.coded(f"{side}Title")
+        columns[name] = known_text(tags.plain(side))
+        columns[f"{name}_title"] = titles.map(lambda title: None if is_not_given(title) else title).text()
+        for tag, column in ((f"{side}Elo", f"{name}_rating"), (f"{side}RatingDiff", f"{name}_rating_change")):
+            numbers = tags.numbers(tag, read_integers, integer_of)
+            report.complain(numbers == UNUSUAL, tag, "is not a number below 10,000")
+            # Programs write a rating of 0 or -1 for an unrated player.
+            missing = (numbers == UNUSUAL) | (numbers <= (0 if tag.endswith("Elo") else EMPTY))
+            columns[column] = pa.array(numbers.astype(np.int16), mask=missing if missing.any() else None)
+    return columns
+
+
+def _scores(report: _Report) -> pa.Array:
+    tagged, closing = (
+        report.tags.coded(tag).map(score_of).numpy(np.float32) for tag in ("Result", CLOSING_RESULT_TAG)
+    )
+    is_tagged, is_closed = tagged >= 0, closing >= 0
+    report.complain((tagged == UNREADABLE_SCORE) & ~is_closed, "Result", "is not a result")
+    report.complain(is_tagged & is_closed & (tagged != closing), "Result", "is not the one after the moves")
+    return pa.array(np.where(is_tagged, tagged, closing), mask=~(is_tagged | is_closed))
+
+
+def _times(report: _Report, known: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    milliseconds, has_time = start_times(report.tags, report.complain)
+    started = pa.array(milliseconds, pa.timestamp("ms"), mask=milliseconds == EMPTY)
+    time_known = pa.array(has_time)
+    if "started_at" in known:
+        started = pc.coalesce(known["started_at"].cast(started.type), started)
+        time_known = pc.or_(time_known, known["started_at"].is_valid())
+    if "time_known" in known:
+        time_known = pc.coalesce(known["time_known"].cast(pa.bool_()), time_known)
+    return {"started_at": started, "time_known": time_known}
+
+
+def _clocks(
+    tags: Tags, sites: Coded[str], variant: Coded[str], known: dict[str, pa.Array]
+) -> dict[str, pa.Array]:
+    clocks = tags.coded("TimeControl").map(clock_of)
+    speeds = _overruled(clocks.map(lambda clock: clock.speed), known.get("speed"))
+    pool_speeds = speeds.unless(
+        (sites.codes == CHESSCOM) & clocks.where(lambda clock: clock.speed),
+        clocks.map(lambda clock: clock.chesscom_speed),
+    )
+    kinds = variant.paired(pool_speeds).map(lambda pair: (pair[0] == "standard" and pair[1]) or pair[0])
+    pools: Coded[str | None] = sites.paired(kinds).map("/".join)
+    return {
+        "time_control": clocks.map(lambda clock: clock.time_control).text(),
+        "speed": speeds.text(),
+        "pool": _overruled(pools, known.get("pool")).text(),
+    }
+
+
+def _occasions(
+    tags: Tags,
+    events: Coded[str],
+    sites: Coded[str],
+    columns: dict[str, pa.Array],
+    known: dict[str, pa.Array],
+) -> dict[str, pa.Array]:
+    occasions = np.array(events.map(occasion_of).values, bool).T.take(events.codes, 1)
+    rated, casual, named_so, lichess_tournament = occasions
+    for side in ("white", "black"):
+        rated |= columns[f"{side}_rating_change"].is_valid().to_numpy(zero_copy_only=False)
+    is_tournament = np.where(sites.codes == LICHESS, lichess_tournament, named_so)
+    derived = {
+        "rated": pa.array(rated, mask=~(rated | casual)),
+        "tournament": pa.array(is_tournament | tags.coded("Tournament").where(bool)),
+    }
+    return {
+        name: pc.coalesce(known[name].cast(pa.bool_()), column) if name in known else column
+        for name, column in derived.items()
+    }
+
+
+def _moves(
+    report: _Report, replayed: Replayed, known: dict[str, pa.Array], headers_only: bool
+) -> dict[str, pa.Array]:
+    names = ("moves", "plies", "move_error", "ended_on_board")
+    if headers_only:
+        return {name: pa.nulls(report.tags.rows, GAME_SCHEMA.field(name).type) for name in names}
+    columns = {name: getattr(replayed, name) for name in names}
+    if "move_error" in known:
+        columns["move_error"] = pc.coalesce(known["move_error"].cast(pa.string()), replayed.move_error)
+    errors = columns["move_error"]
+    for row, error in zip(pc.indices_nonzero(errors.is_valid()), errors.drop_null(), strict=True):
+        report.add(row.as_py(), error.as_py())
+    return columns
+
+
+def _content_ids(tags: Tags, columns: dict[str, pa.Array], moves: pa.Array) -> pa.Array:
+    """From what was read, not how it was spelled, so that two programs' copies of a game are one."""
+    rounds = tags.coded("Round").map(lambda text: "" if is_not_given(text) else text).text()
+    texts = [pc.utf8_lower(columns["white"]), pc.utf8_lower(columns["black"]), rounds, moves]
+    outcomes = (2 * columns["score"].fill_null(1.5).to_numpy()).astype(np.int64)
+    return hashed_ids(texts, 4 * columns["started_at"].cast(pa.int64()).fill_null(-1).to_numpy() + outcomes)

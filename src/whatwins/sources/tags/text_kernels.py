@@ -1,0 +1,90 @@
+"""Compiled passes over a column of text, given as Arrow's `offsets` and `data`."""
+
+import numpy as np
+
+from whatwins.compiling import kernel
+from whatwins.sources.pgn.wide_reads import byte_at, word_at
+
+EMPTY, UNUSUAL = -(1 << 62), 1 << 62
+_ZERO, _PLUS, _MINUS, _COLON, _UNDERSCORE, _LOWER_A, _LOWER_Z = b"0+-:_az"
+_LOWER_CASE_BIT = 0x20
+_MIXERS = (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D)
+
+_column_pass = kernel(_nrt=False, no_cfunc_wrapper=True)
+
+
+@_column_pass
+def read_integers(offsets: np.ndarray, data: np.ndarray, numbers: np.ndarray) -> None:
+    """Up to four digits and perhaps a sign; else EMPTY or UNUSUAL."""
+    for row in range(len(numbers)):
+        start, stop = offsets[row], offsets[row + 1]
+        numbers[row] = EMPTY
+        if start < stop:
+            is_negative = byte_at(data, start) == _MINUS
+            start += is_negative | (byte_at(data, start) == _PLUS)
+            number, is_usual = 0, 0 < stop - start <= 4
+            while start < stop and is_usual:
+                digit = byte_at(data, start) - _ZERO
+                is_usual = 0 <= digit <= 9
+                number = 10 * number + digit
+                start += 1
+            numbers[row] = (-number if is_negative else number) if is_usual else UNUSUAL
+
+
+@_column_pass
+def read_times(offsets: np.ndarray, data: np.ndarray, milliseconds: np.ndarray) -> None:
+    """HH:MM:SS, since midnight; else EMPTY or UNUSUAL."""
+    for row in range(len(milliseconds)):
+        start, stop = offsets[row], offsets[row + 1]
+        milliseconds[row] = UNUSUAL if start < stop else EMPTY
+        if stop - start == 8 and byte_at(data, start + 2) == _COLON and byte_at(data, start + 5) == _COLON:
+            seconds, is_usual = 0, True
+            for part in range(3):
+                tens = byte_at(data, start + 3 * part) - _ZERO
+                units = byte_at(data, start + 3 * part + 1) - _ZERO
+                is_usual &= (0 <= tens <= 5) & (0 <= units <= 9)
+                seconds = 60 * seconds + 10 * tens + units
+            if is_usual and seconds < 86_400:
+                milliseconds[row] = 1000 * seconds
+
+
+@_column_pass
+def pack_ids(offsets: np.ndarray, data: np.ndarray, prefix: np.ndarray, packed: np.ndarray) -> None:
+    """`prefix` and eight letters, digits, - or _, as a number that sorts as they do; else 0."""
+    for row in range(len(packed)):
+        start = offsets[row]
+        packed[row] = 0
+        if offsets[row + 1] - start == len(prefix) + 8:
+            number, is_id = 0, True
+            for at in range(len(prefix)):
+                is_id &= byte_at(data, start + at) == byte_at(prefix, at)
+            for at in range(8):
+                byte = byte_at(data, start + len(prefix) + at)
+                lower = byte | _LOWER_CASE_BIT
+                is_digit = (byte >= _ZERO) & (byte <= _ZERO + 9)
+                is_letter = (lower >= _LOWER_A) & (lower <= _LOWER_Z)
+                is_id &= is_digit | is_letter | (byte == _MINUS) | (byte == _UNDERSCORE)
+                number = number << 8 | byte
+            packed[row] = number if is_id else 0
+
+
+@_column_pass
+def mix_hashes(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) -> None:
+    """Mix each text into its row's hash. Stores hold these hashes: the function must never change."""
+    for row in range(len(hashes)):
+        at, stop = offsets[row], offsets[row + 1]
+        mixed, word = hashes[row], stop - at + 1
+        while True:
+            for mixer in _MIXERS:
+                mixed = (mixed ^ word) * mixer
+                mixed ^= mixed >> 32 & 0xFFFFFFFF
+                word = 0
+            if at >= stop:
+                break
+            if at + 8 <= stop:
+                word = word_at(data, at)
+            else:
+                for place in range(stop - at):
+                    word |= byte_at(data, at + place) << 8 * place
+            at += 8
+        hashes[row] = mixed

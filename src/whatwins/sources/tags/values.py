@@ -1,0 +1,109 @@
+"""What one value of a tag means, however it is spelled."""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from whatwins.games.schema import SPEEDS
+from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL
+
+UNREADABLE_SCORE = -1.0
+
+_SCORES = (
+    dict.fromkeys(["1-0", "1", "white", "whitewins", "whitewon"], 1.0)
+    | dict.fromkeys(["0-1", "0", "black", "blackwins", "blackwon"], 0.0)
+    | dict.fromkeys(["1/2-1/2", "1/2", "0.5-0.5", "0.5", ".5-.5", "=", "=-=", "draw", "drawn"], 0.5)
+    # The last five are forfeits: no game was played.
+    | dict.fromkeys(["", "*", "-", "+/-", "-/+", "+--", "--+", "0-0"], math.nan)
+)
+_PLAIN_SIGNS = str.maketrans(dict.fromkeys("‐‑–—−", "-") | {"½": "1/2"})  # noqa: RUF001
+_NOT_GIVEN = re.compile(r"[-?*]+|n/?a|nan|none|null|unknown|unrated|unr\.?|#n/a", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=^[1-9])[\s,.'’](?=\d{3}([.,]0+)?$)")  # noqa: RUF001
+# Lichess's limits on base + 40 x increment, in seconds, between SPEEDS.
+_SPEED_LIMITS = (30, 180, 480, 1500, 21600)
+_CLOCK = re.compile(r"(\d{1,9})(?:\.0+)?(?:\s*[+|]\s*(\d{1,9})(?:\.0+)?)?")
+_PERIODS = re.compile(r"(\d{1,4})/(\d{1,9})(?:\+(\d{1,9}))?(?::.*)?")
+_CASUAL_PAIRING = re.compile(r"(rated|casual)\b.*\bgame\b|import|$")
+_TOURNAMENT = re.compile(r"\b(arena|swiss|simul|simultaneous|tournament)\b")
+_TERMINATIONS = (
+    ("abandoned", re.compile(r"^abandoned$|^aborted$|^nostart$")),
+    # Lichess counts leaving a game under way as a loss on time; Chess.com says "won - game abandoned".
+    ("time-forfeit", re.compile(r"time[- _]?(forfeit|out)|on time$|^time$|out ?of ?time|game abandoned$")),
+    (
+        "normal",
+        re.compile(r"^normal$|mate$|resign|agree|repetition|insufficient|50.move|^draw$|variant ?end"),
+    ),
+    ("normal", re.compile(r"(^| )(won|drawn) (by|with) ")),
+)
+
+
+def is_not_given(text: str) -> bool:
+    return not text or _NOT_GIVEN.fullmatch(text) is not None
+
+
+def score_of(result: str) -> float:
+    """White's; NaN when unfinished, else UNREADABLE_SCORE."""
+    bare = re.sub(r"\s|\.0\b", "", result.lower().translate(_PLAIN_SIGNS).replace(",", ".")).replace(":", "-")
+    return _SCORES.get(bare, math.nan if is_not_given(result) else UNREADABLE_SCORE)
+
+
+def integer_of(text: str) -> int:
+    """A rating or its change; else EMPTY or UNUSUAL. Lichess shows a provisional rating as '1500?'."""
+    if is_not_given(text):
+        return EMPTY
+    bare = _THOUSANDS.sub("", text.translate(_PLAIN_SIGNS).lstrip("'").rstrip("?").strip())
+    try:
+        number = float(bare.replace(",", "."))
+    except ValueError:
+        return UNUSUAL
+    return round(number) if abs(number) < 10_000 else UNUSUAL
+
+
+class Clock(NamedTuple):
+    time_control: str | None
+    speed: str | None
+    chesscom_speed: str | None  # its pools have other limits, and no ultrabullet or classical
+
+
+@lru_cache(maxsize=4096)
+def clock_of(text: str) -> Clock:
+    periods = _PERIODS.fullmatch(text)
+    if text == "-" or "day" in text.lower() or (periods and periods[1] == "1" and int(periods[2]) >= 21600):
+        return Clock(text, "correspondence", "correspondence")
+    if clock := _CLOCK.fullmatch(text):
+        base, increment = int(clock[1]), int(clock[2] or 0)
+        text = f"{base}+{increment}"
+    elif periods:
+        base, increment = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1), int(periods[3] or 0)
+    else:
+        return Clock(None if is_not_given(text) else text, None, None)
+    seconds = base + 40 * increment
+    speed = SPEEDS[sum(seconds >= limit for limit in _SPEED_LIMITS)]
+    return Clock(text, speed, "bullet" if seconds < 180 else "blitz" if seconds < 600 else "rapid")
+
+
+class Occasion(NamedTuple):
+    """What an Event says. Lichess gives a tournament's games its name alone, which can be anything."""
+
+    rated: bool
+    casual: bool
+    tournament: bool
+    lichess_tournament: bool
+
+
+@lru_cache(maxsize=4096)
+def occasion_of(event: str) -> Occasion:
+    event = event.lower()
+    named = _TOURNAMENT.search(event) is not None
+    is_pairing = _CASUAL_PAIRING.match(event) is not None
+    return Occasion(event.startswith("rated"), event.startswith("casual"), named, named or not is_pairing)
+
+
+@lru_cache(maxsize=4096)
+def termination_of(text: str) -> str | None:
+    if is_not_given(text) or text.lower() == "unterminated":
+        return None
+    # Chess.com's sentence begins with the winner's name, which may hold any word.
+    reason = re.sub(r"^\S+ won\b", "won", text.lower())
+    return next((name for name, pattern in _TERMINATIONS if pattern.search(reason)), "other")

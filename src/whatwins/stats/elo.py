@@ -1,0 +1,6 @@
+"""The Elo scale: a lead of 400 points multiplies the odds of winning by ten."""
+
+import math
+
+ELO_PER_LOG_ODDS = 400 / math.log(10)
+LOG_ODDS_PER_ELO = math.log(10) / 400

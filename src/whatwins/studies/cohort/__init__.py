@@ -1,0 +1,1 @@
+"""Active players drawn at random."""

@@ -1,0 +1,1 @@
+"""What players do around wins and losses: playing on, streaks, sessions and hours."""

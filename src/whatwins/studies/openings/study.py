@@ -1,0 +1,152 @@
+import pandas as pd
+
+from whatwins.games.selection import Selection
+from whatwins.result import Result
+from whatwins.rules.uci import move_uci
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.studies.openings import findings, values
+from whatwins.studies.openings.minimax import solve
+from whatwins.studies.openings.repertoire import repertoire_warning
+from whatwins.studies.openings.root import Root, find_root, games_from
+from whatwins.studies.openings.settings import OpeningSettings
+from whatwins.studies.openings.tree_counts import count_tree
+from whatwins.studies.openings.tree_tables import tree_tables
+from whatwins.studies.shared.regression import wording
+from whatwins.studies.shared.regression.counting import Grouping
+from whatwins.studies.shared.regression.effects import rating_noise_table
+from whatwins.studies.shared.regression.fitting import Model, Regression, fitted_places, regress
+from whatwins.studies.shared.regression.presets import TableSelections
+from whatwins.studies.shared.regression.rows import GameRows
+
+# A line needs at least this share of the games, which bounds the size of the tree.
+_RAREST_LINE = 1 / 10_000
+_STEEPEST_SLOPE = 4  # times nominal
+
+_BY_BAND = Grouping(("band", "move_0"))
+_BY_TWO_MOVES = Grouping(("move_0", "move_1", "answered", "points"))
+
+
+def study(selection: Selection, settings: OpeningSettings | None = None) -> Result:
+    settings = settings or OpeningSettings()
+    selections = TableSelections(selection, settings.regression.preset)
+    root = find_root(selections.of("effects"), settings)
+    games = for_bands = games_from(root, selections.of("effects"), settings.depth)
+    counts = games.count({"moves": _BY_TWO_MOVES, "bands": _BY_BAND})
+    if selections.of("first_moves") is not selections.of("effects"):
+        for_bands = games_from(root, selections.of("first_moves"), depth=1)
+        counts |= for_bands.count({"bands": _BY_BAND})
+
+    fitted = counts["moves"].iloc[fitted_places(counts["moves"]["points"].to_numpy(), settings.regression)]
+    first_fit, tables = _fit_moves(games, fitted, root, settings)
+    funnel = wording.fitted_funnel(games.selection, first_fit, settings.regression)
+
+    min_games = max(settings.min_games, round(first_fit.games * _RAREST_LINE))
+    tree = count_tree(games, settings.depth, min_games, _tree_slope(first_fit), settings.regression)
+    solved = solve(tree.shape, tree.choosing, root.white_to_move)
+    best_moves = tree.shape.move[solved.best_line(tree.shape)].tolist()
+
+    tables |= tree_tables(tree, solved, root)
+    tables["first_moves"] = values.first_moves_table(counts["bands"], root, settings.top)
+    effects, noise = tables["effects"], tables["rating_noise"]
+    well_known = effects.loc[effects["games"] >= settings.min_games, "term"]
+    ranked = values.ranked_moves(effects, root.white_to_move, settings.min_games)
+    used = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
+    return Result(
+        study="openings",
+        title=wording.title(f"Moves after {root.text()}" if root.line else "Openings", games),
+        games=first_fit.games,
+        settings=games.selection.settings | _own_settings(settings, root, games, min_games),
+        funnel=funnel,
+        findings=[
+            findings.best_move_finding(ranked, root, settings.min_games, fitted["move_0"].nunique() == 1),
+            *findings.best_line_finding(tables["best_line"], root.text(best_moves), solved.is_supported),
+            findings.popularity_finding(tables["first_moves"]),
+            *findings.best_reply_finding(tables["best_replies"]),
+            *wording.rating_noise_finding(noise[noise["term"].isin(well_known)], settings.regression, "san"),
+        ],
+        warnings=[
+            *wording.shared_warnings(games),
+            *repertoire_warning(games, ranked, root.white_to_move),
+            *_own_warnings(effects, root),
+        ],
+        tables=tables | selections.tables(used),
+    )
+
+
+def _fit_moves(
+    games: GameRows, fitted: pd.DataFrame, root: Root, settings: OpeningSettings
+) -> tuple[Regression, dict[str, pd.DataFrame]]:
+    """The fit by first move, and the tables of that fit and of the fits by reply."""
+    first_moves = values.commonest(fitted, "move_0", settings.top)
+    models: dict[int | None, Model] = {None: Model(factor=first_moves)}
+    answers = {
+        move: fitted[fitted["answered"] & (fitted["move_0"] == move)] for move in first_moves.levels.values()
+    }
+    for move, answered in answers.items():
+        if answered["games"].sum() >= settings.min_games:
+            replies = values.commonest(answered, "move_1", settings.reply_terms)
+            models[move] = Model(factor=replies, where={"move_0": move, "answered": True})
+    fits = regress(games, models, settings.regression)
+
+    effects, comparisons = values.move_values(fits[None], fitted, root)
+    all_replies = [_after(None, effects.iloc[:0], root)]
+    all_comparisons = [_after(None, comparisons, root)]
+    for move, answered in answers.items():
+        if move in fits:
+            of_replies, compared = values.move_values(fits[move], answered, root, (move,))
+            all_replies.append(_after(move, of_replies, root))
+            all_comparisons.append(_after(move, compared, root))
+    replies_table = pd.concat(all_replies, ignore_index=True)
+    noise = rating_noise_table(fits[None], settings.regression)
+    noise.insert(2, "san", noise["term"].map(effects.set_index("term")["san"]))
+    return fits[None], {
+        "effects": effects,
+        "replies": replies_table,
+        "best_replies": values.best_replies_table(replies_table, root, settings.min_games),
+        "comparisons": pd.concat(all_comparisons, ignore_index=True),
+        "rating_noise": noise,
+    }
+
+
+def _tree_slope(first_fit: Regression) -> float:
+    """The fitted slope, or the nominal one where a handful of games gives none or a wild one."""
+    slope = float(first_fit.fit.estimate[0])
+    return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
+
+
+def _after(first: int | None, table: pd.DataFrame, root: Root) -> pd.DataFrame:
+    """The table, led by columns that name the first move."""
+    uci, san = (None, None) if first is None else (move_uci(first), root.san(first))
+    return pd.DataFrame({"first": uci, "first_san": san}, index=table.index).join(table)
+
+
+def _own_settings(
+    settings: OpeningSettings, root: Root, games: GameRows, min_games: int
+) -> dict[str, object]:
+    return {
+        **vars(settings.regression),
+        "top": settings.top,
+        "replies": settings.reply_terms,
+        "line": root.uci(),
+        "start": root.fen,
+        "depth": settings.depth,
+        "min_games": min_games,
+        "clustering": wording.clustering(games),
+        "transpositions": "not merged",
+    }
+
+
+def _own_warnings(effects: pd.DataFrame, root: Root) -> list[str]:
+    warnings = wording.term_warnings(effects[effects["games"] > 0], "san")
+    if root.pooled:
+        warnings.append(
+            "Chess960's start positions are pooled, so moves are named by their squares and valued on "
+            "average over the positions. --start takes one position, such as RNBQKBNR."
+        )
+    elif root.fen and root.variant != "chess960":
+        warnings.append(
+            f"These are only the games that start from {root.fen}. --start chooses another position."
+        )
+    if len(root.line) > 2:
+        warnings.append("Games that reach this position by another order of moves are not included.")
+    return warnings

@@ -1,0 +1,1 @@
+"""Every study that the games support."""

@@ -1,0 +1,126 @@
+"""Fit White's win to the rating gap and other terms, with errors that link games sharing a player."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from whatwins.stats.clustering import DyadicMeat, Links, PartSums
+from whatwins.stats.logistic import LogisticFit, design_moments, fit_logistic
+from whatwins.studies.shared.regression.counting import Grouping, Rows
+from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Name
+from whatwins.studies.shared.regression.settings import RegressionSettings
+
+OTHER = "other"
+
+# Beyond this many games, pairs of players are followed from part to part only in a sample.
+_GAMES_OF_FOLLOWED_PAIRS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A term for each of the named `levels` of a column, and `other` for the rest."""
+
+    column: str
+    levels: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Model:
+    """The terms are `rating`, then the `factor`'s or else `white`, then those that `numeric` maps to
+    columns. Only the games whose columns have the values in `where` are fitted."""
+
+    numeric: Mapping[str, str] = field(default_factory=dict)
+    factor: Factor | None = None
+    where: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def terms(self) -> list[str]:
+        return ["rating", *([*self.factor.levels, OTHER] if self.factor else ["white"]), *self.numeric]
+
+    @property
+    def grouping(self) -> Grouping:
+        factor = [self.factor.column] if self.factor else []
+        return Grouping(("points", "gap", *factor, *self.numeric.values()), self.where)
+
+    def design(self, rows: Rows | pd.DataFrame, places: np.ndarray) -> np.ndarray:
+        def column(name: str) -> np.ndarray:
+            return np.asarray(rows[name]).take(places)
+
+        levels = []
+        if self.factor:
+            values = column(self.factor.column)
+            levels = [values == level for level in self.factor.levels.values()]
+        rest = ~np.any(levels, axis=0) if levels else np.ones(len(places), bool)
+        return np.array([column("gap"), *levels, rest, *map(column, self.numeric.values())], np.int16).T
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A fitted Model. `term_games` (K) are the games in which each term is not zero; `design_mean` (K)
+    and `design_covariance` (K, K) are over games; `clustered` (K, K) is NaN where it is not known."""
+
+    model: Model
+    fit: LogisticFit
+    games: int
+    term_games: np.ndarray
+    design_mean: np.ndarray
+    design_covariance: np.ndarray
+    clustered: np.ndarray
+
+
+def regress(
+    games: GameRows, models: Mapping[Name, Model], settings: RegressionSettings
+) -> dict[Name, Regression]:
+    """Fit all the models, with clustered errors, in two passes over the games."""
+    counts = games.count({name: model.grouping for name, model in models.items()})
+    fits = [fit_counts(model, counts.pop(name), settings) for name, model in models.items()]
+
+    hub = games.dominant_player.id if games.dominant_player else None
+    pair_sampling = -(-games.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
+    meats = [DyadicMeat(len(model.terms), pair_sampling) for model in models.values()]
+    for sums in games.map(partial(_score_sums, fits, settings, hub, pair_sampling)):
+        for meat, part in zip(meats, sums, strict=True):
+            meat.add(part)
+    return {
+        name: replace(regression, clustered=regression.fit.sandwich(meat.total()))
+        for name, regression, meat in zip(models, fits, meats, strict=True)
+    }
+
+
+def fit_counts(model: Model, counts: pd.DataFrame, settings: RegressionSettings) -> Regression:
+    """Fit a table with the columns of `model.grouping` and `games`. It has no clustered errors."""
+    places = fitted_places(counts["points"].to_numpy(), settings)
+    design, games = model.design(counts, places), counts["games"].to_numpy()[places]
+    fit = fit_logistic(design, games * counts["points"].to_numpy()[places] / 2, games)
+    mean, covariance = design_moments(design, games)
+    return Regression(
+        model,
+        fit,
+        games=int(games.sum()),
+        term_games=np.array([games @ (term != 0) for term in design.T]),
+        design_mean=mean,
+        design_covariance=covariance,
+        clustered=np.full_like(fit.covariance, np.nan),
+    )
+
+
+def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarray:
+    return np.arange(len(points)) if settings.draws == "half" else np.flatnonzero(points != DRAW)
+
+
+def _score_sums(
+    fits: list[Regression], settings: RegressionSettings, hub: int | None, pair_sampling: int, block: Block
+) -> list[PartSums]:
+    links = Links(block.players, block.sides, hub, pair_sampling)
+    points = block.rows["points"]
+    sums = []
+    for regression in fits:
+        places = regression.model.grouping.places(block.rows)
+        places = places[fitted_places(points[places], settings)]
+        design = regression.model.design(block.rows, places)
+        residuals = regression.fit.residuals(design, points[places] / 2)
+        sums.append(links.sums(design, residuals, places))
+    return sums
