@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -12,12 +12,49 @@ if TYPE_CHECKING:
     from os import PathLike
     from pathlib import Path
 
+Sureness = Literal["sure", "likely", "unsure"]
+
 
 class FunnelStep(NamedTuple):
     """`games` are left after `step`."""
 
     step: str
     games: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A question and its answer, in a player's words. Pages and the terminal lead with these.
+
+    `headline` answers in a few words, and `detail` gives the number with its interval. `weight` is how
+    much the answer matters, from 0 for a curiosity to 1 for what the reader came for. `warning` is what
+    weakens this very claim. `charts` and `tables` name the evidence, the best first. Answers that are
+    `pinned` open the page, in their own order, whatever the others weigh.
+    """
+
+    question: str
+    headline: str
+    detail: str = ""
+    weight: float = 0.5
+    sureness: Sureness = "sure"
+    warning: str = ""
+    charts: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()
+    pinned: bool = False
+
+
+def sureness_of(lower: float, upper: float) -> Sureness:
+    """How sure it is that a value is not zero, from its 95% interval. "Sure" is three standard errors."""
+    if not (lower > 0 or upper < 0):
+        return "unsure"
+    return "sure" if abs(lower + upper) >= 1.5 * (upper - lower) else "likely"
+
+
+class Origin(NamedTuple):
+    """Where the games came from, for the head of a page and the foot of a saved figure."""
+
+    sources: tuple[str, ...] = ()
+    simulated: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +64,7 @@ class Result:
     `findings` are plain sentences, most important first. `tables` are tidy data frames, the main one
     first. `games` is the number of rows fitted. `posteriors` holds each Bayesian model's draws as an
     ArviZ object. A report holds its studies in `sections`, and in `skipped` why others could not run.
+    `answers` are what a page leads with.
     """
 
     study: str
@@ -40,6 +78,8 @@ class Result:
     posteriors: dict[str, Any] = field(default_factory=dict)
     sections: list["Result"] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    origin: Origin = field(default_factory=Origin)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
