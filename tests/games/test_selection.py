@@ -155,3 +155,15 @@ def test_two_sites_are_never_pooled_silently(tmp_path):
         assert [player.site for player in selection.focal_players()] == ["lichess", "other"]
         assert any("different scales" in warning for warning in selection.warnings)
     assert numbers(games, site="Lichess") == [0]
+
+
+@pytest.mark.parametrize(
+    ("min_games", "last", "games"), [(50, 200, [200, 120, 60, 60]), (250, 50, [50]), (None, 70, [70, 70])]
+)
+def test_min_games_counts_the_games_before_last(tmp_path, min_games, last, games):
+    names = ["a"] * 300 + ["b"] * 120 + ["c"] * 60 + ["d"] * 60
+    file = write_pgn(tmp_path / "all.pgn", [pgn_game(n, name, f"rival{n}") for n, name in enumerate(names)])
+    with open_selection([file], {"last": last}) as selection:
+        assert [
+            player.games for player in selection.with_min_games(min_games).focal_players(min_games)
+        ] == games

@@ -7,7 +7,6 @@ from whatwins.api.common import ContestStudyOptions, SourceName, open_selection,
 from whatwins.errors import UsageError
 from whatwins.result import Result
 from whatwins.sources.files.decoding import decode_text
-from whatwins.studies.contests.momentum import study as contests_study
 from whatwins.studies.momentum.checks import CheckSettings
 from whatwins.studies.momentum.groups import Cohort, Subset
 from whatwins.studies.momentum.settings import MomentumSettings
@@ -119,7 +118,7 @@ def momentum(
     with open_selection(
         sources, options, headers_only=not options.get("min_plies"), contests=True
     ) as selection:
-        return (contests_study if selection.is_contests else study)(selection, settings)
+        return study(selection, settings)
 
 
 def _cohorts(given: Any) -> tuple[Cohort, ...]:

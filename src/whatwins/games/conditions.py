@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from whatwins.errors import UsageError
 from whatwins.games.filters import Filters
 
 WAYS_OUT = {
@@ -30,7 +31,9 @@ def date_conditions(filters: Filters) -> Iterator[Condition]:
         )
 
 
-def contest_conditions() -> Iterator[Condition]:
+def contest_conditions(filters: Filters) -> Iterator[Condition]:
+    if filters.filter_side == "white":
+        raise UsageError("--filter-side is for chess, not for contest tables.")
     yield Condition("with a result", "score IS NOT NULL")
     yield Condition("between two contestants", "white_id != black_id")
 
@@ -49,7 +52,7 @@ def default_conditions(filters: Filters) -> Iterator[Condition]:
         yield Condition("usual start position", "custom_start IS NOT TRUE")
 
 
-def chosen_conditions(filters: Filters, *, for_sides: bool = True) -> Iterator[Condition]:
+def chosen_conditions(filters: Filters, *, of_contests: bool = False) -> Iterator[Condition]:
     for column in ("speed", "time_control", "termination"):
         if values := getattr(filters, column):
             step = f"{column.replace('_', ' ')} {' or '.join(values)}"
@@ -62,24 +65,23 @@ def chosen_conditions(filters: Filters, *, for_sides: bool = True) -> Iterator[C
         )
     if filters.no_tournaments:
         yield Condition("not in a tournament", "tournament IS NOT TRUE")
-    if for_sides:
-        yield from _side_conditions(filters)
+    for step, test in _tests_of_a_side(filters, "contests" if of_contests else "games"):
+        if filters.filter_side == "white":
+            yield Condition(f"White {step}", f"white_{test}")
+        else:
+            yield Condition(
+                f"both {'sides' if of_contests else 'players'} {step}", f"white_{test} AND black_{test}"
+            )
     if filters.min_plies:
         yield Condition(
             f"at least {filters.min_plies} half-moves", f"plies >= {filters.min_plies} AND move_error IS NULL"
         )
 
 
-def _side_conditions(filters: Filters) -> Iterator[Condition]:
+def _tests_of_a_side(filters: Filters, noun: str) -> Iterator[tuple[str, str]]:
     if filters.min_rating is not None:
-        yield _for_sides(filters, f"rated at least {filters.min_rating}", f"rating >= {filters.min_rating}")
+        yield f"rated at least {filters.min_rating}", f"rating >= {filters.min_rating}"
     if filters.max_rating is not None:
-        yield _for_sides(filters, f"rated at most {filters.max_rating}", f"rating <= {filters.max_rating}")
+        yield f"rated at most {filters.max_rating}", f"rating <= {filters.max_rating}"
     if prior := filters.min_prior_games:
-        yield _for_sides(filters, f"with {prior} earlier games", f"veteran >= {prior}")
-
-
-def _for_sides(filters: Filters, step: str, test: str) -> Condition:
-    if filters.filter_side == "white":
-        return Condition(f"White {step}", f"white_{test}")
-    return Condition(f"both players {step}", f"white_{test} AND black_{test}")
+        yield f"with {prior} earlier {noun}", f"veteran >= {prior}"

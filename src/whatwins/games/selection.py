@@ -33,7 +33,20 @@ from whatwins.workers import Workers
 Counts = TypeVar("Counts")
 
 DEFAULT_MIN_GAMES = 100
-GAMES_IN_MEMORY = 500_000
+GAMES_IN_MEMORY = 250_000
+_BYTES_A_GAME = 1000
+
+# A contest's order of play and ratings are in its JSON. As columns, they take the same filters as chess.
+_CONTEST_COLUMNS = """
+    SELECT key, (contest->>'$.ratings[0]')::DOUBLE AS white_rating,
+        (contest->>'$.ratings[1]')::DOUBLE AS black_rating,
+        row_number() OVER (
+            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'ties')::DOUBLE[],
+                contest->>'table', (contest->>'row')::BIGINT, game_id) AS position
+    FROM games WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
+_WITH_CONTEST_COLUMNS = """
+    SELECT below.* EXCLUDE (white_rating, black_rating), contest_columns.* EXCLUDE (key)
+    FROM below LEFT JOIN contest_columns USING (key)"""
 
 
 class Player(NamedTuple):
@@ -57,6 +70,7 @@ class Selection:
     conditions: tuple[Condition, ...] = ()
     named_players: tuple[int, ...] = ()
     wider: "Selection | None" = None  # the same without its last condition
+    before_last: "Selection | None" = None  # the same before --last was applied
 
     @property
     def workers(self) -> Workers:
@@ -65,6 +79,11 @@ class Selection:
     @property
     def is_contests(self) -> bool:
         return self.variant == CONTEST
+
+    @property
+    def time_column(self) -> str:
+        """What puts the games in order of play."""
+        return "position" if self.is_contests else "started_at"
 
     @property
     def games(self) -> int:
@@ -135,9 +154,13 @@ class Selection:
         """Adds `white_prior_games` and `black_prior_games`: that player's earlier games in this variant,
         before any filter, rounded down to one of `edges` or to 0."""
         edges = sorted({int(edge) for edge in edges})
-        self.database.view.create(self.database.connection, "variant_games", self._site_parts)
-        milestones = self.database.query(milestones_query("variant_games", edges))
-        return replace(self, view=with_prior_games(self.view, milestones, edges, suffix))
+        self.view.create(self.database.connection, "variant_games", self._site_parts)
+        milestones = self.database.query(milestones_query("variant_games", self.time_column, edges))
+        return replace(self, view=with_prior_games(self.view, self.time_column, milestones, edges, suffix))
+
+    def with_min_games(self, min_games: int | None) -> "Selection":
+        """With --last applied to everyone who has `min_games`. Call it before any `narrow`."""
+        return _last_games(self.before_last, min_games) if self.before_last and min_games else self
 
     def arrow(self, sql: str, parameters: Parameters = None) -> pa.Table:
         connection = self.database.connection
@@ -150,7 +173,7 @@ class Selection:
         return self.arrow(sql, parameters).to_pandas()
 
     def map_parts(self, function: Callable[[pa.Table], Counts], columns: Sequence[str]) -> Iterator[Counts]:
-        """`function` of the selected games, some 500,000 at a time and never none, on the workers.
+        """`function` of the selected games, some 250,000 at a time and never none, on the workers.
 
         `columns` are names or SQL expressions. The function must pickle, and should return little.
         """
@@ -160,12 +183,22 @@ class Selection:
         """As `map_parts`, for any query over `selected`, such as a GROUP BY."""
         return self._map(self._selected_view, sql, function)
 
-    def focal_players(self, min_games: int = DEFAULT_MIN_GAMES) -> list[Player]:
-        """Those named, else the sources' owners, else all with `min_games`. Most games first."""
-        for ids in (self.named_players, self.database.player_ids(self.database.store.owners)):
-            if ids and (players := self._players("id IN (SELECT unnest(?::UBIGINT[]))", [list(ids)])):
-                return players
-        return self._players("count(*) >= ?", [min_games])
+    def games_to_be_focal(self, min_games: int | None = None) -> int:
+        """`min_games`, or its default."""
+        if self.is_contests:
+            return min_games or 1
+        return min_games or min(DEFAULT_MIN_GAMES, self.filters.last or DEFAULT_MIN_GAMES)
+
+    def focal_players(self, min_games: int | None = None) -> list[Player]:
+        """Those named, else the sources' owners, else all with `min_games` before --last. Busiest first."""
+        if self.before_last:
+            return self._players_among([player.id for player in self.before_last.focal_players(min_games)])
+        owners = [] if self.is_contests else self.database.player_ids(self.database.store.owners)
+        return (
+            self._players_among(self.named_players)
+            or self._players_among(owners)
+            or self._players("count(*) >= ?", [self.games_to_be_focal(min_games)])
+        )
 
     def dominant_player(self) -> Player | None:
         """The player who is in more than half of the selected games, if there is one."""
@@ -176,7 +209,7 @@ class Selection:
             pa.Table.to_pydict,
         )
         ids = sorted({leader for found in leaders for leader in found["id"]})
-        players = self._players("id IN (SELECT unnest(?::UBIGINT[]))", [ids]) if ids else []
+        players = self._players_among(ids)
         return players[0] if players and 2 * players[0].games > self.games else None
 
     @cached_property
@@ -231,13 +264,16 @@ class Selection:
     def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Counts]) -> Iterator[Counts]:
         runs = _runs_that_fit(self.parts)
         # Each thread holds one run of parts, so the memory limit caps the threads.
-        workers = replace(
-            self.workers, jobs=min(self.workers.jobs, self.database.memory_bytes // 500_000_000)
-        )
+        largest = max((sum(part.games for part in run) for run in runs), default=0)
+        threads = max(1, self.database.memory_bytes // max(1, largest * _BYTES_A_GAME))
+        workers = replace(self.workers, jobs=min(self.workers.jobs, threads))
         with progress("Counting", len(runs)) as bar:
             for counts in workers.map(partial(_query_parts, view, sql, function), runs):
                 bar.advance()
                 yield from counts
+
+    def _players_among(self, ids: Sequence[int]) -> list[Player]:
+        return self._players("id IN (SELECT unnest(?::UBIGINT[]))", [list(ids)]) if ids else []
 
     def _players(self, having: str, parameters: list[Any]) -> list[Player]:
         rows = self.arrow(
@@ -283,17 +319,25 @@ def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
     if named:
         conditions.append(Condition("with a chosen name", plays))
     variant = chosen_variant(database, filters, plays if named else None)
-    conditions += contest_conditions() if variant == CONTEST else default_conditions(filters)
-    conditions += chosen_conditions(filters, for_sides=variant != CONTEST)
-    selection = Selection(database, variant, filters, seed, database.view, tuple(conditions), named)
+    is_contests = variant == CONTEST
+    conditions += contest_conditions(filters) if is_contests else default_conditions(filters)
+    conditions += chosen_conditions(filters, of_contests=is_contests)
+    view = _contest_view(database, filters) if is_contests else database.view
+    selection = Selection(database, variant, filters, seed, view, tuple(conditions), named)
     _require_dates(selection)
-    if selection.is_contests:  # `load_contests` applies the filters on ratings and on the order of play.
-        return selection.require_games()
     if filters.min_prior_games:
         selection = selection.with_prior_games([filters.min_prior_games], "veteran")
     if filters.last:
-        selection = _last_games(selection.require_games(), filters.last)
+        selection = _last_games(selection.require_games(), None)
     return selection.require_games()
+
+
+def _contest_view(database: Database, filters: Filters) -> GamesView:
+    columns = database.query(_CONTEST_COLUMNS)
+    by_rating = filters.min_rating is not None or filters.max_rating is not None
+    if by_rating and columns["white_rating"].null_count == len(columns):
+        raise DataError("A filter on ratings needs the table's own: name their columns with --ratings.")
+    return database.view.with_layer(_WITH_CONTEST_COLUMNS, contest_columns=columns)
 
 
 def _require_dates(selection: Selection) -> None:
@@ -309,9 +353,11 @@ def _require_dates(selection: Selection) -> None:
             raise DataError(f"--{name.replace('_', '-')} needs dates, and {lack}.")
 
 
-def _last_games(selection: Selection, last: int) -> Selection:
-    focal = [player.id for player in selection.focal_players(min(last, DEFAULT_MIN_GAMES))]
-    milestones = selection.arrow(milestones_query("selected", sorted({0, last - 1}), newest_first=True))
-    milestones = milestones.filter(pc.is_in(milestones["player"], pa.array(focal, pa.uint64())))
-    recent = replace(selection, view=with_recent(selection.view, milestones, last))
-    return recent.narrow(f"last {last:,} of each", "recent")
+def _last_games(selection: Selection, min_games: int | None) -> Selection:
+    """The last games of each focal player, or of everyone where nobody is focal."""
+    last, time = selection.filters.last or 1, selection.time_column
+    milestones = selection.arrow(milestones_query("selected", time, sorted({0, last - 1}), newest_first=True))
+    if focal := [player.id for player in selection.focal_players(min_games)]:
+        milestones = milestones.filter(pc.is_in(milestones["player"], pa.array(focal, pa.uint64())))
+    recent = replace(selection, view=with_recent(selection.view, time, milestones, last))
+    return replace(recent.narrow(f"last {last:,} of each", "recent"), before_last=selection)

@@ -40,6 +40,16 @@ TABLES = {
         "point. opponent is the slope on the other side's recent results. A blank term is not estimable.",
         terminal_rows=24,
     ),
+    "comparison": TableView(
+        "Each model's figure for one earlier win in place of a loss",
+        (
+            Column("fit"),
+            _COUNT,
+            Column("points", format="+.1f"),
+            Column("points_lower", "95% interval", "+.1f", "points_upper"),
+        ),
+    ),
+    "controls": TableView("What the models allow for, in log odds", (Column("fit"), _TERM, *_ESTIMATE)),
     "band": TableView(
         "The slope beside the no-effect band, in log odds",
         (

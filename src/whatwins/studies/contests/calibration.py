@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import binomtest
 
-from whatwins.errors import DataError
+from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
@@ -14,11 +14,14 @@ from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import rating_gap
 from whatwins.studies.contests.verdict import home_advantage
 from whatwins.studies.shared.regression.effects import wald_table
+from whatwins.studies.shared.regression.settings import RegressionSettings
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)
 
 
-def study(selection: Selection) -> Result:
+def study(selection: Selection, settings: RegressionSettings | None = None) -> Result:
+    if settings and settings != RegressionSettings():
+        raise UsageError("--preset and --draws are for games of chess, not for a contest table.")
     contests = load_contests(selection)
     league = contests.league
     decided = league.outcomes(contests.score, include_drawn=False)

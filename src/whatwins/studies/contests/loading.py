@@ -12,7 +12,6 @@ from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.stats.tracking import Ratings, Schedule, tuned_ratings
 from whatwins.studies.contests.league import HOME, SECONDS_A_YEAR, League
-from whatwins.studies.contests.narrowing import narrowed
 from whatwins.text import counted
 
 MOST_KINDS = 12
@@ -70,9 +69,8 @@ def load_contests(
         )
 
     edges = _edges(rows)
-    given = None
-    if rows["ratings"].notna().any():
-        given = np.array([pair or [None, None] for pair in rows["ratings"]], float)
+    given = rows[["white_rating", "black_rating"]].to_numpy(float)
+    given = None if np.isnan(given).all() else given
     complete = edges.notna().all(axis=1).to_numpy() & (given is None or ~np.isnan(given).any(axis=1))
     selected = rows["selected"].to_numpy() & complete
     if not complete.all():
@@ -81,15 +79,9 @@ def load_contests(
         raise DataError("No selected contest has a time, every covariate and both ratings.")
 
     ids, sides, names = _contestants(rows)
-    named = np.isin(ids, np.array(selection.named_players, np.uint64))
-    for step, left in narrowed(selected, selection.filters, sides, named[sides], given):
-        if not left.any():
-            raise DataError(f'Nothing is left: no contest passes the filter "{step}".')
-        funnel.append(FunnelStep(step, int(left.sum())))
-        selected = left
     contests_each = np.bincount(sides[selected].ravel(), minlength=len(names))
-    focal = named if selection.named_players else contests_each >= (min_games or 1)
-    if not (focal := focal & (contests_each > 0)).any():
+    focal_ids = np.array([player.id for player in selection.focal_players(min_games)], np.uint64)
+    if not (focal := np.isin(ids, focal_ids) & (contests_each > 0)).any():
         raise DataError(
             f"Nobody has {min_games or 1:,} selected contests; the most is {contests_each.max():,}."
         )
@@ -114,13 +106,12 @@ def _in_order(selection: Selection) -> pd.DataFrame:
         raise DataError(f"Contests are studied in memory, and {stored:,} need --memory {needed:.0f}GB.")
     rows = selection.query(
         """SELECT game_id, white, black, white_id, black_id, score, started_at, contest,
-            key IN (SELECT key FROM selected) AS selected
-        FROM variant_games WHERE score IS NOT NULL AND white_id != black_id"""
+            white_rating, black_rating, key IN (SELECT key FROM selected) AS selected
+        FROM variant_games WHERE position IS NOT NULL ORDER BY position"""
     )
-    fields = ["table", "row", "order", "home", "ratings", "covariates"]
+    fields = ["order", "ties", "home", "covariates"]
     details = [json.loads(text) for text in rows.pop("contest")]
-    rows = rows.assign(**{name: [one.get(name) for one in details] for name in fields})
-    return rows.sort_values(["started_at", "order", "table", "row", "game_id"], ignore_index=True)
+    return rows.assign(**{name: [one.get(name) for one in details] for name in fields})
 
 
 def _contestants(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:

@@ -9,15 +9,17 @@ from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.contests.league import AVERAGE_RATING
 from whatwins.studies.contests.loading import Contests, load_contests
 from whatwins.studies.shared.regression.effects import Z_95
-from whatwins.studies.summary.study import MOST_RATING_CURVES, POINTS_ON_A_CURVE
+from whatwins.studies.shared.sessions import in_seconds
 from whatwins.text import counted
 
 # Enough for a rating to be worth naming in a finding.
 _SETTLED_CONTESTS = 10
+_MOST_CURVES = 40
+_POINTS_ON_A_CURVE = 200
 
 
-def study(selection: Selection) -> Result:
-    contests = load_contests(selection)
+def study(selection: Selection, session_gap: float | str | None = None) -> Result:
+    contests = load_contests(selection, np.inf if session_gap is None else in_seconds(session_gap))
     appearances = _appearances(contests)
     ranking = _ranking(appearances)
     settings, selected = contests.ratings.settings, contests.league.selected
@@ -31,7 +33,7 @@ def study(selection: Selection) -> Result:
         "summary",
         "The contestants and their ratings",
         int(selected.sum()),
-        selection.settings,
+        {**selection.settings, "session_gap": session_gap},
         contests.funnel,
         _findings(contests, ranking),
         contests.warnings,
@@ -80,11 +82,21 @@ def _ranking(appearances: pd.DataFrame) -> pd.DataFrame:
 
 
 def _curves(appearances: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
-    leaders = ranking.sort_values("lower", ascending=False, kind="stable")["player"][:MOST_RATING_CURVES]
+    leaders = ranking.sort_values("lower", ascending=False, kind="stable")["player"][:_MOST_CURVES]
     rows = appearances[appearances["player"].isin(leaders)]
     own = rows.groupby("player")["contest"]
-    spaced = own.cumcount(ascending=False) % np.ceil(own.transform("size") / POINTS_ON_A_CURVE) == 0
+    spaced = own.cumcount(ascending=False) % np.ceil(own.transform("size") / _POINTS_ON_A_CURVE) == 0
     return rows.loc[spaced, ["player", "contest", "started_at", "rating", "deviation"]].reset_index(drop=True)
+
+
+def _sessions(contests: Contests) -> str:
+    history = contests.league.history(contests.score, contests.ratings)
+    rows = history.selected & contests.league.focal[history.player]
+    _, lengths = np.unique(np.cumsum(history.starts_session)[rows], return_counts=True)
+    return (
+        f"With this --session-gap the contestants have {counted(len(lengths), 'session')}, of "
+        f"{lengths.mean():.1f} contests on average and {lengths.max():,} at most."
+    )
 
 
 def _findings(contests: Contests, ranking: pd.DataFrame) -> list[str]:
@@ -106,6 +118,8 @@ def _findings(contests: Contests, ranking: pd.DataFrame) -> list[str]:
         findings.append(
             f"Rated highest after their last contest, of those with {_SETTLED_CONTESTS} or more: {named}."
         )
+    if np.isfinite(contests.league.session_gap):
+        findings.append(_sessions(contests))
     if contests.league.given_ratings is not None:
         findings.append("These ratings are computed from the results; they are not the table's own.")
     return findings

@@ -1,17 +1,16 @@
-"""Every fit that the settings ask for, on one History."""
+"""Fitting and recording every model that the settings ask for."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from whatwins.errors import DataError
 from whatwins.studies.momentum import extensions
-from whatwins.studies.momentum.checks import checks_of, run_checks
-from whatwins.studies.momentum.fitting import fit
+from whatwins.studies.momentum.checks import Check, Checked, checks_of, run_checks
+from whatwins.studies.momentum.fitting import Fit, fit
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.ledger import Ledger
-from whatwins.studies.momentum.models import MODELS, Regression, build_regression
+from whatwins.studies.momentum.models import MODELS, Model, Regression, build_regression
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.momentum.tables import headline_table, players_table, terms_table
 from whatwins.workers import Workers
@@ -23,30 +22,31 @@ class Analysis:
     seed: int = 0
     workers: Workers = field(default_factory=Workers)
     ledger: Ledger = field(default_factory=Ledger)
+    games_fitted: list[int] = field(default_factory=list)
 
-    def add(self, history: History, group: Mapping[str, str]) -> None:
-        """Fit `history`, whose rows are labelled with `group`. Raises DataError if no model can be fitted."""
-        settings, sampling = self.settings, self.settings.sampling(self.seed)
-        fitter = partial(fit, sampling=sampling, workers=self.workers)
-        for regression in self.ledger.each_regression(
-            partial(build_regression, history), settings.fits, group
-        ):
-            labels = settings.labels(regression.model, group)
-            self._add_fit(regression, fitter, labels)
-            for extend in self._extensions(history, regression, fitter):
-                try:
-                    self.ledger.keep_fit(extend(), labels)
-                except DataError as error:
-                    self.ledger.warn(str(error), group)
-        checked = run_checks(
-            checks_of(history), settings.checked_model, sampling, settings.check, self.workers
-        )
-        self.ledger.attach(checked, group)
+    def regressions(
+        self, build: Callable[[Model], Regression], group: Mapping[str, str]
+    ) -> Iterator[Regression]:
+        """Those that can be built, with a warning for each of the rest. Raises DataError if none can."""
+        failures = []
+        for model in self.settings.fits:
+            try:
+                yield build(model)
+            except DataError as error:
+                failures.append(str(error))
+        if len(failures) == len(self.settings.fits):
+            raise DataError(failures[0])
+        for failure in failures:
+            self.ledger.warn(failure, group)
 
-    def _add_fit(self, regression: Regression, fitter: extensions.Fitter, labels: Mapping[str, Any]) -> None:
-        fitted = fitter(regression)
+    def fit(self, regression: Regression) -> Fit:
+        return fit(regression, self.settings.sampling(self.seed), self.workers)
+
+    def record(self, fitted: Fit, group: Mapping[str, str]) -> None:
+        """Keep a fit's tables and draws."""
+        labels, games = self.settings.labels(fitted.model, group), int(fitted.games.sum())
         tables = {
-            "effects": terms_table(fitted.population()),
+            "effects": terms_table(fitted.population()).assign(games=games),
             "comparison": headline_table(fitted),
             "players": players_table(fitted),
         }
@@ -54,6 +54,24 @@ class Analysis:
             tables["controls"] = terms_table(adjustments)
         self.ledger.keep_fit(tables, labels)
         self.ledger.posteriors[labels["fit"]] = fitted.to_arviz()
+        self.games_fitted.append(games)
+
+    def check(self, checks: Mapping[str, Check]) -> Checked:
+        settings = self.settings
+        return run_checks(
+            checks, settings.checked_model, settings.sampling(self.seed), settings.check, self.workers
+        )
+
+    def add(self, history: History, group: Mapping[str, str]) -> None:
+        """Fit games of chess, labelled with `group`. Raises DataError if no model can be fitted."""
+        for regression in self.regressions(partial(build_regression, history), group):
+            self.record(self.fit(regression), group)
+            for extend in self._extensions(history, regression, self.fit):
+                try:
+                    self.ledger.keep_fit(extend(), self.settings.labels(regression.model, group))
+                except DataError as error:
+                    self.ledger.warn(str(error), group)
+        self.ledger.attach(self.check(checks_of(history)), group)
 
     def _extensions(
         self, history: History, regression: Regression, fitter: extensions.Fitter

@@ -19,7 +19,7 @@ class Fit:
     """Draws are by chain and then by draw.
 
     `gammas` and `controls` hold None for a column that does not vary. `games` and `centres` have one
-    value a player.
+    value a player. `on_neutral_ground` is for contests, whose `colour` is 0 where nobody is at home.
     """
 
     model: Model
@@ -30,6 +30,7 @@ class Fit:
     gammas: Mapping[str, np.ndarray | None]
     controls: Mapping[str, np.ndarray | None]
     posterior: Posterior
+    on_neutral_ground: bool = False
 
     def of_players(self, term: str) -> np.ndarray:
         """Draws of each player's slope: (chain, draw, player). With very many players they are thinned."""
@@ -74,7 +75,7 @@ class Fit:
         """
         step = self.of_players("beta")[..., players] / self.model.length
         after_loss = self.of_players("alpha")[..., players] - step * self.centres[players]
-        colour = self.gammas.get("colour")
+        colour = None if self.on_neutral_ground else self.gammas.get("colour")
         sides = [0.0] if colour is None else [0.0, self.thinned(colour)[..., None]]
         return np.mean([expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0)
 

@@ -1,17 +1,15 @@
 """What a study of many fits has found so far."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from whatwins.errors import DataError
 from whatwins.stats.diagnostics import mixing_warnings
 from whatwins.studies.momentum.behaviour.tables import Behaviour
 from whatwins.studies.momentum.checks import Checked
-from whatwins.studies.momentum.models import Model, Regression
 
 
 @dataclass
@@ -25,21 +23,6 @@ class Ledger:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
-
-    def each_regression(
-        self, build: Callable[[Model], Regression], models: Sequence[Model], group: Mapping[str, str]
-    ) -> Iterator[Regression]:
-        """Those that can be built, with a warning for each of the rest. Raises DataError if none can."""
-        failures = []
-        for model in models:
-            try:
-                yield build(model)
-            except DataError as error:
-                failures.append(str(error))
-        if len(failures) == len(models):
-            raise DataError(failures[0])
-        for failure in failures:
-            self.warn(failure, group)
 
     def keep(self, tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> None:
         """Add rows to these tables, with `labels` as their first columns."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.selection import DEFAULT_MIN_GAMES, Player, Selection
+from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.history import History
 from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.text import counted
@@ -61,13 +61,10 @@ class Loaded:
 
 
 def focal_players(selection: Selection, min_games: int | None = None) -> list[Player]:
-    min_games = min_games or DEFAULT_MIN_GAMES
-    min_games = min(min_games, selection.filters.last or min_games)
     players = selection.focal_players(min_games)
     if not players:
-        raise DataError(
-            f"No player has {counted(min_games, 'selected game')}; lower --min-games or give --player."
-        )
+        needed = counted(selection.games_to_be_focal(min_games), "selected game")
+        raise DataError(f"No player has {needed}; lower --min-games or give --player.")
     return players
 
 

@@ -16,7 +16,6 @@ from whatwins.progress import progress
 from whatwins.result import FunnelStep, Result
 from whatwins.studies.calibration import study as calibration
 from whatwins.studies.contests import calibration as contest_calibration
-from whatwins.studies.contests import momentum as contest_momentum
 from whatwins.studies.contests import ranking
 from whatwins.studies.mates import study as mates
 from whatwins.studies.momentum import study as momentum
@@ -32,7 +31,7 @@ FEWEST_GAMES_OF_A_LESSER_VARIANT = 20
 def _studies(selection: Selection, asked: MomentumSettings) -> dict[str, Callable[[], Result]]:
     if selection.is_contests:
         return {
-            "momentum": partial(contest_momentum.study, selection, asked),
+            "momentum": partial(momentum.study, selection, asked),
             "calibration": partial(contest_calibration.study, selection),
             "summary": partial(ranking.study, selection),
         }
