@@ -68,7 +68,19 @@ def test_controls_follow_their_definitions(history):
         assert controls["rating_swing_15"][row] == pytest.approx(np.clip(ratings[0] - average, -100, 100))
 
 
-@pytest.mark.parametrize("name", ["session", "adjusted"])
+def test_the_strict_controls_follow_their_definitions(history):
+    controls = dict(covariates.strict_controls(history))
+    surprise = np.nan_to_num(history.score - 1 / (1 + 10 ** (-history.rating_gap / 400)))
+    for row in range(ROWS):
+        sitting = earlier(history, row, "session")
+        for half_life in (2, 6):
+            faded = surprise[sitting] @ 0.5 ** ((row - 1 - sitting) / half_life)
+            assert controls[f"recent_form_{half_life}"][row] == pytest.approx(faded)
+        assert controls["place"][row] == len(sitting)
+        assert controls["log_place"][row] == pytest.approx(np.log(1 + len(sitting)))
+
+
+@pytest.mark.parametrize("name", ["session", "adjusted", "strict"])
 def test_no_column_looks_at_the_games_own_result_or_later_ones(history, name):
     cut = np.flatnonzero(history.selected)[100]
     rows = np.arange(ROWS)

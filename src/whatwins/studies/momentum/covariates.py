@@ -16,6 +16,7 @@ FORM_PRIOR_GAMES = 30
 RATING_HALF_LIVES = (15, 100, 1000)
 # A rating further than this from its average has not strayed but found a new level, as a new account's does.
 LARGEST_SWING = 100
+FORM_HALF_LIVES = (2, 6)
 
 
 def place_in_run(starts: np.ndarray) -> np.ndarray:
@@ -36,6 +37,17 @@ def earlier_mean(values: np.ndarray, starts: np.ndarray, length: int | None = No
     if length is not None:
         count = np.minimum(count, min(length, len(values)))
     return earlier_sum(values, count) / np.maximum(count, 1)
+
+
+def faded_sum(values: np.ndarray, starts: np.ndarray, half_life: float) -> np.ndarray:
+    """The sum of the run's earlier values, the last at full weight and each halved after `half_life` rows."""
+    place, total = place_in_run(starts), lagged(values, starts)
+    # Each pass doubles the number of values that a row's total holds.
+    reach = 1
+    while reach < min(place.max(initial=0), 40 * half_life):
+        total[reach:] += np.where(place[reach:] > reach, 0.5 ** (reach / half_life) * total[:-reach], 0)
+        reach *= 2
+    return total
 
 
 def lagged(values: np.ndarray, starts: np.ndarray, lag: int = 1) -> np.ndarray:
@@ -75,7 +87,7 @@ def adjusted_history(history: History, length: int) -> np.ndarray:
 def controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
     """What makes results run in streaks without causing each other, measured on earlier games only."""
     yield "first_game", history.starts_session.astype(np.float64)
-    surprise = np.nan_to_num(history.score - history.expected_score)
+    surprise = history.surprise
     starts_match = history.starts_session | changes(history.opponent)
     for name, starts in (("session", history.starts_session), ("opponent", starts_match)):
         games = place_in_run(starts)
@@ -85,13 +97,25 @@ def controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
         yield f"{name}_form", 4 * total / (games + FORM_PRIOR_GAMES)
     for half_life in RATING_HALF_LIVES:
         yield f"rating_swing_{half_life}", rating_swing(history, half_life)
+    if history.berserk is not None and history.berserk.any():
+        yield "berserk", history.berserk
+        yield "last_berserk", lagged(history.berserk, history.starts_session)
+
+
+def strict_controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
+    """Form that changes within a session, and warming up or tiring."""
+    surprise = history.surprise
+    for half_life in FORM_HALF_LIVES:
+        yield f"recent_form_{half_life}", faded_sum(surprise, history.starts_session, half_life)
+    place = place_in_run(history.starts_session).astype(np.float64)
+    yield "place", place
+    yield "log_place", np.log1p(place)
 
 
 def rating_swing(history: History, half_life: float) -> np.ndarray:
     """The rating minus its own exponential average up to this game, within one pool; 0 if unrated."""
     ratings = pd.Series(history.rating, dtype=np.float64)
-    groups = [history.player] if history.pool is None else [history.player, history.pool]
-    average = ratings.groupby(groups).ewm(halflife=half_life, ignore_na=True).mean()
+    average = ratings.groupby(history.ladder).ewm(halflife=half_life, ignore_na=True).mean()
     swing = np.zeros(len(history))
     rows = average.index.get_level_values(-1)
     swing[rows] = history.rating[rows] - average.to_numpy()

@@ -1,6 +1,7 @@
 """The focal players' games as plain arrays: all that the models need, with no store behind it."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +46,12 @@ class History:
         Whether the clock decided the game.
     time_known
         Whether `time` has the time of day. None means that it always has.
+    tournament
+        Whether the game is known to be a tournament's.
+    berserk
+        1 where only the player went berserk, -1 where only the opponent did, else 0.
+    covariates
+        The user's own columns, from the player's side, with no value missing.
     """
 
     names: tuple[str, ...]
@@ -62,6 +69,9 @@ class History:
     rating_change: np.ndarray | None = None
     on_time: np.ndarray | None = None
     time_known: np.ndarray | None = None
+    tournament: np.ndarray | None = None
+    berserk: np.ndarray | None = None
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.player)
@@ -77,6 +87,19 @@ class History:
         return self.starts_player | changes(self.session)
 
     @property
+    def timed(self) -> np.ndarray:
+        """Whether a game's time of day is known."""
+        return np.isfinite(self.time) & (True if self.time_known is None else self.time_known)
+
+    @cached_property
+    def ladder(self) -> np.ndarray:
+        """A number from 0 for each player and pool: one chain of ratings."""
+        if self.pool is None:
+            return self.player
+        pools, pool = np.unique(self.pool, return_inverse=True)
+        return np.unique(self.player.astype(np.int64) * len(pools) + pool, return_inverse=True)[1]
+
+    @property
     def rating_gap(self) -> np.ndarray:
         """The player's rating minus the opponent's."""
         return self.rating - self.opponent_rating
@@ -85,6 +108,11 @@ class History:
     def expected_score(self) -> np.ndarray:
         """By Elo's formula; NaN without ratings."""
         return 1 / (1 + np.exp(-LOG_ODDS_PER_ELO * self.rating_gap))
+
+    @property
+    def surprise(self) -> np.ndarray:
+        """The score minus the expected score; 0 without ratings."""
+        return np.nan_to_num(self.score - self.expected_score)
 
     def take(self, rows: np.ndarray) -> "History":
         """These rows (a mask, or rising indices). Players who are left without a row are dropped."""
@@ -96,7 +124,8 @@ class History:
         starts = changes(columns["player"])
         names = tuple(self.names[player] for player in columns["player"][starts])
         columns["player"] = np.cumsum(starts, dtype=np.int32) - 1
-        return replace(self, names=names, **columns)
+        covariates = {name: values[rows] for name, values in self.covariates.items()}
+        return replace(self, names=names, covariates=covariates, **columns)
 
     def selecting(self, wanted: np.ndarray) -> "History":
         """With only the `wanted` rows still selected. Players who have none are dropped."""

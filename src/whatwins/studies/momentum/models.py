@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from whatwins.stats.hierarchical import Design
 from whatwins.studies.momentum import covariates
 from whatwins.studies.momentum.history import History, changes
 
-MODELS = ("paper", "session", "adjusted")
+MODELS = ("paper", "session", "adjusted", "strict")
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,14 @@ class Model:
     include_drawn: bool = False
 
     @property
+    def is_adjusted(self) -> bool:
+        """Whether it allows for form."""
+        return self.name in ("adjusted", "strict")
+
+    @property
     def fits_mean_alpha(self) -> bool:
         """The published models hold it at 0. Where it is not, their `rho` blurs into `mu_beta`."""
-        return self.name == "adjusted"
+        return self.is_adjusted
 
 
 @dataclass(frozen=True)
@@ -99,18 +105,32 @@ def build_regression(history: History, model: Model) -> Regression:
         )
     shared = {} if history.colour is None else {"colour": history.colour[rows]}
     shared["rating"] = history.rating_gap[rows]
-    adjusted = model.name == "adjusted"
+    units = {}
+    for name, values in history.covariates.items():
+        shared[name], units[name] = _centred(values[rows])
+    controls = chain(
+        covariates.controls(history) if model.is_adjusted else (),
+        covariates.strict_controls(history) if model.name == "strict" else (),
+    )
     return Regression(
         model,
         history.names,
-        centres=np.full(len(history.names), 0.5) if adjusted else covariates.mean_scores(history),
+        centres=np.full(len(history.names), 0.5) if model.is_adjusted else covariates.mean_scores(history),
         rows=rows,
         player=history.player[rows],
         outcome=history.score[rows],
         own={"alpha": np.ones(len(rows)), "beta": recent},
         shared=shared,
-        controls={name: values[rows] for name, values in covariates.controls(history)} if adjusted else {},
+        controls={name: values[rows] for name, values in controls},
+        units=units,
     )
+
+
+def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """A user's column less its mean, and the unit that suits its prior: its standard deviation."""
+    centred = values - values.mean()
+    largest = np.abs(centred).max()
+    return centred, largest * (centred / largest).std() if largest else 1.0
 
 
 def recent_share(history: History, model: Model, marked: np.ndarray) -> np.ndarray:
@@ -130,4 +150,5 @@ HISTORIES = {
     "paper": covariates.paper_history,
     "session": covariates.session_history,
     "adjusted": covariates.adjusted_history,
+    "strict": covariates.adjusted_history,
 }

@@ -84,13 +84,13 @@ def weigh(
     An effect must then also show in `strictest`, if that is given, which allows for still quicker form.
     """
     agree = adjusted.sign != 0 and adjusted.sign == strict.sign
-    overturned = earlier_results_matter and strictest is not None and strictest.sign != strict.sign
+    overturned = earlier_results_matter and strict.sign > 0 and strictest is not None and strictest.sign <= 0
     if agree and not overturned:
         reason = "It remains after allowing for form, whether that changes slowly or within a few results."
         if earlier_results_matter:
             reason += " Results before the last one cluster too, so its size is rough."
         return Verdict(EFFECT if strict.sign > 0 else REVERSE, reason, strict)
-    if adjusted.sign > 0 or earlier_results_matter:
+    if adjusted.sign > 0 or (earlier_results_matter and adjusted.sign == 0):
         reason = "Form that changes quickly and an effect that lasts a while would both explain that."
         if strict.upper > adjusted.estimate > 0 and not earlier_results_matter:
             reason = (
