@@ -105,9 +105,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         body = answer.body[: answer.cut]
         if answer.framing == "chunked":
-            body = (b"%x\r\n%b\r\n" % (len(body), body) if body else b"") + b"0\r\n\r\n" * (
-                answer.cut is None
-            )
+            body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
+            if answer.cut is None:
+                body += b"0\r\n\r\n"
         self.close_connection |= answer.cut is not None
         self.server.service.sent += len(body)
         try:
@@ -147,6 +147,7 @@ class FakeLichess(FakeService):
         super().__init__()
         self.games, self.closed, self.idle = list(games), set(), set()
         self.games_sent = 0
+        self.early_ends = []  # the next streams end cleanly after so many games
 
     def answer(self, request):
         name = request.path.rsplit("/", 1)[1].lower()
@@ -160,7 +161,7 @@ class FakeLichess(FakeService):
             return as_json({"id": name}) if exists else as_json({"error": "Not found"}, status=404)
         if request.path == "/api/games/export/_ids":
             return self._stream(
-                [game for game in self.games if game["id"] in request.body.decode().split(",")]
+                [game for game in self.games if game["id"] in request.body.decode().split(",")], request
             )
         if not exists or name in self.closed or STOCK_AGENT.search(request.headers.get("User-Agent", "")):
             return Answer(404, b"<html>Not found</html>")
@@ -175,9 +176,13 @@ class FakeLichess(FakeService):
             )
             if since <= game["createdAt"] < until and (game["status"] != "started" or "ongoing" in query)
         ]
-        return self._stream(games[: int(query.get("max", len(games)))])
+        return self._stream(games[: int(query.get("max", len(games)))], request)
 
-    def _stream(self, games):
+    def _stream(self, games, request):
+        details = {"clocks": "clocks", "evals": "analysis", "opening": "opening"}
+        unasked = [key for flag, key in details.items() if request.query.get(flag) != "true"]
+        games = [{key: game[key] for key in game if key not in unasked} for game in games]
+        games = games[: self.early_ends.pop(0) if self.early_ends else None]
         self.games_sent += len(games)
         return Answer(body=b"".join(json.dumps(game).encode() + b"\n" for game in games), framing="chunked")
 

@@ -48,13 +48,36 @@ def test_faults_that_pass_lose_nothing(chesscom):
     assert chesscom.pauses == [5, 2, 4]
 
 
-def test_a_page_that_is_no_archive_is_not_cached(chesscom):
-    chesscom.faults["2023/01"] = [Answer(body=b"<html>Checking your browser</html>"), Answer(403)]
-    with pytest.raises(DataError, match=r"not Chess\.com's JSON"):
-        read("chesscom:Ada")
-    with pytest.raises(DataError, match="WHATWINS_CONTACT"):
-        read("chesscom:Ada")
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        ([Answer(body=b"<html>Checking your browser</html>")], "not Chess.com's JSON"),
+        ([Answer(403)], "WHATWINS_CONTACT"),
+        ([Answer(500)] * 5, "status 500"),
+    ],
+)
+def test_one_failing_month_warns_and_lets_the_rest_through(chesscom, faults, cause):
+    chesscom.faults[NOW.replace("-", "/")] = list(faults)
+    chesscom.faults["2023/01"] = [Answer(502)]
+    first = read("chesscom:Ada")
+    assert numbers(first) == [3, 2, 1]
+    (warning,) = first.warnings
+    assert f"{NOW} of chesscom:Ada is left out" in warning
+    assert cause in warning
     assert numbers(read("chesscom:Ada")) == [5, 4, 3, 2, 1]
+    chesscom.faults[NOW.replace("-", "/")] = list(faults)
+    stale = read("chesscom:Ada")
+    assert len(stale.games) == 5
+    assert "may lack its last games" in stale.warnings[0]
+
+
+@pytest.mark.parametrize(("status", "most_requests"), [(500, 20), (429, 5)])
+def test_a_site_that_fails_on_every_month_is_not_asked_for_them_all(chesscom, status, most_requests):
+    chesscom.months |= {f"2022-{month:02d}": [] for month in range(1, 13)}
+    chesscom.faults["/games/20"] = [Answer(status)] * 100
+    with pytest.raises(DataError, match="not answering"):
+        read("chesscom:Ada")
+    assert len(chesscom.asked("/games/20")) <= most_requests
 
 
 @pytest.mark.parametrize(("status", "later"), [(404, [5, 4, 3, 2, 1]), (410, [5, 4])])

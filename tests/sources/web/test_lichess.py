@@ -1,13 +1,18 @@
+import json
 import logging
+import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from tests.fake_services import START, Answer, FakeLichess, as_json, lichess_game
 from tests.sources.reading import read
 from whatwins import DataError, UsageError
+from whatwins.sources.web.lichess import LICHESS
 
 EXPORT = "/api/games/user/"
 
@@ -27,7 +32,7 @@ def test_a_second_run_fetches_only_what_is_new(lichess):
     lichess.games += map(lichess_game, range(30, 33))
     lichess.games_sent = 0
     assert read("lichess:ADA").column("game_id") == ids(range(33))
-    assert lichess.games_sent == 3 + 1
+    assert lichess.games_sent == 3 + 3  # each of three requests overlaps by a game
 
 
 def test_an_old_correspondence_game_arrives_once_it_ends(lichess):
@@ -37,8 +42,9 @@ def test_an_old_correspondence_game_arrives_once_it_ends(lichess):
     lichess.games[2] = lichess_game(2, status="resign")
     del lichess.games[3]
     assert read("lichess:Ada").column("game_id") == ids({*range(30)} - {3})
+    asked = len(lichess.asked("_ids"))
     read("lichess:Ada")
-    assert len(lichess.asked("_ids")) == 1
+    assert len(lichess.asked("_ids")) == asked
 
 
 @pytest.mark.parametrize("framing", ["chunked", "close"])
@@ -46,7 +52,7 @@ def test_dropped_connections_resume_while_they_get_further(lichess, framing):
     lichess.faults[EXPORT] = [{"cut": 1700, "framing": framing}] * 8
     assert read("lichess:Ada").column("game_id") == ids(range(30))
     untils = [int(request.query["until"]) for request in lichess.asked(EXPORT)[1:]]
-    assert len(untils) == 8
+    assert len(untils) == 8 + 1
     assert untils == sorted(set(untils), reverse=True)
 
 
@@ -78,6 +84,78 @@ def test_max_games_takes_the_latest_and_the_rest_can_follow(lichess):
     assert lichess.games_sent < 10
     assert read("lichess:Ada", max_games=8).column("game_id") == ids(range(21, 29))
     assert read("lichess:Ada", max_games=99).column("game_id") == ids(range(29))
+
+
+def test_aborted_games_do_not_count_towards_max_games(lichess):
+    for number in (28, 27, 25, 24, 23):
+        lichess.games[number] = lichess_game(number, status="aborted", winner=None, moves="")
+    assert read("lichess:Ada", max_games=4).column("game_id") == ids([29, 26, 22, 21])
+    assert len(read("lichess:Ada").games) == 30
+    assert read("lichess:Ada", max_games=2).column("game_id") == ids([29, 26])
+
+
+@pytest.mark.parametrize("max_games", [None, 20])
+@pytest.mark.parametrize("early_ends", [[7], [7, 5, 2], [0], [7, 0]])
+def test_a_stream_that_ends_early_but_cleanly_is_asked_for_again(lichess, early_ends, max_games):
+    lichess.early_ends = list(early_ends)
+    assert read("lichess:Ada", max_games=max_games).column("game_id") == ids(range(30))[:max_games]
+    lichess.games += map(lichess_game, range(30, 50))
+    lichess.early_ends = list(early_ends)
+    assert read("lichess:Ada", max_games=max_games).column("game_id") == ids(range(50))[:max_games]
+
+
+def test_a_history_that_passed_for_whole_is_mended_by_the_next_run(lichess):
+    lichess.early_ends = [7, 0, 0]
+    assert len(read("lichess:Ada").games) == 7
+    assert len(read("lichess:Ada").games) == 30
+
+
+def test_an_early_end_loses_no_game_that_was_in_progress(lichess):
+    lichess.games[5:8] = [lichess_game(number, status="started") for number in range(5, 8)]
+    read("lichess:Ada")
+    lichess.games[5:8] = map(lichess_game, range(5, 8))
+    lichess.early_ends = [1, 0, 1]
+    assert read("lichess:Ada").column("game_id") == ids(range(30))
+
+
+def test_a_cache_without_clocks_serves_until_it_can_be_fetched_again(lichess):
+    LICHESS.folder.mkdir(parents=True)
+    released = LICHESS.folder / "games-ada.sqlite"
+    with closing(sqlite3.connect(released)) as cache, cache:
+        cache.execute("CREATE TABLE games (id TEXT PRIMARY KEY, created_at, finished, json)")
+        rows = [(game["id"], game["createdAt"], json.dumps(game).encode()) for game in lichess.games]
+        cache.executemany("INSERT INTO games VALUES (?, ?, 1, ?)", rows)
+        cache.execute("CREATE TABLE facts AS SELECT 'reaches the first game' AS name")
+    lichess.faults[EXPORT] = [Answer(503)] * 5
+    cached = read("lichess:Ada")
+    assert len(cached.games) == 30
+    assert "clocks" in cached.warnings[0]
+
+    lichess.games.append(lichess_game(30, status="started"))
+    assert not read("lichess:Ada").warnings
+    assert lichess.games_sent > 30
+    assert not released.exists()
+    read("lichess:Ada")
+    for request in lichess.asked(EXPORT) + lichess.asked("_ids"):
+        assert [request.query[flag] for flag in ("clocks", "evals", "opening")] == ["true"] * 3
+
+
+def test_a_404_for_an_account_that_exists_gives_the_advice(lichess):
+    lichess.faults[EXPORT] = [Answer(404, b"<html>Not found</html>")]
+    with pytest.raises(DataError, match=r"Ada exists.*WHATWINS_CONTACT.*LICHESS_TOKEN"):
+        read("lichess:Ada")
+
+
+@pytest.mark.parametrize(("scheme", "advice"), [("socks5", "pip install socksio"), ("socks4", "socks5://")])
+def test_a_proxy_that_cannot_be_used_is_explained(lichess, monkeypatch, scheme, advice):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    for variable in ("all_proxy", "http_proxy"):
+        monkeypatch.setenv(variable, lichess.url.replace("http://", f"{scheme}://ada:made_up@"))
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(UsageError, match=advice) as refusal:
+        read("lichess:Ada")
+    assert "made_up" not in str(refusal.value)
+    assert not lichess.requests
 
 
 def test_after_a_429_it_waits_a_minute_and_then_longer(lichess):

@@ -77,7 +77,7 @@ def test_a_later_run_finishes_the_download(database, tmp_path, scribbled):
     database.requests.clear()
     assert len(read(JANUARY).games) == 300
     ranges = [request.headers["Range"] for request in database.asked(DOWNLOAD)]
-    assert ranges == ["bytes=500-"] + [None] * scribbled
+    assert ranges == ["bytes=500-"] + ([None] if scribbled else [])
 
 
 def test_a_wrong_checksum_yields_no_game(database, tmp_path):
@@ -116,6 +116,22 @@ def test_a_month_too_large_for_the_disk_is_refused_at_once(database, monkeypatch
     with pytest.raises(DataError, match="100 bytes free"):
         read(JANUARY)
     assert not database.asked(DOWNLOAD)
+
+
+def test_cached_months_are_read_while_the_server_is_down(database, tmp_path):
+    (online,) = resolve(JANUARY)
+    games = read(JANUARY).games
+    database.faults["/"] = [Answer(503)] * 100
+    for typed in (JANUARY, f"{JANUARY}.."):
+        offline = read(typed)
+        assert offline.games == games
+        assert "2021-01 was read from the cache" in offline.warnings[0]
+    assert resolve(JANUARY)[0].fingerprint == online.fingerprint
+    with pytest.raises(DataError, match=r"not answering.*has only 2021-01"):
+        resolve(f"{JANUARY}..2021-02")
+    next(tmp_path.rglob("*.zst")).write_bytes(MONTHS["2021-02"])
+    with pytest.raises(DataError, match="damaged"):
+        resolve(JANUARY)
 
 
 def test_an_imported_month_is_not_fetched_again(database, tmp_path):

@@ -20,6 +20,7 @@ from whatwins.workers import Workers
 CHESSCOM = Service("Chess.com", "chesscom", "https://api.chess.com", pause_after_429=5)
 
 _SETTLED_AFTER = timedelta(days=2)  # answers may be a day old
+_MOST_FAILED_MONTHS_IN_A_ROW = 3
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
@@ -68,6 +69,7 @@ class _Archive:
     def __init__(self, account: str) -> None:
         self.account = account
         self.warnings: list[str] = []
+        self._failures: dict[str, DataError] = {}
         self._folder = CHESSCOM.folder / f"games-{account.lower()}"
         self._index = self._load_index()
 
@@ -76,10 +78,7 @@ class _Archive:
         try:
             with CHESSCOM.connect() as connection:
                 self._fetch_listing(connection)
-                with progress(f"Fetching chesscom:{self.account}", len(self._index.listed)) as bar:
-                    for month in self._needed(wanted):
-                        self._fetch_month(connection, month)
-                        bar.advance()
+                self._fetch_months(connection, wanted)
         except Unreachable:
             if not self._index.listed or not all(
                 month in self._index.months for month in self._needed(wanted)
@@ -89,11 +88,19 @@ class _Archive:
                 f"Chess.com is not answering: chesscom:{self.account} was read from the cache, "
                 "without newer games."
             )
-        known = {month: self._index.months.get(month, _Month(gone=True)) for month in self._needed(wanted)}
+        known = {
+            month: self._index.months.get(month, _Month(gone=month not in self._failures))
+            for month in self._needed(wanted)
+        }
+        for month, failure in self._failures.items():
+            effect = "may lack its last games" if known[month].games else "is left out"
+            self.warnings.append(f"The month {month} of chesscom:{self.account} {effect}. {failure}")
         if lost := [month for month, state in known.items() if state.gone and not state.games]:
             self.warnings.append(f"Chess.com did not give the games of {self.account} for {', '.join(lost)}.")
         if months := [month for month, state in known.items() if state.games]:
             return months
+        if self._failures:
+            raise DataError(" ".join(self.warnings))
         raise NoHistory(" ".join([*self.warnings, f"The Chess.com account {self.account} has no games."]))
 
     def games(self, month: str) -> list[Any]:
@@ -132,6 +139,22 @@ class _Archive:
         months = re.findall(r"/games/([0-9]{4})/(0[1-9]|1[0-2])\b", listing)
         self._index.listed = sorted({"-".join(month) for month in months}, reverse=True)
         self._save_index()
+
+    def _fetch_months(self, connection: Connection, wanted: int | None) -> None:
+        """Chess.com can fail on one month for good, which must not hold up the others."""
+        failed_in_a_row = 0
+        with progress(f"Fetching chesscom:{self.account}", len(self._index.listed)) as bar:
+            for month in self._needed(wanted):
+                try:
+                    self._fetch_month(connection, month)
+                    failed_in_a_row = 0
+                except DataError as failure:
+                    failed_in_a_row += 1
+                    if connection.refusals or failed_in_a_row > _MOST_FAILED_MONTHS_IN_A_ROW:
+                        raise  # The fault is the site's, or it has asked us to stop.
+                    self._failures[month] = failure
+                    connection.note_progress()
+                bar.advance()
 
     def _fetch_month(self, connection: Connection, month: str) -> None:
         state = self._index.months.get(month, _Month())

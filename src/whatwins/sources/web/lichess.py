@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -16,7 +17,15 @@ from whatwins.sources.json.games import read_records
 from whatwins.sources.json.records import MAX_GAME_CHARACTERS
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.sources.web.lichess_cache import History, open_history
-from whatwins.sources.web.service import Connection, NoHistory, Service, TryAgain, Unreachable, as_stream, log
+from whatwins.sources.web.service import (
+    GIVE_A_CONTACT,
+    Connection,
+    NoHistory,
+    Service,
+    TryAgain,
+    Unreachable,
+    log,
+)
 from whatwins.workers import Workers
 
 LICHESS = Service("Lichess", "lichess", "https://lichess.org")
@@ -24,6 +33,7 @@ LICHESS = Service("Lichess", "lichess", "https://lichess.org")
 _EARLIEST = 1_356_998_400_070  # the least `since` and `until` that Lichess takes
 _OVERLAP = 10 * 60 * 1000  # games in progress are exported with a delay
 _IDS_PER_REQUEST = 300
+_DETAILS = {"clocks": "true", "evals": "true", "opening": "true"}
 
 
 @dataclass(frozen=True)
@@ -38,32 +48,45 @@ class LichessAccount:
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         """Newest first, so that `max_games` gives the latest games."""
-        path = LICHESS.folder / f"games-{self.account.lower()}.sqlite"
-        with LICHESS.turn(), open_history(path) as history:
-            warnings = self._update(history, options.max_games)
-            if not history.finished_games():
-                raise NoHistory(f"The Lichess account {self.account} has no finished games.")
+        with LICHESS.turn():
+            path, warnings = self._update(options.max_games)
         with open_history(path) as history:
             games = map(json.loads, history.newest_first(options.max_games))
             for batch in read_records(((None, game) for game in games), self.name, options):
                 yield replace(batch, warnings=warnings + batch.warnings)
                 warnings = []
 
-    def _update(self, history: History, wanted: int | None) -> list[str]:
+    def _update(self, wanted: int | None) -> tuple[Path, list[str]]:
+        """The cache to read, brought up to date if Lichess answers, and what to warn of."""
+        path = LICHESS.folder / f"history-{self.account.lower()}.sqlite"
+        without_clocks = LICHESS.folder / f"games-{self.account.lower()}.sqlite"  # as version 0.1 left it
+        if without_clocks.exists():
+            log.info("The cache of %s lacks clocks, evaluations and openings: fetching again.", self.name)
+        is_down = f"Lichess is not answering: {self.name} was read from the cache, without newer games"
+        with open_history(path) as history:
+            try:
+                self._fetch(history, wanted)
+            except Unreachable:
+                if history.has_enough(wanted):
+                    return path, [f"{is_down}."]
+                if _has_enough(without_clocks, wanted):
+                    lacks = "clocks, evaluations or openings. Run the same command later to fetch them"
+                    return without_clocks, [f"{is_down}, {lacks}."]
+                raise
+            if not history.played_games():
+                raise NoHistory(f"The Lichess account {self.account} has no finished games.")
+            if history.is_whole():
+                history.save()
+                without_clocks.unlink(missing_ok=True)
+        return path, []
+
+    def _fetch(self, history: History, wanted: int | None) -> None:
         headers = {"Accept": "application/x-ndjson", **_authorization()}
         with LICHESS.connect(headers) as connection, progress(f"Fetching {self.name}") as bar:
             export = _Export(self.account, connection, history, bar)
-            try:
-                connection.persist(export.games_since_finished)
-                connection.persist(export.newer_games)
-                connection.persist(partial(export.older_games, wanted))
-            except Unreachable:
-                if not _has_enough(history, wanted):
-                    raise
-                return [
-                    f"Lichess is not answering: {self.name} was read from the cache, without newer games."
-                ]
-        return []
+            connection.persist(export.games_since_finished)
+            connection.persist(export.newer_games)
+            connection.persist(partial(export.older_games, wanted))
 
 
 def _authorization() -> dict[str, str]:
@@ -73,52 +96,71 @@ def _authorization() -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"} if token else {}
 
 
-def _has_enough(history: History, wanted: int | None) -> bool:
-    return history.is_whole() or (wanted is not None and history.finished_games() >= wanted)
+def _has_enough(cache: Path, wanted: int | None) -> bool:
+    if not cache.exists():
+        return False
+    with open_history(cache) as history:
+        return history.has_enough(wanted)
 
 
 @dataclass
 class _Export:
-    """Each method starts from what the cache holds, so calling it again resumes it."""
+    """Each method starts from what the cache holds, so calling it again resumes it.
+
+    Lichess can end a stream early with no sign of a fault, so each asks again until nothing more comes.
+    """
 
     account: str
     connection: Connection
     history: History
     bar: Bar
+    new_games: int = 0
 
     def games_since_finished(self) -> None:
         # No range of creation times would catch a correspondence game that has ended since the last run.
         waiting = self.history.in_progress()
         for start in range(0, len(waiting), _IDS_PER_REQUEST):
-            asked = waiting[start : start + _IDS_PER_REQUEST]
-            received = self._receive("/api/games/export/_ids", "POST", content=",".join(asked))
-            self.history.forget(set(asked) - received)  # aborted, and deleted by Lichess
+            missing = set(waiting[start : start + _IDS_PER_REQUEST])
+            empty_answers = 0
+            while missing and empty_answers < 2:
+                ids = ",".join(sorted(missing))
+                received = self._receive("/api/games/export/_ids", "POST", params=_DETAILS, content=ids)
+                empty_answers += not missing & received
+                missing -= received
+            self.history.forget(missing)  # aborted, and deleted by Lichess
 
     def newer_games(self) -> None:
-        newest = self.history.newest()
-        if newest is not None or self.history.is_whole():
-            # A resumed stream has no need of the overlap, and might never get past it.
-            overlap = 0 if self.connection.failures and self.bar.games else _OVERLAP
-            self._receive_own(sort="dateAsc", since=max((newest or 0) - overlap, _EARLIEST))
+        if self.history.newest() is None:
+            return
+        # A stream that goes on from another has no need of the overlap, and might never get past it.
+        overlap = 0 if self.new_games else _OVERLAP
+        while self._brings_news(sort="dateAsc", since=max((self.history.newest() or 0) - overlap, _EARLIEST)):
+            overlap = 0
 
     def older_games(self, wanted: int | None) -> None:
-        while not _has_enough(self.history, wanted):
+        """Asks even when the history seems whole, which mends one that was cut short before."""
+        if wanted is None and self.history.oldest() is None:
+            log.info("Fetching the games of %s. Lichess sends 20 to 60 a second.", self.account)
+        while wanted is None or self.history.played_games() < wanted:
             oldest = self.history.oldest()
             # One millisecond of overlap, since simultaneous games can share theirs.
             bounds = {} if oldest is None else {"until": max(oldest + 1, _EARLIEST)}
             if wanted is not None:
                 overlap = 0 if oldest is None else self.history.games_created_at(oldest)
-                bounds["max"] = wanted - self.history.finished_games() + overlap
-            elif oldest is None:
-                log.info("Fetching the games of %s. Lichess sends 20 to 60 a second.", self.account)
-            received = self._receive_own(sort="dateDesc", **bounds)
-            if wanted is None or len(received) < bounds["max"]:
-                self.history.mark_whole()
-            elif len(received) <= overlap:
+                bounds["max"] = wanted - self.history.played_games() + overlap
+            if not self._brings_news(sort="dateDesc", **bounds):
+                self.history.mark_whole(True)
                 return
+            self.history.mark_whole(False)
 
-    def _receive_own(self, **parameters: Any) -> set[str]:
-        return self._receive(f"/api/games/user/{self.account}", params={**parameters, "ongoing": "true"})
+    def _brings_news(self, **bounds: Any) -> bool:
+        """Whether the account has games within `bounds` that the cache lacked."""
+        path, parameters = f"/api/games/user/{self.account}", {**bounds, **_DETAILS, "ongoing": "true"}
+        before = self.new_games
+        # The game at the bound should come back at least, so an empty answer may have been cut short.
+        if not self._receive(path, params=parameters):
+            self._receive(path, params=parameters)
+        return self.new_games > before
 
     def _receive(self, path: str, method: str = "GET", **request: Any) -> set[str]:
         with self.connection.open(LICHESS.url + path, method, **request) as response:
@@ -133,17 +175,22 @@ class _Export:
             )
         if response.status_code == 404:
             self._check_account()
+            raise DataError(
+                f"The account {self.account} exists, but Lichess refused to give this program its games "
+                f"(status 404). {GIVE_A_CONTACT} If that does not help, make a token without scopes and "
+                "put it in LICHESS_TOKEN."
+            )
         raise self.connection.refusal(response)
 
     def _keep(self, response: httpx.Response) -> set[str]:
         received = set()
-        stream = as_stream(response.iter_bytes())
         try:
-            while line := stream.readline(MAX_GAME_CHARACTERS):
+            for line in _lines(response.iter_bytes()):
                 if line.strip():  # empty lines keep the connection alive
                     game = _parse(line)
                     received.add(game["id"])
                     if self.history.add(game, line):
+                        self.new_games += 1
                         self.connection.note_progress()
                         self.bar.advance(games=1)
         finally:
@@ -158,6 +205,17 @@ class _Export:
             raise NoHistory(f"Lichess has no account named {self.account}.")
         if self.connection.json_object(answer).get("disabled"):
             raise NoHistory(f"The Lichess account {self.account} is closed, and its games cannot be fetched.")
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """httpx's `iter_lines` would hide whether the last line was whole, and has no limit on length."""
+    unfinished = b""
+    for chunk in chunks:
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        yield from (line + b"\n" for line in lines)
+        if len(unfinished) >= MAX_GAME_CHARACTERS:
+            break
+    yield unfinished
 
 
 def _parse(line: bytes) -> dict[str, Any]:

@@ -14,6 +14,9 @@ CREATE INDEX IF NOT EXISTS by_time ON games (created_at, id, finished);
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY);
 """
 _GAMES_PER_COMMIT = 200
+# The values of `finished`.
+_IN_PROGRESS, _PLAYED, _ABORTED = range(3)
+_STATES = {"created": _IN_PROGRESS, "started": _IN_PROGRESS, "aborted": _ABORTED}
 
 
 class History:
@@ -23,7 +26,7 @@ class History:
     def add(self, game: dict[str, Any], line: bytes) -> bool:
         """Keep the newer copy of a game, and say whether it was unknown."""
         known = self._value("SELECT count(*) FROM games WHERE id = ?", game["id"])
-        finished = game.get("status") not in ("created", "started")
+        finished = _STATES.get(str(game.get("status")), _PLAYED)
         self._database.execute(
             "INSERT OR REPLACE INTO games VALUES (?, ?, ?, ?)",
             (game["id"], game["createdAt"], finished, line),
@@ -35,8 +38,10 @@ class History:
     def forget(self, game_ids: set[str]) -> None:
         self._database.executemany("DELETE FROM games WHERE id = ?", [(game_id,) for game_id in game_ids])
 
-    def mark_whole(self) -> None:
-        self._database.execute("INSERT OR IGNORE INTO facts VALUES ('reaches the first game')")
+    def mark_whole(self, is_whole: bool) -> None:
+        self._database.execute("DELETE FROM facts WHERE name = 'reaches the first game'")
+        if is_whole:
+            self._database.execute("INSERT INTO facts VALUES ('reaches the first game')")
 
     def save(self) -> None:
         self._database.commit()
@@ -45,8 +50,12 @@ class History:
         """Whether it reaches back to the account's first game."""
         return bool(self._value("SELECT count(*) FROM facts WHERE name = 'reaches the first game'"))
 
-    def finished_games(self) -> int:
-        return self._value("SELECT count(*) FROM games WHERE finished")
+    def has_enough(self, wanted: int | None) -> bool:
+        return self.is_whole() or (wanted is not None and self.played_games() >= wanted)
+
+    def played_games(self) -> int:
+        """Those that are over and were not aborted."""
+        return self._value("SELECT count(*) FROM games WHERE finished = ?", _PLAYED)
 
     def oldest(self) -> int | None:
         return self._value("SELECT min(created_at) FROM games")
@@ -61,8 +70,9 @@ class History:
         return [game_id for (game_id,) in self._database.execute("SELECT id FROM games WHERE NOT finished")]
 
     def newest_first(self, limit: int | None) -> Iterator[bytes]:
-        """The JSON of the finished games."""
-        query = "SELECT json FROM games WHERE finished ORDER BY created_at DESC, id DESC LIMIT ?"
+        """The JSON of the games that are over. Aborted ones would use up a `limit`, and stay out of it."""
+        kept = "finished" if limit is None else f"finished = {_PLAYED}"
+        query = f"SELECT json FROM games WHERE {kept} ORDER BY created_at DESC, id DESC LIMIT ?"
         for (line,) in self._database.execute(query, (-1 if limit is None else limit,)):
             yield line
 

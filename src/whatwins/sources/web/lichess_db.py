@@ -13,8 +13,9 @@ from rich.filesize import decimal
 from whatwins.errors import DataError, UsageError, suggestion
 from whatwins.progress import progress
 from whatwins.sources.files.finding import file_sources, read_stream
+from whatwins.sources.files.streams import from_pieces
 from whatwins.sources.source import Batch, ReadOptions
-from whatwins.sources.web.service import Connection, Service, TryAgain, as_stream, log
+from whatwins.sources.web.service import Connection, Service, TryAgain, log
 from whatwins.workers import Workers
 
 DATABASE = Service("The Lichess database", "lichess-db", "https://database.lichess.org")
@@ -76,7 +77,7 @@ class DumpMonth:
     def _batches(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         if options.max_games is not None and not self.path.exists():
             with DATABASE.connect(_AS_STORED) as connection, closing(self._chunks(connection, 0)) as chunks:
-                yield from read_stream(as_stream(chunks), self.name, options, workers)
+                yield from read_stream(from_pieces(chunks, self.name), self.name, options, workers)
             return
         with DATABASE.turn():
             if not self.path.exists():
@@ -89,9 +90,7 @@ class DumpMonth:
         part.touch()
         resumed = part.stat().st_size > 0
         self._complete(part)
-        with part.open("rb") as file:
-            intact = self.checksum in (None, hashlib.file_digest(file, "sha256").hexdigest())
-        if intact:
+        if self.checksum in (None, _checksum(part)):
             part.replace(self.path)
             return
         part.unlink()
@@ -166,29 +165,11 @@ class _Transfer:
 def dump_months(typed: str) -> list[DumpMonth]:
     """The months that `VARIANT/FROM..TO` names, oldest first. Tells their size."""
     variant, first, last = _parse(typed)
-    with DATABASE.connect(_AS_STORED) as connection:
-        listing = _listing(connection, variant, "list.txt")
-        listed = sorted(set(re.findall(r"_rated_([0-9]{4}-[0-9]{2})\.pgn\.zst", listing)))
-        if not listed:
-            raise DataError(f"The Lichess database lists no {variant} files.")
-        first, last = first or listed[0], last or listed[-1]
-        extent = f"The Lichess database has {variant} games from {listed[0]} to {listed[-1]}"
-        wanted = [month for month in listed if first <= month <= last]
-        if not wanted:
-            raise DataError(f"{extent}, and none in lichess-db:{typed.strip()}.")
-        absent = _month_number(last) - _month_number(first) + 1 - len(wanted)
-        notes = (f"{extent}, and lacks {absent} of the months asked for.",) if absent else ()
-        sums = _listing(connection, variant, "sha256sums.txt")
-        checksums = {
-            month: checksum.lower()
-            for checksum, month in re.findall(
-                r"(?m)^(\w{64}) +\S+_(\d{4}-\d\d)\.pgn\.zst\s*$", sums, re.ASCII
-            )
-        }
-        months = [
-            DumpMonth(variant, month, _size(connection, variant, month), checksums.get(month), notes)
-            for month in wanted
-        ]
+    try:
+        with DATABASE.connect(_AS_STORED) as connection:
+            months = _listed_months(connection, variant, first, last)
+    except DataError as failure:
+        months = _cached_months(variant, first, last, failure)
     to_fetch = [month for month in months if not month.path.exists()]
     if total := sum(month.size or 0 for month in to_fetch):
         log.info(
@@ -197,6 +178,57 @@ def dump_months(typed: str) -> list[DumpMonth]:
             decimal(total),
         )
     return months
+
+
+def _listed_months(
+    connection: Connection, variant: str, first: str | None, last: str | None
+) -> list[DumpMonth]:
+    listing = _listing(connection, variant, "list.txt")
+    listed = sorted(set(re.findall(r"_rated_([0-9]{4}-[0-9]{2})\.pgn\.zst", listing)))
+    if not listed:
+        raise DataError(f"The Lichess database lists no {variant} files.")
+    first, last = first or listed[0], last or listed[-1]
+    extent = f"The Lichess database has {variant} games from {listed[0]} to {listed[-1]}"
+    wanted = [month for month in listed if first <= month <= last]
+    if not wanted:
+        raise DataError(f"{extent}, and none of the months asked for.")
+    absent = _months_from(first, last) - len(wanted)
+    notes = (f"{extent}, and lacks {absent} of the months asked for.",) if absent else ()
+    sums = _listing(connection, variant, "sha256sums.txt")
+    lines = re.findall(r"(?m)^(\w{64}) +\S+_(\d{4}-\d\d)\.pgn\.zst\s*$", sums, re.ASCII)
+    checksums = {month: checksum.lower() for checksum, month in lines}
+    return [
+        DumpMonth(variant, month, _size(connection, variant, month), checksums.get(month), notes)
+        for month in wanted
+    ]
+
+
+def _cached_months(variant: str, first: str | None, last: str | None, failure: DataError) -> list[DumpMonth]:
+    """What stands in for a server that has failed, unless a month that was asked for is missing."""
+    files = sorted(
+        DATABASE.folder.glob(f"{variant}-????-??-*.pgn.zst"), key=lambda file: file.stat().st_mtime
+    )
+    newest = {file.name.removeprefix(f"{variant}-")[:7]: file for file in files}
+    wanted = sorted(month for month in newest if (first or month) <= month <= (last or month))
+    if not wanted:
+        raise failure
+    if len(wanted) < _months_from(first or wanted[0], last or wanted[-1]):
+        raise DataError(f"{failure} Of the months asked for, the cache has only {', '.join(wanted)}.")
+    span = wanted[0] if len(wanted) == 1 else f"{wanted[0]}..{wanted[-1]}"
+    note = f"The Lichess database could not be asked, so lichess-db:{variant}/{span} was read from the cache."
+    months = []
+    for month in wanted:
+        file = newest[month]
+        checksum = None if "unverified" in file.name else _checksum(file)
+        months.append(DumpMonth(variant, month, file.stat().st_size, checksum, (note,)))
+        if months[-1].path != file:
+            raise DataError(f"{failure} The cached file {file} is damaged: delete it.")
+    return months
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _parse(typed: str) -> tuple[str, str | None, str | None]:
@@ -219,8 +251,8 @@ def _parse(typed: str) -> tuple[str, str | None, str | None]:
     return variant, first, last
 
 
-def _month_number(month: str) -> int:
-    return 12 * int(month[:4]) + int(month[5:])
+def _months_from(first: str, last: str) -> int:
+    return 12 * (int(last[:4]) - int(first[:4])) + int(last[5:]) - int(first[5:]) + 1
 
 
 def _file_url(variant: str, month: str) -> str:

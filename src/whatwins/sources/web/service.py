@@ -1,7 +1,6 @@
 """How we talk to any service: who we say we are, when we try again, and where downloads stay."""
 
 import hashlib
-import io
 import logging
 import os
 import re
@@ -26,6 +25,7 @@ Outcome = TypeVar("Outcome")
 
 MAX_FAILURES = 5  # in a row, with nothing received between them
 MAX_PAUSE = 900
+GIVE_A_CONTACT = "Set WHATWINS_CONTACT to your email address, which it asks of programs."
 ACCOUNT_NAME = re.compile(r"[A-Za-z0-9_-]{1,50}")
 
 
@@ -83,11 +83,23 @@ class Service:
     def connect(self, headers: dict[str, str] | None = None) -> Iterator["Connection"]:
         contact = quote(os.environ.get("WHATWINS_CONTACT", "").strip(), safe="@+:/ ")
         agent = f"whatwins/{__version__} (game statistics{'; contact: ' + contact if contact else ''})"
-        with httpx.Client(
-            headers={"User-Agent": agent, **(headers or {})},
-            timeout=httpx.Timeout(90, connect=15),
-            follow_redirects=True,  # httpx drops Authorization when one leads to another host
-        ) as client:
+        try:
+            client = httpx.Client(
+                headers={"User-Agent": agent, **(headers or {})},
+                timeout=httpx.Timeout(90, connect=15),
+                follow_redirects=True,  # httpx drops Authorization when one leads to another host
+            )
+        except ImportError:
+            raise UsageError(
+                "ALL_PROXY, HTTPS_PROXY or HTTP_PROXY names a SOCKS proxy, which needs one more package: "
+                "pip install socksio. Or unset the variable."
+            ) from None
+        except (ValueError, httpx.InvalidURL):  # Its message would show the proxy's password.
+            raise UsageError(
+                "ALL_PROXY, HTTPS_PROXY or HTTP_PROXY names a proxy that cannot be used. "
+                "Write http://HOST:PORT, or socks5://HOST:PORT for a SOCKS proxy."
+            ) from None
+        with client:
             yield Connection(self, client)
 
     @contextmanager
@@ -162,11 +174,8 @@ class Connection:
         return self.persist(attempt)
 
     def refusal(self, response: httpx.Response) -> DataError:
-        advice = " Set WHATWINS_CONTACT to your email address, which it asks of programs."
-        return DataError(
-            f"{self.service.title} refused {response.url.path} with status {response.status_code}."
-            + (advice if response.status_code == 403 else "")
-        )
+        message = f"{self.service.title} refused {response.url.path} with status {response.status_code}."
+        return DataError(f"{message} {GIVE_A_CONTACT}" if response.status_code == 403 else message)
 
     def json_object(self, response: httpx.Response) -> dict[str, Any]:
         if not response.is_success:
@@ -203,28 +212,9 @@ def _reason(state: RetryCallState) -> str:
     fault = _fault(state)
     if isinstance(fault, httpx.TimeoutException):
         return "timed out"
+    if isinstance(fault, httpx.ProxyError):
+        return "the proxy refused"
     if isinstance(fault, (httpx.ConnectError, TryAgain)):
         return str(fault)
     # Other messages of httpx can quote a header, and one header holds the token.
     return "the connection broke"
-
-
-def as_stream(chunks: Iterator[bytes]) -> io.BufferedReader:
-    """Pieces of a body as a binary file."""
-    return io.BufferedReader(_ChunkReader(chunks))
-
-
-class _ChunkReader(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._left = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._left))
-        buffer[:count] = self._left[:count]
-        self._left = self._left[count:]
-        return count
