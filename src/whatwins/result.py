@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from os import PathLike
     from pathlib import Path
 
+    import altair
+
 Sureness = Literal["sure", "likely", "unsure"]
 
 
@@ -108,6 +110,14 @@ class Result:
         from whatwins.render.figures import save_figures
 
         return save_figures(self, folder, figure_format)
+
+    def charts(self) -> "dict[str, altair.LayerChart]":
+        """Each chart by name, as an Altair object to restyle or save."""
+        import altair
+
+        from whatwins.render.figures import figure_specs
+
+        return {name: altair.LayerChart.from_dict(spec) for name, spec in figure_specs(self).items()}
 
     def __repr__(self) -> str:
         from whatwins.render.terminal import as_text

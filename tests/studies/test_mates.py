@@ -7,10 +7,10 @@ from statsmodels.stats.proportion import proportion_confint
 from typer.testing import CliRunner
 
 import whatwins
+from tests.chart_checks import checked_charts
 from tests.rules.oracle import their_board
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import app
-from whatwins.render.view import charts_of
 from whatwins.studies.mates.study import _frequency
 
 FOOLS = "f3 e5 g4 Qh4#"
@@ -104,7 +104,7 @@ def test_the_trend_with_rating_agrees_with_statsmodels(tmp_path):
     np.testing.assert_allclose(trend, np.exp(200 * np.array([fit.params[1], *fit.conf_int()[1]])), rtol=1e-6)
     assert result.tables["by_rating"]["wins"].tolist() == np.bincount(ratings // 200 - 5, quick).tolist()
     assert "get rarer" in result.findings[-1]
-    assert len([chart.spec.to_dict() for chart in charts_of(result)]) == 2
+    assert len(checked_charts(result)) == 2
 
 
 @needs_shared

@@ -11,10 +11,10 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import whatwins
+from tests.chart_checks import checked_charts
 from tests.rules.oracle import lichess_games, their_board
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import app
-from whatwins.render.view import charts_of
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces import study as pieces_study
@@ -105,7 +105,7 @@ def test_planted_values_are_found_and_ratios_keep_their_sign(tmp_path):
     assert (effects["pawns_lower"] < effects["pawns"])[1:].all()
     assert (effects["pawns"] < effects["pawns_upper"])[1:].all()
     assert list(result.tables["snapshots"]["snapshot"].unique()) == list(SIDE_BY_SIDE)
-    assert len([chart.spec.to_dict() for chart in charts_of(result)]) == 4
+    assert len(checked_charts(result)) == 4
 
 
 def test_ratios_are_left_out_just_when_the_pawn_may_be_worth_nothing(tmp_path):

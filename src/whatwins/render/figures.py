@@ -1,34 +1,85 @@
-"""A result's charts and tables as files."""
+"""A result's charts as figures that stand alone, and its charts and tables as files."""
 
+import re
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-
-import vl_convert
+from textwrap import wrap
+from typing import Any
 
 from whatwins.errors import one_of
 from whatwins.render.csv_text import as_csv
-from whatwins.render.specs import chart_specs
-from whatwins.render.view import section_name
+from whatwins.render.marks import CONFIG
+from whatwins.render.outline import about, chart_title, main_warning
+from whatwins.render.view import Chart, Spec, charts_of, section_name
 from whatwins.result import Result
+from whatwins.text import printable
 
-_CONVERTERS = {
-    "svg": lambda spec: vl_convert.vegalite_to_svg(spec).encode(),
-    "png": lambda spec: vl_convert.vegalite_to_png(spec, scale=2),
-    "pdf": vl_convert.vegalite_to_pdf,
-}
+_TITLE_WIDTH, _SUBTITLE_WIDTH = 70, 115
+# No SVG file may hold these, and the converter aborts the whole process on them.
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+def figure_specs(result: Result) -> dict[str, Spec]:
+    """Each chart by name, under its title, its caption, the games that it shows and their main warning."""
+    return {
+        f"{section_name(part)}-{chart.name}" if part is not result else chart.name: _figure(
+            chart, part, result
+        )
+        for part in (result, *result.sections)
+        for chart in charts_of(part)
+    }
 
 
 def save_figures(result: Result, folder: str | PathLike[str], figure_format: str) -> list[Path]:
-    figure_format = one_of("figure format", figure_format, _CONVERTERS)
+    figure_format = one_of("figure format", figure_format, ("svg", "png", "pdf"))
     Path(folder).mkdir(parents=True, exist_ok=True)
-    files = {}
-    for part in (result, *result.sections):
-        stem = part.study if part is result else section_name(part)
-        for name, table in part.tables.items():
-            files[f"{stem}-{name}.csv"] = as_csv(table).encode()
-        for chart in chart_specs(part):
-            titled = {**chart.spec, "title": chart.title}
-            files[f"{stem}-{chart.name}.{figure_format}"] = _CONVERTERS[figure_format](titled)
+    files = dict(_files(result, figure_format))
     for name, content in files.items():
         Path(folder, name).write_bytes(content)
     return [Path(folder, name) for name in files]
+
+
+def _files(result: Result, figure_format: str) -> Iterator[tuple[str, bytes]]:
+    for part in (result, *result.sections):
+        stem = part.study if part is result else section_name(part)
+        for name, table in part.tables.items():
+            yield _file_name(f"{stem}-{name}.csv"), as_csv(table).encode(errors="replace")
+        for chart in charts_of(part):
+            picture = _picture(_figure(chart, part, result), figure_format)
+            yield _file_name(f"{stem}-{chart.name}.{figure_format}"), picture
+
+
+def _file_name(name: str) -> str:
+    """A chart can be named after a user's term."""
+    return re.sub(r"[^\w.@-]", "_", name)
+
+
+def _picture(spec: Spec, figure_format: str) -> bytes:
+    import vl_convert
+
+    if figure_format == "svg":
+        return vl_convert.vegalite_to_svg(spec).encode()
+    if figure_format == "png":
+        return vl_convert.vegalite_to_png(spec, scale=2)
+    return vl_convert.vegalite_to_pdf(spec)
+
+
+def _figure(chart: Chart, part: Result, whole: Result) -> Spec:
+    warning = main_warning(chart, part) or main_warning(chart, whole)
+    beneath = [chart.caption, " · ".join(about(part)), warning and f"Warning: {warning}"]
+    title = {
+        "text": wrap(chart_title(chart, part), _TITLE_WIDTH),
+        "subtitle": [line for text in beneath for line in wrap(text, _SUBTITLE_WIDTH)],
+    }
+    return _printable({**chart.spec, "title": title, "padding": 16, "config": CONFIG})
+
+
+def _printable(spec: Any) -> Any:
+    if isinstance(spec, str):
+        return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", printable(spec))
+    if isinstance(spec, dict):
+        return {key: _printable(value) for key, value in spec.items()}
+    if isinstance(spec, list | tuple):
+        return [_printable(value) for value in spec]
+    return spec

@@ -1,18 +1,23 @@
 """A result as one HTML page that needs no network."""
 
+import gzip
 import logging
+import zlib
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from html import escape
+from importlib.metadata import version
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import vl_convert
 
-from whatwins.render.specs import chart_specs
-from whatwins.render.view import headlines, section_name, shown_table
+from whatwins.folders import cache_folder
+from whatwins.render.marks import CONFIG
+from whatwins.render.view import charts_of, headlines, section_name, shown_table
 from whatwins.result import Result, json_rows
 from whatwins.version import __version__
 
@@ -72,7 +77,18 @@ def as_page(result: Result) -> str:
 
 @cache
 def _vega() -> str:
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").replace("</script", r"<\/script")
+    """The chart library as one script. Bundling takes seconds, so it is kept in the cache."""
+    kept = cache_folder() / f"vega-{version('vl-convert-python')}.js.gz"
+    with suppress(OSError, EOFError, zlib.error):  # gzip's checksum tells a damaged or half-written copy
+        if script := gzip.decompress(kept.read_bytes()):
+            return script.decode()
+    import vl_convert
+
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").replace("</script", r"<\/script")
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(gzip.compress(bundle.encode(), compresslevel=1))
+    return bundle
 
 
 def _section(result: Result) -> dict[str, Any]:
@@ -80,7 +96,7 @@ def _section(result: Result) -> dict[str, Any]:
     return {
         "id": section_name(result),
         "result": result,
-        "charts": chart_specs(result),
+        "charts": [replace(chart, spec={**chart.spec, "config": CONFIG}) for chart in charts_of(result)],
         "tables": [shown_table(result, name, MOST_ROWS) for name, rows in result.tables.items() if len(rows)],
         "tree": json_rows(tree[_TREE_COLUMNS]) if tree is not None and len(tree) > 1 else None,
         "mates": json_rows(mates.head(MOST_BOARDS)) if mates is not None else None,

@@ -13,6 +13,8 @@ import pandas as pd
 from whatwins.games.schema import CONTEST
 from whatwins.result import Result
 
+Spec = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Words:
@@ -24,9 +26,11 @@ class Words:
 
 @dataclass(frozen=True)
 class Column:
-    """`format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
+    """A column of a table, an axis of a chart or a row of a tooltip.
 
-    `shown_as` gives other words for some of the column's values.
+    `format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
+    `shown_as` gives other words for some values. With `links`, web addresses in a cell become links.
+    Charts draw `interval`, the columns of the 95% interval's two ends, and give the `unit`.
     """
 
     name: str
@@ -34,6 +38,26 @@ class Column:
     format: str = ""
     upper: str | None = None
     shown_as: Mapping[str, str] | None = None
+    unit: str = ""
+    interval: tuple[str, str] | None = None
+    links: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.heading or self.name.replace("_", " ").capitalize()
+
+    @property
+    def label_with_unit(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def cells(self, table: pd.DataFrame) -> list[str]:
+        texts = [cell_text(value, self.format) for value in table[self.name].tolist()]
+        if self.shown_as:
+            texts = [self.shown_as.get(text, text) for text in texts]
+        if self.upper:
+            ends = [cell_text(value, self.format) for value in table[self.upper].tolist()]
+            texts = [f"{text} to {end}" if text else "" for text, end in zip(texts, ends, strict=True)]
+        return texts
 
 
 @dataclass(frozen=True)
@@ -41,22 +65,29 @@ class TableView:
     """Columns that a table lacks, or that are empty, are left out; with none listed, all are shown.
 
     `--format table` prints the first `terminal_rows` rows, and they must fit 80 characters.
+    A table that only feeds a chart is not `on_page`.
     """
 
     title: str
     columns: tuple[Column, ...] = ()
     note: str = ""
     terminal_rows: int = 0
+    on_page: bool = True
 
 
 @dataclass(frozen=True)
 class Chart:
-    """`name` is the stem of its file; `spec` is an Altair chart without a title."""
+    """`name` is the stem of its file; `spec` is from `render.charting`, and has no title."""
 
     name: str
     title: str
-    spec: Any
+    spec: Spec
     note: str = ""
+
+    @property
+    def caption(self) -> str:
+        """The view's note, and what the spec says that it could not draw."""
+        return " ".join(filter(None, [self.note, *self.spec.get("usermeta", {}).get("notes", ())]))
 
 
 @dataclass(frozen=True)
@@ -65,14 +96,18 @@ class ShownTable:
 
     name: str
     view: TableView
-    headings: list[str]
+    columns: list[Column]
     numeric: list[bool]
     rows: list[list[str]]
     hidden_rows: int
 
+    @property
+    def headings(self) -> list[str]:
+        return [column.label_with_unit for column in self.columns]
+
 
 def _view_module(result: Result) -> ModuleType | None:
-    is_contests = result.settings.get("variant") == CONTEST and not result.sections
+    is_contests = result.settings.get("variant") == CONTEST and result.study != "report"
     name = f"whatwins.render.views.{'contests' if is_contests else result.study}"
     return import_module(name) if find_spec(name) else None
 
@@ -92,31 +127,29 @@ def shown_table(result: Result, name: str, most_rows: int | None = None) -> Show
     columns = [
         column
         for column in view.columns or map(Column, table.columns)
-        if column.name in table and (table[column.name].notna() & (table[column.name] != "")).any()
+        if column.name in table and any(cell_text(value) for value in table[column.name].array)
     ]
-    rows = table.iloc[:most_rows].to_dict("records")
+    head = table.iloc[:most_rows]
     return ShownTable(
         name,
         view,
-        [column.heading or column.name.replace("_", " ").capitalize() for column in columns],
+        columns,
         [pd.api.types.is_numeric_dtype(table[column.name]) for column in columns],
-        [[_cell(row, column) for column in columns] for row in rows],
-        len(table) - len(rows),
+        [list(row) for row in zip(*(column.cells(head) for column in columns), strict=True)],
+        len(table) - len(head),
     )
 
 
-def _cell(row: dict[str, Any], column: Column) -> str:
-    text = cell_text(row[column.name], column.format)
-    text = (column.shown_as or {}).get(text, text)
-    return f"{text} to {cell_text(row[column.upper], column.format)}" if column.upper and text else text
-
-
 def cell_text(value: Any, number_format: str = "") -> str:
+    if isinstance(value, str):
+        return value
     if pd.isna(value) is True:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if number_format and not isinstance(value, str):
+    if isinstance(value, float) and number_format.endswith("d"):
+        value = round(value)  # whole numbers turn to floats when one of a column is missing
+    if number_format:
         return format(value, number_format)
     if isinstance(value, Integral):
         return f"{value:,}"

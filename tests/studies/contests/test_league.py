@@ -9,8 +9,7 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 import whatwins
-from whatwins.render.specs import chart_specs
-from whatwins.render.view import shown_table
+from whatwins.render.view import charts_of, shown_table
 from whatwins.stats.tracking import Schedule, draw_strengths, rate, tuned_ratings
 from whatwins.studies.contests.band import play
 
@@ -209,8 +208,8 @@ def test_no_word_of_chess_is_shown():
     checks = {"check": ["predictive", "permutation"], "permutations": 40}
     result = whatwins.momentum(league(200, 4), **SIDES, home="a", **checks, **QUICK)
     tables = [shown_table(result, name) for name in result.tables]
-    titles = re.findall(r"'title': '([^']*)'", str(chart_specs(result)))
+    titles = re.findall(r"'title': '([^']*)'", str(list(charts_of(result))))
     shown = str([result.findings, result.warnings, titles, [(one.headings, one.rows) for one in tables]])
     assert "gamma_home" in shown
-    assert "contestant" in titles
+    assert "Contestant" in titles
     assert not re.findall("(?i)game|player|colour|white", shown)

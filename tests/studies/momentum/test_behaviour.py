@@ -118,7 +118,7 @@ def test_planted_habits_are_found_and_drawn():
     assert "after 90% of wins and 70% of losses" in found.findings[2]
     assert "first game goes worse" in found.findings[3]
     assert found.tables.keys() == TABLES.keys()
-    drawn = [chart.spec.to_dict() for chart in charts(Result("momentum", "", 0, tables=found.tables))]
+    drawn = [chart.spec for chart in charts(Result("momentum", "", 0, tables=found.tables))]
     assert len(drawn) == 4
 
 

@@ -31,7 +31,7 @@ def test_both_checks_are_charted_with_their_assumptions(result):
     charts = {chart.name: chart for chart in momentum_checks.charts(result, Words("team", "contest"))}
     assert list(charts) == [
         *("predictive-wins", "predictive-rating-1", "predictive-rating-2"),
-        *("permutation-players", "permutation-shared"),
+        *("permutation-players", "permutation-shared", "permutation-gamma_rating", "permutation-rho"),
     ]
     assert "fed back" in charts["predictive-rating-1"].note and "60" in charts["predictive-rating-1"].note
-    assert '"title": "Team"' in json.dumps(charts["permutation-players"].spec.to_dict())
+    assert '"title": "Team"' in json.dumps(charts["permutation-players"].spec)

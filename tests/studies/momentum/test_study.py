@@ -10,7 +10,7 @@ import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
 from whatwins.api.common import open_selection
-from whatwins.render.specs import chart_specs
+from whatwins.render.view import charts_of
 from whatwins.studies.momentum import loading
 
 QUICK = {"model": "paper", "draws": 40}
@@ -137,7 +137,7 @@ def test_groups_are_fitted_apart(store):
     alone = whatwins.momentum(store, player="Ann", speed="bullet", **QUICK).tables["players"]
     among = result.tables["players"].query("fit == 'paper, history 1, GM, bullet'")
     assert among.estimate.tolist() == alone.estimate.tolist()
-    names = [chart.name for chart in chart_specs(result)]
+    names = [chart.name for chart in charts_of(result)]
     assert "players-2" in names and len(set(names)) == len(names)
 
 

@@ -1,12 +1,11 @@
 from collections.abc import Iterator
-from typing import Any
 
-import altair as alt
 import pandas as pd
 from scipy.special import expit
 
-from whatwins.render.charting import BLACK, HEIGHT, ORANGE, WIDTH, interval_plot, tooltips
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import intervals, leave_out, lines, points
+from whatwins.render.marks import BLACK, ORANGE, overlay
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views.regression import CLUSTERED, EFFECTS_NOTE, ELO, FUNNELS, GAMES, INTERVAL
 from whatwins.result import Result
 
@@ -69,91 +68,52 @@ TABLES = {
 
 _FEWEST_IN_A_POINT = 10
 _FEWEST_EXPECTED_UPSETS = 3
+_GAP = Column("mean_gap", "White's rating less Black's", "+.0f", unit="rating points")
+_MIDDLE = Column("middle", "Mean rating of the two players", "d")
 
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     # In a sparse bin far out, only an upset gives finite log odds, so drawing those would flatten the tails.
     upsets = tables["bins"]["games"] * expit(-tables["bins"]["fitted"].abs())
-    if len(bins := _worth_drawing(tables["bins"][~(upsets < _FEWEST_EXPECTED_UPSETS)])):
-        yield Chart(
-            "calibration",
-            "White's odds of winning, by rating gap",
-            _calibration_chart(bins),
-            "Bins of 25 points with 95% intervals. Perfect ratings and no first-move advantage would "
-            "follow the nominal line.",
-        )
-    if len(draws := _worth_drawing(tables["draws"])):
-        yield Chart("draws", "The odds of a draw, by rating", _draws_chart(draws))
-    split = _worth_drawing(tables["draws_by_termination"])
-    if split["termination"].nunique() > 1:
-        colour = alt.Color("termination:N", title="Termination")
-        yield Chart(
-            "draws-by-termination", "The odds of a draw, by how games end", _draws_chart(split, color=colour)
-        )
-    for by, groups in tables["slopes"].dropna(subset="slope").groupby("by", sort=False):
-        if len(groups) > 1:
-            plot = interval_plot(
-                groups.rename(columns={"group": by}),
-                by,
-                "Rating slope (share of nominal)",
-                value="slope",
-                interval=("slope_lower", "slope_upper"),
-                reference=1,
-                more_tooltips=["games", "white_elo"],
-            )
-            yield Chart(f"slope-by-{by.replace(' ', '-')}", f"The rating slope, by {by}", plot)
+    sparse = (upsets < _FEWEST_EXPECTED_UPSETS) | _too_few(tables["bins"])
+    bins, left_out = leave_out(tables["bins"], sparse, Column("gap", format="+d"), "too few games")
+    if len(bins):
+        note = "Bins of 25 points. Perfect ratings and no first-move advantage would follow the nominal line."
+        yield Chart("calibration", "White's odds of winning, by rating gap", _fit(bins), f"{note} {left_out}")
+    yield from _draws(tables["draws"], "draws", "The odds of a draw, by rating")
+    split = tables["draws_by_termination"]
+    if split.loc[~_too_few(split), "termination"].nunique() > 1:
+        title = "The odds of a draw, by how games end"
+        yield from _draws(split, "draws-by-termination", title, Column("termination"))
+    slope = Column("slope", "Rating slope", "z.2f", interval=("slope_lower", "slope_upper"))
+    for by, groups in tables["slopes"].groupby("by", sort=False):
+        if groups["slope"].count() > 1:
+            spec = intervals(groups, Column("group", by.capitalize()), slope, reference=1, tips=[GAMES])
+            yield Chart(f"slope-by-{by.replace(' ', '-')}", f"The rating slope, by {by}", spec)
 
 
-def _worth_drawing(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["log_odds"].notna() & (table["games"] >= _FEWEST_IN_A_POINT)]
+def _too_few(table: pd.DataFrame) -> pd.Series:
+    return table["log_odds"].isna() | (table["games"] < _FEWEST_IN_A_POINT)
 
 
-def _calibration_chart(bins: pd.DataFrame) -> alt.LayerChart:
-    across = alt.X("mean_gap:Q", title="White's rating less Black's (points)")
-    upwards = "Log odds of a White win"
-    lines = (
-        alt.Chart(bins.melt("mean_gap", ["nominal", "fitted"], "line").dropna())
-        .mark_line(strokeWidth=1.5)
-        .encode(
-            across,
-            alt.Y("value:Q", title=upwards),
-            alt.Color(
-                "line:N", title="Line", scale=alt.Scale(domain=["nominal", "fitted"], range=[BLACK, ORANGE])
-            ),
-        )
+def _fit(bins: pd.DataFrame) -> Spec:
+    odds = Column("log_odds", "Log odds of a White win", "+z.2f", interval=("lower", "upper"))
+    curves = lines(
+        bins.melt("mean_gap", ["nominal", "fitted"], "line").dropna(),
+        _GAP,
+        Column("value", odds.heading, odds.format),
+        colour=Column("line"),
+        colours={"nominal": BLACK, "fitted": ORANGE},
     )
-    points = _points(bins, upwards, x=across)
-    return alt.LayerChart(layer=[lines, *points], width=WIDTH, height=HEIGHT)
+    score = Column("white_score", "White's score", ".1%")
+    return overlay(curves, points(bins, _GAP, odds, tips=[score, GAMES]))
 
 
-def _draws_chart(draws: pd.DataFrame, **channels: Any) -> alt.LayerChart:
-    across = alt.X(
-        "middle:Q",
-        title="Mean rating of the two players",
-        scale=alt.Scale(zero=False, padding=10),
-        axis={"format": "d"},
-    )
-    points = _points(draws.assign(middle=draws["rating"] + 50), "Log odds of a draw", x=across, **channels)
-    return alt.LayerChart(layer=points, width=WIDTH, height=HEIGHT)
-
-
-def _points(table: pd.DataFrame, title: str, **channels: Any) -> list[alt.Chart]:
-    shown = [
-        "termination",
-        "gap",
-        "rating",
-        "games",
-        "draws",
-        "white_score",
-        "share",
-        "log_odds",
-        "lower",
-        "upper",
-    ]
-    base = alt.Chart(table).encode(**channels, tooltip=tooltips(table, shown))
-    scale = alt.Scale(zero=False)
-    return [
-        base.mark_rule(opacity=0.5).encode(y=alt.Y("lower:Q", title=title, scale=scale), y2="upper"),
-        base.mark_circle(size=45, opacity=1).encode(y=alt.Y("log_odds:Q", title=title, scale=scale)),
-    ]
+def _draws(table: pd.DataFrame, name: str, title: str, colour: Column | None = None) -> Iterator[Chart]:
+    table = table.assign(middle=table["rating"] + 50)
+    table, left_out = leave_out(table, _too_few(table), _MIDDLE, "too few games or draws")
+    if len(table):
+        odds = Column("log_odds", "Log odds of a draw", "+z.2f", interval=("lower", "upper"))
+        tips = [Column("share", "Drawn", ".1%"), GAMES]
+        yield Chart(name, title, points(table, _MIDDLE, odds, colour=colour, tips=tips), left_out)

@@ -3,20 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import (
-    GREY,
-    HEIGHT,
-    PALETTE,
-    RED,
-    WIDTH,
-    interval_plot,
-    reference_line,
-    tooltips,
-)
-from whatwins.render.view import Chart, Column, TableView, Words
+from whatwins.render.charting import histogram, intervals, leave_out, lines, points
+from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
+from whatwins.render.view import Chart, Column, Spec, TableView, Words
 from whatwins.render.views import momentum_checks
 from whatwins.result import Result
 
@@ -135,15 +126,10 @@ def charts(result: Result) -> Iterator[Chart]:
         )
     if "ranking" in tables:
         ranking = tables["ranking"]
-        leaders = interval_plot(
-            ranking.head(_RANKED).rename(columns={"player": "contestant", "games": "contests"}),
-            "contestant",
-            "Rating after the last contest (Elo)",
-            value="rating",
-            reference=None,
-            more_tooltips=["contests"],
-        )
-        yield Chart("ranking", "The highest rated", leaders, "Bars are 95% intervals.")
+        rating = Column("rating", "Rating after the last contest", "d", interval=("lower", "upper"))
+        leaders, left_out = leave_out(ranking, ranking["rank"] > _RANKED, _WHO, "lower rated")
+        spec = intervals(leaders, _WHO, rating, reference=None, tips=[_COUNT])
+        yield Chart("ranking", "The highest rated", spec, f"Bars are 95% intervals. {left_out}")
         surest = ranking.nlargest(len(PALETTE), "lower")["player"]
         curves = _curves(tables["ratings"][tables["ratings"]["player"].isin(surest)])
         yield Chart("ratings", "Ratings over time", curves, "The contestants most surely near the top.")
@@ -164,78 +150,47 @@ def _fit_names(table: pd.DataFrame) -> pd.Series:
 
 
 def _band(band: pd.DataFrame, simulations: pd.DataFrame) -> Chart:
-    axis_title = "Slope on earlier results (log odds)"
+    slope = Column("observed", "Slope on earlier results", "+z.2f", unit="log odds")
+    place = {"x": number(slope)}
+    tips = [slope, Column("no_effect_lower", "With no effect", "+z.2f", "no_effect_upper")]
     if len(band) > 1:
         band = band.assign(fit=_fit_names(band))
-        limits = ("no_effect_lower", "no_effect_upper")
-        simulated = interval_plot(band, "fit", axis_title, value="no_effect_mean", interval=limits)
-        real = alt.Chart(band).mark_tick(color=RED, thickness=3).encode(y=alt.Y("fit:N", sort=None))
+        no_effect = replace(slope, name="no_effect_mean", interval=("no_effect_lower", "no_effect_upper"))
+        simulated = intervals(band, Column("fit"), no_effect)
+        real = mark("tick", {**place, "y": category(Column("fit"))}, color=RED, thickness=3, size=18)
     else:
-        simulated = (
-            alt.Chart(simulations[["slope"]], width=WIDTH, height=HEIGHT)
-            .mark_bar()
-            .encode(
-                x=alt.X(
-                    "slope:Q", bin=alt.Bin(maxbins=24), title=axis_title, axis=alt.Axis(labelOverlap=True)
-                ),
-                y=alt.Y("count():Q", title="Simulations"),
-                tooltip=[alt.Tooltip("count():Q", title="simulations")],
-            )
-        )
-        real = alt.Chart(band).mark_rule(color=RED, strokeWidth=3)
-    real = real.encode(
-        x="observed:Q", tooltip=tooltips(band, ["observed", "no_effect_lower", "no_effect_upper"])
-    )
+        simulated = histogram(simulations["slope"], slope, "Simulations")
+        real = mark("rule", place, color=RED, strokeWidth=3)
     note = "Blue is the same schedule simulated with no effect. The thick orange line is the real contests."
-    return Chart("band", "The slope beside the no-effect band", simulated + real, note)
+    spec = overlay(simulated, plot(band, real, tips=tips))
+    return Chart("band", "The slope beside the no-effect band", spec, note)
 
 
 def _own_effects(players: pd.DataFrame) -> Chart:
     last_fit = players[players["fit"] == players["fit"].iloc[-1]]
     changes = last_fit[last_fit["term"] == "win_probability_change"].sort_values("estimate", ascending=False)
     numbers = ["estimate", "lower", "upper", "lower_66", "upper_66"]
+    change = Column(
+        "estimate", "Chance of winning", "+z.1f", unit="percentage points", interval=("lower", "upper")
+    )
     return Chart(
         "contestants",
         f"Each contestant: a win rather than a loss ({changes['fit'].iloc[0]})",
-        interval_plot(
-            (100 * changes[numbers]).assign(contestant=changes["player"]),
-            "contestant",
-            "Change in the chance of winning (percentage points)",
-            inner=("lower_66", "upper_66"),
-        ),
+        intervals(changes.assign(**(100 * changes[numbers])), _WHO, change, inner=("lower_66", "upper_66")),
         "66% and 95% intervals. These are not corrected by the no-effect band.",
     )
 
 
-def _forecasts(table: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
-    percent = alt.Axis(format="%")
-    scale = alt.Scale(zero=False)
-    bins = alt.Chart(table.rename(columns={"games": "contests"})).encode(
-        x=alt.X("forecast:Q", title="The favourite's fitted chance", axis=percent, scale=scale),
-        tooltip=tooltips(table, ["forecast", "observed", "lower", "upper"]),
-    )
-    perfect = pd.DataFrame({"forecast": [0.5, 1], "observed": [0.5, 1]})
-    won = alt.Y("observed:Q", title="How often the favourite won", axis=percent, scale=scale)
-    return alt.layer(
-        alt.Chart(perfect).mark_line(color=GREY, strokeDash=[4, 3]).encode(x="forecast:Q", y=won),
-        bins.mark_rule().encode(y=alt.Y("lower:Q", title="How often the favourite won"), y2="upper:Q"),
-        bins.mark_circle(size=70, opacity=1).encode(y=won),
-    ).properties(width=WIDTH, height=HEIGHT)
+def _forecasts(table: pd.DataFrame) -> Spec:
+    forecast = Column("forecast", "The favourite's chance", ".1%")
+    won = Column("observed", "How often the favourite won", ".1%", interval=("lower", "upper"))
+    diagonal = mark("line", {"x": number(forecast), "y": number(won)}, color=GREY, strokeDash=[3, 3])
+    perfect = plot(pd.DataFrame({"forecast": [0.5, 1], "observed": [0.5, 1]}), diagonal)
+    return overlay(perfect, points(table, forecast, won, tips=[_COUNT]))
 
 
-def _curves(ratings: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
-    ratings = ratings.rename(columns={"player": "contestant"})
+def _curves(ratings: pd.DataFrame) -> Spec:
     dated = ratings["started_at"].notna().any()
-    lines = (
-        alt.Chart(ratings)
-        .mark_line(strokeWidth=1.5, point={"size": 30, "opacity": 0})
-        .encode(
-            x=alt.X("started_at:T", title="Date") if dated else alt.X("contest:Q", title="Contest number"),
-            y=alt.Y("rating:Q", title="Rating (Elo)", scale=alt.Scale(zero=False), axis=alt.Axis(format="d")),
-            color=alt.Color(
-                "contestant:N", title="Contestant", legend=alt.Legend(columns=4, symbolOpacity=1)
-            ),
-            tooltip=tooltips(ratings, ["contestant", "contest", "rating", "deviation"]),
-        )
-    )
-    return alt.layer(reference_line(y=1500), lines).properties(width=WIDTH, height=HEIGHT)
+    when = Column("started_at", "Date", "%d %b %Y") if dated else Column("contest", "Contest number", ",d")
+    rating = Column("rating", format="d")
+    return lines(ratings, when, rating, colour=_WHO, reference=1500, idle=pd.Timedelta(days=730))

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import HEIGHT, WIDTH, tooltips
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import columns, leave_out, points
+from whatwins.render.marks import BLACK, GREY
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views.regression import GAMES
 from whatwins.result import Result
 from whatwins.studies.mates.tables import RATING_BAND
@@ -57,54 +57,29 @@ _FEWEST_IN_A_POINT = 100
 
 def charts(result: Result) -> Iterator[Chart]:
     bands = result.tables["by_rating"]
-    bands = bands[bands["games"] >= _FEWEST_IN_A_POINT]
+    bands = bands.assign(middle=bands["rating"] + RATING_BAND // 2)
+    middle = Column("middle", "Mean rating of the two players", "d")
+    sparse = bands["games"] < _FEWEST_IN_A_POINT
+    bands, left_out = leave_out(bands, sparse, middle, f"under {_FEWEST_IN_A_POINT} games")
     if len(bands) > 1:
+        share = Column("share", "Share of games", ".2%", interval=("lower", "upper"))
         yield Chart(
             "quick-wins-by-rating",
             f"Games won on the board within {result.settings['max_plies']} half-moves, by rating",
-            _by_rating(bands),
-            f"With 95% intervals. Bands of under {_FEWEST_IN_A_POINT} games are left out.",
+            points(bands, middle, share, tips=[Column("wins", "Quick wins"), GAMES]),
+            left_out,
         )
     yield Chart("quick-wins-by-length", "Quick wins, by length", _by_length(result.tables["by_length"]))
 
 
-def _by_rating(bands: pd.DataFrame) -> alt.TopLevelMixin:
-    base = alt.Chart(bands.assign(middle=bands["rating"] + RATING_BAND // 2)).encode(
-        alt.X(
-            "middle:Q",
-            title="Mean rating of the two players",
-            scale=alt.Scale(zero=False, padding=20),
-            axis={"format": "d"},
-        ),
-        tooltip=tooltips(bands, list(bands.columns)),
-    )
-
-    def upwards(column: str) -> alt.Y:
-        return alt.Y(f"{column}:Q", title="Share of games", axis={"format": "~%"})
-
-    return alt.layer(
-        base.mark_rule(opacity=0.5).encode(y=upwards("lower"), y2="upper"),
-        base.mark_line(point=True).encode(y=upwards("share")),
-    ).properties(width=WIDTH, height=HEIGHT)
-
-
-def _by_length(lengths: pd.DataFrame) -> alt.Chart:
+def _by_length(lengths: pd.DataFrame) -> Spec:
     sides = lengths.rename(columns={"white_wins": "White", "black_wins": "Black"})
     wins = sides.melt("plies", ["White", "Black"], "winner", "wins")
-    every_length = list(range(lengths["plies"].min(), lengths["plies"].max() + 1))
-    return (
-        alt.Chart(wins[wins["wins"] > 0])
-        .mark_bar()
-        .encode(
-            alt.X(
-                "plies:O",
-                title="Half-moves",
-                scale={"domain": every_length},
-                axis={"labelAngle": 0, "labelOverlap": True},
-            ),
-            alt.Y("wins:Q", title="Games", axis={"tickMinStep": 1}),
-            alt.Color("winner:N", title="Winner", scale={"domain": ["White", "Black"]}),
-            tooltip=["plies", "winner", "wins"],
-        )
-        .properties(width=WIDTH, height=HEIGHT)
+    return columns(
+        wins[wins["wins"] > 0],
+        Column("plies", "Half-moves"),
+        Column("wins", "Games", ",d"),
+        colour=Column("winner"),
+        colours={"White": GREY, "Black": BLACK},
+        order=range(lengths["plies"].min(), lengths["plies"].max() + 1),
     )

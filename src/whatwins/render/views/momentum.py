@@ -1,11 +1,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import WIDTH, interval_plot, reference_line
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import histogram, intervals
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views import momentum_behaviour, momentum_checks
 from whatwins.result import Result
 
@@ -23,7 +22,9 @@ _POINTS_NOTE = (
     'Points are percentage points in the chance of winning an otherwise even game. "Could show" is the '
     "smallest effect that these games would reveal four times in five."
 )
-_CHANGE_AXIS = "Change in the chance of winning (percentage points)"
+_CHANGE = Column(
+    "estimate", "Chance of winning", "+z.1f", unit="percentage points", interval=("lower", "upper")
+)
 _INNER = ("lower_66", "upper_66")
 _BARS_NOTE = "Thick bars hold 66% of the posterior and thin bars 95%."
 _GLOBAL_TERMS = {
@@ -81,19 +82,19 @@ TABLES = {
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     fits, effects = tables["comparison"], tables["effects"]
-    colour = "model" if fits["model"].nunique() > 1 else None
-    yield Chart("comparison", "What one earlier win in place of a loss is worth", _sizes(fits, "fit", colour))
+    colour = Column("model") if fits["model"].nunique() > 1 else None
+    yield Chart("comparison", "What one earlier win in place of a loss is worth", _sizes(fits, _FIT, colour))
     yield from _for_each_group(result, ["cohort"], _player_charts)
     for term, (name, title, axis) in _GLOBAL_TERMS.items():
-        rows = effects[(effects["term"] == term) & effects["estimate"].notna()]
-        if len(rows):
-            plot = interval_plot(rows, "fit", axis, inner=_INNER, colour=colour, more_tooltips=["elo"])
-            yield Chart(name, title, plot, _BARS_NOTE)
+        rows = effects[effects["term"] == term]
+        if rows["estimate"].notna().any():
+            value = Column("estimate", axis, interval=("lower", "upper"))
+            yield Chart(name, title, intervals(rows, _FIT, value, inner=_INNER, colour=colour), _BARS_NOTE)
     if (contrasts := tables.get("contrasts")) is not None and contrasts["term"].nunique() > 1:
         yield Chart(
             "contrasts",
             "Kinds of earlier result",
-            _sizes(contrasts, "term", "fit" if contrasts["fit"].nunique() > 1 else None),
+            _sizes(contrasts, Column("term"), _FIT if contrasts["fit"].nunique() > 1 else None),
             "Winner and loser are against a draw; a result on time is against the same result otherwise.",
         )
     yield from _for_each_group(result, _GROUPS, momentum_checks.charts)
@@ -114,15 +115,10 @@ def _for_each_group(
             yield replace(chart, name=f"{chart.name}-{number}", title=f"{chart.title}: {', '.join(group)}")
 
 
-def _sizes(table: pd.DataFrame, label: str, colour: str | None) -> alt.LayerChart:
-    return interval_plot(
-        table,
-        label,
-        _CHANGE_AXIS,
-        value="points",
-        interval=("points_lower", "points_upper"),
-        colour=colour,
-        more_tooltips=["elo", "detectable_points", "players", "games"],
+def _sizes(table: pd.DataFrame, label: Column, colour: Column | None) -> Spec:
+    value = replace(_CHANGE, name="points", interval=("points_lower", "points_upper"))
+    return intervals(
+        table, label, value, colour=colour, tips=[Column("elo", format="+z.0f"), Column("games")]
     )
 
 
@@ -135,40 +131,23 @@ def _player_charts(result: Result) -> Iterator[Chart]:
         **{name: 100 * changes[name] for name in ("estimate", "lower", "upper", *_INNER)}
     )
     title = "Each player's gain from an earlier win in place of a loss"
-    yield Chart("players", title, _by_player(changes, _CHANGE_AXIS), _BARS_NOTE)
+    yield Chart("players", title, _by_player(changes, _CHANGE), _BARS_NOTE)
     if changes["player"].nunique() >= _FEWEST_IN_HISTOGRAM:
-        yield Chart("players-histogram", "How that gain varies between players", _histogram(changes))
+        fit = changes["fit"].iloc[-1]
+        spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], _CHANGE, "Players", reference=0)
+        yield Chart("players-histogram", f"How that gain varies between players ({fit})", spread)
     yield Chart(
         "players-alpha",
         "Each player's edge at equal ratings, with Black (alpha)",
-        _by_player(players[players["term"] == "alpha"], "Log odds"),
+        _by_player(
+            players[players["term"] == "alpha"], Column("estimate", "Log odds", interval=("lower", "upper"))
+        ),
         _BARS_NOTE,
     )
 
 
-def _by_player(table: pd.DataFrame, axis_title: str) -> alt.LayerChart:
+def _by_player(table: pd.DataFrame, value: Column) -> Spec:
     rank = table.groupby("player")["estimate"].transform("last")
     ordered = table.loc[rank.sort_values(ascending=False, kind="stable").index]
-    colour = "fit" if table["fit"].nunique() > 1 else None
-    return interval_plot(ordered, "player", axis_title, inner=_INNER, colour=colour, more_tooltips=["games"])
-
-
-def _histogram(changes: pd.DataFrame) -> alt.FacetChart:
-    bins = alt.Bin(maxbins=30)
-    bars = (
-        alt.Chart()
-        .mark_bar()
-        .encode(
-            x=alt.X("estimate:Q", bin=bins, title=_CHANGE_AXIS),
-            y=alt.Y("count():Q", title="Players", axis=alt.Axis(format="d", tickMinStep=1, tickCount=3)),
-            tooltip=[
-                alt.Tooltip("estimate:Q", bin=bins, title="points"),
-                alt.Tooltip("count():Q", title="players"),
-            ],
-        )
-    )
-    return (
-        alt.layer(bars, reference_line(x=0), data=changes[["fit", "estimate"]])
-        .properties(width=WIDTH, height=110)
-        .facet(row=alt.Row("fit:N", sort=list(changes["fit"].unique()), title=None))
-    )
+    colour = _FIT if table["fit"].nunique() > 1 else None
+    return intervals(ordered, Column("player"), value, inner=_INNER, colour=colour, tips=[Column("games")])

@@ -1,21 +1,13 @@
 """The behaviour tables of the momentum study."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import (
-    BLUE,
-    GREY,
-    HEIGHT,
-    ORANGE,
-    WIDTH,
-    interval_plot,
-    reference_line,
-    tooltips,
-)
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import intervals, leave_out, points
+from whatwins.render.marks import BLUE, GREY, ORANGE, category, mark, noted, number, plot, rule
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.result import Result
 
 _SIGNED = "+z.1%"
@@ -34,7 +26,10 @@ _BAND_NOTE = (
 _PLACE_NOTE = (
     "Players choose when to stop. If they stop on bad days, late games look good without being easier."
 )
-_EXCESS_TITLE = "Score over expected (percentage points)"
+_GAMES = Column("games")
+_OVER_EXPECTED = Column(
+    "excess", "Score over expected", "+z.1f", unit="percentage points", interval=("lower", "upper")
+)
 
 TABLES = {
     "streaks": TableView(
@@ -67,56 +62,51 @@ def charts(result: Result) -> Iterator[Chart]:
     if "streaks" in tables:
         yield Chart("streaks", "Score after a streak", _streaks(tables["streaks"]), _BAND_NOTE)
     if "playing_on" in tables:
-        shares = _in_points(tables["playing_on"])
-        title = "Chance that the session goes on (%)"
-        plot = interval_plot(
-            shares, "after", title, value="played_on", reference=None, more_tooltips=["games"]
+        share = Column("played_on", "Chance that the session goes on", ".1%", interval=("lower", "upper"))
+        spec = intervals(tables["playing_on"], Column("after"), share, reference=None, tips=[_GAMES])
+        yield Chart("playing-on", "Playing on", spec)
+    if len(places := tables.get("session_places", ())):
+        place = Column("place", "Place in the session")
+        spec = points(
+            _in_points(places), place, _OVER_EXPECTED, order=places["place"], reference=0, tips=[_GAMES]
         )
-        yield Chart("playing-on", "Playing on", plot)
-    for name, column, axis_title, note in (
-        ("session_places", "place", "Place in the session", _PLACE_NOTE),
-        ("hours", "hour", "Hour of the start", "Of 24 intervals, one will often miss zero by chance."),
-    ):
-        if name in tables and len(table := _in_points(tables[name].dropna(subset="lower"))):
-            zone = f" ({table['timezone'].iloc[0]})" if "timezone" in table else ""
-            points = _with_intervals(table, column, axis_title + zone)
-            yield Chart(name.replace("_", "-"), TABLES[name].title, points, note)
+        yield Chart("session-places", TABLES["session_places"].title, spec, _PLACE_NOTE)
+    if len(hours := tables.get("hours", ())):
+        hour = Column("hour", "Hour of the start", unit=hours["timezone"].iloc[0])
+        spec = points(_in_points(hours), hour, _OVER_EXPECTED, order=range(24), reference=0, tips=[_GAMES])
+        yield Chart(
+            "hours", TABLES["hours"].title, spec, "Of 24 intervals, one will often miss zero by chance."
+        )
 
 
 def _in_points(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**(100 * table.select_dtypes("float")))
 
 
-def _with_intervals(table: pd.DataFrame, column: str, axis_title: str) -> alt.TopLevelMixin:
-    scale = alt.Scale(domain=list(range(24))) if column == "hour" else alt.Undefined
-    rows = alt.Chart(table).encode(
-        x=alt.X(f"{column}:O", title=axis_title, sort=None, scale=scale, axis=alt.Axis(labelAngle=0)),
-        tooltip=tooltips(table, list(table)),
+def _streaks(table: pd.DataFrame) -> Spec:
+    after, excess = Column("after", "Streak before the game"), replace(_OVER_EXPECTED, interval=None)
+    table, left_out = leave_out(_in_points(table), table["band_lower"].isna(), after, "too few games")
+    shades = {"No effect, with form": ORANGE, "No effect, no form": GREY, "These games": BLUE}
+    scale = {"domain": list(shades), "range": list(shades.values())}
+    layers = dict(zip(("with_form", "steady", "real"), shades, strict=True))
+    with_form, steady, real = (
+        {"y": category(after, title=None), "color": {"field": layer, "title": None, "scale": scale}}
+        for layer in layers
     )
-    return alt.layer(
-        reference_line(y=0),
-        rows.mark_rule(strokeWidth=1.5).encode(y=alt.Y("lower:Q", title=_EXCESS_TITLE), y2="upper:Q"),
-        rows.mark_circle(size=70, opacity=1).encode(y="excess:Q"),
-    ).properties(width=WIDTH, height=HEIGHT)
-
-
-def _streaks(table: pd.DataFrame) -> alt.TopLevelMixin:
-    table = _in_points(table[table["band_lower"].notna()])
-    rows = alt.Chart(table).encode(
-        x=alt.X("after:O", title="Streak before the game", sort=None, axis=alt.Axis(labelAngle=-35)),
-        tooltip=tooltips(table, list(table)),
+    spec = plot(
+        table.assign(**layers),
+        rule(x=0),
+        mark(
+            "bar",
+            {**with_form, "x": number(excess, "band_lower"), "x2": {"field": "band_upper"}},
+            height=16,
+            opacity=0.45,
+        ),
+        mark(
+            "bar", {**steady, "x": number(excess, "steady_lower"), "x2": {"field": "steady_upper"}}, height=5
+        ),
+        mark("circle", {**real, "x": number(excess)}, size=80, opacity=1),
+        tips=[after, excess, Column("band_lower", "With no effect", "+z.1f", "band_upper"), _GAMES],
+        height=24 * len(table),
     )
-    names = ["No effect, with form", "No effect, no form", "These games"]
-    colours = alt.Color("shown:N", title=None, scale=alt.Scale(domain=names, range=[ORANGE, GREY, BLUE]))
-
-    def named(index: int) -> alt.Chart:
-        return rows.transform_calculate(shown=repr(names[index])).encode(color=colours)
-
-    return alt.layer(
-        reference_line(y=0),
-        named(0)
-        .mark_bar(width={"band": 0.7}, opacity=0.55)
-        .encode(y=alt.Y("band_lower:Q", title=_EXCESS_TITLE), y2="band_upper:Q"),
-        named(1).mark_bar(width={"band": 0.2}, opacity=0.7).encode(y="steady_lower:Q", y2="steady_upper:Q"),
-        named(2).mark_circle(size=80, opacity=1).encode(y="excess:Q"),
-    ).properties(width=WIDTH, height=HEIGHT)
+    return noted(spec, left_out)

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import GREY, HEIGHT, PALETTE, WIDTH, interval_plot, tooltips
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import columns, intervals, leave_out
+from whatwins.render.marks import GREY, PALETTE, noted
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views.regression import (
     CLUSTERED,
     EFFECTS_NOTE,
@@ -81,7 +82,8 @@ TABLES = {
     "funnels": FUNNELS,
 }
 
-_AXIS = "Value for White (Elo)"
+_VALUE = Column("elo", "Value for White", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+_BAND = Column("rating", "The mover's rating, from", "d")
 _FEWEST_IN_A_BAND = 20
 _FEWEST_IN_A_POINT = 10
 _MOST_REPLY_CHARTS = 6
@@ -89,77 +91,49 @@ _MOST_REPLY_CHARTS = 6
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
-    if len(moves := _worth_drawing(tables["effects"])):
-        yield Chart("move-values", "What each move is worth", _values_chart(moves, "move"), _GROUPS_NOTE)
-    popular = tables["first_moves"]
-    popular = popular[popular.groupby("rating")["games"].transform("sum") >= _FEWEST_IN_A_BAND]
-    if len(popular):
-        yield Chart("moves-by-rating", "Which moves are played, by rating", _popularity_chart(popular))
-    by_first = _worth_drawing(tables["replies"]).groupby(["first", "first_san"], sort=False)
+    if _worth_drawing(tables["effects"]).any():
+        yield Chart("move-values", "What each move is worth", _values(tables["effects"]))
+    moves = tables["first_moves"]
+    sparse = moves.groupby("rating")["games"].transform("sum") < _FEWEST_IN_A_BAND
+    moves, left_out = leave_out(moves, sparse, _BAND, f"under {_FEWEST_IN_A_BAND} games")
+    if len(moves):
+        yield Chart("moves-by-rating", "Which moves are played, by rating", _popularity(moves), left_out)
+    by_first = tables["replies"].groupby(["first", "first_san"], sort=False)
     for (uci, san), replies in list(by_first)[:_MOST_REPLY_CHARTS]:
-        if len(replies) > 1:
-            yield Chart(f"replies-to-{uci}", f"The replies to {san}", _values_chart(replies, "reply"))
-    if len(line := tables["best_line"].dropna(subset="held_out_elo")) > 1:
+        if _worth_drawing(replies).sum() > 1:
+            yield Chart(f"replies-to-{uci}", f"The replies to {san}", _values(replies))
+    if (line := tables["best_line"])["held_out_elo"].count() > 1:
+        value = replace(_VALUE, name="held_out_elo", interval=("held_out_elo_lower", "held_out_elo_upper"))
+        line = line.assign(half_move=line["ply"].astype(str) + ": " + line["san"])
         yield Chart(
             "best-line",
             "The minimax line, in the games that did not choose it",
-            _line_chart(line),
+            intervals(
+                line, Column("half_move", "Half-move"), value, tips=[Column("held_out_games", "Games")]
+            ),
             "The value after each half-move, with usual play from there on, and its 95% interval.",
         )
 
 
-def _worth_drawing(effects: pd.DataFrame) -> pd.DataFrame:
-    return effects[
-        (effects["term"] != "rating") & effects["elo"].notna() & (effects["games"] >= _FEWEST_IN_A_POINT)
-    ]
+def _worth_drawing(effects: pd.DataFrame) -> pd.Series:
+    return (effects["term"] != "rating") & effects["elo"].notna() & (effects["games"] >= _FEWEST_IN_A_POINT)
 
 
-def _values_chart(effects: pd.DataFrame, label: str) -> alt.LayerChart:
-    effects = effects.sort_values("elo", ascending=False)
-    # The letters are in the labels too, so that nothing rests on colour alone.
-    return interval_plot(
-        effects.assign(**{label: effects["san"] + " (" + effects["group"] + ")"}),
-        label,
-        _AXIS,
-        value="elo",
-        interval=("elo_lower", "elo_upper"),
-        colour="group",
-        more_tooltips=["games", "white_score"],
-    )
+def _values(effects: pd.DataFrame) -> Spec:
+    moves = effects[effects["term"] != "rating"].sort_values("elo", ascending=False)
+    moves, left_out = leave_out(moves, ~_worth_drawing(moves), _MOVE, "too few games")
+    tips = [Column("white_score", "White's score", ".1%"), GAMES]
+    return noted(intervals(moves, _MOVE, _VALUE, tips=tips), left_out)
 
 
-def _popularity_chart(moves: pd.DataFrame) -> alt.Chart:
-    colours = PALETTE[:-1]
-    named = [san for san in moves["san"].unique() if san != "other"][: len(colours)]
+def _popularity(moves: pd.DataFrame) -> Spec:
+    named = [san for san in moves["san"].unique() if san != "other"][: len(PALETTE) - 1]
     moves = moves.assign(move=moves["san"].where(moves["san"].isin(named), "other"))
-    moves = moves.groupby(["rating", "move"], sort=False)[["games", "share"]].sum().reset_index()
-    order = [*named, "other"]
-    return (
-        alt.Chart(moves.assign(place=moves["move"].map(order.index)))
-        .mark_bar(stroke="white", strokeWidth=0.5)
-        .encode(
-            alt.X(
-                "rating:O",
-                title="The mover's rating (bands of 200 from this)",
-                axis={"labelAngle": 0, "labelOverlap": True},
-            ),
-            alt.Y("share:Q", title="Share of games", axis={"format": "%"}, scale=alt.Scale(domain=[0, 1])),
-            alt.Color(
-                "move:N", title="Move", scale=alt.Scale(domain=order, range=[*colours[: len(named)], GREY])
-            ),
-            alt.Order("place:Q"),
-            tooltip=tooltips(moves, ["rating", "move", "games", "share"]),
-        )
-        .properties(width=WIDTH, height=HEIGHT)
-    )
-
-
-def _line_chart(line: pd.DataFrame) -> alt.LayerChart:
-    return interval_plot(
-        line.assign(half_move=line["ply"].astype(str) + ": " + line["san"]),
-        "half_move",
-        _AXIS,
-        value="held_out_elo",
-        interval=("held_out_elo_lower", "held_out_elo_upper"),
-        more_tooltips=["held_out_games", "gain"],
+    return columns(
+        moves.groupby(["rating", "move"])[["games", "share"]].sum().reset_index(),
+        _BAND,
+        Column("share", "Share of games", ".1%"),
+        colour=Column("move"),
+        colours={**dict(zip(named, PALETTE, strict=False)), "other": GREY},
+        tips=[GAMES],
     )

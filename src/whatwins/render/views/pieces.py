@@ -1,10 +1,10 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import HEIGHT, PALETTE, WIDTH, interval_plot, reference_line, tooltips
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import intervals, leave_out, lines
+from whatwins.render.marks import BLACK, PALETTE, category, mark, number, overlay, plot
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views.regression import CLUSTERED, ELO, GAMES, INTERVAL, RATING_NOISE
 from whatwins.result import Result
 from whatwins.rules.features import PIECES
@@ -57,84 +57,55 @@ TABLES = {
 }
 
 _FOLLOWED = (*PIECES, "horde_pawn")
-_IN_ELO = "Value to its owner (Elo)"
+_IN_ELO = Column("elo", "Value to its owner", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+_IN_PAWNS = Column(
+    "pawns", "Value to its owner", "z.1f", unit="pawns", interval=("pawns_lower", "pawns_upper")
+)
+_PIECE = Column("term", "Piece")
 
 
 def charts(result: Result) -> Iterator[Chart]:
-    values = _worth_drawing(result.tables["snapshots"])
+    values, left_out = _worth_drawing(result.tables["snapshots"])
     if len(values):
-        yield Chart(
-            "piece-values",
-            "Piece values, in Elo",
-            _snapshots_plot(values, "elo", _IN_ELO),
-            "With classical 95% intervals, at a random position of each game and at one from each third.",
-        )
+        note = "With classical 95% intervals, at a random position of each game and at one from each third."
+        yield Chart("piece-values", "Piece values, in Elo", _snapshots(values, _IN_ELO), f"{note} {left_out}")
     if len(ratios := values.dropna(subset="pawns_lower")):
-        plot = _snapshots_plot(ratios, "pawns", "Value to its owner (pawns)")
         usual = ratios.dropna(subset="traditional").drop_duplicates("term")
+        place = {"x": number(_IN_PAWNS, "traditional"), "y": category(_PIECE)}
+        diamonds = plot(usual, mark("point", place, shape="diamond", color=BLACK, size=70))
         yield Chart(
             "piece-values-in-pawns",
             "Piece values, in pawns",
-            plot + _traditional_marks(usual),
+            overlay(_snapshots(ratios, _IN_PAWNS), diamonds),
             "With 95% intervals. Black diamonds are the traditional values of standard chess.",
         )
     for table, by, offset, title, axis in (
         ("by_rating", "rating", RATING_BAND // 2, "by rating", "Mean rating of the two players"),
         ("by_ply", "ply", 0, "through the game", "Half-moves played"),
     ):
-        groups = _worth_drawing(result.tables[table])
+        groups, left_out = _worth_drawing(result.tables[table])
         groups = groups[groups["term"].isin(_FOLLOWED)]
         if groups[by].nunique() > 1:
-            trend = _trend_plot(groups.assign(across=groups[by] + offset), axis)
-            yield Chart(f"piece-values-by-{by}", f"Piece values {title}", trend, "Bands are 95% intervals.")
+            trend = lines(
+                groups.assign(across=groups[by] + offset),
+                Column("across", axis, "d"),
+                _IN_ELO,
+                colour=_PIECE,
+                colours=dict(zip(_FOLLOWED, PALETTE, strict=False)),
+                reference=0,
+                tips=[GAMES],
+            )
+            note = f"Bands are 95% intervals. {left_out}"
+            yield Chart(f"piece-values-by-{by}", f"Piece values {title}", trend, note)
 
 
-def _worth_drawing(table: pd.DataFrame) -> pd.DataFrame:
+def _worth_drawing(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """One wild interval would squeeze all the others into a point."""
-    table = table[~table["term"].isin(["rating", "white"])].dropna(subset="elo")
+    table = table[~table["term"].isin(["rating", "white"])]
     width = table["elo_upper"] - table["elo_lower"]
-    return table[width <= max(WIDEST_USEFUL, 3 * width.median())]
+    return leave_out(table, ~(width <= max(WIDEST_USEFUL, 3 * width.median())), _PIECE, "where too uncertain")
 
 
-def _steady_colours(names: Sequence[str], shown: pd.Series) -> alt.Scale:
-    """A name keeps its colour from chart to chart, whichever others are missing."""
-    colours = {name: colour for name, colour in zip(names, PALETTE, strict=False) if (shown == name).any()}
-    return alt.Scale(domain=list(colours), range=list(colours.values()))
-
-
-def _snapshots_plot(values: pd.DataFrame, scale: str, title: str) -> alt.LayerChart:
-    interval = (f"{scale}_lower", f"{scale}_upper")
-    plot = interval_plot(
-        values, "term", title, value=scale, interval=interval, colour="snapshot", more_tooltips=["games"]
-    )
-    colours = _steady_colours(list(dict.fromkeys([*SIDE_BY_SIDE, *values["snapshot"]])), values["snapshot"])
-    plot.layer[1:] = [
-        layer.encode(alt.Color("snapshot:N", title="Snapshot", scale=colours)) for layer in plot.layer[1:]
-    ]
-    return plot
-
-
-def _traditional_marks(usual: pd.DataFrame) -> alt.Chart:
-    return (
-        alt.Chart(usual[["term", "traditional"]])
-        .mark_point(shape="diamond", color="black", size=70)
-        .encode(x="traditional:Q", y=alt.Y("term:N", sort=None), tooltip=["term", "traditional"])
-    )
-
-
-def _trend_plot(groups: pd.DataFrame, axis_title: str) -> alt.TopLevelMixin:
-    base = alt.Chart(groups).encode(
-        alt.X("across:Q", title=axis_title, scale=alt.Scale(zero=False, padding=10), axis={"format": "d"}),
-        alt.Color(
-            "term:N",
-            title="Piece",
-            scale=_steady_colours(_FOLLOWED, groups["term"]),
-            legend=alt.Legend(symbolOpacity=1),
-        ),
-    )
-    shown = ["term", "rating", "ply", "games", "elo", "elo_lower", "elo_upper", "pawns"]
-    return alt.layer(
-        reference_line(y=0),
-        base.mark_area(opacity=0.15).encode(y=alt.Y("elo_lower:Q", title=_IN_ELO), y2="elo_upper"),
-        base.mark_line(point=True).encode(y=alt.Y("elo:Q", title=_IN_ELO), tooltip=tooltips(groups, shown)),
-    ).properties(width=WIDTH, height=HEIGHT)
+def _snapshots(values: pd.DataFrame, value: Column) -> Spec:
+    colours = dict(zip(SIDE_BY_SIDE, PALETTE, strict=False))
+    return intervals(values, _PIECE, value, colour=Column("snapshot"), colours=colours, tips=[GAMES])

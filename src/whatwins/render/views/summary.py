@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-import altair as alt
 import pandas as pd
 
-from whatwins.render.charting import HEIGHT, PALETTE, WIDTH, tooltips
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.charting import bars, columns, leave_out, lines
+from whatwins.render.marks import PALETTE, mark, noted, number, plot
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.result import Result
 
 _LONG_SESSION = 50
@@ -49,87 +49,52 @@ TABLES = {
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     if len(tables.get("ratings", ())):
-        yield Chart(
-            "ratings",
-            "Ratings over time",
-            _rating_curves(tables["ratings"]),
-            f"The {len(PALETTE)} longest runs of ratings, each within one pool.",
-        )
+        yield _rating_curves(tables["ratings"])
     if len(tables.get("gaps", ())):
         yield Chart("gaps", "Time between the starts of successive games", _gaps(tables["gaps"]))
         yield Chart("session-lengths", "Games in a session", _session_lengths(tables["session_lengths"]))
-    yield Chart(
-        "time-controls", "The commonest time controls", _shares(tables["time_controls"], "time_control")
-    )
-    yield Chart("endings", "How the games end", _shares(tables["endings"], "ending"))
+    yield _shares("time-controls", "The commonest time controls", tables["time_controls"], "time_control")
+    yield _shares("endings", "How the games end", tables["endings"], "ending")
 
 
-def _rating_curves(ratings: pd.DataFrame) -> alt.Chart:
+def _rating_curves(ratings: pd.DataFrame) -> Chart:
     ratings = ratings.assign(curve=ratings["player"] + ", " + ratings["pool"].str.split("/").str[-1])
+    curve = Column("curve", "Player")
     longest = ratings.groupby("curve")["game_in_pool"].max().nlargest(len(PALETTE)).index
-    return (
-        alt.Chart(ratings[ratings["curve"].isin(longest)], width=WIDTH, height=HEIGHT)
-        .mark_line(strokeWidth=1.5, point={"size": 30, "opacity": 0})
-        .encode(
-            x=alt.X("started_at:T", title="Date"),
-            y=alt.Y("rating:Q", title="Rating", scale=alt.Scale(zero=False), axis=alt.Axis(format="d")),
-            color=alt.Color(
-                "curve:N",
-                title=None,
-                sort=None,
-                legend=alt.Legend(columns=2, labelLimit=140, symbolOpacity=1),
-            ),
-            tooltip=[*tooltips(ratings, ["curve", "rating", "game_in_pool"]), alt.Tooltip("started_at:T")],
-        )
+    ratings, left_out = leave_out(ratings, ~ratings["curve"].isin(longest), curve, "fewer games")
+    spec = lines(
+        ratings, Column("started_at", "Date", "%d %b %Y"), Column("rating", format="d"), colour=curve
     )
+    return Chart("ratings", "Ratings over time", spec, left_out)
 
 
-def _gaps(gaps: pd.DataFrame) -> alt.Chart:
+def _gaps(gaps: pd.DataFrame) -> Spec:
     ticks = {10: "10 s", 60: "1 min", 300: "5 min", 3600: "1 hour", 86_400: "1 day", 2_592_000: "30 days"}
     labels = " : ".join(f"datum.value == {seconds} ? '{label}'" for seconds, label in ticks.items()) + " : ''"
-    return (
-        alt.Chart(gaps, width=WIDTH, height=HEIGHT)
-        .mark_rect()
-        .encode(
-            x=alt.X(
-                "from_seconds:Q",
-                title="Time since the last game began (log scale)",
-                scale=alt.Scale(type="log", nice=False),
-                axis=alt.Axis(values=list(ticks), labelExpr=labels),
-            ),
-            x2="to_seconds:Q",
-            y=alt.Y("games:Q", title="Games"),
-            y2=alt.datum(0),
-            tooltip=tooltips(gaps, list(gaps)),
-        )
-    )
+    since, games = Column("from_seconds", "Time since the last game began"), Column("games", format=",d")
+    blocks = {
+        "x": number(since, type="log", nice=False) | {"axis": {"values": list(ticks), "labelExpr": labels}},
+        "x2": {"field": "to_seconds"},
+        "y": number(games, zero=True),
+        "y2": {"datum": 0},
+    }
+    span = Column("from_seconds", "Since the last game", ",.0f", "to_seconds", unit="seconds")
+    return plot(gaps, mark("rect", blocks), tips=[span, games])
 
 
-def _session_lengths(lengths: pd.DataFrame) -> alt.Chart:
+def _session_lengths(lengths: pd.DataFrame) -> Spec:
     lengths = lengths.groupby(lengths["length"].clip(upper=_LONG_SESSION))["sessions"].sum().reset_index()
-    return (
-        alt.Chart(lengths, width=WIDTH, height=HEIGHT)
-        .mark_bar()
-        .encode(
-            x=alt.X(
-                "length:Q",
-                title=f"Games in the session ({_LONG_SESSION} stands for {_LONG_SESSION} or more)",
-                axis=alt.Axis(tickMinStep=1),
-            ),
-            y=alt.Y("sessions:Q", title="Sessions"),
-            tooltip=tooltips(lengths, list(lengths)),
-        )
+    spec = columns(
+        lengths,
+        Column("length", "Games in the session"),
+        Column("sessions", format=",d"),
+        order=range(1, lengths["length"].max() + 1),
     )
+    return noted(spec, f"{_LONG_SESSION} stands for {_LONG_SESSION} or more.")
 
 
-def _shares(table: pd.DataFrame, label: str) -> alt.Chart:
-    table = table.head(10)
-    return (
-        alt.Chart(table, width=WIDTH, height=24 * len(table))
-        .mark_bar()
-        .encode(
-            x=alt.X("share:Q", title="Share of games", axis=alt.Axis(format="%")),
-            y=alt.Y(f"{label}:N", title=label.replace("_", " ").capitalize(), sort=None),
-            tooltip=tooltips(table, list(table)),
-        )
-    )
+def _shares(name: str, title: str, table: pd.DataFrame, label: str) -> Chart:
+    rare = pd.Series(range(len(table)), table.index) >= 10
+    table, left_out = leave_out(table, rare, Column(label), "rarer")
+    spec = bars(table, Column(label), Column("share", "Share of games", ".1%"), tips=[Column("games")])
+    return Chart(name, title, spec, left_out)
