@@ -24,6 +24,14 @@ class FunnelStep(NamedTuple):
     games: int
 
 
+class Figure(NamedTuple):
+    """A number to set large, such as ("Scandinavian, as Black", "-62 Elo", "-90 to -35; 812 games")."""
+
+    label: str
+    value: str
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Answer:
     """A question and its answer, in a player's words. Pages and the terminal lead with these.
@@ -42,6 +50,7 @@ class Answer:
     warning: str = ""
     charts: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
+    figures: tuple[Figure, ...] = ()
     pinned: bool = False
 
 
