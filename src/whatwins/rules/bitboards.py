@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 
 from whatwins.compiling import kernel
 from whatwins.rules.board import BISHOP, BLACK, KING, KNIGHT, QUEEN, ROOK, WHITE
@@ -28,6 +27,7 @@ LAST_RANK, BACK_RANKS = RANKS[7], RANKS[0] | RANKS[7]
 DARK_SQUARES = np.uint64(0xAA55AA55AA55AA55)
 HILL = (FILES[3] | FILES[4]) & (RANKS[3] | RANKS[4])
 
+_BIT = ir.IntType(1)
 _UPWARD_LINES = ((1, 0), (0, 1), (1, 1), (-1, 1))
 _DOWNWARD_LINES = tuple((-files, -ranks) for files, ranks in _UPWARD_LINES)
 _JUMPS = [(files, ranks) for files in (-2, -1, 1, 2) for ranks in (-2, -1, 1, 2) if abs(files) != abs(ranks)]
@@ -69,29 +69,46 @@ for _colour, _forward, _home in ((WHITE, 1, slice(0, 16)), (BLACK, -1, slice(48,
     )
 
 
-def _instruction(returns: Any, takes: Any, emit: Callable[[Any, Any], Any]) -> Any:
-    def typed(typing_context: Any, value: Any) -> Any:
-        return returns(takes), lambda context, builder, signature, values: emit(builder, values[0])
+def _compiled_as(signature: Any, emit: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
+    """In kernels, a call of the decorated function becomes the LLVM instruction that `emit` builds."""
 
-    return intrinsic(typed)
+    def register(plain: Any) -> Any:
+        type_callable(plain)(lambda context: lambda value: signature)
+        lower_builtin(plain, *signature.args)(lambda context, builder, _, values: emit(builder, values[0]))
+        return plain
+
+    return register
 
 
-only = _instruction(types.uint64, types.int64, lambda builder, square: builder.shl(square.type(1), square))
-count = _instruction(types.int64, types.uint64, lambda builder, squares: builder.ctpop(squares))
-# 64 for the empty set.
-first = _instruction(
-    types.int64, types.uint64, lambda builder, squares: builder.cttz(squares, cgutils.false_bit)
+@_compiled_as(types.uint64(types.int64), lambda builder, square: builder.shl(square.type(1), square))
+def only(square: int) -> np.uint64:
+    return np.uint64(1 << int(square))
+
+
+@_compiled_as(types.int64(types.uint64), lambda builder, squares: builder.ctpop(squares))
+def count(squares: np.uint64) -> int:
+    return int(squares).bit_count()
+
+
+@_compiled_as(types.int64(types.uint64), lambda builder, squares: builder.cttz(squares, _BIT(0)))
+def first(squares: np.uint64) -> int:
+    """64 for the empty set."""
+    return (int(squares) & -int(squares)).bit_length() - 1 if squares else 64
+
+
+@_compiled_as(
+    types.int64(types.uint64),
+    lambda builder, squares: builder.xor(builder.ctlz(squares, _BIT(1)), squares.type(63)),
 )
-# Not for the empty set.
-last = _instruction(
-    types.int64,
-    types.uint64,
-    lambda builder, squares: builder.xor(builder.ctlz(squares, cgutils.true_bit), squares.type(63)),
-)
-# All of the board or none of it: a condition without a branch, which the processor could guess wrongly.
-where = _instruction(
-    types.uint64, types.boolean, lambda builder, condition: builder.sext(condition, ir.IntType(64))
-)
+def last(squares: np.uint64) -> int:
+    """Not for the empty set."""
+    return int(squares).bit_length() - 1
+
+
+@_compiled_as(types.uint64(types.boolean), lambda builder, condition: builder.sext(condition, ir.IntType(64)))
+def where(condition: Any) -> np.uint64:
+    """All of the board or none of it: a condition without a branch, which a processor can guess wrongly."""
+    return EVERY_SQUARE if condition else EMPTY
 
 
 @inlined_rule

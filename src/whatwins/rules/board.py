@@ -34,6 +34,7 @@ BOARD = np.dtype(
         ("squares", np.uint8, 64),  # the kind of piece on each
         ("pockets", np.uint8, (2, 7)),  # by colour and kind
         ("checks", np.uint8, 2),  # given by each colour; kept in Three-check only
+        ("castled", np.uint8, 2),  # 1 for a colour that castled in the moves played from the start position
         ("variant", np.uint8),
         ("turn", np.uint8),
         ("reversible_plies", np.int32),  # since the last capture or pawn move

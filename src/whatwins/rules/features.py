@@ -1,128 +1,139 @@
-"""Replay stored games, and measure positions along the way."""
+"""What each side has in a position, counted for many positions at once."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
-from whatwins.rules.bitboards import (
-    DARK_SQUARES,
-    EMPTY,
-    FILES,
-    ONE,
-    RANKS,
-    RAYS,
-    count,
-    first,
-    inlined_rule,
-    inner_rule,
-    rule,
-)
-from whatwins.rules.board import BISHOP, BLACK, KING, PAWN, WHITE, integer
-from whatwins.rules.legality import in_check, victim
-from whatwins.rules.outcomes import outcome
-from whatwins.rules.playing import play
+from whatwins.rules.bitboards import DARK_SQUARES, FILES, RANKS
+from whatwins.rules.board import BISHOP, BLACK, BOARD, KNIGHT, MAX_LEGAL_MOVES, PAWN, ROOK, WHITE
+from whatwins.rules.position_kernels import count_moves, hash_positions
 
 PIECES = ("pawn", "knight", "bishop", "rook", "queen", "king")
 IN_HAND = tuple(f"{piece}_in_hand" for piece in PIECES[:-1])
 CHECKS = ("first_check", "second_check")
 PASSED_PAWNS = tuple(f"passed_pawn_{rank}" for rank in range(2, 8))
-# Each side has a number of each of these.
-FEATURES = (*PIECES, *IN_HAND, *CHECKS, "bishop_pair", *PASSED_PAWNS)
-_IN_HAND, _CHECKS, _BISHOP_PAIR, _PASSED = map(
-    FEATURES.index, (IN_HAND[0], CHECKS[0], "bishop_pair", PASSED_PAWNS[0])
-)
-NO_POSITION = -1
 
-# By colour and square: the squares ahead, and those together with their neighbours.
-_AHEAD = RAYS[:64, [1, 5]].T.copy()
-_FRONT = _AHEAD | (_AHEAD & ~FILES[7]) << ONE | (_AHEAD & ~FILES[0]) >> ONE
+_RIM = FILES[0] | FILES[7]
 
 
-@inlined_rule
-def _feature(board: Any, colour: int, feature: int) -> int:
-    own = board.colours[colour]
-    if feature < KING:
-        return count(board.pieces[PAWN + feature] & own)
-    if feature < _CHECKS:
-        return integer(board.pockets[colour, PAWN + feature - _IN_HAND])
-    if feature < _BISHOP_PAIR:
-        return integer(board.checks[colour] > feature - _CHECKS)
-    if feature == _BISHOP_PAIR:
-        bishops = board.pieces[BISHOP] & own
-        return integer(bishops & DARK_SQUARES != EMPTY and bishops & ~DARK_SQUARES != EMPTY)
-    rank, passed = 1 + feature - _PASSED, 0
-    pawns = board.pieces[PAWN] & own & RANKS[rank if colour == WHITE else 7 - rank]
-    while pawns:
-        square = first(pawns)
-        passed += board.pieces[PAWN] & (_FRONT[colour, square] & ~own | _AHEAD[colour, square]) == EMPTY
-        pawns &= pawns - ONE
-    return passed
+class Positions:
+    """An array of BOARD records, of any shape."""
+
+    def __init__(self, boards: np.ndarray) -> None:
+        self.boards = boards
+
+    def count(self, feature: str, colour: int) -> np.ndarray:
+        """A side's number of one of FEATURES, as int8, or int16 for mobility."""
+        counts = FEATURES[feature](self, colour)
+        return counts.view(np.int8) if counts.itemsize == 1 else counts
+
+    def squares(self, kind: int, colour: int) -> np.ndarray:
+        """The set of squares with that side's pieces of that kind."""
+        return self.boards["pieces"][..., kind] & self._colours[colour]
+
+    def keys(self) -> np.ndarray:
+        """64-bit hashes, which are equal where lines transpose."""
+        keys = np.empty(self.boards.size, np.uint64)
+        hash_positions(self.boards.reshape(-1), keys)
+        return keys.reshape(self.boards.shape)
+
+    @cached_property
+    def _colours(self) -> list[np.ndarray]:
+        return [self.boards["colours"][..., colour].copy() for colour in (WHITE, BLACK)]
 
 
-@inner_rule
-def _play_all(board: Any, moves: np.ndarray) -> None:
-    for ply in range(len(moves)):
-        play(board, integer(moves[ply]))
+def _pieces(kind: int, positions: Positions, colour: int) -> np.ndarray:
+    return np.bitwise_count(positions.squares(kind, colour))
 
 
-@inner_rule
-def _count_quiet(board: Any, moves: np.ndarray, quiet_before: np.ndarray) -> None:
-    """Write how many positions before each are quiet: no check, and no capture or promotion either side."""
-    was_calm = True
-    for ply in range(len(moves)):
-        origin, target = moves[ply] & 63, moves[ply] >> 6 & 63
-        is_calm = origin == target or not (moves[ply] >> 12 or victim(board, origin, target))
-        quiet_before[ply + 1] = quiet_before[ply] + (was_calm and is_calm and not in_check(board))
-        _play_all(board, moves[ply : ply + 1])
-        was_calm = is_calm
+def _in_hand(kind: int, positions: Positions, colour: int) -> np.ndarray:
+    return positions.boards["pockets"][..., colour, kind]
 
 
-@rule
-def keep_to_quiet(games: Any, windows: Any, plies: np.ndarray, scratch: Any) -> None:
-    """Choose `plies` (N, S) among the quiet positions of each window, by a `share` from 0 to 1."""
-    starts, start_of_game, moves, offsets = games
-    low, high, share = windows
-    boards, quiet_before = scratch
-    for game in range(len(plies)):
-        boards[0] = starts[start_of_game[game]]
-        _count_quiet(boards[0], moves[offsets[game] : offsets[game + 1]], quiet_before)
-        for snapshot in range(plies.shape[1]):
-            ply = low[game, snapshot]
-            choices = quiet_before[high[game, snapshot]] - quiet_before[ply]
-            rank = quiet_before[ply] + integer(share[game, snapshot] * choices)
-            while choices and quiet_before[ply + 1] <= rank:
-                ply += 1
-            plies[game, snapshot] = ply if choices else NO_POSITION
+def _has_given_checks(checks: int, positions: Positions, colour: int) -> np.ndarray:
+    return positions.boards["checks"][..., colour] >= checks
 
 
-@rule
-def measure(games: Any, snapshots: Any, terms: np.ndarray, boards: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (S, T, N) from the positions after `plies` (N, S) half-moves, which `order` sorts.
-
-    Each of `terms` (T, 3) is an index of FEATURES and the weights of White's number and of Black's.
-    """
-    starts, start_of_game, moves, offsets = games
-    plies, order = snapshots
-    board = boards[0]
-    for game in range(len(plies)):
-        boards[0] = starts[start_of_game[game]]
-        played = offsets[game]
-        for snapshot in order[game]:
-            if plies[game, snapshot] == NO_POSITION:
-                continue
-            reached = offsets[game] + plies[game, snapshot]
-            _play_all(board, moves[played:reached])
-            played = reached
-            for term in range(len(terms)):
-                white, black = _feature(board, WHITE, terms[term, 0]), _feature(board, BLACK, terms[term, 0])
-                out[snapshot, term, game] = terms[term, 1] * white + terms[term, 2] * black
+def _castled(positions: Positions, colour: int) -> np.ndarray:
+    return positions.boards["castled"][..., colour]
 
 
-@rule
-def final_outcomes(games: Any, scratch: Any, outcomes: np.ndarray) -> None:
-    starts, start_of_game, moves, offsets = games
-    boards, spare_moves = scratch
-    for game in range(len(outcomes)):
-        boards[0] = starts[start_of_game[game]]
-        _play_all(boards[0], moves[offsets[game] : offsets[game + 1]])
-        outcomes[game] = outcome(boards[0], spare_moves)
+def _to_move(positions: Positions, colour: int) -> np.ndarray:
+    return positions.boards["turn"] == colour
+
+
+def _mobility(positions: Positions, colour: int) -> np.ndarray:
+    counts = np.empty(positions.boards.size, np.int16)
+    scratch = np.zeros(1, BOARD), np.zeros(MAX_LEGAL_MOVES, np.uint16)
+    count_moves(positions.boards.reshape(-1), colour, scratch, counts)
+    return counts.reshape(positions.boards.shape)
+
+
+def _bishop_pair(positions: Positions, colour: int) -> np.ndarray:
+    bishops = positions.squares(BISHOP, colour)
+    return (bishops & DARK_SQUARES != 0) & (bishops & ~DARK_SQUARES != 0)
+
+
+def _doubled_pawns(positions: Positions, colour: int) -> np.ndarray:
+    """Those beyond the first on each file."""
+    pawns = positions.squares(PAWN, colour)
+    return np.bitwise_count(pawns & _behind(pawns, colour))
+
+
+def _isolated_pawns(positions: Positions, colour: int) -> np.ndarray:
+    pawns = positions.squares(PAWN, colour)
+    return np.bitwise_count(pawns & ~_beside(_files_of(pawns)))
+
+
+def _passed_pawns(rank: int | None, positions: Positions, colour: int) -> np.ndarray:
+    """On one rank, from 1 to 8 as the owner sees it, or on any."""
+    own, enemy = positions.squares(PAWN, colour), positions.squares(PAWN, colour ^ 1)
+    passed = own & ~_behind(own | enemy | _beside(enemy), colour)
+    if rank is not None:
+        passed &= RANKS[rank - 1 if colour == WHITE else 8 - rank]
+    return np.bitwise_count(passed)
+
+
+def _rooks_on_open_files(positions: Positions, colour: int) -> np.ndarray:
+    return np.bitwise_count(
+        positions.squares(ROOK, colour) & ~_files_of(positions.boards["pieces"][..., PAWN])
+    )
+
+
+def _knights_on_rim(positions: Positions, colour: int) -> np.ndarray:
+    return np.bitwise_count(positions.squares(KNIGHT, colour) & _RIM)
+
+
+def _behind(squares: np.ndarray, colour: int) -> np.ndarray:
+    """The squares on the same files that are nearer to that colour's home."""
+    step_back = np.right_shift if colour == WHITE else np.left_shift
+    behind = step_back(squares, 8)
+    for ranks in (1, 2, 4):
+        behind |= step_back(behind, 8 * ranks)
+    return behind
+
+
+def _files_of(squares: np.ndarray) -> np.ndarray:
+    return ((squares | _behind(squares, WHITE)) & RANKS[0]) * FILES[0]
+
+
+def _beside(squares: np.ndarray) -> np.ndarray:
+    return (squares & ~FILES[7]) << 1 | (squares & ~FILES[0]) >> 1
+
+
+FEATURES: dict[str, Callable[[Positions, int], np.ndarray]] = {
+    **{name: partial(_pieces, kind) for kind, name in enumerate(PIECES, PAWN)},
+    **{name: partial(_in_hand, kind) for kind, name in enumerate(IN_HAND, PAWN)},
+    **{name: partial(_has_given_checks, checks) for checks, name in enumerate(CHECKS, 1)},
+    **{name: partial(_passed_pawns, rank) for rank, name in enumerate(PASSED_PAWNS, 2)},
+    "castled": _castled,
+    "to_move": _to_move,
+    "mobility": _mobility,
+    "bishop_pair": _bishop_pair,
+    "doubled_pawns": _doubled_pawns,
+    "isolated_pawns": _isolated_pawns,
+    "passed_pawns": partial(_passed_pawns, None),
+    "rooks_on_open_files": _rooks_on_open_files,
+    "knights_on_rim": _knights_on_rim,
+}

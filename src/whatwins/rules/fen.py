@@ -100,7 +100,7 @@ def _read_castling(field: str, letters: str, variant: str) -> int:
     shuffled = variant == "chess960" or is_chess960_array(letters)
     rook_of_wing = {}
     for right in field.strip("-"):
-        home = 56 * right.islower()
+        home = 56 if right.islower() else 0
         rank = letters[:8] if right.isupper() else letters[56:].swapcase()
         king, name = rank.find("K"), right.upper()
         if name not in "KQ":
@@ -152,7 +152,7 @@ def chess960_fen(number: int) -> str:
 def write_fen(board: Any) -> str:
     """X-FEN, with Crazyhouse's pockets in brackets and the checks given in Three-check at the end."""
     variant, letters, promoted = VARIANTS[board["variant"]], square_letters(board), int(board["promoted"])
-    marked = [letter + "~" * (promoted >> square & 1) for square, letter in enumerate(letters)]
+    marked = [f"{letter}~" if promoted >> square & 1 else letter for square, letter in enumerate(letters)]
     placement = "/".join("".join(marked[home : home + 8]) for home in range(56, -8, -8))
     placement = re.sub(r"\.+", lambda run: str(len(run[0])), placement)
     if variant == "crazyhouse":

@@ -55,7 +55,7 @@ def _threatens_king(board: Any, square: int, occupied: np.uint64) -> bool:
     enemy = board.turn ^ 1
     if board.variant == ATOMIC and REACH[KING, square] & board.pieces[KING] & board.colours[enemy]:
         return False
-    return _is_attacked(board, square, enemy, board.colours[enemy], occupied)
+    return _is_attacked(board, square, integer(enemy), board.colours[enemy], occupied)
 
 
 @inner_rule
@@ -124,7 +124,7 @@ def is_allowed(board: Any, origin: int, target: int) -> bool:
             occupied &= ~blast
         elif board.variant == RACING_KINGS and _gives_check(board, origin, target, occupied):
             return False
-    return not _is_attacked(board, king, enemy, board.colours[enemy] & ~taken, occupied)
+    return not _is_attacked(board, king, integer(enemy), board.colours[enemy] & ~taken, occupied)
 
 
 @inner_rule

@@ -13,7 +13,7 @@ from whatwins.rules.fen import write_fen
 from whatwins.rules.line_kernels import follow_line
 from whatwins.rules.replay import replay
 from whatwins.rules.san_writing import MAX_SAN_LENGTH
-from whatwins.rules.starts import start_board
+from whatwins.rules.starts import boards_of, find_start
 from whatwins.rules.uci import line_codes, line_uci
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS
 
@@ -51,7 +51,7 @@ def read_line(text: str, variant: str, fen: str | None = None) -> list[int]:
 
 def describe_line(line: bytes | Iterable[int], variant: str, fen: str | None = None) -> Line:
     """`line` is a value of the `moves` column or a sequence of codes, and must be legal from `fen`."""
-    boards, codes = start_board(variant, fen), line_codes(line)
+    boards, codes = boards_of([find_start(variant, fen)]), line_codes(line)
     first_ply = int(boards[0]["ply"])
     text = np.empty(len(codes) * (MAX_SAN_LENGTH + 1), np.uint8)
     replies = np.empty(MAX_LEGAL_MOVES, np.uint16)

@@ -19,6 +19,7 @@ from whatwins.rules.bitboards import (
     inlined_rule,
     inner_rule,
     only,
+    rule,
     sight,
 )
 from whatwins.rules.board import (
@@ -45,9 +46,21 @@ from whatwins.rules.variants import (
     HORDE,
     KING_OF_THE_HILL,
     RACING_KINGS,
-    STANDARD,
     THREE_CHECK,
 )
+
+
+def outcomes_of(boards: np.ndarray) -> np.ndarray:
+    """ONGOING, WHITE_WINS, BLACK_WINS or DRAWN for each BOARD."""
+    outcomes = np.zeros(len(boards), np.int8)
+    _write_outcomes(boards, np.zeros(1, np.uint16), outcomes)
+    return outcomes
+
+
+@rule
+def _write_outcomes(boards: np.ndarray, scratch: np.ndarray, outcomes: np.ndarray) -> None:
+    for place in range(len(boards)):
+        outcomes[place] = outcome(boards[place], scratch)
 
 
 @inlined_rule
@@ -151,7 +164,7 @@ def _nobody_can_win(board: Any) -> bool:
     if board.variant == THREE_CHECK:
         return men == EMPTY
     one_shade = men == bishops and (men & DARK_SQUARES == EMPTY or men & ~DARK_SQUARES == EMPTY)
-    if board.variant in (STANDARD, CHESS960):
+    if board.variant <= CHESS960:
         return one_shade or (men == knights and count(men) == 1)
     never_meet = men == bishops and (men & DARK_SQUARES == men & white or men & DARK_SQUARES == men & black)
     if board.variant == ANTICHESS:

@@ -85,6 +85,7 @@ def _drop_or_castle(board: Any, origin: int, target: int, piece: int) -> None:
         _put(board, KING, home + 2 + 4 * wing)
         _put(board, ROOK, home + 3 + 2 * wing)
         board.castling &= ~_HOME_RANKS[board.turn]
+        board.castled[board.turn] = 1
 
 
 @inner_rule

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.rules.board import BOARD, MAX_PLIES
+from whatwins.rules.board import MAX_PLIES, ONGOING
 from whatwins.rules.legality import ILLEGAL
+from whatwins.rules.outcomes import outcomes_of
 from whatwins.rules.replay_loop import ALREADY_OVER, MEMO, MEMO_BITS, REPORT, TOO_LONG, replay_games
 from whatwins.rules.san import AMBIGUOUS, UNREADABLE
 from whatwins.rules.starts import boards_of, distinct_starts
@@ -57,14 +58,15 @@ def replay(
     moves, move_offsets = np.empty(len(text) // 2, np.uint16), np.zeros(len(san) + 1, np.int32)
     reports = np.zeros(len(san), REPORT)
     requests = np.empty(np.diff(text_offsets).max(initial=0), np.int32)
-    scratch = np.zeros(1, BOARD), np.zeros(1 << MEMO_BITS, MEMO), requests, np.zeros(1, np.uint16)
-    replay_games(boards, start_of_game, (text, words, text_offsets), scratch, (moves, move_offsets, reports))
+    played_on, scratch = boards.take(start_of_game), (np.zeros(1 << MEMO_BITS, MEMO), requests)
+    replay_games(played_on, (text, words, text_offsets), scratch, (moves, move_offsets, reports))
 
     plies = np.diff(move_offsets)
+    ended = (plies > 0) & (outcomes_of(played_on) != ONGOING)
     errors = {game: starts[start_of_game[game]].error for game in np.flatnonzero(no_start)}
     for game in np.flatnonzero(reports["fault"]):
         ply = boards["ply"][start_of_game[game]] + plies[game]
-        errors[game] = _explain(reports[game], san[game].as_py(), ply)
+        errors[game] = _explain(reports[game], san[game].as_py(), ply, ended[game])
     error_of_game = np.full(len(san), len(errors))
     error_of_game[list(errors)] = np.arange(len(errors))
     validity = san.is_valid().buffers()[1] if san.null_count else None
@@ -74,15 +76,15 @@ def replay(
         moves=pa.Array.from_buffers(pa.binary(), len(san), move_buffers),
         plies=pa.array(plies.astype(np.int16), mask=unread),
         move_error=pa.array([*errors.values(), None], pa.string()).take(error_of_game),
-        ended_on_board=pa.array(reports["ended"].copy(), mask=unread),
+        ended_on_board=pa.array(ended, mask=unread),
         start_fen=pa.array([start.fen for start in starts], pa.string()).take(start_of_game),
         custom_start=pa.array([start.custom for start in starts], pa.bool_()).take(start_of_game),
     )
 
 
-def _explain(report: np.void, san: bytes, ply: int) -> str:
+def _explain(report: np.void, san: bytes, ply: int, ended: bool) -> str:
     token = san.split(b" ", report["token"] + 1)[report["token"]][:_QUOTED_BYTES].decode(errors="replace")
-    fault = ALREADY_OVER if report["ended"] and report["fault"] == ILLEGAL else report["fault"]
+    fault = ALREADY_OVER if ended and report["fault"] == ILLEGAL else report["fault"]
     return f"{ply // 2 + 1}{'...' if ply % 2 else '.'} {token} {_FAULTS[fault]}"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from whatwins.rules.bitboards import ONE, first, inner_rule, only, rule
 from whatwins.rules.board import MAX_PLIES, ONGOING, integer
-from whatwins.rules.outcomes import outcome, variant_outcome
+from whatwins.rules.outcomes import variant_outcome
 from whatwins.rules.playing import play
 from whatwins.rules.san import ANNOTATION, find_move, read_request
 from whatwins.rules.shortcut import play_plain_moves
@@ -16,7 +16,7 @@ ALREADY_OVER, TOO_LONG = integer(-4), integer(-5)
 MEMO_BITS = 14
 MEMO = np.dtype([("token", np.uint64), ("request", np.int64)], align=True)
 # `token` counts the tokens before the one at `fault`.
-REPORT = np.dtype([("fault", np.int32), ("token", np.int32), ("ended", np.bool_)], align=True)
+REPORT = np.dtype([("fault", np.int32), ("token", np.int32)], align=True)
 
 _SPACE = ord(" ")
 _EACH_BYTE = np.uint64(0x0101010101010101)
@@ -49,14 +49,16 @@ def _read_requests(san: Any, game: int, memo: np.ndarray, requests: np.ndarray) 
 
 
 @rule
-def replay_games(starts: np.ndarray, start_of_game: np.ndarray, san: Any, scratch: Any, out: Any) -> None:
-    """In `san`, word i is the eight bytes of text from byte i. Offsets into `moves` count half-moves."""
-    boards, memo, requests, spare_moves = scratch
+def replay_games(boards: np.ndarray, san: Any, scratch: Any, out: Any) -> None:
+    """Play each game on its own board.
+
+    In `san`, word i is the eight bytes of text from byte i. Offsets into `moves` count half-moves.
+    """
+    memo, requests = scratch
     moves, move_offsets, reports = out
-    board, written = boards[0], 0
-    for game in range(len(start_of_game)):
-        boards[0] = starts[start_of_game[game]]
-        report, limit = reports[game], written + MAX_PLIES
+    written = 0
+    for game in range(len(boards)):
+        board, report, limit = boards[game], reports[game], written + MAX_PLIES
         token, tokens = 0, _read_requests(san, game, memo, requests)
         takes_shortcut = board.variant <= CHESS960 and tokens <= MAX_PLIES
         while token < tokens:
@@ -74,4 +76,3 @@ def replay_games(starts: np.ndarray, start_of_game: np.ndarray, san: Any, scratc
                 written += 1
             token += 1
         move_offsets[game + 1] = written
-        report.ended = written > move_offsets[game] and outcome(board, spare_moves) != ONGOING

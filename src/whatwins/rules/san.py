@@ -42,8 +42,9 @@ _KINDS = np.zeros(256, np.uint8)
 for _kind, _letter in enumerate(PIECE_LETTERS.strip(), PAWN):
     _KINDS[[ord(_letter), ord(_letter.lower())]] = _kind
 _MARKS = np.isin(np.arange(256), list(b"\0+#!?=-/()x:X"))
-_A, _ONE, _ZERO, _AT, _DASH, _DOT, _E, _P, _O, _Z = b"a10@-.epOZ"
+_A, _ONE, _ZERO, _AT, _DASH, _DOT, _E, _P, _O = b"a10@-.epO"
 _UPPER_CASE = 0xDF
+_Z0, _FOUR_ZEROS, _FOUR_ATS = (int.from_bytes(text) for text in (b"Z0", b"0000", b"@@@@"))
 _SYMBOL, _FIGURINES, _WHITE_KING, _DASHES = 0xE2, 0x99, 0x94, 0x80  # in UTF-8
 _FIGURINE_LETTERS = np.frombuffer(b"KQRBNP" * 2, np.uint8)
 
@@ -79,7 +80,7 @@ def read_request(text: np.ndarray, start: int, end: int) -> int:
     letters = _bare_letters(text, start, end)
     if letters <= 0:
         return _NONSENSE if letters else ANNOTATION
-    if letters in (_Z << 8 | _ZERO, _ZERO * 0x01010101, _AT * 0x01010101):
+    if letters == _Z0 or letters == _FOUR_ZEROS or letters == _FOUR_ATS:  # noqa: SIM109 (`in` is slow to compile)
         return _PASS
     for noughts, form in ((0x0101, _CASTLE_SHORT), (0x010101, _CASTLE_LONG)):
         if letters == _ZERO * noughts or letters & _UPPER_CASE * 0x01010101010101 == _O * noughts:

@@ -65,7 +65,7 @@ def play_plain_moves(board: Any, requests: np.ndarray, moves: np.ndarray) -> int
             break
         origin, touched = first(departure), departure | arrival
         king = first(pieces[KING] & own ^ touched & where(kind == KING))
-        if _is_attacked(pieces, king, turn, enemies & ~arrival, occupied ^ departure | arrival):
+        if _is_exposed(pieces, king, turn, enemies & ~arrival, occupied ^ departure | arrival):
             break
         pieces[board.squares[target]] &= ~arrival
         pieces[kind] ^= touched
@@ -80,7 +80,7 @@ def play_plain_moves(board: Any, requests: np.ndarray, moves: np.ndarray) -> int
 
 
 @inlined_rule
-def _is_attacked(pieces: Any, king: int, colour: int, enemies: np.uint64, occupied: np.uint64) -> bool:
+def _is_exposed(pieces: Any, king: int, colour: int, enemies: np.uint64, occupied: np.uint64) -> bool:
     found = enemies & (
         REACH[PAWN_CAPTURES + (colour & 1), king] & pieces[PAWN]
         | REACH[KNIGHT, king] & pieces[KNIGHT]

@@ -1,16 +1,20 @@
 """Questions about the positions of many stored games."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from whatwins.rules import features
-from whatwins.rules.board import BOARD, MAX_PLIES
+from whatwins.rules.board import BLACK, BOARD, MAX_PLIES, WHITE
+from whatwins.rules.features import Positions
+from whatwins.rules.outcomes import outcomes_of
+from whatwins.rules.position_kernels import NO_POSITION, copy_positions, keep_to_quiet
 from whatwins.rules.starts import boards_of, distinct_starts
 from whatwins.rules.uci import move_arrays
 from whatwins.rules.variants import VARIANTS
+
+_BOARDS_AT_ONCE = 16_384  # keeps them in the processor's cache
 
 
 class Term(NamedTuple):
@@ -19,6 +23,10 @@ class Term(NamedTuple):
     feature: str
     white: int = 1
     black: int = -1
+
+    def of(self, positions: Positions) -> np.ndarray:
+        white, black = (positions.count(self.feature, colour) for colour in (WHITE, BLACK))
+        return self.white * white + self.black * black
 
 
 class Windows(NamedTuple):
@@ -43,21 +51,31 @@ class StoredGames:
     def choose_plies(self, windows: Windows, *, quiet: bool) -> np.ndarray:
         """(N, S), with NO_POSITION where a window has none to offer. No window may pass its game's end."""
         low, high, share = windows
-        plies = np.where(high > low, low + (share * (high - low)).astype(low.dtype), features.NO_POSITION)
+        plies = np.where(high > low, low + (share * (high - low)).astype(low.dtype), NO_POSITION)
         if quiet:
             scratch = np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)
-            features.keep_to_quiet(self._games, tuple(windows), plies, scratch)
+            keep_to_quiet(self._games, tuple(windows), plies, scratch)
         return plies
+
+    def positions(self, plies: np.ndarray) -> Iterator[Positions]:
+        """After `plies` (N, S) half-moves, in runs (S, some games). NO_POSITION gives the start."""
+        starts, start_of_game, moves, offsets = self._games
+        plies = np.ascontiguousarray(plies, np.int64)
+        step = _BOARDS_AT_ONCE // plies.shape[1]
+        for at in range(0, max(len(plies), 1), step):
+            some = plies[at : at + step]
+            boards = np.empty(some.shape[::-1], BOARD)
+            games = starts, start_of_game[at:], moves, offsets[at:]
+            copy_positions(games, some, some.argsort(kind="stable"), np.zeros(1, BOARD), boards)
+            yield Positions(boards)
 
     def measure(self, plies: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
         """(S, T, N) for `plies` (N, S), and 0 where there is no position."""
-        coded = np.array([(features.FEATURES.index(feature), *weights) for feature, *weights in terms])
-        values = np.zeros((plies.shape[1], len(terms), len(plies)), np.int8)
-        features.measure(self._games, (plies, plies.argsort()), coded, np.zeros(1, BOARD), values)
-        return values
+        runs = [
+            np.stack([term.of(positions) for term in terms], axis=1) for positions in self.positions(plies)
+        ]
+        return np.concatenate(runs, axis=-1) * (plies != NO_POSITION).T[:, None]
 
     def outcomes(self) -> np.ndarray:
         """What the last position says: ONGOING, WHITE_WINS, BLACK_WINS or DRAWN."""
-        outcomes = np.zeros(len(self.plies), np.int8)
-        features.final_outcomes(self._games, (np.zeros(1, BOARD), np.zeros(1, np.uint16)), outcomes)
-        return outcomes
+        return np.concatenate([outcomes_of(run.boards[0]) for run in self.positions(self.plies[:, None])])

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.games.selection import Selection
-from whatwins.rules.features import NO_POSITION
+from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term, Windows
 from whatwins.studies.pieces.settings import SIDE_BY_SIDE, THIRDS, fixed_ply
 from whatwins.studies.shared.regression.counting import Rows
