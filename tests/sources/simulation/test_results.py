@@ -8,11 +8,11 @@ from scipy.special import logit
 from tests.simulated_history import as_history, simulated_history
 from whatwins.errors import UsageError
 from whatwins.sources.simulation import results
-from whatwins.sources.simulation.results import simulate_histories, simulate_pool
-from whatwins.sources.simulation.world import WORLDS, World
+from whatwins.sources.simulation.results import simulate_histories, simulate_month, simulate_pool
+from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic
-from whatwins.studies.momentum.covariates import lagged, paper_history, place_in_run
+from whatwins.studies.momentum.covariates import earlier_sum, lagged, paper_history, place_in_run
 
 
 def own_log_odds(world, games_each=2_000):
@@ -32,6 +32,70 @@ def test_momentum_and_warm_up_are_planted_as_described(lasts):
     handicap = np.array([60, 30, 0])[place_in_run(history.starts_session).clip(max=2)] / SCALE
     # Shown ratings are truncated to whole points.
     assert np.ptp(strength - mood + handicap) * SCALE < 1.01
+
+
+def test_fatigue_and_an_effect_of_every_game_are_planted_as_described():
+    history, strength = own_log_odds(World(momentum=0.1, momentum_lingers=1, fatigue=8))
+    place = place_in_run(history.starts_session)
+    assert place.max() > 20
+    assert np.ptp(strength - 0.1 * earlier_sum(history.score - 0.5, place) + 8 * place / SCALE) * SCALE < 1.01
+
+
+def test_an_effect_fades_over_a_break():
+    history, strength = own_log_odds(World(momentum=1, momentum_minutes=600))
+    kept = np.where(history.starts_session[1:], 0.5 ** (np.diff(history.time) / 36_000), 1)
+    # In a session of one game, what was carried in has run out by its end.
+    assert np.ptp(strength[1:] - kept * (history.score[:-1] - 0.5)) * SCALE < 1.01
+
+
+def test_form_can_have_a_half_life():
+    _, strength = own_log_odds(WORLDS["fast-form"], 20_000)
+    assert strength.std() * SCALE == pytest.approx(100, rel=0.05)
+    assert pd.Series(strength).autocorr(3) == pytest.approx(0.5, abs=0.04)
+
+
+def test_form_can_decide_who_plays_on_and_whom_they_meet():
+    history, strength = own_log_odds(World(form=70, play_on_by_form=0.7, pairing_on_form=0.25), 20_000)
+    form = strength * SCALE - strength.mean() * SCALE
+    plays_on = fit_logistic(
+        np.column_stack([form / 100, np.ones(len(form))])[:-1],
+        ~history.starts_session[1:],
+        np.ones(len(form) - 1),
+    )
+    assert plays_on.estimate[0] == pytest.approx(0.7, abs=0.1)
+    assert np.polyfit(form, -history.rating_gap, 1)[0] == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize("simulate", [simulate_pool, simulate_month])
+def test_arenas_pair_by_score_and_only_they_have_berserk(simulate):
+    games = simulate(World(tournaments=0.5, berserk=0.3), 600, 40_000)
+    history = as_history(games, 600)
+    in_arena = games["tournament"][history.game]
+    points = earlier_sum(history.score - 0.5, place_in_run(history.starts_session))
+    arena, pool = (
+        np.corrcoef(points[rows], history.rating_gap[rows])[0, 1] for rows in (in_arena, ~in_arena)
+    )
+    assert arena < -0.2 < -0.05 < pool
+    assert games["white_berserk"][games["tournament"]].mean() == pytest.approx(0.3, abs=0.02)
+    assert not games["white_berserk"][~games["tournament"]].any()
+
+
+def test_new_accounts_start_at_1500_and_move_quickly():
+    history = simulated_history(WORLDS["new-accounts"], 50, 30)
+    assert set(history.rating[history.starts_player]) == {1500}
+    assert np.median(np.abs(history.rating_change[history.starts_player])) > 100
+
+
+def test_in_a_month_most_players_have_few_games_and_nobody_plays_two_at_once(monkeypatch):
+    monkeypatch.setattr(results, "BATCH_GAMES", 7_000)
+    games = simulate_month(World(**MONTH_TRAITS, rematches=0.2), 5_000, 50_000)
+    history = as_history(games, 5_000)
+    counts = np.bincount(np.append(games["white"], games["black"]), minlength=5_000)
+    assert np.median(counts) < 0.6 * counts.mean()
+    later = ~history.starts_player[1:]
+    assert np.all(np.diff(history.time)[later] >= 1.5 * games["base"][history.game][1:][later])
+    assert np.all((history.rating + history.rating_change)[:-1][later] == history.rating[1:][later])
+    assert set(games["base"]) == {60, 180, 600}
 
 
 def test_form_holds_for_a_session():

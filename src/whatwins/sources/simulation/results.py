@@ -5,7 +5,8 @@ from dataclasses import astuple, fields
 
 import numpy as np
 
-from whatwins.sources.simulation.contests import (
+from whatwins.sources.simulation import month
+from whatwins.sources.simulation.playing import (
     GAME,
     PLAYER,
     SETTLED_DEVIATION,
@@ -16,6 +17,7 @@ from whatwins.sources.simulation.contests import (
     play_pool,
 )
 from whatwins.sources.simulation.world import World
+from whatwins.stats.glicko import LICHESS_NEWCOMER
 
 BATCH_GAMES = 200_000
 _START = int(np.datetime64("2024-01-01", "s").astype(int))
@@ -36,8 +38,14 @@ def simulate_pool(world: World, players: int, games: int, seed: int = 0) -> np.n
     return np.concatenate(list(pool_batches(world, new_players(world, players, rng), games, rng)))
 
 
+def simulate_month(world: World, players: int, games: int, seed: int = 0) -> np.ndarray:
+    """`GAME` records in time order, at three speeds, among players of whom most have few games."""
+    rng = np.random.default_rng(seed)
+    return np.concatenate(list(month_batches(world, new_players(world, players, rng), games, rng)))
+
+
 def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`PLAYER` records with settled ratings. The two functions above draw these first."""
+    """`PLAYER` records with settled ratings, but for new accounts. The functions above draw these first."""
     players = np.zeros(count, PLAYER)
     players["id"], players["rival"], players["last_seen"] = np.arange(count), -1, _START
     players["strength"] = rng.normal(world.mean_strength, world.strength_spread, count).clip(
@@ -48,6 +56,10 @@ def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarra
     players["momentum"] = rng.normal(world.momentum, world.momentum_spread, count)
     # A small pool must turn out in force for anyone to find a close opponent.
     players["attendance"] = max(0.1, 30 / count) * rng.lognormal(0, 0.7, count)
+    if world.new_accounts:
+        new = rng.random(count) < world.new_accounts
+        for name, value in LICHESS_NEWCOMER._asdict().items():
+            players[name][new] = value
     return players
 
 
@@ -77,6 +89,12 @@ def pool_batches(
         played, now = play_pool(players, settings, now, wanted, batch, rng)
         yield batch[: min(played, games)]
         games -= played
+
+
+def month_batches(
+    world: World, players: np.ndarray, games: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    return month.month_batches(_as_record(world), players, games, _START, BATCH_GAMES, rng)
 
 
 def _as_record(world: World) -> np.void:

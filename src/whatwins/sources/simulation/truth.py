@@ -79,7 +79,7 @@ def move_values(library: Library, chances: np.ndarray, planting: Planting, book:
     return MoveValues(lines, pieces, level - average, warnings)
 
 
-def truth_table(world: World, by_gap: ChancesByGap, moves: MoveValues) -> pd.DataFrame:
+def truth_table(world: World, by_gap: ChancesByGap, moves: MoveValues, clocks: bool) -> pd.DataFrame:
     slope, advantage = by_gap.slope_and_advantage()
     carried = 1 + world.time_forfeits * (world.on_time_weight - 1)
     rows: list[Row] = [
@@ -93,6 +93,8 @@ def truth_table(world: World, by_gap: ChancesByGap, moves: MoveValues) -> pd.Dat
         ("pieces", "white", advantage + moves.level_material),
         *(("pieces", piece, value) for piece, value in moves.pieces.items()),
     ]
+    if clocks:
+        rows.append(("worth", "clock", world.clock_worth / SCALE))
     table = pd.DataFrame(rows, columns=["study", "term", "truth"])
     table = table[np.isfinite(table["truth"])].reset_index(drop=True)
     return table.assign(elo=SCALE * table["truth"])

@@ -34,6 +34,18 @@ class World:
     play_on_after_loss: float = 0.81
     draws: float = 0.04
     time_forfeits: float = 0.25  # of decisive games
+    form_half_life: float = 0  # in games, across sessions; at 0 form holds for a session and is drawn afresh
+    fatigue: float = 0  # lost with each game of a session
+    momentum_lingers: float = 0  # share of the effect kept with each game after `momentum_lasts`
+    momentum_minutes: float = 0  # the effect's half-life between sessions; at 0 it ends with the session
+    play_on_by_form: float = 0  # log odds of playing on, for each 100 Elo of form
+    pairing_on_form: float = 0  # share of a player's form that the pairing adds to their rating
+    new_accounts: float = 0  # share of players who start unrated
+    tournaments: float = 0  # share of play in arenas, which pair by score
+    berserk: float = 0  # chance that a side in an arena game gives up half its time
+    berserk_cost: float = 200
+    clock_worth: float = 0  # of each second ahead on the clock
+    hurry: float = 0  # log of the speed of play after a loss against after a win
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -59,6 +71,16 @@ _RANGES = {
     "play_on_after_loss": (0, 0.99),
     "draws": (0, 0.9),
     "time_forfeits": (0, 1),
+    "fatigue": (-50, 50),
+    "momentum_lingers": (0, 1),
+    "momentum_minutes": (0, 10_000),
+    "play_on_by_form": (-5, 5),
+    "pairing_on_form": (-1, 1),
+    "new_accounts": (0, 1),
+    "tournaments": (0, 1),
+    "berserk": (0, 1),
+    "clock_worth": (0, 20),
+    "hurry": (-0.5, 0.5),
 }
 
 
@@ -77,4 +99,18 @@ WORLDS = {
     "restless-momentum": replace(_RESTLESS, momentum=0.12),
     "warm-up": World(warm_up=40),
     "quitting": World(form=70, play_on_after_win=0.88, play_on_after_loss=0.74),
+    "slow-form": World(form=70, form_half_life=40),
+    "fast-form": World(form=100, form_half_life=3),
+    "fatigue": World(fatigue=5),
+    "quitting-on-form": World(
+        form=70, form_half_life=40, play_on_by_form=0.7, play_on_after_win=0.88, play_on_after_loss=0.74
+    ),
+    "arena": World(tournaments=1),
+    "new-accounts": World(new_accounts=1),
+    "paired-on-form": World(form=70, pairing_on_form=0.25),
+    "lasting-momentum": World(momentum=0.12, momentum_lasts=5),
+    "session-momentum": World(momentum=0.05, momentum_lingers=1),
 }
+
+# What a month has, unless its world or the user says otherwise.
+MONTH_TRAITS = {"new_accounts": 0.1, "tournaments": 0.1, "berserk": 0.25}

@@ -12,8 +12,7 @@ from whatwins.sources.simulation.library import Library
 
 MARK = "(simulated)"
 _DAY = 86_400
-# On alternate days. Both are bullet, so they share a rating.
-_CLOCKS = ["60+0", "120+0"]
+_SPEEDS = {60: "Bullet", 120: "Bullet", 180: "Blitz", 600: "Rapid"}
 _LARGEST_CHANGE = 700
 
 
@@ -27,15 +26,18 @@ class PgnWriter:
     fens: list[str]
     library: Library
 
-    def text(self, games: np.ndarray, dealt: np.ndarray, first_number: int) -> pa.Buffer:
-        """The PGN of `GAME` records, each with its playout in `dealt`."""
-        name = "Bullet" if self.variant == "standard" else DISPLAY_NAMES[self.variant]
+    def text(self, games: np.ndarray, dealt: np.ndarray, movetext: pa.Array, first_number: int) -> pa.Buffer:
+        """The PGN of `GAME` records, each with its playout in `dealt` and its `movetext`."""
+        name = DISPLAY_NAMES[self.variant]
+        clock = np.searchsorted(list(_SPEEDS), games["base"])
+        pool = _pick(list(_SPEEDS.values()), clock) if self.variant == "standard" else name
+        occasion = _pick(["game", "tournament"], games["tournament"].astype(int))
         result = _pick(["0-1", "1/2-1/2", "1-0"], (2 * games["score"]).astype(int))
         days, seconds = np.divmod(games["started_at"], _DAY)
         date = _formatted(days * _DAY, "%Y.%m.%d")
         on_time = games["on_time"] & (self.library.playouts["outcome"][dealt] == ONGOING)
         tags = {
-            "Event": [f"Rated {name} game {MARK}"],
+            "Event": ["Rated ", pool, " ", occasion, f" {MARK}"],
             "Site": [f"simulated:{self.run}-", _digits(first_number + np.arange(len(games)))],
             "Date": [date],
             "Round": ["-"],
@@ -48,7 +50,7 @@ class PgnWriter:
             "BlackElo": [_digits(games["black_rating"])],
             "WhiteRatingDiff": [_signed(games["white_rating_change"])],
             "BlackRatingDiff": [_signed(games["black_rating_change"])],
-            "TimeControl": [_pick(_CLOCKS, days % len(_CLOCKS))],
+            "TimeControl": [_digits(games["base"]), "+0"],
             "Termination": [_pick(["Normal", "Time forfeit"], on_time.astype(int))],
         }
         if self.variant in ("chess960", "horde", "racing-kings"):
@@ -62,9 +64,7 @@ class PgnWriter:
                 if isinstance(part, str) and isinstance(parts[-1], str):
                     part = parts.pop() + part
                 parts.append(part)
-        joined = pc.binary_join_element_wise(
-            *parts, "\n", self.library.movetext.take(dealt), result, "\n\n", ""
-        )
+        joined = pc.binary_join_element_wise(*parts, "\n", movetext, result, "\n\n", "")
         return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
     def _name(self, ids: np.ndarray) -> list[pa.Array]:

@@ -1,0 +1,281 @@
+"""Kernels that play rated games between simulated players: who meets whom, when, and who wins."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from whatwins.compiling import kernel
+from whatwins.sources.simulation.world import LONGEST_MEMORY
+from whatwins.stats.glicko import LICHESS, SCALE, Rating, after_idling, rate_game
+
+HOUR, DAY = 3600, 86400
+# From the start of one game to the start of the next.
+QUICKEST_TURNAROUND, SLOWEST_TURNAROUND = 100, 160
+SETTLED_DEVIATION, SETTLED_VOLATILITY = 45.0, 0.06
+WEAKEST, STRONGEST = 500.0, 3500.0
+_HIGHEST_RATING = 9_999.0
+# An arena seats a player as if each win above a level score added this to their rating.
+_ELO_PER_ARENA_POINT = 100.0
+
+PLAYER = np.dtype(
+    [
+        ("id", "i4"),
+        ("place", "i4"),  # games played in this session
+        ("rival", "i4"),  # in a pool, who has agreed to a rematch, else -1
+        ("last_opponent", "i4"),
+        ("was_white", "?"),
+        ("online", "?"),
+        ("in_arena", "?"),
+        ("points", "f8"),  # wins minus losses in this session
+        ("strength", "f8"),
+        ("form", "f8"),
+        ("tiredness", "f8"),  # Elo lost so far in this session
+        ("momentum", "f8"),
+        ("attendance", "f8"),  # in a pool, the chance of coming to a sitting
+        ("rating", "f8"),
+        ("deviation", "f8"),
+        ("volatility", "f8"),
+        ("last_seen", "f8"),  # the start of the latest session
+        ("last_played", "f8"),
+        ("mood", "f8"),  # the sum of `recent` and `lingering`
+        ("lingering", "f8"),  # what is left of results that have dropped out of `recent`
+        ("recent", "f8", LONGEST_MEMORY),  # a ring of what the last results add, per unit of momentum
+    ],
+    align=True,
+)
+
+GAME = np.dtype(
+    [
+        ("started_at", "i8"),  # Unix seconds
+        ("white", "i4"),
+        ("black", "i4"),
+        ("white_rating", "i2"),  # before the game
+        ("black_rating", "i2"),
+        ("white_rating_change", "i2"),
+        ("black_rating_change", "i2"),
+        ("score", "f4"),
+        ("white_chance", "f4"),  # of winning, were the game decisive
+        ("white_mood", "f4"),  # what earlier results add, per unit of momentum
+        ("black_mood", "f4"),
+        ("base", "i2"),  # seconds on each clock; there is no increment
+        ("on_time", "?"),
+        ("tournament", "?"),
+        ("white_berserk", "?"),
+        ("black_berserk", "?"),
+    ],
+    align=True,
+)
+
+# One element of a structured array, which a kernel changes in place.
+Record = Any
+
+
+@kernel
+def play_history(
+    player: Record, stranger: Record, world: Record, start: int, games: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Fill `games` with one player's. Each new opponent takes the next id, and has no form or momentum."""
+    usual_hour = rng.normal(19, 2)
+    now, playing_on, rematch = start, False, False
+    for index in range(len(games)):
+        if not playing_on:
+            earliest = now + HOUR
+            now += int((usual_hour + rng.normal(0, 4)) * HOUR) - now % DAY
+            while now < earliest:
+                now += DAY
+            start_session(player, world, now, _happens(world.tournaments, rng), rng)
+        if rematch:
+            as_white = not player.was_white
+        else:
+            as_white = rng.random() < 0.5
+            stranger.id += 1
+            rating = rng.normal(_standing(player, world), world.pairing_spread)
+            stranger.rating = min(max(rating, LICHESS.min_rating), _HIGHEST_RATING)
+            stranger.strength = rng.normal(stranger.rating, world.misrating)
+            stranger.deviation, stranger.volatility = SETTLED_DEVIATION, SETTLED_VOLATILITY
+            stranger.place, stranger.in_arena = int(world.warm_up_games), player.in_arena
+        stranger.form, stranger.mood, stranger.tiredness = 0.0, 0.0, 0.0
+        white, black = (player, stranger) if as_white else (stranger, player)
+        _play(white, black, world, now, games[index], rng)
+        playing_on = player.online
+        rematch = playing_on and rng.random() < world.rematches and not player.in_arena
+        now += _turnaround(rng)
+
+
+@kernel
+def play_pool(
+    players: np.ndarray, world: Record, now: int, wanted: int, games: np.ndarray, rng: np.random.Generator
+) -> tuple[int, int]:
+    """Play whole rounds until `games` holds at least `wanted`; return how many, and the time.
+
+    Players gather in sittings, which go on until fewer than two are left.
+    """
+    played = 0
+    present = np.flatnonzero(players["online"])
+    while played < wanted:
+        if len(present) < 2:
+            now += HOUR + int(rng.random() * 8 * HOUR)
+            present = _gather(players, world, now, rng)
+            continue
+        seated = play_round(players, present, world, now, games[played:], rng)
+        played += len(seated) // 2
+        present = seated[players["online"][seated]]
+        now += _turnaround(rng)
+    return played, now
+
+
+@kernel
+def play_round(
+    players: np.ndarray,
+    present: np.ndarray,
+    world: Record,
+    now: int,
+    games: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Neighbours in rating meet, or in an arena neighbours in score. Returns those who had a game."""
+    count = len(present)
+    queue_order = np.empty(count)
+    for seat in range(count):
+        player = players[present[seat]]
+        if player.rival >= 0:
+            # Below every rating, and equal only to the rival's.
+            queue_order[seat] = -1e6 - min(player.id, player.rival)
+        else:
+            queue_order[seat] = rng.normal(_standing(player, world), world.pairing_spread / math.sqrt(2))
+    if count % 2:
+        # Left over by lot: the last in rating would more often be someone who has just won.
+        spare = int(rng.random() * count)
+        while players[present[spare]].rival >= 0:
+            spare = int(rng.random() * count)
+        queue_order[spare] = math.inf
+    queue = present[np.argsort(queue_order)]
+    seated = count - count % 2
+    for seat in range(0, seated, 2):
+        first = players[queue[seat]]
+        if first.rival < 0 and first.last_opponent == queue[seat + 1]:
+            # Neighbours in rating would otherwise meet again far more often than `rematches` says.
+            if seat + 2 == count:
+                seated = seat
+                break
+            queue[seat + 1], queue[seat + 2] = queue[seat + 2], queue[seat + 1]
+        white, black = players[queue[seat]], players[queue[seat + 1]]
+        if white.was_white if white.rival >= 0 else rng.random() < 0.5:
+            white, black = black, white
+        _play(white, black, world, now, games[seat // 2], rng)
+        rematch = white.online and black.online and rng.random() < world.rematches and not white.in_arena
+        white.rival, black.rival = (black.id, white.id) if rematch else (-1, -1)
+    for seat in range(seated, count):
+        # Whoever is left over goes home, as waiting would pass for the end of a session.
+        players[queue[seat]].online = False
+    return queue[:seated]
+
+
+@kernel
+def _gather(players: np.ndarray, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
+    in_arena = _happens(world.tournaments, rng)
+    for index in range(len(players)):
+        player = players[index]
+        player.online = rng.random() < player.attendance
+        if player.online:
+            start_session(player, world, now, in_arena, rng)
+    return np.flatnonzero(players["online"])
+
+
+@kernel
+def _happens(chance: float, rng: np.random.Generator) -> bool:
+    """A trait that is off draws no number, so that a seed's games do not depend on which traits exist."""
+    return chance > 0 and rng.random() < chance
+
+
+@kernel
+def _standing(player: Record, world: Record) -> float:
+    """What the pairing goes by, in rating points."""
+    lead = _ELO_PER_ARENA_POINT * player.points if player.in_arena else 0.0
+    return player.rating + lead + world.pairing_on_form * player.form
+
+
+@kernel
+def _turnaround(rng: np.random.Generator) -> int:
+    return QUICKEST_TURNAROUND + int(rng.random() * (SLOWEST_TURNAROUND - QUICKEST_TURNAROUND))
+
+
+@kernel
+def start_session(player: Record, world: Record, now: int, in_arena: bool, rng: np.random.Generator) -> None:
+    if not world.form_half_life or not player.last_played:
+        player.form = rng.normal(0, world.form)
+    minutes = (now - player.last_played) / 60
+    kept = 0.5 ** (minutes / world.momentum_minutes) if world.momentum_minutes else 0.0
+    player.mood = player.lingering = kept * player.mood
+    player.place, player.points, player.tiredness, player.last_opponent = 0, 0.0, 0.0, -1
+    player.in_arena = in_arena
+    for slot in range(int(world.momentum_lasts)):
+        player.recent[slot] = 0.0
+    player.deviation = after_idling(_rating(player), (now - player.last_seen) / DAY, LICHESS).deviation
+    player.last_seen = now
+
+
+@kernel
+def _play(
+    white: Record, black: Record, world: Record, now: int, game: Record, rng: np.random.Generator
+) -> None:
+    game.tournament, game.white_mood, game.black_mood = white.in_arena, white.mood, black.mood
+    game.white_berserk = white.in_arena and _happens(world.berserk, rng)
+    game.black_berserk = white.in_arena and _happens(world.berserk, rng)
+    advantage = world.colour - world.berserk_cost * (int(game.white_berserk) - int(game.black_berserk))
+    chance = 1 / (1 + math.exp(_log_strength(black, world) - _log_strength(white, world) - advantage / SCALE))
+    drawn = rng.random() < world.draws
+    score = 0.5 if drawn else 1.0 if rng.random() < chance else 0.0
+    game.started_at, game.white, game.black = now, white.id, black.id
+    game.score, game.white_chance = score, chance
+    # Both are bullet, so they share a rating.
+    game.base = 120 if now // DAY % 2 else 60
+    game.on_time = not drawn and rng.random() < world.time_forfeits
+    white_before, black_before = _rating(white), _rating(black)
+    _after_game(white, rate_game(white_before, black_before, score, 0.0, LICHESS), score, game, world, rng)
+    _after_game(
+        black, rate_game(black_before, white_before, 1 - score, 0.0, LICHESS), 1 - score, game, world, rng
+    )
+    white.was_white, black.was_white = True, False
+    white.last_opponent, black.last_opponent = black.id, white.id
+    game.white_rating, game.black_rating = int(white_before.rating), int(black_before.rating)
+    game.white_rating_change = int(white.rating) - game.white_rating
+    game.black_rating_change = int(black.rating) - game.black_rating
+
+
+@kernel
+def _rating(player: Record) -> Rating:
+    return Rating(player.rating, player.deviation, player.volatility)
+
+
+@kernel
+def _log_strength(player: Record, world: Record) -> float:
+    handicap = world.warm_up * max(1 - player.place / world.warm_up_games, 0.0) + player.tiredness
+    return (player.strength + player.form - handicap) / SCALE + player.momentum * player.mood
+
+
+@kernel
+def _after_game(
+    player: Record, rating: Rating, score: float, game: Record, world: Record, rng: np.random.Generator
+) -> None:
+    player.rating, player.deviation, player.volatility = rating
+    player.strength = min(max(rng.normal(player.strength, world.drift), WEAKEST), STRONGEST)
+    lift = 0.0 if score == 0.5 else world.winner_share - (1 - score)
+    if game.on_time:
+        lift *= world.on_time_weight
+    slot = player.place % int(world.momentum_lasts)
+    lingering = world.momentum_lingers * (player.lingering + player.recent[slot])
+    player.mood += lift - player.recent[slot] + (lingering - player.lingering)
+    player.recent[slot], player.lingering = lift, lingering
+    player.place += 1
+    player.points += 2 * score - 1
+    player.tiredness += world.fatigue
+    player.last_played = game.started_at
+    plays_on = score * world.play_on_after_win + (1 - score) * world.play_on_after_loss
+    if world.play_on_by_form:
+        plays_on /= plays_on + (1 - plays_on) * math.exp(-world.play_on_by_form * player.form / 100)
+    player.online = rng.random() < plays_on
+    if world.form_half_life:
+        kept = 0.5 ** (1 / world.form_half_life)
+        player.form = rng.normal(kept * player.form, world.form * math.sqrt(1 - kept**2))
