@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import pty
@@ -12,8 +13,6 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import whatwins
-from whatwins.api.common import ContestStudyOptions
-from whatwins.cli import options
 from whatwins.cli.app import app
 
 WHATWINS = [sys.executable, "-m", "whatwins"]
@@ -49,9 +48,14 @@ def test_each_command_has_an_example_and_a_function(command):
     assert callable(getattr(whatwins, "ingest" if command == "import" else command))
 
 
-def test_the_shared_flags_are_the_shared_arguments():
-    flags = [*options.FILTER_FLAGS, *options.RUNNING_FLAGS, *options.CONTEST_FLAGS]
-    assert {flag.name for flag in flags} == set(ContestStudyOptions.__annotations__)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_flags_are_the_keywords_and_each_is_documented(command):
+    function = getattr(whatwins, "ingest" if command == "import" else command)
+    keywords = set(inspect.signature(function).parameters) - {"sources", "query"}
+    flags = {name for flag in get_command(app).commands[command].params for name in flag.opts}
+    assert {f"--{keyword.replace('_', '-')}" for keyword in keywords} <= flags
+    for part in [*(f"\n{keyword} : " for keyword in keywords), "Returns\n", "Raises\n", ">>> "]:
+        assert part in function.__doc__
 
 
 def test_the_shell_completes_flags():

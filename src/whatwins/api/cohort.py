@@ -1,76 +1,63 @@
 """`whatwins cohort`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from whatwins.api.common import SourceName, StudyOptions, filters_of, open_selection
-from whatwins.api.loading import load
-from whatwins.errors import DataError, UsageError, one_of
-from whatwins.result import Result
-from whatwins.sources.source import ReadOptions
-from whatwins.sources.web.service import ACCOUNT_NAME, NoHistory
-from whatwins.studies.cohort.study import TITLES, CohortSettings, study
+from whatwins.api.outputs import refuse_a_source, replacing
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running, Seeded
+from whatwins.errors import DataError, UsageError
+from whatwins.games.filters import Filters
+from whatwins.options import option
+from whatwins.sources.tables.contest_columns import TableOptions
+from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
-from whatwins.workers import open_workers
+
+if TYPE_CHECKING:
+    from whatwins.result import Result
 
 
+@public
 def cohort(
     *sources: SourceName,
-    players: int = 40,
-    title: str | Sequence[str] | None = None,
-    active_days: float = 30,
-    min_games: int = 1,
-    output: str | PathLike[str] | None = None,
-    store: str | PathLike[str] | None = None,
-    history_games: int | None = None,
-    **options: Unpack[StudyOptions],
-) -> Result:
+    settings: CohortSettings,
+    output: str | PathLike[str] | None = option(
+        None, "FILE", "Write the accounts here, one such as lichess:NAME to a line.", short="-o"
+    ),
+    store: str | PathLike[str] | None = option(None, "DIR", "Fetch the players' histories into this store."),
+    history_games: int | None = option(
+        None, "N", "Fetch only each player's latest N games.", limits=(1, 10**9)
+    ),
+    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions),
+) -> "Result":
     """Draw recently active players at random, by rating band or title, and fetch their histories.
-
-    Parameters
-    ----------
-    *sources
-        The games to draw from: usually a month of a dump, or a store.
-    players
-        How many to draw.
-    title
-        Only players with this title, or one of these.
-    active_days
-        Only players with a game within this many days of the newest game.
-    min_games
-        Only players with this many selected games.
-    output
-        A file for the accounts, one source such as `lichess:NAME` to a line.
-    store
-        Fetch each player's history into this store. Without it no history is fetched.
-    history_games
-        Fetch only this many of each player's latest games.
-    **options
-        The filters and running options of every study. Here `min_rating` and `max_rating` bound the
-        player's latest rating, whoever the opponents were.
 
     Returns
     -------
     Result
         Its table `players` lists the cohort in the order drawn.
+
+    Examples
+    --------
+    On the command line: ``whatwins cohort games.pgn --min-rating 1700 --max-rating 1900 --store cohort``
+
+    >>> len(whatwins.cohort("games.pgn", players=5).tables["players"])
+    5
     """
-    filters = filters_of(options)
-    titles = tuple(
-        one_of("title", one, TITLES) for one in ([title] if isinstance(title, str) else title or ())
-    )
-    settings = CohortSettings(players, filters.min_rating, filters.max_rating, titles, active_days, min_games)
-    if history_games is not None and (store is None or history_games < 1):
-        raise UsageError("--history-games takes a number of at least 1, and goes with --store.")
-    if output is not None and any(Path(source).resolve() == Path(output).resolve() for source in sources):
-        raise UsageError(f"{output} is one of the sources. Write to another file.")
-    for_games: dict[str, Any] = {**options, "min_rating": None, "max_rating": None}
-    if "BOT" in titles:
+    from whatwins.api.common import open_selection
+    from whatwins.studies.cohort.study import study
+
+    filters = Filters.from_options(options)
+    if history_games is not None and store is None:
+        raise UsageError("--history-games goes with --store.")
+    if output is not None:
+        refuse_a_source(Path(output), sources)
+    for_games = {**options, "min_rating": None, "max_rating": None}
+    if "BOT" in settings.title:
         for_games["include_bots"] = True
     with open_selection(sources, for_games, headers_only=filters.min_plies is None) as selection:
         result = study(selection, settings)
@@ -80,30 +67,31 @@ def cohort(
         lines = [
             account or re.sub(r"\s", " ", name) for account, name in zip(accounts, drawn.player, strict=True)
         ]
-        _write_lines(Path(output), lines)
+        with replacing(Path(output)) as draft:
+            draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         result.findings.append(f"Wrote their names to {output}.")
     if store is None:
         return result
-    return _with_histories(
-        result, accounts, Path(store), ReadOptions(max_games=history_games), options.get("jobs")
-    )
+    return _with_histories(result, accounts, Path(store), history_games, options.get("jobs"))
 
 
 def _account(site: str, name: str) -> str | None:
+    from whatwins.sources.web.service import ACCOUNT_NAME
+
     return f"{site}:{name}" if site != "other" and ACCOUNT_NAME.fullmatch(name) else None
 
 
-def _write_lines(path: Path, lines: list[str]) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None
-
-
 def _with_histories(
-    result: Result, accounts: list[str | None], store: Path, reading: ReadOptions, jobs: int | None
-) -> Result:
+    result: "Result", accounts: list[str | None], store: Path, latest_games: int | None, jobs: int | None
+) -> "Result":
+    import pandas as pd
+
+    from whatwins.api.loading import load
+    from whatwins.sources.source import ReadOptions
+    from whatwins.sources.web.service import NoHistory
+    from whatwins.workers import open_workers
+
+    reading = ReadOptions(max_games=latest_games)
     drawn, warnings = result.tables["players"], list(result.warnings)
     fetched: dict[int, int] = {}
     failures = []

@@ -1,64 +1,36 @@
-"""What every study's function shares: its options, and the way from sources to selected games."""
+"""The way from sources to selected games, which most public functions share."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from whatwins.api.arguments import SourceName as SourceName
-from whatwins.api.arguments import check_names as check_names
 from whatwins.api.loading import open_store
+from whatwins.api.public import SourceName
+from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.database import DEFAULT_MEMORY, Database, memory_in_bytes
-from whatwins.games.filters import FilterOptions, Filters
+from whatwins.games.database import Database, memory_in_bytes
+from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, select
 from whatwins.sources.source import ReadOptions
-from whatwins.sources.tables.contest_columns import ContestColumns, ContestOptions
+from whatwins.sources.tables.contest_columns import ContestColumns
 from whatwins.sources.tables.contests import with_tables
 from whatwins.workers import open_workers
-
-if TYPE_CHECKING:
-    from distributed import Client
-
-
-class StudyOptions(FilterOptions, total=False):
-    """The keyword arguments of every study: the filters, and how to run."""
-
-    seed: int
-    jobs: int | None
-    memory: str
-    cluster: "str | Client | None"
-    max_games: int | None
-
-
-class ContestStudyOptions(StudyOptions, ContestOptions, total=False):
-    """For the studies that also take contest tables."""
-
-
-def filters_of(options: Mapping[str, Any]) -> Filters:
-    check_names(options, ContestStudyOptions)
-    return Filters.from_options({name: options.get(name) for name in FilterOptions.__annotations__})
-
-
-def seed_of(options: Mapping[str, Any]) -> int:
-    seed = options.get("seed") or 0
-    if not 0 <= seed < 2**32:
-        raise UsageError(f"--seed must be between 0 and {2**32 - 1}, not {seed}.")
-    return seed
 
 
 @contextmanager
 def open_database(
     sources: Sequence[SourceName], options: Mapping[str, Any], *, headers_only: bool = False
 ) -> Iterator[Database]:
+    """`options` are keyword arguments: those of `Running`, and the columns of a table."""
     if not sources:
         raise UsageError("Give at least one source of games.")
-    memory = options.get("memory") or DEFAULT_MEMORY
-    memory_in_bytes(memory)  # a mistyped limit should fail before a long import
-    reading = ReadOptions(headers_only=headers_only, max_games=options.get("max_games"))
+    running = Running.from_options(options)
+    memory_in_bytes(running.memory)  # a mistyped limit should fail before a long import
+    reading = ReadOptions(headers_only=headers_only, max_games=running.max_games)
     with (
-        open_workers(options.get("jobs"), options.get("cluster")) as workers,
+        open_workers(running.jobs, running.cluster) as workers,
         open_store(with_tables(sources, ContestColumns.from_options(options)), reading, workers) as store,
-        Database(store, memory=memory, workers=workers) as database,
+        Database(store, memory=running.memory, workers=workers) as database,
     ):
         yield database
 
@@ -71,17 +43,10 @@ def open_selection(
     headers_only: bool = False,
     contests: bool = False,
 ) -> Iterator[Selection]:
-    """`contests` says whether the study can take a contest table."""
-    filters, seed = filters_of(options), seed_of(options)
+    """`options` also hold the filters and the seed. `contests` says whether a contest table will do."""
+    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
     with open_database(sources, options, headers_only=headers_only) as database:
         selection = select(database, filters, seed)
         if selection.is_contests and not contests:
             raise DataError("This study needs games of chess, and these are other contests.")
         yield selection
-
-
-def several(given: Any) -> tuple[Any, ...]:
-    """An argument that may be None, one value or many."""
-    if given is None:
-        return ()
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

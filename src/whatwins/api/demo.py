@@ -2,29 +2,48 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
+from whatwins.api.public import public
 from whatwins.api.report import check_page_path, command_line, report
+from whatwins.api.running import Seeded
 from whatwins.api.simulate import simulate
-from whatwins.result import Result
+from whatwins.options import option
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from whatwins.result import Result
 
 _GAMES, _PLAYERS = 30_000, 30
 # Nf3 is best on average, but against best play e3 is. The gaps are wide enough for these few games to show.
 _LINES = ("Nf3:320:0.4", "Nf3 e5:90:0.15", "e3:290:0.4", "e3 e6:200:0.7", "e4:100:0.15")
 
 
-def demo(*, output: str | PathLike[str] | None = "whatwins-demo.html", seed: int = 0) -> Result:
+@public
+def demo(
+    *,
+    output: str | PathLike[str] | None = option(
+        "whatwins-demo.html", "FILE.html", "Write the page here. In Python, None writes nothing.", short="-o"
+    ),
+    seeded: Seeded,
+) -> "Result":
     """A report on simulated games, with the truth beside each estimate. Needs no network.
 
-    Parameters
-    ----------
-    output
-        Where to write the page; None writes nothing.
-    seed
-        Each seed gives other games.
+    Returns
+    -------
+    Result
+        A report whose table `truth` has each estimate beside its true value. Each seed gives other games.
+
+    Examples
+    --------
+    On the command line: ``whatwins demo``
+
+    >>> "holds_truth" in whatwins.demo(output=None).tables["truth"]
+    True
     """
+    seed = seeded.seed
     if output is not None:
         check_page_path(Path(output))
     with TemporaryDirectory(prefix="whatwins-demo-") as folder:
@@ -65,8 +84,10 @@ def demo(*, output: str | PathLike[str] | None = "whatwins-demo.html", seed: int
     return result
 
 
-def _beside_estimates(truth: pd.DataFrame, sections: list[Result]) -> pd.DataFrame:
+def _beside_estimates(truth: "pd.DataFrame", sections: list["Result"]) -> "pd.DataFrame":
     """In Elo."""
+    import pandas as pd
+
     estimates = pd.concat(
         section.tables["effects"].assign(study=section.study)
         for section in sections

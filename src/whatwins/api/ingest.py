@@ -1,55 +1,34 @@
 """`whatwins import`."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from whatwins.api.arguments import SourceName, check_names
-from whatwins.api.loading import load
-from whatwins.games.store.manifest import Store, is_store
-from whatwins.games.store.records import Damage, SourceRecord, warnings_about
-from whatwins.result import Result
-from whatwins.sources.source import ReadOptions
-from whatwins.sources.tables.contest_columns import ContestColumns, ContestOptions
-from whatwins.sources.tables.contests import require_same_columns, with_tables
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running
+from whatwins.options import REQUIRED, option, switch
+from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
 from whatwins.text import counted
-from whatwins.workers import open_workers
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from whatwins.games.store.records import SourceRecord
+    from whatwins.result import Result
 
 
+@public
 def ingest(
     *sources: SourceName,
-    store: str | PathLike[str],
-    headers_only: bool = False,
-    max_games: int | None = None,
-    jobs: int | None = None,
-    cluster: "str | Client | None" = None,
-    **columns: Unpack[ContestOptions],
-) -> Result:
-    """Read games into a store, which any other function then takes as a source.
+    store: str | PathLike[str] = option(
+        REQUIRED, "DIR", "The store, which is made if it is absent or empty."
+    ),
+    headers_only: bool = switch("Leave out the moves: quicker and smaller. A later import can add them."),
+    running: Running,
+    columns: Mapping[str, Any] = options_of(TableOptions, ContestOptions),
+) -> "Result":
+    """Read games into a store once, to analyse them many times.
 
-    A game met twice counts once. If an import is stopped, the same call finishes it.
-
-    Parameters
-    ----------
-    *sources
-        Files, folders, accounts, months of the Lichess database, or other stores.
-    store
-        The store's folder. It is made if it is absent or empty.
-    headers_only
-        Leave out the moves, which is quicker and smaller. A later import can add them.
-    max_games
-        Read only so many games: the first of each file or month, and the latest of each account.
-    jobs
-        Threads; by default one for each core.
-    cluster
-        A Dask client or its scheduler's address. Its workers must see the files and the store.
-    **columns
-        The columns of a contest table, such as `winner` and `loser`.
+    A game met twice counts once. If an import is stopped, the same command finishes it.
 
     Returns
     -------
@@ -58,17 +37,30 @@ def ingest(
 
     Examples
     --------
-    >>> whatwins.ingest("games.pgn", store="games-store")  # doctest: +SKIP
+    On the command line: ``whatwins import games.pgn.zst --store my-games``
+
+    >>> whatwins.ingest("games.pgn", store="games-store").games
+    3000
     """
-    check_names(columns, ContestOptions)
+    import pandas as pd
+
+    from whatwins.api.loading import load
+    from whatwins.games.store.manifest import Store, is_store
+    from whatwins.games.store.records import Damage, warnings_about
+    from whatwins.result import Result
+    from whatwins.sources.source import ReadOptions
+    from whatwins.sources.tables.contest_columns import ContestColumns
+    from whatwins.sources.tables.contests import require_same_columns, with_tables
+    from whatwins.workers import open_workers
+
     readable = with_tables(sources, ContestColumns.from_options(columns))
     before = 0
     if is_store(store):
         existing = Store.open(store)
         require_same_columns(existing, readable)
         before = existing.games
-    with open_workers(jobs, cluster) as workers:
-        imported = load(readable, Path(store), ReadOptions(headers_only, max_games), workers)
+    with open_workers(running.jobs, running.cluster) as workers:
+        imported = load(readable, Path(store), ReadOptions(headers_only, running.max_games), workers)
     after = Store.open(store).games
     records = imported.read + imported.known
     read = sum(record.games for record in imported.read)
@@ -84,7 +76,7 @@ def ingest(
         "import",
         "Import",
         read,
-        settings={"store": str(store), "headers_only": headers_only, "max_games": max_games},
+        settings={"store": str(store), "headers_only": headers_only, "max_games": running.max_games},
         findings=findings,
         warnings=warnings_about(records),
         tables={
@@ -101,6 +93,6 @@ def ingest(
     )
 
 
-def _row(record: SourceRecord, status: str) -> tuple[object, ...]:
+def _row(record: "SourceRecord", status: str) -> tuple[object, ...]:
     owner = record.owner[1] if record.owner else None
     return record.name, status, record.games, record.damaged, record.skipped, owner

@@ -7,7 +7,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
@@ -16,22 +16,9 @@ from whatwins.games.store.writer import prepare_store
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import resolve
 from whatwins.sources.source import ReadOptions, Source
-from whatwins.sources.tables.contest_columns import ContestOptions
 from whatwins.workers import Workers
 
-if TYPE_CHECKING:
-    from distributed import Client
-
 Origin = str | PathLike[str] | Source
-
-
-class RunningOptions(ContestOptions, total=False):
-    """The keyword arguments of `sql` and `export`."""
-
-    jobs: int | None
-    memory: str
-    cluster: "str | Client | None"
-    max_games: int | None
 
 
 @contextmanager
@@ -64,8 +51,6 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
     """Add the sources' games to the store in `folder`, which is made only once they are all found."""
     if not sources:
         raise UsageError("Name at least one source: a file, a folder, a store or an account.")
-    if options.max_games is not None and options.max_games < 1:
-        raise UsageError(f"--max-games must be at least 1, not {options.max_games}.")
     others = [_open_whole(source) for source in sources if _names_a_store(source)]
     found = [one for source in sources if not _names_a_store(source) for one in _resolved(source)]
     store = prepare_store(folder)

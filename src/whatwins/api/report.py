@@ -3,57 +3,59 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-from whatwins.api.common import ContestStudyOptions, SourceName, filters_of, open_database, seed_of, several
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.result import Result
-from whatwins.studies.momentum.checks import CheckSettings
+from whatwins.games.filters import Filters
+from whatwins.options import flag_of, option, several
+from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
 from whatwins.studies.momentum.settings import MomentumSettings
-from whatwins.studies.report.study import study
+
+if TYPE_CHECKING:
+    from whatwins.result import Result
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")
 
 
+@public
 def report(
     *sources: SourceName,
-    output: str | PathLike[str] | None = None,
-    check: str | Sequence[str] | None = None,
-    min_games: int | None = None,
-    session_gap: float | str | None = None,
-    timezone: str = "UTC",
-    **options: Unpack[ContestStudyOptions],
-) -> Result:
-    """Every study that the games support, each variant on its own.
+    output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o"),
+    for_momentum: Mapping[str, Any] = options_of(
+        MomentumSettings, only=("check", "min_games", "session_gap", "timezone")
+    ),
+    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, ContestOptions),
+) -> "Result":
+    """Run every study that the games support, print the findings and write one page.
 
-    Parameters
-    ----------
-    *sources
-        Stores, files, folders, accounts or data frames.
-    output
-        Where to write the page, if anywhere.
-    check, min_games, session_gap, timezone
-        As for `momentum`.
-    **options
-        The filters and running options of every study, and the columns of a contest table.
+    Each variant is studied on its own.
 
     Returns
     -------
     Result
         With each study's own Result in `sections`, and in `skipped` why others could not run.
+
+    Examples
+    --------
+    On the command line: ``whatwins report games.pgn -o report.html``
+
+    >>> report = whatwins.report("games.pgn", output="report.html")
+    >>> "momentum" in [section.study for section in report.sections]
+    True
     """
-    filters, seed = filters_of(options), seed_of(options)
-    asked = MomentumSettings(
-        check=CheckSettings(several(check)), min_games=min_games, session_gap=session_gap, timezone=timezone
-    )
+    from whatwins.api.common import open_database
+    from whatwins.studies.report.study import study
+
+    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
+    asked = MomentumSettings.from_options(for_momentum)
     if output is not None:
         check_page_path(Path(output))
     with open_database(sources, options) as database:
         result = study(database, filters, seed, asked)
-    own = {"check": check, "min_games": min_games, "session_gap": session_gap}
-    zone = {} if timezone == "UTC" else {"timezone": timezone}
-    command = command_line("report", sources, {**own, **zone, **options})
+    command = command_line("report", sources, {**for_momentum, **options})
     result = replace(result, settings={**result.settings, "command": command})
     if output is not None:
         result.to_html(output)
@@ -77,7 +79,7 @@ def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str
             continue
         pair = name in ("sides", "scores", "ratings")
         for value in [given] if pair and given else several(given):
-            words.append(f"--{name.replace('_', '-')}")
+            words.append(flag_of(name))
             if value is not True:
                 words.append(",".join(map(str, several(value))))
     return shlex.join(words)

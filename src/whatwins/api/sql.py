@@ -1,31 +1,30 @@
 """`whatwins sql`."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-import pyarrow as pa
-
-from whatwins.api.common import SourceName, check_names, open_database
-from whatwins.api.loading import RunningOptions
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running
 from whatwins.errors import UsageError
-from whatwins.games.public_view import answer, check_syntax
-from whatwins.render.rows import distinct_names
+from whatwins.options import option
+from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 
-def sql(*sources: SourceName, query: str | None = None, **options: Unpack[RunningOptions]) -> pd.DataFrame:
-    """Answer a DuckDB query over the view `games`, which has a row for every game, unfiltered.
+@public
+def sql(
+    *sources: SourceName,
+    query: str | None = option(None, "QUERY", "DuckDB's SQL. It may instead follow the sources."),
+    options: Mapping[str, Any] = options_of(Running, TableOptions, ContestOptions),
+) -> "pd.DataFrame":
+    """Ask your own question of the view games, which has a row for every game, unfiltered.
 
-    Parameters
-    ----------
-    *sources
-        Stores, files, folders or accounts; then the query, unless `query` gives it.
-    query
-        DuckDB's SQL.
-    **options
-        `jobs`, `memory`, `cluster`, `max_games` and a contest table's columns, as for the studies.
+    "DESCRIBE games" lists its columns.
 
     Returns
     -------
@@ -34,9 +33,16 @@ def sql(*sources: SourceName, query: str | None = None, **options: Unpack[Runnin
 
     Examples
     --------
-    >>> whatwins.sql("games.pgn", "SELECT speed, count(*) FROM games GROUP BY speed")  # doctest: +SKIP
+    On the command line: ``whatwins sql games.pgn "SELECT speed, count(*) FROM games GROUP BY speed"``
+
+    >>> int(whatwins.sql("games.pgn", "SELECT count(*) AS games FROM games")["games"][0])
+    3000
     """
-    with streamed_sql([*sources, *([] if query is None else [query])], dict(options)) as (schema, batches):
+    import pyarrow as pa
+
+    from whatwins.render.rows import distinct_names
+
+    with streamed_sql([*sources, *([] if query is None else [query])], options) as (schema, batches):
         table = pa.Table.from_batches(batches, schema).rename_columns(distinct_names(schema.names))
     for number, kind in enumerate(table.schema.types):
         if pa.types.is_decimal(kind):  # DuckDB's sum of integers, which pandas would hold as objects
@@ -47,9 +53,11 @@ def sql(*sources: SourceName, query: str | None = None, **options: Unpack[Runnin
 
 @contextmanager
 def streamed_sql(
-    sources_and_query: Sequence[SourceName], options: dict[str, Any]
-) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
-    check_names(options, RunningOptions)
+    sources_and_query: Sequence[SourceName], options: Mapping[str, Any]
+) -> Iterator[tuple["pa.Schema", Iterator["pa.RecordBatch"]]]:
+    from whatwins.api.common import open_database
+    from whatwins.games.public_view import answer, check_syntax
+
     if len(sources_and_query) < 2:
         raise UsageError('Give a source and then a query, as in: games.pgn "SELECT count(*) FROM games".')
     *sources, query = sources_and_query

@@ -2,24 +2,21 @@
 
 import atexit
 import gc
+import io
 import logging
+import os
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
+import whatwins
+from whatwins.cli.commands import command_for
 from whatwins.errors import UsageError, WhatwinsError
 from whatwins.progress import console
 from whatwins.text import printable
 from whatwins.version import __version__
-
-_PANELS = {
-    "Start here": ("report", "demo"),
-    "Studies": ("momentum", "calibration", "openings", "pieces", "mates", "summary"),
-    "Games": ("ingest", "export", "sql", "cohort", "simulate"),
-}
 
 app = typer.Typer(
     name="whatwins",
@@ -27,10 +24,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _panel, _names in _PANELS.items():
+for _panel, _names in whatwins.COMMANDS.items():
     for _name in _names:
         app.command("import" if _name == "ingest" else _name, rich_help_panel=_panel)(
-            import_module(f"whatwins.cli.commands.{_name}").command
+            command_for(getattr(whatwins, _name))
         )
 
 
@@ -69,7 +66,18 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Notices())
     # Stop as on Ctrl-C, so that temporary stores are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and under nohup it stays ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    # Redirected output on Windows has a code page that cannot spell every name.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if sys.argv[1:2] == ["import"]:
+        # Arrow's allocator reads this as it loads. By default it gives back, after each commit, the
+        # memory that the next will need.
+        os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     try:
         app(prog_name="whatwins")
     except WhatwinsError as error:

@@ -2,23 +2,43 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 from whatwins.errors import UsageError
+from whatwins.options import Options, option
 
 
-class ContestOptions(TypedDict, total=False):
-    """Column names, as keyword arguments. Two columns are a pair, or one text with a comma."""
+@dataclass(frozen=True)
+class TableOptions(Options):
+    """How to read any table, of chess or not. Every command that reads takes these."""
 
-    winner: str | None
-    loser: str | None
-    sides: str | Sequence[str] | None
-    scores: str | Sequence[str] | None
-    time: str | None
-    ratings: str | Sequence[str] | None
-    home: str | None
-    neutral: str | None
-    covariate: str | Sequence[str | Sequence[str]] | None
+    panel = "Tables"
+
+
+@dataclass(frozen=True)
+class ContestOptions(Options):
+    """Column names, as they are given. Two columns are a pair, or one text with a comma."""
+
+    panel = "Contest tables"
+
+    winner: str | None = option(None, "COL", "The column of winners; goes with --loser.")
+    loser: str | None = option(None, "COL", "The column of losers.")
+    sides: str | Sequence[str] | None = option(
+        None, "COL,COL", "The columns of the two sides; goes with --scores."
+    )
+    scores: str | Sequence[str] | None = option(None, "COL,COL", "Their scores. The higher wins.")
+    time: str | None = option(None, "COL", "Dates, or a number such as the round. By default, row order.")
+    ratings: str | Sequence[str] | None = option(
+        None, "COL,COL", "Their ratings before the contest. By default, computed."
+    )
+    home: str | None = option(None, "COL", "The column that names the side at home.")
+    neutral: str | None = option(None, "COL", "True where nobody is at home.")
+    covariate: tuple[str, ...] = option(
+        (),
+        "COL[,COL]",
+        "A further term, or one column for each side.",
+        accepts="str | Sequence[str | Sequence[str]]",
+    )
 
 
 @dataclass(frozen=True)

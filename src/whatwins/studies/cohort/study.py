@@ -1,15 +1,14 @@
 """A seeded random sample of recently active players, by rating band or title."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import pandas as pd
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError
 from whatwins.games.selection import Selection
 from whatwins.result import Result
+from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
-
-TITLES = ("GM", "WGM", "IM", "WIM", "FM", "WFM", "CM", "WCM", "NM", "WNM", "LM", "BOT")
 
 # Each player's place in the draw is a hash of the seed and the name. So it is the same on any machine,
 # and a larger cohort holds the smaller one.
@@ -34,29 +33,6 @@ WHERE games >= $min_games AND rating BETWEEN $lowest AND $highest
     AND ($newest::TIMESTAMP IS NULL OR epoch($newest::TIMESTAMP) - epoch(last_played) <= 86400 * $days)
 ORDER BY md5($seed || '/' || site || '/' || lower(player)) LIMIT $players
 """
-
-
-@dataclass(frozen=True)
-class CohortSettings:
-    """The rating band includes its ends, and holds for the player alone, not the opponents."""
-
-    players: int = 40
-    min_rating: int | None = None
-    max_rating: int | None = None
-    title: tuple[str, ...] = ()
-    active_days: float = 30
-    min_games: int = 1
-
-    def __post_init__(self) -> None:
-        for flag, number in (("--players", self.players), ("--min-games", self.min_games)):
-            if not 1 <= number < 10**9 or number != int(number):
-                raise UsageError(f"{flag} takes a whole number of at least 1, not {number!r}.")
-        if not self.active_days > 0:
-            raise UsageError(f"--active-days must be above 0, not {self.active_days!r}.")
-
-    @property
-    def has_band(self) -> bool:
-        return self.min_rating is not None or self.max_rating is not None
 
 
 def study(selection: Selection, settings: CohortSettings) -> Result:

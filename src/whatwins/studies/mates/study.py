@@ -1,35 +1,17 @@
-from dataclasses import dataclass
-from numbers import Integral
-
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError
 from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep, Result
-from whatwins.rules.board import MAX_PLIES
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.studies.mates import tables
 from whatwins.studies.mates.quick_wins import find_quick_wins
+from whatwins.studies.mates.settings import MatesSettings
 from whatwins.text import counted
 
-MOST_LINES = 10_000
 _FEWEST_FOR_A_TREND = 30
 _LONGEST_QUOTED = 20  # half-moves of a line in a finding
-
-
-@dataclass(frozen=True)
-class MatesSettings:
-    """With no `max_plies`, the limit of a quick win is chosen from the games."""
-
-    max_plies: int | None = None
-    top: int = 20
-
-    def __post_init__(self) -> None:
-        limits = {"--max-plies": (self.max_plies, MAX_PLIES)} if self.max_plies is not None else {}
-        for flag, (value, most) in (limits | {"--top": (self.top, MOST_LINES)}).items():
-            if not (isinstance(value, Integral) and 1 <= value <= most):
-                raise UsageError(f"{flag} takes a whole number from 1 to {most:,}, not {value!r}.")
 
 
 def study(selection: Selection, settings: MatesSettings | None = None) -> Result:

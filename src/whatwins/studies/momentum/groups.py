@@ -12,7 +12,7 @@ from whatwins.games.conditions import chosen_conditions, date_conditions
 from whatwins.games.filters import Filters
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
-from whatwins.studies.cohort.study import TITLES
+from whatwins.studies.cohort.settings import TITLES
 from whatwins.studies.momentum.history import History
 from whatwins.text import counted
 

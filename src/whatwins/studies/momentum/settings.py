@@ -2,77 +2,198 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from numbers import Integral
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from whatwins.errors import UsageError, one_of
-from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.behaviour.tables import checked_timezone
-from whatwins.studies.momentum.checks import CheckSettings
-from whatwins.studies.momentum.groups import Cohort, Subset
-from whatwins.studies.momentum.models import MODELS, Model
-from whatwins.studies.shared.sessions import session_gap_sql
+from whatwins.errors import UsageError
+from whatwins.options import Options, option, several, switch
+from whatwins.studies.shared.settings import StudySettings, session_gap_option, timezone_option
+
+if TYPE_CHECKING:
+    from whatwins.stats.hierarchical import Sampling
+    from whatwins.studies.momentum.groups import Cohort, Subset
+    from whatwins.studies.momentum.models import Model
+
+MODELS = ("paper", "session", "adjusted", "strict")
+CHECKS = ("predictive", "permutation")
+FEWEST_PREDICTED = 10
+
+_LARGEST_LIST = 10_000_000
+_MODEL, _FURTHER, _COMPARE = "Model", "Further questions", "Comparisons"
+
+
+def _read_cohort(given: Any) -> "Cohort":
+    """`given` is a band, a title, a file of names, or a label with its names."""
+    from whatwins.sources.files.decoding import decode_text
+    from whatwins.studies.momentum.groups import Cohort
+
+    if isinstance(given, Cohort):
+        return given
+    if isinstance(given, tuple):
+        return Cohort(str(given[0]), names=several(given[1]))
+    if described := Cohort.described_by(str(given)):
+        return described
+    file = Path(str(given))
+    if not file.is_file():
+        raise UsageError(
+            f"--cohort takes a rating band (1700-1900), a title (GM) or a file of names, not {str(file)!r}."
+        )
+    if file.stat().st_size > _LARGEST_LIST:
+        raise UsageError(f"{file} is over {_LARGEST_LIST // 10**6} MB, too large for a list of names.")
+    # A spreadsheet quotes a name that holds a comma, and may pad a row with separators.
+    lines = decode_text(file.read_bytes(), str(file)).splitlines()
+    names = (line.strip(' \t\xa0\ufeff",;') for line in lines)
+    return Cohort(file.stem, names=tuple(name for name in names if name and not name.startswith("#")))
+
+
+def _read_subset(given: Any) -> "Subset":
+    from whatwins.studies.momentum.groups import Subset
+
+    return given if isinstance(given, Subset) else Subset.described_by(given)
 
 
 @dataclass(frozen=True)
-class MomentumSettings:
-    """Every one of `models` is fitted with every one of `lengths`, to each cohort's games in each subset."""
+class CheckSettings(Options):
+    panel = "Checks"
 
-    models: tuple[str, ...] = ("paper", "adjusted")
-    lengths: tuple[int, ...] = (1,)
-    prior: str = "half-normal"
-    draws: int = 4000
-    include_drawn: bool = False
-    winner_loser: bool = False
-    on_time: bool = False
-    player_slopes: bool = False
-    cohorts: tuple[Cohort, ...] = ()
-    subsets: tuple[Subset, ...] = ()
-    min_games: int | None = None
-    session_gap: float | str | None = None
-    timezone: str = "UTC"
+    checks: tuple[str, ...] = option(
+        (), "NAME", "Check the momentum model: predictive or permutation.", choices=CHECKS, keyword="check"
+    )
+    # With under 40, no result could fall outside 95% of them.
+    permutations: int = option(1000, "N", "Shuffles to refit.", limits=(40, 100_000))
+    predicted_games: int = option(
+        1000,
+        "N",
+        "Last games of each player to predict, from as many before them.",
+        limits=(FEWEST_PREDICTED, 1_000_000),
+    )
+    feed_back_ratings: bool = switch("Predict with the simulated rating, not the observed gap.")
+    opponent_deviation: float = option(
+        60.0, "RD", "The Glicko-2 deviation assumed for opponents.", limits=(0, 500)
+    )
+    glicko: str = option(
+        "lichess", "NAME", "Whose Glicko-2 constants: lichess or glickman.", choices=("lichess", "glickman")
+    )
+
+
+@dataclass(frozen=True)
+class MomentumSettings(StudySettings):
+    """Winner and loser effects: does the last result change the next one?
+
+    Every model is fitted with every history length, to each cohort's games in each compared subset.
+
+    Returns
+    -------
+    Result
+        With the tables `effects`, `comparison` and `players`, among others, and each fit's draws as an
+        ArviZ object in `posteriors`.
+
+    Examples
+    --------
+    On the command line: ``whatwins momentum lichess:DrNykterstein --time-control 60+0``
+
+    >>> result = whatwins.momentum("games.pgn", model="paper", posterior_draws=400)
+    >>> "paper" in result.posteriors
+    True
+    """
+
+    takes_contests = True
+
+    models: tuple[str, ...] = option(
+        ("paper", "adjusted"),
+        "NAME",
+        f"One of {', '.join(MODELS)}.",
+        choices=MODELS,
+        keyword="model",
+        panel=_MODEL,
+    )
+    lengths: tuple[int, ...] = option(
+        (1,), "N", "How many earlier results count.", limits=(1, 10**9), keyword="history", panel=_MODEL
+    )
+    prior: str = option(
+        "half-normal",
+        "NAME",
+        "Of the scales: half-normal or inverse-gamma.",
+        choices=("half-normal", "inverse-gamma"),
+        panel=_MODEL,
+    )
+    draws: int = option(
+        4000,
+        "N",
+        "Posterior draws of each fit.",
+        limits=(40, 1_000_000),
+        keyword="posterior_draws",
+        also="draws",
+        panel=_MODEL,
+    )
+    include_drawn: bool = switch("Fit drawn games too, as half a win.", panel=_MODEL)
+    winner_loser: bool = switch("Measure a win and a loss apart, each against a draw.", panel=_FURTHER)
+    on_time: bool = switch("Measure wins and losses on time against the others.", panel=_FURTHER)
+    player_slopes: bool = switch(
+        "Test each player's own colour and rating slopes on held-out games.", panel=_FURTHER
+    )
+    cohorts: tuple["Cohort", ...] = option(
+        (),
+        "WHO",
+        "Players to fit apart: a rating band (1700-1900, 2500+), a title (GM) or a file of names. "
+        "In Python also a mapping from a label to names.",
+        read=_read_cohort,
+        keyword="cohort",
+        accepts="str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Sequence[str]]",
+        panel=_COMPARE,
+    )
+    subsets: tuple["Subset", ...] = option(
+        (),
+        "WHAT",
+        "Games to fit apart: bullet, 180+0, 2019..2020, earlier or later (a player's half).",
+        read=_read_subset,
+        keyword="compare",
+        panel=_COMPARE,
+    )
+    min_games: int | None = option(
+        None,
+        "N",
+        "Without --player or a source's owner, study all with this many games. "
+        "By default 100; in a contest table, everyone.",
+        limits=(1, 10**9),
+    )
+    session_gap: float | str | None = session_gap_option()
+    timezone: str = timezone_option()
     check: CheckSettings = field(default_factory=CheckSettings)
 
     def __post_init__(self) -> None:
-        if not (self.models and self.lengths):
-            raise UsageError("Give at least one model and one history length.")
-        numbers = [("--history", length) for length in self.lengths]
-        numbers += [] if self.min_games is None else [("--min-games", self.min_games)]
-        for flag, number in [*numbers, ("--draws", self.draws)]:
-            if not (isinstance(number, Integral) and 1 <= number <= 10**9):
-                raise UsageError(f"{flag} takes a whole number from 1 to a billion, not {number!r}.")
-        session_gap_sql(self.session_gap)
-        labels = [cohort.label for cohort in dict.fromkeys(self.cohorts)]
-        if len(set(labels)) < len(labels):
+        super().__post_init__()
+        if len({cohort.label for cohort in self.cohorts}) < len(self.cohorts):
             raise UsageError("Two cohorts have the same name; rename one of the files.")
-        tidied = {
-            "models": tuple(dict.fromkeys(one_of("model", name, MODELS) for name in self.models)),
-            "prior": self.sampling(0).prior,
-            "timezone": checked_timezone(self.timezone),
-            **{name: tuple(dict.fromkeys(getattr(self, name))) for name in ("lengths", "cohorts", "subsets")},
-        }
-        for name, value in tidied.items():
-            object.__setattr__(self, name, value)
 
     @property
-    def fits(self) -> list[Model]:
+    def needs_moves(self) -> bool:
+        return False
+
+    @property
+    def fits(self) -> list["Model"]:
+        from whatwins.studies.momentum.models import Model
+
         return [Model(name, length, self.include_drawn) for name in self.models for length in self.lengths]
 
     @property
-    def checked_model(self) -> Model:
+    def checked_model(self) -> "Model":
         """The checks are the paper's, so they test its model whenever that is fitted."""
-        return Model(min(self.models, key=MODELS.index), self.lengths[0], self.include_drawn)
+        return min(self.fits, key=lambda model: MODELS.index(model.name))
 
     @property
     def has_groups(self) -> bool:
         return bool(self.cohorts or self.subsets)
 
-    def labels(self, model: Model, group: Mapping[str, str]) -> dict[str, Any]:
+    def labels(self, model: "Model", group: Mapping[str, str]) -> dict[str, Any]:
         """The first columns of a fit's rows. `fit` is "paper", or in a comparison "paper, history 10, GM"."""
-        title = [model.name, *[f"history {model.length}"] * (len(self.lengths) > 1), *group.values()]
+        length = [f"history {model.length}"] if len(self.lengths) > 1 else []
+        title = [model.name, *length, *group.values()]
         return {"fit": ", ".join(title), "model": model.name, "history": model.length, **group}
 
-    def sampling(self, seed: int) -> Sampling:
+    def sampling(self, seed: int) -> "Sampling":
+        from whatwins.stats.hierarchical import Sampling
+
         return Sampling(self.draws, self.prior, seed)
 
     def as_flags(self) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 from dataclasses import dataclass, field
-from numbers import Integral
+from typing import Any
 
-from whatwins.errors import UsageError
+from whatwins.options import option
 from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import StudySettings
 
 MOST_MOVES = 40
 MOST_DEPTH = 40
@@ -10,31 +11,46 @@ _REPLIES_IN_THE_POSTS = 5
 
 
 @dataclass(frozen=True)
-class OpeningSettings:
-    """`top` first moves and `replies` to each get terms of their own. The tree goes at most `depth`
-    half-moves beyond `line`, through moves that have `min_games`. `start` is a FEN or a back rank."""
+class OpeningSettings(StudySettings):
+    """First moves, replies and the minimax tree, in Elo and adjusted for rating.
 
-    top: int = 6
-    replies: int | None = None
-    line: str | None = None
-    start: str | None = None
-    depth: int = 12
-    min_games: int = 30
+    Returns
+    -------
+    Result
+        With the tables `effects`, `replies`, `best_replies`, `comparisons`, `rating_noise`,
+        `best_line`, `tree` and `first_moves`. Values are from White's view.
+
+    Examples
+    --------
+    On the command line: ``whatwins openings antichess-store --line "e3 b5"``
+
+    >>> effects = whatwins.openings("games.pgn", top=2).tables["effects"]
+    >>> len(effects)  # the rating, two first moves, and all others
+    4
+    """
+
+    top: int = option(
+        6, "K", "Value the K commonest first moves; the rest are other.", limits=(1, MOST_MOVES)
+    )
+    replies: int | None = option(
+        None, "K", "The same for replies. By default as --top, or 5 under a preset.", limits=(1, MOST_MOVES)
+    )
+    line: str | None = option(None, "MOVES", 'Start after these moves, in SAN or UCI, such as "e3 b5".')
+    start: str | None = option(
+        None, "POSITION", "Only games from this FEN, or this Chess960 back rank, such as RNBQKBNR."
+    )
+    depth: int = option(12, "N", "The most half-moves in the tree.", limits=(1, MOST_DEPTH))
+    min_games: int = option(
+        30, "N", "The fewest games for a move in the tree, or a best move.", limits=(10, 10**9)
+    )
     regression: RegressionSettings = field(default_factory=RegressionSettings)
 
-    def __post_init__(self) -> None:
-        _check("--top", self.top, 1, MOST_MOVES)
-        _check("--replies", self.reply_terms, 1, MOST_MOVES)
-        _check("--depth", self.depth, 1, MOST_DEPTH)
-        _check("--min-games", self.min_games, 10, 10**9)
+    @property
+    def implied_filters(self) -> dict[str, Any]:
+        return {} if self.start is None else {"include_custom_positions": True}
 
     @property
     def reply_terms(self) -> int:
         if self.replies is not None:
             return self.replies
         return _REPLIES_IN_THE_POSTS if self.regression.preset else self.top
-
-
-def _check(flag: str, number: int, least: int, most: int) -> None:
-    if not (isinstance(number, Integral) and least <= number <= most):
-        raise UsageError(f"{flag} takes a whole number from {least} to {most:,}, not {number!r}.")

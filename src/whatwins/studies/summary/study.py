@@ -1,7 +1,5 @@
 """Who and what is in the games: section 2 of the paper by Gee, Seese, Curley and Ward."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,17 +8,13 @@ from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.studies.shared.sessions import session_gap_sql
+from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
 
 MOST_PLAYERS = 1000
 MOST_RATING_CURVES = 40
 POINTS_ON_A_CURVE = 200
 GAP_BINS_A_DECADE = 8
-
-
-@dataclass(frozen=True)
-class SummarySettings:
-    session_gap: float | str | None = None
 
 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:

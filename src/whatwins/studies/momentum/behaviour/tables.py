@@ -1,12 +1,11 @@
 """What players ask about: playing on, and score against expectation by streak, place in session and hour."""
 
 from dataclasses import dataclass, field, replace
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import UsageError, suggestion
 from whatwins.studies.momentum.behaviour import findings as words
 from whatwins.studies.momentum.behaviour.averages import FEWEST_GAMES, Difference, Sample
 from whatwins.studies.momentum.behaviour.streak_band import (
@@ -33,22 +32,9 @@ class Behaviour:
     warnings: list[str] = field(default_factory=list)
 
 
-def checked_timezone(name: str) -> str:
-    """The IANA time zone that `name` spells in any letter case, or a UsageError."""
-    if name == "UTC":
-        return name
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    typed = str(name).strip().lower().replace(" ", "_")
-    if typed not in zones:
-        cities = [zone for lower, zone in zones.items() if lower.endswith(f"/{typed}")]
-        hint = f" Did you mean {min(cities)}?" if cities else suggestion(typed, zones.values())
-        raise UsageError(f"Unknown time zone {name!r}.{hint} Give a name such as Europe/Berlin.")
-    return zones[typed]
-
-
 def behaviour(history: History, timezone: str = "UTC", seed: int = 0) -> Behaviour:
     """The tables that the history can support, of its selected games. Shares are fractions."""
-    timezone, found = checked_timezone(timezone), Behaviour()
+    timezone, found = timezone, Behaviour()
     rated = once_each(history, history.selected & np.isfinite(history.rating_gap))
     timed = np.isfinite(history.time) & (True if history.time_known is None else history.time_known)
     place = place_in_run(history.starts_session)

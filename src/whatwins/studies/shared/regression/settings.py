@@ -1,24 +1,32 @@
+"""The options that the regressions share."""
+
 from dataclasses import dataclass
 
-from whatwins.errors import UsageError, one_of
-from whatwins.studies.shared.regression.presets import PRESETS
+from whatwins.options import Options, option
 
 MOST_RATING_NOISE = 200
 
 
 @dataclass(frozen=True)
-class RegressionSettings:
-    """`draws` are dropped or count as half a point. `rating_noise` is a standard deviation, in points."""
-
-    preset: str | None = None
-    draws: str = "drop"
-    rating_noise: float = 50
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "draws", one_of("--draws", self.draws, ("drop", "half")))
-        if self.preset is not None:
-            object.__setattr__(self, "preset", one_of("preset", self.preset, PRESETS))
-        if not 0 <= self.rating_noise <= MOST_RATING_NOISE:
-            raise UsageError(
-                f"--rating-noise takes 0 to {MOST_RATING_NOISE} points, not {self.rating_noise}."
-            )
+class RegressionSettings(Options):
+    preset: str | None = option(
+        None,
+        "NAME",
+        "atomic-post or antichess-post: give each table the filters of Steven Pav's post. "
+        "Your own filters override them.",
+        choices=("atomic-post", "antichess-post"),
+    )
+    draws: str = option(
+        "drop",
+        "HOW",
+        "drop leaves drawn games out of the fits; half counts them as half a point.",
+        choices=("drop", "half"),
+        keyword="drawn_games",
+        also="draws",
+    )
+    rating_noise: float = option(
+        50,
+        "POINTS",
+        "How far off a rating typically is, for the table rating_noise.",
+        limits=(0, MOST_RATING_NOISE),
+    )

@@ -1,0 +1,39 @@
+"""The public function of each study."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running, Seeded
+from whatwins.games.filters import Filters
+from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.studies.catalogue import STUDIES, run_study
+
+if TYPE_CHECKING:
+    from whatwins.result import Result
+
+
+def study_function(name: str) -> Callable[..., "Result"]:
+    """Its own keywords and its docstring are those of the study's settings."""
+    settings_type = STUDIES[name]
+    columns = [ContestOptions] if settings_type.takes_contests else []
+
+    def study(
+        *sources: SourceName,
+        settings: Any,
+        options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, *columns),
+    ) -> "Result":
+        from whatwins.api.common import open_selection
+
+        headers_only = not (settings.needs_moves or options.get("min_plies"))
+        with open_selection(
+            sources,
+            {**options, **settings.implied_filters},
+            headers_only=headers_only,
+            contests=settings.takes_contests,
+        ) as selection:
+            return run_study(name, selection, settings)
+
+    study.__name__, study.__doc__ = name, settings_type.__doc__
+    study.__annotations__["settings"] = settings_type
+    return public(study)

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+
+from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import StudySettings
+
+
+@dataclass(frozen=True)
+class CalibrationSettings(RegressionSettings, StudySettings):
+    """Do ratings predict results? White's advantage, the rating slope, and draws.
+
+    For a contest table, how well the ratings predict and what home is worth.
+
+    Returns
+    -------
+    Result
+        With the tables `effects`, `endings`, `bins`, `draws`, `draws_by_termination` and `slopes`.
+
+    Examples
+    --------
+    On the command line: ``whatwins calibration atomic-store --min-prior-games 50``
+
+    >>> effects = whatwins.calibration("games.pgn").tables["effects"]
+    >>> list(effects["term"])[:2]
+    ['rating', 'white']
+    """
+
+    takes_contests = True
+    left_out = ("rating_noise",)

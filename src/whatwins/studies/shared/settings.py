@@ -1,0 +1,58 @@
+"""What every study's settings say of it, and the options that several studies have."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from whatwins.errors import UsageError, suggestion
+from whatwins.options import Options, option
+from whatwins.studies.shared.sessions import in_seconds
+
+
+@dataclass(frozen=True)
+class StudySettings(Options):
+    """A study's own options. The docstring of a subclass is that of the study's function and command."""
+
+    takes_contests: ClassVar[bool] = False
+
+    @property
+    def needs_moves(self) -> bool:
+        return True
+
+    @property
+    def implied_filters(self) -> dict[str, Any]:
+        return {}
+
+
+def session_gap_option() -> Any:
+    return option(
+        None,
+        "TIME",
+        "A game that starts within this time of the last one's start continues its session. Minutes, or "
+        "2h, 7d. By default 5 at 60+0, 7 at 180+0, longer for slower clocks, "
+        "and unlimited for contest tables.",
+        read=_checked_session_gap,
+    )
+
+
+def timezone_option() -> Any:
+    return option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
+
+
+def _checked_session_gap(given: float | str) -> float | str:
+    in_seconds(given)
+    return given
+
+
+def _checked_timezone(name: str) -> str:
+    """The IANA time zone that `name` spells in any letter case."""
+    if name == "UTC":
+        return name
+    from zoneinfo import available_timezones
+
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    typed = str(name).strip().lower().replace(" ", "_")
+    if typed not in zones:
+        cities = [zone for lower, zone in zones.items() if lower.endswith(f"/{typed}")]
+        hint = f" Did you mean {min(cities)}?" if cities else suggestion(typed, zones.values())
+        raise UsageError(f"Unknown time zone {name!r}.{hint} Give a name such as Europe/Berlin.")
+    return zones[typed]
