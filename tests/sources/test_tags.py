@@ -175,7 +175,6 @@ def test_start_times(tags, started_at, time_known):
     [
         ("01/02/2024", "day or the month"),
         ("2021.02.30", "not a date"),
-        ("21.04.17", "not a date"),
         ("May", "not a date"),
     ],
 )

@@ -1,126 +1,184 @@
-"""Dates and times in their many spellings. What could be read two ways is refused."""
+"""The one policy for dates and times, in PGN and in tables. docs/tables.md states it.
 
-import warnings
+Instants are milliseconds since 1970 in UTC, held as floats so that NaN can stand for unknown.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from whatwins.sources.tables.numbers import read_numbers
-from whatwins.sources.tables.rows import Column, matches, present
+from dateutil import parser
 
 DAY = 86_400_000
+_HOUR = 3_600_000
+_DAY_OF_1970 = date(1970, 1, 1).toordinal()
 _SPREADSHEET_DAY_OF_1970 = 25_569
-_YEAR_LAST = r"^(?P<first>\d\d?)[-./] ?(?P<second>\d\d?)[-./] ?(?P<year>\d{4}|\d\d)(?P<rest>$|[ ,t].*)"
-_MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_LONGEST = 100
+_ZONE_HOURS = {"": 0, "utc": 0, "gmt": 0, "z": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONE_HOURS |= {"msk": 3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
+_ZONE_HOURS |= {"pst": -8, "pdt": -7}
+
+_YEAR_FIRST = re.compile(r"([\d?]{4})(?:[-./] ?([\d?]{1,2})(?:[-./] ?([\d?]{1,2}))?)?\.?")
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
+_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_NUMBER = re.compile(r"\d{5,19}(\.\d+)?")
+_COMPACT_CLOCK = re.compile(r"(?<=\d{8}t)(\d\d)(\d\d)(\d\d)?")
+_CLOCK = re.compile(
+    r"(?<![\d:])(?P<hour>\d\d?)"
+    r"(?:[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)? ?(?P<zone>[a-z]{1,5})? ?(?P<offset>[+-]\d\d?(?::?\d\d)?)?"
+    r"(?: ?[(\[].*[)\]])?"  # JavaScript and Java add the zone's name
+    r"(?P<year> ?\d{4})?$"  # as in Sat Feb 24 20:41:21 2024
+)
 
 
-class Times(NamedTuple):
-    """Milliseconds since 1970 in UTC, NaN where unknown; and whether the time of day is known."""
+class Dates(NamedTuple):
+    """What some texts say. A partial date, such as 1929.??.??, stands for its first possible day."""
 
     instants: np.ndarray
-    time_known: np.ndarray
-
-    def timestamps(self) -> pa.Array:
-        unknown = np.isnan(self.instants)
-        return pa.array(
-            np.where(unknown, 0, self.instants).astype(np.int64), pa.timestamp("ms"), mask=unknown
-        )
+    has_day: np.ndarray
+    has_time: np.ndarray
+    short_year: np.ndarray  # two digits, taken as the latest such year that is not in the future
+    unreadable: np.ndarray
+    unclear: np.ndarray  # could have the day or the month first, and so is left unknown
 
 
-def read_times(column: Column) -> Times:
-    """A time without a zone is taken as UTC. Unreadable cells are reported."""
-    words = column.words()
-    counted = matches(words, r"[\d.,]+(e\+?\d+)?") & ~matches(words, r"\d+\.\d\d?\.\d+\.?|\d{8}")
-    written, counts = _written(column.only(~counted)), _counted(column.only(counted))
-    instants = np.where(counted, counts.instants, written.instants)
-    column.report_unreadable(np.isnan(instants), "a date")
-    time_known = np.where(counted, counts.time_known, written.time_known) & ~np.isnan(instants)
-    # Programs write a bare date as its midnight.
-    return Times(instants, time_known & (instants[time_known] % DAY != 0).any())
+class _Moment(NamedTuple):
+    instant: float = math.nan
+    has_day: bool = False
+    has_time: bool = False
+    short_year: bool = False
+    unreadable: bool = False
+    unclear: bool = False
 
 
-def _counted(column: Column) -> Times:
+def orders_shown(texts: Sequence[str]) -> np.ndarray:
+    """1 for a date such as 31/12/2024 that can only have the day first, -1 for 12/31/2024, else 0."""
+    found = (_YEAR_LAST.match(text.lstrip("'")) for text in texts)
+    return np.array([(int(one[1]) > 12) - (int(one[3]) > 12) if one else 0 for one in found], np.int8)
+
+
+def read_dates(texts: Sequence[str], day_first: bool | None) -> Dates:
+    """'' is unknown, and no fault. A time without a zone is taken as UTC."""
+    moments = np.array([_moment(text, day_first) for text in texts], float).reshape(-1, len(Dates._fields))
+    return Dates(moments[:, 0], *moments[:, 1:].T.astype(bool))
+
+
+def is_day_number(numbers: np.ndarray) -> np.ndarray:
+    """Whether each could be a spreadsheet's count of days, from 1927 to 2119."""
+    return (numbers >= 10_000) & (numbers < 80_000)
+
+
+def instants_of_numbers(numbers: np.ndarray) -> np.ndarray:
     """Unix times in any unit, and a spreadsheet's count of days, told apart by their size."""
-    numbers = read_numbers(column)
-    in_days = (numbers >= 10_000) & (numbers < 80_000)
-    instants = np.where(in_days, ((numbers - _SPREADSHEET_DAY_OF_1970) * 86_400).round() * 1000, np.nan)
-    for unit in (1e3, 1, 1e-3, 1e-6):
-        fits = (numbers * unit >= 1e11) & (numbers * unit < 5e12)  # 1973 to 2128
-        instants = np.where(fits, (numbers * unit).round(), instants)
-    # A spreadsheet keeps six digits or so of a Unix time. One in five times on the hour also looks round.
-    round_number = ~in_days & (instants % 1_000_000 == 0)
-    rounded = round_number & matches(column.words(), r"\d([.,]\d{0,6})?e\+?\d+")
-    if round_number.sum() > max(2, 0.4 * present(column.cells).sum()):
-        rounded = round_number
-    if rounded.any():
-        column.rows.warn_once(
-            f"{column.rows.file}: times in column {column.title} have been rounded by up to hours, as a "
-            "spreadsheet does. Only their dates are used, and they give no order of play."
-        )
-    return Times(np.where(rounded, instants // DAY * DAY, instants), ~rounded)
+    with np.errstate(over="ignore"):
+        seconds = ((numbers - _SPREADSHEET_DAY_OF_1970) * 86_400).round()
+        instants = np.where(is_day_number(numbers), 1000 * seconds, np.nan)
+        for unit in (1e3, 1, 1e-3, 1e-6):
+            fits = (numbers * unit >= 1e11) & (numbers * unit < 5e12)  # 1973 to 2128
+            instants = np.where(fits, (numbers * unit).round(), instants)
+    return instants
 
 
-def _written(column: Column) -> Times:
-    text = pc.replace_substring_regex(column.words(), r"^(\d{4})[./](\d\d?)[./](\d\d?)\.?", r"\1-\2-\3")
-    text = pc.replace_substring_regex(_year_first(column, text), r" ?(utc|gmt)$", "z")
-    iso = matches(text, r"\d{4}-\d\d?-\d\d?([ t].*)?|\d{8}(t.*)?")
-    instants = _parse(pc.if_else(iso, text, None), "ISO8601")
-    # The general parser fills what is missing from today's date, so it sees only whole dates.
-    named = matches(text, rf".*({_MONTH_NAME}\.?[ /-]\d\d?(st|nd|rd|th)?,?[ /-]\d{{4}}).*")
-    named |= matches(text, rf"([a-z]+,? )?\d\d?(st|nd|rd|th|\.)?[ /-]?{_MONTH_NAME}[.,]?[ /-]?\d{{4}}.*")
-    named |= matches(text, rf"\d\d?-{_MONTH_NAME}-\d\d( .*)?")
-    instants = np.fmax(instants, _parse(pc.if_else((iso | named) & np.isnan(instants), text, None), "mixed"))
-    return Times(instants, matches(text, r".*\d(:\d\d|t\d{4}| ?[ap]m).*"))
+def time_of_day(text: str) -> float:
+    """Milliseconds from midnight UTC, which with a zone may be on another day; NaN if it is no time."""
+    text = text.lower().lstrip("'")
+    if re.fullmatch(r"0[.,]\d+", text):  # a spreadsheet's share of a day
+        return 1000 * round(86_400 * float(text.replace(",", ".")))
+    clock = _CLOCK.search(re.sub(r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", text[:_LONGEST]))
+    return _since_midnight(clock) if clock else math.nan
 
 
-def _year_first(column: Column, text: pa.Array) -> pa.Array:
-    """Rewrites 31/12/2024 or 12/31/2024, whichever the column shows itself to hold."""
-    parts = _groups(text, _YEAR_LAST)
-    first, second = _floats(parts["first"]), _floats(parts["second"])
-    if np.isnan(first).all():
-        return text
-    shows_day_first, shows_month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
-    decision = f"day first in {column.title}"
-    if shows_day_first.any() or shows_month_first.any():
-        column.rows.decisions.setdefault(decision, shows_day_first.sum() > shows_month_first.sum())
-    elif (matches(text, r"\d\d?\..*") == ~np.isnan(first)).all():  # nobody writes month.day.year
-        column.rows.decisions.setdefault(decision, True)
-    day_first = column.rows.decisions.get(decision)
-    fix = "Save the dates as year-month-day, such as 2024-12-31."
-    if day_first is None and (unclear := (first != second) & (first <= 12)).any():
-        raise column.refusal(unclear, f"could have the day or the month first. {fix}")
-    if (contrary := shows_month_first if day_first else shows_day_first).any():
-        raise column.refusal(contrary, f"has day and month in another order than other rows. {fix}")
-    day, month = (parts["first"], parts["second"]) if day_first else (parts["second"], parts["first"])
-    year = _floats(parts["year"])
-    if (short := year < 100).any():
-        this_year = pd.Timestamp.now().year
-        year = np.where(short, this_year - (this_year - year) % 100, year)
-        column.rows.warn_once(
-            f"{column.rows.file}: two-digit years in column {column.title} are taken as past years."
-        )
-    years = pa.array(year, from_pandas=True).cast(pa.int64()).cast(pa.string())
-    date = pc.binary_join_element_wise(years, month, day, "-")
-    return pc.coalesce(pc.binary_join_element_wise(date, pc.utf8_ltrim(parts["rest"], ","), ""), text)
+def _moment(text: str, day_first: bool | None) -> _Moment:
+    text = " ".join(text.lower().lstrip("'").split())
+    if len(text) > _LONGEST:
+        return _Moment(unreadable=True)
+    if text[8:9] == "t":
+        text = _COMPACT_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), text)
+    clock = _CLOCK.search(text)
+    if clock is None:
+        return _day(text, day_first)
+    before = re.sub(r"(?<=\d)t$|,? at $|,? $", "", text[: clock.start()])
+    day = _day(f"{before} {(clock['year'] or '').strip()}".strip(), day_first)
+    since_midnight = _since_midnight(clock)
+    if not before or math.isnan(since_midnight):
+        return _Moment(unreadable=True)
+    return _Moment(day.instant + since_midnight, True, True, day.short_year) if day.has_day else day
 
 
-def _parse(text: pa.Array, layout: str) -> np.ndarray:
-    # Zone names such as CST mean several things, and "GMT+2" is read with either sign.
-    text = pc.if_else(
-        matches(text, r".*:\d\d.* ([a-z]{1,4}t|msk)([+-][\d:]+)?|.*(utc|gmt)[+-].*"), None, text
+def _since_midnight(clock: re.Match[str]) -> float:
+    hour, zone, offset = int(clock["hour"]), clock["zone"] or "", clock["offset"]
+    if hour > (12 if clock["half"] else 23) or not (offset or zone in _ZONE_HOURS):
+        return math.nan
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    ahead: float = _ZONE_HOURS.get(zone, 0)
+    if offset:  # GMT+2 is two hours ahead, as everyone but POSIX means it
+        digits = offset[1:].replace(":", "")
+        hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
+        ahead = (hours + minutes / 60) * (-1 if offset[0] == "-" else 1)
+    seconds = 60 * int(clock["minute"] or 0) + float((clock["second"] or "0").replace(",", "."))
+    return round((hour - ahead) * _HOUR + 1000 * seconds)
+
+
+@lru_cache(maxsize=65_536)
+def _day(text: str, day_first: bool | None) -> _Moment:
+    try:
+        if not text.strip("?.-/ "):
+            return _Moment()
+        if parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+            year, month, day = (int(part) if part and part.isdigit() else 0 for part in parts.groups())
+            if not year:
+                return _Moment()
+            return _Moment(_instant(year, month or 1, (day or 1) if month else 1), bool(month and day))
+        if parts := _YEAR_LAST.fullmatch(text):
+            return _with_year_last(parts, day_first)
+        if _NUMBER.fullmatch(text):
+            instant = float(instants_of_numbers(np.array(float(text))))
+            if not math.isnan(instant):
+                return _Moment(instant, has_day=True, has_time=instant % DAY != 0)
+        if _MONTH_NAME.search(text):
+            return _with_month_name(text)
+    except (ValueError, ArithmeticError):
+        pass
+    return _Moment(unreadable=True)
+
+
+def _with_year_last(parts: re.Match[str], day_first: bool | None) -> _Moment:
+    first, second, year = int(parts[1]), int(parts[3]), parts[4]
+    if first > 12 or second > 12:
+        day_first = first > 12
+    elif day_first is None and parts[2] == ".":  # nobody writes month.day.year
+        day_first = True
+    elif day_first is None and first != second:
+        return _Moment(unclear=True)
+    day, month = (first, second) if day_first else (second, first)
+    full_year = _past_year(int(year)) if len(year) == 2 else int(year)
+    return _Moment(_instant(full_year, month, day), has_day=True, short_year=len(year) == 2)
+
+
+def _with_month_name(text: str) -> _Moment:
+    # The parser fills what is missing from its default, so two defaults show what the text itself says.
+    one, other = (
+        parser.parse(text, default=datetime(year, 1, year - 2000), dayfirst=True, ignoretz=True)
+        for year in (2001, 2002)
     )
-    with warnings.catch_warnings(action="ignore"):
-        times = pd.to_datetime(pc.utf8_upper(text).to_pandas(), format=layout, errors="coerce", utc=True)
-    return np.where(times.isna(), np.nan, times.dt.tz_localize(None).to_numpy("datetime64[ms]").astype(float))
+    short_year = re.search(r"\d{4}", text) is None
+    if one.year != other.year or (short_year and one != other):
+        return _Moment(unreadable=True)
+    year = _past_year(one.year % 100) if short_year else one.year
+    return _Moment(_instant(year, one.month, one.day), has_day=one == other, short_year=short_year)
 
 
-def _groups(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
-    found = pc.extract_regex(text, pattern)
-    return dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+def _past_year(last_digits: int) -> int:
+    this_year = date.today().year
+    return this_year - (this_year - last_digits) % 100
 
 
-def _floats(digits: pa.Array) -> np.ndarray:
-    return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.float64()).to_numpy(zero_copy_only=False)
+def _instant(year: int, month: int, day: int) -> int:
+    return (date(year, month, day).toordinal() - _DAY_OF_1970) * DAY

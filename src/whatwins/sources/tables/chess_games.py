@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.dates import Times, read_times
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Problem, ReadOptions
 from whatwins.sources.tables.exported import (
@@ -24,6 +23,7 @@ from whatwins.sources.tables.exported_contests import are_contests, exported_con
 from whatwins.sources.tables.numbers import number_text, read_flags
 from whatwins.sources.tables.reader import Header, read_sheet
 from whatwins.sources.tables.rows import Column, Rows, column_key, matches, present
+from whatwins.sources.tables.times import Times, read_times
 from whatwins.sources.tags.games import TAG_NAMES, games_from_tags, has_twins
 from whatwins.sources.tags.values import UNREADABLE_SCORE, score_of
 from whatwins.workers import Workers

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA
-from whatwins.sources.dates import Times, read_times
 from whatwins.sources.source import Batch, Problem
 from whatwins.sources.tables.contest_columns import ContestColumns
 from whatwins.sources.tables.numbers import read_flags, read_numbers
 from whatwins.sources.tables.rows import Column, Rows, matches, present
+from whatwins.sources.tables.times import Times, read_times
 
 _NUMBER = r"[+(-]?[\d.,' ]*\d[\d.,' ]*(e[+-]?\d+)?\)?"
 _WITH_UNIT = r"[$€£] ?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£]+"

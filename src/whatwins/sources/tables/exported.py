@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.dates import Times
 from whatwins.sources.tables.numbers import number_text, read_flags
 from whatwins.sources.tables.rows import Rows, matches, present
+from whatwins.sources.tables.times import Times
 
 _GUARDED_FORMULA = r"^'('*[=+\-@\t\r])"
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.games.schema import CONTEST
-from whatwins.sources.dates import read_times
 from whatwins.sources.tables.contest_rows import contest_table
 from whatwins.sources.tables.exported import exported_columns, exported_tags, is_export
 from whatwins.sources.tables.numbers import read_numbers
 from whatwins.sources.tables.rows import Rows, matches, present
+from whatwins.sources.tables.times import read_times
 
 
 def are_contests(rows: Rows) -> np.ndarray:

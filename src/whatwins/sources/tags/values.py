@@ -14,8 +14,9 @@ _SCORES = (
     dict.fromkeys(["1-0", "1", "white", "whitewins", "whitewon"], 1.0)
     | dict.fromkeys(["0-1", "0", "black", "blackwins", "blackwon"], 0.0)
     | dict.fromkeys(["1/2-1/2", "1/2", "0.5-0.5", "0.5", ".5-.5", "=", "=-=", "draw", "drawn"], 0.5)
-    # The last five are forfeits: no game was played.
-    | dict.fromkeys(["", "*", "-", "+/-", "-/+", "+--", "--+", "0-0"], math.nan)
+    | dict.fromkeys(["", "*", "-"], math.nan)
+    # Forfeits and an arbiter's awards, which no game on the board decided.
+    | dict.fromkeys(["+/-", "-/+", "-/-", "+--", "--+", "0-0", "1/2-0", "0-1/2", "0.5-0", "0-0.5"], math.nan)
 )
 _PLAIN_SIGNS = str.maketrans(dict.fromkeys("‐‑–—−", "-") | {"½": "1/2"})  # noqa: RUF001
 _NOT_GIVEN = re.compile(r"[-?*]+|n/?a|nan|none|null|unknown|unrated|unr\.?|#n/a", re.IGNORECASE)
@@ -24,8 +25,20 @@ _THOUSANDS = re.compile(r"(?<=^[1-9])[\s,.'’](?=\d{3}([.,]0+)?$)")  # noqa: RU
 _SPEED_LIMITS = (30, 180, 480, 1500, 21600)
 _CLOCK = re.compile(r"(\d{1,9})(?:\.0+)?(?:\s*[+|]\s*(\d{1,9})(?:\.0+)?)?")
 _PERIODS = re.compile(r"(\d{1,4})/(\d{1,9})(?:\+(\d{1,9}))?(?::.*)?")
-_CASUAL_PAIRING = re.compile(r"(rated|casual)\b.*\bgame\b|import|$")
+_CASUAL_PAIRING = re.compile(r"(rated|casual|unrated)\b.*\bgame\b|import|$")
 _TOURNAMENT = re.compile(r"\b(arena|swiss|simul|simultaneous|tournament)\b")
+_FICS_EVENT = re.compile(r"^fics (?=(un)?rated)")
+_ENDINGS_IN_COMMENTS = {
+    "time-forfeit": re.compile(
+        r"(white|black) (forfeits|wins|loses) on time|(white|black) forfeits by disconnection"
+        r"|(white|black|game drawn because both players) ran out of time.*"
+    ),
+    "normal": re.compile(
+        r"(white|black) (resigns|(is )?checkmated|mates|wins by (checkmate|losing all|having less).*)"
+        r"|(game drawn|draw) by (?!adjudication).*|neither player has mating material"
+    ),
+    "other": re.compile(r"(white wins|black wins|game drawn|draw) by adjudication"),
+}
 _TERMINATIONS = (
     ("abandoned", re.compile(r"^abandoned$|^aborted$|^nostart$")),
     # Lichess counts leaving a game under way as a loss on time; Chess.com says "won - game abandoned".
@@ -94,10 +107,11 @@ class Occasion(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def occasion_of(event: str) -> Occasion:
-    event = event.lower()
+    event = _FICS_EVENT.sub("", event.lower())
     named = _TOURNAMENT.search(event) is not None
     is_pairing = _CASUAL_PAIRING.match(event) is not None
-    return Occasion(event.startswith("rated"), event.startswith("casual"), named, named or not is_pairing)
+    is_casual = event.startswith(("casual", "unrated"))
+    return Occasion(event.startswith("rated"), is_casual, named, named or not is_pairing)
 
 
 @lru_cache(maxsize=4096)
@@ -107,3 +121,10 @@ def termination_of(text: str) -> str | None:
     # Chess.com's sentence begins with the winner's name, which may hold any word.
     reason = re.sub(r"^\S+ won\b", "won", text.lower())
     return next((name for name, pattern in _TERMINATIONS if pattern.search(reason)), "other")
+
+
+@lru_cache(maxsize=4096)
+def ending_in_comment(comment: str) -> str | None:
+    """The termination that a game's last comment states, as FICS's {Black forfeits on time} does."""
+    text = comment.strip(" {}.\r\n").lower()
+    return next((name for name, pattern in _ENDINGS_IN_COMMENTS.items() if pattern.fullmatch(text)), None)

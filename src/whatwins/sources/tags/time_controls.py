@@ -1,0 +1,187 @@
+"""A game's time control in seconds, its speed, and the pool that its ratings come from."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.schema import SPEEDS
+from whatwins.sources.tags.text_columns import Coded, Tags, coded
+from whatwins.sources.tags.values import is_not_given
+
+# A pool's upper limit on base + moves x increment, in seconds.
+_LICHESS_LIMITS = {"ultrabullet": 30, "bullet": 180, "blitz": 480, "rapid": 1500, "classical": 21_600}
+_CHESSCOM_CLASSES = {"bullet": "bullet", "blitz": "blitz", "rapid": "rapid", "daily": "correspondence"}
+_LONGEST_IN_MINUTES = 150  # 180+2 is three minutes everywhere
+
+_NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
+_BARE = re.compile(rf"({_NUMBER})(?:\s*([+|])\s*({_NUMBER})d?)?")
+_PERIODS = re.compile(rf"(\d{{1,4}})/(\d{{1,9}})(?:\+({_NUMBER}))?(?::.*)?")
+_WITH_UNIT = re.compile(rf"({_NUMBER})\s*(h(?=[\d\sor+]|$)|''|\"|s(?=[\s/e+]|$)|'|m(?=[\d\s/i+]|$))")
+_SECONDS_IN = {"h": 3600, "m": 60, "'": 60, "s": 1, "''": 1, '"': 1}
+_GAME_IN = re.compile(r"g(?:ame)?[/ ]?(\d{1,3})(?!\d)\D*(\d{1,3})?\D*")  # American: G/90+30
+
+
+class _Era(NamedTuple):
+    """How a site sorted games into pools from `since` on. Games beyond the `limits` are in `slowest`."""
+
+    site: str
+    since: str
+    moves: int
+    limits: dict[str, int]
+    slowest: str
+
+
+_ERAS = (
+    _Era("other", "0001", 40, _LICHESS_LIMITS, "correspondence"),
+    _Era("lichess", "0001", 30, {"bullet": 180, "blitz": 480, "classical": 21_600}, "correspondence"),
+    _Era("lichess", "2015-04-24", 40, {"bullet": 180, "blitz": 480, "classical": 21_600}, "correspondence"),
+    _Era(
+        "lichess",
+        "2017-03-31",
+        40,
+        {"ultrabullet": 30, "bullet": 180, "blitz": 480, "classical": 21_600},
+        "correspondence",
+    ),
+    _Era("lichess", "2017-11-29", 40, _LICHESS_LIMITS, "correspondence"),
+    _Era("chesscom", "0001", 40, {"bullet": 180, "blitz": 900}, "rapid"),
+    _Era("chesscom", "2020-09-10", 40, {"bullet": 180, "blitz": 600}, "rapid"),
+)
+
+
+class TimeControl(NamedTuple):
+    """`base` is None where unknown, and infinite in correspondence. `is_bare` if no unit was written."""
+
+    text: str | None
+    base: float | None = None
+    increment: float = 0
+    is_bare: bool = False
+
+    def pool(self, era: _Era) -> str | None:
+        if self.base is None:
+            return None
+        if self.base == np.inf:
+            return "correspondence"
+        seconds = self.base + era.moves * self.increment
+        return next((name for name, limit in era.limits.items() if seconds < limit), era.slowest)
+
+    @property
+    def speed(self) -> str | None:
+        return self.pool(_ERAS[0])
+
+    @property
+    def may_be_minutes(self) -> bool:
+        return self.is_bare and 0 < (self.base or 0) <= _LONGEST_IN_MINUTES
+
+    @property
+    def is_absurd_in_seconds(self) -> bool:
+        """As 3+2, 15+10 and 90+30 are. Servers do offer 60+10 and 120+12."""
+        base = self.base or 0
+        return self.increment >= (2 if base < 15 else 30 if base in (60, 120) else 10)
+
+    def as_minutes(self) -> "TimeControl":
+        return _of_seconds(60 * (self.base or 0), self.increment) if self.may_be_minutes else self
+
+
+@lru_cache(maxsize=4096)
+def time_control_of(written: str) -> TimeControl:
+    text = written.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").replace("\\", "")
+    periods = _PERIODS.fullmatch(text)
+    if text == "-" or "day" in text or (periods and periods[1] == "1" and int(periods[2]) >= 21_600):
+        return TimeControl(written, np.inf)
+    if bare := _BARE.fullmatch(text):
+        control = _of_seconds(float(bare[1]), float(bare[3] or 0))._replace(is_bare=True)
+        return control.as_minutes() if bare[2] == "|" else control  # Chess.com shows 30 minutes as 30|0
+    if periods:
+        base = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1)
+        return TimeControl(written, base, float(periods[3] or 0))
+    if game_in := _GAME_IN.fullmatch(text):
+        return _of_seconds(60 * int(game_in[1]), int(game_in[2] or 0))
+    if amounts := _WITH_UNIT.findall(text):
+        return _with_units(text, [float(number) * _SECONDS_IN[unit] for number, unit in amounts])
+    return TimeControl(None if is_not_given(written) else written)
+
+
+def _with_units(text: str, seconds: list[float]) -> TimeControl:
+    """As in "90 min + 30 sec" or "1h30m+30". Of several periods, the first counts."""
+    if re.match(rf"\D*{_NUMBER}\s*h[a-z]*\s*\d+\s*m", text) and len(seconds) > 1:
+        seconds = [seconds[0] + seconds[1], *seconds[2:]]
+    if unitless := re.search(rf"[+|]\s*({_NUMBER})$", text):
+        seconds.append(float(unitless[1]))
+    if (first := _BARE.match(text)) and first[3] and len(seconds) == 1:  # 90+30s
+        seconds.insert(0, 60 * float(first[1]))
+    return _of_seconds(seconds[0], next((amount for amount in seconds[1:] if amount <= 60), 0))
+
+
+def _of_seconds(base: float, increment: float) -> TimeControl:
+    return TimeControl(f"{base:.10g}+{increment:.10g}", base, increment)
+
+
+def time_control_columns(
+    tags: Tags,
+    sites: Coded[str],
+    variant: Coded[str],
+    started_at: pa.Array,
+    known: Mapping[str, pa.Array],
+    first_clocks: np.ndarray | None = None,
+) -> dict[str, pa.Array]:
+    """`time_control`, `speed` and `pool`. `first_clocks` are each game's first reading in seconds, or NaN."""
+    controls = _in_seconds(tags.coded("TimeControl").map(time_control_of), tags, sites, first_clocks)
+    classes = tags.coded("TimeClass").map(_speed_named)
+    speeds = controls.map(lambda control: control.speed)
+    speeds = speeds.unless(~speeds.where(bool), classes)
+    pools = controls.paired(_eras(sites, started_at)).map(lambda pair: pair[0].pool(_ERAS[pair[1]]))
+    is_classed = classes.where(bool) & (sites.where("chesscom".__eq__) | ~pools.where(bool))
+    kinds = variant.paired(pools.unless(is_classed, classes)).map(lambda pair: _kind_of_pool(*pair))
+    return {
+        "time_control": controls.map(lambda control: control.text).text(),
+        "speed": _overruled(speeds, known.get("speed")),
+        "pool": _overruled(sites.paired(kinds).map("/".join), known.get("pool")),
+    }
+
+
+def _in_seconds(
+    controls: Coded[TimeControl], tags: Tags, sites: Coded[str], first_clocks: np.ndarray | None
+) -> Coded[TimeControl]:
+    """PGN's standard says seconds, but organisers, and Chess.com's variants server, write minutes."""
+    doubtful = controls.where(lambda control: control.may_be_minutes) & sites.where("lichess".__ne__)
+    if not doubtful.any():
+        return controls
+    addresses = pc.binary_join_element_wise(tags.plain("Site"), tags.plain("Link"), " ")
+    by_habit = pc.match_substring_regex(addresses, r"chess\.com/variants|lichess\.org/broadcast")
+    in_minutes = by_habit.to_numpy(zero_copy_only=False) | tags.coded("BroadcastName").where(bool)
+    in_minutes |= sites.where("other".__eq__) & controls.where(lambda control: control.is_absurd_in_seconds)
+    if first_clocks is not None:
+        base = controls.map(lambda control: control.base or 0).numpy(float)
+        increment = controls.map(lambda control: control.increment).numpy(float)
+        in_minutes = np.where(np.isnan(first_clocks), in_minutes, first_clocks > 10 * base + 2 * increment)
+    return controls.unless(doubtful & in_minutes, controls.map(TimeControl.as_minutes))
+
+
+def _eras(sites: Coded[str], started_at: pa.Array) -> Coded[int]:
+    """An undated game is taken to be of today."""
+    times = started_at.to_numpy(zero_copy_only=False)
+    numbers = np.zeros(len(times), np.int32)
+    for number, era in enumerate(_ERAS):
+        numbers[sites.where(era.site.__eq__) & ~(times < np.datetime64(era.since, "ms"))] = number
+    return Coded(numbers, list(range(len(_ERAS))))
+
+
+def _speed_named(name: str) -> str | None:
+    name = name.lower()
+    return name if name in SPEEDS else _CHESSCOM_CLASSES.get(name)
+
+
+def _kind_of_pool(variant: str, speed: str | None) -> str:
+    return speed if variant == "standard" and speed else variant
+
+
+def _overruled(derived: Coded[str | None] | Coded[str], known: pa.Array | None) -> pa.Array:
+    if known is None:
+        return derived.text()
+    given = coded(known)
+    return derived.unless(given.where(bool), given).text()  # type: ignore[arg-type]
