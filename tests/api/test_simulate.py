@@ -91,6 +91,18 @@ def test_momentum_is_recovered_from_the_file(tmp_path):
     assert abs(effects.loc["mu_beta", "estimate"] - truth) < 3 * effects.loc["mu_beta", "std_error"] < 0.2
 
 
+def test_a_month_is_read_with_its_speeds_tournaments_and_clocks(tmp_path):
+    whatwins.simulate(
+        tmp_path / "g.pgn", games=2_000, players=2_000, shape="month", moves="irrelevant", draws=0
+    )
+    games = whatwins.sql(tmp_path / "g.pgn", "SELECT * FROM games")
+    assert set(games["speed"]) == {"bullet", "blitz", "rapid"}
+    assert 0.05 < games["tournament"].mean() < 0.25
+    assert games["move_error"].isna().all()
+    assert 0.5 not in set(games["score"])
+    assert "1... " in (tmp_path / "g.pgn").read_text()
+
+
 def test_named_worlds_of_moves(tmp_path):
     flat, trap = (
         whatwins.simulate(tmp_path / "games.pgn", games=100, moves=moves)
@@ -140,6 +152,8 @@ def test_real_games_are_never_overwritten(tmp_path):
     [
         ({"games": 0}, "games must be between"),
         ({"games": 10**7, "players": 2}, "more players"),
+        ({"shape": "month", "players": 5}, "players must be between 100"),
+        ({"hurry": 0.1, "no_clocks": True}, "--no-clocks cannot"),
         ({"variant": "atomik"}, "Did you mean atomic"),
         ({"from": 70}, "Did you mean form"),
         ({"line": "e4"}, "MOVES:ELO"),

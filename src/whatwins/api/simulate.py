@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from dataclasses import asdict, make_dataclass, replace
+from dataclasses import asdict, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import options_of, public
 from whatwins.api.running import Seeded
 from whatwins.errors import DataError, UsageError, one_of
-from whatwins.options import REQUIRED, Options, option
+from whatwins.options import REQUIRED, option, switch
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS, variant_named
-from whatwins.sources.simulation.world import WORLDS, World
+from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.text import counted
 
 if TYPE_CHECKING:
@@ -19,36 +19,6 @@ if TYPE_CHECKING:
 
 _ENDINGS = (".pgn", ".pgn.zst", ".pgn.gz", ".pgn.bz2")
 _MOVES = "What the moves are worth"
-_TRAITS = {
-    "momentum": ("LOG_ODDS", "The effect of a win against a loss on the session's next game."),
-    "momentum_spread": ("LOG_ODDS", "Its standard deviation between players."),
-    "momentum_lasts": ("GAMES", "For how many games a result has that effect."),
-    "winner_share": ("SHARE", "The part of it gained after a win; the rest is lost after a loss."),
-    "on_time_weight": ("TIMES", "The effect of a game decided on time, beside any other's."),
-    "colour": ("ELO", "White's advantage."),
-    "mean_strength": ("ELO", "The players' mean strength."),
-    "strength_spread": ("ELO", "Its standard deviation between players."),
-    "form": ("ELO", "The standard deviation of strength between sessions."),
-    "drift": ("ELO", "The standard deviation of strength's lasting change with each game."),
-    "warm_up": ("ELO", "The handicap in a session's first game."),
-    "warm_up_games": ("GAMES", "Over how many games it fades."),
-    "pairing_spread": ("ELO", "How loosely players are paired on rating."),
-    "misrating": ("ELO", "The standard deviation of a stranger's strength about their rating."),
-    "rematches": ("SHARE", "The chance that two who play on meet again."),
-    "play_on_after_win": ("SHARE", "The chance of another game after a win."),
-    "play_on_after_loss": ("SHARE", "The same after a loss."),
-    "draws": ("SHARE", "Of all games."),
-    "time_forfeits": ("SHARE", "Of decisive games."),
-}
-_Traits: Any = make_dataclass(
-    "_Traits",
-    [
-        (name, float | None, option(None, unit, text, panel="Changes to the world"))
-        for name, (unit, text) in _TRAITS.items()
-    ],
-    bases=(Options,),
-    frozen=True,
-)
 
 
 @public
@@ -62,10 +32,16 @@ def simulate(
     *,
     games: int = option(20_000, "N", "How many games."),
     players: int | None = option(
-        None, "N", "By default one for 100 games of a pool, or for 1,000 of histories."
+        None, "N", "By default one for 100 games of a pool, 1,000 of histories or 30 of a month."
     ),
     variant: str = option("standard", "NAME", "atomic, antichess and so on."),
-    shape: str = option("pool", "NAME", "pool (like a dump) or histories (like personal exports)."),
+    shape: str = option(
+        "pool",
+        "NAME",
+        "pool (players who meet each other), histories (like personal exports) or month (like a dump).",
+    ),
+    clocks: bool = switch("Write a clock reading after each move, as a month does unasked."),
+    no_clocks: bool = switch("Leave the clocks out of a month, which makes it quicker to write and to read."),
     world: str = option(
         "constant", "NAME", f"How the players behave: {', '.join(WORLDS)}.", choices=tuple(WORLDS)
     ),
@@ -81,7 +57,7 @@ def simulate(
         None, "TEXT", "In Elo: pawn=20,queen=170. Other pieces are worth nothing.", panel=_MOVES
     ),
     quick_wins: float | None = option(None, "SHARE", "Of games won quickly on the board.", panel=_MOVES),
-    traits: Mapping[str, Any] = options_of(_Traits, defaults=False),
+    traits: Mapping[str, Any] = options_of(World, defaults=False),
     seeded: Seeded,
 ) -> "Result":
     """Write legal games between simulated players, and give the truth that the studies should find.
@@ -103,7 +79,7 @@ def simulate(
 
     from whatwins.result import Result
     from whatwins.sources.simulation.planting import named_planting, read_piece_values, read_planted_line
-    from whatwins.sources.simulation.simulation import MOST_PLAYERS, SHAPES, Simulation, write_simulation
+    from whatwins.sources.simulation.simulation import SHAPES, Simulation, write_simulation
     from whatwins.studies.pieces.settings import PiecesSettings
     from whatwins.studies.pieces.terms import terms_of
 
@@ -119,8 +95,13 @@ def simulate(
     if not isinstance(games, Integral) or not isinstance(players, Integral | None):
         raise UsageError("games and players must be whole numbers.")
     if players is None:
-        players = min(max(games // (100 if shape == "pool" else 1_000), 10), MOST_PLAYERS)
-    simulation = Simulation(games, players, shape, _world(world, traits), planting, seed)
+        players = SHAPES[shape].usual_players(games)
+    behaviour = _world(world, shape, traits)
+    clocks = bool(clocks or behaviour.clock_worth or behaviour.hurry)
+    if clocks and no_clocks:
+        raise UsageError("--no-clocks cannot go with --clocks, --clock-worth or --hurry.")
+    clocks = clocks or (shape == "month" and not no_clocks)
+    simulation = Simulation(games, players, shape, behaviour, planting, seed, clocks)
 
     _check_output(path)
     with TemporaryDirectory(dir=path.parent, prefix=".whatwins-") as folder:
@@ -136,6 +117,7 @@ def simulate(
             "output": str(path),
             "players": players,
             "shape": shape,
+            "clocks": clocks,
             "world": world,
             "seed": seed,
             **asdict(simulation.world),
@@ -150,9 +132,14 @@ def simulate(
     )
 
 
-def _world(name: str, traits: Mapping[str, Any]) -> World:
-    known = asdict(WORLDS[name])
-    return World(**known | {trait: value for trait, value in traits.items() if value is not None})
+def _world(name: str, shape: str, traits: Mapping[str, Any]) -> World:
+    world = WORLDS[name]
+    if shape == "month":
+        world = replace(
+            world, **{trait: getattr(world, trait) or usual for trait, usual in MONTH_TRAITS.items()}
+        )
+    given = {"draws" if trait == "draw_share" else trait: value for trait, value in traits.items()}
+    return replace(world, **{trait: value for trait, value in given.items() if value is not None})
 
 
 def _check_output(path: Path) -> None:

@@ -59,8 +59,6 @@ class Simulation:
         check_range("players", self.players, SHAPES[self.shape].fewest_players, MOST_PLAYERS)
         if self.games > MOST_GAMES_EACH * self.players:
             raise UsageError(f"Ask for more players: the limit is {MOST_GAMES_EACH:,} games for each.")
-        if not self.clocks and (self.world.clock_worth or self.world.hurry):
-            raise UsageError("--clock-worth and --hurry are planted in the clocks, so they need --clocks.")
 
     @property
     def run(self) -> str:

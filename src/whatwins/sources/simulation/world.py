@@ -2,86 +2,80 @@
 
 from dataclasses import dataclass, fields, replace
 from numbers import Real
+from typing import Any
 
 from whatwins.errors import UsageError
+from whatwins.options import Options, declared_by, option
 
 LONGEST_MEMORY = 20
 
 
+def _elo(default: float, help: str, limits: tuple[float, float] = (0, 500)) -> Any:
+    return option(default, "ELO", help, limits=limits)
+
+
+def _share(default: float, help: str, limits: tuple[float, float] = (0, 1), **details: Any) -> Any:
+    return option(default, "SHARE", help, limits=limits, **details)
+
+
 @dataclass(frozen=True)
-class World:
-    """Sizes are in Elo, but for `momentum` and its spread: log odds, like the `beta` that estimates them.
+class World(Options):
+    """Every spread is a standard deviation. New traits go last, and are off by default."""
 
-    Every spread is a standard deviation.
-    """
+    panel = "Changes to the world"
 
-    mean_strength: float = 1800
-    strength_spread: float = 200  # between players
-    colour: float = 15  # White's advantage
-    form: float = 0  # spread of a player's strength between sessions
-    drift: float = 0  # spread of the lasting change in strength with each game
-    warm_up: float = 0  # handicap in a session's first game
-    warm_up_games: int = 1  # over which that handicap fades
-    momentum: float = 0  # after a win against after a loss, in the same session
-    momentum_spread: float = 0  # between players
-    momentum_lasts: int = 1  # each of this many last games has the whole effect
-    winner_share: float = 0.5  # of the effect, gained after a win; the rest is lost after a loss
-    on_time_weight: float = 1  # the effect of a game decided on time, as a multiple of any other's
-    pairing_spread: float = 60  # of the rating gap
-    misrating: float = 0  # spread of a stranger's strength about their rating
-    rematches: float = 0  # chance that two players who both play on meet again
-    play_on_after_win: float = 0.81
-    play_on_after_loss: float = 0.81
-    draws: float = 0.04
-    time_forfeits: float = 0.25  # of decisive games
-    form_half_life: float = 0  # in games, across sessions; at 0 form holds for a session and is drawn afresh
-    fatigue: float = 0  # lost with each game of a session
-    momentum_lingers: float = 0  # share of the effect kept with each game after `momentum_lasts`
-    momentum_minutes: float = 0  # the effect's half-life between sessions; at 0 it ends with the session
-    play_on_by_form: float = 0  # log odds of playing on, for each 100 Elo of form
-    pairing_on_form: float = 0  # share of a player's form that the pairing adds to their rating
-    new_accounts: float = 0  # share of players who start unrated
-    tournaments: float = 0  # share of play in arenas, which pair by score
-    berserk: float = 0  # chance that a side in an arena game gives up half its time
-    berserk_cost: float = 200
-    clock_worth: float = 0  # of each second ahead on the clock
-    hurry: float = 0  # log of the speed of play after a loss against after a win
+    mean_strength: float = _elo(1800, "The players' mean strength.", (800, 3000))
+    strength_spread: float = _elo(200, "The spread of strength between players.")
+    colour: float = _elo(15, "White's advantage.", (-400, 400))
+    form: float = _elo(0, "The spread of a player's form.")
+    drift: float = _elo(0, "The spread of strength's lasting change with each game.", (0, 20))
+    warm_up: float = _elo(0, "The handicap in a session's first game.", (-500, 500))
+    warm_up_games: int = option(1, "GAMES", "Over how many games that handicap fades.", limits=(1, 100))
+    momentum: float = option(
+        0, "LOG_ODDS", "The effect of a win against a loss on the session's next game.", limits=(-3, 3)
+    )
+    momentum_spread: float = option(0, "LOG_ODDS", "That effect's spread between players.", limits=(0, 3))
+    momentum_lasts: int = option(
+        1, "GAMES", "For how many games a result has the whole effect.", limits=(1, LONGEST_MEMORY)
+    )
+    winner_share: float = _share(
+        0.5, "The part of the effect gained after a win; the rest is lost after a loss.", (-5, 5)
+    )
+    on_time_weight: float = option(
+        1, "TIMES", "The effect of a game decided on time, beside any other's.", limits=(-5, 5)
+    )
+    pairing_spread: float = _elo(60, "How loosely players are paired on rating.")
+    misrating: float = _elo(0, "The spread of a stranger's strength about their rating.")
+    rematches: float = _share(0, "The chance that two who play on meet again.")
+    play_on_after_win: float = _share(0.81, "The chance of another game after a win.", (0, 0.99))
+    play_on_after_loss: float = _share(0.81, "The chance of another game after a loss.", (0, 0.99))
+    draws: float = _share(0.04, "Drawn games, of all games.", (0, 0.9), keyword="draw_share", also="draws")
+    time_forfeits: float = _share(0.25, "Games lost on time, of decisive games.")
+    form_half_life: float = option(
+        0, "GAMES", "How quickly form changes. At 0 it holds for a session.", limits=(0, 10_000)
+    )
+    fatigue: float = _elo(0, "Strength lost with each game of a session.", (-50, 50))
+    momentum_lingers: float = _share(
+        0, "What is kept of the effect with each game after --momentum-lasts; 1 for the whole session."
+    )
+    momentum_minutes: float = option(
+        0, "MINUTES", "The effect's half-life between sessions. At 0 it ends with one.", limits=(0, 10_000)
+    )
+    play_on_by_form: float = option(
+        0, "LOG_ODDS", "What 100 Elo of form adds to the odds of playing on.", limits=(-5, 5)
+    )
+    pairing_on_form: float = _share(0, "The part of form that the pairing adds to the rating.", (-1, 1))
+    new_accounts: float = _share(0, "Players who start at 1500 with a provisional rating.")
+    tournaments: float = _share(0, "Play in arenas, which pair by score.")
+    berserk: float = _share(0, "The chance that a side in an arena gives up half its time.")
+    berserk_cost: float = _elo(200, "What going berserk costs.")
+    clock_worth: float = _elo(0, "What a second ahead on the clock is worth.", (0, 20))
+    hurry: float = _share(0, "How much faster players move after a loss than after a win.", (-0.5, 0.5))
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            check_range(setting.name, getattr(self, setting.name), *_RANGES.get(setting.name, (0, 500)))
-        for name in ("warm_up_games", "momentum_lasts"):
-            if getattr(self, name) % 1:
-                raise UsageError(f"{name} must be a whole number of games, not {getattr(self, name)}.")
-
-
-_RANGES = {
-    "mean_strength": (800, 3000),
-    "colour": (-400, 400),
-    "drift": (0, 20),
-    "warm_up": (-500, 500),
-    "warm_up_games": (1, 100),
-    "momentum": (-3, 3),
-    "momentum_spread": (0, 3),
-    "momentum_lasts": (1, LONGEST_MEMORY),
-    "winner_share": (-5, 5),
-    "on_time_weight": (-5, 5),
-    "rematches": (0, 1),
-    "play_on_after_win": (0, 0.99),
-    "play_on_after_loss": (0, 0.99),
-    "draws": (0, 0.9),
-    "time_forfeits": (0, 1),
-    "fatigue": (-50, 50),
-    "momentum_lingers": (0, 1),
-    "momentum_minutes": (0, 10_000),
-    "play_on_by_form": (-5, 5),
-    "pairing_on_form": (-1, 1),
-    "new_accounts": (0, 1),
-    "tournaments": (0, 1),
-    "berserk": (0, 1),
-    "clock_worth": (0, 20),
-    "hurry": (-0.5, 0.5),
-}
+        # Checked but not converted: the games' ids depend on how each number is written.
+        for trait in fields(self):
+            declared_by(trait, trait.name, trait.type).checked(getattr(self, trait.name))
 
 
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:
