@@ -13,7 +13,7 @@ from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
 from whatwins.games.filters import Filters
 from whatwins.options import option
-from whatwins.sources.tables.contest_columns import TableOptions
+from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
 

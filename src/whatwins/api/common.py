@@ -12,8 +12,8 @@ from whatwins.games.database import Database, memory_in_bytes
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, select
 from whatwins.sources.source import ReadOptions
-from whatwins.sources.tables.contest_columns import ContestColumns
 from whatwins.sources.tables.contests import with_tables
+from whatwins.sources.tables.options import ContestColumns
 from whatwins.workers import open_workers
 
 

@@ -11,7 +11,7 @@ from whatwins.api.running import Running
 from whatwins.errors import UsageError
 from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress
-from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
 from whatwins.options import REQUIRED, option, switch
-from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ def ingest(
     from whatwins.games.store.records import Damage, warnings_about
     from whatwins.result import Result
     from whatwins.sources.source import ReadOptions
-    from whatwins.sources.tables.contest_columns import ContestColumns
     from whatwins.sources.tables.contests import require_same_columns, with_tables
+    from whatwins.sources.tables.options import ContestColumns
     from whatwins.workers import open_workers
 
     readable = with_tables(sources, ContestColumns.from_options(columns))

@@ -10,7 +10,7 @@ from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
 from whatwins.games.filters import Filters
 from whatwins.options import flag_of, option, several
-from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.momentum.settings import MomentumSettings
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
 from whatwins.errors import UsageError
 from whatwins.options import option
-from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.sources.tables.options import ContestOptions, TableOptions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.games.filters import Filters
-from whatwins.sources.tables.contest_columns import ContestOptions, TableOptions
+from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.catalogue import STUDIES, run_study
 
 if TYPE_CHECKING:

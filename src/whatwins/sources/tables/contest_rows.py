@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA
 from whatwins.sources.source import Batch, Problem
-from whatwins.sources.tables.contest_columns import ContestColumns
 from whatwins.sources.tables.numbers import read_flags, read_numbers
+from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import Column, Rows, matches, present
 from whatwins.sources.tables.times import Times, read_times
 

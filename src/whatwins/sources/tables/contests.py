@@ -20,8 +20,8 @@ from whatwins.games.store.manifest import Store, is_store
 from whatwins.sources.files.finding import FileSource, file_sources, read_stream
 from whatwins.sources.files.streams import Content, unpack, whole_lines
 from whatwins.sources.source import Batch, ReadOptions
-from whatwins.sources.tables.contest_columns import ContestColumns
 from whatwins.sources.tables.contest_rows import ContestReader
+from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.reader import Header, read_sheet
 from whatwins.sources.tables.rows import column_key
 from whatwins.workers import Workers
