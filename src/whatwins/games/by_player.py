@@ -1,0 +1,172 @@
+"""Each player's games side by side and in order of play, for more games than memory holds.
+
+One pass over the store writes every finished game twice, once from each side, into buckets of whole players.
+"""
+
+import math
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from whatwins.errors import DataError
+from whatwins.folders import cache_folder
+from whatwins.games.database import GamesView, run_query, task_connection
+from whatwins.games.selection import Player, Selection, _runs_that_fit
+from whatwins.games.store.manifest import Part
+from whatwins.progress import progress
+from whatwins.workers import Workers
+
+Outcome = TypeVar("Outcome")
+
+ROWS_IN_A_BUCKET = 250_000
+_BYTES_A_THREAD = 400_000_000
+
+_SIDES = """
+    WITH finished AS MATERIALIZED (
+        SELECT *, ({selected}) IS TRUE AS selected FROM run
+        WHERE score IS NOT NULL AND white_id IS DISTINCT FROM black_id
+    ), sides AS (
+        SELECT true AS as_white, white_id AS id, * FROM finished
+        UNION ALL SELECT false, black_id, * FROM finished
+    )
+    SELECT (player % {buckets})::INTEGER AS bucket, player AS by_player, started_at AS by_time,
+        game_id AS by_game, {columns}
+    FROM ({players})"""
+_EVERYONE = "SELECT id AS player, * FROM sides WHERE id IS NOT NULL"
+_CHOSEN = "SELECT * FROM sides JOIN chosen USING (id)"
+_IN_ORDER = """
+    SELECT * EXCLUDE (bucket, by_player, by_time, by_game) FROM rows ORDER BY by_player, by_time, by_game"""
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """Holds the players whose `player` leaves `number` when divided by `buckets`.
+
+    `folder` is scratch that every worker sees.
+    """
+
+    folder: Path
+    number: int
+    buckets: int
+    runs: int
+
+    def read(self) -> pa.Table:
+        """In order of player, start and game id. It may have no rows."""
+        batches = []
+        for run in range(self.runs):
+            with pa.OSFile(str(self.folder / f"run-{run}.arrow")) as file:
+                batches.append(pa.ipc.open_file(file).get_batch(self.number))
+        with task_connection() as connection:
+            connection.register("rows", pa.Table.from_batches(batches).combine_chunks())
+            return run_query(connection, _IN_ORDER).combine_chunks()
+
+
+@dataclass(frozen=True)
+class Buckets:
+    all: list[Bucket]
+    workers: Workers
+
+    def map(self, function: Callable[[Bucket], Outcome], description: str = "Players") -> Iterator[Outcome]:
+        """In the buckets' order, on the workers. The function must pickle, and may run twice."""
+        with progress(description, len(self.all)) as bar:
+            for outcome in self.workers.map(function, self.all):
+                bar.advance()
+                yield outcome
+
+
+@contextmanager
+def by_player(
+    selection: Selection, columns: str, players: Sequence[Player] | None = None
+) -> Iterator[Buckets]:
+    """The finished games of `players`, or of everyone, in every variant and whether selected or not.
+
+    `columns` is a SQL select list over the columns of a game and these: `id`; `player`, which is the place
+    in `players`, or else the id; `as_white`; and `selected`. The buckets do not depend on the workers.
+    """
+    database = selection.database
+    rows = 2 * database.store.games
+    if players is not None:
+        rows = sum(player.games for player in players) * database.store.games // selection.games
+    buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
+    chosen = pa.table(
+        {
+            "id": pa.array([player.id for player in players or ()], pa.uint64()),
+            "player": pa.array(range(len(players or ())), pa.int32()),
+        }
+    )
+    sql = partial(
+        _SIDES.format, buckets=buckets, columns=columns, players=_EVERYONE if players is None else _CHOSEN
+    )
+    passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
+    inside = {part.path for part in selection.parts}
+    others = [part for part in database.store.parts if part.path not in inside]
+    runs = [(run, True) for run in _runs_that_fit(selection.parts)]
+    runs += [(run, False) for run in _runs_that_fit(others)]
+    queries = {True: sql(selected=passes), False: sql(selected="false")}
+
+    threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
+    workers = replace(selection.workers, jobs=min(selection.workers.jobs, threads))
+    with _scratch(workers) as folder:
+        write = partial(_write_run, selection.view, queries, chosen, folder, buckets)
+        with progress("Sorting by player", len(runs)) as bar:
+            for _ in workers.map(write, enumerate(runs)):
+                bar.advance()
+        yield Buckets([Bucket(folder, number, buckets, len(runs)) for number in range(buckets)], workers)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A draft that becomes `path` when it is written, so that a task may die, or run twice at once."""
+    draft = path.with_name(f"{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise DataError(f"Cannot write working files in {path.parent}: {error}. Is the disk full?") from None
+
+
+@contextmanager
+def _scratch(workers: Workers) -> Iterator[Path]:
+    # A cluster's machines share the home folder, but not the usual place for temporary files.
+    parent = cache_folder() if workers.cluster else None
+    if parent:
+        parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="whatwins-players-", dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def _write_run(
+    view: GamesView,
+    queries: dict[bool, str],
+    chosen: pa.Table,
+    folder: Path,
+    buckets: int,
+    task: tuple[int, tuple[list[Part], bool]],
+) -> None:
+    """One file, with a batch of rows for each bucket."""
+    number, (parts, can_be_selected) = task
+    with task_connection() as connection:
+        view.create(connection, "run", parts)
+        connection.register("chosen", chosen)
+        table = run_query(connection, queries[can_be_selected])
+    bucket = table["bucket"].to_numpy()
+    order = np.argsort(bucket.astype(np.min_scalar_type(buckets)), kind="stable")
+    starts = np.searchsorted(bucket[order], np.arange(buckets + 1))
+    rows = pa.record_batch(
+        [column.combine_chunks().take(order) for column in table.columns], schema=table.schema
+    )
+    with (
+        whole_file(folder / f"run-{number}.arrow") as draft,
+        pa.ipc.new_file(str(draft), rows.schema) as file,
+    ):
+        for first, end in pairwise(starts):
+            file.write_batch(rows.slice(first, end - first))
