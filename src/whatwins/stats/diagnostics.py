@@ -1,5 +1,6 @@
 """Summaries of posterior draws, and whether the chains mixed. The only module that knows ArviZ."""
 
+from collections import UserDict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -39,17 +40,47 @@ def summarise(draws: np.ndarray) -> pd.DataFrame:
 
 
 def _r_hat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """ArviZ's defaults, for (quantity, chain, draw). It ranks one quantity at a time, which is slow."""
-    from arviz_stats.base import array_stats
+    """Those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), for (quantity, chain, draw).
 
+    The tests hold them to ArviZ's, which takes longer to load than a fit takes to run.
+    """
     half = draws.shape[2] // 2
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
     bulk = _normal_scores(halves)
     tails = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-    as_given = {"chain_axis": -2, "draw_axis": -1, "method": "identity"}
     with np.errstate(divide="ignore", invalid="ignore"):
-        r_hat = np.fmax(array_stats.rhat(bulk, **as_given), array_stats.rhat(tails, **as_given))
-        return r_hat, array_stats.ess(bulk, **as_given)
+        return np.fmax(_r_hat(bulk), _r_hat(tails)), _effective_size(bulk)
+
+
+def _variances(chains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Within chains, and over all of them."""
+    length = chains.shape[2]
+    within = chains.var(axis=2, ddof=1).mean(axis=1)
+    return within, within * (length - 1) / length + chains.mean(axis=2).var(axis=1, ddof=1)
+
+
+def _r_hat(chains: np.ndarray) -> np.ndarray:
+    within, overall = _variances(chains)
+    return np.sqrt(overall / within)
+
+
+def _effective_size(chains: np.ndarray) -> np.ndarray:
+    """Autocorrelations are summed in pairs while those are positive, and made to fall (Geyer's rule)."""
+    quantities, count, length = chains.shape
+    spectrum = np.fft.rfft(chains - chains.mean(axis=2, keepdims=True), 2 * length)
+    covariances = np.fft.irfft((np.abs(spectrum) ** 2).mean(axis=1))[:, :length] / length
+    within, overall = _variances(chains)
+    correlations = 1 - (within[:, None] - covariances) / overall[:, None]
+    correlations[:, 0] = 1
+    lags = 2 * max((length - 1) // 2, 1)
+    pairs = correlations[:, 0:lags:2] + correlations[:, 1:lags:2]
+    summed = np.logical_and.accumulate(pairs > 0, axis=1)
+    summed[:, -1] = False
+    rows, last = np.arange(quantities), summed.sum(axis=1)
+    beyond = correlations[rows, 2 * last]
+    beyond = np.where(pairs[rows, last] >= 0, beyond, np.maximum(beyond, 0))
+    time = 2 * (np.minimum.accumulate(pairs, axis=1) * summed).sum(axis=1) - 1 + beyond
+    return count * length / np.maximum(time, 1 / np.log10(count * length))
 
 
 def _normal_scores(draws: np.ndarray) -> np.ndarray:
@@ -81,7 +112,7 @@ def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
     return [
         f"The chains have not mixed well for {listed}: R-hat is up to {np.nanmax(r_hat[poor]):.3f} (at most "
         f"{R_HAT_LIMIT} is good) and the effective sample size as low as {np.nanmin(ess[poor]):,.0f} "
-        f"(at least {LEAST_ESS} is good). Do not rely on those estimates; raise --draws."
+        f"(at least {LEAST_ESS} is good). Do not rely on those estimates; raise --posterior-draws."
     ]
 
 
@@ -89,8 +120,28 @@ def to_arviz(
     draws: Mapping[str, np.ndarray],
     coords: Mapping[str, Sequence[Any]] | None = None,
     dims: Mapping[str, Sequence[str]] | None = None,
+    log_likelihood: np.ndarray | None = None,
 ) -> Any:
-    """ArviZ's DataTree, with `draws`, each (chain, draw, ...), as its `posterior` group."""
+    """ArviZ's DataTree, with `draws`, each (chain, draw, ...), as its `posterior` group.
+
+    `log_likelihood` is (chain, draw, row), and becomes the variable `win` of the group of that name.
+    """
     from arviz_base import from_dict
 
-    return from_dict({"posterior": draws}, coords=coords, dims=dims, sample_dims=["chain", "draw"])
+    groups = {"posterior": draws}
+    if log_likelihood is not None:
+        groups["log_likelihood"] = {"win": log_likelihood}
+        dims = {**(dims or {}), "win": ["row"]}
+    return from_dict(groups, coords=coords, dims=dims, sample_dims=["chain", "draw"])
+
+
+class LazyPosteriors(UserDict[str, Any]):
+    """Each fit's ArviZ object. Give a function that makes one, and ArviZ loads only when it is asked for."""
+
+    def __getitem__(self, fit: str) -> Any:
+        if callable(self.data[fit]):
+            self.data[fit] = self.data[fit]()
+        return self.data[fit]
+
+    def __repr__(self) -> str:
+        return f"<ArviZ posteriors of {', '.join(map(repr, self))}>"
