@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
 from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, exact_remainder, series_remainder
-from whatwins.stats.hierarchical.spread import WALK_SCALE, Guide, integrate_at, move_common_scale, wander
+from whatwins.stats.hierarchical.spread import WALK_SCALE, Guide, integrate_at, move_common_scale, walk_spread
 from whatwins.stats.hierarchical.surrogate import Factors, Surrogate, place_players
 
 _WIDE_SHARE = 0.25
@@ -115,7 +115,7 @@ def _propose_jointly(
     log_ratio = 0.0
     _copy(current.position, proposed.position)
     if step == 0:
-        wander(surrogate, guide, proposed.position, scales, chain.spread_scratch, factors, random)
+        walk_spread(surrogate, guide, proposed.position, scales, chain.spread_scratch, factors, random)
     else:
         log_ratio -= integrate_at(surrogate, guide, current.position, scales, spread, factors)
         for row in range(len(common)):
@@ -185,9 +185,7 @@ def sweep(
                     current.noise[effect, player] = proposed.noise[effect, player]
 
         for term in range(len(scales)):
-            scales[term] = move_common_scale(
-                scales[term], current.common[term], surrogate.inverse_gamma, random
-            )
+            scales[term] = move_common_scale(scales[term], current.common[term], surrogate.prior, random)
 
         if draw >= 0:
             _copy(current.common, trace[1][draw])

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError, UsageError, one_of
 from whatwins.stats.hierarchical.likelihood import Cells
+from whatwins.stats.hierarchical.surrogate import ScalePrior
 
 PRIORS = ("half-normal", "inverse-gamma")
 
@@ -37,6 +38,12 @@ class Design:
     trials: np.ndarray | None = None
 
 
+def scale_prior(name: str, scale: float) -> ScalePrior:
+    if not 0.001 <= scale <= 1000:
+        raise UsageError(f"The scale of the priors must be from 0.001 to 1,000, not {scale!r}.")
+    return ScalePrior(one_of("prior", name, PRIORS) == "inverse-gamma", float(scale))
+
+
 def collapse(design: Design) -> Cells:
     """Merge a player's rows of equal covariates into binomial cells."""
     _validate(design)
@@ -56,10 +63,24 @@ def collapse(design: Design) -> Cells:
     covariates = np.empty((len(columns), len(firsts)))
     for kept, column in zip(covariates, columns, strict=True):
         kept[:] = column[order[firsts]]
-    player = player[firsts]
+    return _cells(player[firsts], players, covariates, np.add.reduceat(trials, firsts), wins)
+
+
+def as_cells(design: Design) -> Cells:
+    """A cell for each row, where the rows are in order of player and are not worth merging."""
+    _validate(design)
+    trials = np.ones(len(design.player)) if design.trials is None else design.trials.astype(float)
+    covariates = np.vstack([design.player_covariates.T, design.shared_covariates.T], dtype=float)
+    players = design.players or int(design.player.max()) + 1
+    return _cells(design.player, players, np.ascontiguousarray(covariates), trials, trials * design.outcome)
+
+
+def _cells(
+    player: np.ndarray, players: int, covariates: np.ndarray, trials: np.ndarray, wins: np.ndarray
+) -> Cells:
     return Cells(
         covariates=covariates,
-        trials=np.add.reduceat(trials, firsts),
+        trials=trials,
         starts=np.searchsorted(player, np.arange(players + 1)),
         won_sums=np.column_stack([np.bincount(player, wins * column, players) for column in covariates]),
     )

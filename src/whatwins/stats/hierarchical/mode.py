@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from whatwins.errors import one_of
-from whatwins.stats.hierarchical.design import PRIORS, Design, collapse
+from whatwins.stats.hierarchical.design import Design, collapse, scale_prior
 from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand
 from whatwins.stats.hierarchical.surrogate import (
     Factors,
+    ScalePrior,
     Surrogate,
     build_surrogate,
     empty_factors,
@@ -28,8 +28,8 @@ _SETTLED = 0.05  # the longest last step of any player, in standard errors
 class Mode:
     """The scales' marginal mode under Laplace's approximation, and the effects' mode given those scales.
 
-    Means and shared effects have a unit normal prior, widened for an effect beyond 1, in place of the
-    sampler's scale mixture. Their errors take the scales as known.
+    Means and shared effects have a normal prior of the priors' scale, widened for an effect beyond it,
+    in place of the sampler's scale mixture. Their errors take the scales as known.
     """
 
     means: np.ndarray  # (K,), 0 where not free
@@ -48,9 +48,9 @@ class Peak(NamedTuple):
     common_scales: np.ndarray
 
 
-def fit_mode(design: Design, prior: str = "half-normal") -> Mode:
+def fit_mode(design: Design, prior: str = "half-normal", prior_scale: float = 1) -> Mode:
     """A few passes over the games, for work that needs hundreds of point estimates."""
-    peak = find_peak(collapse(design), design.free_mean, one_of("prior", prior, PRIORS))
+    peak = find_peak(collapse(design), design.free_mean, scale_prior(prior, prior_scale))
     own, factors = len(design.free_mean), empty_factors(peak.surrogate)
     integrate(peak.surrogate, peak.spread, peak.common_scales, factors)
     values, errors = np.zeros((2, peak.expansion.centre.shape[1]))
@@ -66,26 +66,28 @@ def fit_mode(design: Design, prior: str = "half-normal") -> Mode:
     )
 
 
-def find_peak(cells: Cells, free_mean: tuple[bool, ...], prior: str) -> Peak:
+def find_peak(cells: Cells, free_mean: tuple[bool, ...], prior: ScalePrior) -> Peak:
     """Alternate the best spread under the surrogate with a Newton step for the effects."""
     own = len(free_mean)
     expansion = expand(cells, np.zeros_like(cells.won_sums))
     surrogate = build_surrogate(expansion, free_mean, prior)
     spread = np.concatenate([np.full(own, -1.0), np.zeros(own * (own - 1) // 2)])
     common = np.zeros(len(surrogate.common_terms))
-    peak, factors = Peak(expansion, surrogate, spread, common, common + 1), empty_factors(surrogate)
+    peak, factors = Peak(expansion, surrogate, spread, common, common + prior.scale), empty_factors(surrogate)
     for _ in range(_MOST_STEPS):
-        peak = peak._replace(spread=_best_spread(peak, factors))
+        peak = peak._replace(spread=best_spread(peak.surrogate, peak.spread, peak.common_scales, factors))
         expansion, common = _newton_step(cells, peak, factors)
         step = expansion.centre - peak.expansion.centre
         surrogate = build_surrogate(expansion, free_mean, prior)
-        peak = Peak(expansion, surrogate, peak.spread, common, np.maximum(1, np.abs(common)))
+        peak = Peak(expansion, surrogate, peak.spread, common, np.maximum(prior.scale, np.abs(common)))
         if np.einsum("ja,jab,jb->j", step, expansion.curvature, step).max() < _SETTLED**2:
             break
     return peak
 
 
-def soften(cells: Cells, peak: Peak, free_mean: tuple[bool, ...], prior: str, players: np.ndarray) -> Peak:
+def soften(
+    cells: Cells, peak: Peak, free_mean: tuple[bool, ...], prior: ScalePrior, players: np.ndarray
+) -> Peak:
     """For the `players` marked, average the expansion over the posterior of their effects.
 
     With few games a player, the expansion at the mode is biased, a little for each but alike for all, and
@@ -102,7 +104,7 @@ def soften(cells: Cells, peak: Peak, free_mean: tuple[bool, ...], prior: str, pl
         expansion = Expansion(*(np.mean(parts, axis=0) for parts in zip(*around, strict=True)))
         surrogate = build_surrogate(expansion, free_mean, prior)
         peak = peak._replace(expansion=expansion, surrogate=surrogate, common=common)
-        peak = peak._replace(spread=_best_spread(peak, factors))
+        peak = peak._replace(spread=best_spread(peak.surrogate, peak.spread, peak.common_scales, factors))
     return peak
 
 
@@ -117,14 +119,19 @@ def _surrogate_mode(peak: Peak, factors: Factors) -> tuple[np.ndarray, np.ndarra
     return centre, common
 
 
-def _best_spread(peak: Peak, factors: Factors) -> np.ndarray:
+def best_spread(
+    surrogate: Surrogate, start: np.ndarray, common_scales: np.ndarray, factors: Factors
+) -> np.ndarray:
+    """The mode of the spread under the surrogate."""
+    at_start = integrate(surrogate, start, common_scales, factors)
+
     def loss(spread: np.ndarray) -> float:
-        return -integrate(peak.surrogate, spread, peak.common_scales, factors)
+        return at_start - integrate(surrogate, spread, common_scales, factors)
 
     own = len(factors.prior_root)
-    bounds = [(-12, 5)] * own + [(-3, 3)] * (len(peak.spread) - own)
+    bounds = [(-12, 5)] * own + [(-3, 3)] * (len(start) - own)
     options = {"eps": 1e-5, "gtol": 1e-2, "ftol": 1e-11}
-    return minimize(loss, peak.spread, method="L-BFGS-B", bounds=bounds, options=options).x
+    return minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
 def _newton_step(cells: Cells, peak: Peak, factors: Factors) -> tuple[Expansion, np.ndarray]:

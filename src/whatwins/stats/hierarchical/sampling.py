@@ -3,18 +3,19 @@
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from whatwins.errors import UsageError, one_of
 from whatwins.progress import progress
 from whatwins.stats.hierarchical.chain import Chain, Point, sweep
-from whatwins.stats.hierarchical.design import PRIORS, Design, collapse
+from whatwins.stats.hierarchical.design import PRIORS, Design, collapse, scale_prior
 from whatwins.stats.hierarchical.likelihood import BLOCK
 from whatwins.stats.hierarchical.mode import Peak, find_peak, soften
 from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, build_series, choose_for_series
-from whatwins.stats.hierarchical.spread import Guide, wander
-from whatwins.stats.hierarchical.surrogate import empty_factors, integrate
+from whatwins.stats.hierarchical.spread import Guide, walk_spread
+from whatwins.stats.hierarchical.surrogate import Surrogate, empty_factors, integrate
 from whatwins.workers import Workers
 
 CHAINS = 4
@@ -32,11 +33,15 @@ _POOR_ACCEPTANCE = 0.8
 
 @dataclass(frozen=True)
 class Sampling:
-    """`draws` are shared among four chains. `prior`, one of `PRIORS`, is that of every scale."""
+    """`draws` are shared among four chains. `prior`, one of `PRIORS`, is that of every scale.
+
+    It is half-normal(0, `prior_scale`) or inverse-gamma(1, `prior_scale`).
+    """
 
     draws: int = 4000
     prior: str = "half-normal"
     seed: int | tuple[int, ...] = 0
+    prior_scale: float = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", one_of("prior", self.prior, PRIORS))
@@ -81,8 +86,9 @@ class _Run:
         cells = collapse(design)
         self.workers = workers
         has_series = choose_for_series(cells, len(design.free_mean))
-        peak = find_peak(cells, design.free_mean, sampling.prior)
-        self.peak = soften(cells, peak, design.free_mean, sampling.prior, ~has_series)
+        prior = scale_prior(sampling.prior, sampling.prior_scale)
+        peak = find_peak(cells, design.free_mean, prior)
+        self.peak = soften(cells, peak, design.free_mean, prior, ~has_series)
         series = build_series(cells, self.peak.expansion.centre, has_series)
         self.likelihood = Likelihood(cells, self.peak.expansion, series)
         pilot, *self.randoms = np.random.default_rng(sampling.seed).spawn(CHAINS + 1)
@@ -121,21 +127,27 @@ class _Run:
         return counts
 
     def posterior(self, proposals: int) -> Posterior:
-        own = self.prior_roots.shape[-1]
-        values = np.zeros((*self.common.shape[:2], self.peak.expansion.centre.shape[1]))
-        values[..., self.peak.surrogate.common_terms] = self.common
-        scales = np.linalg.norm(self.prior_roots, axis=-1)
-        directions = self.prior_roots / scales[..., None]
-        left, right = np.tril_indices(own, -1)
-        return Posterior(
-            means=values[..., :own],
-            shared=values[..., own:],
-            scales=scales,
-            correlations=(directions[..., left, :] * directions[..., right, :]).sum(axis=-1),
+        return gathered(
+            self.peak.surrogate,
+            self.prior_roots,
+            self.common,
             player_effects=self.player_effects,
             player_thinning=self.thinning,
             acceptance=float(self._take_acceptances()[-1] / (CHAINS * proposals)),
         )
+
+
+def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, **rest: Any) -> Posterior:
+    """From draws of L and of the common effects."""
+    own = prior_roots.shape[-1]
+    shared = np.count_nonzero(surrogate.common_terms >= own)
+    values = np.zeros((*common.shape[:2], own + shared))
+    values[..., surrogate.common_terms] = common
+    scales = np.linalg.norm(prior_roots, axis=-1)
+    directions = prior_roots / scales[..., None]
+    left, right = np.tril_indices(own, -1)
+    correlations = (directions[..., left, :] * directions[..., right, :]).sum(axis=-1)
+    return Posterior(values[..., :own], values[..., own:], scales, correlations, **rest)
 
 
 def _plan(draws: range, sweeps: int, thinning: int) -> np.ndarray:
@@ -164,7 +176,7 @@ def _learn_guide(peak: Peak, random: np.random.Generator) -> Guide:
     for length in (10 * size + 20, 30 * size + 60):
         positions, position = np.empty((length, size)), np.zeros(size)
         for kept in positions:
-            wander(peak.surrogate, guide, position, peak.common_scales, scratch, factors, random)
+            walk_spread(peak.surrogate, guide, position, peak.common_scales, scratch, factors, random)
             kept[:] = position
         covariance = 0.9 * np.cov(positions.T) + 0.05 * np.eye(size)
         centre = guide.centre + guide.root @ positions.mean(axis=0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
-from whatwins.stats.hierarchical.surrogate import Factors, Surrogate, integrate, log_scale_prior
+from whatwins.stats.hierarchical.surrogate import Factors, ScalePrior, Surrogate, integrate, log_scale_prior
 
 _TAIL_DEGREES = 6
 _LEAP_SHARE = 0.75
@@ -47,7 +47,7 @@ def _log_leap_density(position: np.ndarray) -> float:
 
 
 @entry_kernel
-def wander(
+def walk_spread(
     surrogate: Surrogate,
     guide: Guide,
     position: np.ndarray,
@@ -86,13 +86,13 @@ def wander(
 
 
 @inner_kernel
-def move_common_scale(scale: float, effect: float, inverse_gamma: bool, random: np.random.Generator) -> float:
+def move_common_scale(scale: float, effect: float, prior: ScalePrior, random: np.random.Generator) -> float:
     """Metropolis steps for the prior scale of one common effect, given that effect."""
     log_scale = candidate = math.log(scale)
     density = -math.inf
     for _ in range(_COMMON_SCALE_STEPS + 1):
         standard = effect * math.exp(-candidate)
-        candidate_density = log_scale_prior(candidate, inverse_gamma) - candidate - standard * standard / 2
+        candidate_density = log_scale_prior(candidate, prior) - candidate - standard * standard / 2
         if math.log(random.random()) < candidate_density - density:
             log_scale, density = candidate, candidate_density
         candidate = log_scale + 6 * (random.random() - 0.5)

@@ -16,12 +16,19 @@ from whatwins.stats.hierarchical.likelihood import Expansion
 LKJ_SHAPE = 2.0
 
 
+class ScalePrior(NamedTuple):
+    """Of every scale: half-normal(0, `scale`), or inverse-gamma(1, `scale`)."""
+
+    inverse_gamma: bool
+    scale: float
+
+
 class Surrogate(NamedTuple):
     own_curvature: np.ndarray  # (K, K, players)
     coupling: np.ndarray  # (K, Q + 1, players): curvature between own and common effects, then the slope at 0
     common_curvature: np.ndarray  # (Q + 1, Q): summed over players, with the slope at 0 as the last row
     common_terms: np.ndarray  # (Q,): each common effect's place among the D terms
-    inverse_gamma: bool
+    prior: ScalePrior
 
 
 class Factors(NamedTuple):
@@ -33,7 +40,7 @@ class Factors(NamedTuple):
     common_root: np.ndarray  # (Q + 1, Q): T, that of the common effects' precision; then T' times their mean
 
 
-def build_surrogate(expansion: Expansion, free_mean: tuple[bool, ...], prior: str) -> Surrogate:
+def build_surrogate(expansion: Expansion, free_mean: tuple[bool, ...], prior: ScalePrior) -> Surrogate:
     own, terms = len(free_mean), expansion.centre.shape[1]
     common = np.concatenate([np.flatnonzero(free_mean), np.arange(own, terms)])
     slope = expansion.slope + np.einsum("jab,jb->ja", expansion.curvature, expansion.centre)
@@ -44,7 +51,7 @@ def build_surrogate(expansion: Expansion, free_mean: tuple[bool, ...], prior: st
         coupling=coupling.transpose(1, 2, 0).copy(),
         common_curvature=summed[:, common].copy(),
         common_terms=common,
-        inverse_gamma=prior == "inverse-gamma",
+        prior=prior,
     )
 
 
@@ -58,20 +65,21 @@ def empty_factors(surrogate: Surrogate) -> Factors:
 
 
 @inner_kernel
-def log_scale_prior(log_scale: float, inverse_gamma: bool) -> float:
-    """The log density of a log scale, under inverse-gamma(1, 1) or half-normal(0, 1)."""
-    if inverse_gamma:
+def log_scale_prior(log_scale: float, prior: ScalePrior) -> float:
+    """The log density of a log scale, up to a constant."""
+    log_scale -= math.log(prior.scale)
+    if prior.inverse_gamma:
         return -log_scale - math.exp(-log_scale)
     return log_scale - math.exp(2 * log_scale) / 2
 
 
 @inner_kernel
-def _factor_prior(spread: np.ndarray, inverse_gamma: bool, root: np.ndarray) -> float:
+def _factor_prior(spread: np.ndarray, prior: ScalePrior, root: np.ndarray) -> float:
     """Fill L, and give the log prior density of `spread`."""
     own = place = len(root)
     density = 0.0
     for row in range(own):
-        density += log_scale_prior(spread[row], inverse_gamma)
+        density += log_scale_prior(spread[row], prior)
         length_left = math.exp(spread[row])
         for column in range(row):
             partial = math.tanh(spread[place])
@@ -151,7 +159,7 @@ def _whiten(coupling: np.ndarray, factors: Factors) -> None:
 @entry_kernel
 def integrate(surrogate: Surrogate, spread: np.ndarray, common_scales: np.ndarray, factors: Factors) -> float:
     """The log posterior density of `spread` given the common effects' prior scales, up to a constant."""
-    density = _factor_prior(spread, surrogate.inverse_gamma, factors.prior_root)
+    density = _factor_prior(spread, surrogate.prior, factors.prior_root)
     density += _factor_players(surrogate.own_curvature, factors.prior_root, factors.own_root)
     _whiten(surrogate.coupling, factors)
     whitened, root, common = factors.whitened, factors.common_root, len(common_scales)
