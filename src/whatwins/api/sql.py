@@ -39,6 +39,7 @@ def sql(
     3000
     """
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     from whatwins.render.rows import distinct_names
 
@@ -46,7 +47,8 @@ def sql(
         table = pa.Table.from_batches(batches, schema).rename_columns(distinct_names(schema.names))
     for number, kind in enumerate(table.schema.types):
         if pa.types.is_decimal(kind):  # DuckDB's sum of integers, which pandas would hold as objects
-            column = table[number].cast(pa.float64() if kind.scale else pa.int64())
+            fits = not kind.scale and (pc.max(pc.abs(table[number])).as_py() or 0) < 2**63
+            column = table[number].cast(pa.int64() if fits else pa.float64())
             table = table.set_column(number, table.schema.names[number], column)
     return table.to_pandas()
 

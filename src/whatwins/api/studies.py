@@ -1,9 +1,11 @@
 """The public function of each study."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.report import check_page_path
 from whatwins.api.running import Running, Seeded
 from whatwins.games.filters import Filters
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -25,6 +27,9 @@ def study_function(name: str) -> Callable[..., "Result"]:
     ) -> "Result":
         from whatwins.api.common import open_selection
 
+        page = getattr(settings, "output", None)
+        if page is not None:
+            check_page_path(Path(page))
         headers_only = not (settings.needs_moves or options.get("min_plies"))
         with open_selection(
             sources,
@@ -32,7 +37,10 @@ def study_function(name: str) -> Callable[..., "Result"]:
             headers_only=headers_only,
             contests=settings.takes_contests,
         ) as selection:
-            return run_study(name, selection, settings)
+            result = run_study(name, selection, settings)
+        if page is not None:
+            result.to_html(page)
+        return result
 
     study.__name__, study.__doc__ = name, settings_type.__doc__
     study.__annotations__["settings"] = settings_type
