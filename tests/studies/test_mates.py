@@ -66,6 +66,14 @@ def test_only_wins_by_the_rules_are_listed(mixed):
     assert "too few" in result.findings[-1]
 
 
+def test_in_one_players_games_the_winner_is_named(tmp_path):
+    games = [(SCHOLARS, "1-0", {"White": "Ada"})] * 3 + [(SCHOLARS, "1-0", {"Black": "Ada"})]
+    games += [(FOOLS, "0-1", {"White": "Ada"})] * 2
+    result = whatwins.mates(write_games(tmp_path / "games.pgn", games))
+    assert result.tables["mates"]["won_by"].tolist() == ["White (Ada in 3, others in 1)", "Black (not Ada)"]
+    assert result.answers[0].warning.startswith("Ada is in 100%")
+
+
 def test_the_command_passes_its_flags_on(mixed):
     done = CliRunner().invoke(
         app, ["mates", str(mixed), "--max-plies", "4", "--top", "1", "--format", "json"]
@@ -113,8 +121,9 @@ def test_real_lines_win_in_python_chess(file, variant):
     result = whatwins.mates(SHARED / f"data/variants/{file}.pgn.zst", variant=variant, include_casual=True)
     for mate in result.tables["mates"].itertuples():
         board = their_board(variant)
-        for move in mate.line.split():
+        for move, fen in zip(mate.line.split(), mate.fens.split("|"), strict=True):
             board.push_uci(move)
+            assert board.board_fen() == fen.split()[0]
         assert board.outcome().winner == (mate.winner == "white")
         assert board.board_fen() == mate.fen.split()[0]
 

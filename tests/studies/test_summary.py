@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 
 import whatwins
+from tests.chart_checks import checked_charts
 from tests.made_games import START, pgn_game, write_pgn
+from whatwins.studies.shared.time_controls import clock_name
 
 
 def summarise(tmp_path, seconds, opponents=None, tags=None, **options):
@@ -38,6 +40,32 @@ def test_games_without_a_time_of_day_make_no_sessions(tmp_path):
     result = summarise(tmp_path, [0, 100, 200], tags={"UTCTime": None})
     assert result.tables["session_lengths"].empty
     assert any("3 games without a time of day" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("stored", "name"),
+    [
+        ("300+0", "5+0"),
+        ("180+2", "3+2"),
+        ("30+0", "½+0"),
+        ("90+0", "1.5+0"),
+        ("0+1", "0+1"),
+        ("10+0.1", "10s+0.1"),
+        ("1/259200", "3 days a move"),
+        ("40/7200:3600", "40/7200:3600"),
+    ],
+)
+def test_clocks_are_named_as_players_name_them(stored, name):
+    assert clock_name(stored) == name
+
+
+def test_the_rating_curve_breaks_only_where_play_did(tmp_path):
+    day = 86_400
+    busy, sparse = list(range(1500)), [20 * day * step for step in range(1, 10)]
+    result = summarise(tmp_path, [*busy, *sparse, 400 * day])
+    assert "1+0 (100%)" in result.findings[0]
+    points = checked_charts(result)["ratings"].spec["data"]["values"]
+    assert [point["run"] for point in points] == [0] * (len(points) - 1) + [1]
 
 
 def test_endings(tmp_path):

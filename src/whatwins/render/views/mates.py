@@ -13,8 +13,8 @@ _SHARE = Column("share", "Of all games", ".3%")
 _INTERVAL = Column("lower", "95% interval", ".3%", upper="upper")
 _LINES = (
     Column("san", "Moves"),
+    Column("winner", "Won by", shown_as={"white": "White", "black": "Black"}),
     GAMES,
-    _SHARE,
     Column("loser_rating", "Loser's rating", ".0f"),
     Column("start_fen", "Start"),
 )

@@ -6,13 +6,15 @@ from whatwins.render.charting import bars, columns, leave_out, lines
 from whatwins.render.marks import PALETTE, mark, noted, number, plot
 from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.result import Result
+from whatwins.studies.shared.time_controls import pool_name
 
 _LONG_SESSION = 50
+_CLOCK = Column("clock", "Time control")
 _SHARE = (Column("games"), Column("share", format=".1%"))
 
 TABLES = {
     "players": TableView(
-        "Focal players",
+        "Players",
         (
             Column("player"),
             Column("games"),
@@ -24,12 +26,12 @@ TABLES = {
         ),
         terminal_rows=15,
     ),
-    "time_controls": TableView(
-        "Time controls", (Column("time_control"), Column("speed"), *_SHARE), terminal_rows=6
-    ),
+    "time_controls": TableView("Time controls", (_CLOCK, Column("speed"), *_SHARE), terminal_rows=6),
     "endings": TableView("How the games end", (Column("ending"), *_SHARE), terminal_rows=8),
     "results": TableView("Results", (Column("result"), *_SHARE)),
-    "player_time_controls": TableView("Games by player and time control"),
+    "player_time_controls": TableView(
+        "Games by player and time control", (Column("player"), _CLOCK, Column("games"))
+    ),
     "ratings": TableView(
         "Ratings over time",
         (
@@ -39,10 +41,11 @@ TABLES = {
             Column("started_at", "Date", "%Y-%m-%d"),
             Column("rating", format="d"),
         ),
-        note="The 40 most active players, at up to 200 evenly spaced games in each pool.",
+        note="The 40 most active players, at 200 games in each pool and at the two ends of each month.",
+        on_page=False,
     ),
-    "gaps": TableView("Time from one game's start to the next"),
-    "session_lengths": TableView("Session lengths"),
+    "gaps": TableView("Time from one game's start to the next", on_page=False),
+    "session_lengths": TableView("Session lengths", on_page=False),
 }
 
 
@@ -53,12 +56,13 @@ def charts(result: Result) -> Iterator[Chart]:
     if len(tables.get("gaps", ())):
         yield Chart("gaps", "Time between the starts of successive games", _gaps(tables["gaps"]))
         yield Chart("session-lengths", "Games in a session", _session_lengths(tables["session_lengths"]))
-    yield _shares("time-controls", "The commonest time controls", tables["time_controls"], "time_control")
-    yield _shares("endings", "How the games end", tables["endings"], "ending")
+    by_clock = tables["time_controls"].groupby("clock", as_index=False, sort=False)[["games", "share"]].sum()
+    yield _shares("time-controls", "The commonest time controls", by_clock, _CLOCK)
+    yield _shares("endings", "How the games end", tables["endings"], Column("ending"))
 
 
 def _rating_curves(ratings: pd.DataFrame) -> Chart:
-    ratings = ratings.assign(curve=ratings["player"] + ", " + ratings["pool"].str.split("/").str[-1])
+    ratings = ratings.assign(curve=ratings["player"] + ", " + ratings["pool"].map(pool_name))
     curve = Column("curve", "Player")
     longest = ratings.groupby("curve")["game_in_pool"].max().nlargest(len(PALETTE)).index
     ratings, left_out = leave_out(ratings, ~ratings["curve"].isin(longest), curve, "fewer games")
@@ -83,6 +87,7 @@ def _gaps(gaps: pd.DataFrame) -> Spec:
 
 
 def _session_lengths(lengths: pd.DataFrame) -> Spec:
+    is_cut = lengths["length"].max() > _LONG_SESSION
     lengths = lengths.groupby(lengths["length"].clip(upper=_LONG_SESSION))["sessions"].sum().reset_index()
     spec = columns(
         lengths,
@@ -90,11 +95,11 @@ def _session_lengths(lengths: pd.DataFrame) -> Spec:
         Column("sessions", format=",d"),
         order=range(1, lengths["length"].max() + 1),
     )
-    return noted(spec, f"{_LONG_SESSION} stands for {_LONG_SESSION} or more.")
+    return noted(spec, f"{_LONG_SESSION} stands for {_LONG_SESSION} or more.") if is_cut else spec
 
 
-def _shares(name: str, title: str, table: pd.DataFrame, label: str) -> Chart:
+def _shares(name: str, title: str, table: pd.DataFrame, label: Column) -> Chart:
     rare = pd.Series(range(len(table)), table.index) >= 10
-    table, left_out = leave_out(table, rare, Column(label), "rarer")
-    spec = bars(table, Column(label), Column("share", "Share of games", ".1%"), tips=[Column("games")])
+    table, left_out = leave_out(table, rare, label, "rarer")
+    spec = bars(table, label, Column("share", "Share of games", ".1%"), tips=[Column("games")])
     return Chart(name, title, spec, left_out)

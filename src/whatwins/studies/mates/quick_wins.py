@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.selection import Selection
+from whatwins.games.selection import Player, Selection
 from whatwins.rules.board import BLACK_WINS, WHITE_WINS
 from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.variants import DISPLAY_NAMES
@@ -31,11 +31,14 @@ class QuickWins:
     max_plies: int
     contradicted: list[int]
 
-    def lines(self, order: Literal["commonest", "shortest"], top: int) -> pd.DataFrame:
+    def lines(self, order: Literal["commonest", "shortest"], top: int, player: Player | None) -> pd.DataFrame:
+        """`player_wins` counts those that `player` won."""
+        player_id = f"{player.id}::UBIGINT" if player else "NULL"
         return self._query(
             f"""SELECT start_fen, moves, min(plies) AS plies, min(score) AS score, count(*) AS games,
                 avg(if(score = 1, white_rating, black_rating)) AS winner_rating,
-                avg(if(score = 1, black_rating, white_rating)) AS loser_rating
+                avg(if(score = 1, black_rating, white_rating)) AS loser_rating,
+                count(*) FILTER (if(score = 1, white_id, black_id) = {player_id}) AS player_wins
             FROM quick GROUP BY start_fen, moves ORDER BY {_ORDERS[order]}, moves, start_fen LIMIT {top}"""
         )
 

@@ -3,12 +3,12 @@ import pandas as pd
 
 from whatwins.errors import DataError
 from whatwins.games.selection import Selection
-from whatwins.result import FunnelStep, Result
+from whatwins.result import Answer, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.studies.mates import tables
 from whatwins.studies.mates.quick_wins import find_quick_wins
 from whatwins.studies.mates.settings import MatesSettings
-from whatwins.text import counted
+from whatwins.text import counted, interval
 
 _FEWEST_FOR_A_TREND = 30
 _LONGEST_QUOTED = 20  # half-moves of a line in a finding
@@ -25,13 +25,19 @@ def study(selection: Selection, settings: MatesSettings | None = None) -> Result
     wins = int(lengths["games"].sum())
     if not wins:
         raise DataError("Every quick win here has a result that its last position contradicts.")
+    player = selection.dominant_player()
+    commonest, shortest = (
+        tables.lines_table(
+            quick.lines(order, settings.top, player),
+            selection.variant,
+            selection.games,
+            player.name if player else None,
+        )
+        for order in ("commonest", "shortest")
+    )
     made = {
-        "mates": tables.lines_table(
-            quick.lines("commonest", settings.top), selection.variant, selection.games
-        ),
-        "shortest": tables.lines_table(
-            quick.lines("shortest", settings.top), selection.variant, selection.games
-        ),
+        "mates": commonest,
+        "shortest": shortest,
         "by_length": lengths.assign(**tables.shares(lengths["games"], selection.games)),
         "by_rating": tables.by_rating_table(levels),
         "trend": tables.trend_table(levels),
@@ -43,7 +49,7 @@ def study(selection: Selection, settings: MatesSettings | None = None) -> Result
             "the last position contradicts."
         )
     variant = DISPLAY_NAMES[selection.variant]
-    if player := selection.dominant_player():
+    if player:
         variant = f"{player.name}'s {variant} games"
         warnings.append(
             f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
@@ -64,7 +70,29 @@ def study(selection: Selection, settings: MatesSettings | None = None) -> Result
         ],
         warnings=warnings,
         tables=made,
+        answers=_answers(made, selection.games, quick.max_plies, warnings[-1] if player else ""),
     )
+
+
+def _answers(made: dict[str, pd.DataFrame], games: int, max_plies: int, warning: str) -> list[Answer]:
+    wins, moves = int(made["by_length"]["games"].sum()), counted((max_plies + 1) // 2, "move")
+    commonest = made["mates"].iloc[0]
+    line = commonest if commonest["games"] > 1 else made["shortest"].iloc[0]
+    kind = "commonest" if commonest["games"] > 1 else "shortest"
+    if max_plies % 2:
+        moves = counted(max_plies, "half-move")
+    share, lower, upper = map(_percent, tables.shares(wins, games).values())
+    return [
+        Answer(
+            "How often is a game over in a few moves?",
+            f"{share} are won on the board within {moves}",
+            f"That is {wins:,} of {games:,} (95% interval {lower} to {upper}). "
+            f"The {kind} is {_line_text(line)}.",
+            weight=0.2,
+            warning=warning,
+            tables=("mates", "shortest"),
+        )
+    ]
 
 
 def _frequency(wins: int, games: int, max_plies: int) -> str:
@@ -108,5 +136,5 @@ def _trend(trend: pd.DataFrame, wins: int) -> str:
     )
     return (
         f"Quick wins {verdict} rating: each {tables.RATING_BAND} points multiply their odds by {ratio:.2f} "
-        f"(95% interval {lower:.2f} to {upper:.2f})."
+        f"({interval(lower, upper, '.2f')})."
     )

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from whatwins.rules.notation import describe_line
+from whatwins.rules.uci import line_codes
 from whatwins.stats.logistic import fit_logistic
 from whatwins.studies.shared.regression.effects import Z_95
 
 RATING_BAND = 200
+_MOST_STEPPED_LINES, _MOST_STEPPED_PLIES = 40, 200
 
 
-def lines_table(lines: pd.DataFrame, variant: str, all_games: int) -> pd.DataFrame:
+def lines_table(lines: pd.DataFrame, variant: str, all_games: int, player: str | None) -> pd.DataFrame:
+    """`player` is in most of the games, if anyone is."""
     starts = [fen if isinstance(fen, str) else None for fen in lines["start_fen"]]
     described = [
         describe_line(moves, variant, fen) for moves, fen in zip(lines["moves"], starts, strict=True)
@@ -27,8 +30,30 @@ def lines_table(lines: pd.DataFrame, variant: str, all_games: int) -> pd.DataFra
             "loser_rating": lines["loser_rating"],
             "start_fen": starts,
             "fen": [line.fen for line in described],
+            "won_by": [_winners(line, player) for _, line in lines.iterrows()],
+            "fens": [
+                _every_position(moves, variant, fen) if row < _MOST_STEPPED_LINES else None
+                for row, (moves, fen) in enumerate(zip(lines["moves"], starts, strict=True))
+            ],
         }
     )
+
+
+def _winners(line: pd.Series, player: str | None) -> str:
+    colour, own = "White" if line["score"] == 1 else "Black", line["player_wins"]
+    if player is None:
+        return colour
+    if 0 < own < line["games"]:
+        return f"{colour} ({player} in {own:,}, others in {line['games'] - own:,})"
+    return f"{colour} ({player})" if own else f"{colour} (not {player})"
+
+
+def _every_position(moves: bytes, variant: str, start: str | None) -> str | None:
+    """The FEN after each half-move, joined by |."""
+    codes = line_codes(moves)
+    if len(codes) > _MOST_STEPPED_PLIES:
+        return None
+    return "|".join(describe_line(codes[: ply + 1], variant, start).fen for ply in range(len(codes)))
 
 
 def by_rating_table(levels: pd.DataFrame) -> pd.DataFrame:

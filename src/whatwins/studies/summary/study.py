@@ -1,13 +1,15 @@
 """Who and what is in the games: section 2 of the paper by Gee, Seese, Curley and Ward."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
 from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.studies.contests import ranking
 from whatwins.studies.shared.sessions import session_gap_sql
+from whatwins.studies.shared.time_controls import clock_name
+from whatwins.studies.summary.findings import answers, findings
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
 
@@ -19,6 +21,8 @@ GAP_BINS_A_DECADE = 8
 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:
     settings = settings or SummarySettings()
+    if selection.is_contests:
+        return ranking.study(selection, settings.session_gap)
     session_gap = session_gap_sql(settings.session_gap)
     kinds = _kinds_of_game(selection)
     tables = {
@@ -26,7 +30,7 @@ def study(selection: Selection, settings: SummarySettings | None = None) -> Resu
         "endings": _shares(kinds, ["ending"]),
         "results": _shares(kinds, ["result"]),
     }
-    findings = _findings_on_games(kinds, tables)
+    tables["time_controls"]["clock"] = tables["time_controls"]["time_control"].map(clock_name)
     warnings = selection.warnings
 
     players = selection.focal_players()
@@ -38,24 +42,21 @@ def study(selection: Selection, settings: SummarySettings | None = None) -> Resu
     if players:
         _make_appearances(selection, players[:MOST_PLAYERS], session_gap)
         tables = {**_player_tables(selection), **tables, **_session_tables(selection)}
-        findings += _findings_on_sessions(tables)
         if untimed := int(kinds.loc[~kinds["time_known"], "games"].sum()):
             warnings.append(
                 f"Gaps, sessions and rematches leave out {counted(untimed, 'game')} without a time of day."
             )
-    else:
-        findings.append(
-            "No player has 100 games here, so there are no sessions to describe without --player."
-        )
+    dates = kinds["first"].min(), kinds["last"].max()
     return Result(
         "summary",
         f"The games and players in {DISPLAY_NAMES[selection.variant]}",
         selection.games,
         {**selection.settings, "session_gap": settings.session_gap},
         selection.funnel,
-        findings,
+        findings(tables, *dates),
         warnings,
         tables,
+        answers=answers(tables, *dates),
     )
 
 
@@ -130,11 +131,16 @@ def _player_tables(selection: Selection) -> dict[str, pd.DataFrame]:
             SELECT player, pool, row_number() OVER (PARTITION BY rank, pool ORDER BY game) AS game_in_pool,
                 started_at, rating
             FROM appearances WHERE rank < {MOST_RATING_CURVES} AND started_at IS NOT NULL
+            WINDOW in_month AS (PARTITION BY rank, pool, date_trunc('month', started_at))
             QUALIFY (count(*) OVER (PARTITION BY rank, pool) - game_in_pool)
                 % ceil(count(*) OVER (PARTITION BY rank, pool) / {POINTS_ON_A_CURVE}) = 0
+                -- With the two ends of each month, a gap in the curve is a real pause.
+                OR game IN (min(game) OVER in_month, max(game) OVER in_month)
             ORDER BY rank, pool, game_in_pool""",
     }
-    return {name: selection.database.query(sql).to_pandas() for name, sql in queries.items()}
+    tables = {name: selection.database.query(sql).to_pandas() for name, sql in queries.items()}
+    tables["player_time_controls"]["clock"] = tables["player_time_controls"]["time_control"].map(clock_name)
+    return tables
 
 
 def _session_tables(selection: Selection) -> dict[str, pd.DataFrame]:
@@ -151,38 +157,3 @@ def _session_tables(selection: Selection) -> dict[str, pd.DataFrame]:
             GROUP BY length ORDER BY length""",
     }
     return {name: selection.database.query(sql).to_pandas() for name, sql in queries.items()}
-
-
-def _findings_on_games(kinds: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> list[str]:
-    first, last = kinds["first"].min(), kinds["last"].max()
-    dates = "" if pd.isna(first) else f" from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
-    clock = tables["time_controls"].iloc[0]
-    commonest = "" if clock.time_control == "unknown" else f"; {clock.share:.0%} are at {clock.time_control}"
-    results = tables["results"].set_index("result")["share"]
-    findings = [
-        f"{counted(int(kinds['games'].sum()), 'game')}{dates}{commonest}.",
-        f"White wins {results.get('White wins', 0):.1%}, Black wins {results.get('Black wins', 0):.1%} "
-        f"and {results.get('draw', 0):.1%} are drawn.",
-    ]
-    if on_time := tables["endings"].set_index("ending")["share"].get("time forfeit"):
-        findings.append(f"{on_time:.1%} of the games end on time.")
-    return findings
-
-
-def _findings_on_sessions(tables: dict[str, pd.DataFrame]) -> list[str]:
-    timed = tables["players"].dropna(subset=["in_session_share", "rematch_share"])
-    if timed.empty:
-        return []
-    in_session, rematches = np.average(timed[["in_session_share", "rematch_share"]], 0, timed["gaps"])
-    lengths = tables["session_lengths"]["length"].to_numpy()
-    sessions = tables["session_lengths"]["sessions"].to_numpy()
-    median = lengths[np.searchsorted(sessions.cumsum(), sessions.sum() / 2)]
-    players = tables["players"]
-    who = players["player"].iloc[0] if len(players) == 1 else f"the {len(players):,} focal players"
-    return [
-        f"For {who}, {in_session:.1%} of games continue a session, "
-        f"and {rematches:.1%} are against the same opponent as the game before.",
-        f"The median session has {counted(median, 'game')}; "
-        f"{np.average(lengths > 1, weights=sessions):.0%} of sessions have more than one, "
-        f"and {np.average(lengths > 10, weights=sessions):.0%} more than ten.",
-    ]
