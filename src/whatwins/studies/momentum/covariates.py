@@ -122,6 +122,17 @@ def rating_swing(history: History, half_life: float) -> np.ndarray:
     return np.nan_to_num(swing).clip(-LARGEST_SWING, LARGEST_SWING)
 
 
+def rating_steps(history: History) -> np.ndarray:
+    """Elo's K at each game, from the nearest rating change of its ladder that shows it; NaN without any."""
+    change = np.full(len(history), np.nan) if history.rating_change is None else history.rating_change
+    goes_on = ~np.roll(history.starts_session | changes(history.ladder), -1)
+    to_next = np.where(goes_on, np.roll(history.rating, -1) - history.rating, np.nan)
+    # Rounding swamps the change that follows an expected result.
+    surprise = history.surprise
+    steps = np.where(np.isnan(change), to_next, change) / np.where(np.abs(surprise) > 0.25, surprise, np.nan)
+    return pd.Series(steps).groupby(history.ladder).bfill().groupby(history.ladder).ffill().to_numpy()
+
+
 def once_each(history: History, rows: np.ndarray) -> np.ndarray:
     """The mask `rows` with one row left of each game that it holds twice.
 

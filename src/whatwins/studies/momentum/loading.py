@@ -45,6 +45,7 @@ _HISTORY = """
         hash(pool) AS pool,
         termination IS NOT DISTINCT FROM 'time-forfeit' AS on_time,
         coalesce(time_known, false) AS time_known,
+        tournament IS TRUE AS tournament,
         speed IS NOT DISTINCT FROM 'correspondence' AS correspondence,
         ({gap})::DOUBLE AS gap
     FROM appearances {newest} ORDER BY player, started_at, game_id"""

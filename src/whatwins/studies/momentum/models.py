@@ -72,6 +72,10 @@ class Regression:
         }
         return Design(self.player, matrix(self.own), matrix(common), self.outcome, free_mean, len(self.names))
 
+    def with_control(self, name: str, column: np.ndarray) -> "Regression":
+        """With one more shared slope, which comes last."""
+        return replace(self, controls={**self.controls, name: column})
+
     def take(self, wanted: np.ndarray) -> "Regression":
         def taken(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
             return {name: column[wanted] for name, column in columns.items()}

@@ -8,6 +8,7 @@ import pandas as pd
 from whatwins.studies.momentum.covariates import paired_rows, place_in_run
 from whatwins.studies.momentum.history import History, changes
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.shared.sessions import duration_text
 from whatwins.text import counted
 
 # Refunds and games played side by side break a complete history's ratings now and then.
@@ -40,6 +41,22 @@ def short_window_warnings(
                 f"rest use the mean of fewer, so the sizes for one result in {length:,} look "
                 "smaller and surer than they are. Try a shorter --history."
             )
+
+
+def session_advice(history: History) -> str | None:
+    """What to do where the session rule gives most games no earlier game."""
+    later = history.selected & ~history.starts_player
+    if not later.any() or (share := history.starts_session[later].mean()) <= 0.5:
+        return None
+    waits = np.diff(history.time, prepend=np.nan)[later]
+    waits = waits[waits > 0]
+    if history.timed[later].mean() >= 0.5:
+        opening = f"{share:.0%} of the games open a session, so they follow no result."
+    else:
+        opening = "Most games have no time of day, so their sessions and their order in a day are unknown."
+    if not len(waits):
+        return f"{opening} Use a source that gives each game's time to the second."
+    return f"{opening} --session-gap {duration_text(np.quantile(waits, 2 / 3))} would join most of them."
 
 
 def colour_warnings(effects: pd.DataFrame) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """When a run of games counts as one session."""
 
+import math
 import re
 
 from whatwins.errors import UsageError
@@ -36,3 +37,9 @@ def in_seconds(session_gap: float | str) -> float:
     if not duration or not float(duration[1]):
         raise UsageError(f"--session-gap takes minutes, or a time such as 2h or 7d, not {session_gap!r}.")
     return float(duration[1]) * _UNITS[(duration[2] or "m")[0]]
+
+
+def duration_text(seconds: float) -> str:
+    """Rounded up, as --session-gap takes it: '20m', '3h', '2d'."""
+    unit = "m" if seconds <= 5400 else "h" if seconds < _UNITS["d"] else "d"
+    return f"{math.ceil(seconds / _UNITS[unit])}{unit}"

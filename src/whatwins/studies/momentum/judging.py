@@ -1,0 +1,134 @@
+"""The verdict on games of chess: two fits, and checks on whether results before the last one matter."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from whatwins.errors import DataError
+from whatwins.stats.hierarchical import Sampling, fit_mode
+from whatwins.studies.momentum import covariates, verdict
+from whatwins.studies.momentum.fitting import Fit, fit
+from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.models import Model, Regression, build_regression, varies
+from whatwins.studies.momentum.quality import session_advice
+from whatwins.studies.momentum.screening import Screening, screen
+from whatwins.studies.momentum.tables import ESTIMATED, terms_table, with_sizes
+from whatwins.studies.momentum.verdict import Estimate, Verdict
+
+PASSES, FAILS, UNCLEAR, POWERLESS = "passes", "fails", "unclear", "no power"
+EARLIER_RESULTS = 4
+
+# Two checks at this many standard errors fail together by chance in one run of forty.
+_FAILING = 2.5
+# A check passes only if it would have shown half of an effect worth caring about.
+_CHECK_REACH = verdict.WORTH_CARING / 2
+_QUICKEST_HALF_LIFE = 1
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`names` are the players, and `checks` are rows for the table `contrasts`."""
+
+    verdict: Verdict
+    names: tuple[str, ...]
+    games: int = 0
+    players_differ: bool = False
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def table(self) -> pd.DataFrame:
+        return verdict.verdict_table(
+            self.verdict,
+            players=len(self.names),
+            games=self.games,
+            player=self.names[0] if len(self.names) == 1 else None,
+            players_differ=self.players_differ,
+        )
+
+
+def judge(history: History, sampling: Sampling | None = None) -> pd.DataFrame:
+    """The verdict table alone, for those who need no other."""
+    fitter = partial(fit, sampling=sampling or Sampling(), quiet=True)
+    return judge_screened(screen(history), Model("adjusted"), fitter, {}).table()
+
+
+def judge_screened(
+    screening: Screening, model: Model, fitter: Callable[[Regression], Fit], done: Mapping[Model, Fit]
+) -> Judgement:
+    """For `model`'s history length. Of the adjusted and the strict fit, those not yet `done` are made."""
+    history = screening.history
+    if screening.obstacle:
+        return Judgement(verdict.withheld(screening.obstacle), history.names)
+    models = [replace(model, name=name) for name in ("adjusted", "strict")]
+    try:
+        adjusted = build_regression(history, models[0])
+    except DataError as error:
+        return Judgement(verdict.withheld(session_advice(history) or str(error)), history.names)
+    fits = [done.get(each) or fitter(build_regression(history, each)) for each in models]
+    estimates = [_estimate(each) for each in fits]
+
+    checks = lag_checks(history, adjusted)
+    failed = checks.loc[checks["outcome"] == FAILS, "estimate"]
+    clustered = bool((failed > 0).any())
+    strictest = _strictest(history, models[1]) if clustered and estimates[1].sign > 0 else None
+    found = verdict.weigh(*estimates, earlier_results_matter=clustered, strictest=strictest)
+    if len(failed) and not clustered:
+        found = _doubted(found)
+    if found.claim == verdict.TOO_FEW and (advice := session_advice(history)):
+        found = replace(found, reason=f"{found.reason} {advice}")
+
+    spread = terms_table({"tau_beta": fits[0].population()["tau_beta"]}).iloc[0]
+    differ = len(history.names) > 1 and verdict.players_differ(spread)
+    return Judgement(found, history.names, len(adjusted.rows), differ, checks)
+
+
+def lag_checks(history: History, regression: Regression) -> pd.DataFrame:
+    """The results before those that the model looks back on, which add nothing if the model is right.
+
+    `earlier_result` is the one just before, and `earlier_results` each of the four before.
+    """
+    length, result, starts = regression.model.length, history.score - 0.5, history.starts_session
+    lags = [covariates.lagged(result, starts, length + back) for back in range(1, EARLIER_RESULTS + 1)]
+    rows = []
+    for term, column in (("earlier_result", lags[0]), ("earlier_results", np.sum(lags, axis=0))):
+        if varies(column[regression.rows]):
+            # The mode costs a hundredth of the draws, and a shared slope's posterior is near normal.
+            mode = fit_mode(regression.with_control(term, column[regression.rows]).design())
+            slope = Estimate.normal(term, mode.shared[-1], mode.shared_errors[-1])
+            rows.append((term, slope.estimate, slope.std_error, slope.lower, slope.upper, _outcome(slope)))
+    table = pd.DataFrame(rows, columns=["term", "estimate", "std_error", "lower", "upper", "outcome"])
+    return with_sizes(table.astype(dict.fromkeys(table.columns[1:5], float)).assign(status=ESTIMATED))
+
+
+def _outcome(slope: Estimate) -> str:
+    if slope.sign:
+        return FAILS if abs(slope.estimate) > _FAILING * slope.std_error else UNCLEAR
+    return PASSES if slope.could_show(_CHECK_REACH) else POWERLESS
+
+
+def _doubted(found: Verdict) -> Verdict:
+    """After a check that fails the other way, which no kind of form explains."""
+    doubt = "A check fails: earlier wins are followed by worse results, which the models do not allow for."
+    if found.claim == verdict.NONE:
+        return replace(found, claim=verdict.TOO_FEW, reason=doubt)
+    return replace(found, reason=f"{found.reason} {doubt}")
+
+
+def _estimate(fitted: Fit) -> Estimate:
+    row = terms_table({"one_result": fitted.typical("beta") / fitted.model.length}).iloc[0]
+    return Estimate.of_row(fitted.model.name, row)
+
+
+def _strictest(history: History, model: Model) -> Estimate:
+    """The strict model, with form that halves in one game as well."""
+    regression = build_regression(history, model)
+    form = covariates.faded_sum(history.surprise, history.starts_session, _QUICKEST_HALF_LIFE)
+    regression = regression.with_control("quickest_form", form[regression.rows])
+    if len(regression.names) > 1:
+        mode = fit_mode(regression.design())
+        return Estimate.normal("strict", mode.means[1] / model.length, mode.mean_errors[1] / model.length)
+    alone = replace(regression, own={"alpha": regression.own["alpha"]})
+    mode = fit_mode(alone.with_control("beta", regression.own["beta"]).design())
+    return Estimate.normal("strict", mode.shared[-1] / model.length, mode.shared_errors[-1] / model.length)
