@@ -40,4 +40,6 @@ def as_history(games, focal_players):
         colour=as_white.astype(float),
         rating_change=own("_rating_change").astype(float),
         on_time=games["on_time"].copy(),
+        tournament=games["tournament"].copy(),
+        berserk=own("_berserk").astype(float) - own("_berserk", ~as_white),
     )

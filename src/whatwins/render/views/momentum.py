@@ -27,6 +27,10 @@ _CHANGE = Column(
 )
 _INNER = ("lower_66", "upper_66")
 _BARS_NOTE = "Thick bars hold 66% of the posterior and thin bars 95%."
+_MODELS_NOTE = (
+    "The paper model, by Gee, Seese, Curley and Ward, makes no allowance for form. The adjusted model allows "
+    "for form that lasts a session, and the strict model for quicker changes too."
+)
 _GLOBAL_TERMS = {
     "mu_beta": ("mean-effect", "Mean effect of earlier results (mu_beta)", "Log odds"),
     "gamma_colour": ("colour", "White against Black (gamma_colour)", "Log odds"),
@@ -36,12 +40,42 @@ _GLOBAL_TERMS = {
 _FEWEST_IN_HISTOGRAM = 5
 _GROUPS = ("cohort", "subset")
 
+_CLAIMS = {"none": "no effect", "too-few": "cannot tell"}
+VERDICT_TABLE = TableView(
+    "The verdict",
+    (
+        *map(Column, _GROUPS),
+        Column("history", "Results looked back on"),
+        Column("claim", shown_as=_CLAIMS),
+        Column("model"),
+        *_SIZE[:3],
+    ),
+    "Points are percentage points in the chance of winning, after a win rather than a loss.",
+)
+
 TABLES = {
+    "verdict": VERDICT_TABLE,
+    "differences": TableView(
+        "Differences between the groups: the second minus the first",
+        (Column("first"), Column("second"), Column("paired"), *_SIZE[:3], Column("p_value", "p", ".2g")),
+        "Paired groups are compared within the players whom they share.",
+    ),
+    "pairing": TableView(
+        "The next opponent, after a win rather than a loss",
+        (
+            *map(Column, _GROUPS),
+            Column("kind", "Games"),
+            Column("measure", shown_as={"opponent_rating": "rating", "opponent_last_score": "last score"}),
+            Column("estimate", "Difference", "+z.2f"),
+            Column("std_error", "Standard error", ".2f"),
+            Column("follows_results"),
+        ),
+        "As much as the player's own rating moved is not counted: pairing by rating passes that on.",
+    ),
     "effects": TableView(
         "Terms of the models, in log odds",
         (_FIT, Column("term"), *_POSTERIOR, *_MIXING),
         "Blank terms are not estimable: one player says nothing of a population.",
-        terminal_rows=18,
     ),
     "comparison": TableView(
         "One earlier win in place of a loss",
@@ -55,8 +89,12 @@ TABLES = {
         "alpha and beta are in log odds. The change in win probability is at equal ratings, averaged over "
         "colours, for one earlier result changed from a loss to a win.",
     ),
-    "controls": TableView("Controls of the adjusted model", (_FIT, Column("term"), *_POSTERIOR, *_MIXING)),
-    "contrasts": TableView("Kinds of earlier result", (_FIT, Column("term"), *_SIZE), _POINTS_NOTE),
+    "controls": TableView(
+        "Controls of the adjusted and the strict model", (_FIT, Column("term"), *_POSTERIOR, *_MIXING)
+    ),
+    "contrasts": TableView(
+        "Kinds of earlier result", (_FIT, Column("term"), *_SIZE, Column("outcome", "Check")), _POINTS_NOTE
+    ),
     "player_contrasts": TableView("Kinds of earlier result, for each player, in log odds", _PLAYER),
     "player_slopes": TableView("Each player's own slopes, in log odds", _PLAYER),
     "held_out": TableView(
@@ -83,14 +121,18 @@ def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     fits, effects = tables["comparison"], tables["effects"]
     colour = Column("model") if fits["model"].nunique() > 1 else None
-    yield Chart("comparison", "What one earlier win in place of a loss is worth", _sizes(fits, _FIT, colour))
+    yield from verdict_chart(tables["verdict"])
+    title = "After a win rather than a loss, by each model"
+    yield Chart("comparison", title, _sizes(fits, _FIT, colour), _MODELS_NOTE)
     yield from _for_each_group(result, ["cohort"], _player_charts)
     for term, (name, title, axis) in _GLOBAL_TERMS.items():
         rows = effects[effects["term"] == term]
         if rows["estimate"].notna().any():
             value = Column("estimate", axis, interval=("lower", "upper"))
             yield Chart(name, title, intervals(rows, _FIT, value, inner=_INNER, colour=colour), _BARS_NOTE)
-    if (contrasts := tables.get("contrasts")) is not None and contrasts["term"].nunique() > 1:
+    if (contrasts := tables.get("contrasts")) is not None and not contrasts["term"].str.startswith(
+        "earlier"
+    ).all():
         yield Chart(
             "contrasts",
             "Kinds of earlier result",
@@ -99,6 +141,18 @@ def charts(result: Result) -> Iterator[Chart]:
         )
     yield from _for_each_group(result, _GROUPS, momentum_checks.charts)
     yield from momentum_behaviour.charts(result)
+
+
+def verdict_chart(verdict: pd.DataFrame, everything: str = "All games") -> Iterator[Chart]:
+    """The very intervals that the verdict's sentences give."""
+    if verdict["points"].isna().all():
+        return
+    groups = verdict.filter(_GROUPS).fillna("").to_numpy()
+    labels = [", ".join(filter(None, group)) or everything for group in groups]
+    if verdict["history"].nunique() > 1:
+        labels = [f"{label}, last {length}" for label, length in zip(labels, verdict["history"], strict=True)]
+    spec = _sizes(verdict.assign(group=labels), Column("group"), None)
+    yield Chart("verdict", "After a win rather than a loss", spec, "The bar is the 95% interval.")
 
 
 def _for_each_group(
@@ -110,7 +164,10 @@ def _for_each_group(
         yield from draw(result)
         return
     for number, (_, group) in enumerate(result.tables["comparison"][labels].drop_duplicates().iterrows(), 1):
-        own = {name: table[(table[labels] == group).all(axis=1)] for name, table in result.tables.items()}
+        own = {
+            name: table[(table.reindex(columns=labels) == group).all(axis=1)]
+            for name, table in result.tables.items()
+        }
         for chart in draw(replace(result, tables={name: table for name, table in own.items() if len(table)})):
             yield replace(chart, name=f"{chart.name}-{number}", title=f"{chart.title}: {', '.join(group)}")
 
@@ -130,12 +187,12 @@ def _player_charts(result: Result) -> Iterator[Chart]:
     changes = changes.assign(
         **{name: 100 * changes[name] for name in ("estimate", "lower", "upper", *_INNER)}
     )
-    title = "Each player's gain from an earlier win in place of a loss"
+    title = "Each player, after a win rather than a loss"
     yield Chart("players", title, _by_player(changes, _CHANGE), _BARS_NOTE)
     if changes["player"].nunique() >= _FEWEST_IN_HISTOGRAM:
         fit = changes["fit"].iloc[-1]
         spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], _CHANGE, "Players", reference=0)
-        yield Chart("players-histogram", f"How that gain varies between players ({fit})", spread)
+        yield Chart("players-histogram", f"How that varies between players ({fit})", spread)
     yield Chart(
         "players-alpha",
         "Each player's edge at equal ratings, with Black (alpha)",

@@ -30,6 +30,18 @@ _GAMES = Column("games")
 _OVER_EXPECTED = Column(
     "excess", "Score over expected", "+z.1f", unit="percentage points", interval=("lower", "upper")
 )
+# The chart's name, what its terms contain, its title, its axis and its note.
+_DIFFERENCES = (
+    ("playing-on-difference", "playing on", "Playing on after a win rather than a loss", "Chance", ""),
+    ("first-game", "first game", "A session's first game against its second", "Score", ""),
+    (
+        "day-parts",
+        "other hours",
+        "Each quarter of the day against the rest",
+        "Score",
+        "The intervals are widened so that all four hold together 95% of the time.",
+    ),
+)
 
 TABLES = {
     "streaks": TableView(
@@ -59,7 +71,7 @@ TABLES = {
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
-    if "streaks" in tables:
+    if "streaks" in tables and tables["streaks"]["band_lower"].notna().any():
         yield Chart("streaks", "Score after a streak", _streaks(tables["streaks"]), _BAND_NOTE)
     if "playing_on" in tables:
         share = Column("played_on", "Chance that the session goes on", ".1%", interval=("lower", "upper"))
@@ -77,6 +89,20 @@ def charts(result: Result) -> Iterator[Chart]:
         yield Chart(
             "hours", TABLES["hours"].title, spec, "Of 24 intervals, one will often miss zero by chance."
         )
+    if "behaviour_differences" in tables:
+        yield from _differences(_in_points(tables["behaviour_differences"]))
+
+
+def _differences(table: pd.DataFrame) -> Iterator[Chart]:
+    """The very intervals that the findings give."""
+    for name, term, title, axis, note in _DIFFERENCES:
+        rows = table[table["term"].str.contains(term)]
+        if rows["estimate"].notna().any():
+            labels = rows["term"].str.replace(r"^[a-z ]+: | minus other hours", "", regex=True)
+            value = replace(_OVER_EXPECTED, name="estimate", heading=axis)
+            yield Chart(
+                name, title, intervals(rows.assign(term=labels), Column("term", "Games"), value), note
+            )
 
 
 def _in_points(table: pd.DataFrame) -> pd.DataFrame:

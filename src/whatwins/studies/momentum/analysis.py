@@ -7,13 +7,21 @@ from functools import partial
 from whatwins.errors import DataError
 from whatwins.studies.momentum import extensions
 from whatwins.studies.momentum.checks import Check, Checked, checks_of, run_checks
+from whatwins.studies.momentum.differences import Group
 from whatwins.studies.momentum.fitting import Fit, fit
 from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.judging import Judgement, judge_screened
 from whatwins.studies.momentum.ledger import Ledger
-from whatwins.studies.momentum.models import MODELS, Model, Regression, build_regression
-from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.models import Model, Regression, build_regression
+from whatwins.studies.momentum.screening import Screening, screen
+from whatwins.studies.momentum.settings import MODELS, MomentumSettings
 from whatwins.studies.momentum.tables import headline_table, players_table, terms_table
+from whatwins.studies.momentum.verdict import withheld
 from whatwins.workers import Workers
+
+# Groups are compared by the first of these that is fitted. The strict model has half the power.
+_COMPARED = ("adjusted", "strict", "session", "paper")
+_NOT_ASKED = "It rests on the adjusted and the strict model, which were not asked for; leave out --model."
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,7 @@ class Analysis:
     workers: Workers = field(default_factory=Workers)
     ledger: Ledger = field(default_factory=Ledger)
     games_fitted: list[int] = field(default_factory=list)
+    compared: dict[Group, Fit] = field(default_factory=dict)
 
     def regressions(
         self, build: Callable[[Model], Regression], group: Mapping[str, str]
@@ -62,23 +71,50 @@ class Analysis:
             checks, settings.checked_model, settings.sampling(self.seed), settings.check, self.workers
         )
 
-    def add(self, history: History, group: Mapping[str, str]) -> None:
-        """Fit games of chess, labelled with `group`. Raises DataError if no model can be fitted."""
-        for regression in self.regressions(partial(build_regression, history), group):
-            self.record(self.fit(regression), group)
-            for extend in self._extensions(history, regression, self.fit):
+    def add(self, history: History, group: Mapping[str, str]) -> Screening:
+        """Fit and judge games of chess, labelled with `group`. Raises DataError if no model can be fitted."""
+        screening, done = screen(history), {}
+
+        def games_of(model: Model) -> History:
+            return screening.history if model.is_adjusted else history
+
+        for regression in self.regressions(lambda model: build_regression(games_of(model), model), group):
+            done[regression.model] = self.fit(regression)
+            self.record(done[regression.model], group)
+            for extend in self._extensions(games_of(regression.model), regression, self.fit):
                 try:
                     self.ledger.keep_fit(extend(), self.settings.labels(regression.model, group))
                 except DataError as error:
                     self.ledger.warn(str(error), group)
+        self.judge(screening, group, done)
         self.ledger.attach(self.check(checks_of(history)), group)
+        first = [fitted for model, fitted in done.items() if model.length == self.settings.lengths[0]]
+        if group and first and not screening.obstacle:
+            self.compared[tuple(group.values())] = min(
+                first, key=lambda each: _COMPARED.index(each.model.name)
+            )
+        return screening
+
+    def judge(self, screening: Screening, group: Mapping[str, str], done: Mapping[Model, Fit]) -> None:
+        """Keep a verdict for each history length, with the checks behind it."""
+        for length in self.settings.lengths:
+            model = Model("adjusted", length, self.settings.include_drawn)
+            if any(each.is_adjusted for each in self.settings.fits):
+                judgement = judge_screened(screening, model, self.fit, done)
+            else:
+                judgement = Judgement(withheld(_NOT_ASKED), screening.history.names)
+            self.ledger.keep({"verdict": judgement.table()}, {"history": length, **group})
+            if len(judgement.checks):
+                self.ledger.keep({"contrasts": judgement.checks}, self.settings.labels(model, group))
+        if len(screening.pairing):
+            self.ledger.keep({"pairing": screening.pairing}, group)
+        if screening.warning and any(each.is_adjusted for each in self.settings.fits):
+            self.ledger.warn(screening.warning, group)
 
     def _extensions(
         self, history: History, regression: Regression, fitter: extensions.Fitter
     ) -> Iterator[Callable[[], extensions.Tables]]:
         settings = self.settings
-        if regression.model.name == "adjusted":
-            yield partial(extensions.lag_check, history, regression)
         if regression.model.name == max(settings.models, key=MODELS.index):
             if settings.winner_loser:
                 yield partial(extensions.winner_and_loser, history, regression, fitter)

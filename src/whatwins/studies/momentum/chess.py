@@ -1,20 +1,22 @@
 """The momentum study's form for games of chess."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.studies.momentum.analysis import Analysis
+from whatwins.studies.momentum.answers import verdict_answer
 from whatwins.studies.momentum.behaviour.tables import behaviour
+from whatwins.studies.momentum.differences import differences_table
 from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.groups import Subset
+from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.loading import focal_players, load_history
 from whatwins.studies.momentum.quality import colour_warnings, history_warnings
+from whatwins.studies.momentum.screening import screen
 from whatwins.studies.momentum.settings import MomentumSettings
-
-_MANY_TOURNAMENT_GAMES = 0.25
 
 
 class ChessMomentum:
@@ -25,38 +27,56 @@ class ChessMomentum:
         self.title = f"Winner and loser effects in {DISPLAY_NAMES[selection.variant]}"
         self.players = focal_players(selection, analysis.settings.min_games)
         self.funnel = list(selection.funnel)
+        self._fitted_players: set[Player] = set()
+        self._caveat = ""
 
     def add_group(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> None:
         settings, ledger = self._analysis.settings, self._analysis.ledger
+        history = self._load(players, subset, group)
+        screening = self._analysis.add(history, group)
+        self._fitted_players.update(players)
+        for warning in history_warnings(history, settings.models, settings.lengths):
+            ledger.warn(warning, group)
+        if not group:
+            found = behaviour(history, settings.timezone, self._selection.seed, screening)
+            ledger.attach(found, {})
+            ledger.answers += found.answers
+            self._caveat = screening.warning or ""
+            self.funnel.append(FunnelStep("rows of focal players", int(history.selected.sum())))
+
+    def conclude(self) -> list[str]:
+        settings, ledger = self._analysis.settings, self._analysis.ledger
+        if settings.has_groups:
+            self._compare_groups()
+        tables = ledger.tables()
+        ledger.warnings += colour_warnings(tables["effects"])
+        ledger.answers.insert(0, verdict_answer(tables["verdict"].iloc[0].to_dict(), self._caveat))
+        if not settings.has_groups:
+            first = tables["comparison"].iloc[0]
+            self.funnel.append(FunnelStep(f"fitted by the {first['model']} model", int(first["games"])))
+        return findings(tables)
+
+    def _load(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> History:
+        settings = self._analysis.settings
         selection = subset.of_selection(self._selection) if subset else self._selection
         loaded = load_history(selection, players, settings.session_gap, _bytes_per_player(settings))
         history = subset.of_history(loaded.history) if subset else loaded.history
         if not len(history):
             raise DataError("None of these games is a focal player's.")
-        self._analysis.add(history, group)
-        for warning in (*loaded.warnings, *history_warnings(history, settings)):
-            ledger.warn(warning, group)
-        if not group:
-            ledger.attach(behaviour(history, settings.timezone, selection.seed), {})
-            self.funnel.append(FunnelStep("rows of focal players", int(history.selected.sum())))
+        for warning in loaded.warnings:
+            self._analysis.ledger.warn(warning, group)
+        return history
 
-    def conclude(self) -> list[str]:
-        settings, ledger = self._analysis.settings, self._analysis.ledger
-        tables = ledger.tables()
-        ledger.warnings += [*_tournament_warnings(self._selection), *colour_warnings(tables["effects"])]
-        if not settings.has_groups:
-            first = tables["comparison"].iloc[0]
-            self.funnel.append(FunnelStep(f"fitted by the {first['model']} model", int(first["games"])))
-        return findings(tables, settings)
-
-
-def _tournament_warnings(selection: Selection) -> Iterator[str]:
-    share = selection.query("SELECT avg((tournament IS TRUE)::INTEGER) AS share FROM selected")["share"][0]
-    if share > _MANY_TOURNAMENT_GAMES:
-        yield (
-            f"{share:.0%} of the games are in tournaments, where the last result can change the next pairing "
-            "and the choice to go berserk. That can pass for momentum; --no-tournaments leaves them out."
-        )
+    def _compare_groups(self) -> None:
+        """Their differences, and the overall verdict: on all selected games of the groups' players."""
+        analysis = self._analysis
+        players = [player for player in self.players if player in self._fitted_players]
+        analysis.judge(screen(self._load(players, None, {})), {}, {})
+        models = [fitted.model.name for fitted in analysis.compared.values()]
+        model = max(models, key=models.count, default=None)
+        alike = {group: fitted for group, fitted in analysis.compared.items() if fitted.model.name == model}
+        if len(table := differences_table(alike)):
+            analysis.ledger.keep({"differences": table}, {"model": model})
 
 
 def _bytes_per_player(settings: MomentumSettings) -> int:

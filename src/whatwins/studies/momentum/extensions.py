@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.special import log_expit
-from scipy.stats import norm
 
 from whatwins.errors import DataError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.hierarchical import fit_mode
 from whatwins.studies.momentum import covariates
 from whatwins.studies.momentum.fitting import Fit
 from whatwins.studies.momentum.history import History, changes
 from whatwins.studies.momentum.models import Regression, recent_share, varies
-from whatwins.studies.momentum.tables import ESTIMATED, player_rows, terms_table, with_sizes
+from whatwins.studies.momentum.tables import player_rows, terms_table, with_sizes
+from whatwins.studies.momentum.verdict import Z_95
 
 Fitter = Callable[[Regression], Fit]
 Tables = dict[str, pd.DataFrame]
@@ -25,20 +24,6 @@ HELD_OUT_SHARE = 0.2
 _PREDICTIVE_DRAWS = 200
 # A player's own rating slope is fitted as a multiple of Elo's, which is the size that its prior expects.
 _SLOPE_UNITS = {"colour": 1.0, "rating": LOG_ODDS_PER_ELO}
-
-
-def lag_check(history: History, regression: Regression) -> Tables:
-    """The result just before those that the model looks back on. It adds nothing if the model is right."""
-    earlier = covariates.lagged(history.score - 0.5, history.starts_session, regression.model.length + 1)
-    if not varies(earlier[regression.rows]):
-        return {}
-    # The mode and its curvature cost a hundredth of the draws, and this slope's posterior is near normal.
-    widened = replace(regression, controls={**regression.controls, "earlier": earlier[regression.rows]})
-    mode = fit_mode(widened.design())
-    estimate, error = mode.shared[-1], mode.shared_errors[-1]
-    lower, upper = norm.interval(0.95, estimate, error)
-    row = {"term": "earlier_result", "estimate": estimate, "std_error": error, "lower": lower, "upper": upper}
-    return {"contrasts": with_sizes(pd.DataFrame([{**row, "status": ESTIMATED}]))}
 
 
 def winner_and_loser(history: History, regression: Regression, fit: Fitter) -> Tables:
@@ -107,7 +92,7 @@ def player_slopes(regression: Regression, fit: Fitter) -> Tables:
     )
     gains = sloped_scores - plain_scores
     gain, error = gains.sum(), gains.std(ddof=1) * np.sqrt(len(gains))
-    lower, upper = norm.interval(0.95, gain, error)
+    lower, upper = gain - Z_95 * error, gain + Z_95 * error
     scores = {"games": len(gains), "plain": plain_scores.sum(), "player_slopes": sloped_scores.sum()}
     whole = fit(sloped)
     return {

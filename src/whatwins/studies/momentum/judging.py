@@ -110,7 +110,7 @@ def _outcome(slope: Estimate) -> str:
 
 def _doubted(found: Verdict) -> Verdict:
     """After a check that fails the other way, which no kind of form explains."""
-    doubt = "A check fails: earlier wins are followed by worse results, which the models do not allow for."
+    doubt = f"{verdict.CHECK_FAILS}: earlier wins are followed by worse results, which no model allows for."
     if found.claim == verdict.NONE:
         return replace(found, claim=verdict.TOO_FEW, reason=doubt)
     return replace(found, reason=f"{found.reason} {doubt}")

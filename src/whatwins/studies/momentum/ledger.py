@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from whatwins.result import Answer
 from whatwins.stats.diagnostics import mixing_warnings
 from whatwins.studies.momentum.behaviour.tables import Behaviour
 from whatwins.studies.momentum.checks import Checked
@@ -18,11 +19,17 @@ class Ledger:
 
     warnings: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     posteriors: dict[str, Any] = field(default_factory=dict)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
+        """The overall verdict, which belongs to no group, comes first in its table."""
+        tables = {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
+        if "verdict" in tables:
+            in_group = tables["verdict"].filter(["cohort", "subset"]).notna().any(axis=1)
+            tables["verdict"] = tables["verdict"].iloc[in_group.argsort(kind="stable")].reset_index(drop=True)
+        return tables
 
     def keep(self, tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> None:
         """Add rows to these tables, with `labels` as their first columns."""

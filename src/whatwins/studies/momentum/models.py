@@ -11,12 +11,10 @@ from whatwins.stats.hierarchical import Design
 from whatwins.studies.momentum import covariates
 from whatwins.studies.momentum.history import History, changes
 
-MODELS = ("paper", "session", "adjusted", "strict")
-
 
 @dataclass(frozen=True)
 class Model:
-    """`name` is one of `MODELS`, and `length` the number of earlier results that it looks back on.
+    """`name` is one of `HISTORIES`, and `length` the number of earlier results that it looks back on.
 
     With `include_drawn` a draw is an outcome, worth half a win.
     """

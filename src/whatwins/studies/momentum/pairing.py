@@ -39,6 +39,19 @@ def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataF
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"follows_results": bool})
 
 
+def pairing_evidence(table: pd.DataFrame) -> str:
+    """A sentence, after a space, if the table shows that the pairing follows results; else nothing."""
+    found = table[table["follows_results"]]
+    if found.empty:
+        return ""
+    measure, estimate = found.iloc[0][["measure", "estimate"]]
+    if measure == "opponent_rating":
+        how = f"is rated {abs(estimate):.0f} points {'higher' if estimate > 0 else 'lower'}"
+    else:
+        how = f"has {'more' if estimate > 0 else 'less'} often just won too"
+    return f" The pairing follows results: after a win rather than a loss, the next opponent {how}."
+
+
 def _rating_shift(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:
     rows = np.flatnonzero(wanted)
     if len(rows) < _FEWEST_GAMES:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from whatwins.studies.momentum.covariates import paired_rows, place_in_run
 from whatwins.studies.momentum.history import History, changes
-from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.shared.sessions import duration_text
 from whatwins.text import counted
 
@@ -18,14 +17,17 @@ _NAMED = 3
 _SHORT_CAREER = 100
 
 
-def history_warnings(history: History, settings: MomentumSettings) -> list[str]:
-    starts = history.starts_player if settings.models == ("paper",) else history.starts_session
+def history_warnings(history: History, models: Sequence[str], lengths: Sequence[int]) -> list[str]:
+    only_paper = set(models) == {"paper"}
+    starts = history.starts_player if only_paper else history.starts_session
+    advice = session_advice(history)
     return [
-        *_times(history),
+        *(_times(history) if "paper" in models else ()),
+        *([advice] if advice and not only_paper else ()),
         *_holes(history),
         *_games_between_focal_players(history),
-        *(_short_careers(history) if "paper" in settings.models else ()),
-        *short_window_warnings(starts, history.selected, settings.lengths, "games"),
+        *(_short_careers(history) if "paper" in models else ()),
+        *short_window_warnings(starts, history.selected, lengths, "games"),
     ]
 
 
@@ -53,7 +55,7 @@ def session_advice(history: History) -> str | None:
     if history.timed[later].mean() >= 0.5:
         opening = f"{share:.0%} of the games open a session, so they follow no result."
     else:
-        opening = "Most games have no time of day, so their sessions and their order in a day are unknown."
+        opening = "Most games have no time of day, so their sessions are unknown."
     if not len(waits):
         return f"{opening} Use a source that gives each game's time to the second."
     return f"{opening} --session-gap {duration_text(np.quantile(waits, 2 / 3))} would join most of them."
@@ -86,12 +88,11 @@ def _short_careers(history: History) -> Iterator[str]:
 
 
 def _times(history: History) -> Iterator[str]:
-    timed = np.isfinite(history.time) & (True if history.time_known is None else history.time_known)
+    timed = history.timed
     if (share := 1 - timed[history.selected].mean()) > _TOLERATED_SHARE:
         yield (
-            f"{share:.0%} of the games have no time of day, so their order within a day and their sessions "
-            "are unknown. The paper model may take the wrong game as the last one, which hides an effect; "
-            "the other models give them no earlier game, unless --session-gap is set."
+            f"{share:.0%} of the games have no time of day, so their order within a day is unknown. "
+            "The paper model may take the wrong game as the last one, which hides an effect."
         )
     tied = timed & ~history.starts_player & ~changes(history.time)
     if (share := tied[history.selected].mean()) > _TOLERATED_SHARE:
@@ -105,11 +106,9 @@ def _holes(history: History) -> Iterator[str]:
     if history.rating_change is None:
         return
     rated = np.flatnonzero(np.isfinite(history.rating + history.rating_change))
-    pool = np.zeros(len(history)) if history.pool is None else history.pool
-    rated = rated[np.lexsort((pool[rated], history.player[rated]))]
+    rated = rated[np.argsort(history.ladder[rated], kind="stable")]
     before, after = rated[:-1], rated[1:]
-    linked = (history.player[before] == history.player[after]) & (pool[before] == pool[after])
-    linked &= history.selected[after]
+    linked = (history.ladder[before] == history.ladder[after]) & history.selected[after]
     before, after = before[linked], after[linked]
     broken = history.rating[before] + history.rating_change[before] != history.rating[after]
     links = np.bincount(history.player[after], minlength=len(history.names))
@@ -119,9 +118,10 @@ def _holes(history: History) -> Iterator[str]:
         listed = ", ".join(
             f"{shares[player]:.0%} of {history.names[player]}'s games" for player in worst[:_NAMED]
         )
-        more = f", and in those of {counted(len(worst) - _NAMED, 'more player')}" * (len(worst) > _NAMED)
+        if len(worst) > _NAMED:
+            listed += f", and in those of {counted(len(worst) - _NAMED, 'more player')}"
         yield (
-            f"The history has holes: the rating is not the last rating plus its change in {listed}{more}. "
+            f"The history has holes: the rating is not the last rating plus its change in {listed}. "
             "Where games are missing, the previous game here is not the one that was really played."
         )
 

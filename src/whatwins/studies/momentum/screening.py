@@ -7,8 +7,7 @@ import pandas as pd
 
 from whatwins.studies.momentum.covariates import lagged, rating_steps
 from whatwins.studies.momentum.history import History, changes
-from whatwins.studies.momentum.pairing import pairing_table
-from whatwins.text import counted
+from whatwins.studies.momentum.pairing import pairing_evidence, pairing_table
 
 # Elo's K at a Glicko deviation of about 110, above which Lichess calls a rating provisional.
 PROVISIONAL_STEP = 60
@@ -16,11 +15,12 @@ PROVISIONAL_STEP = 60
 _DAY = 86_400
 # With most games left out, fewer than this many that follow another could only say "too few".
 _ENOUGH_LEFT = 2000
+_FEW = 0.01
 
-_ORDER = "Their order is unknown: they share a time, or a date without a time, with another of the player's."
-_PROVISIONAL = "They were played on a provisional rating, which each result moves too far."
-_TOURNAMENT = "They are tournament games, in which the pairing follows results."
-_PAIRING = "The pairing follows results, as in an arena or a Swiss, and that can pass for an effect."
+_ORDER = "share a time, or a date without a time, with another of the player's, so their order is unknown"
+_PROVISIONAL = "were played on a provisional rating, which each result moves too far"
+_TOURNAMENT = "are in tournaments, where results choose the next opponent and whether to go berserk"
+_PAIRING = "were paired by results, as in an arena or a Swiss, which can pass for an effect"
 _REMEDIES = {
     _ORDER: "Use a source that gives each game's time to the second, such as the site's own export.",
     _PROVISIONAL: "Add the same players' later games.",
@@ -34,42 +34,46 @@ class Screening:
     """`history` selects the games that the verdict can rest on.
 
     Where too few are left, `obstacle` says why and what to do, and `history` is as it was given.
+    `warning` counts what is left out.
     """
 
     history: History
     obstacle: str | None
-    warnings: list[str]
+    warning: str | None
     pairing: pd.DataFrame
 
 
 def screen(history: History) -> Screening:
-    selected, follows = history.selected, ~history.starts_session
-    doubts = {_ORDER: _with_next_game(history, has_unknown_order(history))}
-    doubts[_PROVISIONAL] = _with_next_game(history, rating_steps(history) > PROVISIONAL_STEP)
-
+    selected = history.selected
     marked = np.zeros(len(history), bool) if history.tournament is None else history.tournament
+    doubts = {
+        _ORDER: _with_next_game(history, has_unknown_order(history)),
+        # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
+        _TOURNAMENT: _with_next_game(history, marked),
+        _PROVISIONAL: _with_next_game(history, rating_steps(history) > PROVISIONAL_STEP),
+    }
     usable = selected & ~doubts[_ORDER] & ~doubts[_PROVISIONAL]
-    in_tournament = _with_next_game(history, marked)
-    pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~in_tournament})
-    failed = set(pairing.loc[pairing["follows_results"], "kind"])
-    if "tournament" in failed:
-        doubts[_TOURNAMENT] = in_tournament
-    if "other" in failed:
-        doubts[_PAIRING] = ~in_tournament
+    pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~doubts[_TOURNAMENT]})
+    doubts[_PAIRING] = np.full(
+        len(history), (pairing["follows_results"] & (pairing["kind"] == "other")).any()
+    )
 
-    kept, warnings, lost = selected.copy(), [], {}
+    kept, lost = selected.copy(), {}
     for why, doubtful in doubts.items():
         if games := int((kept & doubtful).sum()):
-            lost[why] = int((kept & doubtful & follows).sum())
-            share = games / selected.sum()
-            warnings.append(f"The verdict leaves out {counted(games, 'game')} ({share:.1%}). {why}")
+            lost[why] = games / selected.sum()
             kept &= ~doubtful
-    left = int((kept & follows).sum())
-    if lost and left < min(_ENOUGH_LEFT, sum(lost.values())) or not kept.any():
-        why = max(lost, key=lambda why: (lost[why], why == _ORDER))
-        opening = "" if why == _PAIRING else "Most of the games cannot be used. "
-        return Screening(history, f"{opening}{why} {_REMEDIES[why]}", [], pairing)
-    return Screening(history.selecting(kept), None, warnings, pairing)
+    if not lost:
+        return Screening(history, None, None, pairing)
+    evidence = pairing_evidence(pairing)
+    if sum(lost.values()) > 0.5 and (kept & ~history.starts_session).sum() < _ENOUGH_LEFT:
+        why = max(lost, key=lost.__getitem__)
+        return Screening(
+            history, f"{lost[why]:.0%} of the games {why}.{evidence} {_REMEDIES[why]}", None, pairing
+        )
+    reasons = "; ".join(f"{share:.1%} {why}" for why, share in lost.items() if share >= 0.0005)
+    warning = f"The verdict leaves out {sum(lost.values()):.0%} of the games: {reasons}.{evidence}"
+    return Screening(history.selecting(kept), None, warning if sum(lost.values()) > _FEW else None, pairing)
 
 
 def has_unknown_order(history: History) -> np.ndarray:

@@ -85,7 +85,7 @@ class MomentumSettings(StudySettings):
     Returns
     -------
     Result
-        With the tables `effects`, `comparison` and `players`, among others, and each fit's draws as an
+        With the tables `verdict`, `effects`, `comparison` and `players`, among others, and each fit's draws as an
         ArviZ object in `posteriors`.
 
     Examples
@@ -100,7 +100,7 @@ class MomentumSettings(StudySettings):
     takes_contests = True
 
     models: tuple[str, ...] = option(
-        ("paper", "adjusted"),
+        ("paper", "adjusted", "strict"),
         "NAME",
         f"One of {', '.join(MODELS)}.",
         choices=MODELS,

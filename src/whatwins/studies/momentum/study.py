@@ -50,6 +50,7 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
         ledger.warnings,
         ledger.tables(),
         ledger.posteriors,
+        answers=ledger.answers,
     )
 
 

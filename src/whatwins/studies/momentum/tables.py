@@ -8,13 +8,11 @@ import pandas as pd
 from whatwins.stats.diagnostics import summarise
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.momentum.fitting import Fit
+from whatwins.studies.momentum.verdict import DETECTABLE
 
 ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable"
 
-# Posterior standard deviations from zero at which an effect shows about four times in five. The textbook's
-# 2.8 is too few: the prior has a peak at zero, which narrows a null posterior and pulls a real effect in.
-_DETECTABLE = 3.5
 _PLAYERS_AT_ONCE = 250
 
 
@@ -60,7 +58,7 @@ def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
     def points(log_odds: pd.Series) -> pd.Series:
         return 100 * np.tanh(log_odds / 4)
 
-    detectable = _DETECTABLE * table["std_error"]
+    detectable = DETECTABLE * table["std_error"]
     return table.assign(
         elo=table["estimate"] / LOG_ODDS_PER_ELO,
         points=points(table["estimate"]),

@@ -23,7 +23,9 @@ MODEL_ERROR = 0.02
 # 2.8 is too few: the prior has a peak at zero, which narrows a null posterior and pulls a real effect in.
 DETECTABLE = 3.5
 
-_Z_95 = 1.959964
+CHECK_FAILS = "A check fails"
+
+Z_95 = 1.959964
 _MOST_DECIMALS = 4
 
 
@@ -39,7 +41,7 @@ class Estimate:
 
     @classmethod
     def normal(cls, model: str, estimate: float, std_error: float) -> "Estimate":
-        return cls(model, estimate, std_error, estimate - _Z_95 * std_error, estimate + _Z_95 * std_error)
+        return cls(model, estimate, std_error, estimate - Z_95 * std_error, estimate + Z_95 * std_error)
 
     @classmethod
     def of_row(cls, model: str, row: Row | pd.Series) -> "Estimate":
@@ -88,7 +90,7 @@ def weigh(
     if agree and not overturned:
         reason = "It remains after allowing for form, whether that changes slowly or within a few results."
         if earlier_results_matter:
-            reason += " Results before the last one cluster too, so its size is rough."
+            reason += f" {CHECK_FAILS}, since earlier results cluster too, so its size is rough."
         return Verdict(EFFECT if strict.sign > 0 else REVERSE, reason, strict)
     if adjusted.sign > 0 or (earlier_results_matter and adjusted.sign == 0):
         reason = "Form that changes quickly and an effect that lasts a while would both explain that."
@@ -126,7 +128,9 @@ def with_luck(verdict: Verdict | None, luck: Estimate) -> Verdict:
 
 def _nothing_shows(basis: Estimate, worth_caring: float) -> Verdict:
     smallest = max(DETECTABLE * basis.std_error, MODEL_ERROR)
-    return Verdict(NONE if basis.could_show(worth_caring) else TOO_FEW, could_be_missed(smallest), basis)
+    return Verdict(
+        NONE if basis.could_show(worth_caring) else TOO_FEW, could_be_missed(in_points(smallest)), basis
+    )
 
 
 def verdict_table(
@@ -173,6 +177,7 @@ def headline(row: Row, game: str = "game", player: str = "player") -> str:
     length = row.get("history", 1)
     last = "the last result" if length == 1 else "recent results"
     win = "a win rather than a loss" if length == 1 else f"one more win in the last {length:,}"
+    matters = f"{last} {'matters' if length == 1 else 'matter'}"
     if several:
         who = f" on average across {row['players']:,} {player}s"
     else:
@@ -182,9 +187,10 @@ def headline(row: Row, game: str = "game", player: str = "player") -> str:
         REVERSE: f"There is a reverse effect of {last}",
         STREAKY: "Results come in streaks",
         NONE: f"No effect of {last} {'worth caring about ' if is_clear(row) else ''}shows",
-        TOO_FEW: f"Too few {game}s{f' or {player}s' if several else ''} to tell whether {last} "
-        + ("matters" if length == 1 else "matter"),
+        TOO_FEW: f"Too few {game}s{f' or {player}s' if several else ''} to tell whether {matters}",
     }
+    if not lacks_games(row):
+        openings[TOO_FEW] = f"These {game}s do not settle whether {matters}"
     if row["model"] == "luck":
         measured = f"{win} changes the chance of winning the next {game} by {size(row)}"
     else:
@@ -195,28 +201,6 @@ def headline(row: Row, game: str = "game", player: str = "player") -> str:
     if row["players_differ"]:
         sentence += f" The {player}s differ, so the average does not speak for each of them."
     return sentence
-
-
-def tilt_answer(row: Row) -> str:
-    """One player's row of the verdict table, as the answer to "do I tilt?"."""
-    claim = row["claim"]
-    if claim == WITHHELD:
-        return f"These games cannot say. {row['reason']}"
-    # A loss in place of a win is the same figure with its sign turned.
-    change = points_text(-row["points"], -row["points_upper"], -row["points_lower"])
-    measured = f"After a loss rather than a win, your chance of winning the next game differs by {change}."
-    if claim == EFFECT:
-        return f"Yes: you do worse straight after a loss than your form explains. {measured}"
-    if claim == REVERSE:
-        return f"No, you bounce back: you do better straight after a loss. {measured}"
-    if claim == STREAKY:
-        return (
-            "Perhaps: your results come in streaks, and they cannot show whether that is tilt or form that "
-            f"comes and goes. {measured}"
-        )
-    if claim == NONE:
-        return f"Not that your results show. {measured} {row['reason']}"
-    return f"Too few games to tell. {measured} {row['reason']}"
 
 
 def is_clear(row: Row | pd.Series) -> bool:
@@ -242,5 +226,10 @@ def signed_format(*distances: float) -> str:
     return f"+z.{decimals}f"
 
 
-def could_be_missed(log_odds: float) -> str:
-    return f"An effect smaller than {in_points(log_odds):.1f} percentage points could have been missed."
+def could_be_missed(points: float, subject: str = "An effect") -> str:
+    return f"{subject} smaller than {points:.1f} percentage points could have been missed."
+
+
+def lacks_games(row: Row) -> bool:
+    """Whether that is why a verdict is `too-few`. Otherwise the models disagree, or a check fails."""
+    return row["reason"].startswith("An effect smaller")

@@ -1,21 +1,22 @@
 """The behaviour tables in plain words."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from whatwins.result import Answer, sureness_of
 from whatwins.studies.momentum.behaviour.averages import POWER_Z, Difference
 from whatwins.studies.momentum.behaviour.streak_kernels import LONGEST_STREAK
-from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.studies.momentum.verdict import Z_95, Row, could_be_missed, points_text, signed_format
 
 
 def streak_name(streak: int) -> str:
     if streak == 0:
         return "no streak"
     one, several = ("win", "wins") if streak > 0 else ("loss", "losses")
-    return f"{abs(streak)}{'+' * (abs(streak) == LONGEST_STREAK)} {one if abs(streak) == 1 else several}"
+    or_more = "+" if abs(streak) == LONGEST_STREAK else ""
+    return f"{abs(streak)}{or_more} {one if abs(streak) == 1 else several}"
 
 
 def streak_findings(contrasts: pd.DataFrame) -> Iterator[str]:
@@ -23,72 +24,110 @@ def streak_findings(contrasts: pd.DataFrame) -> Iterator[str]:
     if np.isnan(last_result["band_lower"]):
         yield "Too few games in a row to tell whether streaks matter."
         return
-    yield (
-        f"Against expectation, the score after a win differs from that after a loss by "
-        f"{100 * last_result['excess']:+z.1f} percentage points. {_against_band(last_result)}"
-    )
+    yield f"Against expectation, scores after a win and after a loss differ by {_in_band(last_result)}"
     if not np.isnan(losses["band_lower"]):
-        yield (
-            f"After {losses['after']} in a row, the score differs from expectation by "
-            f"{100 * losses['excess']:+z.1f} percentage points. {_against_band(losses)}"
-        )
+        yield f"After {losses['after']} in a row, the score differs from expectation by {_in_band(losses)}"
 
 
-def _against_band(row: Mapping[Any, Any]) -> str:
-    band = (
-        f"the {_span(row['band_lower'], row['band_upper'])} that form and moving ratings give with no effect"
+def _in_band(row: Row) -> str:
+    excess, lower, upper = (100 * row[name] for name in ("excess", "band_lower", "band_upper"))
+    number_format = signed_format((excess - lower) / 2, (excess - upper) / 2)
+    opening = f"{excess:{number_format}} percentage points. That is"
+    band = f"the {lower:{number_format}} to {upper:{number_format}} that form and moving ratings give"
+    if lower <= excess <= upper:
+        error = (upper - lower) / (2 * Z_95)
+        return f"{opening} within {band} with no effect. {could_be_missed((Z_95 + POWER_Z) * error)}"
+    return (
+        f"{opening} {'above' if excess > upper else 'below'} {band} with no effect (95% band). The band "
+        "knows no form that changes within a session, so go by the verdict."
     )
-    if row["band_lower"] <= row["excess"] <= row["band_upper"]:
-        error = (row["band_upper"] - row["band_lower"]) / (2 * Z_95)
-        return f"That is within {band}.{_reach((Z_95 + POWER_Z) * error)}"
-    return f"That is {'above' if row['excess'] > row['band_upper'] else 'below'} {band} (95% band)."
 
 
 def playing_on_finding(table: pd.DataFrame, difference: Difference) -> str:
     if np.isnan(difference.estimate):
-        return "Too few games to tell whether the result changes the chance of playing on."
+        return "Too few games to tell whether playing on depends on the result."
     shares = table.set_index("after")["played_on"]
     return (
         f"The session goes on after {shares['win']:.0%} of wins and {shares['loss']:.0%} of losses. For the "
-        f"same player, a win changes that chance by {_size(difference)}."
+        f"same player, that chance after a win differs from that after a loss by {_size(difference)}."
     )
+
+
+def playing_on_answer(difference: Difference) -> Iterator[Answer]:
+    if _is_clear(difference):
+        yield Answer(
+            "Does the result decide when to stop?",
+            f"Sessions end more often on a {'loss' if difference.estimate > 0 else 'win'}",
+            f"After a win rather than a loss, the chance of playing on differs by {_size(difference)}.",
+            weight=0.3,
+            sureness=sureness_of(difference.lower, difference.upper),
+            charts=("playing-on-difference", "playing-on"),
+            tables=("playing_on",),
+        )
 
 
 def first_game_finding(difference: Difference) -> str:
     if np.isnan(difference.estimate):
         return "Too few games to tell whether a session's first game goes differently."
-    if difference.lower <= 0 <= difference.upper:
+    if not _is_clear(difference):
         return (
-            f"A session's first game does not clearly differ from its second: {_size(difference)}."
-            f"{_reach(difference.detectable)}"
+            f"A session's first game does not clearly differ from its second: {_size(difference)}. "
+            f"{could_be_missed(100 * difference.detectable, 'A difference')}"
         )
     how = "worse" if difference.estimate < 0 else "better"
     return f"Against expectation, a session's first game goes {how} than its second: {_size(difference)}."
 
 
+def first_game_answer(difference: Difference) -> Iterator[Answer]:
+    if _is_clear(difference):
+        yield Answer(
+            "Does warming up show?",
+            f"A session's first game goes {'worse' if difference.estimate < 0 else 'better'} than its second",
+            f"Against what the ratings expect, its score differs by {_size(difference)}.",
+            weight=0.4,
+            sureness=sureness_of(difference.lower, difference.upper),
+            charts=("first-game", "session-places"),
+            tables=("session_places",),
+        )
+
+
 def hour_finding(parts: Mapping[str, Difference], timezone: str) -> str:
-    known = {name: part for name, part in parts.items() if part.upper > part.lower}
-    if not known:
+    if (name := _most_striking(parts)) is None:
         return "Too few games at different hours to tell whether the time of day matters."
-    name, part = max(known.items(), key=lambda item: abs(item[1].estimate) / (item[1].upper - item[1].lower))
-    is_clear = part.lower > 0 or part.upper < 0
-    verdict = "The time of day matters" if is_clear else "No effect of the time of day shows"
-    return (
-        f"{verdict}: {name} {timezone}, the quarter of the day that stands out most, differs from the "
-        f"rest by {_size(part)}.{'' if is_clear else _reach(part.detectable)}"
+    part = parts[name]
+    measured = (
+        f"{name} {timezone}, the quarter of the day that stands out most, differs from the rest by "
+        f"{_size(part)}. The interval is widened for having picked one of four."
     )
+    if _is_clear(part):
+        return f"The score differs by time of day: {measured}"
+    return f"No difference by time of day shows: {measured} {could_be_missed(100 * part.detectable, 'A gap')}"
 
 
-def _reach(detectable: float) -> str:
-    return f" These games could show {100 * detectable:.1f} points or more."
+def hour_answer(parts: Mapping[str, Difference], timezone: str) -> Iterator[Answer]:
+    if (name := _most_striking(parts)) and _is_clear(part := parts[name]):
+        yield Answer(
+            "Does the time of day matter?",
+            f"Games begun at {name} go {'worse' if part.estimate < 0 else 'better'}",
+            f"Against what the ratings expect, the score then ({timezone}) differs from the rest of the day "
+            f"by {_size(part)}.",
+            weight=0.3,
+            sureness=sureness_of(part.lower, part.upper),
+            warning="Opponents differ by the hour too.",
+            charts=("day-parts", "hours"),
+            tables=("hours",),
+        )
+
+
+def _most_striking(parts: Mapping[str, Difference]) -> str | None:
+    known = {name: part for name, part in parts.items() if part.upper > part.lower}
+    heights = {name: abs(part.estimate) / (part.upper - part.lower) for name, part in known.items()}
+    return max(heights, key=heights.__getitem__, default=None)
+
+
+def _is_clear(difference: Difference) -> bool:
+    return difference.lower > 0 or difference.upper < 0
 
 
 def _size(difference: Difference) -> str:
-    return (
-        f"{100 * difference.estimate:+z.1f} percentage points "
-        f"(95% interval {_span(difference.lower, difference.upper)})"
-    )
-
-
-def _span(lower: float, upper: float) -> str:
-    return f"{100 * lower:+z.1f} to {100 * upper:+z.1f}"
+    return points_text(100 * difference.estimate, 100 * difference.lower, 100 * difference.upper)

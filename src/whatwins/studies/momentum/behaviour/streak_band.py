@@ -8,7 +8,6 @@ includes the doubt about how much form there is (regression-adjusted approximate
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
@@ -20,6 +19,7 @@ from whatwins.studies.momentum.behaviour.streak_kernels import (
     replay_schedule,
     tally,
 )
+from whatwins.studies.momentum.covariates import rating_steps
 from whatwins.studies.momentum.history import History, changes
 
 STREAKS = np.arange(-LONGEST_STREAK, LONGEST_STREAK + 1)
@@ -67,28 +67,15 @@ def make_schedule(history: History, counted: np.ndarray) -> np.ndarray:
     schedule["expected"], schedule["counted"] = history.expected_score, counted
     schedule["starts_player"], schedule["starts_session"] = history.starts_player, history.starts_session
     schedule["starts_match"] = history.starts_session | changes(history.opponent)
-    pool = 0 if history.pool is None else history.pool
-    schedule["ladder"] = (
-        pd.DataFrame({"player": history.player, "pool": pool}).groupby(["player", "pool"]).ngroup()
-    )
-    schedule["step"] = LOG_ODDS_PER_ELO * _rating_steps(history, schedule["ladder"])
+    schedule["ladder"] = history.ladder
+    steps = np.nan_to_num(rating_steps(history), nan=_USUAL_STEP)
+    schedule["step"] = LOG_ODDS_PER_ELO * steps.clip(_SMALLEST_STEP, _LARGEST_STEP)
 
     gap = np.nan_to_num(LOG_ODDS_PER_ELO * history.rating_gap)
     design = np.column_stack([gap, np.ones(len(gap)), *([] if history.colour is None else [history.colour])])
     fit = fit_logistic(design, history.score, counted & (history.score != 0.5), offset=gap)
     schedule["log_odds"] = gap + (0 if len(fit.escapes) else design @ fit.solution)
     return schedule
-
-
-def _rating_steps(history: History, ladder: np.ndarray) -> np.ndarray:
-    """Elo's K at each game: read from its own rating change where that is clear, else its ladder's usual."""
-    surprise = history.score - history.expected_score
-    given = np.full(len(history), np.nan) if history.rating_change is None else history.rating_change
-    to_next = pd.Series(history.rating).groupby(ladder).shift(-1).to_numpy() - history.rating
-    clear = np.where(np.abs(surprise) > 0.25, surprise, np.nan)
-    steps = pd.Series(np.where(np.isnan(given), to_next, given) / clear)
-    usual = steps.groupby(ladder).transform("median").fillna(_USUAL_STEP)
-    return steps.where(~np.isnan(given)).fillna(usual).clip(_SMALLEST_STEP, _LARGEST_STEP).to_numpy()
 
 
 def tally_streaks(schedule: np.ndarray, scores: np.ndarray) -> Tally:

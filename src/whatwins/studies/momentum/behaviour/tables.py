@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from whatwins.result import Answer
 from whatwins.studies.momentum.behaviour import findings as words
 from whatwins.studies.momentum.behaviour.averages import FEWEST_GAMES, Difference, Sample
 from whatwins.studies.momentum.behaviour.streak_band import (
@@ -17,10 +18,12 @@ from whatwins.studies.momentum.behaviour.streak_band import (
 )
 from whatwins.studies.momentum.covariates import once_each, place_in_run
 from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.screening import Screening, screen
 
 _FIRST_PLACES = np.array([1, 2, 3, 4, 5, 6, 11, 21, 41])
 _PLACE_NAMES = np.array(["1", "2", "3", "4", "5", "6-10", "11-20", "21-40", "41+"])
 _DAY_PARTS = ("00:00-05:59", "06:00-11:59", "12:00-17:59", "18:00-23:59")
+_BAND_COLUMNS = ["band_centre", "band_lower", "band_upper", "steady_lower", "steady_upper"]
 # Longer sessions are cut up, so that a history with no breaks still has an interval.
 _LARGEST_CLUSTER = 50
 
@@ -30,22 +33,23 @@ class Behaviour:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
 
 
-def behaviour(history: History, timezone: str = "UTC", seed: int = 0) -> Behaviour:
+def behaviour(
+    history: History, timezone: str = "UTC", seed: int = 0, screening: Screening | None = None
+) -> Behaviour:
     """The tables that the history can support, of its selected games. Shares are fractions."""
-    timezone, found = timezone, Behaviour()
-    rated = once_each(history, history.selected & np.isfinite(history.rating_gap))
-    timed = np.isfinite(history.time) & (True if history.time_known is None else history.time_known)
-    place = place_in_run(history.starts_session)
-    cluster = np.cumsum(place % _LARGEST_CLUSTER == 0)
-    surprise = Sample(history.score - history.expected_score, history.player, cluster, rated)
+    found = Behaviour()
+    surprise = _surprises(history)
+    rated, cluster = surprise.rows, surprise.cluster
+    timed, place = history.timed, place_in_run(history.starts_session)
     has_runs = (rated & (place > 0)).sum() >= FEWEST_GAMES
     has_breaks = (history.starts_session & ~history.starts_player).any()
 
     differences = []
     if has_runs:
-        _add_streaks(found, history, surprise, np.random.default_rng(seed))
+        _add_streaks(found, screening or screen(history), np.random.default_rng(seed))
     if has_runs and has_breaks:
         differences.append(_add_playing_on(found, history, cluster, timed))
         differences.append(_add_places(found, history, surprise.where(timed), place))
@@ -56,6 +60,12 @@ def behaviour(history: History, timezone: str = "UTC", seed: int = 0) -> Behavio
     return found
 
 
+def _surprises(history: History) -> Sample:
+    rated = once_each(history, history.selected & np.isfinite(history.rating_gap))
+    cluster = np.cumsum(place_in_run(history.starts_session) % _LARGEST_CLUSTER == 0)
+    return Sample(history.score - history.expected_score, history.player, cluster, rated)
+
+
 def _score_table(history: History, surprise: Sample, name: str, groups: np.ndarray) -> pd.DataFrame:
     table = surprise.means(groups).rename(columns={"group": name, "mean": "excess"})
     scores = pd.Series(history.score[surprise.rows]).groupby(groups[surprise.rows]).mean().to_numpy()
@@ -64,20 +74,17 @@ def _score_table(history: History, surprise: Sample, name: str, groups: np.ndarr
     return table
 
 
-def _add_streaks(found: Behaviour, history: History, surprise: Sample, rng: np.random.Generator) -> None:
+def _add_streaks(found: Behaviour, screening: Screening, rng: np.random.Generator) -> None:
+    """Of the games that the verdict rests on: replays imitate neither tournaments nor new accounts."""
+    history = screening.history
+    surprise = _surprises(history)
     schedule = make_schedule(history, surprise.rows)
     real = tally_streaks(schedule, history.score)
-    band = no_effect_band(schedule, history.score, rng, form=True)
-    steady = no_effect_band(schedule, history.score, rng, form=False)
-    bands = pd.DataFrame(
-        {
-            "band_centre": band.centre,
-            "band_lower": band.lower,
-            "band_upper": band.upper,
-            "steady_lower": steady.lower,
-            "steady_upper": steady.upper,
-        }
-    )
+    bands = pd.DataFrame(np.nan, range(len(real.figures)), _BAND_COLUMNS)
+    if not screening.obstacle:
+        band = no_effect_band(schedule, history.score, rng, form=True)
+        steady = no_effect_band(schedule, history.score, rng, form=False)
+        bands[:] = np.column_stack([band.centre, band.lower, band.upper, steady.lower, steady.upper])
     games = np.bincount(real.streaks[surprise.rows] - STREAKS[0], minlength=len(STREAKS))
     sides = [[games @ side for side in pair if side is not None] for pair in CONTRASTS.values()]
     bands.loc[np.append(games, [min(counts) for counts in sides]) < FEWEST_GAMES] = np.nan
@@ -89,7 +96,10 @@ def _add_streaks(found: Behaviour, history: History, surprise: Sample, rng: np.r
         {"after": list(CONTRASTS), "games": map(sum, sides), "excess": real.figures[len(STREAKS) :]}
     ).join(bands.iloc[len(STREAKS) :].reset_index(drop=True))
     found.tables["streak_contrasts"] = contrasts
-    found.findings.extend(words.streak_findings(contrasts))
+    if screening.obstacle:
+        found.findings.append("Streaks get no band either, since replays could not imitate these games.")
+    else:
+        found.findings.extend(words.streak_findings(contrasts))
 
 
 def _add_playing_on(found: Behaviour, history: History, cluster: np.ndarray, timed: np.ndarray) -> dict:
@@ -101,6 +111,7 @@ def _add_playing_on(found: Behaviour, history: History, cluster: np.ndarray, tim
     found.tables["playing_on"] = table.reset_index(drop=True)
     difference = goes_on.where(history.score != 0.5).difference(history.score == 1)
     found.findings.append(words.playing_on_finding(table, difference))
+    found.answers.extend(words.playing_on_answer(difference))
     return {"term": "playing on: win minus loss", **difference._asdict()}
 
 
@@ -109,6 +120,7 @@ def _add_places(found: Behaviour, history: History, surprise: Sample, place: np.
     found.tables["session_places"] = table.assign(place=_PLACE_NAMES[table["place"]])
     difference = _first_against_second(surprise, place)
     found.findings.append(words.first_game_finding(difference))
+    found.answers.extend(words.first_game_answer(difference))
     return {"term": "score: first game minus second", **difference._asdict()}
 
 
@@ -138,4 +150,5 @@ def _add_hours(found: Behaviour, history: History, surprise: Sample, timezone: s
         for part, name in enumerate(_DAY_PARTS)
     }
     found.findings.append(words.hour_finding(parts, timezone))
+    found.answers.extend(words.hour_answer(parts, timezone))
     return [{"term": f"score: {name} minus other hours", **part._asdict()} for name, part in parts.items()]

@@ -1,0 +1,101 @@
+"""What the verdict claims in simulated worlds of chess, where the truth is known.
+
+python -m benchmarks.verdicts [--quick] [--seeds N] [--only TEXT]
+"""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.measure import arguments
+from tests.simulated_history import as_history, simulated_history
+from whatwins.sources.simulation.results import simulate_pool
+from whatwins.sources.simulation.world import WORLDS, World
+from whatwins.stats.hierarchical import Sampling
+from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.judging import judge
+
+CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")
+MOST_FALSE, LEAST_FOUND = 0.1, 0.9
+DRAWS = 400
+
+
+class Case(NamedTuple):
+    """In a `pool` the players meet each other. `unmarked` games do not say that they are a tournament's."""
+
+    name: str
+    world: World
+    players: int = 20
+    games: int = 20_000
+    pool: bool = False
+    unmarked: bool = False
+
+    def history(self, seed: int) -> History:
+        if self.pool:
+            history = as_history(simulate_pool(self.world, self.players, self.games, seed), self.players)
+        else:
+            history = simulated_history(self.world, self.players, self.games // self.players, seed)
+        return replace(history, tournament=None) if self.unmarked else history
+
+
+def form(half_life: float, **others: float) -> World:
+    return World(form=100, form_half_life=half_life, **others)
+
+
+NO_EFFECT = [
+    Case("Constant strength", WORLDS["constant"]),
+    Case("Form, drift and rematches", WORLDS["restless"]),
+    *(Case(f"Form of 100 Elo, half-life {games}", form(games)) for games in (1, 3, 10)),
+    Case("Form of 100 Elo, half-life 3", form(3), players=1),
+    Case("Form of 100 Elo, half-life 3", form(3), players=4),
+    Case("Form of 100 Elo, half-life 3, in a pool", form(3), players=200, pool=True),
+    Case("Fatigue of 5 Elo a game", WORLDS["fatigue"]),
+    Case("Warm-up of 100 Elo over 3 games", World(warm_up=100, warm_up_games=3)),
+    Case("Stopping after losses and in bad form", WORLDS["quitting-on-form"]),
+    Case("Arenas", WORLDS["arena"], players=200, pool=True),
+    Case("Arenas, not marked as such", WORLDS["arena"], players=200, pool=True, unmarked=True),
+    Case("A third in arenas, not marked", replace(WORLDS["form"], tournaments=0.3), unmarked=True),
+    Case("New accounts of 30 games", WORLDS["new-accounts"], players=700, games=21_000),
+    *(Case(f"Form of 100 Elo, half-life {games}", form(games), 50, 200_000) for games in (1, 3)),
+]
+ONE_GAME = [
+    Case("The last game is worth 0.15", World(momentum=0.15), 50, 200_000),
+    Case("The same, with fast form", form(3, momentum=0.15), 50, 200_000),
+]
+LASTING = [
+    Case("Each of the last five is worth 0.15", World(momentum=0.15, momentum_lasts=5), 50, 200_000),
+    Case("Each of the last five is worth 0.15", World(momentum=0.15, momentum_lasts=5)),
+]
+
+
+def meets_target(case: Case, shares: dict[str, float]) -> bool:
+    if case in NO_EFFECT:
+        return shares["effect"] + shares["reverse"] <= MOST_FALSE
+    return shares["effect"] >= LEAST_FOUND if case in ONE_GAME else shares["none"] == 0
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--only", default="", help="the cases whose name and size hold this text")
+    options = parser.parse_args()
+    seeds = 1 if options.quick else options.seeds
+    print(f"| World | Players | Games | {' | '.join(CLAIMS)} | Mean estimate | Target |")
+    for case in [*NO_EFFECT, *ONE_GAME, *LASTING]:
+        label = f"{case.name} | {case.players} | {case.games:,}"
+        if options.only not in label:
+            continue
+        played = case._replace(games=case.games // 10) if options.quick else case
+        rows = [judge(played.history(seed), Sampling(DRAWS, seed=seed)).iloc[0] for seed in range(seeds)]
+        counts = Counter(row["claim"] for row in rows)
+        met = meets_target(case, {claim: counts[claim] / seeds for claim in CLAIMS})
+        estimates = [row["estimate"] for row in rows if row["claim"] != "withheld"]
+        mean = f"{np.mean(estimates):+.3f}" if estimates else ""
+        cells = " | ".join(str(counts[claim]) for claim in CLAIMS)
+        print(f"| {label} | {cells} | {mean} | {'met' if met else 'MISSED'} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
