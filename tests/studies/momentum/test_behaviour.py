@@ -13,8 +13,9 @@ from whatwins.render.views.momentum_behaviour import TABLES, charts
 from whatwins.result import Result
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.studies.momentum.behaviour.averages import Sample
-from whatwins.studies.momentum.behaviour.tables import behaviour, checked_timezone
+from whatwins.studies.momentum.behaviour.tables import behaviour
 from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.settings import MomentumSettings
 
 
 def made_history(*sessions, players=None):
@@ -53,7 +54,7 @@ def test_tables_by_hand():
 
 
 def test_hours_follow_summer_time():
-    hours = behaviour(made_history(*["W"] * 200), "europe/berlin").tables["hours"]
+    hours = behaviour(made_history(*["W"] * 200), "Europe/Berlin").tables["hours"]
     assert hours[["hour", "games"]].to_numpy().tolist() == [[13, 90], [14, 110]]
 
 
@@ -119,7 +120,7 @@ def test_planted_habits_are_found_and_drawn():
     assert "first game goes worse" in found.findings[3]
     assert found.tables.keys() == TABLES.keys()
     drawn = [chart.spec for chart in charts(Result("momentum", "", 0, tables=found.tables))]
-    assert len(drawn) == 4
+    assert len(drawn) == 7
 
 
 def test_stopping_on_bad_days_does_not_pass_for_warming_up():
@@ -148,11 +149,11 @@ def test_thin_histories_get_what_they_can_support():
 
 def test_a_city_is_led_to_its_time_zone():
     with pytest.raises(UsageError, match="Did you mean America/New_York"):
-        checked_timezone("New York")
+        MomentumSettings(timezone="New York")
 
 
 def test_every_finding_of_no_effect_says_what_could_have_shown():
     findings = behaviour(simulated_history(World(), 1, 3000)).findings
-    nulls = [text for text in findings if re.search("is within|not clearly|No effect", text)]
+    nulls = [text for text in findings if re.search("is within|not clearly|No difference", text)]
     assert len(nulls) >= 3
-    assert all("These games could show" in text for text in nulls)
+    assert all("could have been missed" in text for text in nulls)

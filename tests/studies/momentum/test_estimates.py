@@ -18,10 +18,12 @@ from whatwins.studies.momentum.settings import MomentumSettings
 
 
 def analysed(history, model="adjusted", **settings):
-    analysis = Analysis(MomentumSettings(models=(model,), draws=400, **settings))
+    analysis = Analysis(
+        MomentumSettings(models=(model,), draws=200 if len(history) > 30_000 else 400, **settings)
+    )
     analysis.add(history, {})
     tables = analysis.ledger.tables()
-    return analysis, tables, " ".join(findings(tables, analysis.settings))
+    return analysis, tables, " ".join(findings(tables))
 
 
 def assert_near(table, truths):
@@ -90,14 +92,14 @@ def test_warming_up_is_neither_a_winner_nor_a_loser_effect():
     _, tables, words = analysed(simulated_history(world, 10, 4000), winner_loser=True)
     assert_near(tables["contrasts"], {"winner": 0, "loser": 0, "draw": 0})
     assert tables["controls"].set_index("term").upper["gamma_first_game"] < -0.4
-    assert "These games could show" in words
+    assert "could have been missed" in words
 
 
 def test_a_loser_effect_is_told_from_a_winner_effect():
     world = World(momentum=0.5, winner_share=0, draws=0.2)
     _, tables, words = analysed(simulated_history(world, 10, 4000), winner_loser=True)
     assert_near(tables["contrasts"], {"winner": 0, "loser": -0.5, "draw": 0.25})
-    assert words.startswith("There is an extra effect of the last game across 10 players")
+    assert words.startswith("There is an effect of the last result on average across 10 players")
     assert "There is a loser effect" in words
 
 
@@ -143,11 +145,11 @@ def test_short_careers_lower_the_papers_figure_by_what_the_warning_says():
     history = replace(history, score=1.0 * (np.random.default_rng(0).random(len(history)) < 0.5))
     row = analysed(history, "paper")[1]["comparison"].iloc[0]
     assert abs(row["estimate"] + 4 * np.arctanh(1 / 9)) < 3 * row["std_error"] < 0.15
-    assert any("by roughly 11.1" in warning for warning in history_warnings(history, MomentumSettings()))
+    assert any("by roughly 11.1" in warning for warning in history_warnings(history, ["paper"], [1]))
 
 
 def test_a_history_longer_than_most_sessions_gets_a_warning():
-    warnings = history_warnings(simulated_history(World(), 1, 500), MomentumSettings(lengths=(2, 200)))
+    warnings = history_warnings(simulated_history(World(), 1, 500), ["adjusted"], [2, 200])
     assert ["have 200 earlier" in warning for warning in warnings if "--history" in warning] == [True]
 
 

@@ -78,7 +78,7 @@ def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_pat
     file = write_pgn(tmp_path / "games.pgn", games)
     result = whatwins.momentum(file, player=["ann", "bob"], draws=40)
     assert result.games == 90
-    assert result.tables["comparison"].games.tolist() == [90, 60]
+    assert result.tables["comparison"].games.tolist() == [90, 60, 60]
     assert any("meet in 30 games (50.0%)" in warning for warning in result.warnings)
     history = loaded(file, player=["ann", "bob"], last=20).history
     assert np.bincount(history.player[history.selected]).tolist() == [20, 20]
@@ -95,19 +95,18 @@ def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_pat
 )
 def test_flawed_histories_get_a_warning(tmp_path, games, warning):
     result = whatwins.momentum(write_pgn(tmp_path / "games.pgn", games), draws=40)
-    assert any(warning in text for text in result.warnings)
-    assert result.findings[0].startswith("There is no verdict") == (
-        warning in ("no time of day", "look rounded")
-    )
+    assert any(warning in text for text in [*result.warnings, result.findings[0]])
+    assert result.findings[0].startswith("There is no verdict") == (warning != "has holes")
 
 
-def test_the_default_run_gives_both_models_whatever_the_jobs(store):
+def test_the_default_run_gives_three_models_whatever_the_jobs(store):
     result, threaded = (whatwins.momentum(store, jobs=jobs, seed=3) for jobs in (1, 2))
     effects = result.tables["effects"]
     terms = ["mu_beta", "gamma_colour", "gamma_rating", "tau_alpha", "tau_beta", "rho"]
     assert effects.groupby("model", sort=False).term.apply(list).to_dict() == {
         "paper": terms,
         "adjusted": terms,
+        "strict": terms,
     }
     assert set(effects.status[effects.term == "gamma_colour"]) == {"not estimable"}
     assert result.posteriors["adjusted"].posterior.beta.shape == (4, 1000, 3)
@@ -201,7 +200,7 @@ def test_every_chart_draws(store, tmp_path):
 
 
 @needs_shared
-def test_a_real_export_that_mixes_speeds_gets_a_verdict():
+def test_a_real_export_that_mixes_speeds_and_is_mostly_arenas():
     result = whatwins.momentum(SHARED / "data/histories/Sarah-Sh.pgn.zst", draws=400)
-    assert "extra effect of the last game" in result.findings[0]
+    assert "The pairing follows results" in result.findings[0]
     assert not any("holes" in warning for warning in result.warnings)

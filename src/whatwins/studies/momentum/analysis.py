@@ -62,7 +62,7 @@ class Analysis:
         if adjustments := fitted.adjustments():
             tables["controls"] = terms_table(adjustments)
         self.ledger.keep_fit(tables, labels)
-        self.ledger.posteriors[labels["fit"]] = fitted.to_arviz()
+        self.ledger.posteriors[labels["fit"]] = fitted.to_arviz
         self.games_fitted.append(games)
 
     def check(self, checks: Mapping[str, Check]) -> Checked:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.result import Answer
-from whatwins.stats.diagnostics import mixing_warnings
+from whatwins.stats.diagnostics import LazyPosteriors, mixing_warnings
 from whatwins.studies.momentum.behaviour.tables import Behaviour
 from whatwins.studies.momentum.checks import Checked
 
@@ -20,7 +20,7 @@ class Ledger:
     warnings: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
-    posteriors: dict[str, Any] = field(default_factory=dict)
+    posteriors: dict[str, Any] = field(default_factory=LazyPosteriors)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -85,8 +85,8 @@ class MomentumSettings(StudySettings):
     Returns
     -------
     Result
-        With the tables `verdict`, `effects`, `comparison` and `players`, among others, and each fit's draws as an
-        ArviZ object in `posteriors`.
+        With the tables `verdict`, `effects`, `comparison` and `players`, among others, and each fit's draws
+        as an ArviZ object in `posteriors`.
 
     Examples
     --------

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.logistic import fit_logistic
+from whatwins.stats.logistic import SEPARATION, fit_logistic
 from whatwins.studies.momentum.behaviour.streak_kernels import (
     FORM,
     LONGEST_STREAK,
@@ -74,7 +74,7 @@ def make_schedule(history: History, counted: np.ndarray) -> np.ndarray:
     gap = np.nan_to_num(LOG_ODDS_PER_ELO * history.rating_gap)
     design = np.column_stack([gap, np.ones(len(gap)), *([] if history.colour is None else [history.colour])])
     fit = fit_logistic(design, history.score, counted & (history.score != 0.5), offset=gap)
-    schedule["log_odds"] = gap + (0 if len(fit.escapes) else design @ fit.solution)
+    schedule["log_odds"] = gap + (0 if SEPARATION in fit.status else design @ fit.solution)
     return schedule
 
 
