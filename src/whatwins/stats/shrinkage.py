@@ -34,7 +34,7 @@ def shrink_with_interval(estimate: np.ndarray, std_error: np.ndarray, scales: np
 def _posterior(
     estimate: np.ndarray, std_error: np.ndarray, scales: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each estimate and scale (N, S): the chance of that scale, and the share of the estimate it keeps."""
+    """For each estimate and scale (N, S): the chance of that scale, and the share that it keeps."""
     variance = scales**2 + std_error[:, None] ** 2
     log_density = -(np.log(variance) + estimate[:, None] ** 2 / variance) / 2
     density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
