@@ -1,8 +1,11 @@
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
 
+import whatwins
+from tests.made_games import pgn_game, write_pgn
 from tests.simulated_history import simulated_history
 from whatwins.errors import UsageError
 from whatwins.sources.simulation.world import World
@@ -128,6 +131,19 @@ def test_a_band_that_rests_on_real_results_is_flagged(cohort):
     checked = predict(cohort.selecting((cohort.player > 0) | (cohort.games_to_end() % 4 == 0)))
     assert checked.tables["predictive"]["simulated_share"].round(1).tolist()[0] == 0.2
     assert f"most games that move the rating of {cohort.names[0]} are" in checked.warnings[-1]
+
+
+def test_lichess_has_multiplied_gains_since_2019(tmp_path):
+    def predicted(year):
+        start, results = datetime(year, 1, 1), ["1-0", "1-0", "0-1", "0-1"] * 30
+        games = [pgn_game(n, at=start + timedelta(minutes=n), Result=one) for n, one in enumerate(results)]
+        file = write_pgn(tmp_path / f"{year}.pgn", games)
+        result = whatwins.momentum(file, player="ann", model="paper", check="predictive")
+        return result.tables["predictive"].iloc[0]
+
+    before, after = predicted(2019), predicted(2020)
+    assert (before["gain_factor"], after["gain_factor"]) == (1, 1.015)
+    assert 0.5 < after["replayed_rating"] - before["replayed_rating"] < 4
 
 
 def test_too_few_games_are_a_warning():

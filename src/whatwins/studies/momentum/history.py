@@ -42,6 +42,8 @@ class History:
         Any integer that stands for the scale of the ratings. None where there is only one.
     rating_change
         The player's; NaN when unknown.
+    gain_factor
+        What the site multiplied a gain in rating by. None means 1.
     on_time
         Whether the clock decided the game.
     time_known
@@ -71,6 +73,7 @@ class History:
     time_known: np.ndarray | None = None
     tournament: np.ndarray | None = None
     berserk: np.ndarray | None = None
+    gain_factor: np.ndarray | None = None
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:

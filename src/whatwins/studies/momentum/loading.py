@@ -28,6 +28,12 @@ _APPEARANCES = """
         SELECT player, false, finished.* FROM finished JOIN focal ON black_id = id
     )"""
 
+# Lichess has multiplied gains, and not losses, since April 2019, to keep its ratings from sinking.
+_GAIN_FACTOR = """if(started_at >= '2019-04-20', CASE pool
+    WHEN 'lichess/ultrabullet' THEN 1.013 WHEN 'lichess/bullet' THEN 1.015 WHEN 'lichess/blitz' THEN 1.005
+    WHEN 'lichess/rapid' THEN 1.015 WHEN 'lichess/classical' THEN 1.015
+    WHEN 'lichess/atomic' THEN 1.02 WHEN 'lichess/antichess' THEN 1.02 ELSE 1 END, 1)::FLOAT"""
+
 _HISTORY = """
     SELECT player::INTEGER AS player,
         coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
@@ -43,6 +49,7 @@ _HISTORY = """
         ) AS selected,
         as_white::DOUBLE AS colour,
         hash(pool) AS pool,
+        {gain_factor} AS gain_factor,
         termination IS NOT DISTINCT FROM 'time-forfeit' AS on_time,
         coalesce(time_known, false) AS time_known,
         tournament IS TRUE AS tournament,
@@ -92,7 +99,9 @@ def load_history(
         )
         players = [players[index] for index in kept]
 
-    sql = _APPEARANCES + _HISTORY.format(gap=session_gap_sql(session_gap), newest=newest)
+    sql = _APPEARANCES + _HISTORY.format(
+        gap=session_gap_sql(session_gap), newest=newest, gain_factor=_GAIN_FACTOR
+    )
     history = _as_history(selection.arrow(sql, _ids(players)), players, session_gap is not None)
     # A game between two focal players can be among the last of one and not of the other.
     last = selection.filters.last

@@ -29,7 +29,7 @@ MOST_CURVES = 40
 
 _RATING_COLUMNS = [
     *("start_rating", "true_rating", "predicted_rating", "rating_lower", "rating_upper"),
-    *("replayed_rating", "coverage", "simulated_share"),
+    *("replayed_rating", "coverage", "simulated_share", "gain_factor"),
 ]
 
 
@@ -91,6 +91,9 @@ class _Forecaster:
         gammas = {term: draws for term, draws in self.fitted.gammas.items() if draws is not None}
         career = split_career(games, predicted, list(gammas))
         start = self._start(career, games.score[self.training[rows]].astype(float))
+        if self.settings.glicko == "lichess" and games.gain_factor is not None:
+            factor = float(games.gain_factor[predicted.argmax() + career.later.in_pool.argmax()])
+            start = start._replace(system=start.system._replace(gain_factor=factor))
         effects = self._effects(player, gammas)
         ratings = np.empty((len(career.true_ratings), len(effects.alpha)))
         random = np.random.default_rng(side_seed(self.sampling, "predictive", player))
@@ -124,6 +127,7 @@ class _Forecaster:
         return row | {
             **{name: last[name] for name in _RATING_COLUMNS if name in last},
             "start_rating": start.rating.rating,
+            "gain_factor": round(start.system.gain_factor, 3),
             "replayed_rating": replayed.rating,
             "simulated_share": compared.simulated[compared.rated].mean(),
             "coverage": curve["true_rating"].between(curve["rating_lower"], curve["rating_upper"]).mean(),
