@@ -39,7 +39,8 @@ class Answer:
     `headline` answers in a few words, and `detail` gives the number with its interval. `weight` is how
     much the answer matters, from 0 for a curiosity to 1 for what the reader came for. `warning` is what
     weakens this very claim. `charts` and `tables` name the evidence, the best first. Answers that are
-    `pinned` open the page, in their own order, whatever the others weigh.
+    `pinned` open the page, in their own order, whatever the others weigh. A `topic` of a word or two
+    gives the answer a place in the page's navigation.
     """
 
     question: str
@@ -52,6 +53,7 @@ class Answer:
     tables: tuple[str, ...] = ()
     figures: tuple[Figure, ...] = ()
     pinned: bool = False
+    topic: str = ""
 
 
 def sureness_of(lower: float, upper: float) -> Sureness:

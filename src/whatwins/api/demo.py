@@ -5,10 +5,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from whatwins.api.public import public
-from whatwins.api.report import check_page_path, command_line, report
+from whatwins.api.report import check_page_path, command_line, publish, report
 from whatwins.api.running import Seeded
 from whatwins.api.simulate import simulate
-from whatwins.options import option
+from whatwins.options import option, switch
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def demo(
     output: str | PathLike[str] | None = option(
         "whatwins-demo.html", "FILE.html", "Write the page here. In Python, None writes nothing.", short="-o"
     ),
+    open: bool = switch("At a terminal, show the page in the browser."),
     seeded: Seeded,
 ) -> "Result":
     """A report on simulated games, with the truth beside each estimate. Needs no network.
@@ -79,8 +80,7 @@ def demo(
         ],
         tables={"truth": truth, **result.tables},
     )
-    if output is not None:
-        result.to_html(output)
+    publish(result, output, open)
     return result
 
 

@@ -9,7 +9,7 @@ from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
 from whatwins.games.filters import Filters
-from whatwins.options import flag_of, option, several
+from whatwins.options import flag_of, option, several, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.momentum.settings import MomentumSettings
 
@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")
+_DEFAULT_PAGE = "whatwins-report.html"
 
 
 @public
 def report(
     *sources: SourceName,
     output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o"),
+    open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {_DEFAULT_PAGE}."),
     for_momentum: Mapping[str, Any] = options_of(
         MomentumSettings, only=("check", "min_games", "session_gap", "timezone")
     ),
@@ -51,15 +53,26 @@ def report(
 
     filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
     asked = MomentumSettings.from_options(for_momentum)
+    if open and output is None:
+        output = _DEFAULT_PAGE
     if output is not None:
         check_page_path(Path(output))
     with open_database(sources, options) as database:
         result = study(database, filters, seed, asked)
     command = command_line("report", sources, {**for_momentum, **options})
     result = replace(result, settings={**result.settings, "command": command})
-    if output is not None:
-        result.to_html(output)
+    publish(result, output, open)
     return result
+
+
+def publish(result: "Result", output: str | PathLike[str] | None, in_browser: bool) -> None:
+    if output is None:
+        return
+    from whatwins.render.page import open_page
+
+    result.to_html(output)
+    if in_browser:
+        open_page(output)
 
 
 def check_page_path(path: Path) -> None:

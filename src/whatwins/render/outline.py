@@ -1,12 +1,83 @@
 """What the page, the terminal and saved figures say first."""
 
+from collections import Counter
+from typing import NamedTuple
+
 from whatwins.games.schema import CONTEST
 from whatwins.render.view import Chart
-from whatwins.result import Result
+from whatwins.result import Answer, Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.text import counted
 
+_LEADING_ANSWERS = 4
 _MOST_SOURCES_NAMED = 3
+_TRUST = {"sure": 1.0, "likely": 0.7, "unsure": 0.25}
+
+
+class Lead(NamedTuple):
+    """An answer that opens a page, and the study that gave it."""
+
+    study: Result
+    answer: Answer
+
+
+def importance(answer: Answer) -> float:
+    return answer.weight * _TRUST[answer.sureness]
+
+
+def by_variant(result: Result) -> list[list[Result]]:
+    """A report's studies, those of its main variant first. Any other result is its own one study."""
+    variants: dict[str | None, list[Result]] = {}
+    for study in result.sections or [result]:
+        variants.setdefault(study.settings.get("variant"), []).append(study)
+    return list(variants.values())
+
+
+def leads(result: Result) -> list[Lead]:
+    """The pinned answers, and in a report the most important of the main variant's others."""
+    studies = [result, *by_variant(result)[0]] if result.sections else [result]
+    every = [Lead(study, answer) for study in studies for answer in study.answers]
+    pinned = [lead for lead in every if lead.answer.pinned]
+    if not result.sections:
+        return pinned
+    # Each further answer of one study counts for less, so that the page opens with some breadth.
+    taken: Counter[str] = Counter()
+    scored = []
+    for lead in sorted(every, key=lambda lead: -importance(lead.answer)):
+        if not lead.answer.pinned:
+            scored.append((importance(lead.answer) * 0.6 ** taken[lead.study.study], lead))
+        taken[lead.study.study] += 1
+    best = [lead for _, lead in sorted(scored, key=lambda pair: -pair[0])]
+    return pinned + best[: max(_LEADING_ANSWERS - len(pinned), 0)]
+
+
+def general_warnings(result: Result) -> list[str]:
+    """Those of a report that are about its games: its own, and any that several of its studies repeat."""
+    if not result.sections:
+        return []
+    repeats = Counter(text for study in by_variant(result)[0] for text in dict.fromkeys(study.warnings))
+    return [*result.warnings, *(text for text, times in repeats.items() if times > 1)]
+
+
+def loose_warnings(study: Result, said: list[str]) -> list[str]:
+    """Those that stand beside no answer, and were not `said` before."""
+    beside = " ".join(answer.warning for answer in study.answers)
+    return [text for text in dict.fromkeys(study.warnings) if text not in said and text not in beside]
+
+
+def main_warning(chart: Chart, result: Result) -> str:
+    """That of the answer that the chart bears out, or else the study's first."""
+    own = [answer.warning for answer in result.answers if chart.name in answer.charts and answer.warning]
+    return next(iter([*own, *result.warnings]), "")
+
+
+def variant_line(studies: list[Result]) -> str:
+    """A minor variant in one line: its name and games, and its best answer unless that is unsure."""
+    games = counted(max(study.games for study in studies), noun(studies[0]))
+    firm = [answer for study in studies for answer in study.answers if answer.sureness != "unsure"]
+    best = max(firm, key=importance, default=None)
+    name = variant_name(studies[0]) or "Other contests"
+    return f"{name}, {games}" + (f". {best.question} {best.headline}" if best and best.weight >= 0.5 else "")
 
 
 def variant_name(result: Result) -> str:
@@ -21,20 +92,18 @@ def noun(result: Result) -> str:
 
 
 def about(result: Result) -> list[str]:
-    """The variant, the games and their source."""
+    """The variant, the games and their source. For a report, those of its main variant."""
     sources, simulated = result.origin
     named = ", ".join(sources[:_MOST_SOURCES_NAMED])
     if len(sources) > _MOST_SOURCES_NAMED:
         named += f" and {len(sources) - _MOST_SOURCES_NAMED:,} more"
-    games = counted(result.games, f"simulated {noun(result)}" if simulated else noun(result))
-    return list(filter(None, [variant_name(result), games, named and f"Source: {named}"]))
+    main = by_variant(result)[0]
+    number = min(result.games, max(study.games for study in main))
+    games = counted(number, f"simulated {noun(main[0])}" if simulated else noun(main[0]))
+    return list(filter(None, [variant_name(main[0]), games, named and f"Source: {named}"]))
 
 
 def chart_title(chart: Chart, result: Result) -> str:
-    return f"{chart.title} (simulated {noun(result)}s)" if result.origin.simulated else chart.title
-
-
-def main_warning(chart: Chart, result: Result) -> str:
-    """That of the answer that the chart bears out, or else the study's first."""
-    own = [answer.warning for answer in result.answers if chart.name in answer.charts and answer.warning]
-    return next(iter([*own, *result.warnings]), "")
+    if result.origin.simulated and "simulated" not in chart.title:
+        return f"{chart.title} (simulated {noun(result)}s)"
+    return chart.title

@@ -2,40 +2,29 @@
 
 import gzip
 import logging
+import re
+import sys
+import webbrowser
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from whatwins.folders import cache_folder
+from whatwins.render import outline
+from whatwins.render.dropped import account
+from whatwins.render.layout import lay_out
 from whatwins.render.marks import CONFIG
-from whatwins.render.view import charts_of, headlines, section_name, shown_table
-from whatwins.result import Result, json_rows
+from whatwins.result import Result
 from whatwins.version import __version__
 
-MOST_ROWS = 200
-MOST_BOARDS = 12
-
-_TREE_COLUMNS = [
-    "line",
-    "move",
-    "san",
-    "fen",
-    "games",
-    "elo",
-    "elo_lower",
-    "elo_upper",
-    "minimax_elo",
-    "best",
-]
+_WEB_ADDRESS = re.compile(r"https?://\S+")
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("whatwins.render", "assets"),
@@ -44,6 +33,9 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["web_addresses"] = _WEB_ADDRESS.findall
+_templates.filters["grouped"] = "{:,}".format
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def write_page(result: Result, path: str | PathLike[str]) -> None:
@@ -51,27 +43,33 @@ def write_page(result: Result, path: str | PathLike[str]) -> None:
     logging.getLogger("whatwins").info("Wrote %s", path)
 
 
+def open_page(path: str | PathLike[str]) -> None:
+    """Show the page in the browser, if a person is at the terminal."""
+    if sys.stdout.isatty() and not webbrowser.open(Path(path).resolve().as_uri()):
+        logging.getLogger("whatwins").info("No browser was found. Open %s in one.", path)
+
+
 def as_notebook_frame(result: Result) -> str:
     """In a frame, so that the page's styles and scripts leave the notebook's alone."""
     return (
-        f'<iframe title="{escape(result.title)}" srcdoc="{escape(as_page(result))}" sandbox="allow-scripts" '
-        'style="width: 100%; height: 40rem; border: 0"></iframe>'
+        f'<iframe title="{escape(result.title)}" srcdoc="{escape(as_page(result))}" '
+        'sandbox="allow-scripts allow-popups" style="width: 100%; height: 40rem; border: 0"></iframe>'
     )
 
 
 def as_page(result: Result) -> str:
     assets = files("whatwins.render") / "assets"
+    scripts = [(assets / name).read_text(encoding="utf-8") for name in ("charts.js", "boards.js", "page.js")]
     return _templates.get_template("page.html").render(
         result=result,
-        overview=_section(result) if result.sections else None,
-        sections=[_section(section) for section in result.sections or [result]],
-        headlines=headlines,
+        page=lay_out(result),
+        about=outline.about(result),
+        noun=outline.noun(result),
+        drops=account(result),
+        chart_config=CONFIG,
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),
-        scripts=[
-            _vega(),
-            *((assets / name).read_text(encoding="utf-8") for name in ("charts.js", "boards.js")),
-        ],
+        scripts=[_vega(), *scripts],
     )
 
 
@@ -89,16 +87,3 @@ def _vega() -> str:
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_bytes(gzip.compress(bundle.encode(), compresslevel=1))
     return bundle
-
-
-def _section(result: Result) -> dict[str, Any]:
-    tree, mates = result.tables.get("tree"), result.tables.get("mates")
-    return {
-        "id": section_name(result),
-        "result": result,
-        "charts": [replace(chart, spec={**chart.spec, "config": CONFIG}) for chart in charts_of(result)],
-        "tables": [shown_table(result, name, MOST_ROWS) for name, rows in result.tables.items() if len(rows)],
-        "tree": json_rows(tree[_TREE_COLUMNS]) if tree is not None and len(tree) > 1 else None,
-        "mates": json_rows(mates.head(MOST_BOARDS)) if mates is not None else None,
-        "settings": result.to_dict()["settings"],
-    }

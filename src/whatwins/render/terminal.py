@@ -4,48 +4,64 @@ import io
 import json
 import sys
 import textwrap
+from dataclasses import replace
+from itertools import pairwise
 
+import pandas as pd
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from whatwins.errors import one_of
 from whatwins.progress import console as error_console
+from whatwins.render import outline
 from whatwins.render.csv_text import as_csv
-from whatwins.render.view import ShownTable, headlines, shown_table, table_view
-from whatwins.result import Result
+from whatwins.render.view import ShownTable, shown_table, table_view
+from whatwins.result import Answer, Result
 from whatwins.text import printable
 
 WIDTH = 80
+SCREEN_LINES = 24  # of a report
+STUDY_LINES = 40  # of one study, whose tables are much of its answer
+_FEWEST_ROWS = 3
+_MOST_TABLES_NAMED = 4
 
 
 def print_result(result: Result, output_format: str, table: str | None = None) -> None:
     """The result on standard output and its warnings on standard error."""
-    for warning in all_warnings(result):
+    name = (
+        one_of("table", table, _with_sentences(result).tables) if table else next(iter(result.tables), None)
+    )
+    is_summary = output_format == "table" and not table
+    warnings = _summary_warnings(result) if is_summary else all_warnings(result)
+    console = _console()
+    if is_summary and console.is_terminal and error_console.is_terminal:
+        # On one screen, once is enough for a warning that will stand beside its answer.
+        beside = " ".join(answer.warning for answer in _answers(result))
+        warnings = [warning for warning in warnings if warning not in beside]
+    for warning in warnings:
         error_console.print(printable(f"Warning: {warning}"), soft_wrap=True)
-    name = one_of("table", table, result.tables) if table else next(iter(result.tables), None)
     if output_format == "json":
         print(json.dumps(result.to_dict(), indent=2))
     elif output_format == "csv":
-        sys.stdout.write(as_csv(result.tables[name]) if name else "")
+        sys.stdout.write(as_csv(_with_sentences(result).tables[name]) if name else "")
     elif table and name:
-        _print_table(_console(), shown_table(result, name))
+        console.print(_table(shown_table(_with_sentences(result), name)))
     else:
-        _print_study(_console(), result)
+        console.print(Group(*_summary(console, result)))
 
 
 def as_text(result: Result) -> str:
     text = io.StringIO()
     console = Console(file=text, width=WIDTH, force_jupyter=False)
-    _print_study(console, result)
-    _print_sentences(console, "!", all_warnings(result))
+    console.print(Group(*_summary(console, result), *_sentences(console, "!", all_warnings(result))))
     return text.getvalue().rstrip()
 
 
 def all_warnings(result: Result) -> list[str]:
     """Where a report has several variants, each warning says whose it is."""
-    several = len({section.settings.get("variant") for section in result.sections}) > 1
+    several = len(outline.by_variant(result)) > 1
     of_sections = [
         f"{section.settings['variant']}: {warning}" if several else warning
         for section in result.sections
@@ -54,42 +70,147 @@ def all_warnings(result: Result) -> list[str]:
     return list(dict.fromkeys([*result.warnings, *of_sections]))
 
 
+def _summary_warnings(result: Result) -> list[str]:
+    """A report prints the warnings about its games, and about the studies whose answers it prints."""
+    if not result.sections:
+        return result.warnings
+    general = outline.general_warnings(result)
+    loose = [text for study, _ in outline.leads(result) for text in outline.loose_warnings(study, general)]
+    return list(dict.fromkeys([*general, *loose]))
+
+
+def _with_sentences(result: Result) -> Result:
+    """So that `--table` can print in full what the summary leaves out."""
+    sentences = {"findings": {"finding": result.findings}, "warnings": {"warning": all_warnings(result)}}
+    if result.sections:
+        sentences["skipped"] = {"reason": result.skipped}
+    added = {name: pd.DataFrame(rows) for name, rows in sentences.items() if name not in result.tables}
+    return replace(result, tables={**result.tables, **added})
+
+
 def _console() -> Console:
     console = Console()
     return console if console.is_terminal and console.width < WIDTH else Console(width=WIDTH)
 
 
-def _print_study(console: Console, result: Result) -> None:
-    console.print(Text(printable(result.title), style="bold"))
-    _print_sentences(console, "*", result.findings)
-    for section in result.sections:
-        console.print(Text(printable(f"\n{section.title}"), style="bold"))
-        _print_sentences(console, "*", headlines(result, section))
-    if result.skipped:
-        console.print(Text("\nNot run", style="bold"))
-        _print_sentences(console, "-", result.skipped)
-    for name, table in result.tables.items():
-        if len(table) and (rows := table_view(result, name).terminal_rows):
-            console.print()
-            _print_table(console, shown_table(result, name, rows))
-    if result.funnel and not result.sections:
-        steps = zip(result.funnel, result.funnel[1:], strict=False)
-        dropped = [f"{after.step} {after.games:,}" for before, after in steps if after.games != before.games]
-        first = result.funnel[0]
-        console.print(Text(printable("\nKept: " + " > ".join([f"{first.step} {first.games:,}", *dropped]))))
+def _answers(result: Result) -> list[Answer]:
+    return [answer for _, answer in outline.leads(result)] or result.answers
 
 
-def _print_sentences(console: Console, bullet: str, sentences: list[str]) -> None:
-    for sentence in sentences:
-        wrapped = textwrap.fill(sentence, console.width, initial_indent=f"{bullet} ", subsequent_indent="  ")
-        console.print(Text(printable(wrapped)))
+def _summary(console: Console, result: Result) -> list[RenderableType]:
+    """The answers, and as much of the rest as fits one screen. A result without answers is printed whole."""
+
+    def height(parts: list[RenderableType]) -> int:
+        return len(console.render_lines(Group(*parts), pad=False))
+
+    title = Text(printable(result.title), style="bold")
+    tables = {
+        name: table_view(result, name).terminal_rows for name, rows in result.tables.items() if len(rows)
+    }
+    answers = _answers(result)
+    if not answers:
+        findings = [
+            study.findings[0] for study in outline.by_variant(result)[0] if result.sections and study.findings
+        ]
+        parts: list[RenderableType] = [title, *_sentences(console, "*", [*result.findings, *findings])]
+        for name, rows in tables.items():
+            if rows:
+                parts += ["", _table(shown_table(result, name, rows))]
+        return [*parts, *_closing(console, result, [])]
+
+    head = [title, _wrapped(console, " | ".join(outline.about(result)), style="dim")]
+    most = SCREEN_LINES if result.sections else STUDY_LINES
+    room = most - height([*head, *_closing(console, result, list(tables))])
+    # Where room is short the last answers lose their details, but never a warning.
+    for detailed in range(len(answers), -1, -1):
+        body = [
+            part
+            for place, answer in enumerate(answers)
+            for part in _answer(console, answer, place < detailed)
+        ]
+        if height(body) <= room:
+            break
+    if not result.sections:
+        for answer in result.answers:
+            line = ["", *_answer(console, answer, False)[1:]]
+            if answer not in answers and height([*body, *line]) <= room:
+                body += line
+    for name, rows in list(tables.items()):
+        rows = min(rows, len(result.tables[name]))
+        while rows:
+            table = ["", _table(shown_table(result, name, rows))]
+            excess = height([*body, *table]) - room
+            if excess <= 0:
+                body += table
+                del tables[name]
+                break
+            rows = rows - excess if rows - excess >= _FEWEST_ROWS else 0
+    return [*head, *body, *_closing(console, result, list(tables))]
 
 
-def _print_table(console: Console, shown: ShownTable) -> None:
-    console.print(Text(shown.view.title, style="bold"))
-    console.print(text_table(shown.headings, shown.numeric, shown.rows))
+def _answer(console: Console, answer: Answer, detailed: bool) -> list[RenderableType]:
+    doubt = {"sure": "", "likely": " (likely)", "unsure": " (uncertain)"}[answer.sureness]
+    parts: list[RenderableType] = [
+        "",
+        _wrapped(console, f"{answer.question} {answer.headline}{doubt}", style="bold"),
+    ]
+    for label, value, note in answer.figures:
+        parts.append(_wrapped(console, f"{label}: {value}" + (f" ({note})" if note else ""), "  "))
+    if detailed and answer.detail:
+        parts.append(_wrapped(console, answer.detail, "  "))
+    if answer.warning:
+        parts.append(_wrapped(console, answer.warning, "  ! ", style="yellow"))
+    return parts
+
+
+def _closing(console: Console, result: Result, unprinted: list[str]) -> list[RenderableType]:
+    """What was dropped, and where the rest is."""
+    lines = []
+    if not result.sections and result.funnel:
+        steps = [
+            result.funnel[0],
+            *(after for before, after in pairwise(result.funnel) if after.games != before.games),
+        ]
+        lines.append("Kept: " + " > ".join(f"{step} {games:,}" for step, games in steps))
+    if minor := outline.by_variant(result)[1:]:
+        lines.append(
+            "Also studied: "
+            + ", ".join(outline.variant_name(studies[0]) or "contests" for studies in minor)
+            + "."
+        )
+    if result.sections:
+        more = ["findings"]
+        if warnings := len(all_warnings(result)):
+            more.append(f"warnings ({warnings})")
+        if result.skipped:
+            more.append(f"skipped ({len(result.skipped)})")
+        lines.append(f"In full: the page (-o FILE.html), or --table {', '.join(more)}.")
+    elif result.answers:
+        names = ", ".join(["findings", *unprinted[:_MOST_TABLES_NAMED]])
+        lines.append(f"In full: --table {names}{', ...' if unprinted[_MOST_TABLES_NAMED:] else '.'}")
+    return ["", *(_wrapped(console, line, style="dim") for line in lines)] if lines else []
+
+
+def _sentences(console: Console, bullet: str, sentences: list[str]) -> list[Text]:
+    return [_wrapped(console, sentence, f"{bullet} ") for sentence in sentences]
+
+
+def _wrapped(console: Console, text: str, opening: str = "", style: str = "") -> Text:
+    indent = " " * len(opening)
+    lines = textwrap.fill(
+        text, console.width, initial_indent=opening, subsequent_indent=indent, break_on_hyphens=False
+    )
+    return Text(printable(lines), style=style)
+
+
+def _table(shown: ShownTable) -> Group:
+    parts = [
+        Text(printable(shown.view.title), style="bold"),
+        text_table(shown.headings, shown.numeric, shown.rows),
+    ]
     if shown.hidden_rows:
-        console.print(Text(f"... and {shown.hidden_rows:,} more rows; --table {shown.name} prints them all."))
+        parts.append(Text(f"... and {shown.hidden_rows:,} more rows; --table {shown.name} prints them all."))
+    return Group(*parts)
 
 
 def text_table(headings: list[str], numeric: list[bool], rows: list[list[str]]) -> Table:

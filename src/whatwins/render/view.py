@@ -1,6 +1,6 @@
 """What a study's view declares: how its tables are shown, and its charts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,6 +14,8 @@ from whatwins.games.schema import CONTEST
 from whatwins.result import Result
 
 Spec = dict[str, Any]
+
+_STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piece values"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class TableView:
     """Columns that a table lacks, or that are empty, are left out; with none listed, all are shown.
 
     `--format table` prints the first `terminal_rows` rows, and they must fit 80 characters.
-    A table that only feeds a chart is not `on_page`.
+    A table that only feeds a chart is not `on_page`. `prepare` changes a table for people, before
+    anything else; CSV and JSON get it as it is.
     """
 
     title: str
@@ -73,6 +76,7 @@ class TableView:
     note: str = ""
     terminal_rows: int = 0
     on_page: bool = True
+    prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
 
 @dataclass(frozen=True)
@@ -124,18 +128,19 @@ def charts_of(result: Result) -> Iterator[Chart]:
 
 def shown_table(result: Result, name: str, most_rows: int | None = None) -> ShownTable:
     table, view = result.tables[name], table_view(result, name)
-    columns = [
-        column
-        for column in view.columns or map(Column, table.columns)
-        if column.name in table and any(cell_text(value) for value in table[column.name].array)
-    ]
+    if view.prepare:
+        table = view.prepare(table)
     head = table.iloc[:most_rows]
+    cells = [
+        (column, column.cells(head)) for column in view.columns or map(Column, table) if column.name in table
+    ]
+    filled = [(column, texts) for column, texts in cells if any(texts)]
     return ShownTable(
         name,
         view,
-        columns,
-        [pd.api.types.is_numeric_dtype(table[column.name]) for column in columns],
-        [list(row) for row in zip(*(column.cells(head) for column in columns), strict=True)],
+        [column for column, _ in filled],
+        [pd.api.types.is_numeric_dtype(table[column.name]) for column, _ in filled],
+        [list(row) for row in zip(*(texts for _, texts in filled), strict=True)],
         len(table) - len(head),
     )
 
@@ -163,7 +168,6 @@ def section_name(section: Result) -> str:
     return "-".join(filter(None, (section.settings.get("variant"), section.study)))
 
 
-def headlines(report: Result, section: Result) -> list[str]:
-    """What a report opens with: the first findings of its main variant, and one for each study of others."""
-    is_main = section.settings.get("variant") == report.sections[0].settings.get("variant")
-    return section.findings[: 4 if is_main else 1]
+def study_name(study: Result) -> str:
+    """A word or two, for a page's navigation."""
+    return _STUDY_NAMES.get(study.study, study.study.capitalize())

@@ -1,4 +1,5 @@
-// Draws boards, and lets the reader walk the opening tree. Text is only ever set as text.
+// Draws boards, and lets the reader walk the opening tree and step through quick wins.
+// Text is only ever set as text.
 
 const GLYPHS = { k: "♚", q: "♛", r: "♜", b: "♝", n: "♞", p: "♟\uFE0E" };
 
@@ -34,40 +35,90 @@ function signed(elo) {
   return elo === null ? "" : Math.round(elo).toLocaleString("en", { signDisplay: "exceptZero" });
 }
 
+function element(tag, textContent, className = "") {
+  return Object.assign(document.createElement(tag), { textContent, className });
+}
+
+const TREE_CELLS = {
+  games: (node) => (node.move_games ?? node.games).toLocaleString("en"),
+  elo: (node) => signed(node.elo),
+  interval: (node) => (node.elo_lower === null ? "" : `${signed(node.elo_lower)} to ${signed(node.elo_upper)}`),
+  player: (node) => node.player_moves?.toLocaleString("en") ?? "",
+  minimax: (node) => signed(node.minimax_elo),
+};
+
 function walkTree(figure) {
   const nodes = JSON.parse(figure.querySelector("script").textContent);
-  const byLine = new Map(nodes.map((node) => [node.line, node]));
-  const parentOf = (node) => node.line && byLine.get(node.line.split(" ").slice(0, -1).join(" "));
+  const children = new Map(nodes.map((node) => [node.line, []]));
+  const start = nodes.reduce((shortest, node) => (node.line.length < shortest.line.length ? node : shortest));
+  for (const node of nodes.filter((node) => node !== start)) {
+    children.get(node.line.split(" ").slice(0, -1).join(" "))?.push(node);
+  }
+  // A position that several orders of moves reach keeps its continuations under one of them.
+  const movesFrom = (node) => children.get(node.transposes_to ?? node.line) ?? [];
+  const columns = [...figure.querySelectorAll("[data-shows]")].map((heading) => TREE_CELLS[heading.dataset.shows]);
 
-  function button(node, label) {
-    const made = Object.assign(document.createElement("button"), { textContent: label });
-    made.addEventListener("click", () => show(node));
+  function button(path, label) {
+    const made = element("button", label);
+    made.addEventListener("click", () => {
+      show(path);
+      // A shorter list of moves would otherwise leave the reader below the board.
+      if (figure.getBoundingClientRect().top < 0) figure.querySelector(".beside").scrollIntoView();
+    });
     return made;
   }
 
-  function show(position) {
-    const path = [];
-    for (let node = position; node; node = parentOf(node)) {
-      path.unshift(button(node, parentOf(node) ? node.san : "Start"));
-    }
-    figure.querySelector("nav").replaceChildren(...path);
+  function addMove(row, path) {
+    const node = path.at(-1);
+    const first = row.insertCell();
+    first.append(button(path, `${node.san}${node.best ? " ★" : ""}${movesFrom(node).length ? " ›" : ""}`));
+    const others = node.games - (node.move_games ?? node.games);
+    const notes = [node.opening !== path.at(-2).opening && node.opening, others > 0 && `+${others.toLocaleString("en")} by other orders`];
+    if (notes.some(Boolean)) first.append(element("span", notes.filter(Boolean).join("; "), "note"));
+    row.append(...columns.map((text) => element("td", text(node), "number")));
+  }
+
+  function show(path) {
+    const position = path.at(-1);
+    figure.querySelector("nav").replaceChildren(...path.map((node, ply) => button(path.slice(0, ply + 1), ply ? node.san : "Start")));
+    figure.querySelector(".opening").textContent = path.findLast((node) => node.opening)?.opening ?? "";
     drawBoard(figure.querySelector(".board"), position.fen, position.move);
     const moves = figure.querySelector("tbody");
     moves.replaceChildren();
-    for (const node of nodes.filter((node) => parentOf(node) === position)) {
-      const row = moves.insertRow();
-      row.insertCell().append(button(node, node.san + (node.best ? " ★" : "")));
-      const interval = node.elo_lower === null ? "" : `${signed(node.elo_lower)} to ${signed(node.elo_upper)}`;
-      for (const textContent of [node.games.toLocaleString("en"), signed(node.elo), interval, signed(node.minimax_elo)]) {
-        Object.assign(row.insertCell(), { className: "number", textContent });
-      }
-    }
+    for (const node of movesFrom(position)) addMove(moves.insertRow(), [...path, node]);
     figure.querySelector("table").hidden = moves.rows.length === 0;
     figure.querySelector(".end").hidden = moves.rows.length > 0;
   }
 
-  show(nodes.find((node) => !parentOf(node)));
+  show([start]);
 }
 
-for (const board of document.querySelectorAll(".board[data-fen]")) drawBoard(board, board.dataset.fen, board.dataset.move);
+// `fens` has the position after each half-move. The board opens on the last.
+function stepThrough(figure) {
+  const win = JSON.parse(figure.querySelector("script").textContent);
+  const moves = win.line.split(" ");
+  const fens = (typeof win.fens === "string" ? win.fens.split("|") : win.fens)?.slice(-moves.length) ?? [win.fen];
+  const words = win.san.split(" ");
+  const isMove = (word) => !/^\d+\.+$/.test(word);
+  let shown;
+
+  function show(ply) {
+    shown = Math.max(0, Math.min(ply, fens.length - 1));
+    const played = moves.length - fens.length + shown;
+    drawBoard(figure.querySelector(".board"), fens[shown], moves[played]);
+    let count = 0;
+    const line = words.flatMap((word) => [isMove(word) && count++ === played ? element("mark", word) : word, " "]);
+    figure.querySelector(".line").replaceChildren(...line);
+    for (const button of figure.querySelectorAll("button")) {
+      button.disabled = shown === (["start", "back"].includes(button.dataset.step) ? 0 : fens.length - 1);
+    }
+  }
+
+  figure.querySelector(".steps").addEventListener("click", ({ target }) => {
+    show({ start: 0, back: shown - 1, on: shown + 1, end: Infinity }[target.dataset.step] ?? shown);
+  });
+  show(Infinity);
+}
+
 for (const tree of document.querySelectorAll(".tree")) walkTree(tree);
+for (const win of document.querySelectorAll(".quick-win")) stepThrough(win);

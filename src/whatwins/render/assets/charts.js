@@ -1,42 +1,115 @@
-// Draws each chart from the specification that follows it.
+// Draws each chart from the specification that follows it, at the width that it has, once it is unfolded.
 
-const AXIS_ROOM = 130;
-const NARROWEST_PANEL = 150;
+const CONFIG = JSON.parse(document.getElementById("chart-config").textContent);
+const LETTER = 6.4; // pixels, at the size of the charts' labels
+const LEAD_HEIGHT = 150;
+const REACH = 44; // how far from a mark a pointer may be, in pixels
 
-// On a narrow screen panels shrink and stack, so that their text keeps its size.
-function fitToScreen(spec, room) {
-  if (typeof spec.width === "number") {
-    spec.width = Math.min(spec.width, Math.max(room - AXIS_ROOM, NARROWEST_PANEL));
+const drawn = new Map(); // how each chart was last drawn
+const tooltip = document.getElementById("vg-tooltip-element");
+
+function wrapped(text, letters) {
+  const lines = [];
+  for (const word of text.split(" ")) {
+    if (lines.length && lines.at(-1).length + word.length < letters) lines.push(`${lines.pop()} ${word}`);
+    else lines.push(word);
   }
-  if (spec.hconcat) {
-    spec.vconcat = spec.hconcat;
-    delete spec.hconcat;
-  }
-  if (spec.columns) spec.columns = 1;
-  for (const panel of [spec.spec, spec.layer, spec.vconcat, spec.concat].flat()) {
-    if (panel) fitToScreen(panel, room);
-  }
+  return lines;
 }
 
-async function drawCharts() {
-  for (const chart of document.querySelectorAll(".chart")) {
-    const spec = JSON.parse(chart.nextElementSibling.textContent);
-    const room = chart.clientWidth;
-    if (room < 600) {
-      fitToScreen(spec, room);
-      spec.config.legend.columns = 2;
-      spec.config.axis.titleFontSize = 11;
-      spec.config.axisX.labelOverlap = true;
-      if (spec.mark || spec.layer) Object.assign(spec, { width: room - 10, autosize: "fit-x" });
-    }
-    await vegaEmbed(chart, spec, { actions: false, renderer: "svg" }).catch((error) => {
-      chart.textContent = "This chart could not be drawn.";
-      console.error(error);
-    });
-    // A report can have hundreds of charts: let the reader scroll meanwhile.
-    await new Promise((resume) => setTimeout(resume));
-  }
-  document.body.dataset.drawn = "";
+function encodings(spec) {
+  return [spec.encoding ?? {}, ...(spec.layer ?? []).flatMap(encodings)];
 }
 
-drawCharts();
+function hasRows(spec) {
+  return encodings(spec).some(({ y }) => y?.type === "nominal");
+}
+
+// Text keeps its size on a narrow screen, so titles wrap and legends take more rows.
+function fitted(spec, width, leads) {
+  const channels = encodings(spec);
+  const room = width - (hasRows(spec) ? 110 : 40); // beside the labels of the y axis
+  const names = channels.flatMap(({ color }) => color?.scale?.domain ?? []);
+  const longest = Math.max(1, ...names.map((name) => String(name).length));
+  for (const { x, y } of channels) {
+    if (x?.title) x.title = wrapped(x.title, room / LETTER);
+    if (y?.title) y.title = wrapped(y.title, (width - 20) / LETTER);
+    if (y?.axis?.labelLimit) y.axis.labelLimit = Math.min(y.axis.labelLimit, width - 20);
+  }
+  const legend = { ...CONFIG.legend, labelLimit: room - 20, columns: Math.max(1, Math.floor(room / (longest * LETTER + 30))) };
+  const height = leads && !hasRows(spec) ? Math.min(spec.height, LEAD_HEIGHT) : spec.height;
+  return { ...spec, width, height, autosize: { type: "fit-x", contains: "padding" }, config: { ...CONFIG, legend } };
+}
+
+async function draw(chart) {
+  const width = chart.clientWidth;
+  if (chart.closest("details:not([open])") || !width || drawn.get(chart)?.width === width) return;
+  drawn.get(chart)?.view?.finalize();
+  const spec = fitted(JSON.parse(chart.nextElementSibling.textContent), width, chart.closest(".lead"));
+  try {
+    const { view } = await vegaEmbed(chart, spec, { actions: false, tooltip: false, renderer: "svg" });
+    drawn.set(chart, { width, hasRows: hasRows(spec), view: view.tooltip(() => {}) });
+  } catch (error) {
+    drawn.set(chart, { width });
+    chart.textContent = "This chart could not be drawn.";
+    console.error(error);
+  }
+  await new Promise((resume) => setTimeout(resume)); // let the reader scroll meanwhile
+}
+
+let queue = Promise.resolve();
+
+// The body has `data-drawn` whenever nothing is left to draw.
+function drawAll() {
+  delete document.body.dataset.drawn;
+  const turn = (queue = queue.then(async () => {
+    for (const chart of document.querySelectorAll(".chart")) await draw(chart);
+    if (queue === turn) document.body.dataset.drawn = "";
+  }));
+}
+
+// The tooltip is that of the nearest mark, since a finger cannot hit a dot.
+function nearestMark(chart, { clientX, clientY }) {
+  let nearest = null;
+  let least = REACH;
+  const isRow = drawn.get(chart)?.hasRows;
+  for (const mark of chart.querySelectorAll(".role-mark > *")) {
+    if (!mark.__data__?.tooltip) continue;
+    const box = mark.getBoundingClientRect();
+    const across = Math.max(box.left - clientX, clientX - box.right, 0);
+    const down = Math.max(box.top - clientY, clientY - box.bottom, 0);
+    // Along a row of dots and intervals, any point of the row will do.
+    const distance = Math.hypot(isRow ? across / 12 : across, down);
+    if (distance <= least) [nearest, least] = [mark, distance];
+  }
+  return nearest;
+}
+
+function showTooltip(event) {
+  const chart = event.target.closest?.(".chart");
+  const mark = chart && nearestMark(chart, event);
+  document.querySelector(".chart .picked")?.classList.remove("picked");
+  tooltip.hidden = !mark;
+  if (!mark) return;
+  mark.classList.add("picked");
+  const table = document.createElement("table");
+  for (const texts of Object.entries(mark.__data__.tooltip).filter(([, value]) => value !== "")) {
+    const row = table.insertRow();
+    for (const text of texts) row.insertCell().textContent = text;
+  }
+  tooltip.replaceChildren(table);
+  const box = mark.getBoundingClientRect();
+  const left = Math.min(box.left + box.width / 2 - tooltip.offsetWidth / 2, document.documentElement.clientWidth - tooltip.offsetWidth - 8);
+  const above = box.top - tooltip.offsetHeight - 12;
+  tooltip.style.left = `${Math.max(left, 8) + scrollX}px`;
+  tooltip.style.top = `${(above > 48 ? above : box.bottom + 12) + scrollY}px`;
+}
+
+document.addEventListener("pointermove", (event) => event.pointerType === "mouse" && showTooltip(event));
+document.addEventListener("pointerup", showTooltip);
+document.addEventListener("toggle", drawAll, true);
+addEventListener("resize", () => {
+  tooltip.hidden = true;
+  drawAll();
+});
+drawAll();

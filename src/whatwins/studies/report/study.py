@@ -22,6 +22,7 @@ from whatwins.studies.momentum import study as momentum
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.openings import study as openings
 from whatwins.studies.pieces import study as pieces
+from whatwins.studies.shared.origin import origin_of, with_origin
 from whatwins.studies.summary import study as summary
 from whatwins.text import counted
 
@@ -64,11 +65,12 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         raise next(iter(reasons.values()))
 
     sections, skipped = [], []
+    origins = {one.variant: origin_of(one) for one in selections}
     work = [(one.variant, name, run) for one in selections for name, run in _studies(one, asked).items()]
     with progress("Studies", len(work)) as bar:
         for variant, name, run in work:
             try:
-                sections.append(run())
+                sections.append(with_origin(run(), origins[variant]))
             except DataError as reason:
                 skipped.append(f"{name.capitalize()}{f', {variant}' * (variant != CONTEST)}: {reason}")
             bar.advance()
@@ -78,7 +80,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
 
     games, read = sum(selection.games for selection in selections), database.store.games
     noun = "contest" if all(selection.is_contests for selection in selections) else "game"
-    return gather(
+    report = gather(
         Result(
             "report",
             f"What wins these {noun}s",
@@ -91,6 +93,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         ),
         sections,
     )
+    return with_origin(report, sections[0].origin)
 
 
 def gather(report: Result, sections: list[Result]) -> Result:

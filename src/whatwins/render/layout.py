@@ -1,0 +1,129 @@
+"""Where each answer, chart and table of a result stands on its page. None stands there twice."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from whatwins.render import outline
+from whatwins.render.view import (
+    Chart,
+    ShownTable,
+    charts_of,
+    section_name,
+    shown_table,
+    study_name,
+    table_view,
+)
+from whatwins.result import Answer, Result, json_rows
+
+MOST_ROWS = 200
+MOST_BOARDS = 4
+MOST_POSITIONS = 3_000
+
+_WORTH_A_PICTURE = 0.25  # in a report, less important answers have their charts folded
+_TREE_COLUMNS = (
+    *("line", "move", "san", "fen", "opening", "transposes_to", "games", "move_games", "player_moves"),
+    *("elo", "elo_lower", "elo_upper", "minimax_elo", "best"),
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """An answer with its evidence. One that opens the page links to its study's `section`."""
+
+    id: str
+    answer: Answer
+    charts: list[Chart]
+    tables: list[ShownTable] = field(default_factory=list)
+    section: "Section | None" = None
+
+
+@dataclass
+class Section:
+    """One study. `charts` and `tables` are those that no answer shows."""
+
+    id: str
+    name: str
+    study: Result
+    warnings: list[str]
+    charts: dict[str, Chart]
+    tables: dict[str, ShownTable]
+    blocks: list[Block] = field(default_factory=list)
+    led: list[Block] = field(default_factory=list)
+
+    @property
+    def tree(self) -> list[dict[str, Any]] | None:
+        tree = self.study.tables.get("tree")
+        if tree is None or len(tree) < 2:
+            return None
+        commonest = tree.nlargest(MOST_POSITIONS, "games").sort_index()
+        return json_rows(commonest.filter(_TREE_COLUMNS).round(1))
+
+    @property
+    def mates(self) -> list[dict[str, Any]] | None:
+        mates = self.study.tables.get("mates")
+        return None if mates is None else json_rows(mates.head(MOST_BOARDS))
+
+    @property
+    def settings(self) -> str:
+        given = {
+            name: value for name, value in self.study.settings.items() if name not in ("variant", "command")
+        }
+        return "; ".join(
+            f"{name} = {value}" for name, value in given.items() if value not in (None, (), [], {})
+        )
+
+
+@dataclass(frozen=True)
+class Page:
+    """`own` holds a report's own charts and tables. `minor` has each lesser variant's line and studies."""
+
+    warnings: list[str]
+    leads: list[Block]
+    own: Section | None
+    sections: list[Section]
+    minor: list[tuple[str, list[Section]]]
+
+
+def lay_out(result: Result) -> Page:
+    warnings = outline.general_warnings(result)
+    main, *others = ([_section(study, warnings) for study in group] for group in outline.by_variant(result))
+    own = _section(result, warnings) if result.sections else None
+    sections = {id(section.study): section for section in filter(None, [own, *main])}
+    leads = []
+    for study, answer in outline.leads(result):
+        section = sections[id(study)]
+        block = _block(section, answer, answer.charts[:1], ())
+        leads.append(replace(block, section=section))
+        section.led.append(block)
+    for section in [*sections.values(), *(section for group in others for section in group)]:
+        led = [block.answer for block in section.led]
+        for answer in section.study.answers:
+            if answer not in led:
+                drawn = not result.sections or outline.importance(answer) >= _WORTH_A_PICTURE
+                section.blocks.append(_block(section, answer, answer.charts if drawn else (), answer.tables))
+    minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
+    return Page(warnings, leads, own, main, minor)
+
+
+def _section(study: Result, said: list[str]) -> Section:
+    charts = {
+        chart.name: replace(chart, title=outline.chart_title(chart, study)) for chart in charts_of(study)
+    }
+    tables = {
+        name: shown_table(study, name, MOST_ROWS)
+        for name, rows in study.tables.items()
+        if len(rows) and table_view(study, name).on_page
+    }
+    return Section(
+        section_name(study), study_name(study), study, outline.loose_warnings(study, said), charts, tables
+    )
+
+
+def _block(section: Section, answer: Answer, charts: tuple[str, ...], tables: tuple[str, ...]) -> Block:
+    """Takes the named charts and tables out of the section's."""
+    return Block(
+        f"{section.id}-{section.study.answers.index(answer) + 1}",
+        answer,
+        [section.charts.pop(name) for name in charts if name in section.charts],
+        [section.tables.pop(name) for name in tables if name in section.tables],
+    )
