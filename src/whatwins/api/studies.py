@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.public import SourceName, options_of, public
-from whatwins.api.report import check_page_path
+from whatwins.api.report import check_page_path, publish
 from whatwins.api.running import Running, Seeded
 from whatwins.games.filters import Filters
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -26,6 +26,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
         options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, *columns),
     ) -> "Result":
         from whatwins.api.common import open_selection
+        from whatwins.studies.shared.origin import origin_of, with_origin
 
         page = getattr(settings, "output", None)
         if page is not None:
@@ -37,9 +38,8 @@ def study_function(name: str) -> Callable[..., "Result"]:
             headers_only=headers_only,
             contests=settings.takes_contests,
         ) as selection:
-            result = run_study(name, selection, settings)
-        if page is not None:
-            result.to_html(page)
+            result = with_origin(run_study(name, selection, settings), origin_of(selection))
+        publish(result, page, getattr(settings, "open", False))
         return result
 
     study.__name__, study.__doc__ = name, settings_type.__doc__
