@@ -47,8 +47,8 @@ async function draw(chart) {
   drawn.get(chart)?.view?.finalize();
   const spec = fitted(JSON.parse(chart.nextElementSibling.textContent), width, chart.closest(".lead"));
   try {
-    const { view } = await vegaEmbed(chart, spec, { actions: false, tooltip: false, renderer: "svg" });
-    drawn.set(chart, { width, hasRows: hasRows(spec), view: view.tooltip(() => {}) });
+    const { view } = await vegaEmbed(chart, spec, { actions: false, tooltip: () => {}, renderer: "svg" });
+    drawn.set(chart, { width, hasRows: hasRows(spec), view });
   } catch (error) {
     drawn.set(chart, { width });
     chart.textContent = "This chart could not be drawn.";
