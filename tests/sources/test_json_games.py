@@ -162,7 +162,7 @@ def test_real_lichess_fields_agree_with_the_pgn_beside_them(read_text, tmp_path)
     )
     from_pgn, from_fields = read(tmp_path / "games.pgn"), read_text(json.dumps(games))
     assert len(from_fields.games) == 1341
-    for column in from_pgn.games[0].keys() - {"event", "rated", "started_at"}:
+    for column in from_pgn.games[0].keys() - {"event", "rated", "started_at", "eco"}:
         assert from_fields.column(column) == from_pgn.column(column), column
     assert [time.replace(microsecond=0) for time in from_fields.column("started_at")] == from_pgn.column(
         "started_at"

@@ -78,6 +78,6 @@ def _resolved(origin: Origin) -> list[Source]:
 
 def _open_whole(path: str | PathLike[str]) -> Store:
     store = Store.open(path)
-    if missing := [part.path for part in store.parts if not part.path.is_file()]:
-        raise DataError(f"The store {path} lacks {missing[0]}. Copy the whole folder, or import afresh.")
+    for part in store.parts:
+        part.verify(contents=False)
     return store

@@ -13,13 +13,15 @@ import pyarrow as pa
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
 from whatwins.games.store.manifest import Part, Store
 from whatwins.workers import Workers
 
 DEFAULT_MEMORY = "2GB"
 SMALLEST_MEMORY = 500_000_000
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
+
+_READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -52,21 +54,37 @@ class GamesView:
     def with_layer(self, layer: str, **lookups: pa.Table) -> "GamesView":
         return replace(self, layers=(*self.layers, layer), lookups={**self.lookups, **lookups})
 
-    def create(self, connection: duckdb.DuckDBPyConnection, name: str, parts: Iterable[Part]) -> None:
+    def create(
+        self, connection: duckdb.DuckDBPyConnection, name: str, parts: Iterable[Part], *, verify: bool = True
+    ) -> None:
+        """DuckDB checks no checksums, so the parts are read once for that unless `verify` is false."""
         for lookup, table in self.lookups.items():
             connection.register(lookup, table)
-        # DuckDB reads *, ? and [ in a path as a pattern.
-        paths = [re.sub(r"[*?[]", r"[\g<0>]", str(part.path)).replace("'", "''") for part in parts]
-        if paths:
-            stored = "read_parquet(['{}'], hive_partitioning = false)".format("', '".join(paths))
-        else:
-            stored = "no_games"
-            connection.register(stored, GAME_SCHEMA.empty_table())
+        parts = list(parts)
+        for part in parts:
+            part.verify(contents=verify)
+        stored = _reading_of(parts)
+        if "no_games" in stored:
+            connection.register("no_games", GAME_SCHEMA.empty_table())
         ids = ", ".join(f"{player_id('site', side)} AS {side}_id" for side in ("white", "black"))
         sql = f"SELECT *, {ids} FROM {stored}"
         for layer in self.layers:
             sql = f"WITH below AS ({sql}) {layer}"
         connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}")
+
+
+def _reading_of(parts: list[Part]) -> str:
+    """SQL for the games in these parts, where those of an earlier format take their nulls from `no_games`."""
+    scans = []
+    formats = sorted({part.format for part in parts})
+    for format in formats:
+        # DuckDB reads *, ? and [ in a path as a pattern.
+        paths = [re.sub(r"[*?[]", r"[\g<0>]", str(part.path)) for part in parts if part.format == format]
+        listed = "', '".join(path.replace("'", "''") for path in paths)
+        scans.append(f"FROM read_parquet(['{listed}'], hive_partitioning = false)")
+    if FORMAT_VERSION not in formats:
+        scans.append("FROM no_games")
+    return f"({' UNION ALL BY NAME '.join(scans)})"
 
 
 def connect(threads: int, **settings: str) -> duckdb.DuckDBPyConnection:
@@ -100,7 +118,16 @@ class Database:
         self.connection = connect(
             self.workers.jobs, memory_limit=f"{self.memory_bytes * 2 // 5}B", temp_directory=self._spill.name
         )
-        self.view.create(self.connection, "games", store.parts)
+        # A study of one week should not read the whole store for its checksums: see `query`.
+        try:
+            self.view.create(self.connection, "games", store.parts, verify=False)
+        except duckdb.Error:
+            self.verify()
+            raise
+
+    def verify(self) -> None:
+        """Raises DataError if a part is damaged."""
+        list(self.workers.map_locally(Part.verify, self.store.parts))
 
     @cached_property
     def view(self) -> GamesView:
@@ -117,6 +144,8 @@ class Database:
         )
 
     def query(self, sql: str, parameters: Parameters = None) -> pa.Table:
+        if _READS_ALL_GAMES.search(sql):
+            self.verify()
         return run_query(self.connection, sql, parameters)
 
     def player_ids(self, players: Sequence[tuple[str, str]]) -> list[int]:

@@ -11,14 +11,21 @@ import pyarrow as pa
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.database import Database
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.readings import unpack_clocks, unpack_evaluations
+from whatwins.games.schema import FORMAT_1_COLUMNS, GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.uci import uci_column
 
 Outcome = TypeVar("Outcome")
 
 _ROWS_PER_BATCH = 20_000
 
-_AS_GIVEN = """SELECT *,
+_UNPACKERS = {
+    "moves": (uci_column, "VARCHAR"),
+    "clocks": (unpack_clocks, "DOUBLE[]"),
+    "evaluations": (unpack_evaluations, "INTEGER[]"),
+}
+_OF_CHESSCOM = ("white_rating_after", "black_rating_after", "ratings_estimated")
+_AS_GIVEN = """SELECT *, site = 'chesscom' AS ratings_estimated,
     if(site = 'chesscom', white_rating, NULL) AS white_rating_after,
     if(site = 'chesscom', black_rating, NULL) AS black_rating_after FROM below"""
 
@@ -34,15 +41,21 @@ def check_syntax(query: str) -> None:
 def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
     """The columns and rows of a user's query. The view `games` is theirs from here on."""
     has_contests = any(part.variant == "contest" for part in database.store.parts)
-    columns = [name for name in GAME_SCHEMA.names if name != "key" and (name != "contest" or has_contests)]
-    shown = ["uci_text(moves) AS moves" if name == "moves" else name for name in columns]
+    released = [name for name in FORMAT_1_COLUMNS if name != "contest" or has_contests]
+    added = GAME_SCHEMA.names[len(FORMAT_1_COLUMNS) :]
+    shown = [
+        f"unpack_{name}({name}) AS {name}" if name in _UNPACKERS else name
+        for name in (*released, *_OF_CHESSCOM, *added)
+        if name not in OWN_COLUMNS
+    ]
     view = replace(database.view, layers=(_AS_GIVEN, *database.view.layers)).with_layer(
-        f"SELECT {', '.join(shown)}, white_rating_after, black_rating_after, "
-        "site = 'chesscom' AS ratings_estimated FROM below"
+        f"SELECT {', '.join(shown)} FROM below"
     )
     connection = database.connection
+    database.verify()
     with _plain_errors():
-        connection.create_function("uci_text", uci_column, ["BLOB"], "VARCHAR", type="arrow")  # type: ignore
+        for name, (unpack, kind) in _UNPACKERS.items():
+            connection.create_function(f"unpack_{name}", unpack, ["BLOB"], kind, type="arrow")  # type: ignore
         connection.execute("SET python_enable_replacements = false")
         view.create(connection, "games", database.store.parts)
     with ThreadPoolExecutor(1) as thread:

@@ -2,10 +2,28 @@
 
 import pyarrow as pa
 
+FORMAT_VERSION = 2
 CONTEST = "contest"  # the variant of rows that are not chess
 SITES = ("lichess", "chesscom", "other")
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
 TERMINATIONS = ("normal", "time-forfeit", "abandoned", "other")
+
+_ADDED_IN_FORMAT_2 = [
+    ("clocks", pa.binary()),  # packed: see readings.py
+    ("evaluations", pa.binary()),
+    ("white_berserk", pa.bool_()),
+    ("black_berserk", pa.bool_()),
+    ("eco", pa.string()),
+    ("opening", pa.string()),
+    ("duration", pa.float32()),  # seconds, by the clocks
+    ("white_opening_seconds", pa.float32()),  # used on the first 15 moves
+    ("black_opening_seconds", pa.float32()),
+    ("format", pa.int8()),  # that of the release which read the game; null for format 1
+    # These three are null for a game with an id. They tell the copies of any other from its look-alikes.
+    ("other_tags", pa.binary()),  # its tags or cells as written, in the form [Name "value"]
+    ("cut_short", pa.bool_()),  # whether its text stops without a result
+    ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
+]
 
 # Batches may hold any text column dictionary-encoded; readers of the store see plain strings.
 GAME_SCHEMA = pa.schema(
@@ -39,5 +57,22 @@ GAME_SCHEMA = pa.schema(
         ("plies", pa.int16()),
         ("move_error", pa.string()),
         ("contest", pa.string()),  # JSON: what a row of a contest table has besides; null for chess
+        *_ADDED_IN_FORMAT_2,
     ]
 )
+FORMAT_1_COLUMNS = GAME_SCHEMA.names[: -len(_ADDED_IN_FORMAT_2)]
+# `--headers-only` leaves these out.
+MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations")
+# Users never see these.
+OWN_COLUMNS = ("key", "format", "other_tags", "cut_short", "unread_moves")
+
+
+def conformed(games: pa.Table) -> pa.Table:
+    """In `GAME_SCHEMA`, with nulls for the columns that the games lack."""
+    if games.schema == GAME_SCHEMA:
+        return games
+    given = set(games.column_names)
+    columns = [
+        games[one.name] if one.name in given else pa.nulls(len(games), one.type) for one in GAME_SCHEMA
+    ]
+    return pa.table(columns, schema=GAME_SCHEMA)

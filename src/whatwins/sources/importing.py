@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, MOVE_COLUMNS, conformed
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
 from whatwins.games.store.writer import commit
@@ -85,6 +85,7 @@ def _sort_out(
         record.fingerprint: record
         for record in store.sources
         if record.finished
+        and record.format == FORMAT_VERSION
         and record.headers_only <= options.headers_only
         and (not record.limited or (options.max_games is not None and options.max_games <= record.games))
     }
@@ -122,7 +123,7 @@ def _import_here(
     records = []
     with _committing(folder, workers) as pending:
         for source in sources:
-            reading = _Reading(source, options)
+            reading = Reading(source, options)
             for batch in _batches(source, options, workers, on_failure=partial(pending.salvage, reading)):
                 games = reading.take(batch)
                 pending.add(games, reading)
@@ -143,7 +144,7 @@ def _batches(
         raise
 
 
-class _Reading:
+class Reading:
     """What has been seen of one source so far."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -151,6 +152,7 @@ class _Reading:
         self.games = self.damaged = self.skipped = 0
         self.damage: list[Damage] = []
         self.warnings: dict[str, None] = {}
+        self.receipt: dict[tuple[str, str, str], None] = {}
         self.players = OwnerTally()
 
     def take(self, batch: Batch) -> pa.Table:
@@ -159,6 +161,7 @@ class _Reading:
         self.games += len(games)
         self.players.add(games)
         self.warnings |= dict.fromkeys(batch.warnings)
+        self.receipt |= dict.fromkeys(batch.receipt)
         for problem in batch.problems:
             self.skipped += problem.skipped
             self.damaged += not problem.skipped
@@ -180,18 +183,13 @@ class _Reading:
             skipped=self.skipped,
             damage=tuple(self.damage),
             warnings=tuple(self.warnings),
+            receipt=tuple(self.receipt),
         )
 
 
 def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
-    games = games.select(GAME_SCHEMA.names).cast(GAME_SCHEMA)
-    if options.headers_only:
-        for name in ("moves", "plies", "move_error", "ended_on_board"):
-            field = GAME_SCHEMA.field(name)
-            games = games.set_column(
-                GAME_SCHEMA.get_field_index(name), field, pa.nulls(len(games), field.type)
-            )
-    return games
+    games = conformed(games)
+    return conformed(games.drop_columns(MOVE_COLUMNS)) if options.headers_only else games
 
 
 class _Pending:
@@ -204,7 +202,7 @@ class _Pending:
         self._games = self._bytes = 0
         self._running: Future[None] | None = None
 
-    def add(self, games: pa.Table, reading: _Reading | None = None) -> None:
+    def add(self, games: pa.Table, reading: Reading | None = None) -> None:
         for start in range(0, len(games), GAMES_PER_COMMIT):
             piece = games.slice(start, GAMES_PER_COMMIT)
             self._tables.append(piece)
@@ -218,7 +216,7 @@ class _Pending:
                 self.records += [reading.record(finished=False)] if reading else []
                 self.flush()
 
-    def salvage(self, reading: _Reading) -> None:
+    def salvage(self, reading: Reading) -> None:
         """Keep what was read before a source failed, so that the next run need not read it again."""
         self.records += [reading.record(finished=False)] if reading.games else []
         self.flush()

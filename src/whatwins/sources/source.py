@@ -13,6 +13,8 @@ from whatwins.workers import Workers
 class ReadOptions:
     headers_only: bool = False
     max_games: int | None = None
+    memory_bytes: int = 2_000_000_000
+    column_roles: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,13 @@ class Problem:
 
 @dataclass(frozen=True)
 class Batch:
-    """Games in `GAME_SCHEMA`. `bytes_read` is this batch's share of the source's `size`."""
+    """Games in some or all columns of `GAME_SCHEMA`. `bytes_read` is their share of the source's `size`."""
 
     games: pa.Table
     bytes_read: int = 0
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    receipt: list[tuple[str, str, str]] = field(default_factory=list)  # table, column and role
 
 
 class Source(Protocol):

@@ -12,8 +12,20 @@ from whatwins.games.store.manifest import Part
 _DETAILS = [
     *("white_rating", "black_rating", "white_rating_change", "black_rating_change"),
     *("white_title", "black_title", "event", "rated", "time_control", "termination"),
+    *("white_berserk", "black_berserk", "eco", "opening"),
 ]
-MERIT_COLUMNS = ["key", "score", "plies", "move_error", "time_known", "started_at", *_DETAILS]
+_READINGS = ["clocks", "evaluations"]
+MERIT_COLUMNS = [
+    "key",
+    "score",
+    "plies",
+    "move_error",
+    "time_known",
+    "started_at",
+    "format",
+    *_READINGS,
+    *_DETAILS,
+]
 
 # Sources date one game differently: by local day or UTC, by its start or its end.
 _DATE_SLACK = timedelta(days=2)
@@ -35,7 +47,7 @@ def best_copies(games: pa.Table) -> np.ndarray:
 
 
 def _merits(games: pa.Table) -> list[np.ndarray]:
-    """What makes a copy better, weightiest first. The last prefers the more precise of two times."""
+    """What makes a copy better, weightiest first. Of two times the later is the more precise."""
     plies = games["plies"].fill_null(-1).to_numpy()
     return [
         games["score"].is_valid().to_numpy(),
@@ -43,8 +55,10 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
         games["time_known"].fill_null(False).to_numpy(),
         plies,
         games["move_error"].is_null().to_numpy(),
+        *(games[name].is_valid().to_numpy() for name in _READINGS),
         np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
         pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
+        games["format"].is_valid().to_numpy(),
     ]
 
 
@@ -65,7 +79,7 @@ class KeySet:
         return found
 
     def meets(self, part: Part) -> bool:
-        return bool(self.holds(part.read(["key"])["key"].to_numpy()).any())
+        return bool(self.holds(part.keys()).any())
 
     def _slots(self, keys: np.ndarray) -> np.ndarray:
         mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

@@ -1,20 +1,22 @@
 """A store as readers see it: Parquet parts, and the manifest that says which of them count."""
 
 import json
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whatwins.errors import DataError
-from whatwins.games.store.records import SourceRecord, warnings_about
+from whatwins.games.schema import FORMAT_1_COLUMNS, FORMAT_VERSION, GAME_SCHEMA, conformed
+from whatwins.games.store.records import SourceRecord, first_few, warnings_about
 
-FORMAT_VERSION = 1
 MANIFEST = "whatwins-store.json"
 PARTS = "parts"
 
@@ -24,6 +26,8 @@ class Part:
     """One Parquet file of `GAME_SCHEMA`, which never changes. Its games are all dated or all undated.
 
     `reach` is the latest that a game can really have started, given that some dates are partial.
+    `sources` names those whose games may be here; none stands for any. A part of format 1 lacks the later
+    columns, and has no `size` and `checksum` (CRC-32) until an import takes them.
     """
 
     path: Path
@@ -33,6 +37,10 @@ class Part:
     earliest: datetime | None
     latest: datetime | None
     reach: datetime | None
+    format: int = FORMAT_VERSION
+    size: int | None = field(default=None, compare=False)
+    checksum: int | None = field(default=None, compare=False)
+    sources: tuple[str, ...] = field(default=(), compare=False)
 
     def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
         """Whether a game here may have started within these bounds, which are inclusive and in UTC."""
@@ -43,16 +51,64 @@ class Part:
     @cached_property
     def as_json(self) -> dict[str, Any]:
         times = {"earliest": self.earliest, "latest": self.latest, "reach": self.reach}
-        return {"path": self.path.name, "site": self.site, "variant": self.variant, "games": self.games} | {
-            name: time and str(time) for name, time in times.items()
-        }
+        described = {one.name: getattr(self, one.name) for one in fields(self)}
+        return (
+            described | {"path": self.path.name} | {name: time and str(time) for name, time in times.items()}
+        )
 
     def read(self, columns: list[str] | None = None) -> pa.Table:
+        self.verify()
+        with pq.ParquetFile(self.path) as file:
+            games = file.read(columns, use_threads=False)
+        if self.format == FORMAT_VERSION:
+            return games
+        return conformed(games).select(columns or GAME_SCHEMA.names)
+
+    def keys(self) -> np.ndarray:
+        return self.read(["key"])["key"].to_numpy()
+
+    def verify(self, *, contents: bool = True) -> None:
+        if fault := self.fault(contents=contents):
+            sources = first_few(list(self.sources), len(self.sources), ", ") or "its sources"
+            raise DataError(
+                f"{self.path}, a part of the store, {fault}. "
+                f"To repair the store, import {sources} into it again, or restore that file."
+            )
+
+    def fault(self, *, contents: bool = True) -> str | None:
+        """What is wrong with the file, as in "is empty". Looking at its `contents` reads all of it."""
         try:
-            with pq.ParquetFile(self.path) as file:
-                return file.read(columns, use_threads=False)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise DataError(f"Cannot read {self.path}, a part of the store: {error}") from None
+            status = self.path.stat()
+            if not status.st_size:
+                return "is empty"
+            is_whole = self.size in (None, status.st_size)
+            if is_whole and contents:
+                is_whole = _is_intact(self, self.checksum, status.st_mtime_ns, status.st_ctime_ns)
+        except FileNotFoundError:
+            return "is missing"
+        except OSError as error:
+            raise DataError(f"Cannot read {self.path}, a part of the store: {error.strerror}.") from None
+        return None if is_whole else "is damaged"
+
+
+@lru_cache(maxsize=100_000)
+def _is_intact(part: Part, checksum: int | None, *times_of_change: int) -> bool:
+    with part.path.open("rb") as file:
+        if checksum is not None:
+            return checksum_of(file) == checksum
+        try:
+            games = pq.ParquetFile(file).read(use_threads=False)
+            games.validate(full=True)
+        except (OSError, ValueError, pa.ArrowException):
+            return False
+    return len(games) == part.games and games.column_names == FORMAT_1_COLUMNS
+
+
+def checksum_of(file: BinaryIO) -> int:
+    checksum = 0
+    while piece := file.read(1 << 18):
+        checksum = zlib.crc32(piece, checksum)
+    return checksum
 
 
 @dataclass(frozen=True)
@@ -79,7 +135,10 @@ class Store:
                 )
             return cls(
                 folder,
-                tuple(_part_from_json(str(folder), **part) for part in manifest["parts"]),
+                tuple(
+                    _part_from_json(str(folder), **part | {"sources": tuple(part.get("sources", ()))})
+                    for part in manifest["parts"]
+                ),
                 tuple(SourceRecord.from_json(source) for source in manifest["sources"]),
                 manifest["retired"],
             )
@@ -125,6 +184,7 @@ def is_store(path: str | PathLike[str]) -> bool:
 
 # Every commit reads the manifest under the lock, and the whole Lichess database has 30,000 parts.
 @lru_cache(maxsize=100_000)
-def _part_from_json(folder: str, path: str, site: str, variant: str, games: int, **times: Any) -> Part:
-    parsed = {name: text and datetime.fromisoformat(text) for name, text in times.items()}
-    return Part(Path(folder, PARTS, Path(path).name), site, variant, games, **parsed)
+def _part_from_json(folder: str, path: str, format: int = 1, **described: Any) -> Part:
+    for name in ("earliest", "latest", "reach"):
+        described[name] = described[name] and datetime.fromisoformat(described[name])
+    return Part(Path(folder, PARTS, Path(path).name), format=format, **described)

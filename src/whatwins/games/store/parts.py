@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import cast
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.games.store.manifest import Part
+from whatwins.games.store.manifest import Part, checksum_of
 
 # A file costs milliseconds in every query, so months share one until it has this many games.
 GAMES_WORTH_A_FILE = 50_000
@@ -23,8 +24,13 @@ PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
 # The other columns have few values, and get dictionaries.
 _ENCODINGS = {
-    **dict.fromkeys(["key", "started_at", "white_rating", "black_rating", "plies"], "BYTE_STREAM_SPLIT"),
-    **dict.fromkeys(["game_id", "white", "black", "moves"], "DELTA_LENGTH_BYTE_ARRAY"),
+    # DuckDB 1.5 cannot read integers in BYTE_STREAM_SPLIT, which would be a little smaller.
+    **dict.fromkeys(["key", "white_rating", "black_rating", "plies", "duration"], "PLAIN"),
+    "started_at": "DELTA_BINARY_PACKED",
+    **dict.fromkeys(
+        ["game_id", "white", "black", "moves", "clocks", "evaluations"], "DELTA_LENGTH_BYTE_ARRAY"
+    ),
+    **dict.fromkeys(["other_tags", "unread_moves"], "DELTA_LENGTH_BYTE_ARRAY"),
 }
 # Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.
 _ZSTD_LEVEL = 2
@@ -71,7 +77,7 @@ def _runs_of_months(times: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]
     in_order = np.sort(times[rows & ~undated].view(np.int64)).view(times.dtype)
     while len(in_order):
         last_month = in_order[:GAMES_WORTH_A_FILE][-1].astype("datetime64[M]")
-        end = (last_month + 1).astype(times.dtype)
+        end = (last_month + np.timedelta64(1, "M")).astype(times.dtype)
         yield rows & (times >= in_order[0]) & (times < end)
         in_order = in_order[np.searchsorted(in_order, end) :]
 
@@ -82,8 +88,10 @@ def _span(times: np.ndarray, time_known: np.ndarray) -> tuple[datetime | None, .
         return None, None, None
     # A date that lacks its day or its month is kept as the first of them.
     vague = times[~time_known]
-    starts = [vague.astype(f"datetime64[{unit}]") for unit in "MY"]
-    ends = [(start[start == vague] + 1).astype(times.dtype) for start in starts]
+    ends = []
+    for unit in ("M", "Y"):
+        starts = vague.astype(f"datetime64[{unit}]")
+        ends.append((starts[starts == vague] + np.timedelta64(1, unit)).astype(times.dtype))
     return tuple(map(_as_datetime, (times.min(), times.max(), np.hstack([times, *ends]).max())))
 
 
@@ -97,8 +105,9 @@ def draft_of(part: Part) -> Path:
     return part.path.with_suffix(".draft")
 
 
-def write_draft(games: pa.Table, part: Part) -> None:
-    with draft_of(part).open("wb") as file:
+def write_draft(games: pa.Table, part: Part) -> Part:
+    """Gives the part with its size and checksum."""
+    with draft_of(part).open("w+b") as file:
         pq.write_table(
             games,
             file,
@@ -112,3 +121,5 @@ def write_draft(games: pa.Table, part: Part) -> None:
         )
         file.flush()
         os.fsync(file.fileno())
+        file.seek(0)
+        return replace(part, checksum=checksum_of(file), size=file.tell())

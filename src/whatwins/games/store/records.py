@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from whatwins.games.schema import FORMAT_VERSION
 from whatwins.text import counted
 
 _EXAMPLES = 3
@@ -26,6 +27,8 @@ class SourceRecord:
 
     `finished` is false while an import runs and after it was stopped; `limited` says that `--max-games`
     ended it. `damaged` games were kept in part and `skipped` ones not at all; `damage` lists the first.
+    `receipt` says which column of which table was taken for what. `table` belongs to the importer of contest
+    tables, which alone replaces such a record. `format` is that of the release which read the source.
     """
 
     name: str
@@ -39,6 +42,9 @@ class SourceRecord:
     skipped: int = 0
     damage: tuple[Damage, ...] = ()
     warnings: tuple[str, ...] = ()
+    receipt: tuple[tuple[str, str, str], ...] = ()
+    table: dict[str, Any] | None = None
+    format: int = FORMAT_VERSION
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "SourceRecord":
@@ -46,8 +52,9 @@ class SourceRecord:
             "owner": fields["owner"] and tuple(fields["owner"]),
             "damage": tuple(Damage(*damage) for damage in fields["damage"]),
             "warnings": tuple(fields["warnings"]),
+            "receipt": tuple(map(tuple, fields.get("receipt", ()))),
         }
-        return cls(**(fields | tuples))
+        return cls(**({"format": 1} | fields | tuples))
 
     @property
     def whole(self) -> bool:
@@ -55,11 +62,13 @@ class SourceRecord:
 
     def supersedes(self, other: "SourceRecord") -> bool:
         """Whether this reading of a source brought all that the other did."""
+        if self.table is not None or other.table is not None:
+            return False
         if self.fingerprint and self.fingerprint == other.fingerprint:
             same_source = True
         else:  # An account fetched again, or a file that has grown.
             same_source = self.name == other.name and (self.owner == other.owner or not other.whole)
-        went_as_far = self.games > other.games or (self.games == other.games and self.whole >= other.whole)
+        went_as_far = (self.games, self.whole, self.format) >= (other.games, other.whole, other.format)
         return same_source and went_as_far and (self.headers_only <= other.headers_only or not other.whole)
 
 
@@ -86,7 +95,7 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
     for skipped, fate in ((True, "could not be read"), (False, "kept as far as possible")):
         if count := sum(record.skipped if skipped else record.damaged for record in records):
             examples = [str(one) for record in records for one in record.damage if one.skipped == skipped]
-            where = f" ({_first_few(examples, count, '; ')})" if examples else ""
+            where = f" ({first_few(examples, count, '; ')})" if examples else ""
             warnings.append(f"{counted(count, 'damaged game')} {fate}{where}.")
     sentences = {
         "The import of {} has not finished; if it was stopped, run it again.": lambda one: not one.finished,
@@ -95,10 +104,10 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
     }
     for sentence, applies in sentences.items():
         if names := list(dict.fromkeys(record.name for record in records if applies(record))):
-            warnings.append(sentence.format(_first_few(names, len(names), ", ")))
+            warnings.append(sentence.format(first_few(names, len(names), ", ")))
     return warnings
 
 
-def _first_few(examples: list[str], total: int, separator: str) -> str:
+def first_few(examples: list[str], total: int, separator: str) -> str:
     shown = examples[:_EXAMPLES]
     return separator.join(shown + ([f"and {total - len(shown):,} more"] if total > len(shown) else []))

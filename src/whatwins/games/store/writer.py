@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pyarrow.compute as pc
 from filelock import FileLock
 
 from whatwins.errors import DataError
+from whatwins.games.schema import CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.manifest import MANIFEST, PARTS, Part, Store, is_store
 from whatwins.games.store.parts import (
@@ -52,17 +55,33 @@ def prepare_store(path: str | PathLike[str]) -> Store:
             return _without_litter(store)
 
 
-def commit(folder: Path, games: pa.Table, records: Sequence[SourceRecord], jobs: int = 1) -> None:
-    """Add the games that are new or better than the store's copy, and the records: all or nothing."""
-    with _writing_to(folder), _Change(Store.open(folder), Workers(jobs)) as change:
+def commit(
+    folder: Path,
+    games: pa.Table,
+    records: Sequence[SourceRecord],
+    jobs: int = 1,
+    *,
+    removed_keys: Sequence[int] | np.ndarray = (),
+    removed_records: Sequence[SourceRecord] = (),
+) -> None:
+    """Add the games that are new or better than the store's copy, and the records: all or nothing.
+
+    The contests with `removed_keys`, and `removed_records`, are taken out first.
+    """
+    games, names = conformed(games), tuple(dict.fromkeys(record.name for record in records))
+    change_to = partial(_Change, Workers(jobs), names, np.asarray(removed_keys, np.int64))
+    with _writing_to(folder), change_to(Store.open(folder)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
         with FileLock(folder / _LOCK):
             current = Store.open(folder)
+            current = replace(
+                current, sources=tuple(one for one in current.sources if one not in removed_records)
+            )
             if change.move_in(current):
                 change.publish(current, records)
             else:
-                with _Change(current, Workers(jobs)) as second_try:
+                with change_to(current) as second_try:
                     second_try.draft(games)
                     if not second_try.move_in(current):
                         raise DataError(f"Files vanished from {folder / PARTS} during the import.")
@@ -71,10 +90,12 @@ def commit(folder: Path, games: pa.Table, records: Sequence[SourceRecord], jobs:
 
 @dataclass
 class _Change:
-    """Parts to add to the store `base`, and the parts that they replace."""
+    """Parts to add to the store `base`, and the parts that they replace. `sources` gave the new games."""
 
-    base: Store
     workers: Workers
+    sources: tuple[str, ...]
+    removed_keys: np.ndarray
+    base: Store
     added: list[Part] = field(default_factory=list)
     replaced: set[Part] = field(default_factory=set)
     new_keys: list[tuple[KeySet, list[Part]]] = field(default_factory=list)
@@ -87,8 +108,22 @@ class _Change:
             draft_of(part).unlink(missing_ok=True)
 
     def draft(self, games: pa.Table) -> None:
-        for _, of_site in split_by(games, "site"):
-            self._draft_site(only(of_site, best_copies(of_site)))
+        # The rows that stay in each stored part which loses some.
+        staying: dict[Part, np.ndarray] = {}
+        if len(self.removed_keys):
+            removed = KeySet(self.removed_keys)
+            contests = [part for part in self.base.parts if part.variant == CONTEST]
+            self.new_keys += [(removed, contests)] if contests else []
+            staying = {part: ~removed.holds(part.keys()) for part in contests if removed.meets(part)}
+        arrivals = [self._wanted(of_site, staying) for _, of_site in split_by(games, "site")]
+        self.replaced.update(staying)
+        for part, rows in staying.items():
+            self._write(part.read().filter(rows), part.sources)
+        for of_site in filter(len, arrivals):
+            small = self._take_small_parts(of_site)
+            named = [self.sources, *(part.sources for part in small)]
+            sources = tuple(dict.fromkeys(chain(*named))) if all(named) else ()
+            self._write(pa.concat_tables([*(part.read() for part in small), of_site]), sources)
 
     def move_in(self, current: Store) -> bool:
         """Give the drafts their names, unless what has happened since `base` spoils them."""
@@ -110,39 +145,48 @@ class _Change:
         retired = current.retired | {part.path.name: time.time() for part in self.replaced}
         _publish(Store(current.path, tuple(parts), merged_records(current.sources, records), retired))
 
-    def _draft_site(self, games: pa.Table) -> None:
+    def _wanted(self, games: pa.Table, staying: dict[Part, np.ndarray]) -> pa.Table:
+        """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
+        games = only(games, best_copies(games))
         spans = [part for part, _ in plan_parts(games, self.base.path)]
         keys = KeySet(games["key"].to_numpy())
         self.new_keys.append((keys, spans))
         wanted = np.ones(len(games), bool)
         for part in filter(keys.meets, parts_to_search(self.base.parts, spans)):
-            best = best_copies(pa.concat_tables([part.read(MERIT_COLUMNS), games.select(MERIT_COLUMNS)]))
-            wanted &= best[part.games :]
-            if not best[: part.games].all():
-                self.replaced.add(part)
-                self._write(part.read().filter(best[: part.games]))
-        games = only(games, wanted)
-        variants = pc.unique(games["variant"]).to_pylist()
-        small = [table for variant in variants for table in self._take_small_parts(spans[0].site, variant)]
-        self._write(pa.concat_tables([*small, games]))
+            rows = staying.get(part, np.ones(part.games, bool))
+            stored = only(part.read(MERIT_COLUMNS), rows)
+            best = best_copies(pa.concat_tables([stored, games.select(MERIT_COLUMNS)]))
+            wanted &= best[len(stored) :]
+            if not best[: len(stored)].all():
+                rows[rows.copy()] = best[: len(stored)]
+                staying[part] = rows
+        return only(games, wanted)
 
-    def _take_small_parts(self, site: str, variant: str) -> list[pa.Table]:
+    def _take_small_parts(self, games: pa.Table) -> list[Part]:
         """Daily imports would otherwise leave a file each, and slow every query."""
-        small = [
-            part
-            for part in self.base.parts
-            if (part.site, part.variant) == (site, variant)
-            and part.games < _SMALL_PART
-            and part not in self.replaced
-        ]
-        taken = small[-_SMALL_PARTS_TOLERATED:] if len(small) >= _SMALL_PARTS_TOLERATED else []
+        site, taken = games["site"][0].as_py(), []
+        for variant in pc.unique(games["variant"]).to_pylist():
+            small = [
+                part
+                for part in self.base.parts
+                if (part.site, part.variant) == (site, variant)
+                and part.games < _SMALL_PART
+                and part not in self.replaced
+            ]
+            if len(small) >= _SMALL_PARTS_TOLERATED:
+                taken += small[-_SMALL_PARTS_TOLERATED:]
         self.replaced.update(taken)
-        return [part.read() for part in taken]
+        return taken
 
-    def _write(self, games: pa.Table) -> None:
-        planned = list(plan_parts(games, self.base.path / PARTS))
-        self.added += [part for part, _ in planned]
-        list(self.workers.map_locally(lambda plan: write_draft(only(games, plan[1]), plan[0]), planned))
+    def _write(self, games: pa.Table, sources: tuple[str, ...]) -> None:
+        planned = [
+            (replace(part, sources=sources), rows) for part, rows in plan_parts(games, self.base.path / PARTS)
+        ]
+        first = len(self.added)
+        self.added += [part for part, _ in planned]  # so that a failure leaves no draft behind
+        self.added[first:] = self.workers.map_locally(
+            lambda plan: write_draft(only(games, plan[1]), plan[0]), planned
+        )
 
 
 def _publish(store: Store) -> None:

@@ -5,7 +5,10 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
+from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE
+
 KNOWN_COLUMNS = ("site", "rated", "tournament", "started_at", "time_known", "termination")
+KNOWN_LISTS = ("clocks", "evaluations")
 
 _SIDES = ("White", "Black")
 _LICHESS_ENDINGS = {
@@ -61,6 +64,8 @@ def _lichess(game: dict[str, Any]) -> Fields:
         "Result": winner or no_winner,
         "Variant": _word(game.get("variant")),
         "FEN": _text(game.get("initialFen")),
+        "ECO": _text(_object(game, "opening").get("eco")),
+        "Opening": _text(_object(game, "opening").get("name")),
         "TimeControl": "-"
         if _word(game.get("speed")) == "correspondence" or game.get("daysPerTurn")
         else None,
@@ -76,6 +81,7 @@ def _lichess(game: dict[str, Any]) -> Fields:
             f"{side}Title": _text(user.get("title")),
             f"{side}Elo": _text(player.get("rating")),
             f"{side}RatingDiff": _text(player.get("ratingDiff")),
+            f"{side}Berserk": _text(player.get("berserk")),
         }
     started_at = _milliseconds(game.get("createdAt"))
     if started_at is None:
@@ -88,7 +94,21 @@ def _lichess(game: dict[str, Any]) -> Fields:
         "termination": _LICHESS_ENDINGS.get(status),
     }
     moves = "" if game.get("moves") == "" else _text(game.get("moves"))
+    # The list of clocks may end in one more reading, taken as the game ended.
+    plies = len(moves.split()) if moves else None
+    if clocks := _list(game, "clocks")[:plies]:
+        known["clocks"] = [_number(centiseconds) / 100 for centiseconds in clocks]
+    if analysis := _list(game, "analysis"):
+        known["evaluations"] = list(map(_centipawns, analysis))
     return Fields(_text(game.get("pgn")) or moves, tags, known)
+
+
+def _centipawns(entry: Any) -> float:
+    if not isinstance(entry, dict):
+        return math.nan
+    if math.isnan(mate := _number(entry.get("mate"))):
+        return min(max(_number(entry.get("eval")), -LARGEST_CENTIPAWNS), LARGEST_CENTIPAWNS)
+    return math.copysign(max(MATE - abs(mate), LARGEST_CENTIPAWNS + 1), mate)
 
 
 def _chesscom(game: dict[str, Any]) -> Fields:
@@ -102,6 +122,8 @@ def _chesscom(game: dict[str, Any]) -> Fields:
         "Result": "1-0" if endings[0] == "win" else "0-1" if endings[1] == "win" else no_winner,
         "Variant": None if rules in ("chess", "oddschess") else rules,
         "TimeControl": _text(game.get("time_control")),
+        "TimeClass": _text(game.get("time_class")),
+        "ECOUrl": _text(game.get("eco")),
     }
     for side in _SIDES:
         player = _object(game, side.lower())
@@ -120,6 +142,17 @@ def _chesscom(game: dict[str, Any]) -> Fields:
 
 def _object(parent: dict[str, Any], key: str) -> dict[str, Any]:
     return child if isinstance(child := parent.get(key), dict) else {}
+
+
+def _list(parent: dict[str, Any], key: str) -> list[Any]:
+    return child if isinstance(child := parent.get(key), list) else []
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def _text(value: Any) -> str | None:
@@ -141,8 +174,5 @@ def _flag(value: Any) -> bool | None:
 
 def _milliseconds(value: Any) -> int | None:
     """A Unix time in seconds or in milliseconds."""
-    try:
-        number = float(_text(value) or math.nan)
-    except ValueError:
-        return None
+    number = _number(_text(value))
     return next((round(number * unit) for unit in (1, 1000) if 1e11 <= number * unit < 5e12), None)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.sources.files.decoding import as_utf8
-from whatwins.sources.json.fields import KNOWN_COLUMNS, Fields, Unusable, fields_of, is_game
+from whatwins.sources.json.fields import KNOWN_COLUMNS, KNOWN_LISTS, Fields, Unusable, fields_of, is_game
 from whatwins.sources.json.records import NumberedRecord, json_records
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Problem, ReadOptions
@@ -83,6 +83,8 @@ class _Waiting:
             name: pa.array([game.known.get(name) for game in self.games], GAME_SCHEMA.field(name).type)
             for name in KNOWN_COLUMNS
         }
+        for name in KNOWN_LISTS:
+            known[name] = pa.array([game.known.get(name) for game in self.games], pa.list_(pa.float64()))
         lines = None if None in self.lines else self.lines
         batch = games_from_tags(
             tags, san, file=self.file, lines=lines, known=known, headers_only=options.headers_only

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from whatwins.sources.pgn.commands import CLOCK, EVALUATION
 from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.scanner import LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
+from whatwins.sources.tags.clocks import CLOCKS_TAG, EVALUATIONS_TAG
 from whatwins.sources.tags.games import TAG_NAMES
 
 GAMES_PER_BATCH = 16_384
@@ -25,6 +27,7 @@ class Scanned:
 
     tags: dict[str, pa.Array]
     san: pa.Array
+    readings: dict[str, pa.Array]
     facts: np.ndarray
 
 
@@ -37,16 +40,17 @@ class Columns:
         share = 80 * GAMES_PER_BATCH + 2 * MAX_TAG_BYTES
         self._spans = np.zeros((len(TAG_NAMES), 3), np.int64)
         self._values = np.empty(len(TAG_NAMES) * share, np.uint8)
-        self._offsets = np.empty((len(TAG_NAMES) + 1, GAMES_PER_BATCH + 1), np.int32)
-        self._offsets[:, 0] = [*range(0, len(self._values), share), 0]
+        self._offsets = np.empty((len(TAG_NAMES) + 2, GAMES_PER_BATCH + 1), np.int32)
+        self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
         self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
+        self._readings = np.empty((2, len(self._san) // 2), np.int32)
 
     def scan(
         self, text: Bytes, at: int, end: int, is_last: bool, line: int, most: int
     ) -> tuple[int, int, int]:
         """Add games until there are `most`. Gives why it stopped, and the `at` and `line` to go on from."""
         text[end : end + PADDING] = 0
-        arrays = _NAMES, self._spans, self._values, self._offsets, self._san, self.facts
+        arrays = _NAMES, self._spans, self._values, self._offsets, self._san, self._readings, self.facts
         reason, at, line, self.games = scan_games(
             text, at, end, is_last, line, self.games, min(most, GAMES_PER_BATCH), *arrays
         )
@@ -57,19 +61,25 @@ class Columns:
         return self._values[start:stop].tobytes()
 
     def last_moves(self) -> bytes:
-        start, stop = self._offsets[-1, self.games - 1 : self.games + 1]
+        start, stop = self._offsets[-2, self.games - 1 : self.games + 1]
         return self._san[start:stop].tobytes()
 
     def take(self) -> Scanned:
         """The games so far, leaving room for more."""
         games, self.games = self.games, 0
-        *tag_offsets, san_offsets = self._offsets[:, : games + 1]
+        *tag_offsets, san_offsets, word_offsets = self._offsets[:, : games + 1]
         tags = {
             name: _copied(self._values, offsets)
             for name, offsets in zip(TAG_NAMES, tag_offsets, strict=True)
             if offsets[-1] > offsets[0]
         }
-        return Scanned(tags, _copied(self._san, san_offsets), self.facts[:, :games].copy())
+        readings = {
+            name: pa.ListArray.from_arrays(
+                word_offsets.copy(), self._readings[row, : word_offsets[-1]].copy()
+            )
+            for name, row in ((CLOCKS_TAG, CLOCK), (EVALUATIONS_TAG, EVALUATION))
+        }
+        return Scanned(tags, _copied(self._san, san_offsets), readings, self.facts[:, :games].copy())
 
 
 def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:

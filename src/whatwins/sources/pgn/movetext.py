@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whatwins.sources.pgn.commands import WordReadings, add_word, read_commands
 from whatwins.sources.pgn.damage import DEEP_NESTING, LONG_COMMENT, NEVER_OPENED, SOUND, UNCLOSED_VARIATION
 from whatwins.sources.pgn.lexing import (
     CLOSE_COMMENT,
@@ -145,21 +146,23 @@ def _plain_move_length(text: Bytes, at: int) -> int:
 
 
 @step
-def scan_moves(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int, int, int, int, int]:
+def scan_moves(
+    text: Bytes, at: int, end: int, san: Bytes, to: int, readings: WordReadings, first_word: int
+) -> tuple[int, int, int, int, int, int]:
     """Write the main line to `san[to:]`, a space after each word; it needs room for thrice the text.
 
-    Gives where the game stops in `text` and in `san`, its closing result, its damage and the place of that.
+    Gives where the game stops in `text`, `san` and `readings`, its closing result, its damage and its place.
     """
     damage, damaged_at = SOUND, at
     depth, branched_at, unusual_until = 0, at, at
-    sure_until = len(san)
+    word, sure_until = first_word, len(san)
     while at < end:
         byte = byte_at(text, at)
         if byte <= SPACE:
             at += 1
             continue
         if depth == 0 and at >= unusual_until:
-            at, to, unusual_until = copy_plain_moves(text, at, end, san, to)
+            at, to, word, unusual_until = copy_plain_moves(text, at, end, san, to, readings, first_word, word)
             continue
         if is_digit(byte):
             digits = lanes_below(text, at, NINE + 1) & ~lanes_below(text, at, ZERO)
@@ -174,6 +177,7 @@ def scan_moves(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int
                     copy_lanes(text, at, san, to)
                     to += length + 1
                     put_byte(san, to - 1, SPACE)
+                    word = add_word(readings, word)
                 at += length + 1
                 continue
         start, fault = at, SOUND
@@ -204,12 +208,14 @@ def scan_moves(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int
         else:
             at, stop, meaning = _unusual_word(text, at, end, san, to)
             if depth == 0 and meaning <= UNFINISHED:
-                return at, min(to, sure_until), meaning, damage, damaged_at
+                return at, min(to, sure_until), word, meaning, damage, damaged_at
             if depth == 0 and meaning == _MOVE:
                 put_byte(san, stop, SPACE)
-                to = stop + 1
+                to, word = stop + 1, add_word(readings, word)
+        if byte in (OPEN_COMMENT, OPEN_TAG) and depth == 0 and word > first_word:
+            read_commands(text, start, at, readings, word - 1)
         if fault > damage:
             damage, damaged_at = fault, start
     if depth and damage < UNCLOSED_VARIATION:
         damage, damaged_at = UNCLOSED_VARIATION, branched_at
-    return min(at, end), min(to, sure_until), NO_RESULT, damage, damaged_at
+    return min(at, end), min(to, sure_until), word, NO_RESULT, damage, damaged_at

@@ -3,6 +3,7 @@
 Each kind of byte in a block is a 64-bit mask, as in simdjson, so no step waits for the word before it.
 """
 
+from whatwins.sources.pgn.commands import WordReadings, add_word, read_command
 from whatwins.sources.pgn.lexing import (
     CLOSE_COMMENT,
     DOT,
@@ -55,12 +56,14 @@ def _last_bit(bits: int) -> int:
 
 
 @step
-def copy_plain_moves(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int, int, int]:
+def copy_plain_moves(
+    text: Bytes, at: int, end: int, san: Bytes, to: int, readings: WordReadings, first_word: int, word: int
+) -> tuple[int, int, int, int]:
     """Copy moves to `san` from the word at `at`, up to the first block that holds anything unusual.
 
-    Gives the `at` and `to` of the last move, which is left to be read again, and where that block ends.
+    Gives the `at`, `to` and `word` of the last move, which is to be read again, and that block's end.
     """
-    last_at, last_to = at, to
+    last_at, last_to, last_word = at, to, word
     # What the block before ended in.
     in_comment = after_word = after_dot = in_number = 0
     while at + BLOCK < end and at - last_at < _LONGEST_GAP:
@@ -72,29 +75,37 @@ def copy_plain_moves(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tup
         digits, dots = _between(text, at, ZERO, NINE) & words, block_equal(text, at, DOT) & words
         follows_dot = dots << 1 | after_dot
         moves = starts & ~block_below(text, at, _UPPER_A)
+        brackets = block_equal(text, at, OPEN_TAG)
         # Adding its first bit to a run of digits carries into the byte after the run.
         carried = digits + (starts & digits) + in_number
 
         unusual = opens & (~inside | follows_word) | closes & inside
-        unusual |= block_equal(text, at, OPEN_TAG) & ~block_equal(text, at + 1, PERCENT)
+        unusual |= brackets & ~block_equal(text, at + 1, PERCENT)
         unusual |= words & (_between(text, at, _DOLLAR, STAR) | _between(text, at, OPEN_TAG, _LOWER_A - 1))
         unusual |= words & (block_equal(text, at, SEMICOLON) | ~block_below(text, at, OPEN_COMMENT))
         unusual |= starts & ~(moves | digits) | words & follows_dot & ~dots
         unusual |= (carried & ~digits) ^ (dots & ~follows_dot)
         if unusual:
             break
-        while moves:
-            start = at + first_bit(moves)
+        waiting = moves | brackets
+        while waiting:
+            start = at + first_bit(waiting)
+            is_command = waiting & -waiting & brackets
+            waiting &= waiting - 1
+            if is_command:
+                if word > first_word:
+                    read_command(text, start, readings, word - 1)
+                continue
             length = first_lane(lanes_below(text, start, SPACE + 1))
-            last_at, last_to = start, to
+            last_at, last_to, last_word = start, to, word
             # Every move holds a digit or a dash.
             if length > _LONGEST_MOVE or first_lane(lanes_below(text, start, NINE)) >= length:
-                return last_at, last_to, at + BLOCK
+                return last_at, last_to, last_word, at + BLOCK
             copy_lanes(text, start, san, to)
             to += length + 1
             put_byte(san, to - 1, SPACE)
-            moves &= moves - 1
+            word = add_word(readings, word)
         in_comment, after_word, after_dot = _last_bit(inside), _last_bit(words), _last_bit(dots)
         in_number = _last_bit(digits & ~carried)
         at += BLOCK
-    return last_at, last_to, at + BLOCK
+    return last_at, last_to, last_word, at + BLOCK

@@ -179,9 +179,7 @@ def _batch(file: str, headers_only: bool, scanned: Scanned) -> Batch:
         headers_only=headers_only,
     )
     problems = sorted(problems + batch.problems, key=lambda problem: problem.line or 0)
-    # The store would cast on the thread that scans, which all others wait for.
-    games = batch.games.cast(GAME_SCHEMA)
-    warnings = []
+    games, warnings = batch.games, []
     if has_twins(games.select(["site", "key"]).filter(pc.equal(games["plies"].fill_null(0), 0))):
         warnings.append(
             f"{file}: games with the same players, date, round, result and moves count as one. "
@@ -192,9 +190,8 @@ def _batch(file: str, headers_only: bool, scanned: Scanned) -> Batch:
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
     closing_results = pa.DictionaryArray.from_arrays(scanned.facts[CLOSING_RESULT].astype(np.int32), _RESULTS)
-    return {name: _decoded(values) for name, values in scanned.tags.items()} | {
-        CLOSING_RESULT_TAG: closing_results
-    }
+    tags = {name: _decoded(values) for name, values in scanned.tags.items()}
+    return tags | scanned.readings | {CLOSING_RESULT_TAG: closing_results}
 
 
 def _decoded(values: pa.Array) -> pa.Array:
@@ -249,6 +246,7 @@ def main_lines(
         for name in (*TAG_NAMES, CLOSING_RESULT_TAG)
         if any(name in one for one in decoded)
     }
+    tags |= {name: pa.concat_arrays([part.readings[name] for part in parts]) for name in parts[0].readings}
     san = pa.concat_arrays([part.san for part in parts]).view(pa.string())
     damage = np.concatenate([part.facts[DAMAGE] for part in parts])
     # A word that is no move makes the replay say that the main line stops early.

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from whatwins.sources.pgn.commands import WordReadings
 from whatwins.sources.pgn.damage import FIRST_FATAL, NO_GAME, SOUND, STRAY_TEXT, UNCLOSED_COMMENT
 from whatwins.sources.pgn.lexing import (
     OPEN_COMMENT,
@@ -88,11 +89,13 @@ def scan_games(
     values: Bytes,
     offsets: NDArray[np.int32],
     san: Bytes,
+    readings: WordReadings,
     facts: Numbers,
 ) -> tuple[int, int, int, int]:
     """Scan whole games from `text[at:end]`, which starts on `line`, into columns `game` to `last_game`.
 
-    Each wanted tag has an equal share of `values`, and a row of `offsets` into it; the last row is `san`'s.
+    Each wanted tag has an equal share of `values`, and a row of `offsets` into it. The last two rows are
+    those of `san` and `readings`.
     Gives why it stopped, and the `at`, `line` and `game` to go on from.
     """
     tags = len(spans)
@@ -102,12 +105,15 @@ def scan_games(
             return FULL, at, line, game
         start = _skip_between_games(text, at, end)
         stop, san_stop, result = start, np.int64(offsets[tags, game]), NO_RESULT
+        words_stop = np.int64(offsets[tags + 1, game])
         damage, damaged_at = STRAY_TEXT, start
         if start < end and _starts_game(text, start, end):
             stop, damage, damaged_at, next_game_follows = scan_tags(text, start, end, names, spans)
             has_tags = stop > start
             if not next_game_follows:
-                stop, san_stop, result, fault, fault_at = scan_moves(text, stop, end, san, san_stop)
+                stop, san_stop, words_stop, result, fault, fault_at = scan_moves(
+                    text, stop, end, san, san_stop, readings, words_stop
+                )
                 if fault > damage:
                     damage, damaged_at = fault, fault_at
             has_moves = san_stop > offsets[tags, game]
@@ -140,6 +146,7 @@ def scan_games(
                     to += last - first
             offsets[tag, game + 1] = to
         offsets[tags, game + 1] = max(san_stop - 1, offsets[tags, game]) if is_kept else offsets[tags, game]
+        offsets[tags + 1, game + 1] = words_stop
         line += count_lines(text, at, start)
         facts[LINE, game], facts[CLOSING_RESULT, game], facts[DAMAGE, game] = line, result, damage
         facts[BYTES, game] = stop - at

@@ -1,5 +1,6 @@
 """From PGN tags to the table of games. Every reader comes through here, so meanings are decided once."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -7,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, conformed
 from whatwins.rules.replay import Replayed, replay
 from whatwins.rules.variants import VARIANTS, variant_named
 from whatwins.sources.source import Batch, Problem
+from whatwins.sources.tags.clocks import clock_columns
 from whatwins.sources.tags.identity import CHESSCOM, LICHESS, hashed_ids, keys_of, sites_and_ids
 from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, whole
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
@@ -30,6 +32,16 @@ TAG_NAMES = (
     *("Event", "White", "Black", "Site", "Round", "Result", "Variant", "FEN", "TimeControl", "Termination"),
     *("WhiteElo", "BlackElo", "WhiteRatingDiff", "BlackRatingDiff", "WhiteTitle", "BlackTitle"),
     *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "Link", "GameId", "LichessId", "Tournament"),
+    *(
+        "ECO",
+        "Opening",
+        "ECOUrl",
+        "WhiteBerserk",
+        "BlackBerserk",
+        "GameStartTime",
+        "TimeClass",
+        "BroadcastName",
+    ),
 )
 # No file has this tag: it carries the result that closes the move text.
 CLOSING_RESULT_TAG = "closing result"
@@ -47,12 +59,13 @@ def games_from_tags(
     known: Mapping[str, _Column] | None = None,
     headers_only: bool = False,
 ) -> Batch:
-    """Games in GAME_SCHEMA, with columns of few values dictionary-encoded, and what was wrong with them.
+    """Games in GAME_SCHEMA, and what was wrong with them.
 
     `tags` holds text by TAG_NAMES, in any letter case; null, '' and '?' are unknown. `san` holds main lines,
     moves separated by spaces, and is wanted even for `headers_only`: a game without an id is known by its
     moves. `known` holds columns that a reader knows better, where not null: site, game_id, rated,
-    tournament, started_at, time_known, termination, speed, pool or move_error.
+    tournament, started_at, time_known, termination, speed, pool, move_error, white_berserk, black_berserk,
+    and lists of clocks (in seconds) and evaluations (in centipawns).
     Games in a variant that we lack are left out, and reported by `file` and `lines`.
     """
     rows = max(len(column) for column in (*tags.values(), () if san is None else san))
@@ -126,17 +139,35 @@ def _games(
         "termination": termination.text(),
         "start_fen": replayed.start_fen,
         "custom_start": replayed.custom_start,
-        "contest": pa.nulls(tags.rows, pa.string()),
+        "format": pa.array(np.full(tags.rows, FORMAT_VERSION, np.int8)),
+        **_openings(tags),
         **_players(report),
         **_times(report, known),
         **_clocks(tags, sites, variant, known),
         **_moves(report, replayed, known, headers_only),
     }
     columns |= _occasions(tags, events, sites, columns, known)
+    columns |= clock_columns(tags, known, columns, sites.codes == LICHESS)
     if ids.null_count:
         ids = pc.coalesce(ids, _content_ids(tags, columns, replayed.moves))
     columns |= {"game_id": ids, "key": pa.array(keys_of(sites, ids))}
-    return pa.table({name: columns[name] for name in GAME_SCHEMA.names})
+    return conformed(pa.table(columns))
+
+
+def _openings(tags: Tags) -> dict[str, pa.Array]:
+    names = tags.coded("Opening")
+    if "ECOUrl" in tags:
+        names = names.unless(names.where(is_not_given), tags.coded("ECOUrl").map(_opening_in_address))
+    return {
+        column: texts.map(lambda text: None if is_not_given(text) else text).text()
+        for column, texts in (("eco", tags.coded("ECO")), ("opening", names))
+    }
+
+
+def _opening_in_address(address: str) -> str:
+    """Chess.com's ends in the name, then perhaps some moves: .../openings/Caro-Kann-Defense-2.d4-d5."""
+    name = address.partition("/openings/")[2]
+    return re.split(r"\.\.\.|-\d+\.", re.sub(r"^[A-E]\d\d-", "", name))[0].replace("-", " ").strip()
 
 
 def _overruled(derived: Coded[str | None], known: pa.Array | None) -> Coded[str | None]:

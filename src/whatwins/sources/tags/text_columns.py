@@ -43,7 +43,7 @@ class Coded(Generic[Value]):
         return Coded(np.where(rows, other.codes + len(self.values), self.codes), self.values + other.values)
 
     def numpy(self, dtype: Any) -> np.ndarray:
-        return np.array(self.values, dtype).take(self.codes)
+        return np.array(self.values, dtype).take(self.codes, axis=0)
 
     def where(self, test: Callable[[Value], Any]) -> np.ndarray:
         return self.map(lambda value: bool(test(value))).numpy(bool)
@@ -118,6 +118,9 @@ class Tags:
 
     def plain(self, name: str) -> pa.StringArray:
         return plain(self._columns[name.lower()]) if name in self else pa.repeat("", self.rows)
+
+    def lists(self, name: str) -> pa.ListArray:
+        return self._columns[name.lower()] if name in self else pa.nulls(self.rows, pa.list_(pa.int32()))
 
     def numbers(
         self, name: str, read_usual: Callable[..., None], read_any: Callable[[str], int]

@@ -1,0 +1,179 @@
+"""Clocks and evaluations, one reading for each half-move, and how the store packs them.
+
+A packed value is a run of variable-length integers (LEB128). The first is the unit. Each later one is 0 for
+a missing reading, else 1 more than the zigzag code of a change in units: for a clock from the same side's
+last reading, for an evaluation from the last. Most half-moves then take one byte, which compresses well.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.compiling import kernel
+
+MATE = 100_000  # mate in n is this less n, negative when Black mates
+LARGEST_CENTIPAWNS = 90_000
+MISSING = -(1 << 31)
+
+_COARSEST_UNIT = 1000
+_LONGEST_CODE = 5
+
+Column = pa.Array | pa.ChunkedArray
+
+
+class Readings(NamedTuple):
+    """Game i has `values[offsets[i] : offsets[i + 1]]`: milliseconds, centipawns or MISSING, as int32."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, lists: Column | Sequence[Any], scale: int = 1) -> "Readings":
+        """From lists of numbers, each multiplied by `scale`. What 32 bits cannot hold is missing."""
+        if isinstance(lists, pa.ChunkedArray):
+            lists = lists.combine_chunks()
+        if not isinstance(lists, pa.Array) or pa.types.is_null(lists.type):
+            lists = pa.array(lists, pa.list_(pa.float64()))
+        offsets = np.append(0, pc.list_value_length(lists).fill_null(0).to_numpy().cumsum())
+        values = lists.flatten().to_numpy(zero_copy_only=False)
+        if values.dtype != np.int32 or scale != 1:
+            values = np.rint(values.astype(float) * scale)
+            values = np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
+        return cls(offsets.astype(np.int32), values)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def at(self, places: np.ndarray | int) -> np.ndarray:
+        """Each game's reading at its place, counted from 0; NaN where it has none."""
+        values = self.values if len(self.values) else np.array([MISSING])
+        found = values.take(self.offsets[:-1] + places, mode="clip")
+        return np.where((places >= 0) & (places < self.lengths) & (found != MISSING), found, np.nan)
+
+    def packed(self, plies: np.ndarray, *, by_side: bool) -> pa.Array:
+        """Cut or filled to `plies` readings a game. A game without any is null."""
+        games, values = len(plies), self.values.view()
+        values.flags.writeable = False  # as Arrow's are, so that the kernel compiles once
+        data = np.empty(_LONGEST_CODE * (int(plies.sum()) + games), np.uint8)
+        ends = np.zeros(games + 1, np.int32)
+        _pack(self.offsets, values, plies.astype(np.int32), by_side, data, ends)
+        validity = pa.py_buffer(np.packbits(np.diff(ends) > 0, bitorder="little"))
+        buffers = [validity, pa.py_buffer(ends), pa.py_buffer(data[: ends[-1]].copy())]
+        return pa.Array.from_buffers(pa.binary(), games, buffers)
+
+
+def pack_clocks(seconds: Column | Sequence[Any]) -> pa.Array:
+    readings = Readings.of(seconds, 1000)
+    return readings.packed(readings.lengths, by_side=True)
+
+
+def pack_evaluations(centipawns: Column | Sequence[Any]) -> pa.Array:
+    readings = Readings.of(centipawns)
+    return readings.packed(readings.lengths, by_side=False)
+
+
+def unpack_clocks(packed: Column) -> pa.ListArray:
+    """The store's `clocks` as the seconds left after each half-move."""
+    readings = unpacked(packed, by_side=True)
+    return _as_lists(readings, readings.values / 1000)
+
+
+def unpack_evaluations(packed: Column) -> pa.ListArray:
+    """The store's `evaluations` as centipawns for White after each half-move."""
+    readings = unpacked(packed, by_side=False)
+    return _as_lists(readings, readings.values)
+
+
+def unpacked(packed: Column, *, by_side: bool) -> Readings:
+    """`by_side` is true for clocks, and false for evaluations."""
+    packed = packed.cast(pa.large_binary())
+    if isinstance(packed, pa.ChunkedArray):
+        packed = packed.combine_chunks()
+    _, offset_buffer, data = packed.buffers()
+    starts = np.frombuffer(offset_buffer, np.int64, len(packed) + 1, 8 * packed.offset).copy()
+    codes = np.frombuffer(data or b"", np.uint8)
+    codes.flags.writeable = False
+    offsets, values = np.zeros(len(starts), np.int32), np.empty(starts[-1] - starts[0], np.int32)
+    _unpack(starts, codes, by_side, offsets, values)
+    return Readings(offsets, values[: offsets[-1]])
+
+
+def _as_lists(readings: Readings, values: np.ndarray) -> pa.ListArray:
+    missing = readings.values == MISSING
+    entries = pa.array(values, mask=missing if missing.any() else None)
+    return pa.ListArray.from_arrays(readings.offsets, entries, mask=pa.array(readings.lengths == 0))
+
+
+@kernel(_nrt=False, no_cfunc_wrapper=True)
+def _pack(
+    offsets: np.ndarray,
+    values: np.ndarray,
+    plies: np.ndarray,
+    by_side: bool,
+    data: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    # Unsigned indexes spare Numba's test for negative ones.
+    to = 0
+    for game in range(len(plies)):
+        first = offsets[game]
+        given = min(offsets[game + 1] - first, plies[game])
+        known = finer_than_1000 = finer_than_100 = finer_than_10 = False
+        for at in range(first, first + given):
+            value = values[np.uint64(at)]
+            is_known = value != MISSING
+            known |= is_known
+            finer_than_1000 |= is_known & (np.uint32(abs(value)) % np.uint32(1000) != 0)
+        if finer_than_1000:
+            for at in range(first, first + given):
+                value = values[np.uint64(at)]
+                finer_than_100 |= (value != MISSING) & (value % 100 != 0)
+                finer_than_10 |= (value != MISSING) & (value % 10 != 0)
+        unit = 1 if finer_than_10 else 10 if finer_than_100 else 100 if finer_than_1000 else _COARSEST_UNIT
+        last = before_last = 0
+        for ply in range(-1, plies[game] if known else -1):
+            code = unit
+            if ply >= 0:
+                value = values[np.uint64(first + ply)] if ply < given else MISSING
+                earlier = before_last if by_side else last
+                reading = earlier if value == MISSING else np.int64(value / unit)
+                change = reading - earlier
+                code = 0 if value == MISSING else 1 + (change << 1 ^ change >> 63)
+                before_last, last = last, reading
+            while code > 0x7F:
+                data[np.uint64(to)] = code & 0x7F | 0x80
+                code >>= 7
+                to += 1
+            data[np.uint64(to)] = code
+            to += 1
+        ends[game + 1] = to
+
+
+@kernel(_nrt=False, no_cfunc_wrapper=True)
+def _unpack(
+    starts: np.ndarray, data: np.ndarray, by_side: bool, offsets: np.ndarray, values: np.ndarray
+) -> None:
+    to = 0
+    for game in range(len(starts) - 1):
+        unit = code = shift = last = before_last = 0
+        for at in range(starts[game], starts[game + 1]):
+            byte = np.int64(data[np.uint64(at)])
+            code |= (byte & 0x7F) << shift
+            if byte > 0x7F:
+                shift += 7
+                continue
+            if unit:
+                reading = before_last if by_side else last
+                if code:
+                    reading += (code - 1) >> 1 ^ -((code - 1) & 1)
+                values[np.uint64(to)] = reading * unit if code else MISSING
+                before_last, last = last, reading
+                to += 1
+            else:
+                unit = code
+            code = shift = 0
+        offsets[game + 1] = to
