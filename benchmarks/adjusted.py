@@ -15,7 +15,7 @@ from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling, fit_mode
 from whatwins.studies.momentum.fitting import fit
-from whatwins.studies.momentum.judging import lag_checks
+from whatwins.studies.momentum.judging import lag_checks, mode_finder
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.studies.momentum.tables import headline_table
 
@@ -30,7 +30,7 @@ def estimates(world: World, shape: tuple[int, int], seeds: Iterable[int], draws:
         history = simulated_history(world, *shape, seed)
         regression = build_regression(history, Model("adjusted"))
         row = headline_table(fit(regression, Sampling(draws, seed=seed), quiet=True)).iloc[0]
-        check = lag_checks(history, regression).iloc[0]
+        check = lag_checks(mode_finder(history, 1), regression.model).iloc[0]
         paper = fit_mode(build_regression(history, Model("paper")).design()).means[1]
         rows.append(
             {

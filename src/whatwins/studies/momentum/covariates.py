@@ -96,7 +96,9 @@ def controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
         # In log odds, so that the slope is of the size that its prior expects.
         yield f"{name}_form", 4 * total / (games + FORM_PRIOR_GAMES)
     for half_life in RATING_HALF_LIVES:
-        yield f"rating_swing_{half_life}", rating_swing(history, half_life)
+        if (name := f"rating_swing_{half_life}") not in history.derived:
+            history.derived[name] = rating_swing(history, half_life)
+        yield name, history.derived[name]
     if history.berserk is not None and history.berserk.any():
         yield "berserk", history.berserk
         yield "last_berserk", lagged(history.berserk, history.starts_session)

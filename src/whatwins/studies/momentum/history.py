@@ -102,6 +102,11 @@ class History:
         pools, pool = np.unique(self.pool, return_inverse=True)
         return np.unique(self.player.astype(np.int64) * len(pools) + pool, return_inverse=True)[1]
 
+    @cached_property
+    def derived(self) -> dict[str, np.ndarray]:
+        """Columns that are slow to compute, kept by name for the next model that needs them."""
+        return {}
+
     @property
     def rating_gap(self) -> np.ndarray:
         """The player's rating minus the opponent's."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
-from whatwins.stats.hierarchical import Sampling, fit_mode
+from whatwins.stats.hierarchical import Mode, Sampling, fit_mode
 from whatwins.studies.momentum import covariates, verdict
 from whatwins.studies.momentum.fitting import Fit, fit
 from whatwins.studies.momentum.history import History
@@ -26,6 +26,9 @@ _FAILING = 2.5
 # A check passes only if it would have shown half of an effect worth caring about.
 _CHECK_REACH = verdict.WORTH_CARING / 2
 _QUICKEST_HALF_LIFE = 1
+
+# The mode of a model with one of `check_columns` as its last shared term; None if that does not vary.
+ModeFinder = Callable[[Model, str], Mode | None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,11 @@ def judge(history: History, sampling: Sampling | None = None) -> pd.DataFrame:
 
 
 def judge_screened(
-    screening: Screening, model: Model, fitter: Callable[[Regression], Fit], done: Mapping[Model, Fit]
+    screening: Screening,
+    model: Model,
+    fitter: Callable[[Regression], Fit],
+    done: Mapping[Model, Fit],
+    modes: ModeFinder | None = None,
 ) -> Judgement:
     """For `model`'s history length. Of the adjusted and the strict fit, those not yet `done` are made."""
     history = screening.history
@@ -63,16 +70,16 @@ def judge_screened(
         return Judgement(verdict.withheld(screening.obstacle), history.names)
     models = [replace(model, name=name) for name in ("adjusted", "strict")]
     try:
-        adjusted = build_regression(history, models[0])
+        fits = [done.get(each) or fitter(build_regression(history, each)) for each in models]
     except DataError as error:
         return Judgement(verdict.withheld(session_advice(history) or str(error)), history.names)
-    fits = [done.get(each) or fitter(build_regression(history, each)) for each in models]
     estimates = [_estimate(each) for each in fits]
 
-    checks = lag_checks(history, adjusted)
+    modes = modes or mode_finder(history, model.length)
+    checks = lag_checks(modes, models[0])
     failed = checks.loc[checks["outcome"] == FAILS, "estimate"]
     clustered = bool((failed > 0).any())
-    strictest = _strictest(history, models[1]) if clustered and estimates[1].sign > 0 else None
+    strictest = _strictest(modes, models[1]) if clustered and estimates[1].sign > 0 else None
     found = verdict.weigh(*estimates, earlier_results_matter=clustered, strictest=strictest)
     if len(failed) and not clustered:
         found = _doubted(found)
@@ -80,22 +87,46 @@ def judge_screened(
         found = replace(found, reason=f"{found.reason} {advice}")
 
     spread = terms_table({"tau_beta": fits[0].population()["tau_beta"]}).iloc[0]
-    differ = len(history.names) > 1 and verdict.players_differ(spread)
-    return Judgement(found, history.names, len(adjusted.rows), differ, checks)
+    differ = len(fits[0].names) > 1 and verdict.players_differ(spread)
+    return Judgement(found, fits[0].names, int(fits[0].games.sum()), differ, checks)
 
 
-def lag_checks(history: History, regression: Regression) -> pd.DataFrame:
-    """The results before those that the model looks back on, which add nothing if the model is right.
+def check_columns(history: History, length: int) -> dict[str, np.ndarray]:
+    """What each check adds to a model that looks back on `length` results.
 
-    `earlier_result` is the one just before, and `earlier_results` each of the four before.
+    `earlier_result` is the one just before those, and `earlier_results` each of the four before.
     """
-    length, result, starts = regression.model.length, history.score - 0.5, history.starts_session
+    result, starts = history.score - 0.5, history.starts_session
     lags = [covariates.lagged(result, starts, length + back) for back in range(1, EARLIER_RESULTS + 1)]
+    return {
+        "earlier_result": lags[0],
+        "earlier_results": np.sum(lags, axis=0),
+        "quickest_form": covariates.faded_sum(history.surprise, starts, _QUICKEST_HALF_LIFE),
+    }
+
+
+def mode_finder(history: History, length: int) -> ModeFinder:
+    """The mode costs a hundredth of the draws, and a shared slope's posterior is near normal."""
+    columns = check_columns(history, length)
+
+    def mode_with(model: Model, term: str) -> Mode | None:
+        regression = build_regression(history, model)
+        if not varies(column := columns[term][regression.rows]):
+            return None
+        if len(regression.names) == 1:
+            # A mode has errors only for what is shared, so the one player's beta leads those.
+            own, shared = dict(regression.own), regression.shared
+            regression = replace(regression, shared={"beta": own.pop("beta"), **shared}, own=own)
+        return fit_mode(regression.with_control(term, column).design())
+
+    return mode_with
+
+
+def lag_checks(modes: ModeFinder, model: Model) -> pd.DataFrame:
+    """The results before those that the model looks back on, which add nothing if the model is right."""
     rows = []
-    for term, column in (("earlier_result", lags[0]), ("earlier_results", np.sum(lags, axis=0))):
-        if varies(column[regression.rows]):
-            # The mode costs a hundredth of the draws, and a shared slope's posterior is near normal.
-            mode = fit_mode(regression.with_control(term, column[regression.rows]).design())
+    for term in ("earlier_result", "earlier_results"):
+        if mode := modes(model, term):
             slope = Estimate.normal(term, mode.shared[-1], mode.shared_errors[-1])
             rows.append((term, slope.estimate, slope.std_error, slope.lower, slope.upper, _outcome(slope)))
     table = pd.DataFrame(rows, columns=["term", "estimate", "std_error", "lower", "upper", "outcome"])
@@ -121,14 +152,12 @@ def _estimate(fitted: Fit) -> Estimate:
     return Estimate.of_row(fitted.model.name, row)
 
 
-def _strictest(history: History, model: Model) -> Estimate:
+def _strictest(modes: ModeFinder, model: Model) -> Estimate | None:
     """The strict model, with form that halves in one game as well."""
-    regression = build_regression(history, model)
-    form = covariates.faded_sum(history.surprise, history.starts_session, _QUICKEST_HALF_LIFE)
-    regression = regression.with_control("quickest_form", form[regression.rows])
-    if len(regression.names) > 1:
-        mode = fit_mode(regression.design())
-        return Estimate.normal("strict", mode.means[1] / model.length, mode.mean_errors[1] / model.length)
-    alone = replace(regression, own={"alpha": regression.own["alpha"]})
-    mode = fit_mode(alone.with_control("beta", regression.own["beta"]).design())
-    return Estimate.normal("strict", mode.shared[-1] / model.length, mode.shared_errors[-1] / model.length)
+    if not (mode := modes(model, "quickest_form")):
+        return None
+    if len(mode.means) > 1:
+        slope, error = mode.means[1], mode.mean_errors[1]
+    else:
+        slope, error = mode.shared[0], mode.shared_errors[0]
+    return Estimate.normal("strict", slope / model.length, error / model.length)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.text import counted
 
@@ -34,8 +35,15 @@ _GAIN_FACTOR = """if(started_at >= '2019-04-20', CASE pool
     WHEN 'lichess/rapid' THEN 1.015 WHEN 'lichess/classical' THEN 1.015
     WHEN 'lichess/atomic' THEN 1.02 WHEN 'lichess/antichess' THEN 1.02 ELSE 1 END, 1)::FLOAT"""
 
-_HISTORY = """
-    SELECT player::INTEGER AS player,
+_HISTORY = """, marked AS NOT MATERIALIZED (
+        SELECT *, key IN (
+            SELECT key FROM selected WHERE white_id IN (SELECT id FROM focal)
+            UNION ALL SELECT key FROM selected WHERE black_id IN (SELECT id FROM focal)
+        ) AS selected FROM appearances
+    )
+    SELECT {columns} FROM marked {newest} ORDER BY player, started_at, game_id"""
+
+_COLUMNS = """player::INTEGER AS player,
         coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
         key AS game,
         coalesce(epoch(started_at), 'NaN') AS time,
@@ -43,10 +51,7 @@ _HISTORY = """
         coalesce(if(as_white, white_rating, black_rating)::DOUBLE, 'NaN') AS rating,
         coalesce(if(as_white, black_rating, white_rating)::DOUBLE, 'NaN') AS opponent_rating,
         coalesce(if(as_white, white_rating_change, black_rating_change)::DOUBLE, 'NaN') AS rating_change,
-        key IN (
-            SELECT key FROM selected WHERE white_id IN (SELECT id FROM focal)
-            UNION ALL SELECT key FROM selected WHERE black_id IN (SELECT id FROM focal)
-        ) AS selected,
+        selected,
         as_white::DOUBLE AS colour,
         hash(pool) AS pool,
         {gain_factor} AS gain_factor,
@@ -54,8 +59,7 @@ _HISTORY = """
         coalesce(time_known, false) AS time_known,
         tournament IS TRUE AS tournament,
         speed IS NOT DISTINCT FROM 'correspondence' AS correspondence,
-        ({gap})::DOUBLE AS gap
-    FROM appearances {newest} ORDER BY player, started_at, game_id"""
+        ({gap})::DOUBLE AS gap"""
 
 _NEWEST = "QUALIFY row_number() OVER (PARTITION BY player ORDER BY started_at DESC, game_id DESC) <= {}"
 
@@ -81,15 +85,19 @@ def load_history(
     players: Sequence[Player],
     session_gap: float | str | None = None,
     player_bytes: int = 0,
+    covariates: Sequence[str] = (),
 ) -> Loaded:
     """All finished games of `players`, in every variant. The draws of each will take `player_bytes`."""
+    settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
     room = selection.database.memory_bytes - _BYTES_AT_REST
     costs = player_bytes + _BYTES_PER_GAME * _count_games(selection, players)
     newest, warnings = "", []
     if costs.sum() > room:
         order = np.random.default_rng(selection.seed).permutation(len(players))
         kept = np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room)))])
-        parts = [f"a random {len(kept):,} of the {len(players):,} focal players"] * (len(kept) < len(players))
+        parts = []
+        if len(kept) < len(players):
+            parts.append(f"a random {len(kept):,} of the {len(players):,} focal players")
         if costs[kept].sum() > room:
             newest = _NEWEST.format(room // _BYTES_PER_GAME)
             parts.append(f"the last {room // _BYTES_PER_GAME:,} games of {players[kept[0]].name}")
@@ -99,13 +107,32 @@ def load_history(
         )
         players = [players[index] for index in kept]
 
-    sql = _APPEARANCES + _HISTORY.format(
-        gap=session_gap_sql(session_gap), newest=newest, gain_factor=_GAIN_FACTOR
-    )
-    history = _as_history(selection.arrow(sql, _ids(players)), players, session_gap is not None)
+    sql = _APPEARANCES + _HISTORY.format(columns=history_columns(settings), newest=newest)
+    table = selection.arrow(sql, _ids(players))
+    return Loaded(as_history(table, _names(players), settings, selection.filters.last), warnings)
+
+
+def history_columns(settings: MomentumSettings) -> str:
+    """The select list for `as_history`, over a game's columns and `player`, `as_white` and `selected`."""
+    return _COLUMNS.format(gap=session_gap_sql(settings.session_gap), gain_factor=_GAIN_FACTOR)
+
+
+def as_history(
+    table: pa.Table, names: Sequence[str], settings: MomentumSettings, last: int | None = None
+) -> History:
+    """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected."""
+    columns = {name: table[name].to_numpy() for name in table.column_names}
+    gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
+    waits = np.diff(columns["time"])
+    continues = waits <= gap[:-1]
+    if settings.session_gap is None:
+        # Otherwise the order of play is unknown, or the earlier game is not yet over.
+        timed = columns["time_known"] & ~correspondence
+        continues &= timed[:-1] & timed[1:] & (waits > 0)
+    session = np.concatenate([[0], np.cumsum(~continues)])[: len(table)]
+    history = History(names=tuple(names), session=session, **columns)
     # A game between two focal players can be among the last of one and not of the other.
-    last = selection.filters.last
-    return Loaded(history.selecting(history.games_to_end() < last if last else history.selected), warnings)
+    return history.selecting(history.games_to_end() < last if last else history.selected)
 
 
 def _ids(players: Sequence[Player]) -> dict[str, list[int]]:
@@ -118,21 +145,9 @@ def _count_games(selection: Selection, players: Sequence[Player]) -> np.ndarray:
     return np.bincount(found["player"].to_numpy(), found["games"].to_numpy(), len(players))
 
 
-def _as_history(table: pa.Table, players: Sequence[Player], gap_given: bool) -> History:
-    columns = {name: table[name].to_numpy() for name in table.column_names}
-    gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
-    waits = np.diff(columns["time"])
-    continues = waits <= gap[:-1]
-    if not gap_given:
-        # Otherwise the order of play is unknown, or the earlier game is not yet over.
-        timed = columns["time_known"] & ~correspondence
-        continues &= timed[:-1] & timed[1:] & (waits > 0)
+def _names(players: Sequence[Player]) -> list[str]:
     namesakes = Counter(player.name.lower() for player in players)
-    return History(
-        names=tuple(
-            f"{player.name} ({player.site})" if namesakes[player.name.lower()] > 1 else player.name
-            for player in players
-        ),
-        session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)],
-        **columns,
-    )
+    return [
+        f"{player.name} ({player.site})" if namesakes[player.name.lower()] > 1 else player.name
+        for player in players
+    ]

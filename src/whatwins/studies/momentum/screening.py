@@ -44,14 +44,7 @@ class Screening:
 
 
 def screen(history: History) -> Screening:
-    selected = history.selected
-    marked = np.zeros(len(history), bool) if history.tournament is None else history.tournament
-    doubts = {
-        _ORDER: _with_next_game(history, has_unknown_order(history)),
-        # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
-        _TOURNAMENT: _with_next_game(history, marked),
-        _PROVISIONAL: _with_next_game(history, rating_steps(history) > PROVISIONAL_STEP),
-    }
+    selected, marked, doubts = history.selected, _in_tournament(history), _doubts(history)
     usable = selected & ~doubts[_ORDER] & ~doubts[_PROVISIONAL]
     pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~doubts[_TOURNAMENT]})
     doubts[_PAIRING] = np.full(
@@ -59,10 +52,10 @@ def screen(history: History) -> Screening:
     )
 
     kept, lost = selected.copy(), {}
-    for why, doubtful in doubts.items():
-        if games := int((kept & doubtful).sum()):
+    for why, rows in doubts.items():
+        if games := int((kept & rows).sum()):
             lost[why] = games / selected.sum()
-            kept &= ~doubtful
+            kept &= ~rows
     if not lost:
         return Screening(history, None, None, pairing)
     evidence = pairing_evidence(pairing)
@@ -74,6 +67,24 @@ def screen(history: History) -> Screening:
     reasons = "; ".join(f"{share:.1%} {why}" for why, share in lost.items() if share >= 0.0005)
     warning = f"The verdict leaves out {sum(lost.values()):.0%} of the games: {reasons}.{evidence}"
     return Screening(history.selecting(kept), None, warning if sum(lost.values()) > _FEW else None, pairing)
+
+
+def doubtful(history: History) -> np.ndarray:
+    """The games that are left out whatever the pairing test says."""
+    return np.any(list(_doubts(history).values()), axis=0)
+
+
+def _doubts(history: History) -> dict[str, np.ndarray]:
+    return {
+        _ORDER: _with_next_game(history, has_unknown_order(history)),
+        # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
+        _TOURNAMENT: _with_next_game(history, _in_tournament(history)),
+        _PROVISIONAL: _with_next_game(history, rating_steps(history) > PROVISIONAL_STEP),
+    }
+
+
+def _in_tournament(history: History) -> np.ndarray:
+    return np.zeros(len(history), bool) if history.tournament is None else history.tournament
 
 
 def has_unknown_order(history: History) -> np.ndarray:

@@ -160,6 +160,8 @@ class MomentumSettings(StudySettings):
     session_gap: float | str | None = session_gap_option()
     timezone: str = timezone_option()
     check: CheckSettings = field(default_factory=CheckSettings)
+    # Of chess. The flag is declared with the contest tables, which read theirs as they are imported.
+    covariates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
