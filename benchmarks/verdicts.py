@@ -4,6 +4,7 @@ python -m benchmarks.verdicts [--quick] [--seeds N] [--only TEXT]
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,46 +24,65 @@ DRAWS = 400
 
 
 class Case(NamedTuple):
-    """In a `pool` the players meet each other. `unmarked` games do not say that they are a tournament's."""
+    """In a `pool` the players meet each other. `recorded` is what a careless source makes of the games."""
 
     name: str
     world: World
     players: int = 20
     games: int = 20_000
     pool: bool = False
-    unmarked: bool = False
+    recorded: Callable[[History], History] | None = None
 
     def history(self, seed: int) -> History:
         if self.pool:
             history = as_history(simulate_pool(self.world, self.players, self.games, seed), self.players)
         else:
             history = simulated_history(self.world, self.players, self.games // self.players, seed)
-        return replace(history, tournament=None) if self.unmarked else history
+        return self.recorded(history) if self.recorded else history
 
 
-def form(half_life: float, **others: float) -> World:
-    return World(form=100, form_half_life=half_life, **others)
+def form(half_life: float, spread: float = 100, **others: float) -> World:
+    return World(form=spread, form_half_life=half_life, **others)
 
 
+def unmarked(history: History) -> History:
+    return replace(history, tournament=None, berserk=None)
+
+
+def sorted_by_winner(history: History) -> History:
+    """With times rounded to three minutes, and wins first among those that tie."""
+    time = history.time // 180 * 180
+    return replace(history, time=time).take(np.lexsort((-history.score, time, history.player)))
+
+
+def entered_twice(history: History) -> History:
+    twice = np.random.default_rng(0).random(len(history)) < 0.25
+    doubled = history.take(np.repeat(np.arange(len(history)), 1 + twice))
+    return replace(doubled, game=np.arange(len(doubled)))
+
+
+LONG_SESSIONS = {"play_on_after_win": 0.96, "play_on_after_loss": 0.96}
 NO_EFFECT = [
-    Case("Constant strength", WORLDS["constant"]),
-    Case("Form, drift and rematches", WORLDS["restless"]),
-    *(Case(f"Form of 100 Elo, half-life {games}", form(games)) for games in (1, 3, 10)),
+    Case("Form of 100 Elo, half-life 3", form(3)),
     Case("Form of 100 Elo, half-life 3", form(3), players=1),
-    Case("Form of 100 Elo, half-life 3", form(3), players=4),
-    Case("Form of 100 Elo, half-life 3, in a pool", form(3), players=200, pool=True),
+    Case("Form of 100 Elo, half-life 10", form(10)),
+    Case("Form of 100 Elo, half-life 1", form(1), players=4),
+    Case("Form of 150 Elo, half-life 2, long sessions", form(2, 150, **LONG_SESSIONS), players=4),
+    Case("Form of 100 Elo, half-life 3", form(3), 50, 200_000),
     Case("Fatigue of 5 Elo a game", WORLDS["fatigue"]),
-    Case("Warm-up of 100 Elo over 3 games", World(warm_up=100, warm_up_games=3)),
+    Case("Constant strength", WORLDS["constant"], players=1),
+    Case("Form, drift and rematches", WORLDS["restless"]),
+    Case("Warm-up of 100 Elo over 3 games", World(warm_up=100, warm_up_games=3), players=4),
     Case("Stopping after losses and in bad form", WORLDS["quitting-on-form"]),
     Case("Arenas", WORLDS["arena"], players=200, pool=True),
-    Case("Arenas, not marked as such", WORLDS["arena"], players=200, pool=True, unmarked=True),
-    Case("A third in arenas, not marked", replace(WORLDS["form"], tournaments=0.3), unmarked=True),
+    Case("Arenas, not marked as such", WORLDS["arena"], players=200, pool=True, recorded=unmarked),
+    Case("A third in arenas, not marked", World(tournaments=0.3, berserk=0.25), recorded=unmarked),
     Case("New accounts of 30 games", WORLDS["new-accounts"], players=700, games=21_000),
-    *(Case(f"Form of 100 Elo, half-life {games}", form(games), 50, 200_000) for games in (1, 3)),
+    Case("Rounded times, sorted by winner", WORLDS["form"], players=4, recorded=sorted_by_winner),
+    Case("A quarter of the games entered twice", WORLDS["form"], players=4, recorded=entered_twice),
 ]
 ONE_GAME = [
     Case("The last game is worth 0.15", World(momentum=0.15), 50, 200_000),
-    Case("The same, with fast form", form(3, momentum=0.15), 50, 200_000),
 ]
 LASTING = [
     Case("Each of the last five is worth 0.15", World(momentum=0.15, momentum_lasts=5), 50, 200_000),
@@ -83,7 +103,7 @@ def main() -> None:
     options = parser.parse_args()
     seeds = 1 if options.quick else options.seeds
     print(f"| World | Players | Games | {' | '.join(CLAIMS)} | Mean estimate | Target |")
-    for case in [*NO_EFFECT, *ONE_GAME, *LASTING]:
+    for case in [*ONE_GAME, *LASTING, *NO_EFFECT]:
         label = f"{case.name} | {case.players} | {case.games:,}"
         if options.only not in label:
             continue

@@ -94,6 +94,13 @@ class History:
         """Whether a game's time of day is known."""
         return np.isfinite(self.time) & (True if self.time_known is None else self.time_known)
 
+    @property
+    def repeats(self) -> np.ndarray:
+        """Whether a row is the one before it again: the same players, second, colours, ratings and result."""
+        columns = [self.opponent, self.time, self.score, self.rating, self.opponent_rating, self.colour]
+        differs = np.any([changes(column) for column in columns if column is not None], axis=0)
+        return self.timed & ~self.starts_player & ~differs
+
     @cached_property
     def ladder(self) -> np.ndarray:
         """A number from 0 for each player and pool: one chain of ratings."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -58,6 +58,8 @@ _COLUMNS = """player::INTEGER AS player,
         termination IS NOT DISTINCT FROM 'time-forfeit' AS on_time,
         coalesce(time_known, false) AS time_known,
         tournament IS TRUE AS tournament,
+        (if(as_white, 1, -1) * ((white_berserk IS TRUE)::INTEGER - (black_berserk IS TRUE)::INTEGER))::DOUBLE
+            AS berserk,
         speed IS NOT DISTINCT FROM 'correspondence' AS correspondence,
         ({gap})::DOUBLE AS gap"""
 
@@ -123,14 +125,14 @@ def as_history(
     """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected."""
     columns = {name: table[name].to_numpy() for name in table.column_names}
     gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
-    waits = np.diff(columns["time"])
+    history = History(names=tuple(names), session=np.zeros(len(table), int), **columns)
+    waits = np.diff(history.time)
     continues = waits <= gap[:-1]
     if settings.session_gap is None:
         # Otherwise the order of play is unknown, or the earlier game is not yet over.
-        timed = columns["time_known"] & ~correspondence
-        continues &= timed[:-1] & timed[1:] & (waits > 0)
-    session = np.concatenate([[0], np.cumsum(~continues)])[: len(table)]
-    history = History(names=tuple(names), session=session, **columns)
+        timed = history.timed & ~correspondence
+        continues &= timed[:-1] & timed[1:] & ((waits > 0) | history.repeats[1:])
+    history = replace(history, session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)])
     # A game between two focal players can be among the last of one and not of the other.
     return history.selecting(history.games_to_end() < last if last else history.selected)
 

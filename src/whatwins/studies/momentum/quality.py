@@ -94,7 +94,7 @@ def _times(history: History) -> Iterator[str]:
             f"{share:.0%} of the games have no time of day, so their order within a day is unknown. "
             "The paper model may take the wrong game as the last one, which hides an effect."
         )
-    tied = timed & ~history.starts_player & ~changes(history.time)
+    tied = timed & ~history.starts_player & ~changes(history.time) & ~history.repeats
     if (share := tied[history.selected].mean()) > _TOLERATED_SHARE:
         yield (
             f"{share:.0%} of the games start at the same moment as the player's previous one: the times "

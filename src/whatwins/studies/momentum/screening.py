@@ -1,6 +1,6 @@
-"""Games that would mislead the verdict: of unknown order, paired by results, or on a provisional rating."""
+"""Games that would mislead the verdict: repeated, of unknown order, paired by results, or provisional."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from whatwins.studies.momentum.covariates import lagged, rating_steps
 from whatwins.studies.momentum.history import History, changes
 from whatwins.studies.momentum.pairing import pairing_evidence, pairing_table
+from whatwins.text import counted
 
 # Elo's K at a Glicko deviation of about 110, above which Lichess calls a rating provisional.
 PROVISIONAL_STEP = 60
@@ -44,6 +45,20 @@ class Screening:
 
 
 def screen(history: History) -> Screening:
+    repeats = history.repeats
+    if not repeats.any():
+        return _screen_distinct(history)
+    screening = _screen_distinct(history.take(~repeats))
+    if not (games := len(np.unique(history.game[repeats & history.selected]))):
+        return screening
+    warning = (
+        f"The verdict is without {counted(games, 'repeated game')}: the same players, second, ratings and "
+        "result as another. Repeats pass for an effect in the paper model, which counts them."
+    )
+    return replace(screening, warning=f"{warning} {screening.warning or ''}".strip())
+
+
+def _screen_distinct(history: History) -> Screening:
     selected, marked, doubts = history.selected, _in_tournament(history), _doubts(history)
     usable = selected & ~doubts[_ORDER] & ~doubts[_PROVISIONAL]
     pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~doubts[_TOURNAMENT]})

@@ -7,6 +7,7 @@ from whatwins.errors import UsageError
 
 # Gee, Seese, Curley and Ward allow 5 minutes from start to start at 60+0 and 7 at 180+0. Both are the
 # longest that the game can last plus a minute, and never under 5 minutes; other clocks follow suit.
+# Where the clocks say how long a game ran, the 5 minutes are counted from its end instead.
 _SHORTEST_GAP = 300
 _PAUSE = 60
 _UNKNOWN_CLOCK_GAP = 1800
@@ -26,6 +27,7 @@ def session_gap_sql(session_gap: float | str | None = None) -> str:
         longest_game = f"2 * ({_BASE} + 40 * {_INCREMENT})"
         return (
             f"CASE WHEN {_BASE} IS NULL OR speed = 'correspondence' THEN {_UNKNOWN_CLOCK_GAP} "
+            f"WHEN duration IS NOT NULL THEN duration + {_SHORTEST_GAP} "
             f"ELSE greatest({_SHORTEST_GAP}, {longest_game} + {_PAUSE}) END"
         )
     return f"'{in_seconds(session_gap)}'::DOUBLE"

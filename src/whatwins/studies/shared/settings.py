@@ -28,8 +28,8 @@ def session_gap_option() -> Any:
         None,
         "TIME",
         "A game that starts within this time of the last one's start continues its session. Minutes, or "
-        "2h, 7d. By default 5 at 60+0, 7 at 180+0, longer for slower clocks, "
-        "and unlimited for contest tables.",
+        "2h, 7d. By default 5 minutes from the last game's end where the clocks give it; else 5 from its "
+        "start at 60+0, 7 at 180+0 and more at slower clocks; and unlimited for contest tables.",
         read=_checked_session_gap,
     )
 
