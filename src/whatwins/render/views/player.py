@@ -1,0 +1,232 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from whatwins.render.charting import bars, intervals, leave_out, lines, points
+from whatwins.render.marks import BLUE, GREY, PALETTE
+from whatwins.render.view import Chart, Column, TableView
+from whatwins.result import Result
+from whatwins.studies.shared.time_controls import pool_name
+from whatwins.text import counted
+
+_MOST_OPENINGS_DRAWN = 10
+_MOST_POOLS_DRAWN = 4
+_SHRUNK = "Estimates are shrunk towards zero, the more so the fewer the games."
+
+_GAMES = Column("games", format=",d")
+_COLOUR = Column("colour", "You had", shown_as={"white": "White", "black": "Black"})
+_CHOSEN_BY = Column("chosen_by", "Chosen by")
+_SCORE = Column("score", "Score", ".1%")
+_EXPECTED = Column("expected", "Expected", ".1%")
+_CHANGE = Column("rating_change", "Rating points", "+z,.0f")
+_ELO = (Column("elo", "Elo", "+z.0f"), Column("lower", "95% interval", "+z.0f", upper="upper"))
+_CLEAR = Column("clear", "Stands out", shown_as={"no": ""})
+_RECORD = (_GAMES, _SCORE, _EXPECTED, _CHANGE)
+_AGAINST_THE_REST = Column(
+    "elo", "Against your other games", "+z.0f", unit="Elo", interval=("lower", "upper")
+)
+_EXTREMES = (Column("label", "What"), *_ELO, *_RECORD)
+_EXTREMES_NOTE = (
+    "An opening is compared with your other games of that colour, and the clock and leads with your "
+    f"opponents' play in the same games. Rating points are the sum over those games. {_SHRUNK}"
+)
+_CHOICES = (Column("line"), _COLOUR, _GAMES, Column("share", "Played there", ".0%"), _SCORE, *_ELO, _CLEAR)
+_CHOICES_NOTE = f"The last move of each line, against the other moves played in that position. {_SHRUNK}"
+_DATE = "%d %b %Y"
+
+TABLES = {
+    "leaks": TableView("What costs you most", _EXTREMES, _EXTREMES_NOTE),
+    "strengths": TableView("What earns you most", _EXTREMES, _EXTREMES_NOTE),
+    "overview": TableView("Overview", on_page=False),
+    "ratings": TableView("Ratings over time", on_page=False),
+    "pools": TableView(
+        "Your ratings",
+        (
+            Column("name", "Pool"),
+            _GAMES,
+            _SCORE,
+            Column("rating", "Last rating", "d"),
+            Column("peak", format="d"),
+            Column("first_game", format=_DATE),
+            Column("last_game", format=_DATE),
+        ),
+    ),
+    "repertoire": TableView(
+        "All your openings",
+        (
+            Column("name", "Opening"),
+            _COLOUR,
+            *_ELO,
+            *_RECORD,
+            Column("line", "Usually reached by"),
+            _CHOSEN_BY,
+        ),
+        f"Elo is against your other games of that colour. {_SHRUNK}",
+    ),
+    "lines": TableView(
+        "Where lines start to cost, with your latest losses in each",
+        (
+            Column("line"),
+            Column("links", "Losses", links=True),
+            _COLOUR,
+            _CHOSEN_BY,
+            *_ELO,
+            Column("against"),
+            _GAMES,
+            Column("opening"),
+        ),
+    ),
+    "my_choices": TableView("Your own choices", _CHOICES, _CHOICES_NOTE),
+    "opponents_choices": TableView(
+        "Your opponents' choices, and how you do against them", _CHOICES, _CHOICES_NOTE
+    ),
+    "endings": TableView(
+        "Games that end on time",
+        (Column("result"), _GAMES, Column("on_time", format=",d"), Column("share", format=".1%")),
+    ),
+    "clock": TableView(
+        "The clock and time controls", (Column("name", "What"), *_ELO, *_RECORD, _CLEAR), _SHRUNK
+    ),
+    "time_use": TableView(
+        "Seconds a move",
+        (
+            Column("clock"),
+            Column("moves"),
+            _GAMES,
+            Column("seconds", "You", ".2f"),
+            Column("opponent_seconds", "Opponents", ".2f"),
+            Column("difference", format="+z.2f"),
+            Column("lower", "95% interval", "+z.2f", upper="upper"),
+        ),
+        "Games in which either side went berserk are left out.",
+    ),
+    "time_trouble": TableView(
+        "The first to fall under a tenth of the clock",
+        (Column("who"), _GAMES, Column("share", "Of all games", ".1%"), _SCORE, _EXPECTED, *_ELO),
+        "Each row is from the side of the player who is short of time.",
+    ),
+    "leads": TableView(
+        "Leads",
+        (
+            Column("measure", "Lead by"),
+            Column("ahead", "You led", ",d"),
+            Column("thrown_share", "Not won", ".1%"),
+            Column("behind", "They led", ",d"),
+            Column("saved_share", "Not lost", ".1%"),
+            *_ELO,
+        ),
+    ),
+    "after_loss": TableView(
+        "After a loss and after a win",
+        (
+            Column("label", "Measure"),
+            Column("unit"),
+            Column("after_loss", "After a loss", ".2f"),
+            Column("after_win", "After a win", ".2f"),
+            Column("difference", format="+z.2f"),
+            Column("lower", "95% interval", "+z.2f", upper="upper"),
+            Column("placebo", format="+z.2f"),
+            Column("placebo_lower", "Its interval", "+z.2f", upper="placebo_upper"),
+            _GAMES,
+        ),
+        "A rematch takes two, so its figure is about your opponents as well.",
+    ),
+    "timing": TableView(
+        "Sessions, hours and tournaments", (Column("name", "When"), *_ELO, *_RECORD, _CLEAR), _SHRUNK
+    ),
+    "hours": TableView("Hour by hour", (Column("hour", format="02d"), *_ELO, *_RECORD), _SHRUNK),
+    "progress": TableView(
+        "Later games against earlier ones",
+        (
+            Column("name", "Pool"),
+            *_ELO,
+            Column("since", "Earlier from", _DATE),
+            Column("divide", "Later from", _DATE),
+            Column("earlier_rating", "Mean rating then", ".0f"),
+            Column("later_rating", "Mean rating later", ".0f"),
+            _GAMES,
+        ),
+    ),
+    "verdict": TableView("The verdict on tilt", on_page=False),
+}
+
+
+def charts(result: Result) -> Iterator[Chart]:
+    tables = result.tables
+    if "ratings" in tables:
+        yield _ratings(tables["ratings"], tables["pools"])
+    for colour in ("white", "black"):
+        openings = tables["repertoire"][tables["repertoire"]["colour"] == colour]
+        if openings["elo"].notna().any():
+            yield _openings(openings, colour)
+    if "time_use" in tables:
+        yield _time_use(tables["time_use"])
+    if "timing" in tables:
+        for kind, name, title in (
+            ("session", "sessions", "Through a session"),
+            ("hour", "hours", "Through the day"),
+        ):
+            rows = tables["timing"][tables["timing"]["kind"] == kind]
+            if rows["elo"].notna().any():
+                spec = intervals(
+                    rows, Column("name", "When"), _AGAINST_THE_REST, signed=True, tips=[_GAMES, _SCORE]
+                )
+                yield Chart(name, title, spec)
+        if (hours := tables["hours"])["elo"].notna().any():
+            hour = Column("hour", f"Hour ({result.settings['timezone']})")
+            spec = points(hours, hour, _AGAINST_THE_REST, order=range(24), reference=0, tips=[_GAMES, _SCORE])
+            yield Chart("hour-by-hour", "Hour by hour", spec, _SHRUNK)
+
+
+def _ratings(ratings: pd.DataFrame, pools: pd.DataFrame) -> Chart:
+    """The main pool takes the first colour."""
+    ratings = pools[["pool"]].merge(ratings).assign(name=lambda table: table["pool"].map(pool_name))
+    pool = Column("name", "Pool")
+    minor = ~ratings["pool"].isin(pools["pool"].head(_MOST_POOLS_DRAWN))
+    ratings, left_out = leave_out(ratings, minor, pool, "fewer games")
+    shades = dict(zip(pools["name"], PALETTE, strict=False))
+    spec = lines(
+        ratings,
+        Column("started_at", "Date", _DATE),
+        Column("rating", format="d"),
+        colour=pool if len(pools) > 1 else None,
+        colours=shades,
+    )
+    return Chart("ratings", "Your rating over time", spec, left_out)
+
+
+def _openings(openings: pd.DataFrame, colour: str) -> Chart:
+    whose = openings["chosen_by"].map({"you": " (your choice)", "opponent": " (theirs)"}).fillna("")
+    openings = openings.assign(shown=openings["name"] + whose)
+    is_common = openings["games"].rank(method="first", ascending=False) <= _MOST_OPENINGS_DRAWN
+    drawn = (is_common | openings["clear"]) & openings["elo"].notna()
+    rest = openings[~drawn]
+    note = _SHRUNK
+    if len(rest):
+        rarer = f"{counted(len(rest), 'rarer opening')}, with {counted(rest['games'].sum(), 'game')}"
+        note += f" The table also has {rarer}."
+    value = replace(_AGAINST_THE_REST, heading=f"Against your other games as {colour.capitalize()}")
+    tips = [_GAMES, _SCORE, _CHANGE]
+    spec = intervals(openings[drawn], Column("shown", "Opening"), value, signed=True, tips=tips)
+    return Chart(
+        f"openings-as-{colour}", f"Your openings as {colour.capitalize()}, most played first", spec, note
+    )
+
+
+def _time_use(time_use: pd.DataFrame) -> Chart:
+    clock = time_use["clock"].iloc[0]
+    main = time_use[time_use["clock"] == clock].rename(
+        columns={"seconds": "You", "opponent_seconds": "Opponents"}
+    )
+    main = main.assign(moves="Moves " + main["moves"])
+    sides = main.melt(["moves", "games"], ["You", "Opponents"], "who", "seconds")
+    spec = bars(
+        sides,
+        Column("moves"),
+        Column("seconds", "Time a move", ".2f", unit="seconds"),
+        colour=Column("who"),
+        colours={"You": BLUE, "Opponents": GREY},
+        tips=[_GAMES],
+    )
+    return Chart("time-use", f"Seconds a move at {clock}", spec)

@@ -1,0 +1,1 @@
+"""One player's own report: everything from their side of the board."""

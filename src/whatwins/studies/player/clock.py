@@ -1,0 +1,190 @@
+"""The player's clock: games that end on time, time used by phase, time trouble and berserk."""
+
+import numpy as np
+import pandas as pd
+
+from whatwins.result import Answer, Figure
+from whatwins.studies.player.comparing import FEWEST_GAMES, Mean
+from whatwins.studies.player.courses import PHASES
+from whatwins.studies.player.leaks import Search, Suspect
+from whatwins.studies.player.topic import (
+    HOW_TO_GET_DETAILS,
+    Topic,
+    as_table,
+    cannot_say,
+    elo_figure,
+    in_elo,
+    is_clear,
+    joined,
+)
+from whatwins.studies.shared.time_controls import clock_name
+from whatwins.text import counted, interval
+
+ON_TIME, SHORT_OF_TIME = "Games that end on time", "Time trouble, yours or theirs"
+_MOST_TIME_CONTROLS = 4
+
+
+def suspects(games: pd.DataFrame) -> list[Suspect]:
+    outcomes = {ON_TIME: games["on_time"], SHORT_OF_TIME: games["short_of_time"].abs() == 1}
+    found = [
+        Suspect("clock", name, np.flatnonzero(marked), family="clock", is_mirrored=True)
+        for name, marked in outcomes.items()
+    ]
+    found.append(Suspect("berserk", "Going berserk", np.flatnonzero(games["berserk"])))
+    # Each pool has its own rating, so only the time controls within one can be compared.
+    for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():  # type: ignore
+        if FEWEST_GAMES <= len(rows) <= (games["pool"] == pool).sum() - FEWEST_GAMES:
+            found.append(Suspect("time control", f"Games at {clock_name(str(time_control))}", rows))
+    return found
+
+
+def topic(games: pd.DataFrame, search: Search) -> Topic:
+    tables = {"clock": as_table(search.of_kind("clock", "berserk", "time control"))}
+    answers = []
+    if games["ending_known"].any():
+        tables["endings"] = _endings(games[games["ending_known"]])
+        answers.append(_on_time_answer(tables["endings"], tables["clock"]))
+    if games["short_of_time"].notna().any() or games["opening_pace"].notna().any():
+        tables["time_use"], tables["time_trouble"] = _time_use(games), _time_trouble(games, search)
+        answers += [_time_use_answer(tables["time_use"]), _time_trouble_answer(tables["time_trouble"])]
+    else:
+        why = f"Time use, time trouble and berserk need the clock after each move. {HOW_TO_GET_DETAILS}"
+        answers.append(cannot_say("How do I use my time?", "These games have no clock times", why))
+    if games["berserk"].any():
+        answers.append(_berserk_answer(search.of_kind("berserk").iloc[0]))
+    return Topic(answers, {name: table for name, table in tables.items() if len(table)})
+
+
+def _endings(games: pd.DataFrame) -> pd.DataFrame:
+    result = games["score"].map({1: "win", 0.5: "draw", 0: "loss"})
+    table = games["on_time"].groupby(result).agg(games="size", on_time="sum")
+    table = table.reindex(["win", "draw", "loss"], fill_value=0).rename_axis("result").reset_index()
+    return table.assign(share=table["on_time"] / table["games"])
+
+
+def _on_time_answer(endings: pd.DataFrame, found: pd.DataFrame) -> Answer:
+    question = "Do I win or lose on time?"
+    wins, _, losses = endings["on_time"]
+    if not wins + losses:
+        return Answer(question, "No game of yours was decided on time", weight=0.1)
+    detail = f"{endings['on_time'].sum() / endings['games'].sum():.0%} of your games end on time."
+    row = found[found["name"] == ON_TIME].iloc[0]
+    if pd.notna(row["elo"]):
+        detail += f" In those you play at {in_elo(row)} against your usual level."
+    return Answer(
+        question,
+        f"You win {wins / (wins + losses):.0%} of the games decided on time",
+        detail,
+        weight=0.6 if is_clear(row) else 0.3,
+        sureness="sure" if wins + losses >= FEWEST_GAMES else "unsure",
+        tables=("endings", "clock"),
+        figures=(Figure("Won on time", f"{wins:,}"), Figure("Lost on time", f"{losses:,}")),
+    )
+
+
+def _time_use(games: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    clocked = games[games["opening_pace"].notna()]
+    for time_control in clocked["time_control"].value_counts().index[:_MOST_TIME_CONTROLS]:
+        some = clocked[clocked["time_control"] == time_control]
+        for phase, (first, last) in PHASES.items():
+            own, other = some[f"{phase}_pace"], some[f"opponent_{phase}_pace"]
+            if own.count():
+                rows.append(
+                    {
+                        "time_control": time_control,
+                        "clock": clock_name(time_control),
+                        "phase": phase,
+                        "moves": f"{first} onwards" if phase == "endgame" else f"{first} to {last}",
+                        "games": own.count(),
+                        "seconds": own.mean(),
+                        "opponent_seconds": other.mean(),
+                        **Mean.of(own - other, games["sitting"]).as_columns("difference"),
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def _time_use_answer(time_use: pd.DataFrame) -> Answer:
+    question = "How do I use my time?"
+    if time_use.empty or time_use["lower"].isna().iloc[0]:
+        return cannot_say(question, "Too few games with clock times")
+    main = time_use[time_use["clock"] == time_use["clock"].iloc[0]].dropna(subset="lower")
+    clear = main[(main["lower"] > 0) | (main["upper"] < 0)]
+    ranked = clear if len(clear) else main
+    row = ranked.loc[(ranked["difference"].abs() * ranked["games"]).idxmax()]
+    speed = "faster" if row["difference"] < 0 else "slower"
+    digits = 2 if row["seconds"] < 5 else 1
+    return Answer(
+        question,
+        f"You are {speed} than your opponents in the {row['phase']}"
+        if len(clear)
+        else "Much as your opponents do",
+        f"At {row['clock']}, on moves {row['moves']}, you take {row['seconds']:.{digits}f} seconds a move "
+        f"and they take {row['opponent_seconds']:.{digits}f}: a difference of "
+        f"{row['difference']:+z.{digits}f} ({interval(row['lower'], row['upper'], f'+z.{digits}f')}).",
+        weight=0.4,
+        sureness="sure" if len(clear) else "unsure",
+        charts=("time-use",),
+        tables=("time_use",),
+    )
+
+
+def _time_trouble(games: pd.DataFrame, search: Search) -> pd.DataFrame:
+    """From the side of whoever is first to run short. `elo` is how far they then fall below their level."""
+    rows = []
+    for who, sign in (("you", -1), ("opponent", 1)):
+        short = np.flatnonzero(games["short_of_time"] == sign)
+        effect = search.baseline.within(short, free_slope=False).overall()
+        score, expected = (games[name].iloc[short].mean() for name in ("score", "expected"))
+        if who == "opponent":
+            score, expected, effect = 1 - score, 1 - expected, effect._replace(elo=-effect.elo)
+        share = len(short) / max(games["short_of_time"].count(), 1)
+        rows.append(
+            {"who": who, "games": len(short), "share": share, "score": score, "expected": expected}
+            | effect.as_columns()
+        )
+    return pd.DataFrame(rows)
+
+
+def _time_trouble_answer(trouble: pd.DataFrame) -> Answer:
+    question = "What does time trouble cost me?"
+    own, other = trouble.iloc[0], trouble.iloc[1]
+    detail = (
+        f"You are the first to fall under a tenth of the clock in {own['share']:.0%} of games, and your "
+        f"opponent is in {other['share']:.0%}."
+    )
+    if pd.isna(own["elo"]):
+        return Answer(
+            question, "Too few games in time trouble to tell", detail, 0.2, "unsure", tables=("time_trouble",)
+        )
+    size = f"About {-own['elo']:.0f} Elo when it happens" if own["upper"] < 0 else "Nothing that shows"
+    if own["upper"] < 0 and other["upper"] < 0:
+        size = f"About {-own['elo']:.0f} Elo, and your opponents {-other['elo']:.0f}"
+    return Answer(
+        question,
+        size,
+        joined(detail, "A bad position also uses up time, so judge your figure by theirs."),
+        weight=0.4,
+        tables=("time_trouble",),
+        figures=tuple(
+            elo_figure(label, row)
+            for label, row in (("You, when short of time", own), ("Opponents, when short of time", other))
+            if pd.notna(row["elo"])
+        ),
+    )
+
+
+def _berserk_answer(row: pd.Series) -> Answer:
+    question = "What does going berserk cost me?"
+    detail = f"You went berserk in {counted(row['games'], 'game')} and scored {row['score']:.0%}"
+    if pd.isna(row["elo"]):
+        return cannot_say(question, "Too few games to tell", f"{detail}.")
+    return Answer(
+        question,
+        f"About {-row['elo']:.0f} Elo" if row["upper"] < 0 else "Nothing that shows",
+        f"{detail}, where the ratings expected {row['expected']:.0%}. Against your games with a full clock, "
+        f"that is {in_elo(row)}. The arena points that it earns are not counted.",
+        weight=0.5,
+        sureness="sure" if is_clear(row) else "unsure",
+    )

@@ -1,0 +1,223 @@
+"""The player's openings as White and as Black, the choices within them, and where a line starts to cost."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whatwins.result import Answer
+from whatwins.studies.player.comparing import Baseline, record
+from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, Search, Suspect, shrunk
+from whatwins.studies.player.repertoire import COLOURS, Branch, Opening, Repertoire
+from whatwins.studies.player.topic import Topic, as_table, cannot_say, elo_figure, in_elo, joined
+from whatwins.text import counted
+
+MOST_LINKS = 5
+_QUESTION = "How do my openings do?"
+_MOST_FIGURES = 3
+
+
+def suspects(repertoire: Repertoire) -> dict[Suspect, Opening]:
+    return {
+        Suspect("opening", opening.name, opening.rows, opening.colour, opening.family, is_part): opening
+        for is_part, openings in ((False, repertoire.families), (True, repertoire.parts))
+        for opening in openings
+    }
+
+
+def topic(
+    games: pd.DataFrame, repertoire: Repertoire, openings: Mapping[Suspect, Opening], search: Search
+) -> Topic:
+    found = search.of_kind("opening")
+    entries = [openings[suspect].entry for suspect in found.index]
+    found = found.assign(
+        line=[entry and entry.line.numbered_san for entry in entries],
+        move=[entry and entry.last_move for entry in entries],
+        chosen_by=[entry and entry.chosen_by for entry in entries],
+    )
+    families = found.loc[[not suspect.is_part for suspect in found.index]]
+    table = as_table(families.sort_values(["colour", "games"], ascending=False, kind="stable"), "kind")
+    if table.empty:
+        why = "These games have neither opening names nor moves from one starting position."
+        return Topic([cannot_say(_QUESTION, "These games do not say", why)], {"repertoire": table})
+    baseline = Baseline.of(games).adding(games["berserk"])
+    choices = _choices(games, repertoire, baseline)
+    lines = _costly_lines(games, found, openings, _turning_points(choices, baseline), repertoire)
+    choices = choices.reset_index(drop=True)
+    tables = {"repertoire": table, "lines": lines}
+    answers = [_colour_answer(games, found, colour, repertoire.is_named) for colour in COLOURS]
+    if len(choices):
+        tables["my_choices"] = choices[choices["chosen_by"] == "you"].reset_index(drop=True)
+        tables["opponents_choices"] = choices[choices["chosen_by"] == "opponent"].reset_index(drop=True)
+        answers.append(_lines_answer(lines, len(choices)))
+    return Topic([answer for answer in answers if answer], tables)
+
+
+def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) -> pd.DataFrame:
+    """Each move against the others that were played in its position, with the branches as the index."""
+    if not repertoire.choices:
+        return pd.DataFrame()
+    positions: dict[Branch, Baseline] = {}
+    rows, effects, p_values = [], [], []
+    for branch in repertoire.choices:
+        before = branch.parent or branch
+        if before not in positions:
+            positions[before] = baseline.among(before.rows)
+        played = np.isin(before.rows, branch.rows)
+        effects.append(positions[before].effect(played))
+        p_values.append(positions[before].p_value(played))
+        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
+    table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk(*np.transpose(effects)))
+    excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
+    table["clear"] = _discoveries(np.array(p_values)) & excludes_zero
+    return table.sort_values("games", ascending=False, kind="stable")
+
+
+def _discoveries(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's rule. SciPy's would take longer to import than the study takes."""
+    ordered = np.sort(p_values)
+    passing = ordered[ordered <= FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / len(ordered)]
+    return p_values <= passing.max(initial=-1)
+
+
+def _turning_points(choices: pd.DataFrame, baseline: Baseline) -> pd.DataFrame:
+    """The moves that do worse than their alternatives and than the player's level, on their own account.
+
+    A bad move makes each move that leads to it look bad too. So the deepest are judged first, and their games
+    are left out when the others are.
+    """
+    turning: list[Branch] = []
+    blamed = np.zeros(len(baseline.score), bool)
+    costly = [branch for branch, _ in _costliest_first(choices)]
+    for branch in sorted(costly, key=lambda branch: -len(branch.moves)):
+        before = (branch.parent or branch).rows
+        left = before[~blamed[before]]
+        played = np.isin(left, branch.rows)
+        against_others = baseline.among(left).effect(played)
+        against_level = baseline.within(left[played], free_slope=False).overall()
+        if against_others.upper < 0 and against_level.upper < 0:
+            turning.append(branch)
+            blamed[branch.rows] = True
+    return choices[choices.index.isin(turning)]
+
+
+def _describe(branch: Branch, repertoire: Repertoire) -> dict[str, Any]:
+    family = repertoire.family_of(branch)
+    return {
+        "colour": branch.colour,
+        "opening": family.name if family and repertoire.is_named else None,
+        "line": branch.line.numbered_san,
+        "uci": branch.line.uci,
+        "move": branch.last_move,
+        "chosen_by": branch.chosen_by,
+    }
+
+
+def _costly_lines(
+    games: pd.DataFrame,
+    found: pd.DataFrame,
+    openings: Mapping[Suspect, Opening],
+    choices: pd.DataFrame,
+    repertoire: Repertoire,
+) -> pd.DataFrame:
+    """The way into each opening that is a leak, then the moves that do worse than their alternatives."""
+    figures = ["games", "score", "expected", "rating_change", "elo", "lower", "upper"]
+    rows: dict[tuple[str, Any], dict[str, Any]] = {}
+    for suspect, row in _costliest_first(found):
+        opening = openings[suspect]
+        where = _describe(opening.entry, repertoire) if opening.entry else {"colour": opening.colour}
+        rows[opening.colour, opening.entry.moves if opening.entry else opening.name] = {
+            **where,
+            **({"opening": opening.family} if repertoire.is_named else {}),
+            **row[figures],
+            "against": "other openings",
+            "links": _latest_losses(games, opening.rows, 0),
+        }
+    for branch, row in _costliest_first(choices):
+        facts = {**_describe(branch, repertoire), **row[figures], "against": "other moves there"}
+        links = _latest_losses(games, branch.rows, len(branch.moves))
+        rows.setdefault((branch.colour, branch.moves), facts | {"links": links})
+    columns = ["colour", "opening", "line", "uci", "move", "chosen_by", *figures, "against", "links"]
+    return pd.DataFrame(rows.values(), columns=columns)
+
+
+def _costliest_first(table: pd.DataFrame) -> list[tuple[Any, pd.Series]]:
+    costly = [(key, row) for key, row in table.iterrows() if row["clear"] and row["elo"] < 0]
+    return sorted(costly, key=lambda item: item[1]["elo"] * item[1]["games"])
+
+
+def _latest_losses(games: pd.DataFrame, rows: np.ndarray, ply: int) -> str:
+    """Addresses separated by spaces. Lichess's open from the player's side, after `ply` half-moves."""
+    losses = games.iloc[rows[games["score"].to_numpy()[rows] == 0]]
+    links = []
+    for game in losses.sort_values("started_at", ascending=False).head(MOST_LINKS).itertuples():
+        game_id = str(game.game_id)
+        if game.site == "lichess" and re.fullmatch(r"\w{8}", game_id, re.ASCII):
+            side = "white" if game.is_white else "black"
+            links.append(f"https://lichess.org/{game_id}/{side}{f'#{ply}' if ply else ''}")
+        elif game.site == "chesscom" and (number := re.fullmatch(r"(daily/)?([0-9]{1,15})", game_id)):
+            links.append(f"https://www.chess.com/game/{number[1] or 'live/'}{number[2]}")
+    return " ".join(links)
+
+
+def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_named: bool) -> Answer | None:
+    found = found[found["colour"] == colour]
+    if found.empty:
+        return None
+    own = games[games["is_white"] == (colour == "white")]
+    commonest = found.iloc[found["games"].argmax()]
+    detail = (
+        f"You score {own['score'].mean():.0%} in {counted(len(own), 'game')} as {colour.capitalize()}. "
+        f"Your commonest opening is {commonest['name']}, in {commonest['games'] / len(own):.0%} of them."
+    )
+    clear = found[found["clear"]].sort_values("overall_elo")
+    costly, good = clear[clear["elo"] < 0], clear[clear["elo"] > 0]
+    if len(clear):
+        row = costly.iloc[0] if len(costly) else good.iloc[-1]
+        headline = f"{row['name']} {'costs' if len(costly) else 'earns'} you most"
+        change = row["rating_change"]
+        total = "" if pd.isna(change) else f" Those games moved your rating by {change:+,.0f} points in all."
+        detail += f" Against your other openings, {row['name']} is worth {in_elo(row)}.{total}"
+    elif found["elo"].notna().any():
+        headline = "No opening stands out from your others"
+    else:
+        headline = "Too few games to compare openings"
+    return Answer(
+        f"How do my openings do as {colour.capitalize()}?",
+        headline,
+        joined(detail, "" if is_named else "These games give no opening names, so they go by their moves."),
+        weight=0.7 if len(clear) else 0.4,
+        sureness="sure" if len(clear) else "unsure",
+        charts=(f"openings-as-{colour}",) if found["elo"].notna().any() else (),
+        tables=("repertoire",) if colour == "black" or games["is_white"].all() else (),
+    )
+
+
+def _lines_answer(lines: pd.DataFrame, tested: int) -> Answer:
+    question, tables = "At which move does a line start to cost?", ("my_choices", "opponents_choices")
+    moves = lines.dropna(subset="line")
+    if moves.empty:
+        detail = (
+            f"Each of {counted(tested, 'common move')}, yours and your opponents', was compared with the "
+            "other moves played in the same position."
+        )
+        shown = ("lines", *tables) if len(lines) else tables
+        return Answer(question, "No move stands out", detail, weight=0.3, sureness="unsure", tables=shown)
+    first = moves.iloc[0]
+    whose = {"you": "your", "opponent": "your opponent's"}
+    own = int((moves["chosen_by"] == "you").sum())
+    return Answer(
+        question,
+        f"At {whose[first['chosen_by']]} {first['move']}"
+        + (f", in the {first['opening']}" if isinstance(first["opening"], str) else ""),
+        f"Your results fall clearly after {counted(own, 'move')} of your own and {len(moves) - own:,} of "
+        "your opponents'. That marks where to study: the mistake itself may come later.",
+        weight=0.6,
+        tables=("lines", *tables),
+        figures=tuple(
+            elo_figure(f"{row['line']} ({whose[row['chosen_by']]} choice)", row)
+            for _, row in moves.head(_MOST_FIGURES).iterrows()
+        ),
+    )

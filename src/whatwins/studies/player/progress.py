@@ -1,0 +1,124 @@
+"""The player's rating over time, and whether they are improving."""
+
+import numpy as np
+import pandas as pd
+
+from whatwins.result import Answer, sureness_of
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.studies.player.comparing import Baseline, clusterings_of
+from whatwins.studies.player.topic import Topic, cannot_say, in_elo, is_clear
+from whatwins.studies.shared.time_controls import pool_name
+
+_QUESTION = "Am I improving?"
+_YEAR = pd.Timedelta(days=365)
+_FEWEST_IN_A_YEAR, _FEWEST_IN_A_HALF = 100, 30
+_MOST_POINTS = 500
+# A new account's rating swings by hundreds of points, which is no peak.
+_SETTLING_GAMES = 20
+
+
+def in_order(games: pd.DataFrame) -> pd.DataFrame:
+    """With each game's `rating_after`, which is the rating before it where the change is not given."""
+    games = games.sort_values(["started_at", "game_id"], kind="stable", na_position="first")
+    return games.assign(rating_after=games["rating"] + games["rating_change"].fillna(0))
+
+
+def pools_table(games: pd.DataFrame) -> pd.DataFrame:
+    """Most played first."""
+    games = in_order(games)
+    settled = games.groupby("pool").cumcount() >= _SETTLING_GAMES
+    table = (
+        games.assign(settled=games["rating_after"].where(settled))
+        .groupby("pool", as_index=False)
+        .agg(
+            games=("score", "size"),
+            score=("score", "mean"),
+            rating=("rating_after", "last"),
+            peak=("settled", "max"),
+            first_game=("started_at", "min"),
+            last_game=("started_at", "max"),
+        )
+    )
+    table.insert(1, "name", table["pool"].map(pool_name))
+    return table.sort_values("games", ascending=False, kind="stable", ignore_index=True)
+
+
+def ratings_table(games: pd.DataFrame) -> pd.DataFrame:
+    """In each pool, the rating after the last game of each day, or of each few days in a long history."""
+    games = in_order(games).dropna(subset="started_at")
+    since = games["started_at"] - games["started_at"].min()
+    step = min(max(since.max() / _MOST_POINTS, pd.Timedelta(seconds=1)), pd.Timedelta(days=7))
+    if step > pd.Timedelta(hours=6):
+        step = step.ceil("D")
+    last = games.groupby(["pool", since // step]).tail(1)
+    table = last[["pool", "started_at"]].assign(rating=last["rating_after"].astype(int))
+    return table.sort_values(["pool", "started_at"], ignore_index=True)
+
+
+def topic(games: pd.DataFrame) -> Topic:
+    dated = in_order(games).dropna(subset="started_at")
+    if dated["started_at"].nunique() < 2:
+        why = "They have no dates to put them in order." if dated.empty else "They all have the same date."
+        return Topic([cannot_say(_QUESTION, "These games do not say", why)])
+    # The pool that is played most lately comes first.
+    lately = dated["started_at"] > dated["started_at"].max() - _YEAR
+    pools = lately.groupby(dated["pool"]).sum().sort_values(ascending=False, kind="stable").index
+    rows = [row for pool in pools if (row := _compare(pool, dated[dated["pool"] == pool]))]
+    if not rows:
+        return Topic([cannot_say(_QUESTION, "Too few games to tell")])
+    return Topic([_answer(rows[0])], {"progress": pd.DataFrame(rows)})
+
+
+def _compare(pool: str, games: pd.DataFrame) -> dict | None:
+    """The last twelve months with the twelve before, or else the later half of the games with the earlier."""
+    age = games["started_at"].max() - games["started_at"]
+    if min((age < _YEAR).sum(), age.between(_YEAR, 2 * _YEAR, inclusive="left").sum()) >= _FEWEST_IN_A_YEAR:
+        games, periods = games[age < 2 * _YEAR], "years"
+        later = (age[games.index] < _YEAR).to_numpy()
+    else:
+        later, periods = (age < age.median()).to_numpy(), "halves"
+    if min(later.sum(), (~later).sum()) < _FEWEST_IN_A_HALF:
+        return None
+    # The player's own rating follows their strength, so only the opponents' can measure it.
+    opposition = (games["rating"].mean() - games["opponent_rating"]).to_numpy() * LOG_ODDS_PER_ELO
+    controls = [np.ones(len(games)), games["is_white"] - 0.5, games["berserk"], games["opponent_berserk"]]
+    effect = Baseline(games["score"].to_numpy(), controls, opposition, clusterings_of(games)).effect(later)
+    if np.isnan(effect.elo):
+        return None
+    return {
+        "pool": pool,
+        "name": pool_name(pool),
+        "periods": periods,
+        "since": games["started_at"].min(),
+        "divide": games["started_at"][later].min(),
+        "until": games["started_at"].max(),
+        "games": len(games),
+        "earlier_rating": games["rating"][~later].mean(),
+        "later_rating": games["rating"][later].mean(),
+        **effect.as_columns(),
+    }
+
+
+def _answer(row: dict) -> Answer:
+    headline = f"No clear change in {row['name']}"
+    if is_clear(row):
+        change = f"{abs(row['elo']):.0f} Elo"
+        headline = (
+            f"Yes, by {change} in {row['name']}" if row["elo"] > 0 else f"No, down {change} in {row['name']}"
+        )
+    if row["periods"] == "years":
+        compared = f"In the twelve months to {row['until']:%B %Y}, against the twelve before,"
+    else:
+        divide = row["divide"]
+        compared = (
+            f"In the later half of these games, since {divide.day} {divide:%B %Y}, against the earlier half,"
+        )
+    return Answer(
+        _QUESTION,
+        headline,
+        f"{compared} your performance changed by {in_elo(row)}. It is measured by your opponents' ratings, "
+        "so a drift in the whole site's counts too.",
+        weight=0.5,
+        sureness=sureness_of(row["lower"], row["upper"]),
+        tables=("progress",),
+    )

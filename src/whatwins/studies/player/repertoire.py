@@ -1,0 +1,211 @@
+"""The player's openings: by name where the games give one, else by moves; and the tree of lines played."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from whatwins.rules.notation import Line, describe_line
+from whatwins.studies.player.comparing import FEWEST_GAMES
+from whatwins.studies.player.courses import OPENING_PLIES
+
+COLOURS = ("white", "black")
+MOST_BRANCHES = 250
+
+# Without names, a line is split by its next move while it has more than this share of a colour's games.
+_LARGEST_UNNAMED_SHARE, _SMALLEST_UNNAMED_SHARE = 0.12, 0.01
+_BELONGS = 0.8  # a line belongs to an opening that has this share of its games
+_NEARLY_ALL = 0.9
+_DEFENCE = re.compile(r"Defen[sc]e|Countergambit|Accepted|Declined")
+_CHESSCOM_FAMILY = re.compile(
+    r".*?\b(?:Defen[sc]e|Opening|Game|Attack|System|Gambit(?: Accepted| Declined)?)\b"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The player's games with one colour that begin with `moves`. `rows` index the games."""
+
+    variant: str
+    colour: str
+    moves: tuple[int, ...]
+    rows: np.ndarray
+    parent: "Branch | None" = None
+
+    @cached_property
+    def line(self) -> Line:
+        return describe_line(self.moves, self.variant)
+
+    @property
+    def last_move(self) -> str:
+        """As in `3... Qa5`."""
+        number = (len(self.moves) + 1) // 2
+        return f"{number}{'.' if len(self.moves) % 2 else '...'} {self.line.san[-1]}"
+
+    @property
+    def chosen_by(self) -> str:
+        return "you" if COLOURS[(len(self.moves) - 1) % 2] == self.colour else "opponent"
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """`entry` is the line whose last move makes it this opening. `family` is what it is a part of."""
+
+    name: str
+    colour: str
+    rows: np.ndarray
+    entry: Branch | None
+    family: str
+
+
+class Repertoire:
+    """`families` share the games out among them; `parts` are their variations and lines."""
+
+    def __init__(self, games: pd.DataFrame, variant: str) -> None:
+        width = 2 * OPENING_PLIES
+        padded = b"".join(moves.ljust(width, b"\0") for moves in games["first_moves"])
+        self._moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES)
+        self._roots = {
+            colour: Branch(variant, colour, (), np.flatnonzero(games["is_white"] == (colour == "white")))
+            for colour in COLOURS
+        }
+        self._variations, self._family_names = _names(games, self._moves[:, 0] > 0)
+        self.families = [opening for colour in COLOURS for opening in self._families(colour)]
+        self._family_of = np.full(len(games), -1)
+        for number, family in enumerate(self.families):
+            self._family_of[family.rows] = number
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self._family_names.notna().any())
+
+    @cached_property
+    def choices(self) -> list[Branch]:
+        """The most played moves that had a real alternative, in the order of the tree."""
+        least = max(FEWEST_GAMES, len(self._moves) // (4 * MOST_BRANCHES))
+        branches = [
+            branch
+            for root in self._roots.values()
+            for branch in self._descendants(root, least)
+            if branch.parent and len(branch.parent.rows) - len(branch.rows) >= FEWEST_GAMES
+        ]
+        kept = set(sorted(branches, key=lambda branch: -len(branch.rows))[:MOST_BRANCHES])
+        return [branch for branch in branches if branch in kept]
+
+    @cached_property
+    def parts(self) -> list[Opening]:
+        parts = []
+        for family in self.families:
+            for name, rows in _groups(self._variations, family.rows):
+                if name != family.name and FEWEST_GAMES <= len(rows) < _NEARLY_ALL * len(family.rows):
+                    parts.append(self._named(name, family.colour, rows, family.name))
+        for branch in self.choices:
+            home = self.family_of(branch)
+            if home and len(branch.rows) < _NEARLY_ALL * len(home.rows):
+                line = branch.line.numbered_san
+                name = line if home.name[0].isdigit() else f"{home.name}: {line}"
+                parts.append(Opening(name, branch.colour, branch.rows, branch, home.name))
+        return parts
+
+    def family_of(self, branch: Branch) -> Opening | None:
+        numbers, counts = np.unique(self._family_of[branch.rows], return_counts=True)
+        number = numbers[counts.argmax()]
+        return self.families[number] if number >= 0 and counts.max() >= _BELONGS * len(branch.rows) else None
+
+    def _families(self, colour: str) -> Iterator[Opening]:
+        root = self._roots[colour]
+        for name, rows in _groups(self._family_names, root.rows):
+            yield self._named(name, colour, rows, name)
+        unnamed = root.rows[self._family_names.isna().to_numpy()[root.rows]]
+        for branch in self._children(Branch(root.variant, colour, (), unnamed), 1):
+            yield from self._by_moves(branch, len(unnamed))
+
+    def _by_moves(self, branch: Branch, of_colour: int) -> Iterator[Opening]:
+        """`branch` as one opening, or as several if it is so common that it says little."""
+        fork, children = branch, []
+        if len(branch.moves) == 1 or len(branch.rows) > _LARGEST_UNNAMED_SHARE * of_colour:
+            least = max(FEWEST_GAMES, _SMALLEST_UNNAMED_SHARE * of_colour)
+            children = self._children(fork, least)
+            # Past the first reply, a move that is nearly always played splits nothing: look beyond it.
+            while (
+                len(children) == 1
+                and len(branch.moves) > 1
+                and len(branch.rows) - len(children[0].rows) < least
+            ):
+                fork, children = children[0], self._children(children[0], least)
+        rest = branch.rows
+        for child in children:
+            rest = np.setdiff1d(rest, child.rows, assume_unique=True)
+            yield from self._by_moves(child, of_colour)
+        if len(rest):
+            name = branch.line.numbered_san + (", other lines" if children else "")
+            yield Opening(name, branch.colour, rest, branch, name)
+
+    def _named(self, name: str, colour: str, rows: np.ndarray, family: str) -> Opening:
+        """Its entry is the first move along its commonest line after which most games have this name."""
+        is_member = np.zeros(len(self._moves), bool)
+        is_member[rows] = True
+        # One who always answers 1. e4 with one defence has still not played it before their own move.
+        step = 2 if name == family and _DEFENCE.search(name) else 1
+        branch, entry, purest = self._roots[colour], None, 0.0
+        while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
+            following = self._moves[branch.rows, len(branch.moves)]
+            own = following[is_member[branch.rows] & (following > 0)]
+            if len(own) < min(len(rows), FEWEST_GAMES // 4):
+                break
+            move = int(np.bincount(own).argmax())
+            branch = Branch(
+                branch.variant, colour, (*branch.moves, move), branch.rows[following == move], branch
+            )
+            if len(branch.moves) % step == 0 and (purity := is_member[branch.rows].mean()) > purest:
+                entry, purest = branch, purity
+        return Opening(name, colour, rows, entry if purest > 0.5 else None, family)
+
+    def _children(self, branch: Branch, least: float) -> list[Branch]:
+        """Most played first."""
+        if len(branch.moves) == OPENING_PLIES:
+            return []
+        following = self._moves[branch.rows, len(branch.moves)]
+        moves, counts = np.unique(following[following > 0], return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        return [
+            Branch(
+                branch.variant,
+                branch.colour,
+                (*branch.moves, int(move)),
+                branch.rows[following == move],
+                branch,
+            )
+            for move in moves[order][counts[order] >= least]
+        ]
+
+    def _descendants(self, branch: Branch, least: int) -> Iterator[Branch]:
+        for child in self._children(branch, least):
+            yield child
+            yield from self._descendants(child, least)
+
+
+def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[pd.Series, pd.Series]:
+    """Each game's variation and family. A bare ECO code serves only where there are no moves either."""
+    given = games["opening"].str.strip().where(lambda names: names.str.strip("?-") != "")
+    is_chesscom = bool((games["site"] == "chesscom").any())
+    families = {name: family_name(name, is_chesscom) for name in given.dropna().unique()}
+    variations = {name: name.split(",")[0] for name in families}
+    codes = games["eco"].where(~has_moves & games["eco"].str.fullmatch(r"[A-E]\d\d", na=False))
+    return given.map(variations), given.map(families).astype(object).fillna(codes)
+
+
+def family_name(opening: str, is_chesscom: bool = False) -> str:
+    """'Sicilian Defense' of 'Sicilian Defense: Najdorf Variation'. Chess.com's names have no colon."""
+    if is_chesscom and (found := _CHESSCOM_FAMILY.match(opening)):
+        return found[0]
+    return re.split(r"[:,]| #\d| \d+\.", opening)[0].strip() or opening
+
+
+def _groups(names: pd.Series, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    numbers, distinct = pd.factorize(names.to_numpy()[rows], sort=True)
+    for number, name in enumerate(distinct):
+        yield name, rows[numbers == number]

@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+from os import PathLike
+
+from whatwins.options import option, switch
+from whatwins.studies.shared.settings import StudySettings, session_gap_option, timezone_option
+
+
+@dataclass(frozen=True)
+class PlayerSettings(StudySettings):
+    """One player's own report: tilt, what costs and earns them most, openings, the clock and progress.
+
+    The player is the one in nearly all of the games, or else the one whom `player` names.
+
+    Returns
+    -------
+    Result
+        With the tables `leaks` and `strengths`, which hold only what the games bear out, `repertoire`
+        with every opening, and one or more for each other topic that the games can support.
+
+    Examples
+    --------
+    On the command line: ``whatwins player lichess:DrNykterstein --timezone Europe/Oslo -o me.html``
+
+    >>> report = whatwins.player("games.pgn", player="player1")
+    >>> int(report.tables["repertoire"]["games"].sum()) == report.games
+    True
+    """
+
+    output: str | PathLike[str] | None = option(None, "FILE.html", "Where to write the page.", short="-o")
+    open: bool = switch("At a terminal, show the page in the browser.")
+    timezone: str = timezone_option()
+    session_gap: float | str | None = session_gap_option()

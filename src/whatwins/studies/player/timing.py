@@ -1,0 +1,104 @@
+"""When the player is at their best: the place in a session, the hour, and tournaments."""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from whatwins.result import Answer
+from whatwins.studies.player.comparing import record
+from whatwins.studies.player.leaks import Search, Suspect, shrunk
+from whatwins.studies.player.topic import Topic, as_table, cannot_say, in_elo, joined
+
+PLACES = {
+    "First game of a session": (1, 1),
+    "Games 2 to 4 of a session": (2, 4),
+    "Games 5 to 10 of a session": (5, 10),
+    "Long sessions, from game 11": (11, np.inf),
+}
+_HOURS_IN_A_BLOCK = 4
+# With form that varies by 70 Elo, this many games say as much about a session's form as knowing that does.
+_GAMES_LIKE_THE_PRIOR = 25
+_QUESTION = "When am I at my best?"
+
+
+def local_hours(games: pd.DataFrame, timezone: str) -> pd.Series:
+    """NaN where the time of day is unknown or, as in correspondence, means nothing."""
+    starts = games["started_at"].where(games["timed"])
+    return starts.dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(timezone)).dt.hour
+
+
+def suspects(games: pd.DataFrame, timezone: str) -> list[Suspect]:
+    # One who stops when losing has long sessions only on good days. Allow for the session's earlier results,
+    # as a sign of form and as what has moved the rating.
+    surprise, place = games["earlier_surprise"].to_numpy(), games["place"].fillna(1).to_numpy()
+    so_far = (4 * surprise / (place - 1 + _GAMES_LIKE_THE_PRIOR), surprise / 10)
+    found = [
+        Suspect("session", name, np.flatnonzero(games["place"].between(*span)), controls=so_far)
+        for name, span in PLACES.items()
+    ]
+    block = local_hours(games, timezone) // _HOURS_IN_A_BLOCK * _HOURS_IN_A_BLOCK
+    zone = " UTC" if timezone == "UTC" else ""
+    for start in range(0, 24, _HOURS_IN_A_BLOCK):
+        name = f"Games from {start:02d}:00 to {start + _HOURS_IN_A_BLOCK:02d}:00{zone}"
+        found.append(Suspect("hour", name, np.flatnonzero(block == start)))
+    return [*found, Suspect("tournament", "Tournament games", np.flatnonzero(games["tournament"]))]
+
+
+def topic(games: pd.DataFrame, search: Search, timezone: str) -> Topic:
+    table = as_table(search.of_kind("session", "hour", "tournament"), "colour")
+    if not games["timed"].any():
+        why = "Warming up, long sessions and the hour need live games with their times of day."
+        return Topic([cannot_say(_QUESTION, "These games do not say", why)])
+    tables = {"timing": table, "hours": _hours(games, search, timezone)}
+    sessions, hours = table[table["kind"] == "session"], table[table["kind"] == "hour"]
+    zone = "Hours are in UTC; --timezone sets your own." if timezone == "UTC" else f"Hours are in {timezone}."
+    return Topic(
+        [
+            _answer(
+                "Do I need to warm up, or tire?", sessions, "No sign of either", "", "sessions", ("timing",)
+            ),
+            _answer(
+                "At what hour am I at my best?", hours, "No time of day stands out", zone, "hours", ("hours",)
+            ),
+        ],
+        tables,
+    )
+
+
+def _hours(games: pd.DataFrame, search: Search, timezone: str) -> pd.DataFrame:
+    hour, baseline = local_hours(games, timezone), search.holding(lambda suspect: suspect.kind != "hour")
+    played = sorted(hour.dropna().astype(int).unique())
+    marks = [(hour == one).to_numpy() for one in played]
+    table = pd.DataFrame([record(games, np.flatnonzero(marked)) for marked in marks])
+    table.insert(0, "hour", played)
+    return table.assign(
+        **shrunk(*np.transpose([baseline.effect(marked) for marked in marks])), timezone=timezone
+    )
+
+
+def _answer(
+    question: str, rows: pd.DataFrame, if_nothing: str, note: str, chart: str, tables: tuple[str, ...]
+) -> Answer:
+    known = rows.dropna(subset="elo")
+    if known.empty:
+        return Answer(question, "Too few games to compare", note, 0.1, "unsure", tables=tables)
+    clear = known[known["clear"]]
+    ranked = clear if len(clear) else known
+    row = ranked.loc[ranked["elo"].abs().idxmax()]
+    name = row["name"][0].lower() + row["name"][1:]
+    if len(clear):
+        headline = f"{'Best' if row['elo'] > 0 else 'Worst'}: {name}"
+        detail = f"Against your other games, that is {in_elo(row)}."
+    else:
+        headline = if_nothing
+        detail = f"The largest difference, {name}, is {in_elo(row)}. Among so many, that could be chance."
+    return Answer(
+        question,
+        headline,
+        joined(detail, note),
+        weight=0.5 if len(clear) else 0.2,
+        sureness="sure" if len(clear) else "unsure",
+        charts=(chart,),
+        tables=tables,
+    )

@@ -1,0 +1,132 @@
+"""One simulated player with twelve openings and a known truth, as a data frame, as PGN or as a history."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tests.made_games import pgn_game, write_pgn
+from whatwins.rules.notation import read_line
+from whatwins.studies.player.history import in_sessions
+
+OPENINGS = {
+    "Italian Game": ("white", "e4 e5 Nf3 Nc6 Bc4"),
+    "Ruy Lopez": ("white", "e4 e5 Nf3 Nc6 Bb5"),
+    "Sicilian Defense": ("white", "e4 c5"),
+    "French Defense": ("white", "e4 e6"),
+    "Queen's Gambit": ("white", "d4 d5 c4"),
+    "English Opening": ("white", "c4"),
+    "Scandinavian Defense": ("black", "e4 d5"),
+    "Caro-Kann Defense": ("black", "e4 c6"),
+    "Pirc Defense": ("black", "e4 d6"),
+    "Dutch Defense": ("black", "d4 f5"),
+    "Indian Defense": ("black", "d4 Nf6"),
+    "Zukertort Opening": ("black", "Nf3"),
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Sizes are in Elo, and spreads are standard deviations."""
+
+    weak_opening: str | None = None
+    weakness: float = 90
+    form: float = 0  # between sessions
+    drift: float = 0  # with each game
+    growth: float = 0  # over the whole history
+    misrating: float = 0  # of opponents
+    rematches: float = 0  # in which each side repeats its opening
+    habit: float = 0  # the chance of playing the session's favourite opening
+    eras: bool = False  # each third of the history favours other openings
+    stop_after_loss: float = 0.19
+    stop_after_win: float = 0.19
+    warm_up: float = 0
+    late_night: float = 0  # the handicap from 20:00 UTC to midnight
+
+
+def play(traits, games, seed=0):
+    """Ratings follow results, as on Lichess."""
+    rng = np.random.default_rng(seed)
+    names, normal, uniform = list(OPENINGS), rng.normal(size=(games, 4)), rng.random((games, 7))
+    rating = strength = 1700.0
+    rows, place, now, opponent = [], 0, 1.6e9, 0
+    for game in range(games):
+        noise, luck = normal[game].tolist(), uniform[game].tolist()
+        if not place:
+            now += 86_400 * (0.3 + luck[0])
+            form, favourites = traits.form * noise[0], rng.integers(6, size=2)
+        if not place or luck[0] >= traits.rematches:
+            opponent, is_white = opponent + 1, luck[1] < 0.5
+            opponent_rating, misrating = round(rating + 70 * noise[1]), traits.misrating * noise[2]
+            choices = [int(6 * luck[2]), int(36 * luck[2]) % 6]
+            if luck[3] < traits.habit:
+                choices = favourites
+            elif traits.eras and luck[3] > 0.4:
+                choices = [2 * (3 * game // games) + choice % 2 for choice in choices]
+        else:
+            is_white = not is_white
+        opening = names[choices[0] if is_white else 6 + choices[1]]
+        strength += traits.drift * noise[3] + traits.growth / games
+        edge = strength + form - opponent_rating - misrating + (15 if is_white else -15)
+        edge -= traits.weakness if opening == traits.weak_opening else 0
+        edge -= (0 if place else traits.warm_up) + (traits.late_night if now % 86_400 >= 72_000 else 0)
+        score = 0.5 if luck[4] < 0.04 else float(luck[5] < _chance(edge))
+        change = round(11.5 * (score - _chance(rating - opponent_rating)))
+        rows.append((now, is_white, opening, score, rating, opponent_rating, change, f"rival{opponent}"))
+        rating, now = rating + change, now + 130
+        place = 0 if luck[6] < (traits.stop_after_win if score else traits.stop_after_loss) else place + 1
+    columns = "seconds is_white opening score rating opponent_rating rating_change opponent"
+    table = pd.DataFrame(rows, columns=columns.split())
+    return table.assign(
+        started_at=pd.to_datetime(table["seconds"].round(), unit="s"), on_time=rng.random(games) < 0.25
+    )
+
+
+def _chance(edge):
+    return 1 / (1 + math.pow(10, -edge / 400))
+
+
+def as_history(games, *, named=True):
+    """What the study would load from these games, without the cost of a store."""
+    lines = {
+        name: np.array(read_line(line, "standard"), "<u2").tobytes() for name, (_, line) in OPENINGS.items()
+    }
+    unknown = "material_lead evaluation_lead short_of_time opening_pace opening_seconds mistakes"
+    history = games.assign(
+        first_moves=games["opening"].map(lines),
+        opening=games["opening"].where([named] * len(games)),
+        eco=games["opening"].where([False] * len(games)),
+        session_ends=games["seconds"] + 300,
+        game_id=[f"g{number:07d}" for number in games.index],
+        site="lichess",
+        pool="lichess/bullet",
+        time_control="60+0",
+        **dict.fromkeys(["selected", "timed", "ending_known"], True),
+        **dict.fromkeys(["berserk", "opponent_berserk", "tournament"], False),
+        **dict.fromkeys(unknown.split(), np.nan),
+    )
+    return in_sessions(history)
+
+
+def as_pgn(games, path, **tags):
+    """Ada's games. A tag given as None is left out."""
+    texts = []
+    for game in games.itertuples():
+        own, other = ("White", "Black") if game.is_white else ("Black", "White")
+        result = {1: "1-0", 0: "0-1", 0.5: "1/2-1/2"}[game.score if game.is_white else 1 - game.score]
+        usual = {
+            own: "Ada",
+            other: game.opponent,
+            f"{own}Elo": int(game.rating),
+            f"{other}Elo": game.opponent_rating,
+            f"{own}RatingDiff": f"{game.rating_change:+d}",
+            f"{other}RatingDiff": f"{-game.rating_change:+d}",
+            "Result": result,
+            "Opening": f"{game.opening}: Main Line",
+            "Termination": "Time forfeit" if game.on_time else "Normal",
+        }
+        texts.append(
+            pgn_game(game.Index, at=game.started_at, moves=OPENINGS[game.opening][1], **usual | tags)
+        )
+    return write_pgn(path, texts)
