@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint reference benchmarks
 
 demo: .venv/has-product
 	$(BIN)/whatwins demo
@@ -16,6 +16,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+reference: .venv/has-dev
+	$(BIN)/python -m tools.write_reference
 
 benchmarks: .venv/has-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

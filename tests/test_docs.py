@@ -10,6 +10,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import whatwins
+from tools import write_reference
 from whatwins.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -65,11 +66,12 @@ def test_links_lead_somewhere_and_commands_that_need_a_network_use_real_flags(pa
                 assert {word for word in words if word.startswith("--")} <= flags
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_reference_names_every_flag(command):
-    pages = ("docs/reference.md", "docs/selection.md", "docs/output.md", "docs/contests.md")
-    pages += {"simulate": ("docs/simulation.md",), "cohort": ("docs/cohort.md",)}.get(command, ())
-    named = set(re.findall(r"--[a-z-]+", "".join(PAGES[page].read_text(encoding="utf-8") for page in pages)))
-    assert {
-        parameter.opts[0] for parameter in COMMANDS[command].params if parameter.opts[0][0] == "-"
-    } <= named
+def test_the_reference_and_the_type_stub_follow_the_options():
+    assert write_reference.PAGE.read_text(encoding="utf-8") == write_reference.page(), "run make reference"
+    assert write_reference.STUB.read_text(encoding="utf-8") == write_reference.stub(), "run make reference"
+
+
+def test_the_reference_names_every_flag():
+    named = set(re.findall(r"--[a-z-]+", PAGES["docs/reference.md"].read_text(encoding="utf-8")))
+    flags = {flag for command in COMMANDS.values() for one in command.params for flag in one.opts}
+    assert {flag for flag in flags if flag.startswith("--")} <= named

@@ -132,7 +132,7 @@ def _accepted_type(one: Option) -> str:
         accepted = f"{one.value_type.__name__} | Sequence[{one.value_type.__name__}]"
     else:
         accepted = inspect.formatannotation(one.annotation)
-        for module in ("collections.abc.", "os."):
+        for module in ("collections.abc.", "os.", "typing."):
             accepted = accepted.replace(module, "")
     return f"{accepted} | None" if one.default is None and not accepted.endswith("None") else accepted
 
