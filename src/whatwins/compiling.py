@@ -1,47 +1,105 @@
-"""The one place that sets Numba's options and its cache."""
+"""The one place that sets Numba's options, and that keeps compiled kernels on disk.
+
+Numba's own cache misses a changed callee in another file, aborts on a damaged file, fails where it cannot
+write, and loads the whole compiler to read one kernel. So this has its own, which leans on Numba's internals.
+"""
 
 import hashlib
 import logging
+import pickle
 import re
+import sys
+import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
-from numba.core.caching import UserWideCacheLocator
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
+from whatwins.compiling_ahead import wait_for
 from whatwins.folders import cache_folder
 
 _settings: Any = numba.config  # its attributes are made at run time
 _PACKAGE = Path(__file__).parent
 _OWN_IMPORT = re.compile(r"^from whatwins\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
+_CHECKSUM_BYTES = 32
 
 
-def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile on first use, without the GIL, and cache on disk. `options` go to `numba.njit`."""
+def kernel(function: Callable[..., Any] | None = None, *, cache: bool = True, **options: Any) -> Any:
+    """Compile on first use, without the GIL, and keep on disk. `options` go to `numba.njit`."""
     if function is None:
-        return lambda function: kernel(function, **options)
-    users_locators = _settings.CACHE_LOCATOR_CLASSES
-    _settings.CACHE_LOCATOR_CLASSES = f"{__name__}.SourceHashLocator,InTreeCacheLocator"
+        return lambda function: kernel(function, cache=cache, **options)
+    compiled: Any = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
+    if cache and not _settings.DISABLE_JIT:
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def kernel_folder(source: Path) -> Path:
+    """Named for every source that the file's kernels can see, and for what compiles them."""
+    checked = "-checked" if _settings.BOUNDSCHECK else ""
+    tools = f"{sys.implementation.cache_tag}-numba-{numba.__version__}{checked}"
+    return cache_folder() / "kernels" / tools / _source_hash(source)
+
+
+class _KernelCache(NullCache):
+    """A file for each signature of a function: a checksum, and then the compiled code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        file = self._file(signature, context.codegen())
+        content = _intact(file)
+        if content is None and wait_for(self._function.__module__):
+            content = _intact(file)
+        if content is None:
+            _say_once(logging.INFO, "Compiling for this machine; later runs skip this step.")
+            return None
+        rtsys.initialize(context)
+        return CompileResult._rebuild(context, *pickle.loads(content))
+
+    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses, which hold only in this process
+            return
+        file, content = self._file(signature, compiled.codegen), dumps(compiled._reduce())
+        draft = file.with_name(f"{uuid.uuid4().hex}.draft")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            draft.replace(file)
+        except OSError:
+            _say_once(
+                logging.WARNING,
+                f"Compiled code cannot be kept in {cache_folder()}, so every run compiles it again. "
+                "Set WHATWINS_CACHE to a folder that can be written.",
+            )
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        code = self._function.__code__
+        enclosed = [cell.cell_contents for cell in self._function.__closure__ or ()]
+        identity = repr((self._function.__module__, code.co_firstlineno, enclosed, signature, codegen.magic_tuple()))
+        name = f"{code.co_name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+        return kernel_folder(Path(code.co_filename)) / name
+
+
+def _intact(file: Path) -> bytes | None:
     try:
-        return numba.njit(function, **{"nogil": True, "cache": True, "error_model": "numpy", **options})
-    finally:
-        _settings.CACHE_LOCATOR_CLASSES = users_locators
+        stored = file.read_bytes()
+    except OSError:
+        return None
+    checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return content if hashlib.sha256(content).digest() == checksum else None
 
 
-class SourceHashLocator(UserWideCacheLocator):
-    """Keys a kernel's cache on every source it can see; Numba misses a changed callee in another file."""
-
-    def get_cache_path(self) -> str:
-        # Numba's own key leaves out bounds checking.
-        checked = "-checked" if _settings.BOUNDSCHECK else ""
-        return str(cache_folder() / "kernels" / f"{_source_hash(Path(self._py_file))}{checked}")
-
-    def get_source_stamp(self) -> str:
-        # Numba's own stamp is the file's time, so each new install of the same code would compile again.
-        return _source_hash(Path(self._py_file))
+@cache
+def _say_once(level: int, text: str) -> None:
+    logging.getLogger("whatwins").log(level, text)
 
 
 @cache
@@ -56,18 +114,3 @@ def _source_hash(file: Path) -> str:
                 waiting.append(stem.with_suffix(".py"))
                 waiting.extend(stem / f"{name.split()[0]}.py" for name in names.split(",") if name.strip())
     return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
-
-
-class _CompileNotice(event.Listener):
-    told = False
-
-    def on_start(self, started: event.Event) -> None:
-        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("whatwins."):
-            self.told = True
-            logging.getLogger("whatwins").info("Compiling for this machine; later runs skip this step.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
