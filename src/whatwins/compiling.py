@@ -13,11 +13,13 @@ import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -28,16 +30,25 @@ _settings: Any = numba.config  # its attributes are made at run time
 _PACKAGE = Path(__file__).parent
 _OWN_IMPORT = re.compile(r"^from whatwins\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
 _CHECKSUM_BYTES = 32
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any] | None = None, *, cache: bool = True, **options: Any) -> Any:
     """Compile on first use, without the GIL, and keep on disk. `options` go to `numba.njit`."""
     if function is None:
         return lambda function: kernel(function, cache=cache, **options)
-    compiled: Any = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
+    compiled: Any = numba.njit(function, **{**_OPTIONS, **options})
     if cache and not _settings.DISABLE_JIT:
         compiled._cache = _KernelCache(function)
     return compiled
+
+
+def inner_kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """A kernel that only other kernels call. It is compiled as a part of them, and not also by itself.
+
+    That is quicker, and a run that compiles then calls the same copy of it as one that loads the cache.
+    """
+    return kernel(function, cache=False, no_cpython_wrapper=True, pipeline_class=_InnerCompiler, **options)
 
 
 def kernel_folder(source: Path) -> Path:
@@ -45,6 +56,23 @@ def kernel_folder(source: Path) -> Path:
     checked = "-checked" if _settings.BOUNDSCHECK else ""
     tools = f"{sys.implementation.cache_tag}-numba-{numba.__version__}{checked}"
     return cache_folder() / "kernels" / tools / _source_hash(source)
+
+
+class _InnerLibrary(JITCodeLibrary):
+    """Stops at LLVM's code, which each caller copies, optimises and turns into machine code."""
+
+    codegen: Any = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InnerCompiler(Compiler):
+    def __init__(self, typing_context: Any, context: Any, library: None, *rest: Any) -> None:
+        super().__init__(typing_context, context, _InnerLibrary(context.codegen(), "inner"), *rest)
 
 
 class _KernelCache(NullCache):

@@ -74,6 +74,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # The work is spread over threads already, and OpenBLAS's own would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["import"]:
         # Arrow's allocator reads this as it loads. By default it gives back, after each commit, the
         # memory that the next will need.

@@ -105,7 +105,7 @@ def _wide_noise(noise: float, random: np.random.Generator) -> tuple[float, float
     return draw, math.log((1 + before) / (1 + after))
 
 
-@inner_kernel(inline="always")
+@inner_kernel
 def _propose_jointly(
     surrogate: Surrogate, guide: Guide, chain: Chain, step: float, random: np.random.Generator
 ) -> float:

@@ -79,6 +79,12 @@ def sample(
     return run.posterior(draws * sweeps)
 
 
+def warm_up() -> None:
+    """Call every kernel once, for `compiling_ahead`."""
+    games = np.arange(8)
+    sample(Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_DRAWS))
+
+
 class _Run:
     """The four chains of one fit, and what they have drawn."""
 

@@ -22,7 +22,7 @@ class Guide(NamedTuple):
     steps: int
 
 
-@inner_kernel(inline="always")
+@inner_kernel
 def integrate_at(
     surrogate: Surrogate,
     guide: Guide,

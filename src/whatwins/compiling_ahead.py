@@ -1,0 +1,71 @@
+"""On a first run, compile later steps' kernels in other processes while the games are fetched and read.
+
+Numba compiles on one core, whatever the threads. A module takes part by having a function `warm_up`,
+which calls its kernels as a study would.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from whatwins.progress import progress
+
+_running: dict[str, subprocess.Popen[bytes]] = {}
+
+
+@contextmanager
+def compiling_ahead(modules: Sequence[str], jobs: int) -> Iterator[None]:
+    """Warm up those of `modules` that are not compiled yet, on as many spare cores as there are."""
+    cold = [module for module in modules if module not in _running and _is_cold(module)]
+    started = cold[: jobs - 1]
+    for module in started:
+        _running[module] = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, module],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+    try:
+        yield
+    finally:
+        for module in started:
+            process = _running.pop(module)
+            process.kill()
+            process.wait()
+
+
+def wait_for(kernel_module: str) -> bool:
+    """Whether another process was compiling this module's package. If so, it has now finished."""
+    package = kernel_module.rpartition(".")[0]
+    processes = [process for module, process in list(_running.items()) if module.rpartition(".")[0] == package]
+    for process in processes:
+        with progress("Compiling"):
+            process.wait()
+    return bool(processes)
+
+
+def _is_cold(module: str) -> bool:
+    """False too where the cache cannot be written, since the work would be lost."""
+    marker = _marker(module)
+    with suppress(OSError):
+        marker.parent.mkdir(parents=True, exist_ok=True)
+    return os.access(marker.parent, os.W_OK) and not marker.exists()
+
+
+def _marker(module: str) -> Path:
+    from whatwins.compiling import kernel_folder
+
+    found = find_spec(module)
+    assert found and found.origin
+    return kernel_folder(Path(found.origin)) / "warmed-up"
+
+
+if __name__ == "__main__":
+    import_module(sys.argv[1]).warm_up()
+    _marker(sys.argv[1]).touch()
