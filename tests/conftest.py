@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# As the command line does.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)

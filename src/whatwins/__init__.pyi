@@ -1,4 +1,4 @@
-# Written by `make reference`, for editors and type checkers, which cannot see signatures made at run time.
+# Written by `make reference`, since editors cannot see signatures that are made at run time.
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from os import PathLike
@@ -20,6 +20,7 @@ COMMANDS: dict[str, tuple[str, ...]]
 def report(
     *sources: _Source | Sequence[_Source],
     output: str | PathLike[str] | None = ...,
+    open: bool = ...,
     min_games: int | None = ...,
     session_gap: float | str | None = ...,
     timezone: str = ...,
@@ -61,6 +62,7 @@ def report(
 def demo(
     *,
     output: str | PathLike[str] | None = ...,
+    open: bool = ...,
     seed: int = ...,
 ) -> Result: ...
 def momentum(

@@ -23,7 +23,6 @@ from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from whatwins.compiling_ahead import wait_for
 from whatwins.folders import cache_folder
 
 _settings: Any = numba.config  # its attributes are made at run time
@@ -82,10 +81,7 @@ class _KernelCache(NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        file = self._file(signature, context.codegen())
-        content = _intact(file)
-        if content is None and wait_for(self._function.__module__):
-            content = _intact(file)
+        content = _intact(self._file(signature, context.codegen()))
         if content is None:
             _say_once(logging.INFO, "Compiling for this machine; later runs skip this step.")
             return None
@@ -111,7 +107,9 @@ class _KernelCache(NullCache):
     def _file(self, signature: Any, codegen: Any) -> Path:
         code = self._function.__code__
         enclosed = [cell.cell_contents for cell in self._function.__closure__ or ()]
-        identity = repr((self._function.__module__, code.co_firstlineno, enclosed, signature, codegen.magic_tuple()))
+        identity = repr(
+            (self._function.__module__, code.co_firstlineno, enclosed, signature, codegen.magic_tuple())
+        )
         name = f"{code.co_name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
         return kernel_folder(Path(code.co_filename)) / name
 

@@ -14,15 +14,18 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from whatwins.progress import progress
+from whatwins.workers import cores
+
+SAMPLER = "whatwins.stats.hierarchical.sampling"
 
 _running: dict[str, subprocess.Popen[bytes]] = {}
 
 
 @contextmanager
-def compiling_ahead(modules: Sequence[str], jobs: int) -> Iterator[None]:
+def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
     """Warm up those of `modules` that are not compiled yet, on as many spare cores as there are."""
     cold = [module for module in modules if module not in _running and _is_cold(module)]
-    started = cold[: jobs - 1]
+    started = cold[: (jobs or cores()) - 1]
     for module in started:
         _running[module] = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, module],
@@ -40,14 +43,11 @@ def compiling_ahead(modules: Sequence[str], jobs: int) -> Iterator[None]:
             process.wait()
 
 
-def wait_for(kernel_module: str) -> bool:
-    """Whether another process was compiling this module's package. If so, it has now finished."""
-    package = kernel_module.rpartition(".")[0]
-    processes = [process for module, process in list(_running.items()) if module.rpartition(".")[0] == package]
-    for process in processes:
+def wait_for(module: str) -> None:
+    """Call this before the module's first kernel, which would otherwise be compiled here as well."""
+    if (process := _running.get(module)) and process.poll() is None:
         with progress("Compiling"):
             process.wait()
-    return bool(processes)
 
 
 def _is_cold(module: str) -> bool:

@@ -104,11 +104,15 @@ def _in_order(
             future.cancel()
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def open_workers(jobs: int | None = None, cluster: "str | Client | None" = None) -> Iterator[Workers]:
     """By default a thread for each core. `cluster` is a Dask client or its scheduler's address."""
     if jobs is None:
-        jobs = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        jobs = cores()
     if jobs < 1:
         raise UsageError(f"--jobs must be at least 1, not {jobs}.")
     if not isinstance(cluster, str):

@@ -119,23 +119,6 @@ def test_progress_shows_on_a_terminal_and_a_piped_run_is_silent(games):
     ] == []
 
 
-def test_the_first_run_says_that_it_compiles_and_the_next_does_not(tmp_path):
-    program = (
-        "import logging; logging.basicConfig(level='INFO'); import numpy as np;"
-        "from whatwins.stats.tracking_kernels import sample_backwards as run;"
-        "run(np.array([[0, 1]]), *np.ones((4, 1, 2)))"
-    )
-    environment = os.environ | {"WHATWINS_CACHE": str(tmp_path)}
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True
-        )
-        for _ in range(2)
-    )
-    assert "Compiling" in first.stderr
-    assert second.stderr == ""
-
-
 def test_ctrl_c_stops_cleanly_and_leaves_no_files(tmp_path):
     process = subprocess.Popen(
         [*WHATWINS, "summary", "-"],

@@ -26,18 +26,22 @@ def study_function(name: str) -> Callable[..., "Result"]:
         options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, *columns),
     ) -> "Result":
         from whatwins.api.common import open_selection
+        from whatwins.compiling_ahead import SAMPLER, compiling_ahead
         from whatwins.studies.shared.origin import origin_of, with_origin
 
         page = getattr(settings, "output", None)
         if page is not None:
             check_page_path(Path(page))
         headers_only = not (settings.needs_moves or options.get("min_plies"))
-        with open_selection(
-            sources,
-            {**options, **settings.implied_filters},
-            headers_only=headers_only,
-            contests=settings.takes_contests,
-        ) as selection:
+        with (
+            compiling_ahead([SAMPLER] if settings.uses_sampler else [], Running.from_options(options).jobs),
+            open_selection(
+                sources,
+                {**options, **settings.implied_filters},
+                headers_only=headers_only,
+                contests=settings.takes_contests,
+            ) as selection,
+        ):
             result = with_origin(run_study(name, selection, settings), origin_of(selection))
         publish(result, page, getattr(settings, "open", False))
         return result

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from whatwins.stats.tracking_kernels import sample_backwards, track
@@ -95,6 +94,8 @@ def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
         spread, per_contest, per_usual_wait = np.exp(point[:3])
         per_year = per_usual_wait / np.sqrt(idle) if idle else 0.0
         return RatingSettings(spread, per_contest, per_year, point[3:] * edge_units)
+
+    from scipy.optimize import minimize  # slow to load, and only contests need it
 
     best = minimize(
         lambda point: rate(schedule, score, settings(point)).log_loss * len(score),

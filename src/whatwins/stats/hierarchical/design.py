@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whatwins.compiling_ahead import SAMPLER, wait_for
 from whatwins.errors import DataError, UsageError, one_of
 from whatwins.stats.hierarchical.likelihood import Cells
 from whatwins.stats.hierarchical.surrogate import ScalePrior
@@ -78,6 +79,7 @@ def as_cells(design: Design) -> Cells:
 def _cells(
     player: np.ndarray, players: int, covariates: np.ndarray, trials: np.ndarray, wins: np.ndarray
 ) -> Cells:
+    wait_for(SAMPLER)  # every fit starts with its cells
     return Cells(
         covariates=covariates,
         trials=trials,

@@ -82,7 +82,9 @@ def sample(
 def warm_up() -> None:
     """Call every kernel once, for `compiling_ahead`."""
     games = np.arange(8)
-    sample(Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_DRAWS))
+    sample(
+        Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_DRAWS)
+    )
 
 
 class _Run:

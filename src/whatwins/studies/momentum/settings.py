@@ -98,6 +98,7 @@ class MomentumSettings(StudySettings):
     """
 
     takes_contests = True
+    uses_sampler = True
 
     models: tuple[str, ...] = option(
         ("paper", "adjusted", "strict"),

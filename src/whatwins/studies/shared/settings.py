@@ -13,6 +13,7 @@ class StudySettings(Options):
     """A study's own options. The docstring of a subclass is that of the study's function and command."""
 
     takes_contests: ClassVar[bool] = False
+    uses_sampler: ClassVar[bool] = False  # which a first run then compiles while it reads the games
 
     @property
     def needs_moves(self) -> bool:
