@@ -77,7 +77,7 @@ class Result:
     `findings` are plain sentences, most important first. `tables` are tidy data frames, the main one
     first. `games` is the number of rows fitted. `posteriors` holds each Bayesian model's draws as an
     ArviZ object. A report holds its studies in `sections`, and in `skipped` why others could not run.
-    `answers` are what a page leads with.
+    `answers` are what a page leads with. `fitted_rows` are the rows of momentum's models, if asked for.
     """
 
     study: str
@@ -93,6 +93,7 @@ class Result:
     skipped: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
+    fitted_rows: pd.DataFrame | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""

@@ -5,10 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.outputs import refuse_a_source, replacing
+from whatwins.api.outputs import COMPRESSION_BY_ENDING, refuse_a_source, replacing, table_ending
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
-from whatwins.errors import UsageError
 from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from whatwins.result import Result
-
-_COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
 
 
 @public
@@ -57,9 +54,7 @@ def export(
     from whatwins.result import Result
 
     path = Path(output)
-    ending = next((ending for ending in _COMPRESSION_BY_ENDING if path.name.lower().endswith(ending)), None)
-    if ending is None:
-        raise UsageError(f"The name {output} must end in one of: {', '.join(_COMPRESSION_BY_ENDING)}.")
+    ending = table_ending(path)
     refuse_a_source(path, sources)
     write = write_parquet if ending == ".parquet" else write_csv
     with (
@@ -67,7 +62,7 @@ def export(
         open_database(sources, options) as database,
         answer(database, "SELECT * RENAME (moves AS uci) FROM games") as (schema, batches),
         progress("Writing games", database.store.games) as bar,
-        pa.output_stream(draft, compression=_COMPRESSION_BY_ENDING[ending]) as file,
+        pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file,
     ):
         write(schema, _advancing(batches, bar), file)
     return Result(

@@ -5,9 +5,33 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from whatwins.api.public import SourceName
 from whatwins.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
+
+
+def table_ending(path: Path) -> str:
+    for ending in COMPRESSION_BY_ENDING:
+        if path.name.lower().endswith(ending):
+            return ending
+    raise UsageError(f"The name {path} must end in one of: {', '.join(COMPRESSION_BY_ENDING)}.")
+
+
+def write_frame(frame: "pd.DataFrame", path: Path) -> None:
+    import pyarrow as pa
+
+    from whatwins.render.rows import write_csv, write_parquet
+
+    table, ending = pa.Table.from_pandas(frame, preserve_index=False), table_ending(path)
+    write = write_parquet if ending == ".parquet" else write_csv
+    with replacing(path) as draft, pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file:
+        write(table.schema, table.to_batches(), file)
 
 
 def refuse_a_source(output: Path, sources: Sequence[SourceName]) -> None:

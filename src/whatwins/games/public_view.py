@@ -37,6 +37,12 @@ def check_syntax(query: str) -> None:
             raise UsageError('The query is empty. Try "SELECT count(*) FROM games".')
 
 
+def add_unpackers(connection: duckdb.DuckDBPyConnection) -> None:
+    """The functions `unpack_moves`, `unpack_clocks` and `unpack_evaluations`."""
+    for name, (unpack, kind) in _UNPACKERS.items():
+        connection.create_function(f"unpack_{name}", unpack, ["BLOB"], kind, type="arrow")  # type: ignore
+
+
 @contextmanager
 def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
     """The columns and rows of a user's query. The view `games` is theirs from here on."""
@@ -54,8 +60,7 @@ def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator
     connection = database.connection
     database.verify()
     with _plain_errors():
-        for name, (unpack, kind) in _UNPACKERS.items():
-            connection.create_function(f"unpack_{name}", unpack, ["BLOB"], kind, type="arrow")  # type: ignore
+        add_unpackers(connection)
         connection.execute("SET python_enable_replacements = false")
         view.create(connection, "games", database.store.parts)
     with ThreadPoolExecutor(1) as thread:

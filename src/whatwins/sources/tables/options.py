@@ -36,7 +36,8 @@ class ContestOptions(Options):
     covariate: tuple[str, ...] = option(
         (),
         "COL[,COL]",
-        "A further term, or one column for each side.",
+        "A further term, or one column for each side. In `momentum` on chess: a column of the games, a pair, "
+        "or NAME=SQL.",
         accepts="str | Sequence[str | Sequence[str]]",
     )
 

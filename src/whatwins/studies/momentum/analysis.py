@@ -1,10 +1,12 @@
 """Fitting and recording every model that the settings ask for."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from whatwins.errors import DataError
+import numpy as np
+
+from whatwins.errors import DataError, UsageError
 from whatwins.studies.momentum import extensions
 from whatwins.studies.momentum.checks import Check, Checked, checks_of, run_checks
 from whatwins.studies.momentum.differences import Group
@@ -16,11 +18,12 @@ from whatwins.studies.momentum.models import Model, Regression, build_regression
 from whatwins.studies.momentum.screening import Screening, screen
 from whatwins.studies.momentum.settings import MODELS, MomentumSettings
 from whatwins.studies.momentum.tables import headline_table, players_table, terms_table
-from whatwins.studies.momentum.verdict import withheld
+from whatwins.studies.momentum.verdict import under_prior, withheld
 from whatwins.workers import Workers
 
 # Groups are compared by the first of these that is fitted. The strict model has half the power.
 _COMPARED = ("adjusted", "strict", "session", "paper")
+_MOST_POINTWISE = 250_000_000  # 2 GB
 _NOT_ASKED = "It rests on the adjusted and the strict model, which were not asked for; leave out --model."
 
 
@@ -65,6 +68,22 @@ class Analysis:
         self.ledger.posteriors[labels["fit"]] = fitted.to_arviz
         self.games_fitted.append(games)
 
+    def keep_rows(
+        self, fitted: Fit, regression: Regression, group: Mapping[str, str], about: Mapping[str, np.ndarray]
+    ) -> None:
+        """After `record`: the fitted rows, with the columns `about`, and their log-likelihood, if asked."""
+        labels = self.settings.labels(fitted.model, group)
+        if self.settings.fitted_rows:
+            rows = regression.as_frame(about)
+            self.ledger.fitted_rows.append(rows.assign(**labels)[[*labels, *rows.columns]])
+        if self.settings.log_likelihood:
+            if (values := self.settings.draws * len(regression.rows)) > _MOST_POINTWISE:
+                raise UsageError(
+                    f"--log-likelihood would hold {values:,} values, one for each draw and game, and the "
+                    f"limit is {_MOST_POINTWISE:,}. Lower --posterior-draws, or select fewer games."
+                )
+            self.ledger.posteriors[labels["fit"]] = partial(fitted.to_arviz, regression)
+
     def check(self, checks: Mapping[str, Check]) -> Checked:
         settings = self.settings
         return run_checks(
@@ -81,6 +100,8 @@ class Analysis:
         for regression in self.regressions(lambda model: build_regression(games_of(model), model), group):
             done[regression.model] = self.fit(regression)
             self.record(done[regression.model], group)
+            about = _about(games_of(regression.model), regression.rows)
+            self.keep_rows(done[regression.model], regression, group, about)
             for extend in self._extensions(games_of(regression.model), regression, self.fit):
                 try:
                     self.ledger.keep_fit(extend(), self.settings.labels(regression.model, group))
@@ -103,6 +124,7 @@ class Analysis:
                 judgement = judge_screened(screening, model, self.fit, done)
             else:
                 judgement = Judgement(withheld(_NOT_ASKED), screening.history.names)
+            judgement = replace(judgement, verdict=under_prior(judgement.verdict, self.settings.prior_scale))
             self.ledger.keep({"verdict": judgement.table()}, {"history": length, **group})
             if len(judgement.checks):
                 self.ledger.keep({"contrasts": judgement.checks}, self.settings.labels(model, group))
@@ -122,3 +144,7 @@ class Analysis:
                 yield partial(extensions.decided_on_time, history, regression, fitter)
             if settings.player_slopes:
                 yield partial(extensions.player_slopes, regression, fitter)
+
+
+def _about(history: History, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {"game_id": history.game[rows], "started_at": history.time[rows].astype("datetime64[s]")}

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+import pandas as pd
+
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.studies.momentum.analysis import Analysis
 from whatwins.studies.momentum.answers import verdict_answer
+from whatwins.studies.momentum.asked_covariates import read_covariates, try_covariates
 from whatwins.studies.momentum.behaviour.tables import behaviour
 from whatwins.studies.momentum.differences import differences_table
 from whatwins.studies.momentum.findings import findings
@@ -29,6 +32,7 @@ class ChessMomentum:
         self.funnel = list(selection.funnel)
         self._fitted_players: set[Player] = set()
         self._caveat = ""
+        analysis.ledger.warnings += try_covariates(selection, read_covariates(analysis.settings.covariates))
 
     def add_group(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> None:
         settings, ledger = self._analysis.settings, self._analysis.ledger
@@ -48,6 +52,7 @@ class ChessMomentum:
         settings, ledger = self._analysis.settings, self._analysis.ledger
         if settings.has_groups:
             self._compare_groups()
+        ledger.fitted_rows[:] = map(self._with_game_ids, ledger.fitted_rows)
         tables = ledger.tables()
         ledger.warnings += colour_warnings(tables["effects"])
         ledger.answers.insert(0, verdict_answer(tables["verdict"].iloc[0].to_dict(), self._caveat))
@@ -59,13 +64,21 @@ class ChessMomentum:
     def _load(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> History:
         settings = self._analysis.settings
         selection = subset.of_selection(self._selection) if subset else self._selection
-        loaded = load_history(selection, players, settings.session_gap, _bytes_per_player(settings))
+        loaded = load_history(
+            selection, players, settings.session_gap, _bytes_per_player(settings), settings.covariates
+        )
         history = subset.of_history(loaded.history) if subset else loaded.history
         if not len(history):
             raise DataError("None of these games is a focal player's.")
         for warning in loaded.warnings:
             self._analysis.ledger.warn(warning, group)
         return history
+
+    def _with_game_ids(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """In place of the store's keys."""
+        sql = "SELECT key, game_id FROM selected WHERE key IN (SELECT unnest(?))"
+        ids = self._selection.query(sql, [rows["game_id"].unique().tolist()]).drop_duplicates("key")
+        return rows.assign(game_id=rows["game_id"].map(ids.set_index("key")["game_id"]))
 
     def _compare_groups(self) -> None:
         """Their differences, and the overall verdict: on all selected games of the groups' players."""

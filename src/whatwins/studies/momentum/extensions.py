@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit
 
 from whatwins.errors import DataError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
@@ -107,18 +106,6 @@ def player_slopes(regression: Regression, fit: Fitter) -> Tables:
 
 def _log_scores(fit: Fit, games: Regression) -> np.ndarray:
     """The log of each outcome's posterior predictive probability."""
-    columns = {**games.own, **games.shared, **games.controls}
-    common = {
-        term: fit.thinned(draws)
-        for term, draws in {**fit.gammas, **fit.controls}.items()
-        if draws is not None
-    }
-    chains, length = fit.of_players("alpha").shape[:2]
-    draws = [(chain, draw) for chain in range(chains) for draw in range(length)]
+    draws = list(np.ndindex(fit.of_players("alpha").shape[:2]))
     draws = draws[:: max(1, len(draws) // _PREDICTIVE_DRAWS)]
-    total = np.zeros(len(games.rows))
-    for draw in draws:
-        log_odds = sum(fit.of_players(term)[draw][games.player] * columns[term] for term in fit.own)
-        log_odds += sum(slopes[draw] * columns[term] for term, slopes in common.items())
-        total += np.exp(log_expit(log_odds) - (1 - games.outcome) * log_odds)
-    return np.log(total / len(draws))
+    return np.log(sum(np.exp(fit.log_likelihood(games, *draw)) for draw in draws) / len(draws))

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from whatwins.stats.diagnostics import to_arviz
 from whatwins.stats.hierarchical import Posterior, Sampling, sample
@@ -79,14 +79,32 @@ class Fit:
         sides = [0.0] if colour is None else [0.0, self.thinned(colour)[..., None]]
         return np.mean([expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0)
 
-    def to_arviz(self) -> Any:
+    def log_likelihood(self, games: Regression, chain: int, draw: int) -> np.ndarray:
+        """Of each of the `games`, under one of the draws of `of_players`."""
+        log_odds = np.zeros(len(games.rows))
+        for term, column in games.own.items():
+            log_odds += self.of_players(term)[chain, draw][games.player] * column
+        columns = {**games.shared, **games.controls}
+        for term, draws in {**self.gammas, **self.controls}.items():
+            if draws is not None:
+                log_odds += self.thinned(draws)[chain, draw] * columns[term]
+        return log_expit(log_odds) - (1 - games.outcome) * log_odds
+
+    def to_arviz(self, games: Regression | None = None) -> Any:
+        """With the pointwise log-likelihood of `games`, if they are given."""
         draws = {
             name: self.thinned(values)
             for name, values in {**self.population(), **self.adjustments()}.items()
             if values is not None
         }
         draws |= {term: self.of_players(term) for term in self.own}
-        return to_arviz(draws, {"player": list(self.names)}, {term: ["player"] for term in self.own})
+        pointwise = None
+        if games is not None:
+            pointwise = np.empty((*self.of_players("alpha").shape[:2], len(games.rows)))
+            for chain, draw in np.ndindex(pointwise.shape[:2]):
+                pointwise[chain, draw] = self.log_likelihood(games, chain, draw)
+        dims = {term: ["player"] for term in self.own}
+        return to_arviz(draws, {"player": list(self.names)}, dims, pointwise)
 
 
 def fit(

@@ -21,6 +21,7 @@ class Ledger:
     findings: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     posteriors: dict[str, Any] = field(default_factory=LazyPosteriors)
+    fitted_rows: list[pd.DataFrame] = field(default_factory=list)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -1,14 +1,16 @@
 """From a selection to the focal players' History, within the memory limit."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
+from whatwins.studies.momentum.asked_covariates import as_terms, read_covariates
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.shared.sessions import session_gap_sql
@@ -16,6 +18,7 @@ from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
 _BYTES_PER_GAME = 750
+_BYTES_PER_COVARIATE = 50
 _BYTES_AT_REST = 400_000_000
 
 _APPEARANCES = """
@@ -68,7 +71,7 @@ _NEWEST = "QUALIFY row_number() OVER (PARTITION BY player ORDER BY started_at DE
 
 @dataclass(frozen=True)
 class Loaded:
-    """`warnings` say what had to be left out for lack of memory."""
+    """`warnings` say what had to be left out, for lack of memory or of a covariate."""
 
     history: History
     warnings: list[str]
@@ -92,7 +95,9 @@ def load_history(
     """All finished games of `players`, in every variant. The draws of each will take `player_bytes`."""
     settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + _BYTES_PER_GAME * _count_games(selection, players)
+    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * _count_games(
+        selection, players
+    )
     newest, warnings = "", []
     if costs.sum() > room:
         order = np.random.default_rng(selection.seed).permutation(len(players))
@@ -110,20 +115,29 @@ def load_history(
         players = [players[index] for index in kept]
 
     sql = _APPEARANCES + _HISTORY.format(columns=history_columns(settings), newest=newest)
-    table = selection.arrow(sql, _ids(players))
+    try:
+        table = selection.arrow(sql, _ids(players))
+    except duckdb.Error as error:
+        if not covariates:
+            raise
+        raise DataError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
+    warnings += _missing_covariates(table, settings)
     return Loaded(as_history(table, _names(players), settings, selection.filters.last), warnings)
 
 
 def history_columns(settings: MomentumSettings) -> str:
     """The select list for `as_history`, over a game's columns and `player`, `as_white` and `selected`."""
-    return _COLUMNS.format(gap=session_gap_sql(settings.session_gap), gain_factor=_GAIN_FACTOR)
+    columns = [_COLUMNS.format(gap=session_gap_sql(settings.session_gap), gain_factor=_GAIN_FACTOR)]
+    for number, covariate in enumerate(read_covariates(settings.covariates)):
+        columns.append(f"({covariate.sql}) AS covariate_{number}")
+    return ", ".join(columns)
 
 
 def as_history(
     table: pa.Table, names: Sequence[str], settings: MomentumSettings, last: int | None = None
 ) -> History:
     """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected."""
-    columns = {name: table[name].to_numpy() for name in table.column_names}
+    columns = {name: table[name].to_numpy() for name in table.column_names if "covariate_" not in name}
     gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
     history = History(names=tuple(names), session=np.zeros(len(table), int), **columns)
     waits = np.diff(history.time)
@@ -133,8 +147,29 @@ def as_history(
         timed = history.timed & ~correspondence
         continues &= timed[:-1] & timed[1:] & ((waits > 0) | history.repeats[1:])
     history = replace(history, session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)])
+    terms = {}
+    for number, covariate in enumerate(read_covariates(settings.covariates)):
+        terms |= as_terms(covariate.name, table[f"covariate_{number}"], history.selected)
+    wanted = history.selected.copy()
+    for values in terms.values():
+        wanted &= np.isfinite(values)
     # A game between two focal players can be among the last of one and not of the other.
-    return history.selecting(history.games_to_end() < last if last else history.selected)
+    if last:
+        wanted &= history.games_to_end() < last
+    covariates = {name: np.nan_to_num(values) for name, values in terms.items()}
+    return replace(history, covariates=covariates).selecting(wanted)
+
+
+def _missing_covariates(table: pa.Table, settings: MomentumSettings) -> Iterator[str]:
+    for number, covariate in enumerate(read_covariates(settings.covariates)):
+        missing = table[f"covariate_{number}"].filter(table["selected"]).is_null(nan_is_null=True).to_numpy()
+        if len(missing) and missing.all():
+            raise DataError(f"The covariate {covariate.name} is missing in every selected game.")
+        if missing.any():
+            yield (
+                f"The covariate {covariate.name} is missing in {counted(missing.sum(), 'game')} "
+                f"({missing.mean():.1%}), which are not fitted. coalesce() can give them a value."
+            )
 
 
 def _ids(players: Sequence[Player]) -> dict[str, list[int]]:

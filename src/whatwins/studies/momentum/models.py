@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
+import pandas as pd
 
 from whatwins.errors import DataError
 from whatwins.stats.hierarchical import Design
@@ -57,7 +58,8 @@ class Regression:
     @property
     def common(self) -> dict[str, np.ndarray]:
         """The columns with one slope for all, less those that are the same in every row."""
-        return {name: column for name, column in {**self.shared, **self.controls}.items() if varies(column)}
+        columns = {**self.shared, **self.controls}
+        return {name: column for name, column in columns.items() if varies(column / self.units.get(name, 1))}
 
     def design(self) -> Design:
         def matrix(columns: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -69,6 +71,12 @@ class Regression:
             for name, column in self.common.items()
         }
         return Design(self.player, matrix(self.own), matrix(common), self.outcome, free_mean, len(self.names))
+
+    def as_frame(self, about: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """For other software. `about` are further columns, which say what game each row is."""
+        player = np.array(self.names, dtype=object)[self.player]
+        columns = {"row": np.arange(len(player)), "player": player, **about, "win": self.outcome}
+        return pd.DataFrame({**columns, "recent_result": self.own["beta"], **self.common})
 
     def with_control(self, name: str, column: np.ndarray) -> "Regression":
         """With one more shared slope, which comes last."""
@@ -130,9 +138,11 @@ def build_regression(history: History, model: Model) -> Regression:
 
 def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
     """A user's column less its mean, and the unit that suits its prior: its standard deviation."""
+    if values.min() == values.max():
+        return np.zeros(len(values)), 1.0
     centred = values - values.mean()
     largest = np.abs(centred).max()
-    return centred, largest * (centred / largest).std() if largest else 1.0
+    return centred, largest * (centred / largest).std()
 
 
 def recent_share(history: History, model: Model, marked: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,7 +79,7 @@ class CheckSettings(Options):
 
 @dataclass(frozen=True)
 class MomentumSettings(StudySettings):
-    """Winner and loser effects: does the last result change the next one?
+    """Winner and loser effects: does the last result carry into the next game?
 
     Every model is fitted with every history length, to each cohort's games in each compared subset.
 
@@ -118,6 +119,7 @@ class MomentumSettings(StudySettings):
         choices=("half-normal", "inverse-gamma"),
         panel=_MODEL,
     )
+    prior_scale: float = option(1, "SCALE", "The scale of those priors.", limits=(0.001, 1000), panel=_MODEL)
     draws: int = option(
         4000,
         "N",
@@ -128,6 +130,17 @@ class MomentumSettings(StudySettings):
         panel=_MODEL,
     )
     include_drawn: bool = switch("Fit drawn games too, as half a win.", panel=_MODEL)
+    fitted_rows: str | PathLike[str] | bool | None = option(
+        None,
+        "FILE",
+        "Write each model's rows, with every control, to a .csv or .parquet. In Python they are also the "
+        "result's `fitted_rows`, for which True is enough.",
+        panel=_MODEL,
+    )
+    log_likelihood: bool = switch(
+        "In Python, add each game's log-likelihood to `posteriors`, for ArviZ's loo and compare.",
+        panel=_MODEL,
+    )
     winner_loser: bool = switch("Measure a win and a loss apart, each against a draw.", panel=_FURTHER)
     on_time: bool = switch("Measure wins and losses on time against the others.", panel=_FURTHER)
     player_slopes: bool = switch(
@@ -171,7 +184,9 @@ class MomentumSettings(StudySettings):
 
     @property
     def needs_moves(self) -> bool:
-        return False
+        from whatwins.games.schema import MOVE_COLUMNS
+
+        return any(column in covariate.lower() for covariate in self.covariates for column in MOVE_COLUMNS)
 
     @property
     def fits(self) -> list["Model"]:
@@ -197,7 +212,7 @@ class MomentumSettings(StudySettings):
     def sampling(self, seed: int) -> "Sampling":
         from whatwins.stats.hierarchical import Sampling
 
-        return Sampling(self.draws, self.prior, seed)
+        return Sampling(self.draws, self.prior, seed, self.prior_scale)
 
     def as_flags(self) -> dict[str, Any]:
         """By the names of the function's arguments."""
@@ -206,6 +221,8 @@ class MomentumSettings(StudySettings):
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
             "min_games": self.min_games,
+            "covariate": list(self.covariates),
+            "prior_scale": None if self.prior_scale == 1 else self.prior_scale,
             "compare": [subset.label for subset in self.subsets],
             **{
                 name: getattr(self, name)

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Protocol
 
-from whatwins.errors import DataError
+import pandas as pd
+
+from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.studies.contests.momentum import ContestMomentum
@@ -32,6 +34,8 @@ class Competition(Protocol):
 
 def study(selection: Selection, settings: MomentumSettings | None = None) -> Result:
     settings = settings or MomentumSettings()
+    if selection.is_contests and settings.covariates:
+        raise UsageError("A stored contest table keeps the covariates that it was imported with.")
     selection = selection.with_min_games(settings.min_games)
     ledger = Ledger(list(selection.warnings))
     analysis = Analysis(settings, selection.seed, selection.workers, ledger)
@@ -51,6 +55,7 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
         ledger.tables(),
         ledger.posteriors,
         answers=ledger.answers,
+        fitted_rows=pd.concat(ledger.fitted_rows, ignore_index=True) if ledger.fitted_rows else None,
     )
 
 

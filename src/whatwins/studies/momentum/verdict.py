@@ -126,6 +126,14 @@ def with_luck(verdict: Verdict | None, luck: Estimate) -> Verdict:
     return found
 
 
+def under_prior(verdict: Verdict, prior_scale: float) -> Verdict:
+    """A narrow prior gives a narrow interval about zero whatever the games say."""
+    if verdict.claim in (NONE, TOO_FEW) and prior_scale <= WORTH_CARING:
+        reason = f"Priors of scale {prior_scale:g} could hide an effect; raise --prior-scale."
+        return replace(verdict, claim=TOO_FEW, reason=reason)
+    return verdict
+
+
 def _nothing_shows(basis: Estimate, worth_caring: float) -> Verdict:
     smallest = max(DETECTABLE * basis.std_error, MODEL_ERROR)
     return Verdict(

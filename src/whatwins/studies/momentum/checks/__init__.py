@@ -1,6 +1,7 @@
 """The paper's two checks of its model: prediction of later games, and refits to shuffled results."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from whatwins.errors import DataError
@@ -18,7 +19,7 @@ Check = Callable[[Model, Sampling, CheckSettings, Workers], Checked]
 
 def checks_of(history: History) -> dict[str, Check]:
     return {
-        "predictive": partial(predictive.check, history),
+        "predictive": partial(predictive.check, replace(history, covariates={})),
         "permutation": partial(permutation.check, history),
     }
 
