@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -128,3 +129,13 @@ def open_workers(jobs: int | None = None, cluster: "str | Client | None" = None)
         raise DataError(f"No Dask scheduler answers at {cluster}: {error}") from None
     with client:
         yield Workers(jobs, client)
+
+
+def memory_in_bytes(memory: str) -> int:
+    size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", str(memory), re.IGNORECASE)
+    if not size:
+        raise UsageError(f"--memory takes a size such as 2GB or 800MB, not {memory!r}.")
+    limit = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
+    if limit < 500_000_000:
+        raise UsageError("--memory must be at least 500MB.")
+    return limit

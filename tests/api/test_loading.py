@@ -66,7 +66,7 @@ def test_ctrl_c_removes_the_temporary_store(scratch):
 
 def test_a_store_that_lost_a_part_says_so(store):
     next((store / "parts").iterdir()).unlink()
-    with pytest.raises(DataError, match="lacks"):
+    with pytest.raises(DataError, match="is missing"):
         whatwins.sql(store, "SELECT count(*) FROM games")
 
 

@@ -92,7 +92,12 @@ def test_an_archive_is_known_by_its_bytes_and_need_not_seek(packing):
     assert sum(batch.bytes_read for batch in batches) == pytest.approx(len(packed), abs=tarfile.RECORDSIZE)
 
 
-@pytest.mark.parametrize("packing", PACKERS)
+def test_a_truncated_zip_is_named_as_such():
+    with pytest.raises(DataError, match=r"week\.zip is truncated"):
+        read(PACKERS["zip"](TEXT)[:-100], "week.zip")
+
+
+@pytest.mark.parametrize("packing", [packing for packing in PACKERS if "zip" not in packing])
 def test_a_truncated_archive_gives_whole_games_and_a_warning(packing):
     packed = PACKERS[packing](TEXT)
     reading = read(packed[: len(packed) * 4 // 5])

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from whatwins.api.loading import open_store
+from whatwins.api.loading import open_store, reading_of
 from whatwins.api.public import SourceName
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.database import Database, memory_in_bytes
+from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, select
-from whatwins.sources.source import ReadOptions
-from whatwins.sources.tables.contests import with_tables
-from whatwins.sources.tables.options import ContestColumns
 from whatwins.workers import open_workers
 
 
@@ -24,12 +21,10 @@ def open_database(
     """`options` are keyword arguments: those of `Running`, and the columns of a table."""
     if not sources:
         raise UsageError("Give at least one source of games.")
-    running = Running.from_options(options)
-    memory_in_bytes(running.memory)  # a mistyped limit should fail before a long import
-    reading = ReadOptions(headers_only=headers_only, max_games=running.max_games)
+    running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
     with (
         open_workers(running.jobs, running.cluster) as workers,
-        open_store(with_tables(sources, ContestColumns.from_options(options)), reading, workers) as store,
+        open_store(sources, reading, workers) as store,
         Database(store, memory=running.memory, workers=workers) as database,
     ):
         yield database

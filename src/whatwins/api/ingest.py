@@ -33,7 +33,8 @@ def ingest(
     Returns
     -------
     Result
-        `games` were read. The table `sources` has a row for each, and `damage` locates damaged games.
+        `games` were read. The table `sources` has a row for each, `columns` says which column of a table
+        was taken for what, and `damage` locates damaged games.
 
     Examples
     --------
@@ -44,23 +45,16 @@ def ingest(
     """
     import pandas as pd
 
-    from whatwins.api.loading import load
+    from whatwins.api.loading import load, reading_of
     from whatwins.games.store.manifest import Store, is_store
     from whatwins.games.store.records import Damage, warnings_about
     from whatwins.result import Result
-    from whatwins.sources.source import ReadOptions
-    from whatwins.sources.tables.contests import require_same_columns, with_tables
-    from whatwins.sources.tables.options import ContestColumns
     from whatwins.workers import open_workers
 
-    readable = with_tables(sources, ContestColumns.from_options(columns))
-    before = 0
-    if is_store(store):
-        existing = Store.open(store)
-        require_same_columns(existing, readable)
-        before = existing.games
+    reading = reading_of({**columns, **vars(running)}, headers_only=headers_only)
+    before = Store.open(store).games if is_store(store) else 0
     with open_workers(running.jobs, running.cluster) as workers:
-        imported = load(readable, Path(store), ReadOptions(headers_only, running.max_games), workers)
+        imported = load(sources, Path(store), reading, workers)
     after = Store.open(store).games
     records = imported.read + imported.known
     read = sum(record.games for record in imported.read)
@@ -69,8 +63,10 @@ def ingest(
         findings.append(f"Read {counted(read, 'game')} from {counted(len(imported.read), 'source')}.")
     if imported.known:
         findings.append(f"Skipped {counted(len(imported.known), 'source')} that the store already has.")
-    findings.append(f"The store {store} holds {counted(after, 'game')}, {after - before:,} more than before.")
-    if after - before < read:
+    findings += imported.notes
+    change = f"{after - before:,} more" if after >= before else f"{before - after:,} fewer"
+    findings.append(f"The store {store} holds {counted(after, 'game')}, {change} than before.")
+    if after - before < read and not reading.contests:
         findings.append("The others are copies: a game met twice counts once, and its fuller copy is kept.")
     return Result(
         "import",
@@ -85,12 +81,34 @@ def ingest(
                 + [_row(record, "already there") for record in imported.known],
                 columns=["source", "status", "games", "damaged", "unreadable", "owner"],
             ),
+            "columns": pd.DataFrame(_receipt(records), columns=["source", "role", "column"]),
             "damage": pd.DataFrame(
                 [damage for record in records for damage in record.damage], columns=list(Damage._fields)
             ).astype({"line": "Int64"}),
             "store": pd.DataFrame([{"games": after, "added": after - before}]),
         },
     )
+
+
+def _receipt(records: list["SourceRecord"]) -> list[tuple[str, str, str]]:
+    """Tables that were read alike share their lines, and the columns that were left out share one."""
+    from whatwins.sources.tables.receipt import LEFT_OUT
+
+    by_table: dict[str, dict[str, list[str]]] = {}
+    for record in records:
+        for table, column, role in record.receipt:
+            by_table.setdefault(table, {}).setdefault(role, []).append(column)
+    alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for table, columns in by_table.items():
+        roles = sorted(columns, key=lambda role: role == LEFT_OUT)
+        alike.setdefault(tuple((role, ", ".join(dict.fromkeys(columns[role]))) for role in roles), []).append(
+            table
+        )
+    return [
+        (f"{first} and {len(rest):,} more" if rest else first, *line)
+        for lines, (first, *rest) in alike.items()
+        for line in lines
+    ]
 
 
 def _row(record: "SourceRecord", status: str) -> tuple[object, ...]:

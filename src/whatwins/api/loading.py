@@ -1,14 +1,15 @@
 """Turn whatever the user named into one store."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
+from whatwins.api.running import Running
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
 from whatwins.games.store.manifest import Store, is_store
@@ -16,16 +17,30 @@ from whatwins.games.store.writer import prepare_store
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import resolve
 from whatwins.sources.source import ReadOptions, Source
-from whatwins.workers import Workers
+from whatwins.sources.tables.contests.importing import import_contests, require_columns
+from whatwins.sources.tables.options import ContestOptions, TableOptions
+from whatwins.sources.tables.sources import FrameSource, as_read_by, is_frame
+from whatwins.workers import Workers, memory_in_bytes
 
 Origin = str | PathLike[str] | Source
+
+
+def reading_of(options: Mapping[str, Any], *, headers_only: bool = False) -> ReadOptions:
+    running = Running.from_options(options)
+    return ReadOptions(
+        headers_only=headers_only,
+        max_games=running.max_games,
+        memory_bytes=memory_in_bytes(running.memory),
+        table=TableOptions.from_options(options),
+        contests=ContestOptions.from_options(options).columns(),
+    )
 
 
 @contextmanager
 def open_store(sources: Sequence[Origin], read_options: ReadOptions, workers: Workers) -> Iterator[Store]:
     """One store is opened in place. Anything else goes through a temporary store, removed afterwards."""
     if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
-        yield _as_needed(_open_whole(sources[0]), read_options)
+        yield _as_needed(_open_whole(sources[0], read_options), read_options)
         return
     # A cluster's machines share the home folder, but not the usual place for temporary files.
     parent = cache_folder() if workers.cluster else None
@@ -36,8 +51,16 @@ def open_store(sources: Sequence[Origin], read_options: ReadOptions, workers: Wo
     except OSError as error:
         raise DataError(f"Cannot make a temporary store: {error}.") from None
     with temporary as folder:
-        load(sources, Path(folder), read_options, workers)
-        yield _as_needed(Store.open(folder), read_options)
+        notes = load(sources, Path(folder), read_options, workers).notes
+        yield _as_needed(_warning_of(notes, Store.open(folder)), read_options)
+
+
+def _warning_of(notes: list[str], store: Store) -> Store:
+    """What `import` would have said of tables that repeat or replace others."""
+    if not notes:
+        return store
+    first, *others = store.sources
+    return replace(store, sources=(replace(first, warnings=(*first.warnings, *notes)), *others))
 
 
 def _as_needed(store: Store, options: ReadOptions) -> Store:
@@ -51,8 +74,13 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
     """Add the sources' games to the store in `folder`, which is made only once they are all found."""
     if not sources:
         raise UsageError("Name at least one source: a file, a folder, a store or an account.")
-    others = [_open_whole(source) for source in sources if _names_a_store(source)]
-    found = [one for source in sources if not _names_a_store(source) for one in _resolved(source)]
+    others = [_open_whole(source, options) for source in sources if _names_a_store(source)]
+    found = [
+        as_read_by(one, options.table)
+        for number, source in enumerate(sources, start=1)
+        if not _names_a_store(source)
+        for one in _resolved(source, number)
+    ]
     store = prepare_store(folder)
     copied = [
         record
@@ -60,15 +88,21 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
         if other.path != store.path
         for record in copy_store(other, store, options, workers)
     ]
-    imported = import_sources(store, found, options, workers)
-    return Imported(copied + imported.read, imported.known)
+    if options.contests:
+        imported = import_contests(Store.open(folder), found, options.contests, options)
+    else:
+        receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
+        imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
+    return replace(imported, read=copied + imported.read)
 
 
 def _names_a_store(origin: Origin) -> TypeGuard[str | PathLike[str]]:
     return isinstance(origin, str | PathLike) and is_store(origin)
 
 
-def _resolved(origin: Origin) -> list[Source]:
+def _resolved(origin: Origin, number: int) -> list[Source]:
+    if is_frame(origin):
+        return [FrameSource(f"data frame {number}", origin)]
     if isinstance(origin, str | PathLike):
         return resolve(os.fspath(origin))
     if not hasattr(origin, "fingerprint"):
@@ -76,8 +110,10 @@ def _resolved(origin: Origin) -> list[Source]:
     return [origin]
 
 
-def _open_whole(path: str | PathLike[str]) -> Store:
+def _open_whole(path: str | PathLike[str], options: ReadOptions) -> Store:
     store = Store.open(path)
     for part in store.parts:
         part.verify(contents=False)
+    if options.contests:
+        require_columns(store, options.contests)
     return store

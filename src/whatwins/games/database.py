@@ -11,29 +11,18 @@ from typing import Any, Self
 import duckdb
 import pyarrow as pa
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
 from whatwins.games.store.manifest import Part, Store
-from whatwins.workers import Workers
+from whatwins.workers import Workers, memory_in_bytes
 
 DEFAULT_MEMORY = "2GB"
-SMALLEST_MEMORY = 500_000_000
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
 
 _READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
-
-
-def memory_in_bytes(memory: str) -> int:
-    size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", str(memory), re.IGNORECASE)
-    if not size:
-        raise UsageError(f"--memory takes a size such as 2GB or 800MB, not {memory!r}.")
-    limit = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
-    if limit < SMALLEST_MEMORY:
-        raise UsageError("--memory must be at least 500MB.")
-    return limit
 
 
 def player_id(site: str, name: str) -> str:

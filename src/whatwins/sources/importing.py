@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
 from whatwins.games.store.writer import commit
 from whatwins.progress import progress
+from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.owner import OwnerTally
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.workers import Workers
@@ -32,6 +33,7 @@ class Imported:
 
     read: list[SourceRecord]
     known: list[SourceRecord]
+    notes: list[str] = field(default_factory=list)  # what became of the rows of contest tables
 
 
 def import_sources(
@@ -154,12 +156,14 @@ class Reading:
         self.warnings: dict[str, None] = {}
         self.receipt: dict[tuple[str, str, str], None] = {}
         self.players = OwnerTally()
+        self.contradictions = Contradictions()
 
     def take(self, batch: Batch) -> pa.Table:
         room = None if self.options.max_games is None else self.options.max_games - self.games
         games = _conformed(batch.games.slice(0, room), self.options)
         self.games += len(games)
         self.players.add(games)
+        self.contradictions.add(games)
         self.warnings |= dict.fromkeys(batch.warnings)
         self.receipt |= dict.fromkeys(batch.receipt)
         for problem in batch.problems:
@@ -182,7 +186,7 @@ class Reading:
             damaged=self.damaged,
             skipped=self.skipped,
             damage=tuple(self.damage),
-            warnings=tuple(self.warnings),
+            warnings=(*self.warnings, *self.contradictions.warnings(self.source.name)),
             receipt=tuple(self.receipt),
         )
 

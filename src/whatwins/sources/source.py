@@ -6,6 +6,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from whatwins.sources.tables.options import ContestColumns, TableOptions
 from whatwins.workers import Workers
 
 
@@ -14,7 +15,9 @@ class ReadOptions:
     headers_only: bool = False
     max_games: int | None = None
     memory_bytes: int = 2_000_000_000
-    column_roles: tuple[tuple[str, str], ...] = ()
+    table: TableOptions = field(default_factory=TableOptions)
+    contests: ContestColumns | None = None  # None for games of chess
+    receipts: tuple[tuple[tuple[str, str, str], ...], ...] = ()  # of the chess tables that the store has
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 import json
+from tempfile import mkdtemp
 
 import pandas as pd
 import pytest
 
 import whatwins
 from tests.shared_data import SHARED, needs_shared
+from whatwins.games.store.manifest import Store
 
 COLUMNS = {"winner": "winner", "loser": "loser"}
-CLEAN = "Date,Winner,Loser\n2020-03-14,Åsa,Bo\n2020-03-14,Åsa,Bo\n2020-03-25,Bo,NA\n"
-EXPECTED = [("Åsa", "Bo", "2020-03-14"), ("Åsa", "Bo", "2020-03-14"), ("Bo", "NA", "2020-03-25")]
+CLEAN = "Date,Winner,Loser\n2020-03-14,Åsa,Bo\n2020-03-14,Åsa,Bo\n2020-03-25,Bo,Na\n"
+EXPECTED = [("Åsa", "Bo", "2020-03-14"), ("Åsa", "Bo", "2020-03-14"), ("Bo", "Na", "2020-03-25")]
 
 
 def contests(*sources, **columns):
@@ -27,7 +29,7 @@ def written(path, text, encoding="utf-8"):
         (CLEAN, "utf-8-sig"),
         (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
         (
-            "Troop 4\n\nDATE;WINNER; Loser\n14.03.2020;Åsa;Bo\n;;\n14.03.2020;Åsa ;Bo\n25.03.2020;Bo;NA\n",
+            "Troop 4\n\nDATE;WINNER; Loser\n14.03.2020;Åsa;Bo\n;;\n14.03.2020;Åsa ;Bo\n25.03.2020;Bo;Na\n",
             "cp1252",
         ),
     ],
@@ -111,7 +113,7 @@ def test_the_real_tables():
 
 @pytest.mark.parametrize("name", ["export.csv", "export.parquet"])
 def test_an_export_reads_back_exactly(tmp_path, name):
-    text = "day,a,b,x,y,kg\n2020-03-14,=Åsa,NA,1,1,2.5\n2020-03-14,=Åsa,NA,1,1,2.5\n2020-03-25,007,NA,,,\n"
+    text = "day,a,b,x,y,kg\n2020-03-14,=Åsa,Na,1,1,2.5\n2020-03-14,=Åsa,Na,1,1,2.5\n2020-03-25,007,Na,,,\n"
     table = written(tmp_path / "table.csv", text)
     columns = {"sides": "a,b", "scores": "x,y", "time": "day", "home": "a", "covariate": "kg"}
     whatwins.export(table, output=tmp_path / name, **columns)
@@ -162,18 +164,100 @@ def test_numeric_ids_saved_as_decimals_are_the_same_contestants(tmp_path):
     assert [row[:2] for row in contests(versions, **COLUMNS)] == [("1.0", "1.1"), ("1.1", "1.0")]
 
 
-def test_a_table_is_not_imported_again_by_other_columns(tmp_path):
-    table, store = written(tmp_path / "table.csv", CLEAN), tmp_path / "store"
-    whatwins.ingest(table, store=store, **COLUMNS)
-    whatwins.ingest(table, store=store, winner="Winner", loser="LOSER")
-    with pytest.raises(whatwins.UsageError, match="read with other flags"):
-        whatwins.ingest(table, store=store, **COLUMNS, time="date")
-    assert len(contests(store)) == 3
+@pytest.fixture
+def read_text(tmp_path):
+    """The stored rows in the table's order, and the warnings."""
+
+    def read_text(text, **columns):
+        store = mkdtemp(dir=tmp_path)
+        warnings = whatwins.ingest(written(tmp_path / "t.csv", text), store=store, **columns).warnings
+        rows = pd.concat(part.read().to_pandas() for part in Store.open(store).parts).sort_values("game_id")
+        return rows.assign(contest=rows.contest.map(json.loads)), " ".join(warnings)
+
+    return read_text
 
 
-def test_undated_tables_of_one_name_are_not_merged_in_silence(tmp_path):
-    for season, more in (("one", ""), ("two", "2021-01-01,Cy,Bo\n")):
-        (tmp_path / season).mkdir()
-        written(tmp_path / season / "results.csv", CLEAN + more)
-    assert "Took 3 rows for copies" in " ".join(whatwins.summary(tmp_path, **COLUMNS).warnings)
-    assert "copies" not in " ".join(whatwins.summary(tmp_path / "two", **COLUMNS).warnings)
+@pytest.mark.parametrize(
+    ("outcome", "cells"),
+    [
+        ("won", ["Ada", "bo", "Draw", ""]),
+        ("won", ["model_a", "model_b", "tie (bothbad)", "NA"]),
+        ("won", ["1", "0", "0.5", ""]),
+        ("won:Red,Blue", ["RED", "Blue", "Draw", "NC"]),
+        ("won:H,A,D", ["H", "A", "D", ""]),
+    ],
+)
+def test_one_column_of_outcomes(read_text, outcome, cells):
+    text = "model_a,model_b,won\n" + "".join(f"Ada,Bo,{cell}\n" for cell in cells)
+    rows, warnings = read_text(text, sides="model_a,model_b", outcome=outcome)
+    assert (rows.score.fillna(-1).tolist(), warnings) == ([1, 0, 0.5, -1], "")
+
+
+def test_unknown_labels_are_asked_for(read_text):
+    with pytest.raises(whatwins.DataError, match=r"'Red'.*--outcome won:FIRST,SECOND"):
+        read_text("a,b,won\nAda,Bo,Red\n", sides="a,b", outcome="won")
+
+
+def test_draws_and_a_time_of_day_are_asked_for_and_read(read_text):
+    text = "Date,Time,winner,loser,Draw\n2021-05-03,16:20,a,b,FALSE\n2021-05-03,09:05,b,a,TRUE\n"
+    _, warnings = read_text(text, **COLUMNS, time="Date")
+    assert "--drawn Draw" in warnings
+    assert "--time Date,Time" in warnings
+    rows, warnings = read_text(text, **COLUMNS, time="Date,Time", drawn="Draw")
+    assert (rows.score.tolist(), rows.started_at.dt.hour.tolist(), warnings) == ([1, 0.5], [16, 9], "")
+
+
+def test_rounds_break_ties(tmp_path):
+    rounds = {"F": "e", "R16": "b", "SF": "d", "R32": "a", "QF": "c"}
+    table = pd.DataFrame(
+        {"day": "2024-01-01", "round": list(rounds), "winner": list(rounds.values()), "loser": "z"}
+    )
+    players = whatwins.summary(table, **COLUMNS, time="day,round").tables["ratings"]["player"]
+    assert [player for player in players if player != "z"] == list("abcde")
+
+
+def test_bare_na_is_missing_and_none_is_a_kind(read_text):
+    text = 'winner,loser,a,b\nx,NA,none,mild\nx,"NA",none,mild\nx,y,none,NA\n'
+    rows, warnings = read_text(text, **COLUMNS, covariate="a,b")
+    assert rows.black.tolist() == ["NA", "y"]
+    assert [one["covariates"]["a,b"] for one in rows.contest] == [["none", "mild"], ["none", None]]
+    assert "NA in column loser was taken as missing" in warnings
+
+
+def test_a_header_that_comes_again_holds_for_the_rows_after_it(read_text):
+    rows, _ = read_text("winner,loser\na,b\nWINNER,Loser\na,c\nloser,winner\nd,a\n", **COLUMNS)
+    assert (rows.white.tolist(), rows.black.tolist()) == (["a"] * 3, ["b", "c", "d"])
+
+
+def test_numbers_that_were_taken_for_dates(read_text):
+    text = "winner,loser,n\na,b,20001\nb,a,20002\n"
+    assert (
+        "20001 for 1954-10-04. If they give only an order, write --time n:order"
+        in read_text(text, **COLUMNS, time="n")[1]
+    )
+    rows, warnings = read_text(text, **COLUMNS, time="n:order")
+    assert ([one["order"] for one in rows.contest], warnings) == ([20001, 20002], "")
+
+
+def test_a_sheet_that_was_passed_over(tmp_path):
+    with pd.ExcelWriter(file := tmp_path / "t.xlsx") as writer:
+        for sheet, titles in (("May", ["winner", "loser"]), ("June", ["won", "lost"])):
+            pd.DataFrame([[sheet, "b"]], columns=titles).to_excel(writer, sheet_name=sheet, index=False)
+    store = tmp_path / "store"
+    assert "--sheet June" in whatwins.ingest(file, store=store, **COLUMNS).warnings[0]
+    whatwins.ingest(file, store=store, winner="won", loser="lost", sheet="June")
+    whatwins.ingest(file, store=store, **COLUMNS, sheet="May")
+    assert (Store.open(store).games, Store.open(store).warnings) == (2, [])
+
+
+def test_typed_columns_stay_typed(tmp_path):
+    moments = pd.to_datetime(["2024-03-02 00:30:00.250+02:00"] * 2)
+    frame = pd.DataFrame({"winner": ["NA", "b"], "loser": "c", "t": moments, "x": [1.234, -1234.0]})
+    rows = whatwins.sql(frame, "SELECT * FROM games ORDER BY game_id", **COLUMNS, time="t", covariate="x")
+    assert (rows.white[0], str(rows.started_at[0])) == ("NA", "2024-03-01 22:30:00.250000")
+    assert [json.loads(one)["covariates"]["x"] for one in rows.contest] == [[1.234], [-1234]]
+
+
+def test_a_vast_covariate_is_refused_by_its_limit(read_text):
+    with pytest.raises(whatwins.DataError, match=r"line 3: '1e200' in column x is beyond 1e\+15, the limit"):
+        read_text("winner,loser,x\na,b,-1\nb,a,1e200\n", **COLUMNS, covariate="x")

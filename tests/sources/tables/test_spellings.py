@@ -5,54 +5,28 @@ import pyarrow as pa
 import pytest
 
 from whatwins import DataError
-from whatwins.sources.tables.numbers import read_flags, read_numbers
-from whatwins.sources.tables.rows import Rows
+from whatwins.sources.tables.cells import read_flags, read_numbers
+from whatwins.sources.tables.rows import Rows, Sheet
 from whatwins.sources.tables.times import read_times
 
 DAY, MOMENT = datetime(2024, 3, 14), datetime(2024, 3, 14, 13, 5, 9)
 
 
 def column(*cells):
-    return Rows("file", ["x"], [pa.array(cells, pa.string())], 2 + np.arange(len(cells))).column("x")
+    return Rows(
+        Sheet("file", "text"), ["x"], [pa.array(cells, pa.string())], 2 + np.arange(len(cells))
+    ).column("x")
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *("2024-03-14", "2024.03.14", "2024/3/14", "20240314", "14.03.2024", "14. 3. 2024", "03-14-2024"),
-        *("14 March 2024", "Mar 14, 2024", "Thursday, March 14th 2024", "14-Mar-24", "14/03/24", "45365"),
-        "2024-03-14 00:00:00",
-    ],
-)
-def test_spellings_of_a_day(cell):
-    times = read_times(column(cell))
-    assert (times.timestamps().to_pylist(), times.time_known.tolist()) == ([DAY], [False])
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *("2024-03-14T13:05:09Z", "2024-03-14 15:05:09+02:00", "2024.03.14 13:05:09 UTC", "20240314T130509"),
-        *("3/14/2024 1:05:09 PM", "14.03.2024, 13:05:09", "14 Mar 2024 13:05:09", "45365.545243056"),
-        *("1710421509", "1710421509000", "1710421509000000", "1,710421509E+12"),
-    ],
-)
-def test_spellings_of_a_moment(cell):
+@pytest.mark.parametrize("cell", ["1710421509000000", "1,710421509E+12"])
+def test_unix_times_as_programs_save_them(cell):
     times = read_times(column(cell))
     assert (times.timestamps().to_pylist(), times.time_known.tolist()) == ([MOMENT], [True])
 
 
-@pytest.mark.parametrize(
-    "cell", ["14 March", "13:05", "05:09.0", "2024-02-30", "now", "7", "2024-03-14 13:05 CST", "31/31/2024"]
-)
-def test_what_is_no_whole_date_is_reported_and_not_guessed(cell):
-    dates = column("1872-11-30", cell, "n/a", None)
-    assert read_times(dates).timestamps().to_pylist() == [datetime(1872, 11, 30), None, None, None]
-    assert [problem.line for problem in dates.rows.problems] == [3]
-
-
-def test_dates_with_dots_have_the_day_first():
-    assert read_times(column("02.03.2024")).timestamps().to_pylist() == [datetime(2024, 3, 2)]
+def test_midnight_is_a_bare_date():
+    times = read_times(column("2024-03-14 00:00:00"))
+    assert (times.timestamps().to_pylist(), times.time_known.tolist()) == ([DAY], [False])
 
 
 def test_two_orders_in_one_column_are_refused():

@@ -13,7 +13,7 @@ from tests.fake_services import chesscom_game, lichess_game
 from tests.shared_data import SHARED, needs_shared
 from tests.sources.reading import read
 from whatwins import DataError
-from whatwins.sources.tables import reader
+from whatwins.sources.tables.formats import runs
 
 TITLES = [
     "White",
@@ -125,7 +125,7 @@ def test_workbooks_and_parquet_with_typed_cells(read_text, tmp_path):
         (as_csv(with_column("Result", ["0-1", "Jan-00", "0-1"])), "line 3: 'Jan-00'.*spreadsheet"),
         (as_csv(with_column("Result", ["1", "0", "-1"])), "line 4: '-1'.*not a result"),
         (as_csv().replace("Black,", "Opponent,"), "White, Black and Result.*'Opponent'"),
-        (as_csv().replace("Moves", "white"), "two different columns named White"),
+        (as_csv().replace("Moves", "white"), "two different columns named white"),
         (as_csv().replace('Åsa"', "Åsa"), "line 2: a quotation mark"),
         (as_csv() + "x" * 1_000_001, "a line of over"),
     ],
@@ -136,12 +136,11 @@ def test_what_is_ambiguous_is_refused_by_its_cause(read_text, text, cause):
         read_text(text)
 
 
-def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_WORKBOOK_BYTES", 50_000)
+def test_a_workbook_that_unpacks_to_too_much_is_refused(tmp_path):
     pd.DataFrame(ROWS * 100, columns=TITLES).to_excel(tmp_path / "games.xlsx")
     assert (tmp_path / "games.xlsx").stat().st_size < 50_000
     with pytest.raises(DataError, match="limit for a workbook"):
-        read(tmp_path / "games.xlsx")
+        read(tmp_path / "games.xlsx", memory_bytes=100_000)
 
 
 def test_a_workbook_row_is_reported_by_its_own_number(tmp_path):
@@ -175,7 +174,7 @@ def test_a_totals_row_under_an_export_is_no_game(read_text, tmp_path):
 
 
 def test_the_order_of_day_and_month_holds_for_the_whole_file(read_text, monkeypatch):
-    monkeypatch.setattr(reader, "ROWS_PER_RUN", 2)
+    monkeypatch.setattr(runs, "ROWS_PER_RUN", 2)
     assert read_text(SAVED_OTHERWISE["day first"]).games[2]["started_at"].date() == date(2024, 12, 1)
 
 

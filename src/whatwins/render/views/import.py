@@ -14,5 +14,10 @@ TABLES = {
         ),
         terminal_rows=20,
     ),
+    "columns": TableView(
+        "How the columns were read",
+        (Column("source"), Column("column"), Column("role", "taken for")),
+        terminal_rows=80,
+    ),
     "damage": TableView("Damaged games", (Column("file"), Column("line", format="d"), Column("message"))),
 }

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -20,7 +21,6 @@ from whatwins.sources.files.streams import (
     inner_suffix,
     is_hidden,
     unpack,
-    whole_lines,
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.workers import Workers
@@ -32,6 +32,7 @@ _BINARY_TABLES = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _PGN_LINE = re.compile(rb'(^|[\r\n])[ \t]*\[ *[A-Za-z]\w* *"(?!"[^\]])|^\s*1\. ?[A-Za-z][a-h1-8]')
 _TABLE_HEADER = re.compile(rb"white.*[,;\t|].*black|black.*[,;\t|].*white", re.IGNORECASE)
+_GAMES_IN_CELLS = re.compile(rb'[\r\n,;\t|]"\[\w+ ""')
 _NAMES_LISTED = 5
 
 
@@ -45,14 +46,16 @@ class FileSource:
     fingerprint: str | None
     warnings: tuple[str, ...] = ()
 
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        try:
+            return self.path.open("rb", buffering=0)
+        except OSError as error:
+            raise DataError(f"Cannot read {self.name}: {error.strerror}.") from None
+
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         if self.warnings:
             yield _notice(*self.warnings)
-        try:
-            file = self.path.open("rb", buffering=0)
-        except OSError as error:
-            raise DataError(f"Cannot read {self.name}: {error.strerror}.") from None
-        with file:
+        with self.open() as file:
             yield from read_stream(file, self.name, options, workers)
 
 
@@ -61,11 +64,16 @@ class StandardInput:
     name: str = "standard input"
     size: None = None
     fingerprint: None = None
+    warnings: tuple[str, ...] = ()
 
-    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+    def open(self) -> AbstractContextManager[IO[bytes]]:
         if sys.stdin is None or sys.stdin.isatty():
             raise DataError("The source - stands for standard input, but nothing is piped to it.")
-        return read_stream(sys.stdin.buffer, self.name, options, workers)
+        return nullcontext(sys.stdin.buffer)
+
+    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+        with self.open() as stream:
+            yield from read_stream(stream, self.name, options, workers)
 
 
 def file_sources(path: str | os.PathLike[str]) -> list[Source]:
@@ -156,6 +164,8 @@ def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> I
     for content in unpack(stored):
         is_member = content.name != stored.name
         kind = _format_of(content)
+        if kind is None and not is_member and options.table.column:
+            kind = "table"
         if kind is None and not is_member:
             raise DataError(f"{content.name} {_why_unreadable(content.head)}.")
         if kind is None:
@@ -186,8 +196,14 @@ def _format_of(content: Content) -> str | None:
     suffix = inner_suffix(content.name)
     if _JSON_START.match(head):
         return "json"
-    if _PGN_LINE.search(head):
-        return "pgn"
+    if tag_or_move := _PGN_LINE.search(head):
+        # A table may hold whole games in a column, under its row of column names.
+        above = head[: tag_or_move.start()]
+        return (
+            "table"
+            if _GAMES_IN_CELLS.search(above) or (suffix in _TABLE_SUFFIXES and above.strip())
+            else "pgn"
+        )
     if suffix in _JSON_SUFFIXES:
         return "json"
     if suffix in _TABLE_SUFFIXES:
@@ -206,7 +222,7 @@ def _why_unreadable(head: bytes) -> str:
         return "is a web page or XML, not a file of games. A download may have failed"
     if b"\0" in head:
         return "is not text, or is UTF-16 without a byte order mark. Export the games as PGN in UTF-8"
-    return "is not PGN, JSON or a table of games"
+    return "is not PGN, JSON or a table of games. For other contests, give --winner and --loser, or --sides"
 
 
 def _read_format(kind: str, content: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
@@ -219,8 +235,10 @@ def _read_format(kind: str, content: Content, options: ReadOptions, workers: Wor
 
         yield from read_json(io.BufferedReader(content), content.name, options, workers)
     elif kind == "table":
-        from whatwins.sources.tables.chess_games import read_table
+        from whatwins.sources.tables.chess.columns import header
+        from whatwins.sources.tables.chess.games import games_in
+        from whatwins.sources.tables.formats.reading import read_rows
 
-        yield from read_table(io.BufferedReader(whole_lines(content)), content.name, options, workers)
+        yield from games_in(read_rows(content, header(options.table), options), options)
     elif not content.cut:
         yield _notice(f"{content.name} is empty.")

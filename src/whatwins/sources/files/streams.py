@@ -5,15 +5,13 @@ import gzip
 import io
 import lzma
 import shutil
-import struct
 import sys
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -195,8 +193,10 @@ def _zip_members(content: Content) -> Iterator[Content]:
         try:
             archive = stack.enter_context(zipfile.ZipFile(copy))
         except zipfile.BadZipFile:
-            yield from _members_of_cut_zip(copy, content.name)
-            return
+            raise DataError(
+                f"{content.name} is truncated or damaged: a zip archive ends with the list of its files, and "
+                "this has none. Fetch or pack it again."
+            ) from None
         for member in archive.infolist():
             name = f"{content.name}/{member.filename}"
             if not member.is_dir() and _is_wanted(member.filename):
@@ -204,47 +204,6 @@ def _zip_members(content: Content) -> Iterator[Content]:
                     raise DataError(f"{name} is locked with a password. Unpack it first.")
                 with archive.open(member) as file:
                     yield Content(file.read, name)
-
-
-def _members_of_cut_zip(file: IO[bytes], name: str) -> Iterator[Content]:
-    """Without the list at its end, each member is found from the header before it."""
-    header = struct.Struct("<4s4xH8xI4xHH")
-    file.seek(0)
-    while len(fields := file.read(header.size)) == header.size and fields.startswith(_ZIP_MEMBER):
-        _, method, size, name_length, extra_length = header.unpack(fields)
-        member = file.read(name_length + extra_length)[:name_length].decode(errors="replace")
-        pieces = _inflated(file) if method == zipfile.ZIP_DEFLATED else _stored(file, size)
-        if method in (zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED) and _is_wanted(member):
-            inner = from_pieces(pieces, f"{name}/{member}")
-            yield inner
-            if inner.cut:
-                return
-        with suppress(EOFError):
-            deque(pieces, maxlen=0)
-        # Sizes may follow the member.
-        following = file.read(28)
-        file.seek(max(following.find(_ZIP_MEMBER), 0) - len(following), io.SEEK_CUR)
-    yield _cut_short(name)
-
-
-def _inflated(file: IO[bytes]) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
-    while not inflater.eof:
-        packed = inflater.unconsumed_tail or file.read(_HEAD_BYTES)
-        piece = inflater.decompress(packed, PIECE_BYTES)
-        if not (packed or piece):
-            raise EOFError
-        yield piece
-    file.seek(-len(inflater.unused_data), io.SEEK_CUR)
-
-
-def _stored(file: IO[bytes], left: int) -> Iterator[bytes]:
-    while left:
-        piece = file.read(min(left, PIECE_BYTES))
-        if not piece:
-            raise EOFError
-        left -= len(piece)
-        yield piece
 
 
 def from_pieces(pieces: Iterator[bytes], name: str, within: Content | None = None) -> Content:

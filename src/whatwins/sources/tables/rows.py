@@ -1,8 +1,11 @@
-"""A run of a table's rows, as text, with the line that each came from."""
+"""A run of a table's rows, with the line that each came from."""
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,32 +14,114 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.sources.source import Problem
 
-_NO_VALUE = pa.array(["?", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"])  # noqa: RUF001
+ROWS_PER_RUN = 50_000
+CHARACTERS_PER_RUN = 16_000_000
+MAX_COLUMNS = 2_000
+HEAD_ROWS = 200
+_HEAD_CHARACTERS = 2_000
+
+# What R, pandas, spreadsheets and databases write for an empty cell.
+MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
+_NO_VALUE = pa.array(["?", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
 
 
+@lru_cache(maxsize=4096)
 def column_key(title: str) -> str:
     """What `WhiteElo`, `white_elo` and `White Elo` have in common."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
 @dataclass(frozen=True)
+class Header:
+    """What a reader wants of a table, by `column_key`s.
+
+    `fits` knows the row of column names, and `needs` says so in words. `uses` gives the columns that may be
+    read. Where `compares_rest` holds, the others are wanted too, but only to tell rows apart.
+    """
+
+    fits: Callable[[set[str]], bool]
+    needs: str
+    uses: frozenset[str]
+    compares_rest: Callable[[set[str]], bool] = lambda keys: False
+
+    def is_in(self, row: list[str]) -> bool:
+        return len(row) <= MAX_COLUMNS and self.fits({column_key(cell[:200]) for cell in row})
+
+    def missing(self, file: str, rows: Iterable[list[str]]) -> DataError:
+        likeliest = max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row), default=[])
+        if len(likeliest) > MAX_COLUMNS:
+            return DataError(f"{file} has over {MAX_COLUMNS:,} columns, the limit for a table.")
+        titles = ", ".join(repr(cell.strip()[:30]) for cell in likeliest[:40] if cell.strip())
+        return DataError(
+            f"{file} needs {self.needs}. " + (f"Its columns are {titles}." if titles else "It is empty.")
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """What all runs of one table share. `decisions` see to it that a column is read one way throughout.
+
+    `quoting_lines` are those of a text file that have a missing mark in quotes, which makes it a name.
+    """
+
+    name: str
+    kind: Literal["text", "workbook", "typed"]
+    decisions: dict[str, Any] = field(default_factory=dict)
+    quoting_lines: set[int] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
 class Column:
-    """`cells` are text, and null where empty."""
+    """`values` keep the type that Parquet or a data frame gave them, and are null where empty."""
 
     title: str
-    cells: pa.Array
+    values: pa.Array
     rows: "Rows"
 
+    @cached_property
+    def cells(self) -> pa.Array:
+        """As text."""
+        try:
+            return self.values.cast(pa.string())
+        except pa.ArrowException:  # lists and packed bytes
+            return pa.nulls(len(self.values), pa.string())
+
+    @cached_property
+    def plain(self) -> pa.Array:
+        """In lower case, with ordinary digits and signs."""
+        text = pc.utf8_lower(pc.utf8_normalize(self.cells, "NFKC"))
+        text = pc.replace_substring_regex(text, "[\u2010-\u2015\u2212]", "-")
+        return pc.replace_substring(text, "\N{FRACTION SLASH}", "/")
+
+    @cached_property
     def words(self) -> pa.Array:
-        """The cells as values, not names: in plain lower case, and null for `n/a` and the like."""
-        words = pc.utf8_lower(pc.utf8_normalize(self.cells, "NFKC"))
-        words = pc.replace_substring_regex(words, "[\u2010-\u2015\u2212]", "-")
-        words = pc.replace_substring(words, "\N{FRACTION SLASH}", "/")
-        return pc.if_else(pc.is_in(words, _NO_VALUE), None, words)
+        """The cells as values, not names: `plain`, and null for `n/a` and the like."""
+        return pc.if_else(pc.is_in(self.plain, _NO_VALUE), None, self.plain)
+
+    @property
+    def is_number(self) -> bool:
+        kind = self.values.type
+        return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+    @property
+    def filled(self) -> np.ndarray:
+        return present(self.words if pa.types.is_string(self.values.type) else self.values)
+
+    def marked_missing(self) -> np.ndarray:
+        """Where a file has R's bare NA or the like. In quotes it is text, as it is in a data frame."""
+        sheet = self.rows.sheet
+        if sheet.kind == "typed":
+            return np.zeros(len(self.values), bool)
+        marked = np.array(pc.is_in(self.cells, pa.array(MISSING_MARKS)))
+        marked[marked] = [line not in sheet.quoting_lines for line in self.rows.lines[marked].tolist()]
+        return marked
+
+    def mostly(self, pattern: str) -> bool:
+        return bool(2 * matches(self.words, pattern).sum() > self.filled.sum())
 
     def only(self, wanted: np.ndarray) -> "Column":
         """With the other cells emptied."""
-        return replace(self, cells=pc.if_else(wanted, self.cells, None))
+        return replace(self, values=pc.if_else(wanted, self.values, pa.scalar(None, self.values.type)))
 
     def refusal(self, faulty: np.ndarray, why: str) -> DataError:
         """An error that names the first faulty cell."""
@@ -45,65 +130,113 @@ class Column:
 
     def report_unreadable(self, unread: np.ndarray, what: str) -> None:
         """Note each cell that holds something and is `unread`. If all are, it is the wrong column."""
-        filled = present(self.words())
+        if not unread.any():
+            return
+        filled = self.filled
         faulty = unread & filled
         if faulty.sum() == filled.sum() > 1:
             raise self.refusal(faulty, f"is not {what}, nor is the rest of that column.")
         for row in np.flatnonzero(faulty).tolist():
             message = f"{self._quote(row)} is not {what}, and was left out"
-            self.rows.problems.append(Problem(self.rows.file, self.rows.line(row), message))
+            self.rows.problems.append(Problem(self.rows.file, int(self.rows.lines[row]), message))
 
     def _quote(self, row: int) -> str:
-        return f"{self.cells[row].as_py()[:60]!r} in column {self.title}"
+        return f"{str(self.values[row].as_py())[:60]!r} in column {self.title}"
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`decisions` is shared by all runs of one table, so that a column is read one way throughout.
+    """The first run under a row of column names has a `head`: its first few rows, with every column."""
 
-    A table `is_typed` when it comes from Parquet, where no text needs guarding from a spreadsheet.
-    """
-
-    file: str
+    sheet: Sheet
     titles: list[str]
-    cells: list[pa.Array]
+    columns: list[pa.Array]
     lines: np.ndarray
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    decisions: dict[str, object] = field(default_factory=dict)
-    is_typed: bool = False
+    head: "Rows | None" = None
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
+    def file(self) -> str:
+        return self.sheet.name
+
+    @property
+    def decisions(self) -> dict[str, Any]:
+        return self.sheet.decisions
+
+    @cached_property
     def keys(self) -> list[str]:
         return [column_key(title) for title in self.titles]
 
-    def line(self, row: int) -> int:
-        return int(self.lines[row])
+    @cached_property
+    def _cleaned(self) -> dict[tuple[int, bool], Column]:
+        return {}
 
     def column(self, *titles: str, verbatim: bool = False) -> Column:
         """The first of `titles` that is there, in any spelling; else a column of nulls."""
-        keys = self.keys
         for title in titles:
-            found = [at for at, key in enumerate(keys) if key == column_key(title)]
-            if any(not self.cells[at].equals(self.cells[found[0]]) for at in found[1:]):
+            found = [at for at, key in enumerate(self.keys) if key == column_key(title)]
+            if any(not self.columns[at].equals(self.columns[found[0]]) for at in found[1:]):
                 raise DataError(f"{self.file} has two different columns named {title}. Rename one.")
             if found:
-                cells = self.cells[found[0]]
-                if not verbatim:
-                    cells = pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_normalize(cells, "NFC"), "\0"))
-                return Column(self.titles[found[0]], pc.if_else(pc.equal(cells, ""), None, cells), self)
-        return Column(titles[0], pa.nulls(len(self), pa.string()), self)
+                return self.column_at(found[0], verbatim)
+        return Column(titles[0] if titles else "", pa.nulls(len(self), pa.string()), self)
+
+    def column_at(self, place: int, verbatim: bool = False) -> Column:
+        if (place, verbatim) not in self._cleaned:
+            values = _cleaned(self.columns[place], verbatim)
+            self._cleaned[place, verbatim] = Column(self.titles[place], values, self)
+        return self._cleaned[place, verbatim]
 
     def keep(self, wanted: np.ndarray) -> "Rows":
-        return replace(self, cells=[cells.filter(wanted) for cells in self.cells], lines=self.lines[wanted])
+        if wanted.all():
+            return self
+        return replace(self, columns=[one.filter(wanted) for one in self.columns], lines=self.lines[wanted])
+
+    def skip(self, unwanted: np.ndarray, why: str) -> "Rows":
+        self.problems.extend(Problem(self.file, line, why, True) for line in self.lines[unwanted].tolist())
+        return self.keep(~unwanted)
 
     def warn_once(self, warning: str) -> None:
         if warning not in self.decisions:
             self.decisions[warning] = True
-            self.warnings.append(warning)
+            self.warnings.append(f"{self.file}: {warning}")
+
+
+def notice(*warnings: str) -> Rows:
+    """Warnings that belong to no one table."""
+    return Rows(Sheet("", "text"), [], [], np.zeros(0, np.int64), warnings=list(warnings))
+
+
+def head_of(sheet: Sheet, titles: list[str], columns: list[pa.Array], lines: np.ndarray) -> Rows:
+    """With a sheet of its own, so that looking at it decides nothing."""
+    apart = replace(sheet, decisions={})
+    return Rows(apart, titles, [_shortened(column[:HEAD_ROWS]) for column in columns], lines[:HEAD_ROWS])
+
+
+def _shortened(values: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        return _shortened(values.dictionary).take(values.indices)
+    if values.type in (pa.string(), pa.large_string()):
+        return pc.utf8_slice_codeunits(values, 0, _HEAD_CHARACTERS)
+    return pa.nulls(len(values)) if values.type in (pa.binary(), pa.large_binary()) else values
+
+
+def _cleaned(values: pa.Array, verbatim: bool) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_floating(values.type):
+        values = values.cast(pa.float64()) if values.type == pa.float16() else values
+        return pc.if_else(pc.is_nan(values), pa.scalar(None, values.type), values)
+    if values.type not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        return values
+    values = values.cast(pa.string())
+    if not verbatim:
+        values = pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_normalize(values, "NFC"), "\0"))
+    return pc.if_else(pc.equal(values, ""), None, values)
 
 
 def present(cells: pa.Array) -> np.ndarray:

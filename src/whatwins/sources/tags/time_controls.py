@@ -83,8 +83,10 @@ class TimeControl(NamedTuple):
         base = self.base or 0
         return self.increment >= (2 if base < 15 else 30 if base in (60, 120) else 10)
 
-    def as_minutes(self) -> "TimeControl":
-        return _of_seconds(60 * (self.base or 0), self.increment) if self.may_be_minutes else self
+    def as_minutes(self, longest: float = _LONGEST_IN_MINUTES) -> "TimeControl":
+        if self.is_bare and self.base and self.base <= longest:
+            return _of_seconds(60 * self.base, self.increment)
+        return self
 
 
 @lru_cache(maxsize=4096)

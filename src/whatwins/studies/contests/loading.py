@@ -61,12 +61,6 @@ def load_contests(
         warnings.append(f"Left out {counted(int(untimed.sum()), 'contest')} without a time.")
     if np.isfinite(session_gap) and "started_at" not in timed:
         raise DataError("--session-gap needs dates in --time. Numbers there give only an order.")
-    store = selection.database.store
-    if "started_at" not in timed and (copies := sum(one.games for one in store.sources) - store.games) > 0:
-        warnings.append(
-            f"Took {counted(copies, 'row')} for copies of others. Without dates, tables of the same name are "
-            "taken for one table; if they are not, rename them."
-        )
 
     edges = _edges(rows)
     given = rows[["white_rating", "black_rating"]].to_numpy(float)

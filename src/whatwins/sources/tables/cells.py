@@ -1,4 +1,4 @@
-"""Numbers and yes-or-no values, as people and spreadsheets write them."""
+"""Numbers, lists of them, and yes-or-no values, as people and spreadsheets write them."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,7 +6,9 @@ import pyarrow.compute as pc
 
 from whatwins.sources.tables.rows import Column, matches, present
 
+DRAW_WORDS = "(draw|tie).*"
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?"
+_ANY_NUMBER = r"[+(-]?[\d.,' ]*\d[\d.,' ]*(e[+-]?\d+)?\)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?"
 _YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "rated"]
 _NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "casual", "unrated"]
@@ -14,6 +16,8 @@ _NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "casual",
 
 def read_numbers(column: Column) -> np.ndarray:
     """Floats, with NaN for a cell that is no number. Refuses a column that leaves `1,234` ambiguous."""
+    if column.is_number or pa.types.is_boolean(column.values.type):
+        return column.values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     with_point, with_comma = _both_readings(column)
     differ = ~np.isnan(with_point) & ~np.isnan(with_comma) & (with_point != with_comma)
     marks = {
@@ -36,23 +40,70 @@ def read_numbers(column: Column) -> np.ndarray:
     return np.where(np.isnan(first_choice), second, first_choice)
 
 
+def finite_numbers(column: Column) -> np.ndarray:
+    """With the other cells reported."""
+    numbers = read_numbers(column)
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    column.report_unreadable(np.isnan(numbers), "a number")
+    return numbers
+
+
+def holds_numbers(column: Column) -> bool:
+    if column.is_number:
+        return True
+    is_number = matches(column.words, _ANY_NUMBER) & ~matches(column.words, r"\d+\.\d\d?\.\d+\.?")
+    return bool(2 * is_number.sum() >= column.filled.sum())
+
+
 def read_flags(column: Column) -> pa.Array:
-    words = column.words()
+    if pa.types.is_boolean(column.values.type):
+        return column.values
+    words = column.words
     flags = pc.if_else(pc.is_in(words, pa.array(_YES + _NO)), pc.is_in(words, pa.array(_YES)), None)
     column.report_unreadable(~present(flags), "true or false")
     return flags
 
 
+def read_draws(column: Column) -> pa.Array:
+    """True or false; or words, among which "draw" and "tie" are true."""
+    says_so = matches(column.words, DRAW_WORDS + "|x|d")
+    if says_so.any() or column.rows.decisions.get(f"draws in words in {column.title}"):
+        column.rows.decisions[f"draws in words in {column.title}"] = True
+        return pa.array(says_so | np.asarray(pc.is_in(column.words, pa.array(_YES))))
+    return read_flags(column)
+
+
 def number_text(column: Column) -> pa.Array:
     """The cells, with plain digits and signs and no exponents. Points and commas stay as they are."""
+    if column.values.null_count == len(column.values) or column.is_number:
+        return column.cells
     text = _signed(column)
     with_exponent = pc.if_else(matches(text, r"-?\d(\.\d+)?e[+-]?\d{1,2}"), text, None)
     return pc.coalesce(with_exponent.cast(pa.float64()).cast(pa.string()), text)
 
 
+def read_lists(column: Column) -> pa.Array:
+    """Lists of floats. As text they are `59 58 ?`, as `export` writes them, or `[59, 58, None]`."""
+    kind = column.values.type
+    if pa.types.is_nested(kind) and hasattr(kind, "value_type") and not pa.types.is_nested(kind.value_type):
+        try:
+            return column.values.cast(pa.list_(pa.float64()))
+        except pa.ArrowException:
+            raise column.refusal(column.filled, "is not a list of numbers.") from None
+    text = pc.utf8_trim(column.words, "'[]{}() ")
+    lists = pc.split_pattern_regex(pc.if_else(pc.equal(text, ""), None, text), r"[\s,;]+")
+    words = lists.flatten()
+    is_number = matches(words, _PLAIN)
+    if (faulty := ~is_number & ~matches(words, r"\?|none|null|nan?")).any():
+        rows = pc.list_parent_indices(lists).to_numpy()[faulty]
+        raise column.refusal(np.isin(np.arange(len(lists)), rows), "is not a list of numbers.")
+    numbers = pc.utf8_ltrim(pc.if_else(is_number, words, None), "+").cast(pa.float64())
+    return pa.ListArray.from_arrays(lists.offsets, numbers, mask=lists.is_null())
+
+
 def _signed(column: Column) -> pa.Array:
     """Accountants write -7 as (7) or 7-."""
-    return pc.replace_substring_regex(column.words(), r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+    return pc.replace_substring_regex(column.words, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
 
 
 def _both_readings(column: Column) -> tuple[np.ndarray, np.ndarray]:

@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.games.schema import CONTEST
-from whatwins.sources.tables.contest_rows import contest_table
-from whatwins.sources.tables.exported import exported_columns, exported_tags, is_export
-from whatwins.sources.tables.numbers import read_numbers
+from whatwins.sources.tables.cells import read_numbers
+from whatwins.sources.tables.chess import exported
+from whatwins.sources.tables.contests.table import as_games
 from whatwins.sources.tables.rows import Rows, matches, present
 from whatwins.sources.tables.times import read_times
 
 
 def are_contests(rows: Rows) -> np.ndarray:
-    return is_export(rows) & matches(rows.column("variant").words(), CONTEST)
+    return exported.is_export(rows) & matches(rows.column("variant").words, CONTEST)
 
 
 def exported_contests(rows: Rows) -> pa.Table:
@@ -25,11 +25,11 @@ def exported_contests(rows: Rows) -> pa.Table:
     for column, sound in (
         (ids, matches(ids.cells, "[0-9a-f]{16}")),
         (details, np.array([_holds_details(text) for text in details.cells.to_pylist()])),
-        (result, np.isin(score, (0, 0.5, 1)) | ~present(result.words())),
+        (result, np.isin(score, (0, 0.5, 1)) | ~present(result.words)),
     ):
         if not sound.all():
             raise column.refusal(~sound, "is not what `whatwins export` writes for a contest.")
-    tags, own = exported_tags(rows), exported_columns(rows, read_times(rows.column("started_at")))
+    tags, own = exported.tags(rows), exported.columns(rows, read_times(rows.column("started_at")))
     known = {
         "white": tags["White"],
         "black": tags["Black"],
@@ -38,7 +38,7 @@ def exported_contests(rows: Rows) -> pa.Table:
         "score": pa.array(score, pa.float32(), from_pandas=True),
         "contest": details.cells,
     }
-    return contest_table(ids.cells.to_pylist(), known)
+    return as_games(ids.cells.to_pylist(), known)
 
 
 def _holds_details(text: Any) -> bool:

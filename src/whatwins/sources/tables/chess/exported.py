@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.tables.numbers import number_text, read_flags
+from whatwins.sources.tables.cells import number_text, read_flags
+from whatwins.sources.tables.chess.columns import EXPORT_KEYS
 from whatwins.sources.tables.rows import Rows, matches, present
 from whatwins.sources.tables.times import Times
 
@@ -12,23 +13,23 @@ _GUARDED_FORMULA = r"^'('*[=+\-@\t\r])"
 
 
 def is_export(rows: Rows) -> bool:
-    return {"site", "gameid", "score", "startedat", "timeknown"} <= set(rows.keys)
+    return set(rows.keys) >= EXPORT_KEYS
 
 
-def exported_tags(rows: Rows) -> dict[str, pa.Array]:
-    tags = {
+def tags(rows: Rows) -> dict[str, pa.Array]:
+    found = {
         tag: _text(rows, tag)
-        for tag in ("Event", "White", "Black", "WhiteTitle", "BlackTitle", "TimeControl")
+        for tag in ("Event", "White", "Black", "WhiteTitle", "BlackTitle", "TimeControl", "ECO", "Opening")
     }
-    tags |= {f"{side}Elo": number_text(rows.column(f"{side} rating")) for side in ("White", "Black")}
-    return tags | chesscom_ratings(rows, tags)
+    found |= {f"{side}Elo": number_text(rows.column(f"{side} rating")) for side in ("White", "Black")}
+    return found | chesscom_ratings(rows, found)
 
 
 def chesscom_ratings(rows: Rows, tags: dict[str, pa.Array]) -> dict[str, pa.Array]:
     """The store takes Chess.com's ratings as given, after the game. Our `white_rating` is already rebuilt."""
     on_chesscom = _on_chesscom(rows)
     if on_chesscom.any() and not {"whiteratingafter", "whiteelo"} & set(rows.keys):
-        rows.warn_once(f"{rows.file} lacks white_rating_after, so its Chess.com games have no ratings.")
+        rows.warn_once("it lacks white_rating_after, so its Chess.com games have no ratings.")
     return {
         f"{side}Elo": pc.if_else(
             on_chesscom, number_text(rows.column(f"{side} rating after", f"{side}Elo")), tags[f"{side}Elo"]
@@ -47,12 +48,12 @@ def chesscom_columns(rows: Rows) -> dict[str, pa.Array]:
 
 
 def _on_chesscom(rows: Rows) -> np.ndarray:
-    return matches(rows.column("site").words(), "chesscom")
+    return matches(rows.column("site").words, "chesscom")
 
 
-def exported_columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
+def columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
     return {
-        **{title: rows.column(title).words() for title in ("site", "speed", "pool")},
+        **{title: rows.column(title).words for title in ("site", "speed", "pool")},
         **{title: _text(rows, title) for title in ("game_id", "move_error")},
         "tournament": read_flags(rows.column("tournament")),
         "started_at": times.timestamps(),
@@ -61,12 +62,12 @@ def exported_columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
     }
 
 
-def exported_moves(rows: Rows) -> pa.Array:
+def moves(rows: Rows) -> pa.Array:
     """An empty cell is a game without moves if `plies` is 0, and else one whose moves were not read."""
-    moves = rows.column("uci", "moves").cells
-    return pc.if_else(~present(moves) & matches(number_text(rows.column("plies")), "0"), "", moves)
+    uci = rows.column("uci", "moves").cells
+    return pc.if_else(~present(uci) & matches(number_text(rows.column("plies")), "0"), "", uci)
 
 
 def _text(rows: Rows, title: str) -> pa.Array:
     cells = rows.column(title, verbatim=True).cells
-    return cells if rows.is_typed else pc.replace_substring_regex(cells, _GUARDED_FORMULA, r"\1")
+    return cells if rows.sheet.kind == "typed" else pc.replace_substring_regex(cells, _GUARDED_FORMULA, r"\1")

@@ -1,0 +1,1 @@
+"""Tables with a game of chess in each row."""

@@ -1,0 +1,194 @@
+"""Which column of a chess table plays which role, and which of the rest look as if they should."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from whatwins.rules.variants import variant_named
+from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
+from whatwins.sources.tables.receipt import left_out_warning, unheard
+from whatwins.sources.tables.rows import Column, Header, Rows, column_key, matches
+from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
+
+EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
+# What `export` and `sql` write beyond the roles.
+_OWN_TITLES = (
+    *("time known", "pool", "plies", "move error", "white rating after", "black rating after", "contest"),
+    *("duration", "white opening seconds", "black opening seconds"),
+)
+_ADDRESS_KEYS = {"link", "url", "gameurl", "lichessid", "incrementcode"}
+_CLOCK = r"'?\d{1,5}(\.\d+)? ?[+|] ?\d{1,3}(\.\d+)?"
+_MOVES = r"(?s)(\[\w+ \".*|1\. ?[a-hno].*|([a-h][1-8]|n[a-h][36]|[a-h][1-8][a-h][1-8]) \S+( .*)?)"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The titles of each role's columns. Only dates and times have several, which fill one another's gaps."""
+
+    titles: dict[str, list[str]]
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.titles
+
+    def column(self, rows: Rows, role: str) -> Column:
+        return rows.column(*self.titles.get(role, ()))
+
+    @property
+    def taken(self) -> list[tuple[str, str]]:
+        return [(title, role) for role, titles in self.titles.items() for title in titles]
+
+
+def header(options: TableOptions) -> Header:
+    named = {column_key(title) for title in options.roles.values() if title}
+    known = {role: {column_key(title) for title in titles} for role, titles in TITLES_BY_ROLE.items()}
+    known |= {role: {column_key(title)} - {""} for role, title in options.roles.items()}
+
+    def fits(keys: set[str]) -> bool:
+        has = {role for role, titles in known.items() if titles & keys}
+        has_games = {"white", "black"} <= has and bool({"result", "white_result"} & has)
+        return named <= keys and (has_games or "pgn" in keys)
+
+    needs = (
+        "a row of column names with White, Black and Result, or --column ROLE=COL to say which those are; "
+        "or, if it is not of chess, --winner and --loser, or --sides with --scores or --outcome"
+    )
+    if named:
+        needs = f"the columns {', '.join(map(repr, filter(None, options.roles.values())))}, and {needs}"
+    uses = frozenset({"id", *map(column_key, _OWN_TITLES)}.union(*known.values()))
+    return Header(fits, needs, uses, lacks_addresses)
+
+
+def lacks_addresses(keys: set[str]) -> bool:
+    """Then every cell helps to tell one game from another."""
+    return not (keys & _ADDRESS_KEYS or keys >= EXPORT_KEYS)
+
+
+def roles_of(head: Rows, options: TableOptions) -> Roles:
+    spoken_for = set(map(column_key, [*options.roles.values(), *options.ignored]))
+    free = set(head.keys) - spoken_for
+    if is_from_chesscom_api(head):
+        free -= {"fen"}  # the final position
+    titles = {
+        role: [head.column(title).title for title in known if column_key(title) in free]
+        for role, known in TITLES_BY_ROLE.items()
+    }
+    _sort_out_times(head, titles)
+    # Some tables keep the number of moves under that name. A whole PGN says more than bare moves.
+    moves = [column for column in map(head.column, titles["moves"]) if not column.mostly(r"\d+(\.0*)?")]
+    titles["moves"] = [column.title for column in sorted(moves, key=lambda one: not one.mostly(r"(?s)\[.*"))]
+    for side in ("white", "black"):  # a data frame of Chess.com's JSON has each player's whole record here
+        titles[side] = [title for title in titles[side] if not _holds_records(head.column(title))]
+    if "id" in free and (titles["time_control_minutes"] or "playerswhiteusername" in free):
+        titles["lichess_id"].append(head.column("id").title)  # Kaggle's file, or Lichess's JSON made flat
+    if titles["initial_time"] and head.column(*titles["time_control"]).mostly("[a-z]+"):
+        titles["time_class"] += titles.pop("time_control")
+    if not titles["initial_time"]:
+        titles["increment"] = []
+    titles = {
+        role: found if role in ("started_at", "time_of_day") else found[:1] for role, found in titles.items()
+    }
+    titles |= {role: [head.column(title).title] if title else [] for role, title in options.roles.items()}
+    if "year" in options.roles and "started_at" not in options.roles:
+        titles["started_at"] = []
+    titles["as exported"] = [title for title in _OWN_TITLES if column_key(title) in free and "site" in free]
+    return Roles({role: found for role, found in titles.items() if found})
+
+
+def is_from_chesscom_api(rows: Rows) -> bool:
+    return "timeclass" in rows.keys and bool({"rules", "whiteresult"} & set(rows.keys))
+
+
+def _holds_records(column: Column) -> bool:
+    return pa.types.is_nested(column.values.type) or column.mostly(r"\{.*:.*\}")
+
+
+def _sort_out_times(head: Rows, titles: dict[str, list[str]]) -> None:
+    """A column named Time may hold times of day, whole moments, or something else altogether."""
+    columns = [head.column(title) for title in titles["time_of_day"]]
+    moments = [column.title for column in columns if _holds_moments(column)]
+    titles["time_of_day"] = [
+        column.title
+        for column in columns
+        if column.title not in moments and not column.mostly(_CLOCK + r"|\d+")
+    ]
+    if "utcdate" in head.keys and not moments:  # as in PGN, a local time goes only with a local date
+        titles["time_of_day"] = [title for title in titles["time_of_day"] if column_key(title) == "utctime"]
+    titles["started_at"] = moments + titles["started_at"]
+    titles["ended_at"] = [title for title in titles["ended_at"] if _holds_moments(head.column(title))]
+    if titles["started_at"] or not titles["year"]:
+        titles["year"] = titles["month"] = titles["day"] = []
+
+
+def _holds_moments(column: Column) -> bool:
+    if column.mostly(r"(1899-12-3\d|1900-01-01|1970-01-01)[ t].*"):  # a time of day, put on no real date
+        return False
+    return holds_dates(column) or column.only(are_counts(column)).mostly(
+        r"1\d{9}(\d{3})?(\.\d+)?|1\.\d+e\+\d+"
+    )
+
+
+def warn_of_unheard(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
+    for column in unheard(head, roles.taken, options.ignored):
+        if column_key(column.title) == "movedata" and "moves" not in roles:
+            rows.warn_once(
+                f"the moves in {column.title} are packed by Aix, and were left out. Add a column uci made by "
+                f"Aix's to_uci(movedata); otherwise give --column ignore={column.title}."
+            )
+        elif found := _looks_like(column, head, roles):
+            role, what = found
+            if role not in options.roles:
+                rows.warn_once(left_out_warning(column.title, what, "--column", f"{role}={column.title}"))
+
+
+def _looks_like(column: Column, head: Rows, roles: Roles) -> tuple[str, str] | None:
+    """A role that no column plays and this one could, and that in words."""
+    key = column_key(column.title)
+    has_tags = roles.column(head, "moves").mostly(r"(?s)\[.*")
+    if re.fullmatch("(is|was)?(draw|drawn|tie|tied)", key) and not _shows_draws(roles.column(head, "result")):
+        return "drawn", "a mark of draws"
+    if has_tags or not column.filled.any():
+        return None
+    has_date = "started_at" in roles or "year" in roles
+    has_time = "time_of_day" in roles or _has_clock_times(roles.column(head, "started_at"))
+    is_timely = re.search("date|time|start|played|created|when", key) is not None
+    if not has_date and (holds_dates(column) or (is_timely and _holds_moments(column))):
+        return "started_at", "a date"
+    if (
+        not has_time
+        and re.search("time|start|played|when", key)
+        and _holds_moments(column)
+        and _has_clock_times(column)
+    ):
+        return "started_at", "a time"
+    if not has_time and holds_times_of_day(column) and not re.search("end|dur|length|left|clock", key):
+        return "time_of_day", "a time of day"
+    if not any(role in roles for role in ("time_control", "time_control_minutes", "initial_time")):
+        if column.mostly(_CLOCK):
+            is_in_minutes = column.mostly(r"'?([1-9]|1\d|2[05]) ?[+|].*")
+            return "time_control_minutes" if is_in_minutes else "time_control", "a clock"
+        if re.search("clock|control|^tc$|cadence", key):
+            return "time_control", "a clock"
+    if "variant" not in roles and (re.search("variant|rules", key) or _names_variants(column)):
+        return "variant", "a variant"
+    if "moves" not in roles and column.mostly(_MOVES):
+        return "moves", "moves"
+    for side in ("white", "black"):
+        if f"{side}_rating" not in roles and re.fullmatch(
+            f"{side[0]}({side[1:]})?(elo|rating|rtg)|(elo|rating){side[0]}({side[1:]})?", key
+        ):
+            return f"{side}_rating", "a rating"
+    return None
+
+
+def _shows_draws(results: Column) -> bool:
+    return bool(matches(results.words, r"1/2.*|0?[.,]5.*|draw.*|=").any())
+
+
+def _has_clock_times(column: Column) -> bool:
+    return column.mostly(r".*\d:\d\d.*|\d{10}.*|.*e\+\d+") and not column.mostly(r".* 00:00:00.*")
+
+
+def _names_variants(column: Column) -> bool:
+    variants = [variant_named(word) for word in column.words.drop_null().to_pylist()]
+    return 2 * sum(map(bool, variants)) > len(variants) and bool(set(variants) - {"standard", None})

@@ -1,0 +1,1 @@
+"""Tables of any other contest between two sides."""

@@ -1,0 +1,136 @@
+"""When each contest took place, or else only its place in the order of play."""
+
+import math
+import re
+import shlex
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from whatwins.sources.dates import DAY
+from whatwins.sources.tables.cells import finite_numbers, holds_numbers
+from whatwins.sources.tables.options import ContestColumns
+from whatwins.sources.tables.rows import Column, Rows, column_key, matches
+from whatwins.sources.tables.times import (
+    Times,
+    are_counts,
+    has_day_numbers,
+    holds_dates,
+    holds_times_of_day,
+    no_times,
+    read_times,
+    read_times_of_day,
+    times_in_parts,
+)
+
+# A knock-out's rounds come after any numbered ones, each placed by how many contestants are left in it.
+_END = 10_000
+_LEFT_IN_STAGE = {
+    r"rr|round robin|groups?( stage)?( [a-z])?|er": 2000,
+    r"qf|quarter.?finals?": 8,
+    r"sf|semi.?finals?": 4,
+    r"br|bronze.*|third place.*|3rd place.*": 3,
+    r"f|(the |grand )?finals?": 2,
+}
+_NAMED_AS_TIME = re.compile("date|time|day|stamp|when|start|created|played|epoch|unix|^ts?$")
+
+
+class When(NamedTuple):
+    """`order` stands in for dates where there are none. Each of `ties` orders rows that are equal so far."""
+
+    times: Times
+    order: np.ndarray
+    ties: list[np.ndarray]
+
+
+def read_when(rows: Rows, columns: ContestColumns) -> When:
+    times, order = no_times(len(rows)), np.full(len(rows), np.nan)
+    if not columns.time:
+        return When(times, order, [])
+    first, *later = map(rows.column, columns.time)
+    if [column_key(title) for title in columns.time[:3]] == ["year", "month", "day"]:
+        times, later = times_in_parts(first, *later[:2]), later[2:]
+    elif _decided(
+        first, "gives only an order", columns.time_is == "order" or _is_order(first, columns.time_is)
+    ):
+        order = _places(first)
+    else:
+        times = read_times(first)
+        if not columns.time_is:
+            _warn_of_numbers(first, times, columns)
+    ties = []
+    for column in later:
+        if times.has_day.any() and _decided(column, "holds times of day", holds_times_of_day(column)):
+            times = times.at(read_times_of_day(column))
+        else:
+            ties.append(_places(column))
+    return When(times, order, ties)
+
+
+def _decided(column: Column, question: str, answer: bool) -> bool:
+    """The first run in which the column has anything answers for the whole table."""
+    if column.filled.any():
+        column.rows.decisions.setdefault(f"{column.title} {question}", answer)
+    return column.rows.decisions.get(f"{column.title} {question}", False)
+
+
+def _is_order(column: Column, stated: str | None) -> bool:
+    if stated or holds_dates(column):
+        return False
+    if holds_numbers(column):
+        return bool(matches(column.words, r"-?\d{1,4}([.,]\d+)?").any())
+    return column.mostly(rf"[a-z .#]*\d+[a-z .]*|{'|'.join(_LEFT_IN_STAGE)}") and not holds_times_of_day(
+        column
+    )
+
+
+def _warn_of_numbers(column: Column, times: Times, columns: ContestColumns) -> None:
+    is_counted = are_counts(column) & ~np.isnan(times.instants)
+    if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column_key(column.title))):
+        row = int(np.argmax(is_counted))
+        day = date.fromordinal(date(1970, 1, 1).toordinal() + int(times.instants[row] // DAY))
+        as_order, as_dates = (
+            shlex.quote(",".join([f"{column.title}:{kind}", *columns.time[1:]])) for kind in ("order", "date")
+        )
+        column.rows.warn_once(
+            f"the numbers in column {column.title} were taken for dates, {column.cells[row]} for {day}. "
+            f"If they give only an order, write --time {as_order}; if they are dates, --time {as_dates}."
+        )
+
+
+def _places(column: Column) -> np.ndarray:
+    """Numbers that sort as the column's numbers, times or rounds were played."""
+    if _decided(column, "holds dates", holds_dates(column) and not holds_numbers(column)):
+        return read_times(column).instants
+    if _decided(column, "holds times of day", holds_times_of_day(column)):
+        return read_times_of_day(column)
+    if _decided(column, "holds numbers", holds_numbers(column)):
+        return finite_numbers(column)
+    coded = column.words.fill_null("").dictionary_encode()
+    rounds = coded.dictionary.to_pylist()
+    # R16 is the round of 16, unless it is one of R1, R2, R3 and so on.
+    numbered = [int(found[1]) for text in rounds if (found := re.fullmatch(r"r ?(\d{1,4})", text))]
+    counts_down = _decided(
+        column, "counts down", all(number >= 8 and number.bit_count() == 1 for number in numbered)
+    )
+    places = np.array([_place_of_round(text, counts_down) for text in rounds])[coded.indices]
+    if (unknown := np.isnan(places) & column.filled).any():
+        raise column.refusal(
+            unknown,
+            "gives no order. --time takes dates, times of day, numbers, or rounds such as R32, QF and F.",
+        )
+    return places
+
+
+def _place_of_round(text: str, counts_down: bool) -> float:
+    for pattern, left in _LEFT_IN_STAGE.items():
+        if re.fullmatch(pattern, text):
+            return _END - left
+    found = re.fullmatch(r"(\D*)(\d{1,9})\D*", text)
+    if not found:
+        return math.nan
+    before, number = found[1].strip(), int(found[2])
+    if before in ("round of", "last") or (before == "r" and counts_down):
+        return _END - number
+    return number - _END if before.startswith("q") else number  # qualifying comes first

@@ -1,0 +1,185 @@
+"""The rows of a contest table, as contests."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.errors import DataError
+from whatwins.games.schema import GAME_SCHEMA
+from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
+from whatwins.sources.tables.contests.order import When, read_when
+from whatwins.sources.tables.contests.outcomes import lower, names, scores
+from whatwins.sources.tables.options import ContestColumns
+from whatwins.sources.tables.receipt import left_out_warning, unheard
+from whatwins.sources.tables.rows import Column, Header, Rows, column_key, matches, present
+from whatwins.sources.tables.times import holds_dates, holds_times_of_day
+
+LARGEST_VALUE = 1e15
+_WITH_UNIT = r"[$€£] ?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£]+"
+_ORDINAL = r"\d+(st|nd|rd|th)"
+_ORDER_KEYS = "round|week|matchday|order|seq|sequence|(match|game|bout|fight)(num|number|no)"
+
+
+def header(columns: ContestColumns) -> Header:
+    titles = list(dict.fromkeys(title for title, _ in columns.roles))
+    wanted = set(map(column_key, titles))
+    # One column may be called "Date, time".
+    joined = {column_key(title) for title, _ in _with_time_joined(columns).roles}
+    needs = f"the columns {', '.join(map(repr, titles))}"
+    return Header(lambda keys: wanted <= keys or joined <= keys, needs, frozenset(wanted | joined))
+
+
+def as_titled(columns: ContestColumns, head: Rows) -> ContestColumns:
+    return columns if set(map(column_key, columns.time)) <= set(head.keys) else _with_time_joined(columns)
+
+
+def _with_time_joined(columns: ContestColumns) -> ContestColumns:
+    return replace(columns, time=(", ".join(columns.time),)) if columns.time else columns
+
+
+def contests_in(rows: Rows, columns: ContestColumns) -> pa.Table:
+    """Some columns of `GAME_SCHEMA`. docs/contest-tables.md gives the fields of `contest`."""
+    rows = _with_both_sides(rows, columns)
+    if not len(rows):
+        return GAME_SCHEMA.empty_table()
+    first, second = (names(rows, title) for title in columns.sides)
+    score, when = scores(rows, columns), read_when(rows, columns)
+    return pa.table(
+        {
+            "site": pa.repeat("other", len(rows)),
+            "white": first.cells,
+            "black": second.cells,
+            "started_at": when.times.timestamps(),
+            "time_known": when.times.time_known,
+            "score": pa.array(score, pa.float32(), from_pandas=True),
+            "contest": _details(rows, columns, (lower(first), lower(second)), when),
+        }
+    )
+
+
+def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:
+    for column in map(rows.column, columns.sides):
+        if (marked := column.marked_missing()).any():
+            mark = column.cells[int(np.argmax(marked))]
+            mend = "put it in quotes" if rows.sheet.kind == "text" else "rename it"
+            rows.warn_once(f"{mark} in column {column.title} was taken as missing. If it is a name, {mend}.")
+    named = np.all([present(names(rows, title).cells) for title in columns.sides], axis=0)
+    return rows.skip(~named, "this row does not name both sides")
+
+
+def _details(rows: Rows, columns: ContestColumns, sides: tuple[np.ndarray, ...], when: When) -> list[str]:
+    fields: dict[str, Any] = {}
+    if not np.isnan(when.order).all():
+        fields["order"] = _with_nones(when.order)
+    if when.ties:
+        fields["ties"] = zip(*map(_with_nones, when.ties), strict=True)
+    if columns.home:
+        fields["home"] = _home(names(rows, columns.home), columns.neutral, sides).tolist()
+    if columns.ratings:
+        ratings = (_with_nones(_modest_numbers(rows.column(title))) for title in columns.ratings)
+        fields["ratings"] = zip(*ratings, strict=True)
+    if columns.covariates:
+        terms = [",".join(titles) for titles in columns.covariates]
+        values = [zip(*_covariate(rows, titles, columns), strict=True) for titles in columns.covariates]
+        fields["covariates"] = [dict(zip(terms, row, strict=True)) for row in zip(*values, strict=True)]
+    if not fields:
+        return ["{}"] * len(rows)
+    return [json.dumps(dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)]
+
+
+def _home(column: Column, neutral: str | None, sides: tuple[np.ndarray, ...]) -> np.ndarray:
+    """1 where the first side is at home, -1 where the second is, else 0."""
+    rows = column.rows
+    first, second = np.equal(lower(column), sides)
+    home = first.astype(int) - second
+    if not rows.decisions.setdefault("someone is at home", home.any()) and column.filled.any():
+        raise column.refusal(
+            column.filled, "is neither side. --home takes a column that names the side at home."
+        )
+    if (column.filled & (home == 0) & ~first).any():
+        rows.warn_once(f"where {column.title} names neither side, the ground counts as neutral.")
+    if neutral:
+        home[np.asarray(read_flags(rows.column(neutral)).fill_null(False))] = 0
+    return home
+
+
+def _covariate(rows: Rows, titles: tuple[str, ...], named: ContestColumns) -> list[list[Any]]:
+    """Numbers, or else the names of kinds."""
+    columns = [rows.column(title) for title in titles]
+    decision = f"{titles} hold numbers"
+    needs_sign = len(titles) == 1 and named.has_winner_first and decision not in rows.decisions
+    if any(present(_kinds(column)).any() for column in columns):
+        is_numeric = all(map(holds_numbers, columns)) and any(column.filled.any() for column in columns)
+        rows.decisions.setdefault(decision, is_numeric)
+    if not rows.decisions.get(decision, True):
+        measured = matches(columns[0].words, _WITH_UNIT) & ~matches(columns[0].words, _ORDINAL)
+        if 2 * measured.sum() > columns[0].filled.sum():
+            raise columns[0].refusal(measured, "has a unit. A number must stand alone in its cell.")
+        if needs_sign:
+            raise _favours_no_side(columns[0])
+        return [_kinds(column).to_pylist() for column in columns]
+    values = [_modest_numbers(column) for column in columns]
+    if needs_sign and (values[0] < 0).any() != (values[0] > 0).any():
+        raise _favours_no_side(columns[0])
+    for column in columns:
+        if not column.is_number and matches(column.plain, "none").any():
+            rows.warn_once(f"none in column {column.title} was taken as missing. If it means 0, write that.")
+    return [_with_nones(numbers) for numbers in values]
+
+
+def _kinds(column: Column) -> pa.Array:
+    """Unlike R's NA, "none" is a kind."""
+    return pc.if_else(column.marked_missing() | matches(column.plain, r"\?|--?|n/a"), None, column.plain)
+
+
+def _favours_no_side(column: Column) -> DataError:
+    return column.refusal(
+        present(_kinds(column)),
+        "cannot say which side it favours. With --winner and --loser a covariate is a pair of columns, "
+        "the winner's and the loser's, or their difference.",
+    )
+
+
+def _modest_numbers(column: Column) -> np.ndarray:
+    numbers = finite_numbers(column)
+    if (vast := np.abs(numbers) > LARGEST_VALUE).any():
+        why = f"is beyond {LARGEST_VALUE:g}, the limit for a rating or a covariate."
+        raise column.refusal(vast, f"{why} Empty the cell, or use a larger unit.")
+    return numbers
+
+
+def _with_nones(numbers: np.ndarray) -> list[float | None]:
+    return pa.array(numbers, from_pandas=True).to_pylist()
+
+
+def warn_of_unheard(rows: Rows, head: Rows, columns: ContestColumns, ignored: list[str]) -> None:
+    times = [head.column(title) for title in columns.time]
+    has_ties = len(times) == 1 and len(times[0].cells.unique()) < len(head)
+    for column in unheard(head, columns.roles, ignored):
+        key, title = column_key(column.title), column.title
+        later = ",".join([*(time.title for time in times), title])
+        if columns.has_winner_first and not columns.drawn and _marks_draws(column):
+            rows.warn_once(left_out_warning(title, "a mark of draws", "--drawn", title))
+        elif columns.home and not columns.neutral and "neutral" in key:
+            rows.warn_once(left_out_warning(title, "a mark of neutral ground", "--neutral", title))
+        elif re.search("birth|born|dob|dur|length|minutes|elapsed|end|finish|last", key):
+            continue
+        elif not times and (
+            holds_dates(column) or re.fullmatch(f".*date|time(stamp)?|year|{_ORDER_KEYS}", key)
+        ):
+            if not holds_times_of_day(column) or holds_dates(column):
+                rows.warn_once(left_out_warning(title, "the order of play", "--time", title))
+        elif has_ties and (holds_times_of_day(column) or re.fullmatch(_ORDER_KEYS, key)):
+            rows.warn_once(left_out_warning(title, "the order of play within a time", "--time", later))
+
+
+def _marks_draws(column: Column) -> bool:
+    key = column_key(column.title)
+    if re.fullmatch("(is|was)?(draw|drawn|drew|tie|tied|undecided)", key):
+        return True
+    return bool(matches(column.words, DRAW_WORDS if key in ("result", "outcome") else "drawn?|tied?").any())

@@ -1,0 +1,50 @@
+"""Which column of a table was taken for what, and which were left out."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+
+from whatwins.errors import UsageError
+from whatwins.sources.tables.rows import Column, Rows, column_key
+
+LEFT_OUT = "left out"
+
+Receipt = Sequence[tuple[str, str, str]]
+
+
+def receipt(head: Rows, taken: Iterable[tuple[str, str]]) -> list[tuple[str, str, str]]:
+    """The table, column and role of each column in turn. `taken` has titles, in any spelling, and roles."""
+    roles: dict[str, list[str]] = {}
+    for title, role in taken:
+        roles.setdefault(column_key(title), []).append(role)
+    return [
+        (head.file, title[:100], " and ".join(dict.fromkeys(roles.get(key, [LEFT_OUT]))))
+        for title, key in zip(head.titles, head.keys, strict=True)
+        if key
+    ]
+
+
+def require_same_roles(new: Receipt, earlier: Iterable[Receipt]) -> None:
+    """Read by other columns, a stored table's games would count twice, or stay as they were."""
+    for old in earlier:
+        roles = {(table, title): role for table, title, role in old}
+        if all((table, title) in roles for table, title, _ in new):
+            for table, title, role in new:
+                if roles[table, title] != role:
+                    raise UsageError(
+                        f"The store already holds {table}, read with other flags: its column {title} was "
+                        f"{roles[table, title]}, not {role}. Give the same flags, or import it into a "
+                        "new store."
+                    )
+
+
+def unheard(head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]) -> list[Column]:
+    """The columns that were left out, and that the user has not said to ignore."""
+    heard = {"", *(column_key(title) for title, _ in taken), *map(column_key, ignored)}
+    return [head.column_at(place) for place, key in enumerate(head.keys) if key not in heard]
+
+
+def left_out_warning(title: str, looks_like: str, flag: str, value: str) -> str:
+    return (
+        f"the column {title} looks like {looks_like}, and was left out. To use it, give "
+        f"{flag} {shlex.quote(value)}; otherwise --column {shlex.quote(f'ignore={title}')}."
+    )

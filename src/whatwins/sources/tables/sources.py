@@ -1,0 +1,63 @@
+"""Data frames as sources, and the tables in any source."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from whatwins.errors import UsageError
+from whatwins.sources.files.finding import FileSource, StandardInput
+from whatwins.sources.files.streams import Content, unpack
+from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.sources.tables.options import TableOptions
+from whatwins.sources.tables.rows import Header, Rows, notice
+from whatwins.workers import Workers
+
+
+@dataclass(frozen=True)
+class FrameSource:
+    """A pandas data frame, or anything that gives Arrow batches."""
+
+    name: str
+    frame: Any = field(compare=False, repr=False)
+    size: None = None
+    fingerprint: None = None
+
+    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+        from whatwins.sources.tables.chess.columns import header
+        from whatwins.sources.tables.chess.games import games_in
+
+        return games_in(rows_in(self, header(options.table), options), options)
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__")
+
+
+def as_read_by(source: Source, table: TableOptions) -> Source:
+    """A file that is read with other flags must not be skipped as one that the store has."""
+    if table == TableOptions() or not isinstance(source, FileSource) or not source.fingerprint:
+        return source
+    return replace(
+        source, fingerprint=hashlib.sha256(ascii((source.fingerprint, table)).encode()).hexdigest()
+    )
+
+
+def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Rows]:
+    """Of every table in it, one table after another."""
+    from whatwins.sources.tables.formats.reading import read_rows
+    from whatwins.sources.tables.formats.typed import frame_rows
+
+    if isinstance(source, FrameSource):
+        yield from frame_rows(source.frame, source.name, header)
+        return
+    if not isinstance(source, FileSource | StandardInput):
+        raise UsageError(f"{source.name} gives games of chess; leave out the flags of a contest table.")
+    with source.open() as stream:
+        for content in unpack(Content(stream.read, source.name)):
+            yield from read_rows(content, header, options)
+            if content.cut:
+                yield notice(f"{content.name} is truncated: only the rows before the cut were read.")
+    yield notice(*source.warnings)
