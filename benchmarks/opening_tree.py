@@ -80,10 +80,10 @@ def main() -> None:
         print(
             f"20,000 games, every first move refuted: 1. e4 chosen in {firsts.count('e2e4')} of {seeds} seeds"
         )
-    deeper = sum(result.tables["tree"]["ply"].max() > 1 for result in results)
+    starred = sum(result.tables["tree"]["best"].any() for result in results)
     print(
         f"No move matters: the best line's gain covers zero in {sum(map(covers_zero, results))} of "
-        f"{null_seeds} seeds (target 90%); the tree goes beyond the first move in {deeper}"
+        f"{null_seeds} seeds (target 90%); some move is starred in {starred}"
     )
 
 

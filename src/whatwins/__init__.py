@@ -13,9 +13,6 @@ COMMANDS = {
     "Studies": tuple(STUDIES),
     "Games": ("ingest", "export", "positions", "sql", "cohort", "simulate"),
 }
-COMMANDS["Games"] = tuple(
-    name for name in COMMANDS["Games"] if import_module("os").path.exists(f"{__path__[0]}/api/{name}.py")
-)
 
 __all__ = ["DataError", "Result", "UsageError", "WhatwinsError", "__version__"]
 __all__ += [name for names in COMMANDS.values() for name in names]

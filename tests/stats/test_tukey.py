@@ -2,7 +2,6 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import studentized_range
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
 from whatwins.stats.tukey import compare, group_letters
@@ -16,15 +15,6 @@ def test_p_values_agree_with_statsmodels_on_unequal_groups():
     variance = np.sum((values - means[group]) ** 2) / (len(values) - 4)
     found = compare(means, np.diag(variance / np.bincount(group))).p_value
     np.testing.assert_allclose(found[np.triu_indices(4, 1)], pairwise_tukeyhsd(values, group).pvalues, 1e-6)
-
-
-@pytest.mark.parametrize("terms", [2, 7, 41])
-def test_p_values_agree_with_scipy_from_no_difference_to_a_vast_one(terms):
-    estimate = np.r_[0, np.geomspace(2, 1e-3, terms - 1) ** 3]
-    for scale in (0, 0.3, 1, 1000):
-        expected = studentized_range.sf(scale * estimate[1:], terms, np.inf)
-        found = compare(scale * estimate, np.eye(terms)).p_value[0, 1:]
-        np.testing.assert_allclose(found, expected, atol=1e-9, rtol=0)
 
 
 def test_p_values_are_the_tail_of_the_largest_difference_among_correlated_estimates():

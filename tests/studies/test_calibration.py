@@ -40,8 +40,9 @@ def test_effects_and_dyadic_errors(result, games):
     assert_same_fit(result.tables["effects"], glm(games, design(games)))
     expected = np.sqrt(np.diag(dyadic_covariance(games, design(games))))
     np.testing.assert_allclose(result.tables["effects"]["clustered_std_error"], expected, rtol=1e-5)
-    assert (result.title, result.settings["clustering"]) == ("Ratings, colour and draws in Atomic", "dyadic")
-    assert f"slope is {result.tables['effects']['elo'][0]:.2f} of nominal" in result.findings[1]
+    assert result.title == "Ratings, colour and draws in Atomic (simulated)"
+    assert result.settings["clustering"] == "dyadic"
+    assert f"slope is {result.tables['effects']['elo'][0]:.2f} (95% interval" in result.findings[1]
 
 
 def test_draws_as_half_a_point(store, games):

@@ -1,5 +1,8 @@
+from functools import cache
+
 import chess.variant
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.integrate import quad
@@ -82,16 +85,29 @@ def test_moves_by_band_count_draws_too(result, games):
     assert table["games"].sum() == len(games)
 
 
+@cache
+def position_after(line):
+    board = chess.variant.AtomicBoard()
+    for move in line.split():
+        board.push(chess.Move.from_uci(move))
+    return board.epd()
+
+
 def test_every_node_is_its_own_regression_with_the_right_position(result, games):
     games, tree = decisive(games), result.tables["tree"]
     slope = result.tables["effects"]["estimate"][0]
     assert tree["line"][0] == "" and tree["ply"].max() >= 2
+    reached = {0: pd.Series(position_after(""), games.index)}
+    for ply in range(1, tree["ply"].max() + 1):
+        lines = games["moves"].str.split().map(lambda moves, ply=ply: " ".join(moves[:ply]))
+        reached[ply] = lines[games["plies"] >= ply].map(position_after)
+    assert tree["transposes_to"].notna().any()
     for node in tree.itertuples():
         board = chess.variant.AtomicBoard()
         for move in node.line.split():
             san = board.san_and_push(board.parse_uci(move))
         assert node.fen.split()[:2] == board.fen().split()[:2] and (not node.line or node.san == san)
-        played = games[games["moves"].str.startswith(node.line)]
+        played = games.loc[reached[node.ply].index[reached[node.ply] == position_after(node.line)]]
         assert node.games == len(played) >= 30
         if 0 < played["score"].mean() < 1:
             fit = sm.GLM(
@@ -104,10 +120,13 @@ def test_every_node_is_its_own_regression_with_the_right_position(result, games)
 def test_minimax_values_are_backed_up_from_the_best_moves(result):
     tree = result.tables["tree"].set_index("line")
     moves = tree.iloc[1:]
-    for parent, children in moves.groupby(moves.index.map(lambda line: line[:-5])):
-        best = children["minimax_elo"].min() if tree.loc[parent, "ply"] % 2 else children["minimax_elo"].max()
-        assert tree.loc[parent, "minimax_elo"] == best == children.loc[children["best"], "minimax_elo"].item()
-    assert tree.loc[result.tables["best_line"]["line"], "best"].all()
+    starred = moves[moves["best"]]
+    assert {"e2e4", "d2d4 d7d5"} <= set(starred.index)
+    for line, move in starred.iterrows():
+        rivals = moves[moves.index.map(lambda other: other[:-5]) == line[:-5]].query("move_games >= 30")
+        best = rivals["minimax_elo"].max() if move["ply"] % 2 else rivals["minimax_elo"].min()
+        assert tree.loc[line[:-5], "minimax_elo"] == best == move["minimax_elo"]
+        assert rivals["best"].sum() == 1
 
 
 def test_the_tree_avoids_a_move_with_a_rare_refutation(tmp_path):
@@ -123,10 +142,10 @@ def test_a_move_does_not_win_by_being_too_rare_to_be_refuted(tmp_path):
     assert [result.tables["best_line"]["move"][0] for result in results].count("e2e4") >= 5
 
 
-def test_where_no_move_matters_the_gain_covers_zero_and_the_tree_stays_small(tmp_path):
+def test_where_no_move_matters_the_gain_covers_zero_and_few_moves_are_starred(tmp_path):
     results = list(Schedule.simulated(tmp_path, 6_000).studies({}, seeds=20))
     assert sum(map(covers_zero, results)) >= 17
-    assert sum(result.tables["tree"]["ply"].max() > 1 for result in results) <= 4
+    assert sum(result.tables["tree"]["best"].any() for result in results) <= 4
     ends = [result.tables["best_line"].iloc[-1] for result in results]
     assert all(0.2 < end["held_out_games"] / end["games"] < 0.5 for end in ends)
 
@@ -135,7 +154,7 @@ def test_results_do_not_depend_on_how_the_games_are_read(store, monkeypatch, tmp
     expected = whatwins.openings(store, min_games=100, jobs=1)
     monkeypatch.setattr(selection, "GAMES_IN_MEMORY", 1)
     monkeypatch.setattr(GameRows, "_held", None)
-    monkeypatch.setattr(tree_counts, "_SAMPLED_GAMES_OF_A_LINE", 100)  # which samples every game
+    monkeypatch.setattr(tree_counts, "_SAMPLED_GAMES_OF_A_POSITION", 100)  # which samples every game
     for most in (5_000, 9_000, None):
         whatwins.ingest(store, store=tmp_path, max_games=most)
     assert len(list(tmp_path.rglob("*.parquet"))) > 1
@@ -187,7 +206,8 @@ def test_other_is_never_best_and_a_reply_that_always_wins_is(tmp_path):
         ["d2d4", "f7f5", "separation"],
     ]
     # Black's rare replies beat the listed ones, so no listed one is called best play.
-    assert list(result.tables["tree"]["line"]) == ["", "e2e4", "d2d4", "d2d4 d7d5", "d2d4 f7f5"]
+    best_replies = result.tables["tree"].query("ply == 2").set_index("line")["best"].to_dict()
+    assert best_replies == {"e2e4 e7e5": False, "e2e4 c7c5": False, "d2d4 d7d5": False, "d2d4 f7f5": True}
     assert list(result.tables["best_line"]["san"]) == ["e4"]
 
 
@@ -202,12 +222,53 @@ def test_rare_moves_shrink_towards_what_rare_moves_are_worth(tmp_path):
     assert rare["shrunk_elo"].mean() == pytest.approx(ELO * np.log(16 / 24), abs=40)
 
 
-def test_transpositions_stay_apart_and_are_marked(tmp_path):
+def test_transpositions_are_merged_and_marked(tmp_path):
     rows = results_of("e4 e5 Nf3", 300, 100) + results_of("e4 e5 a3", 100, 300)
     rows += results_of("Nf3 e5 e4", 200, 100) + results_of("Nf3 e5 a3", 100, 200)
     tree = whatwins.openings(made_store(tmp_path, rows)).tables["tree"].set_index("line")
     assert tree["transposes_to"].dropna().to_dict() == {"g1f3 e7e5 e2e4": "e2e4 e7e5 g1f3"}
-    assert tree.loc["g1f3 e7e5 e2e4", "games"] == 300
+    both = tree.loc[["e2e4 e7e5 g1f3", "g1f3 e7e5 e2e4"]]
+    assert (list(both["games"]), list(both["move_games"])) == ([700, 700], [400, 300])
+    assert list(both["white_score"]) == [5 / 7, 5 / 7]
+
+
+def test_every_common_position_is_given_though_no_move_stands_out(tmp_path):
+    rows = results_of("e4 e5 Nf3 Nc6", 20, 20) + results_of("e4 c5", 20, 20) + results_of("d4 d5", 5, 5)
+    tree = whatwins.openings(made_store(tmp_path, rows)).tables["tree"]
+    assert dict(zip(tree["san"][1:], tree["continuations"][1:], strict=True)) == {
+        "e4": 2,
+        "c5": 0,
+        "e5": 1,
+        "Nf3": 1,
+        "Nc6": 0,
+    }
+    assert not tree["best"].any()
+
+
+def test_a_position_takes_the_name_that_its_games_share(tmp_path):
+    names = {
+        "e4 c5 Nf3 d6": "Sicilian Defense: Modern Variations",
+        "e4 c5 c3 d5": "Sicilian Defense: Alapin Variation, Barmen Defense",
+        "e4 e6 d4 d5": "French Defense: Normal Variation",
+    }
+    rows = [row for line in names for row in results_of(line, 20, 20)]
+    store = made_store(tmp_path, rows, opening=[names[line] for line, _ in rows])
+    named = whatwins.openings(store).tables["tree"].set_index("line")["opening"]
+    assert pd.isna(named["e2e4"])
+    assert named["e2e4 c7c5"] == "Sicilian Defense"
+    assert named["e2e4 c7c5 c2c3 d7d5"] == names["e4 c5 c3 d5"]
+
+
+@needs_shared
+@pytest.mark.parametrize("file", ["populations/lichess-2013-01.pgn.zst", "variants/antichess.pgn.zst"])
+def test_real_trees_can_be_walked(file):
+    assert whatwins.openings(SHARED / "data" / file).tables["tree"]["ply"].max() >= 5
+
+
+def test_first_moves_known_to_be_alike_are_not_blamed_on_too_few_games(tmp_path):
+    rows = results_of("e4", 7000, 7000) + results_of("d4", 7010, 6990)
+    finding = whatwins.openings(made_store(tmp_path, rows)).findings[0]
+    assert "makes little or no difference: the 2 common ones lie within 9 Elo" in finding
 
 
 def test_a_line_that_nobody_played_says_what_was(tmp_path):
@@ -258,7 +319,8 @@ def test_chess960_pools_by_squares_or_takes_one_start(tmp_path):
         whatwins.openings(store, start="RNBQKBNR")
 
 
-def test_rating_noise_of_zero_changes_nothing(result):
+def test_rating_noise_of_zero_changes_nothing(store):
+    result = whatwins.openings(store, top=3, rating_noise=50)
     noise = result.tables["rating_noise"]
     np.testing.assert_allclose(noise.query("noise == 0")["elo"], result.tables["effects"]["elo"])
     assert noise.query("noise == 75")["shift"].abs().min() > 0
@@ -275,11 +337,11 @@ def test_every_chart_draws(result, tmp_path):
 
 def test_a_move_that_only_the_owner_plays_is_said_to_measure_the_owner(tmp_path):
     rows = results_of("d4", 70, 30) + results_of("e4", 30, 70)
-    strangers = [f"stranger{number}" for number in range(100)]
-    own = ["owner"] * 100
-    store = made_store(tmp_path / "apart", rows, white=own + strangers, black=strangers + own)
-    assert "owner who played d4 in 100% of its games, and e4 in 0%" in whatwins.openings(store).warnings[-1]
-    store = made_store(tmp_path / "alike", rows, white=own * 2, black=strangers * 2)
+    strangers, own = [f"stranger{number}" for number in range(200)], ["owner"] * 200
+    white, black = own[:140] + strangers[140:], strangers[:140] + own[140:]
+    store = made_store(tmp_path / "apart", rows, white=white, black=black)
+    assert "owner who played d4 in 100% of its games, and e4 in 40%" in whatwins.openings(store).warnings[-1]
+    store = made_store(tmp_path / "alike", rows, white=own, black=strangers)
     assert not any("who played" in warning for warning in whatwins.openings(store).warnings)
 
 

@@ -18,9 +18,10 @@ from whatwins.cli.app import app
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces import study as pieces_study
-from whatwins.studies.pieces.findings import findings
-from whatwins.studies.pieces.settings import SIDE_BY_SIDE
-from whatwins.studies.pieces.snapshots import Snapshots
+from whatwins.studies.pieces.findings import told
+from whatwins.studies.shared.regression.noise import RatingNoise
+from whatwins.studies.worth.settings import SIDE_BY_SIDE
+from whatwins.studies.worth.snapshots import Snapshots
 
 PLANTED = {"pawn": -40, "knight": 60, "bishop": -90, "rook": 120, "queen": 200}
 PIECES = list(PLANTED)
@@ -105,7 +106,7 @@ def test_planted_values_are_found_and_ratios_keep_their_sign(tmp_path):
     assert (effects["pawns_lower"] < effects["pawns"])[1:].all()
     assert (effects["pawns"] < effects["pawns_upper"])[1:].all()
     assert list(result.tables["snapshots"]["snapshot"].unique()) == list(SIDE_BY_SIDE)
-    assert len(checked_charts(result)) == 4
+    assert len(checked_charts(result)) == 5
 
 
 def test_ratios_are_left_out_just_when_the_pawn_may_be_worth_nothing(tmp_path):
@@ -126,7 +127,8 @@ def test_random_plies_are_even_within_their_thirds_and_never_the_last():
             "key": np.arange(7000),
             "start_fen": [fen] * 7000,
             "moves": [line] * 7000,
-            "band": [0] * 7000,
+            "group": [0] * 7000,
+            "won_on_board": [0] * 7000,
             "legal": [True] * 7000,
         }
     )
@@ -177,7 +179,8 @@ def test_horde_values_each_army_from_its_full_strength():
         board.push_san(token)
     moves = np.array(read_line(line, "horde"), "<u2").tobytes()
     table = pa.table(
-        {"key": [1], "start_fen": pa.nulls(1, pa.string()), "moves": [moves], "band": [0], "legal": [True]}
+        {"key": [1], "start_fen": pa.nulls(1, pa.string()), "moves": [moves]}
+        | {"group": [0], "won_on_board": [0], "legal": [True]}
     )
     terms = pieces_study.terms_of("horde", pieces_study.PiecesSettings())
     rows = Snapshots("horde", ("ply:8",), terms, quiet=False, seed=0)(table)
@@ -249,10 +252,19 @@ def test_real_antichess_games_agree_with_the_stored_fit():
     )
 
 
+def told_of(elo, margin):
+    table = pd.DataFrame({"term": list(elo), "elo": list(elo.values())})
+    table = table.assign(wider_elo_lower=table["elo"] - margin, wider_elo_upper=table["elo"] + margin)
+    return told({"random": table}, "random", "pawn", RatingNoise(0))[0]
+
+
 def test_a_clear_extra_term_is_told_when_no_piece_on_the_board_is_clear():
-    table = pd.DataFrame({"term": ["pawn", "bishop_pair", "first_check"], "elo": [10.0, 20.0, 300.0]})
-    for prefix in ("elo", "clustered_elo"):
-        table[f"{prefix}_lower"], table[f"{prefix}_upper"] = table["elo"] - 50, table["elo"] + 50
-    opening, *others = findings({"random": table}, "random", "pawn", [])
-    assert "any piece on the board" in opening
+    opening, *others = told_of({"pawn": 10.0, "bishop_pair": 20.0, "first_check": 300.0}, 50)
+    assert opening.startswith("Too few games") and "any piece on the board" in opening
     assert others == ["Having given one check is worth +300 Elo (95% interval +250 to +350)."]
+
+
+def test_pieces_known_to_be_worth_little_are_not_blamed_on_too_few_games():
+    assert told_of({"pawn": 0.5, "rook": -2.0, "queen": 3.0}, 2.2) == [
+        "Material makes little or no difference: each piece is worth at most 6 Elo either way."
+    ]

@@ -60,3 +60,21 @@ def describe_line(line: bytes | Iterable[int], variant: str, fen: str | None = N
     return Line(
         line_uci(codes), san, first_ply, write_fen(boards[0]), replies[:reply_count].tolist(), outcome
     )
+
+
+def describe_tree(
+    line: Iterable[int], parents: list[int], moves: list[int], variant: str, fen: str | None = None
+) -> list[tuple[str | None, str]]:
+    """The last move in SAN, and the FEN, for each node. Node 0 is the end of `line`, and any other is one
+    of `moves` after an earlier node. That is much cheaper than describing each node's whole line."""
+    line = list(line)
+    boards = np.repeat(boards_of([find_start(variant, fen)]), len(parents))
+    text = np.empty((len(line) + 1) * (MAX_SAN_LENGTH + 1), np.uint8)
+    replies = np.empty(MAX_LEGAL_MOVES, np.uint16)
+    described = []
+    for node, (parent, move) in enumerate(zip(parents, moves, strict=True)):
+        boards[node] = boards[parent]
+        length, _, _ = follow_line(boards[node:], line_codes([move] if node else line), text, replies)
+        san = text[:length].tobytes().decode().split()
+        described.append((san[-1] if san else None, write_fen(boards[node])))
+    return described

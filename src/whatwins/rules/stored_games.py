@@ -48,6 +48,12 @@ class StoredGames:
         self._games = boards_of(starts), start_of_game, moves, offsets
         self.plies = np.diff(offsets)
 
+    @property
+    def first_turn(self) -> np.ndarray:
+        """The colour that moves first in each game."""
+        starts, start_of_game, *_ = self._games
+        return starts["turn"][start_of_game]
+
     def choose_plies(self, windows: Windows, *, quiet: bool) -> np.ndarray:
         """(N, S), with NO_POSITION where a window has none to offer. No window may pass its game's end."""
         low, high, share = windows

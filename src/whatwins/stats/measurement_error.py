@@ -10,6 +10,18 @@ import numpy as np
 _FLATTENING = (16 * np.sqrt(3) / (15 * np.pi)) ** 2
 
 
+def reliability(slope: float, true_slope: float, variance: float) -> float:
+    """The share of a measured term's `variance` that is not noise, if noise alone explains why its
+    fitted `slope` falls short of the `true_slope`. Here the measured value is the true one plus noise.
+
+    That share r solves a quadratic:
+    slope = true_slope * r / sqrt(1 + _FLATTENING * true_slope**2 * variance * r * (1 - r)).
+    """
+    ratio = min(max(slope / true_slope, 0), 1)
+    blur = ratio**2 * _FLATTENING * true_slope**2 * variance
+    return (blur + np.sqrt(blur**2 + 4 * ratio**2 * (1 + blur))) / (2 * (1 + blur))
+
+
 def without_noise(
     solution: np.ndarray, mean: np.ndarray, covariance: np.ndarray, noisy: int, variance: float
 ) -> np.ndarray:

@@ -5,7 +5,6 @@ from itertools import combinations
 from string import ascii_letters
 
 import numpy as np
-from scipy.special import ndtr
 
 
 @dataclass(frozen=True)
@@ -26,17 +25,10 @@ def compare(estimate: np.ndarray, covariance: np.ndarray) -> Comparisons:
     pairs = np.triu(np.isfinite(ranges), 1)
     p_value = np.full(ranges.shape, np.nan)
     if pairs.any():
-        p_value[pairs] = _chance_of_wider_range(ranges[pairs], np.isfinite(estimate).sum())
+        from scipy.stats import studentized_range  # slow to import
+
+        p_value[pairs] = studentized_range.sf(ranges[pairs], np.isfinite(estimate).sum(), np.inf)
     return Comparisons(difference, std_error, np.fmin(p_value, p_value.T))
-
-
-def _chance_of_wider_range(ranges: np.ndarray, draws: int) -> np.ndarray:
-    """Among standard normal draws. SciPy's `studentized_range` takes half a second to import."""
-    largest, step = np.linspace(-10, 30, 801, retstep=True)
-    density, below = np.exp(-(largest**2) / 2) / np.sqrt(2 * np.pi), ndtr(largest)
-    far_below = np.minimum(ndtr(largest - ranges[:, None]) / below, np.nextafter(1, 0))
-    any_far_below = -np.expm1((draws - 1) * np.log1p(-far_below))
-    return np.minimum(any_far_below @ (draws * density * below ** (draws - 1)) * step, 1)
 
 
 def group_letters(estimate: np.ndarray, p_value: np.ndarray, level: float = 0.05) -> list[str | None]:

@@ -1,7 +1,6 @@
 """The list of studies. Each is a folder here, with its options in settings.py, entered by study.py."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whatwins.studies.shared.settings import StudySettings
@@ -23,7 +22,6 @@ _SETTINGS = {
 STUDIES: dict[str, type[StudySettings]] = {
     name: getattr(import_module(f"whatwins.studies.{name}.settings"), settings)
     for name, settings in _SETTINGS.items()
-    if (Path(__file__).parent / name / "settings.py").exists()
 }
 
 

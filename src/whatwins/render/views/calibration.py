@@ -6,19 +6,38 @@ from scipy.special import expit
 from whatwins.render.charting import intervals, leave_out, lines, points
 from whatwins.render.marks import BLACK, ORANGE, overlay
 from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views.regression import CLUSTERED, EFFECTS_NOTE, ELO, FUNNELS, GAMES, INTERVAL
+from whatwins.render.views.regression import ELO, FUNNELS, GAMES, INTERVAL, INTERVALS_NOTE, TERM
 from whatwins.result import Result
+from whatwins.studies.calibration.findings import slope_chart_name
 
 _LOG_ODDS = (Column("log_odds", "Log odds", "z.3f"), Column("lower", "95% interval", "z.3f", upper="upper"))
 _DRAWS = (Column("rating", "Mean rating from", "d"), GAMES, Column("draws"), Column("share", "", ".2%"))
 
+_SLOPE = Column("slope", "Rating slope", "z.2f", interval=("wider_slope_lower", "wider_slope_upper"))
+_SLOPE_INTERVAL = Column("wider_slope_lower", "95% interval", "z.2f", upper="wider_slope_upper")
+
+
+def _slope_apart(effects: pd.DataFrame) -> pd.DataFrame:
+    """The rating slope is a share, so it gets columns of its own."""
+    is_slope, names = effects["term"] == "rating", ["elo", "wider_elo_lower", "wider_elo_upper"]
+    return effects.assign(
+        **{name: effects[name].mask(is_slope) for name in names},
+        **{name.replace("elo", "slope"): effects[name].where(is_slope) for name in names},
+    )
+
+
+def _effects(title: str, note: str, terminal_rows: int = 2) -> TableView:
+    columns = (TERM, ELO, INTERVAL, _SLOPE, _SLOPE_INTERVAL, GAMES)
+    note += f" At a slope of 1, gaps count just as the rating formula expects. {INTERVALS_NOTE}"
+    return TableView(title, columns, note, terminal_rows, prepare=_slope_apart)
+
+
 TABLES = {
-    "effects": TableView(
-        "White's advantage and the rating slope",
-        (Column("term"), ELO, INTERVAL, CLUSTERED, Column("statistic", "z", "z.1f"), GAMES),
-        note=EFFECTS_NOTE,
-        terminal_rows=2,
+    "effects": _effects(
+        "White's advantage and the rating slope", "Of all the games, with or without berserk."
     ),
+    "berserk": _effects("What berserk is worth", "That is for the side that goes berserk.", terminal_rows=0),
+    "without_berserk": _effects("The slope without berserk", "Of the games in which nobody went berserk."),
     "endings": TableView(
         "How the games ended",
         (
@@ -40,9 +59,9 @@ TABLES = {
             GAMES,
             Column("white_score", "White's score", ".1%"),
             *_LOG_ODDS,
-            Column("nominal", "", "z.3f"),
+            Column("nominal", "Formula", "z.3f"),
         ),
-        note="Bins are 25 points wide and named by their middle.",
+        note="Bins are 25 points wide and named by their middle. Games with berserk are left out.",
     ),
     "draws": TableView("Draws by rating", (*_DRAWS, *_LOG_ODDS)),
     "draws_by_termination": TableView(
@@ -54,14 +73,14 @@ TABLES = {
             Column("by"),
             Column("group"),
             GAMES,
-            Column("slope", "", "z.2f"),
-            Column("slope_lower", "95% interval", "z.2f", upper="slope_upper"),
+            _SLOPE,
+            _SLOPE_INTERVAL,
             Column("white_elo", "White", "+z.0f"),
             Column("white_elo_lower", "95% interval", "+z.0f", upper="white_elo_upper"),
         ),
-        note="Slopes are shares of nominal, White's advantage is in Elo, and intervals are classical. "
-        "Groups of under 100 games are left out. Prior games are those in these sources, of the newer "
-        "player, or of the main player in a personal history.",
+        note="Slopes are shares of the rating formula's, and White's advantage is in Elo. "
+        "Games with berserk, and groups of under 100 games, are left out. Prior games are those in these "
+        "sources, of the newer player, or of the main player in a personal history.",
     ),
     "funnels": FUNNELS,
 }
@@ -79,18 +98,17 @@ def charts(result: Result) -> Iterator[Chart]:
     sparse = (upsets < _FEWEST_EXPECTED_UPSETS) | _too_few(tables["bins"])
     bins, left_out = leave_out(tables["bins"], sparse, Column("gap", format="+d"), "too few games")
     if len(bins):
-        note = "Bins of 25 points. Perfect ratings and no first-move advantage would follow the nominal line."
-        yield Chart("calibration", "White's odds of winning, by rating gap", _fit(bins), f"{note} {left_out}")
-    yield from _draws(tables["draws"], "draws", "The odds of a draw, by rating")
+        note = "Bins of 25 points. With perfect ratings and no advantage for White they follow the formula."
+        yield Chart("calibration", "How White does, by rating gap", _fit(bins), f"{note} {left_out}")
+    yield from _draws(tables["draws"], "draws", "Draws, by rating")
     split = tables["draws_by_termination"]
     if split.loc[~_too_few(split), "termination"].nunique() > 1:
-        title = "The odds of a draw, by how games end"
+        title = "Draws, by how games end"
         yield from _draws(split, "draws-by-termination", title, Column("termination"))
-    slope = Column("slope", "Rating slope", "z.2f", interval=("slope_lower", "slope_upper"))
     for by, groups in tables["slopes"].groupby("by", sort=False):
         if groups["slope"].count() > 1:
-            spec = intervals(groups, Column("group", by.capitalize()), slope, reference=1, tips=[GAMES])
-            yield Chart(f"slope-by-{by.replace(' ', '-')}", f"The rating slope, by {by}", spec)
+            spec = intervals(groups, Column("group", by.capitalize()), _SLOPE, reference=1, tips=[GAMES])
+            yield Chart(slope_chart_name(by), f"The rating slope, by {by}", spec)
 
 
 def _too_few(table: pd.DataFrame) -> pd.Series:
@@ -98,22 +116,24 @@ def _too_few(table: pd.DataFrame) -> pd.Series:
 
 
 def _fit(bins: pd.DataFrame) -> Spec:
-    odds = Column("log_odds", "Log odds of a White win", "+z.2f", interval=("lower", "upper"))
+    bins = bins.assign(**{name: expit(bins[name]) for name in ("lower", "upper", "nominal", "fitted")})
+    score = Column("white_score", "White's score", ".1%", interval=("lower", "upper"))
+    named = bins.rename(columns={"nominal": "The rating formula", "fitted": "These games"})
+    colours = {"The rating formula": BLACK, "These games": ORANGE}
     curves = lines(
-        bins.melt("mean_gap", ["nominal", "fitted"], "line").dropna(),
+        named.melt("mean_gap", list(colours), "line").dropna(),
         _GAP,
-        Column("value", odds.heading, odds.format),
+        Column("value", score.heading, score.format),
         colour=Column("line"),
-        colours={"nominal": BLACK, "fitted": ORANGE},
+        colours=colours,
     )
-    score = Column("white_score", "White's score", ".1%")
-    return overlay(curves, points(bins, _GAP, odds, tips=[score, GAMES]))
+    return overlay(curves, points(bins, _GAP, score, tips=[GAMES]))
 
 
 def _draws(table: pd.DataFrame, name: str, title: str, colour: Column | None = None) -> Iterator[Chart]:
     table = table.assign(middle=table["rating"] + 50)
     table, left_out = leave_out(table, _too_few(table), _MIDDLE, "too few games or draws")
     if len(table):
-        odds = Column("log_odds", "Log odds of a draw", "+z.2f", interval=("lower", "upper"))
-        tips = [Column("share", "Drawn", ".1%"), GAMES]
-        yield Chart(name, title, points(table, _MIDDLE, odds, colour=colour, tips=tips), left_out)
+        table = table.assign(lower=expit(table["lower"]), upper=expit(table["upper"]))
+        share = Column("share", "Games drawn", ".1%", interval=("lower", "upper"))
+        yield Chart(name, title, points(table, _MIDDLE, share, colour=colour, tips=[GAMES]), left_out)

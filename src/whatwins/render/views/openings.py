@@ -7,28 +7,31 @@ from whatwins.render.charting import columns, intervals, leave_out
 from whatwins.render.marks import GREY, PALETTE, noted
 from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views.regression import (
-    CLUSTERED,
-    EFFECTS_NOTE,
+    CORRECTED,
+    CORRECTED_NOTE,
     ELO,
     FUNNELS,
     GAMES,
     INTERVAL,
+    INTERVALS_NOTE,
     RATING_NOISE,
+    WIDER,
+    elo_table,
 )
 from whatwins.result import Result
 
 _MOVE, _FIRST, _REPLY = Column("san", "Move"), Column("first_san", "First"), Column("san", "Reply")
 _WHOLE_ELO = (Column("elo", "Elo", "+z.0f"), Column("elo_lower", "95% interval", "+z.0f", upper="elo_upper"))
 _MINIMAX = Column("minimax_elo", "Minimax", "+z.0f")
-_VALUES = (GAMES, ELO, INTERVAL, CLUSTERED, Column("group"))
-_GROUPS_NOTE = "Moves that share a letter do not differ by Tukey's test at 5%."
-_ORDER_NOTE = "Transpositions are not merged: each order of moves is a line of its own."
+_VALUES = (GAMES, Column("player_moves", "Own"), ELO, INTERVAL, CORRECTED, Column("clustered_group", "Group"))
+_NOTE = f"Moves that share a letter do not differ by Tukey's test at 5%. {INTERVALS_NOTE}"
+_OWN_NOTE = "In one player's games, Own counts those in which that player made the move."
 
 TABLES = {
-    "effects": TableView(
-        "The moves' values for White", (_MOVE, *_VALUES), f"{EFFECTS_NOTE} {_GROUPS_NOTE}", terminal_rows=42
+    "effects": elo_table(
+        "The moves' values for White", (_MOVE, *_VALUES), f"{_NOTE} {CORRECTED_NOTE} {_OWN_NOTE}", 42
     ),
-    "replies": TableView("The replies' values for White", (_FIRST, _REPLY, *_VALUES), _GROUPS_NOTE),
+    "replies": elo_table("The replies' values for White", (_FIRST, _REPLY, *_VALUES), f"{_NOTE} {_OWN_NOTE}"),
     "best_replies": TableView(
         "Each move against its best common reply",
         (
@@ -36,8 +39,8 @@ TABLES = {
             _REPLY,
             GAMES,
             Column("white_score", "White's score", ".1%"),
-            *_WHOLE_ELO,
-            Column("clustered_elo_lower", "Clustered 95%", "+z.0f", "clustered_elo_upper"),
+            ELO,
+            INTERVAL,
         ),
         "Values are for White. The first row holds up best for the side that moves first.",
         terminal_rows=8,
@@ -56,7 +59,7 @@ TABLES = {
     ),
     "rating_noise": RATING_NOISE,
     "best_line": TableView(
-        "The minimax line (transpositions are not merged)",
+        "The minimax line",
         (
             Column("ply"),
             _MOVE,
@@ -65,15 +68,17 @@ TABLES = {
             Column("held_out_games", "Held out"),
             Column("gain", "", "+z.0f"),
             Column("gain_lower", "95% interval", "+z.0f", upper="gain_upper"),
+            Column("best", "Clear"),
         ),
         "Two games in three choose the line. Gain is the line's value for White less the starting "
-        "position's, in the third that is held out.",
+        "position's, in the third that is held out. A move is clear where the choice is shown to matter.",
         terminal_rows=40,
     ),
     "tree": TableView(
         "The opening tree",
-        (Column("line"), _MOVE, GAMES, *_WHOLE_ELO, _MINIMAX, Column("best")),
-        f"Elo is the value for White under usual play, and minimax under best play. {_ORDER_NOTE}",
+        (Column("line"), _MOVE, Column("opening"), GAMES, *_WHOLE_ELO, _MINIMAX, Column("best")),
+        "Elo is the value for White under usual play, and minimax under best play. Games are all that reach "
+        "the position, in any order of moves.",
     ),
     "first_moves": TableView(
         "Moves by the mover's rating",
@@ -82,7 +87,7 @@ TABLES = {
     "funnels": FUNNELS,
 }
 
-_VALUE = Column("elo", "Value for White", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+_VALUE = Column("elo", "Value for White", "+z.0f", unit="Elo", interval=WIDER)
 _BAND = Column("rating", "The mover's rating, from", "d")
 _FEWEST_IN_A_BAND = 20
 _FEWEST_IN_A_POINT = 10
@@ -102,12 +107,13 @@ def charts(result: Result) -> Iterator[Chart]:
     for (uci, san), replies in list(by_first)[:_MOST_REPLY_CHARTS]:
         if _worth_drawing(replies).sum() > 1:
             yield Chart(f"replies-to-{uci}", f"The replies to {san}", _values(replies))
-    if (line := tables["best_line"])["held_out_elo"].count() > 1:
+    line = tables["best_line"]
+    if line["best"].any() and line["held_out_elo"].count() > 1:
         value = replace(_VALUE, name="held_out_elo", interval=("held_out_elo_lower", "held_out_elo_upper"))
         line = line.assign(half_move=line["ply"].astype(str) + ": " + line["san"])
         yield Chart(
             "best-line",
-            "The minimax line, in the games that did not choose it",
+            "The best line, in the games that did not choose it",
             intervals(
                 line, Column("half_move", "Half-move"), value, tips=[Column("held_out_games", "Games")]
             ),

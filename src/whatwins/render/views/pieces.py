@@ -2,35 +2,45 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from whatwins.render.charting import intervals, leave_out, lines
+from whatwins.render.charting import intervals, lines
 from whatwins.render.marks import BLACK, PALETTE, category, mark, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views.regression import CLUSTERED, ELO, GAMES, INTERVAL, RATING_NOISE
+from whatwins.render.views.regression import (
+    CORRECTED,
+    CORRECTED_NOTE,
+    ELO,
+    GAMES,
+    INTERVAL,
+    INTERVALS_NOTE,
+    RATING_NOISE,
+    TERM,
+    WIDER,
+    elo_table,
+    without_wild,
+)
 from whatwins.result import Result
 from whatwins.rules.features import PIECES
-from whatwins.studies.pieces.findings import WIDEST_USEFUL
-from whatwins.studies.pieces.settings import SIDE_BY_SIDE
-from whatwins.studies.pieces.snapshots import RATING_BAND
+from whatwins.studies.worth.engine import moment
+from whatwins.studies.worth.settings import SIDE_BY_SIDE
+from whatwins.studies.worth.snapshots import RATING_BAND
 
-_TERM = Column("term")
 _PAWNS = (Column("pawns", "", "z.1f"), Column("pawns_lower", "95% interval", "z.1f", upper="pawns_upper"))
 _TRADITIONAL = Column("traditional", "Usual", ".0f")
-_GROUPS_NOTE = "Intervals are classical. Groups of under 100 games are left out."
+_GROUPS_NOTE = "Groups of under 100 games are left out."
 _MOST_TERMS = 20
 
 TABLES = {
-    "effects": TableView(
+    "effects": elo_table(
         "Piece values",
-        (_TERM, ELO, INTERVAL, CLUSTERED, Column("pawns", "", "z.1f")),
-        note="What one more of a piece is worth to its owner, on the nominal Elo scale. The rating row is "
-        "the slope as a share of the nominal one, and the white row is White's advantage. Clustered "
-        "intervals allow for games that share a player. A blank has no estimate.",
-        terminal_rows=_MOST_TERMS,
+        (TERM, ELO, INTERVAL, CORRECTED, Column("pawns", "", "z.1f")),
+        "What one more of a piece is worth to its owner; the white row is White's advantage. "
+        f"{CORRECTED_NOTE} {INTERVALS_NOTE}",
+        _MOST_TERMS,
     ),
     "side_by_side": TableView(
         "Four snapshots: in Elo, then in pawns",
         (
-            _TERM,
+            TERM,
             *(Column(f"{name}_elo", name.capitalize(), "+z.0f") for name in SIDE_BY_SIDE),
             *(Column(f"{name}_pawns", name.capitalize(), "z.1f") for name in SIDE_BY_SIDE),
             _TRADITIONAL,
@@ -39,36 +49,44 @@ TABLES = {
         "the pawn's interval holds zero. Usual is the traditional value in standard chess.",
         terminal_rows=_MOST_TERMS,
     ),
-    "snapshots": TableView(
+    "snapshots": elo_table(
         "Each snapshot, with intervals",
-        (Column("snapshot"), _TERM, ELO, INTERVAL, CLUSTERED, *_PAWNS, _TRADITIONAL),
+        (Column("snapshot"), TERM, ELO, INTERVAL, *_PAWNS, _TRADITIONAL),
+        INTERVALS_NOTE,
     ),
-    "by_rating": TableView(
+    "by_rating": elo_table(
         "Piece values by rating",
-        (Column("rating", "Mean rating from", "d"), GAMES, _TERM, ELO, INTERVAL, *_PAWNS),
-        note=_GROUPS_NOTE,
+        (Column("rating", "Mean rating from", "d"), GAMES, TERM, ELO, INTERVAL, *_PAWNS),
+        _GROUPS_NOTE,
     ),
-    "by_ply": TableView(
+    "by_ply": elo_table(
         "Piece values by half-move",
-        (Column("ply", "After half-move", "d"), GAMES, _TERM, ELO, INTERVAL, *_PAWNS),
-        note=f"Each half-move has the games that are longer. {_GROUPS_NOTE}",
+        (Column("ply", "After half-move", "d"), GAMES, TERM, ELO, INTERVAL, *_PAWNS),
+        f"Each half-move has the games that are longer. {_GROUPS_NOTE}",
     ),
     "rating_noise": RATING_NOISE,
 }
 
 _FOLLOWED = (*PIECES, "horde_pawn")
-_IN_ELO = Column("elo", "Value to its owner", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+_IN_ELO = Column("elo", "Value to its owner", "+z.0f", unit="Elo", interval=WIDER)
 _IN_PAWNS = Column(
     "pawns", "Value to its owner", "z.1f", unit="pawns", interval=("pawns_lower", "pawns_upper")
 )
-_PIECE = Column("term", "Piece")
+_PIECE = Column("piece")
 
 
 def charts(result: Result) -> Iterator[Chart]:
+    values, left_out = _worth_drawing(result.tables["effects"])
+    if len(values):
+        title = f"What a piece is worth {moment(result.settings['snapshot'])}"
+        spec = intervals(values, _PIECE, _IN_ELO, signed=True, tips=[GAMES])
+        yield Chart("piece-values", title, spec, f"With 95% intervals. {left_out}")
     values, left_out = _worth_drawing(result.tables["snapshots"])
     if len(values):
-        note = "With classical 95% intervals, at a random position of each game and at one from each third."
-        yield Chart("piece-values", "Piece values, in Elo", _snapshots(values, _IN_ELO), f"{note} {left_out}")
+        note = f"With 95% intervals, at a random position of each game and at one from each third. {left_out}"
+        yield Chart(
+            "piece-values-by-third", "Piece values, early and late", _snapshots(values, _IN_ELO), note
+        )
     if len(ratios := values.dropna(subset="pawns_lower")):
         usual = ratios.dropna(subset="traditional").drop_duplicates("term")
         place = {"x": number(_IN_PAWNS, "traditional"), "y": category(_PIECE)}
@@ -91,7 +109,7 @@ def charts(result: Result) -> Iterator[Chart]:
                 Column("across", axis, "d"),
                 _IN_ELO,
                 colour=_PIECE,
-                colours=dict(zip(_FOLLOWED, PALETTE, strict=False)),
+                colours=dict(zip(PIECES, PALETTE, strict=False)),
                 reference=0,
                 tips=[GAMES],
             )
@@ -100,10 +118,8 @@ def charts(result: Result) -> Iterator[Chart]:
 
 
 def _worth_drawing(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """One wild interval would squeeze all the others into a point."""
     table = table[~table["term"].isin(["rating", "white"])]
-    width = table["elo_upper"] - table["elo_lower"]
-    return leave_out(table, ~(width <= max(WIDEST_USEFUL, 3 * width.median())), _PIECE, "where too uncertain")
+    return without_wild(table.assign(piece=table["term"].str.replace("_", " ")), _PIECE)
 
 
 def _snapshots(values: pd.DataFrame, value: Column) -> Spec:

@@ -1,25 +1,44 @@
-"""The columns and notes that the regressions' views share."""
+"""What the regressions' views share."""
 
+from collections.abc import Sequence
+
+import pandas as pd
+
+from whatwins.render.charting import leave_out
 from whatwins.render.view import Column, TableView
 
 GAMES = Column("games")
-ELO = Column("elo", "Elo", "z.2f")
-INTERVAL = Column("elo_lower", "95% interval", "z.2f", upper="elo_upper")
-CLUSTERED = Column("clustered_elo_lower", "Clustered 95%", "z.2f", upper="clustered_elo_upper")
+TERM = Column("term")
+ELO = Column("elo", "Elo", "+z,.1f")
+INTERVAL = Column("wider_elo_lower", "95% interval", "+z,.1f", upper="wider_elo_upper")
+CORRECTED = Column("corrected_elo", "Corrected", "+z,.1f")
+WIDER = ("wider_elo_lower", "wider_elo_upper")
 
-EFFECTS_NOTE = (
-    "Values are from White's view, on the nominal Elo scale. The rating row is the slope as a share of "
-    "the nominal one. Clustered intervals allow for games that share a player. A blank has no estimate."
-)
-RATING_NOISE = TableView(
+INTERVALS_NOTE = "Intervals allow for games that share a player. A blank has no estimate."
+CORRECTED_NOTE = "Corrected is what the value would be if ratings were exact."
+
+_WIDEST_USEFUL = 400  # an interval, in Elo
+
+
+def without_slope(effects: pd.DataFrame) -> pd.DataFrame:
+    """The rating slope is a share, so it has no place under "Elo"."""
+    return effects[effects["term"] != "rating"]
+
+
+def elo_table(title: str, columns: Sequence[Column], note: str, terminal_rows: int = 0) -> TableView:
+    return TableView(title, tuple(columns), note, terminal_rows, prepare=without_slope)
+
+
+def without_wild(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
+    """One wild interval would squeeze all the others into a point."""
+    width = effects[WIDER[1]] - effects[WIDER[0]]
+    is_tame = width <= max(_WIDEST_USEFUL, 3 * width.median() if width.count() else 0)
+    return leave_out(effects, ~is_tame, label, "where too uncertain")
+
+
+RATING_NOISE = elo_table(
     "Values corrected for noise in the ratings",
-    (
-        Column("noise", "Rating error", ".0f"),
-        Column("term"),
-        Column("san", "Move"),
-        ELO,
-        Column("shift", "", "+z.2f"),
-    ),
-    note="What each value would be with exact ratings, if each is typically off by this many points.",
+    (Column("noise", "Rating error", ".0f"), TERM, Column("san", "Move"), ELO, Column("shift", "", "+z.1f")),
+    "What each value would be with exact ratings, if each is typically off by this many points.",
 )
 FUNNELS = TableView("The preset's filters, table by table", (Column("table"), Column("step"), GAMES))

@@ -1,113 +1,204 @@
 """The calibration study in sentences."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, expit
+from scipy.special import expit
 
+from whatwins.result import Answer, sureness_of
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.shared.regression.effects import Z_95
-from whatwins.studies.shared.regression.wording import REASONS, cautious_interval, effect_text
-from whatwins.text import counted
+from whatwins.studies.shared.regression.effects import Z_95, differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.wording import (
+    REASONS,
+    decimals,
+    effect_text,
+    rounded_up,
+    short_text,
+    term_warnings,
+)
+from whatwins.text import counted, interval
 
 # An interval that holds "nothing" and is wider than this rules out too little to be a finding.
 _WIDE_ELO = 40
 _WIDE_SLOPE = 0.4
 _WIDE_DRAW_TREND = 0.3
+_NEARLY_RIGHT = 0.05  # how far from 1 a slope may be
 _MANY_DRAWS = 0.1
+_MANY_TOURNAMENT_GAMES = 0.05
 
-ESTIMATED_RATINGS = (
+_ESTIMATED_RATINGS = (
     "With Chess.com's estimated ratings the slope is too high where opponents' ratings move by more than "
     "usual, as new accounts' do, and too low where by less, so the slopes of groups may not compare."
 )
 
 
-def findings(tables: dict[str, pd.DataFrame], variant: str, draws_dropped: bool) -> list[str]:
-    effects = tables["effects"].set_index("term")
-    return [
-        _white_finding(
-            effects.loc["white"], "The horde (White)" if variant == "horde" else "White", draws_dropped
-        ),
-        _slope_finding(effects.loc["rating"]),
-        _draws_finding(tables["draws"]),
+class Doubts(NamedTuple):
+    """`berserk_unknown` is the share of games that are from tournaments, and do not say who went berserk."""
+
+    draws_dropped: bool
+    ratings_estimated: bool
+    berserk_unknown: float
+
+
+def told(
+    tables: dict[str, pd.DataFrame], variant: str, doubts: Doubts
+) -> tuple[list[str], list[str], list[Answer]]:
+    """The findings, the warnings and the answers."""
+    plain = tables["effects"].set_index("term")
+    fairest = tables.get("without_berserk", tables["effects"]).set_index("term")
+    caveats = list(_slope_caveats(tables, fairest.loc["rating"], doubts))
+    ignoring_berserk = plain.loc["rating", "elo"] if "without_berserk" in tables else None
+    answers = [
+        _colour(plain.loc["white"], "The horde (White)" if variant == "horde" else "White", doubts),
+        _slope(fairest.loc["rating"], ignoring_berserk, doubts, " ".join(caveats)),
+        *([_berserk(tables["berserk"].iloc[-1])] if "berserk" in tables else []),
+        _draws(tables["draws"]),
     ]
+    if not doubts.ratings_estimated:
+        answers += _slope_differences(tables["slopes"])
+    return [answer.detail for answer in answers], caveats + term_warnings(tables["effects"]), answers
 
 
-def many_draws_warning(draws: pd.DataFrame, draws_dropped: bool) -> Iterator[str]:
-    if draws_dropped and (share := draws["draws"].sum() / draws["games"].sum()) > _MANY_DRAWS:
+def _slope_caveats(tables: dict[str, pd.DataFrame], rating: pd.Series, doubts: Doubts) -> Iterator[str]:
+    draws = tables["draws"]
+    if "berserk" in tables and "without_berserk" not in tables:
+        yield "Too few games are free of berserk to measure the slope on; the table berserk allows for it."
+    if doubts.ratings_estimated:
+        yield _ESTIMATED_RATINGS
+    if doubts.berserk_unknown > _MANY_TOURNAMENT_GAMES and wider_interval(rating)[1] < 1:
+        yield (
+            f"{doubts.berserk_unknown:.0%} of these games are from tournaments and do not say who went "
+            "berserk, which can flatten the slope. --no-tournaments leaves them out."
+        )
+    if doubts.draws_dropped and (share := draws["draws"].sum() / draws["games"].sum()) > _MANY_DRAWS:
         yield (
             f"{share:.0%} of these games are draws, and dropping them enlarges the slope and White's "
             "advantage. Ratings foretell the score with draws as half a point, which --draws half fits."
         )
 
 
-def _white_finding(white: pd.Series, side: str, draws_dropped: bool) -> str:
+def _colour(white: pd.Series, side: str, doubts: Doubts) -> Answer:
+    question, (lower, upper) = "What is having White worth?", wider_interval(white)
+    sureness = sureness_of(lower, upper)
     if white["status"] != ESTIMATED:
-        return f"White's advantage cannot be estimated: {REASONS[white['status']]}."
-    lower, upper = cautious_interval(white)
-    if lower < 0 < upper:
-        verdict = "too few games to tell" if upper - lower > _WIDE_ELO else "no clear advantage either way"
-        return f"{side} against Black: {verdict}, at {effect_text(white)}."
-    return (
-        f"{side} has {'an advantage' if lower > 0 else 'a handicap'} of {effect_text(white)}, "
-        f"or {expit(white['estimate']):.1%} of the {'wins' if draws_dropped else 'points'} at equal ratings."
-    )
-
-
-def _slope_finding(rating: pd.Series) -> str:
-    if rating["status"] != ESTIMATED:
-        return f"The rating slope cannot be estimated: {REASONS[rating['status']]}."
-    lower, upper = cautious_interval(rating)
-    if upper < 1:
-        verdict = "rating gaps overstate the favourite's chances"
-    elif lower > 1:
-        verdict = "rating gaps understate the favourite's chances"
-    elif upper - lower > _WIDE_SLOPE:
-        verdict = "too few games to tell whether ratings are calibrated"
+        headline = "These games cannot say"
+        detail = f"White's advantage cannot be estimated: {REASONS[white['status']]}."
+    elif is_clear(white):
+        headline = f"About {short_text(white)}"
+        detail = (
+            f"{side} has {'an advantage' if lower > 0 else 'a handicap'} of {effect_text(white)}, or "
+            f"{expit(white['estimate']):.1%} of the {'wins' if doubts.draws_dropped else 'points'} at equal "
+            "ratings."
+        )
+    elif upper - lower > _WIDE_ELO:
+        headline = "Too few games to tell"
+        detail = f"{side} against Black: too few games to tell, at {effect_text(white)}."
     else:
-        verdict = "ratings predict results about as they should"
-    digits = 3 if upper - lower < 0.04 else 2
-    return (
-        f"The rating slope is {rating['elo']:z.{digits}f} of nominal (95% interval {lower:z.{digits}f} to "
-        f"{upper:z.{digits}f}): {verdict}. A lead of 100 points is worth {100 * rating['elo']:z.0f} Elo."
+        headline, sureness = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo", "likely"
+        detail = f"{side} against Black: little or no difference, at {effect_text(white)}."
+    return Answer(question, headline, detail, 0.4, sureness, tables=("effects",))
+
+
+def _slope(rating: pd.Series, ignoring_berserk: float | None, doubts: Doubts, warning: str) -> Answer:
+    """`ignoring_berserk` is the slope over all games, if `rating` is of those without berserk."""
+    question = "Do ratings predict results?"
+    if rating["status"] != ESTIMATED:
+        detail = f"The rating slope cannot be estimated: {REASONS[rating['status']]}."
+        return Answer(question, "These games cannot say", detail, 0.35, "unsure", warning)
+    lower, upper = wider_interval(rating)
+    sureness = sureness_of(lower - 1, upper - 1)
+    slightly = "slightly " if max(1 - lower, upper - 1) < _NEARLY_RIGHT else ""
+    if upper < 1 or lower > 1:
+        headline = f"Favourites do {slightly}{'worse' if upper < 1 else 'better'} than expected"
+        verdict = (
+            f"rating gaps {slightly}{'overstate' if upper < 1 else 'understate'} the favourite's chances"
+        )
+    elif upper - lower > _WIDE_SLOPE:
+        headline, verdict = (
+            "Too few games to tell",
+            "too few games have a wide gap to tell whether it is right",
+        )
+    else:
+        headline, verdict, sureness = "Yes", "ratings predict results about as they should", "likely"
+    found, expected = expit(100 * np.array([rating["estimate"], LOG_ODDS_PER_ELO]))
+    percent = ".1%" if f"{found:.0%}" == f"{expected:.0%}" and not lower <= 1 <= upper else ".0%"
+    scores = (
+        f"wins {found:{percent}} of decided games" if doubts.draws_dropped else f"scores {found:{percent}}"
     )
+    detail = (
+        f"{'A' if ignoring_berserk is None else 'When nobody goes berserk, a'} player rated 100 higher "
+        f"{scores}; the rating formula expects {expected:{percent}}. "
+        f"The rating slope is {_slope_text(rating['elo'], lower, upper)} of the formula's: {verdict}."
+    )
+    if ignoring_berserk is not None and abs(ignoring_berserk - rating["elo"]) >= 0.02:
+        detail += f" With the berserk games it would seem to be {ignoring_berserk:z.2f}."
+    shown = () if ignoring_berserk is None else ("without_berserk",)
+    return Answer(question, headline, detail, 0.35, sureness, warning, ("calibration",), shown)
 
 
-def _draws_finding(draws: pd.DataFrame) -> str:
-    drawn, games = draws["draws"].sum(), draws["games"].sum()
+def _berserk(berserk: pd.Series) -> Answer:
+    question, games = "What is going berserk worth?", counted(berserk["games"], "game")
+    if berserk["status"] != ESTIMATED:
+        detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
+        return Answer(question, "These games cannot say", detail, 0.1, "unsure")
+    lower, upper = wider_interval(berserk)
+    if is_clear(berserk):
+        headline = f"About {short_text(berserk)}"
+    elif upper - lower > 2 * _WIDE_ELO:
+        headline = "Too few games to tell"
+    else:
+        headline = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo"
+    detail = f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did."
+    return Answer(question, headline, detail, 0.45, sureness_of(lower, upper), tables=("berserk",))
+
+
+def _draws(draws: pd.DataFrame) -> Answer:
+    question, drawn, games = "How often are games drawn?", draws["draws"].sum(), draws["games"].sum()
     if not drawn:
-        return f"None of {counted(games, 'game')} is a draw."
-    share = f"Draws are {drawn / games:.1%} of {counted(games, 'game')}"
+        return Answer(question, "Never", f"None of {counted(games, 'game')} is a draw.", 0.1)
+    share = f"{drawn / games:.1%}" if drawn / games >= 0.001 else "under 0.1%"
     hundreds = (draws["rating"] - draws["rating"].mean()) / 100
     trend = fit_logistic(np.c_[hundreds, np.ones(len(draws))], draws["draws"], draws["games"])
-    change, lower, upper = np.expm1(trend.estimate[0] + np.array([0, -Z_95, Z_95]) * trend.std_error[0])
-    if trend.status[0] != ESTIMATED or (lower < 0 < upper and upper - lower > _WIDE_DRAW_TREND):
-        return f"{share}; too few games to tell whether that changes with rating."
-    verb = "show no clear trend, at" if lower < 0 < upper else "change by"
-    return (
-        f"{share}. Their odds {verb} {change:+z.1%} for each 100 points of the players' mean rating "
-        f"(95% interval {lower:+z.1%} to {upper:+z.1%})."
-    )
+    change, lower, upper = 100 * np.expm1(trend.estimate[0] + np.array([0, -Z_95, Z_95]) * trend.std_error[0])
+    detail = f"Draws are {share} of {counted(games, 'game')}"
+    if trend.status[0] == ESTIMATED and (lower > 0 or upper < 0 or upper - lower <= 100 * _WIDE_DRAW_TREND):
+        verb = "show no clear trend, at" if lower < 0 < upper else "change by"
+        digits = f"+z.{max(decimals(lower, upper), 1)}f"
+        detail += (
+            f". Their odds {verb} {change:{digits}}% for each 100 points of the players' mean rating "
+            f"(95% interval {lower:{digits}}% to {upper:{digits}}%)."
+        )
+    elif len(draws) == 1:
+        detail += "; the players' ratings are too alike to tell whether that changes with rating."
+    else:
+        detail += "; there are too few draws to tell whether that changes with rating."
+    return Answer(question, f"In {share} of games", detail, 0.15, charts=("draws",))
 
 
-def slope_differences(slopes: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
-    """Only splits whose slopes differ by Cochran's test get a sentence.
+def _slope_differences(slopes: pd.DataFrame) -> Iterator[Answer]:
+    for by, groups in slopes.groupby("by", sort=False):
+        if ends := differing_extremes(groups, "slope"):
+            low, high = (
+                f"{_slope_text(*end[['slope', 'wider_slope_lower', 'wider_slope_upper']])} for {end['group']}"
+                for end in ends
+            )
+            yield Answer(
+                f"Do ratings predict equally well, by {by}?",
+                f"No: gaps count for less in {ends[0]['group']} than in {ends[1]['group']}",
+                f"The slope differs by {by}: {low}, against {high}.",
+                0.15,
+                "likely",
+                charts=(slope_chart_name(str(by)),),
+            )
 
-    The groups' errors are classical, so they are widened as much as clustering widens the overall slope's.
-    """
-    rating = effects.set_index("term").loc["rating"]
-    widening = np.fmax(rating["clustered_std_error"] / rating["std_error"], 1)
-    margin = widening * (slopes["slope_upper"] - slopes["slope"])
-    slopes = slopes.assign(slope_lower=slopes["slope"] - margin, slope_upper=slopes["slope"] + margin)
-    for by, groups in slopes.dropna(subset="slope").groupby("by", sort=False):
-        error = (groups["slope_upper"] - groups["slope"]) / Z_95
-        surprise = (groups["slope"] - np.average(groups["slope"], weights=error**-2)) / error
-        if len(groups) > 1 and chdtrc(len(groups) - 1, np.sum(surprise**2)) < 0.01:
-            # The clearest extremes, for the largest estimates tend to be the noisiest.
-            low, high = (groups.loc[place] for place in (surprise.idxmin(), surprise.idxmax()))
-            yield f"The slope differs by {by}: {_slope_text(low)}, against {_slope_text(high)}."
+
+def slope_chart_name(by: str) -> str:
+    return f"slope-by-{by.replace(' ', '-')}"
 
 
-def _slope_text(group: pd.Series) -> str:
-    return "{slope:z.2f} ({slope_lower:z.2f} to {slope_upper:z.2f}) for {group}".format_map(group)
+def _slope_text(slope: float, lower: float, upper: float) -> str:
+    number_format = f"z.{max(decimals(lower, upper, reference=1), 2)}f"
+    return f"{slope:{number_format}} ({interval(lower, upper, number_format)})"

@@ -6,14 +6,15 @@ from whatwins.studies.shared.settings import StudySettings
 
 @dataclass(frozen=True)
 class CalibrationSettings(RegressionSettings, StudySettings):
-    """Do ratings predict results? White's advantage, the rating slope, and draws.
+    """Do ratings predict results? White's advantage, the rating slope, berserk and draws.
 
     For a contest table, how well the ratings predict and what home is worth.
 
     Returns
     -------
     Result
-        With the tables `effects`, `endings`, `bins`, `draws`, `draws_by_termination` and `slopes`.
+        With the tables `effects`, `endings`, `bins`, `draws`, `draws_by_termination` and `slopes`,
+        and `berserk` and `without_berserk` where players went berserk.
 
     Examples
     --------

@@ -4,18 +4,13 @@ from whatwins.games.schema import TERMINATIONS
 from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.studies.calibration import experience, tables
-from whatwins.studies.calibration.findings import (
-    ESTIMATED_RATINGS,
-    findings,
-    many_draws_warning,
-    slope_differences,
-)
+from whatwins.studies.calibration.findings import Doubts, told
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import effects_table
 from whatwins.studies.shared.regression.fitting import Model, regress
 from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.rows import GameRows, Reading
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
 _ENDING_CASES = " ".join(f"WHEN '{name}' THEN {tables.ENDINGS.index(name)}" for name in TERMINATIONS)
@@ -24,7 +19,10 @@ _COLUMNS = (
     f"(CASE termination {_ENDING_CASES} ELSE 0 END)::TINYINT AS ending",
     "ended_on_board IS TRUE AS on_board",
     "coalesce(12 * year(started_at) + month(started_at) - 1, -1)::INTEGER AS month",
+    "((white_berserk IS TRUE)::TINYINT - (black_berserk IS TRUE)::TINYINT)::TINYINT AS berserk",
+    "(tournament AND white_berserk IS NULL) IS TRUE AS berserk_unknown",
 )
+_BY_BERSERK = Grouping(("berserk", "any_berserk", "berserk_unknown"))
 _BY_DRAWS = Grouping(("level", "ending", "points"))
 
 # The kind of filters that a preset gives each table.
@@ -38,47 +36,52 @@ _KINDS = {
 }
 
 
-def study(selection: Selection, settings: RegressionSettings | None = None) -> Result:
+def reading(selection: Selection) -> Reading:
+    return Reading(_COLUMNS + experience.COLUMNS, experience.experience_of(selection))
+
+
+def study(
+    selection: Selection, settings: RegressionSettings | None = None, shared: GameRows | None = None
+) -> Result:
+    """`shared` rows, if given, have this study's `reading` of the selection."""
     settings = settings or RegressionSettings()
     selections = TableSelections(selection, settings.preset)
     used = {table: selections.of(kind) for table, kind in _KINDS.items()}
-    rows = {id(one): GameRows(one, _COLUMNS) for one in used.values()}
-    classify = experience.experience_of(used["slopes"])
-    rows[id(used["slopes"])] = GameRows(used["slopes"], _COLUMNS + experience.COLUMNS, classify)
+    rows = {id(one): GameRows(one, [Reading(_COLUMNS)]) for one in used.values()}
+    rows[id(used["slopes"])] = shared or GameRows(used["slopes"], [reading(used["slopes"])])
     games = {table: rows[id(one)] for table, one in used.items()}
 
-    regression = regress(games["effects"], {"effects": Model()}, settings)["effects"]
-    funnel = wording.fitted_funnel(used["effects"], regression, settings)
+    arena = games["effects"].count({"arena": _BY_BERSERK})["arena"]
+    models, fairest = {"effects": Model()}, "effects"
+    if arena["berserk"].any():
+        models["berserk"] = Model({"berserk": "berserk"})
+    if (
+        arena["any_berserk"].any()
+        and arena.loc[~arena["any_berserk"], "games"].sum() >= tables.FEWEST_FOR_A_SLOPE
+    ):
+        fairest = "without_berserk"
+        models[fairest] = Model(where={"any_berserk": False})
+    fits = regress(games["effects"], models, settings)
+    funnel = wording.fitted_funnel(used["effects"], fits["effects"], settings)
+    counts = _counts(games, models[fairest])
 
-    # In one player's history only that player's earlier games are known.
-    prior = "older" if games["slopes"].dominant_player else "newer"
-    wanted = {
-        "endings": (games["endings"], Grouping(("ending", "on_board", "points"))),
-        "bins": (games["bins"], Grouping(("gap", "points"))),
-        "draws": (games["draws"], _BY_DRAWS),
-        "draws_by_termination": (games["draws_by_termination"], _BY_DRAWS),
-        "prior": (games["slopes"], Grouping((prior, "gap", "points"))),
-        "level": (games["slopes"], Grouping(("level", "gap", "points"))),
-        "month": (games["slopes"], Grouping(("month", "gap", "points"))),
-    }
-    counts: dict[str, pd.DataFrame] = {}
-    for shared in rows.values():
-        counts |= shared.count({name: by for name, (source, by) in wanted.items() if source is shared})
-
-    made = {
-        "effects": effects_table(regression),
+    made = {name: effects_table(fit) for name, fit in fits.items()} | {
         "endings": tables.endings_table(counts["endings"]),
-        "bins": tables.bins_table(counts["bins"], regression, settings),
+        "bins": tables.bins_table(counts["bins"], fits[fairest], settings),
         "draws": tables.draws_table(counts["draws"]),
         "draws_by_termination": tables.draws_table(counts["draws_by_termination"], by_termination=True),
-        "slopes": tables.slopes_table(counts, settings),
+        "slopes": tables.slopes_table(counts, fits[fairest], settings),
     }
-    draws_dropped = settings.draws == "drop"
-    ratings_estimated = "chesscom" in used["effects"].sites
+    doubts = Doubts(
+        draws_dropped=settings.draws == "drop",
+        ratings_estimated="chesscom" in used["effects"].sites,
+        berserk_unknown=arena.loc[arena["berserk_unknown"], "games"].sum() / arena["games"].sum(),
+    )
+    findings, warnings, answers = told(made, used["effects"].variant, doubts)
     return Result(
         study="calibration",
         title=wording.title("Ratings, colour and draws", games["effects"]),
-        games=regression.games,
+        games=fits["effects"].games,
         settings=used["effects"].settings
         | {
             "preset": settings.preset,
@@ -86,15 +89,27 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
             "clustering": wording.clustering(games["effects"]),
         },
         funnel=funnel,
-        findings=[
-            *findings(made, used["effects"].variant, draws_dropped),
-            *([] if ratings_estimated else slope_differences(made["slopes"], made["effects"])),
-        ],
-        warnings=[
-            *wording.shared_warnings(games["effects"]),
-            *([ESTIMATED_RATINGS] if ratings_estimated else []),
-            *wording.term_warnings(made["effects"]),
-            *many_draws_warning(made["draws"], draws_dropped),
-        ],
+        findings=findings,
+        warnings=wording.shared_warnings(games["effects"]) + warnings,
         tables=made | selections.tables(used),
+        answers=answers,
     )
+
+
+def _counts(games: dict[str, GameRows], model: Model) -> dict[str, pd.DataFrame]:
+    """Tables that have the same games share a pass. Bins and slopes are of the games that `model` fits."""
+    # In one player's history only that player's earlier games are known.
+    prior = "older" if games["slopes"].dominant_player else "newer"
+    wanted = {
+        "endings": (games["endings"], Grouping(("ending", "on_board", "points"))),
+        "bins": (games["bins"], model.grouping),
+        "draws": (games["draws"], _BY_DRAWS),
+        "draws_by_termination": (games["draws_by_termination"], _BY_DRAWS),
+        "prior": (games["slopes"], Grouping((prior, "gap", "points"), model.where)),
+        "level": (games["slopes"], Grouping(("level", "gap", "points"), model.where)),
+        "month": (games["slopes"], Grouping(("month", "gap", "points"), model.where)),
+    }
+    counts: dict[str, pd.DataFrame] = {}
+    for rows in {id(one): one for one in games.values()}.values():
+        counts |= rows.count({name: by for name, (source, by) in wanted.items() if source is rows})
+    return counts

@@ -9,7 +9,7 @@ from whatwins.games.schema import TERMINATIONS
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.calibration.experience import CLASSES
 from whatwins.studies.shared.regression.effects import Z_95, in_elo
-from whatwins.studies.shared.regression.fitting import Model, Regression, fit_counts, fitted_places
+from whatwins.studies.shared.regression.fitting import Regression, fit_counts, fitted_places
 from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
@@ -70,8 +70,10 @@ def draws_table(counts: pd.DataFrame, *, by_termination: bool = False) -> pd.Dat
     return table.assign(share=table["draws"] / table["games"], **_log_odds(table["draws"], table["games"]))
 
 
-def slopes_table(counts: dict[str, pd.DataFrame], settings: RegressionSettings) -> pd.DataFrame:
-    """The fit within each group. Each of `counts` is by its own column, then `gap` and `points`."""
+def slopes_table(
+    counts: dict[str, pd.DataFrame], overall: Regression, settings: RegressionSettings
+) -> pd.DataFrame:
+    """The `overall` model within each group. Each of `counts` is by its own column, `gap` and `points`."""
     rows = []
     for by, named_groups in (
         ("prior games", _by_prior_games(counts["prior"])),
@@ -79,16 +81,19 @@ def slopes_table(counts: dict[str, pd.DataFrame], settings: RegressionSettings) 
         ("period", _by_period(counts["month"])),
     ):
         for group, part in named_groups:
-            regression = fit_counts(Model(), part, settings)
+            regression = fit_counts(overall.model, part, settings)
             if regression.games >= FEWEST_FOR_A_SLOPE:
                 fit = regression.fit
                 rows.append((by, group, regression.games, *fit.estimate, *fit.std_error))
     fits = pd.DataFrame(
         rows, columns=["by", "group", "games", "slope", "white", "slope_error", "white_error"]
     )
+    margin = Z_95 * overall.widening[0] * fits["slope_error"]
     return fits[["by", "group", "games"]].assign(
         **in_elo(fits["slope"], fits["slope_error"], "slope"),
         **in_elo(fits["white"], fits["white_error"], "white_elo"),
+        wider_slope_lower=ELO_PER_LOG_ODDS * (fits["slope"] - margin),
+        wider_slope_upper=ELO_PER_LOG_ODDS * (fits["slope"] + margin),
     )
 
 

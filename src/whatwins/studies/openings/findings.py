@@ -1,90 +1,173 @@
 """The opening study in sentences."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from whatwins.result import Answer, sureness_of
+from whatwins.studies.openings.repertoire import repertoire_warning
 from whatwins.studies.openings.root import Root
-from whatwins.studies.shared.regression.wording import cautious_interval, effect_text, elo_text
+from whatwins.studies.openings.values import ranked_moves
+from whatwins.studies.shared.regression.effects import wider_interval
+from whatwins.studies.shared.regression.wording import effect_text, elo_text, rounded_up
 from whatwins.text import counted
 
-_WIDE_ELO = 100
+_SMALL_ELO = 30  # for the most that moves may differ by
 
 
-def best_move_finding(ranked: pd.DataFrame, root: Root, min_games: int, only_move: bool) -> str:
-    mover = "White" if root.white_to_move else "Black"
-    subject = f"{mover}'s best " + (f"move after {root.text()}" if root.line else "first move")
-    if ranked.empty:
-        return f"{subject}: too few games to tell, for no move has a value from {min_games} games."
-    best, others = ranked.iloc[0], ranked.iloc[1:]
-    if only_move:
-        return (
-            f"{subject}: every game has {best['san']}, which {_worth(best)}. "
-            "Add it to --line to compare the moves after it."
-        )
-    if others.empty:
-        return (
-            f"{subject}: too few games to tell, for only {best['san']} has {min_games} games or more. "
-            f"It {_worth(best)}."
-        )
-    sentence = f"{subject} on average is {best['san']}, which {_worth(best)}"
-    if pd.isna(best["clustered_group"]):
-        return f"{sentence}."
-    rivals = [
-        move["san"]
-        for _, move in others.dropna(subset="clustered_group").iterrows()
-        if set(move["clustered_group"]) & set(best["clustered_group"])
-    ]
-    if not rivals:
-        return f"{sentence}, clearly better for {mover} than the other common moves."
-    listed = f"{len(rivals)} other common moves" if len(rivals) > 2 else " or ".join(rivals)
-    return f"{sentence}, but these games cannot tell it from {listed}."
+@dataclass(frozen=True)
+class OpeningFindings:
+    """`player` is the one whose games these are, if any. `best_line` is that line for people."""
 
+    tables: dict[str, pd.DataFrame]
+    root: Root
+    min_games: int
+    player: str | None
+    best_line: str
 
-def best_line_finding(best_line: pd.DataFrame, line_text: str, supported: bool) -> Iterator[str]:
-    if best_line.empty:
-        return
-    if not supported:
-        yield "Best play: too few games to tell, for no move differs from the rest by more than chance."
-        return
-    end = best_line.iloc[-1]
-    games = counted(end["held_out_games"], "game")
-    if pd.isna(end["gain"]):
-        yield f"Best play looks like {line_text}, but the {games} held out to check it give no finite value."
-    elif end["gain_lower"] < 0 < end["gain_upper"] and end["gain_upper"] - end["gain_lower"] > _WIDE_ELO:
-        gain = elo_text(end["gain"], end["gain_lower"], end["gain_upper"])
-        yield (
-            f"Best play looks like {line_text}, but there are too few games to tell: in {games} "
-            f"held out it differs from usual play by {gain}."
-        )
-    else:
-        value = elo_text(end["held_out_elo"], end["held_out_elo_lower"], end["held_out_elo_upper"])
-        yield (
-            f"Best play by both sides is {line_text}. In {games} held out it gives White {value}, "
-            f"{end['gain']:+z.0f} ({end['gain_lower']:+z.0f} to {end['gain_upper']:+z.0f}) from usual play."
-        )
+    def answers(self) -> list[Answer]:
+        ranked = ranked_moves(self.tables["effects"], self.root.white_to_move, self.min_games)
+        first = self._best_move(ranked)
+        answers = [
+            replace(
+                first,
+                warning=repertoire_warning(self.player, ranked),
+                charts=("move-values",),
+                tables=("effects",),
+            ),
+            *self._best_play(ranked),
+            self._popularity(),
+        ]
+        if self.player:
+            # Their own report says more, since it keeps their choices apart from their opponents'.
+            return [replace(answer, weight=answer.weight / 3) for answer in answers]
+        return answers
 
-
-def best_reply_finding(best_replies: pd.DataFrame) -> Iterator[str]:
-    if len(best_replies) > 1:
+    def best_reply(self) -> Iterator[str]:
+        best_replies = self.tables["best_replies"]
+        if len(best_replies) < 2 or self.player:
+            return
         best, next_best = best_replies.iloc[0], best_replies.iloc[1]
-        margin = np.hypot(*(np.ptp(cautious_interval(move)) / 2 for move in (best, next_best)))
-        caveat = (
-            f", but these games cannot tell it from {next_best['first_san']}"
-            if abs(best["elo"] - next_best["elo"]) < margin
-            else ""
-        )
+        margin = np.hypot(*(np.ptp(wider_interval(move)) / 2 for move in (best, next_best)))
+        caveat = ""
+        if abs(best["elo"] - next_best["elo"]) < margin:
+            caveat = f", but these games cannot tell it from {next_best['first_san']}"
         yield (
             f"Looking only as far as the best common reply, {best['first_san']} holds up best{caveat}: after "
             f"{best['san']} it {_worth(best)}. Picking extremes flatters this figure."
         )
 
+    def _best_move(self, ranked: pd.DataFrame) -> Answer:
+        mover = "White" if self.root.white_to_move else "Black"
+        move = f"move after {self.root.text()}" if self.root.line else "first move"
+        question, subject = f"Which {move} does best?", f"{mover}'s best {move}"
+        if self.player:
+            subject += f", of those that {self.player} plays,"
+        enough = f"{self.min_games} games" + (f" in which {self.player} made it" if self.player else "")
+        if ranked.empty:
+            detail = f"{subject.rstrip(',')}: too few games to tell, for no move has a value from {enough}."
+            return Answer(question, "Too few games to tell", detail, 0.5, "unsure")
+        best, effects = ranked.iloc[0], self.tables["effects"]
+        if best["games"] == effects["games"].iloc[0]:
+            detail = (
+                f"{subject.rstrip(',')}: every game has {best['san']}, which {_worth(best)}. "
+                "Add it to --line to compare the moves after it."
+            )
+            return Answer(question, f"Every game has {best['san']}", detail, 0.2)
+        if len(ranked) == 1:
+            detail = (
+                f"{subject.rstrip(',')}: only {best['san']} has {enough}, so there is nothing to compare it "
+                f"with. It {_worth(best)}."
+            )
+            return Answer(question, f"Only {best['san']} is played often enough", detail, 0.5, "unsure")
 
-def popularity_finding(first_moves: pd.DataFrame) -> str:
-    games = first_moves.groupby("san", sort=False)["games"].sum()
-    share = games.iloc[0] / games.sum()
-    return f"The commonest move is {games.index[0]}, in {share:.0%} of {counted(games.sum(), 'game')}."
+        rivals, bound = _rivals(ranked), self._largest_difference(ranked)
+        detail = f"{subject} on average is {best['san']}, which {_worth(best)}"
+        if pd.isna(best["clustered_group"]):
+            return Answer(question, best["san"], f"{detail}.", 0.5, "likely")
+        if not rivals:
+            by = f", though by at most {rounded_up(bound)} Elo" if bound <= _SMALL_ELO else ""
+            detail += f", clearly better for {mover} than the other common moves{by}."
+            return Answer(question, f"{best['san']}{by}", detail, 0.5)
+        if bound <= _SMALL_ELO:
+            within = f"within {rounded_up(bound)} Elo of each other"
+            detail = (
+                f"The {move} makes little or no difference: the {len(ranked)} common ones lie {within}. "
+                f"{best['san']} {_worth(best)}."
+            )
+            return Answer(question, f"It hardly matters: they lie {within}", detail, 0.5)
+        listed = f"{len(rivals)} other common moves" if len(rivals) > 2 else " or ".join(rivals)
+        detail += f", but these games cannot tell it from {listed}."
+        if len(rivals) == len(ranked) - 1:
+            return Answer(question, "No move stands out", detail, 0.5, "unsure")
+        *others, last = [best["san"], *rivals]
+        return Answer(question, f"{', '.join(others)} or {last}", detail, 0.5, "likely")
+
+    def _largest_difference(self, ranked: pd.DataFrame) -> float:
+        """The most that any two of the moves may differ by, going by the 95% intervals."""
+        pairs = self.tables["comparisons"]
+        pairs = pairs[
+            pairs["first"].isna() & pairs["term"].isin(ranked["term"]) & pairs["versus"].isin(ranked["term"])
+        ]
+        if pairs.empty or ranked["elo"].isna().any():
+            return np.inf
+        return float((pairs["elo"].abs() + pairs["wider_elo_margin"]).max())
+
+    def _best_play(self, ranked: pd.DataFrame) -> Iterator[Answer]:
+        line, stars = self.tables["best_line"], int(self.tables["tree"]["best"].sum())
+        if line.empty:
+            return
+        question, subject = "What is best play by both sides?", "Best play"
+        if self.player:
+            question = f"Which of {self.player}'s own moves hold up best?"
+            subject = f"With both sides kept to moves that {self.player} plays, the strongest line"
+        if not line["best"].any():
+            among = f"Among the moves that {self.player} plays" if self.player else "From the start"
+            detail = f"{among}, no line beats the others by more than chance."
+            if stars:
+                detail += f" Further on in the tree a move does, in {counted(stars, 'position')}."
+            is_small = self._largest_difference(ranked) <= _SMALL_ELO
+            yield Answer(question, "No line stands out", detail, 0.3, "likely" if is_small else "unsure")
+            return
+        end, shown = line.iloc[-1], {"charts": ("best-line",), "tables": ("best_line",)}
+        games = counted(end["held_out_games"], "game")
+        if pd.isna(end["gain"]):
+            detail = f"{subject} looks like {self.best_line}, but the {games} held out give no finite value."
+            yield Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
+            return
+        gain = elo_text(end["gain"], end["gain_lower"], end["gain_upper"])
+        value = elo_text(end["held_out_elo"], end["held_out_elo_lower"], end["held_out_elo_upper"])
+        is_wide = end["gain_upper"] - end["gain_lower"] > 3 * _SMALL_ELO
+        if is_wide and sureness_of(end["gain_lower"], end["gain_upper"]) == "unsure":
+            detail = (
+                f"{subject} looks like {self.best_line}, but the {games} held out to check it neither "
+                f"confirm nor refute that: they differ from usual play by {gain}."
+            )
+            yield Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
+        else:
+            detail = (
+                f"{subject} is {self.best_line}. In {games} held out it gives White {value}, and "
+                f"differs from usual play by {gain}."
+            )
+            yield Answer(question, self.best_line, detail, 0.4, "likely", **shown)
+
+    def _popularity(self) -> Answer:
+        games = self.tables["first_moves"].groupby("san", sort=False)["games"].sum()
+        share = games.iloc[0] / games.sum()
+        percent = "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+        detail = f"The commonest move is {games.index[0]}, in {percent} of {counted(games.sum(), 'game')}."
+        headline = f"{games.index[0]}, in {percent} of games"
+        return Answer("What is played most?", headline, detail, 0.15, charts=("moves-by-rating",))
+
+
+def _rivals(ranked: pd.DataFrame) -> list[str]:
+    """The moves that share a letter with the first."""
+    moves = ranked.dropna(subset="clustered_group")
+    letters = [set(re.findall(r"\D\d*", group)) for group in moves["clustered_group"]]
+    return [san for san, own in zip(moves["san"][1:], letters[1:], strict=True) if own & letters[0]]
 
 
 def _worth(move: pd.Series) -> str:

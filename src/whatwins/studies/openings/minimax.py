@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
-from whatwins.studies.openings.tree_counts import Shape
+from whatwins.studies.openings.tree_counts import Shape, TreeCounts
 from whatwins.studies.shared.regression.effects import Z_95
 
-# The chance that a tree in which no move matters goes beyond the first move.
+# At most this often does a tree in which no move matters have its best line go beyond the first move.
 FALSE_DEPTH_RATE = 0.1
 
 _PRIOR_SCALES = np.array([0, 8, 16, 32, 64, 128, 256, 512]) / ELO_PER_LOG_ODDS
@@ -23,73 +22,77 @@ _SPREAD_OF_SLOPE = 20 / ELO_PER_LOG_ODDS
 @dataclass(frozen=True)
 class Minimax:
     """For each node, in log odds from White's view: its `shrunk` value under usual play, and its `value`
-    under best play. Only `shown` nodes are in the final tree; `best` marks each parent's best move."""
+    under best play. A move is `starred` when it beats others from its position, and the games show that
+    the choice matters. `best_line` has the nodes of the best moves from the root, starred or not."""
 
     shrunk: np.ndarray
     value: np.ndarray
-    shown: np.ndarray
-    best: np.ndarray
-    moves_differ: np.ndarray
-
-    @property
-    def is_supported(self) -> bool:
-        """Whether any choice in the tree rests on more than noise."""
-        return bool((self.moves_differ & self.shown).any())
-
-    def best_line(self, shape: Shape) -> list[int]:
-        """Its nodes, without the root."""
-        line = [0]
-        for node in np.flatnonzero(self.best):
-            if shape.parent[node] == line[-1]:
-                line.append(int(node))
-        return line[1:]
+    starred: np.ndarray
+    best_line: list[int]
 
 
-def solve(shape: Shape, games: Groups, white_first: bool) -> Minimax:
+def solve(tree: TreeCounts, white_first: bool, min_games: int) -> Minimax:
+    """A move needs `min_games` to be best. In one player's games, that player must have made it so often."""
+    shape = tree.shape
     mover = np.where((shape.depth % 2 == 0) == white_first, 1, -1)  # who moves next: +1 is White
-    shrunk = _shrunk_values(shape, games, mover)
-    evidence, needed = _evidence_that_moves_differ(shape, games)
-    moves_differ = evidence > needed
-    choosable = ~_rare_moves_are_better(shape, games, mover)
+    made = tree.move_games if tree.player_moves is None else tree.player_moves
+    candidates = 1 + np.flatnonzero(made[1:] >= min_games)
+    shrunk = _shrunk_values(shape, tree.choosing, mover)
+    evidence, needed = _evidence_that_moves_differ(tree, candidates)
+    choosable = ~_rare_moves_are_better(tree, candidates, mover)
     choosable[0] = True
+    opened, evidence = _opened_positions(shape, candidates, choosable, evidence, needed)
+    needed = np.where(choosable, needed, np.inf)
 
-    value, best, opened = shrunk.copy(), np.zeros(len(shrunk), bool), moves_differ & choosable
-    opened[0] = True
-    for nodes in reversed(shape.levels()):
-        parents = shape.parent[nodes]
+    value, starred, best_move = shrunk.copy(), np.zeros(len(shrunk), bool), {}
+    for node in sorted({0, *np.flatnonzero(opened).tolist()}, reverse=True):
+        moves = np.array([move for move in shape.children[node] if made[move] >= min_games])
+        if not len(moves):
+            continue
+        after, side = shape.main[moves], mover[node]
+        backed_up = np.where(opened[after], value[after], shrunk[after])
         # Otherwise a move could win merely by being too rare for its refutation to show.
-        loss = mover[parents] * (shrunk[nodes] - value[nodes])
-        bar = np.where(choosable[nodes], needed[nodes], np.inf)
-        unseen = _unseen_loss(parents, games.sizes[nodes], loss, evidence[nodes], bar)
-        value[nodes] -= np.where(opened[nodes], 0, mover[parents] * unseen)
-        np.maximum.at(evidence, parents, evidence[nodes] * opened[nodes])
+        loss = side * (shrunk[after] - backed_up)
+        unseen = _unseen_loss(tree.choosing.sizes[after], loss, evidence[after], needed[after])
+        value[moves] = np.where(opened[after], backed_up, backed_up - side * unseen)
+        best_move[node] = int(moves[np.argmax(side * value[moves])])
+        value[node] = value[best_move[node]]
+        starred[best_move[node]] = opened[node] and len(moves) > 1
+    value = np.where(opened[shape.main], value[shape.main], value)
 
-        above_open = parents[opened[nodes]]
-        opened[above_open] = choosable[above_open]
-        nodes, parents = nodes[opened[parents]], parents[opened[parents]]
-        ranked = np.lexsort((-games.sizes[nodes], -mover[parents] * value[nodes], parents))
-        chosen = nodes[ranked[np.unique(parents[ranked], return_index=True)[1]]]
-        best[chosen] = True
-        value[shape.parent[chosen]] = value[chosen]
+    line, position = [], 0
+    while position in best_move:
+        line.append(best_move[position])
+        position = int(shape.main[line[-1]])
+    return Minimax(shrunk, value, starred, line)
 
-    shown = shape.depth == 0
-    for nodes in shape.levels():
-        shown[nodes] = (shown & opened)[shape.parent[nodes]]
-    return Minimax(shrunk, value, shown, best & shown, moves_differ)
+
+def _opened_positions(
+    shape: Shape, candidates: np.ndarray, choosable: np.ndarray, evidence: np.ndarray, needed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where moves differ, there or further on; and the strongest evidence of that, there or further on."""
+    opened, strongest = choosable & (evidence > needed), evidence.copy()
+    for move in candidates[::-1].tolist():
+        before, after = shape.parent[move], shape.main[move]
+        if opened[after]:
+            opened[before] = choosable[before]
+            strongest[before] = max(strongest[before], strongest[after])
+    return opened, strongest
 
 
 def _shrunk_values(shape: Shape, games: Groups, mover: np.ndarray) -> np.ndarray:
     shrunk = games.finite_estimate.copy()
-    for nodes in shape.levels():
-        shrunk[nodes] = shrunk[shape.parent[nodes]]
-        nodes = nodes[games.sizes[nodes] > 0]
-        level, parents = games[nodes], shape.parent[nodes]
-        expected = shrunk[parents] + _popularity_effect(level, parents, shrunk[parents], mover[parents])
-        surprise = level.finite_estimate - expected
+    for level in shape.levels():
+        shrunk[level] = shrunk[shape.parent[level]]
+        nodes = level[(games.sizes[level] > 0) & (shape.main[level] == level)]
+        moves, parents = games[nodes], shape.parent[nodes]
+        expected = shrunk[parents] + _popularity_effect(moves, parents, shrunk[parents], mover[parents])
+        surprise = moves.finite_estimate - expected
         # An error from the likelihood ratio stays right for a move that wins every game; Wald's does not.
-        deviance = level.deviance(expected)
-        variance = np.divide(surprise**2, deviance, out=level.variance.copy(), where=deviance > 1)
+        deviance = moves.deviance(expected)
+        variance = np.divide(surprise**2, deviance, out=moves.variance.copy(), where=deviance > 1)
         shrunk[nodes] = expected + shrink(surprise, np.sqrt(variance), _PRIOR_SCALES)
+        shrunk[level] = shrunk[shape.main[level]]
     return shrunk
 
 
@@ -110,45 +113,41 @@ def _popularity_effect(
     return slope * popularity
 
 
-def _evidence_that_moves_differ(shape: Shape, games: Groups) -> tuple[np.ndarray, np.ndarray]:
+def _evidence_that_moves_differ(tree: TreeCounts, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each node, the largest z of one move against the rest, and the z needed among so many tests."""
-    children, parents = np.arange(1, len(shape.parent)), shape.parent[1:]
-    move, together = games[children], games.finite_estimate[parents]
+    games, parents = tree.choosing, tree.shape.parent[candidates]
+    move, together = tree.by_move[candidates], games.finite_estimate[parents]
     rest = games[parents] - move
-    evidence = np.zeros(len(shape.parent))
+    evidence = np.zeros(len(games.sizes))
     np.maximum.at(evidence, parents, np.sqrt(move.deviance(together) + rest.deviance(together)))
-    # The rate is split among depths as 1/2, 1/6, 1/12 and so on, and within a depth by share of the games.
-    depth = np.maximum(shape.depth, 1)
+    # The rate is split among depths as 1/2, 1/2, 1/6, 1/12 and so on, and within one by share of the games.
+    depth = np.maximum(tree.shape.depth, 1)
     rate = FALSE_DEPTH_RATE / (depth * (depth + 1)) * games.sizes / max(games.sizes[0], 1)
     tests = np.maximum(np.bincount(parents, minlength=len(evidence)), 1)
     return evidence, -ndtri(rate / tests / 2)
 
 
-def _unseen_loss(
-    parents: np.ndarray, games: np.ndarray, loss: np.ndarray, evidence: np.ndarray, needed: np.ndarray
-) -> np.ndarray:
-    """For the moves of one depth, what each should expect to lose to best play that its games cannot show.
+def _unseen_loss(games: np.ndarray, loss: np.ndarray, evidence: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    """What each move from one position should expect to lose to best play that its games cannot show.
 
-    It is the mean `loss` of the moves from the same position, weighted by their games and by the chance
-    that their `evidence` would have fallen short of what is `needed` in only as many games as this move has.
+    It is the mean `loss` of those moves, weighted by their games and by the chance that their `evidence`
+    would have fallen short of what is `needed` in only as many games as this move has.
     """
-    moves = pd.DataFrame({"parent": parents, "place": np.arange(len(parents))})[games > 0]
-    pairs = moves.merge(moves, on="parent")
-    move, sibling = pairs["place_x"].to_numpy(), pairs["place_y"].to_numpy()
-    missed = ndtr(needed[move] - evidence[sibling] * np.sqrt(games[move] / games[sibling]))
+    games = np.maximum(games, 1)
+    missed = ndtr(needed[:, None] - evidence * np.sqrt(games[:, None] / games))
     # Squared, or many rare moves, whose losses are as unseen as this one's, would outvote the well-known few.
-    weight = missed * games[sibling] ** 2.0
-    total, weights = (np.bincount(move, part, len(parents)) for part in (weight * loss[sibling], weight))
-    return np.divide(total, weights, out=np.zeros(len(parents)), where=total > 0)
+    weights = missed * games**2.0
+    total = weights @ loss
+    return np.divide(total, weights.sum(axis=1), out=np.zeros(len(games)), where=total > 0)
 
 
-def _rare_moves_are_better(shape: Shape, games: Groups, mover: np.ndarray) -> np.ndarray:
-    """Where the moves too rare to list clearly beat every listed one, no listed one is best play."""
-    parents = shape.parent[1:]
+def _rare_moves_are_better(tree: TreeCounts, candidates: np.ndarray, mover: np.ndarray) -> np.ndarray:
+    """Where the moves too rare to be candidates clearly beat every one, no candidate is best play."""
+    games, listed, parents = tree.choosing, tree.by_move[candidates], tree.shape.parent[candidates]
     trials, successes = np.zeros_like(games.trials), np.zeros_like(games.successes)
-    np.add.at(trials, parents, games.trials[1:])
-    np.add.at(successes, parents, games.successes[1:])
+    np.add.at(trials, parents, listed.trials)
+    np.add.at(successes, parents, listed.successes)
     rare = games - Groups(trials, successes, games.offsets)
-    lead = mover[parents] * (rare.finite_estimate[parents] - games.finite_estimate[1:])
-    beaten = lead > Z_95 * np.sqrt(rare.variance[parents] + games.variance[1:])
+    lead = mover[parents] * (rare.finite_estimate[parents] - games.finite_estimate[candidates])
+    beaten = lead > Z_95 * np.sqrt(rare.variance[parents] + games.variance[candidates])
     return np.bincount(parents[~beaten], minlength=len(successes)) == 0

@@ -5,36 +5,27 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.rules.notation import describe_line, read_line
 from whatwins.rules.starts import find_start
+from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.uci import line_codes, line_uci, move_arrays, move_uci
 from whatwins.rules.variants import START_FENS
-from whatwins.studies.openings.move_kernels import copy_first_moves
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.rows import GameRows, Reading, numpy_columns
 from whatwins.text import counted
 
 NO_MOVE = 0xFFFF
 BAND = 200
-LOTS = 0xFFFF  # each game draws one, which settles whether it is sampled and whether it is held out
-
-
-class Position(NamedTuple):
-    """The last `move` of a line and where it leads. Lines that transpose have the same `identity`."""
-
-    move: str | None
-    san: str | None
-    fen: str | None
-    identity: str | None
+HASH_BUCKETS = 0xFFFF  # a game's bucket settles whether it is sampled and whether it is held out
 
 
 @dataclass(frozen=True)
@@ -64,19 +55,35 @@ class Root:
             return self.uci(moves)
         return describe_line([*self.line, *moves], self.variant, self.fen).numbered_san
 
-    def position(self, moves: Sequence[int]) -> Position:
-        whole = [*self.line, *moves]
-        move = move_uci(whole[-1]) if whole else None
-        if self.pooled:
-            return Position(move, move, None, None)
-        line = describe_line(whole, self.variant, self.fen)
-        # The legal moves stand in for the en passant square, which a FEN gives even when it is idle.
-        identity = str((line.fen.split()[:3], line.fen.split()[6:], sorted(line.legal_moves)))
-        return Position(move, line.san[-1] if whole else None, line.fen, identity)
-
-    def san(self, *moves: int) -> str | None:
+    def san(self, *moves: int) -> str:
         """The last of `moves`."""
-        return self.position(moves).san
+        if self.pooled:
+            return move_uci(moves[-1])
+        return describe_line([*self.line, *moves], self.variant, self.fen).san[-1]
+
+    def position_keys(self, moves: np.ndarray) -> np.ndarray:
+        """For the `moves` (depth, games) after the root, hashes that are equal where the positions are."""
+        if self.pooled:
+            keys = moves.astype(np.uint64)
+            for ply in range(1, len(keys)):
+                keys[ply] += pd.util.hash_array(keys[ply - 1])
+            return keys
+        games = moves.shape[1]
+        lines = np.hstack([np.tile(line_codes(self.line), (games, 1)), moves.T])
+        lengths = (lines != NO_MOVE).sum(axis=1)
+        buffers = [
+            None,
+            pa.py_buffer(2 * np.append(0, lengths.cumsum())),
+            pa.py_buffer(lines[lines != NO_MOVE]),
+        ]
+        table = pa.table(
+            {
+                "start_fen": pa.repeat(pa.scalar(self.fen, pa.string()), games),
+                "moves": pa.Array.from_buffers(pa.large_binary(), games, buffers),
+            }
+        )
+        plies = np.minimum(len(self.line) + 1 + np.arange(len(moves)), lengths[:, None])
+        return np.hstack([run.keys() for run in StoredGames(self.variant, table).positions(plies)])
 
 
 def find_root(selection: Selection, settings: OpeningSettings) -> Root:
@@ -91,31 +98,54 @@ def find_root(selection: Selection, settings: OpeningSettings) -> Root:
     return replace(root, line=tuple(read_line(settings.line or "", root.variant, root.fen)))
 
 
-def games_from(root: Root, selection: Selection, depth: int) -> GameRows:
-    """The games that go on from the root, with `move_0`, `move_1` and so on, the mover's `band`,
-    whether the first move was `answered`, and their `lot`."""
+def reading_from(root: Root, selection: Selection, depth: int) -> Reading:
+    """Whether a game `goes_on` from the root, and if so its `move_0`, `move_1` and so on, the mover's `band`,
+    whether the first move was `answered`, its `opening` and its `hash_bucket`."""
+    tests = _going_on(root, _at_start(root, selection)).conditions[len(selection.conditions) :]
+    depth, skipped = max(depth, 2), len(root.line)
+    columns = (
+        f"({' AND '.join(f'({test.sql})' for test in tests)}) IS TRUE AS goes_on",
+        f"({'white' if root.white_to_move else 'black'}_rating // {BAND})::SMALLINT AS band",
+        "key",
+        "moves",
+        "opening",
+    )
+    return Reading(columns, partial(_next_moves, skipped, depth, selection.seed))
+
+
+def games_from(root: Root, selection: Selection, depth: int, shared: GameRows | None = None) -> GameRows:
+    """The games that go on from the root. `shared` rows, if given, have the `reading_from` it."""
     at_start = _at_start(root, selection)
-    going_on = at_start.narrow("with moves", "plies > 0")
-    if root.line:
-        going_on = going_on.narrow(f"going on from {root.text()}", _goes_on_from(root.line))
+    going_on = _going_on(root, at_start)
     if not going_on.games:
         raise DataError(_why_no_games(root, at_start))
-    band = f"({'white' if root.white_to_move else 'black'}_rating // {BAND})::SMALLINT AS band"
-    depth, skipped = max(depth, 2), len(root.line)
-    moves = f"moves[{2 * skipped + 1}:{2 * (skipped + depth)}] AS moves"
-    return GameRows(going_on, (moves, "key", band), partial(_next_moves, depth, selection.seed))
+    if shared:
+        return shared.only(going_on, "goes_on")
+    return GameRows(going_on, [reading_from(root, selection, depth)])
 
 
-def _next_moves(depth: int, seed: int, table: pa.Table) -> Rows:
+def _going_on(root: Root, at_start: Selection) -> Selection:
+    with_moves = at_start.narrow("with moves", "plies > 0")
+    if not root.line:
+        return with_moves
+    return with_moves.narrow(f"going on from {root.text()}", _goes_on_from(root.line))
+
+
+def _next_moves(skipped: int, depth: int, seed: int, table: pa.Table) -> Rows:
     codes, offsets = move_arrays(table["moves"])
-    moves = np.full((depth, len(table)), NO_MOVE, np.uint16)
-    copy_first_moves(codes, offsets, moves)
+    padded = np.append(codes, np.zeros(skipped + depth, codes.dtype))
+    moves = sliding_window_view(padded, depth)[offsets[:-1] + skipped].T.copy()
+    lengths = np.diff(offsets) - skipped
+    short = np.flatnonzero(lengths < depth)
+    moves[:, short] = np.where(np.arange(depth)[:, None] < lengths[short], moves[:, short], NO_MOVE)
     salted = pd.util.hash_array(table["key"].to_numpy()) + np.uint64(seed)
+    openings = table["opening"].combine_chunks().dictionary_encode(null_encoding="encode")
     return {
         **{f"move_{ply}": moves[ply] for ply in range(depth)},
+        **numpy_columns(table.select(["goes_on", "band"])),
         "answered": moves[1] != NO_MOVE,
-        "band": table["band"].to_numpy(),
-        "lot": (pd.util.hash_array(salted) % np.uint64(LOTS)).astype(np.uint16),
+        "opening": np.array(openings.dictionary.to_pylist(), object)[openings.indices.to_numpy()],
+        "hash_bucket": (pd.util.hash_array(salted) % np.uint64(HASH_BUCKETS)).astype(np.uint16),
     }
 
 

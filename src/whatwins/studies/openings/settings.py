@@ -41,7 +41,7 @@ class OpeningSettings(StudySettings):
     )
     depth: int = option(12, "N", "The most half-moves in the tree.", limits=(1, MOST_DEPTH))
     min_games: int = option(
-        30, "N", "The fewest games for a move in the tree, or a best move.", limits=(10, 10**9)
+        30, "N", "The fewest games for a position in the tree, or a best move.", limits=(10, 10**9)
     )
     regression: RegressionSettings = field(default_factory=RegressionSettings)
 

@@ -4,72 +4,92 @@ from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.studies.openings import findings, values
+from whatwins.studies.openings import values
+from whatwins.studies.openings.findings import OpeningFindings
 from whatwins.studies.openings.minimax import solve
-from whatwins.studies.openings.repertoire import repertoire_warning
-from whatwins.studies.openings.root import Root, find_root, games_from
+from whatwins.studies.openings.repertoire import with_player_moves
+from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
 from whatwins.studies.openings.tree_tables import tree_tables
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import rating_noise_table
-from whatwins.studies.shared.regression.fitting import Model, Regression, fitted_places, regress
+from whatwins.studies.shared.regression.fitting import OTHER, Model, Regression, fitted_places, regress
+from whatwins.studies.shared.regression.noise import NOISE_COUNTS, rating_noise
 from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.rows import GameRows, Reading
 
-# A line needs at least this share of the games, which bounds the size of the tree.
-_RAREST_LINE = 1 / 10_000
-_STEEPEST_SLOPE = 4  # times nominal
+# A position needs at least this share of the games, which bounds the size of the tree.
+_RAREST_POSITION = 1 / 10_000
+_STEEPEST_SLOPE = 4  # times the rating formula's
 
 _BY_BAND = Grouping(("band", "move_0"))
 _BY_TWO_MOVES = Grouping(("move_0", "move_1", "answered", "points"))
 
 
-def study(selection: Selection, settings: OpeningSettings | None = None) -> Result:
+def reading(selection: Selection, settings: OpeningSettings) -> Reading:
+    return reading_from(find_root(selection, settings), selection, settings.depth)
+
+
+def study(
+    selection: Selection, settings: OpeningSettings | None = None, shared: GameRows | None = None
+) -> Result:
+    """`shared` rows, if given, have this study's `reading` of the selection."""
     settings = settings or OpeningSettings()
-    selections = TableSelections(selection, settings.regression.preset)
+    fitting = settings.regression
+    selections = TableSelections(selection, fitting.preset)
     root = find_root(selections.of("effects"), settings)
-    games = for_bands = games_from(root, selections.of("effects"), settings.depth)
-    counts = games.count({"moves": _BY_TWO_MOVES, "bands": _BY_BAND})
+    games = for_bands = games_from(root, selections.of("effects"), settings.depth, shared)
+    counts = games.count({"moves": _BY_TWO_MOVES, "bands": _BY_BAND, "noise": NOISE_COUNTS})
     if selections.of("first_moves") is not selections.of("effects"):
         for_bands = games_from(root, selections.of("first_moves"), depth=1)
         counts |= for_bands.count({"bands": _BY_BAND})
 
-    fitted = counts["moves"].iloc[fitted_places(counts["moves"]["points"].to_numpy(), settings.regression)]
+    fitted = counts["moves"].iloc[fitted_places(counts["moves"]["points"].to_numpy(), fitting)]
     first_fit, tables = _fit_moves(games, fitted, root, settings)
-    funnel = wording.fitted_funnel(games.selection, first_fit, settings.regression)
+    funnel = wording.fitted_funnel(games.selection, first_fit, fitting)
+    noise = rating_noise(counts["noise"], first_fit, fitting)
+    tables["effects"] = noise.beside(tables["effects"], first_fit)
+    tables = with_player_moves(tables, games, root.white_to_move, fitting)
+    effects = tables["effects"]
+    tables["best_replies"] = values.best_replies_table(tables["replies"], effects, root, settings.min_games)
+    tables["rating_noise"] = noise.table(first_fit)
+    names = tables["rating_noise"]["term"].map(effects.set_index("term")["san"])
+    tables["rating_noise"].insert(2, "san", names)
 
-    min_games = max(settings.min_games, round(first_fit.games * _RAREST_LINE))
-    tree = count_tree(games, settings.depth, min_games, _tree_slope(first_fit), settings.regression)
-    solved = solve(tree.shape, tree.choosing, root.white_to_move)
-    best_moves = tree.shape.move[solved.best_line(tree.shape)].tolist()
-
+    min_games = max(settings.min_games, round(first_fit.games * _RAREST_POSITION))
+    tree = count_tree(games, root, settings.depth, min_games, _tree_slope(first_fit), fitting)
+    solved = solve(tree, root.white_to_move, min_games)
     tables |= tree_tables(tree, solved, root)
     tables["first_moves"] = values.first_moves_table(counts["bands"], root, settings.top)
-    effects, noise = tables["effects"], tables["rating_noise"]
-    well_known = effects.loc[effects["games"] >= settings.min_games, "term"]
-    ranked = values.ranked_moves(effects, root.white_to_move, settings.min_games)
+
+    player = games.dominant_player.name if games.dominant_player else None
+    best_line = root.text(tree.shape.move[solved.best_line].tolist())
+    found = OpeningFindings(tables, root, settings.min_games, player, best_line)
+    answers = found.answers()
+    well_known = effects[(effects["games"] >= settings.min_games) & (effects["term"] != OTHER)]
     used = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
     return Result(
         study="openings",
         title=wording.title(f"Moves after {root.text()}" if root.line else "Openings", games),
         games=first_fit.games,
-        settings=games.selection.settings | _own_settings(settings, root, games, min_games),
+        settings=games.selection.settings
+        | _own_settings(settings, root, games, min_games)
+        | noise.settings
+        | {"main_player": player},
         funnel=funnel,
         findings=[
-            findings.best_move_finding(ranked, root, settings.min_games, fitted["move_0"].nunique() == 1),
-            *findings.best_line_finding(tables["best_line"], root.text(best_moves), solved.is_supported),
-            findings.popularity_finding(tables["first_moves"]),
-            *findings.best_reply_finding(tables["best_replies"]),
-            *wording.rating_noise_finding(noise[noise["term"].isin(well_known)], settings.regression, "san"),
+            *(answer.detail for answer in answers),
+            *found.best_reply(),
+            wording.noise_finding(noise, well_known, "san"),
         ],
         warnings=[
             *wording.shared_warnings(games),
-            *repertoire_warning(games, ranked, root.white_to_move),
+            *(answer.warning for answer in answers if answer.warning),
             *_own_warnings(effects, root),
         ],
         tables=tables | selections.tables(used),
+        answers=answers,
     )
 
 
@@ -96,20 +116,15 @@ def _fit_moves(
             of_replies, compared = values.move_values(fits[move], answered, root, (move,))
             all_replies.append(_after(move, of_replies, root))
             all_comparisons.append(_after(move, compared, root))
-    replies_table = pd.concat(all_replies, ignore_index=True)
-    noise = rating_noise_table(fits[None], settings.regression)
-    noise.insert(2, "san", noise["term"].map(effects.set_index("term")["san"]))
     return fits[None], {
         "effects": effects,
-        "replies": replies_table,
-        "best_replies": values.best_replies_table(replies_table, root, settings.min_games),
+        "replies": pd.concat(all_replies, ignore_index=True),
         "comparisons": pd.concat(all_comparisons, ignore_index=True),
-        "rating_noise": noise,
     }
 
 
 def _tree_slope(first_fit: Regression) -> float:
-    """The fitted slope, or the nominal one where a handful of games gives none or a wild one."""
+    """The fitted slope, or the rating formula's where a handful of games gives none or a wild one."""
     slope = float(first_fit.fit.estimate[0])
     return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
 
@@ -132,7 +147,7 @@ def _own_settings(
         "depth": settings.depth,
         "min_games": min_games,
         "clustering": wording.clustering(games),
-        "transpositions": "not merged",
+        "transpositions": "not merged" if root.pooled else "merged",
     }
 
 

@@ -1,14 +1,14 @@
-"""Find the lines that are played often enough, and count the games through each by rating gap."""
+"""Find the positions that arise often enough, and count the games through each by rating gap."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from whatwins.stats.intercepts import Groups
-from whatwins.studies.openings.move_kernels import list_children, step_down
-from whatwins.studies.openings.root import LOTS, NO_MOVE
+from whatwins.studies.openings.names import position_names
+from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
 from whatwins.studies.shared.regression.fitting import fitted_places
 from whatwins.studies.shared.regression.rows import Block, GameRows
 from whatwins.studies.shared.regression.settings import RegressionSettings
@@ -18,99 +18,197 @@ HOLD_OUT_ONE_IN = 3
 # A game is shared between the two of these gaps that its own lies between, which keeps the mean exact.
 _GAP_STEP = 40
 _GAPS = np.arange(-1000, 1001, _GAP_STEP)
-# Lines are found in a sample that holds this many games of the rarest, on average. Half as many will do.
-_SAMPLED_GAMES_OF_A_LINE = 60
+# Positions are found in a sample with this many games of the rarest, on average. Half as many will do.
+_SAMPLED_GAMES_OF_A_POSITION = 60
+_ELSEWHERE = -1  # any position that is too rare for the tree
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Nodes in order of depth, the root first. Each has a `parent` and the `move` that leads to it."""
+    """A node is a `move` from the position of its `parent`. Nodes are in order of `depth`, the root first.
+
+    Where several lead to one position, the commonest is the `main` node of each, and only it has children.
+    """
 
     parent: np.ndarray
     move: np.ndarray
     depth: np.ndarray
+    main: np.ndarray
 
     def levels(self) -> list[np.ndarray]:
         """The nodes at each depth below the root."""
         return [np.flatnonzero(self.depth == depth) for depth in range(1, self.depth[-1] + 1)]
 
-    def moves_to(self, node: int) -> list[int]:
-        return [*self.moves_to(self.parent[node]), int(self.move[node])] if node else []
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.parent]
+        for node, parent in enumerate(self.parent[1:].tolist(), 1):
+            children[parent].append(node)
+        return children
 
 
 @dataclass(frozen=True)
 class TreeCounts:
-    """The games through each node: those that choose the moves, and those held out to score them."""
+    """For each node, the games that reach its position by any order: those that are `choosing` the moves,
+    and those `held_out` to score them. Of the games with its very move, `by_move` are those choosing,
+    `move_games` counts all, and `player_moves` those in which the main player made it."""
 
     shape: Shape
     choosing: Groups
     held_out: Groups
+    by_move: Groups
+    move_games: np.ndarray
+    player_moves: np.ndarray | None
+    opening: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Routes:
+    """The steps by which sampled games came to frequent positions, of which 0 is the root.
+
+    A step's key is `position << 16 | move`. It leads to a `target`, and adds its games to a `counter`.
+    Steps from rare positions share counters. `counted` has each counter's depth, source, move and target.
+    """
+
+    keys: np.ndarray
+    target: np.ndarray
+    counter: np.ndarray
+    counted: pd.DataFrame
 
 
 def count_tree(
-    games: GameRows, depth: int, min_games: int, slope: float, settings: RegressionSettings
+    games: GameRows, root: Root, depth: int, min_games: int, slope: float, settings: RegressionSettings
 ) -> TreeCounts:
     """`slope` turns a rating gap into log odds."""
-    share = min(1, _SAMPLED_GAMES_OF_A_LINE / min_games)
-    sample = np.hstack(list(games.map(partial(_sampled_moves, depth, share, settings))))
-    shape = _frequent_lines(sample, min_games if share == 1 else _SAMPLED_GAMES_OF_A_LINE // 2)
+    share = min(1, _SAMPLED_GAMES_OF_A_POSITION / min_games)
+    samples = zip(*games.map(partial(_sample, depth, share, settings)), strict=True)
+    moves, openings = map(np.hstack, samples)
+    positions = _numbered_positions(root.position_keys(moves), moves)
+    is_frequent = _is_frequent(positions, min_games if share == 1 else _SAMPLED_GAMES_OF_A_POSITION // 2)
+    routes = _routes(positions, moves, is_frequent)
+    names = position_names(np.where(is_frequent[positions], positions, 0)[1:], moves[1:], openings)
 
-    trials, successes = np.zeros((2, len(shape.move), len(_GAPS))), np.zeros((2, len(shape.move)))
-    for block_trials, block_successes in games.map(partial(_count_by_last_node, shape, settings)):
-        trials += block_trials
-        successes += block_successes
-    for nodes in reversed(shape.levels()):
-        for counts in (*trials, *successes):
-            np.add.at(counts, shape.parent[nodes], counts[nodes])
+    player = games.dominant_player
+    count = partial(_count_steps, routes, depth, player.id if player else None, root.white_to_move, settings)
+    totals: list = [0, 0, 0]
+    for counts in games.map(count):
+        totals = [total + part for total, part in zip(totals, counts, strict=True)]
+    # These were whole numbers until now, so that the sums do not depend on the store's parts.
+    trials, successes, player_moves = totals[0] / _GAP_STEP, totals[1] / 2, totals[2]
 
-    trials /= _GAP_STEP  # whole numbers until now, so that the sums do not depend on the store's parts
-    kept = np.rint(trials.sum(axis=(0, 2))) >= min_games
-    kept[0] = True
-    shape = Shape((np.cumsum(kept) - 1)[shape.parent[kept]], shape.move[kept], shape.depth[kept])
-    halves = (Groups(trials[half, kept], successes[half, kept], slope * _GAPS) for half in range(2))
-    return TreeCounts(shape, *halves)
-
-
-def _sampled_moves(depth: int, share: float, settings: RegressionSettings, block: Block) -> np.ndarray:
-    places = np.flatnonzero(block.rows["lot"] < share * LOTS)
-    places = places[fitted_places(block.rows["points"][places], settings)]
-    return np.array([block.rows[f"move_{ply}"][places] for ply in range(depth)])
-
-
-def _frequent_lines(moves: np.ndarray, min_games: int) -> Shape:
-    """`moves` (depth, games)."""
-    edges = [np.zeros(1, np.int64)]
-    playing, node = np.arange(moves.shape[1]), np.zeros(moves.shape[1], np.int64)
-    for played in moves:
-        edge_of_game, distinct = pd.factorize(node << 16 | played[playing], sort=True)
-        frequent = (np.bincount(edge_of_game) >= min_games) & (distinct & 0xFFFF != NO_MOVE)
-        going_on = frequent[edge_of_game]
-        numbers = sum(map(len, edges)) + np.cumsum(frequent) - 1
-        playing, node = playing[going_on], numbers[edge_of_game[going_on]]
-        edges.append(distinct[frequent])
-    edge = np.concatenate(edges)
-    return Shape(edge >> 16, edge & 0xFFFF, np.repeat(np.arange(len(edges)), list(map(len, edges))))
+    steps = routes.counted.assign(games=np.rint(trials.sum(axis=(1, 2))).astype(np.int64))
+    position_of_step, distinct = pd.factorize(steps["target"])
+    in_position = [np.zeros((len(distinct), *counts.shape[1:])) for counts in (trials, successes)]
+    for total, counts in zip(in_position, (trials, successes), strict=True):
+        np.add.at(total, position_of_step, counts)
+    shape, step = _shape(steps, min_games)
+    reached_trials, reached_successes = (total[position_of_step[step]] for total in in_position)
+    offsets = slope * _GAPS
+    return TreeCounts(
+        shape,
+        choosing=Groups(reached_trials[:, 0], reached_successes[:, 0], offsets),
+        held_out=Groups(reached_trials[:, 1], reached_successes[:, 1], offsets),
+        by_move=Groups(trials[step, 0], successes[step, 0], offsets),
+        move_games=steps["games"].to_numpy()[step],
+        player_moves=player_moves[step] if player else None,
+        opening=np.array([names.get(position) for position in steps["target"].to_numpy()[step].tolist()]),
+    )
 
 
-def _count_by_last_node(
-    shape: Shape, settings: RegressionSettings, block: Block
+def _sample(
+    depth: int, share: float, settings: RegressionSettings, block: Block
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of the games that leave the tree at each node: trials (2, nodes, gaps), in units of one over
-    the step between gaps, and successes (2, nodes)."""
+    """Moves (depth, games), and the games' openings."""
     rows = block.rows
-    fitted = fitted_places(rows["points"], settings)
-    last_node = np.zeros(len(rows["points"]), np.int64)
-    edges, children = shape.parent << 16 | shape.move, np.zeros(8 << len(shape.move).bit_length(), np.int32)
-    list_children(children, edges)
-    playing = fitted.copy()
-    for ply in range(shape.depth[-1]):
-        playing = playing[: step_down(children, edges, rows[f"move_{ply}"], playing, last_node)]
+    places = np.flatnonzero(rows["hash_bucket"] < share * HASH_BUCKETS)
+    places = places[fitted_places(rows["points"][places], settings)]
+    return np.array([rows[f"move_{ply}"][places] for ply in range(depth)]), rows["opening"][places]
 
-    groups = 2 * len(shape.move)
-    group = (rows["lot"][fitted] % HOLD_OUT_ONE_IN == 0) * len(shape.move) + last_node[fitted]
-    below, beyond = np.divmod(np.clip(rows["gap"][fitted], _GAPS[0], _GAPS[-1] - 1) - _GAPS[0], _GAP_STEP)
-    cell = group * len(_GAPS) + below
-    weights = np.concatenate([_GAP_STEP - beyond, beyond])
-    trials = np.bincount(np.concatenate([cell, cell + 1]), weights, groups * len(_GAPS))
-    successes = np.bincount(group, rows["points"][fitted], groups) / 2
-    return trials.reshape(2, -1, len(_GAPS)), successes.reshape(2, -1)
+
+def _numbered_positions(keys: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """(depth + 1, games), from the root on. A game that is over has _ELSEWHERE."""
+    positions, numbered = np.zeros((len(keys) + 1, keys.shape[1]), np.int32), 1
+    for ply, reached in enumerate(keys, 1):
+        # Sorted, so that the numbers do not depend on the order of the games.
+        distinct, places = np.unique(reached, return_inverse=True)
+        positions[ply] = numbered + places
+        numbered += len(distinct)
+    positions[1:][moves == NO_MOVE] = _ELSEWHERE
+    return positions
+
+
+def _is_frequent(positions: np.ndarray, min_games: int) -> np.ndarray:
+    """By position, with a last entry for _ELSEWHERE."""
+    games = np.bincount(positions[positions > 0], minlength=1)
+    return np.r_[True, games[1:] >= min_games, False]
+
+
+def _routes(positions: np.ndarray, moves: np.ndarray, is_frequent: np.ndarray) -> _Routes:
+    on_the_way = np.logical_or.accumulate(is_frequent[positions[:0:-1]])[::-1]
+    keys = positions[:-1][on_the_way].astype(np.int64) << 16 | moves[on_the_way]
+    firsts = pd.Series(keys).drop_duplicates().sort_values().index.to_numpy()
+    keys, target = keys[firsts], positions[1:][on_the_way][firsts]
+    depth = np.searchsorted(on_the_way.sum(axis=1).cumsum(), firsts, "right") + 1
+    is_listed = is_frequent[keys >> 16] & is_frequent[target]
+    steps = pd.DataFrame(
+        {
+            "depth": depth,
+            "source": np.where(is_listed, keys >> 16, _ELSEWHERE),
+            "move": np.where(is_listed, keys & 0xFFFF, 0),
+            "target": np.where(is_frequent[target], target, _ELSEWHERE),
+        }
+    )
+    to_the_root = pd.DataFrame([(0, 0, 0, 0)], columns=steps.columns)
+    counters = pd.concat([to_the_root, steps]).groupby(list(steps))
+    counted = counters.size().index.to_frame(index=False)
+    return _Routes(keys, target.astype(np.int64), counters.ngroup().to_numpy()[1:], counted)
+
+
+def _count_steps(
+    routes: _Routes,
+    depth: int,
+    player: int | None,
+    white_first: bool,
+    settings: RegressionSettings,
+    block: Block,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each counter: trials (2, gaps) in units of one over the step between gaps, White's half-points
+    (2), and the moves that the `player` made. Of the two halves, the second is held out."""
+    rows, counters = block.rows, len(routes.counted)
+    playing = fitted_places(rows["points"], settings)
+    position, step_of_key = np.zeros(len(playing), np.int64), pd.Index(routes.keys)
+    game_parts, counter_parts = [playing], [position]
+    player_moves = np.zeros(counters, np.int64)
+    for ply in range(depth):
+        step = step_of_key.get_indexer(position << 16 | rows[f"move_{ply}"][playing])
+        goes_on = np.flatnonzero(step >= 0)
+        playing, step = playing[goes_on], step[goes_on]
+        position = routes.target[step]
+        game_parts.append(playing)
+        counter_parts.append(routes.counter[step])
+        if player is not None:
+            movers = block.players[block.sides[playing, (ply + (not white_first)) % 2]]
+            player_moves += np.bincount(routes.counter[step[movers == player]], minlength=counters)
+
+    game, counter = np.concatenate(game_parts), np.concatenate(counter_parts)
+    half = 2 * counter + (rows["hash_bucket"] % HOLD_OUT_ONE_IN == 0)[game]
+    below, beyond = np.divmod(np.clip(rows["gap"], _GAPS[0], _GAPS[-1] - 1) - _GAPS[0], _GAP_STEP)
+    cell, cells = half * len(_GAPS) + below[game], 2 * counters * len(_GAPS)
+    passed_up = np.bincount(cell, beyond[game], cells)
+    trials = _GAP_STEP * np.bincount(cell, minlength=cells) - passed_up + np.roll(passed_up, 1)
+    points = np.bincount(half, rows["points"][game], 2 * counters)
+    return trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves
+
+
+def _shape(steps: pd.DataFrame, min_games: int) -> tuple[Shape, np.ndarray]:
+    """The moves that lead from the root through positions with `min_games`, and each one's row of `steps`."""
+    reached = steps.groupby("target")["games"].transform("sum")
+    listed = steps[(steps["depth"] > 0) & (steps["source"] != _ELSEWHERE) & (reached >= min_games)]
+    listed = listed.sort_values(["depth", "games", "move"], ascending=[True, False, True])
+    node_of_position, nodes = {0: 0}, [(0, 0, 0, 0, 0)]
+    for step, depth, source, move, target, _ in listed.itertuples():
+        if source in node_of_position:
+            main = node_of_position.setdefault(target, len(nodes))
+            nodes.append((node_of_position[source], move, depth, main, step))
+    *columns, step_of_node = np.array(nodes).T
+    return Shape(*columns), step_of_node

@@ -8,12 +8,12 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import SEPARATION
 from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
-from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.effects import Z_95, effects_table
 from whatwins.studies.shared.regression.fitting import OTHER, Factor, Regression
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),
-    *("clustered_elo_lower", "clustered_elo_upper", "status"),
+    *("clustered_elo_lower", "clustered_elo_upper", "status", "wider_elo_lower", "wider_elo_upper"),
 ]
 
 
@@ -60,6 +60,9 @@ def move_values(
             "estimate": classical.difference[pairs],
             "std_error": classical.std_error[pairs],
             "elo": ELO_PER_LOG_ODDS * classical.difference[pairs],
+            "wider_elo_margin": ELO_PER_LOG_ODDS
+            * Z_95
+            * np.fmax(classical.std_error, clustered.std_error)[pairs],
             "p_value": classical.p_value[pairs],
             "clustered_p_value": clustered.p_value[pairs],
         }
@@ -68,20 +71,27 @@ def move_values(
 
 
 def ranked_moves(effects: pd.DataFrame, for_white: bool, min_games: int) -> pd.DataFrame:
-    """The named moves that have enough games, best first for one side. `other` is not a move."""
-    moves = effects[~effects["term"].isin(["rating", OTHER]) & (effects["games"] >= min_games)]
+    """The named moves that have enough games, best first for one side. `other` is not a move.
+
+    In one player's games only those count in which that player made the move.
+    """
+    games = effects.get("player_moves", effects["games"])
+    moves = effects[~effects["term"].isin(["rating", OTHER]) & (games >= min_games)]
     # A move that won or lost every game has no finite value, but it does have a rank.
     unbeaten = moves["white_score"].map({0.0: -np.inf, 1.0: np.inf}).where(moves["status"] == SEPARATION)
     value = moves["elo"].fillna(unbeaten).dropna()
     return moves.loc[value.sort_values(ascending=not for_white, kind="stable").index]
 
 
-def best_replies_table(replies: pd.DataFrame, root: Root, min_games: int) -> pd.DataFrame:
+def best_replies_table(
+    replies: pd.DataFrame, effects: pd.DataFrame, root: Root, min_games: int
+) -> pd.DataFrame:
     """The best reply to each first move; the first move that fares best against its reply comes first."""
+    replies = replies[replies["first"].isin(ranked_moves(effects, True, min_games)["term"])]
     best = [
         place
-        for _, effects in replies.groupby("first", sort=False)
-        for place in ranked_moves(effects, not root.white_to_move, min_games).index[:1]
+        for _, of_first in replies.groupby("first", sort=False)
+        for place in ranked_moves(of_first, not root.white_to_move, min_games).index[:1]
     ]
     table = ranked_moves(replies.loc[best], root.white_to_move, min_games)[BEST_REPLY_COLUMNS]
     return table.reset_index(drop=True).assign(best=np.arange(len(table)) == 0)

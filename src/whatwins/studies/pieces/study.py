@@ -1,94 +1,104 @@
-from dataclasses import asdict
-from functools import partial
+"""The preset of `worth` that values the pieces, at four snapshots, by rating and through the game."""
 
+from dataclasses import asdict, replace
+
+import numpy as np
 import pandas as pd
 
 from whatwins.games.selection import Selection
-from whatwins.result import FunnelStep, Result
+from whatwins.result import Result
 from whatwins.studies.pieces import tables
-from whatwins.studies.pieces.findings import findings
-from whatwins.studies.pieces.settings import SIDE_BY_SIDE, PiecesSettings, fixed_ply
-from whatwins.studies.pieces.snapshots import RATING_BAND, SLOTS, Snapshots
+from whatwins.studies.pieces.findings import told
+from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.pieces.terms import terms_of, unit_of
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import rating_noise_table
-from whatwins.studies.shared.regression.fitting import Regression, fit_counts, regress
+from whatwins.studies.shared.regression.fitting import Regression, fit_counts
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.worth.engine import mismatch_answer, value_terms
+from whatwins.studies.worth.settings import SIDE_BY_SIDE
+from whatwins.studies.worth.snapshots import RATING_BAND, SLOTS, Snapshots
 
 # Six positions of every game would double the cost of a large study, which has games to spare.
 MOST_POSITIONS_BY_PLY = 6_000_000
 
 
-def study(selection: Selection, settings: PiecesSettings | None = None) -> Result:
+def snapshots_of(selection: Selection, settings: PiecesSettings) -> Snapshots:
+    slots = SLOTS[: max(1, MOST_POSITIONS_BY_PLY // selection.games)]
+    names = tuple(dict.fromkeys((settings.snapshot, *SIDE_BY_SIDE, *slots)))
+    terms = terms_of(selection.variant, settings)
+    return Snapshots(selection.variant, names, terms, settings.quiet_positions, selection.seed, by="rating")
+
+
+def study(
+    selection: Selection, settings: PiecesSettings | None = None, shared: GameRows | None = None
+) -> Result:
+    """`shared` rows, if given, have the reading of `snapshots_of` the selection."""
     settings = settings or PiecesSettings()
     fitting, main = settings.regression, settings.snapshot
     selection = TableSelections(selection, fitting.preset).of("pieces")
-    variant, unit = selection.variant, unit_of(selection.variant)
-    names = tuple(dict.fromkeys((*SIDE_BY_SIDE, main)))
-    slots = SLOTS[: max(1, MOST_POSITIONS_BY_PLY // selection.games)]
-    snapshots = Snapshots(
-        variant, names + slots, terms_of(variant, settings), settings.quiet_positions, selection.seed
-    )
-    games = snapshots.rows(selection)
+    snapshots, unit = snapshots_of(selection, settings), unit_of(selection.variant)
+    games = shared or GameRows(selection, [snapshots.reading])
 
-    legal, with_snapshot, by_rating, by_ply = _breakdowns(games, snapshots, settings)
-    fits = regress(games, {name: snapshots.model(name) for name in names}, fitting)
-    steps = FunnelStep("has moves, all legal", legal), FunnelStep(_step(settings), with_snapshot)
-    funnel = wording.fitted_funnel(selection, fits[main], fitting, *steps)
+    others = {name: snapshots.model(name) for name in SIDE_BY_SIDE if name != main}
+    valuation = value_terms(games, snapshots, snapshots.model(main), others, fitting)
+    fits = {**valuation.others, main: valuation.main}
+    values = {name: tables.values_table(fits[name], unit) for name in dict.fromkeys((*SIDE_BY_SIDE, main))}
+    effects = tables.with_pawns(valuation.effects, valuation.main, unit)
+    by_rating, by_ply = _breakdowns(games, snapshots, valuation.main, settings)
 
-    values = {name: tables.values_table(regression, unit) for name, regression in fits.items()}
-    noise = rating_noise_table(fits[main], fitting)
+    warnings = wording.shared_warnings(games) + wording.term_warnings(effects)
+    if valuation.mismatch:
+        findings, answers = (
+            [valuation.mismatch],
+            [mismatch_answer("What is a piece worth?", valuation.mismatch)],
+        )
+        warnings.insert(0, valuation.mismatch)
+    else:
+        findings, answers = told(values | {main: effects}, main, unit, valuation.noise)
     return Result(
         study="pieces",
         title=wording.title("Piece values", games),
-        games=fits[main].games,
+        games=valuation.main.games,
         settings=selection.settings
         | {name: value for name, value in asdict(settings).items() if name != "regression"}
         | asdict(fitting)
+        | valuation.noise.settings
         | {"clustering": wording.clustering(games)},
-        funnel=funnel,
-        findings=findings(values, main, unit, wording.rating_noise_finding(_spelled(noise), fitting)),
-        warnings=wording.shared_warnings(games) + wording.term_warnings(values[main]),
+        funnel=valuation.funnel,
+        findings=findings,
+        warnings=warnings,
         tables={
-            "effects": values[main],
+            "effects": effects,
             "side_by_side": tables.side_by_side_table(values),
             "snapshots": tables.snapshots_table(values),
             "by_rating": tables.groups_table("rating", by_rating, unit),
             "by_ply": tables.groups_table("ply", by_ply, unit),
-            "rating_noise": noise,
+            "rating_noise": valuation.noise.table(valuation.main),
         },
+        answers=answers,
     )
-
-
-def _step(settings: PiecesSettings) -> str:
-    if ply := fixed_ply(settings.snapshot):
-        return f"longer than {ply} half-moves" + (", and quiet there" if settings.quiet_positions else "")
-    third = "" if settings.snapshot == "random" else f" in the {settings.snapshot} third"
-    return f"has a {'quiet ' if settings.quiet_positions else ''}position{third}"
 
 
 def _breakdowns(
-    games: GameRows, snapshots: Snapshots, settings: PiecesSettings
-) -> tuple[int, int, dict[int, Regression], dict[int, Regression]]:
-    """In one pass: the games with legal moves, those with the snapshot, and the fits by rating and by ply."""
-    model = snapshots.model(settings.snapshot)
+    games: GameRows, snapshots: Snapshots, main: Regression, settings: PiecesSettings
+) -> tuple[dict[int, Regression], dict[int, Regression]]:
+    """The fits by rating and by ply, from one pass. Their intervals are widened as those of `main` are."""
+    model, widening = main.model, np.outer(main.widening, main.widening)
+
+    def fit(counts: pd.DataFrame) -> Regression:
+        group = fit_counts(model, counts, settings.regression)
+        return replace(group, clustered=group.fit.covariance * widening)
+
     columns = model.grouping.columns
     slots = [name for name in snapshots.names if name in SLOTS]
     counts = games.count(
-        {"legal": Grouping(("legal",), {"legal": 1}), "bands": Grouping(("band", *columns), model.where)}
+        {"bands": Grouping(("group", *columns), model.where)}
         | {slot: Grouping((slot, *snapshots.model(slot).grouping.columns)) for slot in slots}
     )
     plies = pd.concat(counts.pop(slot).set_axis(["ply", *columns, "games"], axis=1) for slot in slots)
-    fit = partial(fit_counts, model, settings=settings.regression)
     return (
-        int(counts["legal"]["games"].sum()),
-        int(counts["bands"]["games"].sum()),
-        {int(band) * RATING_BAND: fit(part) for band, part in counts["bands"].groupby("band")},
+        {int(band) * RATING_BAND: fit(part) for band, part in counts["bands"].groupby("group")},
         {int(ply): fit(part) for ply, part in plies.groupby("ply") if ply},
     )
-
-
-def _spelled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(term=table["term"].str.replace("_", " "))

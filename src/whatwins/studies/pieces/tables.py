@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.pieces.settings import SIDE_BY_SIDE
 from whatwins.studies.pieces.terms import TRADITIONAL
-from whatwins.studies.shared.regression.effects import Z_95, effects_table
+from whatwins.studies.shared.regression.effects import effects_table, is_clear, ratio_interval
 from whatwins.studies.shared.regression.fitting import Regression
-from whatwins.studies.shared.regression.wording import cautious_interval
+from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP
+from whatwins.studies.worth.settings import SIDE_BY_SIDE
 
-FEWEST_IN_A_GROUP = 100
 _GROUP_COLUMNS = [
     "term",
     "games",
@@ -23,39 +22,26 @@ _GROUP_COLUMNS = [
     "pawns_lower",
     "pawns_upper",
     "status",
+    "wider_elo_lower",
+    "wider_elo_upper",
 ]
 
 
-def values_table(regression: Regression, unit: str | None) -> pd.DataFrame:
+def with_pawns(effects: pd.DataFrame, regression: Regression, unit: str | None) -> pd.DataFrame:
     """The effects, and each in `pawns` of either sign: a burden stays negative when the pawn is one too."""
-    table = effects_table(regression)
-    in_pawns = np.full((3, len(table)), np.nan)
-    if unit is not None:
-        pawn = regression.model.terms.index(unit)
-        lower, upper = cautious_interval(table.iloc[pawn])
-        if lower > 0 or upper < 0:
-            estimate = regression.fit.estimate
-            bounds = [
-                _fieller(estimate, spread, pawn)
-                for spread in (regression.fit.covariance, regression.clustered)
-            ]
-            lowers, uppers = zip(*bounds, strict=True)
-            in_pawns[:] = estimate / abs(estimate[pawn]), np.fmin(*lowers), np.fmax(*uppers)
-            in_pawns[1:, pawn] = np.nan
-            in_pawns[:, regression.model.terms.index("rating")] = np.nan
-    return table.assign(
-        **dict(zip(("pawns", "pawns_lower", "pawns_upper"), in_pawns, strict=True)),
-        traditional=table["term"].map(TRADITIONAL),
-    )
+    terms, estimate = regression.model.terms, regression.fit.estimate
+    in_pawns = np.full((len(terms), 3), np.nan)
+    if unit is not None and is_clear(effects.iloc[pawn := terms.index(unit)]):
+        each = np.eye(len(terms))
+        in_pawns[1:, 0] = estimate[1:] / abs(estimate[pawn])
+        for term in set(range(1, len(terms))) - {pawn}:
+            in_pawns[term, 1:] = ratio_interval(regression, each[term], np.sign(estimate[pawn]) * each[pawn])
+    columns = dict(zip(("pawns", "pawns_lower", "pawns_upper"), in_pawns.T, strict=True))
+    return effects.assign(**columns, traditional=[TRADITIONAL.get(term, np.nan) for term in terms])
 
 
-def _fieller(estimate: np.ndarray, covariance: np.ndarray, pawn: int) -> tuple[np.ndarray, np.ndarray]:
-    """The ratios r for which a test of `estimate - r * |pawn|` = 0 passes at 5%."""
-    square = estimate[pawn] ** 2 - Z_95**2 * covariance[pawn, pawn]
-    cross = np.sign(estimate[pawn]) * (estimate * estimate[pawn] - Z_95**2 * covariance[pawn])
-    discriminant = cross**2 - square * (estimate**2 - Z_95**2 * np.diag(covariance))
-    reach = np.sqrt(np.where(discriminant >= 0, discriminant, np.nan))
-    return (cross - reach) / square, (cross + reach) / square
+def values_table(regression: Regression, unit: str | None) -> pd.DataFrame:
+    return with_pawns(effects_table(regression), regression, unit)
 
 
 def snapshots_table(values: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -72,7 +58,7 @@ def side_by_side_table(values: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def groups_table(by: str, fits: Mapping[Any, Regression], unit: str | None) -> pd.DataFrame:
-    """A row for each group and term. `games` are all of the group's; the intervals are classical."""
+    """A row for each group and term. `games` are all of the group's."""
     tables = [
         values_table(regression, unit).assign(**{by: group, "games": regression.games})[[by, *_GROUP_COLUMNS]]
         for group, regression in fits.items()

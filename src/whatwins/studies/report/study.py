@@ -14,14 +14,12 @@ from whatwins.games.schema import CONTEST
 from whatwins.games.selection import Selection, select
 from whatwins.progress import progress
 from whatwins.result import FunnelStep, Result
-from whatwins.studies.calibration import study as calibration
 from whatwins.studies.contests import calibration as contest_calibration
 from whatwins.studies.contests import ranking
 from whatwins.studies.mates import study as mates
 from whatwins.studies.momentum import study as momentum
 from whatwins.studies.momentum.settings import MomentumSettings
-from whatwins.studies.openings import study as openings
-from whatwins.studies.pieces import study as pieces
+from whatwins.studies.report.regressions import regressions
 from whatwins.studies.shared.origin import origin_of, with_origin
 from whatwins.studies.summary import study as summary
 from whatwins.text import counted
@@ -38,9 +36,7 @@ def _studies(selection: Selection, asked: MomentumSettings) -> dict[str, Callabl
         }
     return {
         "momentum": partial(momentum.study, selection, asked),
-        "calibration": partial(calibration.study, selection),
-        "openings": partial(openings.study, selection),
-        "pieces": partial(pieces.study, selection),
+        **regressions(selection),
         "mates": partial(mates.study, selection),
         "summary": partial(summary.study, selection, summary.SummarySettings(asked.session_gap)),
     }

@@ -20,7 +20,7 @@ class Grouping:
 
     def places(self, rows: Rows) -> np.ndarray:
         """Of the games that `where` keeps."""
-        kept = np.ones(len(next(iter(rows.values()))), bool)
+        kept = np.ones(len(rows[self.columns[0]]), bool)
         for column, value in self.where.items():
             kept &= rows[column] == value
         return np.flatnonzero(kept)

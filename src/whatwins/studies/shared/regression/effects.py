@@ -1,16 +1,15 @@
 """A Regression as tidy tables, in log odds and in Elo."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.logistic import ESTIMATED, LogisticFit
-from whatwins.stats.measurement_error import without_noise
+from whatwins.stats.logistic import LogisticFit
 from whatwins.studies.shared.regression.fitting import Regression
-from whatwins.studies.shared.regression.settings import RegressionSettings
 
 Z_95 = float(ndtri(0.975))
 
@@ -33,18 +32,24 @@ def wald_table(terms: Sequence[str], fit: LogisticFit) -> pd.DataFrame:
 
 
 def effects_table(regression: Regression) -> pd.DataFrame:
-    """A row for each term. The `elo` of `rating` is its slope as a share of the nominal slope."""
+    """A row for each term. The `elo` of `rating` is its slope as a share of the rating formula's.
+
+    `wider_elo_lower` and `wider_elo_upper` bound the wider of the two intervals, which findings quote.
+    """
     estimate, error = regression.fit.estimate, regression.fit.std_error
     variance = np.diag(regression.clustered)
     # Rounding is all that is left of the variance when a term's games form one cluster.
     clustered_error = np.sqrt(np.where(variance > 1e-10 * error**2, variance, np.nan))
-    terms = regression.model.terms
+    terms, wider_error = regression.model.terms, np.fmax(error, clustered_error)
+    nonzero = np.rint(regression.fit.design.nonzero).astype(np.int64)
     return wald_table(terms, regression.fit).assign(
         clustered_std_error=clustered_error,
         clustered_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * clustered_error),
         clustered_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * clustered_error),
-        games=np.where(np.array(terms) == "rating", regression.games, regression.term_games),
+        games=np.where(np.array(terms) == "rating", regression.games, nonzero),
         status=regression.fit.status,
+        wider_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * wider_error),
+        wider_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * wider_error),
     )
 
 
@@ -57,21 +62,47 @@ def in_elo(estimate: np.ndarray, error: np.ndarray, name: str = "elo") -> dict[s
     }
 
 
-def rating_noise_table(regression: Regression, settings: RegressionSettings) -> pd.DataFrame:
-    """Each term's value had the ratings been exact, for several sizes of their error.
+def wider_interval(effect: Any) -> tuple[float, float]:
+    """Of a row of effects, in Elo."""
+    return float(effect["wider_elo_lower"]), float(effect["wider_elo_upper"])
 
-    `noise` is the standard deviation of one player's rating error; `shift` is the change in `elo`.
+
+def is_clear(effect: Any, among: int = 1) -> bool:
+    """Whether a row of effects differs from zero, allowing for its being picked from `among` so many."""
+    lower, upper = wider_interval(effect)
+    return bool(abs(effect["elo"]) * 2 * Z_95 > -ndtri(0.025 / among) * (upper - lower))
+
+
+def differing_extremes(
+    groups: pd.DataFrame, value: str = "elo", among: int = 1
+) -> tuple[pd.Series, pd.Series] | None:
+    """The rows most clearly below and above the others, if the groups differ by Cochran's test at 1%.
+
+    The largest estimates are not always those, since they tend to be the noisiest.
     """
-    fit = regression.fit
-    estimated = np.array(fit.status) == ESTIMATED
-    tables = []
-    for noise in sorted({settings.rating_noise * share for share in (0, 0.5, 1, 1.5)}):
-        corrected = np.full(len(estimated), np.nan)
-        if estimated[0]:
-            moments = regression.design_mean, regression.design_covariance
-            corrected[estimated] = without_noise(fit.solution, *moments, 0, 2 * noise**2)[estimated]
-        elo, shift = ELO_PER_LOG_ODDS * corrected, ELO_PER_LOG_ODDS * (corrected - fit.estimate)
-        tables.append(
-            pd.DataFrame({"noise": noise, "term": regression.model.terms, "elo": elo, "shift": shift})
-        )
-    return pd.concat(tables, ignore_index=True)
+    groups = groups.dropna(subset=value)
+    if len(groups) < 2:
+        return None
+    error = (groups[f"wider_{value}_upper"] - groups[value]) / Z_95
+    surprise = (groups[value] - np.average(groups[value], weights=error**-2)) / error
+    if chdtrc(len(groups) - 1, np.sum(surprise**2)) >= 0.01 / among:
+        return None
+    return groups.iloc[surprise.argmin()], groups.iloc[surprise.argmax()]
+
+
+def ratio_interval(regression: Regression, top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:
+    """For the ratio of two weighted sums of the terms, each with weights (K), by Fieller's method: the
+    ratios r for which a test of top - r * bottom = 0 passes at 5%, classical or clustered.
+
+    NaN when the bottom may be zero, for those ratios then have no bounds.
+    """
+    used = (top != 0) | (bottom != 0)
+    weights = np.array([top, bottom])[:, used]
+    sums, ends = weights @ regression.fit.estimate[used], []
+    for covariance in (regression.fit.covariance, regression.clustered):
+        form = np.outer(sums, sums) - Z_95**2 * weights @ covariance[np.ix_(used, used)] @ weights.T
+        if form[1, 1] <= 0:
+            return np.nan, np.nan
+        if (discriminant := form[0, 1] ** 2 - form[0, 0] * form[1, 1]) >= 0:
+            ends += [(form[0, 1] + side * np.sqrt(discriminant)) / form[1, 1] for side in (-1, 1)]
+    return min(ends, default=np.nan), max(ends, default=np.nan)

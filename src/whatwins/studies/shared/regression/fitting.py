@@ -1,14 +1,15 @@
 """Fit White's win to the rating gap and other terms, with errors that link games sharing a player."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from whatwins.stats.clustering import DyadicMeat, Links, PartSums
-from whatwins.stats.logistic import LogisticFit, design_moments, fit_logistic
+from whatwins.stats.logistic import LogisticFit, MapParts, Trials, fit_in_parts, fit_logistic
 from whatwins.studies.shared.regression.counting import Grouping, Rows
 from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Name
 from whatwins.studies.shared.regression.settings import RegressionSettings
@@ -30,11 +31,15 @@ class Factor:
 @dataclass(frozen=True)
 class Model:
     """The terms are `rating`, then the `factor`'s or else `white`, then those that `numeric` maps to
-    columns. Only the games whose columns have the values in `where` are fitted."""
+    columns. Only the games whose columns have the values in `where` are fitted.
+
+    Games with equal rows are counted first, which needs columns of small integers, unless `game_by_game`.
+    """
 
     numeric: Mapping[str, str] = field(default_factory=dict)
     factor: Factor | None = None
     where: Mapping[str, int] = field(default_factory=dict)
+    game_by_game: bool = False
 
     @property
     def terms(self) -> list[str]:
@@ -54,29 +59,44 @@ class Model:
             values = column(self.factor.column)
             levels = [values == level for level in self.factor.levels.values()]
         rest = ~np.any(levels, axis=0) if levels else np.ones(len(places), bool)
-        return np.array([column("gap"), *levels, rest, *map(column, self.numeric.values())], np.int16).T
+        columns = [column("gap").astype(np.int16), *levels, rest, *map(column, self.numeric.values())]
+        return np.array(columns, np.result_type(*{one.dtype for one in columns})).T
+
+    def places(self, rows: Rows, settings: RegressionSettings) -> np.ndarray:
+        """Of the games that are fitted."""
+        places = self.grouping.places(rows)
+        return places[fitted_places(rows["points"][places], settings)]
 
 
 @dataclass(frozen=True)
 class Regression:
-    """A fitted Model. `term_games` (K) are the games in which each term is not zero; `design_mean` (K)
-    and `design_covariance` (K, K) are over games; `clustered` (K, K) is NaN where it is not known."""
+    """A fitted Model. The covariance `clustered` (K, K) is NaN where it is not known."""
 
     model: Model
     fit: LogisticFit
-    games: int
-    term_games: np.ndarray
-    design_mean: np.ndarray
-    design_covariance: np.ndarray
     clustered: np.ndarray
+
+    @property
+    def games(self) -> int:
+        return round(self.fit.design.trials)
+
+    @property
+    def widening(self) -> np.ndarray:
+        """How many times wider than the classical one clustering makes each term's interval; at least 1."""
+        return np.sqrt(np.fmax(np.diag(self.clustered) / np.diag(self.fit.covariance), 1))
 
 
 def regress(
     games: GameRows, models: Mapping[Name, Model], settings: RegressionSettings
 ) -> dict[Name, Regression]:
-    """Fit all the models, with clustered errors, in two passes over the games."""
-    counts = games.count({name: model.grouping for name, model in models.items()})
-    fits = [fit_counts(model, counts.pop(name), settings) for name, model in models.items()]
+    """Fit all the models, with clustered errors. Those that are counted share two passes over the games."""
+    counts = games.count({name: model.grouping for name, model in models.items() if not model.game_by_game})
+    fits = [
+        _unclustered(model, fit_in_parts(trials_of(games, model, settings)))
+        if model.game_by_game
+        else fit_counts(model, counts.pop(name), settings)
+        for name, model in models.items()
+    ]
 
     hub = games.dominant_player.id if games.dominant_player else None
     pair_sampling = -(-games.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
@@ -94,17 +114,22 @@ def fit_counts(model: Model, counts: pd.DataFrame, settings: RegressionSettings)
     """Fit a table with the columns of `model.grouping` and `games`. It has no clustered errors."""
     places = fitted_places(counts["points"].to_numpy(), settings)
     design, games = model.design(counts, places), counts["games"].to_numpy()[places]
-    fit = fit_logistic(design, games * counts["points"].to_numpy()[places] / 2, games)
-    mean, covariance = design_moments(design, games)
-    return Regression(
-        model,
-        fit,
-        games=int(games.sum()),
-        term_games=np.array([games @ (term != 0) for term in design.T]),
-        design_mean=mean,
-        design_covariance=covariance,
-        clustered=np.full_like(fit.covariance, np.nan),
-    )
+    return _unclustered(model, fit_logistic(design, games * counts["points"].to_numpy()[places] / 2, games))
+
+
+def trials_of(games: GameRows, model: Model, settings: RegressionSettings) -> MapParts:
+    def on_block(function: Callable[[Trials], Any], block: Block) -> Any:
+        places = model.places(block.rows, settings)
+        ones, zeros = np.ones(len(places)), np.zeros(len(places))
+        return function(
+            Trials(model.design(block.rows, places), block.rows["points"][places] / 2, ones, zeros)
+        )
+
+    return lambda function: games.map(partial(on_block, function))
+
+
+def _unclustered(model: Model, fit: LogisticFit) -> Regression:
+    return Regression(model, fit, np.full_like(fit.covariance, np.nan))
 
 
 def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarray:
@@ -118,8 +143,7 @@ def _score_sums(
     points = block.rows["points"]
     sums = []
     for regression in fits:
-        places = regression.model.grouping.places(block.rows)
-        places = places[fitted_places(points[places], settings)]
+        places = regression.model.places(block.rows, settings)
         design = regression.model.design(block.rows, places)
         residuals = regression.fit.residuals(design, points[places] / 2)
         sums.append(links.sums(design, residuals, places))

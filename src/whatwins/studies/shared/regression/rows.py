@@ -1,14 +1,15 @@
-"""The selected games as columns of small integers, which a study may pass over several times."""
+"""The selected games as columns of numbers, which a study may pass over several times."""
 
 import pickle
 import shutil
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ _SHARE_OF_MEMORY = 0.2
 _SHARED_COLUMNS = (
     "(white_rating::INTEGER - black_rating)::SMALLINT AS gap",
     "(2 * score)::TINYINT AS points",
+    "(white_berserk OR black_berserk) IS TRUE AS any_berserk",
     # A player without a name is a stranger to everyone.
     "coalesce(white_id, hash(key, 0)) AS white_player",
     "coalesce(black_id, hash(key, 1)) AS black_player",
@@ -46,26 +48,38 @@ class Block:
         return sum(part.nbytes for part in (*self.rows.values(), self.players, self.sides))
 
 
+class _RowsOnDemand(Rows):
+    """Makes a column when it is first asked for, since most passes need only a few."""
+
+    def __init__(self, make: Callable[[str], np.ndarray]) -> None:
+        self._make = make
+
+    def __missing__(self, name: str) -> np.ndarray:
+        return self.setdefault(name, self._make(name))
+
+
 class _KeptBlocks:
-    """The first `room` bytes of blocks in memory, and the rest in temporary files."""
+    """The first `room` bytes of blocks in memory, and the rest in temporary files, one for each column."""
 
     def __init__(self, blocks: Iterable[Block], room: float) -> None:
         self._in_memory: list[Block] = []
-        self._files: list[Path] = []
+        self._on_disk: list[dict[str | None, Path]] = []
         for block in blocks:
             room -= block.nbytes
             if room >= 0:
                 self._in_memory.append(block)
-            else:
-                self._files.append(self._folder / str(len(self._files)))
-                with self._files[-1].open("wb") as file:
-                    pickle.dump(block, file, pickle.HIGHEST_PROTOCOL)
+                continue
+            files = {}
+            for name, column in [*block.rows.items(), (None, (block.players, block.sides))]:
+                files[name] = self._folder / f"{len(self._on_disk)}-{len(files)}"
+                with files[name].open("wb") as file:
+                    pickle.dump(column, file, pickle.HIGHEST_PROTOCOL)
+            self._on_disk.append(files)
 
     def __iter__(self) -> Iterator[Block]:
         yield from self._in_memory
-        for path in self._files:
-            with path.open("rb") as file:
-                yield pickle.load(file)
+        for files in self._on_disk:
+            yield Block(_RowsOnDemand(partial(_unpickled, files)), *_unpickled(files, None))
 
     @cached_property
     def _folder(self) -> Path:
@@ -74,19 +88,44 @@ class _KeptBlocks:
         return Path(folder)
 
 
+def _unpickled(files: Mapping[str | None, Path], name: str | None) -> Any:
+    with files[name].open("rb") as file:
+        return pickle.load(file)
+
+
+def numpy_columns(table: pa.Table) -> Rows:
+    return {name: table[name].to_numpy() for name in table.column_names}
+
+
+class Reading(NamedTuple):
+    """What a study wants of each game. `derive` must pickle; it gets a table of the `columns`, which are
+    names or SQL expressions."""
+
+    columns: Sequence[str]
+    derive: Callable[[pa.Table], Rows] = numpy_columns
+
+
 @dataclass(frozen=True)
 class GameRows:
-    """Every row has `gap` (White's rating less Black's) and `points`, and what `derive` adds.
+    """Every row has `gap` (White's rating less Black's), `points`, `any_berserk`, and
+    what the `readings` derive. All come from one read of the store.
 
-    `derive` gets a table of `columns`, which are names or SQL expressions, and must pickle; by default
-    the columns are taken as they are. The rows are made once and kept; a cluster makes them for each pass.
+    The rows are made once and kept. A cluster makes them for each pass, unless they are `always_kept`.
     """
 
     selection: Selection
-    columns: Sequence[str] = ()
-    derive: Callable[[pa.Table], Rows] | None = None
+    readings: Sequence[Reading]
+    always_kept: bool = False
+    wider: "tuple[GameRows, str] | None" = None
+
+    def only(self, narrower: Selection, column: str) -> "GameRows":
+        """The games of a `narrower` selection, which are those where `column` is true."""
+        return replace(self, selection=narrower, wider=(self, column))
 
     def map(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
+        if self.wider:
+            rows, column = self.wider
+            return chain.from_iterable(rows.map(partial(_on_some, column, function)))
         if self._held is None:
             return self._read(function)
         return self.selection.workers.map_locally(function, self._held)
@@ -104,13 +143,16 @@ class GameRows:
 
     @cached_property
     def dominant_player(self) -> Player | None:
-        if self._held is not None and not any(map(_has_dominant_player, self._held)):
+        whole = self.wider[0] if self.wider else self
+        if whole is not self and whole.selection.games == self.selection.games:
+            return whole.dominant_player
+        if whole._held is not None and not any(list(self.map(_has_dominant_player))):
             return None  # which spares a pass over the store
         return self.selection.dominant_player()
 
     @cached_property
     def _held(self) -> _KeptBlocks | None:
-        if self.selection.workers.cluster is not None:
+        if self.selection.workers.cluster is not None and not self.always_kept:
             return None
         try:
             return _KeptBlocks(self._read(_itself), self.selection.database.memory_bytes * _SHARE_OF_MEMORY)
@@ -118,22 +160,27 @@ class GameRows:
             return None  # no room on the disk either, so each pass reads the store
 
     def _read(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
-        task = partial(_on_block, self.derive or numpy_columns, function)
-        return self.selection.map_parts(task, [*_SHARED_COLUMNS, *self.columns])
-
-
-def numpy_columns(table: pa.Table) -> Rows:
-    return {name: table[name].to_numpy() for name in table.column_names}
+        columns = list(dict.fromkeys(chain(_SHARED_COLUMNS, *(one.columns for one in self.readings))))
+        return self.selection.map_parts(partial(_on_block, columns, self.readings, function), columns)
 
 
 def _on_block(
-    derive: Callable[[pa.Table], Rows], function: Callable[[Block], Outcome], table: pa.Table
+    columns: list[str], readings: Sequence[Reading], function: Callable[[Block], Outcome], table: pa.Table
 ) -> Outcome:
     ids = np.concatenate([table[f"{side}_player"] for side in ("white", "black")])
     places, players = pd.factorize(ids, size_hint=len(ids) // 8)  # a small table stays in the cache
-    own_columns = table.select(range(len(_SHARED_COLUMNS), table.num_columns))
-    rows = numpy_columns(table.select(["gap", "points"])) | derive(own_columns)
+    rows = numpy_columns(table.select(["gap", "points", "any_berserk"]))
+    for wanted, derive in readings:
+        rows |= derive(table.select([columns.index(column) for column in wanted]))
     return function(Block(rows, players, places.reshape(2, -1).T.astype(np.int32, order="C")))
+
+
+def _on_some(column: str, function: Callable[[Block], Outcome], block: Block) -> list[Outcome]:
+    kept = block.rows[column]
+    if kept.all():
+        return [function(block)]
+    some = Block(_RowsOnDemand(lambda name: block.rows[name][kept]), block.players, block.sides[kept])
+    return [function(some)] if kept.any() else []
 
 
 def _itself(block: Block) -> Block:

@@ -24,9 +24,9 @@ class RegressionSettings(Options):
         keyword="drawn_games",
         also="draws",
     )
-    rating_noise: float = option(
-        50,
+    rating_noise: float | None = option(
+        None,
         "POINTS",
-        "How far off a rating typically is, for the table rating_noise.",
+        "How far off a rating typically is, for the corrected values. By default estimated from the games.",
         limits=(0, MOST_RATING_NOISE),
     )

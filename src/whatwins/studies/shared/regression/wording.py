@@ -11,12 +11,15 @@ from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import COLLINEAR, NO_VARIATION, SEPARATION
+from whatwins.studies.shared.regression.effects import wider_interval
 from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.text import counted
+from whatwins.text import counted, interval
 
 FEWEST_GAMES = 10
+_MOST_DECIMALS = 12
 
 REASONS = {
     SEPARATION: "the results are perfectly predictable where it applies (separation)",
@@ -87,33 +90,57 @@ def _is_other_variants(step: FunnelStep) -> bool:
     return step.step.startswith("variant ") and step.games >= FEWEST_GAMES
 
 
-def cautious_interval(effect: Any) -> tuple[float, float]:
-    """The wider of the classical and clustered 95% intervals of a row of effects, in Elo."""
-    return (
-        float(np.fmin(effect["elo_lower"], effect["clustered_elo_lower"])),
-        float(np.fmax(effect["elo_upper"], effect["clustered_elo_upper"])),
-    )
+def decimals(lower: float, upper: float, reference: float = 0) -> int:
+    """Enough to show an interval's width, and on which side of the `reference` each of its ends lies."""
+    digits = 0
+    while digits < _MOST_DECIMALS and (
+        upper - lower < 4 / 10**digits
+        or any(round(end, digits) == reference != end for end in (lower, upper))
+    ):
+        digits += 1
+    return digits
 
 
 def elo_text(elo: float, lower: float, upper: float) -> str:
     """'+18 Elo (95% interval +12 to +24)'."""
-    digits = 1 if upper - lower < 4 else 0
-    return f"{elo:+z.{digits}f} Elo (95% interval {lower:+z.{digits}f} to {upper:+z.{digits}f})"
+    number_format = f"+z,.{decimals(lower, upper)}f"
+    return f"{elo:{number_format}} Elo ({interval(lower, upper, number_format)})"
 
 
 def effect_text(effect: Any) -> str:
-    return elo_text(effect["elo"], *cautious_interval(effect))
+    return elo_text(effect["elo"], *wider_interval(effect))
 
 
-def rating_noise_finding(noise: pd.DataFrame, settings: RegressionSettings, label: str = "term") -> list[str]:
-    """The largest shift in a `rating_noise_table`, as a list of one sentence or none."""
-    shifts = noise[(noise["noise"] == settings.rating_noise) & (noise["term"] != "rating")].dropna(
-        subset="shift"
+def short_text(effect: Any) -> str:
+    """'+18 Elo', rounded as in `effect_text`."""
+    return effect_text(effect).split(" (")[0]
+
+
+def rounded_up(elo: float) -> str:
+    """For 'at most 5 Elo', which rounding down would make false."""
+    return f"{np.ceil(elo):,.0f}" if elo >= 1 else f"{np.ceil(10 * elo) / 10:.1f}"
+
+
+def noise_finding(noise: RatingNoise, effects: pd.DataFrame, label: str) -> str:
+    """How noisy the ratings are, and the largest correction among `effects`, named by the column `label`."""
+    if noise.why_unknown:
+        return f"The values are not corrected for noise in the ratings: {noise.why_unknown}."
+    if noise.gap_variance is None:
+        opening = f"If each rating is off by about {noise.points:g} points"
+    elif noise.points == 0:
+        bound = f" (at most {rounded_up(noise.upper)} points each)" if noise.upper else ""
+        return f"These games show no noise in the ratings{bound}, so no value needs correcting for it."
+    else:
+        opening = (
+            f"Judging by these games, each rating is off by about {noise.points:.0f} points "
+            f"({interval(noise.lower, noise.upper, '.0f')}) and a gap by {noise.points * np.sqrt(2):.0f}. "
+            "If so"
+        )
+    effects = effects[(effects["term"] != "rating") & effects["corrected_elo"].notna()]
+    if effects.empty:
+        return f"{opening}, the games cannot say what the values would be with exact ratings."
+    largest = effects.loc[(effects["corrected_elo"] - effects["elo"]).abs().idxmax()]
+    return (
+        f"{opening}, correcting for it moves no value further than {largest[label]}, "
+        f"from {largest['elo']:+z.1f} to {largest['corrected_elo']:+z.1f} Elo."
     )
-    if shifts.empty or not settings.rating_noise:
-        return []
-    largest = shifts.loc[shifts["shift"].abs().idxmax()]
-    return [
-        f"If ratings are off by about {settings.rating_noise:g} points, correcting for it moves these values "
-        f"by at most {abs(largest['shift']):.1f} Elo ({largest[label]}, to {largest['elo']:+z.0f})."
-    ]

@@ -1,0 +1,83 @@
+"""`whatwins positions`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whatwins.api.outputs import refuse_a_source, replacing
+from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.running import Running, Seeded
+from whatwins.errors import DataError, UsageError
+from whatwins.games.filters import Filters
+from whatwins.options import REQUIRED, option
+from whatwins.sources.tables.options import TableOptions
+from whatwins.studies.worth.settings import SnapshotSettings
+from whatwins.text import counted
+
+if TYPE_CHECKING:
+    from whatwins.result import Result
+
+_COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
+
+
+@public
+def positions(
+    *sources: SourceName,
+    output: str | PathLike[str] = option(
+        REQUIRED,
+        "FILE",
+        "A .csv, .csv.gz, .csv.zst or .parquet. It is replaced only by a whole file.",
+        short="-o",
+    ),
+    settings: SnapshotSettings,
+    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions),
+) -> "Result":
+    """Write one position of each game: its FEN, each side's pieces and every term that worth knows.
+
+    These are the positions that worth fits, given the same snapshot and seed, and the drawn games too.
+
+    Returns
+    -------
+    Result
+        How many positions were written, and which games had none.
+
+    Examples
+    --------
+    On the command line: ``whatwins positions games.pgn --snapshot ply:30 -o positions.csv``
+
+    >>> whatwins.positions("games.pgn", snapshot="ply:2", output="positions.csv").findings
+    ['Wrote 3,000 positions to positions.csv.']
+    """
+    import pyarrow as pa
+
+    from whatwins.api.common import open_selection
+    from whatwins.render.rows import write_csv, write_parquet
+    from whatwins.result import FunnelStep, Result
+    from whatwins.studies.worth.engine import snapshot_step
+    from whatwins.studies.worth.snapshots import PositionBatches
+
+    path = Path(output)
+    ending = next((ending for ending in _COMPRESSION_BY_ENDING if path.name.lower().endswith(ending)), None)
+    if ending is None:
+        raise UsageError(f"The name {output} must end in one of: {', '.join(_COMPRESSION_BY_ENDING)}.")
+    refuse_a_source(path, sources)
+    write = write_parquet if ending == ".parquet" else write_csv
+    with replacing(path) as draft, open_selection(sources, options) as selection:
+        batches = PositionBatches(selection, settings)
+        with pa.output_stream(draft, compression=_COMPRESSION_BY_ENDING[ending]) as file:
+            write(batches.schema, batches, file)
+        step = snapshot_step(settings.snapshot, settings.quiet_positions)
+        if not batches.rows:
+            raise DataError(
+                f'None of the {counted(selection.games, "game")} has legal moves and passes "{step}".'
+            )
+        return Result(
+            "positions",
+            "Positions",
+            batches.rows,
+            settings=selection.settings | vars(settings) | {"output": str(output)},
+            funnel=[*selection.funnel, FunnelStep(f"all moves legal, and {step}", batches.rows)],
+            findings=[f"Wrote {counted(batches.rows, 'position')} to {output}."],
+            warnings=selection.warnings,
+        )

@@ -1,0 +1,180 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whatwins.render.charting import intervals, leave_out
+from whatwins.render.marks import BLUE, RED, mark, plot
+from whatwins.render.view import Chart, Column, Spec, TableView
+from whatwins.render.views.regression import (
+    CORRECTED,
+    CORRECTED_NOTE,
+    ELO,
+    GAMES,
+    INTERVAL,
+    INTERVALS_NOTE,
+    RATING_NOISE,
+    TERM,
+    WIDER,
+    elo_table,
+    without_wild,
+)
+from whatwins.result import Result
+from whatwins.studies.worth.engine import moment
+from whatwins.studies.worth.findings import FEWEST_ON_A_SQUARE, followed_terms, group_text, stretch_text
+from whatwins.studies.worth.settings import BUILT_IN, MOST_TERMS
+from whatwins.studies.worth.terms import CLOCK_STRETCHES
+
+_GROUPS = {
+    "rating": Column("rating", "Mean rating from", "d"),
+    "speed": Column("speed"),
+    "ply": Column("ply", "After half-move", "d"),
+    "variant": Column("variant"),
+}
+# A second or a rating point can be worth a small part of one Elo.
+_FINE = [replace(column, format="+z,.2f") for column in (ELO, INTERVAL, CORRECTED)]
+
+TABLES = {
+    "effects": elo_table(
+        "What each term is worth",
+        (TERM, *_FINE, GAMES),
+        "For one unit more than the opponent, with the other terms equal. Games are those in which the sides "
+        f"differ in it. {CORRECTED_NOTE} {INTERVALS_NOTE}",
+        MOST_TERMS + 20,
+    ),
+    "contrasts": TableView(
+        "Contrasts",
+        (
+            Column("contrast"),
+            Column("value", "", "z,.2f"),
+            Column("lower", "95% interval", "z,.2f", upper="upper"),
+            Column("unit"),
+        ),
+        "A ratio is blank when its divisor may be worth nothing.",
+        terminal_rows=20,
+    ),
+    **{
+        f"by_{by}": elo_table(
+            f"Worths by {by}",
+            (group, GAMES, TERM, *_FINE[:2]),
+            "Groups of under 100 games are left out.",
+            200,
+        )
+        for by, group in _GROUPS.items()
+    },
+    "clock_curve": TableView(
+        "What a second is worth, by the time left",
+        (Column("from_seconds", "From", "d"), Column("to_seconds", "To", ".0f"), *_FINE[:2], GAMES),
+        terminal_rows=len(CLOCK_STRETCHES),
+    ),
+    "squares": TableView(
+        "A piece's worth on each square",
+        (
+            Column("piece"),
+            Column("square"),
+            GAMES,
+            ELO,
+            replace(INTERVAL, name="elo_lower", upper="elo_upper"),
+        ),
+        "As its owner sees the board, and shrunk towards its worth on other squares.",
+    ),
+    "rating_noise": RATING_NOISE,
+}
+
+_WORTH = Column("elo", "Worth", "+z,.1f", unit="Elo", interval=WIDER)
+_NAME = Column("name", "Term")
+_MOST_ROWS_BY_GROUP = 40
+_SQUARE_SIZE = 38
+
+
+def charts(result: Result) -> Iterator[Chart]:
+    tables, asked = result.tables, [term.partition("=")[0] for term in result.settings["term"]]
+    effects = tables["effects"]
+    shown = effects[~effects["term"].isin(["rating", "white", *CLOCK_STRETCHES])]
+    shown, left_out = without_wild(
+        _named(shown, asked).sort_values("is_asked", ascending=False, kind="stable"), _NAME
+    )
+    if len(shown):
+        title = f"What each is worth {moment(result.settings['snapshot'])}"
+        spec = intervals(shown, _NAME, _WORTH, signed=True, tips=[GAMES])
+        yield Chart("worth", title, spec, f"For one more than the opponent, with 95% intervals. {left_out}")
+    if "clock_curve" in tables:
+        yield from _clock_curve(tables["clock_curve"])
+    if by := result.settings["by"]:
+        yield from _by_group(by, tables[f"by_{by}"], asked)
+    for piece in result.settings["squares"]:
+        note = (
+            "In Elo, seen from its owner's side and shrunk towards the other squares. Blue is above its "
+            f"average and red below. A square with under {FEWEST_ON_A_SQUARE} games is blank."
+        )
+        squares = tables["squares"][tables["squares"]["piece"] == piece]
+        yield Chart(f"{piece}-by-square", f"What a {piece} is worth on each square", _board(squares), note)
+
+
+def _named(effects: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+    units = {"clock": "clock, a second", "mobility": "mobility, a move", "evaluation": "evaluation, a pawn"}
+    names = [
+        units.get(term, term.replace("_", " ")) if term in BUILT_IN else term for term in effects["term"]
+    ]
+    return effects.assign(name=names, is_asked=effects["term"].isin(asked))
+
+
+def _clock_curve(curve: pd.DataFrame) -> Iterator[Chart]:
+    stretch = Column("stretch", "Time left")
+    curve, left_out = _without_vague(curve.assign(stretch=curve["term"].map(stretch_text)), stretch)
+    if len(curve):
+        spec = intervals(curve, stretch, replace(_WORTH, heading="A second", format="+z.2f"), tips=[GAMES])
+        yield Chart("clock-curve", "What a second is worth, by the time left", spec, left_out)
+
+
+def _by_group(by: str, table: pd.DataFrame, asked: list[str]) -> Iterator[Chart]:
+    if table[by].nunique() < 2:
+        return
+    terms, group = followed_terms(asked, table), Column("group", by.capitalize())
+    drawn = terms[: max(_MOST_ROWS_BY_GROUP // table[by].nunique(), 1)]
+    table = table.assign(group=[group_text(by, one) for one in table[by]])
+    rows = _named(pd.concat(table[table["term"] == term] for term in drawn), asked)
+    rows, left_out = _without_vague(rows.assign(label=rows["name"] + " at " + rows["group"]), Column("label"))
+    if len(terms) > len(drawn):
+        left_out += f" Only the table has {', '.join(terms[len(drawn) :])}."
+    if rows.empty:
+        return
+    if len(drawn) == 1:
+        spec = intervals(rows, group, _WORTH, tips=[GAMES])
+    else:
+        spec = intervals(rows, _NAME, _WORTH, colour=group, tips=[GAMES])
+    subject = f"The worth of {drawn[0].replace('_', ' ')}" if len(drawn) == 1 else "Worths"
+    yield Chart(f"worth-by-{by}", f"{subject}, by {by}", spec, f"With 95% intervals. {left_out}")
+
+
+def _without_vague(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
+    """An interval far wider than any value that is known would squeeze the others into a point."""
+    margin = effects[WIDER[1]] - effects["elo"]
+    known = effects["elo"].abs().where(margin < effects["elo"].abs())
+    limit = np.fmax(known.max(), 2 * margin.median()) if margin.count() else 0
+    return leave_out(effects, ~(margin <= limit), label, "where too uncertain")
+
+
+def _board(squares: pd.DataFrame) -> Spec:
+    value = Column("elo", "Worth", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+    elo = squares["elo"].where(squares["games"] >= FEWEST_ON_A_SQUARE)
+    average = (elo * squares["games"]).sum() / max(squares["games"][elo.notna()].sum(), 1)
+    squares = squares.assign(elo=elo, file=squares["square"].str[0], rank=squares["square"].str[1])
+    squares = squares.assign(lead=(elo - average).fillna(0), written=value.cells(squares))
+    reach = max(1.5 * squares["lead"].abs().max(), 30)
+    axis = {"title": None, "ticks": False, "domain": False, "grid": False, "labelAngle": 0}
+    place = {
+        "x": {"field": "file", "type": "nominal", "axis": axis},
+        "y": {"field": "rank", "type": "nominal", "sort": "descending", "axis": axis},
+    }
+    scale = {"domain": [-reach, 0, reach], "range": [RED, "#f4f4f2", BLUE], "interpolate": "rgb"}
+    shade = {"field": "lead", "type": "quantitative", "scale": scale, "legend": None}
+    spec = plot(
+        squares,
+        mark("rect", {**place, "color": shade}, stroke="white"),
+        mark("text", {**place, "text": {"field": "written"}}, fontSize=12, color="black"),
+        tips=[Column("square"), value, GAMES],
+        height=8 * _SQUARE_SIZE,
+    )
+    return {**spec, "width": 8 * _SQUARE_SIZE}

@@ -1,0 +1,98 @@
+"""How far off the ratings are, and what the values would be if they were exact."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
+from whatwins.stats.logistic import ESTIMATED
+from whatwins.stats.measurement_error import reliability, without_noise
+from whatwins.studies.shared.regression.counting import Grouping
+from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.studies.shared.regression.fitting import Model, Regression, fit_counts
+from whatwins.studies.shared.regression.settings import RegressionSettings
+
+# Berserk flattens the slope too, and is no fault of the ratings.
+NOISE_COUNTS = Grouping(("points", "gap"), {"any_berserk": False})
+
+_LEAST_RELIABILITY = 0.5
+_WIDEST_USEFUL_SLOPE = 0.5  # an interval, as a share of the rating formula's slope
+
+
+@dataclass(frozen=True)
+class RatingNoise:
+    """The standard deviation of one player's rating error, in `points`, with its 95% interval.
+
+    Estimated noise is part of the `gap_variance`. Noise that the user gave has none: it lies round the
+    ratings as they are. When the games give no estimate, `points` is NaN and `why_unknown` says why.
+    """
+
+    points: float
+    lower: float = np.nan
+    upper: float = np.nan
+    gap_variance: float | None = None
+    why_unknown: str = ""
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {
+            "rating_noise": None if self.why_unknown else self.points,
+            "rating_noise_estimated": self.gap_variance is not None,
+        }
+
+    def corrected(self, regression: Regression, points: float) -> np.ndarray:
+        """Each term in Elo, had ratings that are off by `points` been exact."""
+        fit, variance = regression.fit, 2 * points**2
+        share = 1 - variance / self.gap_variance if self.gap_variance else 1
+        if fit.status[0] != ESTIMATED or not share > 0:
+            return np.full(len(fit.estimate), np.nan)
+        # The true gap is `share` times the rated one, plus an error that is independent of the rated one.
+        values = without_noise(fit.solution, fit.design.mean, fit.design.covariance, 0, variance / share)
+        values[0] /= share
+        return np.where(np.isnan(fit.estimate), np.nan, ELO_PER_LOG_ODDS * values)
+
+    def beside(self, effects: pd.DataFrame, regression: Regression) -> pd.DataFrame:
+        """The table of `effects` with corrected values, whose intervals include the doubt about the noise."""
+        value = self.corrected(regression, self.points)
+        margin = (effects["wider_elo_upper"] - effects["elo"]).to_numpy()
+        ends = [value, value]
+        if self.gap_variance:
+            ends = [self.corrected(regression, points) for points in (self.lower, self.upper)]
+        return effects.assign(
+            corrected_elo=value,
+            corrected_elo_lower=value - np.hypot(margin, value - np.minimum(*ends)),
+            corrected_elo_upper=value + np.hypot(margin, value - np.maximum(*ends)),
+        )
+
+    def table(self, regression: Regression) -> pd.DataFrame:
+        """Each term's value for several sizes of `noise`; `shift` is the change in `elo`."""
+        plain, tables = ELO_PER_LOG_ODDS * regression.fit.estimate, []
+        for points in sorted({np.nan_to_num(self.points) * share for share in (0, 0.5, 1, 1.5)}):
+            elo = self.corrected(regression, points)
+            tables.append(
+                pd.DataFrame(
+                    {"noise": points, "term": regression.model.terms, "elo": elo, "shift": elo - plain}
+                )
+            )
+        return pd.concat(tables, ignore_index=True)
+
+
+def rating_noise(counts: pd.DataFrame, main: Regression, settings: RegressionSettings) -> RatingNoise:
+    """The user's figure, or the noise that explains why the rating slope falls short of the formula's.
+
+    `counts` are by NOISE_COUNTS. The slope's interval is widened as clustering widens that of `main`.
+    """
+    if settings.rating_noise is not None:
+        return RatingNoise(settings.rating_noise)
+    # Ratings foretell the score, so dropping draws would steepen the slope and hide the noise.
+    fit = fit_counts(Model(), counts, replace(settings, draws="half")).fit
+    slope, margin = fit.estimate[0], Z_95 * main.widening[0] * fit.std_error[0]
+    variance = float(fit.design.covariance[0, 0])
+    if not 2 * margin * ELO_PER_LOG_ODDS <= _WIDEST_USEFUL_SLOPE:
+        return RatingNoise(np.nan, gap_variance=variance, why_unknown="too few games have unequal ratings")
+    shares = np.array([reliability(slope + side * margin, LOG_ODDS_PER_ELO, variance) for side in (0, 1, -1)])
+    if shares[0] < _LEAST_RELIABILITY:
+        return RatingNoise(np.nan, gap_variance=variance, why_unknown="the ratings say little about results")
+    points, lower, upper = np.sqrt(np.maximum(1 - shares, 0).round(12) * variance / 2).tolist()
+    return RatingNoise(points, lower, upper, variance)

@@ -1,0 +1,117 @@
+"""Sums and ratios of terms, such as two minor pieces against a rook, or the seconds that a pawn is worth."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from whatwins.errors import UsageError, suggestion
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.studies.shared.regression.effects import Z_95, ratio_interval
+from whatwins.studies.shared.regression.fitting import Regression
+
+MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"
+USUAL = (MINORS_AGAINST_ROOK, "bishop - knight", SECONDS_FOR_A_PAWN)
+
+_LONGEST = 200
+
+
+class Contrast(NamedTuple):
+    """The weight of each term in `top` and, for a ratio, in `bottom`."""
+
+    text: str
+    top: dict[str, float]
+    bottom: dict[str, float]
+
+    @property
+    def terms(self) -> list[str]:
+        return [*self.top, *self.bottom]
+
+
+def read_contrast(text: str) -> Contrast:
+    """'A vs B' is A less B, and '2 knight' is twice a knight."""
+    text = str(text).strip()
+    sides = re.split(
+        r"\s(?:vs\.?|versus|against)\s", text.replace("\N{MINUS SIGN}", "-"), flags=re.IGNORECASE
+    )
+    formula = re.sub(r"\b(\d+(?:\.\d+)?)\s*(?=[^\W\d])", r"\1*", " - ".join(f"({side})" for side in sides))
+    try:
+        if len(text) > _LONGEST:
+            raise ValueError
+        tree = ast.parse(formula, mode="eval").body
+        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Div) and not _is_number(tree.right):
+            return Contrast(text, _weights(tree.left), _weights(tree.right))
+        return Contrast(text, _weights(tree), {})
+    except (SyntaxError, ValueError, ArithmeticError):
+        raise UsageError(
+            f"A contrast is a sum of terms or a ratio of two sums, in at most {_LONGEST} characters, such as "
+            f"'{MINORS_AGAINST_ROOK}' or '{SECONDS_FOR_A_PAWN}', not {text[:_LONGEST]!r}."
+        ) from None
+
+
+def _is_number(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+
+
+def _weights(node: ast.expr, factor: float = 1) -> dict[str, float]:
+    match node:
+        case ast.Name(name):
+            return {name.lower(): factor}
+        case ast.UnaryOp(ast.USub(), operand):
+            return _weights(operand, -factor)
+        case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+            total = Counter(_weights(left, factor))
+            total.update(_weights(right, factor if isinstance(sign, ast.Add) else -factor))
+            return dict(total)
+        case ast.BinOp(number, ast.Mult(), other) if _is_number(number):
+            return _weights(other, factor * ast.literal_eval(number))
+        case ast.BinOp(other, ast.Mult(), number) if _is_number(number):
+            return _weights(other, factor * ast.literal_eval(number))
+        case ast.BinOp(other, ast.Div(), number) if _is_number(number):
+            return _weights(other, factor / ast.literal_eval(number))
+    raise ValueError
+
+
+def contrasts_of(asked: Iterable[str], terms: list[str]) -> list[Contrast]:
+    """Those asked for, then the usual ones that the `terms` allow."""
+    known = [term.lower() for term in terms]
+    contrasts = [read_contrast(text) for text in asked]
+    for contrast in contrasts:
+        if unknown := [name for name in contrast.terms if name not in known]:
+            raise UsageError(
+                f"The contrast {contrast.text!r} names {unknown[0]}, which is no term of this fit."
+                f"{suggestion(unknown[0], terms)} The terms are {', '.join(terms)}; --term adds others."
+            )
+    given = [contrast[1:] for contrast in contrasts]
+    usual = [
+        one for one in map(read_contrast, USUAL) if set(one.terms) <= set(known) and one[1:] not in given
+    ]
+    return contrasts + usual
+
+
+def contrasts_table(contrasts: list[Contrast], regression: Regression) -> pd.DataFrame:
+    """A sum is in Elo, and a ratio in units of its bottom. Intervals are the wider of the two kinds."""
+    terms, rows = [term.lower() for term in regression.model.terms], []
+    for contrast in contrasts:
+        top, bottom = (np.array([side.get(term, 0) for term in terms], float) for side in contrast[1:])
+        if contrast.bottom:
+            lower, upper = ratio_interval(regression, top, bottom)
+            value = _total(regression, top) / _total(regression, bottom) if np.isfinite(lower) else np.nan
+        else:
+            used = np.ix_(top != 0, top != 0)
+            variances = [
+                top[top != 0] @ one[used] @ top[top != 0]
+                for one in (regression.fit.covariance, regression.clustered)
+            ]
+            value, margin = _total(regression, top), ELO_PER_LOG_ODDS * Z_95 * np.sqrt(np.fmax(*variances))
+            lower, upper = value - margin, value + margin
+        rows.append((contrast.text, "ratio" if contrast.bottom else "Elo", value, lower, upper))
+    return pd.DataFrame(rows, columns=["contrast", "unit", "value", "lower", "upper"])
+
+
+def _total(regression: Regression, weights: np.ndarray) -> float:
+    return ELO_PER_LOG_ODDS * weights[weights != 0] @ regression.fit.estimate[weights != 0]

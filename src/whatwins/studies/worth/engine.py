@@ -1,0 +1,116 @@
+"""What `worth` and `pieces` share: from a snapshot of each game to a fit, its table and its warnings."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from whatwins.errors import DataError
+from whatwins.result import Answer, FunnelStep
+from whatwins.studies.shared.regression import wording
+from whatwins.studies.shared.regression.counting import Grouping
+from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.fitting import Model, Regression, regress
+from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
+from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.worth.settings import fixed_ply
+from whatwins.studies.worth.snapshots import CONTRADICTS_RESULT, Snapshots
+from whatwins.studies.worth.terms import CLOCK_STRETCHES
+
+FEWEST_IN_A_GROUP = 100
+ASSOCIATION = (
+    "A worth is an association, not a cause: whoever is ahead in it may also be playing better that day."
+)
+
+# A player who mates after their flag has fallen loses, so a few endings may contradict their results.
+_MOST_CONTRADICTIONS, _LARGEST_SHARE_OF_CONTRADICTIONS = 2, 0.05
+_MOMENTS = {
+    "random": "at a random point of a game",
+    "early": "in the first third of a game",
+    "middle": "in the middle third of a game",
+    "late": "in the last third of a game",
+}
+_HOW_TO_GET = " Ask Lichess to export them, or import the sources again if the store was made without them."
+_LACKING = {
+    "clock": f"none has clocks at this snapshot.{_HOW_TO_GET}",
+    "evaluation": f"none has an engine's evaluation at this snapshot.{_HOW_TO_GET}",
+    "berserk": "they do not say who went berserk, and have no clocks that would show it.",
+}
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """`mismatch` is a warning when the moves do not belong to the results, and else empty."""
+
+    main: Regression
+    others: dict[Hashable, Regression]
+    effects: pd.DataFrame
+    noise: RatingNoise
+    funnel: list[FunnelStep]
+    mismatch: str
+
+
+def value_terms(
+    games: GameRows,
+    snapshots: Snapshots,
+    main: Model,
+    others: Mapping[Hashable, Model],
+    settings: RegressionSettings,
+) -> Valuation:
+    """Fit the `main` model, which is at the main snapshot, and the `others` in the same passes."""
+    counts = games.count({"kinds": Grouping(("legal", "lacking", "last_position")), "noise": NOISE_COUNTS})
+    steps = _steps(counts["kinds"], snapshots)
+    fits = regress(games, {None: main, **others}, settings)
+    regression = fits.pop(None)
+    funnel = wording.fitted_funnel(games.selection, regression, settings, *steps)
+    noise = rating_noise(counts["noise"], regression, settings)
+    effects = noise.beside(effects_table(regression), regression)
+    return Valuation(regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
+
+
+def mismatch_answer(question: str, mismatch: str) -> Answer:
+    return Answer(question, "No answer: the moves contradict the results", "", 0.9, "sure", mismatch)
+
+
+def moment(snapshot: str) -> str:
+    """As in 'after 20 half-moves'."""
+    return _MOMENTS.get(snapshot) or f"after {fixed_ply(snapshot)} half-moves"
+
+
+def snapshot_step(snapshot: str, quiet: bool) -> str:
+    """For the funnel."""
+    if ply := fixed_ply(snapshot):
+        return f"longer than {ply} half-moves" + (", and quiet there" if quiet else "")
+    third = "" if snapshot == "random" else f" in the {snapshot} third"
+    return f"has a {'quiet ' if quiet else ''}position{third}"
+
+
+def _steps(kinds: pd.DataFrame, snapshots: Snapshots) -> list[FunnelStep]:
+    by_lack = kinds.groupby("lacking")["games"].sum()
+    left = int(by_lack.drop(0, errors="ignore").sum())
+    steps = [
+        FunnelStep("has moves, all legal", int(kinds.loc[kinds["legal"], "games"].sum())),
+        FunnelStep(snapshot_step(snapshots.names[0], snapshots.quiet), left),
+    ]
+    for number, term in enumerate(snapshots.terms, 2):
+        if number in by_lack:
+            left -= int(by_lack[number])
+            term = "clock" if term in CLOCK_STRETCHES else term
+            if not left:
+                why = _LACKING.get(term, "it is null, infinite or too large in every one.")
+                raise DataError(f"The {steps[-1].games:,} games cannot value {term}: {why}")
+            steps.append(FunnelStep(f"has a value for {term}", left))
+    return steps
+
+
+def _mismatch(kinds: pd.DataFrame) -> str:
+    checked = kinds.loc[kinds["last_position"] > 0, "games"].sum()
+    wrong = kinds.loc[kinds["last_position"] == CONTRADICTS_RESULT, "games"].sum()
+    if wrong <= max(_MOST_CONTRADICTIONS, _LARGEST_SHARE_OF_CONTRADICTIONS * checked):
+        return ""
+    return (
+        f"The moves do not seem to belong to the results: in {wrong:,} of {checked:,} games that were won on "
+        "the board, the recorded winner is the other side. Values from these games mean nothing until that "
+        "is mended; check how the source joined moves to results."
+    )

@@ -1,0 +1,296 @@
+"""The worth of the terms that were asked for, in sentences and as answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from whatwins.games.choosing import games_by_variant
+from whatwins.result import Answer, Figure, sureness_of
+from whatwins.rules.features import PIECES
+from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.stats.logistic import ESTIMATED
+from whatwins.studies.shared.regression import wording
+from whatwins.studies.shared.regression.effects import differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.wording import decimals, effect_text, elo_text, rounded_up, short_text
+from whatwins.studies.worth.contrasts import MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN
+from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, Valuation, mismatch_answer, moment
+from whatwins.studies.worth.settings import AskedTerm, WorthSettings
+from whatwins.studies.worth.snapshots import RATING_BAND, Snapshots
+from whatwins.studies.worth.squares import SquareValues
+from whatwins.studies.worth.terms import CLOCK_STRETCHES, ColumnTerm, unit_text
+from whatwins.text import interval
+
+_SMALL_ELO = 30  # for a term's typical lead
+_MOST_SEPARATE_ANSWERS = 3
+FEWEST_ON_A_SQUARE = 30
+_KNOWN_AT_THE_END = ("score", "plies", "termination", "ended_on_board", "duration", "uci")
+_RATING_CHANGES = ("white_rating_change", "black_rating_change")
+
+
+@dataclass(frozen=True)
+class Found:
+    settings: WorthSettings
+    games: GameRows
+    snapshots: Snapshots
+    valuation: Valuation
+    tables: dict[str, pd.DataFrame]
+    boards: dict[str, SquareValues]
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        return self.tables["effects"].set_index("term")
+
+    @property
+    def asked(self) -> list[AskedTerm]:
+        """Those that are a row of the effects."""
+        return [term for term in self.settings.term if term.name in self.effects.index]
+
+    def columns_of(self, asked: AskedTerm) -> tuple[str, ...]:
+        """Of the positions. Which of them a function uses is not known."""
+        term = self.snapshots.terms.get(asked.name)
+        return term.columns if isinstance(term, ColumnTerm) and not callable(asked.definition) else ()
+
+
+def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
+    """The findings, the warnings and the answers."""
+    caveats = {asked.name: _caveat(found, asked) for asked in found.asked}
+    warnings = [
+        *dict.fromkeys(filter(None, caveats.values())),
+        *wording.term_warnings(found.tables["effects"]),
+    ]
+    warnings += _groups_left_out(found)
+    if mismatch := found.valuation.mismatch:
+        return [mismatch], [mismatch, *warnings], [mismatch_answer("What is each thing worth?", mismatch)]
+
+    terms = [replace(_term_answer(found, asked), warning=caveats[asked.name]) for asked in found.asked]
+    others = [*_curve(found), *_contrasts(found), *_groups(found), *_boards(found)]
+    findings = [answer.detail for answer in (*terms, *others)]
+    if any("evaluation" in found.columns_of(asked) for asked in found.asked):
+        findings.append(_chosen_few(found))
+    effects = found.tables["effects"]
+    if found.asked:
+        effects = effects[effects["term"].isin([asked.name for asked in found.asked])]
+    findings += [ASSOCIATION, wording.noise_finding(found.valuation.noise, effects, "term")]
+
+    if len(terms) > _MOST_SEPARATE_ANSWERS:
+        terms = [_overview(found, " ".join(dict.fromkeys(filter(None, caveats.values()))))]
+    answers = [*terms, *others]
+    if answers:
+        first = answers[0]
+        answers[0] = replace(first, warning=first.warning or ASSOCIATION)
+        if terms:
+            answers[0] = replace(answers[0], charts=("worth",), tables=("effects",))
+    return findings, warnings, answers
+
+
+def _term_answer(found: Found, asked: AskedTerm) -> Answer:
+    effect, unit = found.effects.loc[asked.name], unit_text(*asked)
+    question = f"What is {unit} worth?"
+    named = unit if asked.name in unit else f"{unit} ({asked.name})"
+    subject = f"{_capital(moment(found.settings.snapshot))}, {named}"
+    if effect["status"] != ESTIMATED:
+        detail = f"{_capital(named)} cannot be valued: {wording.REASONS[effect['status']]}."
+        return Answer(question, "These games cannot say", detail, 0.9, "unsure")
+    lower, upper = wider_interval(effect)
+    if is_clear(effect):
+        twice = "; handing it over costs twice that" if asked == AskedTerm("to_move") else ""
+        detail = f"{subject} is worth {effect_text(effect)}{twice}."
+        return Answer(question, f"About {short_text(effect)}", detail, 0.9, sureness_of(lower, upper))
+    bound = max(-lower, upper)
+    if bound * _typical_lead(found, asked.name) > _SMALL_ELO:
+        detail = f"{subject} shows {effect_text(effect)}: too few games differ in it to tell."
+        return Answer(question, "Too few games to tell", detail, 0.9, "unsure")
+    detail = f"{subject} makes no clear difference, and at most a small one: {effect_text(effect)}."
+    return Answer(question, f"Little or nothing: at most {rounded_up(bound)} Elo", detail, 0.9)
+
+
+def _typical_lead(found: Found, term: str) -> float:
+    """The term's root mean square, among the games in which it is not zero."""
+    regression = found.valuation.main
+    place, design = regression.model.terms.index(term), regression.fit.design
+    return np.sqrt(design.products[place, place] / design.nonzero[place])
+
+
+def _overview(found: Found, warning: str) -> Answer:
+    """The terms that matter most, judged by a typical lead in each."""
+    question, effects = "What matters, besides the pieces?", found.effects
+    clear = [asked for asked in found.asked if is_clear(effects.loc[asked.name], among=len(found.asked))]
+    if not clear:
+        detail = f"None of the {len(found.asked)} terms stands out from chance."
+        return Answer(question, "Nothing stands out", detail, 0.9, "unsure", warning)
+    clear.sort(key=lambda asked: -abs(effects.loc[asked.name, "elo"]) * _typical_lead(found, asked.name))
+    figures = []
+    for asked in clear[:_MOST_SEPARATE_ANSWERS]:
+        value, ends = effect_text(effects.loc[asked.name]).split(" (")
+        figures.append(Figure(_capital(unit_text(*asked)), value, ends.removesuffix(")")))
+    detail = (
+        f"{_capital(moment(found.settings.snapshot))}, {len(clear)} of the {len(found.asked)} terms clearly "
+        "go with the result. These matter most, for the size of a typical lead in each."
+    )
+    headline = f"{_capital(unit_text(*clear[0]))}: {figures[0].value}"
+    return Answer(question, headline, detail, 0.9, "sure", warning, figures=tuple(figures))
+
+
+def _caveat(found: Found, asked: AskedTerm) -> str:
+    columns = found.columns_of(asked)
+    if hindsight := [name for name in columns if name in (*_KNOWN_AT_THE_END, *_RATING_CHANGES)]:
+        return (
+            f"{asked.name} uses {hindsight[0]}, which is known only when the game is over, so its worth may "
+            "merely restate the result."
+        )
+    if "evaluation" in columns:
+        return _chosen_few(found)
+    if asked == AskedTerm("clock") and found.settings.by != "speed":
+        speeds = found.games.selection.map_query("SELECT DISTINCT speed FROM selected", pa.Table.to_pydict)
+        if len({speed for part in speeds for speed in part["speed"] if speed}) > 1:
+            return (
+                "These games mix speeds, and a second is worth more in bullet than in rapid, so the clock's "
+                "worth is a blend. --by speed, --time-control or --term clock_curve tells them apart."
+            )
+    return ""
+
+
+def _chosen_few(found: Found) -> str:
+    return (
+        f"Analysed games are a chosen few ({found.valuation.main.games:,} fitted of "
+        f"{found.games.selection.games:,} here): someone asked for each analysis, often after a fine win "
+        "or a puzzling loss, so these values may not hold for other games."
+    )
+
+
+def _curve(found: Found) -> Iterator[Answer]:
+    if "clock_curve" not in found.tables:
+        return
+    question, curve = "Is every second worth the same?", found.tables["clock_curve"]
+    shown = {"weight": 0.8, "charts": ("clock-curve",), "tables": ("clock_curve",)}
+    clear = [effect for _, effect in curve.iterrows() if is_clear(effect, among=len(curve))]
+    if not clear:
+        detail = "On the clock curve, no stretch of the clock has a worth that stands out from chance."
+        yield Answer(question, "No stretch of the clock stands out", detail, sureness="unsure", **shown)
+        return
+    most = max(clear, key=lambda effect: abs(effect["elo"]))
+    detail = f"A second on the clock is worth {effect_text(most)} with {stretch_text(most['term'])} left"
+    others = curve[(curve["term"] != most["term"]) & curve["elo"].notna()]
+    if len(others):
+        surest = others.loc[(others["wider_elo_upper"] - others["elo"]).idxmin()]
+        detail += f", and {effect_text(surest)} with {stretch_text(surest['term'])}"
+    if ends := differing_extremes(curve):
+        richer = max(ends, key=lambda effect: abs(effect["elo"]))
+        yield Answer(question, f"No: more with {stretch_text(richer['term'])} left", f"{detail}.", **shown)
+    else:
+        yield Answer(question, "No difference shows", f"{detail}.", sureness="unsure", **shown)
+
+
+def stretch_text(term: str) -> str:
+    low, high = CLOCK_STRETCHES[term]
+    return f"{low} to {high} seconds" if high < np.inf else f"over {low} seconds"
+
+
+def _contrasts(found: Found) -> Iterator[Answer]:
+    """Those asked for, and a pawn in seconds where that is known well."""
+    for place, row in enumerate(found.tables["contrasts"].itertuples()):
+        is_ratio, number_format = row.unit == "ratio", f"z,.{decimals(row.lower, row.upper)}f"
+        is_tame = row.lower > 0 and row.upper < 2 * row.lower
+        if place >= len(found.settings.contrast) and not (row.contrast == SECONDS_FOR_A_PAWN and is_tame):
+            continue
+        question, sureness = f"What is {row.contrast}?", sureness_of(row.lower, row.upper)
+        value, ends = f"{row.value:{number_format}}", interval(row.lower, row.upper, number_format)
+        if np.isnan(row.value):
+            why = "its divisor may be worth nothing, or " if is_ratio else ""
+            headline, detail = "These games cannot say", f"{row.contrast} has no value: {why}a term has none."
+        elif row.contrast == SECONDS_FOR_A_PAWN:
+            question, headline = "How many seconds is a pawn worth?", f"About {value} seconds"
+            detail = f"A pawn is worth as much as {value} seconds on the clock ({ends})."
+        elif is_ratio:
+            headline, detail = f"About {value}", f"{row.contrast} is {value} ({ends})."
+        else:
+            text = elo_text(row.value, row.lower, row.upper)
+            headline = f"About {text.split(' (')[0]}" if sureness != "unsure" else "No clear difference"
+            subject = (
+                "Two minor pieces against a rook" if row.contrast == MINORS_AGAINST_ROOK else row.contrast
+            )
+            detail = f"{subject} comes to {text}."
+        if is_ratio and np.isfinite(row.value) and row.upper - row.lower > abs(row.value):
+            headline, sureness = "Too uncertain to put a number on", "unsure"
+        yield Answer(question, headline, detail, 0.7, sureness, tables=("contrasts",))
+
+
+def followed_terms(asked: list[str], table: pd.DataFrame) -> list[str]:
+    """The terms to compare between groups: those asked for, or else the pieces."""
+    there = list(table["term"].unique())
+    if "clock_curve" in asked:
+        asked = [*asked, *CLOCK_STRETCHES]
+    return [term for term in asked if term in there] or [term for term in PIECES if term in there]
+
+
+def group_text(by: str, group: object) -> str:
+    if by == "rating":
+        return f"{group}-{int(str(group)) + RATING_BAND - 1}"
+    return f"half-move {group}" if by == "ply" else DISPLAY_NAMES.get(str(group), str(group))
+
+
+def _groups(found: Found) -> Iterator[Answer]:
+    by = found.settings.by
+    if by is None:
+        return
+    table, stage = found.tables[f"by_{by}"], "the stage of the game" if by == "ply" else by
+    question = f"Does it change with {stage}?"
+    shown = {"weight": 0.8, "charts": (f"worth-by-{by}",), "tables": (f"by_{by}",)}
+    if table[by].nunique() < 2:
+        detail = (
+            f"Fewer than two groups by {by} have {FEWEST_IN_A_GROUP} games, so there is nothing to compare."
+        )
+        yield Answer(question, "Nothing to compare", detail, sureness="unsure", **shown)
+        return
+    terms, sentences = followed_terms([term.name for term in found.settings.term], table), {}
+    for term in terms:
+        if ends := differing_extremes(table[table["term"] == term], among=len(terms)):
+            low, high = (f"{effect_text(end)} at {group_text(by, end[by])}" for end in ends)
+            sentences[term] = f"By {by}, {term} goes from {low} to {high}."
+    if sentences:
+        headline = f"Yes, for {next(iter(sentences)).replace('_', ' ')}"
+        headline += f" and {len(sentences) - 1} more" if len(sentences) > 1 else ""
+        yield Answer(question, headline, " ".join(list(sentences.values())[:2]), **shown)
+    else:
+        detail = f"By {by}, no worth differs between the groups by more than chance would make it."
+        yield Answer(question, "No clear change", detail, sureness="unsure", **shown)
+
+
+def _groups_left_out(found: Found) -> list[str]:
+    if found.settings.by != "variant":
+        return []
+    fitted = set(found.tables["by_variant"]["variant"])
+    absent = [name for name in games_by_variant(found.games.selection.database) if name not in fitted]
+    if not absent:
+        return []
+    return [
+        f"The table by variant leaves out {', '.join(absent)}, where under {FEWEST_IN_A_GROUP} games could "
+        "be fitted or the moves contradict the results."
+    ]
+
+
+def _boards(found: Found) -> Iterator[Answer]:
+    for piece, (table, squares_differ) in found.boards.items():
+        question = f"Where does a {piece} stand best?"
+        shown = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
+        common = table[table["games"] >= FEWEST_ON_A_SQUARE]
+        if not squares_differ or common.empty:
+            detail = f"In these games a {piece}'s worth differs from square to square by no more than chance."
+            yield Answer(question, "No square stands out", detail, sureness="unsure", **shown)
+            continue
+        best, worst = common.loc[common["elo_lower"].idxmax()], common.loc[common["elo_upper"].idxmin()]
+        high, low = (elo_text(row["elo"], row["elo_lower"], row["elo_upper"]) for row in (best, worst))
+        beyond = "" if piece in found.effects.index else ", against an average square"
+        detail = (
+            f"Seen from its owner's side{beyond}, a {piece} is worth {high} on {best['square']} "
+            f"and {low} on {worst['square']}."
+        )
+        yield Answer(question, f"Well on {best['square']}, badly on {worst['square']}", detail, **shown)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

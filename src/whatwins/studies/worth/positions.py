@@ -1,0 +1,158 @@
+"""The table of positions: one row for each game, of which only the columns asked for are worked out."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.readings import unpacked
+from whatwins.games.schema import GAME_SCHEMA, OWN_COLUMNS
+from whatwins.rules.board import BLACK, PAWN, SQUARE_NAMES, WHITE
+from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES, Positions
+from whatwins.rules.fen import write_fen
+from whatwins.rules.stored_games import StoredGames
+from whatwins.rules.uci import uci_column
+
+LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
+SIDES = {"white": WHITE, "black": BLACK}
+
+_LETTERS = pa.array(["", *"PNBRQK", "", *"pnbrqk"])
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The games of `table`, each after its number of `plies`."""
+
+    variant: str
+    table: pa.Table
+    plies: np.ndarray
+
+    @classmethod
+    def of_no_games(cls) -> "Snapshot":
+        return cls("standard", GAME_SCHEMA.empty_table(), np.zeros(0, np.int64))
+
+    def columns(self, names: Iterable[str]) -> pa.Table:
+        """Small integers are widened, or arithmetic on them in SQL would overflow."""
+        columns = {}
+        for name in names:
+            column = COLUMNS[name].make(self)
+            column = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
+            columns[name] = column.cast(pa.int32()) if column.type in (pa.int8(), pa.int16()) else column
+        return pa.table(columns)
+
+    @cached_property
+    def positions(self) -> Positions:
+        return Positions(
+            np.concatenate([run.boards[0] for run in self._games.positions(self.plies[:, None])])
+        )
+
+    @cached_property
+    def clocks(self) -> np.ndarray:
+        """(2, N): each side's seconds after its latest move, and NaN before its first."""
+        readings = unpacked(self.table["clocks"], by_side=True)
+        latest, earlier = readings.at(self.plies - 1), readings.at(self.plies - 2)
+        white_moved_last = (self._games.first_turn + self.plies) % 2 == BLACK
+        return np.where(white_moved_last, [latest, earlier], [earlier, latest]) / 1000
+
+    @cached_property
+    def _games(self) -> StoredGames:
+        return StoredGames(self.variant, self.table)
+
+
+@dataclass(frozen=True)
+class PositionColumn:
+    """`stored` are the store's columns that `make` needs, besides the start and the moves."""
+
+    make: Callable[[Snapshot], np.ndarray | pa.Array | pa.ChunkedArray]
+    stored: tuple[str, ...] = ()
+
+
+def names_for(variant: str) -> list[str]:
+    """All COLUMNS but the pockets and checks of other variants."""
+    absent = [*(() if variant == "crazyhouse" else IN_HAND), *(() if variant == "three-check" else CHECKS)]
+    return [name for name in COLUMNS if not name.endswith(tuple(absent))]
+
+
+def stored_columns(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(column for name in names for column in COLUMNS[name].stored))
+
+
+def _as_stored(name: str, snapshot: Snapshot) -> pa.ChunkedArray:
+    return snapshot.table[name]
+
+
+def _fens(snapshot: Snapshot) -> pa.Array:
+    return pa.array(map(write_fen, snapshot.positions.boards), pa.string())
+
+
+def _count(feature: str, colour: int, snapshot: Snapshot) -> np.ndarray:
+    return snapshot.positions.count(feature, colour)
+
+
+def _lead(feature: str, snapshot: Snapshot) -> np.ndarray:
+    return _count(feature, WHITE, snapshot) - _count(feature, BLACK, snapshot)
+
+
+def _berserk(snapshot: Snapshot) -> np.ndarray:
+    """Unknown only in a tournament, for nobody can go berserk elsewhere."""
+    white, black = (snapshot.table[f"{side}_berserk"].cast(pa.float32()).to_numpy() for side in SIDES)
+    in_tournament = snapshot.table["tournament"].fill_null(False).to_numpy()
+    return np.where(in_tournament, white - black, np.nan_to_num(white) - np.nan_to_num(black))
+
+
+def _evaluation(snapshot: Snapshot) -> np.ndarray:
+    pawns = unpacked(snapshot.table["evaluations"], by_side=False).at(snapshot.plies - 1) / 100
+    return np.clip(pawns, -LARGEST_EVALUATION, LARGEST_EVALUATION)
+
+
+def square_flags(sets: np.ndarray) -> np.ndarray:
+    """(N, 64) zeros and ones for N sets of squares."""
+    return np.unpackbits(sets.astype("<u8")[:, None].view(np.uint8), axis=1, bitorder="little")
+
+
+def _squares_of(kind: int, colour: int, snapshot: Snapshot) -> pa.Array:
+    sets = snapshot.positions.squares(kind, colour)
+    ends = np.append(0, np.bitwise_count(sets).cumsum()).astype(np.int32)
+    names = pa.array(SQUARE_NAMES).take(np.nonzero(square_flags(sets))[1])
+    return pc.binary_join(pa.ListArray.from_arrays(ends, names), " ")
+
+
+def _piece_on(square: int, snapshot: Snapshot) -> pa.Array:
+    boards = snapshot.positions.boards
+    is_black = (boards["colours"][:, BLACK] >> square & 1).astype(np.uint8)
+    return _LETTERS.take(boards["squares"][:, square] + is_black * (len(_LETTERS) // 2))
+
+
+def _all_columns() -> dict[str, PositionColumn]:
+    unlisted = (*OWN_COLUMNS, "contest", "moves", "clocks", "evaluations")
+    columns = {
+        name: PositionColumn(partial(_as_stored, name), (name,))
+        for name in GAME_SCHEMA.names
+        if name not in unlisted
+    }
+    columns |= {
+        "uci": PositionColumn(lambda snapshot: uci_column(snapshot.table["moves"])),
+        "ply": PositionColumn(lambda snapshot: snapshot.plies),
+        "fen": PositionColumn(_fens),
+        "white_clock": PositionColumn(lambda snapshot: snapshot.clocks[WHITE], ("clocks",)),
+        "black_clock": PositionColumn(lambda snapshot: snapshot.clocks[BLACK], ("clocks",)),
+        "clock": PositionColumn(lambda snapshot: np.subtract(*snapshot.clocks).round(3), ("clocks",)),
+        "berserk": PositionColumn(_berserk, ("white_berserk", "black_berserk", "tournament")),
+        "evaluation": PositionColumn(_evaluation, ("evaluations",)),
+    }
+    for feature in FEATURES:
+        for side, colour in SIDES.items():
+            columns[f"{side}_{feature}"] = PositionColumn(partial(_count, feature, colour))
+        columns[feature] = PositionColumn(partial(_lead, feature))
+    for side, colour in SIDES.items():
+        for kind, piece in enumerate(PIECES, PAWN):
+            columns[f"{side}_{piece}_squares"] = PositionColumn(partial(_squares_of, kind, colour))
+    for square, name in enumerate(SQUARE_NAMES):
+        columns[name] = PositionColumn(partial(_piece_on, square))
+    return columns
+
+
+COLUMNS = _all_columns()

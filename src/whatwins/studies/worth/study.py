@@ -1,0 +1,199 @@
+from collections.abc import Hashable
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from whatwins.errors import DataError
+from whatwins.games.choosing import games_by_variant
+from whatwins.games.schema import CONTEST, SPEEDS
+from whatwins.games.selection import Selection
+from whatwins.result import Result
+from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.stats.logistic import NO_VARIATION
+from whatwins.studies.shared.regression import wording
+from whatwins.studies.shared.regression.counting import Grouping
+from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.fitting import Model, Regression
+from whatwins.studies.shared.regression.presets import TableSelections
+from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
+from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP, Valuation, value_terms
+from whatwins.studies.worth.findings import Found, told
+from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings, fixed_ply
+from whatwins.studies.worth.snapshots import PLIES, RATING_BAND, Snapshots
+from whatwins.studies.worth.squares import square_values
+from whatwins.studies.worth.terms import CLOCK_STRETCHES, AnyTerm, asked_terms, makes_sense, material_terms
+
+_CURVE = "the clock as a curve"  # names its fit among the groups'
+_WHAT_GAMES_HAVE = """SELECT count(*) AS games, count(clocks) AS clock,
+    count(*) FILTER (white_berserk OR black_berserk) AS berserk FROM selected"""
+
+
+def study(selection: Selection, settings: WorthSettings | None = None) -> Result:
+    settings = settings or WorthSettings()
+    selection = TableSelections(selection, settings.regression.preset).of("pieces")
+    if not (settings.term or settings.squares or settings.contrast):
+        settings = replace(settings, term=_usual_terms(selection, settings))
+    _refuse_the_meaningless(selection.variant, settings)
+
+    games, snapshots = _read(selection, settings)
+    model = _model(snapshots, settings.snapshot)
+    contrasts = contrasts_of(settings.contrast, model.terms)
+    valuation = value_terms(games, snapshots, model, _other_models(games, snapshots), settings.regression)
+    groups = dict(valuation.others)
+    curve = groups.pop(_CURVE, valuation.main)
+    if settings.by == "variant":
+        groups = _by_variant(selection, valuation, settings)
+
+    # A stretch of the clock that no game reaches is no term of these games.
+    effects = valuation.effects
+    effects = effects[~effects["term"].isin(CLOCK_STRETCHES) | (effects["status"] != NO_VARIATION)]
+    tables = {
+        "effects": effects.reset_index(drop=True),
+        "contrasts": contrasts_table(contrasts, valuation.main),
+    }
+    if settings.by:
+        tables[f"by_{settings.by}"] = _groups_table(settings.by, groups)
+    if set(CLOCK_STRETCHES) <= set(curve.model.terms):
+        tables["clock_curve"] = _curve_table(curve)
+    boards = {
+        piece: square_values(games, valuation.main, piece, settings.regression) for piece in settings.squares
+    }
+    if boards:
+        tables["squares"] = pd.concat([board.table for board in boards.values()], ignore_index=True)
+    tables["rating_noise"] = valuation.noise.table(valuation.main)
+
+    findings, warnings, answers = told(Found(settings, games, snapshots, valuation, tables, boards))
+    return Result(
+        study="worth",
+        title=wording.title("What things are worth", games),
+        games=valuation.main.games,
+        settings=selection.settings | _own_settings(settings, games) | valuation.noise.settings,
+        funnel=valuation.funnel,
+        findings=findings,
+        warnings=wording.shared_warnings(games) + warnings,
+        tables=tables,
+        answers=answers,
+    )
+
+
+def _usual_terms(selection: Selection, settings: WorthSettings) -> tuple[AskedTerm, ...]:
+    have = pa.concat_tables(selection.map_query(_WHAT_GAMES_HAVE, pa.table)).to_pandas().sum()
+    left_out = {
+        "evaluation": True,  # it would drop most games, and take the place of the other terms
+        "clock_curve": True,
+        "clock": 2 * have["clock"] < have["games"],
+        "berserk": not have["berserk"],
+        "to_move": fixed_ply(settings.snapshot) is not None,
+    }
+    return tuple(
+        AskedTerm(name)
+        for name in BUILT_IN
+        if makes_sense(name, selection.variant) and not left_out.get(name)
+    )
+
+
+def _refuse_the_meaningless(variant: str, settings: WorthSettings) -> None:
+    names = [name for name, definition in settings.term if definition is None and settings.by != "variant"]
+    names += [piece for piece in settings.squares if piece != "king"]
+    if refused := [name for name in names if not makes_sense(name, variant)]:
+        raise DataError(f"{refused[0]} has nothing to count in {DISPLAY_NAMES[variant]} games.")
+
+
+def _read(selection: Selection, settings: WorthSettings) -> tuple[GameRows, Snapshots]:
+    terms: dict[str, AnyTerm] = dict(material_terms(selection.variant))
+    for asked in settings.term:
+        if asked.definition is not None or makes_sense(asked.name, selection.variant):
+            terms |= asked_terms(asked)
+    names = [settings.snapshot]
+    if settings.by == "ply":
+        names += [f"ply:{ply}" for ply in PLIES]
+    snapshots = Snapshots(
+        selection.variant,
+        tuple(dict.fromkeys(names)),
+        terms,
+        settings.quiet_positions,
+        selection.seed,
+        settings.by,
+        settings.squares,
+    )
+    return GameRows(selection, [snapshots.reading], always_kept=True), snapshots
+
+
+def _model(snapshots: Snapshots, snapshot: str, *, curved: bool = False, **where: int) -> Model:
+    """The stretches of the clock add up to the clock, so a fit has one or the other."""
+    left_out = ["to_move"] if fixed_ply(snapshot) else []
+    if "clock" in snapshots.terms:
+        left_out += ["clock"] if curved else CLOCK_STRETCHES
+    whole = snapshots.model(snapshot)
+    numeric = {term: column for term, column in whole.numeric.items() if term not in left_out}
+    return Model(numeric, where={**whole.where, **where}, game_by_game=True)
+
+
+def _other_models(games: GameRows, snapshots: Snapshots) -> dict[Hashable, Model]:
+    main, models = snapshots.names[0], dict[Hashable, Model]()
+    if {"clock", *CLOCK_STRETCHES} <= set(snapshots.terms):
+        models[_CURVE] = _model(snapshots, main, curved=True)
+    if snapshots.by == "ply":
+        models |= {ply: _model(snapshots, f"ply:{ply}") for ply in PLIES}
+    elif snapshots.by in ("rating", "speed"):
+        for group in games.count({"groups": Grouping(("group",), {main: 1})})["groups"]["group"].tolist():
+            name = group * RATING_BAND if snapshots.by == "rating" else ("unknown", *SPEEDS)[group]
+            models[name] = _model(snapshots, main, group=group)
+    return models
+
+
+def _by_variant(
+    selection: Selection, valuation: Valuation, settings: WorthSettings
+) -> dict[Hashable, Regression]:
+    """Each variant is a fit of its own, with its own pieces. One that cannot be fitted is left out."""
+    fits: dict[Hashable, Regression] = {}
+    for variant in games_by_variant(selection.database):
+        if variant == selection.variant:
+            fits[variant] = valuation.main
+        elif variant != CONTEST:
+            try:
+                games, snapshots = _read(selection.refiltered(variant=variant), replace(settings, squares=()))
+                other = value_terms(
+                    games, snapshots, _model(snapshots, settings.snapshot), {}, settings.regression
+                )
+            except DataError:
+                continue
+            if not other.mismatch:
+                fits[variant] = other.main
+    return fits
+
+
+def _groups_table(by: str, fits: dict[Hashable, Regression]) -> pd.DataFrame:
+    """`games` are all of a group's."""
+    tables = {group: effects_table(fit).assign(games=fit.games) for group, fit in fits.items()}
+    if not tables:
+        return pd.DataFrame(columns=[by, "term", "games"])
+    table = pd.concat(tables, names=[by, None]).reset_index(by)
+    unreached = table["term"].isin(CLOCK_STRETCHES) & (table["status"] == NO_VARIATION)
+    return table[(table["games"] >= FEWEST_IN_A_GROUP) & ~unreached].reset_index(drop=True)
+
+
+def _curve_table(curve: Regression) -> pd.DataFrame:
+    """What one second is worth within each stretch of the clock."""
+    table = effects_table(curve)
+    table = table[table["term"].isin(CLOCK_STRETCHES) & (table["status"] != NO_VARIATION)].reset_index(
+        drop=True
+    )
+    ends = np.reshape([CLOCK_STRETCHES[term] for term in table["term"]], (-1, 2))
+    return pd.DataFrame(ends, columns=["from_seconds", "to_seconds"]).join(table)
+
+
+def _own_settings(settings: WorthSettings, games: GameRows) -> dict[str, object]:
+    return {
+        "snapshot": settings.snapshot,
+        "quiet_positions": settings.quiet_positions,
+        "term": [f"{name}={sql}" if isinstance(sql, str) else name for name, sql in settings.term],
+        "by": settings.by,
+        "contrast": list(settings.contrast),
+        "squares": list(settings.squares),
+        **asdict(settings.regression),
+        "clustering": wording.clustering(games),
+    }

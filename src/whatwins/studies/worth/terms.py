@@ -1,0 +1,168 @@
+"""The terms of a fit: the pieces, the built-in terms, and the user's own.
+
+A `Term` is counted on the board, on the fast path. Any other is worked out from columns of the positions.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from whatwins.errors import DataError, UsageError, suggestion
+from whatwins.games.database import task_connection
+from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES
+from whatwins.rules.stored_games import Term
+from whatwins.studies.worth.positions import COLUMNS, Snapshot, names_for
+from whatwins.studies.worth.settings import BUILT_IN, AskedTerm
+
+# The clock as a curve has a term for the seconds within each of these stretches.
+CLOCK_STRETCHES = {
+    f"clock_{low}_to_{high}" if high < np.inf else f"clock_over_{low}": (low, high)
+    for low, high in pairwise((0, 10, 20, 40, 80, 160, 320, 640, np.inf))
+}
+
+_OF_PAWNS = ("doubled_pawns", "isolated_pawns", "passed_pawns", "rooks_on_open_files")
+_MEANINGLESS = {"antichess": ("castled",), "racing-kings": ("castled", "pawn", *_OF_PAWNS)}
+_TAKEN_NAMES = ("rating", "white", *PIECES, *(f"horde_{piece}" for piece in PIECES), *IN_HAND, *CHECKS)
+_TEXT_OR_COMMENT = re.compile(r"'[^']*'|--[^\n]*")
+
+
+@dataclass(frozen=True)
+class ColumnTerm:
+    """`of` gives a number for each game, or NaN. It must pickle. It uses these `columns` of positions."""
+
+    of: Callable[[Snapshot], np.ndarray]
+    columns: tuple[str, ...]
+
+
+AnyTerm = Term | ColumnTerm
+
+
+def material_terms(variant: str, *, board_only: bool = False) -> dict[str, Term]:
+    """Every term is positive for what White has, and negative for what Black has."""
+    names = [name for name in PIECES if makes_sense(name, variant)]
+    if variant == "horde":
+        # One pawn of thirty-six is not one pawn of eight, so each army has its own values.
+        return {name: Term(name, white=0) for name in names} | {
+            f"horde_{name}": Term(name, black=0) for name in names
+        }
+    if not board_only:
+        names += {"crazyhouse": IN_HAND, "three-check": CHECKS}.get(variant, ())
+    return {name: Term(name) for name in names}
+
+
+def makes_sense(name: str, variant: str) -> bool:
+    return variant == "antichess" if name == "king" else name not in _MEANINGLESS.get(variant, ())
+
+
+def asked_terms(asked: AskedTerm) -> dict[str, AnyTerm]:
+    """One as a rule. A piece is among the material terms already."""
+    name, definition = asked
+    if definition is not None:
+        return {name: own_term(name, definition)}
+    if name == "clock_curve":
+        return {
+            stretch: ColumnTerm(partial(_seconds_within, *ends), ("clock",))
+            for stretch, ends in CLOCK_STRETCHES.items()
+        }
+    if name in PIECES:
+        return {}
+    return {name: Term(name) if name in FEATURES else ColumnTerm(partial(_column, name), (name,))}
+
+
+def own_term(name: str, definition: str | Callable[[pd.DataFrame], Any]) -> ColumnTerm:
+    """Raises UsageError for a name that is taken, or SQL that cannot work."""
+    if name.lower() in (*_TAKEN_NAMES, *CLOCK_STRETCHES, "clock_curve"):
+        raise UsageError(f"The fit has a term named {name} already. Choose another name.")
+    if callable(definition):
+        return ColumnTerm(partial(_by_function, name, definition), tuple(COLUMNS))
+    words = re.findall(r"\w+", _TEXT_OR_COMMENT.sub(" ", definition).lower())
+    columns = tuple(dict.fromkeys(["ply", *(word for word in words if word in COLUMNS)]))
+    _check_sql(name, definition, columns)
+    return ColumnTerm(partial(_by_sql, name, definition, columns), columns)
+
+
+def unit_text(name: str, definition: object = None) -> str:
+    """What one unit of a term is, as in 'a doubled pawn'."""
+    if definition is None and name in BUILT_IN:
+        return BUILT_IN[name]
+    return f"an extra {name}" if name in PIECES else f"each unit of {name}"
+
+
+def _column(name: str, snapshot: Snapshot) -> np.ndarray:
+    return np.asarray(COLUMNS[name].make(snapshot))
+
+
+def _seconds_within(low: float, high: float, snapshot: Snapshot) -> np.ndarray:
+    return np.subtract(*np.clip(snapshot.clocks, low, high))
+
+
+def _check_sql(name: str, sql: str, columns: tuple[str, ...]) -> None:
+    no_positions = Snapshot.of_no_games().columns(columns)
+    with task_connection() as connection:
+        positions = connection.from_arrow(no_positions)
+        try:
+            expression = duckdb.SQLExpression(sql)
+            (kind,) = positions.select(expression).types
+            # A filter refuses sums and windows, whose values would depend on how the games are batched.
+            positions.filter(expression.isnull())
+        except (duckdb.Error, ValueError) as error:
+            raise UsageError(f"The term {name} is wrong: {_fault_in_sql(str(error))}") from None
+    if not re.search("INT$|INTEGER$|^(BOOLEAN|FLOAT|DOUBLE)$|^DECIMAL", str(kind)):
+        raise UsageError(f"The term {name} must be a number, or true or false, but it is of type {kind}.")
+
+
+def _fault_in_sql(message: str) -> str:
+    if unknown := re.search(r'Referenced column "(.*?)"', message):
+        return (
+            f"positions have no column {unknown[1]}.{suggestion(unknown[1], COLUMNS)} "
+            "`whatwins positions` writes them all, and text goes in single quotes."
+        )
+    if "WHERE clause cannot" in message or "UNNEST" in message:
+        return "it must come from one position alone, without sums over games, windows or UNNEST."
+    if "'-(BOOLEAN" in message or "BOOLEAN)'" in message:
+        return "true and false take no arithmetic. Make them numbers first, as in (e4 = 'P')::INT."
+    return message.split("\n")[0]
+
+
+def _by_sql(name: str, sql: str, columns: tuple[str, ...], snapshot: Snapshot) -> np.ndarray:
+    with task_connection() as connection:
+        try:
+            values = duckdb.SQLExpression(sql).cast(duckdb.sqltype("DOUBLE"))
+            table = connection.from_arrow(snapshot.columns(columns)).select(values).to_arrow_table()
+        except duckdb.Error as error:
+            raise DataError(f"The term {name} failed on these games: {error}") from None
+    return table[0].to_numpy()
+
+
+def _by_function(name: str, function: Callable[[pd.DataFrame], Any], snapshot: Snapshot) -> np.ndarray:
+    positions = snapshot.columns(names_for(snapshot.variant)).to_pandas()
+    try:
+        given = function(positions)
+    except (KeyError, AttributeError) as error:
+        wanted = error.args[0] if isinstance(error, KeyError) else error.obj is positions and error.name
+        if (
+            isinstance(wanted, str)
+            and (hint := suggestion(wanted, positions.columns))
+            and wanted not in positions
+        ):
+            raise UsageError(f"The term {name} is wrong: positions have no column {wanted}.{hint}") from error
+        raise
+    try:
+        values = pd.Series(given)
+        if isinstance(given, pd.Series):
+            values = values.reindex(positions.index)  # it may have sorted or dropped rows
+        numbers = values.astype("Float64").to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if len(numbers) != len(positions) or np.ndim(given) != 1:
+        raise UsageError(
+            f"The function for the term {name} must give one number for each row of its data frame."
+        )
+    return numbers
