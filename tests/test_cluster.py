@@ -123,6 +123,7 @@ def test_files_import_as_they_do_here(stores):
         ("summary", {"last": 200}),
         ("pieces", {}),
         ("mates", {}),
+        ("momentum", {"model": "luck"}),
         ("momentum", {"model": "paper", "draws": 400, "check": "permutation", "permutations": 40}),
     ],
 )

@@ -135,9 +135,8 @@ def simulate(
 def _world(name: str, shape: str, traits: Mapping[str, Any]) -> World:
     world = WORLDS[name]
     if shape == "month":
-        world = replace(
-            world, **{trait: getattr(world, trait) or usual for trait, usual in MONTH_TRAITS.items()}
-        )
+        usual = {trait: getattr(world, trait) or share for trait, share in MONTH_TRAITS.items()}
+        traits = usual | {trait: value for trait, value in traits.items() if value is not None}
     given = {"draws" if trait == "draw_share" else trait: value for trait, value in traits.items()}
     return replace(world, **{trait: value for trait, value in given.items() if value is not None})
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from whatwins.render.charting import histogram, intervals
 from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views import momentum_behaviour, momentum_checks
+from whatwins.render.views import luck, momentum_behaviour, momentum_checks
 from whatwins.result import Result
 
 _FIT = Column("fit")
@@ -55,6 +55,7 @@ VERDICT_TABLE = TableView(
 
 TABLES = {
     "verdict": VERDICT_TABLE,
+    **luck.TABLES,
     "differences": TableView(
         "Differences between the groups: the second minus the first",
         (Column("first"), Column("second"), Column("paired"), *_SIZE[:3], Column("p_value", "p", ".2g")),
@@ -119,9 +120,12 @@ TABLES = {
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
+    yield from verdict_chart(tables["verdict"])
+    yield from luck.charts(tables)
+    if "comparison" not in tables:
+        return
     fits, effects = tables["comparison"], tables["effects"]
     colour = Column("model") if fits["model"].nunique() > 1 else None
-    yield from verdict_chart(tables["verdict"])
     title = "After a win rather than a loss, by each model"
     yield Chart("comparison", title, _sizes(fits, _FIT, colour), _MODELS_NOTE)
     yield from _for_each_group(result, ["cohort"], _player_charts)

@@ -118,7 +118,7 @@ def play_pool(
             now += HOUR + int(rng.random() * 8 * HOUR)
             present = _gather(players, world, now, rng)
             continue
-        seated = play_round(players, present, world, now, games[played:], rng)
+        seated = play_round(players, present, world, now, games[played:], False, rng)
         played += len(seated) // 2
         present = seated[players["online"][seated]]
         now += _turnaround(rng)
@@ -132,9 +132,13 @@ def play_round(
     world: Record,
     now: int,
     games: np.ndarray,
+    parts_last_pair: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Neighbours in rating meet, or in an arena neighbours in score. Returns those who had a game."""
+    """Neighbours in rating meet, or in an arena neighbours in score. Returns those who had a game.
+
+    If the last two have just met they go home, or with `parts_last_pair` take opponents from the pair before.
+    """
     count = len(present)
     queue_order = np.empty(count)
     for seat in range(count):
@@ -152,6 +156,10 @@ def play_round(
         queue_order[spare] = math.inf
     queue = present[np.argsort(queue_order)]
     seated = count - count % 2
+    if parts_last_pair and seated >= 4:
+        last, third_last = players[queue[seated - 1]], players[queue[seated - 3]]
+        if third_last.rival < 0 and last.last_opponent == queue[seated - 2]:
+            queue[seated - 3], queue[seated - 2] = queue[seated - 2], queue[seated - 3]
     for seat in range(0, seated, 2):
         first = players[queue[seat]]
         if first.rival < 0 and first.last_opponent == queue[seat + 1]:

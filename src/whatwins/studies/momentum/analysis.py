@@ -137,7 +137,7 @@ class Analysis:
         self, history: History, regression: Regression, fitter: extensions.Fitter
     ) -> Iterator[Callable[[], extensions.Tables]]:
         settings = self.settings
-        if regression.model.name == max(settings.models, key=MODELS.index):
+        if regression.model.name == max(settings.regressions, key=MODELS.index):
             if settings.winner_loser:
                 yield partial(extensions.winner_and_loser, history, regression, fitter)
             if settings.on_time:

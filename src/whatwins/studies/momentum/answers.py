@@ -1,5 +1,7 @@
 """The verdict as the answer that a page leads with."""
 
+import math
+
 from whatwins.result import Answer, sureness_of
 from whatwins.studies.momentum import verdict
 from whatwins.studies.momentum.verdict import Row
@@ -18,11 +20,19 @@ def verdict_answer(row: Row, warning: str = "", game: str = "game", player: str 
         verdict.NONE: f"No carry-over from the last {game} shows{average}",
         verdict.TOO_FEW: f"Too few {game}s to tell" if verdict.lacks_games(row) else "The evidence is mixed",
     }
+    if math.isnan(row["estimate"]):
+        return Answer(question, headlines[claim], row["reason"], 0.8, "unsure")
     change = verdict.points_text(row["points"], row["points_lower"], row["points_upper"])
     length = row.get("history", 1)
     win = "a win rather than a loss" if length == 1 else f"one more win in the last {length:,}"
     detail = f"After {win}, the chance of winning differs by {change}."
-    if claim == verdict.NONE:
+    if row["model"] == "luck":
+        headlines[verdict.EFFECT] = f"Yes: winning causes winning{average}"
+        headlines[verdict.REVERSE] = f"In reverse: a loss makes the next win likelier{average}"
+        detail = f"By the luck of the pairing, {win} changes the next {game}'s chance of winning by {change}."
+    if claim == verdict.NONE and row["model"] == "luck":
+        detail += f" {row['reason']}"
+    elif claim == verdict.NONE:
         detail += f" {verdict.could_be_missed(row['detectable_points'])}"
     elif claim in (verdict.STREAKY, verdict.TOO_FEW) or verdict.CHECK_FAILS in row["reason"]:
         warning = f"{row['reason']} {warning}".strip()

@@ -17,6 +17,7 @@ from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.groups import Subset
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.loading import focal_players, load_history
+from whatwins.studies.momentum.luck.study import add_luck
 from whatwins.studies.momentum.quality import colour_warnings, history_warnings
 from whatwins.studies.momentum.screening import screen
 from whatwins.studies.momentum.settings import MomentumSettings
@@ -39,7 +40,7 @@ class ChessMomentum:
         history = self._load(players, subset, group)
         screening = self._analysis.add(history, group)
         self._fitted_players.update(players)
-        for warning in history_warnings(history, settings.models, settings.lengths):
+        for warning in history_warnings(history, settings.regressions, settings.lengths):
             ledger.warn(warning, group)
         if not group:
             found = behaviour(history, settings.timezone, self._selection.seed, screening)
@@ -53,6 +54,7 @@ class ChessMomentum:
         if settings.has_groups:
             self._compare_groups()
         ledger.fitted_rows[:] = map(self._with_game_ids, ledger.fitted_rows)
+        add_luck(self._selection, self.players, settings, ledger)
         tables = ledger.tables()
         ledger.warnings += colour_warnings(tables["effects"])
         ledger.answers.insert(0, verdict_answer(tables["verdict"].iloc[0].to_dict(), self._caveat))
@@ -94,6 +96,6 @@ class ChessMomentum:
 
 def _bytes_per_player(settings: MomentumSettings) -> int:
     """Four bytes a draw: for alpha and beta in every fit that is kept, and for the widest passing fit."""
-    kept = len(settings.models) * len(settings.lengths) * max(1, len(settings.subsets))
+    kept = len(settings.regressions) * len(settings.lengths) * max(1, len(settings.subsets))
     passing = 10 if settings.winner_loser or settings.on_time or settings.player_slopes else 0
     return 4 * settings.draws * (2 * kept * max(1, len(settings.cohorts)) + passing)

@@ -59,6 +59,8 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         sentences += [_label(row, lengths) + detail for detail in details]
     if any(row["claim"] == verdict.NONE and row["model"] != "luck" for row in verdicts):
         sentences.append(WHAT_NO_REGRESSION_TELLS)
+    if "comparison" not in tables:
+        return sentences
 
     fits = tables["comparison"]
     is_adjusted = fits["model"].isin(["adjusted", "strict"])

@@ -37,6 +37,9 @@ class Ledger:
         for name, table in tables.items():
             self._parts[name].append(table.assign(**labels)[[*labels, *table.columns]])
 
+    def replace(self, name: str, table: pd.DataFrame) -> None:
+        self._parts[name] = [table]
+
     def keep_fit(self, tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> None:
         """As `keep`, with a warning where the chains have not mixed."""
         self.keep(tables, labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from whatwins.studies.momentum.models import Model
 
 MODELS = ("paper", "session", "adjusted", "strict")
+LUCK = "luck"
+DEFAULT_MODELS = ("paper", "adjusted", "strict")
 CHECKS = ("predictive", "permutation")
 FEWEST_PREDICTED = 10
 
@@ -102,10 +105,10 @@ class MomentumSettings(StudySettings):
     uses_sampler = True
 
     models: tuple[str, ...] = option(
-        ("paper", "adjusted", "strict"),
+        DEFAULT_MODELS,
         "NAME",
-        f"One of {', '.join(MODELS)}.",
-        choices=MODELS,
+        f"One of {', '.join(MODELS)} or {LUCK}, which joins the default ones where it has the power.",
+        choices=(*MODELS, LUCK),
         keyword="model",
         panel=_MODEL,
     )
@@ -181,6 +184,12 @@ class MomentumSettings(StudySettings):
         super().__post_init__()
         if len({cohort.label for cohort in self.cohorts}) < len(self.cohorts):
             raise UsageError("Two cohorts have the same name; rename one of the files.")
+        needs_regression = self.check.checks or self.winner_loser or self.on_time or self.player_slopes
+        if not self.regressions and (needs_regression or self.lengths != (1,)):
+            raise UsageError(
+                "--check, --history, --winner-loser, --on-time and --player-slopes are not for the luck "
+                "model; add --model adjusted."
+            )
 
     @property
     def needs_moves(self) -> bool:
@@ -189,10 +198,20 @@ class MomentumSettings(StudySettings):
         return any(column in covariate.lower() for covariate in self.covariates for column in MOVE_COLUMNS)
 
     @property
+    def regressions(self) -> tuple[str, ...]:
+        """The models that regress a result on earlier results: all but the luck of the draw."""
+        return tuple(name for name in self.models if name != LUCK)
+
+    @property
+    def has_default_models(self) -> bool:
+        return self.models == DEFAULT_MODELS
+
+    @property
     def fits(self) -> list["Model"]:
         from whatwins.studies.momentum.models import Model
 
-        return [Model(name, length, self.include_drawn) for name in self.models for length in self.lengths]
+        pairs = product(self.regressions, self.lengths)
+        return [Model(name, length, self.include_drawn) for name, length in pairs]
 
     @property
     def checked_model(self) -> "Model":

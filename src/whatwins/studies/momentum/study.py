@@ -14,7 +14,8 @@ from whatwins.studies.momentum.analysis import Analysis
 from whatwins.studies.momentum.chess import ChessMomentum
 from whatwins.studies.momentum.groups import Subset, group_labels
 from whatwins.studies.momentum.ledger import Ledger, labelled
-from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.luck.study import luck_alone
+from whatwins.studies.momentum.settings import LUCK, MomentumSettings
 
 
 class Competition(Protocol):
@@ -37,6 +38,10 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     if selection.is_contests and settings.covariates:
         raise UsageError("A stored contest table keeps the covariates that it was imported with.")
     selection = selection.with_min_games(settings.min_games)
+    if LUCK in settings.models and selection.is_contests:
+        raise UsageError("--model luck needs opponents drawn from a pool by rating, as in online chess.")
+    if not settings.regressions:
+        return luck_alone(selection, settings)
     ledger = Ledger(list(selection.warnings))
     analysis = Analysis(settings, selection.seed, selection.workers, ledger)
     competition: Competition = (
@@ -44,15 +49,19 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     )
     _add_groups(competition, selection, settings, ledger)
     findings = competition.conclude()
+    flags = settings.as_flags()
+    tables = ledger.tables()
+    if "lags" in tables and LUCK not in settings.models:
+        flags["model"].append(LUCK)
     return Result(
         "momentum",
         competition.title,
         analysis.games_fitted[0],
-        {**selection.settings, **settings.as_flags()},
+        {**selection.settings, **flags},
         competition.funnel,
         [*findings, *ledger.findings],
         ledger.warnings,
-        ledger.tables(),
+        tables,
         ledger.posteriors,
         answers=ledger.answers,
         fitted_rows=pd.concat(ledger.fitted_rows, ignore_index=True) if ledger.fitted_rows else None,

@@ -122,7 +122,10 @@ def with_luck(verdict: Verdict | None, luck: Estimate) -> Verdict:
         return Verdict(EFFECT if luck.sign > 0 else REVERSE, reason, luck)
     found = _nothing_shows(luck, WORTH_CARING)
     if verdict is not None and verdict.claim != NONE and verdict.basis and verdict.basis.sign > 0:
-        return replace(found, reason=f"Results do come in runs, which points to form. {found.reason}")
+        runs = (
+            "Results do come in runs, which points to form, or to an effect of surprises rather than of wins."
+        )
+        return replace(found, reason=f"{runs} {found.reason}")
     return found
 
 
@@ -199,7 +202,10 @@ def headline(row: Row, game: str = "game", player: str = "player") -> str:
     }
     if not lacks_games(row):
         openings[TOO_FEW] = f"These {game}s do not settle whether {matters}"
+    if math.isnan(row["estimate"]):
+        return f"{openings[claim]}. {row['reason']}"
     if row["model"] == "luck":
+        openings[EFFECT], openings[REVERSE] = "Winning causes winning", "Losing causes winning"
         measured = f"{win} changes the chance of winning the next {game} by {size(row)}"
     else:
         measured = f"{win} is followed by {size(row)} in the chance of winning the next {game}"
@@ -240,4 +246,4 @@ def could_be_missed(points: float, subject: str = "An effect") -> str:
 
 def lacks_games(row: Row) -> bool:
     """Whether that is why a verdict is `too-few`. Otherwise the models disagree, or a check fails."""
-    return row["reason"].startswith("An effect smaller")
+    return math.isnan(row["estimate"]) or row["reason"].startswith("An effect smaller")

@@ -1,0 +1,135 @@
+"""From a selection to the sums, one bucket of players at a time."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.by_player import Bucket, by_player, whole_file
+from whatwins.games.schema import SPEEDS
+from whatwins.games.selection import Player, Selection
+from whatwins.studies.momentum.covariates import lagged
+from whatwins.studies.momentum.history import changes
+from whatwins.studies.momentum.luck.moments import CLUSTERS
+from whatwins.studies.momentum.luck.pairs import Pairs, PlayerGames, Sums, add_sums
+from whatwins.studies.shared.sessions import session_gap_sql
+
+# SQL for the games that cannot be used, and the words for them.
+UNTRUSTED = {
+    "time_known IS NOT TRUE": "have no time of day, so their order is unknown. Export them again with times",
+    "site = 'chesscom'": (
+        "are from Chess.com, whose ratings before a game must be rebuilt from its result, so that the draw "
+        "is not free of that result. The other models can use them"
+    ),
+    "speed IS NOT DISTINCT FROM 'correspondence'": "are by correspondence, and overlap. Choose a --speed",
+}
+TRUSTED = f"NOT ({' OR '.join(UNTRUSTED)})"
+
+_BASE = "TRY_CAST(split_part(time_control, '+', 1) AS DOUBLE)"
+_INCREMENT = "coalesce(TRY_CAST(split_part(time_control, '+', 2) AS DOUBLE), 0)"
+_PLIES = "coalesce(nullif(plies, 0), 70)"
+_USUAL_DURATION = f"(2 * {_BASE} + {_PLIES} * {_INCREMENT}) * least({_PLIES} / 110, 0.85)"
+_OWN_OPENING = "if(as_white, white_opening_seconds, black_opening_seconds)"
+# Clocks in whole seconds can show none used, which has no logarithm.
+_OPENING_SECONDS = f"if({_OWN_OPENING} < 1, 1, {_OWN_OPENING})"
+
+_COLUMNS = f"""
+    id, key, as_white,
+    coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
+    hash(pool) AS pool,
+    coalesce(if(time_known, epoch(started_at), NULL), 'NaN') AS time,
+    coalesce(duration, {_USUAL_DURATION}, 0)::FLOAT AS duration,
+    if(as_white, score, 1 - score) AS score,
+    coalesce(if(as_white, white_rating, black_rating)::FLOAT, 'NaN') AS rating,
+    coalesce(if(as_white, black_rating, white_rating)::FLOAT, 'NaN') AS opponent_rating,
+    (selected AND {TRUSTED} AND white_rating > 0 AND black_rating > 0) IS TRUE AS usable,
+    tournament IS TRUE AS tournament,
+    coalesce(list_position({list(SPEEDS)}, speed) - 1, -1)::TINYINT AS speed,
+    coalesce(TRY(ln({_OPENING_SECONDS} / ({_BASE} + 15 * {_INCREMENT}))), 'NaN')::FLOAT AS pace"""
+
+# A cluster is a player. One who has a large share of all the games is cut into stretches of at least this.
+_SHORTEST_STRETCH = 20
+
+
+def load_sums(
+    selection: Selection, players: Sequence[Player] | None, session_gap: float | str | None
+) -> tuple[Sums, int]:
+    """The sums over `players`, or over everyone, and the number of players who have a pair of games."""
+    rows = 2 * selection.games if players is None else sum(player.games for player in players)
+    stretch = max(rows // (10 * CLUSTERS), _SHORTEST_STRETCH)
+    columns = f"{_COLUMNS}, ({session_gap_sql(session_gap)})::FLOAT AS session_gap"
+    with by_player(selection, columns, players) as buckets:
+        # In personal exports the opponents' other games are missing.
+        if players is None:
+            list(buckets.map(_send_last_results, "Opponents"))
+        found = buckets.map(partial(_bucket_sums, stretch, players is None), "The luck of the draw")
+        return reduce(lambda total, more: (add_sums(total[0], more[0]), total[1] + more[1]), found)
+
+
+def _send_last_results(bucket: Bucket) -> None:
+    """Write each player's last result where their opponent will look: a batch for each bucket."""
+    games = _read(bucket)
+    last = lagged(games["score"] - 0.5, games["starts_session"]).astype(np.float32)
+    rows = np.flatnonzero(last)
+    addressee = games["opponent"][rows] % np.uint64(bucket.buckets)
+    rows, addressee = rows[np.argsort(addressee, kind="stable")], np.sort(addressee)
+    batch = pa.record_batch({"seat": _seat(games["key"], ~games["as_white"])[rows], "last": last[rows]})
+    with (
+        whole_file(bucket.folder / f"last-{bucket.number}.arrow") as draft,
+        pa.ipc.new_file(str(draft), batch.schema) as file,
+    ):
+        for first, end in pairwise(
+            np.searchsorted(addressee, np.arange(bucket.buckets + 1, dtype=np.uint64))
+        ):
+            file.write_batch(batch.slice(first, end - first))
+
+
+def _opponents_last(bucket: Bucket, seats: np.ndarray) -> np.ndarray:
+    batches = []
+    for sender in range(bucket.buckets):
+        with pa.OSFile(str(bucket.folder / f"last-{sender}.arrow")) as file:
+            batches.append(pa.ipc.open_file(file).get_batch(bucket.number))
+    received = pa.Table.from_batches(batches).combine_chunks()
+    return received["last"].take(pc.index_in(seats, received["seat"])).fill_null(0).to_numpy()
+
+
+def _seat(key: np.ndarray, as_white: np.ndarray) -> np.ndarray:
+    """One number for one side of one game."""
+    return 2 * key.astype(np.uint64) + as_white
+
+
+def _bucket_sums(stretch: int, knows_opponents: bool, bucket: Bucket) -> tuple[Sums, int]:
+    games = _read(bucket)
+    if not len(games["id"]):
+        return {}, 0
+    seats = _seat(games["key"], games["as_white"])
+    pairs = Pairs(
+        PlayerGames(
+            player=games["id"],
+            colour=games["as_white"].astype(float),
+            pause=games["wait"] - games["duration"],
+            opponents_last=_opponents_last(bucket, seats) if knows_opponents else np.zeros(len(seats)),
+            **{name: games[name].astype(float) for name in ("score", "rating", "opponent_rating", "pace")},
+            **{
+                name: games[name]
+                for name in ("opponent", "pool", "starts_session", "usable", "tournament", "speed")
+            },
+        ),
+        stretch,
+    )
+    paired = pairs.pool_starts[pairs.follows(1)[pairs.pool_starts]]
+    return pairs.sums(), len(np.unique(games["id"][paired]))
+
+
+def _read(bucket: Bucket) -> dict[str, np.ndarray]:
+    """The bucket's columns, with `wait`, the seconds to the player's next start, and `starts_session`."""
+    table = bucket.read()
+    games = {name: table[name].to_numpy() for name in table.column_names}
+    wait = np.roll(games["time"], -1) - games["time"]
+    # Of two games that start together, neither is known to follow the other.
+    games["wait"] = np.where(np.roll(changes(games["id"]), -1) | (wait <= 0), np.nan, wait)
+    games["starts_session"] = ~np.roll(games["wait"] <= games["session_gap"], 1)
+    return games

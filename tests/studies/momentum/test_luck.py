@@ -1,0 +1,229 @@
+"""The luck of the draw: against statsmodels, against simulated truths, and from files to the verdict."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from pandas.testing import assert_frame_equal
+
+import whatwins
+from tests.chart_checks import checked_charts
+from tests.shared_data import SHARED, needs_shared
+from tests.simulated_pairs import as_player_games
+from whatwins.errors import UsageError
+from whatwins.sources.simulation.results import simulate_histories, simulate_month
+from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
+from whatwins.studies.momentum.luck import study
+from whatwins.studies.momentum.luck.estimates import effect_of_win, lost_to_stopping
+from whatwins.studies.momentum.luck.judging import Luck, judge_luck
+from whatwins.studies.momentum.luck.moments import CLUSTERS, Moments, jackknife_error
+from whatwins.studies.momentum.luck.pairs import Pairs
+from whatwins.studies.momentum.verdict import Estimate, Verdict
+
+MONTH = {
+    "momentum": 1.0,
+    "momentum_lasts": 2,
+    "pairing_spread": 500,
+    "strength_spread": 250,
+    "play_on_after_win": 0.9,
+    "play_on_after_loss": 0.8,
+}
+GAMES, PLAYERS = 40_000, 1_000
+
+
+def pairs_in(world, players=100):
+    """With each row's true chance, which as an outcome has far less noise than the result."""
+    games = simulate_histories(replace(world, rematches=0.3, pairing_spread=120), players, 1000)
+    seen, chances = as_player_games(games, players, chances=True)
+    return Pairs(seen, stretch=1000), chances
+
+
+def true_effect(pairs, chances, lag=1):
+    starts = pairs.starting(pairs.pool_starts, pairs.sequels(lag))
+    rows = pairs.pool_starts[pairs.follows(lag)[pairs.pool_starts]]
+    return effect_of_win(pairs.paired(rows, lag, later_score=chances[rows + lag] - 0.5), starts, lag), starts
+
+
+def test_slopes_and_their_errors_agree_with_statsmodels():
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(CLUSTERS), 200)
+    x = rng.normal(size=(2, len(cluster)))
+    y = x[0] * rng.normal(1, 0.3, CLUSTERS)[cluster] - x[1] + rng.normal(size=len(cluster))
+    values = np.array([np.ones(len(y)), *x, y])
+    sums = Moments.of(["one", "a", "b", "y"], np.split(values, CLUSTERS, axis=1))
+    slope = sums.slopes(["y"], ["a", "b"])["y"]["a"]
+    oracle = sm.OLS(y, values[:3].T).fit(cov_type="cluster", cov_kwds={"groups": cluster})
+    assert slope[0] == pytest.approx(oracle.params[1])
+    assert jackknife_error(slope, sums.used_clusters) == pytest.approx(oracle.bse[1], rel=0.03)
+
+
+def test_what_was_known_before_a_game_comes_from_the_players_earlier_games_in_its_pool():
+    seen = as_player_games(simulate_histories(World(), 3, 60), 3)
+    seen = replace(seen, pool=np.random.default_rng(0).integers(2, size=180))
+    (found,) = Pairs(seen, stretch=20)._faded(5, seen.score)
+    for row in range(180):
+        same = (seen.player[:row] == seen.player[row]) & (seen.pool[:row] == seen.pool[row])
+        earlier = seen.score[:row][same][::-1]
+        assert found[row] == pytest.approx(earlier @ 0.5 ** (np.arange(len(earlier)) / 5), abs=1e-9)
+
+
+def test_fast_form_is_not_taken_for_an_effect():
+    found, _ = true_effect(*pairs_in(WORLDS["fast-form"], 200))
+    assert found.lower < 0 < found.upper < 0.05  # The adjusted model reads 0.107 here.
+
+
+def test_an_effect_that_lasts_five_games_is_found_whole_and_then_gone():
+    pairs, chances = pairs_in(WORLDS["lasting-momentum"])
+    assert true_effect(pairs, chances)[0].estimate == pytest.approx(0.12, abs=0.01)
+    # Each win that it causes adds 0.12 / 4 more.
+    assert true_effect(pairs, chances, 5)[0].estimate == pytest.approx(0.12 * 1.03**4, abs=0.02)
+    assert true_effect(pairs, chances, 6)[0].estimate < 0.04
+
+
+def test_selective_playing_on_is_allowed_for():
+    world = replace(WORLDS["quitting-on-form"], play_on_by_form=2, play_on_after_loss=0.5)
+    found, starts = true_effect(*pairs_in(world, 200))
+    assert found.estimate - lost_to_stopping(starts, 1)[0] < -0.04
+    assert abs(found.estimate) < 0.025
+
+
+def test_pairing_on_form_withholds_the_verdict():
+    luck = judge_luck(pairs_in(WORLDS["paired-on-form"])[0].sums(), 100, 100_000)
+    assert luck.tables["lags"]["upper"][0] < 0  # What would have been claimed.
+    assert (luck.verdict(None).claim, luck.answers) == ("withheld", [])
+    assert "pairing here is not luck" in luck.verdict(None).reason
+
+
+def luck_of(estimate, error, **more):
+    return Luck(Estimate.normal("luck", estimate, error), **more)
+
+
+@pytest.mark.parametrize(
+    ("luck", "others", "expected"),
+    [
+        (luck_of(0.12, 0.02), ("streaky", 0.07), ("effect", "luck")),
+        (luck_of(0.0, 0.02), ("streaky", 0.11), ("none", "luck")),
+        (luck_of(0.0, 0.05), ("effect", 0.05), ("effect", "adjusted")),
+        (luck_of(0.11, 0.05), ("none", 0.0), ("none", "adjusted")),
+        (luck_of(0.3, 0.1, shortfall="More."), ("streaky", 0.1), ("streaky", "adjusted")),
+        (luck_of(0.8, 0.1, shortfall="More."), ("streaky", 0.1), ("effect", "luck")),
+        (Luck(flaw="Not luck."), ("effect", 0.1), ("effect", "adjusted")),
+    ],
+)
+def test_who_decides_among_the_default_models(luck, others, expected):
+    found = luck.verdict(Verdict(others[0], "", Estimate.normal("adjusted", others[1], 0.005)), asked=False)
+    assert (found.claim, found.basis.model) == expected
+
+
+@pytest.fixture(scope="module")
+def month(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("luck")
+    options = {"games": GAMES, "players": PLAYERS, "shape": "month", "moves": "irrelevant", "hurry": 0.3}
+    whatwins.simulate(folder / "month.pgn", **options, **MONTH)
+    whatwins.ingest(folder / "month.pgn", store=folder / "store")
+    return folder / "store"
+
+
+@pytest.fixture(scope="module")
+def result(month):
+    return whatwins.momentum(month, model="luck")
+
+
+def test_a_month_gives_its_truths_in_causal_words(result):
+    verdict, lags = result.tables["verdict"].iloc[0], result.tables["lags"]
+    assert (verdict["claim"], verdict["model"], result.games) == ("effect", "luck", lags["pairs"][0])
+    assert result.findings[0].startswith("Winning causes winning")
+    assert list(lags["lag"]) == list(range(1, 11))
+    assert abs(lags["estimate"][0] - 1) < 3 * lags["std_error"][0] < 0.25
+    outcomes = result.tables["luck_outcomes"]
+    assert (abs(outcomes["estimate"] - [10, 100 * np.expm1(0.3)]) < 3 * outcomes["std_error"]).all()
+    assert (outcomes["lower"] > 0).all()
+    breaks = result.tables["luck_groups"].query("by == 'break'").set_index("group")
+    assert breaks.loc["1 to 8 hours", "upper"] < breaks.loc["under 3 minutes", "lower"]
+    charts = set(checked_charts(result))
+    assert {name for answer in result.answers for name in answer.charts} <= charts >= {"luck-fading"}
+
+
+def test_the_store_gives_what_the_games_give_in_memory(month):
+    games = simulate_month(World(**MONTH_TRAITS, **MONTH), PLAYERS, GAMES)
+    seen = as_player_games(games, PLAYERS, session_gap=600)
+    direct = judge_luck(Pairs(seen, GAMES).sums(), 0, 0).tables["lags"]
+    result = whatwins.momentum(month, model="luck", session_gap="600s")
+    columns = ["pairs", "estimate"]
+    assert_frame_equal(result.tables["lags"][columns], direct[columns], rtol=1e-6)
+
+
+def test_buckets_of_players_do_not_change_the_result(month, result, monkeypatch):
+    monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 30_000)
+    for name, table in whatwins.momentum(month, model="luck", jobs=2).tables.items():
+        assert_frame_equal(table, result.tables[name], rtol=1e-6, obj=name)
+
+
+def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, monkeypatch):
+    # An effect this large is quicker to simulate than the games that show 5 percentage points.
+    monkeypatch.setattr("whatwins.studies.momentum.luck.estimates.WORTH_CARING", 0.4)
+    monkeypatch.setattr(Estimate.could_show, "__defaults__", (0.4,))
+    found = whatwins.momentum(month, min_games=500, draws=200)
+    assert found.settings["model"][-1] == found.tables["verdict"]["model"][0] == "luck"
+    assert found.answers[0].headline.startswith("Yes: winning causes winning")
+    assert len(found.tables["verdict"]) == 1
+
+
+def test_each_group_has_its_own_verdict(month):
+    found = whatwins.momentum(month, model="luck", compare=["bullet", "later"])
+    verdicts = found.tables["verdict"]
+    assert list(verdicts["subset"].fillna("all")) == ["all", "bullet", "later"]
+    assert verdicts["games"][0] > verdicts["games"][1] > 0
+    assert "--compare two periods" in verdicts["reason"][2]
+    assert "luck-fading" in checked_charts(found)
+
+
+def small(tmp_path, **options):
+    options = {"games": 3000, "players": 1, "shape": "histories", "moves": "irrelevant"} | options
+    whatwins.simulate(tmp_path / "small.pgn", **options)
+    return tmp_path / "small.pgn"
+
+
+def test_with_too_few_games_it_says_how_many_it_needs(tmp_path):
+    found = whatwins.momentum(small(tmp_path, pairing_spread=120), model="luck")
+    verdict = found.tables["verdict"].iloc[0]
+    assert verdict["claim"] == "too-few"
+    # benchmarks/luck.py has the power from about 150,000 games in such a world.
+    assert 60_000 < int(re.search(r"about ([\d,]+) games", verdict["reason"])[1].replace(",", "")) < 300_000
+
+
+def test_a_small_history_is_not_even_read_for_it(tmp_path, monkeypatch):
+    monkeypatch.delattr(study, "load_sums")
+    assert "lags" not in whatwins.momentum(small(tmp_path), draws=40).tables
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"tournaments": 1}, "are in tournaments"), ({"games": 3}, "0 such pairs")]
+)
+def test_games_that_give_no_estimate_say_why(tmp_path, options, words):
+    found = whatwins.momentum(small(tmp_path, **options), model="luck")
+    assert words in found.findings[0]
+    assert "nan" not in found.findings[0] + found.answers[0].detail
+    assert not checked_charts(found)
+
+
+def test_options_that_need_another_model_are_refused(month):
+    with pytest.raises(UsageError, match="add --model adjusted"):
+        whatwins.momentum(month, model="luck", history=5)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("formats/lichess-2016-no-times.pgn.zst", "order is unknown"),
+        ("formats/chesscom.pgn.zst", "Chess.com"),
+        ("populations/lichess-arena.pgn.zst", "in tournaments"),
+    ],
+)
+def test_real_games_that_it_cannot_use(file, words):
+    verdict = whatwins.momentum(SHARED / "data" / file, model="luck").tables["verdict"].iloc[0]
+    assert verdict["claim"] == "withheld"
+    assert words in verdict["reason"]
