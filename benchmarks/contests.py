@@ -1,67 +1,86 @@
-"""Contest tables: how often the verdict claims an effect, and what the football report costs."""
+"""Contest tables: the verdict in worlds with a known truth, and what the football report costs."""
 
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.measure import SHARED_DATA, WHATWINS, arguments, command_cost
-from whatwins.api.common import open_selection
+from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league, simulate_schedule
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.tracking import Schedule, tuned_ratings
-from whatwins.studies.contests.band import Band, no_effect_band
-from whatwins.studies.contests.league import League
-from whatwins.studies.contests.loading import load_contests
+from whatwins.studies.contests.band import Simulator
+from whatwins.studies.contests.judging import judge
+from whatwins.studies.contests.league import SECONDS_A_YEAR, League, Played
+from whatwins.studies.contests.pairing import pairing_table
 from whatwins.studies.momentum.models import Model
-from whatwins.workers import Workers
 
 BABOONS = SHARED_DATA / "contests" / "baboons.csv"
 FOOTBALL = (
     *(SHARED_DATA / "contests" / "football.csv.zst", "--sides", "home_team,away_team"),
     *("--scores", "home_score,away_score", "--time", "date", "--home", "home_team", "--neutral", "neutral"),
 )
+CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")
+ON_BABOONS = {
+    "baboons": LeagueWorld(dates_only=True),
+    "baboons-effect": LeagueWorld(dates_only=True, after_win=0.25, after_loss=-0.25),
+}
 
 
-def fitted_strengths(schedule: Schedule) -> np.ndarray:
-    """Bradley-Terry strengths of the real results. Two draws against an average rival keep them finite."""
-    each = np.eye(schedule.sides.max() + 1)
-    design = np.vstack([each[schedule.sides[:, 0]] - each[schedule.sides[:, 1]], each])
-    ones = np.ones(len(schedule.sides))
-    return fit_logistic(design, np.r_[ones, np.ones(len(each))], np.r_[ones, np.full(len(each), 2)]).estimate
+def as_played(table: pd.DataFrame) -> Played:
+    """What `momentum --winner winner --loser loser --time time` makes of a table, without the store."""
+    codes, names = pd.factorize(table[["winner", "loser"]].to_numpy().ravel(), sort=True)
+    seconds = (table["time"] - table["time"].min()).dt.total_seconds().to_numpy()
+    schedule = Schedule(codes.reshape(-1, 2), seconds / SECONDS_A_YEAR, np.zeros((len(table), 0)))
+    everything = np.ones(len(table), bool), np.ones(len(names), bool)
+    league, score = League(tuple(names), schedule, *everything, moments=seconds), np.ones(len(table))
+    return Played(league, score, tuned_ratings(schedule, score))
 
 
-def verdict(league: League, fitted: np.ndarray, effect: float, drift: float, seed: int) -> Band:
+def on_baboons_schedule() -> Callable[[LeagueWorld, int], pd.DataFrame]:
     """Even seeds play the real animals' strengths, odd ones strengths drawn afresh with a spread of 1.5."""
-    random = np.random.default_rng([1, seed])
-    strengths = random.normal(0, 1.5, len(fitted)) if seed % 2 else fitted.copy()
-    sides = league.schedule.sides
-    steps = drift * np.sqrt(league.schedule.years_idle) * random.normal(size=sides.shape)
-    luck, last, score = random.logistic(size=len(sides)), np.zeros(len(fitted)), np.empty(len(sides))
-    for contest, (first, second) in enumerate(sides.tolist()):
-        strengths[first] += steps[contest, 0]
-        strengths[second] += steps[contest, 1]
-        lead = strengths[first] - strengths[second] + effect * (last[first] - last[second])
-        score[contest] = lead > luck[contest]
-        last[first], last[second] = score[contest] - 0.5, 0.5 - score[contest]
-    ratings = tuned_ratings(league.schedule, score)
-    return no_effect_band(league, score, ratings, Model("adjusted"), seed, Workers())
+    table = pd.read_csv(BABOONS, header=0, names=["time", "winner", "loser"], parse_dates=["time"])
+    sides = as_played(table).league.schedule.sides
+    meetings = list(zip((table["time"] - table["time"].min()).dt.days, *sides.T.tolist(), strict=True))
+    # Bradley-Terry strengths. Two draws against an average rival keep them finite.
+    each, ones = np.eye(sides.max() + 1), np.ones(len(sides))
+    design = np.vstack([each[sides[:, 0]] - each[sides[:, 1]], each])
+    real = fit_logistic(design, np.r_[ones, np.ones(len(each))], np.r_[ones, np.full(len(each), 2)]).estimate
+
+    def simulate(world: LeagueWorld, seed: int) -> pd.DataFrame:
+        drawn = np.random.default_rng([1, seed]).normal(0, 1.5, len(real))
+        return simulate_schedule(world, meetings, drawn if seed % 2 else real, seed)
+
+    return simulate
 
 
-def verdicts(quick: bool) -> None:
-    with open_selection(
-        [BABOONS], {"winner": "Winner", "loser": "Loser", "time": "Date"}, contests=True
-    ) as all_:
-        league = load_contests(all_).league
-    fitted = fitted_strengths(league.schedule)
-    for effect, drift, seeds in [(0, 0, 200), (0, 2, 40), (0.25, 0, 40), (0.5, 0, 40), (1, 0, 20)]:
-        bands = [verdict(league, fitted, effect, drift, seed) for seed in range(2 if quick else seeds)]
-        claims = np.array([band.shows_effect for band in bands])
-        print(
-            f"effect {effect}, drift {drift} a year: claimed in {claims.sum()} of {len(bands)} seeds "
-            f"(real strengths {claims[::2].sum()}, drawn {claims[1::2].sum()}); "
-            f"mean excess {np.mean([band.excess for band in bands]):+.3f}",
-            flush=True,
-        )
+def tally(name: str, simulate: Callable[[int], pd.DataFrame], seeds: range) -> None:
+    claims: Counter[str] = Counter()
+    following, estimates = 0, []
+    for seed in seeds:
+        played, simulator = as_played(simulate(seed)), Simulator(seed)
+        follows = bool(pairing_table(played, simulator)["follows_results"].any())
+        verdict = judge(played, Model("adjusted"), replace(simulator, follows_results=follows)).verdict
+        claims[verdict.claim] += 1
+        following += follows
+        if verdict.basis:
+            estimates.append(verdict.basis.estimate)
+    mean = f"{np.mean(estimates):+z.2f}" if estimates else ""
+    print(f"| `{name}` |", *(f"{claims[claim]} |" for claim in CLAIMS), f"{following} | {mean} |", flush=True)
+
+
+def verdicts(seeds: range, names: list[str] | None) -> None:
+    print("| World |", *(f"{claim} |" for claim in CLAIMS), "Schedule follows results | Mean estimate |")
+    for name in names or [*LEAGUES, *ON_BABOONS]:
+        if name in LEAGUES:
+            tally(name, partial(simulate_league, LEAGUES[name]), seeds)
+        else:
+            tally(name, partial(on_baboons_schedule(), ON_BABOONS[name]), seeds)
 
 
 def football() -> None:
@@ -80,8 +99,10 @@ def football() -> None:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("part", nargs="?", choices=["verdicts", "football"])
+    parser.add_argument("--world", action="append", choices=[*LEAGUES, *ON_BABOONS])
+    parser.add_argument("--seeds", type=int, default=60)
     options = parser.parse_args()
     if options.part != "football":
-        verdicts(options.quick)
+        verdicts(range(1 if options.quick else options.seeds), options.world)
     if options.part != "verdicts":
         football()

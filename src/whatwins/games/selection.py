@@ -41,7 +41,7 @@ _CONTEST_COLUMNS = """
     SELECT key, (contest->>'$.ratings[0]')::DOUBLE AS white_rating,
         (contest->>'$.ratings[1]')::DOUBLE AS black_rating,
         row_number() OVER (
-            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'ties')::DOUBLE[],
+            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'tiebreak')::DOUBLE[],
                 contest->>'table', (contest->>'row')::BIGINT, game_id) AS position
     FROM games WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
 _WITH_CONTEST_COLUMNS = """
@@ -96,7 +96,8 @@ class Selection:
 
     @property
     def funnel(self) -> list[FunnelStep]:
-        steps = [("read", self.database.store.parts), (f"variant {self.variant}", self._variant_parts)]
+        kind = "contests" if self.is_contests else f"variant {self.variant}"
+        steps = [("read", self.database.store.parts), (kind, self._variant_parts)]
         if self.filters.site:
             steps.append((f"site {self.filters.site}", self._site_parts))
         counted = sum(self._counts_by_site.values(), np.zeros(len(self.conditions), np.int64))

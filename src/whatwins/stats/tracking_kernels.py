@@ -72,3 +72,42 @@ def sample_backwards(
             next_strength[contestant] = strengths[contest, side]
             next_drift[contestant] = drift[contest, side]
     return strengths
+
+
+@kernel
+def earlier_sums(owners: np.ndarray, values: np.ndarray, restarts: np.ndarray, kept: float) -> np.ndarray:
+    """For each row, the sum of its owner's earlier values, back to the last row that `restarts`.
+
+    Each later row multiplies a value by `kept`: 1 gives the plain sum, and 0 the last value alone.
+    """
+    totals = np.zeros(owners.max() + 1)
+    sums = np.empty(len(owners))
+    for row in range(len(owners)):
+        sums[row] = 0.0 if restarts[row] else totals[owners[row]]
+        totals[owners[row]] = kept * sums[row] + values[row]
+    return sums
+
+
+@kernel
+def replay_brackets(
+    sides: np.ndarray, score: np.ndarray, strengths: np.ndarray, steps: np.ndarray, luck: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Play again, giving each winner the later contests of the real winner. Returns the sides and scores.
+
+    `strengths` has one value a contestant, and `steps` (contests, 2) their changes. The first side wins if
+    its lead in strength exceeds `luck`. Real draws stay draws.
+    """
+    stand_in = np.arange(len(strengths))
+    strengths = strengths.copy()
+    new_sides, new_score = np.empty_like(sides), score.copy()
+    for contest in range(len(score)):
+        real_first, real_second = sides[contest, 0], sides[contest, 1]
+        first, second = stand_in[real_first], stand_in[real_second]
+        new_sides[contest, 0], new_sides[contest, 1] = first, second
+        strengths[first] += steps[contest, 0]
+        strengths[second] += steps[contest, 1]
+        if score[contest] != 0.5:
+            new_score[contest] = 1.0 if strengths[first] - strengths[second] > luck[contest] else 0.0
+        if new_score[contest] != score[contest]:
+            stand_in[real_first], stand_in[real_second] = second, first
+    return new_sides, new_score

@@ -26,7 +26,4 @@ STUDIES: dict[str, type[StudySettings]] = {
 
 
 def run_study(name: str, selection: "Selection", settings: StudySettings) -> "Result":
-    if selection.is_contests and name != "momentum":
-        module = "ranking" if name == "summary" else name
-        return import_module(f"whatwins.studies.contests.{module}").study(selection)
     return import_module(f"whatwins.studies.{name}.study").study(selection, settings)

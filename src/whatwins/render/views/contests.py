@@ -1,48 +1,86 @@
 """All three studies of a contest table, in words that fit any competition."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import pandas as pd
 
-from whatwins.render.charting import histogram, intervals, leave_out, lines, points
+from whatwins.render.charting import histogram, intervals, lines, points
 from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, TableView, Words
 from whatwins.render.views import momentum_checks
+from whatwins.render.views.momentum import VERDICT_TABLE, verdict_chart
 from whatwins.result import Result
+from whatwins.studies.contests.fading import DECLINE
+from whatwins.studies.contests.pairing import LINKS
+from whatwins.studies.contests.winner_loser import IMBALANCE
 
 _WORDS = Words(player="contestant", game="contest")
 _GROUP = (Column("cohort"), Column("subset", "Period"))
 _WHO, _COUNT = Column("player", "Contestant"), Column("games", "Contests")
 _ESTIMATE = (Column("estimate", format="+.3g"), Column("lower", "95% interval", "+.3g", "upper"))
 _TERM = Column("term", shown_as={"colour": "home", "gamma_colour": "gamma_home"})
+_POINTS = (
+    Column("points", "Percentage points", "+z.1f"),
+    Column("points_lower", "95% interval", "+z.1f", "points_upper"),
+)
+_CHANGE = Column(
+    "points",
+    "Chance of winning",
+    "+z.1f",
+    unit="percentage points",
+    interval=("points_lower", "points_upper"),
+)
+_CORRECTED = "Corrected by the no-effect band."
 _RANKED = 25
 
 TABLES = {
-    "effects": TableView(
-        "Effects, in log odds",
+    "verdict": VERDICT_TABLE,
+    "winner_loser": TableView(
+        "A win and a loss apart",
+        (*_GROUP, Column("term"), Column("baseline", "Against"), *_POINTS),
+        f"Winner plus loser is 0 where a win adds as much as a loss takes away. {_CORRECTED}",
+    ),
+    "fading": TableView(
+        "A win rather than a loss, by the wait for the next contest",
+        (*_GROUP, Column("wait"), Column("results"), *_POINTS),
+        f"By the strict model. {_CORRECTED}",
+    ),
+    "differences": TableView(
+        "Differences between the groups: the second minus the first",
+        (Column("first"), Column("second"), Column("paired"), *_POINTS, Column("p_value", "p", ".2g")),
+    ),
+    "refits": TableView(
+        "The adjusted model's figure, with the rows taken otherwise",
+        (*_GROUP, Column("history"), Column("change"), *_POINTS),
+    ),
+    "pairing": TableView(
+        "Does the schedule depend on results?",
         (
-            Column("fit"),
-            _TERM,
-            *_ESTIMATE,
-            Column("r_hat", "R-hat", ".2f"),
+            Column("link", "A result may foretell", shown_as=LINKS),
+            Column("statistic", "Standard deviations from chance", "+z.1f"),
+            Column("follows_results", "It does"),
         ),
-        note="home (colour in the data) is at home against away, twice the home advantage. rating is for one "
-        "point. opponent is the slope on the other side's recent results. A blank term is not estimable.",
-        terminal_rows=24,
+    ),
+    "effects": TableView(
+        "Terms of the models, in log odds",
+        (Column("fit"), _TERM, *_ESTIMATE, Column("r_hat", "R-hat", ".2f")),
+        "gamma_home is at home against away, twice the home advantage. gamma_rating is for one point. "
+        "gamma_opponent is the slope on the other side's recent results; it and mu_beta are corrected by the "
+        "no-effect band. A blank term is not estimable.",
     ),
     "comparison": TableView(
         "Each model's figure for one earlier win in place of a loss",
-        (
-            Column("fit"),
-            _COUNT,
-            Column("points", format="+.1f"),
-            Column("points_lower", "95% interval", "+.1f", "points_upper"),
-        ),
+        (Column("fit"), _COUNT, *_POINTS),
+        f"{_CORRECTED} The paper and session models do not allow for form.",
+    ),
+    "corrections": TableView(
+        "The typical slope before and after correcting by the band, in log odds",
+        (Column("fit"), Column("as_fitted", format="+z.2f"), Column("corrected", format="+z.2f")),
     ),
     "controls": TableView("What the models allow for, in log odds", (Column("fit"), _TERM, *_ESTIMATE)),
     "band": TableView(
-        "The slope beside the no-effect band, in log odds",
+        "The adjusted model's slope beside the no-effect band, in log odds",
         (
             *_GROUP,
             Column("history"),
@@ -51,24 +89,25 @@ TABLES = {
             Column("estimate", "Excess", "+.2f"),
             Column("p_value", "p", ".2f"),
         ),
-        terminal_rows=12,
     ),
-    "band_simulations": TableView("The slopes simulated with no effect"),
+    "band_simulations": TableView("The slopes simulated with no effect", on_page=False),
     "players": TableView(
         "Each contestant's terms",
         (Column("fit"), _WHO, _COUNT, Column("term"), *_ESTIMATE),
+        _CORRECTED,
     ),
     "ranking": TableView(
-        "Ranking, after each contestant's last contest",
+        "Ranking, by the lower end of each rating's interval",
         (
-            Column("rank"),
+            Column("rank", format="d"),
             _WHO,
             _COUNT,
-            Column("wins"),
             Column("rating", format=".0f"),
             Column("lower", "95% interval", ".0f", "upper"),
+            Column("david_normalised", "David", ".1f"),
             Column("last_game", "Last seen", "%Y-%m-%d"),
         ),
+        "Those long away have no rank. David is the normalised David's score over the whole period.",
         terminal_rows=15,
     ),
     "ratings": TableView(
@@ -115,10 +154,12 @@ TABLES = {
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
-    if "band" in tables:
-        yield _band(tables["band"], tables["band_simulations"])
-    if "players" in tables:
-        yield _own_effects(tables["players"])
+    if "verdict" in tables:
+        yield from verdict_chart(tables["verdict"], "All contests")
+        if tables["verdict"]["points"].notna().iloc[0]:
+            yield from _closer_charts(tables)
+            yield _band(tables["band"], tables["band_simulations"])
+            yield from _own_effects(tables["players"], tables["verdict"])
         yield from momentum_checks.charts(_in_contest_terms(result), _WORDS)
     if "forecasts" in tables:
         yield Chart(
@@ -126,13 +167,47 @@ def charts(result: Result) -> Iterator[Chart]:
         )
     if "ranking" in tables:
         ranking = tables["ranking"]
-        rating = Column("rating", "Rating after the last contest", "d", interval=("lower", "upper"))
-        leaders, left_out = leave_out(ranking, ranking["rank"] > _RANKED, _WHO, "lower rated")
+        rating = Column("rating", "Rating", "d", interval=("lower", "upper"))
+        leaders = ranking[ranking["present"]].head(_RANKED)
         spec = intervals(leaders, _WHO, rating, reference=None, tips=[_COUNT])
-        yield Chart("ranking", "The highest rated", spec, f"Bars are 95% intervals. {left_out}")
-        surest = ranking.nlargest(len(PALETTE), "lower")["player"]
-        curves = _curves(tables["ratings"][tables["ratings"]["player"].isin(surest)])
-        yield Chart("ratings", "Ratings over time", curves, "The contestants most surely near the top.")
+        note = "Bars are 95% intervals, and their lower ends give the order."
+        if len(leaders) < len(ranking):
+            note += (
+                f" The table has the other {len(ranking) - len(leaders):,}, who rank lower or are long away."
+            )
+        yield Chart("ranking", "The ranking at the end", spec, note)
+        curves = _curves(
+            tables["ratings"][tables["ratings"]["player"].isin(leaders["player"][: len(PALETTE)])]
+        )
+        yield Chart("ratings", "Ratings over time", curves, "The contestants who rank highest at the end.")
+
+
+def _closer_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
+    if (apart := tables.get("winner_loser")) is not None and apart["points"].notna().any():
+        term = Column("term", "After", shown_as={"winner": "a win", "loser": "a loss"})
+        rows, colour = _by_group(apart[apart["term"] != IMBALANCE])
+        note = f"Against {', or '.join(apart['baseline'].unique())}. Bars are 95% intervals."
+        yield Chart(
+            "winner_loser",
+            "After a win, and after a loss",
+            intervals(rows, term, _CHANGE, colour=colour),
+            note,
+        )
+    if (fading := tables.get("fading")) is not None and fading["points"].notna().any():
+        rows, colour = _by_group(fading[fading["wait"] != DECLINE])
+        spec = intervals(rows, Column("wait"), _CHANGE, colour=colour, tips=[Column("results")])
+        title = "After a win rather than a loss, by the wait for the next contest"
+        yield Chart("fading", title, spec, "Bars are 95% intervals.")
+
+
+def _by_group(table: pd.DataFrame) -> tuple[pd.DataFrame, Column | None]:
+    groups = _group_names(table)
+    return table.assign(group=groups), Column("group") if groups.nunique() > 1 else None
+
+
+def _group_names(table: pd.DataFrame) -> pd.Series:
+    labels = table.filter(["cohort", "subset"]).fillna("").to_numpy()
+    return pd.Series([", ".join(filter(None, row)) or "All contests" for row in labels], table.index)
 
 
 def _in_contest_terms(result: Result) -> Result:
@@ -142,42 +217,40 @@ def _in_contest_terms(result: Result) -> Result:
     return replace(result, tables={**result.tables, "permutation": renamed})
 
 
-def _fit_names(table: pd.DataFrame) -> pd.Series:
-    names = "history " + table["history"].astype(str)
-    for label in ("subset", "cohort"):
-        names = table[label] + ", " + names if label in table else names
-    return names
-
-
 def _band(band: pd.DataFrame, simulations: pd.DataFrame) -> Chart:
     slope = Column("observed", "Slope on earlier results", "+z.2f", unit="log odds")
     place = {"x": number(slope)}
     tips = [slope, Column("no_effect_lower", "With no effect", "+z.2f", "no_effect_upper")]
     if len(band) > 1:
-        band = band.assign(fit=_fit_names(band))
+        band = band.assign(fit=_group_names(band) + ", history " + band["history"].astype(str))
         no_effect = replace(slope, name="no_effect_mean", interval=("no_effect_lower", "no_effect_upper"))
         simulated = intervals(band, Column("fit"), no_effect)
         real = mark("tick", {**place, "y": category(Column("fit"))}, color=RED, thickness=3, size=18)
     else:
         simulated = histogram(simulations["slope"], slope, "Simulations")
         real = mark("rule", place, color=RED, strokeWidth=3)
-    note = "Blue is the same schedule simulated with no effect. The thick orange line is the real contests."
+    note = "Blue is these contests played again with no effect. The thick orange line is the real contests."
     spec = overlay(simulated, plot(band, real, tips=tips))
     return Chart("band", "The slope beside the no-effect band", spec, note)
 
 
-def _own_effects(players: pd.DataFrame) -> Chart:
-    last_fit = players[players["fit"] == players["fit"].iloc[-1]]
-    changes = last_fit[last_fit["term"] == "win_probability_change"].sort_values("estimate", ascending=False)
+def _own_effects(players: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Chart]:
+    """By the verdict's own model, so that the two agree."""
+    changes = players[
+        (players["term"] == "win_probability_change") & (players["model"] == verdicts["model"][0])
+    ]
+    if changes["fit"].nunique() != 1 or len(verdicts) > 1:
+        return
+    changes = changes.sort_values("estimate", ascending=False)
     numbers = ["estimate", "lower", "upper", "lower_66", "upper_66"]
     change = Column(
         "estimate", "Chance of winning", "+z.1f", unit="percentage points", interval=("lower", "upper")
     )
-    return Chart(
+    yield Chart(
         "contestants",
-        f"Each contestant: a win rather than a loss ({changes['fit'].iloc[0]})",
+        "Each contestant, after a win rather than a loss",
         intervals(changes.assign(**(100 * changes[numbers])), _WHO, change, inner=("lower_66", "upper_66")),
-        "66% and 95% intervals. These are not corrected by the no-effect band.",
+        f"66% and 95% intervals. {_CORRECTED} Those with few contests are drawn towards the average.",
     )
 
 

@@ -1,85 +1,143 @@
-"""The no-effect band: the slope on earlier results, beside what the same schedule gives with no effect."""
+"""The no-effect band: a slope, beside what it is when the contests are played again with no effect.
 
-from dataclasses import dataclass
+Computed ratings lag behind strengths, so the last result can foretell the next without causing it. Slopes
+are compared in units of their own standard errors, since a replay can be more or less informative than the
+real contests.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import expit
+import pandas as pd
+from scipy.special import expit, ndtr
 
-from whatwins.errors import DataError
-from whatwins.progress import progress
-from whatwins.stats.logistic import fit_logistic
-from whatwins.stats.tracking import Ratings, draw_strengths, rate
-from whatwins.studies.contests.league import League
-from whatwins.studies.momentum.covariates import adjusted_history
-from whatwins.studies.momentum.models import Model
+from whatwins.stats.tracking import draw_strengths
+from whatwins.stats.tracking_kernels import replay_brackets
+from whatwins.studies.contests.league import Played, difference
+from whatwins.studies.momentum.tables import with_sizes
+from whatwins.studies.momentum.verdict import Z_95, Estimate
 from whatwins.workers import Workers
 
-SIMULATIONS = 200
-_AT_A_TIME = 20
-_TOO_FEW = "Too few contests follow another, or too few are upsets, to tell whether the last result matters."
+SIMULATIONS = 100
+_AT_A_TIME = 10
+# With a larger standard error, in log odds, the contests say next to nothing.
+_LARGEST_ERROR = 1.5
+
+
+class Slope(NamedTuple):
+    estimate: float
+    error: float
+
+
+Measured = TypeVar("Measured")
+Replay = Callable[[Played, np.random.Generator], Played]
 
 
 @dataclass(frozen=True)
 class Band:
-    """In log odds, for one earlier win in place of a loss. `simulated` are the slopes with no effect."""
+    """In log odds. With no effect, 95% of slopes lie from `lower` to `upper`, in either kind of replay."""
 
     observed: float
+    lower: float
+    upper: float
     simulated: np.ndarray
 
     @property
-    def excess(self) -> float:
-        return self.observed - float(self.simulated.mean())
+    def centre(self) -> float:
+        return (self.lower + self.upper) / 2
 
     @property
-    def limits(self) -> tuple[float, float]:
-        """Between these falls 95% of one more simulation."""
-        lower, upper = np.quantile(self.simulated, [0.025, 0.975], method="weibull")
-        return float(lower), float(upper)
+    def excess(self) -> float:
+        return self.observed - self.centre
+
+    @property
+    def error(self) -> float:
+        return (self.upper - self.lower) / 2 / Z_95
 
     @property
     def p_value(self) -> float:
-        beyond = min((self.simulated >= self.observed).sum(), (self.simulated <= self.observed).sum())
-        return min(1.0, 2 * (beyond + 1) / (len(self.simulated) + 1))
+        return 2 * ndtr(-abs(self.excess) / self.error)
 
-    @property
-    def shows_effect(self) -> bool:
-        lower, upper = self.limits
-        return not lower <= self.observed <= upper
+    def as_estimate(self, model: str) -> Estimate:
+        return Estimate.normal(model, self.excess, self.error)
 
 
-def no_effect_band(
-    league: League, score: np.ndarray, ratings: Ratings, model: Model, seed: int, workers: Workers
-) -> Band:
-    """Raises DataError where the slope cannot be estimated."""
-    observed = pooled_slope(league, score, ratings, model)
-    if np.isnan(observed):
-        raise DataError(_TOO_FEW)
-    simulate = partial(_simulated_slopes, league, float(np.mean(score == 0.5)), ratings, model, seed)
-    slopes = []
-    with progress("Simulating no effect", SIMULATIONS) as bar:
-        for some in workers.map(simulate, range(0, SIMULATIONS, _AT_A_TIME)):
-            slopes += [slope for slope in some if np.isfinite(slope)]
-            bar.advance(_AT_A_TIME)
-    if len(slopes) < 0.9 * SIMULATIONS:
-        raise DataError(_TOO_FEW)
-    return Band(observed, np.array(slopes))
+def excess_table(label: str, found: Mapping[str, Band | Estimate | None]) -> pd.DataFrame:
+    """A row for each, named in the column `label`. It is blank for None, which could not be estimated."""
+    estimates = [one.as_estimate("") if isinstance(one, Band) else one for one in found.values()]
+    numbers = ["estimate", "std_error", "lower", "upper"]
+    table = pd.DataFrame([asdict(one) if one else {} for one in estimates], columns=numbers, dtype=float)
+    table.insert(0, label, list(found))
+    return with_sizes(table)
 
 
-def pooled_slope(league: League, score: np.ndarray, ratings: Ratings, model: Model) -> float:
-    """One slope for the recent results of all focal contestants, on both sides; NaN if not estimable."""
-    history = league.history(score, ratings)
-    recent, focal = adjusted_history(history, model.length), league.focal[history.player]
-    columns = [
-        league.difference(recent * focal),
-        league.difference(recent * ~focal),
-        ratings.gap,
-        *league.schedule.edges.T,
-        *league.controls(history, score - ratings.forecast).values(),
-    ]
-    fitted = league.outcomes(score, model.include_drawn)
-    fit = fit_logistic(np.column_stack(columns)[fitted], score[fitted], np.ones(fitted.sum()))
-    return float(fit.estimate[0]) / model.length
+@dataclass(frozen=True)
+class Simulator:
+    """Where the schedule `follows_results`, a band covers both ways of playing the contests again."""
+
+    seed: int = 0
+    workers: Workers = field(default_factory=Workers)
+    follows_results: bool = False
+
+    def bands(
+        self, played: Played, measure: Callable[[Played], Mapping[str, Slope]], count: int = SIMULATIONS
+    ) -> dict[str, Band]:
+        """For each slope that `measure` gives and the contests can estimate."""
+        observed = {name: slope for name, slope in measure(played).items() if slope.error < _LARGEST_ERROR}
+        if not observed:
+            return {}
+        replays = [same_schedule, same_brackets] if self.follows_results else [same_schedule]
+        runs = [self.measured(played, measure, replay, count) for replay in replays]
+        return {
+            name: _band(slope, np.array([[one[name] for one in run] for run in runs]))
+            for name, slope in observed.items()
+        }
+
+    def measured(
+        self, played: Played, measure: Callable[[Played], Measured], replay: Replay, count: int
+    ) -> list[Measured]:
+        task = partial(_measure_some, played, measure, replay, self.seed)
+        return [one for some in self.workers.map(task, range(0, count, _AT_A_TIME)) for one in some]
+
+
+def _measure_some(
+    played: Played, measure: Callable[[Played], Measured], replay: Replay, seed: int, first: int
+) -> list[Measured]:
+    numbers = range(first, first + _AT_A_TIME)
+    return [measure(replay(played, np.random.default_rng([seed, number]))) for number in numbers]
+
+
+def _band(observed: Slope, simulated: np.ndarray) -> Band:
+    """`simulated` is (replays, simulations, estimate and error)."""
+    slopes = observed.error * simulated[..., 0] / simulated[..., 1]
+    centres = slopes.mean(axis=1)
+    spreads = np.maximum(slopes.std(axis=1, ddof=1), observed.error) * np.sqrt(1 + 1 / slopes.shape[1])
+    lower, upper = min(centres - Z_95 * spreads), max(centres + Z_95 * spreads)
+    return Band(observed.estimate, float(lower), float(upper), slopes.ravel())
+
+
+def same_schedule(played: Played, random: np.random.Generator) -> Played:
+    """The same meetings, with strengths that could lie behind the real results."""
+    schedule, ratings = played.league.schedule, played.ratings
+    lead = (
+        difference(draw_strengths(schedule, ratings, random)) + schedule.edges @ ratings.settings.edge_effects
+    )
+    return played.again(played.league, play(expit(lead), float(np.mean(played.score == 0.5)), random))
+
+
+def same_brackets(played: Played, random: np.random.Generator) -> Played:
+    """Whoever wins goes on as the real winner did: to the next round, up the ladder, or staying on."""
+    league, schedule, settings = played.league, played.league.schedule, played.ratings.settings
+    debuts = schedule.previous < 0
+    strengths = np.zeros(len(league.names))
+    strengths[schedule.sides[debuts]] = draw_strengths(schedule, played.ratings, random)[debuts]
+    steps = np.sqrt(settings.drift(schedule)) * random.standard_normal(debuts.shape)
+    luck = random.logistic(size=len(debuts)) - schedule.edges @ settings.edge_effects
+    sides, score = replay_brackets(schedule.sides, played.score, strengths, steps, luck)
+    return played.again(replace(league, schedule=replace(schedule, sides=sides), seats=schedule.sides), score)
 
 
 def play(expected: np.ndarray, draw_share: float, random: np.random.Generator) -> np.ndarray:
@@ -88,16 +146,3 @@ def play(expected: np.ndarray, draw_share: float, random: np.random.Generator) -
     drawn = np.minimum(draw_share * closeness / closeness.mean(), 2 * np.minimum(expected, 1 - expected))
     luck = random.random(len(expected))
     return 0.5 * (luck < expected - drawn / 2) + 0.5 * (luck < expected + drawn / 2)
-
-
-def _simulated_slopes(
-    league: League, draw_share: float, ratings: Ratings, model: Model, seed: int, first: int
-) -> list[float]:
-    schedule, slopes = league.schedule, []
-    edge = schedule.edges @ ratings.settings.edge_effects
-    for simulation in range(first, first + _AT_A_TIME):
-        random = np.random.default_rng([seed, simulation])
-        strengths = draw_strengths(schedule, ratings, random)
-        score = play(expit(strengths[:, 0] - strengths[:, 1] + edge), draw_share, random)
-        slopes.append(pooled_slope(league, score, rate(schedule, score, ratings.settings), model))
-    return slopes

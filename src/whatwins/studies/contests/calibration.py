@@ -7,12 +7,12 @@ from scipy.stats import binomtest
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Selection
-from whatwins.result import FunnelStep, Result
+from whatwins.result import Answer, FunnelStep, Result, sureness_of
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
+from whatwins.studies.contests.findings import home_advantage
 from whatwins.studies.contests.league import HOME
 from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import rating_gap
-from whatwins.studies.contests.verdict import home_advantage
 from whatwins.studies.shared.regression.effects import wald_table
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
@@ -23,9 +23,10 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
     if settings and settings != RegressionSettings():
         raise UsageError("--preset and --draws are for games of chess, not for a contest table.")
     contests = load_contests(selection)
-    league = contests.league
-    decided = league.outcomes(contests.score, include_drawn=False)
-    gap, score = rating_gap(league, contests.ratings)[decided], contests.score[decided]
+    played = contests.played
+    league = played.league
+    decided = league.outcomes(played.score, include_drawn=False)
+    gap, score = rating_gap(played)[decided], played.score[decided]
     # No intercept: which side stands in the first column means nothing.
     design = np.column_stack([gap, league.schedule.edges[decided]])
     fit = fit_logistic(design, score, np.ones(len(score)))
@@ -43,7 +44,13 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
         _worth_of_a_lead(effects.iloc[0], gap, computed=league.given_ratings is None),
     ]
     home = effects[(effects["term"] == HOME) & (effects["status"] == ESTIMATED)]
-    findings += [home_advantage(row.estimate, row.lower, row.upper) for row in home.itertuples()]
+    headline = f"The higher-rated side wins {right.statistic:.0%} of decided contests"
+    answers = [Answer("Do ratings foretell results?", headline, findings[0], 0.4, charts=("forecasts",))]
+    for row in home.to_dict("records"):
+        findings.append(home_advantage(row["estimate"], row["lower"], row["upper"]))
+        sureness = sureness_of(row["lower"], row["upper"])
+        headline = "No home advantage shows" if sureness == "unsure" else f"{row['elo'] / 2:+.0f} Elo"
+        answers.append(Answer("What is being at home worth?", headline, findings[-1], 0.6, sureness))
     return Result(
         "calibration",
         "How well the ratings predict",
@@ -53,6 +60,7 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
         findings,
         contests.warnings,
         {"effects": effects, "forecasts": _forecasts(expit(design @ fit.solution), score)},
+        answers=answers,
     )
 
 

@@ -12,7 +12,7 @@ from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
-from whatwins.studies.contests.league import AVERAGE_RATING, League
+from whatwins.studies.contests.league import AVERAGE_RATING, League, Played
 from whatwins.studies.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.checks.permutation import placed_among_shuffles
 from whatwins.studies.momentum.checks.records import FEWEST_PREDICTED, Checked, CheckSettings, side_seed
@@ -25,9 +25,7 @@ MOST_CURVES = 40
 
 
 def permutation(
-    league: League,
-    score: np.ndarray,
-    ratings: Ratings,
+    played: Played,
     model: Model,
     sampling: Sampling,
     settings: CheckSettings,
@@ -35,8 +33,8 @@ def permutation(
 ) -> Checked:
     """One contestant's results cannot be shuffled alone, so whole contests change places."""
     table = placed_among_shuffles(
-        league_regression(league, score, ratings, model),
-        partial(_shuffled, league, score, ratings, model),
+        league_regression(played, model),
+        partial(_shuffled, played, model),
         sampling,
         settings.permutations,
         workers,
@@ -45,35 +43,34 @@ def permutation(
     return Checked(
         {"permutation": table},
         [
-            f"Permutation check: the {model.name} model's slope is {main['estimate']:+.2f} in log odds; 95% "
-            f"of {main['shuffles']:,} shuffled orders gave {main['shuffled_lower']:+.2f} to "
-            f"{main['shuffled_upper']:+.2f}. Shuffling tests for no dependence on order at all, which is "
+            f"Permutation check: the {model.name} model's slope, before correction by the band, is "
+            f"{main['estimate']:+.2f} in log odds; 95% of {main['shuffles']:,} shuffled orders gave "
+            f"{main['shuffled_lower']:+.2f} to {main['shuffled_upper']:+.2f}. "
+            "Shuffling tests for no dependence on order at all, which is "
             "more than no winner effect: changing strengths also set the real order apart."
         ],
     )
 
 
-def _shuffled(
-    league: League, score: np.ndarray, ratings: Ratings, model: Model, random: np.random.Generator
-) -> Regression:
+def _shuffled(played: Played, model: Model, random: np.random.Generator) -> Regression:
+    league, score = played.league, played.score
     order = np.arange(len(score))
     order[league.selected] = random.permutation(order[league.selected])
     schedule = Schedule(league.schedule.sides[order], league.schedule.years, league.schedule.edges[order])
     given = None if league.given_ratings is None else league.given_ratings[order]
     shuffled = replace(league, schedule=schedule, given_ratings=given)
-    return league_regression(shuffled, score[order], rate(schedule, score[order], ratings.settings), model)
+    return league_regression(played.again(shuffled, score[order]), model)
 
 
 def predictive(
-    league: League,
-    score: np.ndarray,
-    ratings: Ratings,
+    played: Played,
     model: Model,
     sampling: Sampling,
     settings: CheckSettings,
     workers: Workers,
 ) -> Checked:
     """Fit the paper's model to the earlier contests, and play the last ones through it."""
+    league, score = played.league, played.score
     outcomes = np.flatnonzero(league.outcomes(score, include_drawn=False))
     held_out = outcomes[len(outcomes) - min(settings.predicted_games, len(outcomes) // 2) :]
     if len(held_out) < FEWEST_PREDICTED:
@@ -83,10 +80,10 @@ def predictive(
     ratings = rate(schedule, score, tuned_ratings(earlier, score[:start]).settings)
     training = replace(league, selected=league.selected & (np.arange(len(score)) < start))
     paper = Model("paper", model.length)
-    fitted = fit(league_regression(training, score, ratings, paper), sampling, workers)
+    fitted = fit(league_regression(Played(training, score, ratings), paper), sampling, workers)
 
     random = np.random.default_rng(side_seed(sampling, "predictive", 0))
-    later = league_regression(league, score, ratings, paper)
+    later = league_regression(Played(league, score, ratings), paper)
     scores = _played_through(league, score, fitted, later.take(later.rows >= start), random)
     elo = (
         np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores]) / LOG_ODDS_PER_ELO

@@ -1,27 +1,45 @@
-"""Contests as plain arrays, with no store behind them."""
+"""Contests as plain arrays, with no store behind them, and what earlier results say about each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.tracking import Ratings, Schedule
-from whatwins.studies.momentum.covariates import FORM_PRIOR_GAMES, earlier_sum, lagged, place_in_run
-from whatwins.studies.momentum.history import History, changes
+from whatwins.stats.tracking import Ratings, Schedule, rate
+from whatwins.stats.tracking_kernels import earlier_sums
+from whatwins.studies.momentum.covariates import FORM_PRIOR_GAMES
+from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.models import HISTORIES, Model
 
 SECONDS_A_YEAR = 365.25 * 86_400
 AVERAGE_RATING = 1500
 HOME = "colour"
+
+_FORM_HALF_LIVES = (2, 6)
+_DAY_PRIOR_CONTESTS = 6  # shrinks a day's form as if it had a spread of 0.8 in log odds
+_NIGHT = 12 * 3600  # a rest this long ends a day's contests
 
 
 @dataclass(frozen=True)
 class League:
     """Every finished contest, in order. Results are kept apart, since the no-effect band replaces them.
 
-    `edge_names` go with the schedule's `edges`: `HOME` is +1/2 where the first side is at home and -1/2
-    where the second is. `selected` has one value a contest, and `focal` one a contestant. `given_ratings`
-    is (contests, 2) where the table has its own. `session_gap` is in seconds.
+    Attributes
+    ----------
+    selected, focal
+        One value a contest, and one a contestant.
+    edge_names
+        These go with the schedule's `edges`. `HOME` is +1/2 where the first side is at home and -1/2 where
+        the second is.
+    given_ratings
+        (contests, 2), where the table has its own.
+    session_gap
+        In seconds.
+    moments
+        A rising number for each contest, the same for those whose times are tied. None without times.
+    seats
+        Where the brackets are played again, the real sides, whose stand-ins are focal in their place.
     """
 
     names: tuple[str, ...]
@@ -31,77 +49,193 @@ class League:
     edge_names: tuple[str, ...] = ()
     given_ratings: np.ndarray | None = None
     session_gap: float = np.inf
+    moments: np.ndarray | None = None
+    seats: np.ndarray | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(np.isfinite(self.schedule.years[0]))
 
     @cached_property
-    def _by_contestant(self) -> np.ndarray:
+    def focal_sides(self) -> np.ndarray:
+        return self.focal[self.schedule.sides if self.seats is None else self.seats]
+
+    @cached_property
+    def wanted(self) -> np.ndarray:
+        """The selected contests of focal contestants."""
+        return self.selected & self.focal_sides.any(axis=1)
+
+    @cached_property
+    def by_contestant(self) -> np.ndarray:
+        """The sides, counted along `sides.ravel()`, in the order of a History's rows."""
         return np.argsort(self.schedule.sides.ravel(), kind="stable")
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """(contests, 2): each side's row in `history`."""
-        return np.argsort(self._by_contestant).reshape(-1, 2)
+        """(contests, 2): each side's row in a History."""
+        return np.argsort(self.by_contestant).reshape(-1, 2)
 
     @cached_property
-    def _meetings(self) -> tuple[np.ndarray, np.ndarray]:
-        """The contests in order of their pair of contestants, and where each pair's begin."""
-        pair = np.sort(self.schedule.sides, axis=1) @ [len(self.names), 1]
-        order = np.argsort(pair, kind="stable")
-        return order, changes(pair[order])
+    def pairs(self) -> np.ndarray:
+        """For each contest, a number from 0 that stands for its two contestants."""
+        first, second = self.schedule.sides.T
+        codes = np.minimum(first, second) * len(self.names) + np.maximum(first, second)
+        return np.unique(codes, return_inverse=True)[1]
+
+    @cached_property
+    def waits(self) -> np.ndarray:
+        """(contests, 2): seconds since each side's last contest; 0 for its first, and without dates."""
+        return np.round(self.schedule.years_idle * SECONDS_A_YEAR, 2)
+
+    @cached_property
+    def starts_session(self) -> np.ndarray:
+        """(contests, 2)."""
+        return (self.schedule.previous < 0) | (self.waits > self.session_gap)
+
+    @cached_property
+    def place_in_session(self) -> np.ndarray:
+        return self.earlier(np.ones(self.waits.shape))
+
+    @cached_property
+    def starts_day(self) -> np.ndarray | None:
+        """(contests, 2). None where days are unknown, or are no shorter than sessions."""
+        return self.waits > _NIGHT if self.is_dated and self.session_gap > _NIGHT else None
+
+    @cached_property
+    def place_in_day(self) -> np.ndarray:
+        return self.earlier(np.ones(self.waits.shape), starts=self.starts_day)
+
+    @cached_property
+    def places(self) -> dict[str, np.ndarray]:
+        """Controls for fatigue and experience: the sides' places in their session and in their day."""
+        counts = {"place": self.place_in_session}
+        if self.starts_day is not None:
+            counts["place_in_day"] = self.place_in_day
+        controls = {}
+        for name, count in counts.items():
+            controls[name] = difference(count) / max(count.max(), 1)
+            controls[f"log_{name}"] = difference(np.log1p(count))
+        return controls
+
+    @cached_property
+    def earlier_meetings(self) -> np.ndarray:
+        return self.earlier_of_pair(np.ones(len(self.pairs)))
+
+    def earlier_of_pair(self, values: np.ndarray, kept: float = 1.0) -> np.ndarray:
+        """As `earlier`, over the meetings of each contest's two sides. There is one value a contest."""
+        return earlier_sums(self.pairs, values, np.zeros(len(values), bool), kept)
+
+    def earlier(self, values: np.ndarray, kept: float = 1.0, starts: np.ndarray | None = None) -> np.ndarray:
+        """For each side, the sum of its earlier `values` in the session, or since `starts`.
+
+        Each later contest multiplies a value by `kept`, so 0 gives the last alone. All are (contests, 2).
+        """
+        starts = self.starts_session if starts is None else starts
+        return earlier_sums(self.schedule.sides.ravel(), values.ravel(), starts.ravel(), kept).reshape(-1, 2)
 
     def outcomes(self, score: np.ndarray, include_drawn: bool) -> np.ndarray:
         """Which contests are fitted."""
-        return self.selected & self.focal[self.schedule.sides].any(axis=1) & (include_drawn | (score != 0.5))
+        return self.wanted & (include_drawn | (score != 0.5))
 
-    @property
-    def known(self) -> np.ndarray:
-        """Which contests the models may draw on: all up to the last selected one, whoever took part."""
-        return np.logical_or.accumulate(self.selected[::-1])[::-1]
 
-    def by_row(self, of_sides: np.ndarray) -> np.ndarray:
-        """Values of (contests, 2) in the order of `history`'s rows."""
-        return of_sides.ravel()[self._by_contestant]
+@dataclass(frozen=True)
+class Played:
+    """A league with results, real or simulated, and their ratings. `score` is the first side's."""
 
-    def history(self, score: np.ndarray, ratings: Ratings) -> History:
+    league: League
+    score: np.ndarray
+    ratings: Ratings
+
+    def again(self, league: League, score: np.ndarray) -> "Played":
+        """Other contests, rated with the same settings."""
+        return Played(league, score, rate(league.schedule, score, self.ratings.settings))
+
+    def take(self, contests: np.ndarray) -> "Played":
+        """These contests, in this order. Their times must not fall."""
+        league, schedule = self.league, self.league.schedule
+        taken = replace(
+            league,
+            schedule=Schedule(schedule.sides[contests], schedule.years[contests], schedule.edges[contests]),
+            selected=league.selected[contests],
+            given_ratings=None if league.given_ratings is None else league.given_ratings[contests],
+            moments=None if league.moments is None else league.moments[contests],
+        )
+        return self.again(taken, self.score[contests])
+
+    @cached_property
+    def results(self) -> np.ndarray:
+        """(contests, 2): each side's score less one half."""
+        return _both_sides(self.score - 0.5)
+
+    @cached_property
+    def surprises(self) -> np.ndarray:
+        """(contests, 2): each side's score less its forecast."""
+        return _both_sides(self.score - self.ratings.forecast)
+
+    @cached_property
+    def history(self) -> History:
         """Two rows a contest. Every contestant is in it, since an opponent's last result matters too."""
-        sides, contest = self.schedule.sides, self._by_contestant // 2
-        elo = AVERAGE_RATING + ratings.before / LOG_ODDS_PER_ELO
-        # A millisecond's grace: a gap of exactly the limit must survive being held in years.
-        rested = self.schedule.years_idle * SECONDS_A_YEAR > self.session_gap + 1e-3
+        league = self.league
+        order, contest = league.by_contestant, league.by_contestant // 2
+        elo = AVERAGE_RATING + self.ratings.before / LOG_ODDS_PER_ELO
+        # Among the selected alone, an opponent's last result could be their last meeting with the focal side.
+        up_to_last_selected = np.logical_or.accumulate(league.selected[::-1])[::-1]
         return History(
-            self.names,
-            player=self.by_row(sides),
-            opponent=self.by_row(sides[:, ::-1]),
+            league.names,
+            player=league.schedule.sides.ravel()[order],
+            opponent=league.schedule.sides.ravel()[order ^ 1],
             game=contest,
-            time=self.schedule.years[contest] * SECONDS_A_YEAR,
-            session=np.cumsum(self.by_row(rested)),
-            score=self.by_row(np.column_stack([score, 1 - score])),
-            rating=self.by_row(elo),
-            opponent_rating=self.by_row(elo[:, ::-1]),
-            selected=self.selected[contest],
+            time=league.schedule.years[contest] * SECONDS_A_YEAR,
+            session=np.cumsum(league.starts_session.ravel()[order]),
+            score=self.results.ravel()[order] + 0.5,
+            rating=elo.ravel()[order],
+            opponent_rating=elo.ravel()[order ^ 1],
+            selected=up_to_last_selected[contest],
         )
 
-    def difference(self, of_rows: np.ndarray) -> np.ndarray:
-        """For each contest, the first side's value minus the second's."""
-        return of_rows[self.rows[:, 0]] - of_rows[self.rows[:, 1]]
+    def recent(self, model: Model) -> np.ndarray:
+        """(contests, 2): each side's recent results, as the model measures them."""
+        if model.is_adjusted and model.length == 1:  # much quicker than a History
+            return self.league.earlier(self.results, kept=0.0)
+        return HISTORIES[model.name](self.history, model.length)[self.league.rows]
 
-    def controls(self, history: History, surprise: np.ndarray) -> dict[str, np.ndarray]:
-        """What makes results repeat without causing each other, from the first side's view.
+    def controls(self, model: Model) -> dict[str, np.ndarray]:
+        """What makes results repeat without causing each other, from the first side's view."""
+        if model.name == "strict":
+            return {**self.slow_form, **self.fast_form, **self.league.places}
+        return self.slow_form if model.is_adjusted else {}
 
-        `surprise` is each contest's score minus its forecast. Only earlier contests are used.
-        """
-        earlier = place_in_run(history.starts_session)
-        form = earlier_sum(self.by_row(np.column_stack([surprise, -surprise])), earlier)
-        order, starts = self._meetings
-        sign = np.sign(self.schedule.sides[order] @ [-1, 1])
-        meetings = place_in_run(starts)
-        pair_form, last_meeting = np.empty((2, len(order)))
-        pair_form[order] = (
-            sign * earlier_sum(sign * surprise[order], meetings) / (meetings + FORM_PRIOR_GAMES)
-        )
-        last_meeting[order] = sign * lagged(sign * surprise[order], starts)
+    @cached_property
+    def slow_form(self) -> dict[str, np.ndarray]:
+        league = self.league
+        sign = np.sign(difference(league.schedule.sides))
+        of_pair = sign * self.surprises[:, 0]
         return {
-            "first_contest": self.difference(history.starts_session.astype(float)),
-            "form": self.difference(form / (earlier + FORM_PRIOR_GAMES)),
-            "pair_form": pair_form,
-            "last_meeting": last_meeting,
+            "first_contest": difference(league.starts_session.astype(float)),
+            "form": difference(league.earlier(self.surprises) / (league.place_in_session + FORM_PRIOR_GAMES)),
+            "pair_form": sign
+            * league.earlier_of_pair(of_pair)
+            / (league.earlier_meetings + FORM_PRIOR_GAMES),
+            "last_meeting": sign * league.earlier_of_pair(of_pair, kept=0.0),
         }
+
+    @cached_property
+    def fast_form(self) -> dict[str, np.ndarray]:
+        league = self.league
+        forms = {f"recent_form_{half_life}": self.faded_form(half_life) for half_life in _FORM_HALF_LIVES}
+        if league.starts_day is not None:
+            today = league.earlier(self.surprises, starts=league.starts_day)
+            forms["form_in_day"] = difference(today / (league.place_in_day + _DAY_PRIOR_CONTESTS))
+        return forms
+
+    def faded_form(self, half_life: float) -> np.ndarray:
+        return difference(self.league.earlier(self.surprises, kept=0.5 ** (1 / half_life)))
+
+
+def difference(of_sides: np.ndarray) -> np.ndarray:
+    """For each contest, the first side's value minus the second's."""
+    return of_sides[:, 0] - of_sides[:, 1]
+
+
+def _both_sides(of_first: np.ndarray) -> np.ndarray:
+    return np.column_stack([of_first, -of_first])

@@ -1,6 +1,7 @@
 """Selected contests as a League."""
 
 import json
+import re
 from dataclasses import dataclass
 from itertools import compress, repeat
 
@@ -10,33 +11,25 @@ import pandas as pd
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
-from whatwins.stats.tracking import Ratings, Schedule, tuned_ratings
-from whatwins.studies.contests.league import HOME, SECONDS_A_YEAR, League
+from whatwins.stats.tracking import Schedule, tuned_ratings
+from whatwins.studies.contests.league import HOME, SECONDS_A_YEAR, League, Played
 from whatwins.text import counted
 
 MOST_KINDS = 12
+LARGEST_VALUE = 1e15
 # What a contest costs in memory, from its JSON to the models' columns.
 _BYTES_A_CONTEST = 2000
-_OWN_TERMS = (
-    HOME,
-    "rating",
-    "opponent",
-    "alpha",
-    "beta",
-    "first_contest",
-    "form",
-    "pair_form",
-    "last_meeting",
+_OWN_TERMS = re.compile(
+    rf"{HOME}|rating|opponent|alpha|beta|first_contest|last_meeting|pair_form|recent_form_\d+"
+    r"|(form|place|log_place)(_in_day)?"
 )
 
 
 @dataclass(frozen=True)
 class Contests:
-    """`score` is the first side's. `ids` and `dates` have one value a contest; `players` one a contestant."""
+    """`ids` and `dates` have one value a contest; `players` one a contestant."""
 
-    league: League
-    score: np.ndarray
-    ratings: Ratings
+    played: Played
     ids: pd.Series
     dates: pd.Series
     players: list[Player]
@@ -45,7 +38,7 @@ class Contests:
 
     @property
     def focal_players(self) -> list[Player]:
-        return list(compress(self.players, self.league.focal))
+        return list(compress(self.players, self.played.league.focal))
 
 
 def load_contests(
@@ -64,6 +57,7 @@ def load_contests(
 
     edges = _edges(rows)
     given = rows[["white_rating", "black_rating"]].to_numpy(float)
+    _refuse_vast_values("--ratings", given)
     given = None if np.isnan(given).all() else given
     complete = edges.notna().all(axis=1).to_numpy() & (given is None or ~np.isnan(given).any(axis=1))
     selected = rows["selected"].to_numpy() & complete
@@ -81,16 +75,13 @@ def load_contests(
         )
     seconds = (rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
     schedule = Schedule(sides, seconds / SECONDS_A_YEAR, edges.fillna(0).to_numpy(float))
-    if timed and (tied := _tied(schedule, rows[timed[0]].to_numpy())):
-        warnings.append(
-            f"In {counted(tied, 'contest')}, a contestant has an earlier one at the same time. "
-            "Such ties keep the order of the rows."
-        )
-    league = League(names, schedule, selected, focal, tuple(edges), given, session_gap)
+    league = League(
+        names, schedule, selected, focal, tuple(edges), given, session_gap, _moments(rows) if timed else None
+    )
     score = rows["score"].to_numpy(float)
-    ratings = tuned_ratings(schedule, score)
+    played = Played(league, score, tuned_ratings(schedule, score))
     players = list(map(Player, ids.tolist(), repeat("other"), names, contests_each.tolist()))
-    return Contests(league, score, ratings, rows["game_id"], rows["started_at"], players, funnel, warnings)
+    return Contests(played, rows["game_id"], rows["started_at"], players, funnel, warnings)
 
 
 def _in_order(selection: Selection) -> pd.DataFrame:
@@ -103,7 +94,7 @@ def _in_order(selection: Selection) -> pd.DataFrame:
             white_rating, black_rating, key IN (SELECT key FROM selected) AS selected
         FROM variant_games WHERE position IS NOT NULL ORDER BY position"""
     )
-    fields = ["order", "ties", "home", "covariates"]
+    fields = ["order", "tiebreak", "home", "covariates"]
     details = [json.loads(text) for text in rows.pop("contest")]
     return rows.assign(**{name: [one.get(name) for one in details] for name in fields})
 
@@ -121,9 +112,9 @@ def _contestants(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, tuple[str,
     return names.index.to_numpy(), sides, tuple(names)
 
 
-def _tied(schedule: Schedule, times: np.ndarray) -> int:
-    previous = schedule.previous
-    return int(((previous >= 0) & (times[previous // 2] == times[:, None])).any(axis=1).sum())
+def _moments(rows: pd.DataFrame) -> np.ndarray:
+    times = rows[["started_at", "order"]].assign(tiebreak=rows["tiebreak"].map(str))
+    return np.cumsum(~times.duplicated().to_numpy())
 
 
 def _edges(rows: pd.DataFrame) -> pd.DataFrame:
@@ -136,15 +127,24 @@ def _edges(rows: pd.DataFrame) -> pd.DataFrame:
         sides = pd.DataFrame([one.get(name, []) for one in covariates])
         for term, values in _as_numbers(name, sides).items():
             # The models have terms of their own with these names.
-            term = f"{term} (covariate)" if term in _OWN_TERMS else term
+            term = f"{term} (covariate)" if _OWN_TERMS.fullmatch(term) else term
             edges[term] = values[0] - values[1] if values.shape[1] == 2 else values[0]
     return edges
+
+
+def _refuse_vast_values(what: str, values: np.ndarray) -> None:
+    if len(vast := values[np.abs(values) > LARGEST_VALUE]):
+        raise DataError(
+            f"{what} holds {vast[0]:g}, and the limit is {LARGEST_VALUE:g} in size. If that stands for a "
+            "missing value, leave the cell empty; otherwise use a larger unit."
+        )
 
 
 def _as_numbers(name: str, sides: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Numbers as they are; kinds as a 0 or 1 for each but the commonest."""
     values = sides.stack().dropna()
     if not values.map(lambda value: isinstance(value, str)).any():
+        _refuse_vast_values(f"The covariate {name}", sides.to_numpy(float))
         return {name: sides.astype(float)}
     kinds = values.value_counts().sort_index(key=lambda kind: kind.astype(str))
     if len(kinds) > MOST_KINDS:

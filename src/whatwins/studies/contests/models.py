@@ -1,15 +1,69 @@
 """The momentum models for a league, where both sides of a contest have a history."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from whatwins.errors import DataError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.tracking import Ratings
-from whatwins.studies.contests.league import HOME, League
+from whatwins.stats.ridge import RidgeFit, ridge_logistic
+from whatwins.studies.contests.band import Band, Slope
+from whatwins.studies.contests.league import HOME, League, Played, difference
 from whatwins.studies.momentum.covariates import mean_scores
-from whatwins.studies.momentum.models import HISTORIES, Model, Regression, varies
+from whatwins.studies.momentum.fitting import Fit
+from whatwins.studies.momentum.models import Model, Regression, varies
+
+
+def pooled_fit(
+    played: Played, terms: Sequence[np.ndarray], controls: Iterable[np.ndarray], include_drawn: bool
+) -> RidgeFit:
+    """The slopes of `terms` (contests, 2) come first, each the same for every focal side; `controls` last."""
+    league, gap = played.league, played.ratings.gap
+    if league.focal_sides.all():
+        columns = [difference(term) for term in terms]
+    else:
+        columns = [
+            difference(term * who) for who in (league.focal_sides, ~league.focal_sides) for term in terms
+        ]
+    columns += [edge / (np.abs(edge).max() or 1) for edge in league.schedule.edges.T]
+    design, fitted = np.array([*columns, gap, *controls]), league.outcomes(played.score, include_drawn)
+    if not fitted.all():
+        design = design.compress(fitted, axis=1)
+    return ridge_logistic(design, played.score[fitted], offset=gap[fitted])
+
+
+def verdict_slopes(model: Model, played: Played) -> dict[str, Slope]:
+    """For one earlier win in place of a loss, by nested models that one fit gives together.
+
+    `strictest` also allows for form that halves in one contest. `earlier_results` is the slope of recent
+    form, added to the adjusted model.
+    """
+    slow = played.slow_form
+    controls = [*played.controls(replace(model, name="strict")).values(), played.faded_form(1)]
+    fit = pooled_fit(played, [played.recent(model)], controls, model.include_drawn)
+    strictest = len(fit.slopes)
+    adjusted = strictest - len(controls) + len(slow)
+
+    def slope(columns: int, place: int = 0, length: int = model.length) -> Slope:
+        slopes, covariance = fit.of_first(columns)
+        return Slope(slopes[place] / length, np.sqrt(covariance[place, place]) / length)
+
+    return {
+        "adjusted": slope(adjusted),
+        "strict": slope(strictest - 1),
+        "strictest": slope(strictest),
+        "earlier_results": slope(adjusted + 1, place=adjusted, length=1),
+    }
+
+
+def model_slopes(models: Sequence[Model], played: Played) -> dict[str, Slope]:
+    """Each model's slope for one earlier win in place of a loss, by a fit of its own."""
+    found = {}
+    for model in models:
+        fit = pooled_fit(played, [played.recent(model)], played.controls(model).values(), model.include_drawn)
+        found[model.name] = Slope(*fit.weighted_sum(np.array([1 / model.length])))
+    return found
 
 
 def fitted_side(league: League) -> np.ndarray:
@@ -24,44 +78,60 @@ def fitted_side(league: League) -> np.ndarray:
     return np.where(first_is_focal == second_is_focal, either, second_is_focal).astype(np.int64)
 
 
-def rating_gap(league: League, ratings: Ratings) -> np.ndarray:
+def rating_gap(played: Played) -> np.ndarray:
     """For the first side, in points: the table's own ratings if it has any."""
-    given = league.given_ratings
-    return ratings.gap / LOG_ODDS_PER_ELO if given is None else given[:, 0] - given[:, 1]
+    given = played.league.given_ratings
+    return played.ratings.gap / LOG_ODDS_PER_ELO if given is None else difference(given)
 
 
-def league_regression(league: League, score: np.ndarray, ratings: Ratings, model: Model) -> Regression:
-    """The other side's recent results are the shared term `opponent`. `rows` index the contests."""
-    # Among the selected alone, an opponent's last result could be their last meeting with the focal side.
-    history, side = league.history(score, ratings), fitted_side(league)
-    history = replace(history, selected=league.known[history.game])
-    contests = np.flatnonzero(league.outcomes(score, model.include_drawn))
-    side = side[contests]
-    own_rows, opponent_rows = league.rows[contests, side], league.rows[contests, 1 - side]
-    recent = HISTORIES[model.name](history, model.length)
-    if not len(contests) or not varies(recent[own_rows]):
+def league_regression(played: Played, model: Model) -> Regression:
+    """With slopes for each contestant. The other side's recent results are the shared term `opponent`.
+
+    `rows` index the contests.
+    """
+    league, recent = played.league, played.recent(model)
+    contests = np.flatnonzero(league.outcomes(played.score, model.include_drawn))
+    side = fitted_side(league)[contests]
+    if not varies(recent[contests, side]):
         raise DataError(
             f"The {model.name} model needs decided contests that follow different results"
             + (" within --session-gap." if np.isfinite(league.session_gap) else ".")
         )
 
-    def from_own_side(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def from_own_side(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: (1 - 2 * side) * column[contests] for name, column in columns.items()}
 
     edges = dict(zip(league.edge_names, league.schedule.edges.T, strict=True))
-    measured = from_own_side({**edges, "rating": rating_gap(league, ratings)})
-    adjusted = model.name == "adjusted"
-    centres = np.full(len(league.names), 0.5) if adjusted else mean_scores(history)
+    measured = from_own_side({**edges, "rating": rating_gap(played)})
+    centres = np.full(len(league.names), 0.5) if model.is_adjusted else mean_scores(played.history)
     return Regression(
         model,
         names=tuple(np.array(league.names, object)[league.focal]),
         centres=centres[league.focal],
         rows=contests,
-        player=(np.cumsum(league.focal) - 1)[history.player[own_rows]],
-        outcome=history.score[own_rows],
-        own={"alpha": np.ones(len(contests)), "beta": recent[own_rows]},
-        shared={**measured, "opponent": recent[opponent_rows]},
-        controls=from_own_side(league.controls(history, score - ratings.forecast)) if adjusted else {},
+        player=(np.cumsum(league.focal) - 1)[league.schedule.sides[contests, side]],
+        outcome=played.results[contests, side] + 0.5,
+        own={"alpha": np.ones(len(contests)), "beta": recent[contests, side]},
+        shared={**measured, "opponent": recent[contests, 1 - side]},
+        controls=from_own_side(played.controls(model)),
         # A table's columns come in any unit, and the prior must not shrink kilograms more than grams.
         units={name: float(np.sqrt(np.mean(column**2))) for name, column in measured.items() if name != HOME},
     )
+
+
+def corrected(fit: Fit, band: Band) -> Fit:
+    """Every contestant's slope moved alike, so that the typical one is the band's excess and is no surer."""
+    typical, length = fit.typical("beta"), fit.model.length
+    stretch = max(1, band.error * length / typical.std())
+    moved = band.excess * length + stretch * (typical - typical.mean())
+    shift = np.zeros((*typical.shape, len(fit.own)), np.float32)
+    shift[..., fit.own.index("beta")] = moved - typical
+    posterior = replace(
+        fit.posterior,
+        means=fit.posterior.means + shift,
+        player_effects=fit.posterior.player_effects + fit.thinned(shift)[:, :, None],
+    )
+    gammas = dict(fit.gammas)
+    if gammas["opponent"] is not None:  # what inflates one side's slope deflates the other's
+        gammas["opponent"] = gammas["opponent"] - (moved - typical).mean()
+    return replace(fit, posterior=posterior, gammas=gammas)

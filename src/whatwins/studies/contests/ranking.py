@@ -1,125 +1,164 @@
-"""`summary` for a contest table: who is strongest, and how their ratings moved."""
+"""`summary` for a contest table: who is surely strong as of the last contest, and how ratings moved."""
 
 import numpy as np
 import pandas as pd
 
 from whatwins.games.selection import Selection
-from whatwins.result import Result
+from whatwins.result import Answer, Figure, Result
+from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.contests.league import AVERAGE_RATING
 from whatwins.studies.contests.loading import Contests, load_contests
 from whatwins.studies.shared.regression.effects import Z_95
 from whatwins.studies.shared.sessions import in_seconds
-from whatwins.text import counted
+from whatwins.text import counted, interval
 
-# Enough for a rating to be worth naming in a finding.
-_SETTLED_CONTESTS = 10
 _MOST_CURVES = 40
 _POINTS_ON_A_CURVE = 200
+_LEADERS = 3
+_DAYS_A_YEAR = 365.25
 
 
 def study(selection: Selection, session_gap: float | str | None = None) -> Result:
     contests = load_contests(selection, np.inf if session_gap is None else in_seconds(session_gap))
-    appearances = _appearances(contests)
-    ranking = _ranking(appearances)
-    settings, selected = contests.ratings.settings, contests.league.selected
+    played, appearances = contests.played, _appearances(contests)
+    longest_absence = _longest_absence(appearances)
+    ranking = _ranking(contests, appearances, longest_absence)
+    settings = played.ratings.settings
     method = {
         "spread": settings.spread / LOG_ODDS_PER_ELO,
         "drift_per_contest": settings.drift_per_contest / LOG_ODDS_PER_ELO,
         "drift_per_year": settings.drift_per_year / LOG_ODDS_PER_ELO,
-        "log_loss": contests.ratings.log_loss,
+        "log_loss": played.ratings.log_loss,
     }
+    leaders = _leaders(contests, ranking, longest_absence)
+    findings = [_overview(contests), leaders.detail]
+    if np.isfinite(played.league.session_gap):
+        findings.append(_sessions(contests))
+    if played.league.given_ratings is not None:
+        findings.append("These ratings are computed from the results; they are not the table's own.")
     return Result(
         "summary",
         "The contestants and their ratings",
-        int(selected.sum()),
+        int(played.league.selected.sum()),
         {**selection.settings, "session_gap": session_gap},
         contests.funnel,
-        _findings(contests, ranking),
+        findings,
         contests.warnings,
         {
             "ranking": ranking,
-            "ratings": _curves(appearances, ranking),
+            "ratings": _curves(appearances[appearances["wanted"]], ranking),
             "rating_method": pd.DataFrame([method]),
         },
+        answers=[leaders],
     )
 
 
 def _appearances(contests: Contests) -> pd.DataFrame:
-    league, ratings = contests.league, contests.ratings
+    """Two rows a contest, up to the last selected one. `clock` is in days, or without dates in contests."""
+    league, ratings = contests.played.league, contests.played.ratings
     sides = league.schedule.sides.ravel()
+    number = np.arange(len(sides)) // 2 + 1
     table = pd.DataFrame(
         {
             "player": np.array(league.names, object)[sides],
-            "contest": np.arange(len(sides)) // 2 + 1,
+            "contest": number,
             "started_at": np.repeat(contests.dates.to_numpy(), 2),
-            "score": np.column_stack([contests.score, 1 - contests.score]).ravel(),
+            "clock": np.repeat(league.schedule.years, 2) * _DAYS_A_YEAR if league.is_dated else number,
+            "score": contests.played.results.ravel() + 0.5,
             "rating": AVERAGE_RATING + ratings.after.ravel() / LOG_ODDS_PER_ELO,
             "deviation": np.sqrt(ratings.variance_after.ravel()) / LOG_ODDS_PER_ELO,
+            "wanted": np.repeat(league.selected, 2) & league.focal[sides],
         }
     )
-    return table[np.repeat(league.selected, 2) & league.focal[sides]]
+    return table[number <= np.flatnonzero(league.selected)[-1] + 1]
 
 
-def _ranking(appearances: pd.DataFrame) -> pd.DataFrame:
+def _longest_absence(appearances: pd.DataFrame) -> float:
+    """Twice the wait that only one in a hundred exceeds. Whoever is away for longer has probably left."""
+    waits = appearances.groupby("player")["clock"].diff()
+    return float(np.ceil(2 * waits[waits > 0].quantile(0.99))) if (waits > 0).any() else np.inf
+
+
+def _ranking(contests: Contests, appearances: pd.DataFrame, longest_absence: float) -> pd.DataFrame:
+    played, wanted = contests.played, appearances[appearances["wanted"]]
     outcomes = {"wins": 1, "draws": 0.5, "losses": 0}
-    table = (
-        appearances.assign(**{name: appearances["score"] == score for name, score in outcomes.items()})
-        .groupby("player", as_index=False)
-        .agg(
-            games=("score", "size"),
-            **{name: (name, "sum") for name in outcomes},
-            rating=("rating", "last"),
-            deviation=("deviation", "last"),
-            last_game=("started_at", "last"),
-        )
+    counts = pd.DataFrame(
+        {"games": 1, **{name: wanted["score"] == score for name, score in outcomes.items()}}
     )
+    table = counts.groupby(wanted["player"]).sum()
+    last = appearances.groupby("player").last().loc[table.index]
+    away = appearances["clock"].iloc[-1] - last["clock"]
+    # Without dates the drift over a year is 0.
+    drift = (played.ratings.settings.drift_per_year / LOG_ODDS_PER_ELO) ** 2 * away / _DAYS_A_YEAR
+    table["rating"], table["deviation"] = last["rating"], np.sqrt(last["deviation"] ** 2 + drift)
+    table["last_game"], table["present"] = last["started_at"], away <= longest_absence
     table["lower"] = table["rating"] - Z_95 * table["deviation"]
     table["upper"] = table["rating"] + Z_95 * table["deviation"]
-    table = table.sort_values("rating", ascending=False, kind="stable", ignore_index=True)
-    table.insert(0, "rank", table.index + 1)
+
+    first, end = np.flatnonzero(played.league.selected)[[0, -1]]
+    period = slice(first, end + 1)
+    scores = davids_scores(
+        played.league.schedule.sides[period], played.score[period], len(played.league.names)
+    )
+    table = table.join(pd.DataFrame(scores._asdict(), played.league.names).add_prefix("david_"))
+    table = table.sort_values(["present", "lower"], ascending=False, kind="stable").reset_index(
+        names="player"
+    )
+    table.insert(0, "rank", pd.Series(table.index + 1, dtype="Int64").where(table["present"]))
     return table
 
 
 def _curves(appearances: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
-    leaders = ranking.sort_values("lower", ascending=False, kind="stable")["player"][:_MOST_CURVES]
-    rows = appearances[appearances["player"].isin(leaders)]
+    rows = appearances[appearances["player"].isin(ranking["player"][:_MOST_CURVES])]
     own = rows.groupby("player")["contest"]
     spaced = own.cumcount(ascending=False) % np.ceil(own.transform("size") / _POINTS_ON_A_CURVE) == 0
     return rows.loc[spaced, ["player", "contest", "started_at", "rating", "deviation"]].reset_index(drop=True)
 
 
+def _overview(contests: Contests) -> str:
+    league = contests.played.league
+    dates = contests.dates[league.selected]
+    span = f" from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if league.is_dated else ""
+    drawn = np.mean(contests.played.score[league.selected] == 0.5)
+    met = len(np.unique(league.schedule.sides[league.selected]))
+    return f"{counted(len(dates), 'contest')} among {counted(met, 'contestant')}{span}" + (
+        f"; {drawn:.1%} are drawn." if drawn else "."
+    )
+
+
+def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) -> Answer:
+    league, present = contests.played.league, ranking[ranking["present"]]
+    when = f"{contests.dates[league.selected].max():%Y-%m-%d}" if league.is_dated else "the last contest"
+    figures = tuple(
+        Figure(row["player"], f"{row['rating']:.0f}", interval(row["lower"], row["upper"], ".0f"))
+        for row in present.head(_LEADERS).to_dict("records")
+    )
+    named = ", ".join(f"{name} ({rating}; {bounds})" for name, rating, bounds in figures)
+    detail = f"As of {when}, ranked by the rating that each surely exceeds: {named}."
+    if absent := len(ranking) - len(present):
+        absence = counted(int(longest_absence), "day" if league.is_dated else "contest")
+        detail += f" Not ranked: {counted(absent, 'contestant')} not seen for over {absence}."
+    first, rivals = present.iloc[0], present.iloc[1:]
+    is_ahead = (
+        first["rating"] - rivals["rating"] > Z_95 * np.hypot(first["deviation"], rivals["deviation"])
+    ).all()
+    return Answer(
+        "Who is strongest?",
+        f"{first['player']} ranks first" + ("" if is_ahead else ", but others may be as strong"),
+        detail,
+        0.6 if len(rivals) else 0,
+        "sure" if is_ahead else "likely",
+        charts=("ranking", "ratings"),
+        tables=("ranking",),
+    )
+
+
 def _sessions(contests: Contests) -> str:
-    history = contests.league.history(contests.score, contests.ratings)
-    rows = history.selected & contests.league.focal[history.player]
+    history = contests.played.history
+    rows = contests.played.league.selected[history.game] & contests.played.league.focal[history.player]
     _, lengths = np.unique(np.cumsum(history.starts_session)[rows], return_counts=True)
     return (
         f"With this --session-gap the contestants have {counted(len(lengths), 'session')}, of "
         f"{lengths.mean():.1f} contests on average and {lengths.max():,} at most."
     )
-
-
-def _findings(contests: Contests, ranking: pd.DataFrame) -> list[str]:
-    selected = contests.league.selected
-    dates = contests.dates[selected]
-    span = f" from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if dates.notna().any() else ""
-    drawn = np.mean(contests.score[selected] == 0.5)
-    met = len(np.unique(contests.league.schedule.sides[selected]))
-    findings = [
-        f"{counted(int(selected.sum()), 'contest')} among {counted(met, 'contestant')}{span}"
-        + (f"; {drawn:.1%} are drawn." if drawn else ".")
-    ]
-    leaders = ranking[ranking["games"] >= _SETTLED_CONTESTS].head(3)
-    if len(leaders):
-        named = ", ".join(
-            f"{row.player} ({row.rating:.0f}; 95% interval {row.lower:.0f} to {row.upper:.0f})"
-            for row in leaders.itertuples()
-        )
-        findings.append(
-            f"Rated highest after their last contest, of those with {_SETTLED_CONTESTS} or more: {named}."
-        )
-    if np.isfinite(contests.league.session_gap):
-        findings.append(_sessions(contests))
-    if contests.league.given_ratings is not None:
-        findings.append("These ratings are computed from the results; they are not the table's own.")
-    return findings
