@@ -167,3 +167,50 @@ def test_min_games_counts_the_games_before_last(tmp_path, min_games, last, games
         assert [
             player.games for player in selection.with_min_games(min_games).focal_players(min_games)
         ] == games
+
+
+@pytest.fixture(scope="module")
+def repertoire(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repertoire")
+    games = [
+        pgn_game(0, "ann", "bo", ECO="B90", Opening="Sicilian Defense: Najdorf Variation, English Attack"),
+        pgn_game(1, "cy", "ann", ECO="A10", Opening="English Opening"),
+        pgn_game(2, "ann", "di", ECO="D80", Opening="Grünfeld Defense", BlackBerserk="true"),
+        pgn_game(3, "ed", "ann", ECO="D30", Opening="Queen's Gambit Declined"),
+        pgn_game(4, "ann", "cy"),
+    ]
+    whatwins.ingest(write_pgn(folder / "ann.pgn", games), store=folder / "store")
+    return folder / "store"
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"colour": "White", "player": "ann"}, [0, 2, 4]),
+        ({"colour": "black", "player": "cy"}, [4]),
+        ({"colour": "white", "player": ["ann", "cy"]}, [0, 2]),
+        ({"opening": "english"}, [1]),
+        ({"opening": "Najdorf"}, [0]),
+        ({"opening": ["grunfeld defence", "Queen\u2019s gambit"]}, [2, 3]),
+        ({"opening": "b90"}, [0]),
+        ({"opening": "B20-D30"}, [0, 3]),
+        ({"no_berserk": True}, [0, 1, 3, 4]),
+    ],
+)
+def test_filters_on_colour_opening_and_berserk(repertoire, options, kept):
+    assert numbers(repertoire, **options) == kept
+
+
+def test_colour_is_the_owners_unless_a_player_is_named(tmp_path):
+    games = [pgn_game(n, *("ann", f"rival{n}")[:: 1 if n % 10 else -1]) for n in range(30)]
+    assert numbers(write_pgn(tmp_path / "ann.pgn", games), colour="black") == [0, 10, 20]
+    games = [pgn_game(n, f"one{n}", f"other{n}") for n in range(30)]
+    with pytest.raises(whatwins.UsageError, match="--player"):
+        numbers(write_pgn(tmp_path / "all.pgn", games), colour="black")
+
+
+def test_an_opening_that_no_game_has_is_explained(repertoire, mixed):
+    with pytest.raises(whatwins.DataError, match=r"Did you mean .?Sicilian"):
+        numbers(repertoire, opening="Sicillian")
+    with pytest.raises(whatwins.DataError, match="no names of openings"):
+        numbers(mixed, opening="Sicilian")

@@ -1,6 +1,6 @@
 """The filters as SQL conditions. Only checked values reach the SQL; players' names never do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from whatwins.errors import UsageError
@@ -21,6 +21,20 @@ class Condition(NamedTuple):
     sql: str
 
 
+def plays_as(side: str, players: Sequence[int]) -> str:
+    return "{}_id IN ({})".format(side, ", ".join(f"{player}::UBIGINT" for player in players))
+
+
+def colour_condition(colour: str, focal: Sequence[int]) -> Condition:
+    """A game between two focal players is dropped, since one of them has the other colour."""
+    if not focal:
+        raise UsageError("--colour needs to know whose colour: name them with --player.")
+    other = "black" if colour == "white" else "white"
+    return Condition(
+        f"as {colour.capitalize()}", f"{plays_as(colour, focal)} AND ({plays_as(other, focal)}) IS NOT TRUE"
+    )
+
+
 def date_conditions(filters: Filters) -> Iterator[Condition]:
     bounds = {"since": (">=", filters.since), "until": ("<=", filters.until)}
     given = {word: bound for word, bound in bounds.items() if bound[1]}
@@ -32,8 +46,14 @@ def date_conditions(filters: Filters) -> Iterator[Condition]:
 
 
 def contest_conditions(filters: Filters) -> Iterator[Condition]:
-    if filters.filter_side == "white":
-        raise UsageError("--filter-side is for chess, not for contest tables.")
+    of_chess = {
+        "--filter-side": filters.filter_side == "white",
+        "--colour": filters.colour,
+        "--opening": filters.opening,
+        "--no-berserk": filters.no_berserk,
+    }
+    if refused := [flag for flag, given in of_chess.items() if given]:
+        raise UsageError(f"{refused[0]} is for chess, not for contest tables.")
     yield Condition("with a result", "score IS NOT NULL")
     yield Condition("between two contestants", "white_id != black_id")
 
@@ -65,6 +85,8 @@ def chosen_conditions(filters: Filters, *, of_contests: bool = False) -> Iterato
         )
     if filters.no_tournaments:
         yield Condition("not in a tournament", "tournament IS NOT TRUE")
+    if filters.no_berserk:
+        yield Condition("no berserk", "white_berserk IS NOT TRUE AND black_berserk IS NOT TRUE")
     for step, test in _tests_of_a_side(filters, "contests" if of_contests else "games"):
         if filters.filter_side == "white":
             yield Condition(f"White {step}", f"white_{test}")

@@ -1,6 +1,7 @@
 """The filters that every study takes, checked and put in one spelling."""
 
 import re
+import unicodedata
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -42,6 +43,20 @@ def _time_control(text: str) -> str:
     if not clock:
         raise UsageError(f"--time-control takes seconds plus increment, such as 180+2, not {text!r}.")
     return f"{int(clock[1])}+{int(clock[2] or 0)}"
+
+
+def _opening(name: str) -> str:
+    if not opening_words(str(name)):
+        raise UsageError(
+            f"--opening takes a name such as Sicilian, or an ECO code such as B01, not {name!r}."
+        )
+    return " ".join(str(name).split())
+
+
+def opening_words(name: str) -> str:
+    """In small ASCII letters and digits: "Grünfeld Defence" and "grunfeld-defense" give the same."""
+    plain = re.sub("['\u2019\u0300-\u036f]", "", unicodedata.normalize("NFD", name.lower()))
+    return " ".join(re.findall("[a-z0-9]+", plain)).replace("defence", "defense").replace("centre", "center")
 
 
 def _span(flag: str, given: str | date) -> tuple[datetime, datetime]:
@@ -114,8 +129,15 @@ class Filters(Options):
         accepts="str | date",
     )
     player: tuple[str, ...] = option((), "NAME", "Only this player's games.", read=str.strip)
+    colour: str | None = option(
+        None, "SIDE", "Only the focal player's games as white, or as black.", choices=("white", "black")
+    )
+    opening: tuple[str, ...] = option(
+        (), "NAME", "An opening's name or its start, such as Sicilian; or B01, or B20-B99.", read=_opening
+    )
     last: int | None = option(None, "N", "Only the last N games of each focal player.", limits=(1, 10**12))
     no_tournaments: bool = switch("Drop arena, Swiss and simul games.")
+    no_berserk: bool = switch("Drop games in which either side went berserk.")
     include_casual: bool = switch("Keep unrated games.")
     include_bots: bool = switch("Keep games with a BOT.")
     include_custom_positions: bool = switch("Keep games from a custom position.")

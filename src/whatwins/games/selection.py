@@ -12,14 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players
+from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players, opening_condition
 from whatwins.games.conditions import (
     WAYS_OUT,
     Condition,
     chosen_conditions,
+    colour_condition,
     contest_conditions,
     date_conditions,
     default_conditions,
+    plays_as,
 )
 from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
 from whatwins.games.filters import Filters
@@ -316,13 +318,19 @@ def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
     """Apply the filters. Raises DataError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
     conditions = list(date_conditions(filters))
-    plays = "white_id IN ({0}) OR black_id IN ({0})".format(", ".join(f"{id_}::UBIGINT" for id_ in named))
+    plays = f"{plays_as('white', named)} OR {plays_as('black', named)}"
     if named:
         conditions.append(Condition("with a chosen name", plays))
     variant = chosen_variant(database, filters, plays if named else None)
     is_contests = variant == CONTEST
     conditions += contest_conditions(filters) if is_contests else default_conditions(filters)
     conditions += chosen_conditions(filters, of_contests=is_contests)
+    if filters.colour:
+        conditions.append(
+            colour_condition(filters.colour, named or database.player_ids(database.store.owners))
+        )
+    if filters.opening:
+        conditions.append(opening_condition(database, filters.opening))
     view = _contest_view(database, filters) if is_contests else database.view
     selection = Selection(database, variant, filters, seed, view, tuple(conditions), named)
     _require_dates(selection)

@@ -5,6 +5,7 @@ from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.studies.calibration import experience, tables
 from whatwins.studies.calibration.findings import Doubts, told
+from whatwins.studies.contests import calibration as contests
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import effects_table
@@ -44,6 +45,8 @@ def study(
     selection: Selection, settings: RegressionSettings | None = None, shared: GameRows | None = None
 ) -> Result:
     """`shared` rows, if given, have this study's `reading` of the selection."""
+    if selection.is_contests:
+        return contests.study(selection, settings)
     settings = settings or RegressionSettings()
     selections = TableSelections(selection, settings.preset)
     used = {table: selections.of(kind) for table, kind in _KINDS.items()}

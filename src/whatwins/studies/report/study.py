@@ -14,8 +14,7 @@ from whatwins.games.schema import CONTEST
 from whatwins.games.selection import Selection, select
 from whatwins.progress import progress
 from whatwins.result import FunnelStep, Result
-from whatwins.studies.contests import calibration as contest_calibration
-from whatwins.studies.contests import ranking
+from whatwins.studies.calibration import study as calibration
 from whatwins.studies.mates import study as mates
 from whatwins.studies.momentum import study as momentum
 from whatwins.studies.momentum.settings import MomentumSettings
@@ -28,18 +27,13 @@ FEWEST_GAMES_OF_A_LESSER_VARIANT = 20
 
 
 def _studies(selection: Selection, asked: MomentumSettings) -> dict[str, Callable[[], Result]]:
+    momentum_study = partial(momentum.study, selection, asked)
+    summary_study = partial(summary.study, selection, summary.SummarySettings(asked.session_gap))
     if selection.is_contests:
-        return {
-            "momentum": partial(momentum.study, selection, asked),
-            "calibration": partial(contest_calibration.study, selection),
-            "summary": partial(ranking.study, selection),
-        }
-    return {
-        "momentum": partial(momentum.study, selection, asked),
-        **regressions(selection),
-        "mates": partial(mates.study, selection),
-        "summary": partial(summary.study, selection, summary.SummarySettings(asked.session_gap)),
-    }
+        others: dict[str, Callable[[], Result]] = {"calibration": partial(calibration.study, selection)}
+    else:
+        others = {**regressions(selection), "mates": partial(mates.study, selection)}
+    return {"momentum": momentum_study, **others, "summary": summary_study}
 
 
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
