@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +18,7 @@ from whatwins.studies.contests.judging import judge
 from whatwins.studies.contests.league import SECONDS_A_YEAR, League, Played
 from whatwins.studies.contests.pairing import pairing_table
 from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.verdict import Verdict
 
 BABOONS = SHARED_DATA / "contests" / "baboons.csv"
 FOOTBALL = (
@@ -28,6 +28,7 @@ FOOTBALL = (
 CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")
 ON_BABOONS = {
     "baboons": LeagueWorld(dates_only=True),
+    "baboons-by-winner": LeagueWorld(dates_only=True, listed="winner"),
     "baboons-effect": LeagueWorld(dates_only=True, after_win=0.25, after_loss=-0.25),
 }
 
@@ -59,13 +60,18 @@ def on_baboons_schedule() -> Callable[[LeagueWorld, int], pd.DataFrame]:
     return simulate
 
 
+def judged(table: pd.DataFrame, seed: int) -> tuple[Verdict, bool]:
+    """The study's verdict without its other fits, and whether the schedule was found to follow results."""
+    played = as_played(table)
+    follows = bool(pairing_table(played, Simulator(seed))["follows_results"].any())
+    return judge(played, Model("adjusted"), Simulator(seed, follows_results=follows)).verdict, follows
+
+
 def tally(name: str, simulate: Callable[[int], pd.DataFrame], seeds: range) -> None:
     claims: Counter[str] = Counter()
     following, estimates = 0, []
     for seed in seeds:
-        played, simulator = as_played(simulate(seed)), Simulator(seed)
-        follows = bool(pairing_table(played, simulator)["follows_results"].any())
-        verdict = judge(played, Model("adjusted"), replace(simulator, follows_results=follows)).verdict
+        verdict, follows = judged(simulate(seed), seed)
         claims[verdict.claim] += 1
         following += follows
         if verdict.basis:
@@ -101,8 +107,12 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?", choices=["verdicts", "football"])
     parser.add_argument("--world", action="append", choices=[*LEAGUES, *ON_BABOONS])
     parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--first-seed", type=int, default=100)
     options = parser.parse_args()
     if options.part != "football":
-        verdicts(range(1 if options.quick else options.seeds), options.world)
+        verdicts(
+            range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds)),
+            options.world,
+        )
     if options.part != "verdicts":
         football()

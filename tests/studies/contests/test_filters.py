@@ -15,7 +15,7 @@ def test_naming_a_contestant_fakes_no_effect_of_the_opponents_last_result():
     result = whatwins.momentum(league(3000, 30), **SIDES, player="c1", model="paper", draws=1600)
     opponent = result.tables["effects"].set_index("term").loc["gamma_opponent"]
     assert abs(opponent["estimate"]) < 3 * opponent["std_error"]
-    assert any("The slope of c1 is" in finding for finding in result.findings)
+    assert "for c1: " in result.findings[0]
 
 
 @pytest.mark.parametrize("time", [None, "round", "day"])
@@ -53,6 +53,20 @@ def test_years_are_not_dates(option):
 
 def test_one_groups_slope_is_not_given_as_everyones():
     cohorts = {"one": ["c0", "c1"], "two": ["c2", "c3"]}
-    findings = whatwins.momentum(league(600, 6), **SIDES, cohort=cohorts, **QUICK).findings
-    assert [finding[:4] for finding in findings if "percentage points" in finding] == ["[one", "[two"]
-    assert not any("The slope on earlier results" in finding for finding in findings)
+    result = whatwins.momentum(league(600, 6), **SIDES, cohort=cohorts, **QUICK)
+    assert result.tables["verdict"]["cohort"].fillna("").tolist() == ["", "one", "two"]
+    assert result.tables["verdict"]["players"].tolist() == [4, 2, 2]
+    assert [finding[:4] for finding in result.findings[1:3]] == ["[one", "[two"]
+    assert "two minus one" in result.findings[3]
+
+
+@pytest.mark.parametrize("option", [{"colour": "white"}, {"opening": "B01"}, {"no_berserk": True}])
+def test_filters_of_chess_are_refused(option):
+    with pytest.raises(whatwins.UsageError, match="is for chess"):
+        whatwins.summary(league(10, 3), **SIDES, **option)
+
+
+def test_a_summary_counts_the_sessions_that_a_gap_makes():
+    table = pd.DataFrame({"w": "a", "l": "b", "day": ["2001-01-01", "2001-01-02", "2001-02-01"]})
+    findings = whatwins.summary(table, winner="w", loser="l", time="day", session_gap="7d").findings
+    assert "4 sessions, of 1.5 contests on average and 2 at most" in findings[-1]

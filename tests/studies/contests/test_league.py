@@ -73,6 +73,9 @@ def test_calibration_with_the_tables_own_ratings_agrees_with_statsmodels():
     expected = sm.Logit(table["a_score"], design).fit(disp=False)
     np.testing.assert_allclose(result.tables["effects"]["estimate"], expected.params, rtol=1e-6)
     np.testing.assert_allclose(result.tables["effects"]["std_error"], expected.bse, rtol=1e-4)
+    bins = result.tables["forecasts"]
+    wilson = sm.stats.proportion_confint(bins["wins"], bins["games"], method="wilson")
+    np.testing.assert_allclose(bins[["lower", "upper"]].T, wilson)
 
 
 def test_the_ranking_recovers_the_strengths():
@@ -139,7 +142,7 @@ def test_checks_and_groups(tmp_path):
         draws=1600,
         compare=["earlier", "later"],
     )
-    assert result.tables["band"]["games"].tolist() == [600, 600]
+    assert result.tables["band"]["games"].tolist() == [600, 600, 1200]
     assert result.findings[-1].startswith("[all contests] Permutation check: the paper model")
     predictive = result.tables["predictive"]
     assert predictive["true_wins"].sum() == pytest.approx(predictive["predicted_wins"].sum()) == 600
@@ -177,6 +180,14 @@ def test_the_unit_of_a_covariate_or_rating_changes_only_its_number():
     assert "not the table's own" in whatwins.summary(table, **SIDES, **columns).findings[-1]
 
 
+@pytest.mark.parametrize("columns", [{"covariate": "a_kg,b_kg"}, {"ratings": "a_kg,b_kg"}])
+def test_a_vast_value_is_refused_by_name(columns):
+    table = league(30, 4)
+    table.loc[3, "a_kg"] = 1e200
+    with pytest.raises(whatwins.DataError, match=r"holds 1e\+200, and the limit is 1e\+15"):
+        whatwins.calibration(table, **SIDES, **columns)
+
+
 def test_a_few_level_contests_do_not_make_ratings_certain():
     table = pd.DataFrame({"w": list("abab"), "l": list("baba")})
     # Four even results leave the gap a standard error of 174 Elo.
@@ -210,6 +221,7 @@ def test_no_word_of_chess_is_shown():
     tables = [shown_table(result, name) for name in result.tables]
     titles = re.findall(r"'title': '([^']*)'", str(list(charts_of(result))))
     shown = str([result.findings, result.warnings, titles, [(one.headings, one.rows) for one in tables]])
+    shown += str([(one.question, one.headline, one.detail, one.warning) for one in result.answers])
     assert "gamma_home" in shown
     assert "Contestant" in titles
     assert not re.findall("(?i)game|player|colour|white", shown)

@@ -1,9 +1,10 @@
 """`calibration` for a contest table: how well ratings foretell results, and what home is worth."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from scipy.stats import binomtest
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Selection
@@ -13,7 +14,7 @@ from whatwins.studies.contests.findings import home_advantage
 from whatwins.studies.contests.league import HOME
 from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import rating_gap
-from whatwins.studies.shared.regression.effects import wald_table
+from whatwins.studies.shared.regression.effects import Z_95, wald_table
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)
@@ -36,21 +37,27 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
         )
     effects = wald_table(["rating", *league.edge_names], fit).assign(status=fit.status)
     source = "computed" if league.given_ratings is None else "table's"
-    right = binomtest(int(((gap > 0) == (score == 1))[gap != 0].sum()), int((gap != 0).sum()))
-    lower, upper = right.proportion_ci(method="wilson")
+    right = ((gap > 0) == (score == 1))[gap != 0]
+    lower, upper = _wilson_interval(right.mean(), len(right))
     findings = [
-        f"By the {source} ratings before each contest, the higher-rated side wins {right.statistic:.1%} of "
+        f"By the {source} ratings before each contest, the higher-rated side wins {right.mean():.1%} of "
         f"those decided (95% interval {lower:.1%} to {upper:.1%}).",
         _worth_of_a_lead(effects.iloc[0], gap, computed=league.given_ratings is None),
     ]
     home = effects[(effects["term"] == HOME) & (effects["status"] == ESTIMATED)]
-    headline = f"The higher-rated side wins {right.statistic:.0%} of decided contests"
-    answers = [Answer("Do ratings foretell results?", headline, findings[0], 0.4, charts=("forecasts",))]
+    headline = f"The higher-rated side wins {right.mean():.0%} of decided contests"
+    answers = [
+        Answer(
+            "Do ratings foretell results?", headline, findings[0], 0.4, charts=("forecasts",), topic="Ratings"
+        )
+    ]
     for row in home.to_dict("records"):
         findings.append(home_advantage(row["estimate"], row["lower"], row["upper"]))
         sureness = sureness_of(row["lower"], row["upper"])
         headline = "No home advantage shows" if sureness == "unsure" else f"{row['elo'] / 2:+.0f} Elo"
-        answers.append(Answer("What is being at home worth?", headline, findings[-1], 0.6, sureness))
+        answers.append(
+            Answer("What is being at home worth?", headline, findings[-1], 0.6, sureness, topic="Home")
+        )
     return Result(
         "calibration",
         "How well the ratings predict",
@@ -88,7 +95,12 @@ def _forecasts(chance: np.ndarray, score: np.ndarray) -> pd.DataFrame:
         .agg(forecast=("forecast", "mean"), games=("won", "size"), wins=("won", "sum"))
         .reset_index(drop=True)
     )
-    intervals = [binomtest(row.wins, row.games).proportion_ci(method="wilson") for row in table.itertuples()]
     table["observed"] = table["wins"] / table["games"]
-    table[["lower", "upper"]] = intervals
+    table["lower"], table["upper"] = _wilson_interval(table["observed"], table["games"])
     return table
+
+
+def _wilson_interval(share: Any, trials: Any) -> tuple[Any, Any]:
+    pull = Z_95**2 / trials
+    half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - half_width) / (1 + pull), (share + pull / 2 + half_width) / (1 + pull)

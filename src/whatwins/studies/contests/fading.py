@@ -40,7 +40,7 @@ class Fading:
     @classmethod
     def of(cls, league: League, include_drawn: bool) -> "Fading":
         waits, edges = _known_waits(league), [0]
-        for edge in ROUND_TIMES:
+        for edge in round_times(waits):
             below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
             if min(below, above) > _LEAST_SHARE * len(waits):
                 edges.append(edge)
@@ -72,6 +72,12 @@ class Fading:
         table.insert(1, "from_days", [*np.r_[0, self.edges] / DAY, np.nan])
         table.insert(2, "results", pd.array([*counts, None], "Int64"))
         return table
+
+
+def round_times(waits: np.ndarray) -> list[int]:
+    """Those that the table can tell apart: with dates alone, none under a day."""
+    shortest = DAY if (waits % DAY == 0).all() else 0
+    return [time for time in ROUND_TIMES if time >= shortest]
 
 
 def _known_waits(league: League) -> np.ndarray:

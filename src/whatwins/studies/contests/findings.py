@@ -93,6 +93,7 @@ def _winner_loser(table: pd.DataFrame, has_effect: bool) -> Answer:
         "likely" if is_clear(imbalance) else "unsure",
         charts=("winner_loser",),
         tables=("winner_loser",),
+        topic="Winner or loser",
         figures=(_figure("After a win", winner), _figure("After a loss", loser)),
     )
 
@@ -120,6 +121,7 @@ def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
         "Form that passes with time would fade in the same way." if is_clear(decline) else "",
         ("fading",),
         ("fading",),
+        topic="Time",
     )
 
 

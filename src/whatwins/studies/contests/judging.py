@@ -183,7 +183,7 @@ def _of_ties(judgement: Judgement, played: Played, model: Model, simulator: Simu
         f"In {counted(int(tied.sum()), 'contest')} a contestant has an earlier one at the same time. The "
         f"figure is {in_points(given.estimate):+z.1f} percentage points in the order of the rows, {figures}."
     )
-    if any(_contradicts(other, given, simulator.follows_results) for other in others.values()):
+    if _order_decides(given, list(others.values()), simulator.follows_results):
         grouped = f" The rows look grouped by {role}." if (role := _grouped_by(played)) else ""
         reason = f"The order within tied times could change the answer. {tried}{grouped} {_GIVE_THE_ORDER}"
         return replace(judgement, verdict=withheld(reason))
@@ -207,14 +207,19 @@ def _other_orders(played: Played, model: Model, simulator: Simulator) -> dict[st
     return estimates
 
 
-def _contradicts(other: Estimate, given: Estimate, follows_results: bool) -> bool:
+def _order_decides(given: Estimate, others: list[Estimate], follows_results: bool) -> bool:
     """Sorting by result makes the schedule follow results. Without that mark, the rows are trusted more."""
-    if other.sign != given.sign and abs(other.estimate) > _BEYOND_CHANCE * other.std_error:
-        return True
-    if follows_results:
+    for other in others:
+        if other.sign != given.sign and abs(other.estimate) > _BEYOND_CHANCE * other.std_error:
+            return True
         moved = abs(other.estimate - given.estimate) > _MOVED * max(other.std_error, given.std_error)
-        return moved or (given.sign != 0 and other.sign != given.sign)
-    return given.sign != 0 and given.sign * other.estimate < _A_TRACE * other.std_error
+        if follows_results and (moved or (given.sign != 0 and other.sign != given.sign)):
+            return True
+    if given.sign == 0:
+        return False
+    traces = [given.sign * other.estimate / other.std_error for other in others]
+    # A knock-out listed backwards fakes a reverse effect, and shuffling leaves half of that.
+    return bool((np.mean(traces) if given.sign > 0 else min(traces)) < _A_TRACE)
 
 
 def _size(estimate: Estimate) -> str:

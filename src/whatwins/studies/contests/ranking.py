@@ -151,6 +151,7 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
         "sure" if is_ahead else "likely",
         charts=("ranking", "ratings"),
         tables=("ranking",),
+        topic="Ranking",
     )
 
 

@@ -1,0 +1,114 @@
+"""The verdict on leagues with a known truth. benchmarks/contests.py counts its errors over many seeds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+import whatwins
+from benchmarks.contests import as_played, judged
+from whatwins.render.view import charts_of
+from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league
+from whatwins.studies.contests.band import Simulator, same_brackets
+from whatwins.studies.contests.fading import DECLINE, Fading
+from whatwins.studies.contests.league import difference
+from whatwins.studies.contests.models import verdict_slopes
+from whatwins.studies.contests.pairing import pairing_table
+from whatwins.studies.contests.winner_loser import IMBALANCE, WinnerLoser
+from whatwins.studies.momentum.models import Model
+
+COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "draws": 400}
+
+
+def table_of(name, **changes):
+    return simulate_league(replace(LEAGUES[name], **{"contests": 1500, **changes}))
+
+
+def is_near(band, truth):
+    return abs(band.excess - truth) < 3 * band.error
+
+
+@pytest.mark.parametrize("name", ["league", "knock-out", "swiss", "ladder", "losers-withdraw"])
+def test_a_schedule_that_depends_on_results_is_noticed(name):
+    table = pairing_table(as_played(table_of(name, contests=3000)), Simulator())
+    assert table["follows_results"].any() == (name != "league")
+
+
+def test_a_knock_out_played_again_is_still_a_knock_out():
+    played = as_played(table_of("knock-out", contests=150))
+    again = same_brackets(played, np.random.default_rng(0))
+    assert (again.score != played.score).mean() > 0.2
+    last_result = again.league.earlier(again.results, kept=0.0)
+    assert (last_result[again.league.place_in_day > 0] == 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("rows-by-winner", "order within tied times"),
+        ("rows-by-loser", "order within tied times"),
+        ("rows-twice", "repeat an earlier one"),
+    ],
+)
+def test_rows_that_fake_an_effect_get_no_verdict_and_a_remedy(name, cause):
+    verdict, _ = judged(table_of(name), 0)
+    assert verdict.claim == "withheld"
+    assert cause in verdict.reason
+    assert "--time" in verdict.reason
+
+
+def test_rows_grouped_by_loser_are_noticed_without_any_time():
+    result = whatwins.momentum(
+        table_of("league", contests=600).sort_values("loser"), **COLUMNS | {"time": None}
+    )
+    assert result.findings[0].startswith("There is no verdict. The rows look grouped by loser")
+    assert np.isnan(result.tables["verdict"]["estimate"].item())
+    assert not list(charts_of(result))
+
+
+def test_fast_form_is_streaky_and_no_effect():
+    assert judged(table_of("league-form", form=1.5, contests=3000), 0)[0].claim == "streaky"
+
+
+def test_the_study_gives_the_benchmarks_verdict_and_tables_that_agree_with_it():
+    table = table_of("league-effect", after_win=0.5, after_loss=-0.5, dates_only=True, contestants=24)
+    result = whatwins.momentum(table, **COLUMNS | {"model": "strict"})
+    row, (verdict, _) = result.tables["verdict"].iloc[0], judged(table, 0)
+    assert row["claim"] == verdict.claim == "effect"
+    assert result.findings[0].startswith("There is an effect of the last result on average")
+    assert row["estimate"] == pytest.approx(verdict.basis.estimate, abs=0.01)
+    assert abs(row["estimate"] - 1) < 3 * row["std_error"]
+    assert result.tables["comparison"]["estimate"].item() == pytest.approx(row["estimate"], abs=1e-4)
+    slopes = result.tables["players"].query("term == 'beta'")["estimate"]
+    assert slopes.mean() == pytest.approx(row["estimate"], abs=0.05)
+    assert {"verdict", "winner_loser", "fading", "contestants"} <= {chart.name for chart in charts_of(result)}
+
+
+def test_one_fit_gives_the_nested_models_slopes():
+    played = as_played(table_of("league-effect"))
+    found = verdict_slopes(Model("adjusted"), played)
+    for name in ("adjusted", "strict"):
+        model = Model(name)
+        columns = [difference(played.recent(model)), played.ratings.gap, *played.controls(model).values()]
+        expected = sm.Logit(played.score, np.column_stack(columns)).fit(disp=False)
+        assert found[name].estimate == pytest.approx(expected.params[0], abs=0.1 * expected.bse[0])
+        assert found[name].error == pytest.approx(expected.bse[0], rel=0.03)
+
+
+@pytest.mark.parametrize(("after_win", "after_loss"), [(1, 0), (0, -1)])
+def test_a_passing_effect_is_put_down_to_the_winner_or_the_loser_and_fades(after_win, after_loss):
+    world = LeagueWorld(contests=6000, after_win=after_win, after_loss=after_loss, within_days=0.5)
+    played = as_played(simulate_league(world))
+    apart, fading = WinnerLoser.of(played, False), Fading.of(played.league, False)
+    assert apart.baseline == "a contestant who has had no contest for 6 hours or more"
+    bands = Simulator().bands(played, apart.slopes, 10) | Simulator().bands(played, fading.slopes, 10)
+    assert is_near(bands["winner"], after_win)
+    assert is_near(bands["loser"], after_loss)
+    assert not is_near(bands[IMBALANCE], 0)
+    assert is_near(bands[fading.labels[0]], 1)
+    assert not is_near(bands[DECLINE], 0)
+
+
+def test_dates_alone_give_no_wait_under_a_day():
+    assert Fading.of(as_played(table_of("league", dates_only=True)).league, False).labels[0] == "under a day"
