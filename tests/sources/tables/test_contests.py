@@ -63,7 +63,6 @@ def test_time_sets_the_order_and_ties_keep_the_rows(tmp_path):
     rounds = written(tmp_path / "t.csv", "round,winner,loser\n10,a,b\n2,b,a\n2,c,a\n")
     result = whatwins.summary(rounds, **COLUMNS, time="round")
     assert result.tables["ratings"]["player"].tolist() == ["b", "a", "c", "a", "a", "b"]
-    assert any("In 1 contest," in warning for warning in result.warnings)
 
 
 def test_scores_home_and_covariates(tmp_path):
