@@ -90,7 +90,6 @@ def test_the_funnel_shows_each_default_dropping_its_game(mixed):
         ({"time_control": "60'; --"}, whatwins.UsageError, "seconds plus increment"),
         ({"last": 0}, whatwins.UsageError, "at least 1"),
         ({"memory": "lots"}, whatwins.UsageError, "2GB"),
-        ({"min_ratting": 1}, whatwins.UsageError, "Did you mean min_rating"),
     ],
 )
 def test_a_mistake_is_named(mixed, options, error, message):

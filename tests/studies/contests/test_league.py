@@ -161,12 +161,13 @@ def test_one_named_contestant():
     assert result.games == (table[["a", "b"]] == "c1").any(axis=1).sum()
 
 
-def test_a_hierarchy_without_upsets_gives_no_verdict():
+def test_a_hierarchy_without_upsets_gives_no_verdict(tmp_path):
     table = pd.DataFrame({"w": list("aab") * 10, "l": list("bcc") * 10})
     result = whatwins.report(table, winner="w", loser="l")
     assert result.sections[0].findings[0].startswith("Too few contests")
+    whatwins.ingest(table, store=tmp_path / "store", winner="w", loser="l")
     with pytest.raises(whatwins.DataError, match="needs games of chess"):
-        whatwins.openings(table, winner="w", loser="l")
+        whatwins.openings(tmp_path / "store")
 
 
 def test_the_unit_of_a_covariate_or_rating_changes_only_its_number():
@@ -184,7 +185,7 @@ def test_the_unit_of_a_covariate_or_rating_changes_only_its_number():
 def test_a_vast_value_is_refused_by_name(columns):
     table = league(30, 4)
     table.loc[3, "a_kg"] = 1e200
-    with pytest.raises(whatwins.DataError, match=r"holds 1e\+200, and the limit is 1e\+15"):
+    with pytest.raises(whatwins.DataError, match=r"1e\+200. in column a_kg is beyond 1e\+15"):
         whatwins.calibration(table, **SIDES, **columns)
 
 

@@ -155,7 +155,7 @@ TABLES = {
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     if "verdict" in tables:
-        yield from verdict_chart(tables["verdict"], "All contests")
+        yield from verdict_chart(tables["verdict"], "contests")
         if tables["verdict"]["points"].notna().iloc[0]:
             yield from _closer_charts(tables)
             yield _band(tables["band"], tables["band_simulations"])

@@ -147,15 +147,15 @@ def charts(result: Result) -> Iterator[Chart]:
     yield from momentum_behaviour.charts(result)
 
 
-def verdict_chart(verdict: pd.DataFrame, everything: str = "All games") -> Iterator[Chart]:
+def verdict_chart(verdict: pd.DataFrame, games: str = "games") -> Iterator[Chart]:
     """The very intervals that the verdict's sentences give."""
     if verdict["points"].isna().all():
         return
     groups = verdict.filter(_GROUPS).fillna("").to_numpy()
-    labels = [", ".join(filter(None, group)) or everything for group in groups]
+    labels = [", ".join(filter(None, group)) or f"All {games}" for group in groups]
     if verdict["history"].nunique() > 1:
         labels = [f"{label}, last {length}" for label, length in zip(labels, verdict["history"], strict=True)]
-    spec = _sizes(verdict.assign(group=labels), Column("group"), None)
+    spec = _sizes(verdict.assign(group=labels), Column("group"), None, games)
     yield Chart("verdict", "After a win rather than a loss", spec, "The bar is the 95% interval.")
 
 
@@ -176,11 +176,10 @@ def _for_each_group(
             yield replace(chart, name=f"{chart.name}-{number}", title=f"{chart.title}: {', '.join(group)}")
 
 
-def _sizes(table: pd.DataFrame, label: Column, colour: Column | None) -> Spec:
+def _sizes(table: pd.DataFrame, label: Column, colour: Column | None, games: str = "games") -> Spec:
     value = replace(_CHANGE, name="points", interval=("points_lower", "points_upper"))
-    return intervals(
-        table, label, value, colour=colour, tips=[Column("elo", format="+z.0f"), Column("games")]
-    )
+    tips = [Column("elo", format="+z.0f"), Column("games", games.capitalize())]
+    return intervals(table, label, value, colour=colour, tips=tips)
 
 
 def _player_charts(result: Result) -> Iterator[Chart]:
