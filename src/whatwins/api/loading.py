@@ -13,7 +13,8 @@ from whatwins.api.running import Running
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
 from whatwins.games.store.manifest import Store, is_store
-from whatwins.games.store.writer import prepare_store
+from whatwins.games.store.records import SourceRecord
+from whatwins.games.store.writer import prepare_store, repair
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import resolve
 from whatwins.sources.source import ReadOptions, Source
@@ -81,13 +82,10 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
         if not _names_a_store(source)
         for one in _resolved(source, number)
     ]
-    store = prepare_store(folder)
-    copied = [
-        record
-        for other in others
-        if other.path != store.path
-        for record in copy_store(other, store, options, workers)
-    ]
+    others = [other for other in others if other.path != folder.resolve()]
+    coming = [SourceRecord(source.name, fingerprint=source.fingerprint) for source in found]
+    store = repair(prepare_store(folder), coming + [record for other in others for record in other.sources])
+    copied = [record for other in others for record in copy_store(other, store, options, workers)]
     if options.contests:
         imported = import_contests(Store.open(folder), found, options.contests, options)
     else:

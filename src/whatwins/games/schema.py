@@ -1,5 +1,7 @@
 """The columns of a game, as sources yield them and the store keeps them."""
 
+from typing import Any
+
 import pyarrow as pa
 
 FORMAT_VERSION = 2
@@ -19,9 +21,11 @@ _ADDED_IN_FORMAT_2 = [
     ("white_opening_seconds", pa.float32()),  # used on the first 15 moves
     ("black_opening_seconds", pa.float32()),
     ("format", pa.int8()),  # that of the release which read the game; null for format 1
-    # These three are null for a game with an id. They tell the copies of any other from its look-alikes.
-    ("other_tags", pa.binary()),  # its tags or cells as written, in the form [Name "value"]
-    ("cut_short", pa.bool_()),  # whether its text stops without a result
+    # The rest are null for a game with an id: see store/look_alikes.py.
+    ("content_key", pa.int64()),
+    ("pairing_key", pa.int64()),
+    ("other_tags", pa.binary()),  # its tags or cells that have no column, in the form [Name "value"]
+    ("cut_short", pa.bool_()),  # whether it is unfinished, or its text stops without a result
     ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
 ]
 
@@ -64,7 +68,7 @@ FORMAT_1_COLUMNS = GAME_SCHEMA.names[: -len(_ADDED_IN_FORMAT_2)]
 # `--headers-only` leaves these out.
 MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations")
 # Users never see these.
-OWN_COLUMNS = ("key", "format", "other_tags", "cut_short", "unread_moves")
+OWN_COLUMNS = ("key", "format", "content_key", "pairing_key", "other_tags", "cut_short", "unread_moves")
 
 
 def conformed(games: pa.Table) -> pa.Table:
@@ -76,3 +80,7 @@ def conformed(games: pa.Table) -> pa.Table:
         games[one.name] if one.name in given else pa.nulls(len(games), one.type) for one in GAME_SCHEMA
     ]
     return pa.table(columns, schema=GAME_SCHEMA)
+
+
+def with_columns(games: pa.Table, **columns: Any) -> pa.Table:
+    return conformed(pa.table(dict(zip(games.column_names, games.columns, strict=True)) | columns))

@@ -8,16 +8,17 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, MOVE_COLUMNS, conformed
+from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, MOVE_COLUMNS, conformed, with_columns
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
 from whatwins.games.store.writer import commit
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.owner import OwnerTally
-from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.sources.source import Batch, Place, ReadOptions, Source
 from whatwins.workers import Workers
 
 GAMES_PER_COMMIT = 250_000
@@ -65,6 +66,7 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
             limited=record.limited or wanted < origin.games,
             # A few of a store's games are not the first few of its sources.
             fingerprint=record.fingerprint if wanted == origin.games else None,
+            bookmark=None,
         )
         for record in origin.sources
     ]
@@ -87,10 +89,15 @@ def _sort_out(
         record.fingerprint: record
         for record in store.sources
         if record.finished
+        and not record.lost
         and record.format == FORMAT_VERSION
         and record.headers_only <= options.headers_only
         and (not record.limited or (options.max_games is not None and options.max_games <= record.games))
     }
+    # A source may repeat games that were stored, and then lost, as another's.
+    given = {source.fingerprint for source in sources}
+    if any(record.lost and record.fingerprint not in given for record in store.sources):
+        done = {}
     distinct: dict[str | int, Source] = {}
     for number, source in enumerate(sources):
         distinct.setdefault(source.fingerprint or number, source)
@@ -123,10 +130,13 @@ def _import_here(
     folder: Path, options: ReadOptions, sources: list[Source], workers: Workers, advance: Callable[..., None]
 ) -> list[SourceRecord]:
     records = []
+    stopped = {record.fingerprint: record for record in Store.open(folder).sources if record.bookmark}
     with _committing(folder, workers) as pending:
         for source in sources:
             reading = Reading(source, options)
-            for batch in _batches(source, options, workers, on_failure=partial(pending.salvage, reading)):
+            if source.fingerprint and source.fingerprint in stopped:
+                reading.resume(stopped[source.fingerprint])
+            for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
                 games = reading.take(batch)
                 pending.add(games, reading)
                 advance(batch.bytes_read, games=len(games))
@@ -135,12 +145,10 @@ def _import_here(
     return records
 
 
-def _batches(
-    source: Source, options: ReadOptions, workers: Workers, on_failure: Callable[[], None]
-) -> Iterator[Batch]:
+def _batches(reading: "Reading", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
     """`on_failure` is for the source's errors alone: after a failed commit, nothing more may be recorded."""
     try:
-        yield from source.read(options, workers)
+        yield from reading.source.read(replace(reading.options, start=reading.place), workers)
     except DataError:
         on_failure()
         raise
@@ -157,11 +165,23 @@ class Reading:
         self.receipt: dict[tuple[str, str, str], None] = {}
         self.players = OwnerTally()
         self.contradictions = Contradictions()
+        self.place: Place | None = None
+
+    def resume(self, stopped: SourceRecord) -> None:
+        """Go on from where an import was stopped, if all that this one would store before there is stored."""
+        is_alike = stopped.headers_only == self.options.headers_only and self.options.max_games is None
+        if stopped.bookmark and is_alike and not stopped.lost:
+            self.games, self.damaged, self.skipped = stopped.games, stopped.damaged, stopped.skipped
+            self.damage, self.warnings = list(stopped.damage), dict.fromkeys(stopped.warnings)
+            self.players = OwnerTally(stopped.games, stopped.bookmark["players"])
+            self.place = Place(**stopped.bookmark["place"])
 
     def take(self, batch: Batch) -> pa.Table:
         room = None if self.options.max_games is None else self.options.max_games - self.games
         games = _conformed(batch.games.slice(0, room), self.options)
         self.games += len(games)
+        if len(games) or batch.problems:
+            self.place = batch.end
         self.players.add(games)
         self.contradictions.add(games)
         self.warnings |= dict.fromkeys(batch.warnings)
@@ -174,7 +194,9 @@ class Reading:
         return games
 
     def record(self, *, finished: bool) -> SourceRecord:
-        limit = self.options.max_games
+        limit, bookmark = self.options.max_games, None
+        if self.place and not finished and limit is None:
+            bookmark = {"place": self.place._asdict(), "players": self.players.commonest}
         return SourceRecord(
             name=self.source.name,
             games=self.games,
@@ -188,12 +210,18 @@ class Reading:
             damage=tuple(self.damage),
             warnings=(*self.warnings, *self.contradictions.warnings(self.source.name)),
             receipt=tuple(self.receipt),
+            bookmark=bookmark,
         )
 
 
 def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
     games = conformed(games)
-    return conformed(games.drop_columns(MOVE_COLUMNS)) if options.headers_only else games
+    if not options.headers_only:
+        return games
+    unread = pc.if_else(
+        games["content_key"].is_valid(), pc.coalesce(games["moves"], games["unread_moves"]), None
+    )
+    return with_columns(games.drop_columns(MOVE_COLUMNS), unread_moves=unread)
 
 
 class _Pending:

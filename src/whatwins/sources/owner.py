@@ -1,6 +1,7 @@
 """Find whose games a source holds, in memory that does not grow with it."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,9 +15,14 @@ _NAMES_KEPT = 50
 class OwnerTally:
     """Counts the commonest names of each batch. An owner is among those wherever it can matter."""
 
-    def __init__(self) -> None:
-        self._games = 0
-        self._counts: Counter[tuple[str, str]] = Counter()
+    def __init__(self, games: int = 0, commonest: Iterable[tuple[str, str, int]] = ()) -> None:
+        self._games = games
+        self._counts = Counter({(site, name): count for site, name, count in commonest})
+
+    @property
+    def commonest(self) -> list[tuple[str, str, int]]:
+        """Sites, names and counts, from which a later tally can go on."""
+        return [(*player, count) for player, count in self._counts.most_common(_NAMES_KEPT)]
 
     def add(self, games: pa.Table) -> None:
         self._games += len(games)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -10,10 +10,18 @@ from whatwins.sources.tables.options import ContestColumns, TableOptions
 from whatwins.workers import Workers
 
 
+class Place(NamedTuple):
+    """Between two games of a PGN file: after so many bytes of its text, on this line."""
+
+    offset: int
+    line: int
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     headers_only: bool = False
     max_games: int | None = None
+    start: Place | None = None  # the `end` of a batch that this source gave before
     memory_bytes: int = 2_000_000_000
     table: TableOptions = field(default_factory=TableOptions)
     contests: ContestColumns | None = None  # None for games of chess
@@ -39,6 +47,7 @@ class Batch:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     receipt: list[tuple[str, str, str]] = field(default_factory=list)  # table, column and role
+    end: Place | None = None  # where a later reading can start
 
 
 class Source(Protocol):

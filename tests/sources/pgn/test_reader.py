@@ -59,7 +59,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     reading = read(SAVED_AS[form](CLEAN))
-    assert reading.table.to_pylist() == read(CLEAN).table.to_pylist()
+    assert reading.table.drop_columns("cut_short") == read(CLEAN).table.drop_columns("cut_short")
     assert reading["white"] == ["Vörlund, Åsa", "third"]
     assert (reading.problems, reading.warnings) == ([], [])
 
@@ -234,7 +234,7 @@ def test_max_games_gives_the_first_games():
 def test_headers_only_gives_the_same_games_without_moves():
     text = numbered_games(2) + game() + game("1. d4 1-0")
     whole, headers = read(text), read(text, headers_only=True)
-    of_moves = ["moves", "plies", "move_error", "ended_on_board"]
+    of_moves = ["moves", "plies", "move_error", "ended_on_board", "unread_moves"]
     assert headers.table.drop_columns(of_moves) == whole.table.drop_columns(of_moves)
     assert headers["plies"] == [None] * 4
     assert len(set(headers["key"])) == 4
@@ -319,5 +319,6 @@ def test_a_long_file_cut_within_a_line_gives_no_part_of_a_game():
 
 
 def test_games_that_only_their_moves_could_tell_apart_get_a_warning():
-    assert "number them in a Round tag" in read(game("1-0") + game("1-0", WhiteElo="1500")).warnings[0]
+    assert "number them in a Round tag" in read(game("1-0") + game("1-0")).warnings[0]
+    assert not read(game("1-0") + game("1-0", WhiteElo="1500")).warnings
     assert not read(game("1-0") + game("1-0", Round="2") + game() + game()).warnings

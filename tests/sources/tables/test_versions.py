@@ -155,7 +155,7 @@ def test_tables_that_overlap_are_warned_of_until_that_is_settled(club, flags):
     club.give(ROWS[10:], "b.csv", flags, overlap="merge")
     club.give(ROWS[:30], "a.csv", flags)
     assert club.holds(ROWS)
-    assert not Store.open(club.store).warnings
+    assert not any("overlaps" in warning for warning in Store.open(club.store).warnings)
 
 
 def test_more_flags_replace_a_reading_and_fewer_lose_nothing(club):

@@ -16,13 +16,7 @@ _DETAILS = [
 ]
 _READINGS = ["clocks", "evaluations"]
 MERIT_COLUMNS = [
-    "key",
-    "score",
-    "plies",
-    "move_error",
-    "time_known",
-    "started_at",
-    "format",
+    *("key", "score", "plies", "move_error", "time_known", "started_at", "cut_short", "format"),
     *_READINGS,
     *_DETAILS,
 ]
@@ -58,6 +52,7 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
         *(games[name].is_valid().to_numpy() for name in _READINGS),
         np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
         pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
+        ~games["cut_short"].fill_null(False).to_numpy(),
         games["format"].is_valid().to_numpy(),
     ]
 
@@ -65,25 +60,28 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
 class KeySet:
     """Keys to test many others against. A sieve spares nearly all of those the binary search."""
 
-    _SIEVE_BITS = 22
+    _MOST_SIEVE_BITS = 22
 
     def __init__(self, keys: np.ndarray) -> None:
-        self._sorted = np.sort(keys)
-        self._sieve = np.zeros(1 << self._SIEVE_BITS, bool)
+        self.keys = np.sort(keys)
+        self._sieve_bits = min(len(keys).bit_length() + 6, self._MOST_SIEVE_BITS)
+        self._sieve = np.zeros(1 << self._sieve_bits, bool)
         self._sieve[self._slots(keys)] = True
 
     def holds(self, keys: np.ndarray) -> np.ndarray:
         found = self._sieve[self._slots(keys)]
         suspects = keys[found]
-        found[found] = self._sorted.take(np.searchsorted(self._sorted, suspects), mode="clip") == suspects
+        found[found] = self.keys.take(np.searchsorted(self.keys, suspects), mode="clip") == suspects
         return found
 
     def meets(self, part: Part) -> bool:
-        return bool(self.holds(part.keys()).any())
+        """Whether a game of the part has one of these as its key or as its pairing's."""
+        keys = part.read(["key", "pairing_key"])
+        return any(self.holds(column.drop_null().to_numpy()).any() for column in keys.columns)
 
     def _slots(self, keys: np.ndarray) -> np.ndarray:
         mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        return (mixed >> np.uint64(64 - self._SIEVE_BITS)).view(np.int64)
+        return (mixed >> np.uint64(64 - self._sieve_bits)).view(np.int64)
 
 
 def parts_to_search(parts: Iterable[Part], newcomers: list[Part]) -> list[Part]:

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from whatwins.errors import DataError
 from whatwins.games.schema import FORMAT_1_COLUMNS, FORMAT_VERSION, GAME_SCHEMA, conformed
 from whatwins.games.store.records import SourceRecord, first_few, warnings_about
+from whatwins.text import counted
 
 MANIFEST = "whatwins-store.json"
 PARTS = "parts"
@@ -27,7 +28,7 @@ class Part:
 
     `reach` is the latest that a game can really have started, given that some dates are partial.
     `sources` names those whose games may be here; none stands for any. A part of format 1 lacks the later
-    columns, and has no `size` and `checksum` (CRC-32) until an import takes them.
+    columns, and has no `size` and `checksum` (CRC-32). `look_alikes` of its games may be copies of others.
     """
 
     path: Path
@@ -41,6 +42,7 @@ class Part:
     size: int | None = field(default=None, compare=False)
     checksum: int | None = field(default=None, compare=False)
     sources: tuple[str, ...] = field(default=(), compare=False)
+    look_alikes: int = 0
 
     def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
         """Whether a game here may have started within these bounds, which are inclusive and in UTC."""
@@ -59,10 +61,10 @@ class Part:
     def read(self, columns: list[str] | None = None) -> pa.Table:
         self.verify()
         with pq.ParquetFile(self.path) as file:
-            games = file.read(columns, use_threads=False)
-        if self.format == FORMAT_VERSION:
-            return games
-        return conformed(games).select(columns or GAME_SCHEMA.names)
+            if self.format == FORMAT_VERSION:
+                return file.read(columns, use_threads=False)
+            held = [name for name in FORMAT_1_COLUMNS if columns is None or name in (*columns, "key")]
+            return conformed(file.read(held, use_threads=False)).select(columns or GAME_SCHEMA.names)
 
     def keys(self) -> np.ndarray:
         return self.read(["key"])["key"].to_numpy()
@@ -72,7 +74,7 @@ class Part:
             sources = first_few(list(self.sources), len(self.sources), ", ") or "its sources"
             raise DataError(
                 f"{self.path}, a part of the store, {fault}. "
-                f"To repair the store, import {sources} into it again, or restore that file."
+                f"To repair the store, restore that file, or import {sources} again."
             )
 
     def fault(self, *, contents: bool = True) -> str | None:
@@ -172,7 +174,14 @@ class Store:
     @property
     def warnings(self) -> list[str]:
         """What any study of these games should repeat."""
-        return warnings_about(self.sources)
+        warnings = warnings_about(self.sources)
+        if look_alikes := sum(part.look_alikes for part in self.parts):
+            warnings.append(
+                f"Counted separately: {counted(look_alikes, 'game')} with the players, date, round, result "
+                "and moves of another, but a different event, rating or other tag. If your sources overlap "
+                "and spell those differently, some games count twice."
+            )
+        return warnings
 
 
 def is_store(path: str | PathLike[str]) -> bool:

@@ -20,6 +20,8 @@ from whatwins.games.store.manifest import Part, checksum_of
 # A file costs milliseconds in every query, so months share one until it has this many games.
 GAMES_WORTH_A_FILE = 50_000
 
+_PLIES_OF_NO_COINCIDENCE = 30
+
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
 # The other columns have few values, and get dictionaries.
@@ -30,6 +32,7 @@ _ENCODINGS = {
     **dict.fromkeys(
         ["game_id", "white", "black", "moves", "clocks", "evaluations"], "DELTA_LENGTH_BYTE_ARRAY"
     ),
+    **dict.fromkeys(["content_key", "pairing_key"], "PLAIN"),
     **dict.fromkeys(["other_tags", "unread_moves"], "DELTA_LENGTH_BYTE_ARRAY"),
 }
 # Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.
@@ -122,4 +125,11 @@ def write_draft(games: pa.Table, part: Part) -> Part:
         file.flush()
         os.fsync(file.fileno())
         file.seek(0)
-        return replace(part, checksum=checksum_of(file), size=file.tell())
+        return replace(part, checksum=checksum_of(file), size=file.tell(), look_alikes=_look_alikes(games))
+
+
+def _look_alikes(games: pa.Table) -> int:
+    """The games kept apart from another although they share so many moves that they may be one."""
+    sizes = pc.coalesce(pc.binary_length(games["moves"]), pc.binary_length(games["unread_moves"]))
+    is_long = pc.greater_equal(sizes, 2 * _PLIES_OF_NO_COINCIDENCE)
+    return int(pc.sum(pc.and_(pc.not_equal(games["key"], games["content_key"]), is_long)).as_py() or 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from whatwins.games.schema import FORMAT_VERSION
@@ -29,6 +30,7 @@ class SourceRecord:
     ended it. `damaged` games were kept in part and `skipped` ones not at all; `damage` lists the first.
     `receipt` says which column of which table was taken for what. `table` belongs to the importer of contest
     tables, which alone replaces such a record. `format` is that of the release which read the source.
+    `lost` says that some games went with a faulty part. `bookmark` says where a stopped import can go on.
     """
 
     name: str
@@ -45,6 +47,8 @@ class SourceRecord:
     receipt: tuple[tuple[str, str, str], ...] = ()
     table: dict[str, Any] | None = None
     format: int = FORMAT_VERSION
+    lost: bool = False
+    bookmark: dict[str, Any] | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "SourceRecord":
@@ -57,15 +61,23 @@ class SourceRecord:
         return cls(**({"format": 1} | fields | tuples))
 
     @property
+    def file_name(self) -> str:
+        return PurePath(self.name).name
+
+    @property
     def whole(self) -> bool:
-        return self.finished and not self.limited
+        return self.finished and not self.limited and not self.lost
 
     def supersedes(self, other: "SourceRecord") -> bool:
         """Whether this reading of a source brought all that the other did."""
         if self.table is not None or other.table is not None:
-            return False
+            return (
+                bool(self.table and other.table and self.table["id"] == other.table["id"]) and not self.lost
+            )
         if self.fingerprint and self.fingerprint == other.fingerprint:
             same_source = True
+        elif other.lost and self.name != other.name:  # The file may have been moved since.
+            same_source = self.file_name == other.file_name and self.games == other.games
         else:  # An account fetched again, or a file that has grown.
             same_source = self.name == other.name and (self.owner == other.owner or not other.whole)
         went_as_far = (self.games, self.whole, self.format) >= (other.games, other.whole, other.format)
@@ -78,14 +90,15 @@ def merged_records(known: Iterable[SourceRecord], new: Iterable[SourceRecord]) -
     numbers_by_label: dict[str, list[int]] = {}
     for number, record in enumerate([*known, *new]):
         labels = {record.name, record.fingerprint or record.name}
-        rivals = {rival for label in labels for rival in numbers_by_label.get(label, []) if rival in kept}
+        sought = {*labels, record.file_name}
+        rivals = {rival for label in sought for rival in numbers_by_label.get(label, []) if rival in kept}
         beaten = {rival for rival in rivals if record.supersedes(kept[rival])}
         if any(kept[rival].supersedes(record) for rival in rivals - beaten):
             continue
         for rival in beaten:
             del kept[rival]
         kept[number] = record
-        for label in labels:
+        for label in sought if record.lost else labels:
             numbers_by_label.setdefault(label, []).append(number)
     return tuple(sorted(kept.values(), key=lambda record: record.name))
 
@@ -99,6 +112,7 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
             warnings.append(f"{counted(count, 'damaged game')} {fate}{where}.")
     sentences = {
         "The import of {} has not finished; if it was stopped, run it again.": lambda one: not one.finished,
+        "Games of {} were lost with a faulty part of the store; import them again.": lambda one: one.lost,
         "Only some games of {} were read (--max-games).": lambda one: one.limited,
         "The moves of {} were not read (--headers-only).": lambda one: one.headers_only,
     }

@@ -1,5 +1,6 @@
 """Change a store. Every change is one rename of its manifest, under a lock, after its parts are on disk."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from filelock import FileLock
 from whatwins.errors import DataError
 from whatwins.games.schema import CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
+from whatwins.games.store.look_alikes import redated, told_apart
 from whatwins.games.store.manifest import MANIFEST, PARTS, Part, Store, is_store
 from whatwins.games.store.parts import (
     PART_NAME,
@@ -55,6 +57,44 @@ def prepare_store(path: str | PathLike[str]) -> Store:
             return _without_litter(store)
 
 
+def repair(store: Store, coming: Sequence[SourceRecord]) -> Store:
+    """Drop the faulty parts that hold games of the sources about to be imported, and note who lost games.
+
+    Other faulty parts stay listed, since their files may yet be restored.
+    """
+    names = {old.name for old in _known_as(store.sources, coming)} | {new.name for new in coming}
+    faults = {
+        part: fault
+        for part in store.parts
+        if names & set(_sources_of(part, store)) and (fault := part.fault())
+    }
+    if not faults:
+        return store
+    with _writing_to(store.path), FileLock(store.path / _LOCK):
+        store = Store.open(store.path)
+        losers = {name for part in faults for name in _sources_of(part, store)}
+        store = replace(
+            store,
+            parts=tuple(part for part in store.parts if part not in faults),
+            sources=tuple(replace(one, lost=True) if one.name in losers else one for one in store.sources),
+            retired=store.retired | {part.path.name: time.time() for part in faults},
+        )
+        _publish(store)
+    for part, fault in faults.items():
+        logging.getLogger("whatwins").warning(f"{part.path} {fault}; reading its games again.")
+    return store
+
+
+def _known_as(known: Sequence[SourceRecord], coming: Sequence[SourceRecord]) -> list[SourceRecord]:
+    """The records of these sources, by contents or by name in whatever folder."""
+    labels = {label for new in coming for label in (new.file_name, new.fingerprint) if label}
+    return [old for old in known if old.file_name in labels or old.fingerprint in labels]
+
+
+def _sources_of(part: Part, store: Store) -> Sequence[str]:
+    return part.sources or [record.name for record in store.sources]
+
+
 def commit(
     folder: Path,
     games: pa.Table,
@@ -68,8 +108,8 @@ def commit(
 
     The contests with `removed_keys`, and `removed_records`, are taken out first.
     """
-    games, names = conformed(games), tuple(dict.fromkeys(record.name for record in records))
-    change_to = partial(_Change, Workers(jobs), names, np.asarray(removed_keys, np.int64))
+    games = conformed(games)
+    change_to = partial(_Change, Workers(jobs), records, np.asarray(removed_keys, np.int64))
     with _writing_to(folder), change_to(Store.open(folder)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
@@ -79,21 +119,21 @@ def commit(
                 current, sources=tuple(one for one in current.sources if one not in removed_records)
             )
             if change.move_in(current):
-                change.publish(current, records)
+                change.publish(current)
             else:
                 with change_to(current) as second_try:
                     second_try.draft(games)
                     if not second_try.move_in(current):
                         raise DataError(f"Files vanished from {folder / PARTS} during the import.")
-                    second_try.publish(current, records)
+                    second_try.publish(current)
 
 
 @dataclass
 class _Change:
-    """Parts to add to the store `base`, and the parts that they replace. `sources` gave the new games."""
+    """Parts to add to the store `base`, and the parts that they replace. `records` gave the new games."""
 
     workers: Workers
-    sources: tuple[str, ...]
+    records: Sequence[SourceRecord]
     removed_keys: np.ndarray
     base: Store
     added: list[Part] = field(default_factory=list)
@@ -121,7 +161,7 @@ class _Change:
             self._write(part.read().filter(rows), part.sources)
         for of_site in filter(len, arrivals):
             small = self._take_small_parts(of_site)
-            named = [self.sources, *(part.sources for part in small)]
+            named = [[record.name for record in self.records], *(part.sources for part in small)]
             sources = tuple(dict.fromkeys(chain(*named))) if all(named) else ()
             self._write(pa.concat_tables([*(part.read() for part in small), of_site]), sources)
 
@@ -140,25 +180,30 @@ class _Change:
         _sync_folder(current.path / PARTS)
         return True
 
-    def publish(self, current: Store, records: Sequence[SourceRecord]) -> None:
+    def publish(self, current: Store) -> None:
         parts = [part for part in current.parts if part not in self.replaced] + self.added
         retired = current.retired | {part.path.name: time.time() for part in self.replaced}
-        _publish(Store(current.path, tuple(parts), merged_records(current.sources, records), retired))
+        _publish(Store(current.path, tuple(parts), merged_records(current.sources, self.records), retired))
 
     def _wanted(self, games: pa.Table, staying: dict[Part, np.ndarray]) -> pa.Table:
         """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
-        games = only(games, best_copies(games))
         spans = [part for part, _ in plan_parts(games, self.base.path)]
-        keys = KeySet(games["key"].to_numpy())
+        parts = parts_to_search(self.base.parts, spans)
+        games, giving_way = told_apart(games, parts)
+        if _known_as([record for record in self.base.sources if record.format == 1], self.records):
+            giving_way += redated(games, parts)
+        outdated = KeySet(np.array(giving_way, np.int64))
+        keys = KeySet(np.concatenate([games["key"], games["pairing_key"].drop_null(), outdated.keys]))
         self.new_keys.append((keys, spans))
+        games = only(games, best_copies(games) & ~outdated.holds(games["key"].to_numpy()))
         wanted = np.ones(len(games), bool)
-        for part in filter(keys.meets, parts_to_search(self.base.parts, spans)):
-            rows = staying.get(part, np.ones(part.games, bool))
+        for part in filter(keys.meets, parts):
+            rows = staying.get(part, np.ones(part.games, bool)) & ~outdated.holds(part.keys())
             stored = only(part.read(MERIT_COLUMNS), rows)
             best = best_copies(pa.concat_tables([stored, games.select(MERIT_COLUMNS)]))
             wanted &= best[len(stored) :]
-            if not best[: len(stored)].all():
-                rows[rows.copy()] = best[: len(stored)]
+            rows[rows.copy()] = best[: len(stored)]
+            if not rows.all():
                 staying[part] = rows
         return only(games, wanted)
 

@@ -174,7 +174,8 @@ def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> I
         has_read = True
         left = options.max_games
         for batch in _read_format(kind, content, options, workers):
-            yield batch
+            # A place in a member would not say which member.
+            yield replace(batch, end=None) if is_member else batch
             left = None if left is None else left - len(batch.games)
         if left is not None and left <= 0:
             break

@@ -10,14 +10,16 @@ from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.scanner import LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
+from whatwins.sources.source import Place
 from whatwins.sources.tags.clocks import CLOCKS_TAG, EVALUATIONS_TAG
-from whatwins.sources.tags.games import TAG_NAMES
+from whatwins.sources.tags.games import LAST_COMMENT_TAG, OTHER_TAGS_TAG, TAG_NAMES
 
 GAMES_PER_BATCH = 16_384
 # Small enough that text is still in the processor's cache when it is scanned.
 PIECE_BYTES = 1 << 19
 TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
 
+SCANNED_NAMES = (*TAG_NAMES, LAST_COMMENT_TAG, OTHER_TAGS_TAG)
 _NAMES = name_table(TAG_NAMES)
 
 
@@ -29,6 +31,7 @@ class Scanned:
     san: pa.Array
     readings: dict[str, pa.Array]
     facts: np.ndarray
+    end: Place | None = None
 
 
 class Columns:
@@ -37,10 +40,10 @@ class Columns:
     def __init__(self) -> None:
         self.games = 0
         self.facts = np.empty((5, GAMES_PER_BATCH), np.int64)
-        share = 80 * GAMES_PER_BATCH + 2 * MAX_TAG_BYTES
-        self._spans = np.zeros((len(TAG_NAMES), 3), np.int64)
-        self._values = np.empty(len(TAG_NAMES) * share, np.uint8)
-        self._offsets = np.empty((len(TAG_NAMES) + 2, GAMES_PER_BATCH + 1), np.int32)
+        share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
+        self._spans = np.zeros((len(SCANNED_NAMES), 3), np.int64)
+        self._values = np.empty(len(SCANNED_NAMES) * share, np.uint8)
+        self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 1), np.int32)
         self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
         self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
         self._readings = np.empty((2, len(self._san) // 2), np.int32)
@@ -70,7 +73,7 @@ class Columns:
         *tag_offsets, san_offsets, word_offsets = self._offsets[:, : games + 1]
         tags = {
             name: _copied(self._values, offsets)
-            for name, offsets in zip(TAG_NAMES, tag_offsets, strict=True)
+            for name, offsets in zip(SCANNED_NAMES, tag_offsets, strict=True)
             if offsets[-1] > offsets[0]
         }
         readings = {

@@ -13,14 +13,21 @@ from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.sources.files.decoding import decode_text
 from whatwins.sources.files.streams import Content
-from whatwins.sources.pgn.columns import GAMES_PER_BATCH, PIECE_BYTES, TEXT_BYTES, Columns, Scanned
+from whatwins.sources.pgn.columns import (
+    GAMES_PER_BATCH,
+    PIECE_BYTES,
+    SCANNED_NAMES,
+    TEXT_BYTES,
+    Columns,
+    Scanned,
+)
 from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MESSAGES, SOUND, STRAY_TEXT
 from whatwins.sources.pgn.lexing import PADDING
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE, LONG_GAME
-from whatwins.sources.source import Batch, Problem, ReadOptions
-from whatwins.sources.tags.games import CLOSING_RESULT_TAG, TAG_NAMES, games_from_tags, has_twins
+from whatwins.sources.source import Batch, Place, Problem, ReadOptions
+from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags, has_twins
 from whatwins.workers import Workers
 
 _SITES = (b"https://lichess.org/", b"Chess.com")
@@ -34,7 +41,7 @@ _MOVE_ERRORS = pa.array([MESSAGES[code] if code in CUTS_MOVES else None for code
 
 def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     """`max_games` counts the games met, whether or not they can be kept."""
-    scan = _Scan(content, options.max_games)
+    scan = _Scan(content, options.max_games, options.start or Place(0, 1))
     yield from workers.map_locally(partial(_batch, content.name, options.headers_only), scan.batches())
     if scan.failure:
         raise scan.failure
@@ -45,7 +52,7 @@ def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterat
 class _Scan:
     """One pass over a stream. A `failure` waits, so that the games before it are still given."""
 
-    def __init__(self, content: Content, max_games: int | None) -> None:
+    def __init__(self, content: Content, max_games: int | None, start: Place) -> None:
         self.warnings: list[str] = []
         self.failure: DataError | None = None
         self._content, self._name = content, content.name
@@ -53,7 +60,10 @@ class _Scan:
         self._columns = Columns()
         self._text = np.empty(TEXT_BYTES, np.uint8)
         self._games = self._strays = self._first_stray = self._stray_bytes = 0
-        self._previous_has_result = False
+        self._previous_has_result = self._is_resumed = start.offset > 0
+        self._start = start
+        self._place: Place | None = None
+        self._bytes_read = 0
 
     def batches(self) -> Iterator[Scanned]:
         try:
@@ -62,9 +72,10 @@ class _Scan:
             self.failure = error
         if self._columns.games:
             yield self._take()
-        if self._strays and not (self._games or self.failure or self._content.cut):
+        is_empty = not (self._games or self._is_resumed or self._content.cut)
+        if is_empty and self._strays and not self.failure:
             self.failure = DataError(f"{self._name} is not PGN: it holds text, but no game.")
-        if not (self._games or self._content.cut):
+        if is_empty:
             self.warnings.append(f"{self._name} holds no games.")
         if self._strays:
             more = f", as at {self._strays - 1:,} later places" if self._strays > 1 else ""
@@ -77,11 +88,15 @@ class _Scan:
             self.warnings.append(warning)
 
     def _scan(self) -> Iterator[Scanned]:
-        columns, at, line = self._columns, 0, 1
+        columns, at, line = self._columns, 0, self._start.line
+        while (left := self._start.offset - self._bytes_read) and self._read(0, min(left, PIECE_BYTES)):
+            pass
         end, is_last = self._refill(0, 0)
         while self._games < self._wanted:
             most = int(min(self._wanted - self._games, GAMES_PER_BATCH))
             reason, at, line = columns.scan(self._text, at, end, is_last, line, most)
+            # Stray text and the last game are told of at the end, which a later reading must meet as well.
+            self._place = None if is_last else Place(self._bytes_read - (end - at), line)
             if reason == LONG_GAME:
                 raise DataError(
                     f"{self._name}, line {line}: a game, or the text before it, is longer than the limit "
@@ -101,9 +116,14 @@ class _Scan:
         end -= at
         # A long game is scanned again after each piece, so the pieces grow with it.
         full = min(end + max(PIECE_BYTES, end), TEXT_BYTES - PADDING)
-        while end < full and (count := self._content.readinto(self._text[end:full].data)):
+        while end < full and (count := self._read(end, full)):
             end += count
         return end, end < full
+
+    def _read(self, start: int, stop: int) -> int:
+        count = self._content.readinto(self._text[start:stop].data)
+        self._bytes_read += count
+        return count
 
     def _check_last_game(self, end: int) -> None:
         """A cut plain file, or a cut between zstd frames, shows only as a last game without its result."""
@@ -117,7 +137,8 @@ class _Scan:
         if self._content.cut:
             columns.games -= 1
         elif is_unlike_others and damage[-1] != STRAY_TEXT:
-            if self._text[end - 1] in b"\r\n" or self._last_game_may_be_typed():
+            stops_after_a_move = self._text[end - 1] in b"\r\n" and columns.last_moves()
+            if stops_after_a_move or self._last_game_may_be_typed():
                 self.warnings.append(
                     f"{place}: the last game has no closing result; the file may be truncated."
                 )
@@ -144,7 +165,7 @@ class _Scan:
         self._stray_bytes += int(scanned.facts[BYTES, is_stray].sum())
         self._games += int((~is_stray).sum())
         self._previous_has_result = scanned.facts[CLOSING_RESULT, -1] != NO_RESULT
-        return scanned
+        return replace(scanned, end=None if self._strays else self._place)
 
     def _take_usable(self) -> Scanned:
         scanned = self._take()
@@ -170,22 +191,25 @@ def _batch(file: str, headers_only: bool, scanned: Scanned) -> Batch:
         tags, san = {name: values.filter(kept) for name, values in tags.items()}, san.filter(kept)
         facts = facts[:, kept]
     is_cut = np.isin(facts[DAMAGE], CUTS_MOVES)
+    known = {"cut_short": pa.array(facts[CLOSING_RESULT] == NO_RESULT)}
+    if is_cut.any():
+        known["move_error"] = _MOVE_ERRORS.take(facts[DAMAGE])
     batch = games_from_tags(
         tags,
         san,
         file=file,
         lines=np.where(is_cut, facts[DAMAGED_LINE], facts[LINE]),
-        known={"move_error": _MOVE_ERRORS.take(facts[DAMAGE])} if is_cut.any() else None,
+        known=known,
         headers_only=headers_only,
     )
     problems = sorted(problems + batch.problems, key=lambda problem: problem.line or 0)
     games, warnings = batch.games, []
-    if has_twins(games.select(["site", "key"]).filter(pc.equal(games["plies"].fill_null(0), 0))):
+    if has_twins(games, only_without_moves=True):
         warnings.append(
-            f"{file}: games with the same players, date, round, result and moves count as one. "
+            f"{file}: games without moves whose tags are all the same count as one. "
             "If they are several, number them in a Round tag."
         )
-    return replace(batch, games=games, problems=problems, warnings=warnings)
+    return replace(batch, games=games, problems=problems, warnings=warnings, end=scanned.end)
 
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
@@ -243,7 +267,7 @@ def main_lines(
                 for one, part in zip(decoded, parts, strict=True)
             ]
         )
-        for name in (*TAG_NAMES, CLOSING_RESULT_TAG)
+        for name in (*SCANNED_NAMES, CLOSING_RESULT_TAG)
         if any(name in one for one in decoded)
     }
     tags |= {name: pa.concat_arrays([part.readings[name] for part in parts]) for name in parts[0].readings}

@@ -20,6 +20,7 @@ from whatwins.sources.pgn.lexing import (
     opens_tag,
     scanning,
     skip_comment,
+    skip_spaces,
     step,
 )
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
@@ -27,14 +28,17 @@ from whatwins.sources.pgn.movetext import NO_RESULT, scan_moves
 from whatwins.sources.pgn.tag_pairs import (
     BLACK,
     ESCAPED,
+    SITE,
     START,
     STOP,
+    TERMINATION,
     WHITE,
     Numbers,
+    copy_other_tags,
     copy_unescaped,
     scan_tags,
 )
-from whatwins.sources.pgn.wide_reads import LANES, byte_at, copy_lanes
+from whatwins.sources.pgn.wide_reads import LANES, byte_at, copy_lanes, word_at
 
 # The rows of `facts`, which has a column for each game.
 LINE, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, BYTES = range(5)
@@ -42,6 +46,9 @@ LINE, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, BYTES = range(5)
 NEEDS_TEXT, FULL, LONG_GAME = range(3)
 # The scanner looks ahead to tell where a game ends, so one that ends this near to unread text waits.
 LOOKAHEAD = 4 * MAX_TAG_BYTES
+
+_LONGEST_ENDING = 100
+_LICHESS, _LICHESS_GAME_BYTES = int.from_bytes(b"lichess.", "little"), len("https://lichess.org/12345678")
 
 
 @step
@@ -75,6 +82,17 @@ def _starts_game(text: Bytes, at: int, end: int) -> bool:
     return is_digit(byte_at(text, at)) and (at == 0 or is_line_end(byte_at(text, at - 1)))
 
 
+@step
+def _last_comment(text: Bytes, at: int, stop: int) -> int:
+    """Where the words of a short ASCII comment near the end of `text[at:stop]` start; else 0."""
+    start = stop
+    while start > at and stop - start < _LONGEST_ENDING and byte_at(text, start - 1) < 0x80:
+        if byte_at(text, start - 1) == OPEN_COMMENT:
+            return start if is_letter(byte_at(text, skip_spaces(text, start, stop))) else 0
+        start -= 1
+    return 0
+
+
 @scanning
 def scan_games(
     text: Bytes,
@@ -94,11 +112,12 @@ def scan_games(
 ) -> tuple[int, int, int, int]:
     """Scan whole games from `text[at:end]`, which starts on `line`, into columns `game` to `last_game`.
 
-    Each wanted tag has an equal share of `values`, and a row of `offsets` into it. The last two rows are
-    those of `san` and `readings`.
+    Each wanted tag has an equal share of `values`, and a row of `offsets` into it; so have the game's last
+    comment and its other tags. The last two rows are those of `san` and `readings`.
     Gives why it stopped, and the `at`, `line` and `game` to go on from.
     """
     tags = len(spans)
+    last_comment, other_tags = tags - 2, tags - 1
     share = len(values) // tags
     while game < last_game:
         if offsets[tags, game] + 3 * (end - at) + 2 * LANES > len(san):
@@ -109,13 +128,28 @@ def scan_games(
         damage, damaged_at = STRAY_TEXT, start
         if start < end and _starts_game(text, start, end):
             stop, damage, damaged_at, next_game_follows = scan_tags(text, start, end, names, spans)
-            has_tags = stop > start
+            has_tags, tags_stop = stop > start, stop
             if not next_game_follows:
                 stop, san_stop, words_stop, result, fault, fault_at = scan_moves(
                     text, stop, end, san, san_stop, readings, words_stop
                 )
                 if fault > damage:
                     damage, damaged_at = fault, fault_at
+            if not spans[TERMINATION, START]:
+                spans[last_comment, START], spans[last_comment, STOP] = (
+                    _last_comment(text, tags_stop, stop),
+                    stop,
+                )
+            site = spans[SITE, START]
+            # Other tags matter only in a game without an id, and would slow the reading of a dump.
+            if (
+                not site
+                or spans[SITE, STOP] - site != _LICHESS_GAME_BYTES
+                or word_at(text, site + 8) != _LICHESS
+            ):
+                # A start of 0 would mean none, so this is after the first bracket.
+                spans[other_tags, START] = start + 1
+                spans[other_tags, STOP] = max(min(tags_stop, start + 2 * MAX_TAG_BYTES), start + 1)
             has_moves = san_stop > offsets[tags, game]
             if not has_tags and (result == NO_RESULT or not has_moves):
                 damage, damaged_at = STRAY_TEXT, start
@@ -135,7 +169,9 @@ def scan_games(
                 first, last = spans[tag, START], spans[tag, STOP]
                 if to + last - first + LANES > (tag + 1) * share:
                     return FULL, at, line, game
-                if spans[tag, ESCAPED]:
+                if tag == other_tags:
+                    to = copy_other_tags(text, first - 1, last, names, values, to)
+                elif spans[tag, ESCAPED]:
                     to = copy_unescaped(text, first, last, values, to)
                 else:
                     copy_lanes(text, first, values, to)

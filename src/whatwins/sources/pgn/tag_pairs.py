@@ -31,7 +31,15 @@ from whatwins.sources.pgn.lexing import (
     step,
 )
 from whatwins.sources.pgn.limits import MAX_TAG_BYTES
-from whatwins.sources.pgn.wide_reads import LANES, byte_at, first_lane, lanes_below, lanes_equal, word_at
+from whatwins.sources.pgn.wide_reads import (
+    LANES,
+    byte_at,
+    first_lane,
+    lanes_below,
+    lanes_equal,
+    put_byte,
+    word_at,
+)
 
 Numbers = NDArray[np.int64]
 
@@ -41,7 +49,7 @@ START, STOP, ESCAPED = range(3)
 _LOW, _HIGH, _TAG = range(3)
 UNWANTED = -1
 # The wanted tags begin with these.
-EVENT, WHITE, BLACK = range(3)
+EVENT, WHITE, BLACK, SITE, TERMINATION = range(5)
 
 _SLOTS = 256
 _SPREAD = 0x2545F4914F6CDD1D
@@ -218,6 +226,22 @@ def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) ->
         if fault > damage:
             damage, damaged_at = fault, line
     return at, damage, damaged_at, False
+
+
+@step
+def copy_other_tags(text: Bytes, at: int, stop: int, names: Numbers, target: Bytes, to: int) -> int:
+    """Copy the unwanted tags in `text[at:stop]` as they stand. Gives where the copy stops."""
+    is_copying = False
+    while at < stop:
+        byte = byte_at(text, at)
+        if byte == OPEN_TAG and opens_tag(text, at, stop):
+            name = skip_spaces(text, at + 1, stop)
+            is_copying = _tag_named(text, name, name_end(text, name) - name, names) == UNWANTED
+        if is_copying and byte >= SPACE:
+            put_byte(target, to, byte)
+            to += 1
+        at += 1
+    return to
 
 
 @step

@@ -21,11 +21,14 @@ _FLAGS = {"true": 1.0, "1": 1.0, "yes": 1.0, "false": 0.0, "0": 0.0, "no": 0.0}
 
 
 def clock_columns(
-    tags: Tags, known: Mapping[str, pa.Array], games: Mapping[str, pa.Array], on_lichess: np.ndarray
+    tags: Tags,
+    known: Mapping[str, pa.Array],
+    games: Mapping[str, pa.Array],
+    clocks: Readings,
+    on_lichess: np.ndarray,
 ) -> dict[str, pa.Array]:
     """`games` are the columns that have been read so far."""
-    clocks = _readings(tags, CLOCKS_TAG, known.get("clocks"), 1000)
-    evaluations = _readings(tags, EVALUATIONS_TAG, known.get("evaluations"), 1)
+    evaluations = readings_of(tags, EVALUATIONS_TAG, known.get("evaluations"), 1)
     black_starts = coded(games["start_fen"]).where(lambda fen: " b " in fen)
     plies = games["plies"].fill_null(0).to_numpy()
     columns = {
@@ -60,7 +63,7 @@ def clock_columns(
     return columns | {"duration": _as_seconds(np.where(clocks.lengths > 0, total, np.nan))}
 
 
-def _readings(tags: Tags, name: str, known: pa.Array | None, scale: int) -> Readings:
+def readings_of(tags: Tags, name: str, known: pa.Array | None, scale: int) -> Readings:
     """The `known` lists, and elsewhere those from the comments."""
     lists = tags.lists(name)
     if known is not None and known.null_count < len(known):

@@ -8,18 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.keys import hashed_ids, hashes
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, conformed
 from whatwins.rules.replay import Replayed, replay
 from whatwins.rules.variants import VARIANTS, variant_named
 from whatwins.sources.source import Batch, Problem
-from whatwins.sources.tags.clocks import clock_columns
-from whatwins.sources.tags.identity import CHESSCOM, LICHESS, hashed_ids, keys_of, sites_and_ids
-from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, whole
+from whatwins.sources.tags.clocks import CLOCKS_TAG, clock_columns, readings_of
+from whatwins.sources.tags.identity import LICHESS, keys_of, sites_and_ids
+from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, plain, whole
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
+from whatwins.sources.tags.time_controls import time_control_columns
 from whatwins.sources.tags.times import start_times
 from whatwins.sources.tags.values import (
     UNREADABLE_SCORE,
-    clock_of,
+    ending_in_comment,
     integer_of,
     is_not_given,
     occasion_of,
@@ -27,24 +29,19 @@ from whatwins.sources.tags.values import (
     termination_of,
 )
 
-# The scanner relies on the first three being these.
+# The scanner relies on the first five being these.
 TAG_NAMES = (
-    *("Event", "White", "Black", "Site", "Round", "Result", "Variant", "FEN", "TimeControl", "Termination"),
+    *("Event", "White", "Black", "Site", "Termination", "Round", "Result", "Variant", "FEN", "TimeControl"),
     *("WhiteElo", "BlackElo", "WhiteRatingDiff", "BlackRatingDiff", "WhiteTitle", "BlackTitle"),
-    *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "Link", "GameId", "LichessId", "Tournament"),
-    *(
-        "ECO",
-        "Opening",
-        "ECOUrl",
-        "WhiteBerserk",
-        "BlackBerserk",
-        "GameStartTime",
-        "TimeClass",
-        "BroadcastName",
-    ),
+    *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "GameStartTime", "TimeClass"),
+    *("Link", "GameId", "LichessId", "Tournament", "BroadcastName"),
+    *("ECO", "Opening", "ECOUrl", "WhiteBerserk", "BlackBerserk"),
 )
-# No file has this tag: it carries the result that closes the move text.
-CLOSING_RESULT_TAG = "closing result"
+# No file has these tags. They carry the result that closes the move text, the text from its last comment on,
+# and the tags that are not in TAG_NAMES.
+CLOSING_RESULT_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG = "closing result", "last comment", "other tags"
+# Those in TAG_NAMES that tell games apart, and are not kept in a column.
+_TELLING_TAGS = ("Site", "Link", "GameId", "Tournament")
 
 _QUOTED_LETTERS = 40
 _Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -65,7 +62,7 @@ def games_from_tags(
     moves separated by spaces, and is wanted even for `headers_only`: a game without an id is known by its
     moves. `known` holds columns that a reader knows better, where not null: site, game_id, rated,
     tournament, started_at, time_known, termination, speed, pool, move_error, white_berserk, black_berserk,
-    and lists of clocks (in seconds) and evaluations (in centipawns).
+    other_tags, cut_short, and lists of clocks (in seconds) and evaluations (in centipawns).
     Games in a variant that we lack are left out, and reported by `file` and `lines`.
     """
     rows = max(len(column) for column in (*tags.values(), () if san is None else san))
@@ -87,10 +84,16 @@ def games_from_tags(
     return Batch(games, problems=sorted(report.problems, key=lambda problem: problem.line or 0))
 
 
-def has_twins(games: pa.Table) -> bool:
-    """Whether two games without a site's id got the same hash, and so will count as one."""
-    keys = games["key"].filter(pc.equal(games["site"], "other"))
-    return len(keys.unique()) < len(keys)
+def has_twins(games: pa.Table, *, only_without_moves: bool = False) -> bool:
+    """Whether two games without an id differ in nothing, and so will count as one."""
+    rows = games["content_key"].is_valid()
+    if only_without_moves:
+        sizes = pc.coalesce(pc.binary_length(games["moves"]), pc.binary_length(games["unread_moves"]), 0)
+        rows = pc.and_(rows, pc.equal(sizes, 0))
+    keys = games["key"].filter(rows)
+    if len(keys.unique()) == len(keys):
+        return False
+    return len(games.filter(rows).group_by(games.column_names, use_threads=False).aggregate([])) < len(keys)
 
 
 def _variant_code(spelling: str) -> int:
@@ -130,7 +133,7 @@ def _games(
     replayed = replay(variants, tags.coded("FEN").text(), san)
     variant = Coded(replayed.variant.astype(np.int32), list(VARIANTS))
     events = tags.coded("Event")
-    termination = _overruled(tags.coded("Termination").map(termination_of), known.get("termination"))
+    termination = _overruled(_terminations(tags), known.get("termination"))
     columns = {
         "site": sites.text(),
         "variant": variant.text(),
@@ -143,15 +146,26 @@ def _games(
         **_openings(tags),
         **_players(report),
         **_times(report, known),
-        **_clocks(tags, sites, variant, known),
         **_moves(report, replayed, known, headers_only),
     }
+    clocks = readings_of(tags, CLOCKS_TAG, known.get("clocks"), 1000)
+    columns |= time_control_columns(tags, sites, variant, columns["started_at"], known, clocks.at(0) / 1000)
     columns |= _occasions(tags, events, sites, columns, known)
-    columns |= clock_columns(tags, known, columns, sites.codes == LICHESS)
+    columns |= clock_columns(tags, known, columns, clocks, sites.codes == LICHESS)
     if ids.null_count:
-        ids = pc.coalesce(ids, _content_ids(tags, columns, replayed.moves))
+        stand_ins = _without_ids(tags, known, columns, replayed.moves, sites)
+        if headers_only:
+            stand_ins["unread_moves"] = replayed.moves
+        columns |= {name: pc.if_else(ids.is_null(), column, None) for name, column in stand_ins.items()}
+        ids = pc.coalesce(ids, columns["game_id"])
     columns |= {"game_id": ids, "key": pa.array(keys_of(sites, ids))}
     return conformed(pa.table(columns))
+
+
+def _terminations(tags: Tags) -> Coded[str | None]:
+    stated = tags.coded("Termination").map(termination_of)
+    comments = tags.coded(LAST_COMMENT_TAG).map(lambda text: ending_in_comment(text.partition("}")[0]))
+    return stated.unless(comments.where(bool), comments)
 
 
 def _openings(tags: Tags) -> dict[str, pa.Array]:
@@ -215,24 +229,6 @@ def _times(report: _Report, known: dict[str, pa.Array]) -> dict[str, pa.Array]:
     return {"started_at": started, "time_known": time_known}
 
 
-def _clocks(
-    tags: Tags, sites: Coded[str], variant: Coded[str], known: dict[str, pa.Array]
-) -> dict[str, pa.Array]:
-    clocks = tags.coded("TimeControl").map(clock_of)
-    speeds = _overruled(clocks.map(lambda clock: clock.speed), known.get("speed"))
-    pool_speeds = speeds.unless(
-        (sites.codes == CHESSCOM) & clocks.where(lambda clock: clock.speed),
-        clocks.map(lambda clock: clock.chesscom_speed),
-    )
-    kinds = variant.paired(pool_speeds).map(lambda pair: (pair[0] == "standard" and pair[1]) or pair[0])
-    pools: Coded[str | None] = sites.paired(kinds).map("/".join)
-    return {
-        "time_control": clocks.map(lambda clock: clock.time_control).text(),
-        "speed": speeds.text(),
-        "pool": _overruled(pools, known.get("pool")).text(),
-    }
-
-
 def _occasions(
     tags: Tags,
     events: Coded[str],
@@ -270,9 +266,28 @@ def _moves(
     return columns
 
 
-def _content_ids(tags: Tags, columns: dict[str, pa.Array], moves: pa.Array) -> pa.Array:
-    """From what was read, not how it was spelled, so that two programs' copies of a game are one."""
+def _without_ids(
+    tags: Tags, known: dict[str, pa.Array], columns: dict[str, pa.Array], moves: pa.Array, sites: Coded[str]
+) -> dict[str, pa.Array]:
+    """What stands in for an id. It is from what was read, not its spelling, so that copies are one."""
     rounds = tags.coded("Round").map(lambda text: "" if is_not_given(text) else text).text()
-    texts = [pc.utf8_lower(columns["white"]), pc.utf8_lower(columns["black"]), rounds, moves]
+    pairing = [pc.utf8_lower(columns["white"]), pc.utf8_lower(columns["black"]), rounds]
+    starts = columns["started_at"].cast(pa.int64()).fill_null(-1).to_numpy()
     outcomes = (2 * columns["score"].fill_null(1.5).to_numpy()).astype(np.int64)
-    return hashed_ids(texts, 4 * columns["started_at"].cast(pa.int64()).fill_null(-1).to_numpy() + outcomes)
+    ids = hashed_ids([*pairing, moves], 4 * starts + outcomes)
+    is_cut = pc.or_(columns["score"].is_null(), known.get("cut_short", False))
+    # A repertoire's lines begin alike too, but name no players.
+    has_players = pc.and_(columns["white"].is_valid(), columns["black"].is_valid())
+    others = [_as_tags(name, tags.plain(name)) for name in _TELLING_TAGS if name in tags]
+    others += [tags.plain(OTHER_TAGS_TAG), plain(known.get("other_tags", pa.nulls(tags.rows)))]
+    return {
+        "game_id": ids,
+        "content_key": pa.array(keys_of(sites, ids)),
+        "pairing_key": pa.array(hashes(pairing, starts)),
+        "other_tags": pc.binary_join_element_wise(*others, "").cast(pa.binary()),
+        "cut_short": pc.and_(is_cut, has_players),
+    }
+
+
+def _as_tags(name: str, values: pa.Array) -> pa.Array:
+    return plain(pc.binary_join_element_wise(f'[{name} "', known_text(values), '"]', ""))

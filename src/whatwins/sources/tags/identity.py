@@ -1,13 +1,14 @@
 """Which site a game is from, its id there, and the 64-bit key that stands for both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.tags.text_columns import Coded, Tags, buffers, coded, known_text, plain
-from whatwins.sources.tags.text_kernels import mix_hashes, pack_ids
+from whatwins.games.keys import buffers, hashed_keys, texts_of_width
+from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, plain
+from whatwins.sources.tags.text_kernels import pack_ids
 
 SITES = ["lichess", "chesscom", "other"]
 LICHESS, CHESSCOM, OTHER = range(3)
@@ -20,7 +21,6 @@ _CHESSCOM_GAME = _HOST + r"chess\.com/(?P<path>[a-z/#?=]*)(?P<id>\d+)"
 # The Week in Chess writes "chess.com INT" on games with real names and FIDE ratings: those are `other`.
 _LICHESS_ITSELF = _HOST + r"lichess(?:\.org)?/?\s*$"
 _CHESSCOM_ITSELF = _HOST + r"chess\.com(?:/.*| iPhone| Android)?\s*$"
-_HEX_PAIRS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -28,7 +28,7 @@ def sites_and_ids(tags: Tags, known: Mapping[str, pa.Array]) -> tuple[Coded[str]
     """The id is null where the site gave none."""
     packed = _packed_ids(tags.plain("Site"), b"https://lichess.org/")
     if packed.all() and not np.isin(packed, [int.from_bytes(page) for page in _LICHESS_PAGES]).any():
-        sites, ids = np.full(tags.rows, LICHESS, np.int32), _texts_of_width(packed.byteswap(), 8)
+        sites, ids = np.full(tags.rows, LICHESS, np.int32), texts_of_width(packed.byteswap(), 8)
     else:
         sites, ids = _from_any_address(tags)
     if "site" in known:
@@ -78,33 +78,14 @@ def _read_addresses(addresses: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return sites.to_numpy().astype(np.int32), pc.coalesce(lichess, chesscom)
 
 
-def hashed_ids(texts: Sequence[pa.Array], numbers: np.ndarray) -> pa.Array:
-    """Sixteen hex digits for each row of some columns of text and one of numbers."""
-    hashes = _hashes(texts, numbers)
-    return _texts_of_width(_HEX_PAIRS[hashes.byteswap().view(np.uint8)], 16)
-
-
 def keys_of(sites: Coded[str], ids: pa.Array) -> np.ndarray:
     """A Lichess id fits exactly, and is positive. Any other is hashed with its site, and is negative."""
     ids = plain(ids)
     keys = np.where(sites.codes == LICHESS, _packed_ids(ids, b""), 0)
-    return keys if keys.all() else np.where(keys, keys, _hashes([ids], sites.codes) | np.int64(-1 << 63))
-
-
-def _hashes(texts: Sequence[pa.Array], numbers: np.ndarray) -> np.ndarray:
-    # The product spreads the numbers, so that no change in a text can undo a change in them.
-    hashes = numbers.astype(np.int64) * 0x2545F4914F6CDD1D
-    for column in texts:
-        mix_hashes(*buffers(column.cast(pa.binary()).fill_null(b"")), hashes)
-    return hashes
+    return keys if keys.all() else np.where(keys, keys, hashed_keys(ids, sites.codes))
 
 
 def _packed_ids(texts: pa.Array, prefix: bytes) -> np.ndarray:
     packed = np.empty(len(texts), np.int64)
     pack_ids(*buffers(texts), np.frombuffer(prefix, np.uint8), packed)
     return packed
-
-
-def _texts_of_width(data: np.ndarray, width: int) -> pa.Array:
-    offsets = np.arange(0, data.nbytes + 1, width, dtype=np.int32)
-    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))

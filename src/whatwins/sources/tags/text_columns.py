@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.keys import buffers
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL
 
 Value = TypeVar("Value")
@@ -86,15 +87,6 @@ def known_text(column: pa.Array) -> pa.StringArray:
         pc.is_in(column, pa.array(_UNKNOWN)) if pc.min(pc.binary_length(column)).as_py() in (0, 1) else None
     )
     return column if unknown is None else pc.if_else(unknown, None, column)
-
-
-def buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and data of plain text or bytes without nulls, read-only so that kernels compile once."""
-    _, offset_buffer, data_buffer = column.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(column) + 1, 4 * column.offset)
-    data = np.frombuffer(data_buffer or b"", np.uint8)
-    offsets.flags.writeable = data.flags.writeable = False
-    return offsets, data
 
 
 class Tags:

@@ -3,12 +3,11 @@
 import numpy as np
 
 from whatwins.compiling import kernel
-from whatwins.sources.pgn.wide_reads import byte_at, word_at
+from whatwins.sources.pgn.wide_reads import byte_at
 
 EMPTY, UNUSUAL = -(1 << 62), 1 << 62
 _ZERO, _PLUS, _MINUS, _COLON, _UNDERSCORE, _LOWER_A, _LOWER_Z = b"0+-:_az"
 _LOWER_CASE_BIT = 0x20
-_MIXERS = (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D)
 
 _column_pass = kernel(_nrt=False, no_cfunc_wrapper=True)
 
@@ -66,25 +65,3 @@ def pack_ids(offsets: np.ndarray, data: np.ndarray, prefix: np.ndarray, packed: 
                 is_id &= is_digit | is_letter | (byte == _MINUS) | (byte == _UNDERSCORE)
                 number = number << 8 | byte
             packed[row] = number if is_id else 0
-
-
-@_column_pass
-def mix_hashes(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) -> None:
-    """Mix each text into its row's hash. Stores hold these hashes: the function must never change."""
-    for row in range(len(hashes)):
-        at, stop = offsets[row], offsets[row + 1]
-        mixed, word = hashes[row], stop - at + 1
-        while True:
-            for mixer in _MIXERS:
-                mixed = (mixed ^ word) * mixer
-                mixed ^= mixed >> 32 & 0xFFFFFFFF
-                word = 0
-            if at >= stop:
-                break
-            if at + 8 <= stop:
-                word = word_at(data, at)
-            else:
-                for place in range(stop - at):
-                    word |= byte_at(data, at + place) << 8 * place
-            at += 8
-        hashes[row] = mixed

@@ -5,7 +5,6 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from whatwins.games.schema import SPEEDS
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL
 
 UNREADABLE_SCORE = -1.0
@@ -21,10 +20,6 @@ _SCORES = (
 _PLAIN_SIGNS = str.maketrans(dict.fromkeys("‐‑–—−", "-") | {"½": "1/2"})  # noqa: RUF001
 _NOT_GIVEN = re.compile(r"[-?*]+|n/?a|nan|none|null|unknown|unrated|unr\.?|#n/a", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<=^[1-9])[\s,.'’](?=\d{3}([.,]0+)?$)")  # noqa: RUF001
-# Lichess's limits on base + 40 x increment, in seconds, between SPEEDS.
-_SPEED_LIMITS = (30, 180, 480, 1500, 21600)
-_CLOCK = re.compile(r"(\d{1,9})(?:\.0+)?(?:\s*[+|]\s*(\d{1,9})(?:\.0+)?)?")
-_PERIODS = re.compile(r"(\d{1,4})/(\d{1,9})(?:\+(\d{1,9}))?(?::.*)?")
 _CASUAL_PAIRING = re.compile(r"(rated|casual|unrated)\b.*\bgame\b|import|$")
 _TOURNAMENT = re.compile(r"\b(arena|swiss|simul|simultaneous|tournament)\b")
 _FICS_EVENT = re.compile(r"^fics (?=(un)?rated)")
@@ -71,29 +66,6 @@ def integer_of(text: str) -> int:
     except ValueError:
         return UNUSUAL
     return round(number) if abs(number) < 10_000 else UNUSUAL
-
-
-class Clock(NamedTuple):
-    time_control: str | None
-    speed: str | None
-    chesscom_speed: str | None  # its pools have other limits, and no ultrabullet or classical
-
-
-@lru_cache(maxsize=4096)
-def clock_of(text: str) -> Clock:
-    periods = _PERIODS.fullmatch(text)
-    if text == "-" or "day" in text.lower() or (periods and periods[1] == "1" and int(periods[2]) >= 21600):
-        return Clock(text, "correspondence", "correspondence")
-    if clock := _CLOCK.fullmatch(text):
-        base, increment = int(clock[1]), int(clock[2] or 0)
-        text = f"{base}+{increment}"
-    elif periods:
-        base, increment = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1), int(periods[3] or 0)
-    else:
-        return Clock(None if is_not_given(text) else text, None, None)
-    seconds = base + 40 * increment
-    speed = SPEEDS[sum(seconds >= limit for limit in _SPEED_LIMITS)]
-    return Clock(text, speed, "bullet" if seconds < 180 else "blitz" if seconds < 600 else "rapid")
 
 
 class Occasion(NamedTuple):

@@ -37,6 +37,17 @@ def shared(old: ContestTable, new: ContestTable) -> np.ndarray:
     return _matched(old.contests, new.contests)
 
 
+def merged_into(old: ContestTable, new: ContestTable) -> np.ndarray:
+    """As `shared`; but where undated tables share runs of rows, a lone likeness elsewhere is chance."""
+    if (old.is_dated and new.is_dated) or not overlaps_much(old, new):
+        return shared(old, new)
+    length = min(_RUN, len(old), len(new))
+    starts = _matched(_runs(old.results, length), _runs(new.results, length))
+    in_runs = np.convolve(starts, np.ones(length)) > 0
+    in_runs[in_runs] = _matched(old.contests[in_runs], new.contests)
+    return in_runs
+
+
 def overlaps_much(old: ContestTable, new: ContestTable) -> bool:
     """Undated rows are often alike by chance, so there runs of rows are compared."""
     fewer = min(len(old), len(new))

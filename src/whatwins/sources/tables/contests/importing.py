@@ -258,7 +258,7 @@ class _Plan:
         if self.overlap == "add":
             return np.zeros(len(old), bool)
         if self.overlap == "merge":
-            return comparing.shared(old, new)
+            return comparing.merged_into(old, new)
         rows, doubt = self._judged(old, new)
         if self.overlap == "replace":
             return np.full(len(old), rows is None or rows.any() or comparing.overlaps_much(old, new))
@@ -363,8 +363,8 @@ def _each_once(replaced: dict[ContestTable, np.ndarray], new: ContestTable) -> d
     """A new row stands in for one old row at most, whichever table that is in."""
     once = {}
     for old in reversed([old for old, rows in replaced.items() if rows.any()]):
-        once[old] = comparing.shared(old, new)
-        new = new.without(comparing.shared(new, old))
+        once[old] = comparing.merged_into(old, new)
+        new = new.without(comparing.shared(new, old.without(~once[old])))
     return once
 
 

@@ -1,0 +1,63 @@
+"""Hashes that stand for games. Stores hold them, so they must never change."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from whatwins.compiling import kernel
+
+_MIXERS = (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D)
+_HEX_PAIRS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)
+
+
+def hashes(texts: Sequence[pa.Array], numbers: np.ndarray) -> np.ndarray:
+    """One for each row of some columns of text and one of numbers."""
+    # The product spreads the numbers, so that no change in a text can undo a change in them.
+    mixed = numbers.astype(np.int64) * _MIXERS[0]
+    for column in texts:
+        _mix_in(*buffers(column.cast(pa.binary()).fill_null(b"")), mixed)
+    return mixed
+
+
+def hashed_ids(texts: Sequence[pa.Array], numbers: np.ndarray) -> pa.Array:
+    """The hashes as sixteen hex digits."""
+    return texts_of_width(_HEX_PAIRS[hashes(texts, numbers).byteswap().view(np.uint8)], 16)
+
+
+def hashed_keys(ids: pa.Array, sites: np.ndarray) -> np.ndarray:
+    """Negative keys for ids that do not fit in one. `sites` are places in `SITES`."""
+    return hashes([ids], sites) | np.int64(-1 << 63)
+
+
+def buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and data of plain text or bytes without nulls, read-only so that kernels compile once."""
+    _, offset_buffer, data_buffer = column.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(column) + 1, 4 * column.offset)
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    offsets.flags.writeable = data.flags.writeable = False
+    return offsets, data
+
+
+def texts_of_width(data: np.ndarray, width: int) -> pa.Array:
+    offsets = np.arange(0, data.nbytes + 1, width, dtype=np.int32)
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+@kernel(_nrt=False, no_cfunc_wrapper=True)
+def _mix_in(offsets: np.ndarray, data: np.ndarray, mixed: np.ndarray) -> None:
+    """Mix into each row's hash the length of its text, and then each eight bytes."""
+    for row in range(len(mixed)):
+        at, stop = np.int64(offsets[row]), np.int64(offsets[row + 1])
+        state, word = mixed[row], stop - at + 1
+        while True:
+            for mixer in _MIXERS:
+                state = (state ^ word) * mixer
+                state ^= state >> 32 & 0xFFFFFFFF
+                word = 0
+            if at >= stop:
+                break
+            for place in range(min(stop - at, 8)):
+                word |= np.int64(data[np.uint64(at + place)]) << 8 * place
+            at += 8
+        mixed[row] = state

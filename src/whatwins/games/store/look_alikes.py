@@ -1,0 +1,242 @@
+"""Games without an id: which are copies of one game, and which only look alike.
+
+Such a game arrives with its `content_key` as its key: a hash of its players, start, round, result and moves.
+Two with one content are copies unless a detail that both give differs, and then the later gets a new key.
+A game that was cut short gives way to a longer one with the same `pairing_key`: players, start and round.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.keys import hashed_ids, hashed_keys
+from whatwins.games.schema import SITES, with_columns
+from whatwins.games.store.copies import KeySet
+from whatwins.games.store.manifest import Part
+
+_DETAILS = [
+    *("variant", "start_fen", "event", "time_control", "rated", "termination", "duration"),
+    *("white_rating", "black_rating", "white_rating_change", "black_rating_change"),
+    *("white_title", "black_title"),
+]
+_KEYS = ["key", "content_key", "pairing_key", "cut_short"]
+_COLUMNS = [*_KEYS, "game_id", "score", "moves", "unread_moves", "other_tags", *_DETAILS]
+
+_TAG = re.compile(r'\[\s*([^"\[\]]+?)\s*"(.*?)"\s*\]')
+_NO_LETTERS = re.compile(r"[\W_]")
+# These tags describe a copy, not the game.
+_OF_THE_COPY = re.compile(r"annotator|source|plycount|(sub)?variation|setup|importdate")
+# These details are not final until the game is over.
+_OF_THE_ENDING = re.compile(r"termination|duration|_change|end(date|time)|position|result")
+
+
+@dataclass(eq=False)
+class _Game:
+    """A game and all that its copies say. `rows` are those of the copies among the arrivals."""
+
+    key: int
+    game_id: str
+    pairing_key: int | None
+    moves: bytes
+    score: float | None
+    cut_short: bool
+    details: dict[str, Any]
+    rows: list[int]
+
+    def agrees_with(self, details: dict[str, Any]) -> bool:
+        return all(self.details.get(name, value) == value for name, value in details.items())
+
+    def continues(self, other: "_Game") -> bool:
+        """Given that its moves begin with the other's."""
+        if other.score is None:
+            return self.score is not None or len(self.moves) > len(other.moves)
+        return self.score == other.score and len(self.moves) > len(other.moves)
+
+
+class _LookAlikes:
+    """The games of one content. A table without moves or dates may have thousands, hence the index."""
+
+    def __init__(self) -> None:
+        self.games: dict[int, _Game] = {}
+        self._by_detail: defaultdict[tuple[str, Any], list[_Game]] = defaultdict(list)
+        self._games_giving: Counter[str] = Counter()
+
+    def add(self, game: _Game) -> None:
+        self.games[game.key] = game
+        self._index(game, game.details)
+
+    def merge(self, copy: _Game) -> bool:
+        """Join it to the game that it has most in common with, unless it differs from all."""
+        shortlists = [
+            self._by_detail.get((name, value), [])
+            for name, value in copy.details.items()
+            if self._games_giving[name] == len(self.games)
+        ]
+        candidates = min(shortlists, key=len, default=self.games.values())
+        agreeing = [game for game in candidates if game.agrees_with(copy.details)]
+        if agreeing:
+            game = max(agreeing, key=lambda game: len(game.details.keys() & copy.details))
+            self._index(game, {name: one for name, one in copy.details.items() if name not in game.details})
+            game.details |= copy.details
+            game.cut_short &= copy.cut_short
+            game.rows += copy.rows
+        return bool(agreeing)
+
+    def _index(self, game: _Game, details: dict[str, Any]) -> None:
+        self._games_giving.update(details.keys())
+        for detail in details.items():
+            self._by_detail[detail].append(game)
+
+
+def told_apart(arrivals: pa.Table, parts: Sequence[Part]) -> tuple[pa.Table, list[int]]:
+    """One site's games with the keys that they are to have, and the keys of games that give way."""
+    rows = np.flatnonzero(_flags(arrivals["content_key"].is_valid()))
+    if not len(rows):
+        return arrivals, []
+    arriving = arrivals.select(_COLUMNS).take(rows)
+    games = pa.concat_tables([*_related(parts, arriving), arriving])
+    rows = np.append(np.full(len(games) - len(rows), -1), rows)
+    doubtful = _doubtful(games)
+    distinct = _distinct(games.filter(doubtful), rows[doubtful].tolist(), arrivals["site"][0].as_py())
+    keys, ids = arrivals["key"].to_numpy().copy(), np.full(len(arrivals), None)
+    for game in distinct:
+        keys[game.rows], ids[game.rows] = game.key, game.game_id
+    ids = pc.coalesce(pa.array(ids, pa.string()), arrivals["game_id"])
+    return with_columns(arrivals, key=keys, game_id=ids), [game.key for game in _giving_way(distinct)]
+
+
+def _related(parts: Sequence[Part], arriving: pa.Table) -> Iterator[pa.Table]:
+    """The stored games that share a content with an arrival, or a pairing if either is cut short."""
+    pairings = _numbers(arriving["pairing_key"])
+    with_content, with_pairing = KeySet(_contents(arriving)), KeySet(pairings)
+    with_cut_pairing = KeySet(pairings[_flags(arriving["cut_short"])])
+    for part in parts:
+        stored = part.read(_KEYS)
+        pairings = _numbers(stored["pairing_key"])
+        related = with_content.holds(_contents(stored)) | with_cut_pairing.holds(pairings)
+        related |= with_pairing.holds(pairings) & _flags(stored["cut_short"])
+        if related.any():
+            yield part.read(_COLUMNS).filter(related)
+
+
+def _doubtful(games: pa.Table) -> np.ndarray:
+    """Marks the games for which equal keys may not be the whole answer. Most files have none."""
+    contents, pairings = _contents(games), _numbers(games["pairing_key"])
+    order = np.argsort(contents, kind="stable")
+    is_repeat = contents[order[1:]] == contents[order[:-1]]
+    later, earlier = order[1:][is_repeat], order[:-1][is_repeat]
+    differs = np.zeros(len(later), bool)
+    for name in ("key", "other_tags", *_DETAILS):
+        one, other = games[name].take(later), games[name].take(earlier)
+        differs |= _flags(pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
+    with_cut_pairing = KeySet(pairings[_flags(games["cut_short"])]).holds(pairings)
+    return KeySet(np.append(contents[later[differs]], contents[with_cut_pairing])).holds(contents)
+
+
+def _distinct(games: pa.Table, rows: list[int], site: str) -> list[_Game]:
+    """Stored games, whose row is -1, come first and stay as they are."""
+    by_content: defaultdict[int, _LookAlikes] = defaultdict(_LookAlikes)
+    for row, content, fields in zip(rows, _contents(games).tolist(), _each_row(games), strict=True):
+        moves = fields["moves"] or fields["unread_moves"] or b""
+        game = _Game(
+            *(fields["key"], fields["game_id"], fields["pairing_key"], moves, fields["score"]),
+            *(bool(fields["cut_short"]), _details(fields), [row] if row >= 0 else []),
+        )
+        look_alikes = by_content[content]
+        if row >= 0 and look_alikes.merge(game):
+            continue
+        while game.key in look_alikes.games:
+            ids = hashed_ids([pa.array([ascii(sorted(game.details.items()))])], np.array([game.key]))
+            game.game_id, game.key = ids[0].as_py(), int(hashed_keys(ids, np.array([SITES.index(site)]))[0])
+        look_alikes.add(game)
+    return [game for look_alikes in by_content.values() for game in look_alikes.games.values()]
+
+
+def _details(fields: dict[str, Any]) -> dict[str, Any]:
+    details = {name: fields[name] for name in _DETAILS}
+    details["start_fen"] = details["start_fen"] or "the usual start"
+    for name, value in _TAG.findall((fields["other_tags"] or b"").decode(errors="replace")):
+        name = _NO_LETTERS.sub("", name.lower())
+        if not _OF_THE_COPY.match(name) and value != "?":
+            details[f"tag {name}"] = value
+    return {
+        name: value.strip().casefold() if isinstance(value, str) and name != "start_fen" else value
+        for name, value in details.items()
+        if value is not None
+    }
+
+
+def _giving_way(games: Iterable[_Game]) -> Iterator[_Game]:
+    by_pairing = defaultdict(list)
+    for game in sorted(games, key=lambda game: game.moves):
+        by_pairing[game.pairing_key].append(game)
+    for pairing in by_pairing.values():
+        for cut in (game for game in pairing if game.cut_short):
+            lasting = {name: value for name, value in cut.details.items() if not _OF_THE_ENDING.search(name)}
+            for place in range(bisect_left(pairing, cut.moves, key=lambda game: game.moves), len(pairing)):
+                longer = pairing[place]
+                if not longer.moves.startswith(cut.moves):
+                    break
+                if longer.continues(cut) and longer.agrees_with(lasting):
+                    # So that it cannot also take the place of a game that differs from this one.
+                    longer.details |= lasting
+                    yield cut
+                    break
+
+
+def redated(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
+    """The keys under which format 1 holds these games, where it could not read their date or time.
+
+    The arrivals must be from sources that it was given.
+    """
+    parts = [part for part in parts if part.format == 1]
+    if not parts:
+        return []
+    columns = ["key", "white", "black", "score", "moves", "started_at", "time_known"]
+    stored = pa.concat_tables(part.read(columns) for part in parts)
+    old_keys, new_keys = stored["key"].to_numpy(), arrivals["key"].to_numpy()
+    is_new = ~KeySet(old_keys).holds(new_keys) & _flags(arrivals["content_key"].is_valid())
+    is_vague = ~KeySet(new_keys).holds(old_keys) & ~_flags(stored["time_known"]) & (old_keys < 0)
+    vague = defaultdict(list)
+    for old in _each_row(stored.filter(is_vague & is_new.any())):
+        vague[old["white"], old["black"], old["score"], old["moves"]].append(old)
+    keys = []
+    for new in _each_row(arrivals.select(columns).filter(is_new)):
+        candidates = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
+        if old := next((old for old in candidates if _is_more_precise(new, old)), None):
+            candidates.remove(old)
+            keys.append(old["key"])
+    return keys
+
+
+def _is_more_precise(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    if new["started_at"] is None or old["started_at"] is None:
+        return new["started_at"] is not None
+    # The old date may be a local one.
+    return bool(new["time_known"] and abs(new["started_at"] - old["started_at"]) < timedelta(days=2))
+
+
+def _each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
+    for batch in games.to_batches(10_000):
+        yield from batch.to_pylist()
+
+
+def _contents(games: pa.Table) -> np.ndarray:
+    """A game of format 1, or one read back from an export, has only its key."""
+    return _numbers(pc.coalesce(games["content_key"], games["key"]))
+
+
+def _numbers(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(0).to_numpy())
+
+
+def _flags(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(False).to_numpy())

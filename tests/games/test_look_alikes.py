@@ -1,0 +1,109 @@
+"""Games without an id: copies count once, and games that differ in anything count apart."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+import pytest
+
+import whatwins
+from tests.arrow_games import stored_games
+from tests.pgn_samples import game
+from whatwins.games.store.manifest import Store
+
+LONG = " ".join(["Nf3 Nf6 Ng1 Ng8"] * 8) + " 1-0"
+FORMATS = Path(__file__).parent / "store_formats"
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """Imports each text in turn, as a file of its own, and gives the store's games."""
+    numbers = itertools.count()
+
+    def imported(*texts, store="store", **options):
+        for text in texts:
+            file = tmp_path / f"{next(numbers)}.pgn"
+            file.write_bytes(text if isinstance(text, bytes) else text.encode())
+            whatwins.ingest(file, store=tmp_path / store, **options)
+        return stored_games(tmp_path / store)
+
+    return imported
+
+
+@pytest.mark.parametrize("headers_only", [False, True])
+def test_games_that_differ_in_any_tag_are_different(imported, headers_only):
+    alike = {"WhiteElo": "1500", "Board": "1", "TimeControl": "60+0", "Termination": "Normal"}
+    differences = [
+        *({}, {"WhiteElo": "1501"}, {"Board": "2"}, {"TimeControl": "60+1"}, {"Termination": "Time forfeit"}),
+        *({"Event": "Cup"}, {"Site": "Pub"}, {"GameStartTime": "2021-04-17T10:00:00 +0200"}),
+        {"FEN": "rnbqkbnr/pppppppp/8/8/8/P7/1PPPPPPP/RNBQKBNR w KQkq - 0 1"},
+    ]
+    games = [game(**alike | difference) for difference in differences]
+    first = imported("".join(games[:4]), "".join(games[2:]), headers_only=headers_only)
+    assert len(set(first["game_id"].to_pylist())) == len(first) == len(games)
+    assert imported("".join(reversed(games)), headers_only=headers_only).equals(first)
+
+
+def test_a_copy_may_add_tags_and_spell_things_its_own_way(imported):
+    copies = [
+        game(Board="1", WhiteElo="1500", WhiteTeam="Köln", Annotator="a"),
+        game(BOARD="1", WhiteElo="1,500", WhiteTeam="Köln", Annotator="b", ECO="C23").encode("cp1252"),
+        game(Event="CLUB NIGHT", Site="?", Date="2021-04-17", BlackElo="1400", Stage="final"),
+    ]
+    assert len(imported(*copies)) == 1
+
+
+def test_look_alikes_keep_their_ids_through_an_export_and_a_merge(imported, tmp_path):
+    text = "".join(game(Board=board) for board in "123")
+    ids = imported(text)["game_id"]
+    whatwins.export(tmp_path / "store", output=tmp_path / "all.csv")
+    whatwins.ingest(tmp_path / "all.csv", store=tmp_path / "exported")
+    assert imported(text, store="exported")["game_id"] == ids
+    imported(game(Board="3"), store="merged")
+    whatwins.ingest(tmp_path / "store", tmp_path / "merged", store=tmp_path / "both")
+    assert Store.open(tmp_path / "both").games == 3
+
+
+def test_long_games_that_look_alike_are_warned_of(imported, tmp_path):
+    imported(game() + game(Event="Club Nt"))
+    assert Store.open(tmp_path / "store").warnings == []
+    imported(game(LONG), game(LONG, Event="Club Nt"))
+    assert "Counted separately: 1 game with" in Store.open(tmp_path / "store").warnings[0]
+
+
+@pytest.mark.parametrize("headers_only", [False, True])
+@pytest.mark.parametrize("order", ["cut first", "whole first", "one file"])
+@pytest.mark.parametrize(
+    "cut",
+    [game("1. e4 e5"), game("1. e4 e5 2. Bc4 N"), game("1. e4 *", Result="*", Termination="Abandoned")],
+    ids=["no closing result", "within a move", "unfinished"],
+)
+def test_a_cut_game_gives_way_to_its_whole_copy(imported, cut, order, headers_only):
+    whole = game(Termination="Normal")
+    texts = {"cut first": [cut, whole], "whole first": [whole, cut], "one file": [cut + whole]}[order]
+    expected = imported(whole, store="whole", headers_only=headers_only)
+    assert imported(*texts, headers_only=headers_only).equals(expected)
+
+
+def test_a_game_that_only_begins_like_another_stays(imported):
+    others = [
+        game("1. e4 e5 1-0"),
+        game("1. e4 e5 2. Bc4 Sc6 1-0"),
+        game("1. d4 *", Result="*"),
+        game("1. e4 *", Result="*", Round="2"),
+        game("1. e4 *", Result="*", Event="Cup"),
+        game("1. e4", Result="0-1"),
+        *(game(line, Result="*", White=None, Black=None) for line in ("1. e4 *", "1. e4 e5 *")),
+    ]
+    assert len(imported("".join(others), game())) == len(others) + 1
+
+
+def test_format_1_gains_no_row_when_a_start_is_read_better(tmp_path):
+    store = shutil.copytree(FORMATS / "1", tmp_path / "store")
+    text = (FORMATS / "others.pgn").read_text(encoding="utf-8")
+    timed = text.replace('[Date "1999.??.??"]', '[GameStartTime "1999-01-01T10:00:00 +0200"]')
+    assert timed != text
+    (tmp_path / "others.pgn").write_text(timed, encoding="utf-8")
+    whatwins.ingest(tmp_path / "others.pgn", store=store)
+    assert Store.open(store).games == 5
+    assert whatwins.sql(store, "SELECT time_known FROM games WHERE site = 'other'").time_known.all()
