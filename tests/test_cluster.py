@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from tests.arrow_games import MadeSource, import_into, made_games, stored_games
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
+from whatwins.studies.momentum.population import fitting
 from whatwins.workers import Workers, open_workers
 
 distributed = pytest.importorskip("distributed")
@@ -124,6 +126,7 @@ def test_files_import_as_they_do_here(stores):
         ("pieces", {}),
         ("mates", {}),
         ("momentum", {"model": "luck"}),
+        ("momentum", {"method": "approximate", "draws": 400}),
         ("momentum", {"model": "paper", "draws": 400, "check": "permutation", "permutations": 40}),
     ],
 )
@@ -137,3 +140,22 @@ def test_studies_equal_the_local_ones(client, stores, monkeypatch, study, option
     for name, table in local.tables.items():
         # Sums over parts differ in their last digits with the order of the terms.
         assert_frame_equal(spread.tables[name], table, rtol=1e-9, atol=1e-12, obj=name)
+
+
+def reduce_but_die_once(tombstone, *arguments):
+    if not tombstone.exists():
+        tombstone.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return fitting._reduce_bucket(*arguments)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_fit_by_buckets_survives_a_killed_worker(client, stores, tmp_path, monkeypatch):
+    monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 1000)
+    options = {"method": "approximate", "model": "adjusted", "draws": 400}
+    local = whatwins.momentum(stores[0], **options)
+    monkeypatch.setattr(fitting, "_reduce_bucket", partial(reduce_but_die_once, tmp_path / "killed"))
+    spread = whatwins.momentum(stores[1], cluster=client, **options)
+    assert (tmp_path / "killed").exists()
+    for name in ("effects", "players", "verdict"):
+        assert_frame_equal(spread.tables[name], local.tables[name], rtol=1e-9, atol=1e-12, obj=name)

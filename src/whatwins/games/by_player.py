@@ -5,7 +5,7 @@ One pass over the store writes every finished game twice, once from each side, i
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,8 +19,9 @@ import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.folders import cache_folder
-from whatwins.games.database import GamesView, run_query, task_connection
-from whatwins.games.selection import Player, Selection, _runs_that_fit
+from whatwins.games.database import GamesView, connect, run_query, task_connection
+from whatwins.games.public_view import add_unpackers
+from whatwins.games.selection import Player, Selection, runs_that_fit
 from whatwins.games.store.manifest import Part
 from whatwins.progress import progress
 from whatwins.workers import Workers
@@ -61,13 +62,26 @@ class Bucket:
 
     def read(self) -> pa.Table:
         """In order of player, start and game id. It may have no rows."""
-        batches = []
-        for run in range(self.runs):
-            with pa.OSFile(str(self.folder / f"run-{run}.arrow")) as file:
-                batches.append(pa.ipc.open_file(file).get_batch(self.number))
         with task_connection() as connection:
-            connection.register("rows", pa.Table.from_batches(batches).combine_chunks())
+            connection.register("rows", self._collect("run", self.runs))
             return run_query(connection, _IN_ORDER).combine_chunks()
+
+    def send(self, subject: str, players: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+        """Leave each row for the bucket that holds its one of `players`."""
+        addressees = players.astype(np.uint64) % np.uint64(self.buckets)
+        path = self.folder / f"{subject}-{self.number}.arrow"
+        _write_by_bucket(path, pa.table(dict(columns)), addressees, self.buckets)
+
+    def received(self, subject: str) -> pa.Table:
+        """What all the buckets sent to this one, in an earlier `map`."""
+        return self._collect(subject, self.buckets)
+
+    def _collect(self, subject: str, files: int) -> pa.Table:
+        batches = []
+        for number in range(files):
+            with pa.OSFile(str(self.folder / f"{subject}-{number}.arrow")) as file:
+                batches.append(pa.ipc.open_file(file).get_batch(self.number))
+        return pa.Table.from_batches(batches).combine_chunks()
 
 
 @dataclass(frozen=True)
@@ -85,17 +99,18 @@ class Buckets:
 
 @contextmanager
 def by_player(
-    selection: Selection, columns: str, players: Sequence[Player] | None = None
+    selection: Selection, columns: str, players: Sequence[Player] | None = None, rows: int | None = None
 ) -> Iterator[Buckets]:
     """The finished games of `players`, or of everyone, in every variant and whether selected or not.
 
     `columns` is a SQL select list over the columns of a game and these: `id`; `player`, which is the place
-    in `players`, or else the id; `as_white`; and `selected`. The buckets do not depend on the workers.
+    in `players`, or else the id; `as_white`; and `selected`. `rows` is how many they make, if that is
+    known. The buckets do not depend on the workers.
     """
     database = selection.database
-    rows = 2 * database.store.games
-    if players is not None:
-        rows = sum(player.games for player in players) * database.store.games // selection.games
+    if rows is None:
+        selected = 2 * selection.games if players is None else sum(player.games for player in players)
+        rows = selected * database.store.games // selection.games
     buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
     chosen = pa.table(
         {
@@ -109,8 +124,8 @@ def by_player(
     passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
     inside = {part.path for part in selection.parts}
     others = [part for part in database.store.parts if part.path not in inside]
-    runs = [(run, True) for run in _runs_that_fit(selection.parts)]
-    runs += [(run, False) for run in _runs_that_fit(others)]
+    runs = [(run, True) for run in runs_that_fit(selection.parts)]
+    runs += [(run, False) for run in runs_that_fit(others)]
     queries = {True: sql(selected=passes), False: sql(selected="false")}
 
     threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
@@ -152,21 +167,22 @@ def _write_run(
     buckets: int,
     task: tuple[int, tuple[list[Part], bool]],
 ) -> None:
-    """One file, with a batch of rows for each bucket."""
     number, (parts, can_be_selected) = task
-    with task_connection() as connection:
+    with connect(threads=1, enable_external_file_cache="false") as connection:
+        add_unpackers(connection)
         view.create(connection, "run", parts)
         connection.register("chosen", chosen)
         table = run_query(connection, queries[can_be_selected])
-    bucket = table["bucket"].to_numpy()
+    _write_by_bucket(folder / f"run-{number}.arrow", table, table["bucket"].to_numpy(), buckets)
+
+
+def _write_by_bucket(path: Path, table: pa.Table, bucket: np.ndarray, buckets: int) -> None:
+    """One file, with a batch of rows for each bucket."""
     order = np.argsort(bucket.astype(np.min_scalar_type(buckets)), kind="stable")
-    starts = np.searchsorted(bucket[order], np.arange(buckets + 1))
+    starts = np.searchsorted(bucket[order], np.arange(buckets + 1, dtype=bucket.dtype))
     rows = pa.record_batch(
         [column.combine_chunks().take(order) for column in table.columns], schema=table.schema
     )
-    with (
-        whole_file(folder / f"run-{number}.arrow") as draft,
-        pa.ipc.new_file(str(draft), rows.schema) as file,
-    ):
+    with whole_file(path) as draft, pa.ipc.new_file(str(draft), rows.schema) as file:
         for first, end in pairwise(starts):
             file.write_batch(rows.slice(first, end - first))

@@ -265,7 +265,7 @@ class Selection:
         return counts
 
     def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Counts]) -> Iterator[Counts]:
-        runs = _runs_that_fit(self.parts)
+        runs = runs_that_fit(self.parts)
         # Each thread holds one run of parts, so the memory limit caps the threads.
         largest = max((sum(part.games for part in run) for run in runs), default=0)
         threads = max(1, self.database.memory_bytes // max(1, largest * _BYTES_A_GAME))
@@ -292,7 +292,7 @@ def _as_tuples(table: pa.Table) -> list[tuple[Any, ...]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def _runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
+def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
     """Small parts side by side: a query has a fixed cost."""
     runs: list[list[Part]] = []
     room = 0

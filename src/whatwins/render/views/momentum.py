@@ -38,6 +38,7 @@ _GLOBAL_TERMS = {
     "tau_beta": ("spread", "Spread of the effect between players (tau_beta)", "Log odds"),
 }
 _FEWEST_IN_HISTOGRAM = 5
+_MOST_DRAWN = 300
 _GROUPS = ("cohort", "subset")
 
 _CLAIMS = {"none": "no effect", "too-few": "cannot tell"}
@@ -80,7 +81,7 @@ TABLES = {
     ),
     "comparison": TableView(
         "One earlier win in place of a loss",
-        (_FIT, Column("players"), Column("games"), *_SIZE),
+        (_FIT, Column("players"), Column("games"), *_SIZE, Column("method")),
         _POINTS_NOTE,
         terminal_rows=24,
     ),
@@ -89,6 +90,23 @@ TABLES = {
         _PLAYER,
         "alpha and beta are in log odds. The change in win probability is at equal ratings, averaged over "
         "colours, for one earlier result changed from a loss to a win.",
+    ),
+    "own_effects": TableView(
+        "Players' own effects, in percentage points",
+        (
+            _FIT,
+            Column("players"),
+            Column("percentile_5", "Nine in ten", "+z.1f", upper="percentile_95"),
+            Column("spread", "Standard deviation", ".1f"),
+            Column("spread_lower", "95% interval", ".1f", upper="spread_upper"),
+            Column("discovered", "Show one alone"),
+        ),
+        "The last column counts those whose own games show an effect; at most 5% of them should be false.",
+    ),
+    "discoveries": TableView(
+        "Players whose own games show an effect",
+        (_FIT, Column("player"), Column("games"), _SIZE[0], Column("p_value", "p", ".2g")),
+        "These figures are not shrunk, and were picked for being large, so they overstate.",
     ),
     "controls": TableView(
         "Controls of the adjusted and the strict model", (_FIT, Column("term"), *_POSTERIOR, *_MIXING)
@@ -191,18 +209,24 @@ def _player_charts(result: Result) -> Iterator[Chart]:
         **{name: 100 * changes[name] for name in ("estimate", "lower", "upper", *_INNER)}
     )
     title = "Each player, after a win rather than a loss"
-    yield Chart("players", title, _by_player(changes, _CHANGE), _BARS_NOTE)
+    busiest = players["player"].unique()[:_MOST_DRAWN]
+    bars_note = _BARS_NOTE
+    if len(busiest) < players["player"].nunique():
+        bars_note += f" These are the {_MOST_DRAWN} players with most games; the table has them all."
+    yield Chart("players", title, _by_player(changes[changes["player"].isin(busiest)], _CHANGE), bars_note)
     if changes["player"].nunique() >= _FEWEST_IN_HISTOGRAM:
         fit = changes["fit"].iloc[-1]
         spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], _CHANGE, "Players", reference=0)
-        yield Chart("players-histogram", f"How that varies between players ({fit})", spread)
+        note = "Each estimate is drawn towards the mean, so the true effects vary more than these."
+        yield Chart("players-histogram", f"How that varies between players ({fit})", spread, note)
     yield Chart(
         "players-alpha",
         "Each player's edge at equal ratings, with Black (alpha)",
         _by_player(
-            players[players["term"] == "alpha"], Column("estimate", "Log odds", interval=("lower", "upper"))
+            players[(players["term"] == "alpha") & players["player"].isin(busiest)],
+            Column("estimate", "Log odds", interval=("lower", "upper")),
         ),
-        _BARS_NOTE,
+        bars_note,
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtri, softmax, stdtrit
 
 from whatwins.errors import DataError
-from whatwins.stats.hierarchical.mode import best_spread
+from whatwins.stats.hierarchical.mode import Mode, best_spread, mode_of
 from whatwins.stats.hierarchical.reduction import Guess
 from whatwins.stats.hierarchical.sampling import CHAINS, Posterior, gathered
 from whatwins.stats.hierarchical.surrogate import (
@@ -32,6 +32,14 @@ _TAIL_DEGREES = 5
 _POINTS_A_ROUND, _MOST_ROUNDS, _ENOUGH_POINTS = 128, 16, 400
 _CANDIDATES = 16_384
 _POINTS_FOR_PLAYERS = 32
+_MOST_PLAYER_VALUES = 40_000_000  # 160 MB
+
+
+class _Peak(NamedTuple):
+    surrogate: Surrogate
+    spread: np.ndarray
+    common_scales: np.ndarray
+    guess: Guess
 
 
 @dataclass(frozen=True)
@@ -41,15 +49,31 @@ class Approximation:
     posterior: Posterior
     player_means: np.ndarray  # (players, K)
     player_covariances: np.ndarray  # (players, K, K)
-    surrogate: Surrogate
-    guess: Guess
+    peak: _Peak
+    spreads: np.ndarray  # (chain, point, ...)
+    common: np.ndarray  # (chain, point, Q)
 
+    def draw_players(self, seed: int) -> np.ndarray:
+        """What `posterior.player_effects` would hold: a draw of everyone's effects at each thinned point."""
+        surrogate, thinning = self.peak.surrogate, self.posterior.player_thinning
+        spreads, common = self.spreads[:, ::thinning], self.common[:, ::thinning]
+        random, factors = np.random.default_rng(seed), empty_factors(surrogate)
+        draws = np.empty((*common.shape[:2], *self.player_means.shape), np.float32)
+        effects = np.empty(self.player_means.shape[::-1])
+        for point in np.ndindex(common.shape[:2]):
+            integrate(surrogate, spreads[point], self.peak.common_scales, factors)
+            noise = random.standard_normal(effects.shape)
+            place_players(factors, surrogate.common_terms, common[point], noise, effects)
+            draws[point] = effects.T
+        return draws
 
-class _Peak(NamedTuple):
-    surrogate: Surrogate
-    spread: np.ndarray
-    common_scales: np.ndarray
-    guess: Guess
+    def mode_with_one_more(self, reduce: Callable[[Guess], Surrogate]) -> Mode:
+        """Of the same model with a last shared term more, whose games `reduce` takes."""
+        guess = self.peak.guess
+        peak = _settle(reduce, guess._replace(shared=np.append(guess.shared, 0)), self.peak.spread)
+        effects = np.concatenate([peak.guess.means, peak.guess.shared])
+        common = effects[peak.surrogate.common_terms]
+        return mode_of(peak.surrogate, peak.spread, common, peak.common_scales)
 
 
 def approximate(
@@ -67,15 +91,16 @@ def approximate(
         _evenly(np.ones(len(points)), _POINTS_FOR_PLAYERS)
     ]
     means, covariances = _player_moments(peak, spreads[points[some]], common[some], common.mean(axis=0))
+    points, common = points.reshape(CHAINS, -1), common.reshape(CHAINS, -1, common.shape[1])
     posterior = gathered(
         peak.surrogate,
-        prior_roots[points].reshape(CHAINS, -1, own, own),
-        common.reshape(CHAINS, -1, common.shape[1]),
+        prior_roots[points],
+        common,
         player_effects=np.empty((CHAINS, 0, len(means), own), np.float32),
-        player_thinning=1,
+        player_thinning=math.ceil(points.size * means.size / _MOST_PLAYER_VALUES),
         acceptance=math.nan,
     )
-    return Approximation(posterior, means, covariances, peak.surrogate, guess)
+    return Approximation(posterior, means, covariances, peak, spreads[points], common)
 
 
 def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarray) -> _Peak:

@@ -51,19 +51,19 @@ class Peak(NamedTuple):
 def fit_mode(design: Design, prior: str = "half-normal", prior_scale: float = 1) -> Mode:
     """A few passes over the games, for work that needs hundreds of point estimates."""
     peak = find_peak(collapse(design), design.free_mean, scale_prior(prior, prior_scale))
-    own, factors = len(design.free_mean), empty_factors(peak.surrogate)
-    integrate(peak.surrogate, peak.spread, peak.common_scales, factors)
-    values, errors = np.zeros((2, peak.expansion.centre.shape[1]))
-    values[peak.surrogate.common_terms] = peak.common
-    errors[peak.surrogate.common_terms] = np.linalg.norm(np.linalg.inv(factors.common_root[:-1]), axis=0)
-    return Mode(
-        means=values[:own],
-        mean_errors=errors[:own],
-        shared=values[own:],
-        shared_errors=errors[own:],
-        scales=np.exp(peak.spread[:own]),
-        player_effects=peak.expansion.centre[:, :own],
-    )
+    return mode_of(peak.surrogate, peak.spread, peak.common, peak.common_scales)
+
+
+def mode_of(surrogate: Surrogate, spread: np.ndarray, common: np.ndarray, common_scales: np.ndarray) -> Mode:
+    factors, terms = empty_factors(surrogate), surrogate.common_terms
+    integrate(surrogate, spread, common_scales, factors)
+    own, _, players = surrogate.coupling.shape
+    values, errors = np.zeros((2, own + np.count_nonzero(terms >= own)))
+    values[terms] = common
+    errors[terms] = np.linalg.norm(np.linalg.inv(factors.common_root[:-1]), axis=0)
+    effects = np.empty((own, players))
+    place_players(factors, terms, common, np.zeros_like(effects), effects)
+    return Mode(values[:own], errors[:own], values[own:], errors[own:], np.exp(spread[:own]), effects.T)
 
 
 def find_peak(cells: Cells, free_mean: tuple[bool, ...], prior: ScalePrior) -> Peak:

@@ -51,12 +51,17 @@ def reduce_players(design: Design, guess: Guess, prior: ScalePrior) -> Surrogate
     return build_surrogate(_averaged(cells, means, roots, guess.shared), design.free_mean, prior)
 
 
-def joined(surrogates: Iterable[Surrogate]) -> Surrogate:
-    """One for all the players of several, in their order."""
+def joined(surrogates: Iterable[Surrogate], order: np.ndarray | None = None) -> Surrogate:
+    """One for all the players of several, who can be put in another `order`."""
     parts = list(surrogates)
+
+    def side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+        players = np.concatenate(arrays, axis=2)
+        return players if order is None else players.take(order, axis=2)
+
     return parts[0]._replace(
-        own_curvature=np.concatenate([part.own_curvature for part in parts], axis=2),
-        coupling=np.concatenate([part.coupling for part in parts], axis=2),
+        own_curvature=side_by_side([part.own_curvature for part in parts]),
+        coupling=side_by_side([part.coupling for part in parts]),
         common_curvature=np.sum([part.common_curvature for part in parts], axis=0),
     )
 

@@ -10,11 +10,13 @@ from whatwins.errors import DataError, UsageError
 from whatwins.studies.momentum import extensions
 from whatwins.studies.momentum.checks import Check, Checked, checks_of, run_checks
 from whatwins.studies.momentum.differences import Group
-from whatwins.studies.momentum.fitting import Fit, fit
+from whatwins.studies.momentum.fitting import ApproximateFit, Fit, fit
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.judging import Judgement, judge_screened
 from whatwins.studies.momentum.ledger import Ledger
 from whatwins.studies.momentum.models import Model, Regression, build_regression
+from whatwins.studies.momentum.population.fitting import Population
+from whatwins.studies.momentum.population.own_effects import own_effect_tables
 from whatwins.studies.momentum.screening import Screening, screen
 from whatwins.studies.momentum.settings import MODELS, MomentumSettings
 from whatwins.studies.momentum.tables import headline_table, players_table, terms_table
@@ -64,6 +66,9 @@ class Analysis:
         }
         if adjustments := fitted.adjustments():
             tables["controls"] = terms_table(adjustments)
+        if isinstance(fitted, ApproximateFit):
+            # Its points are evenly spread, and are no chains.
+            tables = {name: table.assign(r_hat=np.nan, ess=np.nan) for name, table in tables.items()}
         self.ledger.keep_fit(tables, labels)
         self.ledger.posteriors[labels["fit"]] = fitted.to_arviz
         self.games_fitted.append(games)
@@ -90,40 +95,61 @@ class Analysis:
             checks, settings.checked_model, settings.sampling(self.seed), settings.check, self.workers
         )
 
-    def add(self, history: History, group: Mapping[str, str]) -> Screening:
-        """Fit and judge games of chess, labelled with `group`. Raises DataError if no model can be fitted."""
-        screening, done = screen(history), {}
+    def add(
+        self,
+        history: History,
+        group: Mapping[str, str],
+        screening: Screening | None = None,
+        population: Population | None = None,
+    ) -> None:
+        """Fit and judge games of chess, labelled with `group`. Raises DataError if no model can be fitted.
+
+        With a `population` the models are fitted to that, and `history` may hold only some of its players.
+        """
+        screening, done = screening or screen(history), {}
 
         def games_of(model: Model) -> History:
             return screening.history if model.is_adjusted else history
 
         for regression in self.regressions(lambda model: build_regression(games_of(model), model), group):
-            done[regression.model] = self.fit(regression)
-            self.record(done[regression.model], group)
-            about = _about(games_of(regression.model), regression.rows)
-            self.keep_rows(done[regression.model], regression, group, about)
+            model = regression.model
+            done[model] = population.fit(model) if population else self.fit(regression)
+            self.record(done[model], group)
+            self.ledger.keep(own_effect_tables(done[model], regression), self.settings.labels(model, group))
+            self.keep_rows(done[model], regression, group, _about(games_of(model), regression.rows))
             for extend in self._extensions(games_of(regression.model), regression, self.fit):
                 try:
                     self.ledger.keep_fit(extend(), self.settings.labels(regression.model, group))
                 except DataError as error:
                     self.ledger.warn(str(error), group)
-        self.judge(screening, group, done)
+        self.judge(screening, group, done, population)
         self.ledger.attach(self.check(checks_of(history)), group)
         first = [fitted for model, fitted in done.items() if model.length == self.settings.lengths[0]]
         if group and first and not screening.obstacle:
             self.compared[tuple(group.values())] = min(
                 first, key=lambda each: _COMPARED.index(each.model.name)
             )
-        return screening
 
-    def judge(self, screening: Screening, group: Mapping[str, str], done: Mapping[Model, Fit]) -> None:
+    def judge(
+        self,
+        screening: Screening,
+        group: Mapping[str, str],
+        done: Mapping[Model, Fit],
+        population: Population | None = None,
+    ) -> None:
         """Keep a verdict for each history length, with the checks behind it."""
         for length in self.settings.lengths:
             model = Model("adjusted", length, self.settings.include_drawn)
-            if any(each.is_adjusted for each in self.settings.fits):
-                judgement = judge_screened(screening, model, self.fit, done)
-            else:
+            if not any(each.is_adjusted for each in self.settings.fits):
                 judgement = Judgement(withheld(_NOT_ASKED), screening.history.names)
+            elif population:
+                judgement = judge_screened(
+                    screening, model, lambda held: population.fit(held.model), done, population.mode_with
+                )
+            else:
+                judgement = judge_screened(screening, model, self.fit, done)
+            if population and not judgement.games:
+                judgement = replace(judgement, names=tuple(population.names))
             judgement = replace(judgement, verdict=under_prior(judgement.verdict, self.settings.prior_scale))
             self.ledger.keep({"verdict": judgement.table()}, {"history": length, **group})
             if len(judgement.checks):

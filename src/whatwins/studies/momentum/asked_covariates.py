@@ -1,6 +1,7 @@
 """`--covariate` for chess: from a column or a SQL expression of the games to terms of the models."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -97,15 +98,29 @@ def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> lis
     return warnings
 
 
-def as_terms(name: str, column: pa.ChunkedArray, selected: np.ndarray) -> dict[str, np.ndarray]:
-    """NaN where it is missing. Text gives a term for each kind but the commonest of the `selected` rows."""
-    if not (pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)):
+def is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)
+
+
+def count_kinds(column: pa.ChunkedArray, selected: np.ndarray) -> Counter[str]:
+    return Counter(column.cast(pa.string()).filter(selected).drop_null().to_pylist())
+
+
+def as_terms(
+    name: str, column: pa.ChunkedArray, selected: np.ndarray, counts: Counter[str] | None = None
+) -> dict[str, np.ndarray]:
+    """NaN where it is missing. Text gives a term for each kind but the commonest.
+
+    The kinds are counted in the `selected` rows, unless these are only a part of those in `counts`.
+    """
+    if not is_text(column):
         values = column.cast(pa.float64(), safe=False).to_numpy()
         if (np.abs(values[selected]) > LARGEST).any():
             raise DataError(f"The covariate {name} is infinite or beyond {LARGEST:g} in some game.")
         return {name: values}
     text = pd.Series(column.cast(pa.string()).to_numpy())
-    kinds = text[selected].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    counted = counts or count_kinds(column, selected)
+    kinds = sorted(counted, key=lambda kind: (-counted[kind], kind))
     if len(kinds) > MOST_KINDS:
         raise DataError(
             f"The covariate {name} has {len(kinds):,} kinds of text, and the limit is {MOST_KINDS}. "

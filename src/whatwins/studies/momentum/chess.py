@@ -1,6 +1,7 @@
 """The momentum study's form for games of chess."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import pandas as pd
 
@@ -18,8 +19,15 @@ from whatwins.studies.momentum.groups import Subset
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.loading import focal_players, load_history
 from whatwins.studies.momentum.luck.study import add_luck
-from whatwins.studies.momentum.quality import colour_warnings, history_warnings
-from whatwins.studies.momentum.screening import screen
+from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.population.choosing import (
+    players_that_fit,
+    players_to_hold,
+    rows_to_approximate,
+)
+from whatwins.studies.momentum.population.fitting import Population, open_population
+from whatwins.studies.momentum.quality import colour_warnings, history_warnings, take_census
+from whatwins.studies.momentum.screening import Screening, screen
 from whatwins.studies.momentum.settings import MomentumSettings
 
 
@@ -37,17 +45,19 @@ class ChessMomentum:
 
     def add_group(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> None:
         settings, ledger = self._analysis.settings, self._analysis.ledger
-        history = self._load(players, subset, group)
-        screening = self._analysis.add(history, group)
+        models = [*settings.fits, *(model for model in settings.judged_fits if model not in settings.fits)]
+        with self._opened(players, subset, group, models) as (history, screening, population):
+            self._analysis.add(history, group, screening, population)
+        census = population.census if population else take_census(history)
         self._fitted_players.update(players)
-        for warning in history_warnings(history, settings.regressions, settings.lengths):
+        for warning in history_warnings(history, settings.regressions, settings.lengths, census):
             ledger.warn(warning, group)
         if not group:
             found = behaviour(history, settings.timezone, self._selection.seed, screening)
             ledger.attach(found, {})
             ledger.answers += found.answers
             self._caveat = screening.warning or ""
-            self.funnel.append(FunnelStep("rows of focal players", int(history.selected.sum())))
+            self.funnel.append(FunnelStep("rows of focal players", census.rows))
 
     def conclude(self) -> list[str]:
         settings, ledger = self._analysis.settings, self._analysis.ledger
@@ -63,12 +73,55 @@ class ChessMomentum:
             self.funnel.append(FunnelStep(f"fitted by the {first['model']} model", int(first["games"])))
         return findings(tables)
 
-    def _load(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> History:
-        settings = self._analysis.settings
+    @contextmanager
+    def _opened(
+        self,
+        players: Sequence[Player],
+        subset: Subset | None,
+        group: Mapping[str, str],
+        models: Sequence[Model],
+    ) -> Iterator[tuple[History, Screening, Population | None]]:
+        """The players' games. Where they are many, a Population of them all and the History of some."""
+        settings, ledger = self._analysis.settings, self._analysis.ledger
         selection = subset.of_selection(self._selection) if subset else self._selection
-        loaded = load_history(
-            selection, players, settings.session_gap, _bytes_per_player(settings), settings.covariates
-        )
+        rows = rows_to_approximate(selection, players, settings, _bytes_per_player(settings))
+        if rows is None:
+            history = self._load(selection, players, subset, group, _bytes_per_player(settings))
+            yield history, screen(history), None
+            return
+        if len(kept := players_that_fit(selection, len(players), settings)) < len(players):
+            ledger.warn(
+                f"To stay within --memory, this fits only a random {len(kept):,} of the {len(players):,} "
+                "focal players. Raise --memory or --min-games.",
+                group,
+            )
+            players, rows = [players[place] for place in kept], rows[kept]
+        held = [players[place] for place in players_to_hold(selection, rows, settings)]
+        history = self._load(selection, held, subset, group, _passing_bytes(settings))
+        if len(held) < len(players):
+            ledger.warn(
+                f"The models, and the verdict, are from all {len(players):,} focal players. What stands "
+                "beside them (streaks, sessions, hours, the test of pairing, --check, the further questions "
+                f"and counts in other warnings) is from a random {len(history.names):,}.",
+                group,
+            )
+        screening = screen(history)
+        screened = not screening.obstacle
+        with open_population(
+            selection, players, int(rows.sum()), settings, models, subset, screened
+        ) as opened:
+            yield history, screening, opened
+
+    def _load(
+        self,
+        selection: Selection,
+        players: Sequence[Player],
+        subset: Subset | None,
+        group: Mapping[str, str],
+        player_bytes: int,
+    ) -> History:
+        settings = self._analysis.settings
+        loaded = load_history(selection, players, settings.session_gap, player_bytes, settings.covariates)
         history = subset.of_history(loaded.history) if subset else loaded.history
         if not len(history):
             raise DataError("None of these games is a focal player's.")
@@ -86,7 +139,8 @@ class ChessMomentum:
         """Their differences, and the overall verdict: on all selected games of the groups' players."""
         analysis = self._analysis
         players = [player for player in self.players if player in self._fitted_players]
-        analysis.judge(screen(self._load(players, None, {})), {}, {})
+        with self._opened(players, None, {}, analysis.settings.judged_fits) as (_, screening, population):
+            analysis.judge(screening, {}, {}, population)
         models = [fitted.model.name for fitted in analysis.compared.values()]
         model = max(models, key=models.count, default=None)
         alike = {group: fitted for group, fitted in analysis.compared.items() if fitted.model.name == model}
@@ -97,5 +151,10 @@ class ChessMomentum:
 def _bytes_per_player(settings: MomentumSettings) -> int:
     """Four bytes a draw: for alpha and beta in every fit that is kept, and for the widest passing fit."""
     kept = len(settings.regressions) * len(settings.lengths) * max(1, len(settings.subsets))
-    passing = 10 if settings.winner_loser or settings.on_time or settings.player_slopes else 0
-    return 4 * settings.draws * (2 * kept * max(1, len(settings.cohorts)) + passing)
+    return 4 * settings.draws * 2 * kept * max(1, len(settings.cohorts)) + _passing_bytes(settings)
+
+
+def _passing_bytes(settings: MomentumSettings) -> int:
+    return (
+        4 * settings.draws * 10 if settings.winner_loser or settings.on_time or settings.player_slopes else 0
+    )

@@ -141,10 +141,14 @@ def once_each(history: History, rows: np.ndarray) -> np.ndarray:
     The side is chosen by a hash of the game's number, and so depends on neither result nor colour.
     """
     first, second = paired_rows(history, rows)
-    scrambled = history.game[first].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     kept = rows.copy()
-    kept[np.where(scrambled >> np.uint64(63), first, second)] = False
+    kept[np.where(goes_to_later_player(history.game[first]), first, second)] = False
     return kept
+
+
+def goes_to_later_player(game: np.ndarray) -> np.ndarray:
+    """Whether a game between two focal players is fitted for the one who comes later among them."""
+    return game.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63) == 1
 
 
 def paired_rows(history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,8 @@ import pandas as pd
 from whatwins.studies.momentum import verdict
 from whatwins.studies.momentum.differences import difference_findings
 from whatwins.studies.momentum.judging import EARLIER_RESULTS, FAILS, PASSES, POWERLESS, UNCLEAR
-from whatwins.studies.momentum.settings import MODELS
+from whatwins.studies.momentum.population.own_effects import own_effect_findings
+from whatwins.studies.momentum.settings import APPROXIMATE, MODELS
 from whatwins.studies.momentum.verdict import Estimate, Row, could_be_missed, headline, is_clear, size
 from whatwins.text import counted, interval
 
@@ -21,6 +22,10 @@ WHY_MODELS_DIFFER = (
 WHAT_NO_REGRESSION_TELLS = (
     "Results cannot tell a mood that lasts a whole session from a bad day, so this does not rule out such a "
     "mood."
+)
+APPROXIMATED = (
+    "With so many games the posterior is approximated, which is much quicker and as a rule makes no visible "
+    "difference; --method exact draws from it."
 )
 _ALLOWANCES = {
     "paper": "With no allowance for form, as Gee, Seese, Curley and Ward published it (the paper model)",
@@ -68,12 +73,13 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         sentences += [_label(row, lengths) + _figure(row) for row in fits.to_dict("records")]
         sentences.append(WHY_MODELS_DIFFER.partition(" The verdict")[0])
     elif len(verdicts) == 1 and overall["claim"] != verdict.WITHHELD:
-        players = tables["players"]
-        sentences += _individuals(players[players["model"] == max(fits["model"], key=MODELS.index)])
+        sentences += _between_players(tables, max(fits["model"], key=MODELS.index))
         others = fits[fits["model"] != overall["model"]][::-1]
         sentences += [_figure(row) for row in others.to_dict("records")]
         if not fits.loc[~is_adjusted, "estimate"].between(overall["lower"], overall["upper"]).all():
             sentences.append(WHY_MODELS_DIFFER)
+    if (fits["method"] == APPROXIMATE).any():
+        sentences.append(APPROXIMATED)
     return sentences
 
 
@@ -99,6 +105,15 @@ def _figure(row: Row) -> str:
     )
     average = " on average" if row["players"] > 1 else ""
     return f"{_ALLOWANCES[row['model']]}, {win} is followed{average} by {size(row)}."
+
+
+def _between_players(tables: Mapping[str, pd.DataFrame], model: str) -> Iterator[str]:
+    def own(name: str) -> pd.DataFrame:
+        return tables[name][tables[name]["model"] == model]
+
+    if "own_effects" in tables and len(own("own_effects")):
+        return own_effect_findings(own("own_effects").iloc[0].to_dict(), own("discoveries"))
+    return _individuals(own("players"))
 
 
 def _individuals(players: pd.DataFrame) -> Iterator[str]:

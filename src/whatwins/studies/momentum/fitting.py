@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy.special import expit, log_expit
 
 from whatwins.stats.diagnostics import to_arviz
 from whatwins.stats.hierarchical import Posterior, Sampling, sample
+from whatwins.stats.hierarchical.approximation import Approximation
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.workers import Workers
 
@@ -105,6 +107,21 @@ class Fit:
                 pointwise[chain, draw] = self.log_likelihood(games, chain, draw)
         dims = {term: ["player"] for term in self.own}
         return to_arviz(draws, {"player": list(self.names)}, dims, pointwise)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApproximateFit(Fit):
+    """Its tables need no draws of the players' effects, so those are made only for whoever asks."""
+
+    approximation: Approximation
+    seed: int
+
+    def of_players(self, term: str) -> np.ndarray:
+        return self._player_draws[..., self.own.index(term)]
+
+    @cached_property
+    def _player_draws(self) -> np.ndarray:
+        return self.approximation.draw_players(self.seed)
 
 
 def fit(

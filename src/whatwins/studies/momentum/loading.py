@@ -1,7 +1,7 @@
 """From a selection to the focal players' History, within the memory limit."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import duckdb
@@ -85,6 +85,12 @@ def focal_players(selection: Selection, min_games: int | None = None) -> list[Pl
     return players
 
 
+def rows_that_fit(selection: Selection, covariates: Sequence[str] = ()) -> int:
+    """How long a History can be under --memory."""
+    room = selection.database.memory_bytes - _BYTES_AT_REST
+    return room // (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates))
+
+
 def load_history(
     selection: Selection,
     players: Sequence[Player],
@@ -95,7 +101,7 @@ def load_history(
     """All finished games of `players`, in every variant. The draws of each will take `player_bytes`."""
     settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * _count_games(
+    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * count_games(
         selection, players
     )
     newest, warnings = "", []
@@ -122,7 +128,7 @@ def load_history(
             raise
         raise DataError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
     warnings += _missing_covariates(table, settings)
-    return Loaded(as_history(table, _names(players), settings, selection.filters.last), warnings)
+    return Loaded(as_history(table, player_names(players), settings, selection.filters.last), warnings)
 
 
 def history_columns(settings: MomentumSettings) -> str:
@@ -134,9 +140,16 @@ def history_columns(settings: MomentumSettings) -> str:
 
 
 def as_history(
-    table: pa.Table, names: Sequence[str], settings: MomentumSettings, last: int | None = None
+    table: pa.Table,
+    names: Sequence[str],
+    settings: MomentumSettings,
+    last: int | None = None,
+    kinds: Mapping[str, Counter[str]] | None = None,
 ) -> History:
-    """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected."""
+    """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected.
+
+    `kinds` has the counts of each column of text, where the table is only a part of the games.
+    """
     columns = {name: table[name].to_numpy() for name in table.column_names if "covariate_" not in name}
     gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
     history = History(names=tuple(names), session=np.zeros(len(table), int), **columns)
@@ -149,7 +162,8 @@ def as_history(
     history = replace(history, session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)])
     terms = {}
     for number, covariate in enumerate(read_covariates(settings.covariates)):
-        terms |= as_terms(covariate.name, table[f"covariate_{number}"], history.selected)
+        column = f"covariate_{number}"
+        terms |= as_terms(covariate.name, table[column], history.selected, (kinds or {}).get(column))
     wanted = history.selected.copy()
     for values in terms.values():
         wanted &= np.isfinite(values)
@@ -176,13 +190,14 @@ def _ids(players: Sequence[Player]) -> dict[str, list[int]]:
     return {"ids": [player.id for player in players]}
 
 
-def _count_games(selection: Selection, players: Sequence[Player]) -> np.ndarray:
+def count_games(selection: Selection, players: Sequence[Player]) -> np.ndarray:
+    """The rows that each player would have in a History."""
     sql = _APPEARANCES + "SELECT player, count(*) AS games FROM appearances GROUP BY player"
     found = selection.database.query(sql, _ids(players))
     return np.bincount(found["player"].to_numpy(), found["games"].to_numpy(), len(players))
 
 
-def _names(players: Sequence[Player]) -> list[str]:
+def player_names(players: Sequence[Player]) -> list[str]:
     namesakes = Counter(player.name.lower() for player in players)
     return [
         f"{player.name} ({player.site})" if namesakes[player.name.lower()] > 1 else player.name

@@ -97,22 +97,32 @@ class Regression:
         )
 
 
+def outcomes(history: History, model: Model) -> np.ndarray:
+    """The rows that can be fitted, with both rows of a game between two focal players."""
+    return history.selected & (model.include_drawn | (history.score != 0.5))
+
+
 def build_regression(history: History, model: Model) -> Regression:
     """Raises DataError when there is no outcome, or no earlier result that could bear on one."""
-    fitted = history.selected & (model.include_drawn | (history.score != 0.5))
+    fitted = outcomes(history, model)
     if model.name != "paper":
         fitted = covariates.once_each(history, fitted)
     rows = np.flatnonzero(fitted)
     if not len(rows):
         raise DataError("Every selected game is a draw, so there is nothing to fit.")
 
-    recent = HISTORIES[model.name](history, model.length)[rows]
+    regression = regression_on(history, model, rows)
     follows = ~(history.starts_player if model.name == "paper" else history.starts_session)[rows]
-    if not varies(recent[follows]):
+    if not varies(regression.own["beta"][follows]):
         where = "" if model.name == "paper" else " in the same session"
         raise DataError(
             f"The {model.name} model cannot be fitted: it needs games that follow different results{where}."
         )
+    return regression
+
+
+def regression_on(history: History, model: Model, rows: np.ndarray) -> Regression:
+    recent = HISTORIES[model.name](history, model.length)[rows]
     shared = {} if history.colour is None else {"colour": history.colour[rows]}
     shared["rating"] = history.rating_gap[rows]
     units = {}

@@ -1,6 +1,7 @@
 """Warnings about histories that cannot bear the weight that the models put on them."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,21 @@ _NAMED = 3
 _SHORT_CAREER = 100
 
 
-def history_warnings(history: History, models: Sequence[str], lengths: Sequence[int]) -> list[str]:
+class Census(NamedTuple):
+    """The selected `rows` of the focal players, and the `meetings`: games that are a row for two of them."""
+
+    rows: int
+    meetings: int
+
+
+def take_census(history: History) -> Census:
+    return Census(int(history.selected.sum()), len(paired_rows(history, history.selected)[0]))
+
+
+def history_warnings(
+    history: History, models: Sequence[str], lengths: Sequence[int], census: Census | None = None
+) -> list[str]:
+    """`census` is of all the focal players, where `history` holds only some."""
     only_paper = set(models) == {"paper"}
     starts = history.starts_player if only_paper else history.starts_session
     advice = session_advice(history)
@@ -25,7 +40,7 @@ def history_warnings(history: History, models: Sequence[str], lengths: Sequence[
         *(_times(history) if "paper" in models else ()),
         *([advice] if advice and not only_paper else ()),
         *_holes(history),
-        *_games_between_focal_players(history),
+        *_games_between_focal_players(census or take_census(history)),
         *(_short_careers(history) if "paper" in models else ()),
         *short_window_warnings(starts, history.selected, lengths, "games"),
     ]
@@ -126,9 +141,9 @@ def _holes(history: History) -> Iterator[str]:
         )
 
 
-def _games_between_focal_players(history: History) -> Iterator[str]:
-    if shared := len(paired_rows(history, history.selected)[0]):
-        share = shared / (history.selected.sum() - shared)
+def _games_between_focal_players(census: Census) -> Iterator[str]:
+    if shared := census.meetings:
+        share = shared / (census.rows - shared)
         yield (
             f"Two focal players meet in {counted(shared, 'game')} ({share:.1%}). The paper model counts such "
             "a game once for each, which makes its intervals too narrow; the other models count it once."

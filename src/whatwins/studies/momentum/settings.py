@@ -1,7 +1,7 @@
 """What the momentum study is asked."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MODELS = ("paper", "session", "adjusted", "strict")
 LUCK = "luck"
 DEFAULT_MODELS = ("paper", "adjusted", "strict")
+AUTO, EXACT, APPROXIMATE = "auto", "exact", "approximate"
 CHECKS = ("predictive", "permutation")
 FEWEST_PREDICTED = 10
 
@@ -132,6 +133,14 @@ class MomentumSettings(StudySettings):
         also="draws",
         panel=_MODEL,
     )
+    method: str = option(
+        AUTO,
+        "NAME",
+        "exact draws from the posterior; approximate fits any number of players within --memory; auto is "
+        "exact where that is quick.",
+        choices=(AUTO, EXACT, APPROXIMATE),
+        panel=_MODEL,
+    )
     include_drawn: bool = switch("Fit drawn games too, as half a win.", panel=_MODEL)
     fitted_rows: str | PathLike[str] | bool | None = option(
         None,
@@ -182,6 +191,8 @@ class MomentumSettings(StudySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.method == APPROXIMATE and self.needs_rows:
+            raise UsageError("--fitted-rows and --log-likelihood hold every game, and need --method exact.")
         if len({cohort.label for cohort in self.cohorts}) < len(self.cohorts):
             raise UsageError("Two cohorts have the same name; rename one of the files.")
         needs_regression = self.check.checks or self.winner_loser or self.on_time or self.player_slopes
@@ -198,6 +209,10 @@ class MomentumSettings(StudySettings):
         return any(column in covariate.lower() for covariate in self.covariates for column in MOVE_COLUMNS)
 
     @property
+    def needs_rows(self) -> bool:
+        return bool(self.fitted_rows or self.log_likelihood)
+
+    @property
     def regressions(self) -> tuple[str, ...]:
         """The models that regress a result on earlier results: all but the luck of the draw."""
         return tuple(name for name in self.models if name != LUCK)
@@ -212,6 +227,13 @@ class MomentumSettings(StudySettings):
 
         pairs = product(self.regressions, self.lengths)
         return [Model(name, length, self.include_drawn) for name, length in pairs]
+
+    @property
+    def judged_fits(self) -> list["Model"]:
+        """Those on which the verdict rests, which are fitted even where only one of them is asked for."""
+        adjusted = [model for model in self.fits if model.is_adjusted]
+        both = (replace(model, name=name) for model in adjusted for name in ("adjusted", "strict"))
+        return list(dict.fromkeys(both))
 
     @property
     def checked_model(self) -> "Model":
@@ -240,6 +262,7 @@ class MomentumSettings(StudySettings):
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
             "min_games": self.min_games,
+            "method": None if self.method == AUTO else self.method,
             "covariate": list(self.covariates),
             "prior_scale": None if self.prior_scale == 1 else self.prior_scale,
             "compare": [subset.label for subset in self.subsets],

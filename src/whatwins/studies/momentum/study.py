@@ -15,7 +15,7 @@ from whatwins.studies.momentum.chess import ChessMomentum
 from whatwins.studies.momentum.groups import Subset, group_labels
 from whatwins.studies.momentum.ledger import Ledger, labelled
 from whatwins.studies.momentum.luck.study import luck_alone
-from whatwins.studies.momentum.settings import LUCK, MomentumSettings
+from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
 
 
 class Competition(Protocol):
@@ -40,6 +40,8 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     selection = selection.with_min_games(settings.min_games)
     if LUCK in settings.models and selection.is_contests:
         raise UsageError("--model luck needs opponents drawn from a pool by rating, as in online chess.")
+    if settings.method == APPROXIMATE and selection.is_contests:
+        raise UsageError("Contests are always sampled exactly; leave out --method.")
     if not settings.regressions:
         return luck_alone(selection, settings)
     ledger = Ledger(list(selection.warnings))

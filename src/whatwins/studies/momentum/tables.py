@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtri
 
-from whatwins.stats.diagnostics import summarise
+from whatwins.stats.diagnostics import QUANTILES, summarise
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.momentum.fitting import Fit
+from whatwins.studies.momentum.fitting import ApproximateFit, Fit
+from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
 from whatwins.studies.momentum.verdict import DETECTABLE
 
 ESTIMATED = "estimated"
@@ -28,24 +30,56 @@ def terms_table(draws: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
 
 def players_table(fit: Fit) -> pd.DataFrame:
     """`alpha`, `beta` and `win_probability_change` of each player."""
+    table = _normal_players(fit) if isinstance(fit, ApproximateFit) else _drawn_players(fit)
+    table["elo"] = table["elo"].mask(table["term"] == "win_probability_change")
+    return table
+
+
+def _drawn_players(fit: Fit) -> pd.DataFrame:
     tables = []
     for first in range(0, len(fit.names), _PLAYERS_AT_ONCE):
         some = slice(first, first + _PLAYERS_AT_ONCE)
         draws = {term: fit.of_players(term)[..., some] for term in ("alpha", "beta")}
         draws["win_probability_change"] = fit.win_probability_change(some)
         tables.append(player_rows(fit, draws, some))
-    table = pd.concat(tables, ignore_index=True)
-    table["elo"] = table["elo"].mask(table["term"] == "win_probability_change")
-    return table
+    return pd.concat(tables, ignore_index=True)
+
+
+def _normal_players(fit: ApproximateFit) -> pd.DataFrame:
+    """From each player's mean and covariance. The change in win probability is monotonic in `beta`."""
+    means, covariances = fit.approximation.player_means.T, fit.approximation.player_covariances
+    errors = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)).T
+    colour = fit.gammas.get("colour")
+    sides = [0.0] if colour is None else [0.0, colour.mean()]
+
+    def terms_at(deviations: float) -> np.ndarray:
+        """Each term that many standard deviations from its middle: (player, term)."""
+        alpha, beta = means + deviations * errors
+        alpha_given_beta = means[0] + deviations * covariances[:, 0, 1] / errors[1]
+        step = beta / fit.model.length
+        after_loss = alpha_given_beta - step * fit.centres
+        change = np.mean(
+            [expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0
+        )
+        return np.column_stack([alpha, beta, change])
+
+    below, above = terms_at(-1).ravel(), terms_at(1).ravel()
+    table = pd.DataFrame({"estimate": (below + above) / 2, "std_error": (above - below) / 2})
+    table = table.assign(**{name: terms_at(ndtri(share)).ravel() for name, share in QUANTILES.items()})
+    terms = ["alpha", "beta", "win_probability_change"]
+    return _named(table.assign(r_hat=np.nan, ess=np.nan), fit, terms, slice(None))
 
 
 def player_rows(fit: Fit, draws: Mapping[str, np.ndarray], players: slice = slice(None)) -> pd.DataFrame:
     """A row for each of `players` and each term, whose draws are (chain, draw, player)."""
+    return _named(summarise(np.stack(list(draws.values()), axis=-1)), fit, list(draws), players)
+
+
+def _named(table: pd.DataFrame, fit: Fit, terms: list[str], players: slice) -> pd.DataFrame:
     names = fit.names[players]
-    table = summarise(np.stack(list(draws.values()), axis=-1))
-    table.insert(0, "player", np.repeat(np.array(names, dtype=object), len(draws)))
-    table.insert(1, "term", list(draws) * len(names))
-    table.insert(2, "games", np.repeat(fit.games[players], len(draws)))
+    table.insert(0, "player", np.repeat(np.array(names, dtype=object), len(terms)))
+    table.insert(1, "term", terms * len(names))
+    table.insert(2, "games", np.repeat(fit.games[players], len(terms)))
     return table.assign(elo=table["estimate"] / LOG_ODDS_PER_ELO)
 
 
@@ -74,4 +108,5 @@ def headline_table(fit: Fit) -> pd.DataFrame:
     row = with_sizes(terms_table({"one_result": fit.typical("beta") / fit.model.length}))
     row.insert(0, "players", len(fit.names))
     row.insert(1, "games", int(fit.games.sum()))
-    return row.drop(columns=["term", "status"])
+    method = APPROXIMATE if isinstance(fit, ApproximateFit) else EXACT
+    return row.drop(columns=["term", "status"]).assign(method=method)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer
+from whatwins.stats.discoveries import discoveries
 from whatwins.studies.player.comparing import Baseline, record
 from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, Search, Suspect, shrunk
 from whatwins.studies.player.repertoire import COLOURS, Branch, Opening, Repertoire
@@ -71,15 +72,8 @@ def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) ->
         rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
     table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk(*np.transpose(effects)))
     excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
-    table["clear"] = _discoveries(np.array(p_values)) & excludes_zero
+    table["clear"] = discoveries(np.array(p_values), FALSE_DISCOVERY_RATE) & excludes_zero
     return table.sort_values("games", ascending=False, kind="stable")
-
-
-def _discoveries(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's rule. SciPy's would take longer to import than the study takes."""
-    ordered = np.sort(p_values)
-    passing = ordered[ordered <= FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / len(ordered)]
-    return p_values <= passing.max(initial=-1)
 
 
 def _turning_points(choices: pd.DataFrame, baseline: Baseline) -> pd.DataFrame:

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
-from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.by_player import Bucket, by_player, whole_file
+from whatwins.games.by_player import Bucket, by_player
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.covariates import lagged
@@ -70,29 +68,16 @@ def load_sums(
 
 
 def _send_last_results(bucket: Bucket) -> None:
-    """Write each player's last result where their opponent will look: a batch for each bucket."""
+    """Tell each opponent the player's last result."""
     games = _read(bucket)
     last = lagged(games["score"] - 0.5, games["starts_session"]).astype(np.float32)
     rows = np.flatnonzero(last)
-    addressee = games["opponent"][rows] % np.uint64(bucket.buckets)
-    rows, addressee = rows[np.argsort(addressee, kind="stable")], np.sort(addressee)
-    batch = pa.record_batch({"seat": _seat(games["key"], ~games["as_white"])[rows], "last": last[rows]})
-    with (
-        whole_file(bucket.folder / f"last-{bucket.number}.arrow") as draft,
-        pa.ipc.new_file(str(draft), batch.schema) as file,
-    ):
-        for first, end in pairwise(
-            np.searchsorted(addressee, np.arange(bucket.buckets + 1, dtype=np.uint64))
-        ):
-            file.write_batch(batch.slice(first, end - first))
+    seats = _seat(games["key"], ~games["as_white"])
+    bucket.send("last", games["opponent"][rows], {"seat": seats[rows], "last": last[rows]})
 
 
 def _opponents_last(bucket: Bucket, seats: np.ndarray) -> np.ndarray:
-    batches = []
-    for sender in range(bucket.buckets):
-        with pa.OSFile(str(bucket.folder / f"last-{sender}.arrow")) as file:
-            batches.append(pa.ipc.open_file(file).get_batch(bucket.number))
-    received = pa.Table.from_batches(batches).combine_chunks()
+    received = bucket.received("last")
     return received["last"].take(pc.index_in(seats, received["seat"])).fill_null(0).to_numpy()
 
 

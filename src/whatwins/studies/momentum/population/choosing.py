@@ -1,0 +1,51 @@
+"""Whether to approximate, and which players then stand for the rest where all cannot be held."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whatwins.errors import UsageError
+from whatwins.games.selection import Player, Selection
+from whatwins.studies.momentum.loading import count_games, rows_that_fit
+from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
+
+MOST_ROWS_HELD = 500_000
+# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
+_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
+# What the fits keep of one player: in the approximation, and in each fit's tables.
+_BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
+
+
+def rows_to_approximate(
+    selection: Selection, players: Sequence[Player], settings: MomentumSettings, exact_bytes: int
+) -> np.ndarray | None:
+    """Each player's rows, or None for the exact sampler, whose draws take `exact_bytes` for each player."""
+    if settings.method == APPROXIMATE and len(players) == 1:
+        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
+    if settings.method == EXACT or settings.needs_rows or len(players) == 1:
+        return None
+    rows, room = count_games(selection, players), rows_that_fit(selection, settings.covariates)
+    if rows.max() > room:
+        # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
+        return None
+    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
+    draws_share = len(players) * exact_bytes / selection.database.memory_bytes
+    fits_in_memory = rows.sum() <= room * (1 - 2 * draws_share)
+    return None if is_quick and fits_in_memory and settings.method != APPROXIMATE else rows
+
+
+def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
+    """The places of all the players, or of a random part where even their summaries pass --memory."""
+    fits = len(settings.fits) * max(1, len(settings.subsets))
+    each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
+    return _at_random(selection, np.full(players, each), selection.database.memory_bytes // 2)
+
+
+def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
+    """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
+    return _at_random(selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates)))
+
+
+def _at_random(selection: Selection, costs: np.ndarray, room: int) -> np.ndarray:
+    order = np.random.default_rng(selection.seed).permutation(len(costs))
+    return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
