@@ -117,6 +117,7 @@ def momentum(
     prior_scale: float = ...,
     posterior_draws: int = ...,
     draws: int = ...,
+    method: str = ...,
     include_drawn: bool = ...,
     fitted_rows: str | PathLike[str] | bool | None = ...,
     log_likelihood: bool = ...,

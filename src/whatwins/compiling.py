@@ -88,7 +88,7 @@ class _KernelCache(NullCache):
         rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(content))
 
-    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses, which hold only in this process
             return
         file, content = self._file(signature, compiled.codegen), dumps(compiled._reduce())

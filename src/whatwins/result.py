@@ -1,6 +1,7 @@
 """What every study returns."""
 
 import json
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -88,7 +89,7 @@ class Result:
     findings: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    posteriors: dict[str, Any] = field(default_factory=dict)
+    posteriors: MutableMapping[str, Any] = field(default_factory=dict)
     sections: list["Result"] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
@@ -144,6 +145,11 @@ class Result:
 
 def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows as JSON holds them: times in ISO 8601, and null for what is missing or infinite."""
-    return json.loads(
-        table.to_json(orient="records", date_format="iso", double_precision=15, default_handler=str)
+    return [json.loads(line) for line in json_lines(table)]
+
+
+def json_lines(table: pd.DataFrame) -> list[str]:
+    text = table.to_json(
+        orient="records", lines=True, date_format="iso", double_precision=15, default_handler=str
     )
+    return text.strip().splitlines()

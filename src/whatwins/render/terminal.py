@@ -1,7 +1,6 @@
 """A result as text: findings and tables for people, JSON or CSV for programs."""
 
 import io
-import json
 import sys
 import textwrap
 from dataclasses import replace
@@ -17,6 +16,7 @@ from whatwins.errors import one_of
 from whatwins.progress import console as error_console
 from whatwins.render import outline
 from whatwins.render.csv_text import as_csv
+from whatwins.render.json_text import json_pieces
 from whatwins.render.view import ShownTable, shown_table, table_view
 from whatwins.result import Answer, Result
 from whatwins.text import printable
@@ -43,7 +43,7 @@ def print_result(result: Result, output_format: str, table: str | None = None) -
     for warning in warnings:
         error_console.print(printable(f"Warning: {warning}"), soft_wrap=True)
     if output_format == "json":
-        print(json.dumps(result.to_dict(), indent=2))
+        sys.stdout.writelines(json_pieces(result))
     elif output_format == "csv":
         sys.stdout.write(as_csv(_with_sentences(result).tables[name]) if name else "")
     elif table and name:

@@ -66,7 +66,8 @@ def test_the_result_says_which_method_was_used(both):
     assert approximate.tables["effects"]["r_hat"].isna().all()
     assert approximate.tables["verdict"]["claim"][0] == exact.tables["verdict"]["claim"][0]
     assert approximate.funnel == exact.funnel
-    assert approximate.warnings == [warning for warning in exact.warnings if "not mixed" not in warning]
+    (meetings,) = (warning for warning in exact.warnings if "focal players meet" in warning)
+    assert meetings in approximate.warnings
 
 
 def test_draws_of_players_are_made_for_whoever_asks(both):

@@ -1,7 +1,7 @@
 """What a study of many fits has found so far."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,7 @@ class Ledger:
     warnings: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
-    posteriors: dict[str, Any] = field(default_factory=LazyPosteriors)
+    posteriors: MutableMapping[str, Any] = field(default_factory=LazyPosteriors)
     fitted_rows: list[pd.DataFrame] = field(default_factory=list)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 

@@ -160,7 +160,7 @@ def as_history(
         timed = history.timed & ~correspondence
         continues &= timed[:-1] & timed[1:] & ((waits > 0) | history.repeats[1:])
     history = replace(history, session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)])
-    terms = {}
+    terms: dict[str, np.ndarray] = {}
     for number, covariate in enumerate(read_covariates(settings.covariates)):
         column = f"covariate_{number}"
         terms |= as_terms(covariate.name, table[column], history.selected, (kinds or {}).get(column))
