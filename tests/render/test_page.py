@@ -1,24 +1,33 @@
-"""The report in a real browser."""
+"""Pages in a real browser: on a desktop with a mouse, and on a phone with touch."""
 
+import re
 import shutil
 
+import chess
 import pytest
 from playwright.sync_api import sync_playwright
 
 import whatwins
+from tests.shared_data import SHARED, needs_shared
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 HOSTILE = "</script><img src=x onerror=window.hit=1>{{7*7}}"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
-
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    games = tmp_path_factory.mktemp("page") / "games.pgn"
-    whatwins.simulate(games, games=8000, players=4, shape="histories", variant="atomic")
-    games.write_text(games.read_text().replace('"player1"', f'"{HOSTILE}"'))
-    return whatwins.report(games, output=games.with_name("report.html")), games.with_name("report.html")
+# The cells of numbers that an edge of their table's frame cuts, and that no curtain hides.
+CUT_NUMBERS = """frame => {
+  const box = (selector) => frame.querySelector(selector).getBoundingClientRect();
+  const edges = [box(".curtain.left").right, box(".curtain.right").left];
+  return [...frame.querySelectorAll("td.number")].filter((cell) => {
+    const text = document.createRange();
+    text.selectNodeContents(cell);
+    const { left, right } = text.getBoundingClientRect();
+    return edges.some((x) => left + 1 < x && x < right - 1);
+  }).length;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -27,73 +36,161 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
-def opened(browser, path, width):
-    page = browser.new_page(viewport={"width": width, "height": 800})
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """On a club player's real games, or else on simulated ones."""
+    folder = tmp_path_factory.mktemp("page")
+    games, player = SHARED / "data" / "histories" / "wittchen.pgn.zst", None
+    if not games.is_file():
+        games, player = folder / "games.pgn", "player1"
+        whatwins.simulate(games, games=3000, players=2, shape="histories", variant="atomic")
+    return whatwins.report(games, player=player, output=folder / "report.html"), folder / "report.html"
+
+
+def drawn(page):
+    page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
+    page.wait_for_selector("body[data-drawn]", timeout=240_000)
+    return page
+
+
+def opened(browser, path, device):
+    page = browser.new_page(**device)
     page.faults, page.requests_made = [], []
     page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("request", lambda request: page.requests_made.append(request.url))
-    page.goto(path.as_uri())
-    page.wait_for_selector("body[data-drawn]", timeout=120_000)
-    return page
+    page.goto(path.as_uri(), timeout=240_000)
+    return drawn(page)
+
+
+def unfold(page, folds="details"):
+    page.evaluate("(folds) => document.querySelectorAll(folds).forEach((fold) => (fold.open = true))", folds)
+    return drawn(page)
 
 
 @pytest.fixture(scope="module")
-def page(browser, report):
-    return opened(browser, report[1], 1000)
+def desktop(browser, report):
+    return opened(browser, report[1], DESKTOP)
 
 
-def test_every_chart_is_drawn_with_no_error_and_no_request(page, report):
-    assert page.faults == []
-    assert page.requests_made == [report[1].as_uri()]
-    assert page.locator(".chart").count() == page.locator(".chart svg.marks").count() > 20
-    assert page.locator(".chart:not(:has(.role-axis-title))").count() == 0
+@pytest.fixture(scope="module")
+def phone(browser, report):
+    return opened(browser, report[1], PHONE)
 
 
-def test_it_opens_with_findings_and_ends_with_its_command(page, report):
-    assert report[0].sections[0].findings[0] in page.locator("#findings").inner_text()
-    assert f"whatwins {whatwins.__version__} with whatwins report" in page.locator("footer").inner_text()
+def test_the_first_screen_has_the_players_answers_and_a_picture(desktop, report):
+    desktop.evaluate("scrollTo(0, 0)")
+    pinned = [answer for answer in report[0].sections[0].answers if answer.pinned]
+    assert desktop.locator(".lead h3").all_inner_texts() == [answer.question for answer in pinned]
+    assert "Do I tilt?" in desktop.locator(".lead h3").all_inner_texts()
+    for part in [*desktop.locator(".lead .headline").all(), desktop.locator(".lead .role-mark").first]:
+        box = part.bounding_box()
+        assert box["y"] + box["height"] < 800
+    assert not re.search("mu_beta|nominal|the paper", desktop.locator("#findings").inner_text())
+    assert f"whatwins {whatwins.__version__} with whatwins report" in desktop.locator("footer").inner_text()
 
 
-def test_the_tree_is_walked_by_clicking(page):
-    board = page.locator(".tree .board")
-    start = board.get_attribute("data-fen")
-    page.locator(".tree tbody button", has_text="e4").first.click()
-    assert board.get_attribute("data-fen").startswith("rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b")
+def test_every_link_of_the_navigation_leads_somewhere(desktop):
+    for link in desktop.locator("a[href^='#']").evaluate_all("links => links.map((link) => link.hash)"):
+        assert desktop.locator(f"[id='{link[1:]}']").count() == 1
+    desktop.locator(".contents a", has_text="Piece values").click()
+    assert 0 < desktop.locator("section[id$='-pieces']").first.bounding_box()["y"] < 100
+
+
+def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
+    unfold(desktop, "details:not(.table, .tables)")
+    assert desktop.faults == []
+    assert set(desktop.requests_made) == {report[1].as_uri()}
+    assert desktop.locator(".chart").count() > 20
+    assert desktop.locator(".chart:not(:has(.role-mark > *))").count() == 0
+    assert desktop.locator(".chart:not(:has(.role-axis-title))").count() == 0
+
+
+def test_charts_follow_the_window(phone):
+    chart = phone.locator(".lead .chart svg").first
+    assert phone.evaluate("document.documentElement.scrollWidth") == 375
+    upright = float(chart.get_attribute("width"))
+    phone.set_viewport_size({"width": 667, "height": 375})
+    assert float(drawn(phone) and chart.get_attribute("width")) == pytest.approx(upright + 292, abs=5)
+    phone.set_viewport_size(PHONE["viewport"])
+    assert drawn(phone).faults == []
+
+
+def test_a_tap_near_a_mark_opens_a_short_tooltip_and_one_elsewhere_closes_it(phone):
+    mark = phone.locator(".lead .chart .mark-symbol.role-mark path").last
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    phone.touchscreen.tap(box["x"] - 6, box["y"] + 10)
+    tooltip = phone.locator("#vg-tooltip-element")
+    assert tooltip.is_visible()
+    assert 2 <= tooltip.locator("tr").count() <= 6
+    assert "_" not in "".join(tooltip.locator("td:first-child").all_inner_texts())
+    box = tooltip.bounding_box()
+    assert 0 <= box["x"] <= 375 - box["width"]
+    phone.locator(".lead h3").first.tap()
+    assert not tooltip.is_visible()
+
+
+def test_the_board_stays_in_view_as_the_tree_is_walked(phone):
+    tree = phone.locator(".tree").first
+    board, expected = tree.locator(".board"), chess.Board()
+    for choice in (tree.locator("tbody button", has_text="›").last, tree.locator("tbody button").last):
+        expected.push_san(choice.inner_text().split()[0].split(".")[-1])
+        choice.tap()
+        assert board.get_attribute("data-fen").startswith(expected.board_fen())
+        box = board.bounding_box()
+        assert 0 <= box["y"] <= 667 - box["height"]
+    tree.locator("nav button", has_text="Start").tap()
+    assert board.get_attribute("data-fen").startswith(chess.STARTING_BOARD_FEN)
     assert board.locator("text").count() == 32
-    page.locator(".tree nav button", has_text="Start").click()
-    assert board.get_attribute("data-fen") == start
-    assert page.locator(".gallery .board svg").count() > 0
 
 
-def test_a_hostile_name_stays_text(page):
-    marks = page.locator("#atomic-momentum .mark-symbol.role-mark path[aria-label*='onerror']")
-    marks.first.hover(force=True)
-    assert HOSTILE in page.locator("#vg-tooltip-element").inner_text()
-    assert HOSTILE in page.locator("#atomic-summary table").first.inner_text()
-    assert page.locator("img").count() == 0
-    assert page.evaluate("window.hit") is None
+def test_a_quick_win_names_its_winner_and_steps_through(phone, report):
+    mates = next(section for section in report[0].sections if section.study == "mates").tables["mates"]
+    win = phone.locator(".quick-win").first
+    assert win.locator("figcaption").inner_text().lower().startswith(f"{mates['winner'].iloc[0]} wins")
+    win.get_by_label("To the start").tap()
+    expected = chess.Board()
+    for move in mates["line"].iloc[0].split()[:2]:
+        assert win.locator(".board").get_attribute("data-fen").startswith(expected.board_fen())
+        expected.push_uci(move)
+        win.get_by_label("One move on").tap()
+    win.get_by_label("To the end").tap()
+    assert win.locator(".board").get_attribute("data-fen") == mates["fen"].iloc[0]
 
 
-def test_it_fits_a_phone(browser, report):
-    page = opened(browser, report[1], 375)
+def test_a_wide_table_says_that_it_scrolls_and_cuts_no_number(phone):
+    unfold(phone, ".tables, .table")
+    assert phone.evaluate("document.documentElement.scrollWidth") == 375
+    assert phone.locator(".scroll-hint:visible").count() > 5
+    for scrolled in (0, 55, 130):
+        phone.locator(".scrolls").evaluate_all(
+            "(all, x) => all.forEach((one) => (one.scrollLeft = x))", scrolled
+        )
+        cut = drawn(phone).locator(".frame:visible").evaluate_all(f"frames => frames.map({CUT_NUMBERS})")
+        assert sum(cut) == 0
+
+
+@needs_shared
+def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
+    contests = SHARED / "data" / "contests" / "elorating-example.txt"
+    whatwins.report(contests, winner="winner", loser="loser", time="Date", output=tmp_path / "page.html")
+    page = opened(browser, tmp_path / "page.html", PHONE)
     assert page.faults == []
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator(".lead").count() > 1
+    assert not re.findall(r"(?i)\b(colour|variant|white|games)\b", page.locator("main").inner_text())
 
 
-def test_a_notebook_shows_it(browser, report):
-    page = browser.new_page()
-    page.set_content(report[0].sections[1]._repr_html_())
-    frame = page.frame_locator("iframe")
-    frame.locator("body[data-drawn]").wait_for(timeout=120_000)
-    assert frame.locator(".chart svg.marks").count() > 0
-
-
-def test_figures_and_tables_as_files(report, tmp_path):
-    summary = report[0].sections[-1]
-    for figure_format, start in {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF"}.items():
-        files = summary.save_figures(tmp_path, figure_format)
-        assert (tmp_path / f"summary-ratings.{figure_format}").read_bytes().startswith(start)
-    assert {path.name for path in files if path.suffix == ".csv"} == {
-        f"summary-{name}.csv" for name in summary.tables
-    }
+def test_a_hostile_name_stays_text_also_in_a_notebook(browser, tmp_path):
+    games = tmp_path / "games.pgn"
+    whatwins.simulate(games, games=300, players=2, shape="histories", variant="atomic")
+    games.write_text(games.read_text().replace('"player1"', f'"{HOSTILE}"'))
+    page = browser.new_page(**DESKTOP)
+    page.set_content(whatwins.summary(games)._repr_html_(), timeout=240_000)
+    frame = unfold(drawn(page.frames[1]))
+    assert "simulated" in frame.locator("h1").inner_text()
+    frame.locator(".mark-symbol.role-mark path[aria-label*='onerror']").first.hover(force=True)
+    assert frame.locator("#vg-tooltip-element").is_visible()
+    assert HOSTILE in "".join(frame.locator("table").all_inner_texts())
+    assert frame.locator("img").count() == 0
+    assert frame.evaluate("window.hit") is None

@@ -104,15 +104,26 @@ class Database:
         self.memory_bytes = memory_in_bytes(memory)
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.
-        self.connection = connect(
+        self._first_connection = connect(
             self.workers.jobs, memory_limit=f"{self.memory_bytes * 2 // 5}B", temp_directory=self._spill.name
         )
+        self._of_thread = threading.local()
+        self._of_thread.connection = self._first_connection
         # A study of one week should not read the whole store for its checksums: see `query`.
         try:
             self.view.create(self.connection, "games", store.parts, verify=False)
         except duckdb.Error:
             self.verify()
             raise
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """Each thread has its own, with its own views, so that studies can run side by side."""
+        if not hasattr(self._of_thread, "connection"):
+            connection = self._first_connection.cursor().execute("SET enable_progress_bar = false")
+            self.view.create(connection, "games", self.store.parts, verify=False)
+            self._of_thread.connection = connection
+        return self._of_thread.connection
 
     def verify(self) -> None:
         """Raises DataError if a part is damaged."""
@@ -147,7 +158,7 @@ class Database:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.connection.close()
+        self._first_connection.close()
         self._spill.cleanup()
 
 

@@ -1,0 +1,56 @@
+"""What leads a page and the terminal, from made-up results."""
+
+from whatwins.render import outline
+from whatwins.render.dropped import account
+from whatwins.render.terminal import SCREEN_LINES, print_result
+from whatwins.result import Answer, FunnelStep, Result, sureness_of
+
+
+def study(name, *answers, variant="standard", **more):
+    return Result(name, name, 1000, {"variant": variant}, answers=list(answers), **more)
+
+
+def report(*sections):
+    return Result("report", "A report", 1000, sections=list(sections))
+
+
+def leading(result):
+    return [lead.answer.question for lead in outline.leads(result)]
+
+
+def test_answers_lead_by_weight_and_sureness_and_not_by_their_order():
+    first = study(
+        "a", Answer("trifle", "", weight=0.1), Answer("doubtful", "", weight=0.9, sureness="unsure")
+    )
+    others = [
+        study(name, Answer(name, "", weight=weight)) for name, weight in [("b", 0.5), ("c", 0.7), ("d", 0.3)]
+    ]
+    minor = study("e", Answer("of a minor variant", "", weight=1), variant="atomic")
+    assert leading(report(first, *others, minor)) == ["c", "b", "d", "doubtful"]
+
+
+def test_a_player_opens_the_report_whatever_other_studies_pin():
+    own = study("player", *(Answer(question, "", weight=0.1, pinned=True) for question in "wxyz"))
+    assert leading(report(own, study("momentum", Answer("verdict", "", weight=1, pinned=True)))) == [*"wxyz"]
+
+
+def test_sure_means_three_standard_errors():
+    sureness = [sureness_of(z - 1.96, z + 1.96) for z in (1.9, 2.1, -2.8, 3.1, -3.1, float("nan"))]
+    assert sureness == ["unsure", "likely", "likely", "sure", "sure", "unsure"]
+
+
+def test_a_step_that_the_studies_share_is_accounted_for_once():
+    shared = [FunnelStep("read", 1200), FunnelStep("finished", 1200), FunnelStep("rated", 1000)]
+    decided = study("calibration", funnel=[*shared, FunnelStep("decided", 900)])
+    assert account(report(decided, study("summary", funnel=shared))) == [
+        ("", "rated", 200, 1000),
+        ("Ratings", "decided", 100, 900),
+    ]
+
+
+def test_the_terminal_gives_up_details_for_one_screen_but_no_warning(capsys):
+    answers = [Answer(f"Question {n}?", "Yes", "word " * 70, warning=f"Doubt {n}.") for n in range(8)]
+    print_result(report(*(study(str(n), answer) for n, answer in enumerate(answers))), "table")
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= SCREEN_LINES
+    assert [line for line in lines if "Doubt" in line] == [f"  ! Doubt {n}." for n in range(4)]
