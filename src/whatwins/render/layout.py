@@ -28,7 +28,7 @@ _TREE_COLUMNS = (
 
 @dataclass(frozen=True)
 class Block:
-    """An answer with its evidence. One that opens the page links to its study's `section`."""
+    """An answer with its evidence. One that was chosen to open a report links to its study's `section`."""
 
     id: str
     answer: Answer
@@ -90,10 +90,12 @@ def lay_out(result: Result) -> Page:
     own = _section(result, warnings) if result.sections else None
     sections = {id(section.study): section for section in filter(None, [own, *main])}
     leads = []
-    for study, answer in outline.leads(result):
-        section = sections[id(study)]
-        block = _block(section, answer, answer.charts[:1], ())
-        leads.append(replace(block, section=section))
+    for lead in outline.leads(result):
+        section = sections[id(lead.study)]
+        block = _block(section, lead.answer, lead.answer.charts[:1], ())
+        if not outline.is_pinned(lead, result):
+            block = replace(block, section=section)
+        leads.append(block)
         section.led.append(block)
     for section in [*sections.values(), *(section for group in others for section in group)]:
         led = [block.answer for block in section.led]

@@ -33,18 +33,23 @@ def by_variant(result: Result) -> list[list[Result]]:
     return list(variants.values())
 
 
+def is_pinned(lead: Lead, result: Result) -> bool:
+    """A study pins answers to its own page. A player's also open the report on their games."""
+    return lead.answer.pinned and (lead.study is result or lead.study.study == "player")
+
+
 def leads(result: Result) -> list[Lead]:
-    """The pinned answers, and in a report the most important of the main variant's others."""
+    """The answers that are pinned to this page, and in a report the most important of the others."""
     studies = [result, *by_variant(result)[0]] if result.sections else [result]
     every = [Lead(study, answer) for study in studies for answer in study.answers]
-    pinned = [lead for lead in every if lead.answer.pinned]
+    pinned = [lead for lead in every if is_pinned(lead, result)]
     if not result.sections:
         return pinned
     # Each further answer of one study counts for less, so that the page opens with some breadth.
     taken: Counter[str] = Counter()
     scored = []
     for lead in sorted(every, key=lambda lead: -importance(lead.answer)):
-        if not lead.answer.pinned:
+        if not is_pinned(lead, result):
             scored.append((importance(lead.answer) * 0.6 ** taken[lead.study.study], lead))
         taken[lead.study.study] += 1
     best = [lead for _, lead in sorted(scored, key=lambda pair: -pair[0])]
