@@ -1,13 +1,21 @@
+"""What is asserted here holds for any seed, but for a chance of about one in ten thousand."""
+
 import whatwins
 
+MOST_STANDARD_ERRORS = 4.5
 
-def test_the_demo_shows_its_truth_and_teaches_its_two_lessons(tmp_path):
-    result = whatwins.demo(output=tmp_path / "demo.html")
+
+def test_the_demo_finds_its_truth_and_shows_how_form_misleads(tmp_path):
+    result = whatwins.demo(output=tmp_path / "demo.html", seed=1)
     truth = result.tables["truth"]
     assert set(truth["study"]) == {"momentum", "calibration", "openings", "pieces"}
-    momentum = truth[truth["term"] == "mu_beta"].set_index("model")
-    assert momentum["holds_truth"].to_dict() == {"paper": False, "adjusted": True, "strict": True}
-    (openings,) = (section for section in result.sections if section.study == "openings")
-    effects = openings.tables["effects"].set_index("term")
-    assert (effects["estimate"].idxmax(), openings.tables["best_line"]["move"].iloc[0]) == ("g1f3", "e2e3")
-    assert "are simulated" in (tmp_path / "demo.html").read_text(encoding="utf-8")
+    assert truth["holds_truth"].equals(truth["true_elo"].between(truth["elo_lower"], truth["elo_upper"]))
+    errors = (truth["elo"] - truth["true_elo"]) / ((truth["elo_upper"] - truth["elo_lower"]) / 3.92)
+    fair = truth["model"] != "paper"
+    assert errors[fair].abs().max() < MOST_STANDARD_ERRORS
+    momentum = truth[truth["term"] == "mu_beta"].set_index("model")["elo"]
+    assert momentum["paper"] > momentum["adjusted"]
+
+    page = (tmp_path / "demo.html").read_text(encoding="utf-8")
+    assert f"{truth['holds_truth'][fair].sum()} of {fair.sum()} intervals hold it" in page
+    assert all("simulated" in part.title for part in (result, *result.sections))

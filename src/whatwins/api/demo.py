@@ -14,11 +14,16 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 if TYPE_CHECKING:
     import pandas as pd
 
-    from whatwins.result import Result
+    from whatwins.result import Answer, Result
 
 _GAMES, _PLAYERS = 30_000, 30
 # Nf3 is best on average, but against best play e3 is. The gaps are wide enough for these few games to show.
 _LINES = ("Nf3:320:0.4", "Nf3 e5:90:0.15", "e3:290:0.4", "e3 e6:200:0.7", "e4:100:0.15")
+_SHOWN_FIRST = {
+    ("momentum", "mu_beta"): "Having won the last game",
+    ("calibration", "white"): "Playing White",
+    ("pieces", "queen"): "An extra queen",
+}
 
 
 @public
@@ -66,22 +71,40 @@ def demo(
         players = [f"player{number}" for number in range(1, _PLAYERS + 1)]
         result = report(games, player=players, seed=seed)
     truth = _beside_estimates(simulated.tables["truth"], result.sections)
-    fair = truth[truth["model"] != "paper"]
+    answer = _answer(truth[truth["model"] != "paper"])
     result = replace(
         result,
         title="Demo: what wins these simulated games",
         settings={"seed": seed, "command": command_line("demo", [], {"seed": seed})},
         findings=[
-            f"These {_GAMES:,} Atomic games are simulated, so the truth is known. The 95% intervals hold it "
-            f"for {fair['holds_truth'].sum()} of {len(fair)} terms, leaving aside the paper's model, which "
-            "these players' good and bad days are meant to mislead.",
+            f"These {_GAMES:,} Atomic games are simulated, so the truth is known. {answer.headline}, leaving "
+            "aside the model named paper, which these players' good and bad days are meant to mislead.",
             "About one interval in twenty should miss by chance. Terms that include White's advantage share "
             "their luck, and tend to miss together.",
         ],
+        answers=[answer],
         tables={"truth": truth, **result.tables},
     )
     publish(result, output, open)
     return result
+
+
+def _answer(truth: "pd.DataFrame") -> "Answer":
+    from whatwins.result import Answer, Figure
+
+    figures = []
+    for (study, term), label in _SHOWN_FIRST.items():
+        row = truth[(truth["study"] == study) & (truth["term"] == term)].iloc[0]
+        note = f"{row['elo_lower']:+.0f} to {row['elo_upper']:+.0f}; the truth is {row['true_elo']:+.0f}"
+        figures.append(Figure(label, f"{row['elo']:+.0f} Elo", note))
+    return Answer(
+        "Is the planted truth found?",
+        f"{truth['holds_truth'].sum()} of {len(truth)} intervals hold it",
+        "About one in twenty should miss by chance, and misses tend to come together.",
+        tables=("truth",),
+        figures=tuple(figures),
+        pinned=True,
+    )
 
 
 def _beside_estimates(truth: "pd.DataFrame", sections: list["Result"]) -> "pd.DataFrame":
