@@ -25,7 +25,7 @@ def test_each_variant_is_studied_on_its_own(report):
 
 
 def test_a_study_that_cannot_run_says_why(report):
-    assert any(reason.startswith("Pieces, standard: ") for reason in report.skipped)
+    assert any(reason.startswith("Pieces, standard: Only 30 games") for reason in report.skipped)
     assert "Every study, three-check: Too few games to tell anything (1 selected)." in report.skipped
     assert report.to_dict()["skipped"] == report.skipped
 
@@ -43,3 +43,25 @@ def test_the_command_on_the_page_can_be_pasted():
         *("whatwins", "report", "my games.pgn", "--player", "a b", "--player", "$(c)"),
         *("--sides", "x,y", "--no-tournaments"),
     ]
+
+
+@pytest.mark.parametrize("at_a_terminal", [True, False])
+def test_open_shows_the_page_only_at_a_terminal(at_a_terminal, tmp_path, monkeypatch):
+    shown = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("webbrowser.open", shown.append)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: at_a_terminal)
+    games = write_pgn(tmp_path / "games.pgn", [pgn_game(number, moves="") for number in range(30)])
+    whatwins.report(games, open=True)
+    page = tmp_path / "whatwins-report.html"
+    assert page.read_text(encoding="utf-8").lstrip().startswith("<!doctype html>")
+    assert shown == ([page.resolve().as_uri()] if at_a_terminal else [])
+
+
+def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_path):
+    games = tmp_path / "games.pgn"
+    whatwins.simulate(games, games=600, players=1, shape="histories", variant="atomic")
+    in_turn, side_by_side = (whatwins.report(games, jobs=jobs) for jobs in (1, 4))
+    assert [section.study for section in in_turn.sections[:2]] == ["player", "momentum"]
+    assert "player1" in in_turn.title
+    assert in_turn.to_dict() == side_by_side.to_dict()
