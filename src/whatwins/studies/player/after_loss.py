@@ -11,7 +11,6 @@ from whatwins.result import Answer, Figure
 from whatwins.studies.player.comparing import Mean
 from whatwins.studies.player.leads import ANALYSED_ARE_CHOSEN
 from whatwins.studies.player.topic import Topic, cannot_say, joined, listed
-from whatwins.studies.shared.regression.effects import Z_95
 from whatwins.studies.shared.time_controls import clock_name
 
 _QUESTION = "How do I play after a loss?"
@@ -112,7 +111,7 @@ def _compare(history: pd.DataFrame, name: str, measure: _Measure) -> dict:
         **placebo.as_columns("placebo", "placebo_"),
         "placebo_std_error": placebo.std_error,
         "shows": shows,
-        "clear": shows and direction * beyond.value > Z_95 * beyond.std_error,
+        "clear": shows and direction * beyond.value > _Z_OF_FOUR * beyond.std_error,
     }
 
 

@@ -1,0 +1,224 @@
+"""The player's report on simulated games with a known truth."""
+
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from typer.testing import CliRunner
+
+import whatwins
+from tests.chart_checks import checked_charts
+from tests.made_games import pgn_game, write_pgn
+from tests.one_player import Traits, as_history, as_pgn, play
+from whatwins import DataError
+from whatwins.cli.app import app
+from whatwins.rules.notation import read_line
+from whatwins.studies.player.comparing import Baseline
+from whatwins.studies.player.history import in_sessions
+from whatwins.studies.player.repertoire import family_name
+from whatwins.studies.player.study import describe
+
+RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    """Nothing is planted in these games."""
+    return play(RESTLESS, 8000)
+
+
+def tables_of(history, timezone="UTC"):
+    topics = describe(history, "standard", timezone)
+    return {name: table for topic in topics for name, table in topic.tables.items()}
+
+
+def weakened(games, marked, share=0.35):
+    """A share of the wins among the `marked` games become losses."""
+    unlucky = np.random.default_rng(1).random(len(games)) < share
+    return games.assign(score=games["score"].mask(marked & unlucky & (games["score"] == 1), 0))
+
+
+@pytest.mark.parametrize(("named", "name"), [(True, "Ruy Lopez"), (False, "1. e4 e5 2. Nf3 Nc6 3. Bb5")])
+def test_a_weak_opening_is_the_first_leak_and_its_own_move_is_blamed(named, name):
+    games = play(replace(RESTLESS, weak_opening="Ruy Lopez", weakness=150), 12_000)
+    tables = tables_of(as_history(games, named=named))
+    leak = tables["leaks"].iloc[0]
+    assert leak[["kind", "name", "colour"]].tolist() == ["opening", name, "white"]
+    assert leak["games"] == (games["opening"] == "Ruy Lopez").sum()
+    assert leak["raw_elo"] < leak["elo"] < leak["upper"] < -60
+    assert "opening" not in set(tables["strengths"]["kind"])
+    assert tables["lines"][["move", "chosen_by"]].to_numpy().tolist() == [["3. Bb5", "you"]]
+    assert len(tables["repertoire"]) == 12
+
+
+def test_a_costly_reply_inside_a_sound_opening_is_the_opponents_choice(plain):
+    history = as_history(plain)
+    sicilian = history["opening"] == "Sicilian Defense"
+    for line, rows in {
+        "e4 c5 Nf3 d6": history.index % 3 > 0,
+        "e4 c5 Nf3 Nc6": history.index % 3 == 0,
+    }.items():
+        history.loc[sicilian & rows, "first_moves"] = np.array(read_line(line, "standard"), "<u2").tobytes()
+    tables = tables_of(weakened(history, sicilian & (history.index % 3 == 0), 0.6))
+    assert tables["leaks"]["name"][0] == "Sicilian Defense: 1. e4 c5 2. Nf3 Nc6"
+    assert tables["lines"][["move", "chosen_by"]].to_numpy().tolist() == [["2... Nc6", "opponent"]]
+    assert "2... Nc6" in set(tables["opponents_choices"]["move"]) - set(tables["my_choices"]["move"])
+
+
+def test_effects_agree_with_statsmodels(plain):
+    history = as_history(plain)
+    marked = (history["opening"] == "Dutch Defense").to_numpy()
+    gap = history["rating"] - history["opponent_rating"]
+    design = np.column_stack([marked, gap, history["is_white"], np.ones(len(gap))]).astype(float)
+    model = sm.GLM(history["score"], design, sm.families.Binomial())
+    fits = [model.fit(scale="X2")]
+    fits += [
+        model.fit(cov_type="cluster", cov_kwds={"groups": history[by]}) for by in ("sitting", "opponent")
+    ]
+    effect, elo = Baseline.of(history).effect(marked), 400 / np.log(10)
+    assert effect.elo == pytest.approx(fits[0].params.iloc[0] * elo, abs=0.1)
+    assert effect.std_error == pytest.approx(max(fit.bse.iloc[0] for fit in fits) * elo, rel=0.01)
+
+
+def test_a_few_bad_evenings_with_one_opening_are_no_leak(plain):
+    history = as_history(plain)
+    evenings = history["sitting"].isin(history["sitting"].value_counts().index[:6])
+    history.loc[evenings, ["opening", "is_white", "score"]] = "Bird Opening", True, 0.0
+    assert evenings.sum() > 120
+    assert "Bird Opening" not in set(tables_of(history)["leaks"]["name"])
+
+
+def test_warming_up_and_the_hour_in_ones_own_zone():
+    history = as_history(play(replace(RESTLESS, warm_up=80, late_night=80), 12_000))
+    leaks = tables_of(history, "Asia/Dubai")["leaks"]
+    assert set(leaks["name"][:2]) == {"First game of a session", "Games from 00:00 to 04:00"}
+
+
+def test_leads_and_time_trouble_count_only_beyond_the_opponents_own(plain):
+    history, random = as_history(plain), np.random.default_rng(2)
+    # Whoever wins has usually led, and whoever loses was usually the one short of time.
+    sign = np.where(history["score"] == 0.5, random.choice([-1, 1], len(history)), 2 * history["score"] - 1)
+    sign = sign * random.choice([1, -1, 0], len(history), p=[0.5, 0.15, 0.35])
+    paces = {
+        f"{side}{phase}_pace": 1.0
+        for side in ("", "opponent_")
+        for phase in ("opening", "middlegame", "endgame")
+    }
+    fair = history.assign(material_lead=3 * sign, short_of_time=sign, **paces)
+    tables = tables_of(fair)
+    assert not {"leads", "clock"} & {*tables["leaks"]["kind"], *tables["strengths"]["kind"]}
+    assert (tables["time_trouble"]["upper"] < -150).all()
+
+    thrown = (sign == 0) & (history["score"] == 0) & (history.index % 3 == 0)
+    leaks = tables_of(fair.assign(material_lead=np.where(thrown, 3, 3 * sign)))["leaks"]
+    assert leaks["kind"][0] == "leads"
+
+
+def test_the_placebo_tells_a_loss_from_a_bad_day(plain):
+    history = as_history(plain)
+    noise = np.random.default_rng(3).normal(15, 3, len(history))
+    after_a_loss = history["continues"] & (history["score"].shift() == 0)
+    bad_day = 0.5 - history.groupby("sitting")["score"].transform("mean")
+    hasty, moody = (
+        tables_of(history.assign(opening_seconds=noise - haste))["after_loss"]
+        .set_index("measure")
+        .loc["pace"]
+        for haste in (1.0 * after_a_loss, 10 * bad_day)
+    )
+    assert hasty["clear"]
+    assert hasty["difference"] == pytest.approx(-1, abs=3 * hasty["std_error"])
+    assert moody["shows"]
+    assert not moody["clear"]
+
+
+def test_stopping_after_a_loss_and_improving():
+    traits = replace(RESTLESS, drift=0, stop_after_loss=0.3, stop_after_win=0.1, growth=400)
+    tables = tables_of(as_history(play(traits, 2000)))
+    stopping = tables["after_loss"].set_index("measure").loc["playing on"]
+    assert stopping["clear"]
+    assert stopping["difference"] == pytest.approx(-20, abs=3 * stopping["std_error"])
+    progress = tables["progress"].iloc[0]
+    assert progress["periods"] == "halves"
+    assert progress["elo"] == pytest.approx(200, abs=50)
+
+
+def test_a_day_without_times_is_one_sitting_and_no_session(plain):
+    history = as_history(plain.head(200))
+    untimed = in_sessions(history.assign(timed=False, started_at=history["started_at"].dt.floor("D")))
+    assert untimed["sitting"].nunique() == untimed["started_at"].nunique()
+    assert not untimed["continues"].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "is_chesscom", "family"),
+    [
+        ("Queen's Gambit Declined: Exchange Variation", False, "Queen's Gambit Declined"),
+        ("King's Gambit Accepted, Fischer Defense", False, "King's Gambit Accepted"),
+        ("Queen's Pawn Game #2", False, "Queen's Pawn Game"),
+        ("Scandinavian Defense Mieses Kotrc Variation 3.Nc3", True, "Scandinavian Defense"),
+        ("Queens Gambit Declined Marshall Defense", True, "Queens Gambit Declined"),
+    ],
+)
+def test_families_of_openings(name, is_chesscom, family):
+    assert family_name(name, is_chesscom) == family
+
+
+def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):
+    games = as_pgn(play(Traits(weak_opening="Dutch Defense", weakness=350), 1500), tmp_path / "ada.pgn")
+    done = CliRunner().invoke(
+        app, ["player", str(games), "-o", str(tmp_path / "ada.html"), "--format", "json"]
+    )
+    tables = json.loads(done.stdout)["tables"]
+    assert {"kind", "name", "colour", "games", "elo", "lower", "upper"} <= set(tables["leaks"][0])
+    assert "Dutch Defense, as Black" in (tmp_path / "ada.html").read_text(encoding="utf-8")
+    verdict = whatwins.momentum(games).tables["verdict"].iloc[0]
+    assert tables["verdict"][0]["claim"] == verdict["claim"]
+    assert tables["verdict"][0]["estimate"] == pytest.approx(verdict["estimate"])
+
+
+@pytest.mark.parametrize(
+    ("games", "tags", "says"),
+    [
+        (1, {}, "Too few games to tell"),
+        (25, {"Opening": None, "Termination": None, "TimeControl": None}, "no opening names"),
+        (300, {"UTCTime": None, "UTCDate": None}, "no dates"),
+        (300, {"TimeControl": "-"}, "live games"),
+        (300, {"Result": "1/2-1/2"}, "Nothing stands out"),
+    ],
+)
+def test_what_is_missing_is_said(plain, tmp_path, games, tags, says):
+    result = whatwins.player(as_pgn(plain.head(games), tmp_path / "ada.pgn", **tags), player="ada")
+    text = " ".join(result.findings)
+    assert says in text
+    assert "no clock times" in text
+    assert not re.search(r"\b(nan|None|NaT|inf)\b", text)
+    assert [answer.pinned for answer in result.answers[:5]] == [True] * 4 + [False]
+    assert result.tables["repertoire"]["games"].sum() == games
+    assert {"kind", "name", "colour", "games", "elo", "lower", "upper"} <= set(result.tables["leaks"])
+    assert {chart for answer in result.answers for chart in answer.charts} <= set(checked_charts(result))
+
+
+def test_a_table_of_results_alone(plain):
+    games = plain.head(200)
+    table = pd.DataFrame(
+        {"White": "Ada", "Black": games["opponent"], "Result": games["score"]}
+        | {"WhiteElo": games["rating"], "BlackElo": games["opponent_rating"]}
+    )
+    result = whatwins.player(table)
+    assert result.tables["repertoire"].empty
+    assert "neither opening names nor moves" in " ".join(result.findings)
+
+
+@pytest.mark.parametrize("pairs", [[("ann", "bob")], [("ann", "bob"), ("cy", "dee"), ("ann", "cy")]])
+def test_games_that_are_not_one_persons_say_what_to_do(tmp_path, pairs):
+    games = write_pgn(tmp_path / "games.pgn", [pgn_game(n, *pair) for n, pair in enumerate(pairs * 5)])
+    with pytest.raises(DataError, match=r"not one person's.*--player NAME.*ann \(\d+ games\)"):
+        whatwins.player(games)
+    assert whatwins.player(games, player="Bob").tables["overview"][["games", "losses"]].iloc[0].tolist() == [
+        5,
+        5,
+    ]

@@ -1,0 +1,194 @@
+"""The figures of real histories, against pandas and python-chess reading the same files."""
+
+import io
+import re
+
+import chess.pgn
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import statsmodels.api as sm
+
+import whatwins
+from tests.chart_checks import checked_charts
+from tests.shared_data import SHARED, needs_shared
+
+pytestmark = needs_shared
+VALUES = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
+
+
+def read_history(name):
+    """The rated standard games, from the player's side and in order. `next` and `last` are within a session."""
+    text = pa.input_stream(SHARED / f"data/histories/{name}.pgn.zst").read().decode().replace("\r", "")
+    texts = re.split(r"(?=\[Event )", text)[1:]
+    games = pd.DataFrame([dict(re.findall(r'\[(\w+) "(.*)"\]', one)) | {"text": one} for one in texts])
+    games = games.drop_duplicates("Site")
+    white = games["White"].str.lower() == name.lower()
+
+    def own(tag, is_own=white):
+        return pd.to_numeric(games[f"White{tag}"].where(is_own, games[f"Black{tag}"]), errors="coerce")
+
+    score = games["Result"].map({"1-0": 1, "0-1": 0, "1/2-1/2": 0.5})
+    games = games.assign(
+        white=white,
+        score=score.where(white, 1 - score),
+        gap=own("Elo") - own("Elo", ~white),
+        change=own("RatingDiff"),
+        at=pd.to_datetime(games["UTCDate"] + " " + games["UTCTime"], format="%Y.%m.%d %H:%M:%S"),
+    )
+    bots = (games.filter(like="Title") == "BOT").any(axis=1)
+    kept = (games["Variant"] == "Standard") & games["gap"].notna() & games["score"].notna() & ~bots
+    kept &= (games["Termination"] != "Abandoned") & ~games["Event"].str.lower().str.startswith("casual")
+    return games[kept].sort_values("at", ignore_index=True)
+
+
+def clocks_of(text):
+    return [3600 * int(h) + 60 * int(m) + int(s) for h, m, s in re.findall(r"%clk (\d+):(\d+):(\d+)", text)]
+
+
+@pytest.fixture(scope="module")
+def club():
+    name = "jishanshaikh4"
+    return read_history(name), whatwins.player(
+        SHARED / f"data/histories/{name}.pgn.zst", timezone="Asia/Kolkata"
+    )
+
+
+@pytest.fixture(scope="module")
+def champion():
+    return read_history("DrDrunkenstein"), whatwins.player(SHARED / "data/histories/DrDrunkenstein.pgn.zst")
+
+
+def test_the_repertoire_and_the_hours(club):
+    games, result = club
+    family = games["Opening"].str.split(r"[:,]| #", regex=True).str[0].str.strip()
+    theirs = games.groupby([family, games["white"].map({True: "white", False: "black"})])
+    theirs = theirs.agg(games=("score", "size"), score=("score", "mean"), rating_change=("change", "sum"))
+    ours = result.tables["repertoire"].set_index(["name", "colour"])
+    named = theirs.drop("?", errors="ignore")
+    np.testing.assert_allclose(ours.loc[named.index, named.columns].fillna(0), named)
+    assert result.games == len(games)
+    assert ours.loc[("Scandinavian Defense", "black"), ["move", "chosen_by"]].tolist() == ["1... d5", "you"]
+    assert ours.loc[("Sicilian Defense", "white"), ["move", "chosen_by"]].tolist() == ["1... c5", "opponent"]
+
+    live = games[games["TimeControl"] != "-"]
+    by_hour = live.groupby((live["at"] + pd.Timedelta(hours=5.5)).dt.hour)["score"].agg(["size", "mean"])
+    np.testing.assert_allclose(result.tables["hours"][["games", "score"]], by_hour)
+    checked_charts(result)
+
+
+def test_links_lead_to_the_latest_losses_in_the_line(club):
+    games, result = club
+    line = result.tables["lines"].query("opening == 'Scandinavian Defense'").iloc[0]
+    lost = games[games["Opening"].str.startswith("Scandinavian") & ~games["white"] & (games["score"] == 0)]
+    assert line["links"].split() == [f"{site}/black" for site in lost["Site"][::-1][:5]]
+
+
+def test_wins_on_time_and_pace_after_a_loss(club):
+    games, result = club
+    on_time = games[games["Termination"] == "Time forfeit"]["score"].value_counts()
+    assert result.tables["endings"]["on_time"].tolist() == on_time[[1, 0.5, 0]].tolist()
+
+    clocks = games["text"].map(clocks_of)
+    usable = (games["TimeControl"] == "60+0") & clocks.map(lambda left: left[:2] == [60, 60])
+    own = [left[0 if white else 1 :: 2] for left, white in zip(clocks, games["white"], strict=True)]
+    used = pd.Series([60 - left[14] if len(left) > 14 else np.nan for left in own]).where(usable)
+    follows = games["at"].diff() <= pd.Timedelta(minutes=5)
+    after = used[follows].groupby(games["score"].shift()).mean()
+    before = used[follows.shift(-1, fill_value=False)].groupby(games["score"].shift(-1)).mean()
+    pace = result.tables["after_loss"].set_index("measure").loc["pace"]
+    # The study also knows the games that are not selected, and when each ended: a third of a standard error.
+    assert pace["difference"] == pytest.approx(after[0] - after[1], abs=0.03)
+    assert pace["placebo"] == pytest.approx(before[0] - before[1], abs=0.03)
+    assert pace["clear"]
+
+
+def test_time_use_and_time_trouble(champion):
+    games, result = champion
+    rows = []
+    for game in games.itertuples():
+        left, (base, increment) = clocks_of(game.text), map(int, game.TimeControl.split("+"))
+        if len(left) > 1 and min(left[:2]) >= base:
+            short = next((ply % 2 for ply, seconds in enumerate(left) if seconds < base / 10), None)
+            last = min(len(left) // 2, 30)
+            own = left[0 if game.white else 1 :: 2]
+            pace = (own[14] - own[last - 1]) / (last - 15) + increment if last > 15 else np.nan
+            rows.append((game.TimeControl, pace, short == (0 if game.white else 1), game.score))
+    theirs = pd.DataFrame(rows, columns=["clock", "pace", "short", "score"])
+    use = result.tables["time_use"].set_index(["time_control", "phase"]).loc["60+0", "middlegame"]
+    assert use["seconds"] == pytest.approx(theirs.loc[theirs["clock"] == "60+0", "pace"].mean())
+    trouble = result.tables["time_trouble"].iloc[0]
+    assert trouble["games"] == theirs["short"].sum()
+    assert trouble["score"] == pytest.approx(theirs.loc[theirs["short"], "score"].mean())
+
+
+def first_lead(values, holds):
+    for start in range(len(values) - holds + 1):
+        window = np.array(values[start : start + holds], float)
+        if (window >= 3).all() or (window <= -3).all():
+            return np.sign(window[0])
+    return 0
+
+
+def test_leads_against_python_chess():
+    games = read_history("manwithavan")
+    result = whatwins.player(SHARED / "data/histories/manwithavan.pgn.zst")
+    leads = {"material": [], "evaluation": []}
+    for row in games.itertuples():
+        game, balance = chess.pgn.read_game(io.StringIO(row.text)), []
+        board = game.board()
+        for move in game.mainline_moves():
+            board.push(move)
+            counts = {
+                piece: len(board.pieces(piece, True)) - len(board.pieces(piece, False)) for piece in VALUES
+            }
+            balance.append(sum(VALUES[piece] * count for piece, count in counts.items()))
+        if row.Termination == "Normal" and row.score != 0.5 and not board.is_game_over():
+            balance += balance[-1:] * 3
+        pawns = [
+            one.eval().white().score(mate_score=9999) / 100 if one.eval() else np.nan
+            for one in game.mainline()
+        ]
+        side = 1 if row.white else -1
+        leads["material"].append(side * first_lead(balance[:120], 4))
+        leads["evaluation"].append(side * first_lead(pawns, 2))
+    ours = result.tables["leads"].set_index("measure")
+    for measure, lead in leads.items():
+        ahead, behind = games["score"][np.array(lead) > 0], games["score"][np.array(lead) < 0]
+        theirs = [len(ahead), (ahead < 1).sum(), len(behind), (behind > 0).sum()]
+        assert ours.loc[measure, ["ahead", "thrown", "behind", "saved"]].tolist() == theirs
+
+
+def test_berserk_against_statsmodels(club):
+    games, result = club
+    base = pd.to_numeric(games["TimeControl"].str.split("+").str[0], errors="coerce")
+    first = pd.DataFrame([(clocks_of(text[:1500]) + [np.nan] * 2)[:2] for text in games["text"]])
+    halved = first.le(base / 2, axis=0) & (base > 0).to_numpy()[:, None]
+    own, other = halved[0].where(games["white"], halved[1]), halved[1].where(games["white"], halved[0])
+    design = np.column_stack([own, other, games["gap"], games["white"], np.ones(len(games))]).astype(float)
+    fit = sm.GLM(games["score"], design, sm.families.Binomial()).fit()
+    ours = result.tables["clock"].set_index("name").loc["Going berserk"]
+    assert ours["games"] == own.sum()
+    # The study also holds the other leaks fixed.
+    assert ours["raw_elo"] == pytest.approx(fit.params.iloc[0] * 400 / np.log(10), abs=ours["std_error"])
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "says"),
+    [
+        ("formats/chesscom-archives", {}, "no engine evaluations"),
+        ("formats/lichess-2016-no-times.pgn.zst", {}, "no times of day"),
+        ("formats/lichess-analysed-games-only.pgn.zst", {}, "Games are missing"),
+        ("variants/antichess.pgn.zst", {}, "usual worth"),
+        ("variants/eight-variants.pgn.zst", {"variant": "chess960"}, "one starting position"),
+    ],
+)
+def test_each_kind_of_history_says_what_it_lacks(file, options, says):
+    result = whatwins.player(SHARED / "data" / file, **options)
+    assert says in " ".join(result.findings + result.warnings)
+    assert not re.search(r"\b(nan|None|NaT|inf)\b", " ".join(result.findings))
+    charts = checked_charts(result)
+    for answer in result.answers:
+        assert {*answer.charts} <= {*charts}
+        assert {*answer.tables} <= {*result.tables}
