@@ -14,6 +14,7 @@ from whatwins.render.view import (
     table_view,
 )
 from whatwins.result import Answer, Result, json_rows
+from whatwins.rules.notation import describe_line
 
 MOST_ROWS = 200
 MOST_BOARDS = 4
@@ -61,7 +62,13 @@ class Section:
     @property
     def mates(self) -> list[dict[str, Any]] | None:
         mates = self.study.tables.get("mates")
-        return None if mates is None else json_rows(mates.head(MOST_BOARDS))
+        if mates is None:
+            return None
+        variant = self.study.settings["variant"]
+        return [
+            {**mate, "start_fen": describe_line((), variant, mate["start_fen"]).fen}
+            for mate in json_rows(mates.head(MOST_BOARDS))
+        ]
 
     @property
     def settings(self) -> str:
@@ -101,7 +108,8 @@ def lay_out(result: Result) -> Page:
         led = [block.answer for block in section.led]
         for answer in section.study.answers:
             if answer not in led:
-                drawn = not result.sections or outline.importance(answer) >= _WORTH_A_PICTURE
+                is_own = section.study is result or section.study.study == "player"
+                drawn = is_own or outline.importance(answer) >= _WORTH_A_PICTURE
                 section.blocks.append(_block(section, answer, answer.charts if drawn else (), answer.tables))
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)

@@ -53,6 +53,9 @@ def test_a_weak_opening_is_the_first_leak_and_its_own_move_is_blamed(named, name
     assert "opening" not in set(tables["strengths"]["kind"])
     assert tables["lines"][["move", "chosen_by"]].to_numpy().tolist() == [["3. Bb5", "you"]]
     assert len(tables["repertoire"]) == 12
+    losses = games.index[(games["opening"] == "Ruy Lopez") & (games["score"] == 0)]
+    latest = [f"https://lichess.org/g{number:07d}/white" for number in losses[::-1][:5]]
+    assert tables["lines"]["links"][0].split() == latest
 
 
 def test_a_costly_reply_inside_a_sound_opening_is_the_opponents_choice(plain):

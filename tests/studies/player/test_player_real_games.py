@@ -19,7 +19,7 @@ VALUES = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.
 
 
 def read_history(name):
-    """The rated standard games, from the player's side and in order. `next` and `last` are within a session."""
+    """The rated standard games, from the player's side and in order."""
     text = pa.input_stream(SHARED / f"data/histories/{name}.pgn.zst").read().decode().replace("\r", "")
     texts = re.split(r"(?=\[Event )", text)[1:]
     games = pd.DataFrame([dict(re.findall(r'\[(\w+) "(.*)"\]', one)) | {"text": one} for one in texts])
@@ -71,6 +71,8 @@ def test_the_repertoire_and_the_hours(club):
     assert result.games == len(games)
     assert ours.loc[("Scandinavian Defense", "black"), ["move", "chosen_by"]].tolist() == ["1... d5", "you"]
     assert ours.loc[("Sicilian Defense", "white"), ["move", "chosen_by"]].tolist() == ["1... c5", "opponent"]
+    assert ours.loc[("Van't Kruijs Opening", "white"), ["move", "chosen_by"]].tolist() == ["1. e3", "you"]
+    assert ours.loc[("Ruy Lopez", "black"), ["move", "chosen_by"]].tolist() == ["3. Bb5", "opponent"]
 
     live = games[games["TimeControl"] != "-"]
     by_hour = live.groupby((live["at"] + pd.Timedelta(hours=5.5)).dt.hour)["score"].agg(["size", "mean"])
@@ -78,11 +80,15 @@ def test_the_repertoire_and_the_hours(club):
     checked_charts(result)
 
 
-def test_links_lead_to_the_latest_losses_in_the_line(club):
+def test_the_opening_that_took_most_points_is_named_but_is_no_leak(club):
     games, result = club
-    line = result.tables["lines"].query("opening == 'Scandinavian Defense'").iloc[0]
-    lost = games[games["Opening"].str.startswith("Scandinavian") & ~games["white"] & (games["score"] == 0)]
-    assert line["links"].split() == [f"{site}/black" for site in lost["Site"][::-1][:5]]
+    black = games[~games["white"]]
+    is_scandinavian = black["Opening"].str.startswith("Scandinavian")
+    design = np.column_stack([is_scandinavian, black["gap"], np.ones(len(black))]).astype(float)
+    assert sm.GLM(black["score"], design, sm.families.Binomial()).fit().pvalues.iloc[0] > 0.05
+    assert "Scandinavian Defense" not in set(result.tables["leaks"]["name"])
+    answer = next(one for one in result.answers if "as Black" in one.question)
+    assert f"Scandinavian Defense, {-black['change'][is_scandinavian].sum():,.0f}" in answer.detail
 
 
 def test_wins_on_time_and_pace_after_a_loss(club):
@@ -132,8 +138,8 @@ def first_lead(values, holds):
 
 
 def test_leads_against_python_chess():
-    games = read_history("manwithavan")
-    result = whatwins.player(SHARED / "data/histories/manwithavan.pgn.zst")
+    games = read_history("DrDrunkenstein").tail(200)
+    result = whatwins.player(SHARED / "data/histories/DrDrunkenstein.pgn.zst", last=200)
     leads = {"material": [], "evaluation": []}
     for row in games.itertuples():
         game, balance = chess.pgn.read_game(io.StringIO(row.text)), []
@@ -164,7 +170,7 @@ def test_berserk_against_statsmodels(club):
     games, result = club
     base = pd.to_numeric(games["TimeControl"].str.split("+").str[0], errors="coerce")
     first = pd.DataFrame([(clocks_of(text[:1500]) + [np.nan] * 2)[:2] for text in games["text"]])
-    halved = first.le(base / 2, axis=0) & (base > 0).to_numpy()[:, None]
+    halved = first.le(np.ceil(base / 2), axis=0) & (base > 0).to_numpy()[:, None]
     own, other = halved[0].where(games["white"], halved[1]), halved[1].where(games["white"], halved[0])
     design = np.column_stack([own, other, games["gap"], games["white"], np.ones(len(games))]).astype(float)
     fit = sm.GLM(games["score"], design, sm.families.Binomial()).fit()

@@ -97,7 +97,7 @@ function walkTree(figure) {
 function stepThrough(figure) {
   const win = JSON.parse(figure.querySelector("script").textContent);
   const moves = win.line.split(" ");
-  const fens = (typeof win.fens === "string" ? win.fens.split("|") : win.fens)?.slice(-moves.length) ?? [win.fen];
+  const fens = win.fens ? [win.start_fen, ...win.fens.split("|")] : [win.fen];
   const words = win.san.split(" ");
   const isMove = (word) => !/^\d+\.+$/.test(word);
   let shown;

@@ -7,6 +7,7 @@ from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView
 from whatwins.result import Result
+from whatwins.studies.momentum.verdict import WITHHELD
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import counted
 
@@ -64,6 +65,7 @@ TABLES = {
         ),
         f"Elo is against your other games of that colour. {_SHRUNK}",
     ),
+    "variations": TableView("Variations that stand out", (Column("name", "Variation"), _COLOUR, *_ELO, *_RECORD), _SHRUNK),
     "lines": TableView(
         "Where lines start to cost, with your latest losses in each",
         (
@@ -156,8 +158,11 @@ def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     if "ratings" in tables:
         yield _ratings(tables["ratings"], tables["pools"])
+    if tables["verdict"]["claim"].iloc[0] != WITHHELD:
+        yield _tilt(tables["verdict"].iloc[0])
+    every = pd.concat([tables[name] for name in ("repertoire", "variations") if name in tables], ignore_index=True)
     for colour in ("white", "black"):
-        openings = tables["repertoire"][tables["repertoire"]["colour"] == colour]
+        openings = every[every["colour"] == colour]
         if openings["elo"].notna().any():
             yield _openings(openings, colour)
     if "time_use" in tables:
@@ -194,6 +199,14 @@ def _ratings(ratings: pd.DataFrame, pools: pd.DataFrame) -> Chart:
         colours=shades,
     )
     return Chart("ratings", "Your rating over time", spec, left_out)
+
+
+def _tilt(verdict: pd.Series) -> Chart:
+    """The verdict is of a win in place of a loss, so its signs turn."""
+    ends = {"lower": -verdict["points_upper"], "upper": -verdict["points_lower"]}
+    row = pd.DataFrame([{"after": "After a loss", "change": -verdict["points"], **ends}])
+    change = Column("change", "Change in your chance", "+z.1f", unit="percentage points", interval=("lower", "upper"))
+    return Chart("tilt", "Your next game, after a loss rather than a win", intervals(row, Column("after", "When"), change))
 
 
 def _openings(openings: pd.DataFrame, colour: str) -> Chart:

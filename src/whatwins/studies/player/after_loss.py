@@ -122,7 +122,10 @@ def _answer(table: pd.DataFrame, measures: dict[str, _Measure]) -> Answer:
         measures[name].if_more if difference > 0 else measures[name].if_less
         for name, difference in zip(clear["measure"], clear["difference"], strict=True)
     ]
-    detail = "Each figure is after a loss, less after a win. Its placebo is the same for the game before."
+    detail = (
+        "Each figure compares after a loss with after a win. Its placebo is the same for the game before, "
+        "which the loss cannot have changed."
+    )
     if len(doubted := known[known["shows"] & ~known["clear"]]):
         detail += (
             f" For {listed(list(doubted['measure']))} the placebo could be as large, so the cause may be "
@@ -147,8 +150,14 @@ def _answer(table: pd.DataFrame, measures: dict[str, _Measure]) -> Answer:
 
 
 def _figure(row: pd.Series) -> Figure:
-    unit = {"seconds": " s", "%": " percentage points", "": ""}[row["unit"]]
-    digits = "+z.2f" if row["std_error"] < 0.2 else "+z.1f"
-    placebo = "" if pd.isna(row["placebo"]) else f"; placebo {row['placebo']:{digits}}"
-    note = f"{row['lower']:{digits}} to {row['upper']:{digits}}{placebo}"
-    return Figure(row["label"], f"{row['difference']:{digits}}{unit}", note)
+    """In words and not by sign, since neither direction is a gain or a loss."""
+    is_less = row["difference"] < 0
+    unit = {
+        "seconds": "s faster" if is_less else "s slower",
+        "%": f"percentage points {'less' if is_less else 'more'}",
+        "": "fewer" if is_less else "more",
+    }[row["unit"]]
+    digits = ".2f" if row["std_error"] < 0.2 else ".1f"
+    placebo = "" if pd.isna(row["placebo"]) else f"; placebo {row['placebo']:+z{digits}}"
+    note = f"{row['lower']:+z{digits}} to {row['upper']:+z{digits}}{placebo}"
+    return Figure(row["label"], f"{abs(row['difference']):{digits}} {unit}", note)

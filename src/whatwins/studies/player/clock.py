@@ -46,7 +46,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         answers.append(_on_time_answer(tables["endings"], tables["clock"]))
     if games["short_of_time"].notna().any() or games["opening_pace"].notna().any():
         tables["time_use"], tables["time_trouble"] = _time_use(games), _time_trouble(games, search)
-        answers += [_time_use_answer(tables["time_use"]), _time_trouble_answer(tables["time_trouble"])]
+        answers += [_time_use_answer(tables["time_use"]), _time_trouble_answer(tables["time_trouble"], tables["clock"])]
     else:
         why = f"Time use, time trouble and berserk need the clock after each move. {HOW_TO_GET_DETAILS}"
         answers.append(cannot_say("How do I use my time?", "These games have no clock times", why))
@@ -147,24 +147,32 @@ def _time_trouble(games: pd.DataFrame, search: Search) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _time_trouble_answer(trouble: pd.DataFrame) -> Answer:
+def _time_trouble_answer(trouble: pd.DataFrame, found: pd.DataFrame) -> Answer:
     question = "What does time trouble cost me?"
     own, other = trouble.iloc[0], trouble.iloc[1]
     detail = (
         f"You are the first to fall under a tenth of the clock in {own['share']:.0%} of games, and your "
         f"opponent is in {other['share']:.0%}."
     )
-    if pd.isna(own["elo"]):
+    # A bad position also uses up time, so either side's own figure overstates what the clock does.
+    nets = found[found["name"] == SHORT_OF_TIME].dropna(subset="elo")
+    if nets.empty:
         return Answer(
             question, "Too few games in time trouble to tell", detail, 0.2, "unsure", tables=("time_trouble",)
         )
-    size = f"About {-own['elo']:.0f} Elo when it happens" if own["upper"] < 0 else "Nothing that shows"
-    if own["upper"] < 0 and other["upper"] < 0:
-        size = f"About {-own['elo']:.0f} Elo, and your opponents {-other['elo']:.0f}"
+    net = nets.iloc[0]
+    headline = "No clear difference from your opponents"
+    if is_clear(net):
+        headline = f"On balance it {'earns' if net['elo'] > 0 else 'costs'} you {abs(net['elo']):.0f} Elo"
     return Answer(
         question,
-        size,
-        joined(detail, "A bad position also uses up time, so judge your figure by theirs."),
+        headline,
+        joined(
+            detail,
+            f"Over both kinds of game you play at {in_elo(net)} against your usual level.",
+            "Each side's own figure also counts the bad positions that used up the time.",
+        ),
+        sureness="sure" if is_clear(net) else "unsure",
         weight=0.4,
         tables=("time_trouble",),
         figures=tuple(

@@ -3,6 +3,8 @@
 An opponent's lead that is thrown away is a game that the player saves, so one figure covers both.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -58,7 +60,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
     table = pd.DataFrame(rows)
     no_evaluations = ""
     if not games["evaluation_lead"].count():
-        no_evaluations = f"These games have no engine evaluations. For analysed games, {HOW_TO_GET_DETAILS}"
+        no_evaluations = f"These games have no engine evaluations: {HOW_TO_GET_DETAILS}"
     if table.empty:
         if games["material_lead"].count() or not no_evaluations:
             return Topic([cannot_say(_QUESTION, "Too few games to tell")])
@@ -66,7 +68,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         return Topic([cannot_say(_QUESTION, "These games do not say", joined(why, no_evaluations))])
     answers = [_answer(row, is_first=number == 0) for number, row in enumerate(rows)]
     if no_evaluations:
-        answers.append(cannot_say("And by the engine's evaluation?", "These games have none", no_evaluations))
+        answers[0] = replace(answers[0], detail=joined(answers[0].detail, no_evaluations))
     return Topic(answers, {"leads": table})
 
 
@@ -80,7 +82,7 @@ def _answer(row: dict, *, is_first: bool) -> Answer:
         headline = "Too few games to tell"
     else:
         detail += f" From the same lead and rating gap, the difference is {in_elo(row)}."
-        headline = "You convert and save about as well as your opponents"
+        headline = "No clear difference from opponents of your level"
         if is_clear(row):
             headline = f"You convert and save {'better' if row['elo'] > 0 else 'worse'} than your opponents"
     return Answer(

@@ -48,6 +48,8 @@ def topic(
     lines = _costly_lines(games, found, openings, _turning_points(choices, baseline), repertoire)
     choices = choices.reset_index(drop=True)
     tables = {"repertoire": table, "lines": lines}
+    if len(variations := found.drop(index=families.index)):
+        tables["variations"] = as_table(variations, "kind")
     answers = [_colour_answer(games, found, colour, repertoire.is_named) for colour in COLOURS]
     if len(choices):
         tables["my_choices"] = choices[choices["chosen_by"] == "you"].reset_index(drop=True)
@@ -173,11 +175,13 @@ def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_nam
         headline = f"{row['name']} {'costs' if len(costly) else 'earns'} you most"
         change = row["rating_change"]
         total = "" if pd.isna(change) else f" Those games moved your rating by {change:+,.0f} points in all."
-        detail += f" Against your other openings, {row['name']} is worth {in_elo(row)}.{total}"
+        detail += f" Against the others, {row['name']} is worth {in_elo(row)}.{total}"
     elif found["elo"].notna().any():
         headline = "No opening stands out from your others"
     else:
         headline = "Too few games to compare openings"
+    if not len(costly):
+        detail = joined(detail, _most_points_lost(found))
     return Answer(
         f"How do my openings do as {colour.capitalize()}?",
         headline,
@@ -186,6 +190,19 @@ def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_nam
         sureness="sure" if len(clear) else "unsure",
         charts=(f"openings-as-{colour}",) if found["elo"].notna().any() else (),
         tables=("repertoire",) if colour == "black" or games["is_white"].all() else (),
+    )
+
+
+def _most_points_lost(found: pd.DataFrame) -> str:
+    """A plain sum of rating changes points at this opening, so say why it is no leak."""
+    losing = found[(found["rating_change"] < 0) & found["elo"].notna()]
+    if losing.empty:
+        return ""
+    row = losing.iloc[losing["rating_change"].argmin()]
+    return (
+        f"You lost most rating points in {row['name']}, {-row['rating_change']:,.0f} in "
+        f"{counted(row['games'], 'game')}. Allowing for colour and opponents it is worth {in_elo(row)}, "
+        "which could be chance."
     )
 
 

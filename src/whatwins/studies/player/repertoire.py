@@ -20,6 +20,7 @@ _LARGEST_UNNAMED_SHARE, _SMALLEST_UNNAMED_SHARE = 0.12, 0.01
 _BELONGS = 0.8  # a line belongs to an opening that has this share of its games
 _NEARLY_ALL = 0.9
 _DEFENCE = re.compile(r"Defen[sc]e|Countergambit|Accepted|Declined")
+_BY_EITHER_SIDE = re.compile(r"Gambit|Russian Game|(?:Three|Four) Knights")
 _CHESSCOM_FAMILY = re.compile(
     r".*?\b(?:Defen[sc]e|Opening|Game|Attack|System|Gambit(?: Accepted| Declined)?)\b"
 )
@@ -46,8 +47,13 @@ class Branch:
         return f"{number}{'.' if len(self.moves) % 2 else '...'} {self.line.san[-1]}"
 
     @property
+    def mover(self) -> str:
+        """Of the last move."""
+        return COLOURS[(len(self.moves) - 1) % 2]
+
+    @property
     def chosen_by(self) -> str:
-        return "you" if COLOURS[(len(self.moves) - 1) % 2] == self.colour else "opponent"
+        return "you" if self.mover == self.colour else "opponent"
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +154,7 @@ class Repertoire:
         """Its entry is the first move along its commonest line after which most games have this name."""
         is_member = np.zeros(len(self._moves), bool)
         is_member[rows] = True
-        # One who always answers 1. e4 with one defence has still not played it before their own move.
-        step = 2 if name == family and _DEFENCE.search(name) else 1
+        namers = _namers(name) if name == family else COLOURS
         branch, entry, purest = self._roots[colour], None, 0.0
         while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
             following = self._moves[branch.rows, len(branch.moves)]
@@ -157,10 +162,12 @@ class Repertoire:
             if len(own) < min(len(rows), FEWEST_GAMES // 4):
                 break
             move = int(np.bincount(own).argmax())
+            if purest > 0.5 and (own == move).sum() < len(rows) / 2:
+                break  # a purer line would stand for too few of the games
             branch = Branch(
                 branch.variant, colour, (*branch.moves, move), branch.rows[following == move], branch
             )
-            if len(branch.moves) % step == 0 and (purity := is_member[branch.rows].mean()) > purest:
+            if branch.mover in namers and (purity := is_member[branch.rows].mean()) > purest:
                 entry, purest = branch, purity
         return Opening(name, colour, rows, entry if purest > 0.5 else None, family)
 
@@ -203,6 +210,16 @@ def family_name(opening: str, is_chesscom: bool = False) -> str:
     if is_chesscom and (found := _CHESSCOM_FAMILY.match(opening)):
         return found[0]
     return re.split(r"[:,]| #\d| \d+\.", opening)[0].strip() or opening
+
+
+def _namers(family: str) -> tuple[str, ...]:
+    """Whose move can give a family its name.
+
+    One who always answers 2... Nc6 with 3. Bb5 has still not played the Ruy Lopez before that move.
+    """
+    if _DEFENCE.search(family):
+        return ("black",)
+    return COLOURS if _BY_EITHER_SIDE.search(family) else ("white",)
 
 
 def _groups(names: pd.Series, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -15,7 +15,7 @@ from whatwins.studies.player.history import owner_of as owner_of
 from whatwins.studies.player.leaks import Search
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.topic import Topic, as_table, elo_figure, joined, listed
+from whatwins.studies.player.topic import Topic, as_table, elo_figure, joined
 from whatwins.text import counted
 
 MOST_ON_THE_FIRST_SCREEN = 3
@@ -75,8 +75,8 @@ def describe(history: pd.DataFrame, variant: str, timezone: str) -> list[Topic]:
     return [
         _ratings(games),
         _extremes(search),
-        openings.topic(games, repertoire, by_opening, search).named("Openings"),
-        clock.topic(games, search).named("Clock"),
+        openings.topic(games, repertoire, by_opening, search).named("My openings"),
+        clock.topic(games, search).named("My clock"),
         leads.topic(games, search).named("Leads"),
         after_loss.topic(history).named("After a loss"),
         timing.topic(games, search, timezone).named("At my best"),
@@ -95,7 +95,7 @@ def _ratings(games: pd.DataFrame) -> Topic:
     if is_dated:
         first, last = (f"{day:%B %Y}" for day in (pools["first_game"].min(), pools["last_game"].max()))
         detail += f" in {first}" if first == last else f", from {first} to {last}"
-    speeds = f"Your {listed(list(pools['name']))} games are taken together." if len(pools) > 1 else ""
+    speeds = "Your speeds are taken together." if len(pools) > 1 else ""
     tables = {"pools": pools, **({"ratings": progress.ratings_table(games)} if is_dated else {})}
     charts = ("ratings",) if is_dated else ()
     answer = Answer(
@@ -111,7 +111,7 @@ def _extremes(search: Search) -> Topic:
         top = table.head(MOST_ON_THE_FIRST_SCREEN)
         if len(top):
             headline = top["label"].iloc[0]
-            detail = "Elo in those games, with its 95% interval, ranked by size times how often it arises."
+            detail = "In those games; ranked by size times how often they arise."
         elif search.tested:
             headline = "Nothing stands out"
             detail = (

@@ -21,6 +21,7 @@ _HEADLINES = {
     verdict.TOO_FEW: "Too few games to tell",
     verdict.WITHHELD: "These games cannot say",
 }
+_MIXED = "Two ways of allowing for good and bad days disagree."
 _REMARKS = {
     verdict.EFFECT: "Good and bad days do not explain it.",
     verdict.STREAKY: "Results cannot show whether that is tilt, or form that comes and goes.",
@@ -34,19 +35,21 @@ def topic(selection: Selection, player: Player, settings: PlayerSettings, moment
         table, warning = _judged(selection, player, settings)
     row = table.iloc[0]
     claim, detail = row["claim"], row["reason"]
+    is_mixed = claim == verdict.TOO_FEW and not verdict.lacks_games(row.to_dict())
+    warning = warning.replace(detail, "").strip() if detail else warning
     sureness: Sureness = "sure" if claim == verdict.NONE else "unsure"
     if claim != verdict.WITHHELD:
         # A loss in place of a win is the same figure with its sign turned.
         change = verdict.points_text(-row["points"], -row["points_upper"], -row["points_lower"])
-        remark = detail if claim in (verdict.NONE, verdict.TOO_FEW) else _REMARKS.get(claim, "")
+        remark = _MIXED if is_mixed else _REMARKS.get(claim, detail if claim != verdict.REVERSE else "")
         detail = joined(
             f"After a loss rather than a win, your chance in the next game differs by {change}.", remark
         )
     if claim in (verdict.EFFECT, verdict.REVERSE, verdict.STREAKY):
         sureness = sureness_of(row["lower"], row["upper"])
-    is_mixed = claim == verdict.TOO_FEW and not verdict.lacks_games(row.to_dict())
+    charts = () if claim == verdict.WITHHELD else ("tilt",)
     headline = "The evidence is mixed" if is_mixed else _HEADLINES[claim]
-    answer = Answer("Do I tilt?", headline, detail, 1, sureness, warning, pinned=True)
+    answer = Answer("Do I tilt?", headline, detail, 1, sureness, warning, charts=charts, pinned=True)
     return Topic([answer], {"verdict": table})
 
 
