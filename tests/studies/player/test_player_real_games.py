@@ -172,11 +172,13 @@ def test_berserk_against_statsmodels(club):
     first = pd.DataFrame([(clocks_of(text[:1500]) + [np.nan] * 2)[:2] for text in games["text"]])
     halved = first.le(np.ceil(base / 2), axis=0) & (base > 0).to_numpy()[:, None]
     own, other = halved[0].where(games["white"], halved[1]), halved[1].where(games["white"], halved[0])
-    design = np.column_stack([own, other, games["gap"], games["white"], np.ones(len(games))]).astype(float)
+    in_tournament = ~games["Event"].str.endswith(" game")
+    controls = [other, in_tournament, games["gap"], games["white"], np.ones(len(games))]
+    design = np.column_stack([own, *controls]).astype(float)
     fit = sm.GLM(games["score"], design, sm.families.Binomial()).fit()
     ours = result.tables["clock"].set_index("name").loc["Going berserk"]
     assert ours["games"] == own.sum()
-    # The study also holds the other leaks fixed.
+    # The study also allows for the pool and for warming up.
     assert ours["raw_elo"] == pytest.approx(fit.params.iloc[0] * 400 / np.log(10), abs=ours["std_error"])
 
 

@@ -65,7 +65,9 @@ TABLES = {
         ),
         f"Elo is against your other games of that colour. {_SHRUNK}",
     ),
-    "variations": TableView("Variations that stand out", (Column("name", "Variation"), _COLOUR, *_ELO, *_RECORD), _SHRUNK),
+    "variations": TableView(
+        "Variations that stand out", (Column("name", "Variation"), _COLOUR, *_ELO, *_RECORD), _SHRUNK
+    ),
     "lines": TableView(
         "Where lines start to cost, with your latest losses in each",
         (
@@ -160,7 +162,9 @@ def charts(result: Result) -> Iterator[Chart]:
         yield _ratings(tables["ratings"], tables["pools"])
     if tables["verdict"]["claim"].iloc[0] != WITHHELD:
         yield _tilt(tables["verdict"].iloc[0])
-    every = pd.concat([tables[name] for name in ("repertoire", "variations") if name in tables], ignore_index=True)
+    every = pd.concat(
+        [tables[name] for name in ("repertoire", "variations") if name in tables], ignore_index=True
+    )
     for colour in ("white", "black"):
         openings = every[every["colour"] == colour]
         if openings["elo"].notna().any():
@@ -205,8 +209,14 @@ def _tilt(verdict: pd.Series) -> Chart:
     """The verdict is of a win in place of a loss, so its signs turn."""
     ends = {"lower": -verdict["points_upper"], "upper": -verdict["points_lower"]}
     row = pd.DataFrame([{"after": "After a loss", "change": -verdict["points"], **ends}])
-    change = Column("change", "Change in your chance", "+z.1f", unit="percentage points", interval=("lower", "upper"))
-    return Chart("tilt", "Your next game, after a loss rather than a win", intervals(row, Column("after", "When"), change))
+    change = Column(
+        "change", "Change in your chance", "+z.1f", unit="percentage points", interval=("lower", "upper")
+    )
+    return Chart(
+        "tilt",
+        "Your next game, after a loss rather than a win",
+        intervals(row, Column("after", "When"), change),
+    )
 
 
 def _openings(openings: pd.DataFrame, colour: str) -> Chart:

@@ -46,7 +46,10 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         answers.append(_on_time_answer(tables["endings"], tables["clock"]))
     if games["short_of_time"].notna().any() or games["opening_pace"].notna().any():
         tables["time_use"], tables["time_trouble"] = _time_use(games), _time_trouble(games, search)
-        answers += [_time_use_answer(tables["time_use"]), _time_trouble_answer(tables["time_trouble"], tables["clock"])]
+        answers += [
+            _time_use_answer(tables["time_use"]),
+            _time_trouble_answer(tables["time_trouble"], tables["clock"]),
+        ]
     else:
         why = f"Time use, time trouble and berserk need the clock after each move. {HOW_TO_GET_DETAILS}"
         answers.append(cannot_say("How do I use my time?", "These games have no clock times", why))
