@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium i
 
 HOSTILE = "</script><img src=x onerror=window.hit=1>{{7*7}}"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+GOES_ON = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
@@ -134,7 +135,7 @@ def test_a_tap_near_a_mark_opens_a_short_tooltip_and_one_elsewhere_closes_it(pho
 def test_the_board_stays_in_view_as_the_tree_is_walked(phone):
     tree = phone.locator(".tree").first
     board, expected = tree.locator(".board"), chess.Board()
-    for choice in (tree.locator("tbody button", has_text="›").last, tree.locator("tbody button").last):
+    for choice in (tree.locator("tbody button", has_text=GOES_ON).last, tree.locator("tbody button").last):
         expected.push_san(choice.inner_text().split()[0].split(".")[-1])
         choice.tap()
         assert board.get_attribute("data-fen").startswith(expected.board_fen())
