@@ -9,14 +9,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
-from whatwins.compiling import kernel
+from whatwins.compiling import inner_kernel, kernel
 from whatwins.rules.board import BISHOP, BLACK, KING, KNIGHT, QUEEN, ROOK, WHITE
 
 # Nothing in the rules allocates, so nothing needs Numba's reference counts. Left unsaid, forceinline would
 # be inherited from whichever caller was compiled first.
-rule = partial(kernel, _nrt=False, forceinline=False, no_cfunc_wrapper=True)
-# These can be called from kernels only, which halves the time to compile them.
-inner_rule = partial(rule, no_cpython_wrapper=True)
+rule = partial(kernel, _nrt=False, forceinline=False)
+inner_rule = partial(inner_kernel, _nrt=False, forceinline=False)
 inlined_rule = partial(inner_rule, forceinline=True)
 
 EMPTY, ONE, EVERY_SQUARE = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
