@@ -1,11 +1,24 @@
-"""`calibration`, `openings` and `pieces` on 10 million Atomic games, beside the cost of importing them."""
+"""`calibration`, `openings` and `pieces` on 10 million Atomic games, beside the cost of importing them.
 
+They are run apart, and then together as a report runs them, on one read of the store.
+"""
+
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import WHATWINS, Cost, arguments, command_cost
 
 STUDIES = ("calibration", "openings", "pieces")
+TOGETHER = """
+import sys
+from whatwins.api.common import open_selection
+from whatwins.studies.report.regressions import regressions
+
+with open_selection([sys.argv[1]], {"jobs": 1}) as selection:
+    for run in regressions(selection).values():
+        run()
+"""
 
 
 def costs(folder: Path, games: int) -> dict[str, Cost]:
@@ -13,7 +26,8 @@ def costs(folder: Path, games: int) -> dict[str, Cost]:
     command_cost(*WHATWINS, "simulate", "-o", file, "--variant", "atomic", "--games", games)
     measured = {"import": command_cost(*WHATWINS, "import", file, "--store", store, "--jobs", 1)}
     file.unlink()
-    return measured | {study: command_cost(*WHATWINS, study, store, "--jobs", 1) for study in STUDIES}
+    measured |= {study: command_cost(*WHATWINS, study, store, "--jobs", 1) for study in STUDIES}
+    return measured | {"together": command_cost(sys.executable, "-c", TOGETHER, store)}
 
 
 def main() -> None:
@@ -24,9 +38,12 @@ def main() -> None:
     print(f"{games:,} simulated Atomic games, one thread")
     for command, cost in measured.items():
         print(f"{command:12} {cost.cpu_seconds:6.1f} CPU s {cost.peak_megabytes:6.0f} MB")
-    ratio = sum(measured[study].cpu_seconds for study in STUDIES) / measured["import"].cpu_seconds
-    peak = max(measured[study].peak_megabytes for study in STUDIES)
-    print(f"The studies cost {ratio:.2f} of the import (target: under 1), in {peak:.0f} MB (under 2,000)")
+    importing = measured.pop("import").cpu_seconds
+    apart = sum(measured[study].cpu_seconds for study in STUDIES) / importing
+    together = measured["together"].cpu_seconds / importing
+    peak = max(cost.peak_megabytes for cost in measured.values())
+    print(f"Apart they cost {apart:.2f} of the import, and together {together:.2f} (target: at most 0.7)")
+    print(f"Peak memory {peak:,.0f} MB (target: under 2,000)")
 
 
 if __name__ == "__main__":

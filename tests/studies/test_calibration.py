@@ -1,7 +1,9 @@
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
 
 import whatwins
 from tests.regression_oracles import (
@@ -206,3 +208,26 @@ def test_slopes_from_estimated_ratings_are_not_compared():
     result = whatwins.calibration(SHARED / "data/formats/chesscom-archives")
     assert not any("slope differs" in finding for finding in result.findings)
     assert any("slopes of groups may not compare" in warning for warning in result.warnings)
+
+
+def test_berserk_is_valued_and_kept_out_of_the_slope(tmp_path):
+    random = np.random.default_rng(0)
+    gap = random.normal(0, 200, 8000).astype(int)
+    white, black = (random.random(len(gap)) < 0.6 * (side * gap > 100) for side in (1, -1))
+    games = pd.DataFrame({"gap": gap, "berserk": white * 1 - black})
+    games["score"] = 1.0 * (random.random(len(gap)) < expit((gap - 200 * games["berserk"]) / ELO))
+    rows = [("e4", score, lead) for score, lead in zip(games["score"], gap.tolist(), strict=True)]
+    result = whatwins.calibration(
+        made_store(tmp_path, rows, white_berserk=white.tolist(), black_berserk=black.tolist())
+    )
+    calm = games[games["berserk"] == 0]
+    assert_same_fit(result.tables["berserk"], glm(games, design(games).assign(berserk=games["berserk"])))
+    assert_same_fit(result.tables["without_berserk"], glm(calm, design(calm)))
+    assert result.tables["berserk"]["elo"].iloc[-1] == pytest.approx(-200, abs=40)
+    assert result.tables["effects"]["elo_upper"][0] < 0.8
+    assert "about as they should. With the berserk games it would seem" in result.findings[1]
+
+
+def test_a_colour_known_to_be_worth_little_is_not_blamed_on_too_few_games(tmp_path):
+    result = whatwins.calibration(made_store(tmp_path, [("e4", 1.0), ("e4", 0.0)] * 7000))
+    assert result.answers[0].headline == "Little or nothing: at most 6 Elo"

@@ -114,9 +114,11 @@ def charts(result: Result) -> Iterator[Chart]:
 
 def _named(effects: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
     units = {"clock": "clock, a second", "mobility": "mobility, a move", "evaluation": "evaluation, a pawn"}
-    names = [
-        units.get(term, term.replace("_", " ")) if term in BUILT_IN else term for term in effects["term"]
-    ]
+    known = {term: term.replace("_", " ") for term in BUILT_IN} | units
+    known |= {
+        term: f"a second, with {stretch_text(term).removesuffix(' seconds')}" for term in CLOCK_STRETCHES
+    }
+    names = [known.get(term, term) for term in effects["term"]]
     return effects.assign(name=names, is_asked=effects["term"].isin(asked))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,9 +101,14 @@ class OpeningFindings:
             )
             return Answer(question, f"It hardly matters: they lie {within}", detail, 0.5)
         listed = f"{len(rivals)} other common moves" if len(rivals) > 2 else " or ".join(rivals)
-        detail += f", but these games cannot tell it from {listed}."
         if len(rivals) == len(ranked) - 1:
+            whose = f" of those that {self.player} plays" if self.player else ""
+            detail = (
+                f"No {move} stands out from chance. The one that did best{whose}, {best['san']}, "
+                f"{_worth(best)}, but these games cannot tell it from {listed}."
+            )
             return Answer(question, "No move stands out", detail, 0.5, "unsure")
+        detail += f", but these games cannot tell it from {listed}."
         *others, last = [best["san"], *rivals]
         return Answer(question, f"{', '.join(others)} or {last}", detail, 0.5, "likely")
 
@@ -132,7 +138,8 @@ class OpeningFindings:
             is_small = self._largest_difference(ranked) <= _SMALL_ELO
             yield Answer(question, "No line stands out", detail, 0.3, "likely" if is_small else "unsure")
             return
-        end, shown = line.iloc[-1], {"charts": ("best-line",), "tables": ("best_line",)}
+        end = line.iloc[-1]
+        shown: dict[str, Any] = {"charts": ("best-line",), "tables": ("best_line",)}
         games = counted(end["held_out_games"], "game")
         if pd.isna(end["gain"]):
             detail = f"{subject} looks like {self.best_line}, but the {games} held out give no finite value."

@@ -1,5 +1,7 @@
 """The piece values in plain sentences."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -50,7 +52,7 @@ def told(
 
 def _no_piece_matters(reach: pd.Series) -> Answer:
     """`reach` is how far from zero each piece's interval goes."""
-    shown = {"charts": ("piece-values",), "tables": ("effects",)}
+    shown: dict[str, Any] = {"charts": ("piece-values",), "tables": ("effects",)}
     if reach.empty:
         detail = "No piece's value can be estimated from these positions."
         return Answer(_QUESTION, "These positions cannot say", detail, 0.3, "unsure")

@@ -1,7 +1,8 @@
 """What `worth` and `pieces` share: from a snapshot of each game to a fit, its table and its warnings."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -25,6 +26,8 @@ ASSOCIATION = (
 
 # A player who mates after their flag has fallen loses, so a few endings may contradict their results.
 _MOST_CONTRADICTIONS, _LARGEST_SHARE_OF_CONTRADICTIONS = 2, 0.05
+# Players go berserk on seeing the opponent's rating.
+_FOLLOW_SHOWN_RATINGS = ("berserk", "white_berserk", "black_berserk", "white_rating", "black_rating")
 _MOMENTS = {
     "random": "at a random point of a game",
     "early": "in the first third of a game",
@@ -44,7 +47,7 @@ class Valuation:
     """`mismatch` is a warning when the moves do not belong to the results, and else empty."""
 
     main: Regression
-    others: dict[Hashable, Regression]
+    others: dict[Any, Regression]
     effects: pd.DataFrame
     noise: RatingNoise
     funnel: list[FunnelStep]
@@ -55,7 +58,7 @@ def value_terms(
     games: GameRows,
     snapshots: Snapshots,
     main: Model,
-    others: Mapping[Hashable, Model],
+    others: Mapping[Any, Model],
     settings: RegressionSettings,
 ) -> Valuation:
     """Fit the `main` model, which is at the main snapshot, and the `others` in the same passes."""
@@ -65,6 +68,7 @@ def value_terms(
     regression = fits.pop(None)
     funnel = wording.fitted_funnel(games.selection, regression, settings, *steps)
     noise = rating_noise(counts["noise"], regression, settings)
+    noise = replace(noise, uncorrected=snapshots.terms_using(_FOLLOW_SHOWN_RATINGS))
     effects = noise.beside(effects_table(regression), regression)
     return Valuation(regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,13 @@ class Found:
     def columns_of(self, asked: AskedTerm) -> tuple[str, ...]:
         """Of the positions. Which of them a function uses is not known."""
         term = self.snapshots.terms.get(asked.name)
-        return term.columns if isinstance(term, ColumnTerm) and not callable(asked.definition) else ()
+        return term.known_columns if isinstance(term, ColumnTerm) else ()
+
+    def unit(self, asked: AskedTerm) -> str:
+        """What one unit of the term is. A fit with the clock has already charged for berserk's lost time."""
+        if asked == AskedTerm("berserk") and {"clock", *CLOCK_STRETCHES} & set(self.effects.index):
+            return "going berserk, apart from the time it costs,"
+        return unit_text(*asked)
 
 
 def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
@@ -81,14 +88,14 @@ def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
     answers = [*terms, *others]
     if answers:
         first = answers[0]
-        answers[0] = replace(first, warning=first.warning or ASSOCIATION)
+        answers[0] = replace(first, warning=f"{ASSOCIATION} {first.warning}".strip())
         if terms:
             answers[0] = replace(answers[0], charts=("worth",), tables=("effects",))
     return findings, warnings, answers
 
 
 def _term_answer(found: Found, asked: AskedTerm) -> Answer:
-    effect, unit = found.effects.loc[asked.name], unit_text(*asked)
+    effect, unit = found.effects.loc[asked.name], found.unit(asked)
     question = f"What is {unit} worth?"
     named = unit if asked.name in unit else f"{unit} ({asked.name})"
     subject = f"{_capital(moment(found.settings.snapshot))}, {named}"
@@ -126,12 +133,12 @@ def _overview(found: Found, warning: str) -> Answer:
     figures = []
     for asked in clear[:_MOST_SEPARATE_ANSWERS]:
         value, ends = effect_text(effects.loc[asked.name]).split(" (")
-        figures.append(Figure(_capital(unit_text(*asked)), value, ends.removesuffix(")")))
+        figures.append(Figure(_capital(found.unit(asked).rstrip(",")), value, ends.removesuffix(")")))
     detail = (
         f"{_capital(moment(found.settings.snapshot))}, {len(clear)} of the {len(found.asked)} terms clearly "
         "go with the result. These matter most, for the size of a typical lead in each."
     )
-    headline = f"{_capital(unit_text(*clear[0]))}: {figures[0].value}"
+    headline = f"{figures[0].label}: {figures[0].value}"
     return Answer(question, headline, detail, 0.9, "sure", warning, figures=tuple(figures))
 
 
@@ -144,6 +151,11 @@ def _caveat(found: Found, asked: AskedTerm) -> str:
         )
     if "evaluation" in columns:
         return _chosen_few(found)
+    if asked == AskedTerm("berserk") and found.unit(asked) != unit_text(*asked):
+        return (
+            "Beside the clock, berserk's worth leaves out the time that it costs. "
+            "`whatwins calibration` gives its whole worth."
+        )
     if asked == AskedTerm("clock") and found.settings.by != "speed":
         speeds = found.games.selection.map_query("SELECT DISTINCT speed FROM selected", pa.Table.to_pydict)
         if len({speed for part in speeds for speed in part["speed"] if speed}) > 1:
@@ -166,7 +178,7 @@ def _curve(found: Found) -> Iterator[Answer]:
     if "clock_curve" not in found.tables:
         return
     question, curve = "Is every second worth the same?", found.tables["clock_curve"]
-    shown = {"weight": 0.8, "charts": ("clock-curve",), "tables": ("clock_curve",)}
+    shown: dict[str, Any] = {"weight": 0.8, "charts": ("clock-curve",), "tables": ("clock_curve",)}
     clear = [effect for _, effect in curve.iterrows() if is_clear(effect, among=len(curve))]
     if not clear:
         detail = "On the clock curve, no stretch of the clock has a worth that stands out from chance."
@@ -239,7 +251,7 @@ def _groups(found: Found) -> Iterator[Answer]:
         return
     table, stage = found.tables[f"by_{by}"], "the stage of the game" if by == "ply" else by
     question = f"Does it change with {stage}?"
-    shown = {"weight": 0.8, "charts": (f"worth-by-{by}",), "tables": (f"by_{by}",)}
+    shown: dict[str, Any] = {"weight": 0.8, "charts": (f"worth-by-{by}",), "tables": (f"by_{by}",)}
     if table[by].nunique() < 2:
         detail = (
             f"Fewer than two groups by {by} have {FEWEST_IN_A_GROUP} games, so there is nothing to compare."
@@ -276,9 +288,13 @@ def _groups_left_out(found: Found) -> list[str]:
 def _boards(found: Found) -> Iterator[Answer]:
     for piece, (table, squares_differ) in found.boards.items():
         question = f"Where does a {piece} stand best?"
-        shown = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
+        shown: dict[str, Any] = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
         common = table[table["games"] >= FEWEST_ON_A_SQUARE]
-        if not squares_differ or common.empty:
+        if common["elo"].count() < 2:
+            detail = f"Too few games give a {piece} a value on two squares or more."
+            yield Answer(question, "Too few games to tell", detail, sureness="unsure", **shown)
+            continue
+        if not squares_differ:
             detail = f"In these games a {piece}'s worth differs from square to square by no more than chance."
             yield Answer(question, "No square stands out", detail, sureness="unsure", **shown)
             continue

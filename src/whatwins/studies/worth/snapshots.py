@@ -1,6 +1,6 @@
 """Which position of each game is looked at, and what is in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,6 +64,11 @@ class Snapshots:
 
     def model(self, snapshot: str) -> Model:
         return Model({term: f"{snapshot} {term}" for term in self.terms}, where={snapshot: 1})
+
+    def terms_using(self, columns: Iterable[str]) -> tuple[str, ...]:
+        """Those known to use one of these columns of the positions."""
+        terms = self._column_terms.items()
+        return tuple(name for name, term in terms if not set(term.known_columns).isdisjoint(columns))
 
     def __call__(self, table: pa.Table) -> Rows:
         runs = [self._measure(run) for run in _runs(table)]

@@ -1,8 +1,9 @@
 """A piece's worth on each square, shrunk towards its worth on the others."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,12 @@ def square_values(
     """Each square's departure from the piece's usual worth has a normal prior, whose spread and likeness
     between neighbours are those under which the games are likeliest."""
     model = _WithSquares(**vars(main.model), piece=piece, variant=games.selection.variant)
-    parts, usual = trials_of(games, model, settings), len(model.terms)
+    all_parts, usual = trials_of(games, model, settings), len(model.terms)
+
+    def parts(function: Callable[[Trials], Any]) -> Iterable[Any]:
+        """Without the games that the usual terms predict perfectly, as in their own fit."""
+        return all_parts(lambda part: function(part[~main.fit.is_separated(part.design[:, :usual])]))
+
     free = np.append(np.array(main.fit.status) == ESTIMATED, np.ones(64, bool))
     # Games that share a player tell less than their number, by as much as they do for the usual terms.
     worth_of_a_game = np.median(main.widening) ** -2
@@ -74,12 +80,14 @@ def square_values(
         covariance = np.linalg.inv(information + penalty)
         solution[free] += covariance @ (gradient - penalty @ solution[free])
 
-    weights = np.hstack([np.tile(np.array(model.terms) == piece, (64, 1)), np.eye(64)])[:, free]
+    is_piece = np.array(model.terms) == piece
+    weights = np.hstack([np.tile(is_piece, (64, 1)), np.eye(64)])[:, free]
+    has_a_worth = free[:usual][is_piece].all()
     seen = np.sum(list(parts(_games_by_term)), axis=0)[usual:]
-    value = np.where(seen > 0, weights @ solution[free], np.nan)
+    value = np.where(has_a_worth & (seen > 0), weights @ solution[free], np.nan)
     error = np.sqrt(np.diag(weights @ covariance @ weights.T))
     table = pd.DataFrame({"piece": piece, "square": SQUARE_NAMES, "games": seen, **in_elo(value, error)})
-    return SquareValues(table, bool(evidence > _CLEAR_EVIDENCE))
+    return SquareValues(table, bool(has_a_worth and evidence > _CLEAR_EVIDENCE))
 
 
 def _likeliest_prior(gradient: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, float]:

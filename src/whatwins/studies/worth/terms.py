@@ -40,6 +40,11 @@ class ColumnTerm:
     of: Callable[[Snapshot], np.ndarray]
     columns: tuple[str, ...]
 
+    @property
+    def known_columns(self) -> tuple[str, ...]:
+        """None for a function, which is given every column."""
+        return () if len(self.columns) == len(COLUMNS) else self.columns
+
 
 AnyTerm = Term | ColumnTerm
 

@@ -26,6 +26,7 @@ class RatingNoise:
 
     Estimated noise is part of the `gap_variance`. Noise that the user gave has none: it lies round the
     ratings as they are. When the games give no estimate, `points` is NaN and `why_unknown` says why.
+    The `uncorrected` terms follow the ratings as shown, not skill, which the correction cannot allow for.
     """
 
     points: float
@@ -33,6 +34,7 @@ class RatingNoise:
     upper: float = np.nan
     gap_variance: float | None = None
     why_unknown: str = ""
+    uncorrected: tuple[str, ...] = ()
 
     @property
     def settings(self) -> dict[str, object]:
@@ -50,7 +52,8 @@ class RatingNoise:
         # The true gap is `share` times the rated one, plus an error that is independent of the rated one.
         values = without_noise(fit.solution, fit.design.mean, fit.design.covariance, 0, variance / share)
         values[0] /= share
-        return np.where(np.isnan(fit.estimate), np.nan, ELO_PER_LOG_ODDS * values)
+        blank = np.isnan(fit.estimate) | np.isin(regression.model.terms, self.uncorrected)
+        return np.where(blank, np.nan, ELO_PER_LOG_ODDS * values)
 
     def beside(self, effects: pd.DataFrame, regression: Regression) -> pd.DataFrame:
         """The table of `effects` with corrected values, whose intervals include the doubt about the noise."""

@@ -129,7 +129,7 @@ def noise_finding(noise: RatingNoise, effects: pd.DataFrame, label: str) -> str:
         opening = f"If each rating is off by about {noise.points:g} points"
     elif noise.points == 0:
         bound = f" (at most {rounded_up(noise.upper)} points each)" if noise.upper else ""
-        return f"These games show no noise in the ratings{bound}, so no value needs correcting for it."
+        return f"The rating slope shows no noise in the ratings{bound}, so no value is corrected for it."
     else:
         opening = (
             f"Judging by these games, each rating is off by about {noise.points:.0f} points "
