@@ -29,6 +29,7 @@ CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")
 ON_BABOONS = {
     "baboons": LeagueWorld(dates_only=True),
     "baboons-by-winner": LeagueWorld(dates_only=True, listed="winner"),
+    "baboons-some-by-loser": LeagueWorld(dates_only=True, listed="loser", listed_days=0.4),
     "baboons-effect": LeagueWorld(dates_only=True, after_win=0.25, after_loss=-0.25),
 }
 

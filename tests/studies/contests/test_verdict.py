@@ -58,6 +58,24 @@ def test_rows_that_fake_an_effect_get_no_verdict_and_a_remedy(name, cause):
     assert "--time" in verdict.reason
 
 
+def test_a_third_of_the_days_sorted_by_winner_is_noticed():
+    verdict, _ = judged(table_of("some-rows-by-winner", contests=3000, listed_days=0.33), 0)
+    assert verdict.claim == "withheld"
+    assert "grouped by winner" in verdict.reason
+
+
+def test_the_fitted_rows_let_statsmodels_redo_the_slope():
+    table = table_of("league-effect", contestants=16)
+    result = whatwins.momentum(table, **COLUMNS, fitted_rows=True, log_likelihood=True)
+    rows = result.fitted_rows
+    assert rows["game_id"].nunique() == len(rows) == len(table)
+    pooled = sm.Logit(rows["win"], sm.add_constant(rows.loc[:, "recent_result":])).fit(disp=False)
+    as_fitted = result.tables["corrections"]["as_fitted"].item()
+    assert abs(pooled.params["recent_result"] - as_fitted) < pooled.bse["recent_result"]
+    (pointwise,) = result.posteriors["adjusted"].log_likelihood.data_vars.values()
+    assert float(pointwise.mean()) == pytest.approx(pooled.llf / len(rows), abs=0.01)
+
+
 def test_rows_grouped_by_loser_are_noticed_without_any_time():
     result = whatwins.momentum(
         table_of("league", contests=600).sort_values("loser"), **COLUMNS | {"time": None}

@@ -39,6 +39,8 @@ class LeagueWorld:
         Whether the table leaves out the time of day, and so the order within a day.
     listed
         The order of a day's rows: as `played`, `reversed`, or grouped by `winner` or by `loser`.
+    listed_days
+        The share of days that are listed so. The others are as played.
     repeated
         The share of rows that are entered twice.
     """
@@ -59,6 +61,7 @@ class LeagueWorld:
     within_days: float = math.inf
     dates_only: bool = False
     listed: str = "played"
+    listed_days: float = 1.0
     repeated: float = 0.0
 
 
@@ -191,10 +194,14 @@ LEAGUES = {
     "league-day-form": LeagueWorld(day_form=0.8),
     "league-fatigue": LeagueWorld(fatigue=0.1),
     **{pairing: LeagueWorld(pairing) for pairing in PAIRINGS if pairing != "random"},
+    "knock-out-form": LeagueWorld("knock-out", form=0.6),
+    "swiss-day-form": LeagueWorld("swiss", day_form=0.8),
     "rows-by-winner": LeagueWorld(dates_only=True, listed="winner"),
     "rows-by-loser": LeagueWorld(dates_only=True, listed="loser"),
+    "some-rows-by-winner": LeagueWorld(dates_only=True, listed="winner", listed_days=0.2),
     "final-first": LeagueWorld("knock-out", dates_only=True, listed="reversed"),
     "rows-twice": LeagueWorld(dates_only=True, repeated=0.25),
+    "few-rows-twice": LeagueWorld(dates_only=True, repeated=0.04),
     "league-effect": LeagueWorld(after_win=0.25, after_loss=-0.25),
     "league-lasting-effect": LeagueWorld(after_win=0.25, after_loss=-0.25, lasts=5),
 }
@@ -227,7 +234,9 @@ def _written_down(season: _Season) -> pd.DataFrame:
     table = pd.DataFrame(season.rows, columns=["days", "winner", "loser"])
     table = table.assign(day=np.floor(table["days"]), played=table.index, reversed=-table.index)
     table = table.loc[table.index.repeat(1 + (season.random.random(len(table)) < world.repeated))]
-    table = table.sort_values(["day", world.listed, "played"], ignore_index=True)
+    is_listed = season.random.random(season.day + 1)[table["day"].astype(int)] < world.listed_days
+    table["listed"] = table[world.listed].to_numpy() * is_listed
+    table = table.sort_values(["day", "listed", "played"], ignore_index=True)
     minutes = np.round(table["day" if world.dates_only else "days"] * _MINUTES_A_DAY)
     names = {side: "c" + table[side].astype(str) for side in ("winner", "loser")}
     return pd.DataFrame({"time": _FIRST_DAY + pd.to_timedelta(minutes, unit="min"), **names})

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.contests.band import SIMULATIONS, Band, Simulator
+from whatwins.studies.contests.band import SIMULATIONS, Band, Simulator, same_schedule
 from whatwins.studies.contests.league import League, Played
 from whatwins.studies.contests.models import model_slopes, verdict_slopes
 from whatwins.studies.momentum.models import Model
@@ -33,6 +33,8 @@ _SHUFFLES = 3
 _SIMULATIONS_OF_AN_ORDER = 20
 # In standard errors. A wrong order dilutes a real effect, so a trace of it is all that can be asked for.
 _A_TRACE = 0.75
+# In standard deviations of replays. A real effect of 0.5 in log odds gives about 2.
+_SURELY_GROUPED = 3.5
 _MOVED = 2
 _FAILING = 2.5
 _BEYOND_CHANCE = 3
@@ -115,7 +117,9 @@ def _of_repeats(judgement: Judgement, played: Played, model: Model, simulator: S
     judgement = replace(judgement, refits={"without repeats": part.as_estimate("adjusted")})
     answer = f"{_IN_BRIEF[without.verdict.claim]}: {_size(without.verdict.basis)}"
     # Hausman's test: part of the data differs from the whole by the square root of the extra variance.
-    chance = np.sqrt(max(part.error**2 - whole.error**2, (0.3 * whole.error) ** 2))
+    # The bands' errors are noisy, so that is at least what the share left out would add.
+    odds_of_rematch = rematches.sum() / (~rematches).sum()
+    chance = np.sqrt(max(part.error**2 - whole.error**2, max(odds_of_rematch, 0.1) * whole.error**2))
     if abs(whole.excess - part.excess) < _BEYOND_CHANCE * chance:
         warning = f"{count}, and count as separate contests. Without them {answer}."
         return replace(judgement, warnings=(*judgement.warnings, warning))
@@ -152,15 +156,34 @@ def _of_grouping(judgement: Judgement, played: Played, model: Model, simulator: 
 
 def _grouped_by(played: Played) -> str | None:
     """Winner or loser, if that side often recurs in the next row, and then hardly ever in the other role."""
-    decided = played.score != 0.5
-    sides = played.league.schedule.sides[decided]
-    winners, losers = np.where(played.score[decided, None] == 1, sides, sides[:, ::-1]).T
+    winners, losers = _winners_and_losers(played)
     for role, own, other in (("winner", winners, losers), ("loser", losers, winners)):
         stays, turns = np.sum(own[1:] == own[:-1]), np.sum(other[1:] == own[:-1])
         by_chance = np.sum(np.bincount(own) ** 2) / len(own)
         if stays > max(20, len(own) / 5, 2 * by_chance, 5 * turns):
             return role
     return None
+
+
+def _winners_and_losers(played: Played) -> np.ndarray:
+    """(2, decided contests)."""
+    decided = played.score != 0.5
+    sides = played.league.schedule.sides[decided]
+    return np.where(played.score[decided, None] == 1, sides, sides[:, ::-1]).T
+
+
+def _ties_grouped_by(played: Played, simulator: Simulator) -> str | None:
+    """Winner or loser, if the rows of one time keep that side together more than the schedule explains."""
+    replayed = np.array(simulator.measured(played, _returns, same_schedule, SIMULATIONS // 2))
+    shortfall = (replayed.mean(axis=0) - _returns(played)) / np.maximum(replayed.std(axis=0), 1)
+    return ("winner", "loser")[shortfall.argmax()] if shortfall.max() > _SURELY_GROUPED else None
+
+
+def _returns(played: Played) -> np.ndarray:
+    """How often a winner, and a loser, has that role again at one time after another has had it."""
+    moments = np.asarray(played.league.moments)[played.score != 0.5]
+    keys = moments * len(played.league.names) + _winners_and_losers(played)
+    return np.array([np.count_nonzero(np.diff(key, prepend=-1)) - len(np.unique(key)) for key in keys])
 
 
 def tied_contests(league: League) -> np.ndarray:
@@ -183,9 +206,10 @@ def _of_ties(judgement: Judgement, played: Played, model: Model, simulator: Simu
         f"In {counted(int(tied.sum()), 'contest')} a contestant has an earlier one at the same time. The "
         f"figure is {in_points(given.estimate):+z.1f} percentage points in the order of the rows, {figures}."
     )
-    if _order_decides(given, list(others.values()), simulator.follows_results):
-        grouped = f" The rows look grouped by {role}." if (role := _grouped_by(played)) else ""
-        reason = f"The order within tied times could change the answer. {tried}{grouped} {_GIVE_THE_ORDER}"
+    if role := _ties_grouped_by(played, simulator):
+        tried += f" The rows look grouped by {role}."
+    if _order_decides(given, list(others.values()), simulator.follows_results, is_grouped=role is not None):
+        reason = f"The order within tied times could change the answer. {tried} {_GIVE_THE_ORDER}"
         return replace(judgement, verdict=withheld(reason))
     return replace(judgement, warnings=(*judgement.warnings, f"{tried} The verdict takes the rows' order."))
 
@@ -207,19 +231,22 @@ def _other_orders(played: Played, model: Model, simulator: Simulator) -> dict[st
     return estimates
 
 
-def _order_decides(given: Estimate, others: list[Estimate], follows_results: bool) -> bool:
-    """Sorting by result makes the schedule follow results. Without that mark, the rows are trusted more."""
+def _order_decides(
+    given: Estimate, others: list[Estimate], follows_results: bool, *, is_grouped: bool
+) -> bool:
+    """The rows are trusted more where nothing shows that results have shaped their order."""
     for other in others:
         if other.sign != given.sign and abs(other.estimate) > _BEYOND_CHANCE * other.std_error:
             return True
         moved = abs(other.estimate - given.estimate) > _MOVED * max(other.std_error, given.std_error)
-        if follows_results and (moved or (given.sign != 0 and other.sign != given.sign)):
+        lost = given.sign != 0 and other.sign != given.sign
+        if (follows_results and (moved or lost)) or (is_grouped and lost):
             return True
     if given.sign == 0:
         return False
     traces = [given.sign * other.estimate / other.std_error for other in others]
     # A knock-out listed backwards fakes a reverse effect, and shuffling leaves half of that.
-    return bool((np.mean(traces) if given.sign > 0 else min(traces)) < _A_TRACE)
+    return bool(np.mean(traces) < 0 if given.sign > 0 else min(traces) < _A_TRACE)
 
 
 def _size(estimate: Estimate) -> str:

@@ -64,6 +64,9 @@ class ContestMomentum:
             for regression in wanted:
                 fitted = replace(analysis.fit(regression), on_neutral_ground=True)
                 self._record(fitted, bands.get(regression.model.name), judgement, group)
+                about = {"game_id": self._contests.ids, "started_at": self._contests.dates}
+                about_rows = {name: column.to_numpy()[regression.rows] for name, column in about.items()}
+                analysis.keep_rows(fitted, regression, group, about_rows)
             looks_closer = length == self._settings.lengths[0] and (not group or self._settings.winner_loser)
             if looks_closer and judgement.verdict.basis:
                 self._look_closer(played, group)
