@@ -12,7 +12,8 @@ from whatwins.errors import UsageError
 from whatwins.render.views.momentum_behaviour import TABLES, charts
 from whatwins.result import Result
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.studies.momentum.behaviour.averages import Sample
+from whatwins.studies.momentum.behaviour.averages import Difference, Sample
+from whatwins.studies.momentum.behaviour.findings import first_game_answer, first_game_finding
 from whatwins.studies.momentum.behaviour.tables import behaviour
 from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.settings import MomentumSettings
@@ -80,6 +81,7 @@ def test_intervals_agree_with_statsmodels():
     fit = smf.ols("value ~ marked + C(player)", games).fit(cov_type="cluster", cov_kwds={"groups": cluster})
     difference = sample.difference(games["marked"].to_numpy())
     assert difference[2:4] == pytest.approx(fit.conf_int().loc["marked[T.True]"].tolist(), abs=1e-3)
+    assert difference.p_value == pytest.approx(fit.pvalues["marked[T.True]"], abs=0.005)
     assert difference.detectable == pytest.approx(2.8 * fit.bse["marked[T.True]"], abs=1e-3)
 
     singles = replace(sample, values=rng.random(10_000) < 0.002, cluster=np.arange(10_000))
@@ -130,6 +132,27 @@ def test_stopping_on_bad_days_does_not_pass_for_warming_up():
     assert first["upper"] < second["lower"]
     difference = tables["behaviour_differences"].set_index("term").loc["score: first game minus second"]
     assert abs(difference["estimate"]) < difference["upper"] - difference["lower"] < 0.025
+
+
+def test_playing_on_is_compared_within_a_rating_pool():
+    history = made_history("WWWL" * 200, *["L", "L", "L", "W"] * 200)
+    history = replace(history, pool=np.repeat([0, 1], 800))
+    assert abs(behaviour(history).tables["behaviour_differences"]["estimate"][0]) < 0.01
+
+
+def test_a_side_finding_that_three_tries_could_give_is_no_answer():
+    borderline = Difference(400, 0.1, 0.01, 0.19, 0.13, p_value=0.03)
+    assert not list(first_game_answer(borderline))
+    assert "could be chance" in first_game_finding(borderline)
+    assert list(first_game_answer(borderline._replace(p_value=0.01)))
+
+
+def test_the_band_holds_for_new_accounts_and_declines_in_arenas():
+    new = behaviour(simulated_history(WORLDS["new-accounts"], 700, 30)).tables["streaks"]
+    assert inside(new, "band").sum() >= 9
+    arenas = behaviour(simulated_history(WORLDS["arena"], 2, 1000))
+    assert arenas.tables["streaks"]["band_lower"].isna().all()
+    assert "no band" in arenas.findings[0]
 
 
 def test_the_seed_fixes_the_band():

@@ -44,12 +44,16 @@ def pairing_evidence(table: pd.DataFrame) -> str:
     found = table[table["follows_results"]]
     if found.empty:
         return ""
-    measure, estimate = found.iloc[0][["measure", "estimate"]]
+    # Outside tournaments it matters more, since those games would otherwise be kept.
+    kind, measure, estimate = found.sort_values("kind", kind="stable").iloc[0][
+        ["kind", "measure", "estimate"]
+    ]
+    pairing = "In the tournaments the pairing" if kind == "tournament" else "The pairing"
     if measure == "opponent_rating":
         how = f"is rated {abs(estimate):.0f} points {'higher' if estimate > 0 else 'lower'}"
     else:
         how = f"has {'more' if estimate > 0 else 'less'} often just won too"
-    return f" The pairing follows results: after a win rather than a loss, the next opponent {how}."
+    return f" {pairing} follows results: after a win rather than a loss, the next opponent {how}."
 
 
 def _rating_shift(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:

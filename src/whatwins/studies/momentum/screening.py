@@ -94,8 +94,12 @@ def _doubts(history: History) -> dict[str, np.ndarray]:
         _ORDER: _with_next_game(history, has_unknown_order(history)),
         # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
         _TOURNAMENT: _with_next_game(history, _in_tournament(history)),
-        _PROVISIONAL: _with_next_game(history, rating_steps(history) > PROVISIONAL_STEP),
+        _PROVISIONAL: _with_next_game(history, is_provisional(history)),
     }
+
+
+def is_provisional(history: History) -> np.ndarray:
+    return rating_steps(history) > PROVISIONAL_STEP
 
 
 def _in_tournament(history: History) -> np.ndarray:

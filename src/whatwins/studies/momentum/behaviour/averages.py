@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 FEWEST_GAMES = 20
 POWER_Z = float(ndtri(0.8))
@@ -20,6 +20,7 @@ class Difference(NamedTuple):
     lower: float = np.nan
     upper: float = np.nan
     detectable: float = np.nan  # the smallest that would show four times in five
+    p_value: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,11 @@ class Sample:
         middle, reach = share + pull / 2, np.sqrt(pull * variance + pull**2 / 4)
         return table.assign(lower=(middle - reach) / (1 + pull), upper=(middle + reach) / (1 + pull))
 
-    def difference(self, marked: np.ndarray, level: float = 0.95) -> Difference:
-        """The mean where `marked` minus the mean elsewhere, comparing each player only with themselves."""
+    def difference(self, marked: np.ndarray, tries: int = 1, other_error: float = 0) -> Difference:
+        """The mean where `marked` minus the mean elsewhere, comparing each player only with themselves.
+
+        The interval and the p-value allow for picking one of `tries`, and for an independent `other_error`.
+        """
         player, marked, cluster = self.player[self.rows], marked[self.rows], self.cluster[self.rows]
         games = np.maximum(np.bincount(player), 1)
         side, values = (
@@ -59,11 +63,13 @@ class Sample:
         if min((side > 0).sum(), (side < 0).sum()) < FEWEST_GAMES:
             return Difference(len(side))
         estimate = side @ values / (side @ side)
-        error, t = _error(side / (side @ side), values - estimate * side, cluster, level)
-        if np.isnan(t):
+        error, freedom = _error(side / (side @ side), values - estimate * side, cluster)
+        if np.isnan(freedom):
             return Difference(len(side))
+        error, t = np.hypot(error, other_error), stdtrit(freedom, 1 - 0.025 / tries)
+        p_value = min(1, 2 * tries * stdtr(freedom, -abs(estimate) / max(error, 1e-12)))
         return Difference(
-            len(side), estimate, estimate - t * error, estimate + t * error, (t + POWER_Z) * error
+            len(side), estimate, estimate - t * error, estimate + t * error, (t + POWER_Z) * error, p_value
         )
 
     def _means(self, groups: np.ndarray) -> pd.DataFrame:
@@ -72,15 +78,13 @@ class Sample:
             chosen = self.rows & (groups == group)
             values = self.values[chosen].astype(float)
             weights = np.full(len(values), 1 / len(values))
-            error = _error(weights, values - values.mean(), self.cluster[chosen], 0.95)
-            rows.append((group, len(values), values.mean(), *error))
+            error, freedom = _error(weights, values - values.mean(), self.cluster[chosen])
+            rows.append((group, len(values), values.mean(), error, stdtrit(freedom, 0.975)))
         return pd.DataFrame(rows, columns=["group", "games", "mean", "error", "t"])
 
 
-def _error(
-    weights: np.ndarray, residuals: np.ndarray, cluster: np.ndarray, level: float
-) -> tuple[float, float]:
-    """The clustered standard error of a weighted sum, and the t that multiplies it.
+def _error(weights: np.ndarray, residuals: np.ndarray, cluster: np.ndarray) -> tuple[float, float]:
+    """The clustered standard error of a weighted sum, and its degrees of freedom.
 
     Where a few clusters hold most of the weight, the plain sandwich is too small. So each is scaled for its
     leverage, and the degrees of freedom are the effective number of clusters, after Bell and McCaffrey.
@@ -91,4 +95,4 @@ def _error(
     if len(weights) < FEWEST_GAMES or effective < _FEWEST_CLUSTERS:
         return np.nan, np.nan
     variance = np.sum(np.add.reduceat(weights * residuals, starts) ** 2 / (1 - leverage))
-    return np.sqrt(variance), stdtrit(effective - 1, (1 + level) / 2)
+    return np.sqrt(variance), effective - 1

@@ -10,6 +10,10 @@ from whatwins.studies.momentum.behaviour.averages import POWER_Z, Difference
 from whatwins.studies.momentum.behaviour.streak_kernels import LONGEST_STREAK
 from whatwins.studies.momentum.verdict import Z_95, Row, could_be_missed, points_text, signed_format
 
+# Playing on, the first game and the hour are asked of every history, so chance has three tries.
+_SIDE_QUESTIONS = 3
+_MAY_BE_CHANCE = f"As one of {_SIDE_QUESTIONS} side questions, that could be chance."
+
 
 def streak_name(streak: int) -> str:
     if streak == 0:
@@ -47,16 +51,18 @@ def playing_on_finding(table: pd.DataFrame, difference: Difference) -> str:
     if np.isnan(difference.estimate):
         return "Too few games to tell whether playing on depends on the result."
     shares = table.set_index("after")["played_on"]
+    doubt = f" {_MAY_BE_CHANCE}" if _is_clear(difference) and not _stands_out(difference) else ""
     return (
         f"The session goes on after {shares['win']:.0%} of wins and {shares['loss']:.0%} of losses. For the "
-        f"same player, that chance after a win differs from that after a loss by {_size(difference)}."
+        "same player in the same rating pool, that chance after a win differs from that after a loss by "
+        f"{_size(difference)}.{doubt}"
     )
 
 
 def playing_on_answer(difference: Difference) -> Iterator[Answer]:
-    if _is_clear(difference):
+    if _stands_out(difference):
         yield Answer(
-            "Does the result decide when to stop?",
+            "Do sessions end on a win or on a loss?",
             f"Sessions end more often on a {'loss' if difference.estimate > 0 else 'win'}",
             f"After a win rather than a loss, the chance of playing on differs by {_size(difference)}.",
             weight=0.3,
@@ -75,13 +81,15 @@ def first_game_finding(difference: Difference) -> str:
             f"{could_be_missed(100 * difference.detectable, 'A difference')}"
         )
     how = "worse" if difference.estimate < 0 else "better"
+    if not _stands_out(difference):
+        return f"A session's first game may go {how} than its second: {_size(difference)}. {_MAY_BE_CHANCE}"
     return f"Against expectation, a session's first game goes {how} than its second: {_size(difference)}."
 
 
 def first_game_answer(difference: Difference) -> Iterator[Answer]:
-    if _is_clear(difference):
+    if _stands_out(difference):
         yield Answer(
-            "Does warming up show?",
+            "Does a session's first game go differently?",
             f"A session's first game goes {'worse' if difference.estimate < 0 else 'better'} than its second",
             f"Against what the ratings expect, its score differs by {_size(difference)}.",
             weight=0.4,
@@ -99,13 +107,15 @@ def hour_finding(parts: Mapping[str, Difference], timezone: str) -> str:
         f"{name} {timezone}, the quarter of the day that stands out most, differs from the rest by "
         f"{_size(part)}. The interval is widened for having picked one of four."
     )
-    if _is_clear(part):
+    if _stands_out(part):
         return f"The score differs by time of day: {measured}"
+    if _is_clear(part):
+        return f"The score may differ by time of day: {measured} {_MAY_BE_CHANCE}"
     return f"No difference by time of day shows: {measured} {could_be_missed(100 * part.detectable, 'A gap')}"
 
 
 def hour_answer(parts: Mapping[str, Difference], timezone: str) -> Iterator[Answer]:
-    if (name := _most_striking(parts)) and _is_clear(part := parts[name]):
+    if (name := _most_striking(parts)) and _stands_out(part := parts[name]):
         yield Answer(
             "Does the time of day matter?",
             f"Games begun at {name} go {'worse' if part.estimate < 0 else 'better'}",
@@ -127,6 +137,10 @@ def _most_striking(parts: Mapping[str, Difference]) -> str | None:
 
 def _is_clear(difference: Difference) -> bool:
     return difference.lower > 0 or difference.upper < 0
+
+
+def _stands_out(difference: Difference) -> bool:
+    return difference.p_value < 0.05 / _SIDE_QUESTIONS
 
 
 def _size(difference: Difference) -> str:

@@ -18,7 +18,7 @@ from whatwins.studies.momentum.behaviour.streak_band import (
 )
 from whatwins.studies.momentum.covariates import once_each, place_in_run
 from whatwins.studies.momentum.history import History
-from whatwins.studies.momentum.screening import Screening, screen
+from whatwins.studies.momentum.screening import Screening, is_provisional, screen
 
 _FIRST_PLACES = np.array([1, 2, 3, 4, 5, 6, 11, 21, 41])
 _PLACE_NAMES = np.array(["1", "2", "3", "4", "5", "6-10", "11-20", "21-40", "41+"])
@@ -43,6 +43,8 @@ def behaviour(
     found = Behaviour()
     surprise = _surprises(history)
     rated, cluster = surprise.rows, surprise.cluster
+    # A provisional rating gives no fair expectation.
+    settled = surprise.where(history.timed & ~is_provisional(history))
     timed, place = history.timed, place_in_run(history.starts_session)
     has_runs = (rated & (place > 0)).sum() >= FEWEST_GAMES
     has_breaks = (history.starts_session & ~history.starts_player).any()
@@ -52,9 +54,9 @@ def behaviour(
         _add_streaks(found, screening or screen(history), np.random.default_rng(seed))
     if has_runs and has_breaks:
         differences.append(_add_playing_on(found, history, cluster, timed))
-        differences.append(_add_places(found, history, surprise.where(timed), place))
-    if (rated & timed).sum() >= FEWEST_GAMES:
-        differences += _add_hours(found, history, surprise.where(timed), timezone)
+        differences.append(_add_places(found, history, settled, place))
+    if settled.rows.sum() >= FEWEST_GAMES:
+        differences += _add_hours(found, history, settled, timezone)
     if differences:
         found.tables["behaviour_differences"] = pd.DataFrame(differences)
     return found
@@ -63,7 +65,7 @@ def behaviour(
 def _surprises(history: History) -> Sample:
     rated = once_each(history, history.selected & np.isfinite(history.rating_gap))
     cluster = np.cumsum(place_in_run(history.starts_session) % _LARGEST_CLUSTER == 0)
-    return Sample(history.score - history.expected_score, history.player, cluster, rated)
+    return Sample(history.score - history.expected_score, history.ladder, cluster, rated)
 
 
 def _score_table(history: History, surprise: Sample, name: str, groups: np.ndarray) -> pd.DataFrame:
@@ -105,7 +107,7 @@ def _add_streaks(found: Behaviour, screening: Screening, rng: np.random.Generato
 def _add_playing_on(found: Behaviour, history: History, cluster: np.ndarray, timed: np.ndarray) -> dict:
     # What followed a player's last game is unknown.
     known = history.selected & timed & ~np.roll(history.starts_player, -1)
-    goes_on = Sample(~np.roll(history.starts_session, -1), history.player, cluster, known)
+    goes_on = Sample(~np.roll(history.starts_session, -1), history.ladder, cluster, known)
     table = goes_on.shares(history.score).rename(columns={"group": "after", "mean": "played_on"})[::-1]
     table["after"] = table["after"].map({1: "win", 0.5: "draw", 0: "loss"})
     found.tables["playing_on"] = table.reset_index(drop=True)
@@ -134,9 +136,11 @@ def _first_against_second(surprise: Sample, place: np.ndarray) -> Difference:
         return Difference(int(first.sum() + second.sum()))
     earlier = np.nan_to_num(np.roll(surprise.values, 1) - surprise.values[first].mean())
     centred = earlier[second] - earlier[second].mean()
-    carried_over = centred @ surprise.values[second] / max(centred @ centred, 1)
+    spread = max(centred @ centred, 1)
+    carried_over = centred @ surprise.values[second] / spread
+    doubt = abs(earlier[second].mean()) * surprise.values[second].std() / np.sqrt(spread)
     adjusted = surprise.values - second * carried_over * earlier
-    return replace(surprise, values=adjusted, rows=first | second).difference(first)
+    return replace(surprise, values=adjusted, rows=first | second).difference(first, other_error=doubt)
 
 
 def _add_hours(found: Behaviour, history: History, surprise: Sample, timezone: str) -> list[dict]:
@@ -146,7 +150,7 @@ def _add_hours(found: Behaviour, history: History, surprise: Sample, timezone: s
     found.tables["hours"] = _score_table(history, surprise, "hour", hour).assign(timezone=timezone)
     # The most striking of the four will be reported, so their intervals must hold together.
     parts = {
-        name: surprise.difference(hour // 6 == part, level=1 - 0.05 / len(_DAY_PARTS))
+        name: surprise.difference(hour // 6 == part, tries=len(_DAY_PARTS))
         for part, name in enumerate(_DAY_PARTS)
     }
     found.findings.append(words.hour_finding(parts, timezone))
