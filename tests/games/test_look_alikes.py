@@ -107,3 +107,14 @@ def test_format_1_gains_no_row_when_a_start_is_read_better(tmp_path):
     whatwins.ingest(tmp_path / "others.pgn", store=store)
     assert Store.open(store).games == 5
     assert whatwins.sql(store, "SELECT time_known FROM games WHERE site = 'other'").time_known.all()
+
+
+def test_format_1_gains_no_look_alike_of_a_game_that_it_counted(tmp_path):
+    store = shutil.copytree(FORMATS / "1", tmp_path / "store")
+    text = (FORMATS / "others.pgn").read_text(encoding="utf-8")
+    look_alike = text[text.index("[Event") :].replace('[Event "', '[Event "Translated: ')
+    (tmp_path / "others.pgn").write_text(text + "\n" + look_alike, encoding="utf-8")
+    whatwins.ingest(tmp_path / "others.pgn", store=store)
+    assert Store.open(store).games == 5
+    whatwins.ingest(tmp_path / "others.pgn", store=tmp_path / "new")
+    assert Store.open(tmp_path / "new").games > 2

@@ -109,7 +109,11 @@ def test_games_are_found_across_reads(read_text, monkeypatch):
     monkeypatch.setattr(json_records, "MAX_GAME_CHARACTERS", 1000)
     text = json.dumps({"games": [lichess_game(number) for number in range(60)]}, indent=1)
     pieces = (text[at : at + 37] for at in range(0, len(text), 37))
-    records = list(json_records.json_records(pieces, "file", lambda value: "players" in (value or {})))
+    records = list(
+        json_records.json_records(
+            json_records.Window(pieces), "file", lambda value: "players" in (value or {})
+        )
+    )
     assert [game["id"] for _, game in records] == [f"g{number:07d}" for number in range(60)]
     assert all(game["id"] in text.splitlines()[line] for line, game in records)
 

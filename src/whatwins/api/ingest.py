@@ -55,7 +55,8 @@ def ingest(
     before = Store.open(store).games if is_store(store) else 0
     with open_workers(running.jobs, running.cluster) as workers:
         imported = load(sources, Path(store), reading, workers)
-    after = Store.open(store).games
+    filled = Store.open(store)
+    after = filled.games
     records = imported.read + imported.known
     read = sum(record.games for record in imported.read)
     findings = []
@@ -74,7 +75,7 @@ def ingest(
         read,
         settings={"store": str(store), "headers_only": headers_only, "max_games": running.max_games},
         findings=findings,
-        warnings=warnings_about(records),
+        warnings=warnings_about(records) + filled.look_alike_warnings,
         tables={
             "sources": pd.DataFrame(
                 [_row(record, "read") for record in imported.read]

@@ -13,8 +13,13 @@ _SHARE_TOLERATED = 0.02
 
 
 class Contradictions:
-    def __init__(self) -> None:
-        self._checked = self._contradicted = 0
+    def __init__(self, checked: int = 0, contradicted: int = 0) -> None:
+        self._checked, self._contradicted = checked, contradicted
+
+    @property
+    def counts(self) -> list[int]:
+        """From which a later tally can go on."""
+        return [self._checked, self._contradicted]
 
     def add(self, games: pa.Table) -> None:
         if games["ended_on_board"].null_count == len(games):

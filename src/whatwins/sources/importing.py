@@ -174,6 +174,8 @@ class Reading:
             self.games, self.damaged, self.skipped = stopped.games, stopped.damaged, stopped.skipped
             self.damage, self.warnings = list(stopped.damage), dict.fromkeys(stopped.warnings)
             self.players = OwnerTally(stopped.games, stopped.bookmark["players"])
+            self.receipt = dict.fromkeys(stopped.receipt)
+            self.contradictions = Contradictions(*stopped.bookmark["contradictions"])
             self.place = Place(**stopped.bookmark["place"])
 
     def take(self, batch: Batch) -> pa.Table:
@@ -196,7 +198,13 @@ class Reading:
     def record(self, *, finished: bool) -> SourceRecord:
         limit, bookmark = self.options.max_games, None
         if self.place and not finished and limit is None:
-            bookmark = {"place": self.place._asdict(), "players": self.players.commonest}
+            bookmark = {
+                "place": self.place._asdict(),
+                "players": self.players.commonest,
+                "contradictions": self.contradictions.counts,
+            }
+        # With a bookmark the tally goes on, and its warning would be outdated.
+        contradictions = [] if bookmark else self.contradictions.warnings(self.source.name)
         return SourceRecord(
             name=self.source.name,
             games=self.games,
@@ -208,7 +216,7 @@ class Reading:
             damaged=self.damaged,
             skipped=self.skipped,
             damage=tuple(self.damage),
-            warnings=(*self.warnings, *self.contradictions.warnings(self.source.name)),
+            warnings=(*self.warnings, *contradictions),
             receipt=tuple(self.receipt),
             bookmark=bookmark,
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -11,10 +11,16 @@ from whatwins.workers import Workers
 
 
 class Place(NamedTuple):
-    """Between two games of a PGN file: after so many bytes of its text, on this line."""
+    """Between two games of a file, which is the `member` of that number if it is in an archive.
+
+    `offset` counts bytes of PGN, characters of JSON, or a table's runs of rows. `decisions` are what the rows
+    before have settled about how a table's columns are read.
+    """
 
     offset: int
-    line: int
+    line: int = 1
+    member: int = 0
+    decisions: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class _Game:
     cut_short: bool
     details: dict[str, Any]
     rows: list[int]
+    is_stored: bool
 
     def agrees_with(self, details: dict[str, Any]) -> bool:
         return all(self.details.get(name, value) == value for name, value in details.items())
@@ -96,8 +97,11 @@ class _LookAlikes:
             self._by_detail[detail].append(game)
 
 
-def told_apart(arrivals: pa.Table, parts: Sequence[Part]) -> tuple[pa.Table, list[int]]:
-    """One site's games with the keys that they are to have, and the keys of games that give way."""
+def told_apart(arrivals: pa.Table, parts: Sequence[Part], *, counted: bool) -> tuple[pa.Table, list[int]]:
+    """One site's games with the keys that they are to have, and the keys of games that give way.
+
+    Arrivals that format 1 has already `counted` add no look-alike to a stored game: it took those for copies.
+    """
     rows = np.flatnonzero(_flags(arrivals["content_key"].is_valid()))
     if not len(rows):
         return arrivals, []
@@ -105,7 +109,9 @@ def told_apart(arrivals: pa.Table, parts: Sequence[Part]) -> tuple[pa.Table, lis
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)
-    distinct = _distinct(games.filter(doubtful), rows[doubtful].tolist(), arrivals["site"][0].as_py())
+    distinct = _distinct(
+        games.filter(doubtful), rows[doubtful].tolist(), arrivals["site"][0].as_py(), counted
+    )
     keys, ids = arrivals["key"].to_numpy().copy(), np.full(len(arrivals), None)
     for game in distinct:
         keys[game.rows], ids[game.rows] = game.key, game.game_id
@@ -141,17 +147,21 @@ def _doubtful(games: pa.Table) -> np.ndarray:
     return KeySet(np.append(contents[later[differs]], contents[with_cut_pairing])).holds(contents)
 
 
-def _distinct(games: pa.Table, rows: list[int], site: str) -> list[_Game]:
+def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> list[_Game]:
     """Stored games, whose row is -1, come first and stay as they are."""
     by_content: defaultdict[int, _LookAlikes] = defaultdict(_LookAlikes)
     for row, content, fields in zip(rows, _contents(games).tolist(), _each_row(games), strict=True):
         moves = fields["moves"] or fields["unread_moves"] or b""
         game = _Game(
             *(fields["key"], fields["game_id"], fields["pairing_key"], moves, fields["score"]),
-            *(bool(fields["cut_short"]), _details(fields), [row] if row >= 0 else []),
+            *(bool(fields["cut_short"]), _details(fields), [row] if row >= 0 else [], row < 0),
         )
         look_alikes = by_content[content]
         if row >= 0 and look_alikes.merge(game):
+            continue
+        first = look_alikes.games.get(content)
+        if counted and row >= 0 and first and first.is_stored:
+            first.rows.append(row)
             continue
         while game.key in look_alikes.games:
             ids = hashed_ids([pa.array([ascii(sorted(game.details.items()))])], np.array([game.key]))

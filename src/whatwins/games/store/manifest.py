@@ -174,14 +174,17 @@ class Store:
     @property
     def warnings(self) -> list[str]:
         """What any study of these games should repeat."""
-        warnings = warnings_about(self.sources)
+        return warnings_about(self.sources) + self.look_alike_warnings
+
+    @property
+    def look_alike_warnings(self) -> list[str]:
         if look_alikes := sum(part.look_alikes for part in self.parts):
-            warnings.append(
+            return [
                 f"Counted separately: {counted(look_alikes, 'game')} with the players, date, round, result "
                 "and moves of another, but a different event, rating or other tag. If your sources overlap "
                 "and spell those differently, some games count twice."
-            )
-        return warnings
+            ]
+        return []
 
 
 def is_store(path: str | PathLike[str]) -> bool:

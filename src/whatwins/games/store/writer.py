@@ -189,8 +189,9 @@ class _Change:
         """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
         spans = [part for part, _ in plan_parts(games, self.base.path)]
         parts = parts_to_search(self.base.parts, spans)
-        games, giving_way = told_apart(games, parts)
-        if _known_as([record for record in self.base.sources if record.format == 1], self.records):
+        counted = bool(_known_as([one for one in self.base.sources if one.format == 1], self.records))
+        games, giving_way = told_apart(games, parts, counted=counted)
+        if counted:
             giving_way += redated(games, parts)
         outdated = KeySet(np.array(giving_way, np.int64))
         keys = KeySet(np.concatenate([games["key"], games["pairing_key"].drop_null(), outdated.keys]))

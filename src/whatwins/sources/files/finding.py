@@ -161,7 +161,8 @@ def read_stream(stream: IO[bytes], name: str, options: ReadOptions, workers: Wor
 
 def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     passed_over, has_read = [], False
-    for content in unpack(stored):
+    start = options.start
+    for member, content in enumerate(unpack(stored)):
         is_member = content.name != stored.name
         kind = _format_of(content)
         if kind is None and not is_member and options.table.column:
@@ -172,10 +173,12 @@ def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> I
             passed_over.append(content.name.removeprefix(f"{stored.name}/"))
             continue
         has_read = True
+        if start and member < start.member:
+            continue
         left = options.max_games
+        options = replace(options, start=start if start and member == start.member else None)
         for batch in _read_format(kind, content, options, workers):
-            # A place in a member would not say which member.
-            yield replace(batch, end=None) if is_member else batch
+            yield replace(batch, end=batch.end and batch.end._replace(member=member))
             left = None if left is None else left - len(batch.games)
         if left is not None and left <= 0:
             break

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, Any
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.sources.files.decoding import as_utf8
 from whatwins.sources.json.fields import KNOWN_COLUMNS, KNOWN_LISTS, Fields, Unusable, fields_of, is_game
-from whatwins.sources.json.records import NumberedRecord, json_records
+from whatwins.sources.json.records import NumberedRecord, Window, json_records
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Problem, ReadOptions
 from whatwins.sources.tags.games import games_from_tags
@@ -25,19 +25,21 @@ _CHARACTERS_PER_BATCH = 32_000_000
 def read_json(stream: IO[bytes], name: str, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     """Lichess's games, as lines or in an array, and Chess.com's monthly archives."""
     text = io.TextIOWrapper(as_utf8(stream, name), "utf-8")
-    return read_records(json_records(iter(partial(text.read, 1 << 20), ""), name, is_game), name, options)
+    window = Window(iter(partial(text.read, 1 << 20), ""), options.start)
+    return read_records(json_records(window, name, is_game), name, options, window)
 
 
 def read_records(
-    records: Iterable[NumberedRecord | Problem], name: str, options: ReadOptions
+    records: Iterable[NumberedRecord | Problem], name: str, options: ReadOptions, window: Window | None = None
 ) -> Iterator[Batch]:
-    """Decoded games, each with its line if it has one. Gives at least one batch."""
+    """Decoded games, each with its line if it has one, from `window` if a file. Gives at least one batch."""
     left, waiting = options.max_games, _Waiting(name)
     for record in records:
         waiting.add(record)
         if waiting.is_full or len(waiting.games) == left:
             batch, waiting = waiting.batch(options), _Waiting(name)
-            yield batch
+            # Damage is known only once the window has passed the game after it.
+            yield replace(batch, end=window.place if window and not isinstance(record, Problem) else None)
             if left is not None and (left := left - len(batch.games)) <= 0:
                 return
     yield waiting.batch(options)

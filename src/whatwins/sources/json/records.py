@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from whatwins.errors import DataError
-from whatwins.sources.source import Problem
+from whatwins.sources.source import Place, Problem
 
 MAX_GAME_CHARACTERS = 2_000_000
 _MAX_FALSE_STARTS = 2_000
@@ -27,25 +27,24 @@ NumberedRecord = tuple[int | None, Any]
 
 
 def json_records(
-    pieces: Iterator[str], file: str, is_game: Callable[[Any], bool]
+    text: "Window", file: str, is_game: Callable[[Any], bool]
 ) -> Iterator[NumberedRecord | Problem]:
     """Each game with its line, and a Problem for each stretch of text that is no game."""
-    text = _Window(pieces)
     damaged_from: int | None = None
-    false_starts = games = 0
+    false_starts, has_games = 0, text.place.offset > 0
     while text.pass_frame() if damaged_from is None else text.pass_to_next_object():
         line = text.line
         if value := text.take(is_game):
             if damaged_from is not None:
                 yield _damage(file, damaged_from, line)
             yield line, value
-            damaged_from, false_starts, games = None, 0, games + 1
+            damaged_from, false_starts, has_games = None, 0, True
         else:
             damaged_from = damaged_from or line
             false_starts += 1
         if false_starts > _MAX_FALSE_STARTS:
             break
-    if text.is_lost or false_starts > _MAX_FALSE_STARTS or (damaged_from and not games):
+    if text.is_lost or false_starts > _MAX_FALSE_STARTS or (damaged_from and not has_games):
         raise DataError(
             f"{file} holds no Lichess or Chess.com game from line {damaged_from or text.line} on: the JSON "
             f"is of another kind, is damaged, or has a game of over {MAX_GAME_CHARACTERS:,} characters."
@@ -59,12 +58,19 @@ def _damage(file: str, first: int, following: int) -> Problem:
     return Problem(file, first, f"this JSON is cut short, damaged or not a game{extent}", skipped=True)
 
 
-class _Window:
+class Window:
     """A place in a long text, with room for one game ahead of it. `passed` counts from the last game."""
 
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self.line, self.passed = 1, 0
+    def __init__(self, pieces: Iterator[str], start: Place | None = None) -> None:
+        self.line, self.passed = start.line if start else 1, 0
         self._pieces, self._text, self._at = pieces, "", 0
+        self._offset = left = start.offset if start else 0
+        while left and (piece := next(pieces, None)) is not None:
+            self._text, left = piece[left:], max(left - len(piece), 0)
+
+    @property
+    def place(self) -> Place:
+        return Place(self._offset, self.line)
 
     @property
     def is_lost(self) -> bool:
@@ -114,4 +120,5 @@ class _Window:
     def _move_to(self, place: int) -> None:
         self.line += self._text.count("\n", self._at, place)
         self.passed += place - self._at
+        self._offset += place - self._at
         self._at = place

@@ -55,6 +55,8 @@ _MOVE, _NO_MOVE = 5, 6
 _WORDS = _packed(
     {b"1-0": WHITE_WINS, b"1:0": WHITE_WINS, b"0-1": BLACK_WINS, b"0:1": BLACK_WINS, b"*": UNFINISHED}
     | dict.fromkeys([b"1/2-1/2", b"1/2", b"1/2:1/2", b"0.5-0.5", b"0,5-0,5", b"=-="], DRAW)
+    # An arbiter's awards.
+    | dict.fromkeys([b"1/2-0", b"0-1/2", b"0.5-0", b"0-0.5"], UNFINISHED)
     | dict.fromkeys([b"--", b"0000", b"@@@@", b"["], _MOVE)
     | dict.fromkeys([b"e.p.", b"e.p", b"ep", b"e.p.+", b"N", b"TN", b"D", b"RR"], _NO_MOVE)
 )

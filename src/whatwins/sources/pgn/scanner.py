@@ -10,6 +10,7 @@ from whatwins.sources.pgn.lexing import (
     OPEN_TAG,
     PERCENT,
     SEMICOLON,
+    SPACE,
     Bytes,
     blank_width,
     count_lines,
@@ -24,10 +25,11 @@ from whatwins.sources.pgn.lexing import (
     step,
 )
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
-from whatwins.sources.pgn.movetext import NO_RESULT, scan_moves
+from whatwins.sources.pgn.movetext import NO_RESULT, UNFINISHED, scan_moves
 from whatwins.sources.pgn.tag_pairs import (
     BLACK,
     ESCAPED,
+    RESULT,
     SITE,
     START,
     STOP,
@@ -48,6 +50,7 @@ NEEDS_TEXT, FULL, LONG_GAME = range(3)
 LOOKAHEAD = 4 * MAX_TAG_BYTES
 
 _LONGEST_ENDING = 100
+_DOUBLE_LOSS = int.from_bytes(b"0-0", "little")
 _LICHESS, _LICHESS_GAME_BYTES = int.from_bytes(b"lichess.", "little"), len("https://lichess.org/12345678")
 
 
@@ -93,6 +96,16 @@ def _last_comment(text: Bytes, at: int, stop: int) -> int:
     return 0
 
 
+@step
+def _closes_with_double_loss(text: Bytes, spans: Numbers, san: Bytes, start: int, stop: int) -> bool:
+    """A last word 0-0 is the result, and not castling, if the Result tag says the same."""
+    tag, word = spans[RESULT, START], stop - 4
+    if not tag or spans[RESULT, STOP] - tag != 3 or word < start:
+        return False
+    is_whole_word = word == start or byte_at(san, word - 1) == SPACE
+    return is_whole_word and word_at(text, tag) & 0xFFFFFF == word_at(san, word) & 0xFFFFFF == _DOUBLE_LOSS
+
+
 @scanning
 def scan_games(
     text: Bytes,
@@ -135,6 +148,10 @@ def scan_games(
                 )
                 if fault > damage:
                     damage, damaged_at = fault, fault_at
+            if result == NO_RESULT and _closes_with_double_loss(
+                text, spans, san, offsets[tags, game], san_stop
+            ):
+                san_stop, words_stop, result = san_stop - len("0-0 "), words_stop - 1, UNFINISHED
             if not spans[TERMINATION, START]:
                 spans[last_comment, START], spans[last_comment, STOP] = (
                     _last_comment(text, tags_stop, stop),

@@ -49,7 +49,7 @@ START, STOP, ESCAPED = range(3)
 _LOW, _HIGH, _TAG = range(3)
 UNWANTED = -1
 # The wanted tags begin with these.
-EVENT, WHITE, BLACK, SITE, TERMINATION = range(5)
+EVENT, WHITE, BLACK, SITE, TERMINATION, RESULT = range(6)
 
 _SLOTS = 256
 _SPREAD = 0x2545F4914F6CDD1D

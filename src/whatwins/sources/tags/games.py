@@ -29,9 +29,9 @@ from whatwins.sources.tags.values import (
     termination_of,
 )
 
-# The scanner relies on the first five being these.
+# The scanner relies on the first six being these.
 TAG_NAMES = (
-    *("Event", "White", "Black", "Site", "Termination", "Round", "Result", "Variant", "FEN", "TimeControl"),
+    *("Event", "White", "Black", "Site", "Termination", "Result", "Round", "Variant", "FEN", "TimeControl"),
     *("WhiteElo", "BlackElo", "WhiteRatingDiff", "BlackRatingDiff", "WhiteTitle", "BlackTitle"),
     *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "GameStartTime", "TimeClass"),
     *("Link", "GameId", "LichessId", "Tournament", "BroadcastName"),

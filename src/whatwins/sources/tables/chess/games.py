@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.rules.variants import variant_named
 from whatwins.sources.pgn.reader import main_lines
-from whatwins.sources.source import Batch, ReadOptions
+from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
 from whatwins.sources.tables.chess import exported
 from whatwins.sources.tables.chess.clocks import readings, time_controls
@@ -58,7 +58,8 @@ _VARIANT_IN_EVENT = re.compile(
 
 def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
     table, left, roles = options.table, options.max_games, Roles({})
-    for rows in runs:
+    start = options.start or Place(0)
+    for number, rows in enumerate(runs, start=1):
         taken = []
         if rows.head is not None:
             roles = roles_of(rows.head, table)
@@ -66,9 +67,16 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
             require_same_roles(taken, options.receipts)
             if not exported.is_export(rows):
                 warn_of_unheard(rows, rows.head, roles, table)
+        if number == start.offset:
+            rows.decisions.update(start.decisions or {})
+        if number <= start.offset:
+            continue
         batch = _batch(rows, roles, table, options) if len(rows) else Batch(GAME_SCHEMA.empty_table())
         problems = sorted(rows.problems + batch.problems, key=lambda problem: problem.line or 0)
-        yield Batch(batch.games.slice(0, left), problems=problems, warnings=rows.warnings, receipt=taken)
+        end = Place(number, decisions=dict(rows.decisions))
+        yield Batch(
+            batch.games.slice(0, left), problems=problems, warnings=rows.warnings, receipt=taken, end=end
+        )
         if left is not None and (left := left - len(batch.games)) <= 0:
             return
 
