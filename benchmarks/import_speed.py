@@ -8,11 +8,13 @@ import os
 import re
 import shutil
 import string
+import struct
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,7 @@ import pyarrow as pa
 
 import whatwins
 from benchmarks.measure import SHARED_DATA, WHATWINS, Cost, arguments, command_cost, cpu_seconds
-from whatwins.games.store.manifest import Store
+from whatwins.games.store.manifest import Store, is_store
 
 HISTORY = SHARED_DATA / "histories" / "jishanshaikh4.pgn.zst"
 ID_LETTERS = np.frombuffer((string.ascii_letters + string.digits).encode(), np.uint8)
@@ -62,6 +64,18 @@ class Inputs:
             command = ["zstd", f"-{self.level}", "-T0", "-q", "-o", path]
             with subprocess.Popen(command, stdin=subprocess.PIPE) as packer:
                 packer.stdin.writelines(text.data for text in self.copies(self.million_copies))
+        return path
+
+    @cached_property
+    def in_frames(self) -> Path:
+        """As pzstd packs the dumps: frames of 32 MiB, each after its size."""
+        path = self.folder / f"{self.million_copies}-copies-level-{self.level}-in-frames.pgn.zst"
+        if not path.exists():
+            codec = pa.Codec("zstd", self.level)
+            with pa.input_stream(self.packed) as text, path.open("wb") as file:
+                while piece := text.read(32 << 20):
+                    frame = codec.compress(piece, asbytes=True)
+                    file.write(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame)
         return path
 
     def imported(self, source: Path, copies: int, *flags: object) -> Cost:
@@ -166,7 +180,9 @@ def size(inputs: Inputs) -> None:
         stored = sum(path.stat().st_size for path in Path(store).rglob("*") if path.is_file())
     ratio = stored / HISTORY.stat().st_size
     show(
-        f"store ({stored / inputs.games:.0f} bytes a game) over .pgn.zst", f"{ratio:.3f} times", "0.5 or less"
+        f"store with clocks ({stored / inputs.games:.0f} bytes a game) over .pgn.zst",
+        f"{ratio:.3f} times",
+        "0.7 or less",
     )
 
 
@@ -182,10 +198,38 @@ def cores(inputs: Inputs) -> None:
 
     one, two = inputs.best(lambda: on_cores(1), lambda: on_cores(2), by="wall_seconds")
     what = f"two cores ({two.wall_seconds:.2f} s) over one ({one.wall_seconds:.2f} s)"
-    show(what, f"{one.wall_seconds / two.wall_seconds:.2f} times", "1.6 or more")
+    show(what, f"{one.wall_seconds / two.wall_seconds:.2f} times", "1.7 or more")
 
 
-PARTS = {part.__name__: part for part in (memory, peers, decompressor, size, cores)}
+def serial(inputs: Inputs) -> None:
+    """The CPU time of the one thread that no other can help, which a busy or small machine measures too."""
+    for name, file in (("as the dumps are packed", inputs.in_frames), ("in one zstd frame", inputs.packed)):
+        with tempfile.TemporaryDirectory(dir=inputs.folder) as folder:
+            whatwins.ingest(HISTORY, store=Path(folder) / "warm-up", max_games=1000)
+            started = time.thread_time()
+            _, total = cpu_seconds(partial(whatwins.ingest, file, store=Path(folder) / "store", jobs=8))
+            share = (time.thread_time() - started) / total
+        show(f"reading thread's share at --jobs 8, {name}", f"{share:.1%}", "12.5% or less")
+
+
+def resuming(inputs: Inputs) -> None:
+    """The command is killed once it has stored half the games."""
+    games = inputs.million_copies * inputs.games
+    whole = inputs.imported(inputs.packed, inputs.million_copies, "--jobs", 1)
+    with tempfile.TemporaryDirectory(dir=inputs.folder) as store:
+        command = [*WHATWINS, "import", inputs.packed, "--store", store, "--jobs", "1"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first_try:
+            while first_try.poll() is None and not (is_store(store) and 2 * Store.open(store).games >= games):
+                time.sleep(0.05)
+            first_try.kill()
+        stored = Store.open(store).games
+        rest = command_cost(*command)
+        assert Store.open(store).games == games
+    what = f"resuming with {stored / games:.0%} stored, over a whole import"
+    show(what, f"{rest.cpu_seconds / whole.cpu_seconds:.2f} times")
+
+
+PARTS = {part.__name__: part for part in (memory, peers, decompressor, size, cores, serial, resuming)}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Run one function over many items, on local threads or on a Dask cluster."""
 
 import logging
+import math
 import os
 import re
 import uuid
@@ -36,6 +37,10 @@ class Workers:
             yield from self.map_locally(function, items)
         else:
             yield from _on_cluster(self.cluster, function, items)
+
+    def one_in(self, threads: int) -> "Workers":
+        """Local threads for a stage that has about that share of the work."""
+        return Workers(math.ceil(self.jobs / threads))
 
     def map_locally(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """As `map`, but always on this machine."""

@@ -220,3 +220,15 @@ def test_standard_input_may_be_packed(monkeypatch):
 def test_a_long_text_is_decoded_wherever_its_accents_fall(encoding):
     text = "plain\n" * 100_000 + "é€a" * 200_000
     assert as_utf8(Trickle(text.encode(encoding)), "text").read().decode() == text
+
+
+@pytest.mark.parametrize("ending", ["whole", "cut in a frame", "cut in a header", "a plain frame"])
+def test_threads_share_the_frames_of_a_dump_and_read_the_same(ending):
+    text = numbered_games(400).encode()
+    frames = [pa.compress(text[at : at + 9000], "zstd", asbytes=True) for at in range(0, len(text), 9000)]
+    sized = [struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame for frame in frames]
+    last = {"whole": sized[-1], "cut in a frame": sized[-1][:30], "cut in a header": sized[-1][:9]}
+    data = b"".join([*sized[:-1], last.get(ending, frames[-1])])
+    shared = read(data, jobs=8)
+    assert shared == read(data)
+    assert (len(shared.table) == 400) == (not shared.warnings) == ("cut" not in ending)

@@ -57,7 +57,7 @@ def test_a_failing_source_loses_nothing_before_it_and_is_finished_later(tmp_path
 def test_a_source_is_not_recorded_as_done_after_a_failed_commit(tmp_path, monkeypatch, jobs):
     commit = importing.commit
 
-    def fail_once(*arguments):
+    def fail_once(*arguments, **keywords):
         monkeypatch.setattr(importing, "commit", commit)
         raise DataError("disk full")
 

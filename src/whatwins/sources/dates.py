@@ -94,6 +94,7 @@ def time_of_day(text: str) -> float:
     return _since_midnight(clock) if clock else math.nan
 
 
+@lru_cache(maxsize=16_384)
 def _moment(text: str, day_first: bool | None) -> _Moment:
     text = " ".join(text.lower().lstrip("'").split())
     if len(text) > _LONGEST:

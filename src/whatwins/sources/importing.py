@@ -1,5 +1,6 @@
 """Read sources into a store, on this machine or on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from whatwins.workers import Workers
 GAMES_PER_COMMIT = 250_000
 _BYTES_PER_COMMIT = 128 << 20
 _BATCHES_PER_COMMIT = 2_000
+_BYTES_A_THREAD = 200_000_000
 _DAMAGE_LISTED = 100
 _TASKS_FOR_SMALL_FILES = 256
 
@@ -41,6 +43,7 @@ def import_sources(
     store: Store, sources: Sequence[Source], options: ReadOptions, workers: Workers
 ) -> Imported:
     waiting, known = _sort_out(store, sources, options)
+    workers = replace(workers, jobs=min(workers.jobs, options.memory_bytes // _BYTES_A_THREAD))
     # Standard input exists only here, and a site allows one request for accounts at a time.
     spread = [source for source in waiting if source.fingerprint] if workers.cluster else []
     local = [source for source in waiting if not (workers.cluster and source.fingerprint)]
@@ -233,14 +236,14 @@ def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
 
 
 class _Pending:
-    """Games and records on their way to the store. With a `thread`, reading goes on during a commit."""
+    """Games and records on their way to the store. With `threads`, reading goes on during commits."""
 
-    def __init__(self, folder: Path, thread: ThreadPoolExecutor | None) -> None:
+    def __init__(self, folder: Path, threads: ThreadPoolExecutor | None, commits_at_once: int) -> None:
         self.records: list[SourceRecord] = []
-        self._folder, self._thread = folder, thread
+        self._folder, self._threads, self._commits_at_once = folder, threads, commits_at_once
         self._tables: list[pa.Table] = []
         self._games = self._bytes = 0
-        self._running: Future[None] | None = None
+        self._running: deque[Future[None]] = deque()
 
     def add(self, games: pa.Table, reading: Reading | None = None) -> None:
         for start in range(0, len(games), GAMES_PER_COMMIT):
@@ -265,24 +268,27 @@ class _Pending:
     def flush(self, jobs: int = 1) -> None:
         tables, records = self._tables, self.records
         self._tables, self.records, self._games, self._bytes = [], [], 0, 0
-        self.wait()
+        self.wait(self._commits_at_once - 1)
         if tables or records:
             games = pa.concat_tables(tables or [GAME_SCHEMA.empty_table()])
-            if self._thread:
-                self._running = self._thread.submit(commit, self._folder, games, records, jobs)
+            if self._threads:
+                after = self._running[-1] if self._running else None
+                self._running.append(
+                    self._threads.submit(commit, self._folder, games, records, jobs, after=after)
+                )
             else:
                 commit(self._folder, games, records)
 
-    def wait(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running.result()
+    def wait(self, left_running: int = 0) -> None:
+        while len(self._running) > left_running:
+            self._running.popleft().result()
 
 
 @contextmanager
 def _committing(folder: Path, workers: Workers) -> Iterator[_Pending]:
-    with ThreadPoolExecutor(1) as thread:
-        pending = _Pending(folder, thread if workers.jobs > 1 else None)
+    commits_at_once = workers.one_in(3).jobs
+    with ThreadPoolExecutor(commits_at_once) as threads:
+        pending = _Pending(folder, threads if workers.jobs > 1 else None, commits_at_once)
         yield pending
         pending.flush(workers.jobs)  # Nothing is left to read, so all threads can write.
         pending.wait()

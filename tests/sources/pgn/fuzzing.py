@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from tests.pgn_samples import game, numbered_games, read
 from whatwins.errors import DataError
-from whatwins.sources.pgn import reader
+from whatwins.sources.pgn import sections
 from whatwins.sources.pgn.reader import main_lines
 
 SIGNS = [*'[]{}()"\\;%$*.-/ \n\r\t\0', "[Event ", '[White "', '"]', "1-0", "1/2", "\ufeff", "♞", "é", "\xa0"]
@@ -45,8 +45,26 @@ def damage_never_reaches_another_game(dice):
 def where_the_text_is_cut_into_pieces_changes_nothing(dice):
     data = SAMPLE + b"".join(mutated(dice) for _ in range(400))
     at_once = read(data)
-    with patch.object(reader, "PIECE_BYTES", dice.randrange(50, 3000)):
+    with patch.object(sections, "PIECE_BYTES", dice.randrange(50, 3000)):
         assert read(data) == at_once
+
+
+def where_the_text_is_cut_into_sections_changes_nothing(dice):
+    ends = [b"", b" 1-0\n\n", b" *\r\n\r\n", b" 1-0\n; 0-1\n\n"]
+    data = SAMPLE + b"".join(mutated(dice) + dice.choice(ends) + game().encode() for _ in range(60))
+    at_once = read(data)
+    with (
+        patch.object(sections, "SECTION_BYTES", 4000),
+        patch.object(sections, "_BYTES_SEARCHED_FOR_A_CUT", 1500),
+    ):
+        in_sections = read(data, jobs=dice.choice([1, 8]))
+    assert in_sections.table == at_once.table
+    assert in_sections.problems == at_once.problems
+    # The size of stray text counts the blanks before it, some of which a cut may leave behind.
+    told, expected = (
+        {text.partition(" It is ")[0] for text in one.warnings} for one in (in_sections, at_once)
+    )
+    assert told <= expected
 
 
 def the_fast_path_agrees_with_the_careful_one(dice):
@@ -74,5 +92,6 @@ if __name__ == "__main__":
         print("seed", seed)
         damage_never_reaches_another_game(random.Random(seed))
         where_the_text_is_cut_into_pieces_changes_nothing(random.Random(seed))
+        where_the_text_is_cut_into_sections_changes_nothing(random.Random(seed))
         the_fast_path_agrees_with_the_careful_one(random.Random(seed))
         noise_gives_games_or_a_clear_error(random.Random(seed))

@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -103,16 +104,20 @@ def commit(
     *,
     removed_keys: Sequence[int] | np.ndarray = (),
     removed_records: Sequence[SourceRecord] = (),
+    after: Future[None] | None = None,
 ) -> None:
     """Add the games that are new or better than the store's copy, and the records: all or nothing.
 
-    The contests with `removed_keys`, and `removed_records`, are taken out first.
+    The contests with `removed_keys`, and `removed_records`, are taken out first. `after` is a commit under
+    way: this one is published only once that has been.
     """
     games = conformed(games)
     change_to = partial(_Change, Workers(jobs), records, np.asarray(removed_keys, np.int64))
     with _writing_to(folder), change_to(Store.open(folder)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
+        if after:
+            after.result()
         with FileLock(folder / _LOCK):
             current = Store.open(folder)
             current = replace(

@@ -162,7 +162,7 @@ def read_stream(stream: IO[bytes], name: str, options: ReadOptions, workers: Wor
 def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     passed_over, has_read = [], False
     start = options.start
-    for member, content in enumerate(unpack(stored)):
+    for member, content in enumerate(unpack(stored, workers.one_in(3))):
         is_member = content.name != stored.name
         kind = _format_of(content)
         if kind is None and not is_member and options.table.column:

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import shutil
-import sys
 import tarfile
 import tempfile
 import zipfile
@@ -16,11 +15,10 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from whatwins.errors import DataError
+from whatwins.sources.files.zstd_frames import ZSTD_STARTS, ZstdError, zstd_pieces
+from whatwins.workers import Workers
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+Piece = bytes | memoryview
 
 MAX_ARCHIVE_DEPTH = 4
 ARCHIVE_SUFFIXES = (".zst", ".zstd", ".gz", ".gzip", ".bz2", ".xz", ".zip", ".tar", ".tgz")
@@ -28,20 +26,18 @@ ARCHIVE_SUFFIXES = (".zst", ".zstd", ".gz", ".gzip", ".bz2", ".xz", ".zip", ".ta
 _HEAD_BYTES = 1 << 16
 PIECE_BYTES = 1 << 18
 _ZIP_MEMBER = b"PK\x03\x04"
-# A frame, or a skippable one as pzstd begins with.
-_ZSTD_STARTS = (b"\x28\xb5\x2f\xfd", *(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60)))
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
 }
-_UNREADABLE = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
+_UNREADABLE = (OSError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
 
 class Content(io.RawIOBase):
     """The bytes that `read` gives, whose `head` can be seen first. An archive that is `cut` just ends."""
 
-    def __init__(self, read: Callable[[int], bytes], name: str, within: "Content | None" = None) -> None:
+    def __init__(self, read: Callable[[int], Piece], name: str, within: "Content | None" = None) -> None:
         self.name, self.bytes_read = name, 0
         self._read, self._within = read, within
         self._is_cut = self._has_ended = False
@@ -58,15 +54,19 @@ class Content(io.RawIOBase):
         return True
 
     def readinto(self, target: Any) -> int:
-        self._waiting = self._waiting or memoryview(self._next_piece())
-        count = min(len(target), len(self._waiting))
-        memoryview(target).cast("B")[:count] = self._waiting[:count]
-        self._waiting = self._waiting[count:]
-        self.bytes_read += count
-        return count
+        piece = self.piece(len(target))
+        memoryview(target).cast("B")[: len(piece)] = piece
+        return len(piece)
 
-    def _next_piece(self) -> bytes:
-        piece = b""
+    def piece(self, most: int) -> memoryview:
+        """The next bytes, without a copy. None at all means the end."""
+        waiting = self._waiting or memoryview(self._next_piece())
+        piece, self._waiting = waiting[:most], waiting[most:]
+        self.bytes_read += len(piece)
+        return piece
+
+    def _next_piece(self) -> Piece:
+        piece: Piece = b""
         try:
             piece = b"" if self._has_ended else self._read(PIECE_BYTES)
         except EOFError:
@@ -94,22 +94,22 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
-def unpack(content: Content, depth: int = 0) -> Iterator[Content]:
+def unpack(content: Content, workers: Workers | None = None, depth: int = 0) -> Iterator[Content]:
     """Each file in an archive, to be read before the next; or `content`, if it is none. Bytes decide."""
-    for inner in _opened(content):
+    for inner in _opened(content, workers or Workers()):
         if inner is content or _is_workbook(inner):
             yield inner
         elif depth == MAX_ARCHIVE_DEPTH:
             raise DataError(f"{inner.name} is packed more than {MAX_ARCHIVE_DEPTH} times over, the limit.")
         else:
-            yield from unpack(inner, depth + 1)
+            yield from unpack(inner, workers, depth + 1)
 
 
-def _opened(content: Content) -> Iterator[Content]:
+def _opened(content: Content, workers: Workers) -> Iterator[Content]:
     opener = next((one for magic, one in _DECOMPRESSORS.items() if content.head.startswith(magic)), None)
     try:
-        if content.head.startswith(_ZSTD_STARTS):
-            yield from_pieces(_zstd_pieces(content), content.name, content)
+        if content.head.startswith(ZSTD_STARTS):
+            yield from_pieces(zstd_pieces(content.piece, workers), content.name, content)
         elif opener:
             with opener(io.BufferedReader(content, PIECE_BYTES)) as file:
                 yield Content(file.read1, content.name, content)
@@ -121,19 +121,6 @@ def _opened(content: Content) -> Iterator[Content]:
             yield content
     except (*_UNREADABLE, NotImplementedError) as error:
         raise _unreadable(content.name, error) from None
-
-
-def _zstd_pieces(content: Content) -> Iterator[bytes]:
-    """`zstd.open` takes smaller steps, and each waits for the GIL while other threads work."""
-    packed = b""
-    while packed := packed or content.read(_HEAD_BYTES):
-        frame = zstd.ZstdDecompressor()
-        while not frame.eof:
-            if frame.needs_input and not (packed := packed or content.read(_HEAD_BYTES)):
-                raise EOFError
-            yield frame.decompress(packed, PIECE_BYTES)
-            packed = b""
-        packed = frame.unused_data
 
 
 def _is_workbook(content: Content) -> bool:
@@ -206,7 +193,7 @@ def _zip_members(content: Content) -> Iterator[Content]:
                     yield Content(file.read, name)
 
 
-def from_pieces(pieces: Iterator[bytes], name: str, within: Content | None = None) -> Content:
+def from_pieces(pieces: Iterator[Piece], name: str, within: Content | None = None) -> Content:
     filled = filter(None, pieces)
     return Content(lambda _: next(filled, b""), name, within)
 

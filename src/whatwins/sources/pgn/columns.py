@@ -10,7 +10,6 @@ from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.scanner import LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
-from whatwins.sources.source import Place
 from whatwins.sources.tags.clocks import CLOCKS_TAG, EVALUATIONS_TAG
 from whatwins.sources.tags.games import LAST_COMMENT_TAG, OTHER_TAGS_TAG, TAG_NAMES
 
@@ -31,7 +30,15 @@ class Scanned:
     san: pa.Array
     readings: dict[str, pa.Array]
     facts: np.ndarray
-    end: Place | None = None
+
+    def last_tag(self, name: str) -> bytes:
+        return bytes(self.tags[name][-1].as_py()) if name in self.tags else b""
+
+    def without_last(self) -> "Scanned":
+        tags, readings = (
+            {name: values[:-1] for name, values in one.items()} for one in (self.tags, self.readings)
+        )
+        return Scanned(tags, self.san[:-1], readings, self.facts[:, :-1])
 
 
 class Columns:
@@ -58,14 +65,6 @@ class Columns:
             text, at, end, is_last, line, self.games, min(most, GAMES_PER_BATCH), *arrays
         )
         return reason, at, line
-
-    def last_tag(self, name: str) -> bytes:
-        start, stop = self._offsets[TAG_NAMES.index(name), self.games - 1 : self.games + 1]
-        return self._values[start:stop].tobytes()
-
-    def last_moves(self) -> bytes:
-        start, stop = self._offsets[-2, self.games - 1 : self.games + 1]
-        return self._san[start:stop].tobytes()
 
     def take(self) -> Scanned:
         """The games so far, leaving room for more."""

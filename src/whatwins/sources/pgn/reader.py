@@ -1,9 +1,9 @@
-"""PGN to batches of games. One thread scans, so where the text is cut never matters; others replay."""
+"""PGN to batches of games: what the scanner found, replayed, and what is wrong with the file."""
 
-import math
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -13,19 +13,13 @@ from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.sources.files.decoding import decode_text
 from whatwins.sources.files.streams import Content
-from whatwins.sources.pgn.columns import (
-    GAMES_PER_BATCH,
-    PIECE_BYTES,
-    SCANNED_NAMES,
-    TEXT_BYTES,
-    Columns,
-    Scanned,
-)
+from whatwins.sources.pgn.columns import GAMES_PER_BATCH, SCANNED_NAMES, TEXT_BYTES, Columns, Scanned
 from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MESSAGES, SOUND, STRAY_TEXT
 from whatwins.sources.pgn.lexing import PADDING
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
-from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE, LONG_GAME
+from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE
+from whatwins.sources.pgn.sections import Sections, Stretch
 from whatwins.sources.source import Batch, Place, Problem, ReadOptions
 from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags, has_twins
 from whatwins.workers import Workers
@@ -41,8 +35,9 @@ _MOVE_ERRORS = pa.array([MESSAGES[code] if code in CUTS_MOVES else None for code
 
 def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     """`max_games` counts the games met, whether or not they can be kept."""
-    scan = _Scan(content, options.max_games, options.start or Place(0, 1))
-    yield from workers.map_locally(partial(_batch, content.name, options.headers_only), scan.batches())
+    scan = _Scan(content, options.start or Place(0))
+    batches = scan.batches(workers.one_in(4), options.max_games)
+    yield from workers.map_locally(lambda found: _batch(content.name, options.headers_only, *found), batches)
     if scan.failure:
         raise scan.failure
     if scan.warnings:
@@ -52,26 +47,25 @@ def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterat
 class _Scan:
     """One pass over a stream. A `failure` waits, so that the games before it are still given."""
 
-    def __init__(self, content: Content, max_games: int | None, start: Place) -> None:
+    def __init__(self, content: Content, start: Place) -> None:
         self.warnings: list[str] = []
         self.failure: DataError | None = None
         self._content, self._name = content, content.name
-        self._wanted = math.inf if max_games is None else max_games
-        self._columns = Columns()
-        self._text = np.empty(TEXT_BYTES, np.uint8)
-        self._games = self._strays = self._first_stray = self._stray_bytes = 0
+        self._sections, self._section_start = Sections(content, start.offset), start
+        self._games = self._strays = self._first_stray = self._stray_bytes = self._unreadable_in_a_row = 0
         self._previous_has_result = self._is_resumed = start.offset > 0
-        self._start = start
-        self._place: Place | None = None
-        self._bytes_read = 0
 
-    def batches(self) -> Iterator[Scanned]:
-        try:
-            yield from self._scan()
-        except DataError as error:
-            self.failure = error
-        if self._columns.games:
-            yield self._take()
+    def batches(self, workers: Workers, max_games: int | None) -> Iterator[tuple[Scanned, Place | None]]:
+        """Each with the place where a later reading can start."""
+        with closing(self._sections.stretches(workers, max_games)) as stretches:
+            for stretch in stretches:
+                scanned, end = self._take(stretch)
+                if len(scanned.san):
+                    # Stray text and the last game are told of at the end, so a later reading must meet them.
+                    yield scanned, None if self._strays or stretch.ends_file else end
+                if self.failure:
+                    break
+        self.failure = self.failure or self._sections.failure
         is_empty = not (self._games or self._is_resumed or self._content.cut)
         if is_empty and self._strays and not self.failure:
             self.failure = DataError(f"{self._name} is not PGN: it holds text, but no game.")
@@ -87,98 +81,69 @@ class _Scan:
                 )
             self.warnings.append(warning)
 
-    def _scan(self) -> Iterator[Scanned]:
-        columns, at, line = self._columns, 0, self._start.line
-        while (left := self._start.offset - self._bytes_read) and self._read(0, min(left, PIECE_BYTES)):
-            pass
-        end, is_last = self._refill(0, 0)
-        while self._games < self._wanted:
-            most = int(min(self._wanted - self._games, GAMES_PER_BATCH))
-            reason, at, line = columns.scan(self._text, at, end, is_last, line, most)
-            # Stray text and the last game are told of at the end, which a later reading must meet as well.
-            self._place = None if is_last else Place(self._bytes_read - (end - at), line)
-            if reason == LONG_GAME:
-                raise DataError(
-                    f"{self._name}, line {line}: a game, or the text before it, is longer than the limit "
-                    f"of {MAX_GAME_BYTES >> 20} MiB. The rest of the file was not read."
-                )
-            if is_last and (reason != FULL or not self._text[at:end].tobytes().strip()):
-                self._check_last_game(end)
-                return
-            if reason == FULL:
-                yield self._take_usable()
-            else:
-                (end, is_last), at = self._refill(at, end), 0
+    def _take(self, stretch: Stretch) -> tuple[Scanned, Place]:
+        scanned, start = stretch.scanned, self._section_start
+        scanned.facts[[LINE, DAMAGED_LINE]] += start.line
+        end = Place(start.offset + stretch.size, start.line + stretch.lines)
+        if stretch.ends_section:
+            self._section_start = end
+        if stretch.ends_file and len(scanned.san) and self._loses_last_game(stretch):
+            scanned = scanned.without_last()
+        if len(scanned.san):
+            self._tally(scanned.facts)
+        if stretch.meets_long_game:
+            self.failure = DataError(
+                f"{self._name}, line {end.line}: a game, or the text before it, is longer than the limit "
+                f"of {MAX_GAME_BYTES >> 20} MiB. The rest of the file was not read."
+            )
+        return scanned, end
 
-    def _refill(self, at: int, end: int) -> tuple[int, bool]:
-        """Move the unscanned text to the front, and add a piece. Gives its end, and whether that is all."""
-        self._text[: end - at] = self._text[at:end]
-        end -= at
-        # A long game is scanned again after each piece, so the pieces grow with it.
-        full = min(end + max(PIECE_BYTES, end), TEXT_BYTES - PADDING)
-        while end < full and (count := self._read(end, full)):
-            end += count
-        return end, end < full
+    def _tally(self, facts: np.ndarray) -> None:
+        is_stray = facts[DAMAGE] == STRAY_TEXT
+        if is_stray.any():
+            self._first_stray = self._first_stray or int(facts[LINE, is_stray.argmax()])
+        self._strays += int(is_stray.sum())
+        self._stray_bytes += int(facts[BYTES, is_stray].sum())
+        self._games += int((~is_stray).sum())
+        self._previous_has_result = facts[CLOSING_RESULT, -1] != NO_RESULT
+        is_unreadable = facts[DAMAGE] >= FIRST_FATAL
+        self._unreadable_in_a_row = self._unreadable_in_a_row + len(is_stray) if is_unreadable.all() else 0
+        if self._unreadable_in_a_row >= GAMES_PER_BATCH:
+            self.failure = DataError(
+                f"{self._name}, line {facts[LINE, 0]}: {GAMES_PER_BATCH:,} games in a row cannot be "
+                f"read ({MESSAGES[facts[DAMAGE, 0]]}). The rest of the file was not read."
+            )
 
-    def _read(self, start: int, stop: int) -> int:
-        count = self._content.readinto(self._text[start:stop].data)
-        self._bytes_read += count
-        return count
-
-    def _check_last_game(self, end: int) -> None:
+    def _loses_last_game(self, stretch: Stretch) -> bool:
         """A cut plain file, or a cut between zstd frames, shows only as a last game without its result."""
-        columns = self._columns
-        results, damage = columns.facts[[CLOSING_RESULT, DAMAGE], : columns.games]
-        if not columns.games or results[-1] != NO_RESULT:
-            return
+        scanned = stretch.scanned
+        results, damage, lines = scanned.facts[[CLOSING_RESULT, DAMAGE, LINE]]
+        if results[-1] != NO_RESULT:
+            return False
+        if self._content.cut or self._sections.failure:
+            return True
         earlier = results[:-1][damage[:-1] != STRAY_TEXT]
         is_unlike_others = earlier[-1] != NO_RESULT if len(earlier) else self._previous_has_result
-        place = f"{self._name}, line {columns.facts[LINE, columns.games - 1]}"
-        if self._content.cut:
-            columns.games -= 1
-        elif is_unlike_others and damage[-1] != STRAY_TEXT:
-            stops_after_a_move = self._text[end - 1] in b"\r\n" and columns.last_moves()
-            if stops_after_a_move or self._last_game_may_be_typed():
-                self.warnings.append(
-                    f"{place}: the last game has no closing result; the file may be truncated."
-                )
-            else:
-                self.warnings.append(
-                    f"{place}: the file is truncated within its last game, which was left out."
-                )
-                columns.games -= 1
-
-    def _last_game_may_be_typed(self) -> bool:
-        """People leave out the closing result and the last line break. The sites never do."""
-        columns = self._columns
-        if self._games + columns.games > _GAMES_OF_A_TYPED_FILE:
+        if not is_unlike_others or damage[-1] == STRAY_TEXT:
             return False
-        has_result = columns.last_tag("Result") and columns.facts[DAMAGE, columns.games - 1] == SOUND
-        return not columns.last_tag("Site").startswith(_SITES) and bool(columns.last_moves() or has_result)
+        place = f"{self._name}, line {lines[-1]}"
+        if (stretch.ends_with_line_break and scanned.san[-1].as_py()) or self._last_game_may_be_typed(
+            scanned
+        ):
+            self.warnings.append(f"{place}: the last game has no closing result; the file may be truncated.")
+            return False
+        self.warnings.append(f"{place}: the file is truncated within its last game, which was left out.")
+        return True
 
-    def _take(self) -> Scanned:
-        scanned = self._columns.take()
-        is_stray = scanned.facts[DAMAGE] == STRAY_TEXT
-        if is_stray.any():
-            self._first_stray = self._first_stray or int(scanned.facts[LINE, is_stray.argmax()])
-        self._strays += int(is_stray.sum())
-        self._stray_bytes += int(scanned.facts[BYTES, is_stray].sum())
-        self._games += int((~is_stray).sum())
-        self._previous_has_result = scanned.facts[CLOSING_RESULT, -1] != NO_RESULT
-        return replace(scanned, end=None if self._strays else self._place)
-
-    def _take_usable(self) -> Scanned:
-        scanned = self._take()
-        damage = scanned.facts[DAMAGE]
-        if len(damage) == GAMES_PER_BATCH and (damage >= FIRST_FATAL).all():
-            raise DataError(
-                f"{self._name}, line {scanned.facts[LINE, 0]}: {GAMES_PER_BATCH:,} games in a row cannot be "
-                f"read ({MESSAGES[damage[0]]}). The rest of the file was not read."
-            )
-        return scanned
+    def _last_game_may_be_typed(self, scanned: Scanned) -> bool:
+        """People leave out the closing result and the last line break. The sites never do."""
+        if self._is_resumed or self._games + len(scanned.san) > _GAMES_OF_A_TYPED_FILE:
+            return False
+        has_result = scanned.last_tag("Result") and scanned.facts[DAMAGE, -1] == SOUND
+        return not scanned.last_tag("Site").startswith(_SITES) and bool(scanned.san[-1].as_py() or has_result)
 
 
-def _batch(file: str, headers_only: bool, scanned: Scanned) -> Batch:
+def _batch(file: str, headers_only: bool, scanned: Scanned, end: Place | None) -> Batch:
     facts, damage = scanned.facts, scanned.facts[DAMAGE]
     problems = [
         Problem(file, int(facts[DAMAGED_LINE, row]), MESSAGES[damage[row]], bool(damage[row] >= FIRST_FATAL))
@@ -209,7 +174,7 @@ def _batch(file: str, headers_only: bool, scanned: Scanned) -> Batch:
             f"{file}: games without moves whose tags are all the same count as one. "
             "If they are several, number them in a Round tag."
         )
-    return replace(batch, games=games, problems=problems, warnings=warnings, end=scanned.end)
+    return replace(batch, games=games, problems=problems, warnings=warnings, end=end)
 
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
@@ -227,6 +192,7 @@ def _decoded(values: pa.Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(distinct.indices, pa.array(texts, pa.string()))
 
 
+@lru_cache(maxsize=4096)
 def _text(value: bytes) -> str:
     try:
         text = decode_text(value)

@@ -46,6 +46,7 @@ _TERMINATIONS = (
 )
 
 
+@lru_cache(maxsize=16_384)
 def is_not_given(text: str) -> bool:
     return not text or _NOT_GIVEN.fullmatch(text) is not None
 

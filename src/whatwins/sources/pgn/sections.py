@@ -1,0 +1,157 @@
+"""Cut PGN into sections that hold whole games, so that several threads can scan one file.
+
+The cuts depend on the text alone, so the batches are the same whatever the threads.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from threading import local
+
+import numpy as np
+
+from whatwins.errors import DataError
+from whatwins.sources.files.streams import Content, Piece, from_pieces
+from whatwins.sources.pgn.columns import GAMES_PER_BATCH, PIECE_BYTES, TEXT_BYTES, Columns, Scanned
+from whatwins.sources.pgn.damage import STRAY_TEXT
+from whatwins.sources.pgn.lexing import PADDING
+from whatwins.sources.pgn.scanner import DAMAGE, FULL, LONG_GAME
+from whatwins.workers import Workers
+
+SECTION_BYTES = 32 << 20
+_BYTES_SEARCHED_FOR_A_CUT = 1 << 16
+# A result, an empty line and two tags. That ends a game even within a comment that was never closed.
+_END_OF_A_GAME = re.compile(
+    rb'\s(?:1-0|0-1|1/2-1/2|\*)(?=(?:\r?\n){2,4}\[Event "[^"\r\n]*"\]\r?\n\[\w+ "[^"\r\n]*"\])'
+)
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some games of a section. Their lines, and the `size` and `lines` so far, count from 0 at its start."""
+
+    scanned: Scanned
+    size: int
+    lines: int
+    ends_section: bool = False
+    ends_file: bool = False
+    ends_with_line_break: bool = False
+    meets_long_game: bool = False
+
+
+class Sections:
+    """One pass over a text from `offset`. A `failure` to read it waits, so that earlier games are given."""
+
+    def __init__(self, content: Content, offset: int) -> None:
+        self.failure: DataError | None = None
+        self._content, self._offset = content, offset
+        self._has_more, self._carried = True, b""
+        self._of_thread = local()
+
+    def stretches(self, workers: Workers, most: int | None) -> Generator[Stretch, None, None]:
+        """They stop after the `most` games, if that is given."""
+        for _ in self._pieces(self._offset):
+            pass
+        if workers.jobs > 1 and most is None:
+            yield from chain.from_iterable(workers.map_locally(lambda task: task(), self._tasks()))
+        while self._has_more and most != 0:
+            for stretch in self._scan(self._section(), most):
+                yield self._marked(stretch)
+                most = most and most - _games_in(stretch.scanned)
+
+    def _tasks(self) -> Iterator[Callable[[], list[Stretch]]]:
+        while self._has_more:
+            section, held, size = self._section(), deque[Piece](), 0
+            while size < 2 * SECTION_BYTES and (piece := next(section, None)) is not None:
+                held.append(piece)
+                size += len(piece)
+            if size < 2 * SECTION_BYTES and self._has_more:
+                yield partial(list, self._scan(_let_go(held), None))
+            else:  # The last section, or text with no place to cut, is scanned here as it comes.
+                for stretch in self._scan(chain(_let_go(held), section), None):
+                    yield partial(list, [self._marked(stretch)])
+
+    def _marked(self, stretch: Stretch) -> Stretch:
+        """For one that has just been scanned, in the thread that reads."""
+        return replace(stretch, ends_file=stretch.ends_section and not self._has_more)
+
+    def _section(self) -> Iterator[Piece]:
+        yield self._carried
+        while self._has_more:
+            yield from self._pieces(SECTION_BYTES)
+            text = b"".join(self._pieces(_BYTES_SEARCHED_FOR_A_CUT))
+            if self._has_more and (end := _END_OF_A_GAME.search(text)):
+                self._carried = text[end.end() :]
+                yield text[: end.end()]
+                return
+            yield text
+
+    def _pieces(self, size: int) -> Iterator[Piece]:
+        try:
+            while size and self._has_more:
+                piece = self._content.piece(size)
+                self._has_more, size = bool(piece), size - len(piece)
+                yield piece
+        except DataError as error:
+            self.failure, self._has_more = error, False
+
+    def _scan(self, pieces: Iterable[Piece], most: int | None) -> Iterator[Stretch]:
+        # Fresh memory is slow to touch, so each thread keeps its own.
+        if not hasattr(self._of_thread, "scanner"):
+            self._of_thread.scanner = _Scanner()
+        yield from self._of_thread.scanner.stretches(from_pieces(iter(pieces), self._content.name), most)
+
+
+def _let_go(pieces: deque[Piece]) -> Iterator[Piece]:
+    while pieces:
+        yield pieces.popleft()
+
+
+def _games_in(scanned: Scanned) -> int:
+    return int((scanned.facts[DAMAGE] != STRAY_TEXT).sum())
+
+
+class _Scanner:
+    def __init__(self) -> None:
+        self._columns, self._text = Columns(), np.empty(TEXT_BYTES, np.uint8)
+
+    def stretches(self, section: Content, most: int | None) -> Iterator[Stretch]:
+        at = line = 0
+        end, is_last = self._refill(section, 0, 0)
+        while most != 0:
+            reason, at, line = self._columns.scan(self._text, at, end, is_last, line, most or GAMES_PER_BATCH)
+            size = section.bytes_read - (end - at)
+            if reason == LONG_GAME:
+                yield Stretch(self._columns.take(), size, line, meets_long_game=True)
+                return
+            if is_last and (reason != FULL or not self._text[at:end].tobytes().strip()):
+                yield Stretch(
+                    self._columns.take(),
+                    section.bytes_read,
+                    line + len(_LINE_END.findall(self._text[at:end].data)),
+                    ends_section=True,
+                    ends_with_line_break=self._text[end - 1] in b"\r\n",
+                )
+                return
+            if reason == FULL:
+                scanned = self._columns.take()
+                yield Stretch(scanned, size, line)
+                most = most and most - _games_in(scanned)
+            else:
+                (end, is_last), at = self._refill(section, at, end), 0
+
+    def _refill(self, section: Content, at: int, end: int) -> tuple[int, bool]:
+        """Move the unscanned text to the front, and add a piece. Gives its end, and whether that is all."""
+        self._text[: end - at] = self._text[at:end]
+        end -= at
+        # A long game is scanned again after each piece, so the pieces grow with it.
+        full = min(end + max(PIECE_BYTES, end), TEXT_BYTES - PADDING)
+        while end < full and (piece := section.piece(full - end)):
+            # Unlike a memoryview, NumPy lets other threads run while it copies.
+            self._text[end : end + len(piece)] = np.frombuffer(piece, np.uint8)
+            end += len(piece)
+        return end, end < full
