@@ -12,7 +12,14 @@ from typer.testing import CliRunner
 import whatwins
 from tests.arrow_games import MadeSource, import_into
 from tests.chart_checks import checked_charts
-from tests.regression_oracles import ELO, assert_same_fit, assert_same_tables, dyadic_covariance, glm
+from tests.regression_oracles import (
+    ELO,
+    assert_same_fit,
+    assert_same_tables,
+    dyadic_covariance,
+    glm,
+    made_store,
+)
 from tests.rules.test_stored_games import their_features
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import app
@@ -126,6 +133,7 @@ def test_a_term_of_ones_own_is_the_same_in_sql_and_as_a_function(small):
         ({"term": "casteled"}, "Did you mean castled"),
         ({"term": "x=white_clok"}, "no column white_clok. Did you mean white_clock"),
         ({"term": lambda positions: positions.white_clok}, "Did you mean white_clock"),
+        ({"term": "clock,castled"}, "once for each term"),
         ({"term": "x=sum(ply)"}, "one position alone"),
         ({"term": "x=fen"}, "must be a number"),
         ({"term": "pawn=1"}, "named pawn already"),
@@ -146,6 +154,13 @@ def test_games_that_lack_a_term_are_counted_out_or_refused(small):
     with pytest.raises(whatwins.DataError, match="none has an engine's evaluation"):
         worth(small, term="evaluation")
     assert "known only when the game is over" in " ".join(worth(small, term="long=plies").warnings)
+
+
+def test_making_the_last_move_is_not_taken_for_the_worth_of_having_the_move(tmp_path):
+    rows = [("Nf3 Nf6 Ng1 Ng8 Nf3", 1.0), ("Nf3 Nf6 Ng1 Ng8 Nf3 Nf6", 0.0)] * 3000
+    to_move = whatwins.worth(made_store(tmp_path, rows), term="to_move").tables["effects"].iloc[-1]
+    # Drawing among all positions would give ELO * log(3 / 2) / 2, or 35.
+    assert abs(to_move["estimate"]) < 3 * to_move["std_error"] < 20 / ELO
 
 
 def test_groups_are_the_fits_within_them(small):
@@ -195,9 +210,9 @@ def test_positions_are_the_rows_that_worth_fits(small, tmp_path):
     whatwins.positions(small[0], output=tmp_path / "positions.parquet", seed=3)
     games = pd.read_parquet(tmp_path / "positions.parquet").query("score != 0.5").dropna(subset="clock")
     games = games.assign(rating=games["white_rating"] - games["black_rating"])
-    result = whatwins.worth(small[0], term=["clock", "to_move"], seed=3, jobs=2)
-    assert_same_fit(result.tables["effects"], glm(games, their_terms(games, ["clock", "to_move"])))
-    assert_same_tables(whatwins.worth(small[0], term=["clock", "to_move"], seed=3, jobs=1), result)
+    result = whatwins.worth(small[0], term=["clock", "mobility"], seed=3, jobs=2)
+    assert_same_fit(result.tables["effects"], glm(games, their_terms(games, ["clock", "mobility"])))
+    assert_same_tables(whatwins.worth(small[0], term=["clock", "mobility"], seed=3, jobs=1), result)
 
 
 @needs_shared

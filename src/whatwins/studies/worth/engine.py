@@ -97,6 +97,11 @@ def _steps(kinds: pd.DataFrame, snapshots: Snapshots) -> list[FunnelStep]:
         FunnelStep("has moves, all legal", int(kinds.loc[kinds["legal"], "games"].sum())),
         FunnelStep(snapshot_step(snapshots.names[0], snapshots.quiet), left),
     ]
+    if not steps[0].games:
+        raise DataError(
+            f'Positions need moves, and no selected game passes "{steps[0].step}". '
+            "The source may hold only results, or have been imported with --headers-only."
+        )
     for number, term in enumerate(snapshots.terms, 2):
         if number in by_lack:
             left -= int(by_lack[number])

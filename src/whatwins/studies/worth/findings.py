@@ -109,7 +109,7 @@ def _term_answer(found: Found, asked: AskedTerm) -> Answer:
         return Answer(question, f"About {short_text(effect)}", detail, 0.9, sureness_of(lower, upper))
     bound = max(-lower, upper)
     if bound * _typical_lead(found, asked.name) > _SMALL_ELO:
-        detail = f"{subject} shows {effect_text(effect)}: too few games differ in it to tell."
+        detail = f"{subject} shows {effect_text(effect)}: too few games to tell."
         return Answer(question, "Too few games to tell", detail, 0.9, "unsure")
     detail = f"{subject} makes no clear difference, and at most a small one: {effect_text(effect)}."
     return Answer(question, f"Little or nothing: at most {rounded_up(bound)} Elo", detail, 0.9)

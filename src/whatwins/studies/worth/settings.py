@@ -49,6 +49,8 @@ def _checked_term(given: Any) -> AskedTerm:
         raise UsageError(f"A term is a built-in name, NAME=SQL or a function, not {given!r}.")
     name, definition = given[0].strip(), given[1]
     if definition is None:
+        if "," in name:
+            raise UsageError(f"Give --term once for each term, or in Python a list, not {name[:60]!r}.")
         name = re.sub(r"[\s-]+", "_", name.lower())
         if name not in (*BUILT_IN, *_PIECES):
             raise UsageError(

@@ -79,6 +79,11 @@ class Snapshots:
         """(N, S), with NO_POSITION where a game lacks a snapshot."""
         keys, lengths = table["key"].to_numpy(), games.plies * table["legal"].to_numpy()
         each = [_window(name, lengths, keys, self.seed) for name in self.names]
+        if "to_move" in self.terms or self.terms_using(("to_move", "white_to_move", "black_to_move")):
+            each = [
+                _even(one) if name in SIDE_BY_SIDE else one
+                for name, one in zip(self.names, each, strict=True)
+            ]
         windows = Windows(*(np.stack(arrays, axis=1) for arrays in zip(*each, strict=True)))
         return games.choose_plies(windows, quiet=self.quiet)
 
@@ -194,6 +199,11 @@ def _window(snapshot: str, plies: np.ndarray, keys: np.ndarray, seed: int) -> Wi
         return Windows(np.zeros_like(plies), plies, share)
     third = THIRDS.index(snapshot)
     return Windows((third * plies + 2) // 3, ((third + 1) * plies + 2) // 3, share)
+
+
+def _even(window: Windows) -> Windows:
+    """Otherwise whoever moves last, who is most often the winner, would have the move more often."""
+    return window._replace(high=window.high - (window.high - window.low) % 2)
 
 
 def _at_ply(ply: int | np.ndarray, plies: np.ndarray) -> Windows:

@@ -69,7 +69,7 @@ class _KeptBlocks:
             if room >= 0:
                 self._in_memory.append(block)
                 continue
-            files = {}
+            files: dict[str | None, Path] = {}
             for name, column in [*block.rows.items(), (None, (block.players, block.sides))]:
                 files[name] = self._folder / f"{len(self._on_disk)}-{len(files)}"
                 with files[name].open("wb") as file:

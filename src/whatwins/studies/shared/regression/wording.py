@@ -140,6 +140,8 @@ def noise_finding(noise: RatingNoise, effects: pd.DataFrame, label: str) -> str:
     if effects.empty:
         return f"{opening}, the games cannot say what the values would be with exact ratings."
     largest = effects.loc[(effects["corrected_elo"] - effects["elo"]).abs().idxmax()]
+    if abs(largest["corrected_elo"] - largest["elo"]) < 0.1:
+        return f"{opening}, correcting for it moves no value by as much as 0.1 Elo."
     return (
         f"{opening}, correcting for it moves no value further than {largest[label]}, "
         f"from {largest['elo']:+z.1f} to {largest['corrected_elo']:+z.1f} Elo."
