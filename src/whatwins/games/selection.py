@@ -43,7 +43,7 @@ _CONTEST_COLUMNS = """
     SELECT key, (contest->>'$.ratings[0]')::DOUBLE AS white_rating,
         (contest->>'$.ratings[1]')::DOUBLE AS black_rating,
         row_number() OVER (
-            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'tiebreak')::DOUBLE[],
+            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'ties')::DOUBLE[],
                 contest->>'table', (contest->>'row')::BIGINT, game_id) AS position
     FROM games WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
 _WITH_CONTEST_COLUMNS = """

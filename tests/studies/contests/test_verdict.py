@@ -64,6 +64,14 @@ def test_a_third_of_the_days_sorted_by_winner_is_noticed():
     assert "grouped by winner" in verdict.reason
 
 
+def test_the_remedy_for_tied_times_gives_the_verdict_of_the_true_order():
+    table = table_of("league", contests=800, dates_only=True).reset_index(names="round")
+    in_order = whatwins.momentum(table.drop(columns="round"), **COLUMNS).tables["verdict"]
+    mended = whatwins.momentum(table.sort_values(["time", "winner"]), **COLUMNS | {"time": "time,round"})
+    assert mended.tables["verdict"]["estimate"].item() == pytest.approx(in_order["estimate"].item())
+    assert not any("same time" in warning for warning in mended.warnings)
+
+
 def test_the_fitted_rows_let_statsmodels_redo_the_slope():
     table = table_of("league-effect", contestants=16)
     result = whatwins.momentum(table, **COLUMNS, fitted_rows=True, log_likelihood=True)

@@ -94,7 +94,7 @@ def _in_order(selection: Selection) -> pd.DataFrame:
             white_rating, black_rating, key IN (SELECT key FROM selected) AS selected
         FROM variant_games WHERE position IS NOT NULL ORDER BY position"""
     )
-    fields = ["order", "tiebreak", "home", "covariates"]
+    fields = ["order", "ties", "home", "covariates"]
     details = [json.loads(text) for text in rows.pop("contest")]
     return rows.assign(**{name: [one.get(name) for one in details] for name in fields})
 
@@ -113,7 +113,7 @@ def _contestants(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, tuple[str,
 
 
 def _moments(rows: pd.DataFrame) -> np.ndarray:
-    times = rows[["started_at", "order"]].assign(tiebreak=rows["tiebreak"].map(str))
+    times = rows[["started_at", "order"]].assign(ties=rows["ties"].map(str))
     return np.cumsum(~times.duplicated().to_numpy())
 
 
