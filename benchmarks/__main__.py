@@ -18,6 +18,7 @@ options = parser.parse_args()
 failed = []
 for name in options.names or SCRIPTS:
     print(f"\n== {name}", flush=True)
-    if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *["--quick"] * options.quick]):
+    flags = ["--quick"] if options.quick else []
+    if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *flags]):
         failed.append(name)
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

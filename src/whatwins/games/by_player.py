@@ -16,10 +16,11 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.folders import cache_folder
-from whatwins.games.database import GamesView, connect, run_query, task_connection
+from whatwins.games.database import GamesView, connect, run_query
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
 from whatwins.games.store.manifest import Part
@@ -44,8 +45,7 @@ _SIDES = """
     FROM ({players})"""
 _EVERYONE = "SELECT id AS player, * FROM sides WHERE id IS NOT NULL"
 _CHOSEN = "SELECT * FROM sides JOIN chosen USING (id)"
-_IN_ORDER = """
-    SELECT * EXCLUDE (bucket, by_player, by_time, by_game) FROM rows ORDER BY by_player, by_time, by_game"""
+_ORDER = ("by_player", "by_time", "by_game")
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Bucket:
 
     def read(self) -> pa.Table:
         """In order of player, start and game id. It may have no rows."""
-        with task_connection() as connection:
-            connection.register("rows", self._collect("run", self.runs))
-            return run_query(connection, _IN_ORDER).combine_chunks()
+        rows = self._collect("run", self.runs)
+        order = pc.sort_indices(rows, [(column, "ascending") for column in _ORDER])
+        return rows.drop_columns(["bucket", *_ORDER]).take(order)
 
     def send(self, subject: str, players: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Leave each row for the bucket that holds its one of `players`."""

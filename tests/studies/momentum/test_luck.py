@@ -52,7 +52,8 @@ def test_slopes_and_their_errors_agree_with_statsmodels():
     x = rng.normal(size=(2, len(cluster)))
     y = x[0] * rng.normal(1, 0.3, CLUSTERS)[cluster] - x[1] + rng.normal(size=len(cluster))
     values = np.array([np.ones(len(y)), *x, y])
-    sums = Moments.of(["one", "a", "b", "y"], np.split(values, CLUSTERS, axis=1))
+    clusters = [np.split(cluster, [3]) for cluster in np.split(values, CLUSTERS, axis=1)]
+    sums = Moments.of(["one", "a", "b", "y"], clusters)
     slope = sums.slopes(["y"], ["a", "b"])["y"]["a"]
     oracle = sm.OLS(y, values[:3].T).fit(cov_type="cluster", cov_kwds={"groups": cluster})
     assert slope[0] == pytest.approx(oracle.params[1])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
@@ -17,13 +18,13 @@ from whatwins.studies.momentum.differences import differences_table
 from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.groups import Subset
 from whatwins.studies.momentum.history import History
-from whatwins.studies.momentum.loading import focal_players, load_history
+from whatwins.studies.momentum.loading import count_games, focal_players, load_history
 from whatwins.studies.momentum.luck.study import add_luck
 from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.population.choosing import (
+    approximates,
     players_that_fit,
     players_to_hold,
-    rows_to_approximate,
 )
 from whatwins.studies.momentum.population.fitting import Population, open_population
 from whatwins.studies.momentum.quality import colour_warnings, history_warnings, take_census
@@ -84,9 +85,22 @@ class ChessMomentum:
         """The players' games. Where they are many, a Population of them all and the History of some."""
         settings, ledger = self._analysis.settings, self._analysis.ledger
         selection = subset.of_selection(self._selection) if subset else self._selection
-        rows = rows_to_approximate(selection, players, settings, _bytes_per_player(settings))
-        if rows is None:
-            history = self._load(selection, players, subset, group, _bytes_per_player(settings))
+        rows = count_games(selection, players)
+
+        def load(places: np.ndarray, player_bytes: int) -> History:
+            some = [players[place] for place in places]
+            loaded = load_history(
+                selection, some, settings.session_gap, player_bytes, settings.covariates, rows[places]
+            )
+            history = subset.of_history(loaded.history) if subset else loaded.history
+            if not len(history):
+                raise DataError("None of these games is a focal player's.")
+            for warning in loaded.warnings:
+                ledger.warn(warning, group)
+            return history
+
+        if not approximates(selection, rows, settings, _bytes_per_player(settings)):
+            history = load(np.arange(len(players)), _bytes_per_player(settings))
             yield history, screen(history), None
             return
         if len(kept := players_that_fit(selection, len(players), settings)) < len(players):
@@ -96,8 +110,8 @@ class ChessMomentum:
                 group,
             )
             players, rows = [players[place] for place in kept], rows[kept]
-        held = [players[place] for place in players_to_hold(selection, rows, settings)]
-        history = self._load(selection, held, subset, group, _passing_bytes(settings))
+        held = players_to_hold(selection, rows, settings)
+        history = load(held, _passing_bytes(settings))
         if len(held) < len(players):
             ledger.warn(
                 f"The models, and the verdict, are from all {len(players):,} focal players. What stands "
@@ -111,23 +125,6 @@ class ChessMomentum:
             selection, players, int(rows.sum()), settings, models, subset, screened
         ) as opened:
             yield history, screening, opened
-
-    def _load(
-        self,
-        selection: Selection,
-        players: Sequence[Player],
-        subset: Subset | None,
-        group: Mapping[str, str],
-        player_bytes: int,
-    ) -> History:
-        settings = self._analysis.settings
-        loaded = load_history(selection, players, settings.session_gap, player_bytes, settings.covariates)
-        history = subset.of_history(loaded.history) if subset else loaded.history
-        if not len(history):
-            raise DataError("None of these games is a focal player's.")
-        for warning in loaded.warnings:
-            self._analysis.ledger.warn(warning, group)
-        return history
 
     def _with_game_ids(self, rows: pd.DataFrame) -> pd.DataFrame:
         """In place of the store's keys."""

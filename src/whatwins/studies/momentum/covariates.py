@@ -41,13 +41,11 @@ def earlier_mean(values: np.ndarray, starts: np.ndarray, length: int | None = No
 
 def faded_sum(values: np.ndarray, starts: np.ndarray, half_life: float) -> np.ndarray:
     """The sum of the run's earlier values, the last at full weight and each halved after `half_life` rows."""
-    place, total = place_in_run(starts), lagged(values, starts)
-    # Each pass doubles the number of values that a row's total holds.
-    reach = 1
-    while reach < min(place.max(initial=0), 40 * half_life):
-        total[reach:] += np.where(place[reach:] > reach, 0.5 ** (reach / half_life) * total[:-reach], 0)
-        reach *= 2
-    return total
+    place, kept = place_in_run(starts), 0.5 ** (1 / half_life)
+    # One pass through all the rows, less what it carries over from the runs before.
+    running = pd.Series(np.append(0.0, values)[:-1]).ewm(alpha=1 - kept, adjust=False).mean()
+    sums = running.to_numpy() / (1 - kept)
+    return sums - np.exp2(-place / half_life) * sums[np.arange(len(place)) - place]
 
 
 def lagged(values: np.ndarray, starts: np.ndarray, lag: int = 1) -> np.ndarray:
@@ -116,12 +114,15 @@ def strict_controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
 
 def rating_swing(history: History, half_life: float) -> np.ndarray:
     """The rating minus its own exponential average up to this game, within one pool; 0 if unrated."""
-    ratings = pd.Series(history.rating, dtype=np.float64)
-    average = ratings.groupby(history.ladder).ewm(halflife=half_life, ignore_na=True).mean()
+    rows = np.flatnonzero(np.isfinite(history.rating))
+    rows = rows[np.argsort(history.ladder[rows], kind="stable")]
+    starts, ratings, kept = changes(history.ladder[rows]), history.rating[rows], 0.5 ** (1 / half_life)
+    place = place_in_run(starts)
+    gained = ratings - ratings[np.arange(len(rows)) - place]
+    weights = (1 - np.exp2(-(place + 1) / half_life)) / (1 - kept)
     swing = np.zeros(len(history))
-    rows = average.index.get_level_values(-1)
-    swing[rows] = history.rating[rows] - average.to_numpy()
-    return np.nan_to_num(swing).clip(-LARGEST_SWING, LARGEST_SWING)
+    swing[rows] = gained - (gained + kept * faded_sum(gained, starts, half_life)) / weights
+    return swing.clip(-LARGEST_SWING, LARGEST_SWING)
 
 
 def rating_steps(history: History) -> np.ndarray:

@@ -97,13 +97,16 @@ def load_history(
     session_gap: float | str | None = None,
     player_bytes: int = 0,
     covariates: Sequence[str] = (),
+    rows: np.ndarray | None = None,
 ) -> Loaded:
-    """All finished games of `players`, in every variant. The draws of each will take `player_bytes`."""
+    """All finished games of `players`, in every variant. The draws of each will take `player_bytes`.
+
+    `rows` are those of `count_games`, if they are known.
+    """
+    rows = count_games(selection, players) if rows is None else rows
     settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * count_games(
-        selection, players
-    )
+    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * rows
     newest, warnings = "", []
     if costs.sum() > room:
         order = np.random.default_rng(selection.seed).permutation(len(players))

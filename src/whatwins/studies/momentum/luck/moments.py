@@ -20,9 +20,15 @@ class Moments:
     products: np.ndarray
 
     @classmethod
-    def of(cls, names: Sequence[str], clusters: Iterable[np.ndarray]) -> "Moments":
-        """From each cluster's values, with a row for each of `names`."""
-        return cls(tuple(names), np.stack([values @ values.T for values in clusters]))
+    def of(cls, names: Sequence[str], clusters: Iterable[tuple[np.ndarray, np.ndarray]]) -> "Moments":
+        """From each cluster's values, with a row for each of `names`. They come in two blocks, uncopied."""
+        products = np.empty((CLUSTERS, len(names), len(names)))
+        for sums, (upper, lower) in zip(products, clusters, strict=True):
+            split = len(upper)
+            sums[:split, :split], sums[split:, split:] = upper @ upper.T, lower @ lower.T
+            sums[split:, :split] = lower @ upper.T
+            sums[:split, split:] = sums[split:, :split].T
+        return cls(tuple(names), products)
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.names, self.products + other.products)

@@ -7,11 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from whatwins.games.schema import SPEEDS
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.momentum.covariates import earlier_sum, place_in_run
+from whatwins.studies.momentum.covariates import earlier_sum, faded_sum, place_in_run
 from whatwins.studies.momentum.history import changes
 from whatwins.studies.momentum.luck.moments import CLUSTERS, Moments
 
@@ -176,8 +175,7 @@ class Pairs:
         later = np.array(list(more.values())).reshape(len(more), len(rows))
         edges = np.searchsorted(self._cluster[rows], np.arange(CLUSTERS + 1))
         clusters = (
-            np.vstack([earlier.take(rows[first:end], axis=1), later[:, first:end]])
-            for first, end in pairwise(edges)
+            (earlier.take(rows[first:end], axis=0).T, later[:, first:end]) for first, end in pairwise(edges)
         )
         return Moments.of([*names, *more], clusters)
 
@@ -244,7 +242,7 @@ class Pairs:
             "session_form": earlier_sum(surprise, place) / (place + 2),
             "recent_form": recent_surprises / (recent_games + 2),
         }
-        return list(variables), np.array(list(variables.values()))
+        return list(variables), np.array(list(variables.values())).T.copy()
 
     @cached_property
     def _expected(self) -> np.ndarray:
@@ -292,11 +290,8 @@ class Pairs:
 
     def _faded(self, half_life: float, *columns: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's sum over the player's earlier games in the pool, halved every `half_life` games."""
-        order, place, kept = self._pool_order, self._place_in_pool, 0.5 ** (1 / half_life)
-        first, left_over = np.arange(len(order)) - place, np.exp2(-place / half_life)
+        order, starts = self._pool_order, self._place_in_pool == 0
         for values in columns:
-            # One pass through all the rows, less what it carries over from the runs before.
-            running = pd.Series(np.append(0, values[order][:-1])).ewm(alpha=1 - kept, adjust=False).mean()
-            sums, found = running.to_numpy() / (1 - kept), np.empty(len(order))
-            found[order] = sums - left_over * sums[first]
+            found = np.empty(len(order))
+            found[order] = faded_sum(values[order], starts, half_life)
             yield found

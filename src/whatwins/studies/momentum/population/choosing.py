@@ -1,12 +1,10 @@
 """Whether to approximate, and which players then stand for the rest where all cannot be held."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from whatwins.errors import UsageError
-from whatwins.games.selection import Player, Selection
-from whatwins.studies.momentum.loading import count_games, rows_that_fit
+from whatwins.games.selection import Selection
+from whatwins.studies.momentum.loading import rows_that_fit
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 
 MOST_ROWS_HELD = 500_000
@@ -16,22 +14,21 @@ _QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
 _BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
 
 
-def rows_to_approximate(
-    selection: Selection, players: Sequence[Player], settings: MomentumSettings, exact_bytes: int
-) -> np.ndarray | None:
-    """Each player's rows, or None for the exact sampler, whose draws take `exact_bytes` for each player."""
-    if settings.method == APPROXIMATE and len(players) == 1:
+def approximates(
+    selection: Selection, rows: np.ndarray, settings: MomentumSettings, exact_bytes: int
+) -> bool:
+    """For players with these `rows`, for each of whom the exact sampler's draws would take `exact_bytes`."""
+    if settings.method == APPROXIMATE and len(rows) == 1:
         raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
-    if settings.method == EXACT or settings.needs_rows or len(players) == 1:
-        return None
-    rows, room = count_games(selection, players), rows_that_fit(selection, settings.covariates)
-    if rows.max() > room:
+    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
+        return False
+    if rows.max() > (room := rows_that_fit(selection, settings.covariates)):
         # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
-        return None
+        return False
     is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
-    draws_share = len(players) * exact_bytes / selection.database.memory_bytes
+    draws_share = len(rows) * exact_bytes / selection.database.memory_bytes
     fits_in_memory = rows.sum() <= room * (1 - 2 * draws_share)
-    return None if is_quick and fits_in_memory and settings.method != APPROXIMATE else rows
+    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
 
 
 def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
