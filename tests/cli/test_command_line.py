@@ -13,6 +13,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import whatwins
+from tests.pgn_samples import game
 from whatwins.cli.app import app
 
 WHATWINS = [sys.executable, "-m", "whatwins"]
@@ -119,19 +120,29 @@ def test_progress_shows_on_a_terminal_and_a_piped_run_is_silent(games):
     ] == []
 
 
-def test_ctrl_c_stops_cleanly_and_leaves_no_files(tmp_path):
+@pytest.mark.parametrize("query", [None, "SELECT white FROM games"])
+def test_any_name_is_printed_whatever_the_code_page(tmp_path, query):
+    file = tmp_path / "games.pgn"
+    file.write_text(game(White="Dvořák", WhiteElo="1500", BlackElo="1500"), encoding="utf-8")
+    words = ["sql", file, query] if query else ["summary", file, "--table", "players"]
+    ran = run(*words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert (ran.returncode, "Dvořák" in ran.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_ctrl_c_or_a_closed_terminal_stops_cleanly_and_leaves_no_files(tmp_path, stop):
     process = subprocess.Popen(
         [*WHATWINS, "summary", "-"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(tmp_path)},
         # A suite started in the background inherits an ignored Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     )
     while not list(tmp_path.glob("whatwins-*/*")):
         assert process.poll() is None
         time.sleep(0.05)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(stop)
     assert process.wait(60) == 130
     assert b"Traceback" not in process.stderr.read()
     assert list(tmp_path.iterdir()) == []

@@ -85,7 +85,7 @@ def _flag(one: Option) -> inspect.Parameter:
     names = filter(None, [one.flag, one.also and flag_of(one.also), one.short])
     flag = typer.Option(
         *names,
-        metavar=one.metavar,
+        metavar=one.metavar or "",
         help=f"{described(one)} Default: {default}." if (default := shown_default(one)) else described(one),
         rich_help_panel=one.panel,
         show_default=False,

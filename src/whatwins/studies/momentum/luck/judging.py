@@ -8,7 +8,7 @@ import pandas as pd
 from whatwins.result import Answer
 from whatwins.studies.momentum.luck.estimates import error_of, expected_error, has_power
 from whatwins.studies.momentum.luck.findings import answers
-from whatwins.studies.momentum.luck.pairs import POOL, TOURNAMENTS, Part, Sums
+from whatwins.studies.momentum.luck.pairs import POOL, TOURNAMENTS, PairSet, Sums
 from whatwins.studies.momentum.luck.tables import FAILS, luck_tables
 from whatwins.studies.momentum.verdict import (
     DETECTABLE,
@@ -77,7 +77,7 @@ def judge_luck(sums: Sums, players: int, games: int) -> Luck:
     tables = luck_tables(sums)
     first = tables["lags"].iloc[0]
     estimate = Estimate.of_row("luck", first) if math.isfinite(first["estimate"]) else None
-    error = estimate.std_error if estimate else expected_error(sums[Part("lag", 1)])
+    error = estimate.std_error if estimate else expected_error(sums[PairSet("lag", 1)])
     shortfall = "" if estimate and has_power(error) else _shortfall(sums, games, error)
     if flaw := _flaw(sums, tables["balance"], bool(shortfall)):
         return Luck(None, int(first["pairs"]), players, flaw, shortfall, tables)
@@ -115,7 +115,7 @@ def _shortfall(sums: Sums, games: int, error: float) -> str:
         return (
             f"The luck of the draw would need about {usual_need()} games {aim}. It uses rated games that "
             "follow one another in a session, each against a new opponent from a pool, and these games give "
-            f"{counted(sums[Part('lag', 1)].count, 'such pair')}."
+            f"{counted(sums[PairSet('lag', 1)].count, 'such pair')}."
         )
     if has_power(error):
         return "The luck of the draw shows nothing here, as the ratings say too little about who wins."

@@ -44,7 +44,7 @@ FORM = ("last_surprise", "session_form", "recent_form")
 LATER = ("later_expected", "later_colour", "opponents_last")
 
 
-class Part(NamedTuple):
+class PairSet(NamedTuple):
     """Which pairs: ("lag", 2), ("speed", "blitz"). With `starts`, all games that could begin one."""
 
     kind: str
@@ -52,9 +52,9 @@ class Part(NamedTuple):
     starts: bool = False
 
 
-Sums = dict[Part, Moments]
-POOL, TOURNAMENTS = Part("pool", starts=True), Part("tournaments", starts=True)
-PACE = Part("pace")
+Sums = dict[PairSet, Moments]
+POOL, TOURNAMENTS = PairSet("pool", starts=True), PairSet("tournaments", starts=True)
+PACE = PairSet("pace")
 
 
 @dataclass(frozen=True)
@@ -125,17 +125,17 @@ class Pairs:
             PACE: self._paced(starts[follows[1][starts]]),
         }
         for lag, follow in follows.items():
-            sums[Part("lag", lag)] = self.paired(starts[follow[starts]], lag)
+            sums[PairSet("lag", lag)] = self.paired(starts[follow[starts]], lag)
         followed = starts[self._comparable(1)[starts] & np.isfinite(games.pause[starts])]
         lengths = np.searchsorted(list(BREAKS.values()), games.pause[followed], side="right")
         for index, name in enumerate(BREAKS):
-            sums[Part("break", name)] = self.paired(followed[lengths == index], 1)
+            sums[PairSet("break", name)] = self.paired(followed[lengths == index], 1)
         next_game = {name: sequels[name] for name in sequel_names(1)}
         for kind, name, members in self._groups():
             rows = starts[members[starts]]
             if len(rows):
-                sums[Part(kind, name, starts=True)] = self.starting(rows, next_game)
-                sums[Part(kind, name)] = self.paired(rows[follows[1][rows]], 1)
+                sums[PairSet(kind, name, starts=True)] = self.starting(rows, next_game)
+                sums[PairSet(kind, name)] = self.paired(rows[follows[1][rows]], 1)
         return sums
 
     @cached_property

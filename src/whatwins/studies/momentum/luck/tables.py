@@ -26,7 +26,7 @@ from whatwins.studies.momentum.luck.pairs import (
     POOL,
     RATING_BANDS,
     TOURNAMENTS,
-    Part,
+    PairSet,
     Sums,
     sequel_names,
 )
@@ -41,7 +41,7 @@ _HARMLESS_IMBALANCE = 0.005
 
 def luck_tables(sums: Sums) -> dict[str, pd.DataFrame]:
     lags = [
-        {"lag": lag, **_sized(effect_of_win(sums[Part("lag", lag)], sums[POOL], lag))}
+        {"lag": lag, **_sized(effect_of_win(sums[PairSet("lag", lag)], sums[POOL], lag))}
         for lag in range(1, LONGEST_LAG + 1)
     ]
     balance = [{"games": "pool", **test} for test in balance_tests(sums[POOL])]
@@ -76,12 +76,12 @@ def _groups(sums: Sums) -> Iterator[dict[str, Any]]:
     """The effect on the next game by rating and by speed, each with its own tests, and by the break."""
     for kind, names in (("rating", RATING_BANDS), ("speed", SPEEDS)):
         for name in names:
-            if starts := sums.get(Part(kind, name, starts=True)):
-                found = effect_of_win(sums[Part(kind, name)], starts)
+            if starts := sums.get(PairSet(kind, name, starts=True)):
+                found = effect_of_win(sums[PairSet(kind, name)], starts)
                 yield {"by": kind, "group": name, **_sized(found), "balanced": is_balanced(starts)}
     balanced = is_balanced(sums[POOL])
     for index, name in enumerate(BREAKS):
-        found = effect_of_win(sums[Part("break", name)], sums[POOL], straight_on=index == 0)
+        found = effect_of_win(sums[PairSet("break", name)], sums[POOL], straight_on=index == 0)
         yield {"by": "break", "group": name, **_sized(found), "balanced": balanced}
 
 

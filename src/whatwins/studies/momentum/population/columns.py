@@ -28,7 +28,7 @@ SHARED, CONTROL, CHECK = "shared", "control", "check"
 Kinds = dict[str, Counter[str]]
 
 
-class Column(NamedTuple):
+class ColumnSummary(NamedTuple):
     """One bucket's values of a column. Only a user's covariate has its `mean` and `deviation` taken."""
 
     role: str
@@ -44,10 +44,10 @@ class Written(NamedTuple):
     players: np.ndarray
     games: np.ndarray
     centres: np.ndarray
-    columns: dict[str, Column]
+    columns: dict[str, ColumnSummary]
 
 
-class Term(NamedTuple):
+class FittedColumn(NamedTuple):
     """A column is fitted less its `centre`, and in its `unit`."""
 
     name: str
@@ -118,10 +118,10 @@ class Recipe:
                     # The regression centred it on this bucket alone.
                     kept[name] = values = history.covariates[name][rows]
                     deviation = regression.units[name] if np.ptp(values) else 0
-                    columns[name] = Column(role, values.min(), values.max(), values.mean(), deviation)
+                    columns[name] = ColumnSummary(role, values.min(), values.max(), values.mean(), deviation)
                 else:
                     kept[name] = values.astype(np.float32)
-                    columns[name] = Column(role, values.min(), values.max())
+                    columns[name] = ColumnSummary(role, values.min(), values.max())
         kept |= {"player": regression.player, "win": regression.outcome.astype(np.float32)}
         kept["beta"] = regression.own["beta"].astype(np.float32)
         table = pa.table(kept)
@@ -159,13 +159,13 @@ class Recipe:
         return (opponents >= 0) & (is_later == goes_to_later_player(history.game))
 
 
-def read_design(bucket: Bucket, model: Model, terms: Sequence[Term], players: int) -> Design:
+def read_design(bucket: Bucket, model: Model, terms: Sequence[FittedColumn], players: int) -> Design:
     """A column that this bucket lacks, as where nobody went berserk, is 0."""
     with pa.memory_map(str(_file(bucket, model))) as file:
         table = pa.ipc.open_file(file).read_all()
         columns = np.zeros((2 + len(terms), len(table)))
         columns[0] = 1
-        for values, (name, centre, unit) in zip(columns[1:], [Term("beta"), *terms], strict=True):
+        for values, (name, centre, unit) in zip(columns[1:], [FittedColumn("beta"), *terms], strict=True):
             if name in table.column_names:
                 values[:] = table[name].to_numpy()
             if (centre, unit) != (0, 1):

@@ -25,10 +25,10 @@ from whatwins.studies.momentum.population.columns import (
     CHECK,
     CONTROL,
     SHARED,
-    Column,
+    ColumnSummary,
+    FittedColumn,
     Kinds,
     Recipe,
-    Term,
     Written,
     read_design,
 )
@@ -87,7 +87,7 @@ class Population:
         )
 
     def _reduce(
-        self, model: Model, terms: Sequence[Term], written: Mapping[int, Written], guess: Guess
+        self, model: Model, terms: Sequence[FittedColumn], written: Mapping[int, Written], guess: Guess
     ) -> Surrogate:
         prior = scale_prior(self.settings.prior, self.settings.prior_scale)
         players = {number: len(part.players) for number, part in written.items()}
@@ -95,16 +95,16 @@ class Population:
         reduce = partial(_reduce_bucket, model, terms, players, guess, prior)
         return joined(buckets.map(reduce, f"Fitting the {model.name} model"), _order(written))
 
-    def _fitted_terms(self, model: Model) -> list[Term]:
+    def _fitted_terms(self, model: Model) -> list[FittedColumn]:
         return [term for role in (SHARED, CONTROL) for term in self._terms(model, role).values() if term]
 
-    def _terms(self, model: Model, role: str) -> dict[str, Term | None]:
+    def _terms(self, model: Model, role: str) -> dict[str, FittedColumn | None]:
         """By name, in the order of the bucket that has most. None for a column that does not vary."""
         parts = self.written[model].values()
         fullest = max(parts, key=lambda part: len(part.columns))
         rows = np.array([part.games.sum() for part in parts])
         return {
-            name: _term(name, [part.columns.get(name, Column(role, 0, 0)) for part in parts], rows)
+            name: _term(name, [part.columns.get(name, ColumnSummary(role, 0, 0)) for part in parts], rows)
             for name, column in fullest.columns.items()
             if column.role == role
         }
@@ -140,7 +140,7 @@ def open_population(
 
 def _reduce_bucket(
     model: Model,
-    terms: Sequence[Term],
+    terms: Sequence[FittedColumn],
     players: Mapping[int, int],
     guess: Guess,
     prior: ScalePrior,
@@ -154,11 +154,11 @@ def _order(written: Mapping[int, Written]) -> np.ndarray:
     return np.argsort(np.concatenate([part.players for part in written.values()]))
 
 
-def _term(name: str, columns: Sequence[Column], rows: np.ndarray) -> Term | None:
+def _term(name: str, columns: Sequence[ColumnSummary], rows: np.ndarray) -> FittedColumn | None:
     """A user's covariate is centred on its mean over all buckets, and fitted in standard deviations."""
     shares = rows / rows.sum()
     centre = float(shares @ [column.mean for column in columns])
     spreads = [math.hypot(column.deviation, column.mean - centre) for column in columns]
     unit = math.hypot(*(np.sqrt(shares) * spreads)) or 1.0
     ends = np.array([min(column.least for column in columns), max(column.most for column in columns)])
-    return Term(name, centre, unit) if ends[0] < ends[1] and varies(ends / unit) else None
+    return FittedColumn(name, centre, unit) if ends[0] < ends[1] and varies(ends / unit) else None
