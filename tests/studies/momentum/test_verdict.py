@@ -65,6 +65,13 @@ def test_an_effect_is_measured_and_told_without_a_word_of_cause():
         assert words in headline(row)
 
 
+def test_a_borderline_check_keeps_a_lasting_effect_from_being_called_none():
+    history = simulated_history(World(momentum=0.15, momentum_lasts=5), 20, 1000, seed=31)
+    row = verdict_on(history)
+    assert row["claim"] == "too-few"
+    assert headline(row).startswith("These games do not settle")
+
+
 def test_arenas_get_no_verdict_even_when_they_are_not_marked():
     row = verdict_on(Case("", WORLDS["arena"], players=200, pool=True, recorded=unmarked).history(0))
     assert row["claim"] == "withheld"

@@ -26,6 +26,7 @@ _FAILING = 2.5
 # A check passes only if it would have shown half of an effect worth caring about.
 _CHECK_REACH = verdict.WORTH_CARING / 2
 _QUICKEST_HALF_LIFE = 1
+_MAY_LAST = "A check is borderline: earlier results may cluster, as with an effect that lasts several games."
 
 # The mode of a model with one of `check_columns` as its last shared term; None if that does not vary.
 ModeFinder = Callable[[Model, str], Mode | None]
@@ -83,6 +84,8 @@ def judge_screened(
     found = verdict.weigh(*estimates, earlier_results_matter=clustered, strictest=strictest)
     if len(failed) and not clustered:
         found = _doubted(found)
+    if found.claim == verdict.NONE and (checks.loc[checks["outcome"] == UNCLEAR, "estimate"] > 0).any():
+        found = replace(found, claim=verdict.TOO_FEW, reason=_MAY_LAST)
     if found.claim == verdict.TOO_FEW and (advice := session_advice(history)):
         found = replace(found, reason=f"{found.reason} {advice}")
 
