@@ -121,7 +121,7 @@ def _of_repeats(judgement: Judgement, played: Played, model: Model, simulator: S
     odds_of_rematch = rematches.sum() / (~rematches).sum()
     chance = np.sqrt(max(part.error**2 - whole.error**2, max(odds_of_rematch, 0.1) * whole.error**2))
     if abs(whole.excess - part.excess) < _BEYOND_CHANCE * chance:
-        warning = f"{count}, and count as separate contests. Without them {answer}."
+        warning = f"{count}. Repeats count as separate contests. Without them {answer}."
         return replace(judgement, warnings=(*judgement.warnings, warning))
     claims = {judgement.verdict.claim, without.verdict.claim}
     if len(claims) > 1 and claims & {EFFECT, REVERSE, STREAKY}:

@@ -143,9 +143,10 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
     is_ahead = (
         first["rating"] - rivals["rating"] > Z_95 * np.hypot(first["deviation"], rivals["deviation"])
     ).all()
+    name = f"Contestant {first['player']}" if first["player"].isdigit() else first["player"]
     return Answer(
         "Who is strongest?",
-        f"{first['player']} ranks first" + ("" if is_ahead else ", but others may be as strong"),
+        f"{name} ranks first" + ("" if is_ahead else ", but others may be as strong"),
         detail,
         0.6 if len(rivals) else 0,
         "sure" if is_ahead else "likely",
