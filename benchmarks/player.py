@@ -7,7 +7,9 @@ import pandas as pd
 
 from benchmarks.measure import arguments
 from tests.one_player import OPENINGS, Traits, as_history, play
-from whatwins.studies.player.study import describe
+from whatwins.studies.player import openings
+from whatwins.studies.player.repertoire import Repertoire
+from whatwins.studies.player.study import search_among
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 WORLDS = {
@@ -23,8 +25,8 @@ FOUND_AT_LEAST, NAMED_AT_MOST = 0.9, 0.1
 
 def extremes(played: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     history = as_history(played, named=named)
-    tables = describe(history, "standard", "UTC")[1].tables
-    return tables["leaks"], tables["strengths"]
+    search = search_among(history, openings.suspects(Repertoire(history, "standard")), "UTC")
+    return search.clear(-1), search.clear(1)
 
 
 def trial(traits: Traits, games: int, seed: int) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from whatwins.render import outline
 from whatwins.render.dropped import account
+from whatwins.render.layout import lay_out
 from whatwins.render.terminal import SCREEN_LINES, print_result
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
 
@@ -54,3 +55,12 @@ def test_the_terminal_gives_up_details_for_one_screen_but_no_warning(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= SCREEN_LINES
     assert [line for line in lines if "Doubt" in line] == [f"  ! Doubt {n}." for n in range(4)]
+
+
+def test_a_warning_of_other_studies_is_said_once_and_not_above_a_players_answers():
+    doubting = [study(name, warnings=["One player."]) for name in "ab"]
+    assert lay_out(report(*doubting)).warnings == ["One player."]
+    assert outline.general_warnings(report(study("player"), *doubting)) == []
+    minor = [study(name, variant="atomic", warnings=["Few games."]) for name in "ab"]
+    [(_, sections)] = lay_out(report(study("c"), *minor)).minor
+    assert [section.warnings for section in sections] == [["Few games."], []]

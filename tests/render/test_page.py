@@ -87,7 +87,7 @@ def test_the_first_screen_has_the_players_answers_and_a_picture(desktop, report)
     for part in [*desktop.locator(".lead .headline").all(), desktop.locator(".lead .role-mark").first]:
         box = part.bounding_box()
         assert box["y"] + box["height"] < 800
-    assert not re.search("mu_beta|nominal|the paper", desktop.locator("#findings").inner_text())
+    assert not re.search("mu_beta|nominal|the paper|clustered", desktop.locator("#findings").inner_text())
     assert f"whatwins {whatwins.__version__} with whatwins report" in desktop.locator("footer").inner_text()
 
 
@@ -105,6 +105,13 @@ def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
     assert desktop.locator(".chart").count() > 20
     assert desktop.locator(".chart:not(:has(.role-mark > *))").count() == 0
     assert desktop.locator(".chart:not(:has(.role-axis-title))").count() == 0
+
+
+def test_a_figure_leaves_its_label_room_on_a_phone(phone):
+    widths = phone.locator(".figures dt:visible").evaluate_all(
+        "all => all.map((label) => label.parentElement.clientWidth - label.nextElementSibling.clientWidth)"
+    )
+    assert min(widths) > 150
 
 
 def test_charts_follow_the_window(phone):
@@ -149,7 +156,7 @@ def test_the_board_stays_in_view_as_the_tree_is_walked(phone):
 def test_a_quick_win_names_its_winner_and_steps_through(phone, report):
     mates = next(section for section in report[0].sections if section.study == "mates").tables["mates"]
     win = phone.locator(".quick-win").first
-    assert win.locator("figcaption").inner_text().lower().startswith(f"{mates['winner'].iloc[0]} wins")
+    assert win.locator("figcaption").inner_text().startswith(f"{mates['won_by'].iloc[0]} wins")
     win.get_by_label("To the start").tap()
     expected = chess.Board()
     for move in mates["line"].iloc[0].split()[:2]:

@@ -2,9 +2,18 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.stats import studentized_range
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
-from whatwins.stats.tukey import compare, group_letters
+from whatwins.stats.tukey import compare, group_letters, range_tail
+
+
+@pytest.mark.parametrize("count", [2, 6, 40, 400])
+def test_the_tail_of_the_range_agrees_with_scipy(count):
+    ranges = np.array([0, 0.3, 1, 3, 5, 7, 9, 40])
+    np.testing.assert_allclose(
+        range_tail(ranges, count), studentized_range.sf(ranges, count, np.inf), 1e-7, 1e-10
+    )
 
 
 def test_p_values_agree_with_statsmodels_on_unequal_groups():

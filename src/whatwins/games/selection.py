@@ -205,6 +205,10 @@ class Selection:
 
     def dominant_player(self) -> Player | None:
         """The player who is in more than half of the selected games, if there is one."""
+        return self._dominant_player
+
+    @cached_property
+    def _dominant_player(self) -> Player | None:
         # Such a player has more than half the games of at least one run of parts.
         leaders = self.map_query(
             """SELECT id FROM (SELECT unnest([white_id, black_id]) AS id FROM selected) WHERE id IS NOT NULL

@@ -17,7 +17,7 @@ from whatwins.render.view import Column, Spec
 
 MOST_LABELLED_ROWS = 60
 
-_LONGEST_LABEL_AT_THE_SIDE = 20
+_LONGEST_LABEL_AT_THE_SIDE, _LONGEST_LABEL_BESIDE_A_VALUE = 20, 10
 _MOST_NAMED_IN_A_NOTE = 6
 _IDLE = pd.Timedelta(days=31)
 
@@ -48,7 +48,8 @@ def intervals(
     """
     table, label, note = _drawable(table, label, value)
     crowded = table[label.name].nunique() > MOST_LABELLED_ROWS
-    shared, height = _rows(table, label, colour, colours, labels_above=signed)
+    labels_above = signed and table[label.name].str.len().max() > _LONGEST_LABEL_BESIDE_A_VALUE
+    shared, height = _rows(table, label, colour, colours, labels_above=labels_above)
     if signed:
         shared["color"] = {"condition": {"test": f"datum['{value.name}'] < 0", "value": RED}, "value": BLUE}
     layers = [] if reference is None else [rule(x=reference)]
@@ -61,7 +62,8 @@ def intervals(
     if signed:
         table = table.assign(written=[f"{text} {value.unit}" for text in value.cells(table)])
         written = {**shared, "x": {"value": "width"}, "text": {"field": "written"}}
-        layers.append(mark("text", written, align="right", dy=-14, fontSize=13, fontWeight="bold"))
+        place = {"align": "right", "dy": -14} if labels_above else {"align": "left", "dx": 6}
+        layers.append(mark("text", written, fontSize=13, fontWeight="bold", **place))
     dots = {**shared, "x": number(value, padding=10)}
     layers.append(mark("circle", dots, size=12 if crowded else 90, opacity=1))
     spec = plot(table, *layers, tips=_tips(label, colour, value, tips), height=height)
@@ -205,13 +207,19 @@ def _rows(
     labels = table[label.name].unique()
     in_a_row = int(table[label.name].value_counts().max()) if colour and len(labels) else 1
     thickness = 13 * in_a_row
-    axis: Spec = {"title": None, "labelColor": BLACK, "labelFontSize": 13, "labelLimit": 330}
+    axis: Spec = {
+        "title": None,
+        "labelColor": BLACK,
+        "labelFontSize": 13,
+        "labelLimit": 330,
+        "grid": not colour,
+    }
     height = max(len(labels), 2) * (thickness + 13)
     if len(labels) > MOST_LABELLED_ROWS:
         axis, height = {"labels": False}, 380
     elif labels_above or any(len(text) > _LONGEST_LABEL_AT_THE_SIDE for text in labels):
         # At the side, long labels would leave a phone no room for the chart.
-        axis |= {"labelAlign": "left", "labelPadding": 0, "labelOffset": -8 - thickness // 2, "zindex": 1}
+        axis |= {"labelAlign": "left", "labelPadding": 0, "labelOffset": -8 - thickness // 2}
         height = len(labels) * (thickness + 29)
     shared = {"y": category(label, **axis), "color": marks.colour(table, colour, colours)}
     if colour and in_a_row > 1:

@@ -20,6 +20,7 @@ MOST_ROWS = 200
 MOST_BOARDS = 4
 MOST_POSITIONS = 3_000
 
+_TALL = 340  # pixels
 _WORTH_A_PICTURE = 0.25  # in a report, less important answers have their charts folded
 _TREE_COLUMNS = (
     *("line", "move", "san", "fen", "opening", "transposes_to", "games", "move_games", "player_moves"),
@@ -90,10 +91,17 @@ class Page:
     sections: list[Section]
     minor: list[tuple[str, list[Section]]]
 
+    @property
+    def tall_lead(self) -> Block | None:
+        """One with a long chart takes a column to itself, beside the others."""
+        return next(
+            (lead for lead in self.leads if any(one.spec["height"] > _TALL for one in lead.charts)), None
+        )
+
 
 def lay_out(result: Result) -> Page:
     warnings = outline.general_warnings(result)
-    main, *others = ([_section(study, warnings) for study in group] for group in outline.by_variant(result))
+    main, *others = (_sections(group, warnings) for group in outline.by_variant(result))
     own = _section(result, warnings) if result.sections else None
     sections = {id(section.study): section for section in filter(None, [own, *main])}
     leads = []
@@ -113,6 +121,14 @@ def lay_out(result: Result) -> Page:
                 section.blocks.append(_block(section, answer, answer.charts if drawn else (), answer.tables))
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)
+
+
+def _sections(studies: list[Result], general: list[str]) -> list[Section]:
+    """A warning that several studies give stands in the first of them."""
+    sections: list[Section] = []
+    for study in studies:
+        sections.append(_section(study, [*general, *(text for one in sections for text in one.warnings)]))
+    return sections
 
 
 def _section(study: Result, said: list[str]) -> Section:

@@ -57,11 +57,16 @@ def leads(result: Result) -> list[Lead]:
 
 
 def general_warnings(result: Result) -> list[str]:
-    """Those of a report that are about its games: its own, and any that several of its studies repeat."""
+    """Those of a report that are about its games: its own, and any that several of its studies repeat.
+
+    A player's answers open their report, and only the warnings of that study bear on them.
+    """
     if not result.sections:
         return []
-    repeats = Counter(text for study in by_variant(result)[0] for text in dict.fromkeys(study.warnings))
-    return [*result.warnings, *(text for text, times in repeats.items() if times > 1)]
+    studies = by_variant(result)[0]
+    repeats = Counter(text for study in studies for text in dict.fromkeys(study.warnings))
+    bearing = studies[0].warnings if studies[0].study == "player" else repeats
+    return [*result.warnings, *(text for text in bearing if repeats[text] > 1)]
 
 
 def loose_warnings(study: Result, said: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from itertools import combinations
 from string import ascii_letters
 
 import numpy as np
+from scipy.special import ndtr
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,20 @@ def compare(estimate: np.ndarray, covariance: np.ndarray) -> Comparisons:
     ranges = np.sqrt(2) * np.abs(difference) / std_error
     pairs = np.triu(np.isfinite(ranges), 1)
     p_value = np.full(ranges.shape, np.nan)
-    if pairs.any():
-        from scipy.stats import studentized_range  # slow to import
-
-        p_value[pairs] = studentized_range.sf(ranges[pairs], np.isfinite(estimate).sum(), np.inf)
+    p_value[pairs] = range_tail(ranges[pairs], int(np.isfinite(estimate).sum()))
     return Comparisons(difference, std_error, np.fmin(p_value, p_value.T))
+
+
+def range_tail(ranges: np.ndarray, count: int) -> np.ndarray:
+    """The chance that `count` standard normals span more than each of `ranges`.
+
+    This is SciPy's `studentized_range.sf` with no error in the variance, whose import takes half a second.
+    """
+    largest, step = np.linspace(-8, 16, 481, retstep=True)
+    density = np.exp(-(largest**2) / 2) / np.sqrt(2 * np.pi)
+    below = ndtr(largest)
+    within = below - ndtr(largest - ranges[:, None])
+    return np.minimum(count * step * (below ** (count - 1) - within ** (count - 1)) @ density, 1)
 
 
 def group_letters(estimate: np.ndarray, p_value: np.ndarray, level: float = 0.05) -> list[str | None]:

@@ -1,6 +1,7 @@
 from whatwins.render.view import Column, TableView
 
 TABLES = {
+    "findings": TableView("Findings", on_page=False),
     "truth": TableView(
         "The truth beside each estimate, in Elo",
         (

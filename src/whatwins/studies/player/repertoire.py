@@ -84,7 +84,7 @@ class Repertoire:
         for number, family in enumerate(self.families):
             self._family_of[family.rows] = number
 
-    @property
+    @cached_property
     def is_named(self) -> bool:
         return bool(self._family_names.notna().any())
 
@@ -223,6 +223,6 @@ def _namers(family: str) -> tuple[str, ...]:
 
 
 def _groups(names: pd.Series, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    numbers, distinct = pd.factorize(names.to_numpy()[rows], sort=True)
+    numbers, distinct = pd.factorize(names.iloc[rows], sort=True)
     for number, name in enumerate(distinct):
         yield name, rows[numbers == number]

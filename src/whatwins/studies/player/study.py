@@ -1,5 +1,6 @@
 """One player's own report: a first screen of four answers, then each topic."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from whatwins.studies.player import after_loss, clock, leads, openings, progress
 from whatwins.studies.player.comparing import record
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
 from whatwins.studies.player.history import owner_of as owner_of
-from whatwins.studies.player.leaks import Search
+from whatwins.studies.player.leaks import Search, Suspect
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.studies.player.topic import Topic, as_table, elo_figure, joined
@@ -68,10 +69,7 @@ def describe(history: pd.DataFrame, variant: str, timezone: str) -> list[Topic]:
     games = history[history["selected"]].reset_index(drop=True)
     repertoire = Repertoire(games, variant)
     by_opening = openings.suspects(repertoire)
-    search = Search(
-        games,
-        [*by_opening, *clock.suspects(games), *leads.suspects(games), *timing.suspects(games, timezone)],
-    )
+    search = search_among(games, by_opening, timezone)
     return [
         _ratings(games),
         _extremes(search),
@@ -82,6 +80,12 @@ def describe(history: pd.DataFrame, variant: str, timezone: str) -> list[Topic]:
         timing.topic(games, search, timezone).named("At my best"),
         progress.topic(games).named("Progress"),
     ]
+
+
+def search_among(games: pd.DataFrame, by_opening: Iterable[Suspect], timezone: str) -> Search:
+    """Openings and every other kind together, so that one bound holds for all false discoveries."""
+    others = [*clock.suspects(games), *leads.suspects(games), *timing.suspects(games, timezone)]
+    return Search(games, [*by_opening, *others])
 
 
 def _ratings(games: pd.DataFrame) -> Topic:
@@ -95,7 +99,7 @@ def _ratings(games: pd.DataFrame) -> Topic:
     if is_dated:
         first, last = (f"{day:%B %Y}" for day in (pools["first_game"].min(), pools["last_game"].max()))
         detail += f" in {first}" if first == last else f", from {first} to {last}"
-    speeds = "Your speeds are taken together." if len(pools) > 1 else ""
+    speeds = "That counts every speed." if len(pools) > 1 else ""
     tables = {"pools": pools, **({"ratings": progress.ratings_table(games)} if is_dated else {})}
     charts = ("ratings",) if is_dated else ()
     answer = Answer(

@@ -36,8 +36,8 @@ def answers(tables: Tables, first: pd.Timestamp, last: pd.Timestamp) -> list[Ans
             "What is in these games?",
             f"{_games(tables)}{dates}",
             f"{_results(tables).removesuffix('.')}{_commonest_clock(tables)}.",
-            weight=0.3,
-            charts=("ratings", "time-controls") if has_ratings else ("time-controls",),
+            weight=0.2,
+            charts=("time-controls", "ratings") if has_ratings else ("time-controls",),
             tables=("players", "time_controls") if "players" in tables else ("time_controls",),
         )
     ]

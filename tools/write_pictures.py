@@ -1,0 +1,40 @@
+"""Write the README's pictures, from simulated games. Needs Chromium."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
+
+import whatwins
+from tests.one_player import Traits, as_pgn, play
+from whatwins.result import Origin, Result
+from whatwins.studies.shared.origin import with_origin
+
+DOCS = Path(__file__).parents[1] / "docs"
+ADA = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)
+
+
+def photograph(result: Result, folder: Path, picture: Path) -> None:
+    """The page down to the end of its first answers."""
+    result.to_html(folder / "page.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1180, "height": 1400})
+        page.goto((folder / "page.html").as_uri())
+        page.wait_for_selector("body[data-drawn]", timeout=240_000)
+        height = page.evaluate("document.querySelector('.key').getBoundingClientRect().bottom + 8")
+        page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": 1180, "height": height})
+
+
+def main() -> None:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        games = as_pgn(play(ADA, 20_000), folder / "ada.pgn")
+        own = with_origin(whatwins.player(games), Origin((games.name,), simulated=True))
+        photograph(own, folder, DOCS / "player.png")
+        photograph(whatwins.demo(output=None), folder, DOCS / "report.png")
+
+
+if __name__ == "__main__":
+    main()
