@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import whatwins
@@ -12,7 +13,7 @@ from whatwins.result import Origin, Result
 from whatwins.studies.shared.origin import with_origin
 
 DOCS = Path(__file__).parents[1] / "docs"
-ADA = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)
+PLAYER = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)
 
 
 def photograph(result: Result, folder: Path, picture: Path) -> None:
@@ -30,7 +31,10 @@ def photograph(result: Result, folder: Path, picture: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        games = as_pgn(play(ADA, 20_000), folder / "ada.pgn")
+        played = play(PLAYER, 20_000)
+        played["started_at"] -= pd.DateOffset(years=5)
+        games = as_pgn(played, folder / "games.pgn")
+        games.write_text(games.read_text().replace('"Ada"', '"player1"'))
         own = with_origin(whatwins.player(games), Origin((games.name,), simulated=True))
         photograph(own, folder, DOCS / "player.png")
         photograph(whatwins.demo(output=None), folder, DOCS / "report.png")

@@ -115,7 +115,7 @@ def _extremes(search: Search) -> Topic:
         top = table.head(MOST_ON_THE_FIRST_SCREEN)
         if len(top):
             headline = top["label"].iloc[0]
-            detail = "In those games; ranked by size times how often they arise."
+            detail = "Ranked by size times how often each arises."
         elif search.tested:
             headline = "Nothing stands out"
             detail = (
