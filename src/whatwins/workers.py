@@ -140,7 +140,9 @@ def memory_in_bytes(memory: str) -> int:
     size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", str(memory), re.IGNORECASE)
     if not size:
         raise UsageError(f"--memory takes a size such as 2GB or 800MB, not {memory!r}.")
-    limit = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
+    limit = float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2)
+    if limit > 1e15:
+        raise UsageError("--memory must be at most 1000TB.")
     if limit < 500_000_000:
         raise UsageError("--memory must be at least 500MB.")
-    return limit
+    return int(limit)

@@ -74,6 +74,7 @@ def test_a_filter_counts_as_given_even_where_it_says_what_would_hold_anyway():
         ({"min_base": float("nan")}, "--min-base takes a number of at least 0"),
         ({"seed": "1"}, "--seed takes a whole number"),
         ({"memory": "9" * 400 + "TB"}, "--memory"),
+        ({"memory": "99999999999999TB"}, "--memory"),
     ],
 )
 def test_a_vast_or_odd_number_is_refused(games, options, message):

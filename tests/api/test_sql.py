@@ -125,3 +125,30 @@ def test_ctrl_c_stops_an_endless_query(store, columns):
     finally:
         ctrl_c.cancel()
         signal.signal(signal.SIGINT, usual)
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        *(
+            "'infinity'::TIMESTAMP",
+            "'-infinity'::DATE",
+            "'infinity'::TIMESTAMP_NS",
+            "'-infinity'::TIMESTAMPTZ",
+        ),
+        *(
+            "DATE '12000-01-01'",
+            "['infinity'::DATE]",
+            "{'at': 'infinity'::DATE}",
+            "MAP {1: 'infinity'::DATE}",
+        ),
+    ],
+)
+def test_an_infinite_time_is_named_and_never_shown_as_a_date(store, time):
+    with pytest.raises(whatwins.DataError, match="column far holds a time that is infinite"):
+        whatwins.sql(store, f"SELECT {time} AS far")
+
+
+def test_a_sum_beyond_64_bits_is_kept(store):
+    query = f"SELECT sum({2**62}::BIGINT), {2**127 - 1}::HUGEINT, {2**128 - 1}::UHUGEINT FROM range(8)"
+    assert whatwins.sql(store, query).iloc[0].tolist() == [2.0**65, 2.0**127, str(2**128 - 1)]

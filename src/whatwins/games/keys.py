@@ -1,6 +1,7 @@
 """Hashes that stand for games. Stores hold them, so they must never change."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,8 @@ def texts_of_width(data: np.ndarray, width: int) -> pa.Array:
 def _mix_in(offsets: np.ndarray, data: np.ndarray, mixed: np.ndarray) -> None:
     """Mix into each row's hash the length of its text, and then each eight bytes."""
     for row in range(len(mixed)):
-        at, stop = np.int64(offsets[row]), np.int64(offsets[row + 1])
+        at: Any = np.int64(offsets[row])
+        stop: Any = np.int64(offsets[row + 1])
         state, word = mixed[row], stop - at + 1
         while True:
             for mixer in _MIXERS:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError, UsageError
@@ -84,14 +85,43 @@ def _reader(connection: duckdb.DuckDBPyConnection, query: str) -> pa.RecordBatch
     rows = connection.sql(query)
     if rows is None:  # A statement such as COPY, which has done its work.
         rows = connection.sql("SELECT true AS done")
+    # Arrow has no such type, and DuckDB would turn the larger values negative.
+    unsigned = [str(kind) == "UHUGEINT" for kind in rows.types]
+    if any(unsigned):
+        columns = [
+            duckdb.SQLExpression(f"#{n}::VARCHAR" if cast else f"#{n}") for n, cast in enumerate(unsigned, 1)
+        ]
+        rows = rows.select(*(column.alias(name) for column, name in zip(columns, rows.columns, strict=True)))
     return rows.to_arrow_reader(_ROWS_PER_BATCH)
 
 
 def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
     try:
-        return next(reader, None)
+        batch = next(reader, None)
     except OSError as error:  # Arrow's name for whatever stopped DuckDB in the middle.
         raise DataError(f"The query failed: {error}") from None
+    if batch is not None:
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            if _has_impossible_time(column):
+                raise DataError(
+                    f"The column {name} holds a time that is infinite or outside the years 1 to 9999. "
+                    "Cast it to VARCHAR, or leave out those rows."
+                )
+    return batch
+
+
+def _has_impossible_time(column: pa.Array) -> bool:
+    """DuckDB's infinity is the largest number of its type, which others would take for a date or fail on."""
+    kind = column.type
+    if pa.types.is_struct(kind):
+        return any(map(_has_impossible_time, column.flatten()))
+    if isinstance(column, pa.ListArray | pa.FixedSizeListArray):
+        return _has_impossible_time(column.values)
+    if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
+        return False
+    times = column.drop_null().to_numpy(zero_copy_only=False)
+    years = times.astype("datetime64[Y]").view(np.int64) + 1970
+    return bool(((years < 1) | (years > 9999) | (np.abs(times.view(np.int64)) == 2**63 - 1)).any())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ last reading, for an evaluation from the last. Most half-moves then take one byt
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ MISSING = -(1 << 31)
 _COARSEST_UNIT = 1000
 _LONGEST_CODE = 5
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class Readings(NamedTuple):
@@ -33,12 +33,11 @@ class Readings(NamedTuple):
     @classmethod
     def of(cls, lists: Column | Sequence[Any], scale: int = 1) -> "Readings":
         """From lists of numbers, each multiplied by `scale`. What 32 bits cannot hold is missing."""
-        if isinstance(lists, pa.ChunkedArray):
-            lists = lists.combine_chunks()
-        if not isinstance(lists, pa.Array) or pa.types.is_null(lists.type):
-            lists = pa.array(lists, pa.list_(pa.float64()))
-        offsets = np.append(0, pc.list_value_length(lists).fill_null(0).to_numpy().cumsum())
-        values = lists.flatten().to_numpy(zero_copy_only=False)
+        array = lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else cast(pa.Array, lists)
+        if not isinstance(array, pa.Array) or pa.types.is_null(array.type):
+            array = pa.array(array, pa.list_(pa.float64()))
+        offsets = np.append(0, pc.list_value_length(array).fill_null(0).to_numpy().cumsum())
+        values = array.flatten().to_numpy(zero_copy_only=False)
         if values.dtype != np.int32 or scale != 1:
             values = np.rint(values.astype(float) * scale)
             values = np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
@@ -140,7 +139,7 @@ def _pack(
             if ply >= 0:
                 value = values[np.uint64(first + ply)] if ply < given else MISSING
                 earlier = before_last if by_side else last
-                reading = earlier if value == MISSING else np.int64(value / unit)
+                reading = earlier if value == MISSING else int(value / unit)
                 change = reading - earlier
                 code = 0 if value == MISSING else 1 + (change << 1 ^ change >> 63)
                 before_last, last = last, reading
@@ -161,7 +160,7 @@ def _unpack(
     for game in range(len(starts) - 1):
         unit = code = shift = last = before_last = 0
         for at in range(starts[game], starts[game + 1]):
-            byte = np.int64(data[np.uint64(at)])
+            byte: Any = np.int64(data[np.uint64(at)])
             code |= (byte & 0x7F) << shift
             if byte > 0x7F:
                 shift += 7

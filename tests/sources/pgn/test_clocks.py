@@ -93,6 +93,14 @@ def test_real_readings_equal_python_chess(file):
         assert found == by_python_chess(chess.pgn.read_game(text)), number
 
 
+@needs_shared
+def test_real_clocks_in_chesscom_archives_equal_python_chess():
+    files = sorted(SHARED.glob("data/formats/chesscom-archives/*.json"))
+    games = [one for file in files for one in json.loads(file.read_bytes())["games"]][:REAL_GAMES]
+    expected = [by_python_chess(chess.pgn.read_game(io.StringIO(one["pgn"]))) for one in games]
+    assert list(zip(*readings(read(json.dumps(games), "games.json")), strict=True)) == expected
+
+
 def test_lichess_fields():
     fields = {
         **{"id": "abcdefgh", "createdAt": 1_600_000_000_000, "status": "mate", "winner": "white"},

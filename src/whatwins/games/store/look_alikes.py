@@ -221,9 +221,9 @@ def redated(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     keys = []
     for new in _each_row(arrivals.select(columns).filter(is_new)):
         candidates = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
-        if old := next((old for old in candidates if _is_more_precise(new, old)), None):
-            candidates.remove(old)
-            keys.append(old["key"])
+        if earlier := next((one for one in candidates if _is_more_precise(new, one)), None):
+            candidates.remove(earlier)
+            keys.append(earlier["key"])
     return keys
 
 

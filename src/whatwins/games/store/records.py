@@ -58,7 +58,8 @@ class SourceRecord:
             "warnings": tuple(fields["warnings"]),
             "receipt": tuple(map(tuple, fields.get("receipt", ()))),
         }
-        return cls(**({"format": 1} | fields | tuples))
+        given: dict[str, Any] = {"format": 1} | fields | tuples
+        return cls(**given)
 
     @property
     def file_name(self) -> str:

@@ -16,7 +16,7 @@ TABLES = {
     ),
     "columns": TableView(
         "How the columns were read",
-        (Column("source"), Column("column"), Column("role", "taken for")),
+        (Column("source"), Column("column"), Column("role", "Taken for")),
         terminal_rows=80,
     ),
     "damage": TableView("Damaged games", (Column("file"), Column("line", format="d"), Column("message"))),

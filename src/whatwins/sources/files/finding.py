@@ -149,7 +149,9 @@ def _notice(*warnings: str) -> Batch:
     return Batch(GAME_SCHEMA.empty_table(), warnings=list(warnings))
 
 
-def read_stream(stream: IO[bytes], name: str, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+def read_stream(
+    stream: IO[bytes] | Content, name: str, options: ReadOptions, workers: Workers
+) -> Iterator[Batch]:
     """The games in a stream of any format that we read, packed or not. It need not seek."""
     stored = Content(stream.read, name)
     counted = 0

@@ -86,7 +86,7 @@ def _lichess(game: dict[str, Any]) -> Fields:
     started_at = _milliseconds(game.get("createdAt"))
     if started_at is None:
         tags["UTCDate"] = _text(game.get("createdAt"))
-    known = {
+    known: dict[str, Any] = {
         "site": "lichess",
         "rated": rated,
         "tournament": in_tournament,

@@ -38,12 +38,10 @@ def clock_columns(
 
     base, increment = coded(games["time_control"]).map(_in_milliseconds).numpy(float).T
     in_tournament = games["tournament"].to_numpy(zero_copy_only=False)
-    stated = [_stated_berserk(tags, known, side) for side in ("white", "black")]
+    stated = {side: _stated_berserk(tags, known, side) for side in ("white", "black")}
     total = np.zeros(tags.rows)
-    for side, starts, own, other in (
-        ("white", ~black_starts, *stated),
-        ("black", black_starts, *stated[::-1]),
-    ):
+    for side, opponent, starts in (("white", "black", ~black_starts), ("black", "white", black_starts)):
+        own, other = stated[side], stated[opponent]
         clock = _SideClock(clocks, np.where(starts, 0, 1))
         inferred = np.where(on_lichess, _berserk(clock, base, increment, in_tournament), np.nan)
         # Lichess names only a side that went berserk.
