@@ -123,8 +123,9 @@ def test_progress_shows_on_a_terminal_and_a_piped_run_is_silent(games):
 @pytest.mark.parametrize("query", [None, "SELECT white FROM games"])
 def test_any_name_is_printed_whatever_the_code_page(tmp_path, query):
     file = tmp_path / "games.pgn"
-    file.write_text(game(White="Dvořák", WhiteElo="1500", BlackElo="1500"), encoding="utf-8")
-    words = ["sql", file, query] if query else ["summary", file, "--table", "players"]
+    games = (game(White="Dvořák", Black=f"b{n}", WhiteElo="1500", BlackElo="1500") for n in range(120))
+    file.write_text("".join(games), encoding="utf-8")
+    words = ["sql", file, query] if query else ["summary", file]
     ran = run(*words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
     assert (ran.returncode, "Dvořák" in ran.stdout) == (0, True)
 
