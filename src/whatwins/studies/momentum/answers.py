@@ -26,6 +26,8 @@ def verdict_answer(row: Row, warning: str = "", game: str = "game", player: str 
     length = row.get("history", 1)
     win = "a win rather than a loss" if length == 1 else f"one more win in the last {length:,}"
     detail = f"After {win}, the chance of winning differs by {change}."
+    if claim == verdict.STREAKY and row["lower"] <= 0:
+        detail = f"The last few {game}s together foretell the next one. {detail}"
     if row["model"] == "luck":
         headlines[verdict.EFFECT] = f"Yes: winning causes winning{average}"
         headlines[verdict.REVERSE] = f"In reverse: a loss makes the next win likelier{average}"
