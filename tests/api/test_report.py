@@ -45,15 +45,17 @@ def test_the_command_on_the_page_can_be_pasted():
     ]
 
 
-@pytest.mark.parametrize("at_a_terminal", [True, False])
-def test_open_shows_the_page_only_at_a_terminal(at_a_terminal, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "at_a_terminal"), [("report", True), ("report", False), ("player", True)]
+)
+def test_open_shows_the_page_only_at_a_terminal(command, at_a_terminal, tmp_path, monkeypatch):
     shown = []
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("webbrowser.open", shown.append)
     monkeypatch.setattr("sys.stdout.isatty", lambda: at_a_terminal)
     games = write_pgn(tmp_path / "games.pgn", [pgn_game(number, moves="") for number in range(30)])
-    whatwins.report(games, open=True)
-    page = tmp_path / "whatwins-report.html"
+    getattr(whatwins, command)(games, open=True, player="ann")
+    page = tmp_path / f"whatwins-{command}.html"
     assert page.read_text(encoding="utf-8").lstrip().startswith("<!doctype html>")
     assert shown == ([page.resolve().as_uri()] if at_a_terminal else [])
 

@@ -30,7 +30,8 @@ def test_figures_and_tables_as_files(summary, tmp_path):
 
 
 def test_a_saved_figure_stands_alone(summary, tmp_path):
-    files = replace(summary, warnings=["Half of the games are missing."]).save_figures(tmp_path)
+    warnings = ["Variants are never pooled, so this is atomic.", "Half of the games are missing."]
+    files = replace(summary, warnings=warnings).save_figures(tmp_path)
     pictures = [path for path in files if path.suffix == ".svg"]
     assert len(pictures) > 2
     for picture in pictures:

@@ -33,7 +33,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
         from whatwins.compiling_ahead import SAMPLER, compiling_ahead
         from whatwins.studies.shared.origin import origin_of, with_origin
 
-        page = getattr(settings, "output", None)
+        page = getattr(settings, "page", None)
         if page is not None:
             check_page_path(Path(page))
         if rows_file := _rows_file(settings):

@@ -35,6 +35,7 @@ from whatwins.workers import Workers
 Counts = TypeVar("Counts")
 
 DEFAULT_MIN_GAMES = 100
+NEVER_POOLED = "Variants are never pooled"
 GAMES_IN_MEMORY = 250_000
 _BYTES_A_GAME = 1000
 
@@ -118,7 +119,7 @@ class Selection:
         if self.filters.variant is None and len(variants) > 1:
             others = ", ".join(sorted(variants - {self.variant}))
             warnings.append(
-                f"Variants are never pooled, so this is {self.variant}, the commonest. "
+                f"{NEVER_POOLED}, so this is {self.variant}, the commonest. "
                 f"--variant chooses another: {others}."
             )
         if len(self.sites) > 1:

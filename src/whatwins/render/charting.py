@@ -211,7 +211,7 @@ def _rows(
         "title": None,
         "labelColor": BLACK,
         "labelFontSize": 13,
-        "labelLimit": 330,
+        "labelLimit": 480,
         "grid": not colour,
     }
     height = max(len(labels), 2) * (thickness + 13)

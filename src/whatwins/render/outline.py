@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from whatwins.games.schema import CONTEST
+from whatwins.games.selection import NEVER_POOLED
 from whatwins.render.view import Chart
 from whatwins.result import Answer, Result
 from whatwins.rules.variants import DISPLAY_NAMES
@@ -76,9 +77,10 @@ def loose_warnings(study: Result, said: list[str]) -> list[str]:
 
 
 def main_warning(chart: Chart, result: Result) -> str:
-    """That of the answer that the chart bears out, or else the study's first."""
+    """That of the answer that the chart bears out, or else the study's first that casts a doubt."""
     own = [answer.warning for answer in result.answers if chart.name in answer.charts and answer.warning]
-    return next(iter([*own, *result.warnings]), "")
+    doubts = [text for text in result.warnings if not text.startswith(NEVER_POOLED)]
+    return next(iter([*own, *doubts]), "")
 
 
 def variant_line(studies: list[Result]) -> str:

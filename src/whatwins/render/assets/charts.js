@@ -31,10 +31,11 @@ function fitted(spec, width, leads) {
   const room = width - (hasRows(spec) ? 110 : 40); // beside the labels of the y axis
   const names = channels.flatMap(({ color }) => color?.scale?.domain ?? []);
   const longest = Math.max(1, ...names.map((name) => String(name).length));
+  const hasValues = channels.some(({ text }) => text); // written at the end of each row
   for (const { x, y } of channels) {
     if (x?.title) x.title = wrapped(x.title, room / LETTER);
     if (y?.title) y.title = wrapped(y.title, (width - 20) / LETTER);
-    if (y?.axis?.labelLimit) y.axis.labelLimit = Math.min(y.axis.labelLimit, width - 20);
+    if (y?.axis?.labelLimit) y.axis.labelLimit = Math.min(y.axis.labelLimit, width - (hasValues ? 70 : 20));
   }
   const legend = { ...CONFIG.legend, labelLimit: room - 20, columns: Math.max(1, Math.floor(room / (longest * LETTER + 30))) };
   const height = leads && !hasRows(spec) ? Math.min(spec.height, LEAD_HEIGHT) : spec.height;

@@ -4,6 +4,8 @@ from os import PathLike
 from whatwins.options import option, switch
 from whatwins.studies.shared.settings import StudySettings, session_gap_option, timezone_option
 
+DEFAULT_PAGE = "whatwins-player.html"
+
 
 @dataclass(frozen=True)
 class PlayerSettings(StudySettings):
@@ -27,6 +29,10 @@ class PlayerSettings(StudySettings):
     """
 
     output: str | PathLike[str] | None = option(None, "FILE.html", "Where to write the page.", short="-o")
-    open: bool = switch("At a terminal, show the page in the browser.")
+    open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
     timezone: str = timezone_option()
     session_gap: float | str | None = session_gap_option()
+
+    @property
+    def page(self) -> str | PathLike[str] | None:
+        return DEFAULT_PAGE if self.open and self.output is None else self.output
