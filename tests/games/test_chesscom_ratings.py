@@ -22,7 +22,7 @@ def ratings(source):
 def test_the_run_of_ratings_is_followed_across_imports_within_each_pool(tmp_path):
     earlier = [
         chesscom_game(1, white=("Ada", 1200), black=("Bo", 1100)),
-        chesscom_game(2, white=("Ada", 900), black=("Cy", 900), time_control="60"),
+        chesscom_game(2, white=("Ada", 900), black=("Cy", 900), time_control="60", time_class="bullet"),
         chesscom_game(3, white=("Ada", 1200), black=("Di", 1500), rated=False),
     ]
     later = [
