@@ -116,7 +116,7 @@ def number(column: Column, field: str | None = None, **scale: Any) -> Spec:
 
 def category(column: Column, order: Sequence[Any] | None = None, **axis: Any) -> Spec:
     """An axis of names, in the table's order. With `order`, those that the table lacks keep their place."""
-    channel = {"field": column.name, "type": "nominal", "title": column.label_with_unit, "sort": None}
+    channel: Spec = {"field": column.name, "type": "nominal", "title": column.label_with_unit, "sort": None}
     if order is not None:
         channel["scale"] = {"domain": [_plain(name) for name in order]}
     return {**channel, "axis": axis}

@@ -138,7 +138,7 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     for name, rows in list(tables.items()):
         rows = min(rows, len(result.tables[name]))
         while rows:
-            table = ["", _table(shown_table(result, name, rows))]
+            table: list[RenderableType] = ["", _table(shown_table(result, name, rows))]
             excess = height([*body, *table]) - room
             if excess <= 0:
                 body += table
@@ -204,7 +204,7 @@ def _wrapped(console: Console, text: str, opening: str = "", style: str = "") ->
 
 
 def _table(shown: ShownTable) -> Group:
-    parts = [
+    parts: list[RenderableType] = [
         Text(printable(shown.view.title), style="bold"),
         text_table(shown.headings, shown.numeric, shown.rows),
     ]

@@ -76,7 +76,7 @@ def _gaps(gaps: pd.DataFrame) -> Spec:
     ticks = {10: "10 s", 60: "1 min", 300: "5 min", 3600: "1 hour", 86_400: "1 day", 2_592_000: "30 days"}
     labels = " : ".join(f"datum.value == {seconds} ? '{label}'" for seconds, label in ticks.items()) + " : ''"
     since, games = Column("from_seconds", "Time since the last game began"), Column("games", format=",d")
-    blocks = {
+    blocks: dict[str, Spec] = {
         "x": number(since, type="log", nice=False) | {"axis": {"values": list(ticks), "labelExpr": labels}},
         "x2": {"field": "to_seconds"},
         "y": number(games, zero=True),

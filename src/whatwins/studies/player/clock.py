@@ -32,7 +32,7 @@ def suspects(games: pd.DataFrame) -> list[Suspect]:
     ]
     found.append(Suspect("berserk", "Going berserk", np.flatnonzero(games["berserk"])))
     # Each pool has its own rating, so only the time controls within one can be compared.
-    for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():  # type: ignore
+    for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():
         if FEWEST_GAMES <= len(rows) <= (games["pool"] == pool).sum() - FEWEST_GAMES:
             found.append(Suspect("time control", f"Games at {clock_name(str(time_control))}", rows))
     return found
