@@ -101,12 +101,15 @@ def _winner_loser(table: pd.DataFrame, has_effect: bool) -> Answer:
 def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
     decline, spans = table.set_index("wait").loc[DECLINE], table[table["wait"] != DECLINE]
     soonest, latest = spans.iloc[0], spans.iloc[-1]
+    fades = is_clear(decline) and abs(soonest["estimate"]) > abs(latest["estimate"])
     if not is_clear(decline):
         short = "No change with time shows"
-    elif abs(soonest["estimate"]) > abs(latest["estimate"]):
-        short = "It fades with time" if has_effect else "The figure is larger soon after a contest"
+    elif fades and has_effect:
+        short = "It fades with time"
     else:
-        short = "The figure is larger after a long wait"
+        short = (
+            f"A win is followed by {'less' if decline['estimate'] > 0 else 'more'} success after a long wait"
+        )
     detail = (
         f"A win rather than a loss is followed by {_size(soonest)} when the next contest comes after "
         f"{soonest['wait']}, and by {_size(latest)} after {latest['wait']}. They differ by "
@@ -118,7 +121,7 @@ def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
         detail,
         0.7 if has_effect else 0.3,
         "likely" if is_clear(decline) else "unsure",
-        "Form that passes with time would fade in the same way." if is_clear(decline) else "",
+        "Form that passes with time would fade in the same way." if fades else "",
         ("fading",),
         ("fading",),
         topic="Time",
