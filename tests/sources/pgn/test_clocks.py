@@ -95,9 +95,10 @@ def test_real_readings_equal_python_chess(file):
 
 @needs_shared
 def test_real_clocks_in_chesscom_archives_equal_python_chess():
-    files = sorted(SHARED.glob("data/formats/chesscom-archives/*.json"))
-    games = [one for file in files for one in json.loads(file.read_bytes())["games"]][:REAL_GAMES]
+    files = sorted(SHARED.glob("data/formats/chesscom-archives/*.json*"))
+    games = [one for file in files for one in json.loads(pa.input_stream(file).read())["games"]][:REAL_GAMES]
     expected = [by_python_chess(chess.pgn.read_game(io.StringIO(one["pgn"]))) for one in games]
+    assert any(clocks for clocks, _ in expected)
     assert list(zip(*readings(read(json.dumps(games), "games.json")), strict=True)) == expected
 
 
