@@ -120,7 +120,8 @@ def _evidence_that_moves_differ(tree: TreeCounts, candidates: np.ndarray) -> tup
     rest = games[parents] - move
     evidence = np.zeros(len(games.sizes))
     np.maximum.at(evidence, parents, np.sqrt(move.deviance(together) + rest.deviance(together)))
-    # The rate is split among depths as 1/2, 1/2, 1/6, 1/12 and so on, and within one by share of the games.
+    # Below the root the rate is split among depths as 1/2, 1/6, 1/12 and so on, and within one by share of
+    # the games. The root has another half of it.
     depth = np.maximum(tree.shape.depth, 1)
     rate = FALSE_DEPTH_RATE / (depth * (depth + 1)) * games.sizes / max(games.sizes[0], 1)
     tests = np.maximum(np.bincount(parents, minlength=len(evidence)), 1)
