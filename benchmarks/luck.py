@@ -87,7 +87,9 @@ def main() -> None:
     for number, (name, chosen) in enumerate(TRIALS.items()):
         if options.worlds and name not in options.worlds:
             continue
-        found = pd.DataFrame([one_seed(chosen, rows, 1000 * number + seed) for seed in range(seeds)])
+        # Its two sides share their games, so a seed says less there.
+        repeats = 4 * seeds if chosen.shape == "pool" and chosen.sound else seeds
+        found = pd.DataFrame([one_seed(chosen, rows, 1000 * number + seed) for seed in range(repeats)])
         mean, doubt = found.mean(), found.sem()
         print(
             f"{name:22} truth {chosen.world.momentum:.2f}  error {mean['error']:+.3f} "
