@@ -66,10 +66,11 @@ def test_form_can_decide_who_plays_on_and_whom_they_meet():
     assert np.polyfit(form, -history.rating_gap, 1)[0] == pytest.approx(0.25, abs=0.02)
 
 
-@pytest.mark.parametrize("simulate", [simulate_pool, simulate_month])
-def test_arenas_pair_by_score_and_only_they_have_berserk(simulate):
-    games = simulate(World(tournaments=0.5, berserk=0.3), 600, 40_000)
-    history = as_history(games, 600)
+# A month parts its players among six queues, and an arena needs a crowd to pair by score.
+@pytest.mark.parametrize(("simulate", "players"), [(simulate_pool, 600), (simulate_month, 20_000)])
+def test_arenas_pair_by_score_and_only_they_have_berserk(simulate, players):
+    games = simulate(World(tournaments=0.5, berserk=0.3), players, 40_000)
+    history = as_history(games, players)
     in_arena = games["tournament"][history.game]
     points = earlier_sum(history.score - 0.5, place_in_run(history.starts_session))
     arena, pool = (

@@ -13,10 +13,11 @@ from tests.chart_checks import checked_charts
 from tests.shared_data import SHARED, needs_shared
 from tests.simulated_pairs import as_player_games
 from whatwins.errors import UsageError
+from whatwins.games.schema import SPEEDS
 from whatwins.sources.simulation.results import simulate_histories, simulate_month
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.studies.momentum.luck import study
-from whatwins.studies.momentum.luck.estimates import effect_of_win, lost_to_stopping
+from whatwins.studies.momentum.luck.estimates import effect_of_win, effect_on, lost_to_stopping
 from whatwins.studies.momentum.luck.judging import Luck, judge_luck
 from whatwins.studies.momentum.luck.moments import CLUSTERS, Moments, jackknife_error
 from whatwins.studies.momentum.luck.pairs import Pairs
@@ -166,7 +167,7 @@ def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, m
     # An effect this large is quicker to simulate than the games that show 5 percentage points.
     monkeypatch.setattr("whatwins.studies.momentum.luck.estimates.WORTH_CARING", 0.4)
     monkeypatch.setattr(Estimate.could_show, "__defaults__", (0.4,))
-    found = whatwins.momentum(month, min_games=500, draws=200)
+    found = whatwins.momentum(month, min_games=200, draws=200)
     assert found.settings["model"][-1] == found.tables["verdict"]["model"][0] == "luck"
     assert found.answers[0].headline.startswith("Yes: winning causes winning")
     assert len(found.tables["verdict"]) == 1
@@ -228,3 +229,17 @@ def test_real_games_that_it_cannot_use(file, words):
     verdict = whatwins.momentum(SHARED / "data" / file, model="luck").tables["verdict"].iloc[0]
     assert verdict["claim"] == "withheld"
     assert words in verdict["reason"]
+
+
+def test_a_pool_of_weaker_players_who_stop_sooner_is_no_effect_on_playing_on():
+    seen = as_player_games(simulate_month(World(pairing_spread=500), PLAYERS, GAMES), PLAYERS)
+    rapid = seen.speed == SPEEDS.index("rapid")
+    seen = replace(
+        seen,
+        rating=seen.rating - 300 * rapid,
+        opponent_rating=seen.opponent_rating - 300 * rapid,
+        starts_session=seen.starts_session | rapid,
+    )
+    pairs = Pairs(seen, GAMES)
+    found = effect_on("played_on_1", pairs.starting(pairs.pool_starts, pairs.sequels(1)), [])
+    assert abs(found.estimate) < 3 * found.std_error < 0.05

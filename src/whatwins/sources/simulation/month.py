@@ -13,9 +13,9 @@ _SPEEDS = {60: 0.40, 180: 0.45, 600: 0.15}
 # A round starts every one and a half times the clock, rounded up to whole ticks of this many seconds.
 _TICK = 100
 _TICKS_IN_A_MONTH = 30 * DAY // _TICK
-# A thin pool leaves nobody a close opponent, so few games are played in less than a month: at this many a
-# tick, if there are players enough for most to be away.
-_BUSY_GAMES_A_TICK, _PLAYERS_FOR_EACH, _FEWEST_SEATS = 100, 200, 6
+# A thin pool leaves nobody a close opponent, so few games are played in less than a month: at a rate within
+# these, and the higher where there are players enough for most to be away.
+_GAMES_A_TICK, _PLAYERS_FOR_EACH, _FEWEST_SEATS = (30, 100), 200, 6
 # Of the logarithm of how often players come. The median player has a third of the mean player's games.
 _ATTENDANCE_SPREAD = 1.5
 # Of those who stop, this share only pauses: for at least five minutes, and ten more in the median.
@@ -31,7 +31,7 @@ QUEUE = np.dtype(
 def month_batches(
     world: np.void, players: np.ndarray, games: int, start: int, batch_games: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    games_a_tick = max(games / _TICKS_IN_A_MONTH, min(len(players) / _PLAYERS_FOR_EACH, _BUSY_GAMES_A_TICK))
+    games_a_tick = max(games / _TICKS_IN_A_MONTH, np.clip(len(players) / _PLAYERS_FOR_EACH, *_GAMES_A_TICK))
     queues = _queues(len(players), games_a_tick, world["tournaments"])
     attendance = np.append(0, rng.lognormal(0, _ATTENDANCE_SPREAD, len(players)).cumsum())
     members = np.zeros((len(queues), 8 * queues["seats"].max()), np.int64)

@@ -34,11 +34,14 @@ BREAKS = {
 _LARGEST_SETTLED_STEP = 40
 _LEAST_KNOWN_PACE = 0.01
 _RATING_KNOTS = (1000, 1400, 1800, 2200)
+# Pools differ in whom they offer and in how long people stay. The others are measured from blitz.
+_OWN_SPEEDS = ("ultrabullet", "bullet", "rapid", "classical")
 
 # What the draw may fairly depend on, what it must not, and what else bears on the later game.
 PAIRING = (
     *("colour", "first_game", "place", "last_draw", "session_draw", "usual_draw", "swing", "rating"),
     *(f"rating_over_{knot}" for knot in _RATING_KNOTS),
+    *_OWN_SPEEDS,
 )
 FORM = ("last_surprise", "session_form", "recent_form")
 LATER = ("later_expected", "later_colour", "opponents_last")
@@ -238,6 +241,7 @@ class Pairs:
             "swing": (long_steps + self._step).clip(-200, 200) / 100,
             "rating": (games.rating - 1500) / 400,
             **{f"rating_over_{knot}": np.maximum(games.rating - knot, 0) / 400 for knot in _RATING_KNOTS},
+            **{speed: games.speed == SPEEDS.index(speed) for speed in _OWN_SPEEDS},
             "last_surprise": np.where(place > 0, np.roll(surprise, 1), 0),
             "session_form": earlier_sum(surprise, place) / (place + 2),
             "recent_form": recent_surprises / (recent_games + 2),
