@@ -109,6 +109,35 @@ def test_format_1_gains_no_row_when_a_start_is_read_better(tmp_path):
     assert whatwins.sql(store, "SELECT time_known FROM games WHERE site = 'other'").time_known.all()
 
 
+def test_format_1_gains_no_game_that_differs_only_in_a_start_that_it_could_not_read(tmp_path):
+    store = shutil.copytree(FORMATS / "1", tmp_path / "store")
+    text = (FORMATS / "others.pgn").read_text(encoding="utf-8")
+    vague = next("[Event" + one for one in text.split("[Event") if "1999.??.??" in one)
+    timed = [
+        vague.replace('[Date "1999.??.??"]', f'[GameStartTime "1999-01-01T1{hour}:00:00 +0200"]')
+        for hour in range(4)
+    ]
+    # Enough small imports that the old part is merged into a new one.
+    for number in range(20):
+        (tmp_path / f"{number}.pgn").write_text(vague.replace('[White "', f'[White "{number}'), "utf-8")
+        whatwins.ingest(tmp_path / f"{number}.pgn", store=store)
+    (tmp_path / "others.pgn").write_text("\n".join(timed[:3]), encoding="utf-8")
+    (tmp_path / "new.pgn").write_text(timed[3], encoding="utf-8")
+    result = whatwins.ingest(tmp_path / "others.pgn", tmp_path / "new.pgn", store=store)
+    assert result.tables["store"].added[0] == 1
+    assert any("stays one" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(("first_result", "warns"), [("1-0", False), ("0-1", True)])
+def test_a_corrected_game_is_not_doubled_in_silence(tmp_path, first_result, warns):
+    file = tmp_path / "club.csv"
+    file.write_text("white,black,result\nA,B,1-0\n")
+    whatwins.ingest(file, store=tmp_path / "store")
+    file.write_text(f"white,black,result\nA,B,{first_result}\nC,D,1-0\n")
+    warnings = whatwins.ingest(file, store=tmp_path / "store").warnings
+    assert ["counts twice" in warning for warning in warnings] == [True] * warns
+
+
 def test_format_1_gains_no_look_alike_of_a_game_that_it_counted(tmp_path):
     store = shutil.copytree(FORMATS / "1", tmp_path / "store")
     text = (FORMATS / "others.pgn").read_text(encoding="utf-8")

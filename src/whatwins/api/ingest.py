@@ -12,6 +12,7 @@ from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
 
 if TYPE_CHECKING:
+    from whatwins.games.store.manifest import Store
     from whatwins.games.store.records import SourceRecord
     from whatwins.result import Result
 
@@ -52,7 +53,8 @@ def ingest(
     from whatwins.workers import open_workers
 
     reading = reading_of({**columns, **vars(running)}, headers_only=headers_only)
-    before = Store.open(store).games if is_store(store) else 0
+    earlier = Store.open(store) if is_store(store) else Store(Path(store))
+    before = earlier.games
     with open_workers(running.jobs, running.cluster) as workers:
         imported = load(sources, Path(store), reading, workers)
     filled = Store.open(store)
@@ -69,13 +71,14 @@ def ingest(
     findings.append(f"The store {store} holds {counted(after, 'game')}, {change} than before.")
     if after - before < read and not reading.contests:
         findings.append("The others are copies: a game met twice counts once, and its fuller copy is kept.")
+    doubts = [] if reading.contests else _doubts_about_versions(earlier, filled, imported.read)
     return Result(
         "import",
         "Import",
         read,
         settings={"store": str(store), "headers_only": headers_only, "max_games": running.max_games},
         findings=findings,
-        warnings=warnings_about(records) + filled.look_alike_warnings,
+        warnings=warnings_about(records) + doubts + filled.look_alike_warnings,
         tables={
             "sources": pd.DataFrame(
                 [_row(record, "read") for record in imported.read]
@@ -89,6 +92,30 @@ def ingest(
             "store": pd.DataFrame([{"games": after, "added": after - before}]),
         },
     )
+
+
+def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["SourceRecord"]) -> list[str]:
+    """A game without an id is known only by what it says, so a source that comes again may mislead."""
+    from whatwins.games.store.records import first_few
+    from whatwins.games.store.writer import read_by_format_1
+
+    before, after = (
+        sum(part.games for part in store.parts if part.site == "other") for store in (earlier, filled)
+    )
+    doubts = []
+    if before and read_by_format_1(earlier, read):
+        doubts.append(
+            "This store was made in format 1, which took games without an id for copies more readily. "
+            "What it counted as one game stays one; a new store may hold more."
+        )
+    had = {record.name: record.games for record in earlier.sources if record.whole}
+    changed = [record.name for record in read if record.name in had and record.fingerprint]
+    if changed and after - before > max(sum(one.games - had.get(one.name, 0) for one in read), 0):
+        doubts.append(
+            f"The store keeps the games of the earlier version of {first_few(changed, len(changed), ', ')}. "
+            "If you corrected a game that has no id, it counts twice: import into a new store."
+        )
+    return doubts
 
 
 def _receipt(records: list["SourceRecord"]) -> list[tuple[str, str, str]]:

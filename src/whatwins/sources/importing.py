@@ -15,7 +15,7 @@ from whatwins.errors import DataError
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, MOVE_COLUMNS, conformed, with_columns
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
-from whatwins.games.store.writer import commit
+from whatwins.games.store.writer import commit, read_by_format_1
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.owner import OwnerTally
@@ -133,10 +133,17 @@ def _import_here(
     folder: Path, options: ReadOptions, sources: list[Source], workers: Workers, advance: Callable[..., None]
 ) -> list[SourceRecord]:
     records = []
-    stopped = {record.fingerprint: record for record in Store.open(folder).sources if record.bookmark}
+    store, was_old = Store.open(folder), False
+    stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
+    store = replace(store, sources=tuple(record for record in store.sources if record.format == 1))
     with _committing(folder, workers) as pending:
         for source in sources:
-            reading = Reading(source, options)
+            # What format 1 counted has rules of its own, so it shares no commit with other games.
+            is_old = read_by_format_1(store, [SourceRecord(source.name, fingerprint=source.fingerprint)])
+            if is_old != was_old:
+                pending.flush()
+                pending.wait()
+            reading, was_old = Reading(source, options), is_old
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
             for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):

@@ -203,28 +203,36 @@ def _giving_way(games: Iterable[_Game]) -> Iterator[_Game]:
 
 
 def redated(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
-    """The keys under which format 1 holds these games, where it could not read their date or time.
+    """The keys that give way where format 1 holds these games, but could not read their date or time.
 
+    The first arrival takes the place of its game. Later ones, which it took for copies, are left out.
     The arrivals must be from sources that it was given.
     """
-    parts = [part for part in parts if part.format == 1]
-    if not parts:
+    is_new = _flags(arrivals["content_key"].is_valid())
+    if not parts or not is_new.any():
         return []
+    new_keys = arrivals["key"].to_numpy()
+    is_new = is_new & ~KeySet(np.concatenate([part.keys() for part in parts])).holds(new_keys)
     columns = ["key", "white", "black", "score", "moves", "started_at", "time_known"]
-    stored = pa.concat_tables(part.read(columns) for part in parts)
-    old_keys, new_keys = stored["key"].to_numpy(), arrivals["key"].to_numpy()
-    is_new = ~KeySet(old_keys).holds(new_keys) & _flags(arrivals["content_key"].is_valid())
-    is_vague = ~KeySet(new_keys).holds(old_keys) & ~_flags(stored["time_known"]) & (old_keys < 0)
     vague = defaultdict(list)
-    for old in _each_row(stored.filter(is_vague & is_new.any())):
+    for old in _vague_games(parts if is_new.any() else [], KeySet(new_keys), columns):
         vague[old["white"], old["black"], old["score"], old["moves"]].append(old)
-    keys = []
-    for new in _each_row(arrivals.select(columns).filter(is_new)):
-        candidates = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
-        if earlier := next((one for one in candidates if _is_more_precise(new, one)), None):
-            candidates.remove(earlier)
-            keys.append(earlier["key"])
-    return keys
+    giving_way: set[int] = set()
+    for new in {new["key"]: new for new in _each_row(arrivals.select(columns).filter(is_new))}.values():
+        alike = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
+        if keys := [old["key"] for old in alike if _is_more_precise(new, old)]:
+            giving_way.add(next((key for key in keys if key not in giving_way), new["key"]))
+    return list(giving_way)
+
+
+def _vague_games(parts: Sequence[Part], arriving: KeySet, columns: list[str]) -> Iterator[dict[str, Any]]:
+    """Games without an id or a time of day, as format 1 left them. Their part may have been rewritten."""
+    for part in parts:
+        marks, keys = part.read(["format", "time_known"]), part.keys()
+        is_vague = _flags(marks["format"].is_null()) & ~_flags(marks["time_known"])
+        is_vague &= (keys < 0) & ~arriving.holds(keys)
+        if is_vague.any():
+            yield from _each_row(part.read(columns).filter(is_vague))
 
 
 def _is_more_precise(new: dict[str, Any], old: dict[str, Any]) -> bool:

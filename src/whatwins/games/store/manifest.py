@@ -181,8 +181,8 @@ class Store:
         if look_alikes := sum(part.look_alikes for part in self.parts):
             return [
                 f"Counted separately: {counted(look_alikes, 'game')} with the players, date, round, result "
-                "and moves of another, but a different event, rating or other tag. If your sources overlap "
-                "and spell those differently, some games count twice."
+                "and moves of another, but a different event, rating or other tag. They are probably copies, "
+                "and then count twice. To count them once, make their tags agree and import into a new store."
             ]
         return []
 

@@ -92,6 +92,10 @@ def _known_as(known: Sequence[SourceRecord], coming: Sequence[SourceRecord]) -> 
     return [old for old in known if old.file_name in labels or old.fingerprint in labels]
 
 
+def read_by_format_1(store: Store, coming: Sequence[SourceRecord]) -> bool:
+    return bool(_known_as([one for one in store.sources if one.format == 1], coming))
+
+
 def _sources_of(part: Part, store: Store) -> Sequence[str]:
     return part.sources or [record.name for record in store.sources]
 
@@ -194,7 +198,7 @@ class _Change:
         """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
         spans = [part for part, _ in plan_parts(games, self.base.path)]
         parts = parts_to_search(self.base.parts, spans)
-        counted = bool(_known_as([one for one in self.base.sources if one.format == 1], self.records))
+        counted = read_by_format_1(self.base, self.records)
         games, giving_way = told_apart(games, parts, counted=counted)
         if counted:
             giving_way += redated(games, parts)

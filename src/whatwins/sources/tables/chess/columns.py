@@ -1,6 +1,7 @@
 """Which column of a chess table plays which role, and which of the rest look as if they should."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
 from whatwins.sources.tables.receipt import left_out_warning, unheard
 from whatwins.sources.tables.rows import Column, Header, Rows, column_key, matches
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
+from whatwins.sources.tags.time_controls import time_control_of
 
 EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
 # What `export` and `sql` write beyond the roles.
@@ -135,10 +137,44 @@ def warn_of_unheard(rows: Rows, head: Rows, roles: Roles, options: TableOptions)
                 f"the moves in {column.title} are packed by Aix, and were left out. Add a column uci made by "
                 f"Aix's to_uci(movedata); otherwise give --column ignore={column.title}."
             )
+        elif _is_one_players_colour(column) and _holds_bare_scores(head, roles):
+            rows.warn_once(
+                f"the scores were taken for White's, but the column {column.title} suggests that they are "
+                "one player's. If so, write them as 1-0 and 0-1; otherwise give "
+                f"--column {shlex.quote(f'ignore={column.title}')}."
+            )
         elif found := _looks_like(column, head, roles):
             role, what = found
             if role not in options.roles:
                 rows.warn_once(left_out_warning(column.title, what, "--column", f"{role}={column.title}"))
+
+
+def warn_of_minutes(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
+    """A club writes 25 for 25 minutes, where PGN means seconds. Sites and clock readings leave no doubt."""
+    settling = ("site", "url", "lichess_id", "time_class", "clocks", "white_clocks")
+    if "time_control" in options.roles or any(role in roles for role in settling):
+        return
+    column = roles.column(head, "time_control")
+    controls = [time_control_of(word) for word in column.words.drop_null().unique().to_pylist()]
+    controls = [control for control in controls if control.is_bare]
+    in_seconds = [control for control in controls if not control.is_absurd_in_seconds]
+    if in_seconds and all(control.may_be_minutes for control in controls):
+        minutes, seconds = (shlex.quote(f"time_control{unit}={column.title}") for unit in ("_minutes", ""))
+        rows.warn_once(
+            f"{in_seconds[0].base:g} in the column {column.title} was taken for seconds. For minutes, give "
+            f"--column {minutes}; otherwise --column {seconds}."
+        )
+
+
+def _is_one_players_colour(column: Column) -> bool:
+    return bool(re.search("colou?r|side|playedas", column_key(column.title))) and column.mostly(
+        "w(hite)?|b(lack)?"
+    )
+
+
+def _holds_bare_scores(head: Rows, roles: Roles) -> bool:
+    results = roles.column(head, "result")
+    return "white" not in column_key(results.title) and results.mostly(r"[01]?[.,]?\d+|1/2")
 
 
 def _looks_like(column: Column, head: Rows, roles: Roles) -> tuple[str, str] | None:

@@ -22,6 +22,7 @@ from whatwins.sources.tables.chess.columns import (
     is_from_chesscom_api,
     lacks_addresses,
     roles_of,
+    warn_of_minutes,
     warn_of_unheard,
 )
 from whatwins.sources.tables.chess.results import results, terminations
@@ -67,6 +68,7 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
             require_same_roles(taken, options.receipts)
             if not exported.is_export(rows):
                 warn_of_unheard(rows, rows.head, roles, table)
+                warn_of_minutes(rows, rows.head, roles, table)
         if number == start.offset:
             rows.decisions.update(start.decisions or {})
         if number <= start.offset:

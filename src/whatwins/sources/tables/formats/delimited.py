@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from whatwins.errors import DataError
@@ -16,6 +16,8 @@ from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet
 MAX_LINE = 1_000_000
 _SEPARATORS = ",\t;|"
 _QUOTED_MARK = re.compile(f'"({"|".join(map(re.escape, MISSING_MARKS))})"')
+_QUOTED_WORDS = re.compile(r'"[^"]*"( "[^"]*")+\s*')
+_LINES_JUDGED = 20
 _CUT_ROW = "the file ends in the middle of this row"
 
 
@@ -23,17 +25,32 @@ def delimited_rows(stream: IO[bytes], file: str, header: Header) -> Iterator[Row
     lines, sheet = _lines(stream, file), Sheet(file, "text")
     tried = []
     for number, line in enumerate(islice(lines, MAX_TITLE_ROWS), 1):
-        for separator in _SEPARATORS:
+        # R's write.table separates by spaces.
+        for separator in " " if _QUOTED_WORDS.fullmatch(line) else _SEPARATORS:
             try:
                 titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             except csv.Error:
                 continue
             if header.is_in(titles):
                 dialect = {"delimiter": separator, "skipinitialspace": f"{separator} " in line}
-                yield from runs(sheet, header, titles, _records(lines, sheet, number, len(titles), dialect))
+                first = list(islice(lines, _LINES_JUDGED))
+                if _are_numbered(first, separator, len(titles)):
+                    titles = ["", *titles]
+                records = _records(chain(first, lines), sheet, number, len(titles), dialect)
+                yield from runs(sheet, header, titles, records)
                 return
             tried.append(titles)
     raise header.missing(file, tried)
+
+
+def _are_numbered(lines: list[str], separator: str, width: int) -> bool:
+    """R's write.table starts each row with its number, in quotes, and gives that column no name."""
+    if not lines or not all(re.match(r'"\d+"', line) for line in lines):
+        return False
+    try:
+        return all(len(row) == width + 1 and row[-1] for row in csv.reader(lines, delimiter=separator))
+    except csv.Error:
+        return False
 
 
 def _lines(stream: IO[bytes], file: str) -> Iterator[str]:
