@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from whatwins.stats.hierarchical.design import Design, collapse, scale_prior
 from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand
@@ -17,6 +16,7 @@ from whatwins.stats.hierarchical.surrogate import (
     integrate,
     place_players,
 )
+from whatwins.stats.minimising import minimise
 
 _MOST_STEPS = 60
 _MOST_HALVINGS = 20
@@ -129,9 +129,8 @@ def best_spread(
         return at_start - integrate(surrogate, spread, common_scales, factors)
 
     own = len(factors.prior_root)
-    bounds = [(-12, 5)] * own + [(-3, 3)] * (len(start) - own)
-    options = {"eps": 1e-5, "gtol": 1e-2, "ftol": 1e-11}
-    return minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x
+    lower, upper = np.transpose([(-12, 5)] * own + [(-3, 3)] * (len(start) - own))
+    return minimise(loss, start, (lower, upper), flat_enough=1e-2)
 
 
 def _newton_step(cells: Cells, peak: Peak, factors: Factors) -> tuple[Expansion, np.ndarray]:
