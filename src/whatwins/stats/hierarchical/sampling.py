@@ -179,7 +179,9 @@ def _learn_guide(peak: Peak, random: np.random.Generator) -> Guide:
     bends = (
         np.array([2 * top - density(change) - density(-change) for change in step * np.eye(size)]) / step**2
     )
-    guide = Guide(peak.spread, np.diag(np.fmax(bends, 1) ** -0.5), steps=4 + 3 * size)
+    # One player says little of the spread, so it is near its prior and a few steps cross it.
+    steps = size if len(peak.expansion.centre) == 1 else 4 + 3 * size
+    guide = Guide(peak.spread, np.diag(np.fmax(bends, 1) ** -0.5), steps)
     scratch = np.empty((2, size))
     for length in (10 * size + 20, 30 * size + 60):
         positions, position = np.empty((length, size)), np.zeros(size)
