@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 
 import whatwins
 from tools import write_reference
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
-COMMANDS = get_command(app).commands
+COMMANDS = get_command(make_app()).commands
 
 
 def blocks(page, *languages):
@@ -51,7 +51,7 @@ def test_the_examples_run(page, games, tmp_path, monkeypatch):
             continue
         for program, *words in commands(text):
             assert program == "whatwins"
-            done = CliRunner().invoke(app, words, catch_exceptions=False)
+            done = CliRunner().invoke(make_app(), words, catch_exceptions=False)
             assert done.exit_code == 0, done.output
 
 

@@ -9,7 +9,7 @@ import whatwins
 from tests.fake_services import START, Answer, FakeLichess, lichess_game
 from whatwins import DataError, UsageError
 from whatwins.api.common import open_selection
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.studies.cohort.study import CohortSettings, study
 
 IN_BAND = {f"p{number}" for number in range(10, 21)}
@@ -78,7 +78,7 @@ def test_histories_are_fetched_and_a_closed_account_stops_nothing(store, tmp_pat
         lichess.closed = {"p29"}
         flags = ["--title", "GM", "-o", tmp_path / "names.txt", "--store", tmp_path / "cohort"]
         run = CliRunner().invoke(
-            app, ["cohort", str(store), *map(str, flags), "--history-games=5", "--format=json"]
+            make_app(), ["cohort", str(store), *map(str, flags), "--history-games=5", "--format=json"]
         )
         result = json.loads(run.stdout)
         lichess.faults["/api/"] = [Answer(503)] * 5

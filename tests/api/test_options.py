@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import whatwins
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.games.filters import Filters
 
 FUNCTIONS = [name for names in whatwins.COMMANDS.values() for name in names]
@@ -54,7 +54,9 @@ def test_the_older_name_of_an_option_means_the_same(games):
     new = whatwins.calibration(games, drawn_games="half")
     assert new.games == whatwins.calibration(games, draws="half").games > whatwins.calibration(games).games
     printed = (
-        CliRunner().invoke(app, ["calibration", str(games), "--draws", "HALF", "--format", "json"]).stdout
+        CliRunner()
+        .invoke(make_app(), ["calibration", str(games), "--draws", "HALF", "--format", "json"])
+        .stdout
     )
     assert f'"games": {new.games}' in printed
     with pytest.raises(whatwins.UsageError, match="only one"):

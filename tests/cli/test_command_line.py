@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 import whatwins
 from tests.pgn_samples import game
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 
 WHATWINS = [sys.executable, "-m", "whatwins"]
-COMMANDS = list(get_command(app).commands)
+COMMANDS = list(get_command(make_app()).commands)
 
 
 def run(*words, **given):
@@ -45,7 +45,7 @@ def test_help_loads_nothing_slow():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_an_example_and_a_function(command):
-    assert f"whatwins {command}" in get_command(app).commands[command].help.split("Example")[1]
+    assert f"whatwins {command}" in get_command(make_app()).commands[command].help.split("Example")[1]
     assert callable(getattr(whatwins, "ingest" if command == "import" else command))
 
 
@@ -53,7 +53,7 @@ def test_each_command_has_an_example_and_a_function(command):
 def test_the_flags_are_the_keywords_and_each_is_documented(command):
     function = getattr(whatwins, "ingest" if command == "import" else command)
     keywords = set(inspect.signature(function).parameters) - {"sources", "query"}
-    flags = {name for flag in get_command(app).commands[command].params for name in flag.opts}
+    flags = {name for flag in get_command(make_app()).commands[command].params for name in flag.opts}
     assert {f"--{keyword.replace('_', '-')}" for keyword in keywords} <= flags
     for part in [*(f"\n{keyword} : " for keyword in keywords), "Returns\n", "Raises\n", ">>> "]:
         assert part in function.__doc__
@@ -66,10 +66,12 @@ def test_the_shell_completes_flags():
 
 @pytest.mark.parametrize("command", ["momentum", "calibration", "openings", "pieces", "mates", "summary"])
 def test_tables_fit_80_columns_and_json_is_strict(games, command):
-    printed = CliRunner().invoke(app, [command, str(games)], catch_exceptions=False).stdout
+    printed = CliRunner().invoke(make_app(), [command, str(games)], catch_exceptions=False).stdout
     assert 40 < max(map(len, printed.splitlines())) <= 80
     as_json = (
-        CliRunner().invoke(app, [command, str(games), "--format", "json"], catch_exceptions=False).stdout
+        CliRunner()
+        .invoke(make_app(), [command, str(games), "--format", "json"], catch_exceptions=False)
+        .stdout
     )
     assert json.loads(as_json, parse_constant=pytest.fail)["study"] == command
 
@@ -94,10 +96,10 @@ def test_names_stay_text_in_the_terminal_and_in_csv(tmp_path):
     table = tmp_path / "contests.csv"
     table.write_text("w,l\n[bold]a\x1b[2J,=1+1\n")
     words = ["summary", str(table), "--winner", "w", "--loser", "l"]
-    printed = CliRunner().invoke(app, words).stdout
+    printed = CliRunner().invoke(make_app(), words).stdout
     assert "[bold]a" in printed
     assert "\x1b[2J" not in printed
-    assert ",'=1+1," in CliRunner().invoke(app, [*words, "--format", "csv"]).stdout
+    assert ",'=1+1," in CliRunner().invoke(make_app(), [*words, "--format", "csv"]).stdout
 
 
 def test_progress_shows_on_a_terminal_and_a_piped_run_is_silent(games):

@@ -10,7 +10,7 @@ import whatwins
 from tests.chart_checks import checked_charts
 from tests.rules.oracle import their_board
 from tests.shared_data import SHARED, needs_shared
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.studies.mates.study import _frequency
 
 FOOLS = "f3 e5 g4 Qh4#"
@@ -76,7 +76,7 @@ def test_in_one_players_games_the_winner_is_named(tmp_path):
 
 def test_the_command_passes_its_flags_on(mixed):
     done = CliRunner().invoke(
-        app, ["mates", str(mixed), "--max-plies", "4", "--top", "1", "--format", "json"]
+        make_app(), ["mates", str(mixed), "--max-plies", "4", "--top", "1", "--format", "json"]
     )
     assert [row["games"] for row in json.loads(done.stdout)["tables"]["mates"]] == [2]
 

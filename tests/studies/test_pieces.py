@@ -14,7 +14,7 @@ import whatwins
 from tests.chart_checks import checked_charts
 from tests.rules.oracle import lichess_games, their_board
 from tests.shared_data import SHARED, needs_shared
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces import study as pieces_study
@@ -234,7 +234,7 @@ def test_damaged_games_and_games_without_moves_are_dropped(small, tmp_path):
 
 def test_the_command_passes_its_flags_on(small):
     flags = ["--snapshot", "Ply:20", "--quiet-positions", "--bishop-pair", "--passed-pawns", "--board-only"]
-    done = CliRunner().invoke(app, ["pieces", str(small[0]), *flags, "--format", "json"])
+    done = CliRunner().invoke(make_app(), ["pieces", str(small[0]), *flags, "--format", "json"])
     settings = json.loads(done.stdout)["settings"]
     assert settings["snapshot"] == "ply:20"
     assert all(settings[name] for name in ("quiet_positions", "bishop_pair", "passed_pawns", "board_only"))

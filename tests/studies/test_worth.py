@@ -22,7 +22,7 @@ from tests.regression_oracles import (
 )
 from tests.rules.test_stored_games import their_features
 from tests.shared_data import SHARED, needs_shared
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.games.readings import pack_evaluations
 from whatwins.games.store.manifest import Store
 from whatwins.rules.features import FEATURES
@@ -194,7 +194,9 @@ def test_each_variant_and_each_speed_is_fitted_apart(small, tmp_path):
 def test_positions_are_those_of_python_chess(small, tmp_path):
     store, games = small
     words = ["positions", str(store), "--snapshot", f"ply:{PLY}", "-o", str(tmp_path / "positions.csv")]
-    assert json.loads(CliRunner().invoke(app, [*words, "--format", "json"]).stdout)["games"] == len(games)
+    assert json.loads(CliRunner().invoke(make_app(), [*words, "--format", "json"]).stdout)["games"] == len(
+        games
+    )
     found = pd.read_csv(tmp_path / "positions.csv", keep_default_na=False)
     found = found.assign(placement=found["fen"].str.split().str[0])
     games = games.assign(placement=[board.board_fen() for board in games["board"]])

@@ -18,17 +18,25 @@ from whatwins.progress import console
 from whatwins.text import printable
 from whatwins.version import __version__
 
-app = typer.Typer(
-    name="whatwins",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _panel, _names in whatwins.COMMANDS.items():
-    for _name in _names:
-        app.command("import" if _name == "ingest" else _name, rich_help_panel=_panel)(
-            command_for(getattr(whatwins, _name))
-        )
+
+def make_app(first_word: str = "") -> typer.Typer:
+    """With every command, or only the one that `first_word` names."""
+    app = typer.Typer(
+        name="whatwins",
+        callback=_whatwins,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    commands = {
+        "import" if name == "ingest" else name: (name, panel)
+        for panel, names in whatwins.COMMANDS.items()
+        for name in names
+    }
+    for command in [first_word] if first_word in commands else commands:
+        name, panel = commands[command]
+        app.command(command, rich_help_panel=panel)(command_for(getattr(whatwins, name)))
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -37,7 +45,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _whatwins(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -81,7 +88,7 @@ def main() -> None:
         # memory that the next will need.
         os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     try:
-        app(prog_name="whatwins")
+        make_app(*sys.argv[1:2])(prog_name="whatwins")
     except WhatwinsError as error:
         _say(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

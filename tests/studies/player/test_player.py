@@ -15,7 +15,7 @@ from tests.chart_checks import checked_charts
 from tests.made_games import pgn_game, write_pgn
 from tests.one_player import Traits, as_history, as_pgn, play
 from whatwins import DataError
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
@@ -173,7 +173,7 @@ def test_families_of_openings(name, is_chesscom, family):
 def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):
     games = as_pgn(play(Traits(weak_opening="Dutch Defense", weakness=350), 1500), tmp_path / "ada.pgn")
     done = CliRunner().invoke(
-        app, ["player", str(games), "-o", str(tmp_path / "ada.html"), "--format", "json"]
+        make_app(), ["player", str(games), "-o", str(tmp_path / "ada.html"), "--format", "json"]
     )
     tables = json.loads(done.stdout)["tables"]
     assert {"kind", "name", "colour", "games", "elo", "lower", "upper"} <= set(tables["leaks"][0])
