@@ -210,6 +210,8 @@ class Selection:
 
     @cached_property
     def _dominant_player(self) -> Player | None:
+        if self.wider is not None and self.wider.games == self.games:
+            return self.wider.dominant_player()
         # Such a player has more than half the games of at least one run of parts.
         leaders = self.map_query(
             """SELECT id FROM (SELECT unnest([white_id, black_id]) AS id FROM selected) WHERE id IS NOT NULL

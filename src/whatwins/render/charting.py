@@ -26,6 +26,8 @@ Colours = Mapping[str, str] | None
 
 def leave_out(table: pd.DataFrame, unwanted: pd.Series, label: Column, why: str) -> tuple[pd.DataFrame, str]:
     """The other rows, and a note such as 'Not drawn (under 10 games): a3, h4.'"""
+    if not unwanted.any():
+        return table, ""
     return table[~unwanted], _naming(table[unwanted], label, f"Not drawn ({why})")
 
 
@@ -236,8 +238,8 @@ def _tips(first: Column, colour: Column | None, value: Column, more: Sequence[Co
 def _without_interval(table: pd.DataFrame, label: Column, value: Column) -> str:
     if value.interval is None:
         return ""
-    bounded = np.isfinite(table[list(value.interval)].astype(float)).all(axis=1)
-    return _naming(table[~bounded], label, "Too little to go on for an interval")
+    bounded = np.all([np.isfinite(table[end].astype(float)) for end in value.interval], axis=0)
+    return "" if bounded.all() else _naming(table[~bounded], label, "Too little to go on for an interval")
 
 
 def _naming(rows: pd.DataFrame, label: Column, opening: str) -> str:

@@ -29,6 +29,7 @@ DISPLAY_NAMES = {
     "racing-kings": "Racing Kings",
     "three-check": "Three-check",
 }
+TITLE_NAMES = DISPLAY_NAMES | {"standard": "Standard chess"}  # for "... in Atomic"
 
 ORDINARY_START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"
 START_FENS = dict.fromkeys(VARIANTS, ORDINARY_START) | {

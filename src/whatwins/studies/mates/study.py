@@ -4,7 +4,7 @@ import pandas as pd
 from whatwins.errors import DataError
 from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
 from whatwins.studies.mates import tables
 from whatwins.studies.mates.quick_wins import find_quick_wins
 from whatwins.studies.mates.settings import MatesSettings
@@ -16,10 +16,11 @@ _LONGEST_QUOTED = 20  # half-moves of a line in a finding
 
 def study(selection: Selection, settings: MatesSettings | None = None) -> Result:
     settings = settings or MatesSettings()
-    if not selection.narrow("with moves", "plies > 0").games:
+    legal = selection.narrow("has moves, all legal", "plies > 0 AND move_error IS NULL")
+    if not (legal.games or selection.narrow("with moves", "plies > 0").games):
         games = counted(selection.games, "selected game")
         raise DataError(f"Quick wins need moves, and the {games} here came without any.")
-    selection = selection.narrow("has moves, all legal", "plies > 0 AND move_error IS NULL").require_games()
+    selection = legal.require_games()
     quick = find_quick_wins(selection, settings.max_plies)
     levels, lengths = quick.by_level(), quick.by_length()
     wins = int(lengths["games"].sum())
@@ -48,15 +49,13 @@ def study(selection: Selection, settings: MatesSettings | None = None) -> Result
             f"Not counted as quick wins: {counted(len(quick.contradicted), 'short game')} with a result that "
             "the last position contradicts."
         )
-    variant = DISPLAY_NAMES[selection.variant]
+    variant = TITLE_NAMES[selection.variant]
     if player:
-        variant = f"{player.name}'s {variant} games"
+        variant = f"{player.name}'s {DISPLAY_NAMES[selection.variant]} games"
         warnings.append(
             f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
             "describe that player and their opponents."
         )
-    elif selection.variant == "standard":
-        variant += " chess"
     return Result(
         study="mates",
         title=f"The quickest wins in {variant}",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from whatwins.rules.notation import describe_line
+from whatwins.rules.notation import describe_line, describe_tree
 from whatwins.rules.uci import line_codes
 from whatwins.stats.logistic import fit_logistic
 from whatwins.studies.shared.regression.effects import Z_95
@@ -53,7 +53,8 @@ def _every_position(moves: bytes, variant: str, start: str | None) -> str | None
     codes = line_codes(moves)
     if len(codes) > _MOST_STEPPED_PLIES:
         return None
-    return "|".join(describe_line(codes[: ply + 1], variant, start).fen for ply in range(len(codes)))
+    nodes = describe_tree([], [0, *range(len(codes))], [0, *codes.tolist()], variant, start)
+    return "|".join(fen for _, fen in nodes[1:])
 
 
 def by_rating_table(levels: pd.DataFrame) -> pd.DataFrame:

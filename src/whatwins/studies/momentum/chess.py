@@ -9,7 +9,7 @@ import pandas as pd
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.momentum.analysis import Analysis
 from whatwins.studies.momentum.answers import verdict_answer
 from whatwins.studies.momentum.asked_covariates import read_covariates, try_covariates
@@ -37,7 +37,7 @@ class ChessMomentum:
 
     def __init__(self, selection: Selection, analysis: Analysis) -> None:
         self._selection, self._analysis = selection, analysis
-        self.title = f"Winner and loser effects in {DISPLAY_NAMES[selection.variant]}"
+        self.title = f"Winner and loser effects in {TITLE_NAMES[selection.variant]}"
         self.players = focal_players(selection, analysis.settings.min_games)
         self.funnel = list(selection.funnel)
         self._fitted_players: set[Player] = set()

@@ -134,7 +134,8 @@ class Baseline:
 
     def _variance(self, weights: np.ndarray) -> float:
         """Of the sum of `weights` times the residuals."""
-        sums = (np.bincount(clusters, weights * self.residuals) for clusters in self.clusterings)
+        weighted = weights * self.residuals
+        sums = (np.bincount(clusters, weighted) for clusters in self.clusterings)
         return max(self._dispersion * (weights**2 @ self._weights), *(one @ one for one in sums))
 
 

@@ -1,5 +1,7 @@
 """How each game went, from its moves, clocks and evaluations: a few numbers, from the player's side."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -102,10 +104,11 @@ def _material_lead(variant: str, games: pa.Table, resigned: np.ndarray) -> np.nd
 def _first_lead(pawns: np.ndarray, holds: int) -> np.ndarray:
     """The first lead in `pawns` (N, positions) that `holds` for so many positions, at its least."""
     steps = [pawns[:, start : pawns.shape[1] - holds + 1 + start] for start in range(holds)]
-    least, most = np.minimum.reduce(steps), np.maximum.reduce(steps)
-    leads = np.where(least >= LEAD_IN_PAWNS, least, np.where(most <= -LEAD_IN_PAWNS, most, 0))
-    first = leads[np.arange(len(leads)), (leads != 0).argmax(axis=1)].clip(-_LARGEST_LEAD, _LARGEST_LEAD)
-    return np.where(np.isfinite(pawns).any(axis=1), first, np.nan)
+    least, most = reduce(np.minimum, steps), reduce(np.maximum, steps)
+    place = np.arange(len(pawns)), ((least >= LEAD_IN_PAWNS) | (most <= -LEAD_IN_PAWNS)).argmax(axis=1)
+    least, most = least[place], most[place]
+    first = np.where(least >= LEAD_IN_PAWNS, least, np.where(most <= -LEAD_IN_PAWNS, most, 0))
+    return np.where(np.isfinite(pawns).any(axis=1), first.clip(-_LARGEST_LEAD, _LARGEST_LEAD), np.nan)
 
 
 def _short_of_time(clocks: np.ndarray, base: np.ndarray, moves_first: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.contests import ranking
 from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.studies.shared.time_controls import clock_name
@@ -49,7 +49,7 @@ def study(selection: Selection, settings: SummarySettings | None = None) -> Resu
     dates = kinds["first"].min(), kinds["last"].max()
     return Result(
         "summary",
-        f"The games and players in {DISPLAY_NAMES[selection.variant]}",
+        f"The games and players in {TITLE_NAMES[selection.variant]}",
         selection.games,
         {**selection.settings, "session_gap": settings.session_gap},
         selection.funnel,

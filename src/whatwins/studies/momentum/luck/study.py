@@ -10,7 +10,7 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.momentum.answers import verdict_answer
 from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.groups import Subset, group_labels
@@ -36,7 +36,7 @@ def luck_alone(selection: Selection, settings: MomentumSettings) -> Result:
     overall = tables["verdict"].iloc[0].to_dict()
     return Result(
         "momentum",
-        f"Winner and loser effects in {DISPLAY_NAMES[selection.variant]}",
+        f"Winner and loser effects in {TITLE_NAMES[selection.variant]}",
         overall["games"],
         {**selection.settings, **settings.as_flags()},
         [*selection.funnel, FunnelStep("pairs of games for the luck model", overall["games"])],

@@ -9,7 +9,7 @@ import pandas as pd
 from whatwins.errors import DataError
 from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
 from whatwins.stats.logistic import COLLINEAR, NO_VARIATION, SEPARATION
 from whatwins.studies.shared.regression.effects import wider_interval
 from whatwins.studies.shared.regression.fitting import Regression
@@ -30,10 +30,10 @@ REASONS = {
 
 def title(subject: str, games: GameRows) -> str:
     """'Openings in Atomic', or 'Openings in DrNykterstein's Atomic games' when most are one player's."""
-    variant = DISPLAY_NAMES[games.selection.variant]
+    variant = games.selection.variant
     if player := games.dominant_player:
-        return f"{subject} in {player.name}'s {variant} games"
-    return f"{subject} in {variant}" + (" chess" if games.selection.variant == "standard" else "")
+        return f"{subject} in {player.name}'s {DISPLAY_NAMES[variant]} games"
+    return f"{subject} in {TITLE_NAMES[variant]}"
 
 
 def clustering(games: GameRows) -> str:
