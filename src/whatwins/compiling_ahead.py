@@ -4,6 +4,7 @@ Numba compiles on one core, whatever the threads. A module takes part by having 
 which calls its kernels as a study would.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -16,6 +17,9 @@ from pathlib import Path
 from whatwins.progress import progress
 from whatwins.workers import cores
 
+SCANNER = "whatwins.sources.pgn.columns"
+RULES = "whatwins.rules.notation"
+CHART_LIBRARY = "whatwins.render.vega"
 SAMPLER = "whatwins.stats.hierarchical.sampling"
 
 _running: dict[str, subprocess.Popen[bytes]] = {}
@@ -23,12 +27,15 @@ _running: dict[str, subprocess.Popen[bytes]] = {}
 
 @contextmanager
 def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
-    """Warm up those of `modules` that are not compiled yet, on as many spare cores as there are."""
-    cold = [module for module in modules if module not in _running and _is_cold(module)]
-    started = cold[: (jobs or cores()) - 1]
+    """Warm up those of `modules` that are not compiled yet, each in a process, unless `jobs` is 1.
+
+    They may outnumber the cores: they are few and unequal, and so no core idles until the last ends.
+    """
+    has_spare_core = (jobs or cores()) > 1
+    started = [module for module in modules if has_spare_core and module not in _running and _is_cold(module)]
     for module in started:
         _running[module] = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, module],
+            [sys.executable, "-P", "-m", __name__, module, _marker(module)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -67,5 +74,7 @@ def _marker(module: str) -> Path:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # as in the command line
     import_module(sys.argv[1]).warm_up()
-    _marker(sys.argv[1]).touch()
+    Path(sys.argv[2]).touch()
+    gc.freeze()

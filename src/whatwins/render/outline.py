@@ -1,6 +1,7 @@
 """What the page, the terminal and saved figures say first."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from whatwins.games.schema import CONTEST
@@ -85,7 +86,7 @@ def main_warning(chart: Chart, result: Result) -> str:
 
 def variant_line(studies: list[Result]) -> str:
     """A minor variant in one line: its name and games, and its best answer unless that is unsure."""
-    games = counted(max(study.games for study in studies), noun(studies[0]))
+    games = counted(max(map(games_behind, studies)), noun(studies[0]))
     firm = [answer for study in studies for answer in study.answers if answer.sureness != "unsure"]
     best = max(firm, key=importance, default=None)
     name = variant_name(studies[0]) or "Other contests"
@@ -103,6 +104,15 @@ def noun(result: Result) -> str:
     return "contest" if variants == {CONTEST} else "game"
 
 
+def games_behind(result: Result) -> int:
+    """Momentum counts rows, and a game between two focal players is two: then the games that gave them."""
+    if result.study == "momentum":
+        for before, after in pairwise([*(step.games for step in result.funnel), result.games]):
+            if after > before:
+                return before
+    return result.games
+
+
 def about(result: Result) -> list[str]:
     """The variant, the games and their source. For a report, those of its main variant."""
     sources, simulated = result.origin
@@ -110,7 +120,7 @@ def about(result: Result) -> list[str]:
     if len(sources) > _MOST_SOURCES_NAMED:
         named += f" and {len(sources) - _MOST_SOURCES_NAMED:,} more"
     main = by_variant(result)[0]
-    number = min(result.games, max(study.games for study in main))
+    number = max(map(games_behind, main))
     games = counted(number, f"simulated {noun(main[0])}" if simulated else noun(main[0]))
     return list(filter(None, [variant_name(main[0]), games, named and f"Source: {named}"]))
 

@@ -1,26 +1,21 @@
 """A result as one HTML page that needs no network."""
 
-import gzip
 import logging
 import re
 import sys
 import webbrowser
-import zlib
-from contextlib import suppress
-from functools import cache
 from html import escape
-from importlib.metadata import version
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
 import jinja2
 
-from whatwins.folders import cache_folder
 from whatwins.render import outline
 from whatwins.render.dropped import account
 from whatwins.render.layout import lay_out
 from whatwins.render.marks import CONFIG
+from whatwins.render.vega import vega_script
 from whatwins.result import Result
 from whatwins.version import __version__
 
@@ -65,25 +60,10 @@ def as_page(result: Result) -> str:
         page=lay_out(result),
         about=outline.about(result),
         noun=outline.noun(result),
+        counts_rows=outline.games_behind(result) != result.games,
         drops=account(result),
         chart_config=CONFIG,
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),
-        scripts=[_vega(), *scripts],
+        scripts=[vega_script(), *scripts],
     )
-
-
-@cache
-def _vega() -> str:
-    """The chart library as one script. Bundling takes seconds, so it is kept in the cache."""
-    kept = cache_folder() / f"vega-{version('vl-convert-python')}.js.gz"
-    with suppress(OSError, EOFError, zlib.error):  # gzip's checksum tells a damaged or half-written copy
-        if script := gzip.decompress(kept.read_bytes()):
-            return script.decode()
-    import vl_convert
-
-    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").replace("</script", r"<\/script")
-    with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_bytes(gzip.compress(bundle.encode(), compresslevel=1))
-    return bundle

@@ -1,0 +1,29 @@
+import pytest
+
+from whatwins.render.outline import about
+from whatwins.render.page import as_page
+from whatwins.result import FunnelStep, Result
+
+
+def counting(study, games, *steps):
+    funnel = [FunnelStep(f"step {place}", left) for place, left in enumerate(steps)]
+    return Result(study, "A title", games, {"variant": "standard"}, funnel)
+
+
+@pytest.mark.parametrize(
+    ("result", "shown"),
+    [
+        (counting("momentum", 1500, 1000, 900, 1800, 1500), "900 games"),
+        (counting("momentum", 700, 1000, 900, 1800, 700), "900 games"),
+        (counting("momentum", 1500, 1000, 900), "900 games"),  # with groups, the funnel has no rows
+        (counting("momentum", 700, 1000, 900, 900, 700), "700 games"),
+        (counting("mates", 900, 1000, 900, 12), "900 games"),
+    ],
+)
+def test_the_header_counts_a_game_once_though_both_its_players_are_fitted(result, shown):
+    assert about(result) == ["Standard chess", shown]
+
+
+def test_the_page_calls_rows_rows():
+    assert "1,500 rows were fitted, from 1,000 games" in as_page(counting("momentum", 1500, 1000, 1800, 1500))
+    assert "700 were used, from 1,000 read" in as_page(counting("momentum", 700, 1000, 700))
