@@ -10,13 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeGuard
 
 from whatwins.api.running import Running
+from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import prepare_store, repair
 from whatwins.sources.importing import Imported, copy_store, import_sources
-from whatwins.sources.resolve import resolve
+from whatwins.sources.resolve import is_online, resolve
 from whatwins.sources.source import ReadOptions, Source
 from whatwins.sources.tables.contests.importing import import_contests, require_columns
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -90,8 +91,17 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
         imported = import_contests(Store.open(folder), found, options.contests, options)
     else:
         receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
-        imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
+        with compiling_ahead(_needed_later(found, options), workers.jobs):
+            imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
     return replace(imported, read=copied + imported.read)
+
+
+def _needed_later(sources: list[Source], options: ReadOptions) -> list[str]:
+    """A file needs the scanner at once, so this process compiles that unless it has a download to make."""
+    modules = [SCANNER] if any(map(is_online, sources)) else []
+    if sources and not options.headers_only:
+        modules.append(RULES)
+    return modules
 
 
 def _names_a_store(origin: Origin) -> TypeGuard[str | PathLike[str]]:

@@ -49,7 +49,7 @@ def report(
     True
     """
     from whatwins.api.common import open_database
-    from whatwins.compiling_ahead import SAMPLER, compiling_ahead
+    from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
     from whatwins.studies.report.study import study
 
     filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
@@ -58,14 +58,13 @@ def report(
         output = _DEFAULT_PAGE
     if output is not None:
         check_page_path(Path(output))
-    with (
-        compiling_ahead([SAMPLER], Running.from_options(options).jobs),
-        open_database(sources, options) as database,
-    ):
-        result = study(database, filters, seed, asked)
-    command = command_line("report", sources, {**for_momentum, **options})
-    result = replace(result, settings={**result.settings, "command": command})
-    publish(result, output, open)
+    later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
+    with compiling_ahead(later, Running.from_options(options).jobs):
+        with open_database(sources, options) as database:
+            result = study(database, filters, seed, asked)
+        command = command_line("report", sources, {**for_momentum, **options})
+        result = replace(result, settings={**result.settings, "command": command})
+        publish(result, output, open)
     return result
 
 

@@ -14,6 +14,7 @@ from whatwins.rules.line_kernels import follow_line
 from whatwins.rules.replay import replay
 from whatwins.rules.san_writing import MAX_SAN_LENGTH
 from whatwins.rules.starts import boards_of, find_start
+from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.uci import line_codes, line_uci
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS
 
@@ -78,3 +79,11 @@ def describe_tree(
         san = text[:length].tobytes().decode().split()
         described.append((san[-1] if san else None, write_fen(boards[node])))
     return described
+
+
+def warm_up() -> None:
+    """Call the kernels that read, write and replay moves, for `compiling_ahead`."""
+    codes = line_codes(read_line("e4", "standard"))
+    describe_line(codes, "standard")
+    game = pa.table({"start_fen": pa.nulls(1, pa.string()), "moves": [codes.tobytes()]})
+    next(StoredGames("standard", game).positions(np.ones((1, 1)))).keys()

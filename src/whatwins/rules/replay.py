@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.compiling_ahead import RULES, wait_for
 from whatwins.rules.board import MAX_PLIES, ONGOING
 from whatwins.rules.legality import ILLEGAL
 from whatwins.rules.outcomes import outcomes_of
@@ -59,10 +60,14 @@ def replay(
     reports = np.zeros(len(san), REPORT)
     requests = np.empty(np.diff(text_offsets).max(initial=0), np.int32)
     played_on, scratch = boards.take(start_of_game), (np.zeros(1 << MEMO_BITS, MEMO), requests)
-    replay_games(played_on, (text, words, text_offsets), scratch, (moves, move_offsets, reports))
+    is_over = np.zeros(len(san), bool)
+    if text_offsets[-1]:  # so that reading only the tags compiles no rules
+        wait_for(RULES)
+        replay_games(played_on, (text, words, text_offsets), scratch, (moves, move_offsets, reports))
+        is_over = outcomes_of(played_on) != ONGOING
 
     plies = np.diff(move_offsets)
-    ended = (plies > 0) & (outcomes_of(played_on) != ONGOING)
+    ended = (plies > 0) & is_over
     errors = {game: starts[start_of_game[game]].error for game in np.flatnonzero(no_start)}
     for game in np.flatnonzero(reports["fault"]):
         ply = boards["ply"][start_of_game[game]] + plies[game]

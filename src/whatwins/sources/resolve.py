@@ -35,6 +35,10 @@ def resolve(spec: str | os.PathLike[str]) -> list[Source]:
     )
 
 
+def is_online(source: Source) -> bool:
+    return source.name.partition(":")[0] in _SERVICES
+
+
 def _web_sources(service: str, rest: str) -> list[Source]:
     # Imported here so that reading a file does not wait for httpx to load.
     from whatwins.sources.web.chesscom import CHESSCOM, ChesscomAccount

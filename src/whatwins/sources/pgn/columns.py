@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from whatwins.compiling_ahead import SCANNER, wait_for
 from whatwins.sources.pgn.commands import CLOCK, EVALUATION
 from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
@@ -45,6 +46,7 @@ class Columns:
     """Holds `games` scanned so far. Most of its memory is touched only by extreme input."""
 
     def __init__(self) -> None:
+        wait_for(SCANNER)
         self.games = 0
         self.facts = np.empty((5, GAMES_PER_BATCH), np.int64)
         share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
@@ -87,3 +89,8 @@ class Columns:
 def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
     buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data[offsets[0] : offsets[-1]].copy())]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+
+
+def warm_up() -> None:
+    """Call the scanner once, for `compiling_ahead`."""
+    Columns().scan(np.zeros(TEXT_BYTES, np.uint8), 0, 0, True, 1, 1)
