@@ -178,6 +178,7 @@ def test_each_group_has_its_own_verdict(month):
     verdicts = found.tables["verdict"]
     assert list(verdicts["subset"].fillna("all")) == ["all", "bullet", "later"]
     assert verdicts["games"][0] > verdicts["games"][1] > 0
+    assert verdicts["claim"][2] == "withheld"
     assert "--compare two periods" in verdicts["reason"][2]
     assert "luck-fading" in checked_charts(found)
 
@@ -211,9 +212,16 @@ def test_games_that_give_no_estimate_say_why(tmp_path, options, words):
     assert not checked_charts(found)
 
 
-def test_options_that_need_another_model_are_refused(month):
+@pytest.mark.parametrize("options", [{"history": 5}, {"covariate": "speed"}, {"fitted_rows": True}])
+def test_options_that_need_another_model_are_refused(month, options):
     with pytest.raises(UsageError, match="add --model adjusted"):
-        whatwins.momentum(month, model="luck", history=5)
+        whatwins.momentum(month, model="luck", **options)
+
+
+def test_a_limit_on_ratings_goes_by_the_players_own_before_the_earlier_game(month, result):
+    found = whatwins.momentum(month, model="luck", min_rating=1800, max_rating=2099).tables["lags"].iloc[0]
+    band = result.tables["luck_groups"].set_index("group").loc["1800 to 2099"]
+    assert (found["pairs"], found["estimate"]) == (band["pairs"], pytest.approx(band["estimate"]))
 
 
 @needs_shared

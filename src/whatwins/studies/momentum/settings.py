@@ -201,6 +201,11 @@ class MomentumSettings(StudySettings):
                 "--check, --history, --winner-loser, --on-time and --player-slopes are not for the luck "
                 "model; add --model adjusted."
             )
+        if not self.regressions and (self.covariates or self.needs_rows):
+            raise UsageError(
+                "--covariate, --fitted-rows and --log-likelihood are not for the luck model, which keeps "
+                "only sums; add --model adjusted."
+            )
 
     @property
     def needs_moves(self) -> bool:

@@ -1,12 +1,14 @@
 """From a selection to the sums, one bucket of players at a time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 import pyarrow.compute as pc
 
 from whatwins.games.by_player import Bucket, by_player
+from whatwins.games.conditions import chosen_conditions
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.covariates import lagged
@@ -59,12 +61,23 @@ def load_sums(
     rows = 2 * selection.games if players is None else sum(player.games for player in players)
     stretch = max(rows // (10 * CLUSTERS), _SHORTEST_STRETCH)
     columns = f"{_COLUMNS}, ({session_gap_sql(session_gap)})::FLOAT AS session_gap"
-    with by_player(selection, columns, players) as buckets:
+    filters = selection.filters
+    band = (filters.min_rating or 0, np.inf if filters.max_rating is None else filters.max_rating)
+    all_rows = rows * selection.database.store.games // selection.games
+    with by_player(_at_any_rating(selection), columns, players, all_rows) as buckets:
         # In personal exports the opponents' other games are missing.
         if players is None:
             list(buckets.map(_send_last_results, "Opponents"))
-        found = buckets.map(partial(_bucket_sums, stretch, players is None), "The luck of the draw")
+        found = buckets.map(partial(_bucket_sums, stretch, band, players is None), "The luck of the draw")
         return reduce(lambda total, more: (add_sums(total[0], more[0]), total[1] + more[1]), found)
+
+
+def _at_any_rating(selection: Selection) -> Selection:
+    """A limit on the opponent's rating would bend the draw, and one on the later game choose by result."""
+    unlimited = replace(selection.filters, min_rating=None, max_rating=None)
+    limits = set(chosen_conditions(selection.filters)) - set(chosen_conditions(unlimited))
+    kept = tuple(condition for condition in selection.conditions if condition not in limits)
+    return replace(selection, conditions=kept, wider=None) if limits else selection
 
 
 def _send_last_results(bucket: Bucket) -> None:
@@ -86,7 +99,9 @@ def _seat(key: np.ndarray, as_white: np.ndarray) -> np.ndarray:
     return 2 * key.astype(np.uint64) + as_white
 
 
-def _bucket_sums(stretch: int, knows_opponents: bool, bucket: Bucket) -> tuple[Sums, int]:
+def _bucket_sums(
+    stretch: int, band: tuple[float, float], knows_opponents: bool, bucket: Bucket
+) -> tuple[Sums, int]:
     games = _read(bucket)
     if not len(games["id"]):
         return {}, 0
@@ -104,6 +119,7 @@ def _bucket_sums(stretch: int, knows_opponents: bool, bucket: Bucket) -> tuple[S
             },
         ),
         stretch,
+        band,
     )
     paired = pairs.pool_starts[pairs.follows(1)[pairs.pool_starts]]
     return pairs.sums(), len(np.unique(games["id"][paired]))

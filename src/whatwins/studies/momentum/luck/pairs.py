@@ -113,10 +113,14 @@ def add_sums(total: Sums, more: Sums) -> Sums:
 
 @dataclass(frozen=True)
 class Pairs:
-    """A player's games are one cluster, or several of `stretch` games, so that one history has many."""
+    """A player's games are one cluster, or several of `stretch` games, so that one history has many.
+
+    A pair begins only where the player's own rating is within `band`.
+    """
 
     games: PlayerGames
     stretch: int
+    band: tuple[float, float] = (0, np.inf)
 
     def sums(self) -> Sums:
         games, starts = self.games, self.pool_starts
@@ -214,7 +218,8 @@ class Pairs:
         step, previous = np.abs(self._step), self._previous_in_pool
         settled = np.maximum(step, step[previous]) <= _LARGEST_SETTLED_STEP
         has_past = previous < np.arange(len(previous))
-        rows = np.flatnonzero(self.games.usable & self._new_opponent & settled & has_past)
+        in_band = (self.band[0] <= self.games.rating) & (self.games.rating <= self.band[1])
+        rows = np.flatnonzero(self.games.usable & self._new_opponent & settled & has_past & in_band)
         return rows[np.argsort(self._cluster[rows], kind="stable")]
 
     @cached_property

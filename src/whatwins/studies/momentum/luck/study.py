@@ -59,7 +59,9 @@ def add_luck(
         return
     for group, players, subset in _groups(selection, focal, settings):
         if subset and subset.filters is None:
-            luck = Luck(shortfall=_NO_HALVES) if asked else None
+            # A flaw would silence the other models, whose verdict on a half stands.
+            judged = any(model.is_adjusted for model in settings.fits)
+            luck = (Luck(shortfall=_NO_HALVES) if judged else Luck(flaw=_NO_HALVES)) if asked else None
         else:
             try:
                 games = subset.of_selection(selection) if subset else selection
