@@ -118,11 +118,37 @@ def test_what_cannot_be_approximated_is_refused(month, both):
         whatwins.momentum(month, method="approximate", log_likelihood=True)
 
 
-def own_effects(history):
-    regression = build_regression(history, Model("adjusted"))
+def test_a_cohort_of_one_is_sampled_beside_those_that_are_approximated(month, both):
+    names = list(both[0].tables["players"]["player"].unique())
+    cohorts = {"one": names[:1], "many": names[1:12]}
+    found = whatwins.momentum(month, method="approximate", model="paper", min_games=30, cohort=cohorts)
+    assert list(found.tables["comparison"]["method"]) == ["exact", "approximate"]
+
+
+def test_only_the_strict_model_names_players(both):
+    counted = both[1].tables["own_effects"].set_index("model")["discovered"].notna()
+    assert list(counted[counted].index) == ["strict"]
+    assert set(both[1].tables["discoveries"]["model"]) <= {"strict"}
+
+
+def test_streaks_from_form_are_no_discoveries():
+    history = simulated_history(World(form=150, form_half_life=2), 12, 2500)
+    _, found, words = own_effects(history, "adjusted")
+    assert found is None
+    assert "in their own games" not in words
+
+
+def test_few_games_do_not_show_that_players_are_alike():
+    assert (
+        "Too few games to tell whether players differ" in own_effects(simulated_history(World(), 12, 60))[2]
+    )
+
+
+def own_effects(history, model="strict"):
+    regression = build_regression(history, Model(model))
     tables = own_effect_tables(fit(regression, Sampling(1000), quiet=True), regression)
-    row = {"model": "adjusted", **tables["own_effects"].iloc[0]}
-    return row, tables["discoveries"], " ".join(own_effect_findings(row, tables["discoveries"]))
+    row, found = {"model": model, **tables["own_effects"].iloc[0]}, tables.get("discoveries")
+    return row, found, " ".join(own_effect_findings(row, found))
 
 
 def test_the_spread_of_own_effects_is_recovered():
@@ -143,3 +169,4 @@ def test_only_the_players_who_have_an_effect_are_named():
     assert len(found) <= 5
     assert row["discovered_share"] == len(found) / 40
     assert "of 40" in words
+    assert "Form" in " ".join(own_effect_findings(row, found, is_streaky=True))

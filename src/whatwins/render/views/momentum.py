@@ -99,9 +99,10 @@ TABLES = {
             Column("percentile_5", "Nine in ten", "+z.1f", upper="percentile_95"),
             Column("spread", "Standard deviation", ".1f"),
             Column("spread_lower", "95% interval", ".1f", upper="spread_upper"),
-            Column("discovered", "Show one alone"),
+            Column("discovered", "Show one alone", ",.0f"),
         ),
-        "The last column counts those whose own games show an effect; at most 5% of them should be false.",
+        "The last column counts those whose own games show an effect; at most 5% of them should be false. "
+        "Only the strict model counts them, as the others take form for an effect.",
     ),
     "discoveries": TableView(
         "Players whose own games show an effect",

@@ -115,7 +115,9 @@ class Analysis:
             model = regression.model
             done[model] = population.fit(model) if population else self.fit(regression)
             self.record(done[model], group)
-            self.ledger.keep(own_effect_tables(done[model], regression), self.settings.labels(model, group))
+            if not screening.obstacle:
+                own_effects = own_effect_tables(done[model], regression)
+                self.ledger.keep(own_effects, self.settings.labels(model, group))
             self.keep_rows(done[model], regression, group, _about(games_of(model), regression.rows))
             for extend in self._extensions(games_of(regression.model), regression, self.fit):
                 try:

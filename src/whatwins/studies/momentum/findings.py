@@ -24,7 +24,7 @@ WHAT_NO_REGRESSION_TELLS = (
     "mood."
 )
 APPROXIMATED = (
-    "With so many games the posterior is approximated, which is much quicker and as a rule makes no visible "
+    "The posterior is approximated, which with many games is much quicker and as a rule makes no visible "
     "difference; --method exact draws from it."
 )
 _ALLOWANCES = {
@@ -112,7 +112,9 @@ def _between_players(tables: Mapping[str, pd.DataFrame], model: str) -> Iterator
         return tables[name][tables[name]["model"] == model]
 
     if "own_effects" in tables and len(own("own_effects")):
-        return own_effect_findings(own("own_effects").iloc[0].to_dict(), own("discoveries"))
+        found = own("discoveries") if "discoveries" in tables else pd.DataFrame()
+        is_streaky = tables["verdict"]["claim"].iloc[0] == verdict.STREAKY
+        return own_effect_findings(own("own_effects").iloc[0].to_dict(), found, is_streaky)
     return _individuals(own("players"))
 
 

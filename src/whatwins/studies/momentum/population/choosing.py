@@ -18,7 +18,7 @@ def approximates(
     selection: Selection, rows: np.ndarray, settings: MomentumSettings, exact_bytes: int
 ) -> bool:
     """For players with these `rows`, for each of whom the exact sampler's draws would take `exact_bytes`."""
-    if settings.method == APPROXIMATE and len(rows) == 1:
+    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
         raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
     if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
         return False

@@ -20,6 +20,10 @@ FALSE_DISCOVERY_RATE = 0.05
 PERCENTILES = (5, 25, 50, 75, 95)
 
 _NAMED = 3
+# The other models take form for an effect, so no bound on false discoveries holds for them.
+_NAMING_MODEL = "strict"
+_COUNTS = ("discovered", "discovered_positive", "discovered_share", "false_discovery_rate")
+_MAY_BE_FORM = " Form that changes quickly could explain that too."
 
 
 def own_effect_tables(fitted: Fit, regression: Regression) -> dict[str, pd.DataFrame]:
@@ -29,6 +33,9 @@ def own_effect_tables(fitted: Fit, regression: Regression) -> dict[str, pd.DataF
     """
     if len(fitted.names) < FEWEST_PLAYERS:
         return {}
+    row = {"players": len(fitted.names), **_distribution(fitted)}
+    if fitted.model.name != _NAMING_MODEL:
+        return {"own_effects": pd.DataFrame([row | dict.fromkeys(_COUNTS, np.nan)])}
     estimates, errors = (values / fitted.model.length for values in _unshrunk(fitted, regression))
     p_values = np.nan_to_num(2 * ndtr(-np.abs(estimates / errors)), nan=1)
     found = np.flatnonzero(discoveries(p_values, FALSE_DISCOVERY_RATE))
@@ -47,25 +54,32 @@ def own_effect_tables(fitted: Fit, regression: Regression) -> dict[str, pd.DataF
         "discovered_share": len(found) / len(fitted.names),
         "false_discovery_rate": FALSE_DISCOVERY_RATE,
     }
-    row = {"players": len(fitted.names), **_distribution(fitted), **counts}
-    return {"own_effects": pd.DataFrame([row]), "discoveries": pd.DataFrame(players)}
+    return {"own_effects": pd.DataFrame([row | counts]), "discoveries": pd.DataFrame(players)}
 
 
-def own_effect_findings(row: Row, found: pd.DataFrame) -> Iterator[str]:
-    """From a row of `own_effects`, and that fit's `discoveries`."""
+def own_effect_findings(row: Row, found: pd.DataFrame, is_streaky: bool = False) -> Iterator[str]:
+    """From a row of `own_effects`, and that fit's `discoveries`. `is_streaky` is of the verdict."""
+    doubt = _MAY_BE_FORM if is_streaky else ""
     if row["players_differ"]:
         share = interval(row["large_share_lower"], row["large_share_upper"], ".0%")
         yield (
             f"By the {row['model']} model, nine players in ten have an effect of their own from "
             f"{row['percentile_5']:+z.1f} to {row['percentile_95']:+z.1f} percentage points, if these follow "
             f"a bell curve. {row['large_share']:.0%} ({share}) have one of over "
-            f"{in_points(WORTH_CARING):.0f} points either way."
+            f"{in_points(WORTH_CARING):.0f} points either way.{doubt}"
+        )
+    elif row["spread_upper"] > in_points(WORTH_CARING):
+        yield (
+            f"Too few games to tell whether players differ: by the {row['model']} model, the standard "
+            f"deviation of their own effects could be up to {row['spread_upper']:.1f} percentage points."
         )
     else:
         yield (
             f"By the {row['model']} model, no difference between players shows: the standard deviation of "
             f"their own effects is under {row['spread_upper']:.1f} percentage points."
         )
+    if row["model"] != _NAMING_MODEL:
+        return
     few_games = "That is a floor: it takes thousands of games for one player to show a small effect."
     if found.empty:
         yield f"None of the {row['players']:,} players shows an effect in their own games alone. {few_games}"
@@ -75,7 +89,7 @@ def own_effect_findings(row: Row, found: pd.DataFrame) -> Iterator[str]:
         f"{counted(len(found), 'player')} of {row['players']:,} ({100 * row['discovered_share']:.2g}%) "
         f"{'shows' if len(found) == 1 else 'show'} an effect in their own games alone, with at most "
         f"{row['false_discovery_rate']:.0%} of such finds expected to be false"
-        f"{', most surely' if len(found) > _NAMED else ':'} {named}. {few_games}"
+        f"{', most surely' if len(found) > _NAMED else ':'} {named}.{doubt} {few_games}"
     )
 
 
