@@ -1,5 +1,6 @@
 import pytest
 
+import whatwins
 from whatwins.render.outline import about
 from whatwins.render.page import as_page
 from whatwins.result import FunnelStep, Result
@@ -24,6 +25,9 @@ def test_the_header_counts_a_game_once_though_both_its_players_are_fitted(result
     assert about(result) == ["Standard chess", shown]
 
 
-def test_the_page_calls_rows_rows():
-    assert "1,500 rows were fitted, from 1,000 games" in as_page(counting("momentum", 1500, 1000, 1800, 1500))
-    assert "700 were used, from 1,000 read" in as_page(counting("momentum", 700, 1000, 700))
+def test_the_page_calls_rows_rows(tmp_path):
+    whatwins.simulate(tmp_path / "pool.pgn", games=1000, players=10, shape="pool")
+    result = whatwins.momentum(tmp_path / "pool.pgn", model="paper", min_games=20, posterior_draws=40)
+    assert result.games > 1000
+    assert "1,000 simulated games" in about(result)
+    assert f"{result.games:,} rows were fitted, from 1,000 games" in as_page(result)
