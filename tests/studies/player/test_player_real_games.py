@@ -200,3 +200,8 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
     for answer in result.answers:
         assert {*answer.charts} <= {*charts}
         assert {*answer.tables} <= {*result.tables}
+
+
+def test_a_rating_that_is_long_out_of_date_is_dated():
+    result = whatwins.player(SHARED / "data/formats/chesscom-archives")
+    assert "Your last game in bullet was in" in result.findings[0]

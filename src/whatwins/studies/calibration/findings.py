@@ -151,7 +151,11 @@ def _berserk(berserk: pd.Series) -> Answer:
         headline = "Too few games to tell"
     else:
         headline = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo"
-    detail = f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did."
+    detail = (
+        f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did. "
+        "That is for either side, against what the rating gap predicts. A player's own figure can differ: "
+        "it compares with their usual results against such opponents, and is shrunk."
+    )
     return Answer(question, headline, detail, 0.45, sureness_of(lower, upper), tables=("berserk",))
 
 

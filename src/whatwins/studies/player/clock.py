@@ -194,9 +194,9 @@ def _berserk_answer(row: pd.Series) -> Answer:
     return Answer(
         question,
         f"About {-row['elo']:.0f} Elo" if row["upper"] < 0 else "Nothing that shows",
-        f"{detail}, where the ratings expected {row['expected']:.0%}. Against your games with a full clock, "
-        f"that is {in_elo(row)}, shrunk from {row['raw_elo']:+z.0f}. The arena points that it earns are not "
-        "counted.",
+        f"{detail}, where the ratings expected {row['expected']:.0%}. Against your own results with a full "
+        f"clock and such opponents, that is {in_elo(row)}, shrunk from {row['raw_elo']:+z.0f}. "
+        "The arena points that it earns are not counted.",
         weight=0.5,
         sureness="sure" if is_clear(row) else "unsure",
     )

@@ -21,6 +21,7 @@ from whatwins.text import counted
 
 MOST_ON_THE_FIRST_SCREEN = 3
 _MOST_HOLES = 0.2
+_LONG_AGO = pd.Timedelta(days=90)
 
 
 def study(
@@ -100,6 +101,8 @@ def _ratings(games: pd.DataFrame) -> Topic:
         first, last = (f"{day:%B %Y}" for day in (pools["first_game"].min(), pools["last_game"].max()))
         detail += f" in {first}" if first == last else f", from {first} to {last}"
     speeds = "That counts every speed." if len(pools) > 1 else ""
+    if is_dated and pools["last_game"].max() - main["last_game"] > _LONG_AGO:
+        speeds += f" Your last game in {main['name']} was in {main['last_game']:%B %Y}."
     tables = {"pools": pools, **({"ratings": progress.ratings_table(games)} if is_dated else {})}
     charts = ("ratings",) if is_dated else ()
     answer = Answer(
@@ -120,7 +123,8 @@ def _extremes(search: Search) -> Topic:
             headline = "Nothing stands out"
             detail = (
                 f"Of {counted(search.tested, 'opening')} and situations compared, none {verb} you more than "
-                f"chance would explain. Less than about {search.detectable:.0f} Elo could have been missed."
+                f"chance would explain. Up to about {search.detectable:.0f} Elo could have been missed, and "
+                "more in what you seldom play."
             )
         else:
             headline, detail = "Too few games to tell", "It takes some hundreds of games to compare openings."
