@@ -144,3 +144,14 @@ def test_a_copied_store_keeps_its_owners_and_warnings(tmp_path):
     importing.copy_store(origin, prepare_store(tmp_path / "b"), ReadOptions(), Workers())
     copy = Store.open(tmp_path / "b")
     assert (copy.sources, stored_games(copy)) == (origin.sources, stored_games(origin))
+
+
+def test_less_memory_makes_smaller_commits(tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "GAMES_PER_COMMIT", 5000)
+    monkeypatch.setattr(importing, "_COPIES_WHILE_COMMITTING", 20_000)
+    commits = []
+    monkeypatch.setattr(importing, "commit", lambda folder, *_, **__: commits.append(folder.name))
+    for megabytes in (500, 2000):
+        options = ReadOptions(memory_bytes=megabytes * 10**6)
+        import_into(tmp_path / str(megabytes), source("a", range(3000)), options=options)
+    assert commits.count("500") > 2 * commits.count("2000")

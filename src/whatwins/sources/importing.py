@@ -26,6 +26,8 @@ GAMES_PER_COMMIT = 250_000
 _BYTES_PER_COMMIT = 128 << 20
 _BATCHES_PER_COMMIT = 2_000
 _BYTES_A_THREAD = 200_000_000
+_BYTES_AT_REST = 400_000_000  # the libraries, and the buffers of one reader
+_COPIES_WHILE_COMMITTING = 6
 _DAMAGE_LISTED = 100
 _TASKS_FOR_SMALL_FILES = 256
 
@@ -43,7 +45,7 @@ def import_sources(
     store: Store, sources: Sequence[Source], options: ReadOptions, workers: Workers
 ) -> Imported:
     waiting, known = _sort_out(store, sources, options)
-    workers = replace(workers, jobs=min(workers.jobs, options.memory_bytes // _BYTES_A_THREAD))
+    workers = replace(workers, jobs=min(workers.jobs, max(_spare_bytes(options) // _BYTES_A_THREAD, 1)))
     # Standard input exists only here, and a site allows one request for accounts at a time.
     spread = [source for source in waiting if source.fingerprint] if workers.cluster else []
     local = [source for source in waiting if not (workers.cluster and source.fingerprint)]
@@ -73,7 +75,7 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
         )
         for record in origin.sources
     ]
-    with progress("Copying games", wanted) as bar, _committing(store.path, workers) as pending:
+    with progress("Copying games", wanted) as bar, _committing(store.path, workers, options) as pending:
         for part in origin.parts:
             if wanted:
                 games = _conformed(part.read().slice(0, wanted), options)
@@ -82,6 +84,10 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
                 bar.advance(len(games), games=len(games))
         pending.records += records
     return records
+
+
+def _spare_bytes(options: ReadOptions) -> int:
+    return max(options.memory_bytes - _BYTES_AT_REST, _BYTES_A_THREAD // 2)
 
 
 def _sort_out(
@@ -136,7 +142,7 @@ def _import_here(
     store, was_old = Store.open(folder), False
     stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
     store = replace(store, sources=tuple(record for record in store.sources if record.format == 1))
-    with _committing(folder, workers) as pending:
+    with _committing(folder, workers, options) as pending:
         for source in sources:
             # What format 1 counted has rules of its own, so it shares no commit with other games.
             is_old = read_by_format_1(store, [SourceRecord(source.name, fingerprint=source.fingerprint)])
@@ -245,7 +251,10 @@ def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
 class _Pending:
     """Games and records on their way to the store. With `threads`, reading goes on during commits."""
 
-    def __init__(self, folder: Path, threads: ThreadPoolExecutor | None, commits_at_once: int) -> None:
+    def __init__(
+        self, folder: Path, threads: ThreadPoolExecutor | None, commits_at_once: int, most_bytes: int
+    ) -> None:
+        self._most_bytes = most_bytes
         self.records: list[SourceRecord] = []
         self._folder, self._threads, self._commits_at_once = folder, threads, commits_at_once
         self._tables: list[pa.Table] = []
@@ -260,7 +269,7 @@ class _Pending:
             self._bytes += piece.nbytes
             if (
                 self._games >= GAMES_PER_COMMIT
-                or self._bytes >= _BYTES_PER_COMMIT
+                or self._bytes >= self._most_bytes
                 or len(self._tables) >= _BATCHES_PER_COMMIT
             ):
                 self.records += [reading.record(finished=False)] if reading else []
@@ -292,10 +301,12 @@ class _Pending:
 
 
 @contextmanager
-def _committing(folder: Path, workers: Workers) -> Iterator[_Pending]:
+def _committing(folder: Path, workers: Workers, options: ReadOptions) -> Iterator[_Pending]:
     commits_at_once = workers.one_in(3).jobs
+    room = max(_spare_bytes(options) - (workers.jobs - 1) * _BYTES_A_THREAD // 2, _BYTES_A_THREAD // 2)
+    most_bytes = min(_BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
     with ThreadPoolExecutor(commits_at_once) as threads:
-        pending = _Pending(folder, threads if workers.jobs > 1 else None, commits_at_once)
+        pending = _Pending(folder, threads if workers.jobs > 1 else None, commits_at_once, most_bytes)
         yield pending
         pending.flush(workers.jobs)  # Nothing is left to read, so all threads can write.
         pending.wait()
