@@ -13,10 +13,20 @@ from whatwins.studies.momentum.differences import differences_table
 from whatwins.studies.momentum.fitting import fit
 from whatwins.studies.momentum.judging import judge
 from whatwins.studies.momentum.models import Model, build_regression
+from whatwins.studies.momentum.quality import session_advice
 from whatwins.studies.momentum.screening import screen
 from whatwins.studies.momentum.verdict import Estimate, headline, points_text, weigh
 
 QUICK = Sampling(400)
+
+
+def test_games_without_a_time_of_day_do_not_call_for_a_longer_gap():
+    history = simulated_history(World(), 1, 1000)
+    undated = np.arange(1000) < 450
+    session = np.where(undated, np.arange(1000), 1000 + history.session)
+    history = replace(history, session=session, time=np.where(undated, np.nan, history.time))
+    assert history.starts_session.mean() > 0.5
+    assert session_advice(history) is None
 
 
 def verdict_on(history):

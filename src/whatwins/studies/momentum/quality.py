@@ -63,17 +63,25 @@ def short_window_warnings(
 def session_advice(history: History) -> str | None:
     """What to do where the session rule gives most games no earlier game."""
     later = history.selected & ~history.starts_player
-    if not later.any() or (share := history.starts_session[later].mean()) <= 0.5:
+    if not later.any():
+        return None
+    is_timed = history.timed[later].mean() >= 0.5
+    if is_timed:
+        # No gap mends the few that have no time of day.
+        later &= history.timed
+    if (share := history.starts_session[later].mean()) <= 0.5:
         return None
     waits = np.diff(history.time, prepend=np.nan)[later]
     waits = waits[waits > 0]
-    if history.timed[later].mean() >= 0.5:
+    if is_timed:
         opening = f"{share:.0%} of the games open a session, so they follow no result."
     else:
         opening = "Most games have no time of day, so their sessions are unknown."
     if not len(waits):
         return f"{opening} Use a source that gives each game's time to the second."
-    return f"{opening} --session-gap {duration_text(np.quantile(waits, 2 / 3))} would join most of them."
+    return (
+        f"{opening} With --session-gap {duration_text(np.quantile(waits, 2 / 3))} most would follow another."
+    )
 
 
 def colour_warnings(effects: pd.DataFrame) -> Iterator[str]:
