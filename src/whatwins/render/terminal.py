@@ -97,6 +97,11 @@ def _answers(result: Result) -> list[Answer]:
     return [answer for _, answer in outline.leads(result)] or result.answers
 
 
+def _terminal_rows(result: Result, name: str) -> int:
+    view = table_view(result, name)
+    return view.terminal_rows if view.in_terminal is None or view.in_terminal(result.tables) else 0
+
+
 def _summary(console: Console, result: Result) -> list[RenderableType]:
     """The answers, and as much of the rest as fits one screen. A result without answers is printed whole."""
 
@@ -104,9 +109,7 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
         return len(console.render_lines(Group(*parts), pad=False))
 
     title = Text(printable(result.title), style="bold")
-    tables = {
-        name: table_view(result, name).terminal_rows for name, rows in result.tables.items() if len(rows)
-    }
+    tables = {name: _terminal_rows(result, name) for name, rows in result.tables.items() if len(rows)}
     answers = _answers(result)
     if not answers:
         findings = [

@@ -67,6 +67,7 @@ class TableView:
     """Columns that a table lacks, or that are empty, are left out; with none listed, all are shown.
 
     `--format table` prints the first `terminal_rows` rows, and they must fit 80 characters.
+    With `in_terminal`, it prints them only where that is true of the result's tables.
     A table that only feeds a chart is not `on_page`. `prepare` changes a table for people, before
     anything else; CSV and JSON get it as it is.
     """
@@ -77,6 +78,7 @@ class TableView:
     terminal_rows: int = 0
     on_page: bool = True
     prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    in_terminal: Callable[[Mapping[str, pd.DataFrame]], bool] | None = None
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from tests.shared_data import SHARED, needs_shared
 from tests.simulated_pairs import as_player_games
 from whatwins.errors import UsageError
 from whatwins.games.schema import SPEEDS
+from whatwins.render.terminal import as_text
 from whatwins.sources.simulation.results import simulate_histories, simulate_month
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
-from whatwins.studies.momentum.luck import study
-from whatwins.studies.momentum.luck.estimates import effect_of_win, effect_on, lost_to_stopping
+from whatwins.studies.momentum.luck import study, tables
+from whatwins.studies.momentum.luck.estimates import Measured, effect_of_win, effect_on, lost_to_stopping
 from whatwins.studies.momentum.luck.judging import Luck, judge_luck
 from whatwins.studies.momentum.luck.moments import CLUSTERS, Moments, jackknife_error
 from whatwins.studies.momentum.luck.pairs import Pairs
@@ -181,6 +182,28 @@ def test_each_group_has_its_own_verdict(month):
     assert verdicts["claim"][2] == "withheld"
     assert "--compare two periods" in verdicts["reason"][2]
     assert "luck-fading" in checked_charts(found)
+    assert re.search(r"bullet +1 +effect", as_text(found))
+
+
+def test_cohorts_take_min_games_and_an_empty_one_is_named(month):
+    cohorts = ["1000+", "GM"]
+    few, many = (whatwins.momentum(month, model="luck", cohort=cohorts, min_games=n) for n in (200, 20))
+    assert few.tables["verdict"]["players"][1] < many.tables["verdict"]["players"][1]
+    assert "GM: No focal player is in this cohort." in few.warnings
+
+
+def test_the_terminal_gives_no_causes_where_the_draw_is_not_luck(result):
+    failed = {**result.tables, "balance": result.tables["balance"].assign(outcome="fails")}
+    assert "what a win causes" in as_text(result)
+    assert "what a win causes" not in as_text(replace(result, tables=failed))
+
+
+@pytest.mark.parametrize(("estimate", "outcome"), [(0.01, "passes"), (0.03, "unclear"), (0.04, "fails")])
+def test_a_test_of_balance_that_nearly_fails_does_not_pass(estimate, outcome, monkeypatch):
+    found = Measured(1000, estimate, 0.01, estimate - 0.02, estimate + 0.02)
+    monkeypatch.setattr(tables, "imbalance", lambda *_: found)
+    monkeypatch.setattr(tables, "expected_error", lambda _: 0.01)
+    assert {test["outcome"] for test in tables.balance_tests(None)} == {outcome}
 
 
 def small(tmp_path, **options):

@@ -26,12 +26,23 @@ _POINTS = "Points are percentage points in the chance of winning, after a win ra
 _TESTS = {"last_surprise": "last result", "session_form": "session's form", "recent_form": "recent form"}
 _BY = {"break": "the break before the next game", "rating": "rating", "speed": "speed"}
 
+_IF_BALANCED = "They mean nothing where the pool fails a test of balance."
+
+
+def _holds(tables: Mapping[str, pd.DataFrame]) -> bool:
+    """Whether all the games together give an estimate, and pass the tests of balance."""
+    balance = _overall(tables["balance"])
+    fails = ((balance["games"] == "pool") & (balance["outcome"] == "fails")).any()
+    return bool(_overall(tables["lags"])["points"].notna().any() and not fails)
+
+
 TABLES = {
     "lags": TableView(
         "The luck of the draw: what a win causes",
         (*_GROUPS, _LAG, _PAIRS, *_SIZE),
-        f"{_POINTS} They mean nothing where the pool fails a test of balance.",
+        f"{_POINTS} {_IF_BALANCED}",
         terminal_rows=10,
+        in_terminal=_holds,
     ),
     "balance": TableView(
         "Is the draw really luck?",
@@ -62,24 +73,22 @@ TABLES = {
             Column("lower", "95% interval", "+z.1f", upper="upper"),
             Column("unit"),
         ),
+        f"Changes are after a win rather than a loss. {_IF_BALANCED}",
     ),
 }
 
 
 def charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
     """Of all the games together. Nothing is drawn where the pool fails a test of balance."""
-    if "lags" not in tables:
+    if "lags" not in tables or not _holds(tables):
         return
-    lags, balance, groups = (_overall(tables[name]) for name in ("lags", "balance", "luck_groups"))
-    if ((balance["games"] == "pool") & (balance["outcome"] == "fails")).any():
-        return
-    if lags["points"].notna().any():
-        yield Chart(
-            "luck-fading",
-            "What a win causes in each later game of the session",
-            points(lags, _LAG, _CHANGE, order=list(lags["lag"]), reference=0, tips=[_PAIRS]),
-            "A win rather than a loss, measured by the luck of meeting an easier or a harder opponent.",
-        )
+    lags, groups = _overall(tables["lags"]), _overall(tables["luck_groups"])
+    yield Chart(
+        "luck-fading",
+        "What a win causes in each later game of the session",
+        points(lags, _LAG, _CHANGE, order=list(lags["lag"]), reference=0, tips=[_PAIRS]),
+        "A win rather than a loss, measured by the luck of meeting an easier or a harder opponent.",
+    )
     for by, words in _BY.items():
         rows, label = groups[groups["by"] == by], Column("group", by.capitalize())
         rows, note = leave_out(rows, ~rows["balanced"], label, "the draw is not luck")

@@ -46,12 +46,15 @@ VERDICT_TABLE = TableView(
     "The verdict",
     (
         *map(Column, _GROUPS),
-        Column("history", "Results looked back on"),
+        Column("history"),
         Column("claim", shown_as=_CLAIMS),
         Column("model"),
         *_SIZE[:3],
     ),
     "Points are percentage points in the chance of winning, after a win rather than a loss.",
+    terminal_rows=12,
+    # The first row is the answer above it.
+    in_terminal=lambda tables: len(tables["verdict"]) > 1,
 )
 
 TABLES = {
@@ -61,6 +64,7 @@ TABLES = {
         "Differences between the groups: the second minus the first",
         (Column("first"), Column("second"), Column("paired"), *_SIZE[:3], Column("p_value", "p", ".2g")),
         "Paired groups are compared within the players whom they share.",
+        terminal_rows=6,
     ),
     "pairing": TableView(
         "The next opponent, after a win rather than a loss",

@@ -31,7 +31,13 @@ _NO_HALVES = "The luck of the draw cannot part a player's games into halves; --c
 def luck_alone(selection: Selection, settings: MomentumSettings) -> Result:
     """The study with no other model."""
     ledger = Ledger(list(selection.warnings))
-    add_luck(selection, selection.focal_players() if settings.cohorts else [], settings, ledger)
+    focal = selection.focal_players(settings.min_games) if settings.cohorts else []
+    add_luck(selection, focal, settings, ledger)
+    for cohort in settings.cohorts:
+        if absent := cohort.absent(focal, "player"):
+            ledger.warn(absent, {"cohort": cohort.label})
+        if not cohort.members(selection, focal):
+            ledger.warn("No focal player is in this cohort.", {"cohort": cohort.label})
     tables = ledger.tables()
     overall = tables["verdict"].iloc[0].to_dict()
     return Result(

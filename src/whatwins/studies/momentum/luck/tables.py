@@ -32,7 +32,7 @@ from whatwins.studies.momentum.luck.pairs import (
 )
 from whatwins.studies.momentum.verdict import in_points
 
-PASSES, FAILS, NO_POWER = "passes", "fails", "no power"
+PASSES, FAILS, UNCLEAR, NO_POWER = "passes", "fails", "unclear", "no power"
 # Standard errors from zero at which a test fails. With three tests, a sound design fails about once in 100.
 _FAILING = 3
 # In log odds. Where few are online a higher rating brings an easier draw, which the controls then absorb.
@@ -62,6 +62,8 @@ def balance_tests(starts: Moments) -> Iterator[dict[str, Any]]:
         found = imbalance(starts, earlier)
         if abs(found.estimate) > _HARMLESS_IMBALANCE + _FAILING * found.std_error:
             outcome = FAILS
+        elif max(found.lower, -found.upper) > _HARMLESS_IMBALANCE:
+            outcome = UNCLEAR
         else:
             outcome = PASSES if could_fail else NO_POWER
         statistic = found.estimate / found.std_error
