@@ -40,7 +40,7 @@ def history_warnings(
         *(_times(history) if "paper" in models else ()),
         *([advice] if advice and not only_paper else ()),
         *_holes(history),
-        *_games_between_focal_players(census or take_census(history)),
+        *(_games_between_focal_players(census or take_census(history)) if "paper" in models else ()),
         *(_short_careers(history) if "paper" in models else ()),
         *short_window_warnings(starts, history.selected, lengths, "games"),
     ]
