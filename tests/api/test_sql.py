@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import whatwins
 from tests.arrow_games import E2E4, MadeSource, made_games
 from whatwins.api.sql import streamed_sql
-from whatwins.cli.app import make_app
+from whatwins.cli.app import app
 from whatwins.errors import DataError, UsageError
 
 
@@ -28,7 +28,7 @@ def store(tmp_path_factory):
 
 def printed(store, query, output_format):
     run = CliRunner().invoke(
-        make_app(), ["sql", str(store), query, "--format", output_format], catch_exceptions=False
+        app, ["sql", str(store), query, "--format", output_format], catch_exceptions=False
     )
     return run.stdout
 

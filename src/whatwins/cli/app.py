@@ -39,6 +39,13 @@ def make_app(first_word: str = "") -> typer.Typer:
     return app
 
 
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command, for programs that embed them. It is built only when asked for."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return make_app()
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"whatwins {__version__}")

@@ -29,7 +29,7 @@ _TREE_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Block:
+class AnswerBlock:
     """An answer with its evidence. One that was chosen to open a report links to its study's `section`."""
 
     id: str
@@ -49,8 +49,8 @@ class Section:
     warnings: list[str]
     charts: dict[str, Chart]
     tables: dict[str, ShownTable]
-    blocks: list[Block] = field(default_factory=list)
-    led: list[Block] = field(default_factory=list)
+    blocks: list[AnswerBlock] = field(default_factory=list)
+    led: list[AnswerBlock] = field(default_factory=list)
 
     @property
     def tree(self) -> list[dict[str, Any]] | None:
@@ -86,13 +86,13 @@ class Page:
     """`own` holds a report's own charts and tables. `minor` has each lesser variant's line and studies."""
 
     warnings: list[str]
-    leads: list[Block]
+    leads: list[AnswerBlock]
     own: Section | None
     sections: list[Section]
     minor: list[tuple[str, list[Section]]]
 
     @property
-    def tall_lead(self) -> Block | None:
+    def tall_lead(self) -> AnswerBlock | None:
         """One with a long chart takes a column to itself, beside the others."""
         return next(
             (lead for lead in self.leads if any(one.spec["height"] > _TALL for one in lead.charts)), None
@@ -145,9 +145,9 @@ def _section(study: Result, said: list[str]) -> Section:
     )
 
 
-def _block(section: Section, answer: Answer, charts: tuple[str, ...], tables: tuple[str, ...]) -> Block:
+def _block(section: Section, answer: Answer, charts: tuple[str, ...], tables: tuple[str, ...]) -> AnswerBlock:
     """Takes the named charts and tables out of the section's."""
-    return Block(
+    return AnswerBlock(
         f"{section.id}-{section.study.answers.index(answer) + 1}",
         answer,
         [section.charts.pop(name) for name in charts if name in section.charts],

@@ -149,7 +149,7 @@ def _import_here(
             if is_old != was_old:
                 pending.flush()
                 pending.wait()
-            reading, was_old = Reading(source, options), is_old
+            reading, was_old = SourceProgress(source, options), is_old
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
             for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
@@ -161,7 +161,7 @@ def _import_here(
     return records
 
 
-def _batches(reading: "Reading", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
+def _batches(reading: "SourceProgress", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
     """`on_failure` is for the source's errors alone: after a failed commit, nothing more may be recorded."""
     try:
         yield from reading.source.read(replace(reading.options, start=reading.place), workers)
@@ -170,7 +170,7 @@ def _batches(reading: "Reading", workers: Workers, on_failure: Callable[[], None
         raise
 
 
-class Reading:
+class SourceProgress:
     """What has been seen of one source so far."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -261,7 +261,7 @@ class _Pending:
         self._games = self._bytes = 0
         self._running: deque[Future[None]] = deque()
 
-    def add(self, games: pa.Table, reading: Reading | None = None) -> None:
+    def add(self, games: pa.Table, reading: SourceProgress | None = None) -> None:
         for start in range(0, len(games), GAMES_PER_COMMIT):
             piece = games.slice(start, GAMES_PER_COMMIT)
             self._tables.append(piece)
@@ -275,7 +275,7 @@ class _Pending:
                 self.records += [reading.record(finished=False)] if reading else []
                 self.flush()
 
-    def salvage(self, reading: Reading) -> None:
+    def salvage(self, reading: SourceProgress) -> None:
         """Keep what was read before a source failed, so that the next run need not read it again."""
         self.records += [reading.record(finished=False)] if reading.games else []
         self.flush()

@@ -44,7 +44,7 @@ def play(history, *, alpha=0.0, beta=0.0, feedback=0.0, earlier=(1.0,), length=1
     """One draw. Effects of 1,000 make every simulated result certain."""
     career = split_career(history, history.selected, [])
     effects = forecast.Effects(np.array([alpha]), np.array([beta]), np.zeros((1, 0)), np.array([feedback]))
-    start = forecast.Start(Rating(1500.0, 80.0, 0.06), GLICKMAN, 60.0, np.array(earlier), 0.5, length)
+    start = forecast.ForecastStart(Rating(1500.0, 80.0, 0.06), GLICKMAN, 60.0, np.array(earlier), 0.5, length)
     ratings = np.empty((len(career.true_ratings), 1))
     wins = forecast.simulate(career.later, effects, start, ratings, np.random.default_rng(0))
     return wins[0], ratings[:, 0]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.tables.rows import Column, matches, present
+from whatwins.sources.tables.rows import TableColumn, matches, present
 
 DRAW_WORDS = "(draw|tie).*"
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?"
@@ -14,7 +14,7 @@ _YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "rated
 _NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "casual", "unrated"]
 
 
-def read_numbers(column: Column) -> np.ndarray:
+def read_numbers(column: TableColumn) -> np.ndarray:
     """Floats, with NaN for a cell that is no number. Refuses a column that leaves `1,234` ambiguous."""
     if column.is_number or pa.types.is_boolean(column.values.type):
         return column.values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -40,7 +40,7 @@ def read_numbers(column: Column) -> np.ndarray:
     return np.where(np.isnan(first_choice), second, first_choice)
 
 
-def finite_numbers(column: Column) -> np.ndarray:
+def finite_numbers(column: TableColumn) -> np.ndarray:
     """With the other cells reported."""
     numbers = read_numbers(column)
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
@@ -48,14 +48,14 @@ def finite_numbers(column: Column) -> np.ndarray:
     return numbers
 
 
-def holds_numbers(column: Column) -> bool:
+def holds_numbers(column: TableColumn) -> bool:
     if column.is_number:
         return True
     is_number = matches(column.words, _ANY_NUMBER) & ~matches(column.words, r"\d+\.\d\d?\.\d+\.?")
     return bool(2 * is_number.sum() >= column.filled.sum())
 
 
-def read_flags(column: Column) -> pa.Array:
+def read_flags(column: TableColumn) -> pa.Array:
     if pa.types.is_boolean(column.values.type):
         return column.values
     words = column.words
@@ -64,7 +64,7 @@ def read_flags(column: Column) -> pa.Array:
     return flags
 
 
-def read_draws(column: Column) -> pa.Array:
+def read_draws(column: TableColumn) -> pa.Array:
     """True or false; or words, among which "draw" and "tie" are true."""
     says_so = matches(column.words, DRAW_WORDS + "|x|d")
     if says_so.any() or column.rows.decisions.get(f"draws in words in {column.title}"):
@@ -73,7 +73,7 @@ def read_draws(column: Column) -> pa.Array:
     return read_flags(column)
 
 
-def number_text(column: Column) -> pa.Array:
+def number_text(column: TableColumn) -> pa.Array:
     """The cells, with plain digits and signs and no exponents. Points and commas stay as they are."""
     if column.values.null_count == len(column.values) or column.is_number:
         return column.cells
@@ -82,7 +82,7 @@ def number_text(column: Column) -> pa.Array:
     return pc.coalesce(with_exponent.cast(pa.float64()).cast(pa.string()), text)
 
 
-def read_lists(column: Column) -> pa.Array:
+def read_lists(column: TableColumn) -> pa.Array:
     """Lists of floats. As text they are `59 58 ?`, as `export` writes them, or `[59, 58, None]`."""
     kind = column.values.type
     if pa.types.is_nested(kind) and hasattr(kind, "value_type") and not pa.types.is_nested(kind.value_type):
@@ -101,12 +101,12 @@ def read_lists(column: Column) -> pa.Array:
     return pa.ListArray.from_arrays(lists.offsets, numbers, mask=lists.is_null())
 
 
-def _signed(column: Column) -> pa.Array:
+def _signed(column: TableColumn) -> pa.Array:
     """Accountants write -7 as (7) or 7-."""
     return pc.replace_substring_regex(column.words, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
 
 
-def _both_readings(column: Column) -> tuple[np.ndarray, np.ndarray]:
+def _both_readings(column: TableColumn) -> tuple[np.ndarray, np.ndarray]:
     """With a decimal point, and with a decimal comma."""
     text = _signed(column)
     spaced = matches(text, r"[+-]?\d{1,3}([ '\x{2019}]\d{3})+([.,]\d*)?")

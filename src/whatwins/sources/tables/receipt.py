@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from whatwins.errors import UsageError
-from whatwins.sources.tables.rows import Column, Rows, column_key
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key
 
 LEFT_OUT = "left out"
 
@@ -37,7 +37,7 @@ def require_same_roles(new: Receipt, earlier: Iterable[Receipt]) -> None:
                     )
 
 
-def unheard(head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]) -> list[Column]:
+def unheard(head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]) -> list[TableColumn]:
     """The columns that were left out, and that the user has not said to ignore."""
     heard = {"", *(column_key(title) for title, _ in taken), *map(column_key, ignored)}
     return [head.column_at(place) for place, key in enumerate(head.keys) if key not in heard]

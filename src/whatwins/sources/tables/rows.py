@@ -71,7 +71,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """`values` keep the type that Parquet or a data frame gave them, and are null where empty."""
 
     title: str
@@ -119,7 +119,7 @@ class Column:
     def mostly(self, pattern: str) -> bool:
         return bool(2 * matches(self.words, pattern).sum() > self.filled.sum())
 
-    def only(self, wanted: np.ndarray) -> "Column":
+    def only(self, wanted: np.ndarray) -> "TableColumn":
         """With the other cells emptied."""
         return replace(self, values=pc.if_else(wanted, self.values, pa.scalar(None, self.values.type)))
 
@@ -172,10 +172,10 @@ class Rows:
         return [column_key(title) for title in self.titles]
 
     @cached_property
-    def _cleaned(self) -> dict[tuple[int, bool], Column]:
+    def _cleaned(self) -> dict[tuple[int, bool], TableColumn]:
         return {}
 
-    def column(self, *titles: str, verbatim: bool = False) -> Column:
+    def column(self, *titles: str, verbatim: bool = False) -> TableColumn:
         """The first of `titles` that is there, in any spelling; else a column of nulls."""
         for title in titles:
             found = [at for at, key in enumerate(self.keys) if key == column_key(title)]
@@ -183,12 +183,12 @@ class Rows:
                 raise DataError(f"{self.file} has two different columns named {title}. Rename one.")
             if found:
                 return self.column_at(found[0], verbatim)
-        return Column(titles[0] if titles else "", pa.nulls(len(self), pa.string()), self)
+        return TableColumn(titles[0] if titles else "", pa.nulls(len(self), pa.string()), self)
 
-    def column_at(self, place: int, verbatim: bool = False) -> Column:
+    def column_at(self, place: int, verbatim: bool = False) -> TableColumn:
         if (place, verbatim) not in self._cleaned:
             values = _cleaned(self.columns[place], verbatim)
-            self._cleaned[place, verbatim] = Column(self.titles[place], values, self)
+            self._cleaned[place, verbatim] = TableColumn(self.titles[place], values, self)
         return self._cleaned[place, verbatim]
 
     def keep(self, wanted: np.ndarray) -> "Rows":

@@ -18,7 +18,7 @@ from whatwins.sources.dates import (
     time_of_day,
 )
 from whatwins.sources.tables.cells import read_numbers
-from whatwins.sources.tables.rows import Column, matches
+from whatwins.sources.tables.rows import TableColumn, matches
 
 _CLOCK = r"'?(\d{4}-\d\d-\d\d[ t])?\d\d?([:h]\d\d| ?[ap]\.?m).*|'?\d\d?\.\d\d\.\d\d"
 
@@ -53,7 +53,7 @@ def no_times(rows: int) -> Times:
     return Times(np.full(rows, np.nan), np.zeros(rows, bool), np.zeros(rows, bool))
 
 
-def read_times(column: Column) -> Times:
+def read_times(column: TableColumn) -> Times:
     """Unreadable cells are reported."""
     if column.values.null_count == len(column.values):
         return no_times(len(column.values))
@@ -69,7 +69,7 @@ def read_times(column: Column) -> Times:
     return times._replace(time_known=times.time_known & (times.instants[times.time_known] % DAY != 0).any())
 
 
-def times_in_parts(year: Column, month: Column, day: Column) -> Times:
+def times_in_parts(year: TableColumn, month: TableColumn, day: TableColumn) -> Times:
     years, months, days = (
         pc.replace_substring_regex(part.words, r"[.,]0+$", "").fill_null("??") for part in (year, month, day)
     )
@@ -79,7 +79,7 @@ def times_in_parts(year: Column, month: Column, day: Column) -> Times:
     return read_times(replace(year, values=dates).only(year.filled))
 
 
-def read_times_of_day(column: Column) -> np.ndarray:
+def read_times_of_day(column: TableColumn) -> np.ndarray:
     """Milliseconds from midnight UTC, NaN where unknown."""
     kind = column.values.type
     if pa.types.is_time(kind):
@@ -93,22 +93,22 @@ def read_times_of_day(column: Column) -> np.ndarray:
     return times
 
 
-def is_dated(column: Column) -> bool:
+def is_dated(column: TableColumn) -> bool:
     return bool(pa.types.is_timestamp(column.values.type) or pa.types.is_date(column.values.type))
 
 
-def holds_dates(column: Column) -> bool:
+def holds_dates(column: TableColumn) -> bool:
     """Whether it is mostly whole dates, and not bare numbers."""
     texts, codes = _distinct(column.only(~are_counts(column)))
     return is_dated(column) or bool(2 * read_dates(texts, True).has_day[codes].sum() > column.filled.sum())
 
 
-def holds_times_of_day(column: Column) -> bool:
+def holds_times_of_day(column: TableColumn) -> bool:
     kind = column.values.type
     return pa.types.is_time(kind) or pa.types.is_duration(kind) or column.mostly(_CLOCK)
 
 
-def are_counts(column: Column) -> np.ndarray:
+def are_counts(column: TableColumn) -> np.ndarray:
     """Which cells are numbers that are no year, and no date such as 20240314."""
     if column.is_number:
         numbers = read_numbers(column)
@@ -118,7 +118,7 @@ def are_counts(column: Column) -> np.ndarray:
     )
 
 
-def has_day_numbers(column: Column) -> bool:
+def has_day_numbers(column: TableColumn) -> bool:
     """Whether reading it as dates takes small numbers for a spreadsheet's days."""
     return not is_dated(column) and bool(is_day_number(read_numbers(column.only(are_counts(column)))).any())
 
@@ -127,12 +127,12 @@ def _milliseconds(values: pa.Array) -> np.ndarray:
     return values.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _distinct(column: Column) -> tuple[list[str], np.ndarray]:
+def _distinct(column: TableColumn) -> tuple[list[str], np.ndarray]:
     coded = column.words.fill_null("").dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
-def _counted(column: Column) -> Times:
+def _counted(column: TableColumn) -> Times:
     numbers = read_numbers(column)
     instants = instants_of_numbers(numbers)
     # A spreadsheet keeps six digits or so of a Unix time. One in five times on the hour also looks round.
@@ -149,7 +149,7 @@ def _counted(column: Column) -> Times:
     return Times(np.where(rounded, instants // DAY * DAY, instants), known, known & ~rounded)
 
 
-def _written(column: Column) -> tuple[Times, np.ndarray]:
+def _written(column: TableColumn) -> tuple[Times, np.ndarray]:
     """And which cells are unreadable."""
     texts, codes = _distinct(column)
     texts = [text.removesuffix(".0") if len(text) == len("20240314.0") else text for text in texts]

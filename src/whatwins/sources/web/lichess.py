@@ -16,7 +16,7 @@ from whatwins.progress import Bar, progress
 from whatwins.sources.json.games import read_records
 from whatwins.sources.json.records import MAX_GAME_CHARACTERS
 from whatwins.sources.source import Batch, ReadOptions
-from whatwins.sources.web.lichess_cache import History, open_history
+from whatwins.sources.web.lichess_cache import CachedHistory, open_history
 from whatwins.sources.web.service import (
     GIVE_A_CONTACT,
     Connection,
@@ -80,7 +80,7 @@ class LichessAccount:
                 without_clocks.unlink(missing_ok=True)
         return path, []
 
-    def _fetch(self, history: History, wanted: int | None) -> None:
+    def _fetch(self, history: CachedHistory, wanted: int | None) -> None:
         headers = {"Accept": "application/x-ndjson", **_authorization()}
         with LICHESS.connect(headers) as connection, progress(f"Fetching {self.name}") as bar:
             export = _Export(self.account, connection, history, bar)
@@ -112,7 +112,7 @@ class _Export:
 
     account: str
     connection: Connection
-    history: History
+    history: CachedHistory
     bar: Bar
     new_games: int = 0
 

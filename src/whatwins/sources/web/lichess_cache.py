@@ -19,7 +19,7 @@ _IN_PROGRESS, _PLAYED, _ABORTED = range(3)
 _STATES = {"created": _IN_PROGRESS, "started": _IN_PROGRESS, "aborted": _ABORTED}
 
 
-class History:
+class CachedHistory:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
@@ -81,14 +81,14 @@ class History:
 
 
 @contextmanager
-def open_history(path: Path) -> Iterator[History]:
+def open_history(path: Path) -> Iterator[CachedHistory]:
     """Whatever ends the block, the games added so far stay."""
     try:
         # A generator that reads it may be resumed by another thread, though never by two at once.
         with closing(sqlite3.connect(path, timeout=600, check_same_thread=False)) as database:
             database.executescript(_TABLES)
             try:
-                yield History(database)
+                yield CachedHistory(database)
             finally:
                 database.commit()
     except sqlite3.OperationalError as error:

@@ -9,7 +9,7 @@ from whatwins.studies.contests import calibration as contests
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import effects_table
-from whatwins.studies.shared.regression.fitting import Model, regress
+from whatwins.studies.shared.regression.fitting import Formula, regress
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows, Reading
 from whatwins.studies.shared.regression.settings import RegressionSettings
@@ -55,15 +55,15 @@ def study(
     games = {table: rows[id(one)] for table, one in used.items()}
 
     arena = games["effects"].count({"arena": _BY_BERSERK})["arena"]
-    models, fairest = {"effects": Model()}, "effects"
+    models, fairest = {"effects": Formula()}, "effects"
     if arena["berserk"].any():
-        models["berserk"] = Model({"berserk": "berserk"})
+        models["berserk"] = Formula({"berserk": "berserk"})
     if (
         arena["any_berserk"].any()
         and arena.loc[~arena["any_berserk"], "games"].sum() >= tables.FEWEST_FOR_A_SLOPE
     ):
         fairest = "without_berserk"
-        models[fairest] = Model(where={"any_berserk": False})
+        models[fairest] = Formula(where={"any_berserk": False})
     fits = regress(games["effects"], models, settings)
     funnel = wording.fitted_funnel(used["effects"], fits["effects"], settings)
     counts = _counts(games, models[fairest])
@@ -99,7 +99,7 @@ def study(
     )
 
 
-def _counts(games: dict[str, GameRows], model: Model) -> dict[str, pd.DataFrame]:
+def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, pd.DataFrame]:
     """Tables that have the same games share a pass. Bins and slopes are of the games that `model` fits."""
     # In one player's history only that player's earlier games are known.
     prior = "older" if games["slopes"].dominant_player else "newer"

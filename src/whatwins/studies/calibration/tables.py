@@ -9,7 +9,7 @@ from whatwins.games.schema import TERMINATIONS
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.calibration.experience import CLASSES
 from whatwins.studies.shared.regression.effects import Z_95, in_elo
-from whatwins.studies.shared.regression.fitting import Regression, fit_counts, fitted_places
+from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_places
 from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
@@ -36,7 +36,7 @@ def endings_table(counts: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("games", ascending=False, kind="stable").reset_index()
 
 
-def bins_table(counts: pd.DataFrame, regression: Regression, settings: RegressionSettings) -> pd.DataFrame:
+def bins_table(counts: pd.DataFrame, regression: RegressionFit, settings: RegressionSettings) -> pd.DataFrame:
     """From counts by `gap` and `points`. A bin is named by its middle."""
     counts = counts.iloc[fitted_places(counts["points"].to_numpy(), settings)].astype(np.int64)
     games = counts["games"]
@@ -71,7 +71,7 @@ def draws_table(counts: pd.DataFrame, *, by_termination: bool = False) -> pd.Dat
 
 
 def slopes_table(
-    counts: dict[str, pd.DataFrame], overall: Regression, settings: RegressionSettings
+    counts: dict[str, pd.DataFrame], overall: RegressionFit, settings: RegressionSettings
 ) -> pd.DataFrame:
     """The `overall` model within each group. Each of `counts` is by its own column, `gap` and `points`."""
     rows = []

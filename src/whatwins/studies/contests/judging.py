@@ -46,7 +46,7 @@ _GIVE_THE_ORDER = (
 
 
 @dataclass(frozen=True)
-class Judgement:
+class ContestJudgement:
     """`bands` are by model. `refits` are the adjusted model's estimates from the table changed in some way.
 
     `warnings` say how the verdict stood up to those changes.
@@ -58,7 +58,7 @@ class Judgement:
     warnings: tuple[str, ...] = ()
 
 
-def judge(played: Played, model: Model, simulator: Simulator) -> Judgement:
+def judge(played: Played, model: Model, simulator: Simulator) -> ContestJudgement:
     """`model` is the adjusted one, with the length of history and whether draws are fitted."""
     judgement = _as_written(played, model, simulator)
     for doubt in (_of_grouping, _of_repeats, _of_ties):
@@ -67,10 +67,12 @@ def judge(played: Played, model: Model, simulator: Simulator) -> Judgement:
     return judgement
 
 
-def _as_written(played: Played, model: Model, simulator: Simulator, count: int = SIMULATIONS) -> Judgement:
+def _as_written(
+    played: Played, model: Model, simulator: Simulator, count: int = SIMULATIONS
+) -> ContestJudgement:
     bands = simulator.bands(played, partial(verdict_slopes, model), count)
     if not {"adjusted", "strict"} <= set(bands):
-        return Judgement(Verdict(TOO_FEW, TOO_LITTLE), bands)
+        return ContestJudgement(Verdict(TOO_FEW, TOO_LITTLE), bands)
     found = {name: band.as_estimate(name) for name, band in bands.items()}
     earlier = found.get("earlier_results")
     verdict = weigh(
@@ -80,7 +82,7 @@ def _as_written(played: Played, model: Model, simulator: Simulator, count: int =
         strictest=found.get("strictest"),
         worth_caring=WORTH_CARING,
     )
-    return Judgement(verdict, bands)
+    return ContestJudgement(verdict, bands)
 
 
 def repeats(played: Played) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +103,9 @@ def repeats(played: Played) -> tuple[np.ndarray, np.ndarray]:
     return rows.duplicated(["moment", "pair"]).to_numpy(), rows.duplicated().to_numpy()
 
 
-def _of_repeats(judgement: Judgement, played: Played, model: Model, simulator: Simulator) -> Judgement:
+def _of_repeats(
+    judgement: ContestJudgement, played: Played, model: Model, simulator: Simulator
+) -> ContestJudgement:
     """Rematches go whatever their result: keeping only those with a new one would fake a reverse effect."""
     rematches, repeated = repeats(played)
     if not repeated.any():
@@ -143,7 +147,9 @@ _IN_BRIEF = {
 }
 
 
-def _of_grouping(judgement: Judgement, played: Played, model: Model, simulator: Simulator) -> Judgement:
+def _of_grouping(
+    judgement: ContestJudgement, played: Played, model: Model, simulator: Simulator
+) -> ContestJudgement:
     """Where only the rows give the order, there is nothing to shuffle; but sorting leaves a mark."""
     if played.league.moments is None and (role := _grouped_by(played)):
         reason = (
@@ -194,7 +200,9 @@ def tied_contests(league: League) -> np.ndarray:
     return ((previous >= 0) & (league.moments[previous // 2] == league.moments[:, None])).any(axis=1)
 
 
-def _of_ties(judgement: Judgement, played: Played, model: Model, simulator: Simulator) -> Judgement:
+def _of_ties(
+    judgement: ContestJudgement, played: Played, model: Model, simulator: Simulator
+) -> ContestJudgement:
     tied = tied_contests(played.league)[played.league.wanted]
     if tied.mean() < _NEGLIGIBLE_SHARE:
         return judgement

@@ -14,7 +14,7 @@ from whatwins.studies.contests import checks
 from whatwins.studies.contests.band import SIMULATIONS, Band, Simulator, Slope, excess_table
 from whatwins.studies.contests.fading import Fading
 from whatwins.studies.contests.findings import answers, findings
-from whatwins.studies.contests.judging import Judgement, judge
+from whatwins.studies.contests.judging import ContestJudgement, judge
 from whatwins.studies.contests.league import Played
 from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import corrected, league_regression, model_slopes
@@ -117,7 +117,7 @@ class ContestMomentum:
             raise DataError("No focal contestant has a contest in this period.")
         return replace(self._contests.played, league=replace(league, selected=selected, focal=focal))
 
-    def _judge(self, played: Played, length: int, group: Mapping[str, str]) -> Judgement:
+    def _judge(self, played: Played, length: int, group: Mapping[str, str]) -> ContestJudgement:
         model, league = Model("adjusted", length, self._settings.include_drawn), played.league
         judgement = judge(played, model, self._simulator)
         contests, focal = (
@@ -138,7 +138,9 @@ class ContestMomentum:
             self._ledger.warn(warning, group)
         return judgement
 
-    def _record(self, fitted: Fit, band: Band | None, judgement: Judgement, group: Mapping[str, str]) -> None:
+    def _record(
+        self, fitted: Fit, band: Band | None, judgement: ContestJudgement, group: Mapping[str, str]
+    ) -> None:
         model, labels = fitted.model, self._settings.labels(fitted.model, group)
         shown = corrected(fitted, band) if band else fitted
         self._analysis.record(shown, group)

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
-from whatwins.studies.openings.tree_counts import Shape, TreeCounts
+from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
 from whatwins.studies.shared.regression.effects import Z_95
 
 # At most this often does a tree in which no move matters have its best line go beyond the first move.
@@ -68,7 +68,7 @@ def solve(tree: TreeCounts, white_first: bool, min_games: int) -> Minimax:
 
 
 def _opened_positions(
-    shape: Shape, candidates: np.ndarray, choosable: np.ndarray, evidence: np.ndarray, needed: np.ndarray
+    shape: TreeShape, candidates: np.ndarray, choosable: np.ndarray, evidence: np.ndarray, needed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where moves differ, there or further on; and the strongest evidence of that, there or further on."""
     opened, strongest = choosable & (evidence > needed), evidence.copy()
@@ -80,7 +80,7 @@ def _opened_positions(
     return opened, strongest
 
 
-def _shrunk_values(shape: Shape, games: Groups, mover: np.ndarray) -> np.ndarray:
+def _shrunk_values(shape: TreeShape, games: Groups, mover: np.ndarray) -> np.ndarray:
     shrunk = games.finite_estimate.copy()
     for level in shape.levels():
         shrunk[level] = shrunk[shape.parent[level]]

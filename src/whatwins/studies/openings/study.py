@@ -14,7 +14,7 @@ from whatwins.studies.openings.tree_counts import count_tree
 from whatwins.studies.openings.tree_tables import tree_tables
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.fitting import OTHER, Model, Regression, fitted_places, regress
+from whatwins.studies.shared.regression.fitting import OTHER, Formula, RegressionFit, fitted_places, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, rating_noise
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows, Reading
@@ -95,17 +95,17 @@ def study(
 
 def _fit_moves(
     games: GameRows, fitted: pd.DataFrame, root: Root, settings: OpeningSettings
-) -> tuple[Regression, dict[str, pd.DataFrame]]:
+) -> tuple[RegressionFit, dict[str, pd.DataFrame]]:
     """The fit by first move, and the tables of that fit and of the fits by reply."""
     first_moves = values.commonest(fitted, "move_0", settings.top)
-    models: dict[int | None, Model] = {None: Model(factor=first_moves)}
+    models: dict[int | None, Formula] = {None: Formula(factor=first_moves)}
     answers = {
         move: fitted[fitted["answered"] & (fitted["move_0"] == move)] for move in first_moves.levels.values()
     }
     for move, answered in answers.items():
         if answered["games"].sum() >= settings.min_games:
             replies = values.commonest(answered, "move_1", settings.reply_terms)
-            models[move] = Model(factor=replies, where={"move_0": move, "answered": True})
+            models[move] = Formula(factor=replies, where={"move_0": move, "answered": True})
     fits = regress(games, models, settings.regression)
 
     effects, comparisons = values.move_values(fits[None], fitted, root)
@@ -123,7 +123,7 @@ def _fit_moves(
     }
 
 
-def _tree_slope(first_fit: Regression) -> float:
+def _tree_slope(first_fit: RegressionFit) -> float:
     """The fitted slope, or the rating formula's where a handful of games gives none or a wild one."""
     slope = float(first_fit.fit.estimate[0])
     return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS

@@ -24,7 +24,7 @@ _ELSEWHERE = -1  # any position that is too rare for the tree
 
 
 @dataclass(frozen=True)
-class Shape:
+class TreeShape:
     """A node is a `move` from the position of its `parent`. Nodes are in order of `depth`, the root first.
 
     Where several lead to one position, the commonest is the `main` node of each, and only it has children.
@@ -53,7 +53,7 @@ class TreeCounts:
     and those `held_out` to score them. Of the games with its very move, `by_move` are those choosing,
     `move_games` counts all, and `player_moves` those in which the main player made it."""
 
-    shape: Shape
+    shape: TreeShape
     choosing: Groups
     held_out: Groups
     by_move: Groups
@@ -200,7 +200,7 @@ def _count_steps(
     return trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves
 
 
-def _shape(steps: pd.DataFrame, min_games: int) -> tuple[Shape, np.ndarray]:
+def _shape(steps: pd.DataFrame, min_games: int) -> tuple[TreeShape, np.ndarray]:
     """The moves that lead from the root through positions with `min_games`, and each one's row of `steps`."""
     reached = steps.groupby("target")["games"].transform("sum")
     listed = steps[(steps["depth"] > 0) & (steps["source"] != _ELSEWHERE) & (reached >= min_games)]
@@ -211,4 +211,4 @@ def _shape(steps: pd.DataFrame, min_games: int) -> tuple[Shape, np.ndarray]:
             main = node_of_position.setdefault(target, len(nodes))
             nodes.append((node_of_position[source], move, depth, main, step))
     *columns, step_of_node = np.array(nodes).T
-    return Shape(*columns), step_of_node
+    return TreeShape(*columns), step_of_node

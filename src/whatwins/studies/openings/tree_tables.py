@@ -8,7 +8,7 @@ from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings.minimax import Minimax
 from whatwins.studies.openings.root import Root
-from whatwins.studies.openings.tree_counts import Shape, TreeCounts
+from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
 from whatwins.studies.shared.regression.effects import in_elo
 
 _OF_THE_BEST_LINE = ["ply", "move", "san", "line", "games", "elo", "elo_lower", "elo_upper", "minimax_elo"]
@@ -66,7 +66,7 @@ def _nodes_table(counts: TreeCounts, solved: Minimax, root: Root) -> pd.DataFram
     return table if counts.player_moves is None else table.assign(player_moves=counts.player_moves)
 
 
-def _depth_first(shape: Shape) -> list[int]:
+def _depth_first(shape: TreeShape) -> list[int]:
     order, waiting = [], [0]
     while waiting:
         order.append(waiting.pop())

@@ -9,7 +9,7 @@ from whatwins.stats.logistic import SEPARATION
 from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
 from whatwins.studies.shared.regression.effects import Z_95, effects_table
-from whatwins.studies.shared.regression.fitting import OTHER, Factor, Regression
+from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),
@@ -25,7 +25,7 @@ def commonest(counts: pd.DataFrame, column: str, most: int) -> Factor:
 
 
 def move_values(
-    regression: Regression, counts: pd.DataFrame, root: Root, before: tuple[int, ...] = ()
+    regression: RegressionFit, counts: pd.DataFrame, root: Root, before: tuple[int, ...] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The effects of a fit by move, with Tukey's letters, and its table of comparisons.
 

@@ -13,7 +13,7 @@ from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.pieces.terms import terms_of, unit_of
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.fitting import Regression, fit_counts
+from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.worth.engine import mismatch_answer, value_terms
@@ -82,12 +82,12 @@ def study(
 
 
 def _breakdowns(
-    games: GameRows, snapshots: Snapshots, main: Regression, settings: PiecesSettings
-) -> tuple[dict[int, Regression], dict[int, Regression]]:
+    games: GameRows, snapshots: Snapshots, main: RegressionFit, settings: PiecesSettings
+) -> tuple[dict[int, RegressionFit], dict[int, RegressionFit]]:
     """The fits by rating and by ply, from one pass. Their intervals are widened as those of `main` are."""
     model, widening = main.model, np.outer(main.widening, main.widening)
 
-    def fit(counts: pd.DataFrame) -> Regression:
+    def fit(counts: pd.DataFrame) -> RegressionFit:
         group = fit_counts(model, counts, settings.regression)
         return replace(group, clustered=group.fit.covariance * widening)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from whatwins.studies.pieces.terms import TRADITIONAL
 from whatwins.studies.shared.regression.effects import effects_table, is_clear, ratio_interval
-from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.fitting import RegressionFit
 from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 
@@ -27,7 +27,7 @@ _GROUP_COLUMNS = [
 ]
 
 
-def with_pawns(effects: pd.DataFrame, regression: Regression, unit: str | None) -> pd.DataFrame:
+def with_pawns(effects: pd.DataFrame, regression: RegressionFit, unit: str | None) -> pd.DataFrame:
     """The effects, and each in `pawns` of either sign: a burden stays negative when the pawn is one too."""
     terms, estimate = regression.model.terms, regression.fit.estimate
     in_pawns = np.full((len(terms), 3), np.nan)
@@ -40,7 +40,7 @@ def with_pawns(effects: pd.DataFrame, regression: Regression, unit: str | None) 
     return effects.assign(**columns, traditional=[TRADITIONAL.get(term, np.nan) for term in terms])
 
 
-def values_table(regression: Regression, unit: str | None) -> pd.DataFrame:
+def values_table(regression: RegressionFit, unit: str | None) -> pd.DataFrame:
     return with_pawns(effects_table(regression), regression, unit)
 
 
@@ -57,7 +57,7 @@ def side_by_side_table(values: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return table[table["term"] != "rating"].reset_index(drop=True)
 
 
-def groups_table(by: str, fits: Mapping[Any, Regression], unit: str | None) -> pd.DataFrame:
+def groups_table(by: str, fits: Mapping[Any, RegressionFit], unit: str | None) -> pd.DataFrame:
     """A row for each group and term. `games` are all of the group's."""
     tables = [
         values_table(regression, unit).assign(**{by: group, "games": regression.games})[[by, *_GROUP_COLUMNS]]

@@ -12,7 +12,7 @@ import pandas as pd
 from whatwins.errors import UsageError, suggestion
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.shared.regression.effects import Z_95, ratio_interval
-from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.fitting import RegressionFit
 
 MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"
 USUAL = (MINORS_AGAINST_ROOK, "bishop - knight", SECONDS_FOR_A_PAWN)
@@ -93,7 +93,7 @@ def contrasts_of(asked: Iterable[str], terms: list[str]) -> list[Contrast]:
     return contrasts + usual
 
 
-def contrasts_table(contrasts: list[Contrast], regression: Regression) -> pd.DataFrame:
+def contrasts_table(contrasts: list[Contrast], regression: RegressionFit) -> pd.DataFrame:
     """A sum is in Elo, and a ratio in units of its bottom. Intervals are the wider of the two kinds."""
     terms, rows = [term.lower() for term in regression.model.terms], []
     for contrast in contrasts:
@@ -113,5 +113,5 @@ def contrasts_table(contrasts: list[Contrast], regression: Regression) -> pd.Dat
     return pd.DataFrame(rows, columns=["contrast", "unit", "value", "lower", "upper"])
 
 
-def _total(regression: Regression, weights: np.ndarray) -> float:
+def _total(regression: RegressionFit, weights: np.ndarray) -> float:
     return ELO_PER_LOG_ODDS * weights[weights != 0] @ regression.fit.estimate[weights != 0]

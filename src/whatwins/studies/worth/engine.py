@@ -11,7 +11,7 @@ from whatwins.result import Answer, FunnelStep
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import effects_table
-from whatwins.studies.shared.regression.fitting import Model, Regression, regress
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.shared.regression.settings import RegressionSettings
@@ -46,8 +46,8 @@ _LACKING = {
 class Valuation:
     """`mismatch` is a warning when the moves do not belong to the results, and else empty."""
 
-    main: Regression
-    others: dict[Any, Regression]
+    main: RegressionFit
+    others: dict[Any, RegressionFit]
     effects: pd.DataFrame
     noise: RatingNoise
     funnel: list[FunnelStep]
@@ -57,8 +57,8 @@ class Valuation:
 def value_terms(
     games: GameRows,
     snapshots: Snapshots,
-    main: Model,
-    others: Mapping[Any, Model],
+    main: Formula,
+    others: Mapping[Any, Formula],
     settings: RegressionSettings,
 ) -> Valuation:
     """Fit the `main` model, which is at the main snapshot, and the `others` in the same passes."""

@@ -14,7 +14,7 @@ from whatwins.rules.features import PIECES
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term, Windows
 from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.fitting import Model
+from whatwins.studies.shared.regression.fitting import Formula
 from whatwins.studies.shared.regression.rows import Reading, numpy_columns
 from whatwins.studies.worth.positions import Snapshot, names_for, stored_columns
 from whatwins.studies.worth.settings import SIDE_BY_SIDE, THIRDS, SnapshotSettings, fixed_ply
@@ -62,8 +62,8 @@ class Snapshots:
         group = f'{_GROUPS.get(self.by or "", "0::TINYINT")} AS "group"'
         return Reading(list(dict.fromkeys([*_REPLAYED, _WON_ON_BOARD, group, *stored_columns(used)])), self)
 
-    def model(self, snapshot: str) -> Model:
-        return Model({term: f"{snapshot} {term}" for term in self.terms}, where={snapshot: 1})
+    def model(self, snapshot: str) -> Formula:
+        return Formula({term: f"{snapshot} {term}" for term in self.terms}, where={snapshot: 1})
 
     def terms_using(self, columns: Iterable[str]) -> tuple[str, ...]:
         """Those known to use one of these columns of the positions."""

@@ -13,7 +13,7 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import ESTIMATED, Trials, derivatives
 from whatwins.studies.shared.regression.counting import Rows
 from whatwins.studies.shared.regression.effects import in_elo
-from whatwins.studies.shared.regression.fitting import Model, Regression, trials_of
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, trials_of
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.shared.regression.settings import RegressionSettings
 from whatwins.studies.worth.positions import square_flags
@@ -33,7 +33,7 @@ class SquareValues(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _WithSquares(Model):
+class _WithSquares(Formula):
     """After the usual terms, White's `piece` on each square less Black's, as each sees the board."""
 
     piece: str = ""
@@ -52,7 +52,7 @@ class _WithSquares(Model):
 
 
 def square_values(
-    games: GameRows, main: Regression, piece: str, settings: RegressionSettings
+    games: GameRows, main: RegressionFit, piece: str, settings: RegressionSettings
 ) -> SquareValues:
     """Each square's departure from the piece's usual worth has a normal prior, whose spread and likeness
     between neighbours are those under which the games are likeliest."""

@@ -15,7 +15,7 @@ from whatwins.stats.logistic import NO_VARIATION
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import effects_table
-from whatwins.studies.shared.regression.fitting import Model, Regression
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
@@ -122,18 +122,18 @@ def _read(selection: Selection, settings: WorthSettings) -> tuple[GameRows, Snap
     return GameRows(selection, [snapshots.reading], always_kept=True), snapshots
 
 
-def _model(snapshots: Snapshots, snapshot: str, *, curved: bool = False, **where: int) -> Model:
+def _model(snapshots: Snapshots, snapshot: str, *, curved: bool = False, **where: int) -> Formula:
     """The stretches of the clock add up to the clock, so a fit has one or the other."""
     left_out = ["to_move"] if fixed_ply(snapshot) else []
     if "clock" in snapshots.terms:
         left_out += ["clock"] if curved else CLOCK_STRETCHES
     whole = snapshots.model(snapshot)
     numeric = {term: column for term, column in whole.numeric.items() if term not in left_out}
-    return Model(numeric, where={**whole.where, **where}, game_by_game=True)
+    return Formula(numeric, where={**whole.where, **where}, game_by_game=True)
 
 
-def _other_models(games: GameRows, snapshots: Snapshots) -> dict[Hashable, Model]:
-    main, models = snapshots.names[0], dict[Hashable, Model]()
+def _other_models(games: GameRows, snapshots: Snapshots) -> dict[Hashable, Formula]:
+    main, models = snapshots.names[0], dict[Hashable, Formula]()
     if {"clock", *CLOCK_STRETCHES} <= set(snapshots.terms):
         models[_CURVE] = _model(snapshots, main, curved=True)
     if snapshots.by == "ply":
@@ -147,9 +147,9 @@ def _other_models(games: GameRows, snapshots: Snapshots) -> dict[Hashable, Model
 
 def _by_variant(
     selection: Selection, valuation: Valuation, settings: WorthSettings
-) -> dict[Hashable, Regression]:
+) -> dict[Hashable, RegressionFit]:
     """Each variant is a fit of its own, with its own pieces. One that cannot be fitted is left out."""
-    fits: dict[Hashable, Regression] = {}
+    fits: dict[Hashable, RegressionFit] = {}
     for variant in games_by_variant(selection.database):
         if variant == selection.variant:
             fits[variant] = valuation.main
@@ -166,7 +166,7 @@ def _by_variant(
     return fits
 
 
-def _groups_table(by: str, fits: dict[Hashable, Regression]) -> pd.DataFrame:
+def _groups_table(by: str, fits: dict[Hashable, RegressionFit]) -> pd.DataFrame:
     """`games` are all of a group's."""
     tables = {group: effects_table(fit).assign(games=fit.games) for group, fit in fits.items()}
     if not tables:
@@ -176,7 +176,7 @@ def _groups_table(by: str, fits: dict[Hashable, Regression]) -> pd.DataFrame:
     return table[(table["games"] >= FEWEST_IN_A_GROUP) & ~unreached].reset_index(drop=True)
 
 
-def _curve_table(curve: Regression) -> pd.DataFrame:
+def _curve_table(curve: RegressionFit) -> pd.DataFrame:
     """What one second is worth within each stretch of the clock."""
     table = effects_table(curve)
     table = table[table["term"].isin(CLOCK_STRETCHES) & (table["status"] != NO_VARIATION)].reset_index(

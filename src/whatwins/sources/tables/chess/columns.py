@@ -9,7 +9,7 @@ import pyarrow as pa
 from whatwins.rules.variants import variant_named
 from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
 from whatwins.sources.tables.receipt import left_out_warning, unheard
-from whatwins.sources.tables.rows import Column, Header, Rows, column_key, matches
+from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tags.time_controls import time_control_of
 
@@ -33,7 +33,7 @@ class Roles:
     def __contains__(self, role: str) -> bool:
         return role in self.titles
 
-    def column(self, rows: Rows, role: str) -> Column:
+    def column(self, rows: Rows, role: str) -> TableColumn:
         return rows.column(*self.titles.get(role, ()))
 
     @property
@@ -101,7 +101,7 @@ def is_from_chesscom_api(rows: Rows) -> bool:
     return "timeclass" in rows.keys and bool({"rules", "whiteresult"} & set(rows.keys))
 
 
-def _holds_records(column: Column) -> bool:
+def _holds_records(column: TableColumn) -> bool:
     return pa.types.is_nested(column.values.type) or column.mostly(r"\{.*:.*\}")
 
 
@@ -122,7 +122,7 @@ def _sort_out_times(head: Rows, titles: dict[str, list[str]]) -> None:
         titles["year"] = titles["month"] = titles["day"] = []
 
 
-def _holds_moments(column: Column) -> bool:
+def _holds_moments(column: TableColumn) -> bool:
     if column.mostly(r"(1899-12-3\d|1900-01-01|1970-01-01)[ t].*"):  # a time of day, put on no real date
         return False
     return holds_dates(column) or column.only(are_counts(column)).mostly(
@@ -166,7 +166,7 @@ def warn_of_minutes(rows: Rows, head: Rows, roles: Roles, options: TableOptions)
         )
 
 
-def _is_one_players_colour(column: Column) -> bool:
+def _is_one_players_colour(column: TableColumn) -> bool:
     return bool(re.search("colou?r|side|playedas", column_key(column.title))) and column.mostly(
         "w(hite)?|b(lack)?"
     )
@@ -177,7 +177,7 @@ def _holds_bare_scores(head: Rows, roles: Roles) -> bool:
     return "white" not in column_key(results.title) and results.mostly(r"[01]?[.,]?\d+|1/2")
 
 
-def _looks_like(column: Column, head: Rows, roles: Roles) -> tuple[str, str] | None:
+def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str] | None:
     """A role that no column plays and this one could, and that in words."""
     key = column_key(column.title)
     has_tags = roles.column(head, "moves").mostly(r"(?s)\[.*")
@@ -217,14 +217,14 @@ def _looks_like(column: Column, head: Rows, roles: Roles) -> tuple[str, str] | N
     return None
 
 
-def _shows_draws(results: Column) -> bool:
+def _shows_draws(results: TableColumn) -> bool:
     return bool(matches(results.words, r"1/2.*|0?[.,]5.*|draw.*|=").any())
 
 
-def _has_clock_times(column: Column) -> bool:
+def _has_clock_times(column: TableColumn) -> bool:
     return column.mostly(r".*\d:\d\d.*|\d{10}.*|.*e\+\d+") and not column.mostly(r".* 00:00:00.*")
 
 
-def _names_variants(column: Column) -> bool:
+def _names_variants(column: TableColumn) -> bool:
     variants = [variant_named(word) for word in column.words.drop_null().to_pylist()]
     return 2 * sum(map(bool, variants)) > len(variants) and bool(set(variants) - {"standard", None})

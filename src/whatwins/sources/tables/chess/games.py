@@ -29,7 +29,7 @@ from whatwins.sources.tables.chess.results import results, terminations
 from whatwins.sources.tables.contests.exported import are_contests, exported_contests
 from whatwins.sources.tables.options import TableOptions
 from whatwins.sources.tables.receipt import receipt, require_same_roles
-from whatwins.sources.tables.rows import Column, Rows, column_key, matches, present
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import (
     Times,
     has_day_numbers,
@@ -180,11 +180,11 @@ def _as_tag(key: str, cell: object) -> str:
     return f'[{key[:_LONGEST_TAG]} "{text}"]\n' if text else ""
 
 
-def _text(column: Column) -> pa.Array:
+def _text(column: TableColumn) -> pa.Array:
     return column.only(~column.marked_missing()).cells
 
 
-def _names(column: Column) -> pa.Array:
+def _names(column: TableColumn) -> pa.Array:
     """A player may be called NA, unless the file shows itself to be R's by the same mark elsewhere."""
     missing = column.marked_missing()
     if missing.any():
@@ -199,13 +199,15 @@ def _names(column: Column) -> pa.Array:
     return column.cells
 
 
-def _whole_numbers(column: Column) -> pa.Array:
+def _whole_numbers(column: TableColumn) -> pa.Array:
     if pa.types.is_floating(column.values.type):
         return pa.array(read_numbers(column).round(), from_pandas=True).cast(pa.string())
     return number_text(column)
 
 
-def _with_moves(column: Column, tags: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], pa.Array | None]:
+def _with_moves(
+    column: TableColumn, tags: dict[str, pa.Array]
+) -> tuple[dict[str, pa.Array], pa.Array | None]:
     """The main lines, and the tags with any that a column of whole PGN adds."""
     if pa.types.is_list(column.values.type) or pa.types.is_large_list(column.values.type):
         moves = pc.binary_join(column.values.cast(pa.list_(pa.string())), " ")
@@ -256,7 +258,7 @@ def _start_times(rows: Rows, roles: Roles, table: TableOptions) -> Times:
     return times
 
 
-def _by_ends(ends: Column, tags: dict[str, pa.Array], started_at: pa.Array) -> dict[str, pa.Array]:
+def _by_ends(ends: TableColumn, tags: dict[str, pa.Array], started_at: pa.Array) -> dict[str, pa.Array]:
     """Where nothing tells when a game began, its end keeps its place in the run of ratings."""
     is_undated = ~matches(tags["Date"], r"\d.*")
     if "UTCDate" in tags:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from whatwins.sources.tables.cells import number_text, read_draws
 from whatwins.sources.tables.chess.columns import Roles
-from whatwins.sources.tables.rows import Column, Rows, column_key, matches, present
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tags.values import UNREADABLE_SCORE, score_of
 
 _NO_TEXT = pa.scalar(None, pa.string())
@@ -62,7 +62,7 @@ def _from_sides(rows: Rows, roles: Roles) -> pa.Array:
     return texts
 
 
-def _require_results(column: Column, texts: pa.Array) -> None:
+def _require_results(column: TableColumn, texts: pa.Array) -> None:
     """Leaving such rows out would bias everything: a spreadsheet spoils 1-0, but not 0-1."""
     unreadable = [
         text for text in texts.drop_null().unique().to_pylist() if score_of(text) == UNREADABLE_SCORE

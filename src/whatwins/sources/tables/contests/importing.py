@@ -16,7 +16,7 @@ from whatwins.games.store.manifest import Store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import commit
 from whatwins.sources.files.finding import FileSource
-from whatwins.sources.importing import Imported, Reading
+from whatwins.sources.importing import Imported, SourceProgress
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.contests import comparing
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_unheard
@@ -122,7 +122,7 @@ def _size(contests: pa.Table) -> int:
 def _read(
     source: Source, runs: Iterable[Rows], columns: ContestColumns, options: ReadOptions, room: int
 ) -> ContestTable:
-    reading, pieces, head = Reading(source, options), [], hashlib.sha256()
+    reading, pieces, head = SourceProgress(source, options), [], hashlib.sha256()
     for rows in runs:
         taken = []
         if rows.head is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from whatwins.sources.dates import DAY
 from whatwins.sources.tables.cells import finite_numbers, holds_numbers
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Column, Rows, column_key, matches
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import (
     Times,
     are_counts,
@@ -68,14 +68,14 @@ def read_when(rows: Rows, columns: ContestColumns) -> When:
     return When(times, order, ties)
 
 
-def _decided(column: Column, question: str, answer: bool) -> bool:
+def _decided(column: TableColumn, question: str, answer: bool) -> bool:
     """The first run in which the column has anything answers for the whole table."""
     if column.filled.any():
         column.rows.decisions.setdefault(f"{column.title} {question}", answer)
     return column.rows.decisions.get(f"{column.title} {question}", False)
 
 
-def _is_order(column: Column, stated: str | None) -> bool:
+def _is_order(column: TableColumn, stated: str | None) -> bool:
     if stated or holds_dates(column):
         return False
     if holds_numbers(column):
@@ -85,7 +85,7 @@ def _is_order(column: Column, stated: str | None) -> bool:
     )
 
 
-def _warn_of_numbers(column: Column, times: Times, columns: ContestColumns) -> None:
+def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns) -> None:
     is_counted = are_counts(column) & ~np.isnan(times.instants)
     if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column_key(column.title))):
         row = int(np.argmax(is_counted))
@@ -99,7 +99,7 @@ def _warn_of_numbers(column: Column, times: Times, columns: ContestColumns) -> N
         )
 
 
-def _places(column: Column) -> np.ndarray:
+def _places(column: TableColumn) -> np.ndarray:
     """Numbers that sort as the column's numbers, times or rounds were played."""
     if _decided(column, "holds dates", holds_dates(column) and not holds_numbers(column)):
         return read_times(column).instants

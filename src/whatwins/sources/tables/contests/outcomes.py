@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, number_text, read_draws
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Column, Rows, column_key, matches, present
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 
 _NO_RESULT = r"nc|no ?contest|no ?result|abandoned|cancell?ed|postponed|void|\*"
 _SCORES = {
@@ -21,7 +21,7 @@ _SCORES = {
 _SLIPS = 0.01
 
 
-def names(rows: Rows, title: str) -> Column:
+def names(rows: Rows, title: str) -> TableColumn:
     """Data frames save a column of numeric ids as `3.0` once it has an empty cell."""
     column = rows.column(title)
     column = replace(column, values=column.only(~column.marked_missing()).cells)
@@ -31,7 +31,7 @@ def names(rows: Rows, title: str) -> Column:
     return replace(column, values=pc.replace_substring_regex(column.cells, r"^(\d+)[.,]0+$", r"\1"))
 
 
-def lower(column: Column) -> Any:
+def lower(column: TableColumn) -> Any:
     return pc.utf8_lower(column.cells).to_numpy(zero_copy_only=False)
 
 
@@ -72,7 +72,7 @@ def _outcomes(rows: Rows, columns: ContestColumns, title: str) -> np.ndarray:
     return score
 
 
-def _unlabelled(column: Column, sides: tuple[str, ...]) -> np.ndarray:
+def _unlabelled(column: TableColumn, sides: tuple[str, ...]) -> np.ndarray:
     """Contestants may be numbered, so the column as a whole says whether 1 is a name or a score."""
     rows, keys = column.rows, _keys(column)
     first, second = (lower(column) == lower(names(rows, title)) for title in sides)
@@ -97,7 +97,7 @@ def _unlabelled(column: Column, sides: tuple[str, ...]) -> np.ndarray:
     return _first_known(by_name, np.where(by_number == 0.5, 0.5, np.nan))
 
 
-def _keys(column: Column) -> np.ndarray:
+def _keys(column: TableColumn) -> np.ndarray:
     coded = column.cells.fill_null("").dictionary_encode()
     return np.array([column_key(text) or None for text in coded.dictionary.to_pylist()], object)[
         coded.indices

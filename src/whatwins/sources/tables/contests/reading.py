@@ -16,7 +16,7 @@ from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.contests.outcomes import lower, names, scores
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.receipt import left_out_warning, unheard
-from whatwins.sources.tables.rows import Column, Header, Rows, column_key, matches, present
+from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import holds_dates, holds_times_of_day
 
 LARGEST_VALUE = 1e15
@@ -92,7 +92,7 @@ def _details(rows: Rows, columns: ContestColumns, sides: tuple[np.ndarray, ...],
     return [json.dumps(dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)]
 
 
-def _home(column: Column, neutral: str | None, sides: tuple[np.ndarray, ...]) -> np.ndarray:
+def _home(column: TableColumn, neutral: str | None, sides: tuple[np.ndarray, ...]) -> np.ndarray:
     """1 where the first side is at home, -1 where the second is, else 0."""
     rows = column.rows
     first, second = np.equal(lower(column), sides)
@@ -132,12 +132,12 @@ def _covariate(rows: Rows, titles: tuple[str, ...], named: ContestColumns) -> li
     return [_with_nones(numbers) for numbers in values]
 
 
-def _kinds(column: Column) -> pa.Array:
+def _kinds(column: TableColumn) -> pa.Array:
     """Unlike R's NA, "none" is a kind."""
     return pc.if_else(column.marked_missing() | matches(column.plain, r"\?|--?|n/a"), None, column.plain)
 
 
-def _favours_no_side(column: Column) -> DataError:
+def _favours_no_side(column: TableColumn) -> DataError:
     return column.refusal(
         present(_kinds(column)),
         "cannot say which side it favours. With --winner and --loser a covariate is a pair of columns, "
@@ -145,7 +145,7 @@ def _favours_no_side(column: Column) -> DataError:
     )
 
 
-def _modest_numbers(column: Column) -> np.ndarray:
+def _modest_numbers(column: TableColumn) -> np.ndarray:
     numbers = finite_numbers(column)
     if (vast := np.abs(numbers) > LARGEST_VALUE).any():
         why = f"is beyond {LARGEST_VALUE:g}, the limit for a rating or a covariate."
@@ -178,7 +178,7 @@ def warn_of_unheard(rows: Rows, head: Rows, columns: ContestColumns, ignored: li
             rows.warn_once(left_out_warning(title, "the order of play within a time", "--time", later))
 
 
-def _marks_draws(column: Column) -> bool:
+def _marks_draws(column: TableColumn) -> bool:
     key = column_key(column.title)
     if re.fullmatch("(is|was)?(draw|drawn|drew|tie|tied|undecided)", key):
         return True

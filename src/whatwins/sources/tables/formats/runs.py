@@ -29,7 +29,7 @@ def runs(
     sheet: Sheet, header: Header, titles: list[str], records: Iterable[NumberedRow | Problem]
 ) -> Iterator[Rows]:
     """Column names that come again, as in files joined with `cat`, hold for the rows after them."""
-    run = _Run(sheet, titles, is_first=True)
+    run = _RowRun(sheet, titles, is_first=True)
     empty_rows = 0
     for record in records:
         if isinstance(record, Problem):
@@ -50,14 +50,14 @@ def runs(
             rows = run.rows()
             rows.warn_once("the column names come again in another order, and hold for the rows after them.")
             yield rows
-            run = _Run(sheet, row, is_first=True)
+            run = _RowRun(sheet, row, is_first=True)
         if len(run.kept) + len(run.problems) >= ROWS_PER_RUN or run.size >= CHARACTERS_PER_RUN:
             yield run.rows()
-            run = _Run(sheet, run.titles, is_first=False)
+            run = _RowRun(sheet, run.titles, is_first=False)
     yield run.rows()
 
 
-class _Run:
+class _RowRun:
     def __init__(self, sheet: Sheet, titles: list[str], *, is_first: bool) -> None:
         self.titles = [title.strip() for title in titles]
         self.keys = list(map(column_key, titles))

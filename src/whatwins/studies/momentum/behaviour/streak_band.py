@@ -37,7 +37,7 @@ _USUAL_STEP, _SMALLEST_STEP, _LARGEST_STEP = 12, 2, 700
 
 
 @dataclass(frozen=True)
-class Tally:
+class StreakTally:
     """`figures` are the mean surprise after each of STREAKS, and then the CONTRASTS."""
 
     streaks: np.ndarray
@@ -46,7 +46,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Band:
+class StreakBand:
     """For each figure; NaN where replays seldom have such games."""
 
     centre: np.ndarray
@@ -78,7 +78,7 @@ def make_schedule(history: History, counted: np.ndarray) -> np.ndarray:
     return schedule
 
 
-def tally_streaks(schedule: np.ndarray, scores: np.ndarray) -> Tally:
+def tally_streaks(schedule: np.ndarray, scores: np.ndarray) -> StreakTally:
     streaks, totals = np.empty(len(scores), np.int8), np.zeros((2, len(STREAKS)))
     symptoms = np.zeros(len(_FIRST_CENTRE))
     tally(schedule, scores.astype(np.float32, copy=False), streaks, totals, symptoms)
@@ -88,10 +88,12 @@ def tally_streaks(schedule: np.ndarray, scores: np.ndarray) -> Tally:
             surprise @ plus / (games @ plus) - (0 if minus is None else surprise @ minus / (games @ minus))
             for plus, minus in CONTRASTS.values()
         ]
-        return Tally(streaks, np.append(surprise / games, contrasts), symptoms)
+        return StreakTally(streaks, np.append(surprise / games, contrasts), symptoms)
 
 
-def no_effect_band(schedule: np.ndarray, scores: np.ndarray, rng: np.random.Generator, *, form: bool) -> Band:
+def no_effect_band(
+    schedule: np.ndarray, scores: np.ndarray, rng: np.random.Generator, *, form: bool
+) -> StreakBand:
     """A 95% band. Without `form`, strength changes only by a steady trend and a warm-up."""
     free = slice(None if form else FORM)
     real = tally_streaks(schedule, scores).symptoms[free]
@@ -107,7 +109,7 @@ def no_effect_band(schedule: np.ndarray, scores: np.ndarray, rng: np.random.Gene
     _, figures, symptoms = replayer.replay(centre, spread, replays)
     middle, error, freedom = np.transpose([_predict(figure, symptoms[:, free], real) for figure in figures.T])
     reach = stdtrit(freedom, 0.975) * error
-    return Band(middle, middle - reach, middle + reach)
+    return StreakBand(middle, middle - reach, middle + reach)
 
 
 class _Replayer:

@@ -9,7 +9,7 @@ from whatwins.compiling import kernel
 from whatwins.stats.glicko import Rating, System, after_idling, rate_game
 
 
-class Schedule(NamedTuple):
+class PlayerSchedule(NamedTuple):
     """One player's games in order, with one value a game."""
 
     score: np.ndarray  # the real one
@@ -33,7 +33,7 @@ class Effects(NamedTuple):
     feedback: np.ndarray  # log odds for each point by which the simulated rating passes the real one
 
 
-class Start(NamedTuple):
+class ForecastStart(NamedTuple):
     rating: Rating
     system: System
     opponent_deviation: float
@@ -44,7 +44,7 @@ class Start(NamedTuple):
 
 @kernel
 def replay(
-    schedule: Schedule, player: Rating, system: System, opponent_deviation: float, pinned: bool
+    schedule: PlayerSchedule, player: Rating, system: System, opponent_deviation: float, pinned: bool
 ) -> Rating:
     """The rating after the real results. If `pinned`, only the deviation and volatility carry over."""
     for game in range(len(schedule.score)):
@@ -59,7 +59,11 @@ def replay(
 
 @kernel
 def simulate(
-    schedule: Schedule, effects: Effects, start: Start, ratings: np.ndarray, random: np.random.Generator
+    schedule: PlayerSchedule,
+    effects: Effects,
+    start: ForecastStart,
+    ratings: np.ndarray,
+    random: np.random.Generator,
 ) -> np.ndarray:
     """The simulated games won in each draw. Fills `ratings`, which is (checkpoints, draws)."""
     draws, before = len(effects.alpha), len(start.earlier_scores)

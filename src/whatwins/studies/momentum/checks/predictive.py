@@ -122,7 +122,7 @@ class _Forecaster:
             }
         )
         last, end = curve.iloc[-1], career.later.checkpoint.argmax() + 1
-        compared = forecast.Schedule(*(column[:end] for column in career.later))
+        compared = forecast.PlayerSchedule(*(column[:end] for column in career.later))
         replayed = forecast.replay(compared, start.rating, start.system, start.opponent_deviation, False)
         return row | {
             **{name: last[name] for name in _RATING_COLUMNS if name in last},
@@ -133,13 +133,15 @@ class _Forecaster:
             "coverage": curve["true_rating"].between(curve["rating_lower"], curve["rating_upper"]).mean(),
         }, curve
 
-    def _start(self, career: Career, scores: np.ndarray) -> forecast.Start:
+    def _start(self, career: Career, scores: np.ndarray) -> forecast.ForecastStart:
         """Sites publish no deviation or volatility, so they are rebuilt from the earlier games."""
         system, newcomer = RATING_SYSTEMS[self.settings.glicko]
         deviation = float(self.settings.opponent_deviation)
         player = forecast.replay(career.earlier, newcomer, system, deviation, True)
         player = player._replace(rating=float(career.later.rating[career.later.in_pool.argmax()]))
-        return forecast.Start(player, system, deviation, scores, scores.mean(), self.fitted.model.length)
+        return forecast.ForecastStart(
+            player, system, deviation, scores, scores.mean(), self.fitted.model.length
+        )
 
     def _effects(self, player: int, gammas: dict[str, np.ndarray]) -> forecast.Effects:
         alpha, beta = (

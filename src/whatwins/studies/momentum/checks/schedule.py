@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.studies.momentum.checks.forecast import Schedule
+from whatwins.studies.momentum.checks.forecast import PlayerSchedule
 from whatwins.studies.momentum.history import History
 
 MOST_CHECKPOINTS = 100
@@ -14,8 +14,8 @@ _SECONDS_A_DAY = 86_400
 class Career(NamedTuple):
     """`later` runs from the first predicted game to the last. The others have one value a checkpoint."""
 
-    earlier: Schedule
-    later: Schedule
+    earlier: PlayerSchedule
+    later: PlayerSchedule
     games_played: np.ndarray  # predicted games so far
     true_ratings: np.ndarray
 
@@ -38,7 +38,7 @@ def split_career(games: History, predicted: np.ndarray, shared_terms: list[str])
 
     columns = {"colour": games.colour, "rating": games.rating_gap}
     covariates = np.array([columns[term] for term in shared_terms], dtype=float).reshape(-1, len(games)).T
-    whole = Schedule(
+    whole = PlayerSchedule(
         score=games.score.astype(float),
         selected=predicted,
         simulated=predicted & (games.score != 0.5),
@@ -51,8 +51,8 @@ def split_career(games: History, predicted: np.ndarray, shared_terms: list[str])
         checkpoint=checkpoint,
     )
     return Career(
-        earlier=Schedule(*(column[:first] for column in whole)),
-        later=Schedule(*(column[first : last + 1] for column in whole)),
+        earlier=PlayerSchedule(*(column[:first] for column in whole)),
+        later=PlayerSchedule(*(column[first : last + 1] for column in whole)),
         games_played=np.cumsum(predicted)[marked],
         true_ratings=rating_after[marked],
     )

@@ -1,4 +1,4 @@
-"""A Regression as tidy tables, in log odds and in Elo."""
+"""A RegressionFit as tidy tables, in log odds and in Elo."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import LogisticFit
-from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.fitting import RegressionFit
 
 Z_95 = float(ndtri(0.975))
 
@@ -31,7 +31,7 @@ def wald_table(terms: Sequence[str], fit: LogisticFit) -> pd.DataFrame:
     )
 
 
-def effects_table(regression: Regression) -> pd.DataFrame:
+def effects_table(regression: RegressionFit) -> pd.DataFrame:
     """A row for each term. The `elo` of `rating` is its slope as a share of the rating formula's.
 
     `wider_elo_lower` and `wider_elo_upper` bound the wider of the two intervals, which findings quote.
@@ -90,7 +90,7 @@ def differing_extremes(
     return groups.iloc[surprise.argmin()], groups.iloc[surprise.argmax()]
 
 
-def ratio_interval(regression: Regression, top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:
+def ratio_interval(regression: RegressionFit, top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:
     """For the ratio of two weighted sums of the terms, each with weights (K), by Fieller's method: the
     ratios r for which a test of top - r * bottom = 0 passes at 5%, classical or clustered.
 

@@ -29,7 +29,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Model:
+class Formula:
     """The terms are `rating`, then the `factor`'s or else `white`, then those that `numeric` maps to
     columns. Only the games whose columns have the values in `where` are fitted.
 
@@ -69,10 +69,10 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Regression:
-    """A fitted Model. The covariance `clustered` (K, K) is NaN where it is not known."""
+class RegressionFit:
+    """A fitted Formula. The covariance `clustered` (K, K) is NaN where it is not known."""
 
-    model: Model
+    model: Formula
     fit: LogisticFit
     clustered: np.ndarray
 
@@ -87,8 +87,8 @@ class Regression:
 
 
 def regress(
-    games: GameRows, models: Mapping[Name, Model], settings: RegressionSettings
-) -> dict[Name, Regression]:
+    games: GameRows, models: Mapping[Name, Formula], settings: RegressionSettings
+) -> dict[Name, RegressionFit]:
     """Fit all the models, with clustered errors. Those that are counted share two passes over the games."""
     counts = games.count({name: model.grouping for name, model in models.items() if not model.game_by_game})
     fits = [
@@ -110,14 +110,14 @@ def regress(
     }
 
 
-def fit_counts(model: Model, counts: pd.DataFrame, settings: RegressionSettings) -> Regression:
+def fit_counts(model: Formula, counts: pd.DataFrame, settings: RegressionSettings) -> RegressionFit:
     """Fit a table with the columns of `model.grouping` and `games`. It has no clustered errors."""
     places = fitted_places(counts["points"].to_numpy(), settings)
     design, games = model.design(counts, places), counts["games"].to_numpy()[places]
     return _unclustered(model, fit_logistic(design, games * counts["points"].to_numpy()[places] / 2, games))
 
 
-def trials_of(games: GameRows, model: Model, settings: RegressionSettings) -> MapParts:
+def trials_of(games: GameRows, model: Formula, settings: RegressionSettings) -> MapParts:
     def on_block(function: Callable[[Trials], Any], block: Block) -> Any:
         places = model.places(block.rows, settings)
         ones, zeros = np.ones(len(places)), np.zeros(len(places))
@@ -128,8 +128,8 @@ def trials_of(games: GameRows, model: Model, settings: RegressionSettings) -> Ma
     return lambda function: games.map(partial(on_block, function))
 
 
-def _unclustered(model: Model, fit: LogisticFit) -> Regression:
-    return Regression(model, fit, np.full_like(fit.covariance, np.nan))
+def _unclustered(model: Formula, fit: LogisticFit) -> RegressionFit:
+    return RegressionFit(model, fit, np.full_like(fit.covariance, np.nan))
 
 
 def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarray:
@@ -137,7 +137,7 @@ def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarra
 
 
 def _score_sums(
-    fits: list[Regression], settings: RegressionSettings, hub: int | None, pair_sampling: int, block: Block
+    fits: list[RegressionFit], settings: RegressionSettings, hub: int | None, pair_sampling: int, block: Block
 ) -> list[PartSums]:
     links = Links(block.players, block.sides, hub, pair_sampling)
     points = block.rows["points"]

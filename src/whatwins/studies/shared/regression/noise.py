@@ -10,7 +10,7 @@ from whatwins.stats.logistic import ESTIMATED
 from whatwins.stats.measurement_error import reliability, without_noise
 from whatwins.studies.shared.regression.counting import Grouping
 from whatwins.studies.shared.regression.effects import Z_95
-from whatwins.studies.shared.regression.fitting import Model, Regression, fit_counts
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, fit_counts
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
 # Berserk flattens the slope too, and is no fault of the ratings.
@@ -43,7 +43,7 @@ class RatingNoise:
             "rating_noise_estimated": self.gap_variance is not None,
         }
 
-    def corrected(self, regression: Regression, points: float) -> np.ndarray:
+    def corrected(self, regression: RegressionFit, points: float) -> np.ndarray:
         """Each term in Elo, had ratings that are off by `points` been exact."""
         fit, variance = regression.fit, 2 * points**2
         share = 1 - variance / self.gap_variance if self.gap_variance else 1
@@ -55,7 +55,7 @@ class RatingNoise:
         blank = np.isnan(fit.estimate) | np.isin(regression.model.terms, self.uncorrected)
         return np.where(blank, np.nan, ELO_PER_LOG_ODDS * values)
 
-    def beside(self, effects: pd.DataFrame, regression: Regression) -> pd.DataFrame:
+    def beside(self, effects: pd.DataFrame, regression: RegressionFit) -> pd.DataFrame:
         """The table of `effects` with corrected values, whose intervals include the doubt about the noise."""
         value = self.corrected(regression, self.points)
         margin = (effects["wider_elo_upper"] - effects["elo"]).to_numpy()
@@ -68,7 +68,7 @@ class RatingNoise:
             corrected_elo_upper=value + np.hypot(margin, value - np.maximum(*ends)),
         )
 
-    def table(self, regression: Regression) -> pd.DataFrame:
+    def table(self, regression: RegressionFit) -> pd.DataFrame:
         """Each term's value for several sizes of `noise`; `shift` is the change in `elo`."""
         plain, tables = ELO_PER_LOG_ODDS * regression.fit.estimate, []
         for points in sorted({np.nan_to_num(self.points) * share for share in (0, 0.5, 1, 1.5)}):
@@ -81,7 +81,7 @@ class RatingNoise:
         return pd.concat(tables, ignore_index=True)
 
 
-def rating_noise(counts: pd.DataFrame, main: Regression, settings: RegressionSettings) -> RatingNoise:
+def rating_noise(counts: pd.DataFrame, main: RegressionFit, settings: RegressionSettings) -> RatingNoise:
     """The user's figure, or the noise that explains why the rating slope falls short of the formula's.
 
     `counts` are by NOISE_COUNTS. The slope's interval is widened as clustering widens that of `main`.
@@ -89,7 +89,7 @@ def rating_noise(counts: pd.DataFrame, main: Regression, settings: RegressionSet
     if settings.rating_noise is not None:
         return RatingNoise(settings.rating_noise)
     # Ratings foretell the score, so dropping draws would steepen the slope and hide the noise.
-    fit = fit_counts(Model(), counts, replace(settings, draws="half")).fit
+    fit = fit_counts(Formula(), counts, replace(settings, draws="half")).fit
     slope, margin = fit.estimate[0], Z_95 * main.widening[0] * fit.std_error[0]
     variance = float(fit.design.covariance[0, 0])
     if not 2 * margin * ELO_PER_LOG_ODDS <= _WIDEST_USEFUL_SLOPE:

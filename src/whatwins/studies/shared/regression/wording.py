@@ -12,7 +12,7 @@ from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
 from whatwins.stats.logistic import COLLINEAR, NO_VARIATION, SEPARATION
 from whatwins.studies.shared.regression.effects import wider_interval
-from whatwins.studies.shared.regression.fitting import Regression
+from whatwins.studies.shared.regression.fitting import RegressionFit
 from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.shared.regression.settings import RegressionSettings
@@ -68,7 +68,7 @@ def term_warnings(effects: pd.DataFrame, label: str = "term") -> list[str]:
 
 
 def fitted_funnel(
-    selection: Selection, regression: Regression, settings: RegressionSettings, *later: FunnelStep
+    selection: Selection, regression: RegressionFit, settings: RegressionSettings, *later: FunnelStep
 ) -> list[FunnelStep]:
     """The funnel, through a study's own `later` steps, to the games fitted; a DataError if too few."""
     funnel = [*selection.funnel, *later]
