@@ -23,9 +23,6 @@ from whatwins.text import counted
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
 
-# With fewer games, a minor variant's intervals in these studies are wider than any likely effect.
-_GAMES_FOR_MOMENTUM, _GAMES_FOR_OPENINGS_AND_PIECES = 500, 200
-
 Outcome = Result | str  # a study's result, or why there is none
 Work = Callable[[], list[Outcome]]
 
@@ -38,7 +35,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     work = [
         one
         for selection in selections
-        for one in _work(selection, asked, is_main=selection is main, has_owner=owner is not None)
+        for one in _work(selection, asked, of_owner=selection is main and owner is not None)
     ]
     outcomes = _side_by_side(work, database)
     origins = {selection.variant: origin_of(selection) for selection in selections}
@@ -102,7 +99,7 @@ def _side_by_side(work: list[Work], database: Database) -> list[Outcome]:
     return outcomes
 
 
-def _work(selection: Selection, asked: MomentumSettings, *, is_main: bool, has_owner: bool) -> list[Work]:
+def _work(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> list[Work]:
     """One variant's studies, in pieces that need nothing from each other."""
 
     def alone(name: str) -> Work:
@@ -110,10 +107,6 @@ def _work(selection: Selection, asked: MomentumSettings, *, is_main: bool, has_o
             asked if name == "momentum" else STUDIES[name].from_options({"session_gap": asked.session_gap})
         )
         return lambda: [_attempt(name, selection, partial(run_study, name, selection, settings))]
-
-    def not_run(name: str) -> Work:
-        command = f"whatwins {name} --variant {selection.variant}"
-        return lambda: [_skipped(name, selection, f"Only {selection.games:,} games; {command} tries anyway.")]
 
     def player_and_momentum() -> list[Outcome]:
         """The player's own study repeats the verdict, so it runs after momentum, and stands before it."""
@@ -127,18 +120,8 @@ def _work(selection: Selection, asked: MomentumSettings, *, is_main: bool, has_o
 
     if selection.is_contests:
         return [alone("momentum"), alone("calibration"), alone("summary")]
-    work: list[Work] = []
-    if is_main and has_owner:
-        work.append(player_and_momentum)
-    elif is_main or selection.games >= _GAMES_FOR_MOMENTUM:
-        work.append(alone("momentum"))
-    else:
-        work.append(not_run("momentum"))
-    if is_main or selection.games >= _GAMES_FOR_OPENINGS_AND_PIECES:
-        work.append(in_one_replay)
-    else:
-        work += [alone("calibration"), not_run("openings"), not_run("pieces")]
-    return [*work, alone("mates"), alone("summary")]
+    first = player_and_momentum if of_owner else alone("momentum")
+    return [first, in_one_replay, alone("mates"), alone("summary")]
 
 
 def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outcome:
