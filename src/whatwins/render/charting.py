@@ -224,7 +224,7 @@ def _rows(
         axis |= {"labelAlign": "left", "labelPadding": 0, "labelOffset": -8 - thickness // 2}
         height = len(labels) * (thickness + 29)
     shared = {"y": category(label, **axis), "color": marks.colour(table, colour, colours)}
-    if colour and in_a_row > 1:
+    if colour and in_a_row > 1 and len(labels) <= MOST_LABELLED_ROWS:
         middle = height / len(labels) / 2
         spread = {"range": [middle - thickness / 2, middle + thickness / 2]}
         shared["yOffset"] = {"field": colour.name, "type": "nominal", "sort": None, "scale": spread}
