@@ -135,6 +135,8 @@ def by_player(
         with progress("Sorting by player", len(runs)) as bar:
             for _ in workers.map(write, enumerate(runs)):
                 bar.advance()
+        # What comes next is NumPy's work, which cannot reuse the memory that Arrow keeps.
+        pa.default_memory_pool().release_unused()
         yield Buckets([Bucket(folder, number, buckets, len(runs)) for number in range(buckets)], workers)
 
 

@@ -105,7 +105,11 @@ class Database:
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.
         self._first_connection = connect(
-            self.workers.jobs, memory_limit=f"{self.memory_bytes * 2 // 5}B", temp_directory=self._spill.name
+            self.workers.jobs,
+            memory_limit=f"{self.memory_bytes * 2 // 5}B",
+            temp_directory=self._spill.name,
+            # It would fill that limit with copies of local files, and keep them while a study runs.
+            enable_external_file_cache="false",
         )
         self._of_thread = threading.local()
         self._of_thread.connection = self._first_connection

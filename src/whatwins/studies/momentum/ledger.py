@@ -27,6 +27,8 @@ class Ledger:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The overall verdict, which belongs to no group, comes first in its table."""
         tables = {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
+        # A table of players can take hundreds of megabytes, so its parts are not kept beside it.
+        self._parts.update({name: [table] for name, table in tables.items() if name == "players"})
         if "verdict" in tables:
             in_group = tables["verdict"].filter(["cohort", "subset"]).notna().any(axis=1)
             tables["verdict"] = tables["verdict"].iloc[in_group.argsort(kind="stable")].reset_index(drop=True)
