@@ -11,6 +11,7 @@ from whatwins.errors import DataError, UsageError
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, select
+from whatwins.sources.tables.options import STUDIES_OF_CONTESTS
 from whatwins.workers import open_workers
 
 
@@ -43,5 +44,7 @@ def open_selection(
     with open_database(sources, options, headers_only=headers_only) as database:
         selection = select(database, filters, seed)
         if selection.is_contests and not contests:
-            raise DataError("This study needs games of chess, and these are other contests.")
+            raise DataError(
+                f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
+            )
         yield selection

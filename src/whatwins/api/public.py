@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
 
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import REQUIRED, Option, Options, declared_by, is_record
+from whatwins.sources.tables.options import refuse_contest_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,6 +61,7 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
     @wraps(function)
     def call(*positional: Any, **keywords: Any) -> Answer:
         known = [name for name in signature.parameters if name != "sources"]
+        refuse_contest_columns(function.__name__, keywords, known)
         if unknown := [name for name in keywords if name not in known]:
             raise UsageError(f"Unknown argument {unknown[0]!r}.{suggestion(unknown[0], known)}")
         bound = signature.bind(*positional, **keywords).arguments

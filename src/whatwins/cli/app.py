@@ -7,16 +7,27 @@ import logging
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import whatwins
 from whatwins.cli.commands import command_for
 from whatwins.errors import UsageError, WhatwinsError
 from whatwins.progress import console
+from whatwins.sources.tables.options import refuse_contest_columns
 from whatwins.text import printable
 from whatwins.version import __version__
+
+
+class _Command(TyperCommand):
+    """Says why a study of chess has no --winner, where Typer would only suggest flags that look like it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = [word[2:].partition("=")[0] for word in args if word.startswith("--")]
+        refuse_contest_columns(str(self.name), given, [str(one.name) for one in self.params])
+        return super().parse_args(ctx, args)
 
 
 def make_app(first_word: str = "") -> typer.Typer:
@@ -35,7 +46,7 @@ def make_app(first_word: str = "") -> typer.Typer:
     }
     for command in [first_word] if first_word in commands else commands:
         name, panel = commands[command]
-        app.command(command, rich_help_panel=panel)(command_for(getattr(whatwins, name)))
+        app.command(command, cls=_Command, rich_help_panel=panel)(command_for(getattr(whatwins, name)))
     return app
 
 

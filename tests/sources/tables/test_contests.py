@@ -1,12 +1,17 @@
+import inspect
 import json
 from tempfile import mkdtemp
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import whatwins
 from tests.shared_data import SHARED, needs_shared
+from whatwins.cli.app import make_app
 from whatwins.games.store.manifest import Store
+from whatwins.sources.tables.options import STUDIES_OF_CONTESTS
+from whatwins.studies.catalogue import STUDIES
 
 COLUMNS = {"winner": "winner", "loser": "loser"}
 CLEAN = "Date,Winner,Loser\n2020-03-14,Åsa,Bo\n2020-03-14,Åsa,Bo\n2020-03-25,Bo,Na\n"
@@ -236,6 +241,75 @@ def test_numbers_that_were_taken_for_dates(read_text):
     )
     rows, warnings = read_text(text, **COLUMNS, time="n:order")
     assert ([one["order"] for one in rows.contest], warnings) == ([20001, 20002], "")
+
+
+def _dated(times):
+    """The latest first, so that row order is wrong. Winners are a, b, c and so on, in order of time."""
+    rows = [f"{time},{chr(ord('a') + place)},z\n" for place, time in enumerate(times)]
+    return "when,winner,loser\n" + "".join(reversed(rows))
+
+
+@pytest.mark.parametrize(
+    "seasons",
+    [
+        ["1998-99", "1999-00", "2000-01", "2011-12", "2012-13"],
+        ["2010/11", "2011/12", "2012/13"],
+        ["1999-2000", "2011-2012", "2012/2013"],
+        ["2011\N{EN DASH}12", "2012 - 13", "Season 2013/4"],
+        ["20112012", "20122013"],
+        ["2010", "2011", "2011-12", "2012", "2012-13"],
+    ],
+)
+def test_seasons_give_an_order_and_no_dates(read_text, seasons):
+    rows, warnings = read_text(_dated(seasons), **COLUMNS, time="when")
+    played = sorted(zip((one["order"] for one in rows.contest), rows.white, strict=True))
+    assert "".join(winner for _, winner in played) == "abcde"[: len(seasons)]
+    assert len({order for order, _ in played}) == len(seasons)
+    assert (rows.started_at.isna().all(), warnings) == (True, "")
+
+
+def test_a_study_plays_seasons_in_order_and_then_rounds():
+    times = [("1999-00", 9), ("2011-12", 2), ("2011-12", 10), ("2012-13", 1)]
+    table = pd.DataFrame(times, columns=["season", "round"]).assign(winner=list("abcd"), loser="z", league=1)
+    for time in ("season,round", "league,season,round"):
+        players = whatwins.summary(table[::-1], **COLUMNS, time=time).tables["ratings"]["player"]
+        assert [player for player in players if player != "z"] == list("abcd")
+
+
+def test_seasons_that_could_be_months(read_text):
+    text = _dated(["2010-11", "2011-12"])
+    rows, warnings = read_text(text, **COLUMNS, time="when")
+    assert "If they are seasons, write --time when:order; if they are months, --time when:date" in warnings
+    assert [one["order"] for one in rows.contest] == [2011.5, 2010.5]
+    stated, warnings = read_text(text, **COLUMNS, time="when:order")
+    assert (stated.contest.tolist(), warnings) == (rows.contest.tolist(), "")
+    rows, warnings = read_text(text, **COLUMNS, time="when:date")
+    assert (rows.started_at.dt.strftime("%b %Y").tolist(), warnings) == (["Dec 2011", "Nov 2010"], "")
+
+
+def test_months_are_not_taken_for_seasons(read_text):
+    rows, warnings = read_text(_dated(["2011-12", "2011-12", "2012-01"]), **COLUMNS, time="when")
+    assert (rows.started_at.dt.month.tolist(), warnings) == ([1, 12, 12], "")
+
+
+@pytest.mark.parametrize("other", ["2012-01", "2011-12-01", "Dec-11", "2013-15"])
+def test_seasons_among_other_things_are_refused(read_text, other):
+    with pytest.raises(whatwins.DataError, match=f"'{other}' in column when is not a season"):
+        read_text(_dated([other, other, "2012-13"]), **COLUMNS, time="when")
+
+
+@pytest.mark.parametrize("name", [*STUDIES, "report", "positions", "cohort"])
+def test_a_study_of_chess_says_which_studies_take_contests(name):
+    function = getattr(whatwins, name)
+    if "winner" in inspect.signature(function).parameters:
+        assert name in STUDIES_OF_CONTESTS
+        return
+    message = f"{name} needs games of chess.* are momentum, calibration, summary and report"
+    with pytest.raises(whatwins.UsageError, match=message):
+        function("fights.csv", time="Date", **COLUMNS)
+    with pytest.raises(whatwins.UsageError, match=message):
+        words = [name, "fights.csv", "--time", "Date", "--sides=a,b", "--outcome=won"]
+        CliRunner().invoke(make_app(name), words, catch_exceptions=False)
 
 
 def test_a_sheet_that_was_passed_over(tmp_path):

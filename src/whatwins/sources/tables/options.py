@@ -1,6 +1,6 @@
 """The options that say how a table is read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -8,7 +8,9 @@ from whatwins.errors import UsageError, one_of
 from whatwins.options import Options, option
 
 _SIDES = ("white", "black")
+_NAMING_CONTESTS = {"winner", "loser", "sides", "scores", "outcome"}
 IGNORED = "ignore"
+STUDIES_OF_CONTESTS = "The studies that take a contest table are momentum, calibration, summary and report."
 
 # What a column of a chess table can be taken for, and the names that it is known by, the best first.
 TITLES_BY_ROLE = {
@@ -122,8 +124,8 @@ class ContestOptions(Options):
     time: str | Sequence[str] | None = option(
         None,
         "COL[,COL...]",
-        "Dates, or a number such as the round. A time of day joins its date, and any other later column "
-        "breaks ties. By default, row order.",
+        "Dates, seasons, or a number such as the round. A time of day joins its date, and any other later "
+        "column breaks ties. By default, row order.",
     )
     ratings: str | Sequence[str] | None = option(
         None, "COL,COL", "Their ratings before the contest. By default, computed."
@@ -151,7 +153,7 @@ class ContestOptions(Options):
         given = {one.name for one in fields(self) if getattr(self, one.name)} - {"covariate", "overlap"}
         if not given:
             return None
-        naming = given & {"winner", "loser", "sides", "scores", "outcome"}
+        naming = given & _NAMING_CONTESTS
         if naming not in ({"winner", "loser"}, {"sides", "scores"}, {"sides", "outcome"}):
             raise UsageError(
                 "A contest table needs --winner COL --loser COL, or --sides COL,COL with --scores COL,COL "
@@ -185,6 +187,15 @@ class ContestOptions(Options):
             self.neutral,
             covariates,
             self.overlap,
+        )
+
+
+def refuse_contest_columns(command: str, given: Collection[str], known: Collection[str]) -> None:
+    """For a command that reads only chess. `given` and `known` are the keywords that it got and takes."""
+    if "column" in known and "winner" not in known and _NAMING_CONTESTS.intersection(given):
+        raise UsageError(
+            f"{command} needs games of chess. {STUDIES_OF_CONTESTS} "
+            "To name the columns of a table of chess games, use --column ROLE=COL."
         )
 
 

@@ -87,7 +87,7 @@ def read_times_of_day(column: TableColumn) -> np.ndarray:
         return microseconds.to_numpy(zero_copy_only=False) // 1000.0
     if pa.types.is_duration(kind):
         return _milliseconds(column.values.cast(pa.duration("ms"), safe=False))
-    texts, codes = _distinct(column)
+    texts, codes = distinct_words(column)
     times = np.array([time_of_day(text) if text else math.nan for text in texts])[codes]
     column.report_unreadable(np.isnan(times) & ~matches(column.words, r"[?:]+"), "a time of day")
     return times
@@ -99,7 +99,7 @@ def is_dated(column: TableColumn) -> bool:
 
 def holds_dates(column: TableColumn) -> bool:
     """Whether it is mostly whole dates, and not bare numbers."""
-    texts, codes = _distinct(column.only(~are_counts(column)))
+    texts, codes = distinct_words(column.only(~are_counts(column)))
     return is_dated(column) or bool(2 * read_dates(texts, True).has_day[codes].sum() > column.filled.sum())
 
 
@@ -127,7 +127,8 @@ def _milliseconds(values: pa.Array) -> np.ndarray:
     return values.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _distinct(column: TableColumn) -> tuple[list[str], np.ndarray]:
+def distinct_words(column: TableColumn) -> tuple[list[str], np.ndarray]:
+    """Each different text, with '' for an empty cell, and which of them each row has."""
     coded = column.words.fill_null("").dictionary_encode()
     return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
@@ -151,7 +152,7 @@ def _counted(column: TableColumn) -> Times:
 
 def _written(column: TableColumn) -> tuple[Times, np.ndarray]:
     """And which cells are unreadable."""
-    texts, codes = _distinct(column)
+    texts, codes = distinct_words(column)
     texts = [text.removesuffix(".0") if len(text) == len("20240314.0") else text for text in texts]
     orders, decision = orders_shown(texts)[codes], f"day first in {column.title}"
     if orders.any():

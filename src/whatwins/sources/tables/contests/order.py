@@ -10,6 +10,7 @@ import numpy as np
 
 from whatwins.sources.dates import DAY
 from whatwins.sources.tables.cells import finite_numbers, holds_numbers
+from whatwins.sources.tables.contests.seasons import holds_seasons, places_of_seasons, shows_seasons
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import (
@@ -55,6 +56,8 @@ def read_when(rows: Rows, columns: ContestColumns) -> When:
         first, "gives only an order", columns.time_is == "order" or _is_order(first, columns.time_is)
     ):
         order = _places(first)
+        if not columns.time_is:
+            _warn_of_months(first, columns)
     else:
         times = read_times(first)
         if not columns.time_is:
@@ -76,7 +79,11 @@ def _decided(column: TableColumn, question: str, answer: bool) -> bool:
 
 
 def _is_order(column: TableColumn, stated: str | None) -> bool:
-    if stated or holds_dates(column):
+    if stated:
+        return False
+    if holds_seasons(column):
+        return True
+    if holds_dates(column):
         return False
     if holds_numbers(column):
         return bool(matches(column.words, r"-?\d{1,4}([.,]\d+)?").any())
@@ -90,17 +97,33 @@ def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns)
     if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column_key(column.title))):
         row = int(np.argmax(is_counted))
         day = date.fromordinal(date(1970, 1, 1).toordinal() + int(times.instants[row] // DAY))
-        as_order, as_dates = (
-            shlex.quote(",".join([f"{column.title}:{kind}", *columns.time[1:]])) for kind in ("order", "date")
-        )
         column.rows.warn_once(
             f"the numbers in column {column.title} were taken for dates, {column.cells[row]} for {day}. "
-            f"If they give only an order, write --time {as_order}; if they are dates, --time {as_dates}."
+            f"If they give only an order, write {_time_flag(columns, 'order')}; "
+            f"if they are dates, {_time_flag(columns, 'date')}."
         )
+
+
+def _warn_of_months(column: TableColumn, columns: ContestColumns) -> None:
+    """The order is the same either way, but months would also give the time between contests."""
+    if holds_seasons(column) and not _decided(column, "shows seasons", shows_seasons(column)):
+        column.rows.warn_once(
+            f"column {column.title} was taken for seasons, which give only an order, but it could hold "
+            "months: 2011-12 can be December 2011. "
+            f"If they are seasons, write {_time_flag(columns, 'order')}; "
+            f"if they are months, {_time_flag(columns, 'date')}."
+        )
+
+
+def _time_flag(columns: ContestColumns, kind: str) -> str:
+    first, *later = columns.time
+    return "--time " + shlex.quote(",".join([f"{first}:{kind}", *later]))
 
 
 def _places(column: TableColumn) -> np.ndarray:
-    """Numbers that sort as the column's numbers, times or rounds were played."""
+    """Numbers that sort as the column's numbers, times, seasons or rounds were played."""
+    if _decided(column, "holds seasons", holds_seasons(column)):
+        return places_of_seasons(column)
     if _decided(column, "holds dates", holds_dates(column) and not holds_numbers(column)):
         return read_times(column).instants
     if _decided(column, "holds times of day", holds_times_of_day(column)):
@@ -118,7 +141,8 @@ def _places(column: TableColumn) -> np.ndarray:
     if (unknown := np.isnan(places) & column.filled).any():
         raise column.refusal(
             unknown,
-            "gives no order. --time takes dates, times of day, numbers, or rounds such as R32, QF and F.",
+            "gives no order. --time takes dates, times of day, numbers, seasons such as 2011-12, "
+            "or rounds such as R32, QF and F.",
         )
     return places
 

@@ -170,7 +170,7 @@ def warn_of_unheard(rows: Rows, head: Rows, columns: ContestColumns, ignored: li
         elif re.search("birth|born|dob|dur|length|minutes|elapsed|end|finish|last", key):
             continue
         elif not times and (
-            holds_dates(column) or re.fullmatch(f".*date|time(stamp)?|year|{_ORDER_KEYS}", key)
+            holds_dates(column) or re.fullmatch(f".*date|time(stamp)?|year|season|{_ORDER_KEYS}", key)
         ):
             if not holds_times_of_day(column) or holds_dates(column):
                 rows.warn_once(left_out_warning(title, "the order of play", "--time", title))
