@@ -25,6 +25,16 @@ def blocks(page, *languages):
     return [(language, text) for language, text in found if language in languages]
 
 
+def links(page):
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page].read_text(encoding="utf-8"))
+    return [((PAGES[page].parent / (name or PAGES[page].name)).resolve(), anchor) for name, anchor in found]
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def commands(block):
     return [
         words
@@ -57,13 +67,19 @@ def test_the_examples_run(page, games, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere_and_commands_that_need_a_network_use_real_flags(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text(encoding="utf-8")):
-        assert (PAGES[page].parent / target).exists(), target
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
     for _, text in blocks(page, "console"):
         for program, *words in commands(text):
             if program == "whatwins" and words[0] in COMMANDS:
                 flags = {flag for parameter in COMMANDS[words[0]].params for flag in parameter.opts}
                 assert {word for word in words if word.startswith("--")} <= flags
+
+
+def test_the_readme_links_to_every_page():
+    linked = {target for target, _ in links("README.md")}
+    assert [page for page, path in PAGES.items() if path.resolve() not in linked] == ["README.md"]
 
 
 def test_the_reference_and_the_type_stub_follow_the_options():

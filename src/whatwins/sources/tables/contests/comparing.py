@@ -1,7 +1,7 @@
 """What a table is to an earlier one: the same, a later version, or other contests.
 
 Contests have no ids, and two can be alike in every cell, so only whole tables can be told apart.
-docs/contest-tables.md states the rules.
+docs/contests.md states the rules.
 """
 
 import numpy as np

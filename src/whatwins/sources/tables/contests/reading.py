@@ -43,7 +43,7 @@ def _with_time_joined(columns: ContestColumns) -> ContestColumns:
 
 
 def contests_in(rows: Rows, columns: ContestColumns) -> pa.Table:
-    """Some columns of `GAME_SCHEMA`. docs/contest-tables.md gives the fields of `contest`."""
+    """Some columns of `GAME_SCHEMA`. docs/contests.md gives the fields of `contest`."""
     rows = _with_both_sides(rows, columns)
     if not len(rows):
         return GAME_SCHEMA.empty_table()
