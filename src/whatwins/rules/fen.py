@@ -1,6 +1,7 @@
 """Read and write positions as FEN, in the dialects of Lichess, Chess.com and cutechess."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -20,6 +21,7 @@ _FEN = re.compile(
 )
 _VACANT = "."
 _KINDS = bytes.maketrans(f"{_VACANT}PNBRQK".encode(), bytes(range(7)))
+_LETTERS = bytes.maketrans(bytes(range(14)), f"{_VACANT}PNBRQK{_VACANT}pnbrqk".encode())
 _SPELLED_OUT = str.maketrans({str(run): _VACANT * run for run in range(1, 9)})
 
 
@@ -116,11 +118,8 @@ def _read_castling(field: str, letters: str, variant: str) -> int:
 
 def square_letters(board: Any) -> str:
     """A FEN letter or a full stop for each square, from a1."""
-    black = int(board["colours"][BLACK])
-    letters = (f"{_VACANT}PNBRQK", f"{_VACANT}pnbrqk")
-    return "".join(
-        letters[black >> square & 1][kind] for square, kind in enumerate(board["squares"].tolist())
-    )
+    is_black = np.unpackbits(board["colours"][BLACK:].view(np.uint8), bitorder="little")
+    return (board["squares"] + 7 * is_black).tobytes().translate(_LETTERS).decode()
 
 
 def is_chess960_array(letters: str) -> bool:
@@ -152,9 +151,12 @@ def chess960_fen(number: int) -> str:
 def write_fen(board: Any) -> str:
     """X-FEN, with Crazyhouse's pockets in brackets and the checks given in Three-check at the end."""
     variant, letters, promoted = VARIANTS[board["variant"]], square_letters(board), int(board["promoted"])
-    marked = [f"{letter}~" if promoted >> square & 1 else letter for square, letter in enumerate(letters)]
-    placement = "/".join("".join(marked[home : home + 8]) for home in range(56, -8, -8))
-    placement = re.sub(r"\.+", lambda run: str(len(run[0])), placement)
+    marked: Sequence[str] = letters
+    if promoted:
+        marked = [f"{letter}~" if promoted >> square & 1 else letter for square, letter in enumerate(letters)]
+    placement = "/".join(["".join(marked[home : home + 8]) for home in range(56, -8, -8)])
+    for run in range(8, 0, -1):
+        placement = placement.replace(_VACANT * run, str(run))
     if variant == "crazyhouse":
         white, black = (
             "".join(PIECE_LETTERS[kind] * int(pocket[kind]) for kind in range(KING - 1, 0, -1))

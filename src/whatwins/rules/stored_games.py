@@ -14,7 +14,7 @@ from whatwins.rules.starts import boards_of, distinct_starts
 from whatwins.rules.uci import move_arrays
 from whatwins.rules.variants import VARIANTS
 
-_BOARDS_AT_ONCE = 16_384  # keeps them in the processor's cache
+_BOARDS_AT_ONCE = 8192  # keeps them in the processor's cache
 
 
 class Term(NamedTuple):

@@ -5,6 +5,7 @@ The placebo is the same measure one game before the result. A loss cannot change
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, Figure
@@ -58,10 +59,10 @@ def _measures(history: pd.DataFrame) -> dict[str, _Measure]:
         percent = 100 * values.astype(float)
         return percent.where(selected), percent.shift().where(selected)
 
-    full_clock = history[selected & ~history["berserk"] & ~history["opponent_berserk"]]
-    clocks = full_clock.dropna(subset="opening_seconds")["time_control"].value_counts()
+    pace = history["opening_seconds"].where(selected & ~history["berserk"] & ~history["opponent_berserk"])
+    clocks = history["time_control"][pace.notna()].value_counts()
     clock = clocks.index[0] if len(clocks) else ""
-    pace = full_clock["opening_seconds"].where(full_clock["time_control"] == clock).reindex(history.index)
+    pace = pace.where(history["time_control"] == clock)
     plays_on = goes_on.where(history["timed"] & history["timed"].shift(-1, fill_value=False))
     # A tournament chooses the next opponent, and the players do not.
     free = goes_on & ~history["tournament"] & ~history["tournament"].shift(-1, fill_value=False)
@@ -89,10 +90,11 @@ def _measures(history: pd.DataFrame) -> dict[str, _Measure]:
 
 
 def _compare(history: pd.DataFrame, name: str, measure: _Measure) -> dict:
-    lost, won = history["score"] == 0, history["score"] == 1
+    lost, won = (history["score"].to_numpy() == score for score in (0, 1))
+    after, before = measure.after.to_numpy(float), measure.before.to_numpy(float)
     after_loss, after_win, before_loss, before_win = (
-        Mean.of(values[result], history["sitting"])
-        for values in (measure.after, measure.before)
+        Mean.of(values, history["sitting"].to_numpy(), result)
+        for values in (after, before)
         for result in (lost, won)
     )
     change, placebo = after_loss - after_win, before_loss - before_win
@@ -103,7 +105,7 @@ def _compare(history: pd.DataFrame, name: str, measure: _Measure) -> dict:
         "measure": name,
         "label": measure.label,
         "unit": measure.unit,
-        "games": measure.after[lost | won].count(),
+        "games": np.count_nonzero(~np.isnan(after[lost | won])),
         "after_loss": after_loss.value,
         "after_win": after_win.value,
         **change.as_columns("difference"),
@@ -145,11 +147,11 @@ def _answer(table: pd.DataFrame, measures: dict[str, _Measure]) -> Answer:
         sureness="sure" if changes else "unsure",
         warning=ANALYSED_ARE_CHOSEN if "mistakes" in set(clear["measure"]) else "",
         tables=("after_loss",),
-        figures=tuple(_figure(row) for _, row in known.iterrows()),
+        figures=tuple(_figure(row) for row in known.to_dict("records")),
     )
 
 
-def _figure(row: pd.Series) -> Figure:
+def _figure(row: dict) -> Figure:
     """In words and not by sign, since neither direction is a gain or a loss."""
     is_less = row["difference"] < 0
     unit = {

@@ -32,8 +32,9 @@ def suspects(games: pd.DataFrame) -> list[Suspect]:
     ]
     found.append(Suspect("berserk", "Going berserk", np.flatnonzero(games["berserk"])))
     # Each pool has its own rating, so only the time controls within one can be compared.
+    sizes = games["pool"].value_counts()
     for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():
-        if FEWEST_GAMES <= len(rows) <= (games["pool"] == pool).sum() - FEWEST_GAMES:
+        if FEWEST_GAMES <= len(rows) <= sizes.get(pool, 0) - FEWEST_GAMES:
             found.append(Suspect("time control", f"Games at {clock_name(str(time_control))}", rows))
     return found
 
@@ -42,7 +43,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
     tables = {"clock": as_table(search.of_kind("clock", "berserk", "time control"))}
     answers = []
     if games["ending_known"].any():
-        tables["endings"] = _endings(games[games["ending_known"]])
+        tables["endings"] = _endings(games)
         answers.append(_on_time_answer(tables["endings"], tables["clock"]))
     if games["short_of_time"].notna().any() or games["opening_pace"].notna().any():
         tables["time_use"], tables["time_trouble"] = _time_use(games), _time_trouble(games, search)
@@ -59,9 +60,11 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
 
 
 def _endings(games: pd.DataFrame) -> pd.DataFrame:
-    result = games["score"].map({1: "win", 0.5: "draw", 0: "loss"})
-    table = games["on_time"].groupby(result).agg(games="size", on_time="sum")
-    table = table.reindex(["win", "draw", "loss"], fill_value=0).rename_axis("result").reset_index()
+    score, on_time = (games[name].to_numpy()[games["ending_known"]] for name in ("score", "on_time"))
+    table = pd.DataFrame(
+        {"result": result, "games": (score == points).sum(), "on_time": on_time[score == points].sum()}
+        for result, points in (("win", 1), ("draw", 0.5), ("loss", 0))
+    )
     return table.assign(share=table["on_time"] / table["games"])
 
 
@@ -87,22 +90,25 @@ def _on_time_answer(endings: pd.DataFrame, found: pd.DataFrame) -> Answer:
 
 def _time_use(games: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    clocked = games[games["opening_pace"].notna()]
-    for time_control in clocked["time_control"].value_counts().index[:_MOST_TIME_CONTROLS]:
-        some = clocked[clocked["time_control"] == time_control]
+    clocked, sittings = (
+        games["time_control"].where(games["opening_pace"].notna()),
+        games["sitting"].to_numpy(),
+    )
+    for time_control in clocked.value_counts().index[:_MOST_TIME_CONTROLS]:
+        some = (clocked == time_control).to_numpy()
         for phase, (first, last) in PHASES.items():
-            own, other = some[f"{phase}_pace"], some[f"opponent_{phase}_pace"]
-            if own.count():
+            own, other = (games[f"{side}{phase}_pace"].to_numpy() for side in ("", "opponent_"))
+            if (reached := some & ~np.isnan(own)).any():
                 rows.append(
                     {
                         "time_control": time_control,
                         "clock": clock_name(time_control),
                         "phase": phase,
                         "moves": f"{first} onwards" if phase == "endgame" else f"{first} to {last}",
-                        "games": own.count(),
-                        "seconds": own.mean(),
-                        "opponent_seconds": other.mean(),
-                        **Mean.of(own - other, games["sitting"]).as_columns("difference"),
+                        "games": reached.sum(),
+                        "seconds": own[reached].mean(),
+                        "opponent_seconds": other[reached].mean(),
+                        **Mean.of(own - other, sittings, reached).as_columns("difference"),
                     }
                 )
     return pd.DataFrame(rows)

@@ -1,12 +1,12 @@
 """How some of a player's games differ from the rest, with errors that let related games be alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.studies.shared.regression.effects import Z_95
@@ -62,7 +62,7 @@ class Baseline:
         prior = np.eye(len(controls)) / _PRIOR_SPREAD**2
         for _ in range(_MOST_STEPS):
             self.log_odds = offset + design @ self.terms
-            chance = expit(self.log_odds)
+            chance = 1 / (1 + np.exp(-self.log_odds))  # several times faster than expit
             self.residuals, self._weights = score - chance, chance * (1 - chance)
             self._inverse = np.linalg.inv((design.T * self._weights) @ design + prior)
             step = self._inverse @ (self.residuals @ design - prior @ self.terms)
@@ -79,8 +79,10 @@ class Baseline:
     def of(cls, games: pd.DataFrame) -> "Baseline":
         """Allows for the rating gap, colour, the opponent's berserk, and how each pool rates the player."""
         gap = (games["rating"] - games["opponent_rating"]).to_numpy(float) * LOG_ODDS_PER_ELO
-        sizes = games["pool"].value_counts()
-        pools = [games["pool"] == pool for pool in sizes.index[1:][sizes.iloc[1:] >= FEWEST_GAMES]]
+        pool = pd.factorize(games["pool"])[0]
+        sizes = np.bincount(pool[pool >= 0])
+        others = np.argsort(-sizes, kind="stable")[1:]
+        pools = [pool == other for other in others if sizes[other] >= FEWEST_GAMES]
         controls = [np.ones(len(games)), _SLOPE_SCALE * gap, games["is_white"] - 0.5, *pools]
         if games["opponent_berserk"].any():
             controls.append(games["opponent_berserk"])
@@ -127,7 +129,7 @@ class Baseline:
     def _unexplained(self, marked: np.ndarray) -> np.ndarray | None:
         """What the controls leave of `marked`, or None if that is too little to go on."""
         sessions = self.clusterings[0][marked]
-        if len(sessions) < FEWEST_GAMES or np.count_nonzero(np.diff(sessions)) + 1 < FEWEST_SESSIONS:
+        if len(sessions) < FEWEST_GAMES or (sessions[1:] != sessions[:-1]).sum() + 1 < FEWEST_SESSIONS:
             return None
         left = marked - self.controls @ (self._inverse @ ((self._weights * marked) @ self.controls))
         return left if left**2 @ self._weights >= _LEAST_INFORMATION else None
@@ -152,16 +154,15 @@ class Mean:
     errors: np.ndarray
 
     @classmethod
-    def of(cls, values: pd.Series, sittings: pd.Series) -> "Mean":
-        """Of the values that are not missing. `sittings` may cover more games than `values`."""
-        values = values.dropna().astype(float)
-        own, slots = sittings[values.index].to_numpy(), sittings.max() + 1
-        used = len(np.unique(own))
-        if len(values) < FEWEST_GAMES or used < FEWEST_SESSIONS:
-            return cls(values.mean(), np.full(slots, np.nan))
-        sums = np.bincount(own, values - values.mean(), slots)
-        leverage = np.bincount(own, minlength=slots) / len(values)
-        return cls(values.mean(), sums / len(values) / (1 - leverage))
+    def of(cls, values: np.ndarray, sittings: np.ndarray, rows: np.ndarray) -> "Mean":
+        """Of the values that are marked in `rows`, and are not NaN."""
+        rows = rows & ~np.isnan(values)
+        values, own, slots = values[rows], sittings[rows], sittings.max() + 1
+        mean, sizes = values.mean() if len(values) else np.nan, np.bincount(own, minlength=slots)
+        if len(values) < FEWEST_GAMES or np.count_nonzero(sizes) < FEWEST_SESSIONS:
+            return cls(mean, np.full(slots, np.nan))
+        leverage = sizes / len(values)
+        return cls(mean, np.bincount(own, values - mean, slots) / len(values) / (1 - leverage))
 
     def __sub__(self, other: "Mean") -> "Mean":
         return Mean(self.value - other.value, self.errors - other.errors)
@@ -175,17 +176,20 @@ class Mean:
         return {name: self.value, f"{prefix}lower": self.value - reach, f"{prefix}upper": self.value + reach}
 
 
-def record(games: pd.DataFrame, rows: np.ndarray) -> dict[str, float]:
-    """Of some `rows`, the plain counts that a player can check. `expected` is the score by Elo's formula."""
-    score, expected, changes = (
-        games[name].to_numpy()[rows] for name in ("score", "expected", "rating_change")
-    )
+def records(games: pd.DataFrame, groups: Iterable[np.ndarray]) -> list[dict[str, float]]:
+    """For each group of rows, the plain counts that a player can check. `expected` is by Elo's formula."""
+    score, expected, changes = (games[name].to_numpy() for name in ("score", "expected", "rating_change"))
+    return [_record(score[rows], expected[rows], changes[rows]) for rows in groups]
+
+
+def _record(score: np.ndarray, expected: np.ndarray, changes: np.ndarray) -> dict[str, float]:
+    changes = changes[~np.isnan(changes)]
     return {
         "games": len(score),
-        "wins": int((score == 1).sum()),
-        "draws": int((score == 0.5).sum()),
-        "losses": int((score == 0).sum()),
+        "wins": np.count_nonzero(score == 1),
+        "draws": np.count_nonzero(score == 0.5),
+        "losses": np.count_nonzero(score == 0),
         "score": score.mean(),
         "expected": expected.mean(),
-        "rating_change": np.nan if np.isnan(changes).all() else np.nansum(changes),
+        "rating_change": changes.sum() if len(changes) else np.nan,
     }

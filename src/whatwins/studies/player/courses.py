@@ -5,11 +5,13 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from whatwins.games.readings import unpack_clocks, unpack_evaluations
+from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term
-from whatwins.rules.uci import move_arrays
+from whatwins.studies.shared.regression.counting import Rows
+from whatwins.studies.shared.regression.rows import numpy_columns
 
 OPENING_PLIES = 12
 PHASES = {"opening": (2, 15), "middlegame": (16, 30), "endgame": (31, 200)}  # first and last move
@@ -24,7 +26,7 @@ _MATERIAL_PLIES, _READING_PLIES = 120, 400
 _MATERIAL_HOLDS, _EVALUATION_HOLDS = 4, 2
 # Lichess's curve from centipawns to winning chances, and the drop in them that it calls a mistake.
 _CHANCES_SLOPE, _MISTAKE = 0.00368208, 0.1
-_GAMES_AT_ONCE = 4000
+_GAMES_AT_ONCE = 1000
 
 
 def courses(variant: str, games: pa.Table) -> pd.DataFrame:
@@ -33,44 +35,49 @@ def courses(variant: str, games: pa.Table) -> pd.DataFrame:
     `short_of_time` is -1 if the player was the first to run short, 1 if the opponent was, else 0.
     What a game's source does not give is NaN.
     """
-    batches = (games.slice(start, _GAMES_AT_ONCE) for start in range(0, len(games), _GAMES_AT_ONCE))
-    return pd.concat([_courses(variant, batch) for batch in batches], ignore_index=True)
+    # A batch costs as much as its longest game with readings, so like goes with like.
+    lacking = [games[name].is_null().to_numpy() for name in ("clocks", "evaluations")]
+    order = np.lexsort([games["plies"].fill_null(0).to_numpy(), *lacking])
+    batches = [
+        _courses(variant, games.take(order[start : start + _GAMES_AT_ONCE]))
+        for start in range(0, len(games), _GAMES_AT_ONCE)
+    ]
+    return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
 
 
-def _courses(variant: str, games: pa.Table) -> pd.DataFrame:
-    facts = games.drop_columns(["moves", "clocks", "evaluations"]).to_pandas()
-    side = np.where(facts["is_white"], 1, -1)[:, None]
-    black_starts = facts["start_fen"].str.contains(" b ", na=False)
-    moves_first = (facts["is_white"] != black_starts).to_numpy()
-    clocks = _padded(unpack_clocks(games["clocks"]))
-    clocks[(facts["berserk"] | facts["base"].isna()).to_numpy()] = np.nan
-    evaluations = side * _padded(unpack_evaluations(games["evaluations"]))
-    columns = {
+def _courses(variant: str, games: pa.Table) -> Rows:
+    facts = numpy_columns(games.drop_columns(["start_fen", "moves", "clocks", "evaluations"]))
+    side = np.where(facts["is_white"], 1, -1).astype(np.int8)
+    clocks = _padded(unpacked(games["clocks"], by_side=True), 1000)
+    clocks[facts["berserk"] | np.isnan(facts["base"])] = np.nan
+    evaluations = side[:, None] * _padded(unpacked(games["evaluations"], by_side=False)).astype(float)
+    moves_first = facts["is_white"] != facts["black_starts"]
+    return {
         "key": facts["key"],
-        "first_moves": _first_moves(games["moves"], facts["start_fen"].isna().to_numpy()),
-        "material_lead": side[:, 0] * _material_lead(variant, games, facts["resigned"].eq(True).to_numpy()),
+        "first_moves": _first_moves(games["moves"], games["start_fen"].is_null().to_numpy()),
+        "material_lead": side * _material_lead(variant, games, facts["resigned"]),
         "evaluation_lead": _first_lead(evaluations / 100, _EVALUATION_HOLDS),
-        "short_of_time": _short_of_time(clocks, facts["base"].to_numpy(), moves_first),
-        **_seconds_a_move(clocks, facts["increment"].to_numpy(), moves_first),
+        "short_of_time": _short_of_time(clocks, facts["base"], moves_first),
+        **_seconds_a_move(clocks, facts["increment"], moves_first),
         **_mistakes(evaluations, moves_first),
+        "abandoned": facts["abandoned"],
     }
-    return pd.DataFrame(columns)
 
 
-def _first_moves(moves: pa.ChunkedArray, usual_start: np.ndarray) -> list[bytes]:
-    codes, offsets = move_arrays(moves)
-    ends = np.minimum(offsets[1:], offsets[:-1] + OPENING_PLIES * usual_start)
-    return [codes[start:end].tobytes() for start, end in zip(offsets[:-1], ends, strict=True)]
+def _first_moves(moves: pa.ChunkedArray, usual_start: np.ndarray) -> np.ndarray:
+    lines = pc.binary_slice(moves.fill_null(b""), 0, 2 * OPENING_PLIES)
+    return pc.if_else(usual_start, lines, b"").to_numpy()
 
 
-def _padded(lists: pa.ListArray) -> np.ndarray:
+def _padded(readings: Readings, unit: int = 1) -> np.ndarray:
     """(N, an even number of half-moves), with NaN past each game's end."""
-    offsets = lists.offsets.to_numpy()
-    lengths = np.diff(offsets)
+    lengths = readings.lengths
     places = np.arange(min(lengths.max() // 2 * 2 + 4, _READING_PLIES))
-    given = places < lengths[:, None]
-    padded = np.full(given.shape, np.nan, np.float32)
-    padded[given] = lists.values.to_numpy(zero_copy_only=False)[(offsets[:-1, None] + places)[given]]
+    values = readings.values
+    if lengths.max() > _READING_PLIES:
+        values = values[np.arange(len(values)) - np.repeat(readings.offsets[:-1], lengths) < _READING_PLIES]
+    padded = np.full((len(lengths), len(places)), np.nan, np.float32)
+    padded[places < lengths[:, None]] = np.where(values == MISSING, np.nan, values / unit)
     return padded
 
 
@@ -90,7 +97,8 @@ def _material_lead(variant: str, games: pa.Table, resigned: np.ndarray) -> np.nd
     if variant not in VARIANTS_WITH_USUAL_MATERIAL:
         return np.full(len(games), np.nan)
     stored = StoredGames(variant, games)
-    wanted, last = np.arange(1, _MATERIAL_PLIES + 1), stored.plies[:, None]
+    last = stored.plies[:, None]
+    wanted = np.arange(1, min(last.max() + _MATERIAL_HOLDS, _MATERIAL_PLIES) + 1)
     # The position at a resignation stands, or players who resign at once would seem never to be behind.
     stands = resigned[:, None] & (wanted < last + _MATERIAL_HOLDS)
     plies = np.where((wanted <= last) | stands, np.minimum(wanted, last), NO_POSITION)

@@ -67,6 +67,7 @@ def load_history(selection: Selection, player: Player, session_gap: float | str 
             f"if(is_white, black_{column}, white_{column}) AS opponent_{name}"
         )
 
+    chosen = _courses(selection.narrow("own", plays), is_white)
     history = selection.database.query(
         f"""SELECT key, site, game_id, started_at, pool, speed, time_control, opening, eco,
             {is_white} AS is_white,
@@ -82,7 +83,7 @@ def load_history(selection: Selection, player: Player, session_gap: float | str 
         FROM games WHERE {plays} AND score IS NOT NULL AND termination IS DISTINCT FROM 'abandoned'
             OR key IN (SELECT unnest(?::BIGINT[]))
         ORDER BY timed, started_at, game_id""",
-        [(chosen := _courses(selection.narrow("own", plays), is_white))["key"].tolist()],
+        [chosen["key"][chosen.pop("abandoned")].tolist()],
     ).to_pandas()
     history = history.rename(columns={"result": "score"}).merge(chosen, on="key", how="left")
     return in_sessions(history.assign(selected=history["key"].isin(chosen["key"])))
@@ -93,11 +94,15 @@ def _courses(selection: Selection, is_white: str) -> pd.DataFrame:
         "key",
         f"{is_white} AS is_white",
         "start_fen",
+        "contains(start_fen, ' b ') IS TRUE AS black_starts",
+        "plies",
         "moves",
         "clocks",
         "evaluations",
         "white_berserk IS TRUE OR black_berserk IS TRUE AS berserk",
-        "termination = 'normal' AND NOT ended_on_board AND move_error IS NULL AND score <> 0.5 AS resigned",
+        "(termination = 'normal' AND NOT ended_on_board AND move_error IS NULL AND score <> 0.5) IS TRUE"
+        " AS resigned",
+        "termination IS NOT DISTINCT FROM 'abandoned' AS abandoned",
         "if(speed = 'correspondence', NULL, TRY_CAST(split_part(time_control, '+', 1) AS DOUBLE)) AS base",
         "coalesce(TRY_CAST(split_part(time_control, '+', 2) AS DOUBLE), 0) AS increment",
     ]
@@ -131,6 +136,8 @@ def in_sessions(history: pd.DataFrame) -> pd.DataFrame:
 
 def share_after_holes(history: pd.DataFrame) -> float:
     """The share of games whose rating does not follow from the one before in its pool; NaN if unknown."""
-    rated = history[history["timed"] & history["rating_change"].notna() & history["rating"].notna()]
+    rated = history.loc[history["timed"], ["pool", "rating", "rating_change"]].dropna(
+        subset=["rating", "rating_change"]
+    )
     after = (rated["rating"] + rated["rating_change"]).groupby(rated["pool"]).shift()
     return float((rated["rating"] != after)[after.notna()].mean())

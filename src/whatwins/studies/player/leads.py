@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, Figure
-from whatwins.studies.player.comparing import record
+from whatwins.studies.player.comparing import records
 from whatwins.studies.player.courses import LEAD_IN_PAWNS
 from whatwins.studies.player.leaks import Search, Suspect
 from whatwins.studies.player.topic import HOW_TO_GET_DETAILS, Topic, cannot_say, in_elo, is_clear, joined
@@ -43,7 +43,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         lead = games[f"{measure}_lead"]
         ahead, behind = np.flatnonzero(lead > 0), np.flatnonzero(lead < 0)
         if len(ahead) and len(behind):
-            own, other = record(games, ahead), record(games, behind)
+            own, other = records(games, [ahead, behind])
             rows.append(
                 {
                     "measure": measure,

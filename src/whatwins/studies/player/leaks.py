@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from whatwins.stats.shrinkage import shrink_with_interval
-from whatwins.studies.player.comparing import Baseline, Effect, record
+from whatwins.studies.player.comparing import Baseline, Effect, records
 
 FALSE_DISCOVERY_RATE = 0.05
 # The spreads, in Elo, of the normal priors that are mixed to fit the estimates.
@@ -111,9 +111,8 @@ class Search:
         shown = [suspect for suspect in self.suspects if not suspect.is_part or suspect in self.named]
         effects = np.reshape([self._effect(suspect) for suspect in shown], (-1, 2))
         facts = [
-            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label}
-            | record(self._games, one.rows)
-            for one in shown
+            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label} | record
+            for one, record in zip(shown, records(self._games, [one.rows for one in shown]), strict=True)
         ]
         table = pd.DataFrame(facts, index=shown, columns=None if facts else _COLUMNS).assign(
             **shrunk(*effects.T)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from whatwins.result import Answer
 from whatwins.stats.discoveries import discoveries
-from whatwins.studies.player.comparing import Baseline, record
+from whatwins.studies.player.comparing import Baseline, records
 from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, Search, Suspect, shrunk
 from whatwins.studies.player.repertoire import COLOURS, Branch, Opening, Repertoire
 from whatwins.studies.player.topic import Topic, as_table, cannot_say, elo_figure, in_elo, joined
@@ -64,14 +64,15 @@ def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) ->
         return pd.DataFrame()
     positions: dict[Branch, Baseline] = {}
     rows, effects, p_values = [], [], []
-    for branch in repertoire.choices:
+    counts = records(games, [branch.rows for branch in repertoire.choices])
+    for branch, record in zip(repertoire.choices, counts, strict=True):
         before = branch.parent or branch
         if before not in positions:
             positions[before] = baseline.among(before.rows)
-        played = np.isin(before.rows, branch.rows)
+        played = repertoire.next_moves(before) == branch.moves[-1]
         effects.append(positions[before].effect(played))
         p_values.append(positions[before].p_value(played))
-        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
+        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record)
     table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk(*np.transpose(effects)))
     excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
     table["clear"] = discoveries(np.array(p_values), FALSE_DISCOVERY_RATE) & excludes_zero
@@ -140,7 +141,7 @@ def _costly_lines(
 
 
 def _costliest_first(table: pd.DataFrame) -> list[tuple[Any, pd.Series]]:
-    costly = [(key, row) for key, row in table.iterrows() if row["clear"] and row["elo"] < 0]
+    costly = table[table["clear"] & (table["elo"] < 0)].iterrows() if len(table) else ()
     return sorted(costly, key=lambda item: item[1]["elo"] * item[1]["games"])
 
 
@@ -162,10 +163,10 @@ def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_nam
     found = found[found["colour"] == colour]
     if found.empty:
         return None
-    own = games[games["is_white"] == (colour == "white")]
+    own = games["score"][games["is_white"] == (colour == "white")]
     commonest = found.iloc[found["games"].argmax()]
     detail = (
-        f"You score {own['score'].mean():.0%} in {counted(len(own), 'game')} as {colour.capitalize()}. "
+        f"You score {own.mean():.0%} in {counted(len(own), 'game')} as {colour.capitalize()}. "
         f"Your commonest opening is {commonest['name']}, in {commonest['games'] / len(own):.0%} of them."
     )
     clear = found[found["clear"]].sort_values("overall_elo")

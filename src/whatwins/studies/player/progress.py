@@ -15,37 +15,42 @@ _FEWEST_IN_A_YEAR, _FEWEST_IN_A_HALF = 100, 30
 _MOST_POINTS = 500
 # A new account's rating swings by hundreds of points, which is no peak.
 _SETTLING_GAMES = 20
+_COLUMNS = [
+    *("started_at", "game_id", "pool", "score", "expected", "rating", "opponent_rating", "rating_change"),
+    *("is_white", "berserk", "opponent_berserk", "sitting", "opponent"),
+]
 
 
 def in_order(games: pd.DataFrame) -> pd.DataFrame:
-    """With each game's `rating_after`, which is the rating before it where the change is not given."""
-    games = games.sort_values(["started_at", "game_id"], kind="stable", na_position="first")
+    """The games as this module's other functions take them.
+
+    Each has its `rating_after`, which is the rating before it where the change is not given.
+    """
+    games = games[_COLUMNS].sort_values(["started_at", "game_id"], kind="stable", na_position="first")
     return games.assign(rating_after=games["rating"] + games["rating_change"].fillna(0))
 
 
 def pools_table(games: pd.DataFrame) -> pd.DataFrame:
     """Most played first."""
-    games = in_order(games)
-    settled = games.groupby("pool").cumcount() >= _SETTLING_GAMES
-    table = (
-        games.assign(settled=games["rating_after"].where(settled))
-        .groupby("pool", as_index=False)
-        .agg(
-            games=("score", "size"),
-            score=("score", "mean"),
-            rating=("rating_after", "last"),
-            peak=("settled", "max"),
-            first_game=("started_at", "min"),
-            last_game=("started_at", "max"),
-        )
+    table = pd.DataFrame(
+        {
+            "pool": pool,
+            "name": pool_name(str(pool)),
+            "games": len(some),
+            "score": some["score"].mean(),
+            "rating": some["rating_after"].iloc[-1],
+            "peak": some["rating_after"].iloc[_SETTLING_GAMES:].max(),
+            "first_game": some["started_at"].min(),
+            "last_game": some["started_at"].max(),
+        }
+        for pool, some in games.groupby("pool")
     )
-    table.insert(1, "name", table["pool"].map(pool_name))
     return table.sort_values("games", ascending=False, kind="stable", ignore_index=True)
 
 
 def ratings_table(games: pd.DataFrame) -> pd.DataFrame:
     """In each pool, the rating after the last game of each day, or of each few days in a long history."""
-    games = in_order(games).dropna(subset="started_at")
+    games = games.dropna(subset="started_at")
     since = games["started_at"] - games["started_at"].min()
     step = min(max(since.max() / _MOST_POINTS, pd.Timedelta(seconds=1)), pd.Timedelta(days=7))
     if step > pd.Timedelta(hours=6):
@@ -56,7 +61,7 @@ def ratings_table(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def topic(games: pd.DataFrame) -> Topic:
-    dated = in_order(games).dropna(subset="started_at")
+    dated = games.dropna(subset="started_at")
     if dated["started_at"].nunique() < 2:
         why = "They have no dates to put them in order." if dated.empty else "They all have the same date."
         return Topic([cannot_say(_QUESTION, "These games do not say", why)])

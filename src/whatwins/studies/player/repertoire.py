@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,24 @@ class Opening:
     family: str
 
 
+class _Names(NamedTuple):
+    """Each game's place among the sorted `names`, or -1 if it has none."""
+
+    numbers: np.ndarray
+    names: list[str]
+
+    @classmethod
+    def of(cls, names: np.ndarray) -> "_Names":
+        numbers, distinct = pd.factorize(names, sort=True)
+        return cls(numbers, distinct.tolist())
+
+    def groups(self, rows: np.ndarray, least: int = 1) -> Iterator[tuple[str, np.ndarray]]:
+        """Each name that at `least` so many of `rows` have, and those rows."""
+        numbers = self.numbers[rows]
+        for number in np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= least):
+            yield self.names[number], rows[numbers == number]
+
+
 class Repertoire:
     """`families` share the games out among them; `parts` are their variations and lines."""
 
@@ -86,7 +105,7 @@ class Repertoire:
 
     @cached_property
     def is_named(self) -> bool:
-        return bool(self._family_names.notna().any())
+        return bool(self._family_names.names)
 
     @cached_property
     def choices(self) -> list[Branch]:
@@ -105,8 +124,8 @@ class Repertoire:
     def parts(self) -> list[Opening]:
         parts = []
         for family in self.families:
-            for name, rows in _groups(self._variations, family.rows):
-                if name != family.name and FEWEST_GAMES <= len(rows) < _NEARLY_ALL * len(family.rows):
+            for name, rows in self._variations.groups(family.rows, FEWEST_GAMES):
+                if name != family.name and len(rows) < _NEARLY_ALL * len(family.rows):
                     parts.append(self._named(name, family.colour, rows, family.name))
         for branch in self.choices:
             home = self.family_of(branch)
@@ -117,15 +136,19 @@ class Repertoire:
         return parts
 
     def family_of(self, branch: Branch) -> Opening | None:
-        numbers, counts = np.unique(self._family_of[branch.rows], return_counts=True)
-        number = numbers[counts.argmax()]
-        return self.families[number] if number >= 0 and counts.max() >= _BELONGS * len(branch.rows) else None
+        counts = np.bincount(self._family_of[branch.rows] + 1)  # the first is of games without a family
+        number = counts.argmax()
+        return self.families[number - 1] if number and counts[number] >= _BELONGS * len(branch.rows) else None
+
+    def next_moves(self, branch: Branch) -> np.ndarray:
+        """For each of its games, and 0 where that has ended."""
+        return self._moves[branch.rows, len(branch.moves)]
 
     def _families(self, colour: str) -> Iterator[Opening]:
         root = self._roots[colour]
-        for name, rows in _groups(self._family_names, root.rows):
+        for name, rows in self._family_names.groups(root.rows):
             yield self._named(name, colour, rows, name)
-        unnamed = root.rows[self._family_names.isna().to_numpy()[root.rows]]
+        unnamed = root.rows[self._family_names.numbers[root.rows] < 0]
         for branch in self._children(Branch(root.variant, colour, (), unnamed), 1):
             yield from self._by_moves(branch, len(unnamed))
 
@@ -157,17 +180,18 @@ class Repertoire:
         namers = _namers(name) if name == family else COLOURS
         branch, entry, purest = self._roots[colour], None, 0.0
         while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
-            following = self._moves[branch.rows, len(branch.moves)]
+            following = self.next_moves(branch)
             own = following[is_member[branch.rows] & (following > 0)]
             if len(own) < min(len(rows), FEWEST_GAMES // 4):
                 break
             move = int(np.bincount(own).argmax())
-            if purest > 0.5 and (own == move).sum() < len(rows) / 2:
+            followers = np.count_nonzero(own == move)
+            if purest > 0.5 and followers < len(rows) / 2:
                 break  # a purer line would stand for too few of the games
             branch = Branch(
                 branch.variant, colour, (*branch.moves, move), branch.rows[following == move], branch
             )
-            if branch.mover in namers and (purity := is_member[branch.rows].mean()) > purest:
+            if branch.mover in namers and (purity := followers / len(branch.rows)) > purest:
                 entry, purest = branch, purity
         return Opening(name, colour, rows, entry if purest > 0.5 else None, family)
 
@@ -175,7 +199,7 @@ class Repertoire:
         """Most played first."""
         if len(branch.moves) == OPENING_PLIES:
             return []
-        following = self._moves[branch.rows, len(branch.moves)]
+        following = self.next_moves(branch)
         moves, counts = np.unique(following[following > 0], return_counts=True)
         order = np.argsort(-counts, kind="stable")
         return [
@@ -195,14 +219,18 @@ class Repertoire:
             yield from self._descendants(child, least)
 
 
-def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[pd.Series, pd.Series]:
+def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
     """Each game's variation and family. A bare ECO code serves only where there are no moves either."""
-    given = games["opening"].str.strip().where(lambda names: names.str.strip("?-") != "")
     is_chesscom = bool((games["site"] == "chesscom").any())
-    families = {name: family_name(name, is_chesscom) for name in given.dropna().unique()}
-    variations = {name: name.split(",")[0] for name in families}
+    numbers, distinct = pd.factorize(games["opening"], use_na_sentinel=False)
+    given = [name.strip() if isinstance(name, str) else "" for name in distinct.tolist()]
+    names = [
+        (name.split(",")[0], family_name(name, is_chesscom)) if name.strip("?-") else (None, None)
+        for name in given
+    ]
+    variations, families = np.array(names, object)[numbers].T
     codes = games["eco"].where(~has_moves & games["eco"].str.fullmatch(r"[A-E]\d\d", na=False))
-    return given.map(variations), given.map(families).astype(object).fillna(codes)
+    return _Names.of(variations), _Names.of(np.where(pd.isna(families), codes, families))
 
 
 def family_name(opening: str, is_chesscom: bool = False) -> str:
@@ -220,9 +248,3 @@ def _namers(family: str) -> tuple[str, ...]:
     if _DEFENCE.search(family):
         return ("black",)
     return COLOURS if _BY_EITHER_SIDE.search(family) else ("white",)
-
-
-def _groups(names: pd.Series, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    numbers, distinct = pd.factorize(names.iloc[rows], sort=True)
-    for number, name in enumerate(distinct):
-        yield name, rows[numbers == number]

@@ -10,7 +10,7 @@ from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, FunnelStep, Result
 from whatwins.studies.player import after_loss, clock, leads, openings, progress, tilt, timing
-from whatwins.studies.player.comparing import record
+from whatwins.studies.player.comparing import records
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
 from whatwins.studies.player.history import owner_of as owner_of
 from whatwins.studies.player.leaks import Search, Suspect
@@ -71,15 +71,16 @@ def describe(history: pd.DataFrame, variant: str, timezone: str) -> list[Topic]:
     repertoire = Repertoire(games, variant)
     by_opening = openings.suspects(repertoire)
     search = search_among(games, by_opening, timezone)
+    ordered = progress.in_order(games)
     return [
-        _ratings(games),
+        _ratings(ordered),
         _extremes(search),
         openings.topic(games, repertoire, by_opening, search).named("My openings"),
         clock.topic(games, search).named("My clock"),
         leads.topic(games, search).named("Leads"),
         after_loss.topic(history).named("After a loss"),
         timing.topic(games, search, timezone).named("At my best"),
-        progress.topic(games).named("Progress"),
+        progress.topic(ordered).named("Progress"),
     ]
 
 
@@ -90,8 +91,9 @@ def search_among(games: pd.DataFrame, by_opening: Iterable[Suspect], timezone: s
 
 
 def _ratings(games: pd.DataFrame) -> Topic:
+    """`games` are `in_order`."""
     pools = progress.pools_table(games)
-    main, whole = pools.iloc[0], record(games, np.arange(len(games)))
+    main, [whole] = pools.iloc[0], records(games, [np.arange(len(games))])
     is_dated = pd.notna(main["last_game"])
     headline = f"{main['rating'] if is_dated else games['rating'].median():.0f} in {main['name']}"
     if is_dated and main["peak"] >= main["rating"]:
@@ -147,7 +149,7 @@ def _overview(player: Player, games: pd.DataFrame, pools: pd.DataFrame) -> pd.Da
     row = {
         "player": player.name,
         "site": player.site,
-        **record(games, np.arange(len(games))),
+        **records(games, [np.arange(len(games))])[0],
         "first_game": pools["first_game"].min(),
         "last_game": pools["last_game"].max(),
         **pools.loc[0, ["pool", "rating", "peak"]],

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer
-from whatwins.studies.player.comparing import record
+from whatwins.studies.player.comparing import records
 from whatwins.studies.player.leaks import Search, Suspect, shrunk
 from whatwins.studies.player.topic import Topic, as_table, cannot_say, in_elo, joined
 
@@ -22,10 +22,10 @@ _GAMES_LIKE_THE_PRIOR = 25
 _QUESTION = "When am I at my best?"
 
 
-def local_hours(games: pd.DataFrame, timezone: str) -> pd.Series:
+def local_hours(games: pd.DataFrame, timezone: str) -> np.ndarray:
     """NaN where the time of day is unknown or, as in correspondence, means nothing."""
     starts = games["started_at"].where(games["timed"])
-    return starts.dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(timezone)).dt.hour
+    return starts.dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(timezone)).dt.hour.to_numpy(float)
 
 
 def suspects(games: pd.DataFrame, timezone: str) -> list[Suspect]:
@@ -68,12 +68,15 @@ def topic(games: pd.DataFrame, search: Search, timezone: str) -> Topic:
 
 def _hours(games: pd.DataFrame, search: Search, timezone: str) -> pd.DataFrame:
     hour, baseline = local_hours(games, timezone), search.holding(lambda suspect: suspect.kind != "hour")
-    played = sorted(hour.dropna().astype(int).unique())
-    marks = [(hour == one).to_numpy() for one in played]
-    table = pd.DataFrame([record(games, np.flatnonzero(marked)) for marked in marks])
-    table.insert(0, "hour", played)
-    return table.assign(
-        **shrunk(*np.transpose([baseline.effect(marked) for marked in marks])), timezone=timezone
+    played = np.unique(hour[~np.isnan(hour)]).astype(int)
+    marks = [hour == one for one in played]
+    return pd.DataFrame(
+        {
+            "hour": played,
+            **pd.DataFrame(records(games, marks)),
+            **shrunk(*np.transpose([baseline.effect(marked) for marked in marks])),
+            "timezone": timezone,
+        }
     )
 
 
