@@ -23,7 +23,9 @@ def ingest(
     store: str | PathLike[str] = option(
         REQUIRED, "DIR", "The store, which is made if it is absent or empty."
     ),
-    headers_only: bool = switch("Leave out the moves: quicker and smaller. A later import can add them."),
+    headers_only: bool = switch(
+        "Leave out the moves, clocks and evaluations: quicker and smaller. A later import can add them."
+    ),
     running: Running,
     columns: Mapping[str, Any] = options_of(TableOptions, ContestOptions),
 ) -> "Result":

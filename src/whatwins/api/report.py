@@ -31,9 +31,9 @@ def report(
     ),
     options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, ContestOptions),
 ) -> "Result":
-    """Run every study that the games support, print the findings and write one page.
+    """Run the studies that the games support, print the findings and write one page.
 
-    Each variant is studied on its own.
+    Each variant is studied on its own. Every study is tried but worth.
 
     Returns
     -------

@@ -361,7 +361,10 @@ def _require_dates(selection: Selection) -> None:
     if any(part.earliest for part in parts):
         return
     if selection.is_contests:
-        needs_dates, lack = ["since", "until"], "numbers in --time give only an order"
+        needs_dates, lack = (
+            ["since", "until"],
+            "this table has none: numbers, seasons and rounds in --time give only an order",
+        )
     else:
         needs_dates, lack = ["since", "until", "min_prior_games", "last"], "these games have none"
     for name in needs_dates:

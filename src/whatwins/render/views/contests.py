@@ -186,7 +186,7 @@ def _closer_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
     if (apart := tables.get("winner_loser")) is not None and apart["points"].notna().any():
         term = Column("term", "After", shown_as={"winner": "a win", "loser": "a loss"})
         rows, colour = _by_group(apart[apart["term"] != IMBALANCE])
-        note = f"Against {', or '.join(apart['baseline'].unique())}. Bars are 95% intervals."
+        note = f"Compared with {', or '.join(apart['baseline'].unique())}. Bars are 95% intervals."
         yield Chart(
             "winner_loser",
             "After a win, and after a loss",

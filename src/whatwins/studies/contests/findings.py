@@ -74,8 +74,8 @@ def _closer_answers(tables: Tables) -> Iterator[Answer]:
 def _winner_loser(table: pd.DataFrame, has_effect: bool) -> Answer:
     winner, loser, imbalance = (table.set_index("term").loc[term] for term in ("winner", "loser", IMBALANCE))
     detail = (
-        f"Against {winner['baseline']}, a win is followed by {_size(winner)} in the chance of winning, and a "
-        f"loss by {_size(loser)}."
+        f"Compared with {winner['baseline']}, a win is followed by {_size(winner)} in the chance "
+        f"of winning, and a loss by {_size(loser)}."
     )
     if not is_clear(imbalance):
         short = "Neither clearly counts for more"
@@ -134,7 +134,7 @@ def _size(row: pd.Series) -> str:
 
 def _figure(label: str, row: pd.Series) -> Figure:
     value, _, bounds = _size(row).partition(" percentage points (")
-    return Figure(label, value, f"percentage points; {bounds.removesuffix(')')}")
+    return Figure(label, f"{value} percentage points", bounds.removesuffix(")"))
 
 
 def _label(row: Row, lengths: int) -> str:

@@ -82,7 +82,10 @@ def _add_groups(
         try:
             members = cohort.members(selection, competition.players) if cohort else competition.players
             if not members:
-                raise DataError(f"No focal {competition.player_noun} is in this cohort.")
+                raise DataError(
+                    f"No focal {competition.player_noun} is in this cohort. A cohort is chosen among those "
+                    "whom the study follows: see --player and --min-games."
+                )
             competition.add_group(members, subset, group)
         except DataError as error:
             failures.append(labelled(str(error), group))

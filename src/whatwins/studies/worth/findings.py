@@ -227,7 +227,7 @@ def _contrasts(found: Found) -> Iterator[Answer]:
             )
             detail = f"{subject} comes to {text}."
         if is_ratio and np.isfinite(row.value) and row.upper - row.lower > abs(row.value):
-            headline, sureness = "Too uncertain to put a number on", "unsure"
+            headline, sureness = "These games give only a wide range", "unsure"
         yield Answer(question, headline, detail, 0.7, sureness, tables=("contrasts",))
 
 
