@@ -40,8 +40,9 @@ def complaints(posterior):
     return mixing_warnings(summary, [str(row) for row in summary.index])
 
 
-def test_the_truth_has_a_uniform_rank_among_the_draws():
-    ranks = oracle.calibration_ranks(worlds=100, players=6, games=20)
+@pytest.mark.parametrize(("players", "games"), [(6, 20), (1, 10)])
+def test_the_truth_has_a_uniform_rank_among_the_draws(players, games):
+    ranks = oracle.calibration_ranks(worlds=100, players=players, games=games)
     assert min(kstest(column, "uniform").pvalue for column in ranks.T) > 0.01 / ranks.shape[1]
 
 

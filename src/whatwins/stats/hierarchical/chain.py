@@ -106,25 +106,37 @@ def _wide_noise(noise: float, random: np.random.Generator) -> tuple[float, float
 
 
 @inner_kernel
-def _propose_jointly(
+def _propose_spread(
     surrogate: Surrogate, guide: Guide, chain: Chain, step: float, random: np.random.Generator
 ) -> float:
-    """New scales, correlations and common effects, with each z held. Gives the surrogate's log ratio."""
-    current, proposed, scales, factors = chain.current, chain.proposed, chain.common_scales, chain.factors
-    root, common, spread = factors.common_root, proposed.common, chain.spread_scratch[0]
-    log_ratio = 0.0
-    _copy(current.position, proposed.position)
+    """New scales and correlations of the players' effects. Gives the surrogate's log ratio."""
+    position, scales, factors = chain.proposed.position, chain.common_scales, chain.factors
     if step == 0:
-        walk_spread(surrogate, guide, proposed.position, scales, chain.spread_scratch, factors, random)
-    else:
-        log_ratio -= integrate_at(surrogate, guide, current.position, scales, spread, factors)
-        for row in range(len(common)):
-            common[row] = -root[-1, row]
-            for later in range(row, len(common)):
-                common[row] += root[later, row] * current.common[later]
-        for axis in range(len(spread)):
-            proposed.position[axis] += step * random.standard_normal()
-        log_ratio += integrate_at(surrogate, guide, proposed.position, scales, spread, factors)
+        walk_spread(surrogate, guide, position, scales, chain.spread_scratch, factors, random)
+        return 0.0
+    before = integrate_at(surrogate, guide, position, scales, chain.spread_scratch[0], factors)
+    _standardise_common(chain)
+    for axis in range(len(position)):
+        position[axis] += step * random.standard_normal()
+    return integrate_at(surrogate, guide, position, scales, chain.spread_scratch[0], factors) - before
+
+
+@inner_kernel
+def _standardise_common(chain: Chain) -> None:
+    """Put the noise of the current common effects, from which a walk starts, in the proposed ones' place."""
+    root, noise = chain.factors.common_root, chain.proposed.common
+    for row in range(len(noise)):
+        noise[row] = -root[-1, row]
+        for later in range(row, len(noise)):
+            noise[row] += root[later, row] * chain.current.common[later]
+
+
+@inner_kernel
+def _propose_common(surrogate: Surrogate, chain: Chain, step: float, random: np.random.Generator) -> float:
+    """New common effects, with each z held. Gives the surrogate's log ratio."""
+    current, proposed, factors = chain.current, chain.proposed, chain.factors
+    root, common = factors.common_root, proposed.common
+    log_ratio = 0.0
     for row in range(len(common) - 1, -1, -1):
         noise, change = _step_noise(common[row], step, random)
         log_ratio += change
@@ -145,26 +157,38 @@ def sweep(
     trace: tuple[np.ndarray, np.ndarray, np.ndarray],
     random: np.random.Generator,
 ) -> None:
-    """One sweep for each row of `plan`, which holds whether it walks, and where to record it (or -1).
+    """One sweep for each row of `plan`: whether it walks, whether it holds the scales, and where to record
+    the population's draw and the players' (or -1).
 
     A sweep proposes afresh, or walks from where it is. Walks get out of tails that the surrogate makes
-    too light. `trace` takes L, the common effects and the players' effects.
+    too light. A run of sweeps that hold the scales needs only one factorisation.
+    `trace` takes L, the common effects and the players' effects.
     """
     current, proposed, scales = chain.current, chain.proposed, chain.common_scales
     own, players = current.effects.shape
+    spread = chain.spread_scratch[0]
     for row in range(len(plan)):
-        walks, draw, player_draw = plan[row, 0], plan[row, 1], plan[row, 2]
+        walks, holds_scales, draw, player_draw = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
         reach = WALK_SCALE * math.exp(1 - 2.5 * random.random()) if walks else 0.0
 
         step = reach / math.sqrt(len(current.position) + len(scales))
-        log_ratio = _propose_jointly(surrogate, guide, chain, step, random)
+        _copy(current.position, proposed.position)
+        if holds_scales:
+            if row == 0 or not plan[row - 1, 1]:
+                integrate_at(surrogate, guide, current.position, scales, spread, chain.factors)
+            _standardise_common(chain)
+            log_ratio = 0.0
+        else:
+            log_ratio = _propose_spread(surrogate, guide, chain, step, random)
+        log_ratio += _propose_common(surrogate, chain, step, random)
         if _accept_players(likelihood, chain, np.int64(0), players, math.log(random.random()) - log_ratio):
             chain.accepted[players] += 1 - walks
             _copy(proposed.position, current.position)
             _copy(proposed.common, current.common)
         else:
             _copy(current.common, proposed.common)
-            integrate_at(surrogate, guide, current.position, scales, chain.spread_scratch[0], chain.factors)
+            if not holds_scales:
+                integrate_at(surrogate, guide, current.position, scales, spread, chain.factors)
 
         # Until a player's remainder is worked out, its place holds the threshold that it must pass.
         thresholds, step = proposed.remainder, reach / math.sqrt(own)
@@ -184,8 +208,9 @@ def sweep(
                 for effect in range(own):
                     current.noise[effect, player] = proposed.noise[effect, player]
 
-        for term in range(len(scales)):
-            scales[term] = move_common_scale(scales[term], current.common[term], surrogate.prior, random)
+        if not holds_scales:
+            for term in range(len(scales)):
+                scales[term] = move_common_scale(scales[term], current.common[term], surrogate.prior, random)
 
         if draw >= 0:
             _copy(current.common, trace[1][draw])

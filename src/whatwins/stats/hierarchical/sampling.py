@@ -30,6 +30,9 @@ _MOST_SWEEPS = 6
 _USUAL_ACCEPTANCE = 0.93
 _POOR_ACCEPTANCE = 0.8
 
+# The kinds of sweep: whether it walks, and whether it holds the scales.
+_FRESH, _WALK, _HELD_FRESH, _HELD_WALK = (0, 0), (1, 0), (0, 1), (1, 1)
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -71,9 +74,10 @@ def sample(
     with nullcontext() if quiet else progress("Sampling", draws) as bar:
         run = _Run(design, sampling, draws, workers)
         sweeps = run.warm_up()
+        of_one_player = len(run.peak.expansion.centre) == 1
         for first in range(0, draws, _DRAWS_AT_ONCE):
             numbers = range(first, min(first + _DRAWS_AT_ONCE, draws))
-            run.advance(_plan(numbers, sweeps, run.thinning))
+            run.advance(_plan(numbers, sweeps, run.thinning, of_one_player))
             if bar:
                 bar.advance(len(numbers))
     return run.posterior(draws * sweeps)
@@ -119,9 +123,9 @@ class _Run:
 
     def warm_up(self) -> int:
         """Gives the sweeps to make for each draw: more than one where the surrogate is poor."""
-        self.advance(np.array([(walks, -1, -1) for _ in range(_WARM_UP) for walks in (0, 1)]))
+        self.advance(np.array([(*kind, -1, -1) for kind in [_FRESH, _WALK] * _WARM_UP]))
         self._take_acceptances()
-        self.advance(np.array([(0, -1, -1)] * _WARM_UP))
+        self.advance(np.array([(*_FRESH, -1, -1)] * _WARM_UP))
         rates = self._take_acceptances() / (CHAINS * _WARM_UP)
         for chain in self.chains:
             chain.skewed[:] = rates[:-1] < _USUAL_ACCEPTANCE
@@ -158,13 +162,22 @@ def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, 
     return Posterior(values[..., :own], values[..., own:], scales, correlations, **rest)
 
 
-def _plan(draws: range, sweeps: int, thinning: int) -> np.ndarray:
-    """Rows of (walks, draw, players' draw), as `sweep` takes them."""
+def _plan(draws: range, sweeps: int, thinning: int, of_one_player: bool) -> np.ndarray:
+    """The rows that `sweep` takes, with `sweeps` fresh ones for each draw."""
+    if sweeps == 1:
+        usual = [_FRESH]
+    elif of_one_player:
+        # With so few games, moving the scales is most of a sweep's cost, and twice a draw is enough.
+        later = sweeps // 2
+        usual = [_HELD_WALK, _HELD_FRESH] * sweeps
+        usual[1] = usual[2 * later + 1] = _FRESH
+    else:
+        usual = [_WALK, _FRESH] * sweeps
     rows = []
     for draw in draws:
-        walks = [1, 0] * sweeps if sweeps > 1 or draw % _DRAWS_PER_WALK == 0 else [0]
-        rows += [(walk, -1, -1) for walk in walks[:-1]]
-        rows.append((0, draw, -1 if draw % thinning else draw // thinning))
+        kinds = usual if _WALK in usual or draw % _DRAWS_PER_WALK else [_WALK, *usual]
+        rows += [(*kind, -1, -1) for kind in kinds[:-1]]
+        rows.append((*kinds[-1], draw, -1 if draw % thinning else draw // thinning))
     return np.array(rows)
 
 
