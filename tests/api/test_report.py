@@ -1,10 +1,14 @@
 import shlex
+import shutil
+from random import Random
 
+import pandas as pd
 import pytest
 
 import whatwins
 from tests.made_games import pgn_game, write_pgn
 from whatwins.api.report import command_line
+from whatwins.games.database import Database
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +71,37 @@ def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_
     assert [section.study for section in in_turn.sections[:2]] == ["player", "momentum"]
     assert "player1" in in_turn.title
     assert in_turn.to_dict() == side_by_side.to_dict()
+
+
+@pytest.mark.parametrize("filters", [{}, {"since": "2021-02"}, {"last": 40, "min_prior_games": 5}])
+def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, monkeypatch):
+    random = Random(0)
+    games = [
+        pgn_game(
+            number,
+            *random.sample(["ann", "bob", "cy"], 2),
+            UTCDate=f"2021.0{1 + number // 100}.01",
+            Result=random.choice(["1-0", "0-1"]),
+            Variant=random.choice(["Standard", "Atomic"]),
+            **({"Site": "https://example.org"} if number % 7 == 0 else {}),
+        )
+        for number in range(300)
+    ]
+    source, store = write_pgn(tmp_path / "games.pgn", games), tmp_path / "store"
+    whatwins.ingest(source, store=store)
+    with monkeypatch.context() as patch:
+        patch.setattr("whatwins.studies.report.study.GAMES_IN_MEMORY", 0)
+        from_files = whatwins.report(store, min_games=20, **filters)
+
+    def hold_and_remove(database, hold=Database.hold):
+        hold(database)
+        shutil.rmtree(store)
+
+    monkeypatch.setattr(Database, "hold", hold_and_remove)
+    held = whatwins.report(store, min_games=20, **filters)
+    assert {"momentum", "openings", "summary"} <= {section.study for section in held.sections}
+    for section, expected in zip(held.sections, from_files.sections, strict=True):
+        assert (section.funnel, section.warnings) == (expected.funnel, expected.warnings)
+        for name, table in expected.tables.items():
+            # A join can give the games in another order, which changes how sums round.
+            pd.testing.assert_frame_equal(section.tables[name], table, rtol=1e-9, atol=1e-12)

@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -34,7 +34,7 @@ def player_id(site: str, name: str) -> str:
 class GamesView:
     """How to make the view `games` of any parts, in any process.
 
-    Each of `layers` is a query over `below`, which adds or replaces columns using `lookups`.
+    Each of `layers` is a query `FROM below`, which adds or replaces columns using `lookups`.
     """
 
     layers: tuple[str, ...] = ()
@@ -43,37 +43,49 @@ class GamesView:
     def with_layer(self, layer: str, **lookups: pa.Table) -> "GamesView":
         return replace(self, layers=(*self.layers, layer), lookups={**self.lookups, **lookups})
 
-    def create(
-        self, connection: duckdb.DuckDBPyConnection, name: str, parts: Iterable[Part], *, verify: bool = True
-    ) -> None:
-        """DuckDB checks no checksums, so the parts are read once for that unless `verify` is false."""
+    def create(self, connection: duckdb.DuckDBPyConnection, name: str, parts: Iterable[Part]) -> None:
+        connection.execute(self.definition(connection, name, _reading_of(connection, parts)))
+
+    def definition(self, connection: duckdb.DuckDBPyConnection, name: str, stored: str) -> str:
+        """SQL that makes the view over the query `stored`. The connection is given the lookups."""
         for lookup, table in self.lookups.items():
             connection.register(lookup, table)
-        parts = list(parts)
-        for part in parts:
-            part.verify(contents=verify)
-        stored = _reading_of(parts)
-        if "no_games" in stored:
-            connection.register("no_games", GAME_SCHEMA.empty_table())
-        ids = ", ".join(f"{player_id('site', side)} AS {side}_id" for side in ("white", "black"))
-        sql = f"SELECT *, {ids} FROM {stored}"
+        sql = stored
         for layer in self.layers:
-            sql = f"WITH below AS ({sql}) {layer}"
-        connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}")
+            # A WITH clause would take longer to plan than a small store takes to read.
+            sql = layer.replace("FROM below", f"FROM ({sql}) AS below", 1)
+        return f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}"
 
 
-def _reading_of(parts: list[Part]) -> str:
-    """SQL for the games in these parts, where those of an earlier format take their nulls from `no_games`."""
+def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Iterable[Part], *, verify: bool = True) -> str:
+    """SQL for the games in these parts, where those of an earlier format take their nulls from `no_games`.
+
+    DuckDB checks no checksums, so the parts are read once for that unless `verify` is false.
+    """
+    parts = list(parts)
+    for part in parts:
+        part.verify(contents=verify)
     scans = []
     formats = sorted({part.format for part in parts})
     for format in formats:
         # DuckDB reads *, ? and [ in a path as a pattern.
         paths = [re.sub(r"[*?[]", r"[\g<0>]", str(part.path)) for part in parts if part.format == format]
-        listed = "', '".join(path.replace("'", "''") for path in paths)
-        scans.append(f"FROM read_parquet(['{listed}'], hive_partitioning = false)")
+        scans.append(f"FROM read_parquet([{', '.join(map(_quoted, paths))}], hive_partitioning = false)")
     if FORMAT_VERSION not in formats:
+        connection.register("no_games", GAME_SCHEMA.empty_table())
         scans.append("FROM no_games")
-    return f"({' UNION ALL BY NAME '.join(scans)})"
+    ids = ", ".join(f"{player_id('site', side)} AS {side}_id" for side in ("white", "black"))
+    return f"SELECT *, {ids} FROM ({' UNION ALL BY NAME '.join(scans)})"
+
+
+def _reading_of_held(parts: Sequence[Part]) -> str:
+    """SQL for the held games of these parts' sites and variants."""
+    tests = sorted({f"site = {_quoted(part.site)} AND variant = {_quoted(part.variant)}" for part in parts})
+    return f"FROM held WHERE {' OR '.join(tests) or 'false'}"
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def connect(threads: int, **settings: str) -> duckdb.DuckDBPyConnection:
@@ -84,14 +96,15 @@ def connect(threads: int, **settings: str) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-_of_thread = threading.local()
-
-
 def task_connection() -> duckdb.DuckDBPyConnection:
-    """A fresh connection to this thread's own database, which would take 20 ms to open for each task."""
-    if not hasattr(_of_thread, "database"):
-        _of_thread.database = connect(threads=1, enable_external_file_cache="false")
-    return _of_thread.database.cursor().execute("SET enable_progress_bar = false")
+    """A connection with views of its own, whose queries run on the thread that makes them."""
+    return _database_of_tasks().cursor().execute("SET enable_progress_bar = false")
+
+
+@cache
+def _database_of_tasks() -> duckdb.DuckDBPyConnection:
+    """One for the process, since opening it takes 20 ms."""
+    return connect(threads=1, enable_external_file_cache="false")
 
 
 class Database:
@@ -111,11 +124,10 @@ class Database:
             # It would fill that limit with copies of local files, and keep them while a study runs.
             enable_external_file_cache="false",
         )
+        self.is_held = False
         self._of_thread = threading.local()
-        self._of_thread.connection = self._first_connection
-        # A study of one week should not read the whole store for its checksums: see `query`.
         try:
-            self.view.create(self.connection, "games", store.parts, verify=False)
+            self._define_games(self._first_connection)
         except duckdb.Error:
             self.verify()
             raise
@@ -124,10 +136,30 @@ class Database:
     def connection(self) -> duckdb.DuckDBPyConnection:
         """Each thread has its own, with its own views, so that studies can run side by side."""
         if not hasattr(self._of_thread, "connection"):
-            connection = self._first_connection.cursor().execute("SET enable_progress_bar = false")
-            self.view.create(connection, "games", self.store.parts, verify=False)
-            self._of_thread.connection = connection
+            self._define_games(self._first_connection.cursor().execute("SET enable_progress_bar = false"))
         return self._of_thread.connection
+
+    def hold(self) -> None:
+        """Read the whole store now, for studies that then run side by side and read no file."""
+        self.query(f"CREATE TABLE held AS {_reading_of(self.connection, self.store.parts)}")
+        # One thread keeps rows, and so sums, in the same order whatever --jobs is.
+        self.query("SET threads = 1")
+        self.is_held = True
+        self._define_games(self.connection)
+
+    def define(self, name: str, view: GamesView, parts: Sequence[Part], *, verify: bool = True) -> None:
+        """Give this thread's connection a view of these parts. If held, of all their sites and variants."""
+        connection = self.connection
+        stored = _reading_of_held(parts) if self.is_held else _reading_of(connection, parts, verify=verify)
+        definition = view.definition(connection, name, stored)
+        if self._of_thread.definitions.get(name) != definition:
+            connection.execute(definition)
+            self._of_thread.definitions[name] = definition
+
+    def _define_games(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._of_thread.connection, self._of_thread.definitions = connection, {}
+        # A study of one week should not read the whole store for its checksums: see `query`.
+        self.define("games", self.view, self.store.parts, verify=False)
 
     def verify(self) -> None:
         """Raises DataError if a part is damaged."""
@@ -138,7 +170,7 @@ class Database:
         chesscom_parts = [part for part in self.store.parts if part.site == "chesscom"]
         if not chesscom_parts:
             return GamesView()
-        GamesView().create(self.connection, "as_given", chesscom_parts)
+        self.define("as_given", GamesView(), chesscom_parts)
         return GamesView().with_layer(
             """SELECT below.* REPLACE (
                 if(earlier.key IS NULL, below.white_rating, earlier.white_rating)::SMALLINT AS white_rating,
@@ -148,13 +180,14 @@ class Database:
         )
 
     def query(self, sql: str, parameters: Parameters = None) -> pa.Table:
-        if _READS_ALL_GAMES.search(sql):
+        if not self.is_held and _READS_ALL_GAMES.search(sql):
             self.verify()
         return run_query(self.connection, sql, parameters)
 
-    def player_ids(self, players: Sequence[tuple[str, str]]) -> list[int]:
-        """The ids of (site, name) pairs."""
-        sites_and_names = [[site for site, _ in players], [name for _, name in players]]
+    @cached_property
+    def owner_ids(self) -> list[int]:
+        owners = self.store.owners
+        sites_and_names = [[site for site, _ in owners], [name for _, name in owners]]
         sql = "SELECT unnest(?::VARCHAR[]) AS site, unnest(?::VARCHAR[]) AS name"
         return self.query(f"SELECT {player_id('site', 'name')} FROM ({sql})", sites_and_names)[0].to_pylist()
 

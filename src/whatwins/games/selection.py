@@ -158,7 +158,7 @@ class Selection:
         """Adds `white_prior_games` and `black_prior_games`: that player's earlier games in this variant,
         before any filter, rounded down to one of `edges` or to 0."""
         edges = sorted({int(edge) for edge in edges})
-        self.view.create(self.database.connection, "variant_games", self._site_parts)
+        self.database.define("variant_games", self.view, self._site_parts)
         milestones = self.database.query(milestones_query("variant_games", self.time_column, edges))
         return replace(self, view=with_prior_games(self.view, self.time_column, milestones, edges, suffix))
 
@@ -167,10 +167,9 @@ class Selection:
         return _last_games(self.before_last, min_games) if self.before_last and min_games else self
 
     def arrow(self, sql: str, parameters: Parameters = None) -> pa.Table:
-        connection = self.database.connection
         if "variant_games" in sql:
-            self.view.create(connection, "variant_games", self._site_parts)
-        self._selected_view.create(connection, "selected", self.parts)
+            self.database.define("variant_games", self.view, self._site_parts)
+        self.database.define("selected", self._selected_view, self.parts)
         return self.database.query(sql, parameters)
 
     def query(self, sql: str, parameters: Parameters = None) -> pd.DataFrame:
@@ -197,11 +196,11 @@ class Selection:
         """Those named, else the sources' owners, else all with `min_games` before --last. Busiest first."""
         if self.before_last:
             return self._players_among([player.id for player in self.before_last.focal_players(min_games)])
-        owners = [] if self.is_contests else self.database.player_ids(self.database.store.owners)
+        owners = [] if self.is_contests else self.database.owner_ids
         return (
             self._players_among(self.named_players)
             or self._players_among(owners)
-            or self._players("count(*) >= ?", [self.games_to_be_focal(min_games)])
+            or self._players("count(*) >= ?", self.games_to_be_focal(min_games))
         )
 
     def dominant_player(self) -> Player | None:
@@ -272,6 +271,11 @@ class Selection:
         return counts
 
     def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Counts]) -> Iterator[Counts]:
+        if self.database.is_held:
+            self.database.define("selected", view, self.parts)
+            if (table := self.database.query(sql)).num_rows:
+                yield function(table)
+            return
         runs = runs_that_fit(self.parts)
         # Each thread holds one run of parts, so the memory limit caps the threads.
         largest = max((sum(part.games for part in run) for run in runs), default=0)
@@ -283,16 +287,25 @@ class Selection:
                 yield from counts
 
     def _players_among(self, ids: Sequence[int]) -> list[Player]:
-        return self._players("id IN (SELECT unnest(?::UBIGINT[]))", [list(ids)]) if ids else []
+        return self._players("id IN (SELECT unnest(?::UBIGINT[]))", tuple(ids)) if ids else []
 
-    def _players(self, having: str, parameters: list[Any]) -> list[Player]:
-        rows = self.arrow(
-            f"""SELECT id, min(site) AS site, min(name) AS name, count(*) AS games
-            FROM {APPEARANCES.format(view="selected")} WHERE id IS NOT NULL GROUP BY id HAVING {having}
-            ORDER BY games DESC, name, site""",
-            parameters,
-        )
-        return [Player(**row) for row in rows.to_pylist()]
+    def _players(self, having: str, parameter: int | tuple[int, ...]) -> list[Player]:
+        if self.wider is not None and self.wider.games == self.games:
+            return self.wider._players(having, parameter)
+        if (having, parameter) not in self._players_found:
+            rows = self.arrow(
+                f"""SELECT id, min(site) AS site, min(name) AS name, count(*) AS games
+                FROM {APPEARANCES.format(view="selected")} WHERE id IS NOT NULL GROUP BY id HAVING {having}
+                ORDER BY games DESC, name, site""",
+                [parameter],
+            )
+            self._players_found[having, parameter] = [Player(**row) for row in rows.to_pylist()]
+        return list(self._players_found[having, parameter])
+
+    @cached_property
+    def _players_found(self) -> dict[tuple[str, int | tuple[int, ...]], list[Player]]:
+        """A report's studies ask for the same ones."""
+        return {}
 
 
 def _as_tuples(table: pa.Table) -> list[tuple[Any, ...]]:
@@ -333,9 +346,7 @@ def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
     conditions += contest_conditions(filters) if is_contests else default_conditions(filters)
     conditions += chosen_conditions(filters, of_contests=is_contests)
     if filters.colour:
-        conditions.append(
-            colour_condition(filters.colour, named or database.player_ids(database.store.owners))
-        )
+        conditions.append(colour_condition(filters.colour, named or database.owner_ids))
     if filters.opening:
         conditions.append(opening_condition(database, filters.opening))
     view = _contest_view(database, filters) if is_contests else database.view

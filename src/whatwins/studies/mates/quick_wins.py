@@ -25,7 +25,10 @@ _ORDERS = {"commonest": "games DESC, plies", "shortest": "plies, games DESC"}
 
 @dataclass(frozen=True)
 class QuickWins:
-    """`contradicted` are the keys of short games whose result is not the one on the board."""
+    """Queries of the table `quick`, which `find_quick_wins` makes.
+
+    `contradicted` are the keys of short games whose result is not the one on the board.
+    """
 
     selection: Selection
     max_plies: int
@@ -34,16 +37,16 @@ class QuickWins:
     def lines(self, order: Literal["commonest", "shortest"], top: int, player: Player | None) -> pd.DataFrame:
         """`player_wins` counts those that `player` won."""
         player_id = f"{player.id}::UBIGINT" if player else "NULL"
-        return self._query(
+        return self.selection.query(
             f"""SELECT start_fen, moves, min(plies) AS plies, min(score) AS score, count(*) AS games,
                 avg(if(score = 1, white_rating, black_rating)) AS winner_rating,
                 avg(if(score = 1, black_rating, white_rating)) AS loser_rating,
-                count(*) FILTER (if(score = 1, white_id, black_id) = {player_id}) AS player_wins
+                count(*) FILTER (winner = {player_id}) AS player_wins
             FROM quick GROUP BY start_fen, moves ORDER BY {_ORDERS[order]}, moves, start_fen LIMIT {top}"""
         )
 
     def by_length(self) -> pd.DataFrame:
-        return self._query(
+        return self.selection.query(
             """SELECT plies, count(*) AS games, count(*) FILTER (score = 1) AS white_wins,
                 count(*) FILTER (score = 0) AS black_wins, count(DISTINCT (start_fen, moves)) AS lines
             FROM quick GROUP BY plies ORDER BY plies"""
@@ -51,18 +54,11 @@ class QuickWins:
 
     def by_level(self) -> pd.DataFrame:
         """All the `games` and the quick `wins` at each mean rating of the two players."""
-        return self._query(
+        return self.selection.query(
             f"""SELECT * REPLACE (coalesce(wins, 0) AS wins)
             FROM (SELECT {_LEVEL} AS level, count(*) AS games FROM selected GROUP BY level)
             LEFT JOIN (SELECT {_LEVEL} AS level, count(*) AS wins FROM quick GROUP BY level) USING (level)
             ORDER BY level"""
-        )
-
-    def _query(self, sql: str) -> pd.DataFrame:
-        quick = f"{WON_ON_THE_BOARD} AND plies <= ? AND key NOT IN (SELECT unnest(?::BIGINT[]))"
-        return self.selection.query(
-            f"WITH quick AS NOT MATERIALIZED (SELECT * FROM selected WHERE {quick}) {sql}",
-            [self.max_plies, self.contradicted],
         )
 
 
@@ -86,7 +82,15 @@ def find_quick_wins(selection: Selection, max_plies: int | None) -> QuickWins:
     found = candidates.map_parts(
         partial(_contradicted, selection.variant), ("key", "score", "start_fen", "moves")
     )
-    return QuickWins(selection, max_plies, [key for keys in found for key in keys])
+    contradicted = [key for keys in found for key in keys]
+    candidates.arrow(
+        """CREATE OR REPLACE TEMP TABLE quick AS
+        SELECT start_fen, moves, plies, score, white_rating, black_rating,
+            if(score = 1, white_id, black_id) AS winner
+        FROM selected WHERE key NOT IN (SELECT unnest(?::BIGINT[]))""",
+        [contradicted],
+    )
+    return QuickWins(selection, max_plies, contradicted)
 
 
 def _contradicted(variant: str, table: pa.Table) -> list[int]:

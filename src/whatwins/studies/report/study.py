@@ -29,6 +29,8 @@ Work = Callable[[], list[Outcome]]
 
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
     """`asked` holds the momentum study's settings."""
+    if database.store.games <= GAMES_IN_MEMORY and not database.workers.cluster:
+        database.hold()
     selections, unselected = _selections(database, filters, seed)
     main = selections[0]
     owner = player.owner_of(main)
@@ -88,9 +90,7 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
 
 def _side_by_side(work: list[Work], database: Database) -> list[Outcome]:
     """On a large store each study takes every core and all the memory allowed, so there they take turns."""
-    workers = (
-        database.workers if database.store.games <= GAMES_IN_MEMORY else replace(database.workers, jobs=1)
-    )
+    workers = database.workers if database.is_held else replace(database.workers, jobs=1)
     outcomes = []
     with progress("Studies", len(work)) as bar:
         for found in workers.map_locally(lambda run: run(), work):
