@@ -253,9 +253,11 @@ def test_real_antichess_games_agree_with_the_stored_fit():
 
 
 def told_of(elo, margin):
-    table = pd.DataFrame({"term": list(elo), "elo": list(elo.values())})
-    table = table.assign(wider_elo_lower=table["elo"] - margin, wider_elo_upper=table["elo"] + margin)
-    return told({"random": table}, "random", "pawn", RatingNoise(0))[0]
+    rows = [
+        {"term": term, "elo": value, "wider_elo_lower": value - margin, "wider_elo_upper": value + margin}
+        for term, value in elo.items()
+    ]
+    return told({"random": rows}, "random", "pawn", RatingNoise(0))[0]
 
 
 def test_a_clear_extra_term_is_told_when_no_piece_on_the_board_is_clear():

@@ -1,8 +1,8 @@
 """Logistic regression on counts, by Newton's method, which names the terms that it cannot estimate."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,9 @@ class Trials:
 
     def blocks(self) -> Iterator["Trials"]:
         for start in range(0, len(self.trials), _BLOCK_ROWS):
-            block = self[start : start + _BLOCK_ROWS]
-            yield replace(block, design=block.design.astype(float))
+            rows = slice(start, start + _BLOCK_ROWS)
+            design = self.design[rows].astype(float)
+            yield Trials(design, self.successes[rows], self.trials[rows], self.offset[rows])
 
 
 # Applies a function to each part of the rows, and gives the outcomes.
@@ -163,7 +164,7 @@ def fit_in_parts(map_parts: MapParts) -> LogisticFit:
 def derivatives(map_parts: MapParts, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log-likelihood's gradient (K), and the information (K, K)."""
     gradients, informations = zip(*map_parts(partial(_derivatives_of_part, solution)), strict=True)
-    return np.sum(gradients, axis=0), np.sum(informations, axis=0)
+    return reduce(np.add, gradients), reduce(np.add, informations)
 
 
 def _derivatives_of_part(solution: np.ndarray, part: Trials) -> tuple[np.ndarray, np.ndarray]:
@@ -222,6 +223,14 @@ def _identified_space(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return directions[:, kept] / np.sqrt(sizes[kept]) / scale[:, None], identified
 
 
+def _inverse_within(basis: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """The pseudo-inverse within the space of `basis`. Separation can leave a direction no information."""
+    sizes, directions = np.linalg.eigh(basis.T @ information @ basis)
+    kept = sizes > 1e-15 * sizes[-1]
+    axes = basis @ directions[:, kept]
+    return axes / sizes[kept] @ axes.T
+
+
 def _maximise(
     map_parts: MapParts, basis: np.ndarray, start: np.ndarray | None, largest_values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -237,7 +246,7 @@ def _maximise(
 
     gradient, information = derivatives(map_parts, solution)
     for _ in range(_MAX_STEPS):
-        bread = basis @ np.linalg.pinv(basis.T @ information @ basis, hermitian=True) @ basis.T
+        bread = _inverse_within(basis, information)
         step = bread @ gradient
         gain = gradient @ step  # the step's squared length, in standard errors
         # Under separation the likelihood stops rising, but the separated rows keep moving.

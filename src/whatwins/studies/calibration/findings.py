@@ -1,6 +1,8 @@
 """The calibration study in sentences."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from scipy.special import expit
 from whatwins.result import Answer, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.shared.regression.effects import Z_95, differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.effects import Z_95, Row, differing_extremes, is_clear, wider_interval
 from whatwins.studies.shared.regression.wording import (
     REASONS,
     decimals,
@@ -44,25 +46,25 @@ class Doubts(NamedTuple):
 
 
 def told(
-    tables: dict[str, pd.DataFrame], variant: str, doubts: Doubts
+    effects: dict[str, list[Row]], tables: dict[str, pd.DataFrame], variant: str, doubts: Doubts
 ) -> tuple[list[str], list[str], list[Answer]]:
-    """The findings, the warnings and the answers."""
-    plain = tables["effects"].set_index("term")
-    fairest = tables.get("without_berserk", tables["effects"]).set_index("term")
-    caveats = list(_slope_caveats(tables, fairest.loc["rating"], doubts))
-    ignoring_berserk = plain.loc["rating", "elo"] if "without_berserk" in tables else None
+    """The findings, the warnings and the answers. `effects` are the rows of each fit's table."""
+    rating, white = effects["effects"]
+    fairest_rating, _ = effects.get("without_berserk", effects["effects"])
+    caveats = list(_slope_caveats(tables, fairest_rating, doubts))
+    ignoring_berserk = rating["elo"] if "without_berserk" in effects else None
     answers = [
-        _colour(plain.loc["white"], "The horde (White)" if variant == "horde" else "White", doubts),
-        _slope(fairest.loc["rating"], ignoring_berserk, doubts, " ".join(caveats)),
-        *([_berserk(tables["berserk"].iloc[-1])] if "berserk" in tables else []),
+        _colour(white, "The horde (White)" if variant == "horde" else "White", doubts),
+        _slope(fairest_rating, ignoring_berserk, doubts, " ".join(caveats)),
+        *([_berserk(effects["berserk"][-1])] if "berserk" in effects else []),
         _draws(tables["draws"]),
     ]
     if not doubts.ratings_estimated:
-        answers += _slope_differences(tables["slopes"])
-    return [answer.detail for answer in answers], caveats + term_warnings(tables["effects"]), answers
+        answers += _slope_differences(tables["slopes"].to_dict("records"))
+    return [answer.detail for answer in answers], caveats + term_warnings(effects["effects"]), answers
 
 
-def _slope_caveats(tables: dict[str, pd.DataFrame], rating: pd.Series, doubts: Doubts) -> Iterator[str]:
+def _slope_caveats(tables: dict[str, pd.DataFrame], rating: Row, doubts: Doubts) -> Iterator[str]:
     draws = tables["draws"]
     if "berserk" in tables and "without_berserk" not in tables:
         yield "Too few games are free of berserk to measure the slope on; the table berserk allows for it."
@@ -80,7 +82,7 @@ def _slope_caveats(tables: dict[str, pd.DataFrame], rating: pd.Series, doubts: D
         )
 
 
-def _colour(white: pd.Series, side: str, doubts: Doubts) -> Answer:
+def _colour(white: Row, side: str, doubts: Doubts) -> Answer:
     question, (lower, upper) = "What is having White worth?", wider_interval(white)
     sureness = sureness_of(lower, upper)
     if white["status"] != ESTIMATED:
@@ -102,7 +104,7 @@ def _colour(white: pd.Series, side: str, doubts: Doubts) -> Answer:
     return Answer(question, headline, detail, 0.4, sureness, tables=("effects",))
 
 
-def _slope(rating: pd.Series, ignoring_berserk: float | None, doubts: Doubts, warning: str) -> Answer:
+def _slope(rating: Row, ignoring_berserk: float | None, doubts: Doubts, warning: str) -> Answer:
     """`ignoring_berserk` is the slope over all games, if `rating` is of those without berserk."""
     question = "Do ratings predict results?"
     if rating["status"] != ESTIMATED:
@@ -139,7 +141,7 @@ def _slope(rating: pd.Series, ignoring_berserk: float | None, doubts: Doubts, wa
     return Answer(question, headline, detail, 0.35, sureness, warning, ("calibration",), shown)
 
 
-def _berserk(berserk: pd.Series) -> Answer:
+def _berserk(berserk: Row) -> Answer:
     question, games = "What is going berserk worth?", counted(berserk["games"], "game")
     if berserk["status"] != ESTIMATED:
         detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
@@ -182,11 +184,12 @@ def _draws(draws: pd.DataFrame) -> Answer:
     return Answer(question, f"In {share} of games", detail, 0.15, charts=("draws",))
 
 
-def _slope_differences(slopes: pd.DataFrame) -> Iterator[Answer]:
-    for by, groups in slopes.groupby("by", sort=False):
-        if ends := differing_extremes(groups, "slope"):
+def _slope_differences(slopes: list[Row]) -> Iterator[Answer]:
+    for by, groups in groupby(slopes, itemgetter("by")):
+        if ends := differing_extremes(list(groups), "slope"):
             low, high = (
-                f"{_slope_text(*end[['slope', 'wider_slope_lower', 'wider_slope_upper']])} for {end['group']}"
+                f"{_slope_text(end['slope'], end['wider_slope_lower'], end['wider_slope_upper'])} "
+                f"for {end['group']}"
                 for end in ends
             )
             yield Answer(
@@ -195,7 +198,7 @@ def _slope_differences(slopes: pd.DataFrame) -> Iterator[Answer]:
                 f"The slope differs by {by}: {low}, against {high}.",
                 0.15,
                 "likely",
-                charts=(slope_chart_name(str(by)),),
+                charts=(slope_chart_name(by),),
             )
 
 

@@ -7,8 +7,8 @@ from whatwins.studies.calibration import experience, tables
 from whatwins.studies.calibration.findings import Doubts, told
 from whatwins.studies.contests import calibration as contests
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.counting import Grouping, Rows
+from whatwins.studies.shared.regression.effects import effects_of
 from whatwins.studies.shared.regression.fitting import Formula, regress
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows, Reading
@@ -60,7 +60,7 @@ def study(
         models["berserk"] = Formula({"berserk": "berserk"})
     if (
         arena["any_berserk"].any()
-        and arena.loc[~arena["any_berserk"], "games"].sum() >= tables.FEWEST_FOR_A_SLOPE
+        and arena["games"][~arena["any_berserk"]].sum() >= tables.FEWEST_FOR_A_SLOPE
     ):
         fairest = "without_berserk"
         models[fairest] = Formula(where={"any_berserk": False})
@@ -68,19 +68,20 @@ def study(
     funnel = wording.fitted_funnel(used["effects"], fits["effects"], settings)
     counts = _counts(games, models[fairest])
 
-    made = {name: effects_table(fit) for name, fit in fits.items()} | {
+    effects = {name: effects_of(fit) for name, fit in fits.items()}
+    made = {name: pd.DataFrame(rows) for name, rows in effects.items()} | {
         "endings": tables.endings_table(counts["endings"]),
         "bins": tables.bins_table(counts["bins"], fits[fairest], settings),
         "draws": tables.draws_table(counts["draws"]),
-        "draws_by_termination": tables.draws_table(counts["draws_by_termination"], by_termination=True),
+        "draws_by_termination": tables.draws_by_termination_table(counts["draws_by_termination"]),
         "slopes": tables.slopes_table(counts, fits[fairest], settings),
     }
     doubts = Doubts(
         draws_dropped=settings.draws == "drop",
         ratings_estimated="chesscom" in used["effects"].sites,
-        berserk_unknown=arena.loc[arena["berserk_unknown"], "games"].sum() / arena["games"].sum(),
+        berserk_unknown=arena["games"][arena["berserk_unknown"]].sum() / arena["games"].sum(),
     )
-    findings, warnings, answers = told(made, used["effects"].variant, doubts)
+    findings, warnings, answers = told(effects, made, used["effects"].variant, doubts)
     return Result(
         study="calibration",
         title=wording.title("Ratings, colour and draws", games["effects"]),
@@ -99,7 +100,7 @@ def study(
     )
 
 
-def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, pd.DataFrame]:
+def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, Rows]:
     """Tables that have the same games share a pass. Bins and slopes are of the games that `model` fits."""
     # In one player's history only that player's earlier games are known.
     prior = "older" if games["slopes"].dominant_player else "newer"
@@ -112,7 +113,7 @@ def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, pd.DataFram
         "level": (games["slopes"], Grouping(("level", "gap", "points"), model.where)),
         "month": (games["slopes"], Grouping(("month", "gap", "points"), model.where)),
     }
-    counts: dict[str, pd.DataFrame] = {}
+    counts: dict[str, Rows] = {}
     for rows in {id(one): one for one in games.values()}.values():
         counts |= rows.count({name: by for name, (source, by) in wanted.items() if source is rows})
     return counts

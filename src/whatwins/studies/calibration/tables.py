@@ -8,8 +8,9 @@ import pandas as pd
 from whatwins.games.schema import TERMINATIONS
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.calibration.experience import CLASSES
+from whatwins.studies.shared.regression.counting import Rows, split, stacked, subset, totals
 from whatwins.studies.shared.regression.effects import Z_95, in_elo
-from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_places
+from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_games, fitted_places
 from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
@@ -20,107 +21,126 @@ FEWEST_FOR_A_SLOPE = 100
 ENDINGS = ("unknown", *TERMINATIONS)
 
 
-def endings_table(counts: pd.DataFrame) -> pd.DataFrame:
+def endings_table(counts: Rows) -> pd.DataFrame:
     """From counts by `ending`, `on_board` and `points`."""
     games = counts["games"]
     results = {"white_wins": WIN, "draws": DRAW, "black_wins": LOSS}
-    table = pd.DataFrame(
-        {
-            "games": games,
-            "share": games / games.sum(),
-            **{name: games * (counts["points"] == points) for name, points in results.items()},
-            "ended_on_board": games * counts["on_board"],
-        }
+    endings, sums = totals(
+        np.take(ENDINGS, counts["ending"]),
+        games=games,
+        share=games / games.sum(),
+        **{name: games * (counts["points"] == points) for name, points in results.items()},
+        ended_on_board=games * counts["on_board"],
     )
-    table = table.groupby(np.take(ENDINGS, counts["ending"])).sum().rename_axis("termination")
-    return table.sort_values("games", ascending=False, kind="stable").reset_index()
+    return pd.DataFrame(subset({"termination": endings, **sums}, np.argsort(-sums["games"], kind="stable")))
 
 
-def bins_table(counts: pd.DataFrame, regression: RegressionFit, settings: RegressionSettings) -> pd.DataFrame:
+def bins_table(counts: Rows, regression: RegressionFit, settings: RegressionSettings) -> pd.DataFrame:
     """From counts by `gap` and `points`. A bin is named by its middle."""
-    counts = counts.iloc[fitted_places(counts["points"].to_numpy(), settings)].astype(np.int64)
-    games = counts["games"]
-    sums = pd.DataFrame(
-        {"games": games, "score": games * counts["points"] / 2, "gaps": games * counts["gap"]}
+    counts = subset(counts, fitted_places(counts["points"], settings))
+    games, gap = counts["games"], counts["gap"].astype(np.int64)
+    middles, sums = totals(
+        (gap + GAP_BIN // 2) // GAP_BIN * GAP_BIN,
+        games=games,
+        score=games * counts["points"] / 2,
+        gaps=games * gap,
     )
-    sums = sums.groupby((counts["gap"] + GAP_BIN // 2) // GAP_BIN * GAP_BIN).sum().reset_index()
     mean_gap = sums["gaps"] / sums["games"]
     slope, white = regression.fit.estimate
-    return sums[["gap", "games"]].assign(
-        mean_gap=mean_gap,
-        white_score=sums["score"] / sums["games"],
-        **_log_odds(sums["score"], sums["games"]),
-        nominal=mean_gap / ELO_PER_LOG_ODDS,
-        fitted=white + slope * mean_gap,
-    )
-
-
-def draws_table(counts: pd.DataFrame, *, by_termination: bool = False) -> pd.DataFrame:
-    """From counts by `level`, `ending` and `points`. `rating` is the lower end of a band of mean ratings."""
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
-            "termination": np.take(ENDINGS, counts["ending"]),
-            "rating": counts["level"].astype(np.int64) * LEVEL_STEP,
-            "games": counts["games"],
-            "draws": counts["games"] * (counts["points"] == DRAW),
+            "gap": middles,
+            "games": sums["games"],
+            "mean_gap": mean_gap,
+            "white_score": sums["score"] / sums["games"],
+            **_log_odds(sums["score"], sums["games"]),
+            "nominal": mean_gap / ELO_PER_LOG_ODDS,
+            "fitted": white + slope * mean_gap,
         }
     )
-    groups = ["termination", "rating"] if by_termination else ["rating"]
-    table = table.groupby(groups)[["games", "draws"]].sum().reset_index()
-    return table.assign(share=table["draws"] / table["games"], **_log_odds(table["draws"], table["games"]))
+
+
+def draws_table(counts: Rows) -> pd.DataFrame:
+    """From counts by `level` and `points`. `rating` is the lower end of a band of mean ratings."""
+    return pd.DataFrame(_draws(counts))
+
+
+def draws_by_termination_table(counts: Rows) -> pd.DataFrame:
+    """From counts by `level`, `ending` and `points`."""
+    draws = {ENDINGS[ending]: _draws(part) for ending, part in split(counts, counts["ending"])}
+    return pd.DataFrame(
+        stacked(
+            [
+                {"termination": np.full(len(draws[name]["games"]), name), **draws[name]}
+                for name in sorted(draws)
+            ]
+        )
+    )
+
+
+def _draws(counts: Rows) -> Rows:
+    games, bands = counts["games"], counts["level"].astype(np.int64) * LEVEL_STEP
+    ratings, sums = totals(bands, games=games, draws=games * (counts["points"] == DRAW))
+    share = sums["draws"] / sums["games"]
+    return {"rating": ratings, **sums, "share": share, **_log_odds(sums["draws"], sums["games"])}
 
 
 def slopes_table(
-    counts: dict[str, pd.DataFrame], overall: RegressionFit, settings: RegressionSettings
+    counts: dict[str, Rows], overall: RegressionFit, settings: RegressionSettings
 ) -> pd.DataFrame:
     """The `overall` model within each group. Each of `counts` is by its own column, `gap` and `points`."""
-    rows = []
-    for by, named_groups in (
-        ("prior games", _by_prior_games(counts["prior"])),
-        ("rating band", _by_band(counts["level"])),
-        ("period", _by_period(counts["month"])),
-    ):
-        for group, part in named_groups:
-            regression = fit_counts(overall.model, part, settings)
-            if regression.games >= FEWEST_FOR_A_SLOPE:
-                fit = regression.fit
-                rows.append((by, group, regression.games, *fit.estimate, *fit.std_error))
-    fits = pd.DataFrame(
-        rows, columns=["by", "group", "games", "slope", "white", "slope_error", "white_error"]
-    )
-    margin = Z_95 * overall.widening[0] * fits["slope_error"]
-    return fits[["by", "group", "games"]].assign(
-        **in_elo(fits["slope"], fits["slope_error"], "slope"),
-        **in_elo(fits["white"], fits["white_error"], "white_elo"),
-        wider_slope_lower=ELO_PER_LOG_ODDS * (fits["slope"] - margin),
-        wider_slope_upper=ELO_PER_LOG_ODDS * (fits["slope"] + margin),
+    groups = [
+        (by, group, fit_counts(overall.model, part, settings))
+        for by, named_groups in (
+            ("prior games", _by_prior_games(counts["prior"])),
+            ("rating band", _by_band(counts["level"])),
+            ("period", _by_period(counts["month"])),
+        )
+        for group, part in named_groups
+        if fitted_games(part, settings) >= FEWEST_FOR_A_SLOPE
+    ]
+    slope, white, slope_error, white_error = np.reshape(
+        [(*one.fit.estimate, *one.fit.std_error) for *_, one in groups], (-1, 4)
+    ).T
+    margin = Z_95 * overall.widening[0] * slope_error
+    return pd.DataFrame(
+        {
+            "by": np.array([by for by, _, _ in groups], str),
+            "group": np.array([group for _, group, _ in groups], str),
+            "games": np.array([one.games for *_, one in groups], int),
+            **in_elo(slope, slope_error, "slope"),
+            **in_elo(white, white_error, "white_elo"),
+            "wider_slope_lower": ELO_PER_LOG_ODDS * (slope - margin),
+            "wider_slope_upper": ELO_PER_LOG_ODDS * (slope + margin),
+        }
     )
 
 
-def _by_prior_games(counts: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def _by_prior_games(counts: Rows) -> Iterator[tuple[str, Rows]]:
+    classes = next(iter(counts.values()))
     for place, (fewest, too_many) in enumerate(zip(CLASSES, (*CLASSES[1:], None), strict=True)):
         name = f"{fewest}-{too_many - 1}" if too_many else f"{fewest}+"
-        yield name, counts[counts.iloc[:, 0] == place]
+        yield name, subset(counts, classes == place)
 
 
-def _by_band(counts: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    for low, part in counts.groupby(counts["level"].astype(int) * LEVEL_STEP // SLOPE_BAND * SLOPE_BAND):
+def _by_band(counts: Rows) -> Iterator[tuple[str, Rows]]:
+    for low, part in split(counts, counts["level"].astype(int) * LEVEL_STEP // SLOPE_BAND * SLOPE_BAND):
         yield f"{low}-{low + SLOPE_BAND - 1}", part
 
 
-def _by_period(counts: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def _by_period(counts: Rows) -> Iterator[tuple[str, Rows]]:
     """Months, quarters or years, whichever is the finest that gives at most some twenty groups."""
-    counts = counts[counts["month"] >= 0]
-    span = counts["month"].max() - counts["month"].min()
+    counts = subset(counts, counts["month"] >= 0)
+    span = np.ptp(counts["month"]) if len(counts["month"]) else 0
     months = 1 if span < 18 else 3 if span < 60 else 12
-    for first, part in counts.groupby(counts["month"] // months * months):
+    for first, part in split(counts, counts["month"] // months * months):
         year, month = divmod(first, 12)
         yield {1: f"{year}-{month + 1:02}", 3: f"{year} Q{month // 3 + 1}", 12: f"{year}"}[months], part
 
 
-def _log_odds(successes: pd.Series, trials: pd.Series) -> dict[str, pd.Series]:
+def _log_odds(successes: np.ndarray, trials: np.ndarray) -> Rows:
     """With a 95% interval; all NaN where every trial went one way."""
-    successes = successes.where((successes > 0) & (successes < trials))
+    successes = np.where((successes > 0) & (successes < trials), successes, np.nan)
     log_odds = np.log(successes / (trials - successes))
     margin = Z_95 * np.sqrt(1 / successes + 1 / (trials - successes))
     return {"log_odds": log_odds, "lower": log_odds - margin, "upper": log_odds + margin}

@@ -14,7 +14,7 @@ from whatwins.studies.contests.findings import home_advantage
 from whatwins.studies.contests.league import HOME
 from whatwins.studies.contests.loading import load_contests
 from whatwins.studies.contests.models import rating_gap
-from whatwins.studies.shared.regression.effects import Z_95, wald_table
+from whatwins.studies.shared.regression.effects import Z_95, wald_columns
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)
@@ -35,7 +35,7 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
         raise DataError(
             "Too few decided contests, upsets or unequal ratings to tell how well ratings predict."
         )
-    effects = wald_table(["rating", *league.edge_names], fit).assign(status=fit.status)
+    effects = pd.DataFrame(wald_columns(["rating", *league.edge_names], fit) | {"status": fit.status})
     source = "computed" if league.given_ratings is None else "table's"
     right = ((gap > 0) == (score == 1))[gap != 0]
     lower, upper = _wilson_interval(right.mean(), len(right))

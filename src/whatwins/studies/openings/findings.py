@@ -12,7 +12,7 @@ from whatwins.result import Answer, sureness_of
 from whatwins.studies.openings.repertoire import repertoire_warning
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.values import ranked_moves
-from whatwins.studies.shared.regression.effects import wider_interval
+from whatwins.studies.shared.regression.effects import Row, wider_interval
 from whatwins.studies.shared.regression.wording import effect_text, elo_text, rounded_up
 from whatwins.text import counted
 
@@ -24,13 +24,15 @@ class OpeningFindings:
     """`player` is the one whose games these are, if any. `best_line` is that line for people."""
 
     tables: dict[str, pd.DataFrame]
+    effects: list[Row]
+    best_replies: list[Row]
     root: Root
     min_games: int
     player: str | None
     best_line: str
 
     def answers(self) -> list[Answer]:
-        ranked = ranked_moves(self.tables["effects"], self.root.white_to_move, self.min_games)
+        ranked = ranked_moves(self.effects, self.root.white_to_move, self.min_games)
         first = self._best_move(ranked)
         answers = [
             replace(
@@ -48,10 +50,9 @@ class OpeningFindings:
         return answers
 
     def best_reply(self) -> Iterator[str]:
-        best_replies = self.tables["best_replies"]
-        if len(best_replies) < 2 or self.player:
+        if len(self.best_replies) < 2 or self.player:
             return
-        best, next_best = best_replies.iloc[0], best_replies.iloc[1]
+        best, next_best = self.best_replies[:2]
         margin = np.hypot(*(np.ptp(wider_interval(move)) / 2 for move in (best, next_best)))
         caveat = ""
         if abs(best["elo"] - next_best["elo"]) < margin:
@@ -61,18 +62,18 @@ class OpeningFindings:
             f"{best['san']} it {_worth(best)}. Picking extremes flatters this figure."
         )
 
-    def _best_move(self, ranked: pd.DataFrame) -> Answer:
+    def _best_move(self, ranked: list[Row]) -> Answer:
         mover = "White" if self.root.white_to_move else "Black"
         move = f"move after {self.root.text()}" if self.root.line else "first move"
         question, subject = f"Which {move} does best?", f"{mover}'s best {move}"
         if self.player:
             subject += f", of those that {self.player} plays,"
         enough = f"{self.min_games} games" + (f" in which {self.player} made it" if self.player else "")
-        if ranked.empty:
+        if not ranked:
             detail = f"{subject.rstrip(',')}: too few games to tell, for no move has a value from {enough}."
             return Answer(question, "Too few games to tell", detail, 0.5, "unsure")
-        best, effects = ranked.iloc[0], self.tables["effects"]
-        if best["games"] == effects["games"].iloc[0]:
+        best = ranked[0]
+        if best["games"] == self.effects[0]["games"]:
             detail = (
                 f"{subject.rstrip(',')}: every game has {best['san']}, which {_worth(best)}. "
                 "Add it to --line to compare the moves after it."
@@ -87,7 +88,7 @@ class OpeningFindings:
 
         rivals, bound = _rivals(ranked), self._largest_difference(ranked)
         detail = f"{subject} on average is {best['san']}, which {_worth(best)}"
-        if pd.isna(best["clustered_group"]):
+        if best["clustered_group"] is None:
             return Answer(question, best["san"], f"{detail}.", 0.5, "likely")
         if not rivals:
             by = f", though by at most {rounded_up(bound)} Elo" if bound <= _SMALL_ELO else ""
@@ -112,17 +113,15 @@ class OpeningFindings:
         *others, last = [best["san"], *rivals]
         return Answer(question, f"{', '.join(others)} or {last}", detail, 0.5, "likely")
 
-    def _largest_difference(self, ranked: pd.DataFrame) -> float:
+    def _largest_difference(self, ranked: list[Row]) -> float:
         """The most that any two of the moves may differ by, going by the 95% intervals."""
-        pairs = self.tables["comparisons"]
-        pairs = pairs[
-            pairs["first"].isna() & pairs["term"].isin(ranked["term"]) & pairs["versus"].isin(ranked["term"])
-        ]
-        if pairs.empty or ranked["elo"].isna().any():
+        pairs, terms = self.tables["comparisons"], [move["term"] for move in ranked]
+        among = pairs["first"].isna() & pairs["term"].isin(terms) & pairs["versus"].isin(terms)
+        if not among.any() or any(np.isnan(move["elo"]) for move in ranked):
             return np.inf
-        return float((pairs["elo"].abs() + pairs["wider_elo_margin"]).max())
+        return float((pairs["elo"].abs() + pairs["wider_elo_margin"])[among].max())
 
-    def _best_play(self, ranked: pd.DataFrame) -> Iterator[Answer]:
+    def _best_play(self, ranked: list[Row]) -> Iterator[Answer]:
         line, stars = self.tables["best_line"], int(self.tables["tree"]["best"].sum())
         if line.empty:
             return
@@ -170,14 +169,13 @@ class OpeningFindings:
         return Answer("What is played most?", headline, detail, 0.15, charts=("moves-by-rating",))
 
 
-def _rivals(ranked: pd.DataFrame) -> list[str]:
+def _rivals(ranked: list[Row]) -> list[str]:
     """The moves that share a letter with the first."""
-    moves = ranked.dropna(subset="clustered_group")
-    letters = [set(re.findall(r"\D\d*", group)) for group in moves["clustered_group"]]
-    return [san for san, own in zip(moves["san"][1:], letters[1:], strict=True) if own & letters[0]]
+    first, *others = (set(re.findall(r"\D\d*", move["clustered_group"] or "")) for move in ranked)
+    return [move["san"] for move, own in zip(ranked[1:], others, strict=True) if own & first]
 
 
-def _worth(move: pd.Series) -> str:
+def _worth(move: Row) -> str:
     if pd.isna(move["elo"]):
         return f"gave one side all {counted(move['games'], 'game')}"
     return f"gives White {effect_text(move)}"

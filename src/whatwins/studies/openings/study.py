@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 
 from whatwins.games.selection import Selection
@@ -7,13 +8,14 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings import values
 from whatwins.studies.openings.findings import OpeningFindings
 from whatwins.studies.openings.minimax import solve
-from whatwins.studies.openings.repertoire import with_player_moves
+from whatwins.studies.openings.repertoire import count_player_moves
 from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
 from whatwins.studies.openings.tree_tables import tree_tables
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping
+from whatwins.studies.shared.regression.counting import Grouping, Rows, stacked, subset
+from whatwins.studies.shared.regression.effects import Row
 from whatwins.studies.shared.regression.fitting import OTHER, Formula, RegressionFit, fitted_places, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, rating_noise
 from whatwins.studies.shared.regression.presets import TableSelections
@@ -45,29 +47,37 @@ def study(
         for_bands = games_from(root, selections.of("first_moves"), depth=1)
         counts |= for_bands.count({"bands": _BY_BAND})
 
-    fitted = counts["moves"].iloc[fitted_places(counts["moves"]["points"].to_numpy(), fitting)]
-    first_fit, tables = _fit_moves(games, fitted, root, settings)
+    fitted = subset(counts["moves"], fitted_places(counts["moves"]["points"], fitting))
+    first_fit, effects, replies, comparisons = _fit_moves(games, fitted, root, settings)
     funnel = wording.fitted_funnel(games.selection, first_fit, fitting)
     noise = rating_noise(counts["noise"], first_fit, fitting)
-    tables["effects"] = noise.beside(tables["effects"], first_fit)
-    tables = with_player_moves(tables, games, root.white_to_move, fitting)
-    effects = tables["effects"]
-    tables["best_replies"] = values.best_replies_table(tables["replies"], effects, root, settings.min_games)
-    tables["rating_noise"] = noise.table(first_fit)
-    names = tables["rating_noise"]["term"].map(effects.set_index("term")["san"])
-    tables["rating_noise"].insert(2, "san", names)
+    effects = noise.beside(effects, first_fit)
+    count_player_moves(effects, replies, games, root.white_to_move, fitting)
+    reply_columns = ["first", "first_san", *(name for name in effects[0] if not name.startswith("corrected"))]
+    best_replies = values.best_replies(replies, effects, root, settings.min_games)
+    names = {effect["term"]: effect["san"] for effect in effects}
+    tables = {
+        "effects": pd.DataFrame(effects),
+        "replies": pd.DataFrame(replies, columns=reply_columns),
+        "comparisons": pd.DataFrame(comparisons),
+        "best_replies": pd.DataFrame(best_replies, columns=values.BEST_REPLY_COLUMNS),
+        "rating_noise": pd.DataFrame(
+            [row | {"san": names[row["term"]]} for row in noise.by_size(first_fit)],
+            columns=["noise", "term", "san", "elo", "shift"],
+        ),
+    }
 
     min_games = max(settings.min_games, round(first_fit.games * _RAREST_POSITION))
     tree = count_tree(games, root, settings.depth, min_games, _tree_slope(first_fit), fitting)
     solved = solve(tree, root.white_to_move, min_games)
     tables |= tree_tables(tree, solved, root)
-    tables["first_moves"] = values.first_moves_table(counts["bands"], root, settings.top)
+    tables["first_moves"] = pd.DataFrame(values.first_moves(counts["bands"], root, settings.top))
 
     player = games.dominant_player.name if games.dominant_player else None
     best_line = root.text(tree.shape.move[solved.best_line].tolist())
-    found = OpeningFindings(tables, root, settings.min_games, player, best_line)
+    found = OpeningFindings(tables, effects, best_replies, root, settings.min_games, player, best_line)
     answers = found.answers()
-    well_known = effects[(effects["games"] >= settings.min_games) & (effects["term"] != OTHER)]
+    well_known = [row for row in effects if row["games"] >= settings.min_games and row["term"] != OTHER]
     used = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
     return Result(
         study="openings",
@@ -94,13 +104,14 @@ def study(
 
 
 def _fit_moves(
-    games: GameRows, fitted: pd.DataFrame, root: Root, settings: OpeningSettings
-) -> tuple[RegressionFit, dict[str, pd.DataFrame]]:
-    """The fit by first move, and the tables of that fit and of the fits by reply."""
+    games: GameRows, fitted: Rows, root: Root, settings: OpeningSettings
+) -> tuple[RegressionFit, list[Row], list[Row], Rows]:
+    """The fit by first move, its effects, those of the fits by reply, and the comparisons of all."""
     first_moves = values.commonest(fitted, "move_0", settings.top)
     models: dict[int | None, Formula] = {None: Formula(factor=first_moves)}
     answers = {
-        move: fitted[fitted["answered"] & (fitted["move_0"] == move)] for move in first_moves.levels.values()
+        move: subset(fitted, fitted["answered"] & (fitted["move_0"] == move))
+        for move in first_moves.levels.values()
     }
     for move, answered in answers.items():
         if answered["games"].sum() >= settings.min_games:
@@ -109,18 +120,14 @@ def _fit_moves(
     fits = regress(games, models, settings.regression)
 
     effects, comparisons = values.move_values(fits[None], fitted, root)
-    all_replies = [_after(None, effects.iloc[:0], root)]
-    all_comparisons = [_after(None, comparisons, root)]
+    all_replies, all_comparisons = [], [_after(None, None, comparisons)]
     for move, answered in answers.items():
         if move in fits:
+            uci, san = move_uci(move), root.san(move)
             of_replies, compared = values.move_values(fits[move], answered, root, (move,))
-            all_replies.append(_after(move, of_replies, root))
-            all_comparisons.append(_after(move, compared, root))
-    return fits[None], {
-        "effects": effects,
-        "replies": pd.concat(all_replies, ignore_index=True),
-        "comparisons": pd.concat(all_comparisons, ignore_index=True),
-    }
+            all_replies += [{"first": uci, "first_san": san, **reply} for reply in of_replies]
+            all_comparisons.append(_after(uci, san, compared))
+    return fits[None], effects, all_replies, stacked(all_comparisons)
 
 
 def _tree_slope(first_fit: RegressionFit) -> float:
@@ -129,10 +136,10 @@ def _tree_slope(first_fit: RegressionFit) -> float:
     return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
 
 
-def _after(first: int | None, table: pd.DataFrame, root: Root) -> pd.DataFrame:
-    """The table, led by columns that name the first move."""
-    uci, san = (None, None) if first is None else (move_uci(first), root.san(first))
-    return pd.DataFrame({"first": uci, "first_san": san}, index=table.index).join(table)
+def _after(uci: str | None, san: str | None, comparisons: Rows) -> Rows:
+    """Led by columns that name the first move."""
+    rows = len(comparisons["term"])
+    return {"first": np.full(rows, uci, object), "first_san": np.full(rows, san, object), **comparisons}
 
 
 def _own_settings(
@@ -151,8 +158,8 @@ def _own_settings(
     }
 
 
-def _own_warnings(effects: pd.DataFrame, root: Root) -> list[str]:
-    warnings = wording.term_warnings(effects[effects["games"] > 0], "san")
+def _own_warnings(effects: list[Row], root: Root) -> list[str]:
+    warnings = wording.term_warnings([effect for effect in effects if effect["games"]], "san")
     if root.pooled:
         warnings.append(
             "Chess960's start positions are pooled, so moves are named by their squares and valued on "

@@ -1,113 +1,142 @@
 """The posts' regressions: first moves, the replies to each, and the best move against the best reply."""
 
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+
 import numpy as np
-import pandas as pd
 
 from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import SEPARATION
 from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
-from whatwins.studies.shared.regression.effects import Z_95, effects_table
+from whatwins.studies.shared.regression.counting import Rows, games_by, split
+from whatwins.studies.shared.regression.effects import Z_95, Row, effects_of
 from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),
     *("clustered_elo_lower", "clustered_elo_upper", "status", "wider_elo_lower", "wider_elo_upper"),
+    "best",
 ]
 
 
-def commonest(counts: pd.DataFrame, column: str, most: int) -> Factor:
+def commonest(counts: Rows, column: str, most: int) -> Factor:
     """The commonest moves of a column; ties go by UCI."""
-    games = counts.groupby(column)["games"].sum()
-    ranked = sorted(games.index, key=lambda move: (-games[move], move_uci(int(move))))
-    return Factor(column, {move_uci(int(move)): int(move) for move in ranked[:most]})
+    games = games_by(counts, column)
+    ranked = sorted(games, key=lambda move: (-games[move], move_uci(move)))
+    return Factor(column, {move_uci(move): move for move in ranked[:most]})
 
 
 def move_values(
-    regression: RegressionFit, counts: pd.DataFrame, root: Root, before: tuple[int, ...] = ()
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The effects of a fit by move, with Tukey's letters, and its table of comparisons.
+    regression: RegressionFit, counts: Rows, root: Root, before: tuple[int, ...] = ()
+) -> tuple[list[Row], Rows]:
+    """The effects of a fit by move, with Tukey's letters, and the columns of its comparisons.
 
     `counts` are the fitted games by move and `points`; `before` leads from the root to these moves.
     """
     factor = regression.model.factor
     assert factor is not None
-    effects = effects_table(regression)
-    names = {uci: root.san(*before, move) for uci, move in factor.levels.items()}
-    effects.insert(1, "san", [names.get(term, term) for term in effects["term"]])
-    points = (counts["games"] * counts["points"]).groupby(_terms(counts, factor)).sum()
-    effects["white_score"] = effects["term"].map(points) / 2 / effects["games"]
+    terms, names = np.array([*factor.levels, OTHER], object), _names(factor, root, before)
+    points = _by_term(counts, factor, counts["games"] * counts["points"])
 
     estimate = regression.fit.estimate[1:]
     classical = compare(estimate, regression.fit.covariance[1:, 1:])
     clustered = compare(estimate, regression.clustered[1:, 1:])
-    effects["group"] = [None, *group_letters(estimate, classical.p_value)]
+    letters = group_letters(estimate, classical.p_value)
     # Clustered errors from few players can be too small, so a difference has to pass both tests.
-    effects["clustered_group"] = [
-        None,
-        *group_letters(estimate, np.maximum(classical.p_value, clustered.p_value)),
-    ]
+    clustered_letters = group_letters(estimate, np.maximum(classical.p_value, clustered.p_value))
 
-    pairs = np.nonzero(np.triu(np.isfinite(classical.p_value)))
-    moves = effects.iloc[1:]
-    comparisons = pd.DataFrame(
-        {
-            "term": moves["term"].to_numpy()[pairs[0]],
-            "san": moves["san"].to_numpy()[pairs[0]],
-            "versus": moves["term"].to_numpy()[pairs[1]],
-            "versus_san": moves["san"].to_numpy()[pairs[1]],
-            "estimate": classical.difference[pairs],
-            "std_error": classical.std_error[pairs],
-            "elo": ELO_PER_LOG_ODDS * classical.difference[pairs],
-            "wider_elo_margin": ELO_PER_LOG_ODDS
-            * Z_95
-            * np.fmax(classical.std_error, clustered.std_error)[pairs],
-            "p_value": classical.p_value[pairs],
-            "clustered_p_value": clustered.p_value[pairs],
-        }
-    )
+    rating, *moves = effects_of(regression)
+    effects = [_move_row(rating, "rating", np.nan, None, None)]
+    effects += map(_move_row, moves, names, points, letters, clustered_letters)
+
+    pairs = one, other = np.nonzero(np.triu(np.isfinite(classical.p_value)))
+    wider_error = np.fmax(classical.std_error, clustered.std_error)
+    comparisons = {
+        "term": terms[one],
+        "san": names[one],
+        "versus": terms[other],
+        "versus_san": names[other],
+        "estimate": classical.difference[pairs],
+        "std_error": classical.std_error[pairs],
+        "elo": ELO_PER_LOG_ODDS * classical.difference[pairs],
+        "wider_elo_margin": ELO_PER_LOG_ODDS * Z_95 * wider_error[pairs],
+        "p_value": classical.p_value[pairs],
+        "clustered_p_value": clustered.p_value[pairs],
+    }
     return effects, comparisons
 
 
-def ranked_moves(effects: pd.DataFrame, for_white: bool, min_games: int) -> pd.DataFrame:
+def _move_row(effect: Row, san: str, points: float, group: str | None, clustered_group: str | None) -> Row:
+    return {
+        "term": effect["term"],
+        "san": san,
+        **effect,
+        "white_score": points / 2 / effect["games"] if effect["games"] else np.nan,
+        "group": group,
+        "clustered_group": clustered_group,
+    }
+
+
+def ranked_moves(effects: Iterable[Row], for_white: bool, min_games: int) -> list[Row]:
     """The named moves that have enough games, best first for one side. `other` is not a move.
 
     In one player's games only those count in which that player made the move.
     """
-    games = effects.get("player_moves", effects["games"])
-    moves = effects[~effects["term"].isin(["rating", OTHER]) & (games >= min_games)]
-    # A move that won or lost every game has no finite value, but it does have a rank.
-    unbeaten = moves["white_score"].map({0.0: -np.inf, 1.0: np.inf}).where(moves["status"] == SEPARATION)
-    value = moves["elo"].fillna(unbeaten).dropna()
-    return moves.loc[value.sort_values(ascending=not for_white, kind="stable").index]
-
-
-def best_replies_table(
-    replies: pd.DataFrame, effects: pd.DataFrame, root: Root, min_games: int
-) -> pd.DataFrame:
-    """The best reply to each first move; the first move that fares best against its reply comes first."""
-    replies = replies[replies["first"].isin(ranked_moves(effects, True, min_games)["term"])]
-    best = [
-        place
-        for _, of_first in replies.groupby("first", sort=False)
-        for place in ranked_moves(of_first, not root.white_to_move, min_games).index[:1]
+    moves = [
+        move
+        for move in effects
+        if move["term"] not in ("rating", OTHER)
+        and move["player_moves" if "player_moves" in move else "games"] >= min_games
+        and not np.isnan(_value(move))
     ]
-    table = ranked_moves(replies.loc[best], root.white_to_move, min_games)[BEST_REPLY_COLUMNS]
-    return table.reset_index(drop=True).assign(best=np.arange(len(table)) == 0)
+    return sorted(moves, key=_value, reverse=for_white)
 
 
-def first_moves_table(counts: pd.DataFrame, root: Root, top: int) -> pd.DataFrame:
+def _value(move: Row) -> float:
+    """A move that won or lost every game has no finite value, but it does have a rank."""
+    if move["status"] == SEPARATION:
+        return {0: -np.inf, 1: np.inf}.get(move["white_score"], np.nan)
+    return move["elo"]
+
+
+def best_replies(replies: list[Row], effects: list[Row], root: Root, min_games: int) -> list[Row]:
+    """The best reply to each first move; the first move that fares best against its reply comes first."""
+    common = {move["term"] for move in ranked_moves(effects, True, min_games)}
+    best = [
+        reply
+        for first, of_first in groupby(replies, itemgetter("first"))
+        if first in common
+        for reply in ranked_moves(of_first, not root.white_to_move, min_games)[:1]
+    ]
+    ranked = ranked_moves(best, root.white_to_move, min_games)
+    return [reply | {"best": reply is ranked[0]} for reply in ranked]
+
+
+def first_moves(counts: Rows, root: Root, top: int) -> list[Row]:
     """From counts by `band` and `move_0`. `rating` is the lower end of the mover's band."""
     factor = commonest(counts, "move_0", top)
-    terms = pd.Categorical(_terms(counts, factor), [*factor.levels, OTHER])
-    games = counts["games"].groupby([counts["band"].astype(np.int64) * BAND, terms], observed=False).sum()
-    table = games.rename_axis(["rating", "move"]).reset_index().astype({"move": str})
-    names = {uci: root.san(move) for uci, move in factor.levels.items()}
-    table.insert(2, "san", [names.get(move, move) for move in table["move"]])
-    return table.assign(share=table["games"] / table.groupby("rating")["games"].transform("sum"))
+    terms, names = [*factor.levels, OTHER], _names(factor, root)
+    return [
+        {
+            "rating": band * BAND,
+            "move": move,
+            "san": san,
+            "games": games,
+            "share": games / part["games"].sum(),
+        }
+        for band, part in split(counts, counts["band"])
+        for move, san, games in zip(terms, names, _by_term(part, factor, part["games"]), strict=True)
+    ]
 
 
-def _terms(counts: pd.DataFrame, factor: Factor) -> pd.Series:
-    names = {move: uci for uci, move in factor.levels.items()}
-    return counts[factor.column].map(lambda move: names.get(move, OTHER))
+def _names(factor: Factor, root: Root, before: tuple[int, ...] = ()) -> np.ndarray:
+    return np.array([*(root.san(*before, move) for move in factor.levels.values()), OTHER], object)
+
+
+def _by_term(counts: Rows, factor: Factor, values: np.ndarray) -> list[int]:
+    """The sum of `values` for each of the factor's moves, and last for the others."""
+    sums = [values[counts[factor.column] == move].sum() for move in factor.levels.values()]
+    return [*sums, values.sum() - sum(sums)]

@@ -12,11 +12,11 @@ from whatwins.studies.pieces.findings import told
 from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.pieces.terms import terms_of, unit_of
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts
+from whatwins.studies.shared.regression.counting import Grouping, Rows, split, stacked
+from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_games
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.worth.engine import mismatch_answer, value_terms
+from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP, mismatch_answer, value_terms
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND, SLOTS, Snapshots
 
@@ -44,7 +44,7 @@ def study(
     others = {name: snapshots.model(name) for name in SIDE_BY_SIDE if name != main}
     valuation = value_terms(games, snapshots, snapshots.model(main), others, fitting)
     fits = {**valuation.others, main: valuation.main}
-    values = {name: tables.values_table(fits[name], unit) for name in dict.fromkeys((*SIDE_BY_SIDE, main))}
+    values = {name: tables.values_of(fits[name], unit) for name in dict.fromkeys((*SIDE_BY_SIDE, main))}
     effects = tables.with_pawns(valuation.effects, valuation.main, unit)
     by_rating, by_ply = _breakdowns(games, snapshots, valuation.main, settings)
 
@@ -70,12 +70,12 @@ def study(
         findings=findings,
         warnings=warnings,
         tables={
-            "effects": effects,
+            "effects": pd.DataFrame(effects),
             "side_by_side": tables.side_by_side_table(values),
             "snapshots": tables.snapshots_table(values),
             "by_rating": tables.groups_table("rating", by_rating, unit),
             "by_ply": tables.groups_table("ply", by_ply, unit),
-            "rating_noise": valuation.noise.table(valuation.main),
+            "rating_noise": pd.DataFrame(valuation.noise.by_size(valuation.main)),
         },
         answers=answers,
     )
@@ -84,12 +84,15 @@ def study(
 def _breakdowns(
     games: GameRows, snapshots: Snapshots, main: RegressionFit, settings: PiecesSettings
 ) -> tuple[dict[int, RegressionFit], dict[int, RegressionFit]]:
-    """The fits by rating and by ply, from one pass. Their intervals are widened as those of `main` are."""
+    """The fits by rating and by ply, from one pass, with intervals widened as those of `main` are."""
     model, widening = main.model, np.outer(main.widening, main.widening)
 
-    def fit(counts: pd.DataFrame) -> RegressionFit:
+    def fit(counts: Rows) -> RegressionFit:
         group = fit_counts(model, counts, settings.regression)
         return replace(group, clustered=group.fit.covariance * widening)
+
+    def is_large(counts: Rows) -> bool:
+        return fitted_games(counts, settings.regression) >= FEWEST_IN_A_GROUP
 
     columns = model.grouping.columns
     slots = [name for name in snapshots.names if name in SLOTS]
@@ -97,8 +100,9 @@ def _breakdowns(
         {"bands": Grouping(("group", *columns), model.where)}
         | {slot: Grouping((slot, *snapshots.model(slot).grouping.columns)) for slot in slots}
     )
-    plies = pd.concat(counts.pop(slot).set_axis(["ply", *columns, "games"], axis=1) for slot in slots)
+    bands, names = counts.pop("bands"), ["ply", *columns, "games"]
+    plies = stacked([dict(zip(names, counts.pop(slot).values(), strict=True)) for slot in slots])
     return (
-        {int(band) * RATING_BAND: fit(part) for band, part in counts["bands"].groupby("group")},
-        {int(ply): fit(part) for ply, part in plies.groupby("ply") if ply},
+        {band * RATING_BAND: fit(part) for band, part in split(bands, bands["group"]) if is_large(part)},
+        {ply: fit(part) for ply, part in split(plies, plies["ply"]) if ply and is_large(part)},
     )

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
-
 from whatwins.errors import DataError
 from whatwins.result import Answer, FunnelStep
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.counting import Grouping, Rows, games_by
+from whatwins.studies.shared.regression.effects import Row, effects_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
 from whatwins.studies.shared.regression.rows import GameRows
@@ -48,7 +46,7 @@ class Valuation:
 
     main: RegressionFit
     others: dict[Any, RegressionFit]
-    effects: pd.DataFrame
+    effects: list[Row]
     noise: RatingNoise
     funnel: list[FunnelStep]
     mismatch: str
@@ -69,7 +67,7 @@ def value_terms(
     funnel = wording.fitted_funnel(games.selection, regression, settings, *steps)
     noise = rating_noise(counts["noise"], regression, settings)
     noise = replace(noise, uncorrected=snapshots.terms_using(_FOLLOW_SHOWN_RATINGS))
-    effects = noise.beside(effects_table(regression), regression)
+    effects = noise.beside(effects_of(regression), regression)
     return Valuation(regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
 
 
@@ -90,11 +88,11 @@ def snapshot_step(snapshot: str, quiet: bool) -> str:
     return f"has a {'quiet ' if quiet else ''}position{third}"
 
 
-def _steps(kinds: pd.DataFrame, snapshots: Snapshots) -> list[FunnelStep]:
-    by_lack = kinds.groupby("lacking")["games"].sum()
-    left = int(by_lack.drop(0, errors="ignore").sum())
+def _steps(kinds: Rows, snapshots: Snapshots) -> list[FunnelStep]:
+    by_lack = games_by(kinds, "lacking")
+    left = sum(by_lack.values()) - by_lack.get(0, 0)
     steps = [
-        FunnelStep("has moves, all legal", int(kinds.loc[kinds["legal"], "games"].sum())),
+        FunnelStep("has moves, all legal", int(kinds["games"][kinds["legal"]].sum())),
         FunnelStep(snapshot_step(snapshots.names[0], snapshots.quiet), left),
     ]
     if not steps[0].games:
@@ -104,7 +102,7 @@ def _steps(kinds: pd.DataFrame, snapshots: Snapshots) -> list[FunnelStep]:
         )
     for number, term in enumerate(snapshots.terms, 2):
         if number in by_lack:
-            left -= int(by_lack[number])
+            left -= by_lack[number]
             term = "clock" if term in CLOCK_STRETCHES else term
             if not left:
                 why = _LACKING.get(term, "it is null, infinite or too large in every one.")
@@ -113,9 +111,9 @@ def _steps(kinds: pd.DataFrame, snapshots: Snapshots) -> list[FunnelStep]:
     return steps
 
 
-def _mismatch(kinds: pd.DataFrame) -> str:
-    checked = kinds.loc[kinds["last_position"] > 0, "games"].sum()
-    wrong = kinds.loc[kinds["last_position"] == CONTRADICTS_RESULT, "games"].sum()
+def _mismatch(kinds: Rows) -> str:
+    checked = kinds["games"][kinds["last_position"] > 0].sum()
+    wrong = kinds["games"][kinds["last_position"] == CONTRADICTS_RESULT].sum()
     if wrong <= max(_MOST_CONTRADICTIONS, _LARGEST_SHARE_OF_CONTRADICTIONS * checked):
         return ""
     return (

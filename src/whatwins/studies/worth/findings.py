@@ -64,10 +64,11 @@ class Found:
 
 def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
     """The findings, the warnings and the answers."""
+    effects = found.tables["effects"].to_dict("records")
     caveats = {asked.name: _caveat(found, asked) for asked in found.asked}
     warnings = [
         *dict.fromkeys(filter(None, caveats.values())),
-        *wording.term_warnings(found.tables["effects"]),
+        *wording.term_warnings(effects),
     ]
     warnings += _groups_left_out(found)
     if mismatch := found.valuation.mismatch:
@@ -78,9 +79,8 @@ def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
     findings = [answer.detail for answer in (*terms, *others)]
     if any("evaluation" in found.columns_of(asked) for asked in found.asked):
         findings.append(_chosen_few(found))
-    effects = found.tables["effects"]
-    if found.asked:
-        effects = effects[effects["term"].isin([asked.name for asked in found.asked])]
+    if asked_for := [asked.name for asked in found.asked]:
+        effects = [effect for effect in effects if effect["term"] in asked_for]
     findings += [ASSOCIATION, wording.noise_finding(found.valuation.noise, effects, "term")]
 
     if len(terms) > _MOST_SEPARATE_ANSWERS:
@@ -190,7 +190,7 @@ def _curve(found: Found) -> Iterator[Answer]:
     if len(others):
         surest = others.loc[(others["wider_elo_upper"] - others["elo"]).idxmin()]
         detail += f", and {effect_text(surest)} with {stretch_text(surest['term'])}"
-    if ends := differing_extremes(curve):
+    if ends := differing_extremes(curve.to_dict("records")):
         richer = max(ends, key=lambda effect: abs(effect["elo"]))
         yield Answer(question, f"No: more with {stretch_text(richer['term'])} left", f"{detail}.", **shown)
     else:
@@ -260,7 +260,7 @@ def _groups(found: Found) -> Iterator[Answer]:
         return
     terms, sentences = followed_terms([term.name for term in found.settings.term], table), {}
     for term in terms:
-        if ends := differing_extremes(table[table["term"] == term], among=len(terms)):
+        if ends := differing_extremes(table[table["term"] == term].to_dict("records"), among=len(terms)):
             low, high = (f"{effect_text(end)} at {group_text(by, end[by])}" for end in ends)
             sentences[term] = f"By {by}, {term} goes from {low} to {high}."
     if sentences:

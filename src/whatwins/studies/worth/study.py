@@ -14,7 +14,7 @@ from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import NO_VARIATION
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import effects_table
+from whatwins.studies.shared.regression.effects import effects_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
@@ -48,7 +48,7 @@ def study(selection: Selection, settings: WorthSettings | None = None) -> Result
         groups = _by_variant(selection, valuation, settings)
 
     # A stretch of the clock that no game reaches is no term of these games.
-    effects = valuation.effects
+    effects = pd.DataFrame(valuation.effects)
     effects = effects[~effects["term"].isin(CLOCK_STRETCHES) | (effects["status"] != NO_VARIATION)]
     tables = {
         "effects": effects.reset_index(drop=True),
@@ -63,7 +63,7 @@ def study(selection: Selection, settings: WorthSettings | None = None) -> Result
     }
     if boards:
         tables["squares"] = pd.concat([board.table for board in boards.values()], ignore_index=True)
-    tables["rating_noise"] = valuation.noise.table(valuation.main)
+    tables["rating_noise"] = pd.DataFrame(valuation.noise.by_size(valuation.main))
 
     findings, warnings, answers = told(Found(settings, games, snapshots, valuation, tables, boards))
     return Result(
@@ -168,17 +168,17 @@ def _by_variant(
 
 def _groups_table(by: str, fits: dict[Hashable, RegressionFit]) -> pd.DataFrame:
     """`games` are all of a group's."""
-    tables = {group: effects_table(fit).assign(games=fit.games) for group, fit in fits.items()}
-    if not tables:
+    rows = [{by: group, **row, "games": fit.games} for group, fit in fits.items() for row in effects_of(fit)]
+    if not rows:
         return pd.DataFrame(columns=[by, "term", "games"])
-    table = pd.concat(tables, names=[by, None]).reset_index(by)
+    table = pd.DataFrame(rows)
     unreached = table["term"].isin(CLOCK_STRETCHES) & (table["status"] == NO_VARIATION)
     return table[(table["games"] >= FEWEST_IN_A_GROUP) & ~unreached].reset_index(drop=True)
 
 
 def _curve_table(curve: RegressionFit) -> pd.DataFrame:
     """What one second is worth within each stretch of the clock."""
-    table = effects_table(curve)
+    table = pd.DataFrame(effects_of(curve))
     table = table[table["term"].isin(CLOCK_STRETCHES) & (table["status"] != NO_VARIATION)].reset_index(
         drop=True
     )

@@ -1,6 +1,10 @@
-"""Reduce rows of small integers to counts of the distinct rows."""
+"""Reduce rows of small integers to counts of the distinct rows, and split and add up such counts.
 
-from collections.abc import Mapping
+Counts are plain arrays, since a report has hundreds of small ones, and a data frame of each costs more
+than its fit.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,9 +48,34 @@ class Tally:
     def total(self) -> Rows:
         if len(self._parts) == 1:
             return self._parts[0]
-        rows = {name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]}
+        rows = stacked(self._parts)
         games = rows.pop("games")
         return distinct_rows(rows, games)
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def subset(rows: Rows, kept: np.ndarray) -> Rows:
+    return {name: column[kept] for name, column in rows.items()}
+
+
+def split(rows: Rows, labels: np.ndarray) -> Iterator[tuple[int, Rows]]:
+    """Each of a few distinct `labels`, in order, with its rows."""
+    for label in np.unique(labels).tolist():
+        yield label, subset(rows, np.flatnonzero(labels == label))
+
+
+def totals(labels: np.ndarray, **columns: np.ndarray) -> tuple[np.ndarray, Rows]:
+    """The distinct `labels`, in order, and the sum of each column for each."""
+    distinct, places = np.unique(labels, return_inverse=True)
+    return distinct, {name: np.bincount(places, one).astype(one.dtype) for name, one in columns.items()}
+
+
+def games_by(counts: Rows, column: str) -> dict[int, int]:
+    values, sums = totals(counts[column], games=counts["games"])
+    return dict(zip(values.tolist(), sums["games"].tolist(), strict=True))
 
 
 def distinct_rows(rows: Rows, games: np.ndarray | None = None) -> Rows:

@@ -1,10 +1,9 @@
-"""A RegressionFit as tidy tables, in log odds and in Elo."""
+"""A RegressionFit as rows of tidy tables, in log odds and in Elo."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
@@ -13,25 +12,29 @@ from whatwins.studies.shared.regression.fitting import RegressionFit
 
 Z_95 = float(ndtri(0.975))
 
+Row = dict[str, Any]
 
-def wald_table(terms: Sequence[str], fit: LogisticFit) -> pd.DataFrame:
+
+def rows_of(columns: Mapping[str, Any]) -> list[Row]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def wald_columns(terms: Sequence[str], fit: LogisticFit) -> dict[str, Any]:
     """Each term's estimate, with its classical interval and test."""
     estimate, error = fit.estimate, fit.std_error
-    return pd.DataFrame(
-        {
-            "term": terms,
-            "estimate": estimate,
-            "std_error": error,
-            "lower": estimate - Z_95 * error,
-            "upper": estimate + Z_95 * error,
-            "statistic": estimate / error,
-            "p_value": 2 * ndtr(-np.abs(estimate / error)),
-            **in_elo(estimate, error),
-        }
-    )
+    return {
+        "term": terms,
+        "estimate": estimate,
+        "std_error": error,
+        "lower": estimate - Z_95 * error,
+        "upper": estimate + Z_95 * error,
+        "statistic": estimate / error,
+        "p_value": 2 * ndtr(-np.abs(estimate / error)),
+        **in_elo(estimate, error),
+    }
 
 
-def effects_table(regression: RegressionFit) -> pd.DataFrame:
+def effects_of(regression: RegressionFit) -> list[Row]:
     """A row for each term. The `elo` of `rating` is its slope as a share of the rating formula's.
 
     `wider_elo_lower` and `wider_elo_upper` bound the wider of the two intervals, which findings quote.
@@ -42,7 +45,8 @@ def effects_table(regression: RegressionFit) -> pd.DataFrame:
     clustered_error = np.sqrt(np.where(variance > 1e-10 * error**2, variance, np.nan))
     terms, wider_error = regression.model.terms, np.fmax(error, clustered_error)
     nonzero = np.rint(regression.fit.design.nonzero).astype(np.int64)
-    return wald_table(terms, regression.fit).assign(
+    columns = dict(
+        wald_columns(terms, regression.fit),
         clustered_std_error=clustered_error,
         clustered_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * clustered_error),
         clustered_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * clustered_error),
@@ -51,6 +55,7 @@ def effects_table(regression: RegressionFit) -> pd.DataFrame:
         wider_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * wider_error),
         wider_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * wider_error),
     )
+    return rows_of(columns)
 
 
 def in_elo(estimate: np.ndarray, error: np.ndarray, name: str = "elo") -> dict[str, np.ndarray]:
@@ -73,21 +78,20 @@ def is_clear(effect: Any, among: int = 1) -> bool:
     return bool(abs(effect["elo"]) * 2 * Z_95 > -ndtri(0.025 / among) * (upper - lower))
 
 
-def differing_extremes(
-    groups: pd.DataFrame, value: str = "elo", among: int = 1
-) -> tuple[pd.Series, pd.Series] | None:
+def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1) -> tuple[Row, Row] | None:
     """The rows most clearly below and above the others, if the groups differ by Cochran's test at 1%.
 
     The largest estimates are not always those, since they tend to be the noisiest.
     """
-    groups = groups.dropna(subset=value)
+    groups = [group for group in groups if not np.isnan(group[value])]
     if len(groups) < 2:
         return None
-    error = (groups[f"wider_{value}_upper"] - groups[value]) / Z_95
-    surprise = (groups[value] - np.average(groups[value], weights=error**-2)) / error
+    values, uppers = np.array([(group[value], group[f"wider_{value}_upper"]) for group in groups]).T
+    error = (uppers - values) / Z_95
+    surprise = (values - np.average(values, weights=error**-2)) / error
     if chdtrc(len(groups) - 1, np.sum(surprise**2)) >= 0.01 / among:
         return None
-    return groups.iloc[surprise.argmin()], groups.iloc[surprise.argmax()]
+    return groups[surprise.argmin()], groups[surprise.argmax()]
 
 
 def ratio_interval(regression: RegressionFit, top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from whatwins.stats.clustering import DyadicMeat, Links, PartSums
 from whatwins.stats.logistic import LogisticFit, MapParts, Trials, fit_in_parts, fit_logistic
@@ -50,9 +49,9 @@ class Formula:
         factor = [self.factor.column] if self.factor else []
         return Grouping(("points", "gap", *factor, *self.numeric.values()), self.where)
 
-    def design(self, rows: Rows | pd.DataFrame, places: np.ndarray) -> np.ndarray:
+    def design(self, rows: Rows, places: np.ndarray) -> np.ndarray:
         def column(name: str) -> np.ndarray:
-            return np.asarray(rows[name]).take(places)
+            return rows[name].take(places)
 
         levels = []
         if self.factor:
@@ -110,11 +109,15 @@ def regress(
     }
 
 
-def fit_counts(model: Formula, counts: pd.DataFrame, settings: RegressionSettings) -> RegressionFit:
-    """Fit a table with the columns of `model.grouping` and `games`. It has no clustered errors."""
-    places = fitted_places(counts["points"].to_numpy(), settings)
-    design, games = model.design(counts, places), counts["games"].to_numpy()[places]
-    return _unclustered(model, fit_logistic(design, games * counts["points"].to_numpy()[places] / 2, games))
+def fit_counts(model: Formula, counts: Rows, settings: RegressionSettings) -> RegressionFit:
+    """Fit counts with the columns of `model.grouping` and `games`. The fit has no clustered errors."""
+    places = fitted_places(counts["points"], settings)
+    design, games = model.design(counts, places), counts["games"][places]
+    return _unclustered(model, fit_logistic(design, games * counts["points"][places] / 2, games))
+
+
+def fitted_games(counts: Rows, settings: RegressionSettings) -> int:
+    return int(counts["games"][fitted_places(counts["points"], settings)].sum())
 
 
 def trials_of(games: GameRows, model: Formula, settings: RegressionSettings) -> MapParts:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.stats.measurement_error import reliability, without_noise
-from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.studies.shared.regression.counting import Grouping, Rows
+from whatwins.studies.shared.regression.effects import Z_95, Row, rows_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, fit_counts
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
@@ -55,33 +54,31 @@ class RatingNoise:
         blank = np.isnan(fit.estimate) | np.isin(regression.model.terms, self.uncorrected)
         return np.where(blank, np.nan, ELO_PER_LOG_ODDS * values)
 
-    def beside(self, effects: pd.DataFrame, regression: RegressionFit) -> pd.DataFrame:
-        """The table of `effects` with corrected values, whose intervals include the doubt about the noise."""
+    def beside(self, effects: list[Row], regression: RegressionFit) -> list[Row]:
+        """The `effects` with corrected values, whose intervals include the doubt about the noise."""
         value = self.corrected(regression, self.points)
-        margin = (effects["wider_elo_upper"] - effects["elo"]).to_numpy()
+        margin = [effect["wider_elo_upper"] - effect["elo"] for effect in effects]
         ends = [value, value]
         if self.gap_variance:
             ends = [self.corrected(regression, points) for points in (self.lower, self.upper)]
-        return effects.assign(
-            corrected_elo=value,
-            corrected_elo_lower=value - np.hypot(margin, value - np.minimum(*ends)),
-            corrected_elo_upper=value + np.hypot(margin, value - np.maximum(*ends)),
-        )
+        corrected = {
+            "corrected_elo": value,
+            "corrected_elo_lower": value - np.hypot(margin, value - np.minimum(*ends)),
+            "corrected_elo_upper": value + np.hypot(margin, value - np.maximum(*ends)),
+        }
+        return [effect | more for effect, more in zip(effects, rows_of(corrected), strict=True)]
 
-    def table(self, regression: RegressionFit) -> pd.DataFrame:
+    def by_size(self, regression: RegressionFit) -> list[Row]:
         """Each term's value for several sizes of `noise`; `shift` is the change in `elo`."""
-        plain, tables = ELO_PER_LOG_ODDS * regression.fit.estimate, []
-        for points in sorted({np.nan_to_num(self.points) * share for share in (0, 0.5, 1, 1.5)}):
-            elo = self.corrected(regression, points)
-            tables.append(
-                pd.DataFrame(
-                    {"noise": points, "term": regression.model.terms, "elo": elo, "shift": elo - plain}
-                )
-            )
-        return pd.concat(tables, ignore_index=True)
+        terms, plain = regression.model.terms, ELO_PER_LOG_ODDS * regression.fit.estimate
+        return [
+            {"noise": points, "term": term, "elo": elo, "shift": elo - uncorrected}
+            for points in sorted({np.nan_to_num(self.points) * share for share in (0, 0.5, 1, 1.5)})
+            for term, elo, uncorrected in zip(terms, self.corrected(regression, points), plain, strict=True)
+        ]
 
 
-def rating_noise(counts: pd.DataFrame, main: RegressionFit, settings: RegressionSettings) -> RatingNoise:
+def rating_noise(counts: Rows, main: RegressionFit, settings: RegressionSettings) -> RatingNoise:
     """The user's figure, or the noise that explains why the rating slope falls short of the formula's.
 
     `counts` are by NOISE_COUNTS. The slope's interval is widened as clustering widens that of `main`.

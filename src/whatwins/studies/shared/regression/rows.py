@@ -130,16 +130,15 @@ class GameRows:
             return self._read(function)
         return self.selection.workers.map_locally(function, self._held)
 
-    def count(self, groupings: Mapping[Name, Grouping]) -> dict[Name, pd.DataFrame]:
-        """In one pass, a table for each grouping: its columns and `games`."""
+    def count(self, groupings: Mapping[Name, Grouping]) -> dict[Name, Rows]:
+        """In one pass, the counts for each grouping: its columns and `games`."""
         if not groupings:
             return {}
         tallies = [Tally() for _ in groupings]
         for counts in self.map(partial(_count_block, list(groupings.values()))):
             for tally, part in zip(tallies, counts, strict=True):
                 tally.add(part)
-        totals = (pd.DataFrame(tally.total(), copy=False) for tally in tallies)
-        return dict(zip(groupings, totals, strict=True))
+        return {name: tally.total() for name, tally in zip(groupings, tallies, strict=True)}
 
     @cached_property
     def dominant_player(self) -> Player | None:

@@ -4,14 +4,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from whatwins.errors import DataError
 from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
 from whatwins.stats.logistic import COLLINEAR, NO_VARIATION, SEPARATION
-from whatwins.studies.shared.regression.effects import wider_interval
+from whatwins.studies.shared.regression.effects import Row, wider_interval
 from whatwins.studies.shared.regression.fitting import RegressionFit
 from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.rows import GameRows
@@ -51,15 +50,15 @@ def shared_warnings(games: GameRows) -> list[str]:
     return warnings
 
 
-def term_warnings(effects: pd.DataFrame, label: str = "term") -> list[str]:
+def term_warnings(effects: list[Row], label: str = "term") -> list[str]:
     """About terms with no value, or with a collapsed clustered error. The column `label` names them."""
-    named = {reason: effects.loc[effects["status"] == status, label] for status, reason in REASONS.items()}
+    named = {
+        why: [row[label] for row in effects if row["status"] == status] for status, why in REASONS.items()
+    }
     warnings = [
-        f"No value can be estimated for {', '.join(terms)}: {why}."
-        for why, terms in named.items()
-        if len(terms)
+        f"No value can be estimated for {', '.join(terms)}: {why}." for why, terms in named.items() if terms
     ]
-    if len(collapsed := effects.loc[effects["clustered_std_error"] < effects["std_error"] / 2, label]):
+    if collapsed := [row[label] for row in effects if row["clustered_std_error"] < row["std_error"] / 2]:
         warnings.append(
             f"Ignore the clustered interval of {', '.join(collapsed)}: it is under half as wide as the "
             "classical one, as happens when the games come from few players."
@@ -121,7 +120,7 @@ def rounded_up(elo: float) -> str:
     return f"{np.ceil(elo):,.0f}" if elo >= 1 else f"{np.ceil(10 * elo) / 10:.1f}"
 
 
-def noise_finding(noise: RatingNoise, effects: pd.DataFrame, label: str) -> str:
+def noise_finding(noise: RatingNoise, effects: list[Row], label: str) -> str:
     """How noisy the ratings are, and the largest correction among `effects`, named by the column `label`."""
     if noise.why_unknown:
         return f"The values are not corrected for noise in the ratings: {noise.why_unknown}."
@@ -136,10 +135,10 @@ def noise_finding(noise: RatingNoise, effects: pd.DataFrame, label: str) -> str:
             f"({interval(noise.lower, noise.upper, '.0f')}) and a gap by {noise.points * np.sqrt(2):.0f}. "
             "If so"
         )
-    effects = effects[(effects["term"] != "rating") & effects["corrected_elo"].notna()]
-    if effects.empty:
+    effects = [row for row in effects if row["term"] != "rating" and not np.isnan(row["corrected_elo"])]
+    if not effects:
         return f"{opening}, the games cannot say what the values would be with exact ratings."
-    largest = effects.loc[(effects["corrected_elo"] - effects["elo"]).abs().idxmax()]
+    largest = max(effects, key=lambda row: abs(row["corrected_elo"] - row["elo"]))
     if abs(largest["corrected_elo"] - largest["elo"]) < 0.1:
         return f"{opening}, correcting for it moves no value by as much as 0.1 Elo."
     return (
