@@ -74,7 +74,7 @@ def _marker(module: str) -> Path:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # as in the command line
+    gc.set_threshold(500_000)  # as in the command line
     import_module(sys.argv[1]).warm_up()
     Path(sys.argv[2]).touch()
     gc.freeze()

@@ -5,10 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.outputs import COMPRESSION_BY_ENDING, refuse_a_source, replacing, table_ending
+from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table_ending, write_table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
-from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
@@ -22,12 +21,7 @@ if TYPE_CHECKING:
 @public
 def export(
     *sources: SourceName,
-    output: str | PathLike[str] = option(
-        REQUIRED,
-        "FILE",
-        "A .csv, .csv.gz, .csv.zst or .parquet. It is replaced only by a whole file.",
-        short="-o",
-    ),
+    output: str | PathLike[str] = TABLE_OUTPUT,
     options: Mapping[str, Any] = options_of(Running, TableOptions, ContestOptions),
 ) -> "Result":
     """Write one flat row a game, for a spreadsheet, R or pandas.
@@ -46,25 +40,20 @@ def export(
     >>> whatwins.export("games.pgn", output="games.csv").findings
     ['Wrote 3,000 games to games.csv.']
     """
-    import pyarrow as pa
-
     from whatwins.api.common import open_database
     from whatwins.games.public_view import answer
-    from whatwins.render.rows import write_csv, write_parquet
     from whatwins.result import Result
 
     path = Path(output)
     ending = table_ending(path)
     refuse_a_source(path, sources)
-    write = write_parquet if ending == ".parquet" else write_csv
     with (
         replacing(path) as draft,
         open_database(sources, options) as database,
         answer(database, "SELECT * RENAME (moves AS uci) FROM games") as (schema, batches),
         progress("Writing games", database.store.games) as bar,
-        pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file,
     ):
-        write(schema, _advancing(batches, bar), file)
+        write_table(schema, _advancing(batches, bar), ending, draft)
     return Result(
         "export",
         "Export",

@@ -1,7 +1,7 @@
 """Writing a file that the user named, without losing one that is there."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -9,11 +9,19 @@ from typing import TYPE_CHECKING
 
 from whatwins.api.public import SourceName
 from whatwins.errors import DataError, UsageError
+from whatwins.options import REQUIRED, option
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
+TABLE_OUTPUT = option(
+    REQUIRED,
+    "FILE",
+    "A .csv, .csv.gz, .csv.zst or .parquet. It is replaced only by a whole file.",
+    short="-o",
+)
 
 
 def table_ending(path: Path) -> str:
@@ -23,15 +31,23 @@ def table_ending(path: Path) -> str:
     raise UsageError(f"The name {path} must end in one of: {', '.join(COMPRESSION_BY_ENDING)}.")
 
 
-def write_frame(frame: "pd.DataFrame", path: Path) -> None:
+def write_table(schema: "pa.Schema", batches: Iterable["pa.RecordBatch"], ending: str, draft: Path) -> None:
+    """In the format that a `table_ending` names."""
     import pyarrow as pa
 
     from whatwins.render.rows import write_csv, write_parquet
 
-    table, ending = pa.Table.from_pandas(frame, preserve_index=False), table_ending(path)
     write = write_parquet if ending == ".parquet" else write_csv
-    with replacing(path) as draft, pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file:
-        write(table.schema, table.to_batches(), file)
+    with pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file:
+        write(schema, batches, file)
+
+
+def write_frame(frame: "pd.DataFrame", path: Path) -> None:
+    import pyarrow as pa
+
+    table, ending = pa.Table.from_pandas(frame, preserve_index=False), table_ending(path)
+    with replacing(path) as draft:
+        write_table(table.schema, table.to_batches(), ending, draft)
 
 
 def refuse_a_source(output: Path, sources: Sequence[SourceName]) -> None:

@@ -5,12 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.outputs import refuse_a_source, replacing
+from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table_ending, write_table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError
 from whatwins.games.filters import Filters
-from whatwins.options import REQUIRED, option
 from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.worth.settings import SnapshotSettings
 from whatwins.text import counted
@@ -18,18 +17,11 @@ from whatwins.text import counted
 if TYPE_CHECKING:
     from whatwins.result import Result
 
-_COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
-
 
 @public
 def positions(
     *sources: SourceName,
-    output: str | PathLike[str] = option(
-        REQUIRED,
-        "FILE",
-        "A .csv, .csv.gz, .csv.zst or .parquet. It is replaced only by a whole file.",
-        short="-o",
-    ),
+    output: str | PathLike[str] = TABLE_OUTPUT,
     settings: SnapshotSettings,
     options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions),
 ) -> "Result":
@@ -50,24 +42,17 @@ def positions(
     >>> whatwins.positions("games.pgn", snapshot="ply:2", output="positions.csv").findings
     ['Wrote 3,000 positions to positions.csv.']
     """
-    import pyarrow as pa
-
     from whatwins.api.common import open_selection
-    from whatwins.render.rows import write_csv, write_parquet
     from whatwins.result import FunnelStep, Result
     from whatwins.studies.worth.engine import snapshot_step
     from whatwins.studies.worth.snapshots import PositionBatches
 
     path = Path(output)
-    ending = next((ending for ending in _COMPRESSION_BY_ENDING if path.name.lower().endswith(ending)), None)
-    if ending is None:
-        raise UsageError(f"The name {output} must end in one of: {', '.join(_COMPRESSION_BY_ENDING)}.")
+    ending = table_ending(path)
     refuse_a_source(path, sources)
-    write = write_parquet if ending == ".parquet" else write_csv
     with replacing(path) as draft, open_selection(sources, options) as selection:
         batches = PositionBatches(selection, settings)
-        with pa.output_stream(draft, compression=_COMPRESSION_BY_ENDING[ending]) as file:
-            write(batches.schema, batches, file)
+        write_table(batches.schema, batches, ending, draft)
         step = snapshot_step(settings.snapshot, settings.quiet_positions)
         if not batches.rows:
             raise DataError(

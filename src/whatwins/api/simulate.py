@@ -157,10 +157,10 @@ def _check_output(path: Path) -> None:
 def _is_simulated(path: Path) -> bool:
     import pyarrow as pa
 
-    from whatwins.sources.simulation.writing import MARK
+    from whatwins.games.schema import SIMULATED_MARK
 
     try:
         with pa.input_stream(path) as file:
-            return MARK.encode() in file.read(100)
+            return SIMULATED_MARK.encode() in file.read(100)
     except OSError:
         return False

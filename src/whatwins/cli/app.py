@@ -85,7 +85,7 @@ def _say(text: str) -> None:
 
 def main() -> None:
     # Otherwise the collector spends a third of a short command walking the libraries' objects.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     logger = logging.getLogger("whatwins")
     logger.setLevel(logging.INFO)

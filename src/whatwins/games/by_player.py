@@ -97,6 +97,16 @@ class Buckets:
                 yield outcome
 
 
+def selected_rows(selection: Selection, players: Sequence[Player] | None) -> int:
+    """The selected games of `players`, or of everyone, counted once for each side."""
+    return 2 * selection.games if players is None else sum(player.games for player in players)
+
+
+def likely_rows(selection: Selection, players: Sequence[Player] | None) -> int:
+    """The same with the games that are not selected, if they have their share of those."""
+    return selected_rows(selection, players) * selection.database.store.games // selection.games
+
+
 @contextmanager
 def by_player(
     selection: Selection, columns: str, players: Sequence[Player] | None = None, rows: int | None = None
@@ -108,9 +118,7 @@ def by_player(
     known. The buckets do not depend on the workers.
     """
     database = selection.database
-    if rows is None:
-        selected = 2 * selection.games if players is None else sum(player.games for player in players)
-        rows = selected * database.store.games // selection.games
+    rows = likely_rows(selection, players) if rows is None else rows
     buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
     chosen = pa.table(
         {

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 FORMAT_VERSION = 2
 CONTEST = "contest"  # the variant of rows that are not chess
+SIMULATED_MARK = "(simulated)"  # ends the event of a simulated game
 SITES = ("lichess", "chesscom", "other")
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
 TERMINATIONS = ("normal", "time-forfeit", "abandoned", "other")

@@ -99,10 +99,15 @@ def _normal_scores(draws: np.ndarray) -> np.ndarray:
     return scores.reshape(draws.shape)
 
 
+def has_not_mixed(summary: pd.DataFrame) -> np.ndarray:
+    """Whether each row has a high R-hat or few effective draws."""
+    return (summary["r_hat"].to_numpy(float) > R_HAT_LIMIT) | (summary["ess"].to_numpy(float) < LEAST_ESS)
+
+
 def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """One sentence if any row of `summary` has a high R-hat or few effective draws, else none."""
+    """One sentence if any row of `summary` has not mixed, else none."""
     r_hat, ess = summary["r_hat"].to_numpy(float), summary["ess"].to_numpy(float)
-    poor = np.flatnonzero((r_hat > R_HAT_LIMIT) | (ess < LEAST_ESS))
+    poor = np.flatnonzero(has_not_mixed(summary))
     if not len(poor):
         return []
     names = list(names)

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.schema import SIMULATED_MARK
 from whatwins.rules.board import ONGOING
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.sources.simulation.library import Library
 
-MARK = "(simulated)"
 _DAY = 86_400
 _SPEEDS = {60: "Bullet", 120: "Bullet", 180: "Blitz", 600: "Rapid"}
 _LARGEST_CHANGE = 700
@@ -37,7 +37,7 @@ class PgnWriter:
         date = _formatted(days * _DAY, "%Y.%m.%d")
         on_time = games["on_time"] & (self.library.playouts["outcome"][dealt] == ONGOING)
         tags = {
-            "Event": ["Rated ", pool, " ", occasion, f" {MARK}"],
+            "Event": ["Rated ", pool, " ", occasion, f" {SIMULATED_MARK}"],
             "Site": [f"simulated:{self.run}-", _digits(first_number + np.arange(len(games)))],
             "Date": [date],
             "Round": ["-"],

@@ -89,8 +89,8 @@ def judge_screened(
     if found.claim == verdict.TOO_FEW and (advice := session_advice(history)):
         found = replace(found, reason=f"{found.reason} {advice}")
 
-    spread = terms_table({"tau_beta": fits[0].population()["tau_beta"]}).iloc[0]
-    differ = len(fits[0].names) > 1 and verdict.players_differ(spread)
+    spread = fits[0].population()["tau_beta"]
+    differ = spread is not None and verdict.players_differ(terms_table({"tau_beta": spread}).iloc[0])
     return Judgement(found, fits[0].names, int(fits[0].games.sum()), differ, checks)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.result import Answer
-from whatwins.stats.diagnostics import LazyPosteriors, mixing_warnings
+from whatwins.stats.diagnostics import LazyPosteriors, has_not_mixed, mixing_warnings
 from whatwins.studies.momentum.behaviour.tables import Behaviour
 from whatwins.studies.momentum.checks import Checked
 
@@ -27,8 +27,8 @@ class Ledger:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The overall verdict, which belongs to no group, comes first in its table."""
         tables = {name: pd.concat(parts, ignore_index=True) for name, parts in self._parts.items()}
-        # A table of players can take hundreds of megabytes, so its parts are not kept beside it.
-        self._parts.update({name: [table] for name, table in tables.items() if name == "players"})
+        # A table can take hundreds of megabytes, so its parts are not kept beside it.
+        self._parts.update({name: [table] for name, table in tables.items()})
         if "verdict" in tables:
             in_group = tables["verdict"].filter(["cohort", "subset"]).notna().any(axis=1)
             tables["verdict"] = tables["verdict"].iloc[in_group.argsort(kind="stable")].reset_index(drop=True)
@@ -37,7 +37,8 @@ class Ledger:
     def keep(self, tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> None:
         """Add rows to these tables, with `labels` as their first columns."""
         for name, table in tables.items():
-            self._parts[name].append(table.assign(**labels)[[*labels, *table.columns]])
+            first = pd.DataFrame(labels, table.index)
+            self._parts[name].append(pd.concat([first, table], axis=1) if labels else table)
 
     def replace(self, name: str, table: pd.DataFrame) -> None:
         self._parts[name] = [table]
@@ -45,7 +46,8 @@ class Ledger:
     def keep_fit(self, tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> None:
         """As `keep`, with a warning where the chains have not mixed."""
         self.keep(tables, labels)
-        if sampled := [table for table in tables.values() if {"term", "r_hat"} <= set(table)]:
+        sampled = [table for table in tables.values() if "term" in table and "r_hat" in table]
+        if any(has_not_mixed(table).any() for table in sampled):
             terms = pd.concat(sampled)
             owners = (terms["player"] + "'s ").fillna("") if "player" in terms else ""
             for warning in mixing_warnings(terms, owners + terms["term"]):

@@ -91,6 +91,12 @@ def rows_that_fit(selection: Selection, covariates: Sequence[str] = ()) -> int:
     return room // (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates))
 
 
+def sample_that_fits(selection: Selection, costs: np.ndarray, room: int) -> np.ndarray:
+    """The places of a seeded sample of players, never none, whose `costs` add up to at most `room`."""
+    order = np.random.default_rng(selection.seed).permutation(len(costs))
+    return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
+
+
 def load_history(
     selection: Selection,
     players: Sequence[Player],
@@ -109,8 +115,7 @@ def load_history(
     costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * rows
     newest, warnings = "", []
     if costs.sum() > room:
-        order = np.random.default_rng(selection.seed).permutation(len(players))
-        kept = np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room)))])
+        kept = sample_that_fits(selection, costs, room)
         parts = []
         if len(kept) < len(players):
             parts.append(f"a random {len(kept):,} of the {len(players):,} focal players")

@@ -10,7 +10,7 @@ from whatwins.stats.diagnostics import QUANTILES, summarise
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.momentum.fitting import ApproximateFit, Fit
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
-from whatwins.studies.momentum.verdict import DETECTABLE
+from whatwins.studies.momentum.verdict import DETECTABLE, in_points
 
 ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable"
@@ -21,11 +21,17 @@ _PLAYERS_AT_ONCE = 250
 def terms_table(draws: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
     """A row for each term. Those without draws are marked as not estimable."""
     known = {term: values for term, values in draws.items() if values is not None}
-    table = summarise(np.stack(list(known.values()), axis=-1)) if known else pd.DataFrame({"estimate": []})
-    table = table.set_axis(list(known)).reindex(list(draws)).rename_axis("term").reset_index()
-    table["elo"] = (table["estimate"] / LOG_ODDS_PER_ELO).mask(table["term"].str.startswith("rho"))
-    table["status"] = np.where(table["estimate"].isna(), NOT_ESTIMABLE, ESTIMATED)
-    return table
+    columns = {"term": list(draws), "estimate": np.full(len(draws), np.nan)}
+    if known:
+        summary = summarise(np.stack(list(known.values()), axis=-1))
+        values = np.full((len(draws), summary.shape[1]), np.nan)
+        values[[term in known for term in draws]] = summary.to_numpy()
+        columns |= dict(zip(summary.columns, values.T, strict=True))
+    estimates = np.asarray(columns["estimate"])
+    is_correlation = [term.startswith("rho") for term in draws]
+    columns["elo"] = np.where(is_correlation, np.nan, estimates / LOG_ODDS_PER_ELO)
+    columns["status"] = np.where(np.isnan(estimates), NOT_ESTIMABLE, ESTIMATED)
+    return pd.DataFrame(columns)
 
 
 def players_table(fit: Fit) -> pd.DataFrame:
@@ -88,18 +94,16 @@ def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
 
     `detectable_points` and `detectable_elo` are the smallest effect that such data show four times in five.
     """
-
-    def points(log_odds: pd.Series) -> pd.Series:
-        return 100 * np.tanh(log_odds / 4)
-
-    detectable = DETECTABLE * table["std_error"]
+    estimate, error, lower, upper = (
+        table[name].to_numpy(float) for name in ("estimate", "std_error", "lower", "upper")
+    )
     return table.assign(
-        elo=table["estimate"] / LOG_ODDS_PER_ELO,
-        points=points(table["estimate"]),
-        points_lower=points(table["lower"]),
-        points_upper=points(table["upper"]),
-        detectable_points=points(detectable),
-        detectable_elo=detectable / LOG_ODDS_PER_ELO,
+        elo=estimate / LOG_ODDS_PER_ELO,
+        points=in_points(estimate),
+        points_lower=in_points(lower),
+        points_upper=in_points(upper),
+        detectable_points=in_points(DETECTABLE * error),
+        detectable_elo=DETECTABLE * error / LOG_ODDS_PER_ELO,
     )
 
 

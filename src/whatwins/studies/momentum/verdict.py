@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
@@ -175,9 +176,9 @@ def players_differ(spread: Row | pd.Series) -> bool:
     return bool(spread["lower"] > 0.5 * spread["lower_66"])
 
 
-def in_points(log_odds: float) -> float:
-    """Percentage points in the chance of winning an otherwise even game."""
-    return 100 * math.tanh(log_odds / 4)
+def in_points(log_odds: Any) -> Any:
+    """Percentage points in the chance of winning an otherwise even game, for a number or an array."""
+    return 100 * np.tanh(log_odds / 4)
 
 
 def headline(row: Row, game: str = "game", player: str = "player") -> str:

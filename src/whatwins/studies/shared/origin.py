@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import PurePath
 
+from whatwins.games.schema import SIMULATED_MARK
 from whatwins.games.selection import Selection
 from whatwins.result import Origin, Result
-from whatwins.sources.simulation.writing import MARK
 
 
 def origin_of(selection: Selection) -> Origin:
@@ -13,7 +13,7 @@ def origin_of(selection: Selection) -> Origin:
     names = [source.name for source in selection.database.store.sources]
     short = [name if name.startswith("lichess-db:") else PurePath(name).name or name for name in names]
     marked = "SELECT 1 FROM selected WHERE site = 'other' AND ends_with(event, ?) LIMIT 1"
-    simulated = "other" in selection.sites and selection.arrow(marked, [MARK]).num_rows > 0
+    simulated = "other" in selection.sites and selection.arrow(marked, [SIMULATED_MARK]).num_rows > 0
     return Origin(tuple(dict.fromkeys(short)), simulated)
 
 

@@ -14,8 +14,9 @@ _UNKNOWN_CLOCK_GAP = 1800
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = r"(\d+(?:\.\d*)?|\.\d+|inf) *([smhdw]|(?:sec|second|min|minute|hour|day|week)s?)?"
 
-_BASE = "TRY_CAST(split_part(time_control, '+', 1) AS DOUBLE)"
-_INCREMENT = "coalesce(TRY_CAST(split_part(time_control, '+', 2) AS DOUBLE), 0)"
+# SQL for the two parts of a time control.
+BASE_SECONDS = "TRY_CAST(split_part(time_control, '+', 1) AS DOUBLE)"
+INCREMENT_SECONDS = "coalesce(TRY_CAST(split_part(time_control, '+', 2) AS DOUBLE), 0)"
 
 
 def session_gap_sql(session_gap: float | str | None = None) -> str:
@@ -24,9 +25,9 @@ def session_gap_sql(session_gap: float | str | None = None) -> str:
     `session_gap` is the user's own figure.
     """
     if session_gap is None:
-        longest_game = f"2 * ({_BASE} + 40 * {_INCREMENT})"
+        longest_game = f"2 * ({BASE_SECONDS} + 40 * {INCREMENT_SECONDS})"
         return (
-            f"CASE WHEN {_BASE} IS NULL OR speed = 'correspondence' THEN {_UNKNOWN_CLOCK_GAP} "
+            f"CASE WHEN {BASE_SECONDS} IS NULL OR speed = 'correspondence' THEN {_UNKNOWN_CLOCK_GAP} "
             f"WHEN duration IS NOT NULL THEN duration + {_SHORTEST_GAP} "
             f"ELSE greatest({_SHORTEST_GAP}, {longest_game} + {_PAUSE}) END"
         )

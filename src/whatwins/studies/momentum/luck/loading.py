@@ -7,7 +7,7 @@ from functools import partial, reduce
 import numpy as np
 import pyarrow.compute as pc
 
-from whatwins.games.by_player import Bucket, by_player
+from whatwins.games.by_player import Bucket, by_player, likely_rows, selected_rows
 from whatwins.games.conditions import chosen_conditions
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
@@ -15,7 +15,7 @@ from whatwins.studies.momentum.covariates import lagged
 from whatwins.studies.momentum.history import changes
 from whatwins.studies.momentum.luck.moments import CLUSTERS
 from whatwins.studies.momentum.luck.pairs import Pairs, PlayerGames, Sums, add_sums
-from whatwins.studies.shared.sessions import session_gap_sql
+from whatwins.studies.shared.sessions import BASE_SECONDS, INCREMENT_SECONDS, session_gap_sql
 
 # SQL for the games that cannot be used, and the words for them.
 UNTRUSTED = {
@@ -28,10 +28,8 @@ UNTRUSTED = {
 }
 TRUSTED = f"NOT ({' OR '.join(UNTRUSTED)})"
 
-_BASE = "TRY_CAST(split_part(time_control, '+', 1) AS DOUBLE)"
-_INCREMENT = "coalesce(TRY_CAST(split_part(time_control, '+', 2) AS DOUBLE), 0)"
 _PLIES = "coalesce(nullif(plies, 0), 70)"
-_USUAL_DURATION = f"(2 * {_BASE} + {_PLIES} * {_INCREMENT}) * least({_PLIES} / 110, 0.85)"
+_USUAL_DURATION = f"(2 * {BASE_SECONDS} + {_PLIES} * {INCREMENT_SECONDS}) * least({_PLIES} / 110, 0.85)"
 _OWN_OPENING = "if(as_white, white_opening_seconds, black_opening_seconds)"
 # Clocks in whole seconds can show none used, which has no logarithm.
 _OPENING_SECONDS = f"if({_OWN_OPENING} < 1, 1, {_OWN_OPENING})"
@@ -48,7 +46,8 @@ _COLUMNS = f"""
     (selected AND {TRUSTED} AND white_rating > 0 AND black_rating > 0) IS TRUE AS usable,
     tournament IS TRUE AS tournament,
     coalesce(list_position({list(SPEEDS)}, speed) - 1, -1)::TINYINT AS speed,
-    coalesce(TRY(ln({_OPENING_SECONDS} / ({_BASE} + 15 * {_INCREMENT}))), 'NaN')::FLOAT AS pace"""
+    coalesce(TRY(ln({_OPENING_SECONDS} / ({BASE_SECONDS} + 15 * {INCREMENT_SECONDS}))), 'NaN')::FLOAT
+        AS pace"""
 
 # A cluster is a player. One who has a large share of all the games is cut into stretches of at least this.
 _SHORTEST_STRETCH = 20
@@ -58,13 +57,11 @@ def load_sums(
     selection: Selection, players: Sequence[Player] | None, session_gap: float | str | None
 ) -> tuple[Sums, int]:
     """The sums over `players`, or over everyone, and the number of players who have a pair of games."""
-    rows = 2 * selection.games if players is None else sum(player.games for player in players)
-    stretch = max(rows // (10 * CLUSTERS), _SHORTEST_STRETCH)
+    stretch = max(selected_rows(selection, players) // (10 * CLUSTERS), _SHORTEST_STRETCH)
     columns = f"{_COLUMNS}, ({session_gap_sql(session_gap)})::FLOAT AS session_gap"
     filters = selection.filters
     band = (filters.min_rating or 0, np.inf if filters.max_rating is None else filters.max_rating)
-    all_rows = rows * selection.database.store.games // selection.games
-    with by_player(_at_any_rating(selection), columns, players, all_rows) as buckets:
+    with by_player(_at_any_rating(selection), columns, players, likely_rows(selection, players)) as buckets:
         # In personal exports the opponents' other games are missing.
         if players is None:
             list(buckets.map(_send_last_results, "Opponents"))

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.by_player import selected_rows
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.rules.variants import TITLE_NAMES
@@ -117,7 +118,7 @@ def _measure(
 
 def _might_have_power(selection: Selection, players: Sequence[Player] | None) -> bool:
     """From the spread of the draws alone, on generous assumptions."""
-    pairs = _MOST_PAIRED * (2 * selection.games if players is None else sum(each.games for each in players))
+    pairs = _MOST_PAIRED * selected_rows(selection, players)
     if not has_power(error_of(pairs, _WIDEST_DRAWS)):
         return False
     draw = "1 / (1 + pow(10, (black_rating::DOUBLE - white_rating) / 400)) - 0.5"

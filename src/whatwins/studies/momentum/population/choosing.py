@@ -4,7 +4,7 @@ import numpy as np
 
 from whatwins.errors import UsageError
 from whatwins.games.selection import Selection
-from whatwins.studies.momentum.loading import rows_that_fit
+from whatwins.studies.momentum.loading import rows_that_fit, sample_that_fits
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 
 MOST_ROWS_HELD = 500_000
@@ -35,14 +35,11 @@ def players_that_fit(selection: Selection, players: int, settings: MomentumSetti
     """The places of all the players, or of a random part where even their summaries pass --memory."""
     fits = len(settings.fits) * max(1, len(settings.subsets))
     each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
-    return _at_random(selection, np.full(players, each), selection.database.memory_bytes // 2)
+    return sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
 
 
 def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
     """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
-    return _at_random(selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates)))
-
-
-def _at_random(selection: Selection, costs: np.ndarray, room: int) -> np.ndarray:
-    order = np.random.default_rng(selection.seed).permutation(len(costs))
-    return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
+    return sample_that_fits(
+        selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates))
+    )

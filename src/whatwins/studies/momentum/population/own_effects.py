@@ -45,7 +45,7 @@ def own_effect_tables(fitted: Fit, regression: Regression) -> dict[str, pd.DataF
         "games": fitted.games[found],
         "estimate": estimates[found],
         "std_error": errors[found],
-        "points": 100 * np.tanh(estimates[found] / 4),
+        "points": in_points(estimates[found]),
         "p_value": p_values[found],
     }
     counts = {
@@ -99,7 +99,7 @@ def _distribution(fitted: Fit) -> dict[str, float]:
     mean, spread = fitted.typical("beta") / length, fitted.posterior.scales[..., 1] / length
     large = ndtr((mean - WORTH_CARING) / spread) + ndtr((-WORTH_CARING - mean) / spread)
     row = {f"percentile_{at}": in_points((mean + ndtri(at / 100) * spread).mean()) for at in PERCENTILES}
-    for name, draws in {"spread": 100 * np.tanh(spread / 4), "large_share": large}.items():
+    for name, draws in {"spread": in_points(spread), "large_share": large}.items():
         lower, upper = np.quantile(draws, [0.025, 0.975])
         row |= {name: draws.mean(), f"{name}_lower": lower, f"{name}_upper": upper}
     return row | {"players_differ": players_differ(terms_table({"tau": terms["tau_beta"]}).iloc[0])}
