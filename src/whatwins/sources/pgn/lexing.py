@@ -6,7 +6,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwins.compiling import kernel
+from whatwins.compiling import inner_kernel, kernel
 from whatwins.sources.pgn.damage import LONG_COMMENT, SOUND, UNCLOSED_COMMENT
 from whatwins.sources.pgn.limits import MAX_COMMENT_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.wide_reads import (
@@ -34,7 +34,7 @@ _LONGEST_NAME = 64
 # Nothing here allocates, so the arrays' references need no counting.
 scanning = kernel(_nrt=False, no_cfunc_wrapper=True)
 # Called only by other kernels, whose cache holds them.
-step = kernel(_nrt=False, cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+step = inner_kernel(_nrt=False)
 
 
 @step
