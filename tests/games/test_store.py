@@ -4,12 +4,14 @@ import time
 from datetime import datetime
 from itertools import permutations
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from tests.arrow_games import made_games, stored_games, stored_keys
 from whatwins.errors import DataError
+from whatwins.games.schema import CODED_SCHEMA, conformed
 from whatwins.games.store import copies as store_copies
 from whatwins.games.store import parts as store_parts
 from whatwins.games.store import writer as store_writer
@@ -122,6 +124,19 @@ def test_small_months_share_a_file_and_large_ones_can_be_skipped(tmp_path, monke
     parts = Store.open(tmp_path / "b").parts
     march = [part for part in parts if part.overlaps(datetime(2021, 3, 1), datetime(2021, 3, 31, 23))]
     assert (len(parts), [part.games for part in march]) == (12, [31 * 24])
+
+
+def test_large_parts_give_back_the_text_of_batches_with_different_dictionaries(folder, monkeypatch):
+    monkeypatch.setattr(store_parts, "GAMES_WORTH_A_FILE", 2)
+    batches = [
+        made_games(range(3), event=["Open", None, "Cup"], variant=["atomic", "standard", "standard"]),
+        made_games(range(3, 6), event=["Cup", "Match", "Open"], eco="A00", variant="atomic"),
+    ]
+    commit(folder, pa.concat_tables(conformed(games, CODED_SCHEMA) for games in batches), [])
+    assert stored_games(folder).equals(pa.concat_tables(batches))
+    query = "SELECT event, eco, opening FROM read_parquet(?) WHERE variant = 'standard' ORDER BY key"
+    rows = duckdb.connect().execute(query, [str(folder / "parts" / "*")]).fetchall()
+    assert rows == [(None, None, None), ("Cup", None, None)]
 
 
 def test_many_small_imports_leave_few_files(folder):

@@ -30,7 +30,6 @@ _ADDED_IN_FORMAT_2 = [
     ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
 ]
 
-# Batches may hold any text column dictionary-encoded; readers of the store see plain strings.
 GAME_SCHEMA = pa.schema(
     [
         ("key", pa.int64()),  # stands for site and game_id
@@ -65,6 +64,15 @@ GAME_SCHEMA = pa.schema(
         *_ADDED_IN_FORMAT_2,
     ]
 )
+_OF_FEW_VALUES = (
+    *("site", "variant", "event", "white_title", "black_title", "time_control", "speed", "pool"),
+    *("termination", "eco", "opening"),
+)
+# Games travel to the store in this form, which spares spelling such text out for Parquet to code it again.
+CODED_SCHEMA = pa.schema(
+    one.with_type(pa.dictionary(pa.int32(), pa.string())) if one.name in _OF_FEW_VALUES else one
+    for one in GAME_SCHEMA
+)
 FORMAT_1_COLUMNS = GAME_SCHEMA.names[: -len(_ADDED_IN_FORMAT_2)]
 # `--headers-only` leaves these out.
 MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations")
@@ -72,16 +80,16 @@ MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "eva
 OWN_COLUMNS = ("key", "format", "content_key", "pairing_key", "other_tags", "cut_short", "unread_moves")
 
 
-def conformed(games: pa.Table) -> pa.Table:
-    """In `GAME_SCHEMA`, with nulls for the columns that the games lack."""
-    if games.schema == GAME_SCHEMA:
+def conformed(games: pa.Table, schema: pa.Schema = GAME_SCHEMA) -> pa.Table:
+    """In the schema, with nulls for the columns that the games lack."""
+    if games.schema == schema:
         return games
     given = set(games.column_names)
-    columns = [
-        games[one.name] if one.name in given else pa.nulls(len(games), one.type) for one in GAME_SCHEMA
-    ]
-    return pa.table(columns, schema=GAME_SCHEMA)
+    columns = [games[one.name] if one.name in given else pa.nulls(len(games), one.type) for one in schema]
+    return pa.table(columns, schema=schema)
 
 
 def with_columns(games: pa.Table, **columns: Any) -> pa.Table:
-    return conformed(pa.table(dict(zip(games.column_names, games.columns, strict=True)) | columns))
+    """The games in their own schema, with these columns replaced."""
+    by_name = dict(zip(games.column_names, games.columns, strict=True)) | columns
+    return conformed(pa.table(by_name), games.schema)

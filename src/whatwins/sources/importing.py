@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, MOVE_COLUMNS, conformed, with_columns
+from whatwins.games.schema import CODED_SCHEMA, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
 from whatwins.games.store.writer import commit, read_by_format_1
@@ -239,13 +239,13 @@ class SourceProgress:
 
 
 def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
-    games = conformed(games)
+    games = conformed(games, CODED_SCHEMA)
     if not options.headers_only:
         return games
     unread = pc.if_else(
         games["content_key"].is_valid(), pc.coalesce(games["moves"], games["unread_moves"]), None
     )
-    return with_columns(games.drop_columns(MOVE_COLUMNS), unread_moves=unread)
+    return conformed(with_columns(games, unread_moves=unread).drop_columns(MOVE_COLUMNS), CODED_SCHEMA)
 
 
 class _Pending:
@@ -286,7 +286,7 @@ class _Pending:
         self._tables, self.records, self._games, self._bytes = [], [], 0, 0
         self.wait(self._commits_at_once - 1)
         if tables or records:
-            games = pa.concat_tables(tables or [GAME_SCHEMA.empty_table()])
+            games = pa.concat_tables(tables or [CODED_SCHEMA.empty_table()])
             if self._threads:
                 after = self._running[-1] if self._running else None
                 self._running.append(

@@ -46,7 +46,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Batch:
-    """Games in some or all columns of `GAME_SCHEMA`. `bytes_read` is their share of the source's `size`."""
+    """Games in some or all columns of `GAME_SCHEMA`, or coded. `bytes_read` is their share of the `size`."""
 
     games: pa.Table
     bytes_read: int = 0

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashed_keys
-from whatwins.games.schema import SITES, with_columns
+from whatwins.games.schema import SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
 from whatwins.games.store.manifest import Part
 
@@ -105,7 +105,7 @@ def told_apart(arrivals: pa.Table, parts: Sequence[Part], *, counted: bool) -> t
     rows = np.flatnonzero(_flags(arrivals["content_key"].is_valid()))
     if not len(rows):
         return arrivals, []
-    arriving = arrivals.select(_COLUMNS).take(rows)
+    arriving = conformed(arrivals).select(_COLUMNS).take(rows)
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)

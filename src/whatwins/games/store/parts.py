@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import GAME_SCHEMA, conformed
 from whatwins.games.store.manifest import Part, checksum_of
 
 # A file costs milliseconds in every query, so months share one until it has this many games.
@@ -43,18 +43,23 @@ def only(games: pa.Table, rows: np.ndarray) -> pa.Table:
     """The marked rows, without a copy when that is all of them."""
     if rows.all():
         return games
-    # Filtering the table as a whole would first join its batches, in a copy.
-    batches = games.to_batches()
-    marks = np.split(rows, np.cumsum([len(batch) for batch in batches[:-1]], dtype=int))
-    marked = [(batch, mark) for batch, mark in zip(batches, marks, strict=True) if mark.any()]
-    return pa.Table.from_batches(
-        [batch if mark.all() else batch.filter(mark) for batch, mark in marked], games.schema
-    )
+    # Column by column, Arrow copies whole runs. A table it would first join, and then copy row by row.
+    marks = pa.array(rows)
+    return pa.table([column.filter(marks) for column in games.columns], schema=games.schema)
 
 
 def split_by(games: pa.Table, column: str) -> Iterator[tuple[str, pa.Table]]:
-    for value in sorted(pc.unique(games[column]).to_pylist()):
-        yield value, only(games, pc.equal(games[column], value).to_numpy())
+    for value, rows in rows_by_value(games[column]):
+        yield value, only(games, rows)
+
+
+def rows_by_value(column: pa.ChunkedArray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each value of a column without nulls, in order, with its rows marked."""
+    encoded = column.dictionary_encode().combine_chunks()
+    codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    for value in sorted(values):
+        if (rows := codes == values.index(value)).any():
+            yield value, rows
 
 
 def plan_parts(games: pa.Table, folder: Path) -> Iterator[tuple[Part, np.ndarray]]:
@@ -64,9 +69,9 @@ def plan_parts(games: pa.Table, folder: Path) -> Iterator[tuple[Part, np.ndarray
     """
     times = games["started_at"].to_numpy()
     time_known = games["time_known"].fill_null(False).to_numpy()
-    for variant in sorted(pc.unique(games["variant"]).to_pylist()):
+    for variant, of_variant in rows_by_value(games["variant"]):
         site = games["site"][0].as_py()
-        for rows in _runs_of_months(times, pc.equal(games["variant"], variant).to_numpy()):
+        for rows in _runs_of_months(times, of_variant):
             earliest, latest, reach = _span(times[rows], time_known[rows])
             label = f"{site}-{variant}-{earliest.isoformat()[:7] if earliest else 'undated'}"
             name = f"{re.sub('[^a-z0-9]+', '-', label.lower())[:80]}-{uuid.uuid4().hex[-16:]}.parquet"
@@ -77,7 +82,7 @@ def _runs_of_months(times: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]
     undated = rows & np.isnat(times)
     if undated.any():
         yield undated
-    in_order = np.sort(times[rows & ~undated].view(np.int64)).view(times.dtype)
+    in_order = np.sort(times[rows & ~undated].view(np.int64), kind="stable").view(times.dtype)
     while len(in_order):
         last_month = in_order[:GAMES_WORTH_A_FILE][-1].astype("datetime64[M]")
         end = (last_month + np.timedelta64(1, "M")).astype(times.dtype)
@@ -110,6 +115,8 @@ def draft_of(part: Part) -> Path:
 
 def write_draft(games: pa.Table, part: Part) -> Part:
     """Gives the part with its size and checksum."""
+    if len(games) < GAMES_WORTH_A_FILE:
+        games = conformed(games)  # or it would carry the dictionaries of its whole commit
     with draft_of(part).open("w+b") as file:
         pq.write_table(
             games,

@@ -14,11 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from filelock import FileLock
 
 from whatwins.errors import DataError
-from whatwins.games.schema import CONTEST, conformed
+from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import redated, told_apart
 from whatwins.games.store.manifest import MANIFEST, PARTS, Part, Store, is_store
@@ -27,6 +26,7 @@ from whatwins.games.store.parts import (
     draft_of,
     only,
     plan_parts,
+    rows_by_value,
     split_by,
     write_draft,
 )
@@ -115,7 +115,7 @@ def commit(
     The contests with `removed_keys`, and `removed_records`, are taken out first. `after` is a commit under
     way: this one is published only once that has been.
     """
-    games = conformed(games)
+    games = conformed(games, CODED_SCHEMA).unify_dictionaries()
     change_to = partial(_Change, Workers(jobs), records, np.asarray(removed_keys, np.int64))
     with _writing_to(folder), change_to(Store.open(folder)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
@@ -172,7 +172,8 @@ class _Change:
             small = self._take_small_parts(of_site)
             named = [[record.name for record in self.records], *(part.sources for part in small)]
             sources = tuple(dict.fromkeys(chain(*named))) if all(named) else ()
-            self._write(pa.concat_tables([*(part.read() for part in small), of_site]), sources)
+            stored = [part.read() for part in small]
+            self._write(pa.concat_tables([*stored, conformed(of_site)]) if stored else of_site, sources)
 
     def move_in(self, current: Store) -> bool:
         """Give the drafts their names, unless what has happened since `base` spoils them."""
@@ -210,7 +211,7 @@ class _Change:
         for part in filter(keys.meets, parts):
             rows = staying.get(part, np.ones(part.games, bool)) & ~outdated.holds(part.keys())
             stored = only(part.read(MERIT_COLUMNS), rows)
-            best = best_copies(pa.concat_tables([stored, games.select(MERIT_COLUMNS)]))
+            best = best_copies(pa.concat_tables([stored, conformed(games, stored.schema)]))
             wanted &= best[len(stored) :]
             rows[rows.copy()] = best[: len(stored)]
             if not rows.all():
@@ -220,7 +221,7 @@ class _Change:
     def _take_small_parts(self, games: pa.Table) -> list[Part]:
         """Daily imports would otherwise leave a file each, and slow every query."""
         site, taken = games["site"][0].as_py(), []
-        for variant in pc.unique(games["variant"]).to_pylist():
+        for variant, _ in rows_by_value(games["variant"]):
             small = [
                 part
                 for part in self.base.parts

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.compiling_ahead import SCANNER, wait_for
+from whatwins.games.readings import MISSING
 from whatwins.sources.pgn.commands import CLOCK, EVALUATION
 from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
@@ -52,7 +53,8 @@ class Columns:
         share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
         self._spans = np.zeros((len(SCANNED_NAMES), 3), np.int64)
         self._values = np.empty(len(SCANNED_NAMES) * share, np.uint8)
-        self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 1), np.int32)
+        # Rows a power of two apart would evict each other from the processor's cache.
+        self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 16), np.int32)
         self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
         self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
         self._readings = np.empty((2, len(self._san) // 2), np.int32)
@@ -78,17 +80,29 @@ class Columns:
             if offsets[-1] > offsets[0]
         }
         readings = {
-            name: pa.ListArray.from_arrays(
-                word_offsets.copy(), self._readings[row, : word_offsets[-1]].copy()
-            )
+            name: _copied_readings(self._readings[row], word_offsets)
             for name, row in ((CLOCKS_TAG, CLOCK), (EVALUATIONS_TAG, EVALUATION))
         }
         return Scanned(tags, _copied(self._san, san_offsets), readings, self.facts[:, :games].copy())
 
 
 def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data[offsets[0] : offsets[-1]].copy())]
+    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(_copy(data[offsets[0] : offsets[-1]]))]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+
+
+def _copied_readings(readings: np.ndarray, offsets: np.ndarray) -> pa.Array:
+    values = readings[: offsets[-1]]
+    if values.max(initial=MISSING) == MISSING:
+        return pa.nulls(len(offsets) - 1, pa.list_(pa.int32()))
+    return pa.ListArray.from_arrays(offsets.copy(), _copy(values))
+
+
+def _copy(values: np.ndarray) -> np.ndarray:
+    """In Arrow's memory, which is used again where NumPy's would be fresh pages each time."""
+    copy = np.frombuffer(pa.allocate_buffer(values.nbytes), values.dtype)
+    copy[:] = values
+    return copy
 
 
 def warm_up() -> None:

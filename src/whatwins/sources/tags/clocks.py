@@ -49,15 +49,15 @@ def clock_columns(
         berserk = np.where(np.isnan(own), inferred, own)
         gain = np.where(berserk == 1, 0, increment)
         # On Lichess a side's clock starts, and gains its increment, only after its first move.
-        start = np.where(on_lichess, clock.after(1) - gain, base)
+        start = np.where(on_lichess, clock.first - gain, base)
         total += np.where(clock.moves > 0, start + gain * clock.moves - clock.after(clock.moves), 0)
         opening = start + gain * OPENING_MOVES - clock.after(OPENING_MOVES)
         columns[f"{side}_berserk"] = pa.array(berserk == 1, mask=np.isnan(berserk))
         columns[f"{side}_opening_seconds"] = _as_seconds(opening)
 
     # Whoever lost on time also used all that they had left.
-    flagged = pc.equal(games["termination"].cast(pa.string()), "time-forfeit").fill_null(False)
-    total += np.where(flagged.to_numpy(zero_copy_only=False), np.nan_to_num(clocks.at(clocks.lengths - 2)), 0)
+    flagged = coded(games["termination"]).where("time-forfeit".__eq__)
+    total += np.where(flagged, np.nan_to_num(clocks.at(clocks.lengths - 2)), 0)
     return columns | {"duration": _as_seconds(np.where(clocks.lengths > 0, total, np.nan))}
 
 
@@ -87,6 +87,7 @@ class _SideClock:
     def __init__(self, clocks: Readings, first_place: np.ndarray) -> None:
         self._clocks, self._first_place = clocks, first_place
         self.moves = (clocks.lengths - first_place + 1) // 2
+        self.first = self.after(1)
 
     def after(self, move: np.ndarray | int) -> np.ndarray:
         return self._clocks.at(self._first_place + 2 * (move - 1))
@@ -96,7 +97,7 @@ def _berserk(
     clock: _SideClock, base: np.ndarray, increment: np.ndarray, in_tournament: np.ndarray
 ) -> np.ndarray:
     """1, 0 or NaN. Berserk takes the increment, and half the time unless the increment is most of that."""
-    first = clock.after(1)
+    first = clock.first
     is_halved = base >= 40 * increment
     berserk = (is_halved & (np.abs(first - base / 2) <= 1000)).astype(float)
     if (unsure := in_tournament & ~is_halved & ~np.isnan(first + base)).any():

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashes
-from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA, conformed
+from whatwins.games.schema import CODED_SCHEMA, FORMAT_VERSION, GAME_SCHEMA, conformed
 from whatwins.rules.replay import Replayed, replay
 from whatwins.rules.variants import VARIANTS, variant_named
 from whatwins.sources.source import Batch, Problem
@@ -56,7 +56,7 @@ def games_from_tags(
     known: Mapping[str, _Column] | None = None,
     headers_only: bool = False,
 ) -> Batch:
-    """Games in GAME_SCHEMA, and what was wrong with them.
+    """Games in CODED_SCHEMA, and what was wrong with them.
 
     `tags` holds text by TAG_NAMES, in any letter case; null, '' and '?' are unknown. `san` holds main lines,
     moves separated by spaces, and is wanted even for `headers_only`: a game without an id is known by its
@@ -79,7 +79,7 @@ def games_from_tags(
         variants, main_lines = variants[playable], main_lines.filter(playable)
         columns = {name: column.filter(playable) for name, column in columns.items()}
     if not playable.any():
-        return Batch(GAME_SCHEMA.empty_table(), problems=report.problems)
+        return Batch(CODED_SCHEMA.empty_table(), problems=report.problems)
     games = _games(report, variants.view(np.uint8), main_lines, columns, headers_only)
     return Batch(games, problems=sorted(report.problems, key=lambda problem: problem.line or 0))
 
@@ -87,6 +87,8 @@ def games_from_tags(
 def has_twins(games: pa.Table, *, only_without_moves: bool = False) -> bool:
     """Whether two games without an id differ in nothing, and so will count as one."""
     rows = games["content_key"].is_valid()
+    if not pc.any(rows).as_py():
+        return False
     if only_without_moves:
         sizes = pc.coalesce(pc.binary_length(games["moves"]), pc.binary_length(games["unread_moves"]), 0)
         rows = pc.and_(rows, pc.equal(sizes, 0))
@@ -159,7 +161,7 @@ def _games(
         columns |= {name: pc.if_else(ids.is_null(), column, None) for name, column in stand_ins.items()}
         ids = pc.coalesce(ids, columns["game_id"])
     columns |= {"game_id": ids, "key": pa.array(keys_of(sites, ids))}
-    return conformed(pa.table(columns))
+    return conformed(pa.table(columns), CODED_SCHEMA)
 
 
 def _terminations(tags: Tags) -> Coded[str | None]:

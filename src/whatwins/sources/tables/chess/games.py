@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import GAME_SCHEMA, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
@@ -89,7 +89,9 @@ def _batch(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) 
     batch = _games(games, roles, table, options) if len(games) else Batch(GAME_SCHEMA.empty_table())
     if not contests.any():
         return batch
-    return replace(batch, games=pa.concat_tables([batch.games, exported_contests(rows.keep(contests))]))
+    return replace(
+        batch, games=pa.concat_tables([conformed(batch.games), exported_contests(rows.keep(contests))])
+    )
 
 
 def _without_notes(rows: Rows, roles: Roles) -> Rows:
