@@ -145,7 +145,7 @@ class Result:
 
 def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows as JSON holds them: times in ISO 8601, and null for what is missing or infinite."""
-    return [json.loads(line) for line in json_lines(table)]
+    return json.loads(f"[{','.join(json_lines(table))}]")
 
 
 def json_lines(table: pd.DataFrame) -> list[str]:

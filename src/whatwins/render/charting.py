@@ -4,8 +4,11 @@ A column's heading, unit and format make the axis title and the tooltip, to whic
 A row that cannot be drawn is named in the chart's caption.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,7 @@ import pandas as pd
 
 from whatwins.render import marks
 from whatwins.render.marks import BLACK, BLUE, RED, category, mark, noted, number, plot, rule
-from whatwins.render.view import Column, Spec
+from whatwins.render.view import Column, Lists, Spec, as_lists, is_missing
 
 MOST_LABELLED_ROWS = 60
 
@@ -28,7 +31,7 @@ def leave_out(table: pd.DataFrame, unwanted: pd.Series, label: Column, why: str)
     """The other rows, and a note such as 'Not drawn (under 10 games): a3, h4.'"""
     if not unwanted.any():
         return table, ""
-    return table[~unwanted], _naming(table[unwanted], label, f"Not drawn ({why})")
+    return table[~unwanted], _naming(as_lists(table, [label]), unwanted, label, f"Not drawn ({why})")
 
 
 def intervals(
@@ -48,10 +51,12 @@ def intervals(
     Rows that share a label stand side by side, told apart by `colour`. With many labels the rows shrink
     and are named only in the tooltips. `signed` writes each value out, gains in blue and losses in red.
     """
-    table, label, note = _drawable(table, label, value)
-    crowded = table[label.name].nunique() > MOST_LABELLED_ROWS
-    labels_above = signed and table[label.name].str.len().max() > _LONGEST_LABEL_BESIDE_A_VALUE
-    shared, height = _rows(table, label, colour, colours, labels_above=labels_above)
+    tips = _tips(Column(label.name, label.heading), colour, value, tips)
+    drawn, note = _labelled(as_lists(table, [label, *tips], *(inner or ())), label, value)
+    label, labels = tips[0], set(drawn[label.name])
+    crowded = len(labels) > MOST_LABELLED_ROWS
+    labels_above = signed and any(len(text) > _LONGEST_LABEL_BESIDE_A_VALUE for text in labels)
+    shared, height = _rows(drawn, label, colour, colours, labels_above=labels_above)
     if signed:
         shared["color"] = {"condition": {"test": f"datum['{value.name}'] < 0", "value": RED}, "value": BLUE}
     layers = [] if reference is None else [rule(x=reference)]
@@ -62,14 +67,14 @@ def intervals(
                 mark("rule", span, strokeWidth=width, opacity=0.15 if crowded else 0.55, color=BLUE)
             )
     if signed:
-        table = table.assign(written=[f"{text} {value.unit}" for text in value.cells(table)])
+        drawn["written"] = [f"{text} {value.unit}" for text in value.cells(drawn)]
         written = {**shared, "x": {"value": "width"}, "text": {"field": "written"}}
         place = {"align": "right", "dy": -14} if labels_above else {"align": "left", "dx": 6}
         layers.append(mark("text", written, fontSize=13, fontWeight="bold", **place))
     dots = {**shared, "x": number(value, padding=10)}
     layers.append(mark("circle", dots, size=12 if crowded else 90, opacity=1))
-    spec = plot(table, *layers, tips=_tips(label, colour, value, tips), height=height)
-    return noted(spec, note, _without_interval(table, label, value))
+    spec = plot(drawn, *layers, tips=tips, height=height)
+    return noted(spec, note, _without_interval(drawn, label, value))
 
 
 def bars(
@@ -82,13 +87,14 @@ def bars(
     tips: Sequence[Column] = (),
 ) -> Spec:
     """A level bar from zero for each row. Rows that share a label stand side by side."""
-    table, label, note = _drawable(table, label, value)
-    shared, height = _rows(table, label, colour, colours)
+    tips = _tips(Column(label.name, label.heading), colour, value, tips)
+    drawn, note = _labelled(as_lists(table, [label, *tips]), label, value)
+    shared, height = _rows(drawn, tips[0], colour, colours)
     layers = [mark("bar", {**shared, "x": number(value, zero=True)}, height=12)]
     if value.interval:
         span = {"x": number(value, value.interval[0], zero=True), "x2": {"field": value.interval[1]}}
         layers.append(mark("rule", {**shared, **span, "color": {"value": BLACK}}))
-    return noted(plot(table, *layers, tips=_tips(label, colour, value, tips), height=height), note)
+    return noted(plot(drawn, *layers, tips=tips, height=height), note)
 
 
 def columns(
@@ -102,30 +108,31 @@ def columns(
     tips: Sequence[Column] = (),
 ) -> Spec:
     """Upright bars, stacked by `colour`. `order` lists every place along x, the empty ones too."""
-    table, note = leave_out(table, table[y.name].isna(), x, "no estimate")
+    tips = _tips(x, colour, y, tips)
+    drawn, note = _with_estimates(as_lists(table, tips), x, y)
     encoding = {
         "x": category(x, order),
         "y": number(y, zero=True),
-        "color": marks.colour(table, colour, colours),
+        "color": marks.colour(drawn, colour, colours),
     }
     if colour and (shades := encoding["color"]):
-        table = table.assign(place=table[colour.name].map(shades["scale"]["domain"].index))
+        drawn["place"] = list(map(shades["scale"]["domain"].index, drawn[colour.name]))
         encoding["order"] = {"field": "place", "type": "quantitative"}
-    return noted(plot(table, mark("bar", encoding), tips=_tips(x, colour, y, tips)), note)
+    return noted(plot(drawn, mark("bar", encoding), tips=tips), note)
 
 
 def histogram(values: pd.Series, x: Column, counted: str, *, reference: float | None = None) -> Spec:
     """`counted` says what the values are of, such as 'Players'."""
     counts, edges = np.histogram(values[np.isfinite(values)], bins=min(24, max(len(values) // 2, 5)))
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "count": counts})
-    count = Column("count", counted, ",d")
+    height = Column("count", counted, ",d")
     blocks = {
         "x": number(x, "start"),
         "x2": {"field": "end"},
-        "y": number(count, zero=True),
+        "y": number(height, zero=True),
         "y2": {"datum": 0},
     }
-    tips = [replace(x, name="start", upper="end", interval=None), count]
+    tips = [replace(x, name="start", upper="end", interval=None), height]
     spec = plot(table, mark("rect", blocks, stroke="white"), tips=tips, height=160)
     return spec if reference is None else marks.overlay(spec, rule(x=reference))
 
@@ -142,16 +149,18 @@ def points(
     tips: Sequence[Column] = (),
 ) -> Spec:
     """Dots with upright intervals. x is a number, a time or a name; `order` makes it names, and lists all."""
-    table, note = leave_out(table, ~np.isfinite(table[y.name].astype(float)), x, "no estimate")
-    shared = {"x": _across(table, x, order), "color": marks.colour(table, colour, colours)}
-    if colour and shared["x"] and shared["x"]["type"] == "nominal" and table[x.name].duplicated().any():
+    tips = _tips(x, colour, y, tips)
+    drawn, note = _with_estimates(as_lists(table, tips), x, y)
+    across = _across(table, x, order)
+    shared = {"x": across, "color": marks.colour(drawn, colour, colours)}
+    if colour and across["type"] == "nominal" and len(set(drawn[x.name])) < len(drawn[x.name]):
         shared["xOffset"] = {"field": colour.name, "type": "nominal", "sort": None}
     layers = [] if reference is None else [rule(y=reference)]
     if y.interval:
         span = {**shared, "y": number(y, y.interval[0]), "y2": {"field": y.interval[1]}}
         layers.append(mark("rule", span, strokeWidth=2, opacity=0.45, color=BLUE))
     layers.append(mark("circle", {**shared, "y": number(y)}, size=60, opacity=1))
-    return noted(plot(table, *layers, tips=_tips(x, colour, y, tips)), note, _without_interval(table, x, y))
+    return noted(plot(drawn, *layers, tips=tips), note, _without_interval(drawn, x, y))
 
 
 def lines(
@@ -166,17 +175,14 @@ def lines(
     tips: Sequence[Column] = (),
 ) -> Spec:
     """A line for each colour, with its interval as a band. Over time, a pause longer than `idle` is a gap."""
-    table, note = leave_out(table, table[[x.name, y.name]].isna().any(axis=1), x, "no value")
-    table = table.sort_values(x.name, kind="stable").reset_index(drop=True).assign(run=0, dot=0)
-    line = table[colour.name] if colour else table["run"]
-    if pd.api.types.is_datetime64_any_dtype(table[x.name]):
-        table["run"] = (table[x.name].groupby(line).diff() > idle).groupby(line).cumsum()
-    # A run too short to see as a line shows as dots.
-    run = table[x.name].groupby([line, table["run"]])
-    if len(table) and not pd.api.types.is_string_dtype(table[x.name]):
-        extent = table[x.name].max() - table[x.name].min()
-        table["dot"] = (run.transform("max") - run.transform("min") <= extent / 200).astype(int)
-    shared = {"x": _across(table, x, None), "color": marks.colour(table, colour, colours)}
+    tips, across = _tips(x, colour, y, tips), _across(table, x, None)
+    given = as_lists(table, tips)
+    blank = [any(map(is_missing, point)) for point in zip(given[x.name], given[y.name], strict=True)]
+    note = _naming(given, blank, x, "Not drawn (no value)")
+    kept = [place for place, is_blank in enumerate(blank) if not is_blank]
+    drawn = _at(given, sorted(kept, key=given[x.name].__getitem__))
+    drawn |= _runs(drawn[x.name], drawn[colour.name] if colour else [0] * len(kept), across["type"], idle)
+    shared = {"x": across, "color": marks.colour(drawn, colour, colours)}
     runs = {**shared, "detail": {"field": "run", "type": "nominal"}}
     layers = [] if reference is None else [rule(y=reference)]
     if y.interval:
@@ -185,7 +191,23 @@ def lines(
     layers.append(mark("line", {**runs, "y": number(y)}, strokeWidth=1.8, strokeJoin="round"))
     shown = {"field": "dot", "type": "quantitative", "scale": None}
     layers.append(mark("circle", {**shared, "y": number(y), "opacity": shown}, size=16))
-    return noted(plot(table, *layers, tips=_tips(x, colour, y, tips)), note)
+    return noted(plot(drawn, *layers, tips=tips), note)
+
+
+def _runs(xs: list[Any], line_of_point: list[Any], scale: str, idle: pd.Timedelta) -> Lists:
+    """Each point's unbroken `run` within its line, and whether it is a `dot`: of a run too short to see."""
+    runs: dict[Any, list[list[int]]] = defaultdict(list)
+    for point, line in enumerate(line_of_point):
+        if not runs[line] or (scale == "temporal" and xs[point] - xs[runs[line][-1][-1]] > idle):
+            runs[line].append([])
+        runs[line][-1].append(point)
+    numbers, dots = [0] * len(xs), [0] * len(xs)
+    for of_line in runs.values():
+        for place, run in enumerate(of_line):
+            is_short = scale != "nominal" and xs[run[-1]] - xs[run[0]] <= (xs[-1] - xs[0]) / 200
+            for point in run:
+                numbers[point], dots[point] = place, int(is_short)
+    return {"run": numbers, "dot": dots}
 
 
 def _across(table: pd.DataFrame, x: Column, order: Sequence[Any] | None) -> Spec:
@@ -196,18 +218,33 @@ def _across(table: pd.DataFrame, x: Column, order: Sequence[Any] | None) -> Spec
     return category(x, order)
 
 
-def _drawable(table: pd.DataFrame, label: Column, value: Column) -> tuple[pd.DataFrame, Column, str]:
-    """The rows that have a value, with their labels as text, and a note of the others."""
-    table, note = leave_out(table, ~np.isfinite(table[value.name].astype(float)), label, "no estimate")
-    return table.assign(**{label.name: label.cells(table)}), Column(label.name, label.heading), note
+def _at(table: Lists, places: list[int]) -> Lists:
+    return {name: [values[place] for place in places] for name, values in table.items()}
+
+
+def _is_finite(value: Any) -> bool:
+    return not is_missing(value) and math.isfinite(value)
+
+
+def _with_estimates(table: Lists, label: Column, value: Column) -> tuple[Lists, str]:
+    """The rows that have a value, and a note of the others."""
+    blank = [not _is_finite(one) for one in table[value.name]]
+    kept = [place for place, is_blank in enumerate(blank) if not is_blank]
+    return _at(table, kept), _naming(table, blank, label, "Not drawn (no estimate)")
+
+
+def _labelled(table: Lists, label: Column, value: Column) -> tuple[Lists, str]:
+    """As `_with_estimates`, with the labels as text."""
+    table, note = _with_estimates(table, label, value)
+    return table | {label.name: label.cells(table)}, note
 
 
 def _rows(
-    table: pd.DataFrame, label: Column, colour: Column | None, colours: Colours, *, labels_above: bool = False
+    table: Lists, label: Column, colour: Column | None, colours: Colours, *, labels_above: bool = False
 ) -> tuple[dict[str, Spec | None], int]:
     """The channels that give each label a row, and the chart's height."""
-    labels = table[label.name].unique()
-    in_a_row = int(table[label.name].value_counts().max()) if colour and len(labels) else 1
+    labels = Counter(table[label.name])
+    in_a_row = max(labels.values(), default=1) if colour else 1
     thickness = 13 * in_a_row
     axis: Spec = {
         "title": None,
@@ -235,17 +272,19 @@ def _tips(first: Column, colour: Column | None, value: Column, more: Sequence[Co
     return [first, *([colour] if colour else []), value, *more]
 
 
-def _without_interval(table: pd.DataFrame, label: Column, value: Column) -> str:
+def _without_interval(table: Lists, label: Column, value: Column) -> str:
     if value.interval is None:
         return ""
-    bounded = np.all([np.isfinite(table[end].astype(float)) for end in value.interval], axis=0)
-    return "" if bounded.all() else _naming(table[~bounded], label, "Too little to go on for an interval")
+    ends = zip(*(table[end] for end in value.interval), strict=True)
+    unbounded = [not all(map(_is_finite, both)) for both in ends]
+    return _naming(table, unbounded, label, "Too little to go on for an interval")
 
 
-def _naming(rows: pd.DataFrame, label: Column, opening: str) -> str:
-    if not len(rows):
+def _naming(table: Lists, marked: Iterable[bool], label: Column, opening: str) -> str:
+    places = list(compress(count(), marked))
+    if not places:
         return ""
-    names = list(dict.fromkeys(text or "unknown" for text in label.cells(rows)))
+    names = list(dict.fromkeys(text or "unknown" for text in label.cells(_at(table, places))))
     more = len(names) - _MOST_NAMED_IN_A_NOTE
     listed = ", ".join(names[:_MOST_NAMED_IN_A_NOTE])
     return f"{opening}: {listed} and {more:,} more." if more > 0 else f"{opening}: {listed}."

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from whatwins.render.view import Column, Spec
+from whatwins.render.view import Column, Lists, Spec, as_lists, is_missing
 
 # After Okabe and Ito, whose palette colour-blind readers can tell apart.
 PALETTE = ["#0b6aa8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d1500a", "#22272e", "#98a0a8"]
@@ -50,10 +50,14 @@ _DATE_LABEL = (
 )
 
 
-def plot(table: pd.DataFrame, *marks: Spec, tips: Sequence[Column] = (), height: int = HEIGHT) -> Spec:
+def plot(
+    table: pd.DataFrame | Lists, *marks: Spec, tips: Sequence[Column] = (), height: int = HEIGHT
+) -> Spec:
     """`marks`, back to front, over the rows of `table`. The last one has `tips` as its tooltip."""
     fields = {channel.get("field") for one in marks for channel in one.get("encoding", {}).values()}
-    data = {name: [_plain(value) for value in table[name].tolist()] for name in table if name in fields}
+    if isinstance(table, pd.DataFrame):
+        table = as_lists(table, tips, *filter(None, fields))
+    data = {name: list(map(_plain, values)) for name, values in table.items() if name in fields}
     tooltip = []
     for number, (title, texts) in enumerate(_tooltip_rows(table, tips).items()):
         data[f"tip_{number}"] = texts
@@ -127,13 +131,11 @@ def date(column: Column) -> Spec:
     return {"field": column.name, "type": "temporal", "scale": {"type": "utc"}, "axis": axis}
 
 
-def colour(
-    table: pd.DataFrame, column: Column | None, colours: Mapping[str, str] | None = None
-) -> Spec | None:
+def colour(table: Lists, column: Column | None, colours: Mapping[str, str] | None = None) -> Spec | None:
     """A colour for each value of `column`. `colours` fixes them, so that they hold from chart to chart."""
     if column is None:
         return None
-    names = table[column.name].drop_duplicates().tolist()
+    names = list(dict.fromkeys(table[column.name]))
     fixed = {name: shade for name, shade in (colours or {}).items() if name in names}
     free = [shade for shade in PALETTE if shade not in fixed.values()] or PALETTE
     shades = fixed | dict(zip([name for name in names if name not in fixed], cycle(free)))
@@ -141,7 +143,7 @@ def colour(
     return {"field": column.name, "type": "nominal", "title": None, "scale": scale}
 
 
-def _tooltip_rows(table: pd.DataFrame, tips: Sequence[Column]) -> dict[str, list[str]]:
+def _tooltip_rows(table: Lists, tips: Sequence[Column]) -> dict[str, list[str]]:
     rows = {}
     for tip in tips:
         if tip.name not in table or tip.label in rows:
@@ -156,10 +158,10 @@ def _tooltip_rows(table: pd.DataFrame, tips: Sequence[Column]) -> dict[str, list
 
 def _plain(value: Any) -> Any:
     """As JSON can hold it. Times are in UTC."""
-    if pd.isna(value):
-        return None
     if isinstance(value, float):
         return float(f"{value:.6g}") if math.isfinite(value) else None
+    if is_missing(value):
+        return None
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%dT%H:%M:%S}Z"
     return value.item() if hasattr(value, "item") else value

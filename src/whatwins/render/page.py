@@ -30,6 +30,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters["web_addresses"] = _WEB_ADDRESS.findall
 _templates.filters["grouped"] = "{:,}".format
+_templates.globals["zip"] = zip
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

@@ -1,6 +1,7 @@
 """What a study's view declares: how its tables are shown, and its charts."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,6 +15,8 @@ from whatwins.games.schema import CONTEST
 from whatwins.result import Result
 
 Spec = dict[str, Any]
+# Some columns of a table. On a few rows, lists are many times quicker than a data frame.
+Lists = dict[str, list[Any]]
 
 _STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piece values"}
 
@@ -52,12 +55,17 @@ class Column:
     def label_with_unit(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
-    def cells(self, table: pd.DataFrame) -> list[str]:
-        texts = [cell_text(value, self.format) for value in table[self.name].tolist()]
+    @property
+    def names(self) -> list[str]:
+        """Of all the table's columns that it reads."""
+        return [self.name, *filter(None, [self.upper]), *(self.interval or ())]
+
+    def cells(self, table: Lists) -> list[str]:
+        texts = [cell_text(value, self.format) for value in table[self.name]]
         if self.shown_as:
             texts = [self.shown_as.get(text, text) for text in texts]
         if self.upper:
-            ends = [cell_text(value, self.format) for value in table[self.upper].tolist()]
+            ends = [cell_text(value, self.format) for value in table[self.upper]]
             texts = [f"{text} to {end}" if text else "" for text, end in zip(texts, ends, strict=True)]
         return texts
 
@@ -112,6 +120,12 @@ class ShownTable:
         return [column.label_with_unit for column in self.columns]
 
 
+def as_lists(table: pd.DataFrame, columns: Iterable[Column | None], *more: str) -> Lists:
+    """What the table has of `columns`, and of `more` by name."""
+    wanted = {*more, *(name for column in columns if column for name in column.names)}
+    return {name: table[name].tolist() for name in table.columns.tolist() if name in wanted}
+
+
 def _view_module(result: Result) -> ModuleType | None:
     is_contests = result.settings.get("variant") == CONTEST and result.study != "report"
     name = f"whatwins.render.views.{'contests' if is_contests else result.study}"
@@ -132,25 +146,29 @@ def shown_table(result: Result, name: str, most_rows: int | None = None) -> Show
     table, view = result.tables[name], table_view(result, name)
     if view.prepare:
         table = view.prepare(table)
-    head = table.iloc[:most_rows]
-    cells = [
-        (column, column.cells(head)) for column in view.columns or map(Column, table) if column.name in table
-    ]
+    head, types = table.iloc[:most_rows], table.dtypes.to_dict()
+    columns = [column for column in view.columns or map(Column, types) if column.name in types]
+    values = as_lists(head, columns)
+    cells = [(column, column.cells(values)) for column in columns]
     filled = [(column, texts) for column, texts in cells if any(texts)]
     return ShownTable(
         name,
         view,
         [column for column, _ in filled],
-        [pd.api.types.is_numeric_dtype(table[column.name]) for column, _ in filled],
+        [pd.api.types.is_numeric_dtype(types[column.name]) for column, _ in filled],
         [list(row) for row in zip(*(texts for _, texts in filled), strict=True)],
         len(table) - len(head),
     )
 
 
+def is_missing(value: Any) -> bool:
+    return math.isnan(value) if isinstance(value, float) else pd.isna(value) is True
+
+
 def cell_text(value: Any, number_format: str = "") -> str:
     if isinstance(value, str):
         return value
-    if pd.isna(value) is True:
+    if is_missing(value):
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"

@@ -9,6 +9,7 @@ from whatwins.render.charting import histogram, intervals, lines, points
 from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, TableView, Words
 from whatwins.render.views import momentum_checks
+from whatwins.render.views.luck import CHANGE
 from whatwins.render.views.momentum import VERDICT_TABLE, verdict_chart
 from whatwins.result import Result
 from whatwins.studies.contests.fading import DECLINE
@@ -23,13 +24,6 @@ _TERM = Column("term", shown_as={"colour": "home", "gamma_colour": "gamma_home"}
 _POINTS = (
     Column("points", "Percentage points", "+z.1f"),
     Column("points_lower", "95% interval", "+z.1f", "points_upper"),
-)
-_CHANGE = Column(
-    "points",
-    "Chance of winning",
-    "+z.1f",
-    unit="percentage points",
-    interval=("points_lower", "points_upper"),
 )
 _CORRECTED = "Corrected by the no-effect band."
 _RANKED = 25
@@ -190,12 +184,12 @@ def _closer_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
         yield Chart(
             "winner_loser",
             "After a win, and after a loss",
-            intervals(rows, term, _CHANGE, colour=colour),
+            intervals(rows, term, CHANGE, colour=colour),
             note,
         )
     if (fading := tables.get("fading")) is not None and fading["points"].notna().any():
         rows, colour = _by_group(fading[fading["wait"] != DECLINE])
-        spec = intervals(rows, Column("wait"), _CHANGE, colour=colour, tips=[Column("results")])
+        spec = intervals(rows, Column("wait"), CHANGE, colour=colour, tips=[Column("results")])
         title = "After a win rather than a loss, by the wait for the next contest"
         yield Chart("fading", title, spec, "Bars are 95% intervals.")
 

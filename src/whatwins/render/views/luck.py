@@ -15,7 +15,7 @@ _SIZE = (
     Column("points_lower", "95% interval", "+z.1f", upper="points_upper"),
     Column("elo", format="+z.0f"),
 )
-_CHANGE = Column(
+CHANGE = Column(
     "points",
     "Chance of winning",
     "+z.1f",
@@ -86,7 +86,7 @@ def charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
     yield Chart(
         "luck-fading",
         "What a win causes in each later game of the session",
-        points(lags, _LAG, _CHANGE, order=list(lags["lag"]), reference=0, tips=[_PAIRS]),
+        points(lags, _LAG, CHANGE, order=list(lags["lag"]), reference=0, tips=[_PAIRS]),
         "A win rather than a loss, measured by the luck of meeting an easier or a harder opponent.",
     )
     for by, words in _BY.items():
@@ -94,7 +94,7 @@ def charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
         rows, note = leave_out(rows, ~rows["balanced"], label, "the draw is not luck")
         if rows["points"].count() > 1:
             title = f"What a win causes in the next game, by {words}"
-            yield Chart(f"luck-by-{by}", title, intervals(rows, label, _CHANGE, tips=[_PAIRS]), note)
+            yield Chart(f"luck-by-{by}", title, intervals(rows, label, CHANGE, tips=[_PAIRS]), note)
 
 
 def _overall(table: pd.DataFrame) -> pd.DataFrame:

@@ -200,9 +200,8 @@ def _for_each_group(
 
 
 def _sizes(table: pd.DataFrame, label: Column, colour: Column | None, games: str = "games") -> Spec:
-    value = replace(_CHANGE, name="points", interval=("points_lower", "points_upper"))
     tips = [Column("elo", format="+z.0f"), Column("games", games.capitalize())]
-    return intervals(table, label, value, colour=colour, tips=tips)
+    return intervals(table, label, luck.CHANGE, colour=colour, tips=tips)
 
 
 def _player_charts(result: Result) -> Iterator[Chart]:

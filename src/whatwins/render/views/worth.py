@@ -6,7 +6,7 @@ import pandas as pd
 
 from whatwins.render.charting import intervals, leave_out
 from whatwins.render.marks import BLUE, RED, mark, plot
-from whatwins.render.view import Chart, Column, Spec, TableView
+from whatwins.render.view import Chart, Column, Spec, TableView, as_lists
 from whatwins.render.views.regression import (
     CORRECTED,
     CORRECTED_NOTE,
@@ -163,7 +163,7 @@ def _board(squares: pd.DataFrame) -> Spec:
     elo = squares["elo"].where(squares["games"] >= FEWEST_ON_A_SQUARE)
     average = (elo * squares["games"]).sum() / max(squares["games"][elo.notna()].sum(), 1)
     squares = squares.assign(elo=elo, file=squares["square"].str[0], rank=squares["square"].str[1])
-    squares = squares.assign(lead=(elo - average).fillna(0), written=value.cells(squares))
+    squares = squares.assign(lead=(elo - average).fillna(0), written=value.cells(as_lists(squares, [value])))
     reach = max(1.5 * squares["lead"].abs().max(), 30)
     axis = {"title": None, "ticks": False, "domain": False, "grid": False, "labelAngle": 0}
     place = {
