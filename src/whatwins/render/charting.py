@@ -27,7 +27,9 @@ _IDLE = pd.Timedelta(days=31)
 Colours = Mapping[str, str] | None
 
 
-def leave_out(table: pd.DataFrame, unwanted: pd.Series, label: Column, why: str) -> tuple[pd.DataFrame, str]:
+def leave_out(
+    table: pd.DataFrame, unwanted: pd.Series | np.ndarray, label: Column, why: str
+) -> tuple[pd.DataFrame, str]:
     """The other rows, and a note such as 'Not drawn (under 10 games): a3, h4.'"""
     if not unwanted.any():
         return table, ""

@@ -146,18 +146,20 @@ def shown_table(result: Result, name: str, most_rows: int | None = None) -> Show
     table, view = result.tables[name], table_view(result, name)
     if view.prepare:
         table = view.prepare(table)
-    head, types = table.iloc[:most_rows], table.dtypes.to_dict()
-    columns = [column for column in view.columns or map(Column, types) if column.name in types]
-    values = as_lists(head, columns)
+    hidden_rows = 0 if most_rows is None else max(len(table) - most_rows, 0)
+    head, names = table.iloc[:most_rows] if hidden_rows else table, table.columns.tolist()
+    columns = [column for column in view.columns or map(Column, names) if column.name in names]
+    read = {name: head[name] for column in columns for name in column.names if name in names}
+    values = {name: series.tolist() for name, series in read.items()}
     cells = [(column, column.cells(values)) for column in columns]
     filled = [(column, texts) for column, texts in cells if any(texts)]
     return ShownTable(
         name,
         view,
         [column for column, _ in filled],
-        [pd.api.types.is_numeric_dtype(types[column.name]) for column, _ in filled],
+        [pd.api.types.is_numeric_dtype(read[column.name]) for column, _ in filled],
         [list(row) for row in zip(*(texts for _, texts in filled), strict=True)],
-        len(table) - len(head),
+        hidden_rows,
     )
 
 

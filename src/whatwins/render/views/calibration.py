@@ -19,10 +19,10 @@ _SLOPE_INTERVAL = Column("wider_slope_lower", "95% interval", "z.2f", upper="wid
 
 def _slope_apart(effects: pd.DataFrame) -> pd.DataFrame:
     """The rating slope is a share, so it gets columns of its own."""
-    is_slope, names = effects["term"] == "rating", ["elo", "wider_elo_lower", "wider_elo_upper"]
-    return effects.assign(
-        **{name: effects[name].mask(is_slope) for name in names},
-        **{name.replace("elo", "slope"): effects[name].where(is_slope) for name in names},
+    names = {"elo": "slope", "wider_elo_lower": "wider_slope_lower", "wider_elo_upper": "wider_slope_upper"}
+    return pd.DataFrame(
+        {names.get(name, name) if row["term"] == "rating" else name: value for name, value in row.items()}
+        for row in effects.to_dict("records")
     )
 
 

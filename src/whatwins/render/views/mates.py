@@ -73,10 +73,14 @@ def charts(result: Result) -> Iterator[Chart]:
 
 
 def _by_length(lengths: pd.DataFrame) -> Spec:
-    sides = lengths.rename(columns={"white_wins": "White", "black_wins": "Black"})
-    wins = sides.melt("plies", ["White", "Black"], "winner", "wins")
+    wins = [
+        (plies, winner, games)
+        for winner in ("White", "Black")
+        for plies, games in zip(lengths["plies"], lengths[f"{winner.lower()}_wins"], strict=True)
+        if games
+    ]
     return columns(
-        wins[wins["wins"] > 0],
+        pd.DataFrame(wins, columns=["plies", "winner", "wins"]),
         Column("plies", "Half-moves"),
         Column("wins", "Games", ",d"),
         colour=Column("winner"),

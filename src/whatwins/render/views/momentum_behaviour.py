@@ -106,7 +106,7 @@ def _differences(table: pd.DataFrame) -> Iterator[Chart]:
 
 
 def _in_points(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(**(100 * table.select_dtypes("float")))
+    return pd.DataFrame({name: 100 * one if one.dtype.kind == "f" else one for name, one in table.items()})
 
 
 def _streaks(table: pd.DataFrame) -> Spec:

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from whatwins.render.charting import columns, intervals, leave_out
@@ -121,8 +122,9 @@ def charts(result: Result) -> Iterator[Chart]:
         )
 
 
-def _worth_drawing(effects: pd.DataFrame) -> pd.Series:
-    return (effects["term"] != "rating") & effects["elo"].notna() & (effects["games"] >= _FEWEST_IN_A_POINT)
+def _worth_drawing(effects: pd.DataFrame) -> np.ndarray:
+    term, elo, games = (effects[name].to_numpy() for name in ("term", "elo", "games"))
+    return (term != "rating") & ~np.isnan(elo) & (games >= _FEWEST_IN_A_POINT)
 
 
 def _values(effects: pd.DataFrame) -> Spec:

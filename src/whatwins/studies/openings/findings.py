@@ -161,11 +161,12 @@ class OpeningFindings:
             yield Answer(question, self.best_line, detail, 0.4, "likely", **shown)
 
     def _popularity(self) -> Answer:
-        games = self.tables["first_moves"].groupby("san", sort=False)["games"].sum()
-        share = games.iloc[0] / games.sum()
+        moves = self.tables["first_moves"]
+        commonest, games = moves["san"].iloc[0], moves["games"].sum()
+        share = moves["games"][moves["san"] == commonest].sum() / games
         percent = "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
-        detail = f"The commonest move is {games.index[0]}, in {percent} of {counted(games.sum(), 'game')}."
-        headline = f"{games.index[0]}, in {percent} of games"
+        detail = f"The commonest move is {commonest}, in {percent} of {counted(games, 'game')}."
+        headline = f"{commonest}, in {percent} of games"
         return Answer("What is played most?", headline, detail, 0.15, charts=("moves-by-rating",))
 
 

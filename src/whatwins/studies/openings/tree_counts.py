@@ -73,7 +73,7 @@ class _Routes:
     keys: np.ndarray
     target: np.ndarray
     counter: np.ndarray
-    counted: pd.DataFrame
+    counted: np.ndarray
 
 
 def count_tree(
@@ -96,12 +96,13 @@ def count_tree(
     # These were whole numbers until now, so that the sums do not depend on the store's parts.
     trials, successes, player_moves = totals[0] / _GAP_STEP, totals[1] / 2, totals[2]
 
-    steps = routes.counted.assign(games=np.rint(trials.sum(axis=(1, 2))).astype(np.int64))
-    position_of_step, distinct = pd.factorize(steps["target"])
+    move_games, targets = np.rint(trials.sum(axis=(1, 2))).astype(np.int64), routes.counted[:, -1]
+    distinct, position_of_step = np.unique(targets, return_inverse=True)
     in_position = [np.zeros((len(distinct), *counts.shape[1:])) for counts in (trials, successes)]
     for total, counts in zip(in_position, (trials, successes), strict=True):
         np.add.at(total, position_of_step, counts)
-    shape, step = _shape(steps, min_games)
+    is_common = np.bincount(position_of_step, move_games)[position_of_step] >= min_games
+    shape, step = _shape(routes.counted, move_games, is_common)
     reached_trials, reached_successes = (total[position_of_step[step]] for total in in_position)
     offsets = slope * _GAPS
     return TreeCounts(
@@ -109,9 +110,9 @@ def count_tree(
         choosing=Groups(reached_trials[:, 0], reached_successes[:, 0], offsets),
         held_out=Groups(reached_trials[:, 1], reached_successes[:, 1], offsets),
         by_move=Groups(trials[step, 0], successes[step, 0], offsets),
-        move_games=steps["games"].to_numpy()[step],
+        move_games=move_games[step],
         player_moves=player_moves[step] if player else None,
-        opening=np.array([names.get(position) for position in steps["target"].to_numpy()[step].tolist()]),
+        opening=np.array([names.get(position) for position in targets[step].tolist()]),
     )
 
 
@@ -150,17 +151,15 @@ def _routes(positions: np.ndarray, moves: np.ndarray, is_frequent: np.ndarray) -
     keys, target = keys[firsts], positions[1:][on_the_way][firsts]
     depth = np.searchsorted(on_the_way.sum(axis=1).cumsum(), firsts, "right") + 1
     is_listed = is_frequent[keys >> 16] & is_frequent[target]
-    steps = pd.DataFrame(
-        {
-            "depth": depth,
-            "source": np.where(is_listed, keys >> 16, _ELSEWHERE),
-            "move": np.where(is_listed, keys & 0xFFFF, 0),
-            "target": np.where(is_frequent[target], target, _ELSEWHERE),
-        }
-    )
-    to_the_root = pd.DataFrame([(0, 0, 0, 0)], columns=steps.columns)
-    counters = pd.concat([to_the_root, steps]).groupby(list(steps))
-    counted = counters.size().index.to_frame(index=False)
+    steps = [
+        depth,
+        np.where(is_listed, keys >> 16, _ELSEWHERE),
+        np.where(is_listed, keys & 0xFFFF, 0),
+        np.where(is_frequent[target], target, _ELSEWHERE),
+    ]
+    to_the_root = (0, 0, 0, 0)
+    counters = pd.DataFrame(np.vstack([to_the_root, np.transpose(steps)])).groupby([0, 1, 2, 3])
+    counted = counters.size().index.to_frame().to_numpy()
     return _Routes(keys, target.astype(np.int64), counters.ngroup().to_numpy()[1:], counted)
 
 
@@ -200,13 +199,13 @@ def _count_steps(
     return trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves
 
 
-def _shape(steps: pd.DataFrame, min_games: int) -> tuple[TreeShape, np.ndarray]:
-    """The moves that lead from the root through positions with `min_games`, and each one's row of `steps`."""
-    reached = steps.groupby("target")["games"].transform("sum")
-    listed = steps[(steps["depth"] > 0) & (steps["source"] != _ELSEWHERE) & (reached >= min_games)]
-    listed = listed.sort_values(["depth", "games", "move"], ascending=[True, False, True])
+def _shape(steps: np.ndarray, games: np.ndarray, is_common: np.ndarray) -> tuple[TreeShape, np.ndarray]:
+    """The moves that lead from the root by `steps` whose target `is_common`, and each one's place there."""
+    depths, sources, moves, _ = steps.T
+    order = np.lexsort([moves, -games, depths])
+    listed = order[((depths > 0) & (sources != _ELSEWHERE) & is_common)[order]]
     node_of_position, nodes = {0: 0}, [(0, 0, 0, 0, 0)]
-    for step, depth, source, move, target, _ in listed.itertuples():
+    for step, (depth, source, move, target) in zip(listed.tolist(), steps[listed].tolist(), strict=True):
         if source in node_of_position:
             main = node_of_position.setdefault(target, len(nodes))
             nodes.append((node_of_position[source], move, depth, main, step))
