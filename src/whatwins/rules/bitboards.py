@@ -15,7 +15,7 @@ from whatwins.rules.board import BISHOP, BLACK, KING, KNIGHT, QUEEN, ROOK, WHITE
 # Nothing in the rules allocates, so nothing needs Numba's reference counts. Left unsaid, forceinline would
 # be inherited from whichever caller was compiled first.
 rule = partial(kernel, _nrt=False, forceinline=False)
-inner_rule = partial(inner_kernel, _nrt=False, forceinline=False)
+inner_rule = partial(inner_kernel, no_rewrites=True, _nrt=False, forceinline=False)
 inlined_rule = partial(inner_rule, forceinline=True)
 
 EMPTY, ONE, EVERY_SQUARE = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)

@@ -34,7 +34,7 @@ _LONGEST_NAME = 64
 # Nothing here allocates, so the arrays' references need no counting.
 scanning = kernel(_nrt=False, no_cfunc_wrapper=True)
 # Called only by other kernels, whose cache holds them.
-step = inner_kernel(_nrt=False)
+step = inner_kernel(_nrt=False, no_rewrites=True)
 
 
 @step

@@ -50,7 +50,7 @@ NEEDS_TEXT, FULL, LONG_GAME = range(3)
 LOOKAHEAD = 4 * MAX_TAG_BYTES
 
 _LONGEST_ENDING = 100
-_DOUBLE_LOSS = int.from_bytes(b"0-0", "little")
+_DOUBLE_LOSS, _DOUBLE_LOSS_BYTES = int.from_bytes(b"0-0", "little"), len("0-0 ")
 _LICHESS, _LICHESS_GAME_BYTES = int.from_bytes(b"lichess.", "little"), len("https://lichess.org/12345678")
 
 
@@ -151,7 +151,7 @@ def scan_games(
             if result == NO_RESULT and _closes_with_double_loss(
                 text, spans, san, offsets[tags, game], san_stop
             ):
-                san_stop, words_stop, result = san_stop - len("0-0 "), words_stop - 1, UNFINISHED
+                san_stop, words_stop, result = san_stop - _DOUBLE_LOSS_BYTES, words_stop - 1, UNFINISHED
             if not spans[TERMINATION, START]:
                 spans[last_comment, START], spans[last_comment, STOP] = (
                     _last_comment(text, tags_stop, stop),
