@@ -24,7 +24,8 @@ MOST_DRAWS = 1_000_000
 MOST_PLAYER_VALUES = 100_000_000  # 400 MB
 
 _WARM_UP = 25  # draws of each chain to leave its start, and as many again to count acceptances
-_DRAWS_AT_ONCE = 125  # between which the bar moves and Ctrl-C is heard
+# Between runs of draws the bar moves and Ctrl-C is heard. Each run waits for the GIL, so cheap ones are long.
+_DRAWS_AT_ONCE, _DRAWS_AT_ONCE_OF_ONE_PLAYER = 125, 1000
 _DRAWS_PER_WALK = 8  # where the surrogate is good
 _MOST_SWEEPS = 6
 _USUAL_ACCEPTANCE = 0.93
@@ -75,8 +76,9 @@ def sample(
         run = _Run(design, sampling, draws, workers)
         sweeps = run.warm_up()
         of_one_player = len(run.peak.expansion.centre) == 1
-        for first in range(0, draws, _DRAWS_AT_ONCE):
-            numbers = range(first, min(first + _DRAWS_AT_ONCE, draws))
+        at_once = _DRAWS_AT_ONCE_OF_ONE_PLAYER if of_one_player else _DRAWS_AT_ONCE
+        for first in range(0, draws, at_once):
+            numbers = range(first, min(first + at_once, draws))
             run.advance(_plan(numbers, sweeps, run.thinning, of_one_player))
             if bar:
                 bar.advance(len(numbers))

@@ -93,7 +93,7 @@ def _side_by_side(work: list[Work], database: Database) -> list[Outcome]:
     workers = database.workers if database.is_held else replace(database.workers, jobs=1)
     outcomes = []
     with progress("Studies", len(work)) as bar:
-        for found in workers.map_locally(lambda run: run(), work):
+        for found in workers.map_locally(lambda run: run(), work, ahead=len(work)):
             outcomes += found
             bar.advance()
     return outcomes
