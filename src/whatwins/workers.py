@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from whatwins.errors import DataError, UsageError
@@ -43,15 +42,15 @@ class Workers:
         """Local threads for a stage that has about that share of the work."""
         return Workers(math.ceil(self.jobs / threads))
 
-    def map_locally(
-        self, function: Callable[[Item], Outcome], items: Iterable[Item], *, ahead: int = 1
-    ) -> Iterator[Outcome]:
-        """As `map`, but always on this machine. It takes `ahead` more items than it has threads."""
+    def map_locally(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        """As `map`, but always on this machine."""
         if self.jobs == 1:
             yield from map(function, items)
         else:
             with ThreadPoolExecutor(self.jobs) as threads:
-                yield from _in_order(partial(threads.submit, function), items, lambda: self.jobs + ahead)
+                yield from _in_order(
+                    lambda item: threads.submit(function, item), items, lambda: self.jobs + 1
+                )
 
 
 def _on_cluster(

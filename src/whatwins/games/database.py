@@ -1,7 +1,6 @@
 """DuckDB over a store, under a memory limit."""
 
 import re
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -117,7 +116,7 @@ class Database:
         self.memory_bytes = memory_in_bytes(memory)
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.
-        self._first_connection = connect(
+        self.connection = connect(
             self.workers.jobs,
             memory_limit=f"{self.memory_bytes * 2 // 5}B",
             temp_directory=self._spill.name,
@@ -125,41 +124,30 @@ class Database:
             enable_external_file_cache="false",
         )
         self.is_held = False
-        self._of_thread = threading.local()
+        self._definitions: dict[str, str] = {}
         try:
-            self._define_games(self._first_connection)
+            # A study of one week should not read the whole store for its checksums: see `query`.
+            self.define("games", self.view, store.parts, verify=False)
         except duckdb.Error:
             self.verify()
             raise
 
-    @property
-    def connection(self) -> duckdb.DuckDBPyConnection:
-        """Each thread has its own, with its own views, so that studies can run side by side."""
-        if not hasattr(self._of_thread, "connection"):
-            self._define_games(self._first_connection.cursor().execute("SET enable_progress_bar = false"))
-        return self._of_thread.connection
-
     def hold(self) -> None:
-        """Read the whole store now, for studies that then run side by side and read no file."""
+        """Read the whole store now, so that queries read no file."""
         self.query(f"CREATE TABLE held AS {_reading_of(self.connection, self.store.parts)}")
         # One thread keeps rows, and so sums, in the same order whatever --jobs is.
         self.query("SET threads = 1")
         self.is_held = True
-        self._define_games(self.connection)
+        self.define("games", self.view, self.store.parts)
 
     def define(self, name: str, view: GamesView, parts: Sequence[Part], *, verify: bool = True) -> None:
-        """Give this thread's connection a view of these parts. If held, of all their sites and variants."""
+        """Make a view of these parts or, if the store is held, of all of their sites and variants."""
         connection = self.connection
         stored = _reading_of_held(parts) if self.is_held else _reading_of(connection, parts, verify=verify)
         definition = view.definition(connection, name, stored)
-        if self._of_thread.definitions.get(name) != definition:
+        if self._definitions.get(name) != definition:
             connection.execute(definition)
-            self._of_thread.definitions[name] = definition
-
-    def _define_games(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._of_thread.connection, self._of_thread.definitions = connection, {}
-        # A study of one week should not read the whole store for its checksums: see `query`.
-        self.define("games", self.view, self.store.parts, verify=False)
+            self._definitions[name] = definition
 
     def verify(self) -> None:
         """Raises DataError if a part is damaged."""
@@ -195,7 +183,7 @@ class Database:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._first_connection.close()
+        self.connection.close()
         self._spill.cleanup()
 
 

@@ -1,6 +1,6 @@
 """Every study that the games support, each variant on its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -24,7 +24,6 @@ from whatwins.text import counted
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
 
 Outcome = Result | str  # a study's result, or why there is none
-Work = Callable[[], list[Outcome]]
 
 
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
@@ -34,12 +33,10 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     selections, unselected = _selections(database, filters, seed)
     main = selections[0]
     owner = player.owner_of(main)
-    work = [
-        one
-        for selection in selections
-        for one in _work(selection, asked, of_owner=selection is main and owner is not None)
-    ]
-    outcomes = _side_by_side(work, database)
+    outcomes: list[Outcome] = []
+    for selection in selections:
+        with progress("Studies"):
+            outcomes += _studies(selection, asked, of_owner=selection is main and owner is not None)
     origins = {selection.variant: origin_of(selection) for selection in selections}
     sections = [
         with_origin(one, origins[one.settings["variant"]]) for one in outcomes if isinstance(one, Result)
@@ -88,40 +85,29 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
     return selections, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()]
 
 
-def _side_by_side(work: list[Work], database: Database) -> list[Outcome]:
-    """On a large store each study takes every core and all the memory allowed, so there they take turns."""
-    workers = database.workers if database.is_held else replace(database.workers, jobs=1)
-    outcomes = []
-    with progress("Studies", len(work)) as bar:
-        for found in workers.map_locally(lambda run: run(), work, ahead=len(work)):
-            outcomes += found
-            bar.advance()
-    return outcomes
+def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> Iterator[Outcome]:
+    """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
-
-def _work(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> list[Work]:
-    """One variant's studies, in pieces that need nothing from each other."""
-
-    def alone(name: str) -> Work:
+    def alone(name: str) -> Outcome:
         settings = (
             asked if name == "momentum" else STUDIES[name].from_options({"session_gap": asked.session_gap})
         )
-        return lambda: [_attempt(name, selection, partial(run_study, name, selection, settings))]
+        return _attempt(name, selection, partial(run_study, name, selection, settings))
 
-    def player_and_momentum() -> list[Outcome]:
-        """The player's own study repeats the verdict, so it runs after momentum, and stands before it."""
-        [momentum] = alone("momentum")()
+    momentum = alone("momentum")
+    if of_owner:
+        # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
         own = PlayerSettings(timezone=asked.timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
-        return [_attempt("player", selection, partial(player.study, selection, own, fitted)), momentum]
-
-    def in_one_replay() -> list[Outcome]:
-        return [_attempt(name, selection, run) for name, run in regressions(selection).items()]
-
+        yield _attempt("player", selection, partial(player.study, selection, own, fitted))
+    yield momentum
     if selection.is_contests:
-        return [alone("momentum"), alone("calibration"), alone("summary")]
-    first = player_and_momentum if of_owner else alone("momentum")
-    return [first, in_one_replay, alone("mates"), alone("summary")]
+        yield alone("calibration")
+    else:
+        for name, run in regressions(selection).items():
+            yield _attempt(name, selection, run)
+        yield alone("mates")
+    yield alone("summary")
 
 
 def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outcome:
