@@ -216,6 +216,30 @@ def test_a_table_of_results_alone(plain):
     assert "neither opening names nor moves" in " ".join(result.findings)
 
 
+def shuffling(plies, white_seconds):
+    """Knights go out and back. White takes so many seconds a move, and Black takes one."""
+    words = []
+    for ply in range(plies):
+        left = 1800 - ply // 2 * (1 if ply % 2 else white_seconds)
+        words.append(f"{('Nf3', 'Nf6', 'Ng1', 'Ng8')[ply % 4]} {{ [%clk 0:{left // 60:02}:{left % 60:02}] }}")
+    return " ".join(words)
+
+
+def test_each_game_keeps_its_own_clocks_beside_a_very_long_one_and_an_abandoned_one(tmp_path):
+    courses = [(450, 2, "Normal"), (8, 5, "Abandoned"), (70, 3, "Normal")]
+    games = [
+        pgn_game(
+            n, "ann", f"rival{n}", moves=shuffling(plies, seconds), TimeControl="1800+0", Termination=end
+        )
+        for n, (plies, seconds, end) in enumerate(courses)
+    ]
+    result = whatwins.player(write_pgn(tmp_path / "games.pgn", games), termination=["normal", "abandoned"])
+    used = result.tables["time_use"]
+    assert used["games"].tolist() == [3, 2, 2]
+    assert used["seconds"].tolist() == pytest.approx([10 / 3, 2.5, 2.5])
+    assert used["opponent_seconds"].tolist() == [1, 1, 1]
+
+
 @pytest.mark.parametrize("pairs", [[("ann", "bob")], [("ann", "bob"), ("cy", "dee"), ("ann", "cy")]])
 def test_games_that_are_not_one_persons_say_what_to_do(tmp_path, pairs):
     games = write_pgn(tmp_path / "games.pgn", [pgn_game(n, *pair) for n, pair in enumerate(pairs * 5)])

@@ -1,5 +1,6 @@
 """How each game went, from its moves, clocks and evaluations: a few numbers, from the player's side."""
 
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -33,16 +34,18 @@ def courses(variant: str, games: pa.Table) -> pd.DataFrame:
     """A lead is in pawns, positive when it was the player's, and 0 if nobody had one.
 
     `short_of_time` is -1 if the player was the first to run short, 1 if the opponent was, else 0.
-    What a game's source does not give is NaN.
+    What a game's source does not give is NaN. The rows are in no order: `key` tells the games.
     """
-    # A batch costs as much as its longest game with readings, so like goes with like.
-    lacking = [games[name].is_null().to_numpy() for name in ("clocks", "evaluations")]
-    order = np.lexsort([games["plies"].fill_null(0).to_numpy(), *lacking])
-    batches = [
-        _courses(variant, games.take(order[start : start + _GAMES_AT_ONCE]))
-        for start in range(0, len(games), _GAMES_AT_ONCE)
-    ]
+    batches = [_courses(variant, batch) for chunk in games.to_batches() for batch in _like_with_like(chunk)]
     return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
+
+
+def _like_with_like(games: pa.RecordBatch) -> Iterator[pa.Table]:
+    """Batches of games of about one length, since each game is padded to the longest in its batch."""
+    lacking = [np.asarray(games[name].is_null()) for name in ("clocks", "evaluations")]
+    order = np.lexsort([games["plies"].fill_null(0).to_numpy(), *lacking])
+    for start in range(0, len(games), _GAMES_AT_ONCE):
+        yield pa.Table.from_batches([games.take(order[start : start + _GAMES_AT_ONCE])])
 
 
 def _courses(variant: str, games: pa.Table) -> Rows:
