@@ -8,6 +8,7 @@ from tests.stats.hierarchical.oracle import calibration_ranks
 
 # Players, games each, effects each, prior, and worlds.
 CASES = [
+    (1, 10, 2, "half-normal", 1000),
     (1, 50, 2, "half-normal", 500),
     (10, 20, 2, "half-normal", 1000),
     (8, 500, 2, "half-normal", 500),

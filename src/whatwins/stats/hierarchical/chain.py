@@ -10,6 +10,9 @@ from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, exact_rem
 from whatwins.stats.hierarchical.spread import WALK_SCALE, Guide, integrate_at, move_common_scale, walk_spread
 from whatwins.stats.hierarchical.surrogate import Factors, Surrogate, place_players
 
+# What a sweep moves besides the effects. Each takes in those before it, and costs several times as much.
+NO_SCALES, COMMON_SCALES, ALL_SCALES = range(3)
+
 _WIDE_SHARE = 0.25
 _WIDE_SCALE = 3.0
 
@@ -157,29 +160,28 @@ def sweep(
     trace: tuple[np.ndarray, np.ndarray, np.ndarray],
     random: np.random.Generator,
 ) -> None:
-    """One sweep for each row of `plan`: whether it walks, whether it holds the scales, and where to record
-    the population's draw and the players' (or -1).
+    """One sweep for each row of `plan`: whether it walks, which scales it moves, and where to record the
+    population's draw and the players' (or -1).
 
     A sweep proposes afresh, or walks from where it is. Walks get out of tails that the surrogate makes
-    too light. A run of sweeps that hold the scales needs only one factorisation.
-    `trace` takes L, the common effects and the players' effects.
+    too light. `trace` takes L, the common effects and the players' effects.
     """
     current, proposed, scales = chain.current, chain.proposed, chain.common_scales
     own, players = current.effects.shape
     spread = chain.spread_scratch[0]
     for row in range(len(plan)):
-        walks, holds_scales, draw, player_draw = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
+        walks, moved_scales, draw, player_draw = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
         reach = WALK_SCALE * math.exp(1 - 2.5 * random.random()) if walks else 0.0
 
         step = reach / math.sqrt(len(current.position) + len(scales))
         _copy(current.position, proposed.position)
-        if holds_scales:
-            if row == 0 or not plan[row - 1, 1]:
+        if moved_scales == ALL_SCALES:
+            log_ratio = _propose_spread(surrogate, guide, chain, step, random)
+        else:
+            if row == 0 or plan[row - 1, 1] != NO_SCALES:
                 integrate_at(surrogate, guide, current.position, scales, spread, chain.factors)
             _standardise_common(chain)
             log_ratio = 0.0
-        else:
-            log_ratio = _propose_spread(surrogate, guide, chain, step, random)
         log_ratio += _propose_common(surrogate, chain, step, random)
         if _accept_players(likelihood, chain, np.int64(0), players, math.log(random.random()) - log_ratio):
             chain.accepted[players] += 1 - walks
@@ -187,7 +189,7 @@ def sweep(
             _copy(proposed.common, current.common)
         else:
             _copy(current.common, proposed.common)
-            if not holds_scales:
+            if moved_scales == ALL_SCALES:
                 integrate_at(surrogate, guide, current.position, scales, spread, chain.factors)
 
         # Until a player's remainder is worked out, its place holds the threshold that it must pass.
@@ -208,7 +210,7 @@ def sweep(
                 for effect in range(own):
                     current.noise[effect, player] = proposed.noise[effect, player]
 
-        if not holds_scales:
+        if moved_scales != NO_SCALES:
             for term in range(len(scales)):
                 scales[term] = move_common_scale(scales[term], current.common[term], surrogate.prior, random)
 

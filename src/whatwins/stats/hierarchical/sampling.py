@@ -9,7 +9,7 @@ import numpy as np
 
 from whatwins.errors import UsageError, one_of
 from whatwins.progress import progress
-from whatwins.stats.hierarchical.chain import Chain, Point, sweep
+from whatwins.stats.hierarchical.chain import ALL_SCALES, COMMON_SCALES, NO_SCALES, Chain, Point, sweep
 from whatwins.stats.hierarchical.design import PRIORS, Design, collapse, scale_prior
 from whatwins.stats.hierarchical.likelihood import BLOCK
 from whatwins.stats.hierarchical.mode import Peak, find_peak, soften
@@ -31,8 +31,9 @@ _MOST_SWEEPS = 6
 _USUAL_ACCEPTANCE = 0.93
 _POOR_ACCEPTANCE = 0.8
 
-# The kinds of sweep: whether it walks, and whether it holds the scales.
-_FRESH, _WALK, _HELD_FRESH, _HELD_WALK = (0, 0), (1, 0), (0, 1), (1, 1)
+# The kinds of sweep: whether it walks, and which scales it moves.
+_FRESH, _WALK = (0, ALL_SCALES), (1, ALL_SCALES)
+_QUICK_FRESH, _HELD_FRESH, _HELD_WALK = (0, COMMON_SCALES), (0, NO_SCALES), (1, NO_SCALES)
 
 
 @dataclass(frozen=True)
@@ -166,21 +167,26 @@ def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, 
 
 def _plan(draws: range, sweeps: int, thinning: int, of_one_player: bool) -> np.ndarray:
     """The rows that `sweep` takes, with `sweeps` fresh ones for each draw."""
-    if sweeps == 1:
-        usual = [_FRESH]
-    elif of_one_player:
-        # With so few games, moving the scales is most of a sweep's cost, and twice a draw is enough.
-        later = sweeps // 2
-        usual = [_HELD_WALK, _HELD_FRESH] * sweeps
-        usual[1] = usual[2 * later + 1] = _FRESH
-    else:
-        usual = [_WALK, _FRESH] * sweeps
     rows = []
     for draw in draws:
-        kinds = usual if _WALK in usual or draw % _DRAWS_PER_WALK else [_WALK, *usual]
+        kinds = [_FRESH] if sweeps == 1 else [_WALK, _FRESH] * sweeps
+        if of_one_player:
+            kinds = _sweeps_of_one_player(sweeps, moves_spread=draw % 2 == 0)
+        if _WALK not in kinds and draw % _DRAWS_PER_WALK == 0:
+            kinds = [_WALK, *kinds]
         rows += [(*kind, -1, -1) for kind in kinds[:-1]]
         rows.append((*kinds[-1], draw, -1 if draw % thinning else draw // thinning))
     return np.array(rows)
+
+
+def _sweeps_of_one_player(sweeps: int, *, moves_spread: bool) -> list[tuple[int, int]]:
+    """Moving the scales is most of such a sweep's cost, and one player says little of them."""
+    first = _FRESH if moves_spread else _QUICK_FRESH
+    if sweeps == 1:
+        return [first]
+    kinds = [_HELD_WALK, _HELD_FRESH] * sweeps
+    kinds[1], kinds[sweeps // 2 * 2 + 1] = first, _QUICK_FRESH
+    return kinds
 
 
 def _learn_guide(peak: Peak, random: np.random.Generator) -> Guide:
