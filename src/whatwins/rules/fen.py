@@ -184,5 +184,6 @@ def _write_castling(rooks: int, letters: str, variant: str) -> str:
             if rooks >> square & 1:
                 wing, file = "K" if square > king_of[home] else "Q", "ABCDEFGH"[square - home]
                 wing, file = (wing.lower(), file.lower()) if home else (wing, file)
-                field += wing if _read_castling(wing, letters, variant) == 1 << square else file
+                is_usual = king_of[home] == home + 4 and square - home in (0, 7)
+                field += wing if is_usual or _read_castling(wing, letters, variant) == 1 << square else file
     return field or "-"

@@ -1,5 +1,8 @@
 """Counts of quick wins as tables."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -30,7 +33,7 @@ def lines_table(lines: pd.DataFrame, variant: str, all_games: int, player: str |
             "loser_rating": lines["loser_rating"],
             "start_fen": starts,
             "fen": [line.fen for line in described],
-            "won_by": [_winners(line, player) for _, line in lines.iterrows()],
+            "won_by": [_winners(line, player) for line in lines.to_dict("records")],
             "fens": [
                 _every_position(moves, variant, fen) if row < _MOST_STEPPED_LINES else None
                 for row, (moves, fen) in enumerate(zip(lines["moves"], starts, strict=True))
@@ -39,7 +42,7 @@ def lines_table(lines: pd.DataFrame, variant: str, all_games: int, player: str |
     )
 
 
-def _winners(line: pd.Series, player: str | None) -> str:
+def _winners(line: dict[Any, Any], player: str | None) -> str:
     colour, own = "White" if line["score"] == 1 else "Black", line["player_wins"]
     if player is None:
         return colour
@@ -48,6 +51,7 @@ def _winners(line: pd.Series, player: str | None) -> str:
     return f"{colour} ({player})" if own else f"{colour} (not {player})"
 
 
+@lru_cache(_MOST_STEPPED_LINES)  # the commonest lines are often the shortest too
 def _every_position(moves: bytes, variant: str, start: str | None) -> str | None:
     """The FEN after each half-move, joined by |."""
     codes = line_codes(moves)

@@ -53,7 +53,10 @@ class Analysis:
         for failure in failures:
             self.ledger.warn(failure, group)
 
-    def fit(self, regression: Regression) -> Fit:
+    def fit(self, regression: Regression, population: Population | None = None) -> Fit:
+        """With a `population`, the same model is fitted to that."""
+        if population:
+            return population.fit(regression.model)
         return fit(regression, self.settings.sampling(self.seed), self.workers)
 
     def record(self, fitted: Fit, group: Mapping[str, str]) -> None:
@@ -113,7 +116,7 @@ class Analysis:
 
         for regression in self.regressions(lambda model: build_regression(games_of(model), model), group):
             model = regression.model
-            done[model] = population.fit(model) if population else self.fit(regression)
+            done[model] = self.fit(regression, population)
             self.record(done[model], group)
             if not screening.obstacle:
                 own_effects = own_effect_tables(done[model], regression)
@@ -144,12 +147,10 @@ class Analysis:
             model = Model("adjusted", length, self.settings.include_drawn)
             if not any(each.is_adjusted for each in self.settings.fits):
                 judgement = Judgement(withheld(_NOT_ASKED), screening.history.names)
-            elif population:
-                judgement = judge_screened(
-                    screening, model, lambda held: population.fit(held.model), done, population.mode_with
-                )
             else:
-                judgement = judge_screened(screening, model, self.fit, done)
+                fitter = partial(self.fit, population=population)
+                modes = population.mode_with if population else None
+                judgement = judge_screened(screening, model, fitter, done, modes)
             if population and not judgement.games:
                 judgement = replace(judgement, names=tuple(population.names))
             judgement = replace(judgement, verdict=under_prior(judgement.verdict, self.settings.prior_scale))
