@@ -19,7 +19,7 @@ TABLES = {
             Column("player"),
             Column("games"),
             Column("score", format=".1%"),
-            Column("last_rating", "Last rating", "d"),
+            Column("last_rating", "Rating at last game", "d"),
             Column("sessions", format=",.0f"),
             Column("in_session_share", "In a session", ".0%"),
             Column("rematch_share", "Rematches", ".0%"),
