@@ -78,6 +78,10 @@ class Inputs:
                     file.write(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame)
         return path
 
+    @property
+    def packings(self) -> dict[str, Path]:
+        return {"as the dumps are packed": self.in_frames, "in one zstd frame": self.packed}
+
     def imported(self, source: Path, copies: int, *flags: object) -> Cost:
         """The whole command, Python's start included."""
         with tempfile.TemporaryDirectory(dir=self.folder) as store:
@@ -92,7 +96,7 @@ class Inputs:
 
 
 def show(what: str, figure: str, target: str = "") -> None:
-    print(f"{what:<58}{figure:>16}   {target and f'target: {target}'}".rstrip(), flush=True)
+    print(f"{what:<66}{figure:>16}   {target and f'target: {target}'}".rstrip(), flush=True)
 
 
 def peers(inputs: Inputs) -> None:
@@ -189,21 +193,22 @@ def size(inputs: Inputs) -> None:
 def cores(inputs: Inputs) -> None:
     usable = sorted(os.sched_getaffinity(0))
 
-    def on_cores(count: int) -> Cost:
+    def on_cores(file: Path, count: int) -> Cost:
         os.sched_setaffinity(0, usable[:count])
         try:
-            return inputs.imported(inputs.packed, inputs.million_copies, "--jobs", count)
+            return inputs.imported(file, inputs.million_copies, "--jobs", count)
         finally:
             os.sched_setaffinity(0, usable)
 
-    one, two = inputs.best(lambda: on_cores(1), lambda: on_cores(2), by="wall_seconds")
-    what = f"two cores ({two.wall_seconds:.2f} s) over one ({one.wall_seconds:.2f} s)"
-    show(what, f"{one.wall_seconds / two.wall_seconds:.2f} times", "1.7 or more")
+    for name, file in inputs.packings.items():
+        one, two = inputs.best(partial(on_cores, file, 1), partial(on_cores, file, 2), by="wall_seconds")
+        what = f"two cores ({two.wall_seconds:.2f} s) over one ({one.wall_seconds:.2f} s), {name}"
+        show(what, f"{one.wall_seconds / two.wall_seconds:.2f} times", "1.7 or more")
 
 
 def serial(inputs: Inputs) -> None:
     """The CPU time of the one thread that no other can help, which a busy or small machine measures too."""
-    for name, file in (("as the dumps are packed", inputs.in_frames), ("in one zstd frame", inputs.packed)):
+    for name, file in inputs.packings.items():
         with tempfile.TemporaryDirectory(dir=inputs.folder) as folder:
             whatwins.ingest(HISTORY, store=Path(folder) / "warm-up", max_games=1000)
             started = time.thread_time()
