@@ -147,8 +147,7 @@ def _import_here(
             # What format 1 counted has rules of its own, so it shares no commit with other games.
             is_old = read_by_format_1(store, [SourceRecord(source.name, fingerprint=source.fingerprint)])
             if is_old != was_old:
-                pending.flush()
-                pending.wait()
+                pending.finish()
             reading, was_old = SourceProgress(source, options), is_old
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
@@ -278,22 +277,26 @@ class _Pending:
     def salvage(self, reading: SourceProgress) -> None:
         """Keep what was read before a source failed, so that the next run need not read it again."""
         self.records += [reading.record(finished=False)] if reading.games else []
-        self.flush()
+        self.finish()
+
+    def flush(self) -> None:
+        self.wait(self._commits_at_once - 1)
+        if self._threads:
+            self._running.append(self._threads.submit(self._next_commit(jobs=1)))
+        else:
+            self.finish()
+
+    def finish(self, jobs: int = 1) -> None:
+        """Commit the rest in this thread, beside any commits under way, and wait for them all."""
+        if self._tables or self.records:
+            self._next_commit(jobs)()
         self.wait()
 
-    def flush(self, jobs: int = 1) -> None:
-        tables, records = self._tables, self.records
+    def _next_commit(self, jobs: int) -> Callable[[], None]:
+        games, records = pa.concat_tables(self._tables or [CODED_SCHEMA.empty_table()]), self.records
         self._tables, self.records, self._games, self._bytes = [], [], 0, 0
-        self.wait(self._commits_at_once - 1)
-        if tables or records:
-            games = pa.concat_tables(tables or [CODED_SCHEMA.empty_table()])
-            if self._threads:
-                after = self._running[-1] if self._running else None
-                self._running.append(
-                    self._threads.submit(commit, self._folder, games, records, jobs, after=after)
-                )
-            else:
-                commit(self._folder, games, records)
+        after = self._running[-1] if self._running else None
+        return partial(commit, self._folder, games, records, jobs, after=after)
 
     def wait(self, left_running: int = 0) -> None:
         while len(self._running) > left_running:
@@ -308,5 +311,4 @@ def _committing(folder: Path, workers: Workers, options: ReadOptions) -> Iterato
     with ThreadPoolExecutor(commits_at_once) as threads:
         pending = _Pending(folder, threads if workers.jobs > 1 else None, commits_at_once, most_bytes)
         yield pending
-        pending.flush(workers.jobs)  # Nothing is left to read, so all threads can write.
-        pending.wait()
+        pending.finish(workers.jobs)  # Nothing is left to read, so all threads can write.
