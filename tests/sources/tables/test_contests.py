@@ -292,6 +292,14 @@ def test_months_are_not_taken_for_seasons(read_text):
     assert (rows.started_at.dt.month.tolist(), warnings) == ([1, 12, 12], "")
 
 
+@pytest.mark.parametrize("time", ["when:order", "league,when"])
+def test_ids_are_not_taken_for_seasons_because_one_looks_like_two_years(time):
+    table = pd.DataFrame({"when": ["10001000", "10001001", "10001002"], "winner": list("abc")})
+    table = table.assign(loser="z", league=1)[::-1]
+    players = whatwins.summary(table, **COLUMNS, time=time).tables["ratings"]["player"]
+    assert [player for player in players if player != "z"] == list("abc")
+
+
 @pytest.mark.parametrize("other", ["2012-01", "2011-12-01", "Dec-11", "2013-15"])
 def test_seasons_among_other_things_are_refused(read_text, other):
     with pytest.raises(whatwins.DataError, match=f"'{other}' in column when is not a season"):

@@ -11,13 +11,15 @@ from whatwins.sources.tables.times import distinct_words
 _SEASON = re.compile(r"(?:season )?(\d{4})(?: ?[-/_] ?(\d\d?|\d{4})|(\d{4}))(?: season)?")
 _YEAR = r"\d{4}"
 _MONTH = r"\d{4}[-/] ?(0?[1-9]|1[0-2])"
+_ID_OR_DATE = r"\d{8}"  # 20112012 is also 20 November 2012
 
 
 def holds_seasons(column: TableColumn) -> bool:
     """Whether any cell can only be a season, or else all could be. Plain years may stand among them."""
     is_season = _are_seasons(column)
     is_other = column.filled & ~is_season & ~matches(column.words, _YEAR)
-    return shows_seasons(column) or bool(is_season.any() and not is_other.any())
+    is_sure = is_season & ~matches(column.words, f"{_MONTH}|{_ID_OR_DATE}")
+    return bool(is_sure.any() or (is_season.any() and not is_other.any()))
 
 
 def shows_seasons(column: TableColumn) -> bool:
