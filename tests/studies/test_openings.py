@@ -195,6 +195,16 @@ def test_a_preset_filters_the_bands_on_white_alone(store, games):
     assert len(result.tables["replies"].query("first == 'e2e4'")) == 1 + 5 + 1
 
 
+def test_an_empty_table_of_replies_has_the_types_of_a_full_one(tmp_path):
+    full = whatwins.openings(made_store(tmp_path / "full", results_of("e4 e5", 70, 30))).tables
+    empty = whatwins.openings(made_store(tmp_path / "empty", results_of("e4", 70, 30))).tables
+    for name in ("replies", "best_replies"):
+        assert (empty[name].empty, full[name].empty) == (True, False)
+        assert empty[name].dtypes.to_dict() == full[name].dtypes.to_dict()
+    best = empty["best_replies"]
+    assert best[best["best"]]["san"].tolist() == []
+
+
 def test_other_is_never_best_and_a_reply_that_always_wins_is(tmp_path):
     rare = [row for reply in ("a6", "b6", "h6") for row in results_of(f"e4 {reply}", 2, 18)]
     rows = results_of("e4 e5", 70, 30) + results_of("e4 c5", 50, 40) + rare

@@ -56,11 +56,12 @@ def study(
     reply_columns = ["first", "first_san", *(name for name in effects[0] if not name.startswith("corrected"))]
     best_replies = values.best_replies(replies, effects, root, settings.min_games)
     names = {effect["term"]: effect["san"] for effect in effects}
+    effects_table = pd.DataFrame(effects)
     tables = {
-        "effects": pd.DataFrame(effects),
-        "replies": pd.DataFrame(replies, columns=reply_columns),
+        "effects": effects_table,
+        "replies": _replies_table(replies, reply_columns, effects_table),
         "comparisons": pd.DataFrame(comparisons),
-        "best_replies": pd.DataFrame(best_replies, columns=values.BEST_REPLY_COLUMNS),
+        "best_replies": _replies_table(best_replies, values.BEST_REPLY_COLUMNS, effects_table),
         "rating_noise": pd.DataFrame(
             [row | {"san": names[row["term"]]} for row in noise.by_size(first_fit)],
             columns=["noise", "term", "san", "elo", "shift"],
@@ -128,6 +129,13 @@ def _fit_moves(
             all_replies += [{"first": uci, "first_san": san, **reply} for reply in of_replies]
             all_comparisons.append(_after(uci, san, compared))
     return fits[None], effects, all_replies, stacked(all_comparisons)
+
+
+def _replies_table(replies: list[Row], columns: list[str], effects: pd.DataFrame) -> pd.DataFrame:
+    """An empty table has the column types of a full one, so that the same code can filter it."""
+    if replies:
+        return pd.DataFrame(replies, columns=columns)
+    return effects.assign(first="", first_san="", best=False).iloc[:0][columns]
 
 
 def _tree_slope(first_fit: RegressionFit) -> float:
