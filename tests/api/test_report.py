@@ -105,3 +105,14 @@ def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, 
         for name, table in expected.tables.items():
             # A join can give the games in another order, which changes how sums round.
             pd.testing.assert_frame_equal(section.tables[name], table, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(("memory", "is_held"), [("2GB", True), ("500MB", False)])
+def test_a_store_is_held_only_if_memory_allows(tmp_path, monkeypatch, memory, is_held):
+    held = []
+    monkeypatch.setattr(Database, "hold", lambda database: held.append(database))
+    source = pd.DataFrame({"white": "ann", "black": "bob", "result": "1-0", "round": range(70_000)})
+    source = source.assign(white_rating=1500, black_rating=1500)
+    source.loc[:29, "white"] = "cy"
+    whatwins.report(source, player="cy", memory=memory)
+    assert bool(held) == is_held

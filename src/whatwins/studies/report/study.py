@@ -22,13 +22,15 @@ from whatwins.studies.shared.origin import origin_of, with_origin
 from whatwins.text import counted
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
+_MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies need the rest.
 
 Outcome = Result | str  # a study's result, or why there is none
 
 
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
     """`asked` holds the momentum study's settings."""
-    if database.store.games <= GAMES_IN_MEMORY and not database.workers.cluster:
+    most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
+    if database.store.games <= most_held and not database.workers.cluster:
         database.hold()
     selections, unselected = _selections(database, filters, seed)
     main = selections[0]
