@@ -1,9 +1,34 @@
 import os
+from dataclasses import replace
 
 import pytest
 
 # As the command line does.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
+    """Compile once what each of several workers would otherwise compile for itself."""
+    if session.config.getoption("numprocesses", None):
+        from whatwins.compiling_ahead import CHART_LIBRARY, RULES, SAMPLER, SCANNER, compiling_ahead, wait_for
+
+        modules = [SCANNER, RULES, SAMPLER, CHART_LIBRARY]
+        with compiling_ahead(modules, None):
+            for module in modules:
+                wait_for(module)
+
+
+@pytest.fixture
+def few_draws(monkeypatch):
+    """For a test that runs whole studies, and does not depend on how exact their estimates are."""
+    from whatwins.studies.momentum.settings import MomentumSettings
+
+    def sampling(settings, seed, usual=MomentumSettings.sampling):
+        return replace(usual(settings, seed), draws=min(settings.draws, 400))
+
+    monkeypatch.setattr(MomentumSettings, "sampling", sampling)
+    monkeypatch.setattr("whatwins.studies.momentum.behaviour.streak_band._MOST_REPLAYS", 50)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,4 +44,7 @@ def no_real_services(tmp_path_factory):
         patch.delenv("LICHESS_TOKEN", raising=False)
         patch.delenv("WHATWINS_CONTACT", raising=False)
         patch.setenv("no_proxy", "*")
+        # The tests' servers need no certificates, and each client would load the system's again.
+        patch.delenv("SSL_CERT_FILE", raising=False)
+        patch.setenv("SSL_CERT_DIR", str(tmp_path_factory.mktemp("certificates")))
         yield

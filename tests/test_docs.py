@@ -46,11 +46,12 @@ def commands(block):
 @pytest.fixture(scope="module")
 def games(tmp_path_factory):
     path = tmp_path_factory.mktemp("docs") / "games.pgn"
-    whatwins.simulate(path, games=3000, players=10, shape="histories")
+    whatwins.simulate(path, games=1200, players=4, shape="histories")
     return path
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh", "python")])
+@pytest.mark.usefixtures("few_draws")
 def test_the_examples_run(page, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)
     monkeypatch.chdir(tmp_path)

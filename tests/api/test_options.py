@@ -20,9 +20,11 @@ def games(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.usefixtures("few_draws")
 def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("whatwins.api.demo._GAMES", 3000)  # test_demo.py runs it at full size
     examples = doctest.DocTestParser().get_doctest(
         getattr(whatwins, name).__doc__, {"whatwins": whatwins}, name, None, 0
     )

@@ -52,6 +52,7 @@ def test_the_command_on_the_page_can_be_pasted():
 @pytest.mark.parametrize(
     ("command", "at_a_terminal"), [("report", True), ("report", False), ("player", True)]
 )
+@pytest.mark.usefixtures("few_draws")
 def test_open_shows_the_page_only_at_a_terminal(command, at_a_terminal, tmp_path, monkeypatch):
     shown = []
     monkeypatch.chdir(tmp_path)
@@ -64,6 +65,7 @@ def test_open_shows_the_page_only_at_a_terminal(command, at_a_terminal, tmp_path
     assert shown == ([page.resolve().as_uri()] if at_a_terminal else [])
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_path):
     games = tmp_path / "games.pgn"
     whatwins.simulate(games, games=600, players=1, shape="histories", variant="atomic")
@@ -74,6 +76,7 @@ def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_
 
 
 @pytest.mark.parametrize("filters", [{}, {"since": "2021-02"}, {"last": 40, "min_prior_games": 5}])
+@pytest.mark.usefixtures("few_draws")
 def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, monkeypatch):
     random = Random(0)
     games = [
@@ -108,6 +111,7 @@ def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, 
 
 
 @pytest.mark.parametrize(("memory", "is_held"), [("2GB", True), ("500MB", False)])
+@pytest.mark.usefixtures("few_draws")
 def test_a_store_is_held_only_if_memory_allows(tmp_path, monkeypatch, memory, is_held):
     held = []
     monkeypatch.setattr(Database, "hold", lambda database: held.append(database))

@@ -65,6 +65,7 @@ def test_the_shell_completes_flags():
 
 
 @pytest.mark.parametrize("command", ["momentum", "calibration", "openings", "pieces", "mates", "summary"])
+@pytest.mark.usefixtures("few_draws")
 def test_tables_fit_80_columns_and_json_is_strict(games, command):
     printed = CliRunner().invoke(make_app(), [command, str(games)], catch_exceptions=False).stdout
     assert 40 < max(map(len, printed.splitlines())) <= 80

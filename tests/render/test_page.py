@@ -180,6 +180,7 @@ def test_a_wide_table_says_that_it_scrolls_and_cuts_no_number(phone):
 
 
 @needs_shared
+@pytest.mark.usefixtures("few_draws")
 def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
     contests = SHARED / "data" / "contests" / "elorating-example.txt"
     whatwins.report(contests, winner="winner", loser="loser", time="Date", output=tmp_path / "page.html")

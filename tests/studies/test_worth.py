@@ -5,6 +5,7 @@ import chess.pgn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
@@ -251,7 +252,7 @@ def replanted(tmp_path_factory):
     whatwins.positions(folder / "store", output=folder / "positions.parquet", snapshot=f"ply:{PLY}")
     positions = pd.read_parquet(folder / "positions.parquet").set_index("game_id")
     games = pa.concat_tables(part.read() for part in Store.open(folder / "store").parts)
-    games = games.filter(np.isin(games["game_id"], positions.index))
+    games = games.filter(pc.is_in(games["game_id"], pa.array(positions.index)))
     positions = positions.loc[games["game_id"].to_pylist()]
 
     def store(name, elo_of, **columns):

@@ -161,6 +161,7 @@ def test_one_named_contestant():
     assert result.games == (table[["a", "b"]] == "c1").any(axis=1).sum()
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_a_hierarchy_without_upsets_gives_no_verdict(tmp_path):
     table = pd.DataFrame({"w": list("aab") * 10, "l": list("bcc") * 10})
     result = whatwins.report(table, winner="w", loser="l")
@@ -216,6 +217,7 @@ def test_a_history_that_few_contests_fill_gets_a_warning():
     assert ["0% have 500 earlier" in warning for warning in warnings if "--history" in warning] == [True]
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_no_word_of_chess_is_shown():
     checks = {"check": ["predictive", "permutation"], "permutations": 40}
     result = whatwins.momentum(league(200, 4), **SIDES, home="a", **checks, **QUICK)

@@ -72,6 +72,7 @@ def test_earlier_games_come_from_all_games_and_sessions_from_the_last_clock(tmp_
     assert loaded(file, 6, player="ann").history.starts_session.tolist() == [True, False, False, True, False]
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_path):
     results = np.random.default_rng(0).choice(["1-0", "0-1"], 60)
     games = [pgn_game(n, "ann", "bob" if n < 30 else f"x{n}", Result=results[n]) for n in range(60)]
@@ -125,6 +126,7 @@ def test_the_inverse_gamma_prior_pushes_players_apart(store):
     assert usual < 0.05 < 0.1 < wide
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_groups_are_fitted_apart(store):
     subsets = ["bullet", "180+0", "2022..", "earlier", "rapid"]
     result = whatwins.momentum(store, cohort=["gm", "1700-1900"], compare=subsets, history=[1, 5], **QUICK)
@@ -191,6 +193,7 @@ def test_games_that_cannot_answer_say_why(tmp_path, result, words):
         whatwins.momentum(file)
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_every_chart_draws(store, tmp_path):
     result = whatwins.momentum(store, player=[*RATINGS, "x0", "x1"], draws=40, player_slopes=True)
     drawn = {

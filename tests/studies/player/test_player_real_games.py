@@ -2,6 +2,8 @@
 
 import io
 import re
+from functools import cache
+from itertools import islice
 
 import chess.pgn
 import numpy as np
@@ -18,6 +20,7 @@ pytestmark = needs_shared
 VALUES = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
 
 
+@cache
 def read_history(name):
     """The rated standard games, from the player's side and in order."""
     text = pa.input_stream(SHARED / f"data/histories/{name}.pgn.zst").read().decode().replace("\r", "")
@@ -43,8 +46,9 @@ def read_history(name):
     return games[kept].sort_values("at", ignore_index=True)
 
 
-def clocks_of(text):
-    return [3600 * int(h) + 60 * int(m) + int(s) for h, m, s in re.findall(r"%clk (\d+):(\d+):(\d+)", text)]
+def clocks_of(text, plies=None):
+    found = islice(re.finditer(r"%clk (\d+):(\d+):(\d+)", text), plies)
+    return [3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]) for clock in found]
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +100,7 @@ def test_wins_on_time_and_pace_after_a_loss(club):
     on_time = games[games["Termination"] == "Time forfeit"]["score"].value_counts()
     assert result.tables["endings"]["on_time"].tolist() == on_time[[1, 0.5, 0]].tolist()
 
-    clocks = games["text"].map(clocks_of)
+    clocks = games["text"].map(lambda text: clocks_of(text, 30))
     usable = (games["TimeControl"] == "60+0") & clocks.map(lambda left: left[:2] == [60, 60])
     own = [left[0 if white else 1 :: 2] for left, white in zip(clocks, games["white"], strict=True)]
     used = pd.Series([60 - left[14] if len(left) > 14 else np.nan for left in own]).where(usable)
@@ -137,6 +141,7 @@ def first_lead(values, holds):
     return 0
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_leads_against_python_chess():
     games = read_history("DrDrunkenstein").tail(200)
     result = whatwins.player(SHARED / "data/histories/DrDrunkenstein.pgn.zst", last=200)
@@ -169,7 +174,7 @@ def test_leads_against_python_chess():
 def test_berserk_against_statsmodels(club):
     games, result = club
     base = pd.to_numeric(games["TimeControl"].str.split("+").str[0], errors="coerce")
-    first = pd.DataFrame([(clocks_of(text[:1500]) + [np.nan] * 2)[:2] for text in games["text"]])
+    first = pd.DataFrame([(clocks_of(text, 2) + [np.nan] * 2)[:2] for text in games["text"]])
     halved = first.le(np.ceil(base / 2), axis=0) & (base > 0).to_numpy()[:, None]
     own, other = halved[0].where(games["white"], halved[1]), halved[1].where(games["white"], halved[0])
     in_tournament = ~games["Event"].str.endswith(" game")
@@ -192,6 +197,7 @@ def test_berserk_against_statsmodels(club):
         ("variants/eight-variants.pgn.zst", {"variant": "chess960"}, "one starting position"),
     ],
 )
+@pytest.mark.usefixtures("few_draws")
 def test_each_kind_of_history_says_what_it_lacks(file, options, says):
     result = whatwins.player(SHARED / "data" / file, **options)
     assert says in " ".join(result.findings + result.warnings)
@@ -202,6 +208,7 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
         assert {*answer.tables} <= {*result.tables}
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_a_rating_that_is_long_out_of_date_is_dated():
     result = whatwins.player(SHARED / "data/formats/chesscom-archives")
     assert "Your last game in bullet was in" in result.findings[0]
