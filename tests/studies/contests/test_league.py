@@ -226,5 +226,6 @@ def test_no_word_of_chess_is_shown():
     shown = str([result.findings, result.warnings, titles, [(one.headings, one.rows) for one in tables]])
     shown += str([(one.question, one.headline, one.detail, one.warning) for one in result.answers])
     assert "gamma_home" in shown
+    assert "not mixed well" in shown
     assert "Contestant" in titles
     assert not re.findall("(?i)game|player|colour|white", shown)

@@ -94,6 +94,8 @@ class ContestMomentum:
             self.funnel.append(FunnelStep(step, self._analysis.games_fitted[0]))
         ledger.keep({"pairing": self._pairing}, {})
         ledger.attach(checked, {})
+        # A warning of poor mixing names terms, and the tables show this one as the home advantage.
+        ledger.warnings = [warning.replace("gamma_colour", "gamma_home") for warning in ledger.warnings]
         tables = ledger.tables()
         ledger.answers += answers(tables)
         return findings(tables, contests.played)
