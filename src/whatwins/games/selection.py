@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players, opening_condition
+from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players
 from whatwins.games.conditions import (
     WAYS_OUT,
     Condition,
@@ -26,6 +26,7 @@ from whatwins.games.conditions import (
 from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
 from whatwins.games.filters import Filters
 from whatwins.games.milestones import milestones_query, with_prior_games, with_recent
+from whatwins.games.openings import opening_condition
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.manifest import Part
 from whatwins.progress import progress

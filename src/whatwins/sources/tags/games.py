@@ -1,6 +1,5 @@
 """From PGN tags to the table of games. Every reader comes through here, so meanings are decided once."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -15,6 +14,7 @@ from whatwins.rules.variants import VARIANTS, variant_named
 from whatwins.sources.source import Batch, Problem
 from whatwins.sources.tags.clocks import CLOCKS_TAG, clock_columns, readings_of
 from whatwins.sources.tags.identity import LICHESS, keys_of, sites_and_ids
+from whatwins.sources.tags.openings import OPENING_TAGS, opening_columns
 from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, plain, whole
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
 from whatwins.sources.tags.time_controls import time_control_columns
@@ -35,7 +35,8 @@ TAG_NAMES = (
     *("WhiteElo", "BlackElo", "WhiteRatingDiff", "BlackRatingDiff", "WhiteTitle", "BlackTitle"),
     *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "GameStartTime", "TimeClass"),
     *("Link", "GameId", "LichessId", "Tournament", "BroadcastName"),
-    *("ECO", "Opening", "ECOUrl", "WhiteBerserk", "BlackBerserk"),
+    *("WhiteBerserk", "BlackBerserk"),
+    *OPENING_TAGS,
 )
 # No file has these tags. They carry the result that closes the move text, the text from its last comment on,
 # and the tags that are not in TAG_NAMES.
@@ -145,7 +146,7 @@ def _games(
         "start_fen": replayed.start_fen,
         "custom_start": replayed.custom_start,
         "format": pa.array(np.full(tags.rows, FORMAT_VERSION, np.int8)),
-        **_openings(tags),
+        **opening_columns(tags),
         **_players(report),
         **_times(report, known),
         **_moves(report, replayed, known, headers_only),
@@ -168,22 +169,6 @@ def _terminations(tags: Tags) -> Coded[str | None]:
     stated = tags.coded("Termination").map(termination_of)
     comments = tags.coded(LAST_COMMENT_TAG).map(lambda text: ending_in_comment(text.partition("}")[0]))
     return stated.unless(comments.where(bool), comments)
-
-
-def _openings(tags: Tags) -> dict[str, pa.Array]:
-    names = tags.coded("Opening")
-    if "ECOUrl" in tags:
-        names = names.unless(names.where(is_not_given), tags.coded("ECOUrl").map(_opening_in_address))
-    return {
-        column: texts.map(lambda text: None if is_not_given(text) else text).text()
-        for column, texts in (("eco", tags.coded("ECO")), ("opening", names))
-    }
-
-
-def _opening_in_address(address: str) -> str:
-    """Chess.com's ends in the name, then perhaps some moves: .../openings/Caro-Kann-Defense-2.d4-d5."""
-    name = address.partition("/openings/")[2]
-    return re.split(r"\.\.\.|-\d+\.", re.sub(r"^[A-E]\d\d-", "", name))[0].replace("-", " ").strip()
 
 
 def _overruled(derived: Coded[str | None], known: pa.Array | None) -> Coded[str | None]:
