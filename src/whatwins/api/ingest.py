@@ -80,7 +80,7 @@ def ingest(
         read,
         settings={"store": str(store), "headers_only": headers_only, "max_games": running.max_games},
         findings=findings,
-        warnings=warnings_about(records) + doubts + filled.look_alike_warnings,
+        warnings=warnings_about(records) + doubts + filled.warnings_about_games,
         tables={
             "sources": pd.DataFrame(
                 [_row(record, "read") for record in imported.read]

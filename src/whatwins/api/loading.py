@@ -13,13 +13,15 @@ from whatwins.api.running import Running
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
+from whatwins.games.store.losses import forget_what_is_made_good, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
-from whatwins.games.store.writer import prepare_store, repair
+from whatwins.games.store.writer import prepare_store
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import is_online, resolve
 from whatwins.sources.source import ReadOptions, Source
-from whatwins.sources.tables.contests.importing import import_contests, require_columns
+from whatwins.sources.tables.contests.importing import import_contests, read_tables, tables_of_store
+from whatwins.sources.tables.contests.stored import require_columns, tables_exported
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.sources.tables.sources import FrameSource, as_read_by, is_frame
 from whatwins.workers import Workers, memory_in_bytes
@@ -28,13 +30,14 @@ Origin = str | PathLike[str] | Source
 
 
 def reading_of(options: Mapping[str, Any], *, headers_only: bool = False) -> ReadOptions:
-    running = Running.from_options(options)
+    running, contests = Running.from_options(options), ContestOptions.from_options(options)
     return ReadOptions(
         headers_only=headers_only,
         max_games=running.max_games,
         memory_bytes=memory_in_bytes(running.memory),
         table=TableOptions.from_options(options),
-        contests=ContestOptions.from_options(options).columns(),
+        contests=contests.columns(),
+        overlap=contests.overlap,
     )
 
 
@@ -84,16 +87,32 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
         for one in _resolved(source, number)
     ]
     others = [other for other in others if other.path != folder.resolve()]
-    coming = [SourceRecord(source.name, fingerprint=source.fingerprint) for source in found]
-    store = repair(prepare_store(folder), coming + [record for other in others for record in other.sources])
-    copied = [record for other in others for record in copy_store(other, store, options, workers)]
+    store = prepare_store(folder)
+    contests = [tables_of_store(other, options.max_games) for other in others]
     if options.contests:
-        imported = import_contests(Store.open(folder), found, options.contests, options)
-    else:
-        receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
-        with compiling_ahead(_needed_later(found, options), workers.jobs):
-            imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
-    return replace(imported, read=copied + imported.read)
+        contests += [[table] for table in read_tables(found, options.contests, options)]
+        found = []
+    # Contests go first, so that a refusal changes nothing; unless a file may prove to be an export of more.
+    imported = Imported([], []) if found else import_contests(folder, contests, options.overlap)
+    if found or others:
+        imported += _load_chess(store, others, found, options, workers)
+    if found:
+        contests += [tables_exported(games, record) for games, record in imported.exported_contests]
+        imported += import_contests(folder, contests, options.overlap)
+    return imported
+
+
+def _load_chess(
+    store: Store, others: list[Store], found: list[Source], options: ReadOptions, workers: Workers
+) -> Imported:
+    coming = [SourceRecord(source.name, fingerprint=source.fingerprint) for source in found]
+    store = repair(store, coming + [record for other in others for record in other.sources])
+    copied = [record for other in others for record in copy_store(other, store, options, workers)]
+    receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
+    with compiling_ahead(_needed_later(found, options), workers.jobs):
+        imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
+    forget_what_is_made_good(store.path)
+    return Imported(copied, []) + imported
 
 
 def _needed_later(sources: list[Source], options: ReadOptions) -> list[str]:

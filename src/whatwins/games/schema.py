@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONTEST = "contest"  # the variant of rows that are not chess
 SIMULATED_MARK = "(simulated)"  # ends the event of a simulated game
 SITES = ("lichess", "chesscom", "other")

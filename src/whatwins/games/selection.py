@@ -31,6 +31,7 @@ from whatwins.games.schema import CONTEST
 from whatwins.games.store.manifest import Part
 from whatwins.progress import progress
 from whatwins.result import FunnelStep
+from whatwins.text import natural_order
 from whatwins.workers import Workers
 
 Counts = TypeVar("Counts")
@@ -46,8 +47,10 @@ _CONTEST_COLUMNS = """
         (contest->>'$.ratings[1]')::DOUBLE AS black_rating,
         row_number() OVER (
             ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'ties')::DOUBLE[],
-                contest->>'table', (contest->>'row')::BIGINT, game_id) AS position
-    FROM games WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
+                tables.place, (contest->>'row')::BIGINT, game_id) AS position
+    FROM games JOIN (SELECT unnest($1) AS label, generate_subscripts($1, 1) AS place) AS tables
+        ON tables.label = (contest->>'table')
+    WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
 _WITH_CONTEST_COLUMNS = """
     SELECT below.* EXCLUDE (white_rating, black_rating), contest_columns.* EXCLUDE (key)
     FROM below LEFT JOIN contest_columns USING (key)"""
@@ -361,7 +364,8 @@ def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
 
 
 def _contest_view(database: Database, filters: Filters) -> GamesView:
-    columns = database.query(_CONTEST_COLUMNS)
+    labels = database.query("SELECT DISTINCT contest->>'table' FROM games WHERE variant = 'contest'")[0]
+    columns = database.query(_CONTEST_COLUMNS, [sorted(labels.to_pylist(), key=natural_order)])
     by_rating = filters.min_rating is not None or filters.max_rating is not None
     if by_rating and columns["white_rating"].null_count == len(columns):
         raise DataError("A filter on ratings needs the table's own: name their columns with --ratings.")

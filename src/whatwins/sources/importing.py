@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import CODED_SCHEMA, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
+from whatwins.games.schema import CODED_SCHEMA, CONTEST, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import Damage, SourceRecord
-from whatwins.games.store.writer import commit, read_by_format_1
+from whatwins.games.store.results_only import Numbering
+from whatwins.games.store.writer import commit, current, locked, publish, read_by_format_1
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.owner import OwnerTally
 from whatwins.sources.source import Batch, Place, ReadOptions, Source
+from whatwins.text import counted
 from whatwins.workers import Workers
 
 GAMES_PER_COMMIT = 250_000
@@ -39,6 +41,11 @@ class Imported:
     read: list[SourceRecord]
     known: list[SourceRecord]
     notes: list[str] = field(default_factory=list)  # what became of the rows of contest tables
+    # The contests found in each export, which have yet to be joined to the store's.
+    exported_contests: list[tuple[pa.Table, SourceRecord]] = field(default_factory=list)
+
+    def __add__(self, other: "Imported") -> "Imported":
+        return Imported(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
 
 
 def import_sources(
@@ -52,37 +59,47 @@ def import_sources(
     sizes = [source.size for source in waiting]
     total = None if None in sizes else sum(size or 0 for size in sizes)
     with progress("Reading games", total, in_bytes=True) as bar:
-        read = _import_here(store.path, options, local, workers, bar.advance)
+        imported = Imported([], known) + _import_here(store.path, options, local, workers, bar.advance)
         tasks = list(_tasks(spread))
         outcomes = workers.map(partial(_import_on_worker, store.path, options), tasks)
-        for task, records in zip(tasks, outcomes, strict=True):
-            bar.advance(sum(source.size or 0 for source in task), games=sum(one.games for one in records))
-            read += records
-    return Imported(read, known)
+        for task, outcome in zip(tasks, outcomes, strict=True):
+            games = sum(record.games for record in outcome.read)
+            bar.advance(sum(source.size or 0 for source in task), games=games)
+            imported += outcome
+    return imported
 
 
 def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Workers) -> list[SourceRecord]:
-    """Add another store's games, and what it remembers of their sources."""
-    wanted = min(origin.games, options.max_games or origin.games)
+    """Add another store's games of chess, and what it remembers of them."""
+    parts = [part for part in origin.parts if part.variant != CONTEST]
+    held = sum(part.games for part in parts)
+    if origin.parts and not parts and not any(record.lost for record in origin.sources if not record.table):
+        return []
+    wanted = min(held, options.max_games or held)
     records = [
         replace(
             record,
             headers_only=record.headers_only or options.headers_only,
-            limited=record.limited or wanted < origin.games,
+            limited=record.limited or wanted < held,
             # A few of a store's games are not the first few of its sources.
-            fingerprint=record.fingerprint if wanted == origin.games else None,
+            fingerprint=record.fingerprint if wanted == held else None,
             bookmark=None,
         )
         for record in origin.sources
+        if not record.table
     ]
     with progress("Copying games", wanted) as bar, _committing(store.path, workers, options) as pending:
-        for part in origin.parts:
+        for part in parts:
             if wanted:
                 games = _conformed(part.read().slice(0, wanted), options)
                 pending.add(games)
                 wanted -= len(games)
                 bar.advance(len(games), games=len(games))
         pending.records += records
+    if origin.losses or origin.disputes:
+        with locked(store.path) as filled:
+            losses = tuple(dict.fromkeys(filled.losses + origin.losses))
+            publish(replace(filled, losses=losses, disputes=filled.disputes | origin.disputes))
     return records
 
 
@@ -99,19 +116,26 @@ def _sort_out(
         for record in store.sources
         if record.finished
         and not record.lost
-        and record.format == FORMAT_VERSION
+        and (record.format == FORMAT_VERSION or (record.format > 1 and _is_dump(record)))
         and record.headers_only <= options.headers_only
         and (not record.limited or (options.max_games is not None and options.max_games <= record.games))
     }
     # A source may repeat games that were stored, and then lost, as another's.
     given = {source.fingerprint for source in sources}
-    if any(record.lost and record.fingerprint not in given for record in store.sources):
+    lost = [record for record in store.sources if record.lost and not record.table]
+    is_loss_covered = all(record.fingerprint in given for record in lost) if lost else not store.losses
+    if not is_loss_covered or options.overlap == "replace":
         done = {}
     distinct: dict[str | int, Source] = {}
     for number, source in enumerate(sources):
         distinct.setdefault(source.fingerprint or number, source)
     waiting = [source for label, source in distinct.items() if label not in done]
     return waiting, [done[label] for label in distinct if label in done]
+
+
+def _is_dump(record: SourceRecord) -> bool:
+    """Reading a month again would mean downloading it, for little."""
+    return record.name.startswith("lichess-db:")
 
 
 def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
@@ -129,7 +153,7 @@ def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
         yield task
 
 
-def _import_on_worker(folder: Path, options: ReadOptions, sources: list[Source]) -> list[SourceRecord]:
+def _import_on_worker(folder: Path, options: ReadOptions, sources: list[Source]) -> Imported:
     if not is_store(folder):
         raise DataError(f"A worker cannot see {folder}. The store must be on a file system that all share.")
     return _import_here(folder, options, sources, Workers(), lambda *_, **__: None)
@@ -137,9 +161,9 @@ def _import_on_worker(folder: Path, options: ReadOptions, sources: list[Source])
 
 def _import_here(
     folder: Path, options: ReadOptions, sources: list[Source], workers: Workers, advance: Callable[..., None]
-) -> list[SourceRecord]:
-    records = []
-    store, was_old = Store.open(folder), False
+) -> Imported:
+    imported = Imported([], [])
+    store, was_old = current(folder), False
     stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
     store = replace(store, sources=tuple(record for record in store.sources if record.format == 1))
     with _committing(folder, workers, options) as pending:
@@ -155,9 +179,13 @@ def _import_here(
                 games = reading.take(batch)
                 pending.add(games, reading)
                 advance(batch.bytes_read, games=len(games))
-            records.append(reading.record(finished=True))
-            pending.records.append(records[-1])
-    return records
+            record = reading.record(finished=True)
+            if reading.contests:
+                imported.exported_contests.append((pa.concat_tables(reading.contests), record))
+            if record.games or not reading.contests:
+                imported.read.append(record)
+                pending.records.append(record)
+    return imported
 
 
 def _batches(reading: "SourceProgress", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
@@ -181,11 +209,13 @@ class SourceProgress:
         self.players = OwnerTally()
         self.contradictions = Contradictions()
         self.place: Place | None = None
+        self.numbering = Numbering()
+        self.contests: list[pa.Table] = []  # those of an export
 
     def resume(self, stopped: SourceRecord) -> None:
         """Go on from where an import was stopped, if all that this one would store before there is stored."""
         is_alike = stopped.headers_only == self.options.headers_only and self.options.max_games is None
-        if stopped.bookmark and is_alike and not stopped.lost:
+        if stopped.bookmark and is_alike and not stopped.lost and stopped.format == FORMAT_VERSION:
             self.games, self.damaged, self.skipped = stopped.games, stopped.damaged, stopped.skipped
             self.damage, self.warnings = list(stopped.damage), dict.fromkeys(stopped.warnings)
             self.players = OwnerTally(stopped.games, stopped.bookmark["players"])
@@ -195,7 +225,10 @@ class SourceProgress:
 
     def take(self, batch: Batch) -> pa.Table:
         room = None if self.options.max_games is None else self.options.max_games - self.games
-        games = _conformed(batch.games.slice(0, room), self.options)
+        games = self.numbering.apart(_conformed(batch.games.slice(0, room), self.options))
+        if games["contest"].null_count < len(games) and games["key"].null_count == 0:
+            self.contests.append(conformed(games.filter(games["contest"].is_valid())))
+            games = games.filter(games["contest"].is_null())
         self.games += len(games)
         if len(games) or batch.problems:
             self.place = batch.end
@@ -212,7 +245,9 @@ class SourceProgress:
 
     def record(self, *, finished: bool) -> SourceRecord:
         limit, bookmark = self.options.max_games, None
-        if self.place and not finished and limit is None:
+        # A later run could not know what these two had seen.
+        must_start_again = self.numbering.has_begun or bool(self.contests)
+        if self.place and not finished and limit is None and not must_start_again:
             bookmark = {
                 "place": self.place._asdict(),
                 "players": self.players.commonest,
@@ -220,11 +255,17 @@ class SourceProgress:
             }
         # With a bookmark the tally goes on, and its warning would be outdated.
         contradictions = [] if bookmark else self.contradictions.warnings(self.source.name)
+        if twins := self.numbering.timed_twins:
+            contradictions.append(
+                f"{self.source.name} has {counted(twins, 'game')} without moves or an id, with the players, "
+                "result and very start of another. Each counts; if they are copies, remove them."
+            )
         return SourceRecord(
             name=self.source.name,
             games=self.games,
             owner=self.players.owner,
-            fingerprint=self.source.fingerprint,
+            # So that a source whose contests are then refused is not taken for done.
+            fingerprint=None if self.contests else self.source.fingerprint,
             finished=finished,
             headers_only=self.options.headers_only,
             limited=limit is not None and self.games + self.skipped >= limit,
@@ -251,11 +292,15 @@ class _Pending:
     """Games and records on their way to the store. With `threads`, reading goes on during commits."""
 
     def __init__(
-        self, folder: Path, threads: ThreadPoolExecutor | None, commits_at_once: int, most_bytes: int
+        self,
+        commit: Callable[..., None],
+        threads: ThreadPoolExecutor | None,
+        commits_at_once: int,
+        most_bytes: int,
     ) -> None:
         self._most_bytes = most_bytes
         self.records: list[SourceRecord] = []
-        self._folder, self._threads, self._commits_at_once = folder, threads, commits_at_once
+        self._commit, self._threads, self._commits_at_once = commit, threads, commits_at_once
         self._tables: list[pa.Table] = []
         self._games = self._bytes = 0
         self._running: deque[Future[None]] = deque()
@@ -296,7 +341,7 @@ class _Pending:
         games, records = pa.concat_tables(self._tables or [CODED_SCHEMA.empty_table()]), self.records
         self._tables, self.records, self._games, self._bytes = [], [], 0, 0
         after = self._running[-1] if self._running else None
-        return partial(commit, self._folder, games, records, jobs, after=after)
+        return partial(self._commit, games, records, jobs, after=after)
 
     def wait(self, left_running: int = 0) -> None:
         while len(self._running) > left_running:
@@ -309,6 +354,7 @@ def _committing(folder: Path, workers: Workers, options: ReadOptions) -> Iterato
     room = max(_spare_bytes(options) - (workers.jobs - 1) * _BYTES_A_THREAD // 2, _BYTES_A_THREAD // 2)
     most_bytes = min(_BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
     with ThreadPoolExecutor(commits_at_once) as threads:
-        pending = _Pending(folder, threads if workers.jobs > 1 else None, commits_at_once, most_bytes)
+        commit_here = partial(commit, folder, corrects=options.overlap == "replace")
+        pending = _Pending(commit_here, threads if workers.jobs > 1 else None, commits_at_once, most_bytes)
         yield pending
         pending.finish(workers.jobs)  # Nothing is left to read, so all threads can write.

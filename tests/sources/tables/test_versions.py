@@ -10,10 +10,12 @@ import pytest
 
 import whatwins
 from tests.shared_data import SHARED, needs_shared
+from whatwins.api.common import open_selection
 from whatwins.games.store.manifest import Store
 
 UNDATED = {"winner": "w", "loser": "l"}
 DATED = {**UNDATED, "time": "t"}
+BABOONS = {"winner": "Winner", "loser": "Loser", "time": "Date"}
 
 
 def season(days, seed=0):
@@ -53,8 +55,17 @@ class Club:
 
     def holds(self, rows):
         stored = zip(self.column("white"), self.column("black"), strict=True)
-        counted = sum(record.games for record in Store.open(self.store).sources)
-        return sorted(stored) == sorted(row[:2] for row in rows) and counted == len(rows)
+        return sorted(stored) == sorted(row[:2] for row in rows)
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.store.rglob("*") if path.is_file()}
+
+    def lose_everything(self):
+        for part in Store.open(self.store).parts:
+            part.path.unlink()
+
+    def is_missing_rows(self):
+        return any("lost" in warning for warning in Store.open(self.store).warnings)
 
 
 @pytest.fixture
@@ -65,13 +76,21 @@ def club(tmp_path):
 both = pytest.mark.parametrize("flags", [DATED, UNDATED], ids=["dated", "undated"])
 
 
+def renamed(rows):
+    return [(f"{winner} Vale", f"{loser} Vale", day) for winner, loser, day in rows]
+
+
+def in_year(year, rows):
+    return [(winner, loser, day.replace(year=year)) for winner, loser, day in rows]
+
+
 @both
 def test_the_same_table_adds_nothing(club, flags):
     club.give(ROWS, flags=flags)
     assert "already has" in club.give(ROWS, flags=flags)
-    assert "same rows as" in club.give(ROWS, "copy.csv", flags)
-    assert "same rows as" in club.give(sorted(ROWS), "sorted.csv", flags)
-    assert "All of that is kept" in club.give(ROWS[:7], flags=flags)
+    assert "40 rows in common with" in club.give(ROWS, "copy.csv", flags)
+    assert "adds nothing" in club.give(sorted(ROWS), "sorted.csv", flags)
+    assert "no row was dropped" in club.give(ROWS[:7], flags=flags)
     assert club.holds(ROWS)
     club.give(ROWS, "copy.csv", flags, overlap="add")
     club.give(ROWS, "copy.csv", flags, overlap="add")
@@ -80,145 +99,279 @@ def test_the_same_table_adds_nothing(club, flags):
 
 
 @both
-def test_a_corrected_or_grown_table_replaces_its_rows(club, flags):
-    club.give(ROWS, flags=flags)
-    corrected = reversed_at(ROWS, 5)
-    assert "replaced 40 rows of its earlier version, 1 of them corrected" in club.give(corrected, flags=flags)
-    assert club.holds(corrected)
-    renamed = [("Ada", *corrected[0][1:]), *corrected[1:], *season([30])]
-    club.give(renamed, flags=flags)
-    assert club.holds(renamed)
+@pytest.mark.parametrize("name", ["season.csv", "other.csv"])
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_tables_that_agree_count_their_shared_rows_once(club, flags, name, step):
+    club.give(ROWS[:15][::step], flags=flags)
+    ids = set(club.column("game_id"))
+    assert "15 rows in common" in club.give(ROWS[:25][::step], name, flags)
+    assert "count once. It adds 15." in club.give(ROWS[17:][::step], name, flags)
+    club.give(ROWS[:25][::step], name, flags)
+    assert club.holds(ROWS)
+    assert ids < set(club.column("game_id"))
 
 
-def test_one_corrected_score(club):
-    club.give(ROWS[:1])
-    club.give(reversed_at(ROWS[:1], 0))
-    assert club.holds(reversed_at(ROWS[:1], 0))
+def test_a_file_may_grow_by_a_late_result(club):
+    club.give(ROWS)
+    club.give([*ROWS, ("Ada", "Bo", ROWS[9][2])])
+    assert club.holds([*ROWS, ("Ada", "Bo")])
+
+
+def test_tables_of_other_times_are_added_whatever_their_name_and_flags(club):
+    later = in_year(2025, [(loser, winner, day) for winner, loser, day in ROWS])
+    club.give(ROWS)
+    assert "earlier ones are kept" in club.give(later, overlap="replace")
+    club.give([(*row, False) for row in in_year(2023, ROWS)], "2023.csv", drawn="draw")
+    assert club.holds(ROWS + later + ROWS)
 
 
 @both
-def test_the_next_export_under_an_old_name_loses_nothing(club, flags):
-    months = [season(range(30 * month, 30 * month + 20), month) for month in range(3)]
-    club.give(months[0], flags=flags)
-    for rows in months[1:]:
-        assert "earlier ones are kept" in club.give(rows, flags=flags)
-    months[2] = reversed_at(months[2], 3)
-    club.give(months[2], flags=flags)
-    club.give(months[0], flags=flags)
-    assert club.holds([row for rows in months for row in rows])
+def test_tables_of_other_contests_are_added(club, flags):
+    women = renamed(season(range(20), 1))
+    club.give(ROWS, "men/season.csv", flags)
+    assert "common" not in club.give(women, "women/season.csv", flags)
+    assert club.holds(ROWS + women)
 
 
-def test_the_same_fixtures_in_another_year_are_not_taken_for_a_correction(club):
-    later = [(loser, winner, day + timedelta(366)) for winner, loser, day in ROWS]
-    club.give(ROWS)
-    club.give(later)
-    assert club.holds(ROWS + later)
+def test_a_lone_likeness_among_hundreds_of_rows_is_chance_but_is_told(club):
+    league = season(range(100))
+    cup = [*renamed(season(range(100), 1)), league[77]]
+    club.give(league)
+    assert "though they have 1 row alike" in club.give(cup, "cup.csv")
+    assert club.holds(league + cup)
 
 
-def test_an_export_of_the_latest_days_keeps_the_older_ones(club):
-    for rows in (ROWS[:24], ROWS[12:], ROWS[:24], ROWS[12:]):
-        club.give(rows)
-    assert club.holds(ROWS)
+DOUBTFUL = {
+    "a result": (reversed_at(ROWS, 5), "v2.csv"),
+    "a result and more rows": ([*reversed_at(ROWS, 5), *season([30])], "v2.csv"),
+    "a name": ([("Ada", *ROWS[0][1:]), *ROWS[1:]], "v2.csv"),
+    "a row gone": (ROWS[:10] + ROWS[11:], "v2.csv"),
+    "every name": (renamed(ROWS), "v2.csv"),
+    "every result": ([(loser, winner, day) for winner, loser, day in ROWS], "v2.csv"),
+    "everything": (renamed(season(range(20), 1)), "season.csv"),
+}
+DOUBTFUL_DATES = {
+    "every year": (in_year(2025, ROWS), "season.csv"),
+    "every day": ([(*row[:2], row[2] + timedelta(1)) for row in ROWS], "v2.csv"),
+    "the first row's year": ([*in_year(2025, ROWS[:1]), *ROWS[1:]], "v2.csv"),
+    "the last row's year": ([*ROWS[:-1], *in_year(2023, ROWS[-1:])], "v2.csv"),
+}
 
 
 @pytest.mark.parametrize(
     ("rows", "name", "flags"),
-    [
-        (ROWS[:10] + ROWS[11:], "season.csv", DATED),
-        (ROWS[20:] + season(range(50, 60), 1), "season.csv", UNDATED),
-        ([(loser, winner, day) for winner, loser, day in ROWS], "season.csv", UNDATED),
-        ([(*row[:2], row[2] + timedelta(366)) for row in ROWS], "season.csv", DATED),
-        (reversed_at(ROWS, 3), "women/season.csv", DATED),
-    ],
-    ids=["a row gone", "undated window", "undated fixtures", "other dates", "other folder"],
+    [pytest.param(*case, DATED, id=name) for name, case in (DOUBTFUL | DOUBTFUL_DATES).items()]
+    + [pytest.param(*case, UNDATED, id=f"{name}, undated") for name, case in DOUBTFUL.items()],
 )
-def test_what_cannot_be_told_is_refused_with_the_choices(club, rows, name, flags):
+def test_what_may_be_a_correction_is_refused_with_the_choices(club, rows, name, flags):
     club.give(ROWS, flags=flags)
-    with pytest.raises(whatwins.UsageError, match=r"--overlap replace.*--overlap add.*--overlap merge"):
+    files = club.files()
+    choices = r"For example.*--overlap replace.*--overlap add.*--overlap merge"
+    with pytest.raises(whatwins.UsageError, match=choices):
         club.give(rows, name, flags)
+    assert club.files() == files
+    either = [row for row in rows if row[: len(flags)] not in [old[: len(flags)] for old in ROWS]]
+    for overlap, expected in {"replace": rows, "add": ROWS + rows, "merge": ROWS + either}.items():
+        club.store = shutil.copytree(club.folder / "store", club.folder / overlap)
+        for _ in range(2):
+            club.give(rows, name, flags, overlap=overlap)
+            assert club.holds(expected), overlap
+
+
+def test_a_refusal_gives_the_counts_and_an_example(club):
+    club.give([("Ada", "Bo", "2024-01-01"), ("Bo", "Cy", "2024-01-02"), ("Cy", "Ada", "2024-01-03")])
+    with pytest.raises(whatwins.UsageError) as refusal:
+        club.give([("Cy", "Bo", "2024-01-02"), ("Cy", "Ada", "2024-01-03"), ("Bo", "Cy", "2024-01-04")])
+    assert (
+        "In the time that both cover, it has 2 rows and the other has 2, of which 1 is the same. For "
+        'example, it has "Cy beat Bo on 2024-01-02" (contest 1) where the other has "Bo beat Cy on '
+        '2024-01-02" (contest 2).'
+    ) in str(refusal.value)
+
+
+def test_a_changed_covariate_is_a_correction(club):
+    frame = pd.DataFrame(ROWS, columns=["w", "l", "t"]).assign(a=1.0, b=2.0)
+    whatwins.ingest(frame, store=club.store, covariate="a,b", **DATED)
+    frame.loc[3, "a"] = 7
+    with pytest.raises(whatwins.UsageError, match=r"39 are the same.*\[7.0, 2.0\].*\[1.0, 2.0\]"):
+        whatwins.ingest(frame, store=club.store, covariate="a,b", **DATED)
+    whatwins.ingest(frame, store=club.store, covariate="a,b", overlap="replace", **DATED)
+    assert sum("[7.0, 2.0]" in details for details in club.column("contest")) == 1
     assert club.holds(ROWS)
-    shutil.copytree(club.store, club.folder / "before")
-    club.give(rows, name, flags, overlap="replace")
-    assert club.holds(rows)
-    club.store = club.folder / "before"
-    club.give(rows, name, flags, overlap="add")
-    assert club.holds(ROWS + rows)
 
 
-@both
-def test_tables_that_overlap_are_warned_of_until_that_is_settled(club, flags):
-    club.give(ROWS[:30], "a.csv", flags)
-    assert "of its 30 rows are there too" in club.give(ROWS[10:], "b.csv", flags)
-    assert club.holds(ROWS[:30] + ROWS[10:])
-    assert "overlaps" in club.give(ROWS[10:], "b.csv", flags)
-    assert any("overlaps" in warning for warning in Store.open(club.store).warnings)
-    club.give(ROWS[10:], "b.csv", flags, overlap="merge")
-    club.give(ROWS[:30], "a.csv", flags)
-    assert club.holds(ROWS)
-    assert not any("overlaps" in warning for warning in Store.open(club.store).warnings)
+def test_one_rule_serves_for_frames_stores_exports_and_sources_given_together(club):
+    def forms(rows, name):
+        file, store = club.file(rows, f"{name}.csv"), club.folder / name
+        whatwins.ingest(file, store=store, **DATED)
+        whatwins.export(store, output=club.folder / f"{name}.parquet")
+        return file, pd.read_csv(file), store, club.folder / f"{name}.parquet"
+
+    def count(number, *sources, **options):
+        result = whatwins.ingest(*sources, store=club.folder / str(number), **options)
+        return result.tables["store"].games[0]
+
+    versions = forms(ROWS[:30], "first"), forms(ROWS[10:], "later"), forms(reversed_at(ROWS, 20), "corrected")
+    for number, (first, later, corrected) in enumerate(zip(*versions, strict=True)):
+        flags = DATED if number < 2 else {}
+        assert count(number, first, later, **flags) == 40
+        with pytest.raises(whatwins.UsageError, match="--overlap"):
+            count(f"{number} refused", first, corrected, **flags)
+        assert count(f"{number} refused", first, corrected, overlap="replace", **flags) == 40
 
 
-def test_more_flags_replace_a_reading_and_fewer_lose_nothing(club):
+def test_replace_spares_the_tables_that_are_not_meant(club):
+    others = [(loser, winner, day) for winner, loser, day in ROWS[20:]]
+    club.give(ROWS[:22], "january.csv")
+    club.give(ROWS[20:], "february.csv")
+    club.give(others, "reserves.csv", overlap="add")
+    corrected = reversed_at(ROWS, 21)
+    assert "1 row changed, 0 dropped" in club.give(corrected[20:], "february.csv", overlap="replace")
+    assert club.holds(corrected + others)
+
+
+def test_a_corrected_week_replaces_that_week_of_a_season_and_the_reverse(club):
+    corrected = reversed_at(ROWS, 12)
+    club.give(ROWS)
+    club.give(corrected[10:16], "week.csv", overlap="replace")
+    assert club.holds(corrected)
+    club.store = club.folder / "by weeks"
+    for start in range(0, 40, 10):
+        club.give(ROWS[start : start + 10], f"week{start}.csv")
+    club.give(corrected, overlap="replace")
+    assert club.holds(corrected)
+
+
+def test_replace_drops_rows_that_were_cut_from_the_end(club):
+    club.give(ROWS)
+    club.give(ROWS[:37], overlap="replace")
+    assert club.holds(ROWS[:37])
+
+
+def test_a_choice_is_not_asked_for_again(club):
+    returns = [(loser, winner, day) for winner, loser, day in ROWS]
+    club.give(ROWS[:30])
+    club.give(returns[:30], "returns.csv", overlap="add")
+    club.give(returns, "returns.csv")
+    copy = shutil.copytree(club.store, club.folder / "copy")
+    whatwins.ingest(copy, store=club.store)
+    assert club.holds(ROWS[:30] + returns)
+
+
+def test_more_flags_add_to_the_rows_and_fewer_lose_nothing(club):
     rows = [(*row, place % 4 == 0) for place, row in enumerate(ROWS)]
-    assert "--drawn draw" in club.give(rows)
-    assert "10 of them corrected" in club.give(rows, "copy.csv", drawn="draw")
+    assert "--drawn draw" in club.give(rows, flags=UNDATED)
+    assert "what its flags add" in club.give(rows, "copy.csv", drawn="draw")
+    for flags in (DATED, UNDATED):
+        club.give(rows, flags=flags)
+    with pytest.raises(whatwins.UsageError, match="--overlap"):
+        club.give(rows, flags={"winner": "l", "loser": "w"})
     assert not Store.open(club.store).warnings
-    assert "more flags" in club.give(rows, "copy.csv", UNDATED, drawn="draw")
-    for flags in (DATED, {"winner": "l", "loser": "w"}):
-        with pytest.raises(whatwins.UsageError, match="read with other flags"):
-            club.give(rows, flags=flags)
     assert club.holds(rows)
     assert club.column("score").count(0.5) == 10
     assert None not in club.column("started_at")
 
 
-def test_tables_given_together_are_other_contests(club):
-    men, women = club.file(ROWS, "men/season.csv"), club.file(reversed_at(ROWS, 1), "women/season.csv")
-    whatwins.ingest(men, store=club.store, **DATED)
-    whatwins.ingest(men, women, store=club.store, **DATED)
-    whatwins.ingest(men, club.file(reversed_at(ROWS, 2), "women/season.csv"), store=club.store, **DATED)
-    assert club.holds(ROWS + reversed_at(ROWS, 2))
+def test_flags_that_are_given_one_at_a_time_add_up(club):
+    frame = pd.DataFrame(ROWS, columns=["a", "b", "t"]).assign(x=1, y=0, n=[True, False] * 20, at="12:30")
+    flags = {"sides": "a,b", "scores": "x,y", "time": "t"}
+    more = [{"home": "a"}, {"ratings": "x,y"}, {"home": "a", "neutral": "n"}, {"time": "t,at"}]
+    for added in [{}, *more, {}]:
+        whatwins.ingest(frame, store=club.store, **flags | added)
+    query = "SELECT * FROM games ORDER BY (contest->>'row')::INT"
+    at_once = whatwins.sql(frame, query, **flags | more[1] | more[2] | more[3])
+    assert whatwins.sql(club.store, query).drop(columns="game_id").equals(at_once.drop(columns="game_id"))
 
 
 def test_a_study_says_that_a_copy_was_left_out(club):
     result = whatwins.summary(club.file(ROWS), club.file(ROWS, "copy.csv"), **DATED)
     assert result.games == 40
-    assert "same rows as" in " ".join(result.warnings)
+    assert "40 rows in common" in " ".join(result.warnings)
 
 
-def test_a_data_frame_that_has_grown_adds_its_new_rows(club):
-    frame = pd.DataFrame(ROWS, columns=["w", "l", "t"])
-    for rows in (10, 40):
-        whatwins.ingest(frame[:rows], store=club.store, **DATED)
-    assert club.holds(ROWS)
+@pytest.mark.parametrize("name", ["week{}.csv", "week{}/results.csv"])
+def test_week_10_is_played_after_week_2(club, name):
+    files = [club.file([(f"w{week}", "Bo", "")], name.format(week)) for week in (10, 2, 1)]
+    with open_selection(files, UNDATED, contests=True) as selection:
+        assert list(selection.query("SELECT white FROM selected ORDER BY position").white) == [
+            "w1",
+            "w2",
+            "w10",
+        ]
 
 
-def test_lost_rows_are_put_back(club):
+@both
+def test_a_loss_is_remembered_until_it_is_made_good(club, flags):
+    later = season(range(40, 60), 1)
+    club.give(ROWS, flags=flags)
+    club.give(later, flags=flags, overlap="add")
+    club.lose_everything()
+    with pytest.raises(whatwins.DataError, match="is missing"):
+        club.give(renamed(ROWS), "unrelated.csv", flags)
+    club.give(later, flags=flags)
+    assert club.holds(later) and club.is_missing_rows()
+    club.store, damaged = club.folder / "merged", club.store
+    whatwins.ingest(damaged, store=club.store)
+    assert club.is_missing_rows()
+    club.give([*ROWS, *season([25])], "grown.csv", flags)
+    assert club.holds([*ROWS, *season([25]), *later]) and not club.is_missing_rows()
+
+
+def test_a_loss_can_be_made_good_in_pieces(club):
     club.give(ROWS)
-    Store.open(club.store).parts[0].path.write_bytes(b"")
+    club.lose_everything()
+    club.give(ROWS[:20], "old/season.csv")
+    assert club.is_missing_rows()
+    club.give(ROWS[20:], "rest.csv")
+    assert club.holds(ROWS) and not club.is_missing_rows()
+
+
+def test_only_the_user_can_say_that_a_table_corrects_a_lost_one(club):
     club.give(ROWS)
-    assert club.holds(ROWS)
+    club.lose_everything()
+    files = club.files()
+    with pytest.raises(whatwins.UsageError, match=r"40 rows, which were lost.*--overlap"):
+        club.give(reversed_at(ROWS, 3))
+    assert club.files() == files
+    club.give(reversed_at(ROWS, 3), overlap="replace")
+    assert club.holds(reversed_at(ROWS, 3)) and not club.is_missing_rows()
 
 
 @needs_shared
 @both
-def test_odd_and_even_rows_of_the_baboons_are_all_kept(club, flags):
-    frame = pd.read_csv(SHARED / "data/contests/baboons.csv")
-    frame = frame.rename(columns={"Winner": "w", "Loser": "l", "Date": "t"})
-    assert (
-        whatwins.ingest(frame[::2], frame[1::2], store=club.store, **flags).tables["store"].games[0] == 4464
+def test_real_tables_of_different_contests_are_all_kept(club, flags):
+    query = "SELECT white AS w, black AS l, started_at AS t FROM games ORDER BY (contest->>'row')::INT"
+    one, other = (
+        whatwins.sql(SHARED / "data/contests" / name, query, **BABOONS)
+        for name in ("baboons.csv", "baboons-group-1.csv.zst")
     )
+    years = [rows for _, rows in one.groupby(one.t.dt.year)]
+    whatwins.ingest(one, other, store=club.store, **flags)
+    whatwins.ingest(*years, store=club.folder / "years", **flags)
+    assert (Store.open(club.store).games, Store.open(club.folder / "years").games) == (4464 + 4118, 4464)
 
 
 @needs_shared
-def test_a_store_of_format_1_knows_its_table(club, monkeypatch):
-    shutil.copytree(SHARED / "released/format-1/contests", club.store)
-    frame = pd.read_csv(SHARED / "data/contests/baboons.csv", dtype=str)
-    flags = {"winner": "Winner", "loser": "Loser", "time": "Date"}
-    monkeypatch.chdir(club.folder)
-    (club.folder / "data/contests").mkdir(parents=True)
-    corrected = frame.assign(Winner=["Ada", *frame.Winner[1:]])
-    for table, name in ((frame, "baboons"), (frame, "copy"), (corrected, "baboons"), (corrected, "baboons")):
-        table.to_csv(f"data/contests/{name}.csv", index=False)
-        whatwins.ingest(f"data/contests/{name}.csv", store=club.store, **flags)
-        assert club.holds(list(zip(table.Winner, table.Loser, strict=True)))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_store_knows_its_table(club, version):
+    shutil.copytree(SHARED / f"released/format-{version}/contests", club.store)
+    ids = set(club.column("game_id"))
+    frame = pd.read_csv(SHARED / "data/contests/baboons.csv")
+    rows = list(zip(frame.Winner.map(str), frame.Loser.map(str), frame.Date, strict=True))
+    grown = [*rows, ("Ada", "Bo", "2010-01-01")]
+    for table in (rows, grown):
+        club.give(table)
+        assert club.holds(table) and ids <= set(club.column("game_id"))
+    with pytest.raises(whatwins.UsageError, match="--overlap"):
+        club.give(reversed_at(grown, 9))
+    club.give(reversed_at(grown, 9), overlap="replace")
+    assert club.holds(reversed_at(grown, 9))
+
+
+@needs_shared
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_store_is_repaired(club, version):
+    shutil.copytree(SHARED / f"released/format-{version}/contests", club.store)
+    club.lose_everything()
+    whatwins.ingest(SHARED / "data/contests/baboons.csv", store=club.store, **BABOONS)
+    assert Store.open(club.store).games == 4464 and not club.is_missing_rows()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,22 +23,41 @@ MERIT_COLUMNS = [
 ]
 
 # Sources date one game differently: by local day or UTC, by its start or its end.
-_DATE_SLACK = timedelta(days=2)
+DATE_SLACK = timedelta(days=2)
 _GAMES_SEARCHED_WHATEVER_THE_DATE = 5_000_000
 
 
-def best_copies(games: pa.Table) -> np.ndarray:
-    """Mark one row for each key: the copy that says most, and of equals the first."""
+class Choice(NamedTuple):
+    """`kept` marks one row for each key. The rows `overruled` have another result than the row kept."""
+
+    kept: np.ndarray
+    overruled: np.ndarray
+
+
+def best_copies(games: pa.Table, *, last_result_stands: bool = False) -> Choice:
+    """Of the copies with the first result, or the last, the one that says most; and of equals the first."""
     keys = games["key"].to_numpy()
-    keep = np.ones(len(keys), bool)
+    kept, overruled = np.ones(len(keys), bool), np.zeros(len(keys), bool)
     in_order = np.sort(keys)
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]
     if len(repeated):
         rows = np.flatnonzero(KeySet(repeated).holds(keys))
-        merits = _merits(games.select(MERIT_COLUMNS).take(rows))
+        copies = games.select(MERIT_COLUMNS).take(rows)
+        overruled[rows] = _overruled(keys[rows], copies["score"].to_numpy(), last_result_stands)
+        merits = [~overruled[rows], *_merits(copies)]
         rows = rows[np.lexsort([*(~merit for merit in reversed(merits)), keys[rows]])]
-        keep[rows[1:][keys[rows[1:]] == keys[rows[:-1]]]] = False
-    return keep
+        kept[rows[1:][keys[rows[1:]] == keys[rows[:-1]]]] = False
+    return Choice(kept, overruled)
+
+
+def _overruled(keys: np.ndarray, scores: np.ndarray, last_result_stands: bool) -> np.ndarray:
+    finished = np.flatnonzero(~np.isnan(scores))
+    if last_result_stands:
+        finished = finished[::-1]
+    _, standing, game = np.unique(keys[finished], return_index=True, return_inverse=True)
+    overruled = np.zeros(len(keys), bool)
+    overruled[finished] = scores[finished] != scores[finished[standing[game]]]
+    return overruled
 
 
 def _merits(games: pa.Table) -> list[np.ndarray]:
@@ -53,7 +73,7 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
         np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
         pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
         ~games["cut_short"].fill_null(False).to_numpy(),
-        games["format"].is_valid().to_numpy(),
+        games["format"].fill_null(1).to_numpy(),  # a later release reads the same text better
     ]
 
 
@@ -90,20 +110,20 @@ def parts_to_search(parts: Iterable[Part], newcomers: list[Part]) -> list[Part]:
     Searching every part for every other would make a large import's cost grow with its square.
     """
     gaps = {
-        part: min(_gap(part, newcomer) for newcomer in newcomers)
+        part: min(time_between(part, newcomer) for newcomer in newcomers)
         for part in parts
         if part.site == newcomers[0].site
     }
     chosen, games = [], 0
     for part in sorted(gaps, key=gaps.__getitem__):
         games += part.games
-        if gaps[part] > _DATE_SLACK and games > _GAMES_SEARCHED_WHATEVER_THE_DATE:
+        if gaps[part] > DATE_SLACK and games > _GAMES_SEARCHED_WHATEVER_THE_DATE:
             break
         chosen.append(part)
     return chosen
 
 
-def _gap(one: Part, other: Part) -> timedelta:
+def time_between(one: Part, other: Part) -> timedelta:
     if one.earliest and one.reach and other.earliest and other.reach:
         return max(one.earliest - other.reach, other.earliest - one.reach)
     return timedelta(0)

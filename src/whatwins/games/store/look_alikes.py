@@ -1,7 +1,8 @@
 """Games without an id: which are copies of one game, and which only look alike.
 
 Such a game arrives with its `content_key` as its key: a hash of its players, start, round, result and moves.
-Two with one content are copies unless a detail that both give differs, and then the later gets a new key.
+Two with one content are copies, unless they are short and a detail that both give differs. Then the later
+gets a new key.
 A game that was cut short gives way to a longer one with the same `pairing_key`: players, start and round.
 """
 
@@ -18,28 +19,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashed_keys
-from whatwins.games.schema import SITES, conformed, with_columns
+from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
 from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import ORDINARY_PLIES
 
-_DETAILS = [
+DETAILS = [
     *("variant", "start_fen", "event", "time_control", "rated", "termination", "duration"),
     *("white_rating", "black_rating", "white_rating_change", "black_rating_change"),
     *("white_title", "black_title"),
 ]
 _KEYS = ["key", "content_key", "pairing_key", "cut_short"]
-_COLUMNS = [*_KEYS, "game_id", "score", "moves", "unread_moves", "other_tags", *_DETAILS]
+_COLUMNS = [*_KEYS, "game_id", "score", "moves", "unread_moves", "other_tags", "format", *DETAILS]
+# The same moves from another start are another game, however many they are.
+_OF_THE_START = ("variant", "start_fen")
 
 _TAG = re.compile(r'\[\s*([^"\[\]]+?)\s*"(.*?)"\s*\]')
 _NO_LETTERS = re.compile(r"[\W_]")
 # These tags describe a copy, not the game.
-_OF_THE_COPY = re.compile(r"annotator|source|plycount|(sub)?variation|setup|importdate")
+TAGS_OF_THE_COPY = re.compile(r"annotator|source|plycount|(?:sub)?variation|setup|importdate")
 # These details are not final until the game is over.
 _OF_THE_ENDING = re.compile(r"termination|duration|_change|end(date|time)|position|result")
 
 
 @dataclass(eq=False)
-class _Game:
+class Game:
     """A game and all that its copies say. `rows` are those of the copies among the arrivals."""
 
     key: int
@@ -55,43 +59,48 @@ class _Game:
     def agrees_with(self, details: dict[str, Any]) -> bool:
         return all(self.details.get(name, value) == value for name, value in details.items())
 
-    def continues(self, other: "_Game") -> bool:
+    def continues(self, other: "Game") -> bool:
         """Given that its moves begin with the other's."""
         if other.score is None:
             return self.score is not None or len(self.moves) > len(other.moves)
         return self.score == other.score and len(self.moves) > len(other.moves)
 
 
-class _LookAlikes:
-    """The games of one content. A table without moves or dates may have thousands, hence the index."""
+class LookAlikes:
+    """Games that only details tell apart. There may be thousands, hence the index."""
 
     def __init__(self) -> None:
-        self.games: dict[int, _Game] = {}
-        self._by_detail: defaultdict[tuple[str, Any], list[_Game]] = defaultdict(list)
+        self.games: dict[int, Game] = {}
+        self._by_detail: defaultdict[tuple[str, Any], list[Game]] = defaultdict(list)
         self._games_giving: Counter[str] = Counter()
 
-    def add(self, game: _Game) -> None:
+    def add(self, game: Game) -> None:
         self.games[game.key] = game
         self._index(game, game.details)
 
-    def merge(self, copy: _Game) -> bool:
-        """Join it to the game that it has most in common with, unless it differs from all."""
+    def agreeing(self, details: dict[str, Any]) -> list[Game]:
         shortlists = [
             self._by_detail.get((name, value), [])
-            for name, value in copy.details.items()
+            for name, value in details.items()
             if self._games_giving[name] == len(self.games)
         ]
         candidates = min(shortlists, key=len, default=self.games.values())
-        agreeing = [game for game in candidates if game.agrees_with(copy.details)]
+        return [game for game in candidates if game.agrees_with(details)]
+
+    def merge(self, copy: Game) -> bool:
+        """Join it to the game that it has most in common with, unless it differs from all."""
+        agreeing = self.agreeing(copy.details)
+        if not agreeing and len(copy.moves) >= 2 * ORDINARY_PLIES:
+            agreeing = self.agreeing({name: copy.details[name] for name in _OF_THE_START})
         if agreeing:
             game = max(agreeing, key=lambda game: len(game.details.keys() & copy.details))
             self._index(game, {name: one for name, one in copy.details.items() if name not in game.details})
-            game.details |= copy.details
+            game.details = copy.details | game.details
             game.cut_short &= copy.cut_short
             game.rows += copy.rows
         return bool(agreeing)
 
-    def _index(self, game: _Game, details: dict[str, Any]) -> None:
+    def _index(self, game: Game, details: dict[str, Any]) -> None:
         self._games_giving.update(details.keys())
         for detail in details.items():
             self._by_detail[detail].append(game)
@@ -140,21 +149,21 @@ def _doubtful(games: pa.Table) -> np.ndarray:
     is_repeat = contents[order[1:]] == contents[order[:-1]]
     later, earlier = order[1:][is_repeat], order[:-1][is_repeat]
     differs = np.zeros(len(later), bool)
-    for name in ("key", "other_tags", *_DETAILS):
+    for name in ("key", "other_tags", *DETAILS):
         one, other = games[name].take(later), games[name].take(earlier)
         differs |= _flags(pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
     with_cut_pairing = KeySet(pairings[_flags(games["cut_short"])]).holds(pairings)
     return KeySet(np.append(contents[later[differs]], contents[with_cut_pairing])).holds(contents)
 
 
-def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> list[_Game]:
+def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> list[Game]:
     """Stored games, whose row is -1, come first and stay as they are."""
-    by_content: defaultdict[int, _LookAlikes] = defaultdict(_LookAlikes)
-    for row, content, fields in zip(rows, _contents(games).tolist(), _each_row(games), strict=True):
+    by_content: defaultdict[int, LookAlikes] = defaultdict(LookAlikes)
+    for row, content, fields in zip(rows, _contents(games).tolist(), each_row(games), strict=True):
         moves = fields["moves"] or fields["unread_moves"] or b""
-        game = _Game(
+        game = Game(
             *(fields["key"], fields["game_id"], fields["pairing_key"], moves, fields["score"]),
-            *(bool(fields["cut_short"]), _details(fields), [row] if row >= 0 else [], row < 0),
+            *(bool(fields["cut_short"]), details_of(fields), [row] if row >= 0 else [], row < 0),
         )
         look_alikes = by_content[content]
         if row >= 0 and look_alikes.merge(game):
@@ -170,12 +179,15 @@ def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> lis
     return [game for look_alikes in by_content.values() for game in look_alikes.games.values()]
 
 
-def _details(fields: dict[str, Any]) -> dict[str, Any]:
-    details = {name: fields[name] for name in _DETAILS}
+def details_of(fields: dict[str, Any]) -> dict[str, Any]:
+    """What a game's `DETAILS` and `other_tags` give, in one spelling."""
+    details = {name: fields[name] for name in DETAILS}
+    if fields["format"] != FORMAT_VERSION:  # It may have read them otherwise from the same text.
+        details |= dict.fromkeys(("termination", "duration", "time_control"))
     details["start_fen"] = details["start_fen"] or "the usual start"
     for name, value in _TAG.findall((fields["other_tags"] or b"").decode(errors="replace")):
         name = _NO_LETTERS.sub("", name.lower())
-        if not _OF_THE_COPY.match(name) and value != "?":
+        if not TAGS_OF_THE_COPY.match(name) and value != "?":
             details[f"tag {name}"] = value
     return {
         name: value.strip().casefold() if isinstance(value, str) and name != "start_fen" else value
@@ -184,12 +196,13 @@ def _details(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _giving_way(games: Iterable[_Game]) -> Iterator[_Game]:
+def _giving_way(games: Iterable[Game]) -> Iterator[Game]:
     by_pairing = defaultdict(list)
     for game in sorted(games, key=lambda game: game.moves):
         by_pairing[game.pairing_key].append(game)
     for pairing in by_pairing.values():
-        for cut in (game for game in pairing if game.cut_short):
+        # One with a result and no moves is for results_only.py to judge.
+        for cut in (game for game in pairing if game.cut_short and (game.moves or game.score is None)):
             lasting = {name: value for name, value in cut.details.items() if not _OF_THE_ENDING.search(name)}
             for place in range(bisect_left(pairing, cut.moves, key=lambda game: game.moves), len(pairing)):
                 longer = pairing[place]
@@ -218,7 +231,7 @@ def redated(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     for old in _vague_games(parts if is_new.any() else [], KeySet(new_keys), columns):
         vague[old["white"], old["black"], old["score"], old["moves"]].append(old)
     giving_way: set[int] = set()
-    for new in {new["key"]: new for new in _each_row(arrivals.select(columns).filter(is_new))}.values():
+    for new in {new["key"]: new for new in each_row(arrivals.select(columns).filter(is_new))}.values():
         alike = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
         if keys := [old["key"] for old in alike if _is_more_precise(new, old)]:
             giving_way.add(next((key for key in keys if key not in giving_way), new["key"]))
@@ -232,7 +245,7 @@ def _vague_games(parts: Sequence[Part], arriving: KeySet, columns: list[str]) ->
         is_vague = _flags(marks["format"].is_null()) & ~_flags(marks["time_known"])
         is_vague &= (keys < 0) & ~arriving.holds(keys)
         if is_vague.any():
-            yield from _each_row(part.read(columns).filter(is_vague))
+            yield from each_row(part.read(columns).filter(is_vague))
 
 
 def _is_more_precise(new: dict[str, Any], old: dict[str, Any]) -> bool:
@@ -242,7 +255,7 @@ def _is_more_precise(new: dict[str, Any], old: dict[str, Any]) -> bool:
     return bool(new["time_known"] and abs(new["started_at"] - old["started_at"]) < timedelta(days=2))
 
 
-def _each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
+def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
     for batch in games.to_batches(10_000):
         yield from batch.to_pylist()
 

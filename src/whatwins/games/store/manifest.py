@@ -1,13 +1,16 @@
 """A store as readers see it: Parquet parts, and the manifest that says which of them count."""
 
 import json
+import time
 import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +23,10 @@ from whatwins.text import counted
 
 MANIFEST = "whatwins-store.json"
 PARTS = "parts"
+DISPUTES_REMEMBERED = 1000
+_SECONDS_BETWEEN_TRIES = (0.01, 0.03, 0.1, 0.3, 1)
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,8 @@ class Part:
 
     `reach` is the latest that a game can really have started, given that some dates are partial.
     `sources` names those whose games may be here; none stands for any. A part of format 1 lacks the later
-    columns, and has no `size` and `checksum` (CRC-32). `look_alikes` of its games may be copies of others.
+    columns, and has no `size` and `checksum` (CRC-32). `look_alikes` of its games are copies that an earlier
+    release kept. `sample` has the keys of a few games, or of their pairings, to know them by if it is lost.
     """
 
     path: Path
@@ -43,6 +51,7 @@ class Part:
     checksum: int | None = field(default=None, compare=False)
     sources: tuple[str, ...] = field(default=(), compare=False)
     look_alikes: int = 0
+    sample: tuple[int, ...] = field(default=(), compare=False)
 
     def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
         """Whether a game here may have started within these bounds, which are inclusive and in UTC."""
@@ -54,14 +63,12 @@ class Part:
     def as_json(self) -> dict[str, Any]:
         times = {"earliest": self.earliest, "latest": self.latest, "reach": self.reach}
         described = {one.name: getattr(self, one.name) for one in fields(self)}
-        return (
-            described | {"path": self.path.name} | {name: time and str(time) for name, time in times.items()}
-        )
+        return described | {"path": self.path.name} | {name: one and str(one) for name, one in times.items()}
 
     def read(self, columns: list[str] | None = None) -> pa.Table:
         self.verify()
         with pq.ParquetFile(self.path) as file:
-            if self.format == FORMAT_VERSION:
+            if self.format > 1:
                 return file.read(columns, use_threads=False)
             held = [name for name in FORMAT_1_COLUMNS if columns is None or name in (*columns, "key")]
             return conformed(file.read(held, use_threads=False)).select(columns or GAME_SCHEMA.names)
@@ -113,23 +120,35 @@ def checksum_of(file: BinaryIO) -> int:
     return checksum
 
 
+class Loss(NamedTuple):
+    """A faulty part that was dropped. With it, the store had `games_around` of its kind and its dates."""
+
+    part: Part
+    games_around: int
+
+
 @dataclass(frozen=True)
 class Store:
     """A store at one moment. No game is in two parts, and later imports do not change this view.
 
     `retired` gives the Unix time at which each file was replaced; it stays a while for earlier readers.
+    `disputes` describes, by site and id, each game that came again with another result.
+    `aliases` are the pairs that `import --alias` was given.
     """
 
     path: Path
     parts: tuple[Part, ...] = ()
     sources: tuple[SourceRecord, ...] = ()
     retired: dict[str, float] = field(default_factory=dict)
+    losses: tuple[Loss, ...] = ()
+    disputes: dict[str, str] = field(default_factory=dict)
+    aliases: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> "Store":
         folder = Path(path).resolve()
         try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
+            manifest = json.loads(patiently((folder / MANIFEST).read_bytes))
             if manifest["format"] > FORMAT_VERSION:
                 raise DataError(
                     f"The store {path} has format {manifest['format']}, and this whatwins reads up to "
@@ -137,12 +156,12 @@ class Store:
                 )
             return cls(
                 folder,
-                tuple(
-                    _part_from_json(str(folder), **part | {"sources": tuple(part.get("sources", ()))})
-                    for part in manifest["parts"]
-                ),
+                tuple(_part(folder, part) for part in manifest["parts"]),
                 tuple(SourceRecord.from_json(source) for source in manifest["sources"]),
                 manifest["retired"],
+                tuple(Loss(_part(folder, part), games) for part, games in manifest.get("losses", ())),
+                manifest.get("disputes", {}),
+                tuple(map(tuple, manifest.get("aliases", ()))),
             )
         except (FileNotFoundError, NotADirectoryError):
             raise DataError(f"There is no store at {path}. Make one with `whatwins import`.") from None
@@ -158,6 +177,9 @@ class Store:
                 "parts": [part.as_json for part in self.parts],
                 "sources": [vars(source) for source in self.sources],
                 "retired": self.retired,
+                "losses": [(loss.part.as_json, loss.games_around) for loss in self.losses],
+                "disputes": self.disputes,
+                "aliases": self.aliases,
             }
         )
 
@@ -174,17 +196,41 @@ class Store:
     @property
     def warnings(self) -> list[str]:
         """What any study of these games should repeat."""
-        return warnings_about(self.sources) + self.look_alike_warnings
+        return warnings_about(self.sources) + self.warnings_about_games
 
     @property
-    def look_alike_warnings(self) -> list[str]:
+    def warnings_about_games(self) -> list[str]:
+        """Those that belong to no one source."""
+        warnings = []
+        lost = [record.name for record in self.sources if record.lost]
+        if names := list(dict.fromkeys(lost or (name for one in self.losses for name in one.part.sources))):
+            earlier = "" if lost else "an earlier version of "
+            warnings.append(
+                f"Games of {earlier}{first_few(names, len(names), ', ')} were lost with a faulty part of "
+                "the store; import them again."
+            )
+        if self.disputes:
+            at_least = "At least " if len(self.disputes) == DISPUTES_REMEMBERED else ""
+            warnings.append(
+                f"{at_least}{counted(len(self.disputes), 'game')} came again with another result, and the "
+                f"first result was kept ({first_few(list(self.disputes.values()), len(self.disputes), '; ')}"
+                "). To settle that, import the right version with --overlap replace."
+            )
         if look_alikes := sum(part.look_alikes for part in self.parts):
-            return [
-                f"Counted separately: {counted(look_alikes, 'game')} with the players, date, round, result "
-                "and moves of another, but a different event, rating or other tag. They are probably copies, "
-                "and then count twice. To count them once, make their tags agree and import into a new store."
-            ]
-        return []
+            warnings.append(
+                f"An earlier release counted {counted(look_alikes, 'game')} twice, since copies differ in "
+                "their event or another tag. To count them once, import this store into a new one."
+            )
+        return warnings
+
+
+def patiently(use_manifest: Callable[[], Outcome]) -> Outcome:
+    """Windows refuses to replace a file while it is read, and the reverse. Studies read without the lock."""
+    for wait in _SECONDS_BETWEEN_TRIES:
+        with suppress(PermissionError):
+            return use_manifest()
+        time.sleep(wait)
+    return use_manifest()
 
 
 def is_store(path: str | PathLike[str]) -> bool:
@@ -192,6 +238,11 @@ def is_store(path: str | PathLike[str]) -> bool:
         return (Path(path) / MANIFEST).is_file()
     except OSError:
         return False
+
+
+def _part(folder: Path, described: dict[str, Any]) -> Part:
+    lists = {name: tuple(described.get(name, ())) for name in ("sources", "sample")}
+    return _part_from_json(str(folder), **described | lists)
 
 
 # Every commit reads the manifest under the lock, and the whole Lichess database has 30,000 parts.

@@ -20,7 +20,9 @@ from whatwins.games.store.manifest import Part, checksum_of
 # A file costs milliseconds in every query, so months share one until it has this many games.
 GAMES_WORTH_A_FILE = 50_000
 
-_PLIES_OF_NO_COINCIDENCE = 30
+# Two players may play a shorter game twice, but hardly one of this length.
+ORDINARY_PLIES = 20
+_GAMES_SAMPLED = 4
 
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
@@ -132,11 +134,24 @@ def write_draft(games: pa.Table, part: Part) -> Part:
         file.flush()
         os.fsync(file.fileno())
         file.seek(0)
-        return replace(part, checksum=checksum_of(file), size=file.tell(), look_alikes=_look_alikes(games))
+        checksum, size = checksum_of(file), file.tell()
+    return replace(part, checksum=checksum, size=size, look_alikes=_look_alikes(games), sample=_sample(games))
+
+
+def plies_played(games: pa.Table) -> np.ndarray:
+    """Of games without an id, whether or not their moves are stored."""
+    unread = pc.divide(pc.binary_length(games["unread_moves"]), 2)
+    return np.asarray(pc.coalesce(games["plies"].cast(pa.int32()), unread, 0).to_numpy())
 
 
 def _look_alikes(games: pa.Table) -> int:
-    """The games kept apart from another although they share so many moves that they may be one."""
-    sizes = pc.coalesce(pc.binary_length(games["moves"]), pc.binary_length(games["unread_moves"]))
-    is_long = pc.greater_equal(sizes, 2 * _PLIES_OF_NO_COINCIDENCE)
-    return int(pc.sum(pc.and_(pc.not_equal(games["key"], games["content_key"]), is_long)).as_py() or 0)
+    if games["content_key"].null_count == len(games):
+        return 0
+    contents = games["content_key"].filter(plies_played(games) >= ORDINARY_PLIES).drop_null()
+    return len(contents) - len(contents.unique())
+
+
+def _sample(games: pa.Table) -> tuple[int, ...]:
+    """A pairing's key outlasts a correction of the game's moves or result."""
+    rows = np.unique(np.linspace(0, len(games) - 1, _GAMES_SAMPLED).astype(int)).tolist()
+    return tuple(games["pairing_key"][row].as_py() or games["key"][row].as_py() for row in rows)

@@ -72,9 +72,7 @@ class SourceRecord:
     def supersedes(self, other: "SourceRecord") -> bool:
         """Whether this reading of a source brought all that the other did."""
         if self.table is not None or other.table is not None:
-            return (
-                bool(self.table and other.table and self.table["id"] == other.table["id"]) and not self.lost
-            )
+            return False
         if self.fingerprint and self.fingerprint == other.fingerprint:
             same_source = True
         elif other.lost and self.name != other.name:  # The file may have been moved since.
@@ -104,6 +102,12 @@ def merged_records(known: Iterable[SourceRecord], new: Iterable[SourceRecord]) -
     return tuple(sorted(kept.values(), key=lambda record: record.name))
 
 
+def known_as(known: Iterable[SourceRecord], coming: Iterable[SourceRecord]) -> list[SourceRecord]:
+    """The records of these sources, by contents or by name in whatever folder."""
+    labels = {label for new in coming for label in (new.file_name, new.fingerprint) if label}
+    return [old for old in known if old.file_name in labels or old.fingerprint in labels]
+
+
 def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
     warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
     for skipped, fate in ((True, "could not be read"), (False, "kept as far as possible")):
@@ -113,7 +117,6 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
             warnings.append(f"{counted(count, 'damaged game')} {fate}{where}.")
     sentences = {
         "The import of {} has not finished; if it was stopped, run it again.": lambda one: not one.finished,
-        "Games of {} were lost with a faulty part of the store; import them again.": lambda one: one.lost,
         "Only some games of {} were read (--max-games).": lambda one: one.limited,
         "The moves of {} were not read (--headers-only).": lambda one: one.headers_only,
     }

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 
@@ -20,7 +20,15 @@ from whatwins.errors import DataError
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import redated, told_apart
-from whatwins.games.store.manifest import MANIFEST, PARTS, Part, Store, is_store
+from whatwins.games.store.manifest import (
+    DISPUTES_REMEMBERED,
+    MANIFEST,
+    PARTS,
+    Part,
+    Store,
+    is_store,
+    patiently,
+)
 from whatwins.games.store.parts import (
     PART_NAME,
     draft_of,
@@ -30,7 +38,9 @@ from whatwins.games.store.parts import (
     split_by,
     write_draft,
 )
-from whatwins.games.store.records import SourceRecord, merged_records
+from whatwins.games.store.records import SourceRecord, known_as, merged_records
+from whatwins.games.store.results_only import giving_way_to_moves
+from whatwins.text import counted
 from whatwins.workers import Workers
 
 _LOCK = "whatwins-store.lock"
@@ -52,52 +62,27 @@ def prepare_store(path: str | PathLike[str]) -> Store:
             raise DataError(f"{path} holds other files and is not a store. Name a new or empty folder.")
         with FileLock(folder / _LOCK):
             if not is_store(folder):
-                _publish(Store(folder))
+                publish(Store(folder))
             store = Store.open(folder)
             (folder / PARTS).mkdir(exist_ok=True)
             return _without_litter(store)
 
 
-def repair(store: Store, coming: Sequence[SourceRecord]) -> Store:
-    """Drop the faulty parts that hold games of the sources about to be imported, and note who lost games.
+@contextmanager
+def locked(folder: Path) -> Iterator[Store]:
+    """The store, which nobody else can change meanwhile."""
+    with _writing_to(folder), FileLock(folder / _LOCK):
+        yield Store.open(folder)
 
-    Other faulty parts stay listed, since their files may yet be restored.
-    """
-    names = {old.name for old in _known_as(store.sources, coming)} | {new.name for new in coming}
-    faults = {
-        part: fault
-        for part in store.parts
-        if names & set(_sources_of(part, store)) and (fault := part.fault())
-    }
-    if not faults:
+
+def current(folder: Path) -> Store:
+    """For an import, whose other threads may be replacing the manifest."""
+    with locked(folder) as store:
         return store
-    with _writing_to(store.path), FileLock(store.path / _LOCK):
-        store = Store.open(store.path)
-        losers = {name for part in faults for name in _sources_of(part, store)}
-        store = replace(
-            store,
-            parts=tuple(part for part in store.parts if part not in faults),
-            sources=tuple(replace(one, lost=True) if one.name in losers else one for one in store.sources),
-            retired=store.retired | {part.path.name: time.time() for part in faults},
-        )
-        _publish(store)
-    for part, fault in faults.items():
-        logging.getLogger("whatwins").warning(f"{part.path} {fault}; reading its games again.")
-    return store
-
-
-def _known_as(known: Sequence[SourceRecord], coming: Sequence[SourceRecord]) -> list[SourceRecord]:
-    """The records of these sources, by contents or by name in whatever folder."""
-    labels = {label for new in coming for label in (new.file_name, new.fingerprint) if label}
-    return [old for old in known if old.file_name in labels or old.fingerprint in labels]
 
 
 def read_by_format_1(store: Store, coming: Sequence[SourceRecord]) -> bool:
-    return bool(_known_as([one for one in store.sources if one.format == 1], coming))
-
-
-def _sources_of(part: Part, store: Store) -> Sequence[str]:
-    return part.sources or [record.name for record in store.sources]
+    return bool(known_as([one for one in store.sources if one.format == 1], coming))
 
 
 def commit(
@@ -106,48 +91,56 @@ def commit(
     records: Sequence[SourceRecord],
     jobs: int = 1,
     *,
-    removed_keys: Sequence[int] | np.ndarray = (),
-    removed_records: Sequence[SourceRecord] = (),
+    corrects: bool = False,
     after: Future[None] | None = None,
 ) -> None:
-    """Add the games that are new or better than the store's copy, and the records: all or nothing.
+    """Add the games of chess that are new or better than the store's copy, and the records: all or nothing.
 
-    The contests with `removed_keys`, and `removed_records`, are taken out first. `after` is a commit under
-    way: this one is published only once that has been.
+    A game that the store has with another result takes its place only if this commit `corrects`.
+    `after` is a commit under way: this one is published only once that has been.
     """
     games = conformed(games, CODED_SCHEMA).unify_dictionaries()
-    change_to = partial(_Change, Workers(jobs), records, np.asarray(removed_keys, np.int64))
-    with _writing_to(folder), change_to(Store.open(folder)) as change:
+    change_to = partial(_Change, Workers(jobs), records, corrects)
+    with _writing_to(folder), change_to(current(folder)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
         if after:
             after.result()
-        with FileLock(folder / _LOCK):
-            current = Store.open(folder)
-            current = replace(
-                current, sources=tuple(one for one in current.sources if one not in removed_records)
-            )
-            if change.move_in(current):
-                change.publish(current)
+        with locked(folder) as store:
+            if change.move_in(store):
+                change.publish(store)
             else:
-                with change_to(current) as second_try:
+                with change_to(store) as second_try:
                     second_try.draft(games)
-                    if not second_try.move_in(current):
-                        raise DataError(f"Files vanished from {folder / PARTS} during the import.")
-                    second_try.publish(current)
+                    second_try.finish()
+
+
+def replace_contests(store: Store, contests: pa.Table, sources: Sequence[SourceRecord]) -> None:
+    """Make these the contests, and the records, of a store that is `locked`."""
+    with _Change(Workers(), [], False, replace(store, sources=tuple(sources))) as change:
+        change.replaced.update(part for part in store.parts if part.variant == CONTEST)
+        names = tuple(dict.fromkeys(record.name for record in sources if record.table))
+        change.write(contests, names)
+        change.finish()
 
 
 @dataclass
 class _Change:
-    """Parts to add to the store `base`, and the parts that they replace. `records` gave the new games."""
+    """Parts to add to the store `base`, and the parts that they replace. `records` gave the new games.
+
+    `disputes` are the games that have come with two results, and `settled` those of the store's disputes that
+    this change ends. `arrivals` has, for each site, the new games, their keys and the dates that they span.
+    """
 
     workers: Workers
     records: Sequence[SourceRecord]
-    removed_keys: np.ndarray
+    corrects: bool
     base: Store
     added: list[Part] = field(default_factory=list)
     replaced: set[Part] = field(default_factory=set)
-    new_keys: list[tuple[KeySet, list[Part]]] = field(default_factory=list)
+    arrivals: list[tuple[pa.Table, KeySet, list[Part]]] = field(default_factory=list)
+    disputes: dict[str, str] = field(default_factory=dict)
+    settled: set[str] = field(default_factory=set)
 
     def __enter__(self) -> "_Change":
         return self
@@ -159,64 +152,93 @@ class _Change:
     def draft(self, games: pa.Table) -> None:
         # The rows that stay in each stored part which loses some.
         staying: dict[Part, np.ndarray] = {}
-        if len(self.removed_keys):
-            removed = KeySet(self.removed_keys)
-            contests = [part for part in self.base.parts if part.variant == CONTEST]
-            self.new_keys += [(removed, contests)] if contests else []
-            staying = {part: ~removed.holds(part.keys()) for part in contests if removed.meets(part)}
         arrivals = [self._wanted(of_site, staying) for _, of_site in split_by(games, "site")]
         self.replaced.update(staying)
         for part, rows in staying.items():
-            self._write(part.read().filter(rows), part.sources)
+            self.write(part.read().filter(rows), part.sources)
         for of_site in filter(len, arrivals):
             small = self._take_small_parts(of_site)
             named = [[record.name for record in self.records], *(part.sources for part in small)]
             sources = tuple(dict.fromkeys(chain(*named))) if all(named) else ()
             stored = [part.read() for part in small]
-            self._write(pa.concat_tables([*stored, conformed(of_site)]) if stored else of_site, sources)
+            self.write(pa.concat_tables([*stored, conformed(of_site)]) if stored else of_site, sources)
 
-    def move_in(self, current: Store) -> bool:
+    def move_in(self, store: Store) -> bool:
         """Give the drafts their names, unless what has happened since `base` spoils them."""
-        since = set(current.parts) - set(self.base.parts)
-        if not self.replaced <= set(current.parts) or any(
-            keys.meets(part) for keys, spans in self.new_keys for part in parts_to_search(since, spans)
-        ):
+        if not self.replaced <= set(store.parts):
             return False
+        since = set(store.parts) - set(self.base.parts)
+        for games, keys, spans in self.arrivals:
+            parts = parts_to_search(since, spans)
+            if parts and (any(map(keys.meets, parts)) or giving_way_to_moves(games, parts)):
+                return False
         try:
             for part in self.added:
                 draft_of(part).rename(part.path)
         except FileNotFoundError:  # An import that started meanwhile took it for litter.
             return False
-        _sync_folder(current.path / PARTS)
+        _sync_folder(store.path / PARTS)
         return True
 
-    def publish(self, current: Store) -> None:
-        parts = [part for part in current.parts if part not in self.replaced] + self.added
-        retired = current.retired | {part.path.name: time.time() for part in self.replaced}
-        _publish(Store(current.path, tuple(parts), merged_records(current.sources, self.records), retired))
+    def publish(self, store: Store) -> None:
+        disputes = {name: text for name, text in store.disputes.items() if name not in self.settled}
+        if not self.corrects:
+            disputes |= self.disputes
+        publish(
+            replace(
+                store,
+                parts=(*(part for part in store.parts if part not in self.replaced), *self.added),
+                sources=merged_records(store.sources, self.records),
+                retired=store.retired | {part.path.name: time.time() for part in self.replaced},
+                disputes=dict(islice(disputes.items(), DISPUTES_REMEMBERED)),
+            )
+        )
+        if self.corrects and self.disputes:
+            logging.getLogger("whatwins").warning(
+                f"Replaced {counted(len(self.disputes), 'game')} with a copy that has another result."
+            )
+
+    def finish(self) -> None:
+        """For a change that was drafted under the lock."""
+        if not self.move_in(self.base):
+            raise DataError(f"Files vanished from {self.base.path / PARTS} during the import.")
+        self.publish(self.base)
 
     def _wanted(self, games: pa.Table, staying: dict[Part, np.ndarray]) -> pa.Table:
         """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
         spans = [part for part, _ in plan_parts(games, self.base.path)]
         parts = parts_to_search(self.base.parts, spans)
-        counted = read_by_format_1(self.base, self.records)
-        games, giving_way = told_apart(games, parts, counted=counted)
-        if counted:
+        is_from_format_1 = read_by_format_1(self.base, self.records)
+        games, giving_way = told_apart(games, parts, counted=is_from_format_1)
+        if is_from_format_1:
             giving_way += redated(games, parts)
+        giving_way += giving_way_to_moves(games, parts)
         outdated = KeySet(np.array(giving_way, np.int64))
         keys = KeySet(np.concatenate([games["key"], games["pairing_key"].drop_null(), outdated.keys]))
-        self.new_keys.append((keys, spans))
-        games = only(games, best_copies(games) & ~outdated.holds(games["key"].to_numpy()))
+        self.arrivals.append((games, keys, spans))
+        if self.corrects and self.base.disputes:
+            self.settled.update(self.base.disputes.keys() & _full_ids(games))
+        games = only(games, self._best(games) & ~outdated.holds(games["key"].to_numpy()))
         wanted = np.ones(len(games), bool)
         for part in filter(keys.meets, parts):
             rows = staying.get(part, np.ones(part.games, bool)) & ~outdated.holds(part.keys())
             stored = only(part.read(MERIT_COLUMNS), rows)
-            best = best_copies(pa.concat_tables([stored, conformed(games, stored.schema)]))
+            best = self._best(games, stored)
             wanted &= best[len(stored) :]
             rows[rows.copy()] = best[: len(stored)]
             if not rows.all():
                 staying[part] = rows
         return only(games, wanted)
+
+    def _best(self, games: pa.Table, stored: pa.Table | None = None) -> np.ndarray:
+        """Marks the copies to keep among the stored games and then these, and notes any dispute."""
+        copies = games if stored is None else pa.concat_tables([stored, conformed(games, stored.schema)])
+        kept, overruled = best_copies(copies, last_result_stands=self.corrects)
+        if overruled.any():
+            disputed = only(games, KeySet(copies["key"].to_numpy()[overruled]).holds(games["key"].to_numpy()))
+            for name, game in zip(_full_ids(disputed), disputed.to_pylist(), strict=True):
+                self.disputes[name] = f"{game['white']} against {game['black']}, id {game['game_id']}"
+        return kept
 
     def _take_small_parts(self, games: pa.Table) -> list[Part]:
         """Daily imports would otherwise leave a file each, and slow every query."""
@@ -234,7 +256,7 @@ class _Change:
         self.replaced.update(taken)
         return taken
 
-    def _write(self, games: pa.Table, sources: tuple[str, ...]) -> None:
+    def write(self, games: pa.Table, sources: tuple[str, ...]) -> None:
         planned = [
             (replace(part, sources=sources), rows) for part, rows in plan_parts(games, self.base.path / PARTS)
         ]
@@ -245,12 +267,17 @@ class _Change:
         )
 
 
-def _publish(store: Store) -> None:
+def _full_ids(games: pa.Table) -> list[str]:
+    return [f"{game['site']}/{game['game_id']}" for game in games.select(["site", "game_id"]).to_pylist()]
+
+
+def publish(store: Store) -> None:
+    """Replace the manifest of a store that is `locked`."""
     with (store.path / _NEXT_MANIFEST).open("w", encoding="utf-8") as file:
         file.write(store.to_json())
         file.flush()
         os.fsync(file.fileno())
-    (store.path / _NEXT_MANIFEST).replace(store.path / MANIFEST)
+    patiently(lambda: (store.path / _NEXT_MANIFEST).replace(store.path / MANIFEST))
     _sync_folder(store.path)
 
 
@@ -273,7 +300,7 @@ def _without_litter(store: Store) -> Store:
                 file.unlink()
     if retired != store.retired:
         store = replace(store, retired=retired)
-        _publish(store)
+        publish(store)
     return store
 
 

@@ -1,136 +1,335 @@
-"""What a table is to an earlier one: the same, a later version, or other contests.
+"""Whether two contest tables agree, are plainly of different contests, or leave that in doubt.
 
-Contests have no ids, and two can be alike in every cell, so only whole tables can be told apart.
-docs/contests.md states the rules.
+Contests have no ids, and two can be alike in every cell, so only whole tables can be compared.
+Nothing here judges that one table corrects another: only the user can. docs/contests.md states the rule.
 """
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from whatwins.sources.tables.contests.combining import combined
+from whatwins.sources.tables.contests.stored import holds_all_of, overlaps_in_time
 from whatwins.sources.tables.contests.table import ContestTable, mixed
 
-_MUCH = 0.25  # of the smaller table's rows
-_FEW_CHANGES = 0.1
+_MILLISECONDS_A_DAY = 86_400_000
+# Two troops of baboons with the same numbers share 1 meeting in 800, and so, by slips, do football's lists.
+_SHARE_BY_CHANCE = 0.01
+# Without times, rows show themselves to be the same only by being unlikely to match. These are the chances.
+_TOO_UNLIKELY_TO_IGNORE, _TOO_UNLIKELY_TO_DOUBT = 1e-4, 1e-6
 _ROWS_BEYOND_CHANCE = 10
-_RUN = 4
+_RETURNS_BEYOND_CHANCE = 20  # appearances of a side after its first
+_STARTS_TRIED = 100
 
 
-def is_copy(old: ContestTable, new: ContestTable) -> bool:
-    """A few undated rows in another order may well be other contests."""
-    if len(old) != len(new):
-        return False
-    in_any_order = new.is_dated or len(new) >= _ROWS_BEYOND_CHANCE
-    return old.digest == new.digest or (in_any_order and old.digest_in_any_order == new.digest_in_any_order)
+class Relation(Enum):
+    DIFFERENT = auto()
+    ALIKE_BY_CHANCE = auto()  # different, though a few rows are alike
+    AGREE = auto()
+    IN_DOUBT = auto()
 
 
-def begins_with(table: ContestTable, start: ContestTable) -> bool:
-    return np.array_equal(table.whole_rows[: len(start)], start.whole_rows)
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """The `rows` of a table in the time that both cover. `results` and `times` are of all its rows, in terms
+    that the other table shares."""
+
+    table: ContestTable
+    rows: np.ndarray
+    results: np.ndarray
+    times: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def contests(self) -> np.ndarray:
+        """Who met, when, and who won."""
+        return self.results + self._hashed_times
+
+    @cached_property
+    def meetings(self) -> np.ndarray:
+        """Who met, and when."""
+        return self.table.pairs + self._hashed_times
+
+    @cached_property
+    def _hashed_times(self) -> np.ndarray:
+        return mixed(np.nan_to_num(self.times, nan=np.inf).view(np.uint64))
+
+    def only(self, rows: slice | np.ndarray) -> "Stretch":
+        return replace(self, rows=self.rows[rows])
+
+    def without(self, rows: np.ndarray) -> "Stretch":
+        return self.only(~np.isin(self.rows, rows)) if len(rows) else self
 
 
-def has_same_pairs(old: ContestTable, new: ContestTable) -> bool:
-    """Whether the new table begins with the same meetings, in the same order."""
-    return np.array_equal(new.pairs[: len(old)], old.pairs)
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    relation: Relation
+    old: Stretch
+    new: Stretch
+
+    @cached_property
+    def closeness(self) -> tuple[float, bool]:
+        """Greater for the table that the new one is more likely to be a version of."""
+        old, new = self.old.table, self.new.table
+        if not len(old):
+            return 0, True
+        shared = (len(same_meetings(self.old, self.new)[0]) + len(same_contests(self.old, self.new)[0])) / 2
+        if not shared and _is_renamed_or_redated(old, new):
+            shared = min(len(old), len(new))
+        return shared / (len(old) + len(new) - shared), old.is_same_file(new)
 
 
-def shared(old: ContestTable, new: ContestTable) -> np.ndarray:
-    """Which of the old rows are in the new table too, each new row standing for one at most."""
-    return _matched(old.contests, new.contests)
+Pairs = tuple[np.ndarray, np.ndarray]  # rows of the old table, and the rows of the new that go with them
 
 
-def merged_into(old: ContestTable, new: ContestTable) -> np.ndarray:
-    """As `shared`; but where undated tables share runs of rows, a lone likeness elsewhere is chance."""
-    if (old.is_dated and new.is_dated) or not overlaps_much(old, new):
-        return shared(old, new)
-    length = min(_RUN, len(old), len(new))
-    starts = _matched(_runs(old.results, length), _runs(new.results, length))
-    in_runs = np.convolve(starts, np.ones(length)) > 0
-    in_runs[in_runs] = _matched(old.contests[in_runs], new.contests)
-    return in_runs
+def same_contests(old: Stretch, new: Stretch) -> Pairs:
+    """Of rows that are alike, those pair first that have the same place, and then the same details."""
+    ours, theirs = old.contests + old.table.details, new.contests + new.table.details
+    pairs = []
+    for direction in (1, -1):
+        rows, their_rows = (one.rows[::direction][: min(len(old), len(new))] for one in (old, new))
+        is_same = ours[rows] == theirs[their_rows]
+        pairs.append((rows[is_same], their_rows[is_same]))
+        old, new = old.without(pairs[-1][0]), new.without(pairs[-1][1])
+    for hashes, their_hashes in ((ours, theirs), (old.contests, new.contests)):
+        pairs.append(_paired(hashes, old.rows, their_hashes, new.rows))
+        old, new = old.without(pairs[-1][0]), new.without(pairs[-1][1])
+    return np.concatenate([one[0] for one in pairs]), np.concatenate([one[1] for one in pairs])
 
 
-def overlaps_much(old: ContestTable, new: ContestTable) -> bool:
-    """Undated rows are often alike by chance, so there runs of rows are compared."""
-    fewer = min(len(old), len(new))
-    if old.is_dated and new.is_dated:
-        if np.nanmax(old.instants) < np.nanmin(new.instants) or np.nanmax(new.instants) < np.nanmin(
-            old.instants
-        ):
-            return False
-        return int(shared(old, new).sum()) >= max(_MUCH * fewer, min(fewer, 2))
-    length = min(_RUN, fewer)
-    runs = _matched(_runs(old.results, length), _runs(new.results, length)) if fewer > 1 else np.zeros(0)
-    return int(runs.sum()) >= max(_MUCH * (fewer - length + 1), 1)
+def same_meetings(old: Stretch, new: Stretch) -> Pairs:
+    return _paired(old.meetings, old.rows, new.meetings, new.rows)
 
 
-def replaced_by_later_version(old: ContestTable, new: ContestTable) -> np.ndarray | None:
-    """Which of its rows a file's later version stands in for, or None if that cannot be told."""
-    if _is_corrected(old, new) or is_copy(old, new):
-        return np.ones(len(old), bool)
-    if old.is_dated and new.is_dated:
-        return _replaced_by_date(old, new)
-    return (
-        None
-        if may_be_version(old, new) or shared(old, new).sum() >= _MUCH * min(len(old), len(new))
-        else _none(old)
+def same_places(old: Stretch, new: Stretch) -> Pairs:
+    """All the rows in their order, if each has as many; else none."""
+    return (old.rows, new.rows) if len(old) == len(new) else (old.rows[:0], new.rows[:0])
+
+
+def _paired(ours: np.ndarray, our_rows: np.ndarray, theirs: np.ndarray, their_rows: np.ndarray) -> Pairs:
+    """The first row with a hash goes with their first, the second with their second, and so on."""
+    numbered = []
+    for hashes in (ours[our_rows], theirs[their_rows]):
+        order = np.argsort(hashes, kind="stable")
+        earlier = np.empty(len(hashes), np.uint64)
+        earlier[order] = np.arange(len(hashes)) - np.searchsorted(hashes[order], hashes[order])
+        numbered.append(hashes + earlier)
+    _, places, their_places = np.intersect1d(
+        numbered[0], numbered[1], assume_unique=True, return_indices=True
     )
+    return our_rows[places], their_rows[their_places]
 
 
-def may_be_version(old: ContestTable, new: ContestTable) -> bool:
-    """Whether most meetings are the same: by their dates, or else by their places in the table."""
-    fewer = min(len(old), len(new))
-    if old.is_dated and new.is_dated:
-        return bool(2 * _matched(_meetings(old), _meetings(new)).sum() > fewer)
-    return bool(2 * (old.pairs[:fewer] == new.pairs[:fewer]).sum() > fewer)
-
-
-def _is_corrected(old: ContestTable, new: ContestTable) -> bool:
-    """Row for row the same, but for a few in which the result, a name or the time was changed."""
-    rows = len(old)
-    if len(new) < rows:
-        return False
-    first, second = (was == now[:rows] for was, now in zip(old.sides, new.sides, strict=True))
-    same_pair, same_time = old.pairs == new.pairs[:rows], old.times == new.times[:rows]
-    is_near = (same_pair & same_time) | (first & second) | ((first | second) & same_time)
-    changed = int((old.contests != new.contests[:rows]).sum())
-    is_few = changed <= _FEW_CHANGES * rows or (changed == 1 and rows > 2)
-    return bool(is_near.all()) and is_few
-
-
-def _replaced_by_date(old: ContestTable, new: ContestTable) -> np.ndarray | None:
-    kept = shared(old, new)
-    fresh = ~_matched(new.contests, old.contests)
-    replaced = kept.copy()
-    replaced[~kept] = _matched(_meetings(old)[~kept], _meetings(new)[fresh])
-    if replaced.all():
-        return replaced
-    if not replaced.any():
-        has_other_dates = len(old) >= _ROWS_BEYOND_CHANCE and np.array_equal(
-            old.results, new.results[: len(old)]
+def compare(old_table: ContestTable, new_table: ContestTable) -> Comparison:
+    is_by_time = old_table.time_kind is not None and old_table.time_kind == new_table.time_kind
+    old, new = _whole(old_table, new_table, is_by_time), _whole(new_table, old_table, is_by_time)
+    if is_made_good_by(old_table, new_table) or is_made_good_by(new_table, old_table):
+        return Comparison(Relation.AGREE, old, new)
+    if not len(old) or not len(new):
+        return Comparison(
+            Relation.IN_DOUBT if _may_be_lost_table(old_table, new_table) else Relation.DIFFERENT, old, new
         )
-        return None if has_other_dates else replaced
-    # An export of the last so many days drops old rows. One shared day alone may hold other contests.
-    gone = old.instants[~replaced]
-    is_outside = (gone <= np.nanmin(new.instants)) | (gone >= np.nanmax(new.instants))
-    is_sure = len(np.unique(old.instants[kept])) > 1 or old.rows["time_known"].filter(kept).to_numpy().any()
-    return replaced if is_outside.all() and is_sure else None
+    found = _by_time(old, new) if is_by_time else _by_place(old, new)
+    if found.relation is Relation.AGREE:
+        _, is_conflict = combined(old_table, new_table, *same_contests(found.old, found.new))
+        if is_conflict.any():
+            return replace(found, relation=Relation.IN_DOUBT)
+    return found
 
 
-def _none(table: ContestTable) -> np.ndarray:
-    return np.zeros(len(table), bool)
+def is_made_good_by(lost: ContestTable, table: ContestTable) -> bool:
+    return lost.record.lost and holds_all_of(table, lost)
 
 
-def _meetings(table: ContestTable) -> np.ndarray:
-    return mixed(table.pairs, table.times)
+def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
+    return old.record.lost and len(new) > 0 and old.is_same_file(new) and overlaps_in_time(new, old)
 
 
-def _runs(hashes: np.ndarray, length: int) -> np.ndarray:
-    return mixed(*(hashes[start : len(hashes) - length + 1 + start] for start in range(length)))
+def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretch:
+    results, times = table.results, table.times if is_by_time else np.zeros(len(table))
+    if "drawn" in table.flags - other.flags and (other.scores == 1).all():
+        results = table.results_for(np.ones(len(table)))
+    if is_by_time and table.has_times_of_day and not other.has_times_of_day:
+        times = times - times % _MILLISECONDS_A_DAY
+    return Stretch(table, np.arange(len(table)), results, times)
 
 
-def _matched(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Of a hash that they have n times, our last n."""
-    theirs = np.sort(theirs)
-    counts = np.searchsorted(theirs, ours, "right") - np.searchsorted(theirs, ours)
-    if not counts.any():
-        return counts > 0
-    return pd.Series(ours).groupby(ours).cumcount(ascending=False).to_numpy() < counts
+def _by_time(old: Stretch, new: Stretch) -> Comparison:
+    is_same_file = old.table.is_same_file(new.table)
+    start = max(np.nanmin(old.times), np.nanmin(new.times))
+    end = min(np.nanmax(old.times), np.nanmax(new.times))
+    old_part, new_part = (one.only(~((one.times < start) | (one.times > end))) for one in (old, new))
+    if start > end or not len(old_part) or not len(new_part):
+        is_near = old.table.time_kind == "date" and 0 < start - end < _MILLISECONDS_A_DAY
+        is_redated = (is_same_file or is_near) and _begin_alike(old.results, new.results)
+        return Comparison(Relation.IN_DOUBT if is_redated else Relation.DIFFERENT, old, new)
+    if grown := _grown(old, new, old.contests, new.contests):
+        return grown
+    if _agree_between(old_part, new_part, start, end):
+        return Comparison(Relation.AGREE, old_part, new_part)
+
+    shared, fewer = len(same_meetings(old_part, new_part)[0]), min(len(old_part), len(new_part))
+    only_touch = start == end and len(old_part) < len(old) and len(new_part) < len(new)
+    if old.table.time_kind == "order":  # Each season has a round 1.
+        is_chance = 2 * shared <= fewer and _by_place(old, new).relation is Relation.DIFFERENT
+    elif start == end and len(old_part) == len(old) and len(new_part) == len(new):
+        is_chance = shared == 1 < fewer  # as in the morning and the evening of one day
+    else:
+        is_chance = shared < _SHARE_BY_CHANCE * fewer
+    is_suspect = (is_same_file and not only_touch) or _is_renamed_or_redated(old.table, new.table)
+    if is_suspect or (shared and not is_chance):
+        return Comparison(Relation.IN_DOUBT, old_part, new_part)
+    return Comparison(Relation.ALIKE_BY_CHANCE if shared else Relation.DIFFERENT, old_part, new_part)
+
+
+def _grown(old: Stretch, new: Stretch, ours: np.ndarray, theirs: np.ndarray) -> Comparison | None:
+    """If one is the other, or its start or its end."""
+    rows = min(len(old), len(new))
+    for part in (slice(rows), slice(-rows, None)):
+        if np.array_equal(ours[part], theirs[part]):
+            return Comparison(Relation.AGREE, old.only(part), new.only(part))
+    return None
+
+
+def _agree_between(old: Stretch, new: Stretch, start: float, end: float) -> bool:
+    """A table may stop or begin in the middle of a day, unless that day is all there is to compare."""
+    ours, theirs = same_contests(old, new)
+    extras = [one.times[one.without(paired).rows] for one, paired in ((old, ours), (new, theirs))]
+    if not len(ours) or _has_only_moved_rows(old, new, ours, theirs):
+        return False
+    for extra, other, others_extra in ((extras[0], new, extras[1]), (extras[1], old, extras[0])):
+        edges = {start, end} & {np.nanmin(other.times), np.nanmax(other.times)} - set(others_extra)
+        is_excused = np.isin(extra, list(edges)) & (start < end)
+        is_excused |= np.isnan(extra) & (len(ours) == len(other.table))
+        if not is_excused.all():
+            return False
+    return True
+
+
+def _has_only_moved_rows(old: Stretch, new: Stretch, ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether each has rows of its own that may be the other's with another date.
+
+    Where exports overlap, the rows that they share come at the end of one and at the start of the other.
+    """
+    rows, their_rows = len(old.table), len(new.table)
+    if len(ours) in (rows, their_rows):
+        return False
+    if np.array_equal(np.sort(old.results), np.sort(new.results)):
+        return True
+    stay = max((ours == theirs).sum(), (rows - ours == their_rows - theirs).sum())
+    return bool(2 * stay > min(rows, their_rows))
+
+
+def _by_place(old: Stretch, new: Stretch) -> Comparison:
+    """Where there are no times, the order of the rows stands for them."""
+    fewer, is_same_file = min(len(old), len(new)), old.table.is_same_file(new.table)
+    chance = _chance_of_likeness(old.table, new.table)
+    if grown := _grown(old, new, old.results, new.results):
+        is_sure = is_same_file or len(old) == len(new) or (fewer > 1 and chance**fewer < 0.05)
+        return grown if is_sure else replace(grown, relation=Relation.IN_DOUBT)
+    if len(old) == len(new) and np.array_equal(np.sort(old.results), np.sort(new.results)):
+        is_sure = len(np.unique(old.results)) >= _ROWS_BEYOND_CHANCE
+        return Comparison(Relation.AGREE if is_sure else Relation.IN_DOUBT, old, new)
+
+    overlap = _overlap(old, new)
+    around_runs = _around_shared_runs(old, new, chance)
+    if around_runs and (not overlap or len(around_runs.old) > len(overlap.old)):
+        return around_runs
+    if overlap:
+        likelihood = chance ** len(_without_repeats(old.results[overlap.old.rows]))
+        if len(overlap.old) == fewer:  # It could have been anywhere in the other.
+            likelihood *= max(len(old), len(new))
+        if likelihood < _TOO_UNLIKELY_TO_DOUBT and len(overlap.old) > 2:
+            return overlap
+        if likelihood < _TOO_UNLIKELY_TO_IGNORE:
+            return replace(overlap, relation=Relation.IN_DOUBT)
+    places = [old.table.pairs[part] == new.table.pairs[part] for part in (slice(fewer), slice(-fewer, None))]
+    is_suspect = (
+        is_same_file
+        or any(2 * same.sum() > fewer for same in places)
+        or _is_renamed_or_redated(old.table, new.table)
+        or len(_paired(old.results, old.rows, new.results, new.rows)[0]) >= 0.9 * max(len(old), len(new))
+    )
+    if is_suspect:
+        return Comparison(Relation.IN_DOUBT, old, new)
+    if overlap and len(overlap.old) > 1:
+        return replace(overlap, relation=Relation.ALIKE_BY_CHANCE)
+    return Comparison(Relation.DIFFERENT, old, new)
+
+
+def _chance_of_likeness(old: ContestTable, new: ContestTable) -> float:
+    """That two rows have the same sides and result, going by how often rows of one table do."""
+    chances = []
+    for table in (old, new):
+        counts = np.unique(table.results, return_counts=True)[1]
+        chances.append((counts * (counts - 1)).sum() / max(len(table) * (len(table) - 1), 1))
+    contestants = max(len(pd.unique(np.concatenate([*old.sides, *new.sides]))), 2)
+    return float(min(max(np.mean(chances), 1 / (contestants * (contestants - 1))), 0.9))
+
+
+def _overlap(old: Stretch, new: Stretch) -> Comparison | None:
+    """The longest stretch in which one table runs on into the other, or holds it."""
+    found = []
+    for earlier, later in ((old, new), (new, old)):
+        for start in np.flatnonzero(earlier.results == later.results[0])[:_STARTS_TRIED]:
+            rows = min(len(earlier) - start, len(later))
+            if np.array_equal(earlier.results[start : start + rows], later.results[:rows]):
+                parts = earlier.only(slice(start, start + rows)), later.only(slice(rows))
+                found.append(Comparison(Relation.AGREE, *(parts if earlier is old else parts[::-1])))
+                break
+    return max(found, key=lambda one: len(one.old), default=None)
+
+
+def _around_shared_runs(old: Stretch, new: Stretch, chance: float) -> Comparison | None:
+    """The stretches that line up, if the tables share a longer run of rows than chance would give."""
+    length = int(np.ceil(np.log(_TOO_UNLIKELY_TO_IGNORE / (len(old) * len(new))) / np.log(chance)))
+    firsts = [_without_repeats(one.results) for one in (old, new)]
+    if length > min(map(len, firsts)):
+        return None
+    runs = [_runs(one.results[rows], length) for one, rows in zip((old, new), firsts, strict=True)]
+    starts = [
+        rows[: len(own)][np.isin(own, other)]
+        for rows, own, other in zip(firsts, runs, runs[::-1], strict=True)
+    ]
+    if not len(starts[0]):
+        return None
+    before = min(starts[0][0], starts[1][0])
+    after = min(len(old) - starts[0][-1], len(new) - starts[1][-1])
+    parts = (
+        one.only(slice(rows[0] - before, rows[-1] + after))
+        for one, rows in zip((old, new), starts, strict=True)
+    )
+    return Comparison(Relation.IN_DOUBT, *parts)
+
+
+def _without_repeats(results: np.ndarray) -> np.ndarray:
+    """The rows that differ from the one before. Animals often fight several times running."""
+    return np.flatnonzero(np.append(True, results[1:] != results[:-1]))
+
+
+def _runs(results: np.ndarray, length: int) -> np.ndarray:
+    runs = np.zeros(len(results) - length + 1, np.uint64)
+    for place in range(length):
+        runs = runs * np.uint64(0x9E3779B97F4A7C15) + results[place : place + len(runs)]
+    return runs
+
+
+def _begin_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    rows = min(len(ours), len(theirs))
+    return np.array_equal(ours[:rows], theirs[:rows]) and len(np.unique(ours[:rows])) > 3
+
+
+def _is_renamed_or_redated(old: ContestTable, new: ContestTable) -> bool:
+    """Whether they begin with the same results among sides that recur alike, whatever their names."""
+    rows = min(len(old), len(new))
+    is_same = (old.pattern[:rows] == new.pattern[:rows]).all(axis=1) & (
+        old.scores[:rows] == new.scores[:rows]
+    )
+    alike = old.pattern[: np.argmin(np.append(is_same, False))]
+    contestants = int(alike.max(initial=0)) + 1
+    return contestants > 3 and alike.size - contestants >= _RETURNS_BEYOND_CHANCE

@@ -1,6 +1,7 @@
 """The contests in a table that `whatwins export` wrote."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pyarrow as pa
 from whatwins.games.schema import CONTEST
 from whatwins.sources.tables.cells import read_numbers
 from whatwins.sources.tables.chess import exported
-from whatwins.sources.tables.contests.table import as_games
+from whatwins.sources.tables.contests.stored import PLACE_IN_DETAILS, contests_as_games
+from whatwins.sources.tables.contests.table import keys_of
 from whatwins.sources.tables.rows import Rows, matches, present
 from whatwins.sources.tables.times import read_times
 
@@ -31,6 +33,8 @@ def exported_contests(rows: Rows) -> pa.Table:
             raise column.refusal(~sound, "is not what `whatwins export` writes for a contest.")
     tags, own = exported.tags(rows), exported.columns(rows, read_times(rows.column("started_at")))
     known = {
+        "key": keys_of(ids.cells.to_pylist()),
+        "game_id": ids.cells,
         "white": tags["White"],
         "black": tags["Black"],
         "started_at": own["started_at"],
@@ -38,11 +42,11 @@ def exported_contests(rows: Rows) -> pa.Table:
         "score": pa.array(score, pa.float32(), from_pandas=True),
         "contest": details.cells,
     }
-    return as_games(ids.cells.to_pylist(), known)
+    return contests_as_games(known)
 
 
 def _holds_details(text: Any) -> bool:
     try:
-        return {"table", "row"} <= json.loads(text).keys()
-    except (TypeError, ValueError, AttributeError):
+        return bool(re.match(PLACE_IN_DETAILS, text) and json.loads(text))
+    except (TypeError, ValueError):
         return False

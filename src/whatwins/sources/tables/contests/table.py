@@ -1,157 +1,181 @@
 """A whole table of contests, just read or in a store, and the hashes by which two are compared."""
 
 import hashlib
-import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import CONTEST, conformed
-from whatwins.games.store.manifest import Store
 from whatwins.games.store.records import SourceRecord
 
+# What a row says. Its `contest` is the stored JSON without the label and the row number.
 COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
-# A contest's id is its table's, and then its row in seven hexadecimal digits.
-_TABLE_DIGITS = 9
-_PLACE_IN_DETAILS = r'^\{"table": (?P<label>"(?:[^"\\]|\\.)*"), "row": (?P<row>\d+)(?:, )?'
+# A contest's id is a hash of the table that brought it, and then its row in seven hexadecimal digits.
+TABLE_DIGITS = 9
+_ORDER_IN_DETAILS = r'^\{"order": (?P<order>[^,}]+)'
 
 
 @dataclass(frozen=True, eq=False)
 class ContestTable:
-    """`rows` have `COLUMNS`, with the label and row number left out of `contest`; stored ones have a `key`.
+    """`rows` have `COLUMNS`, a `key` and a `game_id`. A row that two tables share has one key in both.
 
-    Tables are played in the order of their `label`s where no time says otherwise. The `record` is None for
-    rows that came from an export or a store of format 1. Its `table` holds the id and the label, and:
-    `path`, where the file was; `flags`, the columns that were named; `head`, a hash of the first rows, with
-    every column.
+    Where no time says otherwise, rows are played in the order of their `label` and their `row`.
+    The record's `table` holds `label`, that of its own rows; `path`, where the file was; and `flags`, the
+    columns that were named. The `identity` stays the same when rows or the record are replaced.
     """
 
     rows: pa.Table
-    label: str
-    id: str = ""
-    record: SourceRecord | None = None
+    record: SourceRecord
+    identity: object = field(default_factory=object)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def name(self) -> str:
-        return self.record.name if self.record else self.label
-
-    @property
-    def is_stored(self) -> bool:
-        return "key" in self.rows.column_names
+        return self.record.name
 
     def noted(self, what: str) -> Any:
-        return self.record.table.get(what) if self.record and self.record.table else None
+        return (self.record.table or {}).get(what)
+
+    def noting(self, **facts: Any) -> "ContestTable":
+        return replace(self, record=replace(self.record, table=(self.record.table or {}) | facts))
 
     @cached_property
-    def fields(self) -> set[str]:
-        return flags_shown(self.rows["contest"][0].as_py(), self.is_dated) if len(self) else set()
+    def flags(self) -> set[str]:
+        """The roles that columns were named for, such as `drawn`."""
+        return {flag.partition("=")[0] for flag in self.noted("flags") or ()}
+
+    def is_same_file(self, other: "ContestTable") -> bool:
+        return self.noted("path") is not None and self.noted("path") == other.noted("path")
 
     @cached_property
-    def is_dated(self) -> bool:
-        return self.rows["started_at"].null_count < len(self)
+    def keys(self) -> np.ndarray:
+        return np.asarray(self.rows["key"].to_numpy())
 
     @cached_property
-    def instants(self) -> np.ndarray:
-        return self.rows["started_at"].cast(pa.int64()).cast(pa.float64()).to_numpy()
+    def time_kind(self) -> Literal["date", "order"] | None:
+        if self.rows["started_at"].null_count < len(self):
+            return "date"
+        return "order" if self._orders.null_count < len(self) else None
+
+    @cached_property
+    def has_times_of_day(self) -> bool:
+        return bool(pc.any(self.rows["time_known"]).as_py())
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """Milliseconds, or else the numbers that give the order. NaN where there is none."""
+        times = self.rows["started_at"].cast(pa.int64()) if self.time_kind == "date" else self._orders
+        return np.asarray(times.cast(pa.float64()).to_numpy())
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        return (np.nanmin(self.times), np.nanmax(self.times)) if self.time_kind else (-np.inf, np.inf)
+
+    @cached_property
+    def _orders(self) -> pa.ChunkedArray:
+        found = pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS)
+        orders = pc.struct_field(found, "order")
+        return pc.if_else(pc.equal(orders, "null"), None, orders)
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, ...]:
-        return tuple(_hashed(pc.utf8_lower(self.rows[side])) for side in ("white", "black"))
+        return tuple(hashed(pc.utf8_lower(self.rows[side])) for side in ("white", "black"))
 
-    @property
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The first side's, or -1."""
+        return np.asarray(self.rows["score"].fill_null(-1).to_numpy())
+
+    @cached_property
     def pairs(self) -> np.ndarray:
         """Who met, whichever is named first."""
         return self.sides[0] + self.sides[1]
 
     @cached_property
-    def times(self) -> np.ndarray:
-        order = pc.extract_regex(self.rows["contest"], r'^\{"order": (?P<order>[^,}]+)')
-        return mixed(_hashed(self.rows["started_at"]), _hashed(pc.struct_field(order, "order")))
-
-    @cached_property
     def results(self) -> np.ndarray:
-        return mixed(*self.sides, _hashed(self.rows["score"]))
+        """Who met and who won, whichever is named first."""
+        return self.results_for(self.scores)
+
+    def results_for(self, scores: np.ndarray) -> np.ndarray:
+        first, second = (
+            (2 * points + 2).astype(np.uint64) for points in (scores, np.where(scores < 0, -1, 1 - scores))
+        )
+        return mixed(self.sides[0], first) + mixed(self.sides[1], second)
 
     @cached_property
-    def contests(self) -> np.ndarray:
-        """Who met, when, and who won."""
-        return mixed(self.results, self.times)
+    def details(self) -> np.ndarray:
+        return hashed(self.rows["contest"])
+
+    @cached_property
+    def pattern(self) -> np.ndarray:
+        """Each row's sides, numbered as they first appear, so that their names do not matter."""
+        return np.asarray(pd.factorize(np.column_stack(self.sides).ravel())[0]).reshape(-1, 2)
 
     @cached_property
     def whole_rows(self) -> np.ndarray:
-        return mixed(self.contests, _hashed(self.rows["contest"]))
+        """All that each row says. Ids come from this, so it must never change."""
+        order = pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS)
+        times = mixed(hashed(self.rows["started_at"]), hashed(pc.struct_field(order, "order")))
+        return mixed(mixed(mixed(*self.sides, hashed(self.rows["score"])), times), self.details)
 
-    @cached_property
+    @property
     def digest(self) -> str:
         return _digest(self.whole_rows.tobytes())
 
+    def with_columns(self, **columns: Any) -> "ContestTable":
+        by_name = dict(zip(self.rows.column_names, self.rows.columns, strict=True)) | columns
+        return replace(self, rows=pa.table(by_name))
+
+    def with_ids(self, start: str) -> "ContestTable":
+        ids = [f"{start}{row:07x}" for row in range(1, len(self) + 1)]
+        return self.with_columns(key=keys_of(ids), game_id=pa.array(ids, pa.string()))
+
+    def with_other_ids(self) -> "ContestTable":
+        return self.with_ids(_digest(self.keys.tobytes()))
+
+    def labelled(self, label: str) -> "ContestTable":
+        columns = {"label": pa.repeat(label, len(self)), "row": np.arange(1, len(self) + 1)}
+        return self.with_columns(**columns).noting(label=label)
+
     @cached_property
-    def digest_in_any_order(self) -> str:
-        return _digest(np.sort(self.whole_rows).tobytes())
+    def labels(self) -> set[str]:
+        return {self.noted("label"), *self.rows["label"].unique().to_pylist()}
 
-    def without(self, removed: np.ndarray) -> "ContestTable":
-        record = self.record and replace(self.record, games=len(self) - int(removed.sum()))
-        return replace(self, rows=self.rows.filter(~removed), record=record)
+    def relabelled(self, labels: dict[str, str]) -> "ContestTable":
+        places = pc.index_in(self.rows["label"], pa.array(list(labels)))
+        relabelled = self.with_columns(label=pa.array(list(labels.values())).take(places))
+        return relabelled.noting(label=labels[self.noted("label")])
 
-    def placed(self, label: str, taken_ids: set[str]) -> "ContestTable":
-        """With a label and an id. The same table has the same id in every store."""
-        id_ = self.digest
-        while id_ in taken_ids:
-            id_ = _digest(id_.encode())
-        rows = self.rows.append_column("row", pa.array(1 + np.arange(len(self))))
-        assert self.record
-        noted = (self.record.table or {}) | {"id": id_, "label": label}
-        return ContestTable(rows, label, id_, replace(self.record, table=noted))
+    def updated(self, rows: pa.Table) -> "ContestTable":
+        """With these rows in the place of those that have their keys."""
+        keys, firsts = np.unique(rows["key"].to_numpy(), return_index=True)
+        places = pd.Index(keys).get_indexer(self.keys)
+        if (places < 0).all():
+            return self
+        places = np.where(places < 0, len(rows) + np.arange(len(self)), firsts[places])
+        return replace(self, rows=pa.concat_tables([rows, self.rows]).take(places))
 
-    def as_games(self) -> pa.Table:
-        numbers = self.rows["row"]
-        ids = [f"{self.id}{number:07x}" for number in numbers.to_numpy()]
-        rest = pc.replace_substring_regex(self.rows["contest"], r'^\{"', ', "')
-        rest = pc.if_else(pc.equal(rest, "{}"), "}", rest)
-        start = f'{{"table": {json.dumps(self.label)}, "row": '
-        details = pc.binary_join_element_wise(start, numbers.cast(pa.string()), rest, "")
-        return as_games(ids, {name: self.rows[name] for name in COLUMNS} | {"contest": details})
+    def as_whole(self) -> "ContestTable":
+        """No longer waiting for the rows that it lost."""
+        return replace(self, record=replace(self.record, games=len(self), lost=False))
 
-
-def stored_tables(store: Store) -> Iterator[ContestTable]:
-    records = {record.table["id"]: record for record in store.sources if record.table}
-    parts = [part.read(["key", "game_id", *COLUMNS]) for part in store.parts if part.variant == CONTEST]
-    rows = pa.concat_tables(parts or [conformed(pa.table({})).select(["key", "game_id", *COLUMNS])])
-    place = pc.extract_regex(rows["contest"], _PLACE_IN_DETAILS)
-    labels, numbers = pc.struct_field(place, "label"), pc.struct_field(place, "row").cast(pa.int64())
-    ids = pc.utf8_slice_codeunits(rows["game_id"], 0, _TABLE_DIGITS)
-    is_numbered = pc.equal(pc.bit_wise_and(rows["key"], 0xFFFFFFF), numbers)  # unlike format 1's ids
-    places = pa.table({"id": pc.if_else(is_numbered, ids, ""), "label": labels, "row": numbers}).to_pandas()
-    details = pc.replace_substring_regex(rows["contest"], _PLACE_IN_DETAILS, "{")
-    rows = rows.select(["key", *COLUMNS[:-1]]).append_column("contest", details).combine_chunks()
-    for (id_, label), group in places.sort_values("row").groupby(["id", "label"]):
-        yield ContestTable(rows.take(group.index.to_numpy()), json.loads(label), id_, records.pop(id_, None))
-    for id_, record in records.items():  # whose rows were all lost
-        yield ContestTable(rows.slice(0, 0), (record.table or {})["label"], id_, record)
+    def without(self, keys: np.ndarray) -> "ContestTable":
+        going = np.isin(self.keys, keys)
+        if not going.any():
+            return self
+        record = replace(self.record, games=self.record.games - int(going.sum()))
+        return replace(self, rows=self.rows.filter(~going), record=record)
 
 
-def as_games(ids: list[str], known: dict[str, Any]) -> pa.Table:
-    """In `GAME_SCHEMA`. An id is 16 hexadecimal digits."""
-    keys = np.array([int(id_, 16) | 1 << 63 for id_ in ids], np.uint64).view(np.int64)
-    same = {"site": pa.repeat("other", len(ids)), "variant": pa.repeat(CONTEST, len(ids))}
-    return conformed(pa.table(known | same | {"key": keys, "game_id": ids}))
-
-
-def flags_shown(details: str, is_dated: bool) -> set[str]:
-    """The flags that a stored contest shows itself to have been read with."""
-    fields = json.loads(details)
-    flags = {f"--{name}" for name in ("home", "ratings") if name in fields}
-    flags |= {f"--covariate {name}" for name in fields.get("covariates", ())}
-    return flags | {"--time"} if is_dated or "order" in fields else flags
+def keys_of(ids: list[str]) -> np.ndarray:
+    """An id is 16 hexadecimal digits."""
+    return np.array([int(id_, 16) | 1 << 63 for id_ in ids], np.uint64).view(np.int64)
 
 
 def mixed(*hashes: np.ndarray) -> np.ndarray:
@@ -161,11 +185,11 @@ def mixed(*hashes: np.ndarray) -> np.ndarray:
     return total
 
 
-def _hashed(values: pa.ChunkedArray) -> np.ndarray:
+def hashed(values: pa.ChunkedArray) -> np.ndarray:
     coded = values.combine_chunks().dictionary_encode(null_encoding="encode")
     texts = coded.dictionary.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False)
     return pd.util.hash_array(texts, categorize=False)[coded.indices.to_numpy()]
 
 
 def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:_TABLE_DIGITS]
+    return hashlib.sha256(data).hexdigest()[:TABLE_DIGITS]

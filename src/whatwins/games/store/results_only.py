@@ -1,0 +1,181 @@
+"""Games that have a result, but no id and no moves.
+
+Nothing shows two of them to be copies, so within one source each is a game of its own. Each gives way to one
+game that has moves and agrees with it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whatwins.games.keys import hashed_ids, hashed_keys, hashes
+from whatwins.games.schema import SITES, conformed, with_columns
+from whatwins.games.store.copies import KeySet
+from whatwins.games.store.look_alikes import DETAILS, TAGS_OF_THE_COPY, Game, LookAlikes, details_of, each_row
+from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import plies_played
+
+_KIND_COLUMNS = ["content_key", "score", "plies", "unread_moves"]
+_MEETING_COLUMNS = ["white", "black", "started_at", "score"]
+_COLUMNS = [*_KIND_COLUMNS, "white", "black", "started_at", "time_known"]
+_COLUMNS += ["key", "pairing_key", "other_tags", "format", *DETAILS]
+_MILLISECONDS_A_DAY = 86_400_000
+_UNTELLING_TAG = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
+# Two tags of our own, in `other_tags`.
+_OCCURRENCE, _DETAILS_GIVEN = "whatwins occurrence", "whatwins details given"
+
+
+class Numbering:
+    """Keeps the results-only games of one source apart, from batch to batch.
+
+    The second of two that are alike gets a key of its own, which is the same in every source that has two.
+    """
+
+    def __init__(self) -> None:
+        self._seen = np.zeros(0, np.int64)  # a hash for each game so far, in order
+        self.timed_twins = 0
+
+    @property
+    def has_begun(self) -> bool:
+        return len(self._seen) > 0
+
+    def apart(self, games: pa.Table) -> pa.Table:
+        is_bare = _is_results_only(games)
+        if not is_bare.any():
+            return games
+        bare = conformed(games.filter(is_bare))
+        contents = bare["content_key"].to_numpy()
+        details = [bare[name].cast(pa.string()).combine_chunks() for name in DETAILS]
+        tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_UNTELLING_TAG}", "")
+        texts = [pc.utf8_lower(pc.utf8_trim_whitespace(one)) for one in details]
+        occurrences = self._counted(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
+        is_twin = occurrences > 1
+        self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
+
+        ids = hashed_ids([pa.array(occurrences).cast(pa.string())], contents)
+        ids = pc.if_else(is_twin, ids, bare["game_id"].combine_chunks())
+        sites = pc.index_in(bare["site"], pa.array(SITES)).to_numpy()
+        keys = pa.array(np.where(is_twin, hashed_keys(ids, sites), bare["key"].to_numpy()))
+        # A game that lacks a detail would otherwise pass for a copy of one that gives it.
+        missing = sum(one.is_null().to_numpy(zero_copy_only=False) << bit for bit, one in enumerate(details))
+        given = hashes([pc.replace_substring_regex(tags, '"[^"]*"', "")], np.asarray(missing))
+        other_tags = pc.binary_join_element_wise(
+            bare["other_tags"].combine_chunks().fill_null(b""),
+            _as_tag(_OCCURRENCE, occurrences, is_twin),
+            _as_tag(_DETAILS_GIVEN, given, _differs_within(contents, given)),
+            pa.scalar(b""),
+        )
+        columns = {"game_id": ids, "key": keys, "content_key": keys, "other_tags": other_tags}
+        columns["cut_short"] = pa.repeat(False, len(bare))
+        return with_columns(
+            games,
+            **{
+                name: pc.replace_with_mask(games[name].combine_chunks(), pa.array(is_bare), column)
+                for name, column in columns.items()
+            },
+        )
+
+    def _counted(self, games: np.ndarray) -> np.ndarray:
+        """For each, how many like it there have been, itself included."""
+        order = np.argsort(games, kind="stable")
+        in_order = games[order]
+        places = np.searchsorted(self._seen, in_order)
+        in_earlier_batches = np.searchsorted(self._seen, in_order, "right") - places
+        in_this_batch = np.arange(len(games)) - np.searchsorted(in_order, in_order)
+        self._seen = np.insert(self._seen, places, in_order)
+        occurrences = np.empty(len(games), np.int64)
+        occurrences[order] = 1 + in_earlier_batches + in_this_batch
+        return occurrences
+
+
+def _differs_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Marks the rows of the groups that have more than one value."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    return np.isin(group, group[values != values[first[group]]])
+
+
+def _as_tag(name: str, numbers: np.ndarray, rows: np.ndarray) -> pa.Array:
+    tags = pc.binary_join_element_wise(f'[{name} "', pa.array(numbers).cast(pa.string()), '"]', "")
+    return pc.if_else(rows, tags, "").cast(pa.binary())
+
+
+def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
+    """The keys of the results-only games, stored or arriving, that one site's games now have with moves."""
+    if arrivals["content_key"].null_count == len(arrivals):
+        return []
+    kinds = [arrivals, *(part.read(_KIND_COLUMNS) for part in parts)]
+    bare, played = [_is_results_only(one) for one in kinds], [plies_played(one) > 0 for one in kinds]
+    if not any(map(np.any, bare)) or not any(map(np.any, played)):
+        return []
+    meetings = [_meetings(arrivals), *(_meetings(part.read(_MEETING_COLUMNS)) for part in parts)]
+    mixed = meetings[0]
+    for kind in (bare, played):
+        of_kind = np.concatenate([one[rows] for one, rows in zip(meetings, kind, strict=True)])
+        mixed = mixed[KeySet(of_kind).holds(mixed)]
+    is_mixed = KeySet(mixed).holds
+
+    by_meeting: defaultdict[int, dict[int, Game]] = defaultdict(dict)
+    for number, part in [*enumerate(parts, start=1), (0, None)]:
+        rows = is_mixed(meetings[number]) & (bare[number] | played[number])
+        if rows.any():
+            games = (part.read(_COLUMNS) if part else conformed(arrivals).select(_COLUMNS)).filter(rows)
+            for meeting, game in zip(meetings[number][rows].tolist(), _games(games, part), strict=True):
+                by_meeting[meeting].setdefault(game.key, game)
+    return [key for games in by_meeting.values() for key in _giving_way(list(games.values()))]
+
+
+def _is_results_only(games: pa.Table) -> np.ndarray:
+    is_finished = pc.and_(games["content_key"].is_valid(), games["score"].is_valid()).to_numpy()
+    return is_finished & (plies_played(games) == 0) if is_finished.any() else is_finished
+
+
+def _players(games: pa.Table) -> list[pa.Array]:
+    return [pc.utf8_lower(games[side].combine_chunks()) for side in ("white", "black")]
+
+
+def _starts(games: pa.Table) -> np.ndarray:
+    return np.asarray(games["started_at"].cast(pa.int64()).fill_null(-1).to_numpy())
+
+
+def _meetings(games: pa.Table) -> np.ndarray:
+    """A hash of the players, the day and the result."""
+    outcomes = (2 * games["score"].fill_null(1.5).to_numpy()).astype(np.int64)
+    return hashes(_players(games), 4 * (_starts(games) // _MILLISECONDS_A_DAY) + outcomes)
+
+
+def _games(games: pa.Table, part: Part | None) -> Iterator[Game]:
+    """With the round and the time of day among their details, since one copy may lack those."""
+    without_round = hashes([*_players(games), pa.nulls(len(games), pa.string())], _starts(games))
+    for fields, plies, roundless in zip(each_row(games), plies_played(games), without_round, strict=True):
+        details = details_of(fields)
+        if fields["pairing_key"] not in (None, roundless):  # The round is known only by this hash.
+            details[f"round of {fields['started_at']}"] = fields["pairing_key"]
+        if fields["time_known"]:
+            details["time"] = fields["started_at"]
+        moves = b"some" if plies else b""
+        yield Game(fields["key"], "", None, moves, fields["score"], False, details, [], part is not None)
+
+
+def _giving_way(games: list[Game]) -> Iterator[int]:
+    if all(game.is_stored for game in games):
+        return  # They were paired off when they came.
+    played = LookAlikes()
+    twins = defaultdict(list)
+    for game in games:
+        if game.moves:
+            played.add(game)
+        else:
+            occurrence = int(game.details.pop(f"tag {_OCCURRENCE.replace(' ', '')}", 1))
+            twins[frozenset(game.details.items())].append((occurrence, game.is_stored, game.key))
+    taken: set[Game] = set()
+    # Those that are not stored go first, since they may have given way to these games before.
+    for details, alike in sorted(twins.items(), key=lambda item: (min(item[1])[1], -len(item[0]))):
+        agreeing = played.agreeing(dict(details))
+        free = (game for game in agreeing if game not in taken)
+        for (occurrence, _, key), game in zip(sorted(alike), free, strict=False):
+            if occurrence <= len(agreeing):
+                taken.add(game)
+                yield key

@@ -1,0 +1,113 @@
+"""What an import says of contest tables that have rows in common."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from whatwins.games.store.records import first_few
+from whatwins.sources.tables.contests.combining import combined
+from whatwins.sources.tables.contests.comparing import Comparison, same_contests, same_meetings
+from whatwins.sources.tables.contests.table import ContestTable
+from whatwins.text import counted
+
+_CHOICES = (
+    "Give --overlap replace if it takes the other's place, --overlap add if it holds other contests, "
+    "or --overlap merge to keep both and count the rows that are the same once. "
+    "No contest was added or changed."
+)
+_VERBS = {1: "beat", 0.5: "drew with", 0: "lost to", None: "had no result against"}
+
+
+def refusal(doubt: Comparison) -> str:
+    old, new = doubt.old.table, doubt.new.table
+    question = f"{new.name} may be a correction of {_name(old, new)}, or may hold other contests."
+    if not len(old):
+        lost = f"That had {counted(old.record.games, 'row')}, which were lost with a faulty part of the store"
+        return f"{question} {lost}, and these {len(new):,} are not the same. {_CHOICES}"
+    ours, theirs = same_contests(doubt.old, doubt.new)
+    _, is_conflict = combined(old, new, ours, theirs)
+    same = int((~is_conflict).sum())
+    is_whole = len(doubt.old) == len(old) and len(doubt.new) == len(new)
+    counts = (
+        f"{'It' if is_whole else 'In the time that both cover, it'} has {counted(len(doubt.new), 'row')} and "
+        f"the other has {len(doubt.old):,}, of which {same:,} {'is' if same == 1 else 'are'} the same."
+    )
+    if is_conflict.any():
+        example = _contrast(old, ours[is_conflict][0], new, theirs[is_conflict][0], with_details=True)
+    else:
+        example = _example(doubt, ours, theirs)
+    return f"{question} {counts} For example, {example}. {_CHOICES}"
+
+
+def _example(doubt: Comparison, ours: np.ndarray, theirs: np.ndarray) -> str:
+    """Of the rows that did not pair off, the two most alike."""
+    old, new = doubt.old.without(ours), doubt.new.without(theirs)
+    if len(old) and len(new):
+        old_rows, new_rows = same_meetings(old, new)
+        if not len(old_rows):
+            old_rows, new_rows = old.rows, new.rows
+        first = np.argmin(new_rows)
+        return _contrast(old.table, old_rows[first], new.table, new_rows[first], with_details=False)
+    if len(old):
+        return f"only the other has {_row(old.table, old.rows[0])}"
+    if len(new):
+        return f"only it has {_row(new.table, new.rows[0])}"
+    return f"both have {_row(new.table, theirs.min())}"
+
+
+def _contrast(old: ContestTable, old_row: int, new: ContestTable, new_row: int, *, with_details: bool) -> str:
+    return f"it has {_row(new, new_row, with_details)} where the other has {_row(old, old_row, with_details)}"
+
+
+def _row(table: ContestTable, place: int, with_details: bool = False) -> str:
+    (row,) = table.rows.slice(place, 1).to_pylist()
+    details = json.loads(row["contest"])
+    text = f"{row['white']} {_VERBS[row['score']]} {row['black']}"
+    if row["started_at"]:
+        text += f" on {row['started_at'] if row['time_known'] else row['started_at'].date()}"
+    shown = [f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in details.items()]
+    return f'"{text}" ({"; ".join([f"contest {place + 1:,}", *(shown if with_details else [])])})'
+
+
+def _name(old: ContestTable, new: ContestTable) -> str:
+    return f"the earlier {old.name}" if old.name == new.name else old.name
+
+
+def counted_once(
+    new: ContestTable, repeats: int, others: Sequence[ContestTable], *, is_news: bool
+) -> list[str]:
+    if not others or (not is_news and all(old.is_same_file(new) and len(old) == len(new) for old in others)):
+        return []
+    names = list(dict.fromkeys(_name(old, new) for old in others))
+    note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names, len(names), ', ')}"
+    note += f", and {'it counts' if repeats == 1 else 'they count'} once."
+    if repeats < len(new):
+        note += f" It adds {len(new) - repeats:,}."
+    elif is_news:
+        note += " They now have what its flags add." if any(new.flags - old.flags for old in others) else ""
+    elif not any(old.is_same_file(new) for old in others):
+        note += " It adds nothing. If they are other contests, give --overlap add."
+    else:
+        note += " It adds nothing, and no row was dropped."
+    return [note]
+
+
+def taken_for_others(comparisons: Iterable[Comparison]) -> list[str]:
+    notes = []
+    for one in comparisons:
+        old, new = one.old.table, one.new.table
+        if alike := len(same_contests(one.old, one.new)[0]):
+            notes.append(
+                f"{new.name} and {_name(old, new)} were taken for different contests, though they have "
+                f"{counted(alike, 'row')} alike. To count such rows once, give --overlap merge instead."
+            )
+    return notes
+
+
+def file_used_again(new: ContestTable) -> str:
+    return f"{new.name} holds other contests than it did before. The earlier ones are kept."
+
+
+def replaced(old: ContestTable, new: ContestTable, changed: int, dropped: int) -> str:
+    return f"{new.name} replaces {_name(old, new)}: {counted(changed, 'row')} changed, {dropped:,} dropped."
