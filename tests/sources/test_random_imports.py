@@ -7,6 +7,7 @@ import random
 import shutil
 from collections import Counter
 from datetime import datetime, timedelta
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -20,7 +21,10 @@ STEPS, ROWS = 16, 120
 
 
 class Contests:
-    """Two leagues that play on the same days. A pair may meet twice in a day."""
+    """Two leagues that play on the same days.
+
+    A pair may meet twice in a day, unless a table may end between the two: that is rightly refused.
+    """
 
     refuses_corrections = True
 
@@ -29,9 +33,12 @@ class Contests:
         self.flags = {"winner": "white", "loser": "black"} | ({"time": "day"} if is_dated else {})
         self.rows = {}
         for league in "ab":
-            for number in range(ROWS):
-                sides = [f"{league}{one}" for one in dice.sample(range(8), 2)]
-                self.rows[league, number] = (*sides, datetime(2024, 1, 1) + timedelta(number // 3), 1)
+            for day in range(ROWS // 3):
+                numbers = range(3 * day, 3 * day + 3)
+                draw = dice.choices if numbers[0] // 10 == numbers[-1] // 10 else dice.sample
+                for number, pair in zip(numbers, draw(list(combinations(range(8), 2)), k=3), strict=True):
+                    sides = [f"{league}{one}" for one in dice.sample(pair, 2)]
+                    self.rows[league, number] = (*sides, datetime(2024, 1, 1) + timedelta(day), 1)
 
     def correct(self, row):
         white, black, day, score = self.rows[row]

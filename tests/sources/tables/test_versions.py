@@ -1,6 +1,7 @@
 """A contest table that comes again: the same, corrected, grown, or another under an old name."""
 
 import shutil
+from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
@@ -170,7 +171,8 @@ def test_what_may_be_a_correction_is_refused_with_the_choices(club, rows, name, 
     with pytest.raises(whatwins.UsageError, match=choices):
         club.give(rows, name, flags)
     assert club.files() == files
-    either = [row for row in rows if row[: len(flags)] not in [old[: len(flags)] for old in ROWS]]
+    counts = [Counter(row[: len(flags)] for row in table) for table in (rows, ROWS)]
+    either = list((counts[0] - counts[1]).elements())
     for overlap, expected in {"replace": rows, "add": ROWS + rows, "merge": ROWS + either}.items():
         club.store = shutil.copytree(club.folder / "store", club.folder / overlap)
         for _ in range(2):
@@ -239,6 +241,31 @@ def test_a_corrected_week_replaces_that_week_of_a_season_and_the_reverse(club):
     for start in range(0, 40, 10):
         club.give(ROWS[start : start + 10], f"week{start}.csv")
     club.give(corrected, overlap="replace")
+    assert club.holds(corrected)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_a_correction_that_begins_and_ends_in_the_middle_of_a_day_spares_the_rest_of_it(club, step):
+    corrected = [*ROWS[:11], ("Ada", *ROWS[11][1:]), *ROWS[12:]]
+    club.give(ROWS[::step])
+    assert "1 row changed, 0 dropped" in club.give(corrected[11:17][::step], "week.csv", overlap="replace")
+    assert club.holds(corrected)
+
+
+@both
+@pytest.mark.parametrize("name", ["season.csv", "later.csv"])
+def test_a_correction_that_runs_on_from_a_table_spares_its_start(club, flags, name):
+    corrected = reversed_at(ROWS, 20)
+    club.give(ROWS[:36], flags=flags)
+    club.give(corrected[4:], name, flags, overlap="replace")
+    assert club.holds(corrected)
+
+
+def test_a_correction_of_a_table_that_lies_within_another_spares_the_other(club):
+    corrected = reversed_at(ROWS, 20)
+    club.give(ROWS)
+    club.give(ROWS[:36], "part.csv")
+    club.give(corrected[:36], "part.csv", overlap="replace")
     assert club.holds(corrected)
 
 

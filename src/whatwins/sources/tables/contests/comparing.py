@@ -23,6 +23,7 @@ _TOO_UNLIKELY_TO_IGNORE, _TOO_UNLIKELY_TO_DOUBT = 1e-4, 1e-6
 _ROWS_BEYOND_CHANCE = 10
 _RETURNS_BEYOND_CHANCE = 20  # appearances of a side after its first
 _STARTS_TRIED = 100
+_SHARE_OF_A_VERSION = 0.75  # of the old table's rows, in the time that the new one covers
 
 
 class Relation(Enum):
@@ -83,6 +84,17 @@ class Comparison:
             shared = min(len(old), len(new))
         return shared / (len(old) + len(new) - shared), old.is_same_file(new)
 
+    @cached_property
+    def is_of_whole_tables(self) -> bool:
+        """Otherwise the new table is a week of a season, or an export that runs on from the old one."""
+        old, new = self.old.table, self.new.table
+        lies_within = len(self.new) == len(new)
+        if not lies_within and len(self.old) < len(old):
+            ours, theirs = same_contests(self.old, self.new)
+            if 2 * len(ours) > len(self.old) and not _has_only_moved_rows(self.old, self.new, ours, theirs):
+                return False
+        return (lies_within and old.is_same_file(new)) or len(self.old) >= _SHARE_OF_A_VERSION * len(old)
+
 
 Pairs = tuple[np.ndarray, np.ndarray]  # rows of the old table, and the rows of the new that go with them
 
@@ -109,6 +121,23 @@ def same_meetings(old: Stretch, new: Stretch) -> Pairs:
 def same_places(old: Stretch, new: Stretch) -> Pairs:
     """All the rows in their order, if each has as many; else none."""
     return (old.rows, new.rows) if len(old) == len(new) else (old.rows[:0], new.rows[:0])
+
+
+def beyond_the_edges(old: Stretch, new: Stretch) -> np.ndarray:
+    """Of rows that did not pair off, the old ones that may come before the new table begins or after it ends.
+
+    It may begin or end in the middle of a day. On such a day, it displaces only as many rows as it brings.
+    """
+    beyond = [old.rows[:0]]
+    if old.table.time_kind and old.table.time_kind == new.table.time_kind:
+        for outermost in (np.nanmin, np.nanmax):
+            edge = outermost(new.times)
+            outside = np.flatnonzero(old.times == outermost(old.times))
+            if outermost([edge, old.times[outside[0]]]) != edge:
+                rows = old.rows[old.times[old.rows] == edge]
+                inner_first = rows[np.argsort(-abs(rows - outside[0]))]
+                beyond.append(inner_first[(new.times[new.rows] == edge).sum() :])
+    return np.concatenate(beyond)
 
 
 def _paired(ours: np.ndarray, our_rows: np.ndarray, theirs: np.ndarray, their_rows: np.ndarray) -> Pairs:
@@ -238,7 +267,7 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
 
     overlap = _overlap(old, new)
     around_runs = _around_shared_runs(old, new, chance)
-    if around_runs and (not overlap or len(around_runs.old) > len(overlap.old)):
+    if around_runs and (not overlap or min(len(around_runs.old), len(around_runs.new)) > len(overlap.old)):
         return around_runs
     if overlap:
         likelihood = chance ** len(_without_repeats(old.results[overlap.old.rows]))

@@ -14,6 +14,7 @@ from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.comparing import (
     Comparison,
     Relation,
+    beyond_the_edges,
     compare,
     is_made_good_by,
     same_contests,
@@ -99,7 +100,7 @@ class _Arrival:
         related = [one for one in comparisons if one.relation in (Relation.AGREE, Relation.IN_DOUBT)]
         related.sort(key=lambda one: one.closeness, reverse=True)
         if overlap == "replace" and related and self._is_earlier_version(related[0]):
-            self._replace(related[0], whole=self._covers_most(related[0]))
+            self._replace(related[0], whole=related[0].is_of_whole_tables)
         for one in related:
             if one.relation is Relation.AGREE:
                 self._share(one)
@@ -178,17 +179,11 @@ class _Arrival:
         if closest.relation is Relation.IN_DOUBT:
             return self._is_open(closest)
         is_cut_down = len(same_contests(closest.old, closest.new)[0]) == len(self.new) < len(old)
-        return is_cut_down and self._covers_most(closest)
+        return is_cut_down and closest.is_of_whole_tables
 
     def _is_mostly_repeated(self, doubt: Comparison) -> bool:
         free = self._still_free(doubt)
         return 2 * len(same_meetings(free.old, free.new)[0]) >= max(len(free.old), 1)
-
-    def _covers_most(self, comparison: Comparison) -> bool:
-        """Otherwise it corrects a week of a season, or the day that two exports share."""
-        old = comparison.old.table
-        lies_within = len(comparison.new) == len(self.new)
-        return 2 * len(comparison.old) >= len(old) or (lies_within and old.is_same_file(self.new))
 
     def _replace(self, comparison: Comparison, *, whole: bool) -> None:
         """Take the other table's place, in the time that both cover or else in the `whole`.
@@ -197,9 +192,13 @@ class _Arrival:
         A row outside that time stays if a third table has it too.
         """
         old, tables, changed = comparison.old.table, self.joined.tables, 0
-        for pairing in (same_contests, same_meetings, same_places):
-            free = self._still_free(comparison)
-            changed += self._pair(old, *pairing(free.old, free.new))
+        comparison = self._still_free(comparison)
+        for pairing in (same_contests, same_meetings):
+            changed += self._pair(old, *pairing(comparison.old, comparison.new))
+            comparison = self._still_free(comparison)
+        within = comparison.old.without(beyond_the_edges(comparison.old, comparison.new))
+        changed += self._pair(old, *same_places(within, comparison.new))
+        comparison = replace(comparison, old=within)
         keys_before, contradicted = self.joined.keys(), old.keys[self._still_free(comparison).old.rows]
         for identity, table in tables.items():
             tables[identity] = table.without(contradicted)
@@ -212,7 +211,10 @@ class _Arrival:
         self.joined.notes.append(messages.replaced(old, self.new, changed, dropped))
 
     def _enter(self, related: list[ContestTable]) -> None:
-        """Add the table, in the place of any that it holds whole; unless another holds it."""
+        """Add the table, unless it repeats an earlier version; and in the place of any that it outgrows.
+
+        A table that only lies within another is listed too, so that a correction of it finds what it corrects.
+        """
         joined, new, repeats = self.joined, self._as_stored(), int((self.partners != _NO_KEY).sum())
         known = pd.concat([self.source.keys, pd.Series(new.keys, self.new.keys)])
         self.source.keys = known[~known.index.duplicated()]
@@ -220,7 +222,8 @@ class _Arrival:
         (joined.read if is_news else joined.known).append(new.record)
         joined.notes += messages.counted_once(new, repeats, self.shared_with, is_news=is_news)
 
-        holders = [old for old in related if not old.record.lost and np.isin(new.keys, old.keys).all()]
+        versions = [old for old in related if old.is_same_file(new) or len(old) == len(new)]
+        holders = [old for old in versions if not old.record.lost and np.isin(new.keys, old.keys).all()]
         takes_over = self.command.overlap == "replace" and any(len(old) == len(new) for old in holders)
         if holders and not takes_over and not new.record.lost:
             if len(holders[0]) == len(new):
@@ -236,7 +239,8 @@ class _Arrival:
             new = new.labelled(min(old.noted("label") for old in held))
             self._update(new.rows)
         for old in held:
-            del joined.tables[old.identity]
+            if old in versions or old.record.lost:
+                del joined.tables[old.identity]
         joined.tables[new.identity] = new
 
     def _as_stored(self) -> ContestTable:
