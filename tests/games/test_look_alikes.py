@@ -1,14 +1,18 @@
-"""Games without an id: copies count once, and games that differ in anything count apart."""
+"""Games without an id: copies count once, and short games that differ in anything count apart."""
 
+import io
 import itertools
 import shutil
 from pathlib import Path
 
+import chess.pgn
+import pyarrow as pa
 import pytest
 
 import whatwins
 from tests.arrow_games import stored_games
 from tests.pgn_samples import game
+from tests.shared_data import SHARED, needs_shared
 from whatwins.games.store.manifest import Store
 
 LONG = " ".join(["Nf3 Nf6 Ng1 Ng8"] * 8) + " 1-0"
@@ -64,11 +68,63 @@ def test_look_alikes_keep_their_ids_through_an_export_and_a_merge(imported, tmp_
     assert Store.open(tmp_path / "both").games == 3
 
 
-def test_long_games_that_look_alike_are_warned_of(imported, tmp_path):
-    imported(game() + game(Event="Club Nt"))
-    assert Store.open(tmp_path / "store").warnings == []
-    imported(game(LONG), game(LONG, Event="Club Nt"))
-    assert "Counted separately: 1 game with" in Store.open(tmp_path / "store").warnings[0]
+@pytest.mark.parametrize("headers_only", [False, True])
+def test_long_games_are_one_however_their_copies_are_tagged(imported, headers_only):
+    copies = game(LONG, WhiteElo="1500"), game(LONG, Event="Club Nt", Site="Pub", WhiteElo="1510")
+    assert len(imported(*copies, headers_only=headers_only)) == 1
+    assert len(imported("".join(copies), store="one file", headers_only=headers_only)) == 1
+    assert len(imported(game(LONG, Round="2"), game(LONG, Date="2021.04.18"), headers_only=headers_only)) == 3
+
+
+@needs_shared
+def test_a_real_file_of_copies_has_as_many_games_as_python_chess_finds():
+    file = SHARED / "data/formats/otb-annotated-latin1.pgn.zst"
+    distinct = set()
+    with io.TextIOWrapper(pa.input_stream(file), "latin-1") as text:
+        while one := chess.pgn.read_game(text):
+            tags = (one.headers[name] for name in ("White", "Black", "Date", "Round", "Result"))
+            distinct.add((*tags, *one.mainline_moves()))
+    assert len(whatwins.sql(file, "FROM games")) == len(distinct)
+
+
+def results_only(games):
+    return "".join(
+        game(result, White=white, Black=black, Result=result, Date=None, Round=None)
+        for white, black, result in games
+    )
+
+
+MATCH = [("A", "B", "1-0")] * 4 + [("B", "A", "1/2-1/2")] * 3 + [("A", "B", "0-1")]
+
+
+def test_results_only_games_of_one_file_are_all_different_and_are_known_again(imported, tmp_path):
+    assert len(imported(results_only(MATCH))) == 8
+    assert len(imported(results_only(MATCH[::-1]), results_only(MATCH[:2]))) == 8
+    assert len(imported(results_only(MATCH + MATCH[:2]))) == 10
+    whatwins.export(tmp_path / "store", output=tmp_path / "all.csv")
+    assert len(whatwins.sql([tmp_path / "store", tmp_path / "all.csv"], "FROM games")) == 10
+    (tmp_path / "match.csv").write_text(
+        "white,black,result\n" + "".join(",".join(row) + "\n" for row in MATCH)
+    )
+    assert len(whatwins.sql(tmp_path / "match.csv", "FROM games")) == 8
+
+
+@pytest.mark.parametrize("headers_only", [False, True])
+@pytest.mark.parametrize("order", ["results first", "moves first", "one file"])
+def test_each_game_with_moves_takes_the_place_of_one_without(imported, order, headers_only):
+    results, moves = 3 * game("1-0", Round=None), game() + game(LONG, Round="2")
+    texts = {
+        "results first": [results, moves],
+        "moves first": [moves, results],
+        "one file": [results + moves],
+    }
+    for _ in range(2):
+        assert len(imported(*texts[order], headers_only=headers_only)) == 3
+
+
+def test_a_game_without_moves_stays_beside_another_game_of_its_players(imported):
+    others = [game("1-0", Round="2"), game("1-0", Date="2021.04.18"), game("0-1", Result="0-1")]
+    assert len(imported("".join(others), game())) == 4
 
 
 @pytest.mark.parametrize("headers_only", [False, True])

@@ -3,11 +3,13 @@ import random
 import time
 from datetime import datetime
 from itertools import permutations
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+from filelock import FileLock, Timeout
 
 from tests.arrow_games import made_games, stored_games, stored_keys
 from whatwins.errors import DataError
@@ -170,18 +172,49 @@ def test_a_reader_keeps_its_view_for_a_day(folder, monkeypatch):
 )
 def test_a_commit_survives_another_between_its_steps(folder, monkeypatch, interference):
     commit(folder, made_games(range(10), **NO_MOVES), [])
-    lock = store_writer.FileLock
+    draft = store_writer._Change.draft
 
-    def interfere_first(path):
-        monkeypatch.setattr(store_writer, "FileLock", lock)
+    def draft_and_interfere(change, games):
+        monkeypatch.undo()
+        draft(change, games)
         interference(folder)
-        return lock(path)
 
-    monkeypatch.setattr(store_writer, "FileLock", interfere_first)
+    monkeypatch.setattr(store_writer._Change, "draft", draft_and_interfere)
     commit(folder, made_games(range(5, 30)), [])
     assert stored_keys(folder) == list(range(30))
     assert stored_games(folder)["plies"].to_pylist()[5:] == [1] * 25
     assert not list(folder.rglob("*.draft"))
+
+
+def test_an_import_reads_the_manifest_only_under_the_lock(folder, monkeypatch):
+    """Windows refuses to replace a file that another thread has open."""
+    open_store, was_locked = Store.open, []
+
+    def watched(path):
+        try:
+            with FileLock(folder / "whatwins-store.lock", timeout=0):
+                was_locked.append(False)
+        except (Timeout, RuntimeError):
+            was_locked.append(True)
+        return open_store(path)
+
+    monkeypatch.setattr(Store, "open", watched)
+    commit(folder, made_games(range(3)), [])
+    assert set(was_locked) == {True}
+
+
+@pytest.mark.parametrize("use", ["read_bytes", "replace"])
+def test_a_manifest_that_is_busy_for_a_moment_is_tried_again(folder, monkeypatch, use):
+    real, refusals = getattr(Path, use), [PermissionError(), PermissionError()]
+
+    def busy_at_first(*paths):
+        if refusals:
+            raise refusals.pop()
+        return real(*paths)
+
+    monkeypatch.setattr(Path, use, busy_at_first)
+    commit(folder, made_games(range(3)), [])
+    assert not refusals and stored_keys(folder) == [0, 1, 2]
 
 
 def test_a_newer_format_is_refused_and_left_alone(folder):

@@ -8,6 +8,7 @@ import pytest
 
 import whatwins
 from tests.arrow_games import stored_games
+from tests.made_games import pgn_game, write_pgn
 from tests.pgn_samples import game, numbered_games
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
@@ -81,6 +82,20 @@ def test_a_source_whose_games_were_stored_as_anothers_is_read_again(tmp_path, fi
     Store.open(store).parts[0].path.unlink()
     whatwins.ingest(files[1], more, store=store)
     assert Store.open(store).games == 31
+
+
+def test_a_loss_outlasts_another_file_of_the_same_name(tmp_path):
+    store, file = tmp_path / "store", tmp_path / "games.pgn"
+    january, february = ([pgn_game(40_000 * month + number) for number in range(5)] for month in (0, 1))
+    for games in (january, february):
+        whatwins.ingest(write_pgn(file, games), store=store)
+    for part in Store.open(store).parts:
+        part.path.unlink()
+    whatwins.ingest(file, store=store)
+    assert Store.open(store).games == 5
+    assert any("lost" in warning for warning in whatwins.summary(store).warnings)
+    whatwins.ingest(write_pgn(tmp_path / "january.pgn", january), store=store)
+    assert (Store.open(store).games, Store.open(store).warnings) == (10, [])
 
 
 def test_format_1_is_repaired_too(tmp_path):

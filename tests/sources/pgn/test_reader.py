@@ -316,18 +316,3 @@ def test_a_long_file_cut_within_a_line_gives_no_part_of_a_game():
     cut = read(whole.removesuffix("Nf6 4. Qxf7# 1-0\n\n"))
     assert cut["key"] == read(whole)["key"][:-1]
     assert "truncated within its last game" in cut.warnings[0]
-
-
-def test_games_that_only_their_moves_could_tell_apart_get_a_warning():
-    assert "number them in a Round tag" in read(game("1-0") + game("1-0")).warnings[0]
-    assert not read(game("1-0") + game("1-0", WhiteElo="1500")).warnings
-    assert not read(game("1-0") + game("1-0", Round="2") + game() + game()).warnings
-
-
-@pytest.mark.parametrize("result", ["0-0", "1/2-0", "0-½"])
-def test_an_arbiters_result_is_no_move(result):
-    castling = "1. e4 e5 2. Nf3 Nf6 3. Bc4 Bc5 4. 0-0"
-    reading = read(game() + game(f"{castling} {result}", Result=result) + game(result, Result=result))
-    assert (reading["plies"], reading["score"]) == ([7, 7, 0], [1, None, None])
-    assert (reading.problems, reading.warnings) == ([], [])
-    assert read(game(castling))["plies"] == [7]

@@ -60,7 +60,7 @@ def test_importing_again_adds_only_new_rows(tmp_path):
     assert len(contests(store)) == 3
     whatwins.ingest(written(table, CLEAN + "2020-03-14,Åsa,Bo\n"), store=store, **COLUMNS)
     assert len(contests(store)) == 4
-    whatwins.ingest(written(tmp_path / "next-season.csv", CLEAN), store=store, **COLUMNS)
+    whatwins.ingest(written(tmp_path / "next-season.csv", CLEAN), store=store, overlap="add", **COLUMNS)
     assert whatwins.summary(store).games == 7
 
 

@@ -21,7 +21,7 @@ from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE
 from whatwins.sources.pgn.sections import Sections, Stretch
 from whatwins.sources.source import Batch, Place, Problem, ReadOptions
-from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags, has_twins
+from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags
 from whatwins.workers import Workers
 
 _SITES = (b"https://lichess.org/", b"Chess.com")
@@ -168,13 +168,7 @@ def _batch(file: str, headers_only: bool, scanned: Scanned, end: Place | None) -
         headers_only=headers_only,
     )
     problems = sorted(problems + batch.problems, key=lambda problem: problem.line or 0)
-    games, warnings = batch.games, []
-    if has_twins(games, only_without_moves=True):
-        warnings.append(
-            f"{file}: games without moves whose tags are all the same count as one. "
-            "If they are several, number them in a Round tag."
-        )
-    return replace(batch, games=games, problems=problems, warnings=warnings, end=end)
+    return replace(batch, problems=problems, end=end)
 
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:

@@ -142,8 +142,8 @@ class ContestOptions(Options):
     overlap: str | None = option(
         None,
         "HOW",
-        "For a table that shares a name or rows with an earlier one: replace that, add these as other "
-        "contests, or merge the two, counting shared rows once.",
+        "For a contest table that may correct an earlier one: replace that, add these as other contests, or "
+        "merge the two, counting equal rows once. replace also corrects the result of a game with an id.",
         choices=("replace", "add", "merge"),
     )
 
@@ -186,7 +186,6 @@ class ContestOptions(Options):
             self.home,
             self.neutral,
             covariates,
-            self.overlap,
         )
 
 
@@ -218,7 +217,6 @@ class ContestColumns:
     home: str | None = None
     neutral: str | None = None
     covariates: tuple[tuple[str, ...], ...] = ()
-    overlap: str | None = None
 
     @property
     def has_winner_first(self) -> bool:

@@ -85,20 +85,6 @@ def games_from_tags(
     return Batch(games, problems=sorted(report.problems, key=lambda problem: problem.line or 0))
 
 
-def has_twins(games: pa.Table, *, only_without_moves: bool = False) -> bool:
-    """Whether two games without an id differ in nothing, and so will count as one."""
-    rows = games["content_key"].is_valid()
-    if not pc.any(rows).as_py():
-        return False
-    if only_without_moves:
-        sizes = pc.coalesce(pc.binary_length(games["moves"]), pc.binary_length(games["unread_moves"]), 0)
-        rows = pc.and_(rows, pc.equal(sizes, 0))
-    keys = games["key"].filter(rows)
-    if len(keys.unique()) == len(keys):
-        return False
-    return len(games.filter(rows).group_by(games.column_names, use_threads=False).aggregate([])) < len(keys)
-
-
 def _variant_code(spelling: str) -> int:
     variant = variant_named("" if is_not_given(spelling) else spelling)
     return -1 if variant is None else VARIANTS.index(variant)

@@ -38,7 +38,7 @@ from whatwins.sources.tables.times import (
     read_times_of_day,
     times_in_parts,
 )
-from whatwins.sources.tags.games import games_from_tags, has_twins
+from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
 
 _SIDES = ("White", "Black")
@@ -127,15 +127,9 @@ def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) 
             known["other_tags"] = _other_cells(rows, roles, table)
         if "ended_at" in roles:
             known |= _by_ends(roles.column(rows, "ended_at"), tags, known["started_at"])
-    batch = games_from_tags(
+    return games_from_tags(
         tags, san, file=rows.file, lines=rows.lines, known=known, headers_only=options.headers_only
     )
-    if has_twins(batch.games):
-        rows.warn_once(
-            "rows that are the same in every column count as one game. If they are several, number them in "
-            "a column named Round."
-        )
-    return batch
 
 
 def _tags(rows: Rows, roles: Roles) -> dict[str, pa.Array]:

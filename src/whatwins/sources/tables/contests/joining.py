@@ -213,7 +213,7 @@ class _Arrival:
     def _enter(self, related: list[ContestTable]) -> None:
         """Add the table, unless it repeats an earlier version; and in the place of any that it outgrows.
 
-        A table that only lies within another is listed too, so that a correction of it finds what it corrects.
+        A table that only lies within another is listed too, so that a correction of it can find it.
         """
         joined, new, repeats = self.joined, self._as_stored(), int((self.partners != _NO_KEY).sum())
         known = pd.concat([self.source.keys, pd.Series(new.keys, self.new.keys)])
