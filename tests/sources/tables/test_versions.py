@@ -112,6 +112,16 @@ def test_tables_that_agree_count_their_shared_rows_once(club, flags, name, step)
     assert ids < set(club.column("game_id"))
 
 
+@pytest.mark.parametrize("rows", [slice(10, 20), slice(10, 40), slice(0, 40)], ids=["within", "on", "around"])
+def test_rows_that_were_counted_once_can_be_added_after_all(club, rows):
+    club.give(ROWS[5:30])
+    club.give(ROWS[rows], "reserves.csv")
+    for overlap in ("add", "add", None):
+        club.give(ROWS[rows], "reserves.csv", overlap=overlap)
+        club.give(ROWS[5:30], overlap=overlap)
+        assert club.holds(ROWS[5:30] + ROWS[rows])
+
+
 def test_a_file_may_grow_by_a_late_result(club):
     club.give(ROWS)
     club.give([*ROWS, ("Ada", "Bo", ROWS[9][2])])
@@ -261,10 +271,12 @@ def test_a_correction_that_runs_on_from_a_table_spares_its_start(club, flags, na
     assert club.holds(corrected)
 
 
-def test_a_correction_of_a_table_that_lies_within_another_spares_the_other(club):
+@pytest.mark.parametrize("first_rows", [30, 36, 40])
+def test_a_correction_of_a_table_that_lies_within_another_spares_the_other(club, first_rows):
     corrected = reversed_at(ROWS, 20)
-    club.give(ROWS)
+    club.give(ROWS[:first_rows])
     club.give(ROWS[:36], "part.csv")
+    club.give(ROWS)
     club.give(corrected[:36], "part.csv", overlap="replace")
     assert club.holds(corrected)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.sources.tables.contests.combining import combined
-from whatwins.sources.tables.contests.stored import holds_all_of, overlaps_in_time
+from whatwins.sources.tables.contests.stored import overlaps_in_time, rows_restoring
 from whatwins.sources.tables.contests.table import ContestTable, mixed
 
 _MILLISECONDS_A_DAY = 86_400_000
@@ -172,7 +172,7 @@ def compare(old_table: ContestTable, new_table: ContestTable) -> Comparison:
 
 
 def is_made_good_by(lost: ContestTable, table: ContestTable) -> bool:
-    return lost.record.lost and holds_all_of(table, lost)
+    return lost.record.lost and rows_restoring(table, lost) is not None
 
 
 def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:

@@ -21,8 +21,8 @@ from whatwins.sources.tables.contests.comparing import (
     same_meetings,
     same_places,
 )
-from whatwins.sources.tables.contests.stored import each_row_once
-from whatwins.sources.tables.contests.table import COLUMNS, ContestTable
+from whatwins.sources.tables.contests.stored import each_row_once, rows_restoring
+from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, as_runs
 
 _NO_KEY = 0  # A contest's key is negative.
 
@@ -96,7 +96,8 @@ class _Arrival:
             compare(old, self.new) for old in tables.values() if old.identity not in self.source.identities
         ]
         if overlap == "add":  # Even so, a command that is run twice must not add its table twice.
-            comparisons = [one for one in comparisons if one.relation is Relation.AGREE and self._is_own(one)]
+            own = [one for one in comparisons if one.relation is Relation.AGREE and self._is_own(one)]
+            comparisons = list(map(self._giving_back_borrowed_rows, own))
         related = [one for one in comparisons if one.relation in (Relation.AGREE, Relation.IN_DOUBT)]
         related.sort(key=lambda one: one.closeness, reverse=True)
         if overlap == "replace" and related and self._is_earlier_version(related[0]):
@@ -124,6 +125,13 @@ class _Arrival:
     def _is_own(self, comparison: Comparison) -> bool:
         old = comparison.old.table
         return old.is_same_file(self.new) or is_made_good_by(old, self.new)
+
+    def _giving_back_borrowed_rows(self, own: Comparison) -> Comparison:
+        """An earlier import took them for another table's, and now the user says otherwise."""
+        old, tables = own.old.table, self.joined.tables
+        lent = [np.intersect1d(old.borrowed, one.keys) for one in tables.values() if one is not old]
+        tables[old.identity] = old.without(np.concatenate([old.keys[:0], *lent])).noting(borrowed=[])
+        return self._still_free(own)
 
     def _still_free(self, comparison: Comparison) -> Comparison:
         """Without the rows that are spoken for, or have been dropped."""
@@ -208,7 +216,8 @@ class _Arrival:
             )
         dropped = len(np.setdiff1d(keys_before, self.joined.keys()))
         self.has_changed_rows |= dropped > 0
-        self.joined.notes.append(messages.replaced(old, self.new, changed, dropped))
+        spared = int(np.isin(np.setdiff1d(old.keys, self.partners), self.joined.keys()).sum())
+        self.joined.notes.append(messages.replaced(old, self.new, changed, dropped, spared))
 
     def _enter(self, related: list[ContestTable]) -> None:
         """Add the table, unless it repeats an earlier version; and in the place of any that it outgrows.
@@ -222,12 +231,14 @@ class _Arrival:
         (joined.read if is_news else joined.known).append(new.record)
         joined.notes += messages.counted_once(new, repeats, self.shared_with, is_news=is_news)
 
-        versions = [old for old in related if old.is_same_file(new) or len(old) == len(new)]
+        versions = [old for old in related if old.is_same_file(new) or old.record.games == len(new)]
         holders = [old for old in versions if not old.record.lost and np.isin(new.keys, old.keys).all()]
         takes_over = self.command.overlap == "replace" and any(len(old) == len(new) for old in holders)
         if holders and not takes_over and not new.record.lost:
             if len(holders[0]) == len(new):
-                joined.tables[holders[0].identity] = _with_fuller_record(holders[0], new)
+                has_copies = holders[0].noted("has_copies") or not holders[0].is_same_file(new)
+                fuller = _with_fuller_record(holders[0], new)
+                joined.tables[holders[0].identity] = fuller.noting(has_copies=has_copies)
             return
         held = [
             old
@@ -239,9 +250,14 @@ class _Arrival:
             new = new.labelled(min(old.noted("label") for old in held))
             self._update(new.rows)
         for old in held:
-            if old in versions or old.record.lost:
+            if old.noted("has_copies") and old.record.games < len(new):
+                joined.tables[old.identity] = joined.tables[old.identity].noting(path=None)
+            elif old in versions:
                 del joined.tables[old.identity]
-        joined.tables[new.identity] = new
+                new = new.noting(has_copies=old.noted("has_copies") or not old.is_same_file(new))
+        own = [np.setdiff1d(old.keys, old.borrowed) for old in versions]
+        borrowed = np.setdiff1d(self.partners, np.concatenate([[_NO_KEY], *own]))
+        joined.tables[new.identity] = new.noting(borrowed=as_runs(borrowed))
 
     def _as_stored(self) -> ContestTable:
         """With the stored row for each that repeats one, and ids and labels of their own for the others."""
@@ -268,7 +284,9 @@ class _Arrival:
 def _with_fuller_record(old: ContestTable, new: ContestTable) -> ContestTable:
     """Of two readings of the same rows. Flags that change no row may still have answered a warning."""
     if new.flags > old.flags or (new.flags == old.flags and new.is_same_file(old)):
-        return replace(old, record=new.record).noting(label=old.noted("label"))
+        return replace(old, record=new.record).noting(
+            label=old.noted("label"), borrowed=old.noted("borrowed")
+        )
     if new.flags <= old.flags:
         return old
     flags = sorted({*old.noted("flags"), *new.noted("flags")})
@@ -285,5 +303,8 @@ def _forget_losses_made_good(joined: Joined) -> None:
     dated = everything.rows.filter(everything.rows["started_at"].is_valid()).sort_by("started_at")
     sound = [table for table in joined.tables.values() if not table.record.lost]
     for table in lost:
-        if any(is_made_good_by(table, other) for other in [*sound, replace(everything, rows=dated)]):
-            joined.tables[table.identity] = table.as_whole()
+        for other in [*sound, replace(everything, rows=dated)]:
+            if (rows := rows_restoring(other, table)) is not None:
+                restored = replace(table, rows=rows) if np.isin(table.keys, rows["key"]).all() else table
+                joined.tables[table.identity] = restored.as_whole()
+                break

@@ -109,5 +109,8 @@ def file_used_again(new: ContestTable) -> str:
     return f"{new.name} holds other contests than it did before. The earlier ones are kept."
 
 
-def replaced(old: ContestTable, new: ContestTable, changed: int, dropped: int) -> str:
-    return f"{new.name} replaces {_name(old, new)}: {counted(changed, 'row')} changed, {dropped:,} dropped."
+def replaced(old: ContestTable, new: ContestTable, changed: int, dropped: int, spared: int) -> str:
+    note = f"{new.name} replaces {_name(old, new)}: {counted(changed, 'row')} changed, {dropped:,} dropped."
+    if spared:
+        note += f" The store keeps {spared:,} more, of another time or also in another table."
+    return note

@@ -15,7 +15,7 @@ from whatwins.errors import UsageError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
 from whatwins.games.store.manifest import Part, Store
 from whatwins.games.store.records import SourceRecord
-from whatwins.sources.tables.contests.table import COLUMNS, TABLE_DIGITS, ContestTable
+from whatwins.sources.tables.contests.table import COLUMNS, TABLE_DIGITS, ContestTable, as_runs, keys_in
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import column_key
 
@@ -45,7 +45,7 @@ def tables_in(
             others.append(record)
             continue
         if "keys" in record.table:
-            places = by_key.get_indexer(_keys_in(record.table["keys"]))
+            places = by_key.get_indexer(keys_in(record.table["keys"]))
             places = places[places >= 0]
         else:  # Format 2 knew a table's rows by their ids.
             places = np.flatnonzero(pc.equal(ids, record.table["id"]).to_numpy())
@@ -92,31 +92,25 @@ def _unlisted(rows: pa.Table) -> Iterator[ContestTable]:
 
 
 def record_of(table: ContestTable) -> SourceRecord:
-    """`keys` are runs of them, each as its first key and its length. The rest is for `holds_all_of`."""
-    starts = np.flatnonzero(np.diff(table.keys, prepend=table.keys[:1]) != 1)
-    lengths = np.diff(starts, append=len(table))
-    table = table.noting(keys=np.column_stack([table.keys[starts], lengths]).tolist())
+    """All but `keys` is for `rows_restoring`."""
+    table = table.noting(keys=as_runs(table.keys))
     if not table.record.lost:
         dates = list(map(float, table.span)) if table.time_kind == "date" else None
         table = table.noting(sum_of_results=int(table.results.sum()), dates=dates)
     return table.record
 
 
-def _keys_in(runs: list[list[int]]) -> np.ndarray:
-    return np.concatenate([np.zeros(0, np.int64), *(first + np.arange(length) for first, length in runs)])
-
-
-def holds_all_of(table: ContestTable, lost: ContestTable) -> bool:
-    """Whether some stretch of the table is what the other was before it lost rows."""
+def rows_restoring(table: ContestTable, lost: ContestTable) -> pa.Table | None:
+    """The stretch of the table, if any, that is what the other was before it lost rows."""
     rows, total = lost.record.games, lost.noted("sum_of_results")
-    if len(table) < rows:
-        return False
+    if len(table) < rows or not overlaps_in_time(table, lost):
+        return None
     if total is None:  # Format 2 noted only this.
-        return bool(replace(table, rows=table.rows.slice(0, rows)).digest == lost.noted("id"))
-    if not overlaps_in_time(table, lost):
-        return False
+        first = replace(table, rows=table.rows.slice(0, rows))
+        return first.rows if first.digest == lost.noted("id") else None
     sums = np.append(np.uint64(0), np.cumsum(table.results))
-    return bool((sums[rows:] - sums[:-rows] == np.uint64(total)).any())
+    starts = np.flatnonzero(sums[rows:] - sums[:-rows] == np.uint64(total))
+    return table.rows.slice(starts[0], rows) if len(starts) else None
 
 
 def overlaps_in_time(table: ContestTable, lost: ContestTable) -> bool:

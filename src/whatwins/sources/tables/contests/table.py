@@ -24,8 +24,9 @@ class ContestTable:
     """`rows` have `COLUMNS`, a `key` and a `game_id`. A row that two tables share has one key in both.
 
     Where no time says otherwise, rows are played in the order of their `label` and their `row`.
-    The record's `table` holds `label`, that of its own rows; `path`, where the file was; and `flags`, the
-    columns that were named. The `identity` stays the same when rows or the record are replaced.
+    The record's `table` holds `label`, that of its own rows; `path`, where the file was; `flags`, the columns
+    that were named; `borrowed`, the rows that another table had first; and `has_copies`, if another source
+    has given the very same rows. The `identity` stays the same when rows or the record are replaced.
     """
 
     rows: pa.Table
@@ -56,6 +57,10 @@ class ContestTable:
     @cached_property
     def keys(self) -> np.ndarray:
         return np.asarray(self.rows["key"].to_numpy())
+
+    @property
+    def borrowed(self) -> np.ndarray:
+        return keys_in(self.noted("borrowed") or [])
 
     @cached_property
     def time_kind(self) -> Literal["date", "order"] | None:
@@ -176,6 +181,16 @@ class ContestTable:
 def keys_of(ids: list[str]) -> np.ndarray:
     """An id is 16 hexadecimal digits."""
     return np.array([int(id_, 16) | 1 << 63 for id_ in ids], np.uint64).view(np.int64)
+
+
+def as_runs(keys: np.ndarray) -> list[list[int]]:
+    """Each run of consecutive keys as its first key and its length."""
+    starts = np.flatnonzero(np.diff(keys, prepend=keys[:1]) != 1)
+    return list(np.column_stack([keys[starts], np.diff(starts, append=len(keys))]).tolist())
+
+
+def keys_in(runs: list[list[int]]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.int64), *(first + np.arange(length) for first, length in runs)])
 
 
 def mixed(*hashes: np.ndarray) -> np.ndarray:
