@@ -15,6 +15,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def natural_order(name: str) -> tuple[str, str]:
+    """A sort key that puts `week2.csv` before `Week10.csv`."""
+    # Led by their lengths, numbers compare as text, and `week.csv` still comes before both.
+    return re.sub("0*([0-9]+)", lambda number: f"{len(number[1]):03}{number[1]}", name.casefold()), name
+
+
 def interval(lower: float, upper: float, number_format: str) -> str:
     """'95% interval -0.3 to +2.7', for the format '+z.1f'."""
     return f"95% interval {lower:{number_format}} to {upper:{number_format}}"

@@ -14,7 +14,7 @@ import pytest
 
 from tests.pgn_samples import game, gathered, numbered_games, read
 from whatwins.errors import DataError
-from whatwins.sources.files.decoding import as_utf8
+from whatwins.sources.files.decoding import as_utf8, decode_text
 from whatwins.sources.files.finding import file_sources, read_stream
 from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers
@@ -220,6 +220,34 @@ def test_standard_input_may_be_packed(monkeypatch):
 def test_a_long_text_is_decoded_wherever_its_accents_fall(encoding):
     text = "plain\n" * 100_000 + "é€a" * 200_000
     assert as_utf8(Trickle(text.encode(encoding)), "text").read().decode() == text
+
+
+@pytest.mark.parametrize("rows", [2, 30_000])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("first", "second"), [("UTF-8", "Windows-1252"), ("Windows-1252", "UTF-8")])
+def test_a_line_in_another_encoding_is_refused_by_its_number(first, second, line_end, rows):
+    row = f"Inés,Chloë,1-0{line_end}"
+    data = f"White,Black,Result{line_end}{row * rows}".encode(first) + row.encode(second)
+    with pytest.raises(DataError, match=rf"club\.csv: line {rows + 2} is not {first}, as line 2 is.* UTF-8"):
+        read(data, "club.csv")
+
+
+def test_a_byte_that_no_known_encoding_has_is_refused():
+    with pytest.raises(DataError, match="line 2 is not Windows-1252 or UTF-8"):
+        read(b"White,Black,Result\nM\x81ller,Bo,1-0\n", "club.csv")
+
+
+def test_a_list_of_names_in_two_encodings_is_refused_too():
+    with pytest.raises(DataError, match="line 2 is not UTF-8"):
+        decode_text("Inés\n".encode() + "Chloë\n".encode("cp1252"))
+
+
+def test_a_folder_is_read_in_natural_order(tmp_path):
+    names = ["a.pgn", "B.pgn", "week.pgn", "week01.pgn", "Week2.pgn", "week10/2.pgn", "week10/11.pgn"]
+    (tmp_path / "week10").mkdir()
+    for name in names:
+        (tmp_path / name).touch()
+    assert [source.path for source in file_sources(tmp_path)] == [tmp_path / name for name in names]
 
 
 @pytest.mark.parametrize("ending", ["whole", "cut in a frame", "cut in a header", "a plain frame"])

@@ -2,51 +2,46 @@
 
 import codecs
 import io
-import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO
-
-from charset_normalizer import CharsetMatch, from_bytes
 
 from whatwins.errors import DataError
 from whatwins.sources.files.streams import PIECE_BYTES, Content, from_pieces
 
 
-def _best_reading(data: bytes) -> CharsetMatch | None:
-    # Judged by how natural they look, short texts such as "≤2000 Arena" are misread. With that
-    # judgement turned off, the first encoding that fits wins.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    return from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
-    ).best()
-
-
-def decode_text(data: bytes, name: str = "The text") -> str:
-    """Bytes in UTF-8, UTF-16 or Windows-1252, as text."""
-    reading = _best_reading(data)
-    if reading is None:
-        raise DataError(f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(reading)
-
-
 def narrowed(content: Content) -> Content:
     """UTF-16 as UTF-8. The other encodings already write ASCII as ASCII, and are left alone."""
-    reading = _best_reading(content.head[:4])
-    if reading is None or reading.encoding != "utf_16":
+    if not content.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content
     text = codecs.iterdecode(iter(lambda: content.read(PIECE_BYTES), b""), "utf-16", "replace")
     return from_pieces((piece.encode() for piece in text), content.name, content)
 
 
+def decode_text(data: bytes, name: str = "The text") -> str:
+    return "".join(_lines(io.BytesIO(data), name))
+
+
 def as_utf8(stream: IO[bytes], name: str) -> IO[bytes]:
-    """A stream of text in any encoding that `decode_text` takes, as UTF-8 without byte order marks."""
+    lines = _lines(stream, name)
+    return io.BufferedReader(from_pieces(iter(lambda: "".join(islice(lines, 64)).encode(), b""), name))
 
-    def pieces(text: IO[bytes]) -> Iterator[bytes]:
-        while piece := text.read(PIECE_BYTES):
-            # An ASCII byte is sure to end a character.
-            while not piece[-1:].isascii() and len(piece) < 2 * PIECE_BYTES and (more := text.read(1)):
-                piece += more
-            yield decode_text(piece, name).replace("\ufeff", "").encode()
 
-    text = io.BufferedReader(narrowed(Content(stream.read, name)))
-    return io.BufferedReader(from_pieces(pieces(text), name))
+def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Without byte order marks. The first line that is not ASCII decides the encoding of all."""
+    content = io.BufferedReader(narrowed(Content(stream.read, name)))
+    text = io.TextIOWrapper(content, "utf-8", "surrogateescape", newline="")
+    number, encoding, decided_at = 1, "", 0
+    while line := text.readline(PIECE_BYTES):
+        if not line.isascii():
+            data = line.encode(errors="surrogateescape")
+            is_utf8 = line.encode(errors="ignore") == data
+            if not encoding:
+                encoding, decided_at = "UTF-8" if is_utf8 else "Windows-1252", number
+            line = data.decode(encoding, "replace").replace("\ufeff", "")
+            # Windows-1252 would take a line of UTF-8 too, and garble it.
+            if is_utf8 != (encoding == "UTF-8") or (not is_utf8 and "\ufffd" in line):
+                as_earlier = f", as line {decided_at} is" if decided_at < number else " or UTF-8"
+                raise DataError(f"{name}: line {number} is not {encoding}{as_earlier}. Save it all as UTF-8.")
+        yield line
+        number += line.endswith(("\n", "\r"))

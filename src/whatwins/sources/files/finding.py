@@ -23,6 +23,7 @@ from whatwins.sources.files.streams import (
     unpack,
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.text import natural_order
 from whatwins.workers import Workers
 
 _JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
@@ -119,7 +120,7 @@ def _folder_sources(folder: Path) -> list[FileSource]:
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
         if is_hidden(path.name):
             continue
         if not path.is_dir() or is_store(path):
