@@ -13,6 +13,7 @@ from whatwins.render.marks import CONFIG
 from whatwins.render.outline import about, chart_title, main_warning
 from whatwins.render.view import Chart, Spec, charts_of, section_name
 from whatwins.result import Result
+from whatwins.sources.files.own_results import list_figures
 from whatwins.text import printable
 
 _TITLE_WIDTH, _SUBTITLE_WIDTH = 70, 115
@@ -37,6 +38,7 @@ def save_figures(result: Result, folder: str | PathLike[str], figure_format: str
     files = dict(_files(result, figure_format))
     for name, content in files.items():
         Path(folder, name).write_bytes(content)
+    list_figures(Path(folder), files)
     return [Path(folder, name) for name in files]
 
 

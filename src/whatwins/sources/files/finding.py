@@ -15,6 +15,7 @@ from whatwins.errors import DataError, suggestion
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import is_store
 from whatwins.sources.files.decoding import narrowed
+from whatwins.sources.files.own_results import Kind, kind_of, unchanged_figures
 from whatwins.sources.files.streams import (
     ARCHIVE_SUFFIXES,
     Content,
@@ -23,6 +24,7 @@ from whatwins.sources.files.streams import (
     unpack,
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.sources.tables.rows import MissingColumns
 from whatwins.text import natural_order
 from whatwins.workers import Workers
 
@@ -35,17 +37,22 @@ _PGN_LINE = re.compile(rb'(^|[\r\n])[ \t]*\[ *[A-Za-z]\w* *"(?!"[^\]])|^\s*1\. ?
 _TABLE_HEADER = re.compile(rb"white.*[,;\t|].*black|black.*[,;\t|].*white", re.IGNORECASE)
 _GAMES_IN_CELLS = re.compile(rb'[\r\n,;\t|]"\[\w+ ""')
 _NAMES_LISTED = 5
+_NO_GAMES = "not files of games"
 
 
 @dataclass(frozen=True)
 class FileSource:
-    """`warnings` are about the folder that the file was found in."""
+    """`warnings` are about the folder that the file was found in.
+
+    One that `may_be_result`, which whatwins printed into that folder, need not have the columns of games.
+    """
 
     path: Path
     name: str
     size: int | None
     fingerprint: str | None
     warnings: tuple[str, ...] = ()
+    may_be_result: bool = False
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         try:
@@ -56,8 +63,17 @@ class FileSource:
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         if self.warnings:
             yield _notice(*self.warnings)
-        with self.open() as file:
-            yield from read_stream(file, self.name, options, workers)
+        try:
+            with self.open() as file:
+                yield from read_stream(file, self.name, options, workers)
+        except MissingColumns as error:
+            yield _notice(self.passed_over(error))
+
+    def passed_over(self, error: MissingColumns) -> str:
+        """The warning for a table that lacks the columns. Raises `error` unless it `may_be_result`."""
+        if not self.may_be_result:
+            raise error
+        return f"Passed over, as it looks like a result of whatwins: {error}"
 
 
 @dataclass(frozen=True)
@@ -105,23 +121,38 @@ def _file_source(path: Path) -> FileSource:
 
 
 def _folder_sources(folder: Path) -> list[FileSource]:
-    sources, passed_over = [], []
-    for path in _walk(folder, set()):
-        if path.is_file() and _holds_games(path):
-            sources.append(_file_source(path))
-        else:
-            passed_over.append(os.fsencode(path.relative_to(folder)).decode(errors="replace"))
-    if not sources:
+    paths = list(_walk(folder, set()))
+    kinds = {path: kind_of(path) for path in paths if path.is_file() and _holds_games(path)}
+    results = _results(kinds)
+    wanted = [path for path in kinds if path not in results]
+    if not wanted:
         raise DataError(f"{folder} holds no files of games (PGN, JSON or tables, packed or not).")
-    if passed_over:
-        sources[0] = replace(sources[0], warnings=(_passed_over(str(folder), passed_over),))
+    sources = [
+        replace(_file_source(path), may_be_result=len(wanted) > 1 and kinds[path] == "possible result")
+        for path in wanted
+    ]
+    warnings = []
+    without_games = [path for path in paths if path not in kinds]
+    for passed, why in ((results, "results of whatwins"), (without_games, _NO_GAMES)):
+        if names := [os.fsencode(path.relative_to(folder)).decode(errors="replace") for path in passed]:
+            warnings.append(_passed_over(str(folder), names, why))
+    sources[0] = replace(sources[0], warnings=tuple(warnings))
     return sources
+
+
+def _results(kinds: dict[Path, Kind]) -> list[Path]:
+    """An export of contests would repeat the tables beside it. Games of chess have ids, and count once."""
+    others = [path for path, kind in kinds.items() if kind in ("other", "possible result")]
+    has_tables = any(inner_suffix(path.name) in _TABLE_SUFFIXES and path.stat().st_size for path in others)
+    unwanted = ("result", "exported contests") if has_tables else ("result",)
+    return [path for path, kind in kinds.items() if kind in unwanted]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
+    figures = unchanged_figures(folder)
     for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
-        if is_hidden(path.name):
+        if is_hidden(path.name) or path in figures:
             continue
         if not path.is_dir() or is_store(path):
             yield path
@@ -141,9 +172,9 @@ def _holds_games(path: Path) -> bool:
         return any(_format_of(one) in wanted or one.cut for one in unpack(Content(file.read, str(path))))
 
 
-def _passed_over(place: str, names: list[str]) -> str:
+def _passed_over(place: str, names: list[str], why: str = _NO_GAMES) -> str:
     more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return f"Passed over in {place}, as not files of games: {', '.join(names[:_NAMES_LISTED])}{more}."
+    return f"Passed over in {place}, as {why}: {', '.join(names[:_NAMES_LISTED])}{more}."
 
 
 def _notice(*warnings: str) -> Batch:

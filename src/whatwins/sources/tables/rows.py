@@ -31,6 +31,10 @@ def column_key(title: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
+class MissingColumns(DataError):
+    """No row of a table has the column names that are needed."""
+
+
 @dataclass(frozen=True)
 class Header:
     """What a reader wants of a table, by `column_key`s.
@@ -52,7 +56,7 @@ class Header:
         if len(likeliest) > MAX_COLUMNS:
             return DataError(f"{file} has over {MAX_COLUMNS:,} columns, the limit for a table.")
         titles = ", ".join(repr(cell.strip()[:30]) for cell in likeliest[:40] if cell.strip())
-        return DataError(
+        return MissingColumns(
             f"{file} needs {self.needs}. " + (f"Its columns are {titles}." if titles else "It is empty.")
         )
 

@@ -12,7 +12,7 @@ from whatwins.sources.files.finding import FileSource, StandardInput
 from whatwins.sources.files.streams import Content, unpack
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.options import TableOptions
-from whatwins.sources.tables.rows import Header, Rows, notice
+from whatwins.sources.tables.rows import Header, MissingColumns, Rows, notice
 from whatwins.workers import Workers
 
 
@@ -57,7 +57,12 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
         raise UsageError(f"{source.name} gives games of chess; leave out the flags of a contest table.")
     with source.open() as stream:
         for content in unpack(Content(stream.read, source.name)):
-            yield from read_rows(content, header, options)
+            try:
+                yield from read_rows(content, header, options)
+            except MissingColumns as error:
+                if not isinstance(source, FileSource):
+                    raise
+                yield notice(source.passed_over(error))
             if content.cut:
                 yield notice(f"{content.name} is truncated: only the rows before the cut were read.")
     yield notice(*source.warnings)

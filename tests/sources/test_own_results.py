@@ -1,0 +1,92 @@
+"""What whatwins writes into a folder of games leaves the next study of that folder as it was."""
+
+import json
+
+import pytest
+
+import whatwins
+from tests.sources.reading import read
+from whatwins.render.csv_text import as_csv
+from whatwins.sources.files.finding import file_sources
+from whatwins.sources.files.own_results import kind_of
+from whatwins.sources.source import ReadOptions
+from whatwins.sources.tables.contests.reading import header
+from whatwins.sources.tables.options import ContestOptions
+from whatwins.sources.tables.sources import rows_in
+
+CONTESTS = {"sides": "white,black", "outcome": "score"}
+ROWS = "white,black,score\nAda,Bo,1\nBo,Cy,0\nCy,Ada,1\nBo,Ada,1\nAda,Cy,1\nCy,Bo,0\n"
+
+
+@pytest.fixture
+def chess(tmp_path):
+    whatwins.simulate(tmp_path / "games.pgn", games=200, players=2, shape="histories")
+    return tmp_path
+
+
+@pytest.fixture
+def contests(tmp_path):
+    (tmp_path / "season.csv").write_text(ROWS)
+    return tmp_path
+
+
+@pytest.mark.parametrize("where", ["figures", "."])
+def test_figures_change_nothing(chess, where):
+    before = whatwins.summary(chess)
+    before.save_figures(chess / where)
+    whatwins.calibration(chess).save_figures(chess / where)
+    assert whatwins.summary(chess).to_dict() == before.to_dict()
+
+
+def test_a_users_table_is_read_under_a_figures_name(contests):
+    whatwins.summary(contests, **CONTESTS).save_figures(contests / "figures")
+    assert whatwins.summary(contests, **CONTESTS).games == 6
+    (contests / "figures" / "summary-ranking.csv").write_text("white,black,score,games\nDi,Ed,1,3\n")
+    assert whatwins.summary(contests, **CONTESTS).games == 7
+
+
+@pytest.mark.parametrize("ending", ["csv", "csv.zst", "parquet"])
+def test_positions_and_exports_count_no_game_twice(chess, ending):
+    whatwins.positions(chess, output=chess / f"a.{ending}")
+    whatwins.export(chess, output=chess / f"b.{ending}")
+    after = whatwins.summary(chess)
+    assert after.funnel[0].games == 200
+    assert f"Passed over in {chess}, as results of whatwins: a.{ending}." in after.warnings
+
+
+def test_an_export_of_contests_is_read_only_away_from_their_tables(contests):
+    whatwins.export(contests, output=contests / "whole.csv", **CONTESTS)
+    beside = whatwins.summary(contests, **CONTESTS)
+    assert beside.games == 6
+    assert f"Passed over in {contests}, as results of whatwins: whole.csv." in beside.warnings
+    (contests / "season.csv").unlink()
+    assert whatwins.summary(contests).games == 6
+
+
+@pytest.mark.parametrize("source", ["chess", "contests"])
+def test_printed_results_are_passed_over(source, request):
+    folder, flags = request.getfixturevalue(source), CONTESTS if source == "contests" else {}
+    before = whatwins.summary(folder, **flags)
+    (folder / "result.json").write_text(json.dumps(before.to_dict(), indent=2), encoding="utf-16")
+    (folder / "being-written.csv").touch()
+    for name, table in before.tables.items():
+        (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
+    assert whatwins.summary(folder, **flags).funnel == before.funnel
+
+
+def test_every_table_of_a_report_could_be_told_from_games(chess):
+    files = whatwins.report(chess, output=chess / "report.html").save_figures(chess / "figures")
+    assert [file.name for file in files if file.suffix == ".csv" and kind_of(file) == "other"] == []
+
+
+def test_a_users_table_without_the_columns_is_refused_or_named(contests):
+    (contests / "spring.csv").write_text("home,away,score\nAda,Bo,1\n")
+    for flags in ({}, CONTESTS):
+        with pytest.raises(whatwins.DataError, match=r"spring\.csv needs"):
+            whatwins.summary(contests, **flags)
+    (contests / "spring.csv").write_text("home,away,games\nAda,Bo,1\n")
+    assert any("spring.csv needs" in warning for warning in read(contests).warnings)
+    runs = rows_in(file_sources(contests)[1], header(ContestOptions(**CONTESTS).columns()), ReadOptions())
+    assert "spring.csv needs" in next(runs).warnings[0]
+    with pytest.raises(whatwins.DataError, match=r"spring\.csv needs"):
+        whatwins.summary(contests / "spring.csv", **CONTESTS)
