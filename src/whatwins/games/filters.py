@@ -1,12 +1,12 @@
 """The filters that every study takes, checked and put in one spelling."""
 
 import re
-import unicodedata
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from whatwins.errors import UsageError, one_of
+from whatwins.games.opening_names import opening_words
 from whatwins.options import Options, option, switch
 from whatwins.rules.variants import VARIANTS, variant_named
 
@@ -51,12 +51,6 @@ def _opening(name: str) -> str:
             f"--opening takes a name such as Sicilian, or an ECO code such as B01, not {name!r}."
         )
     return " ".join(str(name).split())
-
-
-def opening_words(name: str) -> str:
-    """In small ASCII letters and digits: "Grünfeld Defence" and "grunfeld-defense" give the same."""
-    plain = re.sub("['\u2019\u0300-\u036f]", "", unicodedata.normalize("NFD", name.lower()))
-    return " ".join(re.findall("[a-z0-9]+", plain)).replace("defence", "defense").replace("centre", "center")
 
 
 def _span(flag: str, given: str | date) -> tuple[datetime, datetime]:

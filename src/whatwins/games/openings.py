@@ -6,30 +6,53 @@ from collections.abc import Sequence
 from whatwins.errors import DataError, suggestion
 from whatwins.games.conditions import Condition
 from whatwins.games.database import Database
-from whatwins.games.filters import opening_words
+from whatwins.games.opening_names import eco_code, opening_levels, opening_words, with_usual_family
 
 
 def opening_condition(database: Database, wanted: Sequence[str]) -> Condition:
     """Names that start with what is wanted or, where none does, that hold it."""
     rows = database.query("SELECT DISTINCT opening, eco FROM games").to_pydict()
-    names = {name: f" {opening_words(name)} " for name in set(rows["opening"]) if name}
-    chosen, tests = [], []
+    levels = opening_levels(dict.fromkeys(filter(None, rows["opening"]), 1))
+    wordings = {name: _wordings(name, own) for name, own in levels.items() if own}
+    tests, steps = [], []
     for text in wanted:
-        words = opening_words(text)
-        if codes := re.fullmatch(r"([a-e]\d\d)(?: ([a-e]\d\d))?", words):
-            tests.append(f"lower(eco) BETWEEN '{codes[1]}' AND '{codes[2] or codes[1]}'")
+        codes = [eco_code(part) or "" for part in re.split("[\\s\u2010-\u2015-]+|\\.\\.", text, maxsplit=1)]
+        if all(codes):
+            kept = [eco for eco in rows["eco"] if eco and codes[0] <= (eco_code(eco) or "") <= codes[-1]]
+            tests.append(_is_one_of("eco", kept))
+            steps.append("-".join(codes))
             continue
-        holding = [name for name in names if f" {words} " in names[name]]
-        if not names:
+        if not wordings:
             codes_help = ", only ECO codes: give one such as B01, or B20-B99" if any(rows["eco"]) else ""
             raise DataError(f"These games have no names of openings{codes_help}.")
-        if not holding:
-            families = {re.split("[:,]", name)[0] for name in names}
-            families |= {family.split()[0] for family in families if family.split()}
+        chosen = _matching(text, wordings)
+        if not chosen:
+            families = {levels[name][0] for name in wordings}
+            families |= {family.split()[0] for family in families}
             raise DataError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
-        chosen += [name for name in holding if names[name].startswith(f" {words} ")] or holding
-    if chosen:
-        # Names are text from files, so they reach the SQL only in hexadecimal.
-        listed = ", ".join(f"decode(unhex('{name.encode().hex()}'))" for name in sorted(chosen))
-        tests.append(f"list_contains([{listed}], opening)")
-    return Condition(f"opening {' or '.join(wanted)}", " OR ".join(tests))
+        tests.append(_is_one_of("opening", chosen))
+        steps.append(text)
+    return Condition(f"opening {' or '.join(steps)}", " OR ".join(tests))
+
+
+def _wordings(name: str, levels: tuple[str, ...]) -> list[str]:
+    """As written, in full, and as players say it: "Sicilian Najdorf"."""
+    family, rest = opening_words(levels[0]), opening_words(levels[-1].removeprefix(levels[0]))
+    short_family = re.sub(" (defense|opening|game)$", "", family)
+    return [opening_words(name), f"{family} {rest}", f"{short_family} {rest}"]
+
+
+def _matching(text: str, wordings: dict[str, list[str]]) -> list[str]:
+    words = opening_words(with_usual_family(text)).removesuffix(" variation")
+    starting = [
+        name for name, own in wordings.items() if any(f"{one} ".startswith(f"{words} ") for one in own)
+    ]
+    return starting or [
+        name for name, own in wordings.items() if any(f" {words} " in f" {one} " for one in own)
+    ]
+
+
+def _is_one_of(column: str, texts: list[str]) -> str:
+    # They are text from files, so they reach the SQL only in hexadecimal.
+    listed = ", ".join(f"decode(unhex('{text.encode().hex()}'))" for text in sorted(set(texts)))
+    return f"list_contains([{listed}], {column})"

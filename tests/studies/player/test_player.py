@@ -19,7 +19,6 @@ from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
-from whatwins.studies.player.repertoire import family_name
 from whatwins.studies.player.study import describe
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
@@ -154,20 +153,6 @@ def test_a_day_without_times_is_one_sitting_and_no_session(plain):
     untimed = in_sessions(history.assign(timed=False, started_at=history["started_at"].dt.floor("D")))
     assert untimed["sitting"].nunique() == untimed["started_at"].nunique()
     assert not untimed["continues"].any()
-
-
-@pytest.mark.parametrize(
-    ("name", "is_chesscom", "family"),
-    [
-        ("Queen's Gambit Declined: Exchange Variation", False, "Queen's Gambit Declined"),
-        ("King's Gambit Accepted, Fischer Defense", False, "King's Gambit Accepted"),
-        ("Queen's Pawn Game #2", False, "Queen's Pawn Game"),
-        ("Scandinavian Defense Mieses Kotrc Variation 3.Nc3", True, "Scandinavian Defense"),
-        ("Queens Gambit Declined Marshall Defense", True, "Queens Gambit Declined"),
-    ],
-)
-def test_families_of_openings(name, is_chesscom, family):
-    assert family_name(name, is_chesscom) == family
 
 
 def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):

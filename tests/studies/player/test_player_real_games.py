@@ -67,6 +67,7 @@ def champion():
 def test_the_repertoire_and_the_hours(club):
     games, result = club
     family = games["Opening"].str.split(r"[:,]| #", regex=True).str[0].str.strip()
+    family = family.replace({"King's Pawn": "King's Pawn Game", "Queen's Pawn": "Queen's Pawn Game"})
     theirs = games.groupby([family, games["white"].map({True: "white", False: "black"})])
     theirs = theirs.agg(games=("score", "size"), score=("score", "mean"), rating_change=("change", "sum"))
     ours = result.tables["repertoire"].set_index(["name", "colour"])

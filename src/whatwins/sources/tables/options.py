@@ -50,6 +50,8 @@ TITLES_BY_ROLE = {
     "evaluations": ("evaluations", "evals"),
     "eco": ("ECO", "opening eco"),
     "opening": ("opening", "opening name", "ECOUrl"),
+    "variation": ("variation", "opening variation", "variation name"),
+    "subvariation": ("subvariation",),
     "termination": ("termination", "victory status", "status"),
     "rated": ("rated",),
     "tournament": ("tournament",),

@@ -1,15 +1,11 @@
 """Name positions from the openings that the games are given."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
+from whatwins.games.opening_names import opening_levels
+
 _LEAST_SHARE_OF_VOTES = 0.6
-# Lichess sets off the parts of a name with a colon or a comma. Chess.com has only the words.
-_END_OF_A_PART = re.compile(
-    r"(?=[:,]|$)|(?<=Defense|Defence|Opening)(?= )|(?<= Game)(?= )|(?<=Variation)(?= )"
-)
 
 
 def position_names(positions: np.ndarray, next_moves: np.ndarray, openings: np.ndarray) -> dict[int, str]:
@@ -18,7 +14,9 @@ def position_names(positions: np.ndarray, next_moves: np.ndarray, openings: np.n
     A game is named after the deepest known position that it reaches, so a position's own name is what the
     games through it share whichever move comes next. Each next move has one vote, split among its games.
     """
-    name_of_game, names = pd.factorize(openings, sort=True)
+    levels = opening_levels(pd.Series(openings).value_counts().to_dict())
+    names = pd.Index(sorted(name for name in levels if levels[name]), dtype=object)
+    name_of_game = names.get_indexer(openings)
     wanted = (positions > 0) & (name_of_game >= 0)
     if not wanted.any():
         return {}
@@ -30,11 +28,7 @@ def position_names(positions: np.ndarray, next_moves: np.ndarray, openings: np.n
     votes["share"] /= votes.groupby("position")["share"].transform("sum")
 
     beginnings = pd.DataFrame(
-        [
-            (number, name[: end.start()])
-            for number, name in enumerate(names)
-            for end in _END_OF_A_PART.finditer(name)
-        ],
+        [(number, beginning) for number, name in enumerate(names) for beginning in levels[name]],
         columns=["name", "beginning"],
     )
     shares = votes.merge(beginnings).groupby(["position", "beginning"])["share"].sum()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from whatwins.games.opening_names import eco_code, opening_levels, opening_words
 from whatwins.rules.notation import Line, describe_line
 from whatwins.studies.player.comparing import FEWEST_GAMES
 from whatwins.studies.player.courses import OPENING_PLIES
@@ -20,11 +21,8 @@ MOST_BRANCHES = 250
 _LARGEST_UNNAMED_SHARE, _SMALLEST_UNNAMED_SHARE = 0.12, 0.01
 _BELONGS = 0.8  # a line belongs to an opening that has this share of its games
 _NEARLY_ALL = 0.9
-_DEFENCE = re.compile(r"Defen[sc]e|Countergambit|Accepted|Declined")
-_BY_EITHER_SIDE = re.compile(r"Gambit|Russian Game|(?:Three|Four) Knights")
-_CHESSCOM_FAMILY = re.compile(
-    r".*?\b(?:Defen[sc]e|Opening|Game|Attack|System|Gambit(?: Accepted| Declined)?)\b"
-)
+_DEFENCE = re.compile("defense|countergambit|accepted|declined")
+_BY_EITHER_SIDE = re.compile("gambit|russian game|(?:three|four) knight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,23 +219,13 @@ class Repertoire:
 
 def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
     """Each game's variation and family. A bare ECO code serves only where there are no moves either."""
-    is_chesscom = bool((games["site"] == "chesscom").any())
-    numbers, distinct = pd.factorize(games["opening"], use_na_sentinel=False)
-    given = [name.strip() if isinstance(name, str) else "" for name in distinct.tolist()]
-    names = [
-        (name.split(",")[0], family_name(name, is_chesscom)) if name.strip("?-") else (None, None)
-        for name in given
-    ]
-    variations, families = np.array(names, object)[numbers].T
-    codes = games["eco"].where(~has_moves & games["eco"].str.fullmatch(r"[A-E]\d\d", na=False))
-    return _Names.of(variations), _Names.of(np.where(pd.isna(families), codes, families))
-
-
-def family_name(opening: str, is_chesscom: bool = False) -> str:
-    """'Sicilian Defense' of 'Sicilian Defense: Najdorf Variation'. Chess.com's names have no colon."""
-    if is_chesscom and (found := _CHESSCOM_FAMILY.match(opening)):
-        return found[0]
-    return re.split(r"[:,]| #\d| \d+\.", opening)[0].strip() or opening
+    levels = opening_levels(games["opening"].value_counts().to_dict())
+    families = games["opening"].map({name: own[0] for name, own in levels.items() if own})
+    variations = games["opening"].map({name: own[:2][-1] for name, own in levels.items() if own})
+    codes = (
+        games["eco"].map({text: eco_code(text) for text in games["eco"].dropna().unique()}).where(~has_moves)
+    )
+    return _Names.of(variations.to_numpy(object)), _Names.of(np.where(families.isna(), codes, families))
 
 
 def _namers(family: str) -> tuple[str, ...]:
@@ -245,6 +233,7 @@ def _namers(family: str) -> tuple[str, ...]:
 
     One who always answers 2... Nc6 with 3. Bb5 has still not played the Ruy Lopez before that move.
     """
-    if _DEFENCE.search(family):
+    words = opening_words(family)
+    if _DEFENCE.search(words):
         return ("black",)
-    return COLOURS if _BY_EITHER_SIDE.search(family) else ("white",)
+    return COLOURS if _BY_EITHER_SIDE.search(words) else ("white",)

@@ -87,6 +87,8 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
         titles["time_class"] += titles.pop("time_control")
     if not titles["initial_time"]:
         titles["increment"] = []
+    if not (titles["opening"] or options.roles.get("opening")):  # alone, it may as well mean the variant
+        titles["variation"] = titles["subvariation"] = []
     titles = {
         role: found if role in ("started_at", "time_of_day") else found[:1] for role, found in titles.items()
     }

@@ -47,6 +47,7 @@ _ROLE_BY_TAG = {
     **{f"{side}Title": f"{side.lower()}_title" for side in _SIDES},
     **{"Event": "event", "Round": "round", "Site": "site", "Link": "url", "GameId": "game_id"},
     **{"FEN": "start_fen", "TimeClass": "time_class", "ECO": "eco", "Opening": "opening"},
+    **{"Variation": "variation", "SubVariation": "subvariation"},
 }
 # The Lichess database's Parquet files have no other word of the variant.
 _VARIANT_IN_EVENT = re.compile(
