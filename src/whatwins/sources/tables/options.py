@@ -19,7 +19,7 @@ TITLES_BY_ROLE = {
         for ending, titles in {
             "": ("SIDE", "SIDE name", "SIDE player", "SIDE username", "players SIDE user name", "SIDE id"),
             "_result": ("SIDE result",),
-            "_rating": ("SIDE elo", "SIDE rating", "players SIDE rating"),
+            "_rating": ("SIDE elo", "SIDE rating", "SIDE rtg", "players SIDE rating"),
             "_rating_change": ("SIDE rating diff", "SIDE rating change", "players SIDE rating diff"),
             "_title": ("SIDE title", "players SIDE user title"),
             "_berserk": ("SIDE berserk",),

@@ -40,7 +40,7 @@ class Header:
     """What a reader wants of a table, by `column_key`s.
 
     `fits` knows the row of column names, and `needs` says so in words. `uses` gives the columns that may be
-    read. Where `compares_rest` holds, the others are wanted too, but only to tell rows apart.
+    read. Where `compares_rest` holds, the others are wanted too, to tell rows apart or to search them.
     """
 
     fits: Callable[[set[str]], bool]

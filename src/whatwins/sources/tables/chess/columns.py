@@ -2,17 +2,19 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from whatwins.rules.variants import variant_named
+from whatwins.sources.tables.chess import pairings
 from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
 from whatwins.sources.tables.receipt import left_out_warning, unheard
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tags.time_controls import time_control_of
 
+_SIDES = ("white", "black")
 EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
 # What `export` and `sql` write beyond the roles.
 _OWN_TITLES = (
@@ -26,15 +28,22 @@ _MOVES = r"(?s)(\[\w+ \".*|1\. ?[a-hno].*|([a-h][1-8]|n[a-h][36]|[a-h][1-8][a-h]
 
 @dataclass(frozen=True)
 class Roles:
-    """The titles of each role's columns. Only dates and times have several, which fill one another's gaps."""
+    """The titles of each role's columns. Only dates and times have several, which fill one another's gaps.
+
+    Where a title comes more than once, `occurrences` says which of those columns has the role, from 0.
+    """
 
     titles: dict[str, list[str]]
+    occurrences: dict[str, int] = field(default_factory=dict)
 
     def __contains__(self, role: str) -> bool:
         return role in self.titles
 
     def column(self, rows: Rows, role: str) -> TableColumn:
-        return rows.column(*self.titles.get(role, ()))
+        if role not in self.occurrences:
+            return rows.column(*self.titles.get(role, ()))
+        places = [at for at, key in enumerate(rows.keys) if key == column_key(self.titles[role][0])]
+        return rows.column_at(places[self.occurrences[role]]) if places else rows.column()
 
     @property
     def taken(self) -> list[tuple[str, str]]:
@@ -49,7 +58,7 @@ def header(options: TableOptions) -> Header:
     def fits(keys: set[str]) -> bool:
         has = {role for role, titles in known.items() if titles & keys}
         has_games = {"white", "black"} <= has and bool({"result", "white_result"} & has)
-        return named <= keys and (has_games or "pgn" in keys)
+        return named <= keys and (has_games or "pgn" in keys or keys >= pairings.KEYS_WITH_TWO_NAMES)
 
     needs = (
         "a row of column names with White, Black and Result, or --column ROLE=COL to say which those are; "
@@ -57,7 +66,7 @@ def header(options: TableOptions) -> Header:
     )
     if named:
         needs = f"the columns {', '.join(map(repr, filter(None, options.roles.values())))}, and {needs}"
-    uses = frozenset({"id", *map(column_key, _OWN_TITLES)}.union(*known.values()))
+    uses = frozenset({"id", *pairings.PAIRED_KEYS, *map(column_key, _OWN_TITLES)}.union(*known.values()))
     return Header(fits, needs, uses, lacks_addresses)
 
 
@@ -92,11 +101,46 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
     titles = {
         role: found if role in ("started_at", "time_of_day") else found[:1] for role, found in titles.items()
     }
-    titles |= {role: [head.column(title).title] if title else [] for role, title in options.roles.items()}
+    places = _places_in_pairing_list(head, titles, free, options)
+    for role, title in options.roles.items():
+        if role not in places:
+            titles[role] = [head.column(title).title] if title else []
+    titles |= {role: [head.titles[place]] for role, place in places.items()}
     if "year" in options.roles and "started_at" not in options.roles:
         titles["started_at"] = []
     titles["as exported"] = [title for title in _OWN_TITLES if column_key(title) in free and "site" in free]
-    return Roles({role: found for role, found in titles.items() if found})
+    occurrences = {role: head.keys[:place].count(head.keys[place]) for role, place in places.items()}
+    return Roles({role: found for role, found in titles.items() if found}, occurrences)
+
+
+def _places_in_pairing_list(
+    head: Rows, titles: dict[str, list[str]], free: set[str], options: TableOptions
+) -> dict[str, int]:
+    """The roles that only a column's place can tell."""
+    white, black = (column_key(options.roles.get(side) or "".join(titles[side])) for side in _SIDES)
+    places: dict[str, int] = {}
+    if white == black:  # one name for both, or none
+        if not (players := pairings.pair_named(head, white or "name")):
+            if not (white or titles["moves"] or "pgn" in head.keys or "moves" in options.roles):
+                raise header(options).missing(head.file, [head.titles])
+            return {}
+        places |= players._asdict()
+    elif white and black:
+        players = pairings.Pair(head.keys.index(white), head.keys.index(black))
+    else:
+        return {}
+    pairs = pairings.rating_pairs(head, free)
+    if ratings := next(filter(None, (pairings.beside(players, pair) for pair in pairs)), None):
+        places |= {f"{side}_rating": place for side, place in ratings._asdict().items()}
+    if places or "bo" in head.keys:
+        for side, place in players._asdict().items():
+            if pairings.holds_titles(head, place - 1) and head.keys[place - 1] in free:
+                places[f"{side}_title"] = place - 1
+    return {
+        role: place
+        for role, place in places.items()
+        if role in _SIDES or not (titles[role] or role in options.roles)
+    }
 
 
 def is_from_chesscom_api(rows: Rows) -> bool:
@@ -133,7 +177,14 @@ def _holds_moments(column: TableColumn) -> bool:
 
 
 def warn_of_unheard(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
-    for column in unheard(head, roles.taken, options.ignored):
+    left_out = unheard(head, roles.taken, options.ignored)
+    pairs = pairings.rating_pairs(head, {column_key(column.title) for column in left_out})
+    if pairs and "white_rating" not in roles and "white_rating" not in options.roles:
+        rows.warn_once(
+            f"the two columns {head.titles[pairs[0].white]} look like ratings, but whose is unclear, and "
+            "they were left out. Name them WhiteElo and BlackElo."
+        )
+    for column in left_out:
         if column_key(column.title) == "movedata" and "moves" not in roles:
             rows.warn_once(
                 f"the moves in {column.title} are packed by Aix, and were left out. Add a column uci made by "
@@ -213,7 +264,7 @@ def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str
         return "moves", "moves"
     for side in ("white", "black"):
         if f"{side}_rating" not in roles and re.fullmatch(
-            f"{side[0]}({side[1:]})?(elo|rating|rtg)|(elo|rating){side[0]}({side[1:]})?", key
+            f"{side[0]}({side[1:]})?(elo|rating|rtg)|(elo|rating|rtg){side[0]}({side[1:]})?", key
         ):
             return f"{side}_rating", "a rating"
     return None

@@ -14,7 +14,7 @@ from whatwins.games.schema import GAME_SCHEMA, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
-from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
+from whatwins.sources.tables.cells import BYE_WORDS, number_text, read_flags, read_numbers
 from whatwins.sources.tables.chess import exported
 from whatwins.sources.tables.chess.clocks import readings, time_controls
 from whatwins.sources.tables.chess.columns import (
@@ -96,7 +96,7 @@ def _batch(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) 
 
 
 def _without_notes(rows: Rows, roles: Roles) -> Rows:
-    """Without totals, units and the like."""
+    """Without totals, units, byes and the like."""
     if exported.is_export(rows):
         is_game = present(rows.column("game_id").cells) & present(rows.column("site").cells)
     else:
@@ -104,7 +104,24 @@ def _without_notes(rows: Rows, roles: Roles) -> Rows:
         is_game = (filled >= 2) | matches(roles.column(rows, "result").words, "1-0|0-1|1/2-1/2")
         if not is_game.all():
             is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
-    return rows.skip(~is_game, "this row is not a game")
+    rows = rows.skip(~is_game, "this row is not a game")
+    return rows.skip(_byes(rows, roles), "this row is a bye, not a game")
+
+
+def _byes(rows: Rows, roles: Roles) -> np.ndarray:
+    """A player may be called Bye, but would have a rating, moves or a link to the game."""
+    byes = np.zeros(len(rows), bool)
+    if not lacks_addresses(set(rows.keys)):
+        return byes
+    # Elsewhere a missing name is an opponent who is not known.
+    has_pairings = bool(roles.occurrences) or "round" in roles or bool({"bo", "board"} & set(rows.keys))
+    for side, other in (("white", "black"), ("black", "white")):
+        names = roles.column(rows, side)
+        is_nobody = matches(names.plain, BYE_WORDS)
+        if has_pairings:
+            is_nobody |= matches(names.plain.fill_null(""), "-*") & roles.column(rows, other).filled
+        byes |= is_nobody & ~matches(roles.column(rows, f"{side}_rating").words, r"[1-9].{2,}")
+    return byes & ~roles.column(rows, "moves").filled if byes.any() else byes
 
 
 def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:

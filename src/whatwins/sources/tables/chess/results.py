@@ -15,6 +15,10 @@ _LOST = "checkmated|timeout|resigned|lose|loss|lost|abandoned|kingofthehill|thre
 _DREW = "draw|drawn|agreed|repetition|stalemate|insufficient|50move|timevsinsufficient"
 _ON_TIME = "timeout|abandoned|timevsinsufficient"
 _UNWON = "draw|stalemate|variantend|insufficientmaterialclaim|outoftime|timeout"
+_UNPLAYED = r"forfeit(ed)?|forfait|default(ed)?|walk[- ]?over|w[/.]?o|no[- ]?show|unplayed|kampflos|bye"
+_MARK = rf"\(?({_UNPLAYED}|ff?|k|def)\.?\)?"
+# As in `+ - -`, `1F-0F`, `1-0 (forfeit)` and `w/o`.
+_FORFEIT = rf"[+-]( ?[-:/]? ?[+-])?|([01+-] ?({_MARK})? ?[-:] ?)?[01+-]? ?{_MARK}|[01] ?{_MARK} ?[-:] ?[01]"
 
 
 def results(rows: Rows, roles: Roles) -> pa.Array:
@@ -26,6 +30,7 @@ def results(rows: Rows, roles: Roles) -> pa.Array:
         if column_key(column.title) == "winner" or not column.is_number:
             is_name = column_key(column.title) == "winner" or ~matches(texts, "[01]|white|black|draw")
             texts = pc.if_else(np.asarray(has_won.fill_null(False)) & is_name, side, texts)
+    texts = pc.if_else(matches(texts, _FORFEIT), "*", texts)
     if "white_result" in roles:
         texts = pc.coalesce(texts, _from_sides(rows, roles))
     if "drawn" in roles:
@@ -38,6 +43,8 @@ def results(rows: Rows, roles: Roles) -> pa.Array:
             rows.warn_once(
                 f"games with an empty {column.title} are taken as unfinished. Write draw there for draws."
             )
+    if (unplayed := matches(roles.column(rows, "termination").words, _UNPLAYED)).any():
+        texts = pc.if_else(unplayed & ~roles.column(rows, "moves").filled, "*", texts)
     _require_results(column, texts)
     return texts
 

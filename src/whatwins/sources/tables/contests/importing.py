@@ -131,7 +131,7 @@ def _read(
             warn_of_unheard(rows, rows.head, titled, options.table.ignored)
             for place in range(len(rows.head.titles)):
                 head.update(ascii(rows.head.column_at(place).cells.to_pylist()).encode())
-        contests = contests_in(rows, titled)
+        contests = contests_in(rows, titled, options.table.ignored)
         problems = sorted(rows.problems, key=lambda problem: problem.line or 0)
         batch = Batch(contests, problems=problems, warnings=rows.warnings, receipt=taken)
         pieces.append(reading.take(batch).select(COLUMNS))

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
+from whatwins.sources.tables.cells import BYE_WORDS, DRAW_WORDS, finite_numbers, holds_numbers, read_flags
 from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.contests.outcomes import lower, names, scores
+from whatwins.sources.tables.contests.walkovers import walkovers
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.receipt import left_out_warning, unheard
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
@@ -31,7 +32,10 @@ def header(columns: ContestColumns) -> Header:
     # One column may be called "Date, time".
     joined = {column_key(title) for title, _ in _with_time_joined(columns).roles}
     needs = f"the columns {', '.join(map(repr, titles))}"
-    return Header(lambda keys: wanted <= keys or joined <= keys, needs, frozenset(wanted | joined))
+    # Any other column may mark a walkover.
+    return Header(
+        lambda keys: wanted <= keys or joined <= keys, needs, frozenset(wanted | joined), lambda keys: True
+    )
 
 
 def as_titled(columns: ContestColumns, head: Rows) -> ContestColumns:
@@ -42,13 +46,18 @@ def _with_time_joined(columns: ContestColumns) -> ContestColumns:
     return replace(columns, time=(", ".join(columns.time),)) if columns.time else columns
 
 
-def contests_in(rows: Rows, columns: ContestColumns) -> pa.Table:
+def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.Table:
     """Some columns of `GAME_SCHEMA`. docs/contests.md gives the fields of `contest`."""
     rows = _with_both_sides(rows, columns)
+    score = np.full(len(rows), np.nan)
+    if (played := ~walkovers(rows, columns, ignored)).any():
+        score[played] = scores(rows.keep(played), columns)
+    byes = _byes(rows, columns, score)
+    rows, score = rows.skip(byes, "this row is a bye, not a contest"), score[~byes]
     if not len(rows):
         return GAME_SCHEMA.empty_table()
     first, second = (names(rows, title) for title in columns.sides)
-    score, when = scores(rows, columns), read_when(rows, columns)
+    when = read_when(rows, columns)
     return pa.table(
         {
             "site": pa.repeat("other", len(rows)),
@@ -70,6 +79,14 @@ def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:
             rows.warn_once(f"{mark} in column {column.title} was taken as missing. If it is a name, {mend}.")
     named = np.all([present(names(rows, title).cells) for title in columns.sides], axis=0)
     return rows.skip(~named, "this row does not name both sides")
+
+
+def _byes(rows: Rows, columns: ContestColumns, score: np.ndarray) -> np.ndarray:
+    """A bye never wins, so one that does is a contestant: animals are often known by three letters."""
+    first, second = (matches(rows.column(title).plain, BYE_WORDS) for title in columns.sides)
+    if (first & ~second & (score == 1)).any() or (second & ~first & (score == 0)).any():
+        rows.decisions["Bye is a contestant"] = True
+    return np.zeros(len(rows), bool) if "Bye is a contestant" in rows.decisions else first | second
 
 
 def _details(rows: Rows, columns: ContestColumns, sides: tuple[np.ndarray, ...], when: When) -> list[str]:
