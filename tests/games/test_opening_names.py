@@ -48,6 +48,9 @@ def test_a_name_is_cut_by_its_own_form(name, family):
         ("Grünfeld Defense", "Gruenfeld defence", "Grunfeld"),
         ("King's Indian Defense", "Kings Indian Defense", "King\u2019s Indian"),
         ("Alekhine Defense", "Alekhine's defence"),
+        ("Nimzo-Larsen Attack", "Nimzowitsch Larsen Attack", "Nimzovich-Larsen attack"),
+        ("Sicilian Defense: Alapin Variation", "Alapin Sicilian Defense"),
+        ("Ruy Lopez", "Spanish Game", "Ruy Lopez Opening"),
         ("Van't Kruijs Opening", "Van t Kruijs Opening"),
     ],
 )
@@ -141,6 +144,14 @@ def old_store(tmp_path_factory):
 )
 def test_the_filter_finds_every_spelling(old_store, opening, games):
     assert whatwins.summary(old_store, opening=opening).games == games
+
+
+def test_one_sites_name_does_not_hide_anothers_from_the_filter(tmp_path):
+    names = ["Alapin Sicilian Defense", "Sicilian Defense: Alapin Variation", "French Defense"]
+    games = [pgn_game(number, "ann", f"rival{number}", Opening=name) for number, name in enumerate(names)]
+    path = write_pgn(tmp_path / "games.pgn", games)
+    for opening in ("Alapin", "Sicilian", "Alapin Sicilian"):
+        assert whatwins.summary(path, opening=opening).games == 2
 
 
 def test_a_code_or_a_name_that_no_game_has_is_explained(old_store):

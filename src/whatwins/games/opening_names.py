@@ -18,7 +18,9 @@ _USUAL_NAMES = {
     "KGD": "King's Gambit Declined",
     "KGA": "King's Gambit Accepted",
     "KP": "King's Pawn",
-    "Ruy.Lopez Opening": "Ruy Lopez",
+    "(Ruy.Lopez|Spanish) (Opening|Game)": "Ruy Lopez",
+    "Giuoco Piano Game": "Giuoco Piano",
+    "(Alapin|Closed|Magnus) Sicilian( Defen[sc]e)?": r"Sicilian Defense \1 Variation",
 }
 # The Encyclopaedia's names, which The Week in Chess uses, leave the last word out before a variation.
 _NAMED_WITHOUT = {
@@ -34,6 +36,10 @@ _OTHER_SPELLINGS = {
     "centre": "center",
     "counter gambit": "countergambit",
     "van t ": "vant ",
+    "petroff": "petrov",
+    "trompovsky": "trompowsky",
+    "nimzo[vw]it?s?ch": "nimzowitsch",
+    "nimzowitsch (?=larsen|indian)": "nimzo ",
     "(?<!q)([aou])e": r"\1",  # for an umlaut, as in Gruenfeld
 }
 

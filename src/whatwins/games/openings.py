@@ -44,8 +44,9 @@ def _wordings(name: str, levels: tuple[str, ...]) -> list[str]:
 
 def _matching(text: str, wordings: dict[str, list[str]]) -> list[str]:
     words = opening_words(with_usual_family(text)).removesuffix(" variation")
+    # Not as written, or Chess.com's "Alapin Sicilian" would hide Lichess's "Sicilian Defense: Alapin".
     starting = [
-        name for name, own in wordings.items() if any(f"{one} ".startswith(f"{words} ") for one in own)
+        name for name, own in wordings.items() if any(f"{one} ".startswith(f"{words} ") for one in own[1:])
     ]
     return starting or [
         name for name, own in wordings.items() if any(f" {words} " in f" {one} " for one in own)

@@ -107,7 +107,8 @@ def test_one_players_card_is_no_pairing_list(save):
 def test_a_bye_is_reported_and_is_no_game(save, row):
     found = read(save(f"Round,White,Black,Result\n1,a,b,1-0\n1,{row}\n"))
     assert found.column("white") == ["a"]
-    assert [(one.line, one.message) for one in found.problems] == [(3, "this row is a bye, not a game")]
+    assert found.warnings[0].endswith("byes and other rows without an opponent were left out, from line 3.")
+    assert not found.problems
 
 
 @pytest.mark.parametrize(("title", "cell"), [("BlackElo", 1500), ("Moves", "1. e4"), ("Link", "http://a/1")])

@@ -204,6 +204,13 @@ class Rows:
         self.problems.extend(Problem(self.file, line, why, True) for line in self.lines[unwanted].tolist())
         return self.keep(~unwanted)
 
+    def without_byes(self, byes: np.ndarray) -> "Rows":
+        """Unlike the rows that are skipped, they are no damage."""
+        if byes.any():
+            line = self.decisions.setdefault("first bye", int(self.lines[byes][0]))
+            self.warn_once(f"byes and other rows without an opponent were left out, from line {line}.")
+        return self.keep(~byes)
+
     def warn_once(self, warning: str) -> None:
         if warning not in self.decisions:
             self.decisions[warning] = True

@@ -105,7 +105,7 @@ def _without_notes(rows: Rows, roles: Roles) -> Rows:
         if not is_game.all():
             is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
     rows = rows.skip(~is_game, "this row is not a game")
-    return rows.skip(_byes(rows, roles), "this row is a bye, not a game")
+    return rows.without_byes(_byes(rows, roles))
 
 
 def _byes(rows: Rows, roles: Roles) -> np.ndarray:

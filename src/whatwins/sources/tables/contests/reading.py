@@ -53,7 +53,7 @@ def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.T
     if (played := ~walkovers(rows, columns, ignored)).any():
         score[played] = scores(rows.keep(played), columns)
     byes = _byes(rows, columns, score)
-    rows, score = rows.skip(byes, "this row is a bye, not a contest"), score[~byes]
+    rows, score = rows.without_byes(byes), score[~byes]
     if not len(rows):
         return GAME_SCHEMA.empty_table()
     first, second = (names(rows, title) for title in columns.sides)
