@@ -7,12 +7,7 @@ import pytest
 import whatwins
 from tests.sources.reading import read
 from whatwins.render.csv_text import as_csv
-from whatwins.sources.files.finding import file_sources
 from whatwins.sources.files.own_results import kind_of
-from whatwins.sources.source import ReadOptions
-from whatwins.sources.tables.contests.reading import header
-from whatwins.sources.tables.options import ContestOptions
-from whatwins.sources.tables.sources import rows_in
 
 CONTESTS = {"sides": "white,black", "outcome": "score"}
 ROWS = "white,black,score\nAda,Bo,1\nBo,Cy,0\nCy,Ada,1\nBo,Ada,1\nAda,Cy,1\nCy,Bo,0\n"
@@ -86,7 +81,14 @@ def test_a_users_table_without_the_columns_is_refused_or_named(contests):
             whatwins.summary(contests, **flags)
     (contests / "spring.csv").write_text("home,away,games\nAda,Bo,1\n")
     assert any("spring.csv needs" in warning for warning in read(contests).warnings)
-    runs = rows_in(file_sources(contests)[1], header(ContestOptions(**CONTESTS).columns()), ReadOptions())
-    assert "spring.csv needs" in next(runs).warnings[0]
+    assert any("spring.csv needs" in warning for warning in whatwins.summary(contests, **CONTESTS).warnings)
     with pytest.raises(whatwins.DataError, match=r"spring\.csv needs"):
         whatwins.summary(contests / "spring.csv", **CONTESTS)
+
+
+@pytest.mark.parametrize("flags", [{}, CONTESTS])
+def test_where_every_table_is_passed_over_the_error_says_why(tmp_path, flags):
+    for name in ("spring.csv", "summer.csv"):
+        (tmp_path / name).write_text("home,away,games\nAda,Bo,1\n")
+    with pytest.raises(whatwins.DataError, match=r"spring\.csv needs"):
+        whatwins.summary(tmp_path, **flags)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import PurePath
@@ -98,9 +98,11 @@ def _keys(tables: Iterable[ContestTable]) -> np.ndarray:
 
 def _within_memory(
     sources: Sequence[Source], columns: ContestColumns, options: ReadOptions
-) -> Iterator[ContestTable]:
+) -> list[ContestTable]:
     """Tables are compared whole, so they must fit."""
     room = options.memory_bytes // 2
+    found: list[ContestTable] = []
+    passed_over: list[str] = []
     for source in sources:
         tables: list[ContestTable] = []
         warnings: list[str] = []
@@ -110,9 +112,18 @@ def _within_memory(
                 continue
             tables.append(_read(source, runs, columns, options, room))
             room -= _size(tables[-1].rows)
-        if tables and (record := tables[0].record):
-            tables[0] = replace(tables[0], record=replace(record, warnings=(*record.warnings, *warnings)))
-        yield from tables
+        if tables:
+            found += [_warning_of(tables[0], warnings), *tables[1:]]
+        else:
+            passed_over += warnings
+    if passed_over and not found:
+        raise DataError(" ".join(passed_over))
+    return [_warning_of(table, passed_over) for table in found[:1]] + found[1:]
+
+
+def _warning_of(table: ContestTable, warnings: list[str]) -> ContestTable:
+    assert table.record
+    return replace(table, record=replace(table.record, warnings=(*table.record.warnings, *warnings)))
 
 
 def _size(contests: pa.Table) -> int:
