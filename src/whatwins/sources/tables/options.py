@@ -19,7 +19,7 @@ TITLES_BY_ROLE = {
         for ending, titles in {
             "": ("SIDE", "SIDE name", "SIDE player", "SIDE username", "players SIDE user name", "SIDE id"),
             "_result": ("SIDE result",),
-            "_rating": ("SIDE elo", "SIDE rating", "players SIDE rating"),
+            "_rating": ("SIDE elo", "SIDE rating", "SIDE rtg", "players SIDE rating"),
             "_rating_change": ("SIDE rating diff", "SIDE rating change", "players SIDE rating diff"),
             "_title": ("SIDE title", "players SIDE user title"),
             "_berserk": ("SIDE berserk",),
@@ -50,6 +50,8 @@ TITLES_BY_ROLE = {
     "evaluations": ("evaluations", "evals"),
     "eco": ("ECO", "opening eco"),
     "opening": ("opening", "opening name", "ECOUrl"),
+    "variation": ("variation", "opening variation", "variation name"),
+    "subvariation": ("subvariation",),
     "termination": ("termination", "victory status", "status"),
     "rated": ("rated",),
     "tournament": ("tournament",),

@@ -31,12 +31,16 @@ def column_key(title: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
+class MissingColumns(DataError):
+    """No row of a table has the column names that are needed."""
+
+
 @dataclass(frozen=True)
 class Header:
     """What a reader wants of a table, by `column_key`s.
 
     `fits` knows the row of column names, and `needs` says so in words. `uses` gives the columns that may be
-    read. Where `compares_rest` holds, the others are wanted too, but only to tell rows apart.
+    read. Where `compares_rest` holds, the others are wanted too, to tell rows apart or to search them.
     """
 
     fits: Callable[[set[str]], bool]
@@ -52,7 +56,7 @@ class Header:
         if len(likeliest) > MAX_COLUMNS:
             return DataError(f"{file} has over {MAX_COLUMNS:,} columns, the limit for a table.")
         titles = ", ".join(repr(cell.strip()[:30]) for cell in likeliest[:40] if cell.strip())
-        return DataError(
+        return MissingColumns(
             f"{file} needs {self.needs}. " + (f"Its columns are {titles}." if titles else "It is empty.")
         )
 
@@ -199,6 +203,13 @@ class Rows:
     def skip(self, unwanted: np.ndarray, why: str) -> "Rows":
         self.problems.extend(Problem(self.file, line, why, True) for line in self.lines[unwanted].tolist())
         return self.keep(~unwanted)
+
+    def without_byes(self, byes: np.ndarray) -> "Rows":
+        """Unlike the rows that are skipped, they are no damage."""
+        if byes.any():
+            line = self.decisions.setdefault("first bye", int(self.lines[byes][0]))
+            self.warn_once(f"byes and other rows without an opponent were left out, from line {line}.")
+        return self.keep(~byes)
 
     def warn_once(self, warning: str) -> None:
         if warning not in self.decisions:

@@ -111,6 +111,7 @@ def read_tables(
     """Tables are compared whole, so they must fit in memory."""
     room = options.memory_bytes // 2
     found: list[ContestTable] = []
+    passed_over: list[str] = []
     # Under `replace` the last table given stands, so its place is the user's to choose.
     for source in sources if options.overlap == "replace" else _numbered_in_order(sources):
         tables: list[ContestTable] = []
@@ -122,10 +123,16 @@ def read_tables(
             tables.append(_read(source, runs, columns, options, room))
             room -= _size(tables[-1].rows)
         if tables:
-            record = tables[0].record
-            tables[0] = replace(tables[0], record=replace(record, warnings=(*record.warnings, *warnings)))
-        found += tables
-    return found
+            found += [_warning_of(tables[0], warnings), *tables[1:]]
+        else:
+            passed_over += warnings
+    if passed_over and not found:
+        raise DataError(" ".join(passed_over))
+    return [_warning_of(table, passed_over) for table in found[:1]] + found[1:]
+
+
+def _warning_of(table: ContestTable, warnings: list[str]) -> ContestTable:
+    return replace(table, record=replace(table.record, warnings=(*table.record.warnings, *warnings)))
 
 
 def _numbered_in_order(sources: Sequence[Source]) -> Iterator[Source]:
@@ -148,7 +155,7 @@ def _read(
             titled = as_titled(columns, rows.head)
             taken = receipt(rows.head, titled.roles)
             warn_of_unheard(rows, rows.head, titled, options.table.ignored)
-        contests = contests_in(rows, titled)
+        contests = contests_in(rows, titled, options.table.ignored)
         problems = sorted(rows.problems, key=lambda problem: problem.line or 0)
         batch = Batch(contests, problems=problems, warnings=rows.warnings, receipt=taken)
         pieces.append(reading.take(batch).select(COLUMNS))
