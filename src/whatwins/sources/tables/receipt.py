@@ -7,6 +7,8 @@ from whatwins.errors import UsageError
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key
 
 LEFT_OUT = "left out"
+# A game is known again whichever of these a column is.
+_HARMLESS = {LEFT_OUT, "eco", "opening", "variation", "subvariation"}
 
 Receipt = Sequence[tuple[str, str, str]]
 
@@ -29,7 +31,7 @@ def require_same_roles(new: Receipt, earlier: Iterable[Receipt]) -> None:
         roles = {(table, title): role for table, title, role in old}
         if all((table, title) in roles for table, title, _ in new):
             for table, title, role in new:
-                if roles[table, title] != role:
+                if roles[table, title] != role and not {roles[table, title], role} <= _HARMLESS:
                     raise UsageError(
                         f"The store already holds {table}, read with other flags: its column {title} was "
                         f"{roles[table, title]}, not {role}. Give the same flags, or import it into a "
