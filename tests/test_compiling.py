@@ -1,10 +1,13 @@
 """The cache of compiled kernels, tried with a small kernel in processes of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+from whatwins.code_on_disk import PACKAGE
 
 KERNELS = """
 import logging
@@ -73,3 +76,58 @@ import toy
 from whatwins.compiling_ahead import compiling_ahead, wait_for
 with compiling_ahead(["toy"], 2): wait_for("toy"); {REPORT}""")
     assert done.stdout == "14 loaded\n"
+
+
+def test_a_path_among_the_places_to_import_from(run):
+    done = run(f"""
+import pathlib, sys, toy
+sys.path.append(pathlib.Path("elsewhere"))
+from whatwins.compiling_ahead import compiling_ahead, wait_for
+with compiling_ahead(["toy"], 2): wait_for("toy"); {REPORT}""")
+    assert done.stdout == "14 loaded\n"
+
+
+SCALED = """
+from whatwins.compiling import kernel
+from whatwins.factor import FACTOR
+
+@kernel
+def scaled(x):
+    return FACTOR * x + 0
+
+def warm_up():
+    scaled(1)
+"""
+LOAD = "import whatwins.scaling as scaling"
+CALL = "print(scaling.scaled(5))"
+
+
+def upgrade(module, old, new):
+    file = f"__import__('pathlib').Path('whatwins/{module}.py')"
+    return f"{file}.write_text({file}.read_text().replace({old!r}, {new!r}))"
+
+
+NEW_FACTOR, NEW_KERNEL = upgrade("factor", "2", "30"), upgrade("scaling", "+ 0", "+ 140")
+AHEAD = """from whatwins.compiling_ahead import compiling_ahead, wait_for
+with compiling_ahead(["whatwins.scaling"], 2): wait_for("whatwins.scaling")"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "printed"),
+    [
+        pytest.param([LOAD, NEW_KERNEL, CALL], "10", id="the kernel"),
+        pytest.param(["import whatwins.factor", NEW_FACTOR, LOAD, CALL], "10", id="what it imports"),
+        pytest.param([LOAD, NEW_FACTOR, AHEAD, CALL], "10", id="before compiling ahead"),
+        pytest.param(
+            [LOAD, CALL, NEW_KERNEL, "__import__('importlib').reload(scaling)", CALL], "10 150", id="reloaded"
+        ),
+    ],
+)
+def test_an_upgrade_under_a_live_process_never_mixes_old_and_new_code(run, tmp_path, steps, printed):
+    package = shutil.copytree(PACKAGE, tmp_path / "whatwins")
+    (package / "factor.py").write_text("FACTOR = 2")
+    (package / "scaling.py").write_text(SCALED)
+    live = run("\n".join(steps))
+    assert live.stdout.split() == printed.split()
+    assert live.stderr.count("Restart Python") == 1
+    assert run(f"{LOAD}; {CALL}").stdout == "150\n"

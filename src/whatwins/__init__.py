@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from whatwins import code_on_disk  # noqa: F401
 from whatwins.errors import DataError, UsageError, WhatwinsError
 from whatwins.studies.catalogue import STUDIES
 from whatwins.version import __version__

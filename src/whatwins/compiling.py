@@ -23,10 +23,10 @@ from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from whatwins.code_on_disk import PACKAGE, has_changed, watch
 from whatwins.folders import cache_folder
 
 _settings: Any = numba.config  # its attributes are made at run time
-_PACKAGE = Path(__file__).parent
 _OWN_IMPORT = re.compile(r"^from whatwins\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
 _CHECKSUM_BYTES = 32
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -50,11 +50,22 @@ def inner_kernel(function: Callable[..., Any] | None = None, **options: Any) -> 
     return kernel(function, cache=False, no_cpython_wrapper=True, pipeline_class=_InnerCompiler, **options)
 
 
-def kernel_folder(source: Path) -> Path:
-    """Named for every source that the file's kernels can see, and for what compiles them."""
+def kernel_folder(source: Path) -> Path | None:
+    """Named for every source that the file's kernels can see, and for what compiles them.
+
+    None once one of those has changed: this process may then run the old code, the new, or some of each.
+    """
+    name, files = _hash_of_sources(source)
+    if any(map(has_changed, files)):
+        _say_once(
+            logging.WARNING,
+            "whatwins has changed on disk since it was imported, so compiled code is not kept. "
+            "Restart Python to use the new version.",
+        )
+        return None
     checked = "-checked" if _settings.BOUNDSCHECK else ""
     tools = f"{sys.implementation.cache_tag}-numba-{numba.__version__}{checked}"
-    return cache_folder() / "kernels" / tools / _source_hash(source)
+    return cache_folder() / "kernels" / tools / name
 
 
 class _InnerLibrary(JITCodeLibrary):
@@ -79,9 +90,14 @@ class _KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._source = Path(function.__code__.co_filename)
+        watch(self._source)
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
-        content = _intact(self._file(signature, context.codegen()))
+        file = self._file(signature, context.codegen())
+        if file is None:
+            return None
+        content = _intact(file)
         if content is None:
             _say_once(logging.INFO, "Compiling for this machine; later runs skip this step.")
             return None
@@ -89,9 +105,11 @@ class _KernelCache(NullCache):
         return CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses, which hold only in this process
+        file = self._file(signature, compiled.codegen)
+        # Dynamic globals are addresses, which hold only in this process.
+        if file is None or compiled.library.has_dynamic_globals:
             return
-        file, content = self._file(signature, compiled.codegen), dumps(compiled._reduce())
+        content = dumps(compiled._reduce())
         draft = file.with_name(f"{uuid.uuid4().hex}.draft")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -104,14 +122,16 @@ class _KernelCache(NullCache):
                 "Set WHATWINS_CACHE to a folder that can be written.",
             )
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
+    def _file(self, signature: Any, codegen: Any) -> Path | None:
+        folder = kernel_folder(self._source)
+        if folder is None:
+            return None
         code = self._function.__code__
         enclosed = [cell.cell_contents for cell in self._function.__closure__ or ()]
         identity = repr(
             (self._function.__module__, code.co_firstlineno, enclosed, signature, codegen.magic_tuple())
         )
-        name = f"{code.co_name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-        return kernel_folder(Path(code.co_filename)) / name
+        return folder / f"{code.co_name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
 
 def _intact(file: Path) -> bytes | None:
@@ -129,14 +149,16 @@ def _say_once(level: int, text: str) -> None:
 
 
 @cache
-def _source_hash(file: Path) -> str:
-    sources, waiting = {}, [file]
+def _hash_of_sources(file: Path) -> tuple[str, set[Path]]:
+    """Of the file and all that it imports of ours. Also gives the paths that were tried."""
+    sources, tried, waiting = {}, set(), [file]
     while waiting:
         path = waiting.pop()
+        tried.add(path)
         if path not in sources and path.is_file():
             sources[path] = path.read_text(encoding="utf-8")
             for module, names in _OWN_IMPORT.findall(sources[path]):
-                stem = _PACKAGE.joinpath(*module.split("."))
+                stem = PACKAGE.joinpath(*module.split("."))
                 waiting.append(stem.with_suffix(".py"))
                 waiting.extend(stem / f"{name.split()[0]}.py" for name in names.split(",") if name.strip())
-    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
+    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16], tried

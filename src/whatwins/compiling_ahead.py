@@ -14,6 +14,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from whatwins.code_on_disk import watch
 from whatwins.progress import progress
 from whatwins.workers import cores
 
@@ -33,13 +34,15 @@ def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
     """
     has_spare_core = (jobs or cores()) > 1
     started = [module for module in modules if has_spare_core and module not in _running and _is_cold(module)]
+    # Imports pass over any entry that is not text, such as a Path.
+    search_path = os.pathsep.join(entry for entry in sys.path if isinstance(entry, str))
     for module in started:
         _running[module] = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, module, _marker(module)],
+            [sys.executable, "-P", "-m", __name__, module],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"PYTHONPATH": search_path},
         )
     try:
         yield
@@ -58,23 +61,30 @@ def wait_for(module: str) -> None:
 
 
 def _is_cold(module: str) -> bool:
-    """False too where the cache cannot be written, since the work would be lost."""
+    """False too where the cache cannot be used, since the work would be lost."""
     marker = _marker(module)
+    if marker is None:
+        return False
     with suppress(OSError):
         marker.parent.mkdir(parents=True, exist_ok=True)
     return os.access(marker.parent, os.W_OK) and not marker.exists()
 
 
-def _marker(module: str) -> Path:
+def _marker(module: str) -> Path | None:
     from whatwins.compiling import kernel_folder
 
     found = find_spec(module)
     assert found and found.origin
-    return kernel_folder(Path(found.origin)) / "warmed-up"
+    source = Path(found.origin)
+    watch(source)
+    folder = kernel_folder(source)
+    return folder / "warmed-up" if folder else None
 
 
 if __name__ == "__main__":
     gc.set_threshold(500_000)  # as in the command line
     import_module(sys.argv[1]).warm_up()
-    Path(sys.argv[2]).touch()
+    # Found here, since an upgrade may have come between the start of the parent and of this process.
+    if warmed_up := _marker(sys.argv[1]):
+        warmed_up.touch()
     gc.freeze()
