@@ -1,6 +1,8 @@
 """A real Dask scheduler and worker processes, on loopback."""
 
+import errno
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -159,3 +161,45 @@ def test_a_fit_by_buckets_survives_a_killed_worker(client, stores, tmp_path, mon
     assert (tmp_path / "killed").exists()
     for name in ("effects", "players", "verdict"):
         assert_frame_equal(spread.tables[name], local.tables[name], rtol=1e-9, atol=1e-12, obj=name)
+
+
+def hide(folder, stat=os.stat):
+    """Makes this process find nothing under the folder, as on a machine with a disk of its own."""
+
+    def stat_here(path, *arguments, **keywords):
+        if str(path).startswith(str(folder)):
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", path)
+        return stat(path, *arguments, **keywords)
+
+    os.stat = stat if folder is None else stat_here
+
+
+@pytest.fixture
+def unshared(client, tmp_path):
+    folder = tmp_path / "unshared"
+    folder.mkdir()
+    client.run(hide, folder)
+    yield folder
+    client.run(hide, None)
+
+
+@pytest.mark.parametrize("study", ["openings", "report"])
+def test_a_store_that_the_workers_cannot_see_is_not_called_damaged(client, stores, unshared, study):
+    store = shutil.copytree(stores[0], unshared / "store")
+    with pytest.raises(DataError) as raised:
+        getattr(whatwins, study)(store, cluster=client)
+    assert str(raised.value) == (
+        f"A worker of the cluster cannot see this machine's files in {store}. "
+        "Put them on a file system that all the machines share, at the same path."
+    )
+    assert whatwins.sql(store, "SELECT count(*) FROM games", cluster=client).iloc[0, 0] == 1500
+
+
+@pytest.mark.parametrize("study", ["momentum", "report"])
+def test_a_cache_that_the_workers_cannot_see_is_told_before_any_fit(
+    client, stores, unshared, monkeypatch, study
+):
+    monkeypatch.setenv("WHATWINS_CACHE", str(unshared))
+    monkeypatch.setattr("whatwins.studies.momentum.study.ChessMomentum", None)
+    with pytest.raises(DataError, match=r"^A worker .* set WHATWINS_CACHE, where this command runs"):
+        getattr(whatwins, study)(stores[0], cluster=client)

@@ -9,10 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from whatwins.errors import DataError, UsageError
+from whatwins.folders import cache_folder
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -26,17 +29,29 @@ _SECONDS_TO_CONNECT = 10
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` is the number of local threads; `cluster`, when given, takes the work of `map`."""
+    """`jobs` is the number of local threads; `cluster`, when given, takes the work of `map`.
+
+    `shared` are paths that each of its workers must see.
+    """
 
     jobs: int = 1
     cluster: "Client | None" = None
+    shared: tuple[Path, ...] = ()
 
     def map(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Outcomes in the order of `items`. The function and items must pickle, and may run twice."""
         if self.cluster is None:
             yield from self.map_locally(function, items)
         else:
-            yield from _on_cluster(self.cluster, function, items)
+            errors = {path: _not_shared(path) for path in self.shared}
+            yield from _on_cluster(self.cluster, partial(_if_shared, errors, function), items)
+
+    def sharing(self, *paths: Path) -> "Workers":
+        """These workers, whose tasks say so at once if they cannot see these paths, which exist here.
+
+        Each task looks, since a batch queue's workers arrive over time.
+        """
+        return replace(self, shared=(*self.shared, *paths))
 
     def one_in(self, threads: int) -> "Workers":
         """Local threads for a stage that has about that share of the work."""
@@ -51,6 +66,23 @@ class Workers:
                 yield from _in_order(
                     lambda item: threads.submit(function, item), items, lambda: self.jobs + 1
                 )
+
+
+def _not_shared(path: Path) -> str:
+    fault = f"A worker of the cluster cannot see this machine's files in {path.parent}."
+    if path.resolve().is_relative_to(cache_folder().resolve()):
+        return (
+            f"{fault} Working files go there: set WHATWINS_CACHE, where this command runs, to a folder that "
+            "all the machines share."
+        )
+    return f"{fault} Put them on a file system that all the machines share, at the same path."
+
+
+def _if_shared(errors: dict[Path, str], function: Callable[[Item], Outcome], item: Item) -> Outcome:
+    for path, error in errors.items():
+        if not os.path.exists(path):
+            raise DataError(error)
+    return function(item)
 
 
 def _on_cluster(

@@ -139,6 +139,7 @@ def by_player(
     threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
     workers = replace(selection.workers, jobs=min(selection.workers.jobs, threads))
     with _scratch(workers) as folder:
+        workers = workers.sharing(folder)
         write = partial(_write_run, selection.view, queries, chosen, folder, buckets)
         with progress("Sorting by player", len(runs)) as bar:
             for _ in workers.map(write, enumerate(runs)):
@@ -146,6 +147,13 @@ def by_player(
         # What comes next is NumPy's work, which cannot reuse the memory that Arrow keeps.
         pa.default_memory_pool().release_unused()
         yield Buckets([Bucket(folder, number, buckets, len(runs)) for number in range(buckets)], workers)
+
+
+def require_scratch(workers: Workers) -> None:
+    """Raises DataError now, and not after hours of other work, if a cluster could not share the buckets."""
+    if workers.cluster:
+        with _scratch(workers) as folder:
+            list(workers.sharing(folder).map(str, ["any task"]))
 
 
 @contextmanager
@@ -162,10 +170,14 @@ def whole_file(path: Path) -> Iterator[Path]:
 @contextmanager
 def _scratch(workers: Workers) -> Iterator[Path]:
     # A cluster's machines share the home folder, but not the usual place for temporary files.
-    parent = cache_folder() if workers.cluster else None
-    if parent:
-        parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="whatwins-players-", dir=parent, ignore_cleanup_errors=True) as folder:
+    parent = cache_folder().resolve() if workers.cluster else None
+    try:
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        scratch = TemporaryDirectory(prefix="whatwins-players-", dir=parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise DataError(f"Cannot make a folder for working files: {error}.") from None
+    with scratch as folder:
         yield Path(folder)
 
 

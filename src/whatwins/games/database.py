@@ -13,7 +13,7 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
-from whatwins.games.store.manifest import Part, Store
+from whatwins.games.store.manifest import MANIFEST, Part, Store
 from whatwins.workers import Workers, memory_in_bytes
 
 DEFAULT_MEMORY = "2GB"
@@ -112,7 +112,9 @@ class Database:
 
     def __init__(self, store: Store, *, memory: str = DEFAULT_MEMORY, workers: Workers | None = None) -> None:
         self.store = store
-        self.workers = workers or Workers()
+        # The last part tells the store from an older copy of it on a worker's own disk.
+        shared = [store.path / MANIFEST, *(part.path for part in store.parts[-1:])]
+        self.workers = (workers or Workers()).sharing(*shared)
         self.memory_bytes = memory_in_bytes(memory)
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.

@@ -7,6 +7,7 @@ from typing import Protocol
 import pandas as pd
 
 from whatwins.errors import DataError, UsageError
+from whatwins.games.by_player import require_scratch
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.studies.contests.momentum import ContestMomentum
@@ -42,6 +43,8 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
         raise UsageError("--model luck needs opponents drawn from a pool by rating, as in online chess.")
     if settings.method == APPROXIMATE and selection.is_contests:
         raise UsageError("Contests are always sampled exactly; leave out --method.")
+    if not selection.is_contests:
+        require_scratch(selection.workers)
     if not settings.regressions:
         return luck_alone(selection, settings)
     ledger = Ledger(list(selection.warnings))

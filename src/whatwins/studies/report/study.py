@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.by_player import require_scratch
 from whatwins.games.choosing import games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
@@ -33,6 +34,8 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     if database.store.games <= most_held and not database.workers.cluster:
         database.hold()
     selections, unselected = _selections(database, filters, seed)
+    if not all(selection.is_contests for selection in selections):
+        require_scratch(database.workers)
     main = selections[0]
     owner = player.owner_of(main)
     outcomes: list[Outcome] = []
