@@ -10,6 +10,7 @@ from pathlib import Path
 import whatwins
 from whatwins.api.running import Running, Seeded
 from whatwins.cli.commands import ResultOutput, described, flags_of, shown_default
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.filters import Filters
 from whatwins.options import Option, flag_of
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -22,6 +23,7 @@ MARK = "<!-- `make reference` writes the rest from the declared options. -->\n"
 FUNCTIONS = {name: getattr(whatwins, name) for names in whatwins.COMMANDS.values() for name in names}
 SHARED = {
     "Filters": [*Filters.declared()],
+    "Players": [*AliasOptions.declared()],
     "Tables": [*TableOptions.declared()],
     "Contest tables": [*ContestOptions.declared()],
     "Running": [*Seeded.declared(), *Running.declared()],

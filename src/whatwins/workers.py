@@ -80,7 +80,7 @@ def _not_shared(path: Path) -> str:
 
 def _if_shared(errors: dict[Path, str], function: Callable[[Item], Outcome], item: Item) -> Outcome:
     for path, error in errors.items():
-        if not os.path.exists(path):
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where it may not look)
             raise DataError(error)
     return function(item)
 

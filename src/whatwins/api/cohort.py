@@ -11,6 +11,7 @@ from whatwins.api.outputs import refuse_a_source, replacing
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.filters import Filters
 from whatwins.options import option
 from whatwins.sources.tables.options import TableOptions
@@ -32,7 +33,7 @@ def cohort(
     history_games: int | None = option(
         None, "N", "Fetch only each player's latest N games.", limits=(1, 10**9)
     ),
-    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions),
+    options: Mapping[str, Any] = options_of(Filters, AliasOptions, Seeded, Running, TableOptions),
 ) -> "Result":
     """Draw recently active players at random, by rating band or title, and fetch their histories.
 
@@ -62,7 +63,8 @@ def cohort(
     with open_selection(sources, for_games, headers_only=filters.min_plies is None) as selection:
         result = study(selection, settings)
     drawn = result.tables["players"]
-    accounts = [_account(site, name) for site, name in zip(drawn.site, drawn.player, strict=True)]
+    names = drawn.get("account", drawn.player)
+    accounts = [_account(site, name) for site, name in zip(drawn.site, names, strict=True)]
     if output is not None:
         lines = [
             account or re.sub(r"\s", " ", name) for account, name in zip(accounts, drawn.player, strict=True)

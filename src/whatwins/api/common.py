@@ -8,6 +8,7 @@ from whatwins.api.loading import open_store, reading_of
 from whatwins.api.public import SourceName
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, select
@@ -19,14 +20,15 @@ from whatwins.workers import open_workers
 def open_database(
     sources: Sequence[SourceName], options: Mapping[str, Any], *, headers_only: bool = False
 ) -> Iterator[Database]:
-    """`options` are keyword arguments: those of `Running`, and the columns of a table."""
+    """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
     if not sources:
         raise UsageError("Give at least one source of games.")
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
+    aliases = AliasOptions.from_options(options).pairs
     with (
         open_workers(running.jobs, running.cluster) as workers,
         open_store(sources, reading, workers) as store,
-        Database(store, memory=running.memory, workers=workers) as database,
+        Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
     ):
         yield database
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table_ending, write_table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
+from whatwins.games.aliases import AliasOptions
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def export(
     *sources: SourceName,
     output: str | PathLike[str] = TABLE_OUTPUT,
-    options: Mapping[str, Any] = options_of(Running, TableOptions, ContestOptions),
+    options: Mapping[str, Any] = options_of(AliasOptions, Running, TableOptions, ContestOptions),
 ) -> "Result":
     """Write one flat row a game, for a spreadsheet, R or pandas.
 
@@ -51,7 +52,7 @@ def export(
         replacing(path) as draft,
         open_database(sources, options) as database,
         answer(database, "SELECT * RENAME (moves AS uci) FROM games") as (schema, batches),
-        progress("Writing games", database.store.games) as bar,
+        progress("Writing games", database.store.games - database.copies) as bar,
     ):
         write_table(schema, _advancing(batches, bar), ending, draft)
     return Result(
@@ -60,7 +61,7 @@ def export(
         bar.games,
         settings={"output": str(output)},
         findings=[f"Wrote {counted(bar.games, 'game')} to {output}."],
-        warnings=database.store.warnings,
+        warnings=database.warnings,
     )
 
 

@@ -9,6 +9,7 @@ from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.filters import Filters
 from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.worth.settings import SnapshotSettings
@@ -23,7 +24,7 @@ def positions(
     *sources: SourceName,
     output: str | PathLike[str] = TABLE_OUTPUT,
     settings: SnapshotSettings,
-    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions),
+    options: Mapping[str, Any] = options_of(Filters, AliasOptions, Seeded, Running, TableOptions),
 ) -> "Result":
     """Write one position of each game: its FEN, each side's pieces and every term that worth knows.
 

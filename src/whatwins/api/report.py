@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.filters import Filters
 from whatwins.options import flag_of, option, several, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -29,7 +30,9 @@ def report(
     for_momentum: Mapping[str, Any] = options_of(
         MomentumSettings, only=("check", "min_games", "session_gap", "timezone")
     ),
-    options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, ContestOptions),
+    options: Mapping[str, Any] = options_of(
+        Filters, AliasOptions, Seeded, Running, TableOptions, ContestOptions
+    ),
 ) -> "Result":
     """Run the studies that the games support, print the findings and write one page.
 
@@ -93,9 +96,12 @@ def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str
     for name, given in flags.items():
         if name in _NOT_REPEATED or given is False or (name == "seed" and not given):
             continue
+        if name == "alias":
+            given = AliasOptions(given).pairs
+        separator = "=" if name in ("alias", "column") else ","
         pair = name in ("sides", "scores", "ratings")
         for value in [given] if pair and given else several(given):
             words.append(flag_of(name))
             if value is not True:
-                words.append(",".join(map(str, several(value))))
+                words.append(separator.join(map(str, several(value))))
     return shlex.join(words)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
 from whatwins.errors import UsageError
+from whatwins.games.aliases import AliasOptions
 from whatwins.options import option
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def sql(
     *sources: SourceName,
     query: str | None = option(None, "QUERY", "DuckDB's SQL. It may instead follow the sources."),
-    options: Mapping[str, Any] = options_of(Running, TableOptions, ContestOptions),
+    options: Mapping[str, Any] = options_of(AliasOptions, Running, TableOptions, ContestOptions),
 ) -> "pd.DataFrame":
     """Ask your own question of the view games, which has a row for every game, unfiltered.
 
@@ -65,7 +66,7 @@ def streamed_sql(
     *sources, query = sources_and_query
     check_syntax(str(query))
     with open_database(sources, options) as database:
-        for warning in database.store.warnings:
+        for warning in database.warnings:
             logging.getLogger("whatwins").warning("Warning: %s", warning)
         with answer(database, str(query)) as rows:
             yield rows

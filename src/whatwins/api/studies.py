@@ -10,6 +10,7 @@ from whatwins.api.outputs import refuse_a_source, table_ending, write_frame
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.report import check_page_path, publish
 from whatwins.api.running import Running, Seeded
+from whatwins.games.aliases import AliasOptions
 from whatwins.games.filters import Filters
 from whatwins.options import several
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -27,7 +28,9 @@ def study_function(name: str) -> Callable[..., "Result"]:
     def study(
         *sources: SourceName,
         settings: Any,
-        options: Mapping[str, Any] = options_of(Filters, Seeded, Running, TableOptions, *columns),
+        options: Mapping[str, Any] = options_of(
+            Filters, AliasOptions, Seeded, Running, TableOptions, *columns
+        ),
     ) -> "Result":
         from whatwins.api.common import open_selection
         from whatwins.compiling_ahead import SAMPLER, compiling_ahead

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from whatwins.errors import DataError, suggestion
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
+from whatwins.games.names import closest_names
 
 APPEARANCES = """(
     SELECT site, unnest([white_id, black_id]) AS id, unnest([white, black]) AS name FROM {view})"""
@@ -19,15 +20,14 @@ def named_players(database: Database, names: Sequence[str]) -> tuple[int, ...]:
         JOIN (SELECT unnest(?::VARCHAR[]) AS wanted) ON lower(name) = lower(wanted)""",
         [list(names)],
     ).to_pydict()
+    ids = set(found["id"])
     for name in names:
-        if name not in found["wanted"]:
-            closest = database.query(
-                f"""SELECT name FROM {appearances} WHERE name IS NOT NULL GROUP BY name
-                ORDER BY jaro_winkler_similarity(lower(name), lower(?)) DESC, name LIMIT 20""",
-                [name],
-            )["name"].to_pylist()
+        by_another_name = database.names.ids_called(name)
+        ids.update(by_another_name)
+        if name not in found["wanted"] and not by_another_name:
+            closest = closest_names(database.query, "games", name)
             raise DataError(f"Nobody here is named {name!r}.{suggestion(name, closest)}")
-    return tuple(sorted(set(found["id"])))
+    return tuple(sorted(ids))
 
 
 def games_by_variant(database: Database) -> dict[str, int]:

@@ -35,6 +35,12 @@ def colour_condition(colour: str, focal: Sequence[int]) -> Condition:
     )
 
 
+def copy_conditions(copies: int) -> Iterator[Condition]:
+    """The view has left them out already. As the first step of the funnel, this takes the blame for that."""
+    if copies:
+        yield Condition("not a copy under another name", "true")
+
+
 def date_conditions(filters: Filters) -> Iterator[Condition]:
     bounds = {"since": (">=", filters.since), "until": ("<=", filters.until)}
     given = {word: bound for word, bound in bounds.items() if bound[1]}
@@ -64,7 +70,7 @@ def default_conditions(filters: Filters) -> Iterator[Condition]:
         yield Condition("not abandoned", "termination IS DISTINCT FROM 'abandoned'")
     if not filters.include_casual:
         yield Condition("not casual", "rated IS NOT FALSE")
-    yield Condition("not self-played", "(lower(white) = lower(black)) IS NOT TRUE")
+    yield Condition("not self-played", "(white_id = black_id) IS NOT TRUE")
     if not filters.include_bots:
         yield Condition("no bot", "white_title IS DISTINCT FROM 'BOT' AND black_title IS DISTINCT FROM 'BOT'")
     yield Condition("both ratings known", "white_rating IS NOT NULL AND black_rating IS NOT NULL")

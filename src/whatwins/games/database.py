@@ -11,22 +11,21 @@ import duckdb
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.aliases import Alias
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
+from whatwins.games.name_warnings import name_warnings
+from whatwins.games.names import COPIES, JOINED, WITHOUT_COPIES, Names, player_id, player_ids, read_names
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Part, Store
 from whatwins.workers import Workers, memory_in_bytes
 
 DEFAULT_MEMORY = "2GB"
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
+_SHARE_OF_AN_OWNER = 0.95
 
 _READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
-
-
-def player_id(site: str, name: str) -> str:
-    """SQL for the number that stands for a player: a site and a name, without regard to case."""
-    return f"CASE WHEN {name} IS NOT NULL THEN hash({site}, lower({name})) END"
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,8 @@ def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Iterable[Part], *,
         connection.register("no_games", GAME_SCHEMA.empty_table())
         scans.append("FROM no_games")
     ids = ", ".join(f"{player_id('site', side)} AS {side}_id" for side in ("white", "black"))
-    return f"SELECT *, {ids} FROM ({' UNION ALL BY NAME '.join(scans)})"
+    accounts = "NULL::VARCHAR AS white_account, NULL::VARCHAR AS black_account"
+    return f"SELECT *, {ids}, {accounts} FROM ({' UNION ALL BY NAME '.join(scans)})"
 
 
 def _reading_of_held(parts: Sequence[Part]) -> str:
@@ -108,9 +108,22 @@ def _database_of_tasks() -> duckdb.DuckDBPyConnection:
 
 class Database:
     """`connection` has the view `games`: the store's columns, with ratings before the game on every
-    site, plus `white_id` and `black_id`."""
+    site and one name for each person, plus `white_id` and `black_id`, `white_account` and `black_account`.
 
-    def __init__(self, store: Store, *, memory: str = DEFAULT_MEMORY, workers: Workers | None = None) -> None:
+    `aliases` are the command's own, and come after those that the store has `remembered`. `copies` counts
+    the stored games that the view leaves out, since they are others again under another name.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        *,
+        memory: str = DEFAULT_MEMORY,
+        workers: Workers | None = None,
+        aliases: Sequence[Alias] = (),
+        remembered: Sequence[Alias] = (),
+    ) -> None:
+        self.aliases = (*remembered, *aliases)
         self.store = store
         # The last part tells the store from an older copy of it on a worker's own disk.
         shared = [store.path / MANIFEST, *(part.path for part in store.parts[-1:])]
@@ -128,11 +141,42 @@ class Database:
         self.is_held = False
         self._definitions: dict[str, str] = {}
         try:
+            self.names = self._read_names()
+            self._copies = self._find_copies()
+            self.copies = len(self._copies)
+            self.name_warnings = name_warnings(self.query, self.names, aliases, self.copies)
             # A study of one week should not read the whole store for its checksums: see `query`.
             self.define("games", self.view, store.parts, verify=False)
-        except duckdb.Error:
+        except (duckdb.Error, DataError):
             self.verify()
             raise
+
+    @property
+    def warnings(self) -> list[str]:
+        """What any study of these games should repeat."""
+        return self.store.warnings + self.name_warnings
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a Result's settings should repeat."""
+        return {"alias": [f"{name}={other}" for name, other in self.aliases]} if self.aliases else {}
+
+    @property
+    def _parts_with_names(self) -> list[Part]:
+        """A site's usernames are spelled one way, so without an alias its games are not read for them."""
+        return [part for part in self.store.parts if self.aliases or part.site == "other"]
+
+    def _read_names(self) -> Names:
+        if not self._parts_with_names:
+            return Names()
+        self.define("as_stored", GamesView(), self._parts_with_names, verify=False)
+        return read_names(self.query, self.aliases)
+
+    def _find_copies(self) -> pa.Table:
+        if not self.names.joined:
+            return pa.table({})
+        self.define("as_joined", GamesView().with_layer(JOINED, **self.names.lookups), self._parts_with_names)
+        return self.query(COPIES)
 
     def hold(self) -> None:
         """Read the whole store now, so that queries read no file."""
@@ -157,6 +201,13 @@ class Database:
 
     @cached_property
     def view(self) -> GamesView:
+        # Chess.com's earlier ratings come first, so that each account's follow from its own games.
+        view = self._with_earlier_ratings()
+        if self.names.joined:
+            view = view.with_layer(JOINED, **self.names.lookups)
+        return view.with_layer(WITHOUT_COPIES, copies_by_name=self._copies) if self.copies else view
+
+    def _with_earlier_ratings(self) -> GamesView:
         chesscom_parts = [part for part in self.store.parts if part.site == "chesscom"]
         if not chesscom_parts:
             return GamesView()
@@ -176,10 +227,25 @@ class Database:
 
     @cached_property
     def owner_ids(self) -> list[int]:
-        owners = self.store.owners
-        sites_and_names = [[site for site, _ in owners], [name for _, name in owners]]
-        sql = "SELECT unnest(?::VARCHAR[]) AS site, unnest(?::VARCHAR[]) AS name"
-        return self.query(f"SELECT {player_id('site', 'name')} FROM ({sql})", sites_and_names)[0].to_pylist()
+        owners = self.names.in_the_view(player_ids(self.query, self.store.owners))
+        if self.names.joined and not all(source.owner for source in self.store.sources):
+            return owners + self._owner_under_several_names(owners)
+        return owners
+
+    def _owner_under_several_names(self, known: list[int]) -> list[int]:
+        """An import counts each name alone, and so misses such an owner.
+
+        The store does not say which source a game is from, so this looks at all that no known owner plays.
+        """
+        owners = self.query(
+            f"""SELECT id FROM (
+                SELECT unnest([white_id, nullif(black_id, white_id)]) AS id FROM games
+                WHERE NOT list_has_any([white_id, black_id], ?::UBIGINT[]))
+            GROUP BY id
+            QUALIFY id IS NOT NULL AND 2 * count(*) >= {_SHARE_OF_AN_OWNER} * sum(count(*)) OVER ()""",
+            [known],
+        )["id"].to_pylist()
+        return owners if len(owners) == 1 and owners[0] in self.names.joined else []  # A match has none.
 
     def __enter__(self) -> Self:
         return self

@@ -55,6 +55,8 @@ def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator
         for name in (*released, *_OF_CHESSCOM, *added)
         if name not in OWN_COLUMNS
     ]
+    if database.names.has_accounts:
+        shown += [f"coalesce({side}_account, {side}) AS {side}_account" for side in ("white", "black")]
     view = replace(database.view, layers=(_AS_GIVEN, *database.view.layers)).with_layer(
         f"SELECT {', '.join(shown)} FROM below"
     )

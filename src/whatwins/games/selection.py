@@ -19,6 +19,7 @@ from whatwins.games.conditions import (
     chosen_conditions,
     colour_condition,
     contest_conditions,
+    copy_conditions,
     date_conditions,
     default_conditions,
     plays_as,
@@ -96,7 +97,7 @@ class Selection:
     @property
     def settings(self) -> dict[str, Any]:
         """What a Result's settings should repeat."""
-        return {**self.filters.given(), "variant": self.variant, "seed": self.seed}
+        return {**self.filters.given(), **self.database.settings, "variant": self.variant, "seed": self.seed}
 
     @property
     def funnel(self) -> list[FunnelStep]:
@@ -115,7 +116,7 @@ class Selection:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = list(self.database.store.warnings)
+        warnings = self.database.warnings
         variants = {part.variant for part in self.database.store.parts}
         if self.filters.variant is None and len(variants) > 1:
             others = ", ".join(sorted(variants - {self.variant}))
@@ -338,7 +339,7 @@ def _query_parts(
 def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
     """Apply the filters. Raises DataError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
-    conditions = list(date_conditions(filters))
+    conditions = [*copy_conditions(database.copies), *date_conditions(filters)]
     plays = f"{plays_as('white', named)} OR {plays_as('black', named)}"
     if named:
         conditions.append(Condition("with a chosen name", plays))

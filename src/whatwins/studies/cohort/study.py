@@ -11,22 +11,25 @@ from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
 
 # Each player's place in the draw is a hash of the seed and the name. So it is the same on any machine,
-# and a larger cohort holds the smaller one.
+# and a larger cohort holds the smaller one. Of a person's accounts, the one last played stands for them.
 _DRAW = """
 WITH sides AS (
     SELECT site, pool, started_at, game_id, unnest([white, black]) AS name,
+        unnest([coalesce(white_account, white), coalesce(black_account, black)]) AS account,
         unnest([white_id, black_id]) AS id, unnest([white_title, black_title]) AS title,
         unnest([white_rating::INTEGER + coalesce(white_rating_change, 0),
                 black_rating::INTEGER + coalesce(black_rating_change, 0)]) AS rating
     FROM selected WHERE $pool IS NULL OR pool = $pool
 ),
 players AS (
-    SELECT min(name) AS player, min(site) AS site, max(started_at) AS last_played, count(*) AS games,
+    SELECT min(name) AS player, max(started_at) AS last_played, count(*) AS games,
+        arg_max(site, (coalesce(started_at, '-infinity'), game_id)) AS site,
+        arg_max(account, (coalesce(started_at, '-infinity'), game_id)) AS account,
         arg_max(rating, (coalesce(started_at, '-infinity'), game_id)) AS rating,
         arg_max(upper(title), (coalesce(started_at, '-infinity'), game_id)) AS title
     FROM sides WHERE id IS NOT NULL GROUP BY id
 )
-SELECT player, site, title, rating, games, last_played, count(*) OVER () AS eligible
+SELECT player, site, account, title, rating, games, last_played, count(*) OVER () AS eligible
 FROM players
 WHERE games >= $min_games AND rating BETWEEN $lowest AND $highest
     AND (len($titles::VARCHAR[]) = 0 OR list_contains($titles::VARCHAR[], title))
@@ -65,6 +68,8 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
             "players": int(settings.players),
         },
     )
+    if not selection.database.names.has_accounts:
+        del drawn["account"]
     who = _criteria(settings, newest)
     if drawn.empty:
         raise DataError(f"None of the players in these games qualifies: {who}.")

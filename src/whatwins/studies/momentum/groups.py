@@ -10,6 +10,7 @@ import numpy as np
 from whatwins.errors import UsageError, suggestion
 from whatwins.games.conditions import chosen_conditions, date_conditions
 from whatwins.games.filters import Filters
+from whatwins.games.names import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.cohort.settings import TITLES
@@ -19,10 +20,11 @@ from whatwins.text import counted
 HALVES = ("earlier", "later")
 
 _NAMED = 5
-_STANDING = """
+_STANDING = f"""
     WITH sides AS (
         SELECT unnest([white_id, black_id]) AS id, unnest([white_rating, black_rating]) AS rating,
-            unnest([white_title, black_title]) AS title, pool,
+            unnest([white_title, black_title]) AS title,
+            unnest([{rating_pool("white_account")}, {rating_pool("black_account")}]) AS pool,
             (coalesce(started_at, '-infinity'), game_id) AS place
         FROM selected
     ), pools AS (
@@ -63,23 +65,24 @@ class Cohort:
     def members(self, selection: Selection, players: Sequence[Player]) -> list[Player]:
         if self.band is None and self.title is None:
             names = {name.lower() for name in self.names}
-            return [player for player in players if names & _spellings(player)]
+            return [player for player in players if names & _spellings(selection, player)]
         standing = selection.query(_STANDING, [[player.id for player in players]])
         belongs = standing["rating"].between(*self.band) if self.band else standing["title"] == self.title
         ids = set(standing.loc[belongs, "id"])
         return [player for player in players if player.id in ids]
 
-    def absent(self, players: Sequence[Player], noun: str) -> str | None:
+    def absent(self, selection: Selection, players: Sequence[Player], noun: str) -> str | None:
         """A warning of the names that none of `players` has."""
-        known = {spelling for player in players for spelling in _spellings(player)}
+        known = {spelling for player in players for spelling in _spellings(selection, player)}
         if not (absent := [name for name in self.names if name.lower() not in known]):
             return None
         listed = ", ".join(absent[:_NAMED]) + (", ..." if len(absent) > _NAMED else ".")
         return f"Left out {counted(len(absent), 'name')} of no focal {noun}: {listed}"
 
 
-def _spellings(player: Player) -> set[str]:
-    return {player.name.lower(), f"{player.site}:{player.name}".lower()}
+def _spellings(selection: Selection, player: Player) -> set[str]:
+    others = selection.database.names.spellings_of(player.id)
+    return {player.name.lower(), f"{player.site}:{player.name}".lower(), *others}
 
 
 @dataclass(frozen=True)

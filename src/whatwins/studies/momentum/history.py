@@ -39,7 +39,7 @@ class History:
     colour
         1 for White and 0 for Black. None in a contest table, whose League holds who is at home.
     pool
-        Any integer that stands for the scale of the ratings. None where there is only one.
+        Any integer that stands for the account and the scale of the ratings. None where there is only one.
     rating_change
         The player's; NaN when unknown.
     gain_factor

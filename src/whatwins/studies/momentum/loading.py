@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.names import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.asked_covariates import as_terms, read_covariates
 from whatwins.studies.momentum.history import History
@@ -46,7 +47,7 @@ _HISTORY = """, marked AS NOT MATERIALIZED (
     )
     SELECT {columns} FROM marked {newest} ORDER BY player, started_at, game_id"""
 
-_COLUMNS = """player::INTEGER AS player,
+_COLUMNS = f"""player::INTEGER AS player,
         coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
         key AS game,
         coalesce(epoch(started_at), 'NaN') AS time,
@@ -56,15 +57,15 @@ _COLUMNS = """player::INTEGER AS player,
         coalesce(if(as_white, white_rating_change, black_rating_change)::DOUBLE, 'NaN') AS rating_change,
         selected,
         as_white::DOUBLE AS colour,
-        hash(pool) AS pool,
-        {gain_factor} AS gain_factor,
+        hash({rating_pool("if(as_white, white_account, black_account)")}) AS pool,
+        {_GAIN_FACTOR} AS gain_factor,
         termination IS NOT DISTINCT FROM 'time-forfeit' AS on_time,
         coalesce(time_known, false) AS time_known,
         tournament IS TRUE AS tournament,
         (if(as_white, 1, -1) * ((white_berserk IS TRUE)::INTEGER - (black_berserk IS TRUE)::INTEGER))::DOUBLE
             AS berserk,
         speed IS NOT DISTINCT FROM 'correspondence' AS correspondence,
-        ({gap})::DOUBLE AS gap"""
+        ({{gap}})::DOUBLE AS gap"""
 
 _NEWEST = "QUALIFY row_number() OVER (PARTITION BY player ORDER BY started_at DESC, game_id DESC) <= {}"
 
@@ -141,7 +142,7 @@ def load_history(
 
 def history_columns(settings: MomentumSettings) -> str:
     """The select list for `as_history`, over a game's columns and `player`, `as_white` and `selected`."""
-    columns = [_COLUMNS.format(gap=session_gap_sql(settings.session_gap), gain_factor=_GAIN_FACTOR)]
+    columns = [_COLUMNS.format(gap=session_gap_sql(settings.session_gap))]
     for number, covariate in enumerate(read_covariates(settings.covariates)):
         columns.append(f"({covariate.sql}) AS covariate_{number}")
     return ", ".join(columns)

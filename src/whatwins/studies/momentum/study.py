@@ -80,7 +80,7 @@ def _add_groups(
     failures = []
     for cohort, subset in product(settings.cohorts or [None], settings.subsets or [None]):
         group = group_labels(cohort, subset)
-        if cohort and (absent := cohort.absent(competition.players, competition.player_noun)):
+        if cohort and (absent := cohort.absent(selection, competition.players, competition.player_noun)):
             ledger.warn(absent, {"cohort": cohort.label})
         try:
             members = cohort.members(selection, competition.players) if cohort else competition.players

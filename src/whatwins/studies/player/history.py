@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.errors import DataError
+from whatwins.games.names import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.player.courses import courses
@@ -69,8 +70,9 @@ def load_history(selection: Selection, player: Player, session_gap: float | str 
 
     chosen = _courses(selection.narrow("own", plays), is_white)
     history = selection.database.query(
-        f"""SELECT key, site, game_id, started_at, pool, speed, time_control, opening, eco,
+        f"""SELECT key, site, game_id, started_at, speed, time_control, opening, eco,
             {is_white} AS is_white,
+            {rating_pool("if(is_white, white_account, black_account)")} AS pool,
             if(is_white, score, 1 - score)::DOUBLE AS result,
             {sides("rating::DOUBLE", "rating")}, {sides("berserk IS TRUE", "berserk")},
             {sides("opening_seconds::DOUBLE", "opening_seconds")},

@@ -95,14 +95,18 @@ def _ratings(games: pd.DataFrame) -> Topic:
     pools = progress.pools_table(games)
     main, [whole] = pools.iloc[0], records(games, [np.arange(len(games))])
     is_dated = pd.notna(main["last_game"])
-    headline = f"{main['rating'] if is_dated else games['rating'].median():.0f} in {main['name']}"
+    rating = main["rating"] if is_dated else games.loc[games["pool"] == main["pool"], "rating"].median()
+    headline = f"{rating:.0f} in {main['name']}"
     if is_dated and main["peak"] >= main["rating"]:
         headline += f", with a peak of {main['peak']:.0f}"
     detail = f"{whole['wins']:,} won, {whole['draws']:,} drawn and {whole['losses']:,} lost"
     if is_dated:
         first, last = (f"{day:%B %Y}" for day in (pools["first_game"].min(), pools["last_game"].max()))
         detail += f" in {first}" if first == last else f", from {first} to {last}"
-    speeds = "That counts every speed." if len(pools) > 1 else ""
+    accounts = {pool.partition(" (")[2] for pool in pools["pool"]}
+    speeds = (
+        f"That counts every speed{' and account' if len(accounts) > 1 else ''}." if len(pools) > 1 else ""
+    )
     if is_dated and pools["last_game"].max() - main["last_game"] > _LONG_AGO:
         speeds += f" Your last game in {main['name']} was in {main['last_game']:%B %Y}."
     tables = {"pools": pools, **({"ratings": progress.ratings_table(games)} if is_dated else {})}
@@ -148,7 +152,7 @@ def _extremes(search: Search) -> Topic:
 def _overview(player: Player, games: pd.DataFrame, pools: pd.DataFrame) -> pd.DataFrame:
     row = {
         "player": player.name,
-        "site": player.site,
+        "site": games["site"].mode()[0],
         **records(games, [np.arange(len(games))])[0],
         "first_game": pools["first_game"].min(),
         "last_game": pools["last_game"].max(),

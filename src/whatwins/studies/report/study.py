@@ -56,10 +56,10 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         "report",
         f"What wins {owner.name}'s games" if owner else f"What wins these {noun}s",
         games,
-        {**filters.given(), "seed": seed},
+        {**filters.given(), **database.settings, "seed": seed},
         [FunnelStep("read", read), FunnelStep("selected", games)],
         [f"From {games:,} of the {counted(read, noun)} read."],
-        warnings=database.store.warnings,
+        warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
     return with_origin(_gather(report, sections), sections[0].origin)

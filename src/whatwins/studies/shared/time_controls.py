@@ -21,6 +21,7 @@ def clock_name(time_control: str) -> str:
 
 
 def pool_name(pool: str) -> str:
-    """'blitz' for 'lichess/blitz', and 'Atomic' for 'lichess/atomic'."""
+    """'blitz' for 'lichess/blitz', and 'Atomic' for 'lichess/atomic'. An account in brackets stays."""
+    pool, bracket, account = pool.partition(" (")
     name = pool.rpartition("/")[2]
-    return DISPLAY_NAMES.get(name, name)
+    return DISPLAY_NAMES.get(name, name) + bracket + account

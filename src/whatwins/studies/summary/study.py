@@ -3,6 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
+from whatwins.games.names import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
 from whatwins.rules.variants import TITLE_NAMES
@@ -93,7 +94,8 @@ def _make_appearances(selection: Selection, players: list[Player], session_gap: 
         ), sides AS (
             SELECT unnest([white_id, black_id]) AS id, unnest([black_id, white_id]) AS opponent,
                 unnest([white_rating, black_rating]) AS rating, unnest([score, 1 - score]) AS score,
-                started_at, time_known, game_id, pool, time_control, {session_gap} AS session_gap
+                unnest([{rating_pool("white_account")}, {rating_pool("black_account")}]) AS pool,
+                started_at, time_known, game_id, time_control, {session_gap} AS session_gap
             FROM selected
         ), linked AS (
             SELECT player, rank, rating, score, started_at, time_known, pool, time_control,

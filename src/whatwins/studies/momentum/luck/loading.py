@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.by_player import Bucket, by_player, likely_rows, selected_rows
 from whatwins.games.conditions import chosen_conditions
+from whatwins.games.names import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.covariates import lagged
@@ -37,7 +38,7 @@ _OPENING_SECONDS = f"if({_OWN_OPENING} < 1, 1, {_OWN_OPENING})"
 _COLUMNS = f"""
     id, key, as_white,
     coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
-    hash(pool) AS pool,
+    hash({rating_pool("if(as_white, white_account, black_account)")}) AS pool,
     coalesce(if(time_known, epoch(started_at), NULL), 'NaN') AS time,
     coalesce(duration, {_USUAL_DURATION}, 0)::FLOAT AS duration,
     if(as_white, score, 1 - score) AS score,

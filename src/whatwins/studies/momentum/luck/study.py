@@ -35,7 +35,7 @@ def luck_alone(selection: Selection, settings: MomentumSettings) -> Result:
     focal = selection.focal_players(settings.min_games) if settings.cohorts else []
     add_luck(selection, focal, settings, ledger)
     for cohort in settings.cohorts:
-        if absent := cohort.absent(focal, "player"):
+        if absent := cohort.absent(selection, focal, "player"):
             ledger.warn(absent, {"cohort": cohort.label})
         if not cohort.members(selection, focal):
             ledger.warn("No focal player is in this cohort.", {"cohort": cohort.label})
@@ -95,7 +95,7 @@ def _groups(
         if not players:
             raise DataError("No focal player is in any of these cohorts.")
     else:
-        has_focus = selection.named_players or selection.database.store.owners
+        has_focus = selection.named_players or selection.database.owner_ids
         members, players = {}, selection.focal_players() if has_focus else []
     yield {}, players or None, None
     if settings.has_groups:

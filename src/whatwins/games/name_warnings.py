@@ -1,0 +1,138 @@
+"""What to tell the user about names: who was joined or kept apart, and who may still be split."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from whatwins.errors import suggestion
+from whatwins.games.aliases import Alias
+from whatwins.games.names import Names, Query, closest_names
+from whatwins.games.people import Person, likely_pairs, site_and_name
+from whatwins.games.store.records import first_few
+from whatwins.text import counted
+
+_NAMED = 3
+
+_Meetings = Counter[tuple[int, int]]  # games by the stored ids of White and of Black
+
+
+def name_warnings(query: Query, names: Names, aliases: Sequence[Alias], copies: int) -> list[str]:
+    """`aliases` are the command's own. Those that a store remembers may be for games yet to come."""
+    pairs = likely_pairs(names.people)
+    aliased = [person for person in names.joined.values() if person.aliases and len(person.ids) > 1]
+    meetings = _meetings(query, [*aliased, *(person for pair in pairs for person in pair)])
+    warnings = [
+        *_names_of_nobody(query, names, aliases),
+        *_names_of_several(names, aliases),
+        *_games_against_oneself(aliased, meetings),
+        *_joined_by_fide_id(names),
+        *_kept_apart(names),
+    ]
+    if copies:
+        warnings.append(f"Counted once: {counted(copies, 'game')} stored again under a player's other name.")
+    strangers = [
+        (one, other)
+        for one, other in pairs
+        if not _games_between(one, other, meetings) + _games_between(other, one, meetings)
+    ]
+    return [*warnings, *_still_apart(strangers)]
+
+
+def _meetings(query: Query, people: Sequence[Person]) -> _Meetings:
+    if not people:
+        return Counter()
+    rows = query(
+        """WITH among AS (SELECT unnest(?::UBIGINT[]) AS id)
+        SELECT white_id, black_id, count(*) AS games FROM as_stored
+        WHERE white_id IN (FROM among) AND black_id IN (FROM among) AND white_id <> black_id GROUP BY ALL""",
+        [[id for person in people for id in person.ids]],
+    )
+    return Counter({(row["white_id"], row["black_id"]): row["games"] for row in rows.to_pylist()})
+
+
+def _games_between(white: Person, black: Person, meetings: _Meetings) -> int:
+    return sum(meetings[pair] for pair in product(white.ids, black.ids))
+
+
+def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
+    """Not an error, since one list of aliases should serve for any part of the games."""
+    others = {other for _, other in aliases}
+    absent = [
+        text for text in dict.fromkeys(text for pair in aliases for text in pair) if not names.called[text]
+    ]
+    person_of = {text: person for person in names.joined.values() for text in person.aliases}
+    # A NAME need be in no game, if it is there to give several others one name.
+    labels = [
+        text for text in absent if text not in others and text in person_of and len(person_of[text].ids) > 1
+    ]
+    mistakes = [text for text in absent if text not in labels]
+    for text in mistakes[:_NAMED] + labels[:_NAMED]:
+        own = {one.name.lower() for one in person_of[text].spellings} if text in person_of else set()
+        name = site_and_name(text)[1]
+        closest = [one for one in closest_names(query, "as_stored", name) if one.lower() not in own]
+        if (hint := suggestion(name, closest)) or text in mistakes:
+            yield f"--alias names {text!r}, and nobody here is named so.{hint}"
+    if more := mistakes[_NAMED:]:
+        yield f"--alias has {counted(len(more), 'more name')} of nobody here."
+
+
+def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
+    meant = {name for name, other in aliases if name.lower() == other.lower()}  # NAME=NAME asks for this
+    for text in dict.fromkeys(text for pair in aliases for text in pair):
+        people = names.called[text]
+        if len(people) > 1 and text.lower() not in map(str.lower, meant):
+            each = [
+                one.name if one.site == "other" and one.fide_ids else f"{one.site}:{one.name}"
+                for one in people
+            ]
+            yield (
+                f"--alias takes {text!r} for all who are named so: {first_few(each, len(each), '; ')}. "
+                "If they are not one person, name only one of these."
+            )
+
+
+def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> Iterator[str]:
+    games = {person.name: count for person in aliased if (count := _games_between(person, person, meetings))}
+    if games:
+        listed = [f"{name} in {counted(count, 'game')}" for name, count in games.items()]
+        yield (
+            f"Names that --alias joins have played each other: {first_few(listed, len(listed), '; ')}. "
+            "Studies leave out such games. Check that they are one person."
+        )
+
+
+def _joined_by_fide_id(names: Names) -> Iterator[str]:
+    people = [person for person in names.joined.values() if len(person.ids) > 1 and not person.aliases]
+    listed = []
+    for person in sorted(people, key=lambda person: -person.games)[:_NAMED]:
+        others = dict.fromkeys(one.name for one in person.spellings if one.name != person.name)
+        listed.append(f"{person.name!r} is also {' and '.join(map(repr, others))}")
+    if people:
+        yield f"Joined by FIDE id: {first_few(listed, len(people), '; ')}."
+
+
+def _kept_apart(names: Names) -> Iterator[str]:
+    bearers = defaultdict(list)
+    for person in names.joined.values():
+        for id, name in {one.id: one.name for one in person.spellings if one.id in names.namesakes}.items():
+            bearers[id].append((name, repr(person.name)))
+    listed = [
+        f"{some[0][0]!r} stands for {' and '.join(person for _, person in some)}"
+        for some in bearers.values()
+        if len(some) > 1  # An alias may have joined them.
+    ]
+    if listed:
+        yield f"Kept apart by FIDE id: {first_few(listed, len(listed), '; ')}."
+
+
+def _still_apart(pairs: Sequence[tuple[Person, Person]]) -> Iterator[str]:
+    flags = " ".join(f"--alias {shlex.quote(f'{one.name}={other.name}')}" for one, other in pairs[:_NAMED])
+    if len(pairs) == 1:
+        yield f"Two names that count apart may be one person's. If so, add {flags}"
+    elif pairs:
+        which = "them" if len(pairs) <= _NAMED else f"the {_NAMED} with most games"
+        yield (
+            f"{len(pairs):,} pairs of names count apart, but may each be one person's. "
+            f"To join {which}, add {flags}"
+        )

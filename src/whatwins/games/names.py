@@ -1,0 +1,200 @@
+"""The layers of the view of games that give each person one name and one id. No stored row changes.
+
+The queries here read the view `as_stored`, which has no layers.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pyarrow as pa
+
+from whatwins.games.aliases import Alias
+from whatwins.games.people import (
+    MOST_NAMES_COMPARED,
+    Person,
+    Spelling,
+    by_alias,
+    by_fide_id,
+    people_called,
+    site_and_name,
+)
+
+Query = Callable[..., pa.Table]  # takes SQL and its parameters
+
+# Between the same two people, with the same start and result, so many half-moves are no coincidence.
+_PLIES_OF_A_COPY = 20
+
+
+def player_id(site: str, name: str) -> str:
+    """SQL for the number that stands for a player: a site and a name, without regard to case."""
+    return f"CASE WHEN {name} IS NOT NULL THEN hash({site}, lower({name})) END"
+
+
+def player_ids(query: Query, players: Sequence[tuple[str, str]]) -> list[int]:
+    """Of each site and name."""
+    sites_and_names = [[site for site, _ in players], [name for _, name in players]]
+    sql = "SELECT unnest(?::VARCHAR[]) AS site, unnest(?::VARCHAR[]) AS name"
+    return query(f"SELECT {player_id('site', 'name')} FROM ({sql})", sites_and_names)[0].to_pylist()
+
+
+def rating_pool(account: str) -> str:
+    """SQL for one series of a person's ratings: `pool`, or as in 'lichess/blitz (lichess:NAME)'.
+
+    `account` is SQL for their `white_account` or `black_account`, which is null unless an alias names it.
+    """
+    return f"coalesce(pool || ' (' || if(site = 'other', '', site || ':') || {account} || ')', pool)"
+
+
+def _fide_id(side: str) -> str:
+    """SQL for the id in a tag such as WhiteFideId, or a column such as fide_id_white. 0 if there is none."""
+    tag = rf'(?i)\[ *(?:{side}[ _]?fide[ _]?id|fide[ _]?id[ _]?{side}) *" *(\d+) *"'
+    number = f"TRY_CAST(regexp_extract(decode(other_tags), '{tag}', 1) AS BIGINT)"
+    return f"if(site = 'other' AND other_tags IS NOT NULL, coalesce({number}, 0), 0)"
+
+
+_FIDE_IDS = f"{_fide_id('white')} AS white_fide_id, {_fide_id('black')} AS black_fide_id"
+
+# A site's usernames count only where an alias names them, and of other names without a FIDE id only the
+# commonest, so that the answer stays small. The columns are those of a Spelling.
+_SPELLINGS = f"""
+    WITH wanted AS (SELECT lower(unnest(?::VARCHAR[])) AS name)
+    SELECT site, {player_id("site", "min(name)")} AS id, min(name), lower(name) AS lower_name, fide_id,
+        count(*) AS games, bool_or(is_contestant), bool_or(shares_id) IS TRUE
+    FROM (
+        SELECT site, unnest([white, black]) AS name, unnest([white_fide_id, black_fide_id]) AS fide_id,
+            variant = 'contest' AS is_contestant,
+            white_fide_id > 0 AND white_fide_id = black_fide_id AND lower(white) <> lower(black) AS shares_id
+        FROM (SELECT site, variant, white, black, {_FIDE_IDS} FROM as_stored))
+    WHERE name IS NOT NULL AND (site = 'other' OR lower(name) IN (SELECT name FROM wanted))
+    GROUP BY site, lower_name, fide_id
+    QUALIFY fide_id > 0 OR lower_name IN (SELECT name FROM wanted)
+        OR row_number() OVER (ORDER BY games DESC, lower_name) <= {MOST_NAMES_COMPARED}
+    ORDER BY games DESC, lower_name, site, fide_id"""
+
+_OF_NAMESAKES = f"""
+    WITH namesakes AS (SELECT unnest(?::UBIGINT[]) AS id)
+    SELECT key, if(white_id IN (FROM namesakes), {_fide_id("white")}, 0) AS white_fide_id,
+        if(black_id IN (FROM namesakes), {_fide_id("black")}, 0) AS black_fide_id
+    FROM as_stored WHERE white_id IN (FROM namesakes) OR black_id IN (FROM namesakes)"""
+
+_PEOPLE = pa.schema(
+    {
+        "stored_id": pa.uint64(),
+        "fide_id": pa.int64(),  # 0 unless several people bear the name
+        "id": pa.uint64(),
+        "name": pa.string(),
+        "account": pa.string(),
+    }
+)
+JOINED = """
+    SELECT below.* REPLACE (
+            coalesce(as_white.name, below.white) AS white, coalesce(as_black.name, below.black) AS black,
+            coalesce(as_white.id, below.white_id) AS white_id,
+            coalesce(as_black.id, below.black_id) AS black_id,
+            as_white.account AS white_account, as_black.account AS black_account),
+        [below.white_id, below.black_id] AS stored_ids
+    FROM below
+    LEFT JOIN games_of_namesakes AS told ON told.key = below.key
+    LEFT JOIN joined_people AS as_white
+        ON as_white.stored_id = below.white_id AND as_white.fide_id = coalesce(told.white_fide_id, 0)
+    LEFT JOIN joined_people AS as_black
+        ON as_black.stored_id = below.black_id AND as_black.fide_id = coalesce(told.black_fide_id, 0)"""
+
+# Over `as_joined`, which has that layer. Of a game under several spellings, the fullest copy stays. Games
+# that the store tells apart under one spelling, as by their rounds, stay apart.
+COPIES = f"""
+    WITH long_games AS (
+        SELECT key, stored_ids,
+            (white_id, black_id, started_at, score, variant, start_fen, hash(coalesce(moves, unread_moves)))
+                AS game,
+            [white_rating IS NOT NULL, black_rating IS NOT NULL, clocks IS NOT NULL, evaluations IS NOT NULL,
+                time_control IS NOT NULL] AS details
+        FROM as_joined
+        WHERE (white_id IN (SELECT id FROM joined_people) OR black_id IN (SELECT id FROM joined_people))
+            AND (site = 'other' OR content_key IS NOT NULL)
+            AND octet_length(coalesce(moves, unread_moves)) >= {2 * _PLIES_OF_A_COPY})
+    SELECT key FROM (SELECT *, count(*) OVER (PARTITION BY game, stored_ids) AS repeats FROM long_games)
+    QUALIFY stored_ids IS DISTINCT FROM
+        first(stored_ids) OVER (PARTITION BY game ORDER BY repeats DESC, details DESC, key)"""
+WITHOUT_COPIES = "SELECT below.* FROM below ANTI JOIN copies_by_name USING (key)"
+
+
+@dataclass(frozen=True)
+class Names:
+    """Who is who. `people` need not be everyone, but has all who matter.
+
+    `joined` are those whom the view shows otherwise than the store does, by their ids in the view.
+    `namesakes` are the stored ids of names that several people bear. `called` has, for each name in an
+    alias, whom it found. `lookups` are those of the layer `JOINED`.
+    """
+
+    people: Sequence[Person] = ()
+    joined: Mapping[int, Person] = field(default_factory=dict)
+    namesakes: frozenset[int] = frozenset()
+    called: Mapping[str, list[Person]] = field(default_factory=dict)
+    lookups: Mapping[str, pa.Table] = field(default_factory=dict)
+
+    @property
+    def has_accounts(self) -> bool:
+        return any(person.account(one) for person in self.joined.values() for one in person.spellings)
+
+    def spellings_of(self, id: int) -> set[str]:
+        """All that a joined person may be called, with and without a site, in small letters."""
+        if not (person := self.joined.get(id)):
+            return set()
+        names = [name for one in person.spellings for name in (one.name, f"{one.site}:{one.name}")]
+        names += [name for alias in person.aliases for name in (alias, site_and_name(alias)[1])]
+        return {name.lower() for name in names}
+
+    def ids_called(self, name: str) -> list[int]:
+        """Of the joined people who have this among their names."""
+        return [id for id in self.joined if name.lower() in self.spellings_of(id)]
+
+    def in_the_view(self, stored_ids: Iterable[int]) -> list[int]:
+        return list(dict.fromkeys(id for one in stored_ids for id in self._ids_by_stored_id.get(one, [one])))
+
+    @cached_property
+    def _ids_by_stored_id(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {id: [id] for id in self.namesakes}
+        for id, person in self.joined.items():
+            for stored_id in person.ids:
+                found.setdefault(stored_id, []).append(id)
+        return found
+
+
+def read_names(query: Query, aliases: Sequence[Alias]) -> Names:
+    texts = list(dict.fromkeys(text for alias in aliases for text in alias))
+    rows = query(_SPELLINGS, [[site_and_name(text)[1] for text in texts]])
+    people, namesakes = by_fide_id(list(map(Spelling, *rows.to_pydict().values())))
+    called = people_called(people, texts) if texts else {}
+    people = [person for person in by_alias(people, aliases, called) if person.spellings]
+    changed = [
+        person
+        for person in people
+        if person.aliases or len(person.ids) > 1 or (person.fide_ids and person.ids & namesakes)
+    ]
+    if not changed:
+        return Names(people, called=called)
+    joined = dict(zip(player_ids(query, [(one.site, one.name) for one in changed]), changed, strict=True))
+    seats = {
+        (one.id, one.fide_id if one.id in namesakes else 0): (id, person.name, person.account(one))
+        for id, person in joined.items()
+        for one in person.spellings
+    }
+    columns = zip(*((*stored, *shown) for stored, shown in seats.items()), strict=True)
+    lookups = {
+        "joined_people": pa.table(list(map(list, columns)), _PEOPLE),
+        "games_of_namesakes": query(_OF_NAMESAKES + ("" if namesakes else " LIMIT 0"), [list(namesakes)]),
+    }
+    return Names(people, joined, frozenset(namesakes), called, lookups)
+
+
+def closest_names(query: Query, view: str, name: str) -> list[str]:
+    """For a suggestion, where nobody has this one."""
+    return query(
+        f"""SELECT name FROM (SELECT unnest([white, black]) AS name FROM {view})
+        WHERE name IS NOT NULL GROUP BY name
+        ORDER BY jaro_winkler_similarity(lower(name), lower(?)) DESC, name LIMIT 20""",
+        [name],
+    )["name"].to_pylist()

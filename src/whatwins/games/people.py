@@ -1,0 +1,208 @@
+"""Which of the names in the games are one person: by FIDE id, and then by `--alias`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from whatwins.games.aliases import Alias
+from whatwins.games.schema import SITES
+from whatwins.games.spellings import alike_pairs, fullness, have_something_in_common, is_real_name, words
+
+MOST_NAMES_COMPARED = 20_000
+
+
+class Spelling(NamedTuple):
+    """A name on one site, in any letter case, and the FIDE id that it has in these `games`, or 0.
+
+    `id` stands for the site and the name. `shares_id_with_opponent` marks an id that is no one person's.
+    """
+
+    site: str
+    id: int
+    name: str
+    lower_name: str
+    fide_id: int
+    games: int
+    is_contestant: bool
+    shares_id_with_opponent: bool
+
+
+@dataclass(eq=False)
+class Person:
+    """`site` and `name` make their id. `aliases` are the names that `--alias` gave them, found or not."""
+
+    site: str
+    name: str
+    spellings: list[Spelling] = field(default_factory=list)
+    fide_ids: set[int] = field(default_factory=set)
+    aliases: list[str] = field(default_factory=list)
+
+    @property
+    def ids(self) -> set[int]:
+        return {spelling.id for spelling in self.spellings}
+
+    @property
+    def games(self) -> int:
+        return sum(spelling.games for spelling in self.spellings)
+
+    def account(self, spelling: Spelling) -> str | None:
+        """The name, if it is an account with ratings of its own. Spellings of a real name share theirs."""
+        if spelling.site != "other":
+            return spelling.name
+        if not self.aliases or spelling.is_contestant or spelling.fide_id or is_real_name(spelling.name):
+            return None
+        # One word is a username, as on FICS, unless it is part of the person's real name.
+        real = [words(one.name) for one in self.spellings if is_real_name(one.name)]
+        is_part = any("".join(words(spelling.name)) in (*name, "".join(name)) for name in real)
+        return None if is_part else spelling.name
+
+
+def lower_case(name: str) -> str:
+    """As DuckDB makes it. Python's own differs in a few letters."""
+    return str(pc.utf8_lower(name.encode(errors="replace").decode()).as_py())
+
+
+def site_and_name(text: str) -> tuple[str | None, str]:
+    """Of a name that may start with its site, as in `lichess:NAME`."""
+    site, _, name = text.partition(":")
+    return (site.lower(), name) if name and site.lower() in SITES else (None, text)
+
+
+def by_fide_id(spellings: Sequence[Spelling]) -> tuple[list[Person], set[int]]:
+    """Everyone, and the ids of the names that several of them bear.
+
+    Where a name has one FIDE id, that holds for all its games. Where it has several, each game's own decides.
+    """
+    fide_ids = _trusted_fide_ids(spellings)
+    people: dict[tuple[str, int], Person] = {}
+    for spelling in spellings:
+        own = fide_ids.get(spelling.id, set())
+        if len(own) > 1:
+            own = own & {spelling.fide_id}
+        key = ("FIDE", min(own)) if own else ("name", spelling.id)
+        if key not in people:
+            people[key] = Person(spelling.site, spelling.name, fide_ids=set(own))
+        people[key].spellings.append(spelling)
+    namesakes = {id for id, own in fide_ids.items() if len(own) > 1}
+    for person in people.values():
+        fullest, *others = person.spellings
+        if others:
+            fullest = max(person.spellings, key=lambda spelling: fullness(spelling.name))
+        person.name = fullest.name
+        if person.fide_ids and fullest.id in namesakes:
+            person.name += f" (FIDE {min(person.fide_ids)})"
+    return list(people.values()), namesakes
+
+
+def _trusted_fide_ids(spellings: Sequence[Spelling]) -> dict[int, set[int]]:
+    """Those of each name. An id belongs to its commonest bearer, and to the names that are like theirs."""
+    trusted: defaultdict[int, set[int]] = defaultdict(set)
+    for fide_id, (commonest, *others) in _bearers(spellings).items():
+        alike = [one for one in others if have_something_in_common(commonest.name, one.name)]
+        # One stranger is a slip of the pen. Several show that the number stands for "unknown".
+        if len(others) - len(alike) < 2:
+            for spelling in (commonest, *alike):
+                trusted[spelling.id].add(fide_id)
+    return trusted
+
+
+def _bearers(spellings: Iterable[Spelling]) -> dict[int, list[Spelling]]:
+    """Of each FIDE id that never plays itself, commonest first."""
+    bearers = defaultdict(list)
+    for spelling in sorted(spellings, key=lambda spelling: -spelling.games):
+        if spelling.fide_id:
+            bearers[spelling.fide_id].append(spelling)
+    return {id: some for id, some in bearers.items() if not any(one.shares_id_with_opponent for one in some)}
+
+
+def people_called(people: Sequence[Person], texts: Iterable[str]) -> dict[str, list[Person]]:
+    """For each text, those whom results would call so, or else those who have it as a spelling."""
+    by_name, by_spelling = defaultdict(list), defaultdict(list)
+    for person in people:
+        by_name[person.name.lower()].append(person)
+        for name in {spelling.lower_name for spelling in person.spellings}:
+            by_spelling[name].append(person)
+    found = {}
+    for text in texts:
+        site, name = site_and_name(text)
+        # Among namesakes, the bare name is that of the games without an id.
+        called = by_name[name.lower()] or by_spelling[lower_case(name)]
+        found[text] = [person for person in called if site in (None, person.site)]
+    return found
+
+
+def by_alias(
+    people: Sequence[Person], aliases: Sequence[Alias], called: dict[str, list[Person]]
+) -> list[Person]:
+    """Everyone, with those whom a chain of aliases links as one. They go by the NAME at its head.
+
+    Where there are two heads, or a circle, the later alias decides.
+    """
+    absent: dict[str, Person] = {}
+
+    def meant_by(text: str) -> list[Person]:
+        site, name = site_and_name(text)
+        return called[text] or [absent.setdefault(text.lower(), Person(site or "other", name))]
+
+    groups: dict[Person, list[Person]] = {}
+    heads: dict[Person, str] = {}  # the NAME of each one's group
+    for name, other in aliases:
+        first = meant_by(name)[0]
+        head = heads.get(first, name)
+        if meant_by(head)[0] in meant_by(other):
+            head = name
+        linked = [member for one in meant_by(name) + meant_by(other) for member in groups.get(one, [one])]
+        members = list(dict.fromkeys(linked))
+        groups |= dict.fromkeys(members, members)
+        heads |= dict.fromkeys(members, head)
+
+    joined: dict[str, Person] = {}
+    for member, head in heads.items():
+        if head not in joined:
+            first, name = meant_by(head)[0], site_and_name(head)[1]
+            # The games' own letter case, not that which was typed.
+            joined[head] = Person(first.site, first.name if first.name.lower() == name.lower() else name)
+        joined[head].spellings += member.spellings
+        joined[head].fide_ids |= member.fide_ids
+    for text in called:
+        joined[heads[meant_by(text)[0]]].aliases.append(text)
+    return [person for person in people if person not in heads] + list(joined.values())
+
+
+def likely_pairs(people: Sequence[Person]) -> list[tuple[Person, Person]]:
+    """Those who may be one, by their real names or by a FIDE id that was not trusted. The busiest first."""
+    spellings = {spelling: person for person in people for spelling in person.spellings}
+    offline = sorted((one for one in spellings if one.site == "other"), key=lambda one: -one.games)
+    by_name = {one.name: one for one in reversed(offline[:MOST_NAMES_COMPARED])}
+    real = {name for name, one in by_name.items() if one.is_contestant or is_real_name(name)}
+    alike = alike_pairs(by_name) if real else set()
+    found = [
+        (spellings[by_name[fuller]], spellings[by_name[shorter]])
+        for fuller, shorter in _unambiguous(alike)
+        if {fuller, shorter} & real and by_name[fuller].is_contestant == by_name[shorter].is_contestant
+    ]
+    found += [
+        (spellings[some[0]], spellings[some[1]]) for some in _bearers(offline).values() if len(some) == 2
+    ]
+    pairs = {
+        frozenset((one, other)): (one, other)
+        for one, other in sorted(found, key=lambda pair: (pair[0].name, pair[1].name))
+        if one is not other and not (one.fide_ids and other.fide_ids) and not one.ids & other.ids
+    }
+    return sorted(pairs.values(), key=lambda pair: -min(person.games for person in pair))
+
+
+def _unambiguous(alike: set[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Without the short names that fit several people, as "Quill,T" fits both Tamsin and Tom."""
+    fits = defaultdict(list)
+    for fuller, shorter in alike:
+        fits[shorter].append(fuller)
+    pairs = []
+    for shorter, names in fits.items():
+        fullest = max(names, key=lambda name: (fullness(name), name))
+        if all(name == fullest or (fullest, name) in alike for name in names):
+            pairs.append((fullest, shorter))
+    return pairs
