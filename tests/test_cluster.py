@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ from pandas.testing import assert_frame_equal
 
 import whatwins
 from tests.arrow_games import MadeSource, import_into, made_games, stored_games
+from tests.made_games import pgn_game, write_pgn
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
@@ -203,3 +205,22 @@ def test_a_cache_that_the_workers_cannot_see_is_told_before_any_fit(
     monkeypatch.setattr("whatwins.studies.momentum.study.ChessMomentum", None)
     with pytest.raises(DataError, match=r"^A worker .* set WHATWINS_CACHE, where this command runs"):
         getattr(whatwins, study)(stores[0], cluster=client)
+
+
+def test_an_import_names_what_the_workers_cannot_see(client, unshared, tmp_path, monkeypatch):
+    seen, unseen = (write_pgn(folder / "games.pgn", [pgn_game(0)]) for folder in (tmp_path, unshared))
+    cannot_see = f"A worker of the cluster cannot see this machine's files in {unshared}"
+    with pytest.raises(DataError, match=re.escape(f"{cannot_see}/store. Put them")):
+        whatwins.ingest(seen, store=unshared / "store", cluster=client)
+    with pytest.raises(DataError, match=re.escape(f"{cannot_see}. Put them")):
+        whatwins.ingest(unseen, store=tmp_path / "store", cluster=client)
+    monkeypatch.setenv("WHATWINS_CACHE", str(unshared))
+    with pytest.raises(DataError, match="set WHATWINS_CACHE, where this command runs"):
+        whatwins.summary(seen, cluster=client)
+
+
+def test_the_workers_see_an_alias(client, tmp_path):
+    games = [pgn_game(0, "ann", "bob"), pgn_game(1, "ann", "cy"), pgn_game(2, "cy", "bob")]
+    source = write_pgn(tmp_path / "games.pgn", games)
+    whatwins.ingest(source, store=tmp_path / "store", alias="ann=bob")
+    assert whatwins.summary(tmp_path / "store", cluster=client).games == 2

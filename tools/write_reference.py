@@ -10,8 +10,7 @@ from pathlib import Path
 import whatwins
 from whatwins.api.running import Running, Seeded
 from whatwins.cli.commands import ResultOutput, described, flags_of, shown_default
-from whatwins.games.aliases import AliasOptions
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import Option, flag_of
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 

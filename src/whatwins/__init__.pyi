@@ -441,6 +441,7 @@ def ingest(
     *sources: _Source | Sequence[_Source],
     store: str | PathLike[str],
     headers_only: bool = ...,
+    alias: str | Sequence[str] | Mapping[str, str | Sequence[str]] = ...,
     jobs: int | None = ...,
     memory: str = ...,
     cluster: str | Client | None = ...,

@@ -43,7 +43,7 @@ class Workers:
         if self.cluster is None:
             yield from self.map_locally(function, items)
         else:
-            errors = {path: _not_shared(path) for path in self.shared}
+            errors = {path: not_shared(path) for path in self.shared}
             yield from _on_cluster(self.cluster, partial(_if_shared, errors, function), items)
 
     def sharing(self, *paths: Path) -> "Workers":
@@ -68,7 +68,7 @@ class Workers:
                 )
 
 
-def _not_shared(path: Path) -> str:
+def not_shared(path: Path) -> str:
     fault = f"A worker of the cluster cannot see this machine's files in {path.parent}."
     if path.resolve().is_relative_to(cache_folder().resolve()):
         return (
@@ -78,10 +78,15 @@ def _not_shared(path: Path) -> str:
     return f"{fault} Put them on a file system that all the machines share, at the same path."
 
 
+def require_shared(path: Path, error: str) -> None:
+    """For a task on a cluster."""
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where it may not look)
+        raise DataError(error)
+
+
 def _if_shared(errors: dict[Path, str], function: Callable[[Item], Outcome], item: Item) -> Outcome:
     for path, error in errors.items():
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where it may not look)
-            raise DataError(error)
+        require_shared(path, error)
     return function(item)
 
 

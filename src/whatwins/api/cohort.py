@@ -11,8 +11,7 @@ from whatwins.api.outputs import refuse_a_source, replacing
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.aliases import AliasOptions
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import option
 from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.cohort.settings import CohortSettings

@@ -8,9 +8,8 @@ from whatwins.api.loading import open_store, reading_of
 from whatwins.api.public import SourceName
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.aliases import AliasOptions
 from whatwins.games.database import Database
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.games.selection import Selection, select
 from whatwins.sources.tables.options import STUDIES_OF_CONTESTS
 from whatwins.workers import open_workers

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table_ending, write_table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
-from whatwins.games.aliases import AliasOptions
+from whatwins.games.filters import AliasOptions
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
+from whatwins.games.filters import AliasOptions
 from whatwins.options import REQUIRED, option, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
@@ -26,12 +27,14 @@ def ingest(
     headers_only: bool = switch(
         "Leave out the moves, clocks and evaluations: quicker and smaller. A later import can add them."
     ),
+    aliases: AliasOptions,
     running: Running,
     columns: Mapping[str, Any] = options_of(TableOptions, ContestOptions),
 ) -> "Result":
     """Read games into a store once, to analyse them many times.
 
     A game met twice counts once. If an import is stopped, the same command finishes it.
+    The store remembers each `alias`, for every later command.
 
     Returns
     -------
@@ -49,8 +52,10 @@ def ingest(
     import pandas as pd
 
     from whatwins.api.loading import load, reading_of
+    from whatwins.games.database import Database
     from whatwins.games.store.manifest import Store, is_store
-    from whatwins.games.store.records import Damage, warnings_about
+    from whatwins.games.store.records import Damage, first_few, warnings_about
+    from whatwins.games.store.writer import remember_aliases
     from whatwins.result import Result
     from whatwins.workers import open_workers
 
@@ -59,6 +64,7 @@ def ingest(
     before = earlier.games
     with open_workers(running.jobs, running.cluster) as workers:
         imported = load(sources, Path(store), reading, workers)
+    remember_aliases(Path(store), aliases.pairs, may_undo=True)
     filled = Store.open(store)
     after = filled.games
     records = imported.read + imported.known
@@ -74,6 +80,12 @@ def ingest(
     if after - before < read and not reading.contests:
         findings.append("The others are copies: a game met twice counts once, and its fuller copy is kept.")
     doubts = [] if reading.contests else _doubts_about_versions(earlier, filled, imported.read)
+    if aliases.pairs or filled.aliases != earlier.aliases:
+        listed = [f"{name}={other}" for name, other in reversed(filled.aliases)]
+        findings.append(f"Aliases that it remembers: {first_few(listed, len(listed), '; ') or 'none'}.")
+        kept = [pair for pair in aliases.pairs if pair in filled.aliases]
+        with Database(filled, memory=running.memory, aliases=kept) as database:
+            doubts += database.name_warnings
     return Result(
         "import",
         "Import",

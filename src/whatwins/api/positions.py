@@ -9,8 +9,7 @@ from whatwins.api.outputs import TABLE_OUTPUT, refuse_a_source, replacing, table
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError
-from whatwins.games.aliases import AliasOptions
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.worth.settings import SnapshotSettings
 from whatwins.text import counted

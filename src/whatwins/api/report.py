@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.aliases import AliasOptions
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import flag_of, option, several, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.momentum.settings import MomentumSettings

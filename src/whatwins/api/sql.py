@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.running import Running
 from whatwins.errors import UsageError
-from whatwins.games.aliases import AliasOptions
+from whatwins.games.filters import AliasOptions
 from whatwins.options import option
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 

@@ -10,8 +10,7 @@ from whatwins.api.outputs import refuse_a_source, table_ending, write_frame
 from whatwins.api.public import SourceName, options_of, public
 from whatwins.api.report import check_page_path, publish
 from whatwins.api.running import Running, Seeded
-from whatwins.games.aliases import AliasOptions
-from whatwins.games.filters import Filters
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import several
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.catalogue import STUDIES, run_study

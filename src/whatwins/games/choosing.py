@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from whatwins.errors import DataError, suggestion
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
-from whatwins.games.names import closest_names
+from whatwins.games.names.view import closest_names
 
 APPEARANCES = """(
     SELECT site, unnest([white_id, black_id]) AS id, unnest([white, black]) AS name FROM {view})"""

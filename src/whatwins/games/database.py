@@ -11,10 +11,19 @@ import duckdb
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.aliases import Alias
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
-from whatwins.games.name_warnings import name_warnings
-from whatwins.games.names import COPIES, JOINED, WITHOUT_COPIES, Names, player_id, player_ids, read_names
+from whatwins.games.filters import Alias
+from whatwins.games.names.copies import WITHOUT_COPIES, Copies, find_copies
+from whatwins.games.names.view import (
+    JOINED,
+    WITH_ACCOUNTS,
+    Names,
+    games_of_accounts,
+    player_id,
+    player_ids,
+    read_names,
+)
+from whatwins.games.names.warnings import name_warnings
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Part, Store
 from whatwins.workers import Workers, memory_in_bytes
@@ -110,7 +119,7 @@ class Database:
     """`connection` has the view `games`: the store's columns, with ratings before the game on every
     site and one name for each person, plus `white_id` and `black_id`, `white_account` and `black_account`.
 
-    `aliases` are the command's own, and come after those that the store has `remembered`. `copies` counts
+    `aliases` are the command's own, and come after those that the store remembers. `copies` counts
     the stored games that the view leaves out, since they are others again under another name.
     """
 
@@ -121,9 +130,8 @@ class Database:
         memory: str = DEFAULT_MEMORY,
         workers: Workers | None = None,
         aliases: Sequence[Alias] = (),
-        remembered: Sequence[Alias] = (),
     ) -> None:
-        self.aliases = (*remembered, *aliases)
+        self.aliases = tuple(dict.fromkeys((*store.aliases, *aliases)))
         self.store = store
         # The last part tells the store from an older copy of it on a worker's own disk.
         shared = [store.path / MANIFEST, *(part.path for part in store.parts[-1:])]
@@ -143,8 +151,8 @@ class Database:
         try:
             self.names = self._read_names()
             self._copies = self._find_copies()
-            self.copies = len(self._copies)
-            self.name_warnings = name_warnings(self.query, self.names, aliases, self.copies)
+            self.copies = len(self._copies.keys)
+            self.name_warnings = name_warnings(self.query, self.names, aliases, self._copies)
             # A study of one week should not read the whole store for its checksums: see `query`.
             self.define("games", self.view, store.parts, verify=False)
         except (duckdb.Error, DataError):
@@ -161,22 +169,26 @@ class Database:
         """What a Result's settings should repeat."""
         return {"alias": [f"{name}={other}" for name, other in self.aliases]} if self.aliases else {}
 
-    @property
-    def _parts_with_names(self) -> list[Part]:
-        """A site's usernames are spelled one way, so without an alias its games are not read for them."""
-        return [part for part in self.store.parts if self.aliases or part.site == "other"]
-
     def _read_names(self) -> Names:
-        if not self._parts_with_names:
+        """A site's usernames are spelled one way, so without an alias its games are not read for them."""
+        offline, view = [part for part in self.store.parts if part.site == "other"], GamesView()
+        if self.aliases:
+            self.define("all_stored", view, self.store.parts, verify=False)
+            accounts = games_of_accounts(self.query, self.aliases)
+            view = view.with_layer(WITH_ACCOUNTS, games_of_accounts=accounts)
+        elif not offline:
             return Names()
-        self.define("as_stored", GamesView(), self._parts_with_names, verify=False)
+        self.define("as_stored", view, offline, verify=False)
         return read_names(self.query, self.aliases)
 
-    def _find_copies(self) -> pa.Table:
-        if not self.names.joined:
-            return pa.table({})
-        self.define("as_joined", GamesView().with_layer(JOINED, **self.names.lookups), self._parts_with_names)
-        return self.query(COPIES)
+    def _find_copies(self) -> Copies:
+        people = [person for person in self.names.joined.values() if len(person.ids) > 1]
+        sites = {spelling.site for person in people for spelling in person.spellings}
+        if not sites:
+            return Copies()
+        parts = [part for part in self.store.parts if part.site in sites]
+        self.define("as_joined", GamesView().with_layer(JOINED, **self.names.lookups), parts, verify=False)
+        return find_copies(self.query, has_one_source=len(self.store.sources) == 1)
 
     def hold(self) -> None:
         """Read the whole store now, so that queries read no file."""
@@ -205,7 +217,9 @@ class Database:
         view = self._with_earlier_ratings()
         if self.names.joined:
             view = view.with_layer(JOINED, **self.names.lookups)
-        return view.with_layer(WITHOUT_COPIES, copies_by_name=self._copies) if self.copies else view
+        if self.copies:
+            view = view.with_layer(WITHOUT_COPIES, copies_by_name=pa.table({"key": self._copies.keys}))
+        return view
 
     def _with_earlier_ratings(self) -> GamesView:
         chesscom_parts = [part for part in self.store.parts if part.site == "chesscom"]
@@ -228,7 +242,9 @@ class Database:
     @cached_property
     def owner_ids(self) -> list[int]:
         owners = self.names.in_the_view(player_ids(self.query, self.store.owners))
-        if self.names.joined and not all(source.owner for source in self.store.sources):
+        unowned = self.store.games - sum(source.games for source in self.store.sources if source.owner)
+        could_own = any(2 * person.games > unowned for person in self.names.joined.values())
+        if could_own and not all(source.owner for source in self.store.sources):
             return owners + self._owner_under_several_names(owners)
         return owners
 

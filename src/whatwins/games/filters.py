@@ -1,4 +1,4 @@
-"""The filters that every study takes, checked and put in one spelling."""
+"""The filters and the aliases that every study takes, checked and put in one spelling."""
 
 import re
 import unicodedata
@@ -7,10 +7,12 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from whatwins.errors import UsageError, one_of
-from whatwins.options import Options, option, switch
+from whatwins.options import Options, option, several, switch
 from whatwins.rules.variants import VARIANTS, variant_named
 
 _COUNT = (0, 10**12)
+
+Alias = tuple[str, str]  # a person's name, and another spelling or account of theirs
 
 
 # The schema is imported late, since it loads Arrow.
@@ -153,3 +155,29 @@ class Filters(Options):
         """The filters that are set."""
         unset = asdict(Filters())
         return {name: value for name, value in asdict(self).items() if value != unset[name]}
+
+
+def _name_and_others(given: Any) -> tuple[str, ...]:
+    pair = given.split("=", 1) if isinstance(given, str) else several(given)
+    names = tuple(str(name).strip() for side in pair for name in several(side))
+    if len(names) < 2 or not all(names):
+        raise UsageError(f"--alias takes NAME=OTHER, such as 'Carlsen, Magnus=Carlsen,M'; not {given!r}.")
+    return names
+
+
+@dataclass(frozen=True)
+class AliasOptions(Options):
+    panel = "Players"
+
+    alias: tuple[Any, ...] = option(
+        (),
+        "NAME=OTHER",
+        "OTHER is the same person as NAME: another spelling, or another account, which keeps its own rating.",
+        read=_name_and_others,
+        accepts="str | Sequence[str] | Mapping[str, str | Sequence[str]]",
+    )
+
+    @property
+    def pairs(self) -> tuple[Alias, ...]:
+        """A mapping may give a name several others."""
+        return tuple((name, other) for name, *others in self.alias for other in others)

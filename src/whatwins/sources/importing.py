@@ -13,16 +13,17 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
-from whatwins.games.store.manifest import Store, is_store
+from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.records import Damage, SourceRecord
 from whatwins.games.store.results_only import Numbering
-from whatwins.games.store.writer import commit, current, locked, publish, read_by_format_1
+from whatwins.games.store.writer import commit, current, locked, publish, read_by_format_1, remember_aliases
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
+from whatwins.sources.files.finding import FileSource
 from whatwins.sources.owner import OwnerTally
 from whatwins.sources.source import Batch, Place, ReadOptions, Source
 from whatwins.text import counted
-from whatwins.workers import Workers
+from whatwins.workers import Workers, not_shared, require_shared
 
 GAMES_PER_COMMIT = 250_000
 _BYTES_PER_COMMIT = 128 << 20
@@ -61,7 +62,9 @@ def import_sources(
     with progress("Reading games", total, in_bytes=True) as bar:
         imported = Imported([], known) + _import_here(store.path, options, local, workers, bar.advance)
         tasks = list(_tasks(spread))
-        outcomes = workers.map(partial(_import_on_worker, store.path, options), tasks)
+        outcomes = workers.sharing(store.path / MANIFEST).map(
+            partial(_import_on_worker, store.path, options), tasks
+        )
         for task, outcome in zip(tasks, outcomes, strict=True):
             games = sum(record.games for record in outcome.read)
             bar.advance(sum(source.size or 0 for source in task), games=games)
@@ -70,7 +73,8 @@ def import_sources(
 
 
 def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Workers) -> list[SourceRecord]:
-    """Add another store's games of chess, and what it remembers of them."""
+    """Add another store's games of chess, what it remembers of them, and its aliases."""
+    remember_aliases(store.path, origin.aliases)
     parts = [part for part in origin.parts if part.variant != CONTEST]
     held = sum(part.games for part in parts)
     if origin.parts and not parts and not any(record.lost for record in origin.sources if not record.table):
@@ -154,8 +158,9 @@ def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
 
 
 def _import_on_worker(folder: Path, options: ReadOptions, sources: list[Source]) -> Imported:
-    if not is_store(folder):
-        raise DataError(f"A worker cannot see {folder}. The store must be on a file system that all share.")
+    for source in sources:
+        if isinstance(source, FileSource):
+            require_shared(source.path, not_shared(source.path))
     return _import_here(folder, options, sources, Workers(), lambda *_, **__: None)
 
 

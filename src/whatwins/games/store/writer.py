@@ -17,6 +17,7 @@ import pyarrow as pa
 from filelock import FileLock
 
 from whatwins.errors import DataError
+from whatwins.games.filters import Alias
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import redated, told_apart
@@ -79,6 +80,21 @@ def current(folder: Path) -> Store:
     """For an import, whose other threads may be replacing the manifest."""
     with locked(folder) as store:
         return store
+
+
+def remember_aliases(folder: Path, aliases: Sequence[Alias], *, may_undo: bool = False) -> None:
+    """With `may_undo`, OTHER=OTHER instead forgets the aliases that made OTHER someone else, if any did."""
+    if not aliases:
+        return
+    with locked(folder) as store:
+        kept = list(store.aliases)
+        for name, other in aliases:
+            earlier = [one for one in kept if one[1].lower() == other.lower() != one[0].lower()]
+            if may_undo and earlier and name.lower() == other.lower():
+                kept = [one for one in kept if one not in earlier]
+            else:
+                kept.append((name, other))
+        publish(replace(store, aliases=tuple(dict.fromkeys(kept))))
 
 
 def read_by_format_1(store: Store, coming: Sequence[SourceRecord]) -> bool:

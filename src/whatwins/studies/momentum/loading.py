@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.names import rating_pool
+from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.asked_covariates import as_terms, read_covariates
 from whatwins.studies.momentum.history import History

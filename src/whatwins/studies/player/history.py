@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.errors import DataError
-from whatwins.games.names import rating_pool
+from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.player.courses import courses

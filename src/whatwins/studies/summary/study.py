@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.games.names import rating_pool
+from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
 from whatwins.rules.variants import TITLE_NAMES

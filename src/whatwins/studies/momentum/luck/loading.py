@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.by_player import Bucket, by_player, likely_rows, selected_rows
 from whatwins.games.conditions import chosen_conditions
-from whatwins.games.names import rating_pool
+from whatwins.games.names.view import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.covariates import lagged

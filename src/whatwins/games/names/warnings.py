@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from whatwins.errors import suggestion
-from whatwins.games.aliases import Alias
-from whatwins.games.names import Names, Query, closest_names
-from whatwins.games.people import Person, likely_pairs, site_and_name
+from whatwins.games.filters import Alias
+from whatwins.games.names.copies import Copies
+from whatwins.games.names.people import Person, likely_pairs, site_and_name
+from whatwins.games.names.view import Names, Query, closest_names
 from whatwins.games.store.records import first_few
 from whatwins.text import counted
 
@@ -17,7 +18,7 @@ _NAMED = 3
 _Meetings = Counter[tuple[int, int]]  # games by the stored ids of White and of Black
 
 
-def name_warnings(query: Query, names: Names, aliases: Sequence[Alias], copies: int) -> list[str]:
+def name_warnings(query: Query, names: Names, aliases: Sequence[Alias], copies: Copies) -> list[str]:
     """`aliases` are the command's own. Those that a store remembers may be for games yet to come."""
     pairs = likely_pairs(names.people)
     aliased = [person for person in names.joined.values() if person.aliases and len(person.ids) > 1]
@@ -29,8 +30,13 @@ def name_warnings(query: Query, names: Names, aliases: Sequence[Alias], copies: 
         *_joined_by_fide_id(names),
         *_kept_apart(names),
     ]
-    if copies:
-        warnings.append(f"Counted once: {counted(copies, 'game')} stored again under a player's other name.")
+    if copied := len(copies.keys):
+        warnings.append(f"Counted once: {counted(copied, 'game')} stored again under a player's other name.")
+    if copies.doubtful:
+        warnings.append(
+            f"Counted separately: {counted(copies.doubtful, 'result')} with the same players and outcome as "
+            "another, under another of their names. If your sources repeat each other, leave one out."
+        )
     strangers = [
         (one, other)
         for one, other in pairs
@@ -70,7 +76,8 @@ def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias]) -> It
     for text in mistakes[:_NAMED] + labels[:_NAMED]:
         own = {one.name.lower() for one in person_of[text].spellings} if text in person_of else set()
         name = site_and_name(text)[1]
-        closest = [one for one in closest_names(query, "as_stored", name) if one.lower() not in own]
+        among = "all_stored" if text in mistakes else "as_stored"  # Only a mistake is worth a long search.
+        closest = [one for one in closest_names(query, among, name) if one.lower() not in own]
         if (hint := suggestion(name, closest)) or text in mistakes:
             yield f"--alias names {text!r}, and nobody here is named so.{hint}"
     if more := mistakes[_NAMED:]:

@@ -1,6 +1,6 @@
-"""The layers of the view of games that give each person one name and one id. No stored row changes.
+"""The layer of the view of games that gives each person one name and one id.
 
-The queries here read the view `as_stored`, which has no layers.
+The queries here read the view `as_stored`: the games from outside the sites, and `games_of_accounts`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,21 +9,19 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from whatwins.games.aliases import Alias
-from whatwins.games.people import (
+from whatwins.games.filters import Alias
+from whatwins.games.names.people import (
     MOST_NAMES_COMPARED,
     Person,
     Spelling,
     by_alias,
     by_fide_id,
+    lower_case,
     people_called,
     site_and_name,
 )
 
 Query = Callable[..., pa.Table]  # takes SQL and its parameters
-
-# Between the same two people, with the same start and result, so many half-moves are no coincidence.
-_PLIES_OF_A_COPY = 20
 
 
 def player_id(site: str, name: str) -> str:
@@ -55,21 +53,30 @@ def _fide_id(side: str) -> str:
 
 _FIDE_IDS = f"{_fide_id('white')} AS white_fide_id, {_fide_id('black')} AS black_fide_id"
 
-# A site's usernames count only where an alias names them, and of other names without a FIDE id only the
-# commonest, so that the answer stays small. The columns are those of a Spelling.
+_OF_ACCOUNTS = """
+    SELECT site, variant, white, black, white_id, black_id FROM all_stored
+    WHERE site <> 'other' AND (lower(white) IN (SELECT unnest($1)) OR lower(black) IN (SELECT unnest($1)))"""
+WITH_ACCOUNTS = "SELECT * FROM below UNION ALL BY NAME FROM games_of_accounts"
+
+# So that the answer stays small, it has only the names in an alias, those that a FIDE id joins or parts, and
+# the commonest from outside the sites. The columns are those of a Spelling.
 _SPELLINGS = f"""
-    WITH wanted AS (SELECT lower(unnest(?::VARCHAR[])) AS name)
-    SELECT site, {player_id("site", "min(name)")} AS id, min(name), lower(name) AS lower_name, fide_id,
-        count(*) AS games, bool_or(is_contestant), bool_or(shares_id) IS TRUE
-    FROM (
+    WITH wanted AS (SELECT unnest(?::VARCHAR[]) AS name),
+    sides AS (
         SELECT site, unnest([white, black]) AS name, unnest([white_fide_id, black_fide_id]) AS fide_id,
             variant = 'contest' AS is_contestant,
             white_fide_id > 0 AND white_fide_id = black_fide_id AND lower(white) <> lower(black) AS shares_id
-        FROM (SELECT site, variant, white, black, {_FIDE_IDS} FROM as_stored))
-    WHERE name IS NOT NULL AND (site = 'other' OR lower(name) IN (SELECT name FROM wanted))
-    GROUP BY site, lower_name, fide_id
-    QUALIFY fide_id > 0 OR lower_name IN (SELECT name FROM wanted)
-        OR row_number() OVER (ORDER BY games DESC, lower_name) <= {MOST_NAMES_COMPARED}
+        FROM (SELECT site, variant, white, black, {_FIDE_IDS} FROM as_stored)),
+    spellings AS (
+        SELECT site, {player_id("site", "min(name)")} AS id, min(name), lower(name) AS lower_name, fide_id,
+            count(*) AS games, bool_or(is_contestant), bool_or(shares_id) IS TRUE
+        FROM sides WHERE name IS NOT NULL AND (site = 'other' OR lower(name) IN (FROM wanted))
+        GROUP BY site, lower_name, fide_id)
+    FROM spellings WHERE lower_name IN (FROM wanted) OR id IN (
+        (SELECT id FROM spellings GROUP BY id ORDER BY sum(games) DESC, id LIMIT {MOST_NAMES_COMPARED})
+        UNION ALL
+        SELECT id FROM spellings WHERE fide_id > 0
+        QUALIFY count(*) OVER (PARTITION BY fide_id) > 1 OR count(*) OVER (PARTITION BY id) > 1)
     ORDER BY games DESC, lower_name, site, fide_id"""
 
 _OF_NAMESAKES = f"""
@@ -100,24 +107,6 @@ JOINED = """
         ON as_white.stored_id = below.white_id AND as_white.fide_id = coalesce(told.white_fide_id, 0)
     LEFT JOIN joined_people AS as_black
         ON as_black.stored_id = below.black_id AND as_black.fide_id = coalesce(told.black_fide_id, 0)"""
-
-# Over `as_joined`, which has that layer. Of a game under several spellings, the fullest copy stays. Games
-# that the store tells apart under one spelling, as by their rounds, stay apart.
-COPIES = f"""
-    WITH long_games AS (
-        SELECT key, stored_ids,
-            (white_id, black_id, started_at, score, variant, start_fen, hash(coalesce(moves, unread_moves)))
-                AS game,
-            [white_rating IS NOT NULL, black_rating IS NOT NULL, clocks IS NOT NULL, evaluations IS NOT NULL,
-                time_control IS NOT NULL] AS details
-        FROM as_joined
-        WHERE (white_id IN (SELECT id FROM joined_people) OR black_id IN (SELECT id FROM joined_people))
-            AND (site = 'other' OR content_key IS NOT NULL)
-            AND octet_length(coalesce(moves, unread_moves)) >= {2 * _PLIES_OF_A_COPY})
-    SELECT key FROM (SELECT *, count(*) OVER (PARTITION BY game, stored_ids) AS repeats FROM long_games)
-    QUALIFY stored_ids IS DISTINCT FROM
-        first(stored_ids) OVER (PARTITION BY game ORDER BY repeats DESC, details DESC, key)"""
-WITHOUT_COPIES = "SELECT below.* FROM below ANTI JOIN copies_by_name USING (key)"
 
 
 @dataclass(frozen=True)
@@ -163,9 +152,18 @@ class Names:
         return found
 
 
+def games_of_accounts(query: Query, aliases: Sequence[Alias]) -> pa.Table:
+    """Who met whom in the sites' games of these names: the one pass over `all_stored` that they cost."""
+    return query(_OF_ACCOUNTS, [_bare_names(aliases)])
+
+
+def _bare_names(aliases: Sequence[Alias]) -> list[str]:
+    return list({lower_case(site_and_name(text)[1]) for alias in aliases for text in alias})
+
+
 def read_names(query: Query, aliases: Sequence[Alias]) -> Names:
     texts = list(dict.fromkeys(text for alias in aliases for text in alias))
-    rows = query(_SPELLINGS, [[site_and_name(text)[1] for text in texts]])
+    rows = query(_SPELLINGS, [_bare_names(aliases)])
     people, namesakes = by_fide_id(list(map(Spelling, *rows.to_pydict().values())))
     called = people_called(people, texts) if texts else {}
     people = [person for person in by_alias(people, aliases, called) if person.spellings]

@@ -1,17 +1,30 @@
-"""Which of the names in the games are one person: by FIDE id, and then by `--alias`."""
+"""Which of the names in the games are one person, by FIDE id and then by `--alias`, and which may be."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import combinations, product
 from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from whatwins.games.aliases import Alias
+from whatwins.games.filters import Alias
 from whatwins.games.schema import SITES
-from whatwins.games.spellings import alike_pairs, fullness, have_something_in_common, is_real_name, words
 
 MOST_NAMES_COMPARED = 20_000
+
+_ACCENT = re.compile("[\u0300-\u036f]")
+_BETWEEN_WORDS = re.compile(r"[\s.,_-]+")
+_APOSTROPHES = dict.fromkeys("'`\u2019")
+# Unicode does not split these into a letter and an accent.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae"} | _APOSTROPHES)
+_LIKE_ENOUGH = 0.6  # Yusupov and Jussupow share 0.67 of their letters
+_MOST_WORDS = 6
+# Among more names than this with one surname and initial, a likeness says nothing.
+_MOST_RIVALS = 20
 
 
 class Spelling(NamedTuple):
@@ -52,11 +65,11 @@ class Person:
         """The name, if it is an account with ratings of its own. Spellings of a real name share theirs."""
         if spelling.site != "other":
             return spelling.name
-        if not self.aliases or spelling.is_contestant or spelling.fide_id or is_real_name(spelling.name):
+        if not self.aliases or spelling.is_contestant or spelling.fide_id or _is_real_name(spelling.name):
             return None
         # One word is a username, as on FICS, unless it is part of the person's real name.
-        real = [words(one.name) for one in self.spellings if is_real_name(one.name)]
-        is_part = any("".join(words(spelling.name)) in (*name, "".join(name)) for name in real)
+        real = [_words(one.name) for one in self.spellings if _is_real_name(one.name)]
+        is_part = any("".join(_words(spelling.name)) in (*name, "".join(name)) for name in real)
         return None if is_part else spelling.name
 
 
@@ -90,7 +103,7 @@ def by_fide_id(spellings: Sequence[Spelling]) -> tuple[list[Person], set[int]]:
     for person in people.values():
         fullest, *others = person.spellings
         if others:
-            fullest = max(person.spellings, key=lambda spelling: fullness(spelling.name))
+            fullest = max(person.spellings, key=lambda spelling: _fullness(spelling.name))
         person.name = fullest.name
         if person.fide_ids and fullest.id in namesakes:
             person.name += f" (FIDE {min(person.fide_ids)})"
@@ -101,7 +114,7 @@ def _trusted_fide_ids(spellings: Sequence[Spelling]) -> dict[int, set[int]]:
     """Those of each name. An id belongs to its commonest bearer, and to the names that are like theirs."""
     trusted: defaultdict[int, set[int]] = defaultdict(set)
     for fide_id, (commonest, *others) in _bearers(spellings).items():
-        alike = [one for one in others if have_something_in_common(commonest.name, one.name)]
+        alike = [one for one in others if _have_something_in_common(commonest.name, one.name)]
         # One stranger is a slip of the pen. Several show that the number stands for "unknown".
         if len(others) - len(alike) < 2:
             for spelling in (commonest, *alike):
@@ -177,8 +190,8 @@ def likely_pairs(people: Sequence[Person]) -> list[tuple[Person, Person]]:
     spellings = {spelling: person for person in people for spelling in person.spellings}
     offline = sorted((one for one in spellings if one.site == "other"), key=lambda one: -one.games)
     by_name = {one.name: one for one in reversed(offline[:MOST_NAMES_COMPARED])}
-    real = {name for name, one in by_name.items() if one.is_contestant or is_real_name(name)}
-    alike = alike_pairs(by_name) if real else set()
+    real = {name for name, one in by_name.items() if one.is_contestant or _is_real_name(name)}
+    alike = _alike_pairs(by_name) if real else set()
     found = [
         (spellings[by_name[fuller]], spellings[by_name[shorter]])
         for fuller, shorter in _unambiguous(alike)
@@ -202,7 +215,91 @@ def _unambiguous(alike: set[tuple[str, str]]) -> list[tuple[str, str]]:
         fits[shorter].append(fuller)
     pairs = []
     for shorter, names in fits.items():
-        fullest = max(names, key=lambda name: (fullness(name), name))
+        fullest = max(names, key=lambda name: (_fullness(name), name))
         if all(name == fullest or (fullest, name) in alike for name in names):
             pairs.append((fullest, shorter))
     return pairs
+
+
+def _is_real_name(name: str) -> bool:
+    """As against a username, which has no space, comma or accent."""
+    return " " in name or "," in name or not name.isascii()
+
+
+def _words(name: str) -> tuple[str, ...]:
+    """In small letters, without accents."""
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", name.casefold())).translate(_PLAIN_LETTERS)
+    return tuple(filter(None, _BETWEEN_WORDS.split(plain)))
+
+
+def _fullness(name: str) -> tuple[int, ...]:
+    """Greater for the spelling that says more: in letters, then in accents, then in punctuation."""
+    return len("".join(_words(name))), not name.isascii(), "," in name, not name.isupper(), ", " in name
+
+
+def _have_something_in_common(name: str, other: str) -> bool:
+    """A weak test, for names that share an id. Names in different alphabets pass, for want of a test."""
+    own, others = _words(name), _words(other)
+    if any(word.isascii() for word in own) != any(word.isascii() for word in others):
+        return True
+    return "".join(own) == "".join(others) or any(
+        one.startswith(two) or two.startswith(one) or SequenceMatcher(None, one, two).ratio() >= _LIKE_ENOUGH
+        for one, two in product(own, others)
+    )
+
+
+class _Reading(NamedTuple):
+    """One way to part a name. With a comma there is only one."""
+
+    name: str
+    surname: str
+    given: tuple[str, ...]
+
+
+def _alike_pairs(names: Iterable[str]) -> set[tuple[str, str]]:
+    """The names that differ only in accents, spacing, order or initials. The fuller comes first."""
+    by_letters: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    by_surname: defaultdict[tuple[str, str], list[_Reading]] = defaultdict(list)
+    for name in names:
+        letters = "".join(_words(name))
+        if any(map(str.isalpha, letters)):
+            numbers = re.findall(r"\d+", name)  # 3.1 is not 31
+            by_letters[letters, *numbers].append(name)
+            for reading in [] if numbers else _readings(name):
+                by_surname[reading.surname, reading.given[0][0]].append(reading)
+    pairs = [
+        pair for same in by_letters.values() if len(same) <= _MOST_RIVALS for pair in combinations(same, 2)
+    ]
+    for rivals in by_surname.values():
+        if 1 < len(rivals) <= _MOST_RIVALS:
+            pairs += [(one.name, two.name) for one, two in product(rivals, rivals) if _shortens(one, two)]
+    ordered = (sorted(pair, key=lambda name: (_fullness(name), name)) for pair in pairs)
+    return {(fuller, shorter) for shorter, fuller in ordered if fuller != shorter}
+
+
+def _readings(name: str) -> Iterator[_Reading]:
+    if "," in name:
+        surname, given = map(_words, name.split(",", 1))
+        partings = [(surname, given)]
+    else:
+        every = _words(name)
+        partings = [(every[:cut], every[cut:]) for cut in range(1, len(every)) if len(every) <= _MOST_WORDS]
+        partings += [(given, surname) for surname, given in partings]
+    for surname, given in partings:
+        if given and len("".join(surname)) > 1:
+            yield _Reading(name, "".join(surname), given)
+
+
+def _shortens(short: _Reading, full: _Reading) -> bool:
+    """Whether the given names of one are those of the other, or their initials."""
+    if "".join(short.given) == "".join(full.given):
+        return True
+    # Only a comma shows that the words are given names: Real Madrid is not Real Madrid B.
+    has_comma = "," in short.name
+    if len(short.given) > len(full.given) or (len(short.given) < len(full.given) and not has_comma):
+        return False
+    return all(
+        # Databases tell namesakes apart by a second letter, as in "Lasker, Em". But Yu is not Yue.
+        word == whole or word == whole[0] or (has_comma and word == whole[:2] and len(whole) > 4)
+        for word, whole in zip(short.given, full.given, strict=False)
+    )
