@@ -12,6 +12,7 @@ import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins import UsageError
 from whatwins.api.common import open_database
+from whatwins.api.report import command_line
 from whatwins.games.store.manifest import Store
 
 FULL, SHORT = "Quill, Tamsin", "Quill,T"
@@ -152,7 +153,17 @@ def test_an_alias_needs_two_names(named, alias):
 
 def test_a_mistyped_alias_is_told(pgn):
     source = pgn(pgn_game(0, "annabel"), pgn_game(1, "cy"))
-    assert re.search("'anabel', and nobody .* 'annabel'", warnings_of(source, alias="cy=anabel"))
+    assert re.search("'anabel', and nobody .* annabel", warnings_of(source, alias="cy=anabel"))
+
+
+def test_a_new_name_for_several_accounts_is_no_mistake(pgn):
+    source = pgn(pgn_game(0, "ann", "annabell"), pgn_game(1, "cy"))
+    assert not warnings_of(source, alias={"Annabel": ["ann", "cy"]})
+
+
+def test_a_report_repeats_its_aliases_as_flags():
+    line = command_line("report", ["games.pgn"], {"alias": {FULL: [SHORT, "tq"]}})
+    assert shlex.split(line)[3:] == ["--alias", SAME, "--alias", f"{FULL}=tq"]
 
 
 def test_a_site_tells_namesakes_apart(pgn):
@@ -281,7 +292,7 @@ def respelled(tmp_path_factory):
     [
         ("summary", {}, "players"),
         ("player", {"player": FULL}, "pools"),
-        ("momentum", {"player": FULL, "method": "approximate"}, "effects"),
+        ("momentum", {"player": FULL}, "effects"),
         ("cohort", {"players": 4}, "players"),
     ],
 )

@@ -73,13 +73,11 @@ def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias]) -> It
         text for text in absent if text not in others and text in person_of and len(person_of[text].ids) > 1
     ]
     mistakes = [text for text in absent if text not in labels]
-    for text in mistakes[:_NAMED] + labels[:_NAMED]:
+    for text in mistakes[:_NAMED]:
         own = {one.name.lower() for one in person_of[text].spellings} if text in person_of else set()
         name = site_and_name(text)[1]
-        among = "all_stored" if text in mistakes else "as_stored"  # Only a mistake is worth a long search.
-        closest = [one for one in closest_names(query, among, name) if one.lower() not in own]
-        if (hint := suggestion(name, closest)) or text in mistakes:
-            yield f"--alias names {text!r}, and nobody here is named so.{hint}"
+        closest = [one for one in closest_names(query, "all_stored", name) if one.lower() not in own]
+        yield f"--alias names {text!r}, and nobody here is named so.{suggestion(name, closest)}"
     if more := mistakes[_NAMED:]:
         yield f"--alias has {counted(len(more), 'more name')} of nobody here."
 
