@@ -7,6 +7,7 @@ from typing import Protocol
 import pandas as pd
 
 from whatwins.errors import DataError, UsageError
+from whatwins.games.by_player import require_scratch
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.studies.contests.momentum import ContestMomentum
@@ -42,6 +43,8 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
         raise UsageError("--model luck needs opponents drawn from a pool by rating, as in online chess.")
     if settings.method == APPROXIMATE and selection.is_contests:
         raise UsageError("Contests are always sampled exactly; leave out --method.")
+    if not selection.is_contests:
+        require_scratch(selection.workers)
     if not settings.regressions:
         return luck_alone(selection, settings)
     ledger = Ledger(list(selection.warnings))
@@ -77,7 +80,7 @@ def _add_groups(
     failures = []
     for cohort, subset in product(settings.cohorts or [None], settings.subsets or [None]):
         group = group_labels(cohort, subset)
-        if cohort and (absent := cohort.absent(competition.players, competition.player_noun)):
+        if cohort and (absent := cohort.absent(selection, competition.players, competition.player_noun)):
             ledger.warn(absent, {"cohort": cohort.label})
         try:
             members = cohort.members(selection, competition.players) if cohort else competition.players

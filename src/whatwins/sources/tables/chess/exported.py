@@ -21,6 +21,8 @@ def tags(rows: Rows) -> dict[str, pa.Array]:
         tag: _text(rows, tag)
         for tag in ("Event", "White", "Black", "WhiteTitle", "BlackTitle", "TimeControl", "ECO", "Opening")
     }
+    for side in ("White", "Black"):  # An alias hides the account, which the ratings belong to.
+        found[side] = pc.coalesce(_text(rows, f"{side} account"), found[side])
     found |= {f"{side}Elo": number_text(rows.column(f"{side} rating")) for side in ("White", "Black")}
     return found | chesscom_ratings(rows, found)
 
