@@ -164,6 +164,7 @@ DOUBTFUL = {
 DOUBTFUL_DATES = {
     "every year": (in_year(2025, ROWS), "season.csv"),
     "every day": ([(*row[:2], row[2] + timedelta(1)) for row in ROWS], "v2.csv"),
+    "every name, newest first": (renamed(ROWS[::-1]), "v2.csv"),
     "the first row's year": ([*in_year(2025, ROWS[:1]), *ROWS[1:]], "v2.csv"),
     "the last row's year": ([*ROWS[:-1], *in_year(2023, ROWS[-1:])], "v2.csv"),
 }
@@ -279,6 +280,87 @@ def test_a_correction_of_a_table_that_lies_within_another_spares_the_other(club,
     club.give(ROWS)
     club.give(corrected[:36], "part.csv", overlap="replace")
     assert club.holds(corrected)
+
+
+def test_a_list_of_corrections_drops_nothing(club):
+    corrected = reversed_at(reversed_at(ROWS, 3), 30)
+    club.give(ROWS)
+    with pytest.raises(whatwins.UsageError, match="would change 2 stored rows and drop 0"):
+        club.give([corrected[3], corrected[30]], "fixes.csv")
+    club.give([corrected[3], corrected[30]], "fixes.csv", overlap="replace")
+    club.give(ROWS)
+    assert club.holds(corrected)
+
+
+def test_a_refusal_says_what_replace_would_drop(club):
+    club.give(ROWS)
+    with pytest.raises(whatwins.UsageError, match="would change 1 stored row and drop 34"):
+        club.give(reversed_at(ROWS, 12)[10:16])
+
+
+def test_the_start_of_a_table_replaces_nothing_beyond_it(club):
+    club.give(ROWS)
+    club.give(ROWS, max_games=5, overlap="replace")
+    club.give(ROWS[:31], "january.csv", overlap="replace")
+    assert club.holds(ROWS)
+
+
+def test_replace_acts_among_tables_given_together(club):
+    files = club.file(ROWS, "v1.csv"), club.file(renamed(ROWS), "v2.csv")
+    for _ in range(2):
+        whatwins.ingest(*files, store=club.store, overlap="replace", **DATED)
+        assert club.holds(renamed(ROWS))
+
+
+def test_replace_says_when_it_finds_nothing(club):
+    club.give(ROWS)
+    assert "replaces nothing" in club.give(season(range(30, 40), 1), "later.csv", overlap="replace")
+
+
+def test_a_mended_year_is_no_later_export(club):
+    club.give([*in_year(2014, ROWS[15:16]), *ROWS[:15], *ROWS[16:30]])
+    club.give(ROWS, overlap="replace")
+    assert club.holds(ROWS)
+
+
+def test_a_file_that_is_corrected_to_equal_another_is_still_a_correction(club):
+    club.give(ROWS, "first.csv")
+    club.give(reversed_at(ROWS, 3), overlap="add")
+    with pytest.raises(whatwins.UsageError, match="--overlap"):
+        club.give(ROWS)
+    club.give(ROWS, overlap="replace")
+    assert club.holds(ROWS + ROWS)
+
+
+def test_add_for_one_refusal_doubles_no_other_table_of_a_folder(club):
+    returns = [(loser, winner, day) for winner, loser, day in ROWS[30:]]
+    for name, rows in {"a": ROWS[:25], "b": ROWS[15:], "copy": ROWS[:25], "returns": returns}.items():
+        club.file(rows, f"all/{name}.csv")
+    for overlap in ("add", "add", None):
+        whatwins.ingest(club.folder / "all", store=club.store, overlap=overlap, **DATED)
+        assert club.holds(ROWS + returns)
+
+
+@pytest.mark.parametrize(("overlap", "rows"), [("add", ROWS), ("merge", reversed_at(ROWS, 3))])
+def test_a_repair_keeps_to_what_was_chosen(club, overlap, rows):
+    club.give(ROWS)
+    club.give(rows, "other.csv", overlap=overlap)
+    expected = list(zip(club.column("white"), club.column("black"), strict=True))
+    club.lose_everything()
+    club.give(ROWS)
+    assert club.is_missing_rows()
+    club.give(rows, "other.csv")
+    assert club.holds(expected) and not club.is_missing_rows()
+
+
+@both
+def test_the_same_results_in_another_order_make_good_no_loss(club, flags):
+    other = [(*row[:2], day) for row, (_, _, day) in zip(ROWS[:4][::-1], ROWS, strict=False)] + ROWS[20:]
+    club.give(ROWS[:4], "first.csv", flags)
+    club.give(other, "second.csv", flags, overlap="add")
+    club.lose_everything()
+    club.give(other, "second.csv", flags)
+    assert club.is_missing_rows()
 
 
 def test_replace_drops_rows_that_were_cut_from_the_end(club):

@@ -13,17 +13,20 @@ import pandas as pd
 
 from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.stored import overlaps_in_time, rows_restoring
-from whatwins.sources.tables.contests.table import ContestTable, mixed
+from whatwins.sources.tables.contests.table import (
+    MILLISECONDS_A_DAY,
+    ROWS_BEYOND_CHANCE,
+    ContestTable,
+    hashed_numbers,
+)
 
-_MILLISECONDS_A_DAY = 86_400_000
 # Two troops of baboons with the same numbers share 1 meeting in 800, and so, by slips, do football's lists.
 _SHARE_BY_CHANCE = 0.01
 # Without times, rows show themselves to be the same only by being unlikely to match. These are the chances.
 _TOO_UNLIKELY_TO_IGNORE, _TOO_UNLIKELY_TO_DOUBT = 1e-4, 1e-6
-_ROWS_BEYOND_CHANCE = 10
-_RETURNS_BEYOND_CHANCE = 20  # appearances of a side after its first
+# Appearances of a side after its first.
+_RETURNS_BEYOND_CHANCE, _RETURNS_BEYOND_CHANCE_IF_DATED = 20, 4
 _STARTS_TRIED = 100
-_SHARE_OF_A_VERSION = 0.75  # of the old table's rows, in the time that the new one covers
 
 
 class Relation(Enum):
@@ -58,7 +61,7 @@ class Stretch:
 
     @cached_property
     def _hashed_times(self) -> np.ndarray:
-        return mixed(np.nan_to_num(self.times, nan=np.inf).view(np.uint64))
+        return hashed_numbers(self.times)
 
     def only(self, rows: slice | np.ndarray) -> "Stretch":
         return replace(self, rows=self.rows[rows])
@@ -74,26 +77,52 @@ class Comparison:
     new: Stretch
 
     @cached_property
-    def closeness(self) -> tuple[float, bool]:
+    def closeness(self) -> tuple[bool, float, bool]:
         """Greater for the table that the new one is more likely to be a version of."""
         old, new = self.old.table, self.new.table
         if not len(old):
-            return 0, True
+            return False, 0, True
         shared = (len(same_meetings(self.old, self.new)[0]) + len(same_contests(self.old, self.new)[0])) / 2
         if not shared and _is_renamed_or_redated(old, new):
             shared = min(len(old), len(new))
-        return shared / (len(old) + len(new) - shared), old.is_same_file(new)
+        share = shared / (len(old) + len(new) - shared)
+        return old.is_same_file(new) and share >= 0.5, share, old.is_same_file(new)
+
+    @property
+    def is_of_one_file_edited(self) -> bool:
+        return self.closeness[0]
+
+    @property
+    def is_slight(self) -> bool:
+        return self.new.table.time_kind != "date" and len(self.new) < ROWS_BEYOND_CHANCE
+
+    @property
+    def is_of_an_extract(self) -> bool:
+        """The new table has only some of the contests of its time, as one team's or a list of corrections."""
+        new = self.new.table
+        is_short = 2 * len(self.new) < len(self.old) and not new.is_same_file(self.old.table)
+        return is_short or new.record.limited
 
     @cached_property
     def is_of_whole_tables(self) -> bool:
         """Otherwise the new table is a week of a season, or an export that runs on from the old one."""
         old, new = self.old.table, self.new.table
-        lies_within = len(self.new) == len(new)
-        if not lies_within and len(self.old) < len(old):
-            ours, theirs = same_contests(self.old, self.new)
-            if 2 * len(ours) > len(self.old) and not _has_only_moved_rows(self.old, self.new, ours, theirs):
-                return False
-        return (lies_within and old.is_same_file(new)) or len(self.old) >= _SHARE_OF_A_VERSION * len(old)
+        outside = len(old) - len(self.old)
+        if self.is_of_an_extract or (outside and len(self.new) < len(new) and self._runs_on()):
+            return False
+        if old.is_same_file(new):
+            return len(self.new) == len(new) or 2 * outside <= len(old)
+        is_redated = np.array_equal(old.results, new.results)
+        return is_redated or outside <= max(len(old) / 10, min(2, len(old) / 3))
+
+    def _runs_on(self) -> bool:
+        """They mostly agree in the time that both cover, and the old rows beyond it have not just moved."""
+        ours, theirs = same_contests(self.old, self.new)
+        outside = np.delete(self.old.results, self.old.rows)
+        have_moved_in = np.isin(outside, self.new.results[self.new.without(theirs).rows]).all()
+        return 2 * len(ours) > len(self.old) and not (
+            have_moved_in or _has_only_moved_rows(self.old, self.new, ours, theirs)
+        )
 
 
 Pairs = tuple[np.ndarray, np.ndarray]  # rows of the old table, and the rows of the new that go with them
@@ -176,7 +205,10 @@ def is_made_good_by(lost: ContestTable, table: ContestTable) -> bool:
 
 
 def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
-    return old.record.lost and len(new) > 0 and old.is_same_file(new) and overlaps_in_time(new, old)
+    is_as_long = bool(old.noted("dates")) and old.record.games == len(new)
+    may_have_moved = old.record.file_name == new.record.file_name and len(new) >= 0.9 * old.record.games
+    is_like = old.is_same_file(new) or may_have_moved or is_as_long
+    return old.record.lost and len(new) > 0 and is_like and overlaps_in_time(new, old)
 
 
 def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretch:
@@ -184,7 +216,7 @@ def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretc
     if "drawn" in table.flags - other.flags and (other.scores == 1).all():
         results = table.results_for(np.ones(len(table)))
     if is_by_time and table.has_times_of_day and not other.has_times_of_day:
-        times = times - times % _MILLISECONDS_A_DAY
+        times = times - times % MILLISECONDS_A_DAY
     return Stretch(table, np.arange(len(table)), results, times)
 
 
@@ -194,8 +226,9 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     end = min(np.nanmax(old.times), np.nanmax(new.times))
     old_part, new_part = (one.only(~((one.times < start) | (one.times > end))) for one in (old, new))
     if start > end or not len(old_part) or not len(new_part):
-        is_near = old.table.time_kind == "date" and 0 < start - end < _MILLISECONDS_A_DAY
+        is_near = old.table.time_kind == "date" and 0 < start - end < MILLISECONDS_A_DAY
         is_redated = (is_same_file or is_near) and _begin_alike(old.results, new.results)
+        is_redated |= is_same_file and len(old) > 1 and np.array_equal(old.results, new.results)
         return Comparison(Relation.IN_DOUBT if is_redated else Relation.DIFFERENT, old, new)
     if grown := _grown(old, new, old.contests, new.contests):
         return grown
@@ -207,12 +240,15 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     if old.table.time_kind == "order":  # Each season has a round 1.
         is_chance = 2 * shared <= fewer and _by_place(old, new).relation is Relation.DIFFERENT
     elif start == end and len(old_part) == len(old) and len(new_part) == len(new):
-        is_chance = shared == 1 < fewer  # as in the morning and the evening of one day
+        is_chance = shared == 1 and fewer > 3  # as in the morning and the evening of one day
     else:
         is_chance = shared < _SHARE_BY_CHANCE * fewer
     is_suspect = (is_same_file and not only_touch) or _is_renamed_or_redated(old.table, new.table)
     if is_suspect or (shared and not is_chance):
         return Comparison(Relation.IN_DOUBT, old_part, new_part)
+    overlap = _overlap(old, new)  # as when another export gives the same contests in another time zone
+    if overlap and len(np.unique(old.results[overlap.old.rows])) >= ROWS_BEYOND_CHANCE:
+        return replace(overlap, relation=Relation.IN_DOUBT)
     return Comparison(Relation.ALIKE_BY_CHANCE if shared else Relation.DIFFERENT, old_part, new_part)
 
 
@@ -262,7 +298,7 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
         is_sure = is_same_file or len(old) == len(new) or (fewer > 1 and chance**fewer < 0.05)
         return grown if is_sure else replace(grown, relation=Relation.IN_DOUBT)
     if len(old) == len(new) and np.array_equal(np.sort(old.results), np.sort(new.results)):
-        is_sure = len(np.unique(old.results)) >= _ROWS_BEYOND_CHANCE
+        is_sure = len(np.unique(old.results)) >= ROWS_BEYOND_CHANCE
         return Comparison(Relation.AGREE if is_sure else Relation.IN_DOUBT, old, new)
 
     overlap = _overlap(old, new)
@@ -278,11 +314,13 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
         if likelihood < _TOO_UNLIKELY_TO_IGNORE:
             return replace(overlap, relation=Relation.IN_DOUBT)
     places = [old.table.pairs[part] == new.table.pairs[part] for part in (slice(fewer), slice(-fewer, None))]
+    alike, more = len(_paired(old.results, old.rows, new.results, new.rows)[0]), max(len(old), len(new))
+    is_unlikely_to_recur = chance * more < 1 / 3
     is_suspect = (
         is_same_file
         or any(2 * same.sum() > fewer for same in places)
         or _is_renamed_or_redated(old.table, new.table)
-        or len(_paired(old.results, old.rows, new.results, new.rows)[0]) >= 0.9 * max(len(old), len(new))
+        or alike >= (max(0.7 * more, 4) if is_unlikely_to_recur else 0.9 * more)
     )
     if is_suspect:
         return Comparison(Relation.IN_DOUBT, old, new)
@@ -355,7 +393,11 @@ def _begin_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
 
 def _is_renamed_or_redated(old: ContestTable, new: ContestTable) -> bool:
     """Whether they begin with the same results among sides that recur alike, whatever their names."""
+    if old.is_knock_out:  # They all have one shape.
+        return False
     rows = min(len(old), len(new))
+    if len(old) == len(new) and old.time_kind == "date" and np.array_equal(old.careers, new.careers):
+        return len(old.careers) > 2 and 2 * rows - len(old.careers) >= _RETURNS_BEYOND_CHANCE_IF_DATED
     is_same = (old.pattern[:rows] == new.pattern[:rows]).all(axis=1) & (
         old.scores[:rows] == new.scores[:rows]
     )

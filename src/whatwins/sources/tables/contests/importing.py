@@ -172,4 +172,4 @@ def _read(
     noted = {"path": path, "flags": sorted(f"{role}={column_key(title)}" for title, role in titled.roles)}
     record = replace(reading.record(finished=True), name=rows.file, fingerprint=None, table=noted)
     table = ContestTable(pa.concat_tables(pieces).combine_chunks(), record)
-    return table.with_ids(table.digest).labelled(label_of(rows.file))
+    return table.with_ids(table.digest).noting(digest=table.digest).labelled(label_of(rows.file))

@@ -67,6 +67,10 @@ class _Command:
     tables: list[ContestTable]
     is_one_pair: bool
 
+    @property
+    def is_about_one_table(self) -> bool:
+        return len(self.tables) == 1 or self.is_one_pair
+
     def gives(self, old: ContestTable) -> bool:
         return any(old.identity is table.identity or old.is_same_file(table) for table in self.tables)
 
@@ -89,49 +93,110 @@ class _Arrival:
         self.partners = source.keys.reindex(new.keys, fill_value=_NO_KEY).to_numpy(copy=True)
         self.shared_with: list[ContestTable] = []
         self.has_changed_rows = False
+        self.choices: dict[str, str] = {}
 
     def join(self) -> None:
         overlap, tables = self.command.overlap, self.joined.tables
-        comparisons = [
-            compare(old, self.new) for old in tables.values() if old.identity not in self.source.identities
-        ]
-        if overlap == "add":  # Even so, a command that is run twice must not add its table twice.
-            own = [one for one in comparisons if one.relation is Relation.AGREE and self._is_own(one)]
-            comparisons = list(map(self._giving_back_borrowed_rows, own))
-        related = [one for one in comparisons if one.relation in (Relation.AGREE, Relation.IN_DOUBT)]
-        related.sort(key=lambda one: one.closeness, reverse=True)
+        others = [old for old in tables.values() if old.identity not in self.source.identities]
+        if self._was_imported_as_it_is(others):
+            self.joined.known.append(self.new.record)
+            return
+        comparisons = self._as_chosen_before_a_loss([compare(old, self.new) for old in others])
+        if overlap == "add":
+            comparisons = self._without_overruled_agreement(comparisons)
+        related = _related(comparisons)
         if overlap == "replace" and related and self._is_earlier_version(related[0]):
             self._replace(related[0], whole=related[0].is_of_whole_tables)
-        for one in related:
-            if one.relation is Relation.AGREE:
-                self._share(one)
-        doubts = [one for one in related if one.relation is Relation.IN_DOUBT and self._is_open(one)]
+        doubts = self._share_what_agrees(related)
         by_chance = [one for one in comparisons if one.relation is Relation.ALIKE_BY_CHANCE]
 
         if overlap == "merge":
             # Among many tables without times, a lone likeness is chance, whatever the user says of two.
             for one in comparisons if self.command.is_one_pair else doubts + by_chance:
                 self._share(one)
+                self._note_choice([one])
         elif overlap == "replace":
             for one in filter(self._is_mostly_repeated, doubts):
                 self._replace(one, whole=False)
+            if others and not related and self.command.is_about_one_table:
+                self.joined.notes.append(messages.nothing_to_replace(self.new))
+        elif overlap == "add":
+            self._note_choice(doubts)
+            related = [one for one in related if one.relation is Relation.AGREE]
         elif doubts:
-            raise UsageError(messages.refusal(doubts[0]))
-        self.joined.notes += messages.taken_for_others(map(self._still_free, by_chance + doubts))
-        if not related and any(old.is_same_file(self.new) for old in (one.old.table for one in comparisons)):
-            self.joined.notes.append(messages.file_used_again(self.new))
+            effect = self._trial("replace")._replace(doubts[0], whole=doubts[0].is_of_whole_tables)
+            raise UsageError(messages.refusal(doubts[0], *effect))
+        if overlap != "add":
+            self.joined.notes += messages.taken_for_others(map(self._still_free, by_chance + doubts))
+            if not related and any(old.is_same_file(self.new) for old in others):
+                self.joined.notes.append(messages.file_used_again(self.new))
         self._enter([tables[one.old.table.identity] for one in related])
 
-    def _is_own(self, comparison: Comparison) -> bool:
-        old = comparison.old.table
+    def _trial(self, overlap: str | None) -> "_Arrival":
+        """One whose changes are thrown away."""
+        command = replace(self.command, overlap=overlap)
+        return _Arrival(self.new, self.source, command, Joined(dict(self.joined.tables)))
+
+    def _was_imported_as_it_is(self, others: list[ContestTable]) -> bool:
+        """Then it is no news, even if another table has corrected its rows since."""
+        new = self.new
+        if self.command.overlap or len(self.source.identities) > 1 or any(old.record.lost for old in others):
+            return False
+        return (
+            any(
+                old.is_same_file(new) and old.flags == new.flags and old.noted("digest") == new.digest
+                for old in others
+            )
+            and not self.new.record.lost
+        )
+
+    def _as_chosen_before_a_loss(self, comparisons: list[Comparison]) -> list[Comparison]:
+        lost = [one.old.table for one in comparisons if is_made_good_by(one.old.table, self.new)]
+        if not lost:
+            return comparisons
+        own = max(
+            lost,
+            key=lambda old: (old.is_same_file(self.new), old.record.file_name == self.new.record.file_name),
+        )
+        choices = [own.choice_about(one.old.table) for one in comparisons]
+        return [
+            replace(one, relation=Relation.AGREE) if choice == "merge" else one
+            for one, choice in zip(comparisons, choices, strict=True)
+            if choice != "add"
+        ]
+
+    def _without_overruled_agreement(self, comparisons: list[Comparison]) -> list[Comparison]:
+        """Where `add` answers a refusal, or may be meant for another table, copies still count once.
+
+        A table's own earlier version is never overruled, so that a command can be run twice.
+        """
+        agreeing = [one for one in comparisons if one.relation is Relation.AGREE]
+        is_meant = self.command.is_about_one_table and not self._trial(None)._share_what_agrees(
+            _related(comparisons)
+        )
+        own = [one for one in agreeing if self._is_own(one.old.table)]
+        overruled = [one for one in agreeing if one not in own and (is_meant or one.is_slight)]
+        self._note_choice(overruled)
+        for old in (one.old.table for one in own):
+            if "add" not in (old.noted("choices") or {}).values():  # It gives back what it took for copies.
+                lent = [np.intersect1d(old.borrowed, one.old.table.keys) for one in overruled]
+                self.joined.tables[old.identity] = old.without(np.concatenate([old.keys[:0], *lent]))
+        return [one for one in comparisons if one not in overruled]
+
+    def _is_own(self, old: ContestTable) -> bool:
         return old.is_same_file(self.new) or is_made_good_by(old, self.new)
 
-    def _giving_back_borrowed_rows(self, own: Comparison) -> Comparison:
-        """An earlier import took them for another table's, and now the user says otherwise."""
-        old, tables = own.old.table, self.joined.tables
-        lent = [np.intersect1d(old.borrowed, one.keys) for one in tables.values() if one is not old]
-        tables[old.identity] = old.without(np.concatenate([old.keys[:0], *lent])).noting(borrowed=[])
-        return self._still_free(own)
+    def _note_choice(self, comparisons: list[Comparison]) -> None:
+        self.choices |= {one.old.table.noted("label"): str(self.command.overlap) for one in comparisons}
+
+    def _share_what_agrees(self, related: list[Comparison]) -> list[Comparison]:
+        """Gives the doubts that are left."""
+        for one in related:
+            if one.relation is Relation.AGREE:
+                self._share(one)
+            elif one is related[0] and one.is_of_one_file_edited and self.command.overlap is None:
+                return [one]  # A copy elsewhere does not show that the file's own rows were not corrected.
+        return [one for one in related if one.relation is Relation.IN_DOUBT and self._is_open(one)]
 
     def _still_free(self, comparison: Comparison) -> Comparison:
         """Without the rows that are spoken for, or have been dropped."""
@@ -180,12 +245,12 @@ class _Arrival:
             self.joined.tables[identity] = table.updated(rows)
 
     def _is_earlier_version(self, closest: Comparison) -> bool:
-        """Whether `replace` means this table. Two that are given together may simply be different."""
+        """Whether `replace` means this table. Of two that agree and are given together, both stay."""
         old = closest.old.table
-        if not old.is_same_file(self.new) and self.command.gives(old):
-            return False
         if closest.relation is Relation.IN_DOUBT:
             return self._is_open(closest)
+        if not old.is_same_file(self.new) and self.command.gives(old):
+            return False
         is_cut_down = len(same_contests(closest.old, closest.new)[0]) == len(self.new) < len(old)
         return is_cut_down and closest.is_of_whole_tables
 
@@ -193,31 +258,34 @@ class _Arrival:
         free = self._still_free(doubt)
         return 2 * len(same_meetings(free.old, free.new)[0]) >= max(len(free.old), 1)
 
-    def _replace(self, comparison: Comparison, *, whole: bool) -> None:
+    def _replace(self, comparison: Comparison, *, whole: bool) -> tuple[int, int]:
         """Take the other table's place, in the time that both cover or else in the `whole`.
 
-        A corrected row keeps its key, so that it is corrected in every table that has it.
-        A row outside that time stays if a third table has it too.
+        A corrected row keeps its key, so that it is corrected in every table that has it. A row outside that
+        time stays if a third table has it too. Gives the number of rows changed, and of those dropped.
         """
         old, tables, changed = comparison.old.table, self.joined.tables, 0
-        comparison = self._still_free(comparison)
+        keys_before, free = self.joined.keys(), self._still_free(comparison)
         for pairing in (same_contests, same_meetings):
-            changed += self._pair(old, *pairing(comparison.old, comparison.new))
-            comparison = self._still_free(comparison)
-        within = comparison.old.without(beyond_the_edges(comparison.old, comparison.new))
-        changed += self._pair(old, *same_places(within, comparison.new))
-        comparison = replace(comparison, old=within)
-        keys_before, contradicted = self.joined.keys(), old.keys[self._still_free(comparison).old.rows]
-        for identity, table in tables.items():
-            tables[identity] = table.without(contradicted)
+            changed += self._pair(old, *pairing(free.old, free.new))
+            free = self._still_free(free)
+        if not comparison.is_of_an_extract:
+            free = replace(free, old=free.old.without(beyond_the_edges(free.old, free.new)))
+            changed += self._pair(old, *same_places(free.old, free.new))
+            contradicted = old.keys[self._still_free(free).old.rows]
+            for identity, table in tables.items():
+                tables[identity] = table.without(contradicted)
+        lacking = np.setdiff1d(old.keys, self.partners)
         if whole:
-            tables[old.identity] = (
-                tables[old.identity].without(np.setdiff1d(old.keys, self.partners)).as_whole()
-            )
+            tables[old.identity] = tables[old.identity].without(lacking).as_whole()
         dropped = len(np.setdiff1d(keys_before, self.joined.keys()))
         self.has_changed_rows |= dropped > 0
-        spared = int(np.isin(np.setdiff1d(old.keys, self.partners), self.joined.keys()).sum())
-        self.joined.notes.append(messages.replaced(old, self.new, changed, dropped, spared))
+        if changed or dropped or old.record.lost:
+            spared = int(np.isin(lacking, self.joined.keys()).sum())
+            self.joined.notes.append(messages.replaced(old, self.new, changed, dropped, spared))
+        else:
+            self.shared_with.append(old)
+        return changed, dropped
 
     def _enter(self, related: list[ContestTable]) -> None:
         """Add the table, unless it repeats an earlier version; and in the place of any that it outgrows.
@@ -257,7 +325,9 @@ class _Arrival:
                 new = new.noting(has_copies=old.noted("has_copies") or not old.is_same_file(new))
         own = [np.setdiff1d(old.keys, old.borrowed) for old in versions]
         borrowed = np.setdiff1d(self.partners, np.concatenate([[_NO_KEY], *own]))
-        joined.tables[new.identity] = new.noting(borrowed=as_runs(borrowed))
+        for table in (*versions, new):
+            self.choices = (table.noted("choices") or {}) | self.choices
+        joined.tables[new.identity] = new.noting(borrowed=as_runs(borrowed), choices=self.choices)
 
     def _as_stored(self) -> ContestTable:
         """With the stored row for each that repeats one, and ids and labels of their own for the others."""
@@ -281,12 +351,17 @@ class _Arrival:
         return new.updated(pa.concat_tables(stored))
 
 
+def _related(comparisons: list[Comparison]) -> list[Comparison]:
+    """Those that agree or are in doubt. First comes the table that the new one is likeliest a version of."""
+    related = [one for one in comparisons if one.relation in (Relation.AGREE, Relation.IN_DOUBT)]
+    return sorted(related, key=lambda one: one.closeness, reverse=True)
+
+
 def _with_fuller_record(old: ContestTable, new: ContestTable) -> ContestTable:
     """Of two readings of the same rows. Flags that change no row may still have answered a warning."""
     if new.flags > old.flags or (new.flags == old.flags and new.is_same_file(old)):
-        return replace(old, record=new.record).noting(
-            label=old.noted("label"), borrowed=old.noted("borrowed")
-        )
+        kept = {name: old.noted(name) for name in ("label", "borrowed", "choices")}
+        return replace(old, record=new.record).noting(**kept)
     if new.flags <= old.flags:
         return old
     flags = sorted({*old.noted("flags"), *new.noted("flags")})
@@ -296,14 +371,11 @@ def _with_fuller_record(old: ContestTable, new: ContestTable) -> ContestTable:
 
 def _forget_losses_made_good(joined: Joined) -> None:
     """By one table, or by several that between them cover its time."""
-    lost = [table for table in joined.tables.values() if table.record.lost]
-    if not lost:
-        return
-    everything = replace(lost[0], rows=each_row_once(list(joined.tables.values())))
-    dated = everything.rows.filter(everything.rows["started_at"].is_valid()).sort_by("started_at")
-    sound = [table for table in joined.tables.values() if not table.record.lost]
-    for table in lost:
-        for other in [*sound, replace(everything, rows=dated)]:
+    for table in [table for table in joined.tables.values() if table.record.lost]:
+        others = [other for other in joined.tables.values() if table.choice_about(other) != "add"]
+        together = each_row_once([table, *others])
+        dated = together.filter(together["started_at"].is_valid()).sort_by("started_at")
+        for other in [*(other for other in others if not other.record.lost), replace(table, rows=dated)]:
             if (rows := rows_restoring(other, table)) is not None:
                 restored = replace(table, rows=rows) if np.isin(table.keys, rows["key"]).all() else table
                 joined.tables[table.identity] = restored.as_whole()

@@ -11,20 +11,22 @@ from whatwins.sources.tables.contests.comparing import Comparison, same_contests
 from whatwins.sources.tables.contests.table import ContestTable
 from whatwins.text import counted
 
-_CHOICES = (
-    "Give --overlap replace if it takes the other's place, --overlap add if it holds other contests, "
-    "or --overlap merge to keep both and count the rows that are the same once. "
-    "No contest was added or changed."
-)
 _VERBS = {1: "beat", 0.5: "drew with", 0: "lost to", None: "had no result against"}
 
 
-def refusal(doubt: Comparison) -> str:
+def refusal(doubt: Comparison, changed: int, dropped: int) -> str:
+    """`changed` and `dropped` are the rows that `replace` would touch."""
     old, new = doubt.old.table, doubt.new.table
+    effect = f", which would change {counted(changed, 'stored row')} and drop {dropped:,}" if len(old) else ""
+    choices = (
+        f"Give --overlap replace if it corrects the other{effect}; --overlap add if it holds other contests; "
+        "or --overlap merge to keep both and count the rows that are the same once. "
+        "No contest was added or changed."
+    )
     question = f"{new.name} may be a correction of {_name(old, new)}, or may hold other contests."
     if not len(old):
         lost = f"That had {counted(old.record.games, 'row')}, which were lost with a faulty part of the store"
-        return f"{question} {lost}, and these {len(new):,} are not the same. {_CHOICES}"
+        return f"{question} {lost}, and these {len(new):,} are not the same. {choices}"
     ours, theirs = same_contests(doubt.old, doubt.new)
     _, is_conflict = combined(old, new, ours, theirs)
     same = int((~is_conflict).sum())
@@ -37,7 +39,7 @@ def refusal(doubt: Comparison) -> str:
         example = _contrast(old, ours[is_conflict][0], new, theirs[is_conflict][0], with_details=True)
     else:
         example = _example(doubt, ours, theirs)
-    return f"{question} {counts} For example, {example}. {_CHOICES}"
+    return f"{question} {counts} For example, {example}. {choices}"
 
 
 def _example(doubt: Comparison, ours: np.ndarray, theirs: np.ndarray) -> str:
@@ -53,7 +55,7 @@ def _example(doubt: Comparison, ours: np.ndarray, theirs: np.ndarray) -> str:
         return f"only the other has {_row(old.table, old.rows[0])}"
     if len(new):
         return f"only it has {_row(new.table, new.rows[0])}"
-    return f"both have {_row(new.table, theirs.min())}"
+    return f"both have {_row(new.table, theirs.min())}, but so few rows may be alike by chance"
 
 
 def _contrast(old: ContestTable, old_row: int, new: ContestTable, new_row: int, *, with_details: bool) -> str:
@@ -87,7 +89,7 @@ def counted_once(
     elif is_news:
         note += " They now have what its flags add." if any(new.flags - old.flags for old in others) else ""
     elif not any(old.is_same_file(new) for old in others):
-        note += " It adds nothing. If they are other contests, give --overlap add."
+        note += " It adds nothing. If they are other contests, import it alone with --overlap add."
     else:
         note += " It adds nothing, and no row was dropped."
     return [note]
@@ -109,8 +111,12 @@ def file_used_again(new: ContestTable) -> str:
     return f"{new.name} holds other contests than it did before. The earlier ones are kept."
 
 
+def nothing_to_replace(new: ContestTable) -> str:
+    return f"{new.name} is like no earlier table, so it replaces nothing and was added."
+
+
 def replaced(old: ContestTable, new: ContestTable, changed: int, dropped: int, spared: int) -> str:
     note = f"{new.name} replaces {_name(old, new)}: {counted(changed, 'row')} changed, {dropped:,} dropped."
     if spared:
-        note += f" The store keeps {spared:,} more, of another time or also in another table."
+        note += f" The store keeps {spared:,} more, which it does not cover or which another table has too."
     return note

@@ -15,7 +15,17 @@ from whatwins.errors import UsageError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
 from whatwins.games.store.manifest import Part, Store
 from whatwins.games.store.records import SourceRecord
-from whatwins.sources.tables.contests.table import COLUMNS, TABLE_DIGITS, ContestTable, as_runs, keys_in
+from whatwins.sources.tables.contests.table import (
+    COLUMNS,
+    MILLISECONDS_A_DAY,
+    ROWS_BEYOND_CHANCE,
+    TABLE_DIGITS,
+    ContestTable,
+    as_runs,
+    hashed_numbers,
+    keys_in,
+    mixed,
+)
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import column_key
 
@@ -94,23 +104,36 @@ def _unlisted(rows: pa.Table) -> Iterator[ContestTable]:
 def record_of(table: ContestTable) -> SourceRecord:
     """All but `keys` is for `rows_restoring`."""
     table = table.noting(keys=as_runs(table.keys))
-    if not table.record.lost:
+    if not table.record.lost and len(table):
         dates = list(map(float, table.span)) if table.time_kind == "date" else None
-        table = table.noting(sum_of_results=int(table.results.sum()), dates=dates)
+        table = table.noting(checksum=int(_checksums(table, len(table), by_date=bool(dates))[0]), dates=dates)
     return table.record
 
 
 def rows_restoring(table: ContestTable, lost: ContestTable) -> pa.Table | None:
     """The stretch of the table, if any, that is what the other was before it lost rows."""
-    rows, total = lost.record.games, lost.noted("sum_of_results")
+    rows, checksum, by_date = lost.record.games, lost.noted("checksum"), bool(lost.noted("dates"))
     if len(table) < rows or not overlaps_in_time(table, lost):
         return None
-    if total is None:  # Format 2 noted only this.
+    if checksum is None:  # Format 2 noted only this.
         first = replace(table, rows=table.rows.slice(0, rows))
         return first.rows if first.digest == lost.noted("id") else None
-    sums = np.append(np.uint64(0), np.cumsum(table.results))
-    starts = np.flatnonzero(sums[rows:] - sums[:-rows] == np.uint64(total))
+    if not by_date and rows < min(ROWS_BEYOND_CHANCE, len(table)) and not table.is_same_file(lost):
+        return None
+    starts = np.flatnonzero(_checksums(table, rows, by_date=by_date) == np.uint64(checksum))
     return table.rows.slice(starts[0], rows) if len(starts) else None
+
+
+def _checksums(table: ContestTable, rows: int, *, by_date: bool) -> np.ndarray:
+    """For each stretch of that many rows, of its results: with their days, or else in their order."""
+
+    def sums(hashes: np.ndarray, length: int) -> np.ndarray:
+        running = np.append(np.uint64(0), np.cumsum(hashes))
+        return np.asarray(running[length:] - running[: len(running) - length])
+
+    if by_date:
+        return sums(mixed(table.results, hashed_numbers(table.times // MILLISECONDS_A_DAY)), rows)
+    return sums(table.results, rows) + sums(mixed(table.results[:-1], table.results[1:]), rows - 1)
 
 
 def overlaps_in_time(table: ContestTable, lost: ContestTable) -> bool:

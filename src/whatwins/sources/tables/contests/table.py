@@ -16,6 +16,8 @@ from whatwins.games.store.records import SourceRecord
 COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
 # A contest's id is a hash of the table that brought it, and then its row in seven hexadecimal digits.
 TABLE_DIGITS = 9
+MILLISECONDS_A_DAY = 86_400_000
+ROWS_BEYOND_CHANCE = 10  # Fewer, without dates, may be alike in different contests.
 _ORDER_IN_DETAILS = r'^\{"order": (?P<order>[^,}]+)'
 
 
@@ -24,9 +26,12 @@ class ContestTable:
     """`rows` have `COLUMNS`, a `key` and a `game_id`. A row that two tables share has one key in both.
 
     Where no time says otherwise, rows are played in the order of their `label` and their `row`.
-    The record's `table` holds `label`, that of its own rows; `path`, where the file was; `flags`, the columns
-    that were named; `borrowed`, the rows that another table had first; and `has_copies`, if another source
-    has given the very same rows. The `identity` stays the same when rows or the record are replaced.
+    The `identity` stays the same when rows or the record are replaced. The record's `table` holds:
+
+    - `label`, that of its own rows; `path`, where the file was; `flags`, the columns that were named;
+    - `digest`, of its rows as they were read;
+    - `borrowed`, the rows that another table had first; `has_copies`, if another source gave the same rows;
+    - `choices`, by their labels the tables beside which it was imported with `add` or `merge`.
     """
 
     rows: pa.Table
@@ -57,6 +62,10 @@ class ContestTable:
     @cached_property
     def keys(self) -> np.ndarray:
         return np.asarray(self.rows["key"].to_numpy())
+
+    def choice_about(self, other: "ContestTable") -> str | None:
+        ours, theirs = (table.noted("choices") or {} for table in (self, other))
+        return ours.get(other.noted("label")) or theirs.get(self.noted("label"))
 
     @property
     def borrowed(self) -> np.ndarray:
@@ -121,6 +130,21 @@ class ContestTable:
     def pattern(self) -> np.ndarray:
         """Each row's sides, numbered as they first appear, so that their names do not matter."""
         return np.asarray(pd.factorize(np.column_stack(self.sides).ravel())[0]).reshape(-1, 2)
+
+    @cached_property
+    def is_knock_out(self) -> bool:
+        losers = np.where(self.scores == 0, *self.sides)
+        return len(np.unique(losers)) == len(self)
+
+    @cached_property
+    def careers(self) -> np.ndarray:
+        """For each contestant a hash of when it won and lost. Neither names nor order matter."""
+        totals = np.zeros(int(self.pattern.max()) + 1, np.uint64)
+        for side, points in enumerate((self.scores, 1 - self.scores)):
+            np.add.at(
+                totals, self.pattern[:, side], mixed(hashed_numbers(self.times), hashed_numbers(points))
+            )
+        return np.sort(totals)
 
     @cached_property
     def whole_rows(self) -> np.ndarray:
@@ -198,6 +222,10 @@ def mixed(*hashes: np.ndarray) -> np.ndarray:
     for one in hashes:
         total = pd.util.hash_array(total * np.uint64(31) + one)
     return total
+
+
+def hashed_numbers(numbers: np.ndarray) -> np.ndarray:
+    return mixed(np.nan_to_num(numbers.astype(np.float64), nan=np.inf).view(np.uint64))
 
 
 def hashed(values: pa.ChunkedArray) -> np.ndarray:
