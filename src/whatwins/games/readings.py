@@ -39,13 +39,39 @@ class Readings(NamedTuple):
         offsets = np.append(0, pc.list_value_length(array).fill_null(0).to_numpy().cumsum())
         values = array.flatten().to_numpy(zero_copy_only=False)
         if values.dtype != np.int32 or scale != 1:
-            values = np.rint(values.astype(float) * scale)
-            values = np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
+            values = _rounded(values.astype(float) * scale)
         return cls(offsets.astype(np.int32), values)
 
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    @property
+    def games(self) -> np.ndarray:
+        """The game of each value."""
+        return np.repeat(np.arange(len(self.offsets) - 1), self.lengths)
+
+    @property
+    def places(self) -> np.ndarray:
+        """The place of each value in its game, counted from 0."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def floats(self) -> np.ndarray:
+        """A copy of the values, with NaN for MISSING."""
+        return np.where(self.values == MISSING, np.nan, self.values)
+
+    def with_floats(self, values: np.ndarray) -> "Readings":
+        return self._replace(values=_rounded(values))
+
+    def count_where(self, chosen: np.ndarray) -> np.ndarray:
+        """How many of each game's values are `chosen`."""
+        return np.diff(np.searchsorted(np.flatnonzero(chosen), self.offsets))
+
+    def largest_where(self, chosen: np.ndarray) -> np.ndarray:
+        """Of each game's values that are `chosen`; NaN where it has none."""
+        largest = np.full(len(self.offsets) - 1, np.nan)
+        np.fmax.at(largest, self.games[chosen], self.floats()[chosen])
+        return largest
 
     def at(self, places: np.ndarray | int) -> np.ndarray:
         """Each game's reading at its place, counted from 0; NaN where it has none."""
@@ -63,6 +89,11 @@ class Readings(NamedTuple):
         validity = pa.py_buffer(np.packbits(np.diff(ends) > 0, bitorder="little"))
         buffers = [validity, pa.py_buffer(ends), pa.py_buffer(data[: ends[-1]].copy())]
         return pa.Array.from_buffers(pa.binary(), games, buffers)
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    values = np.rint(values)
+    return np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
 
 
 def pack_clocks(seconds: Column | Sequence[Any]) -> pa.Array:

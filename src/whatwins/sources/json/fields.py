@@ -15,9 +15,9 @@ _LICHESS_ENDINGS = {
     **dict.fromkeys(
         ["mate", "resign", "stalemate", "draw", "variantend", "insufficientmaterialclaim"], "normal"
     ),
-    **dict.fromkeys(["outoftime", "timeout"], "time-forfeit"),
+    "outoftime": "time-forfeit",
     **dict.fromkeys(["aborted", "nostart"], "abandoned"),
-    **dict.fromkeys(["cheat", "unknownfinish"], "other"),
+    **dict.fromkeys(["cheat", "unknownfinish", "timeout"], "other"),  # in a timeout, a player left
 }
 _DRAWS = ("draw", "stalemate", "variantend", "insufficientmaterialclaim", "outoftime", "timeout")
 _TOURNAMENTS = ("arena", "arenaTour", "swiss", "swissTour", "tournament", "simul")  # sources, and keys

@@ -7,20 +7,21 @@ import pyarrow as pa
 
 from whatwins.compiling_ahead import SCANNER, wait_for
 from whatwins.games.readings import MISSING
-from whatwins.sources.pgn.commands import CLOCK, EVALUATION
+from whatwins.sources.pgn.commands import CLOCK, EVALUATION, FORM
 from whatwins.sources.pgn.lexing import PADDING, Bytes
 from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.scanner import LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
-from whatwins.sources.tags.clocks import CLOCKS_TAG, EVALUATIONS_TAG
+from whatwins.sources.tags.evaluations import PROFILE_TAG
 from whatwins.sources.tags.games import LAST_COMMENT_TAG, OTHER_TAGS_TAG, TAG_NAMES
+from whatwins.sources.tags.written_readings import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
 
 GAMES_PER_BATCH = 16_384
 # Small enough that text is still in the processor's cache when it is scanned.
 PIECE_BYTES = 1 << 19
 TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
 
-SCANNED_NAMES = (*TAG_NAMES, LAST_COMMENT_TAG, OTHER_TAGS_TAG)
+SCANNED_NAMES = (*TAG_NAMES, PROFILE_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG)
 _NAMES = name_table(TAG_NAMES)
 
 
@@ -57,7 +58,7 @@ class Columns:
         self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 16), np.int32)
         self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
         self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
-        self._readings = np.empty((2, len(self._san) // 2), np.int32)
+        self._readings = np.empty((3, len(self._san) // 2), np.int32)
 
     def scan(
         self, text: Bytes, at: int, end: int, is_last: bool, line: int, most: int
@@ -80,8 +81,9 @@ class Columns:
             if offsets[-1] > offsets[0]
         }
         readings = {
-            name: _copied_readings(self._readings[row], word_offsets)
-            for name, row in ((CLOCKS_TAG, CLOCK), (EVALUATIONS_TAG, EVALUATION))
+            CLOCKS_TAG: _copied_readings(self._readings[CLOCK], word_offsets, MISSING),
+            EVALUATIONS_TAG: _copied_readings(self._readings[EVALUATION], word_offsets, MISSING),
+            FORMS_TAG: _copied_readings(self._readings[FORM], word_offsets, 0),
         }
         return Scanned(tags, _copied(self._san, san_offsets), readings, self.facts[:, :games].copy())
 
@@ -91,9 +93,9 @@ def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
-def _copied_readings(readings: np.ndarray, offsets: np.ndarray) -> pa.Array:
+def _copied_readings(readings: np.ndarray, offsets: np.ndarray, blank: int) -> pa.Array:
     values = readings[: offsets[-1]]
-    if values.max(initial=MISSING) == MISSING:
+    if values.max(initial=blank) == blank:
         return pa.nulls(len(offsets) - 1, pa.list_(pa.int32()))
     return pa.ListArray.from_arrays(offsets.copy(), _copy(values))
 

@@ -150,14 +150,16 @@ def _plain_move_length(text: Bytes, at: int) -> int:
 @step
 def scan_moves(
     text: Bytes, at: int, end: int, san: Bytes, to: int, readings: WordReadings, first_word: int
-) -> tuple[int, int, int, int, int, int]:
+) -> tuple[int, int, int, int, int, int, int]:
     """Write the main line to `san[to:]`, a space after each word; it needs room for thrice the text.
 
-    Gives where the game stops in `text`, `san` and `readings`, its closing result, its damage and its place.
+    Gives where the game stops in `text`, `san` and `readings`, its closing result, its damage and its place,
+    and where the last comment after its last move stops, or 0.
     """
     damage, damaged_at = SOUND, at
     depth, branched_at, unusual_until = 0, at, at
     word, sure_until = first_word, len(san)
+    result, comment_stop, commented_word = NO_RESULT, 0, first_word
     while at < end:
         byte = byte_at(text, at)
         if byte <= SPACE:
@@ -185,6 +187,8 @@ def scan_moves(
         start, fault = at, SOUND
         if byte == OPEN_COMMENT:
             at, fault = skip_comment(text, at, end)
+            if depth == 0:
+                comment_stop, commented_word = at, word
         elif byte == OPEN_VARIATION:
             branched_at = branched_at if depth else at
             depth += 1
@@ -210,7 +214,8 @@ def scan_moves(
         else:
             at, stop, meaning = _unusual_word(text, at, end, san, to)
             if depth == 0 and meaning <= UNFINISHED:
-                return at, min(to, sure_until), word, meaning, damage, damaged_at
+                result = meaning
+                break
             if depth == 0 and meaning == _MOVE:
                 put_byte(san, stop, SPACE)
                 to, word = stop + 1, add_word(readings, word)
@@ -220,4 +225,5 @@ def scan_moves(
             damage, damaged_at = fault, start
     if depth and damage < UNCLOSED_VARIATION:
         damage, damaged_at = UNCLOSED_VARIATION, branched_at
-    return min(at, end), min(to, sure_until), word, NO_RESULT, damage, damaged_at
+    comment_stop = comment_stop if commented_word == word else 0
+    return min(at, end), min(to, sure_until), word, result, damage, damaged_at, comment_stop

@@ -87,10 +87,13 @@ def copy_plain_moves(
         unusual |= (carried & ~digits) ^ (dots & ~follows_dot)
         if unusual:
             break
-        waiting = moves | brackets
+        # A comment that does not open with a command may be an engine's.
+        before_bracket = block_equal(text, at + 1, OPEN_TAG) | block_equal(text, at + 2, OPEN_TAG)
+        commands = brackets | opens & ~before_bracket
+        waiting = moves | commands
         while waiting:
             start = at + first_bit(waiting)
-            is_command = waiting & -waiting & brackets
+            is_command = waiting & -waiting & commands
             waiting &= waiting - 1
             if is_command:
                 if word > first_word:

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from whatwins.sources.pgn.commands import WordReadings
 from whatwins.sources.pgn.damage import FIRST_FATAL, NO_GAME, SOUND, STRAY_TEXT, UNCLOSED_COMMENT
 from whatwins.sources.pgn.lexing import (
+    CLOSE_TAG,
+    LOWER_CASE_BIT,
     OPEN_COMMENT,
     OPEN_TAG,
     PERCENT,
@@ -29,6 +31,8 @@ from whatwins.sources.pgn.movetext import NO_RESULT, UNFINISHED, scan_moves
 from whatwins.sources.pgn.tag_pairs import (
     BLACK,
     ESCAPED,
+    LAST_COMMENT,
+    OTHER_TAGS,
     RESULT,
     SITE,
     START,
@@ -50,6 +54,7 @@ NEEDS_TEXT, FULL, LONG_GAME = range(3)
 LOOKAHEAD = 4 * MAX_TAG_BYTES
 
 _LONGEST_ENDING = 100
+_LOWER_T = ord("t")
 _DOUBLE_LOSS, _DOUBLE_LOSS_BYTES = int.from_bytes(b"0-0", "little"), len("0-0 ")
 _LICHESS, _LICHESS_GAME_BYTES = int.from_bytes(b"lichess.", "little"), len("https://lichess.org/12345678")
 
@@ -86,11 +91,11 @@ def _starts_game(text: Bytes, at: int, end: int) -> bool:
 
 
 @step
-def _last_comment(text: Bytes, at: int, stop: int) -> int:
-    """Where the words of a short ASCII comment near the end of `text[at:stop]` start; else 0."""
+def _closing_words(text: Bytes, at: int, stop: int) -> int:
+    """Where a few words in ASCII start, after any commands, in the comment that ends at `stop`; else 0."""
     start = stop
     while start > at and stop - start < _LONGEST_ENDING and byte_at(text, start - 1) < 0x80:
-        if byte_at(text, start - 1) == OPEN_COMMENT:
+        if (byte_at(text, start - 1) == OPEN_COMMENT) | (byte_at(text, start - 1) == CLOSE_TAG):
             return start if is_letter(byte_at(text, skip_spaces(text, start, stop))) else 0
         start -= 1
     return 0
@@ -125,12 +130,11 @@ def scan_games(
 ) -> tuple[int, int, int, int]:
     """Scan whole games from `text[at:end]`, which starts on `line`, into columns `game` to `last_game`.
 
-    Each wanted tag has an equal share of `values`, and a row of `offsets` into it; so have the game's last
-    comment and its other tags. The last two rows are those of `san` and `readings`.
+    Each wanted tag has an equal share of `values`, and a row of `offsets` into it; so have PROFILE,
+    LAST_COMMENT and OTHER_TAGS. The last two rows are those of `san` and `readings`.
     Gives why it stopped, and the `at`, `line` and `game` to go on from.
     """
     tags = len(spans)
-    last_comment, other_tags = tags - 2, tags - 1
     share = len(values) // tags
     while game < last_game:
         if offsets[tags, game] + 3 * (end - at) + 2 * LANES > len(san):
@@ -141,9 +145,9 @@ def scan_games(
         damage, damaged_at = STRAY_TEXT, start
         if start < end and _starts_game(text, start, end):
             stop, damage, damaged_at, next_game_follows = scan_tags(text, start, end, names, spans)
-            has_tags, tags_stop = stop > start, stop
+            has_tags, tags_stop, comment_stop = stop > start, stop, 0
             if not next_game_follows:
-                stop, san_stop, words_stop, result, fault, fault_at = scan_moves(
+                stop, san_stop, words_stop, result, fault, fault_at, comment_stop = scan_moves(
                     text, stop, end, san, san_stop, readings, words_stop
                 )
                 if fault > damage:
@@ -152,21 +156,22 @@ def scan_games(
                 text, spans, san, offsets[tags, game], san_stop
             ):
                 san_stop, words_stop, result = san_stop - _DOUBLE_LOSS_BYTES, words_stop - 1, UNFINISHED
-            if not spans[TERMINATION, START]:
-                spans[last_comment, START], spans[last_comment, STOP] = (
-                    _last_comment(text, tags_stop, stop),
-                    stop,
-                )
+            termination = spans[TERMINATION, START]
+            # Lichess's "Time forfeit" may be a player's leaving, which only the last comment tells.
+            if not termination or byte_at(text, termination) | LOWER_CASE_BIT == _LOWER_T:
+                spans[LAST_COMMENT, START] = _closing_words(text, tags_stop, comment_stop)
+                spans[LAST_COMMENT, STOP] = comment_stop
             site = spans[SITE, START]
-            # Other tags matter only in a game without an id, and would slow the reading of a dump.
+            # Other tags seldom matter in a game with an id, and would slow the reading of a dump.
             if (
                 not site
+                or spans[OTHER_TAGS, START]
                 or spans[SITE, STOP] - site != _LICHESS_GAME_BYTES
                 or word_at(text, site + 8) != _LICHESS
             ):
                 # A start of 0 would mean none, so this is after the first bracket.
-                spans[other_tags, START] = start + 1
-                spans[other_tags, STOP] = max(min(tags_stop, start + 2 * MAX_TAG_BYTES), start + 1)
+                spans[OTHER_TAGS, START] = start + 1
+                spans[OTHER_TAGS, STOP] = max(min(tags_stop, start + 2 * MAX_TAG_BYTES), start + 1)
             has_moves = san_stop > offsets[tags, game]
             if not has_tags and (result == NO_RESULT or not has_moves):
                 damage, damaged_at = STRAY_TEXT, start
@@ -186,7 +191,7 @@ def scan_games(
                 first, last = spans[tag, START], spans[tag, STOP]
                 if to + last - first + LANES > (tag + 1) * share:
                     return FULL, at, line, game
-                if tag == other_tags:
+                if tag == tags + OTHER_TAGS:
                     to = copy_other_tags(text, first - 1, last, names, values, to)
                 elif spans[tag, ESCAPED]:
                     to = copy_unescaped(text, first, last, values, to)

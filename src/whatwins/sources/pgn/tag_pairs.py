@@ -50,11 +50,14 @@ _LOW, _HIGH, _TAG = range(3)
 UNWANTED = -1
 # The wanted tags begin with these.
 EVENT, WHITE, BLACK, SITE, TERMINATION, RESULT = range(6)
+# The last rows of `spans` are for text that is no one tag.
+PROFILE, LAST_COMMENT, OTHER_TAGS = range(-3, 0)
 
 _SLOTS = 256
 _SPREAD = 0x2545F4914F6CDD1D
 _LOWER_CASE = 0x2020202020202020
 _APOSTROPHE = ord("'")
+_PROFILE_COMMAND, _ADDRESS = (int.from_bytes(word, "little") for word in (b"[%evp", b"https://"))
 
 
 def name_table(names: Sequence[str]) -> Numbers:
@@ -162,6 +165,18 @@ def _interrupts_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numb
 
 
 @step
+def _find_profile(text: Bytes, at: int, end: int, spans: Numbers) -> None:
+    """ChessBase's evaluations of the whole game, in a comment before the moves."""
+    while at < end and word_at(text, at) & 0xFFFFFFFFFF != _PROFILE_COMMAND:
+        at += 1
+    stop = at
+    while stop < end and byte_at(text, stop) != CLOSE_TAG:
+        stop += 1
+    if stop < end:
+        spans[PROFILE, START], spans[PROFILE, STOP] = at, stop
+
+
+@step
 def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) -> tuple[int, int, int, bool]:
     """Fill `spans`. Gives where the tags stop, their damage, its place, and whether the next game follows."""
     for tag in range(len(spans)):
@@ -211,10 +226,14 @@ def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) ->
                 spans[tag, START], spans[tag, STOP], spans[tag, ESCAPED] = start, stop, escaped
                 if first_tag == UNWANTED:
                     first_tag = tag
+            elif word_at(text, start) == _ADDRESS:
+                # It may be that of a study, so the other tags are wanted even in a game with an id.
+                spans[OTHER_TAGS, START] = start
         elif byte == OPEN_COMMENT:
             at, fault = skip_comment(text, at, end)
             if fault != SOUND:
                 return line, damage, damaged_at, False
+            _find_profile(text, line, at, spans)
         elif byte in (SEMICOLON, PERCENT):
             at, line_ends = line_end(text, at, end), 0
         elif skip_spaces(text, at, end) > at:

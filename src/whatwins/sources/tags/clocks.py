@@ -1,84 +1,20 @@
-"""A game's clocks and evaluations, and what the clocks tell: berserk, pace, and how long the game ran."""
+"""What a game's clocks tell: berserk, pace, and how long the game ran."""
 
 import re
 from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from whatwins.games.readings import MATE, Readings
+from whatwins.games.readings import Readings
 from whatwins.sources.tags.text_columns import Tags, coded
-
-# No file has these tags. They carry lists of int32, with a reading for each word of the main line.
-CLOCKS_TAG, EVALUATIONS_TAG = "clock readings", "evaluation readings"
+from whatwins.sources.tags.time_left import Clocks
 
 OPENING_MOVES = 15
 # With an increment, a clock that has not once risen in so many moves is getting none.
 _MOVES_TO_SHOW_NO_INCREMENT = 20
 _ONE_PERIOD = re.compile(r"(\d+(?:\.\d+)?)\+(\d+(?:\.\d+)?)")
 _FLAGS = {"true": 1.0, "1": 1.0, "yes": 1.0, "false": 0.0, "0": 0.0, "no": 0.0}
-
-
-def clock_columns(
-    tags: Tags,
-    known: Mapping[str, pa.Array],
-    games: Mapping[str, pa.Array],
-    clocks: Readings,
-    on_lichess: np.ndarray,
-) -> dict[str, pa.Array]:
-    """`games` are the columns that have been read so far."""
-    evaluations = readings_of(tags, EVALUATIONS_TAG, known.get("evaluations"), 1)
-    black_starts = coded(games["start_fen"]).where(lambda fen: " b " in fen)
-    plies = games["plies"].fill_null(0).to_numpy()
-    columns = {
-        "clocks": clocks.packed(plies, by_side=True),
-        "evaluations": _with_mates_signed(evaluations, black_starts).packed(plies, by_side=False),
-    }
-
-    base, increment = coded(games["time_control"]).map(_in_milliseconds).numpy(float).T
-    in_tournament = games["tournament"].to_numpy(zero_copy_only=False)
-    stated = {side: _stated_berserk(tags, known, side) for side in ("white", "black")}
-    total = np.zeros(tags.rows)
-    for side, opponent, starts in (("white", "black", ~black_starts), ("black", "white", black_starts)):
-        own, other = stated[side], stated[opponent]
-        clock = _SideClock(clocks, np.where(starts, 0, 1))
-        inferred = np.where(on_lichess, _berserk(clock, base, increment, in_tournament), np.nan)
-        # Lichess names only a side that went berserk.
-        inferred = np.where(np.isnan(inferred) & (other == 1), 0, inferred)
-        berserk = np.where(np.isnan(own), inferred, own)
-        gain = np.where(berserk == 1, 0, increment)
-        # On Lichess a side's clock starts, and gains its increment, only after its first move.
-        start = np.where(on_lichess, clock.first - gain, base)
-        total += np.where(clock.moves > 0, start + gain * clock.moves - clock.after(clock.moves), 0)
-        opening = start + gain * OPENING_MOVES - clock.after(OPENING_MOVES)
-        columns[f"{side}_berserk"] = pa.array(berserk == 1, mask=np.isnan(berserk))
-        columns[f"{side}_opening_seconds"] = _as_seconds(opening)
-
-    # Whoever lost on time also used all that they had left.
-    flagged = coded(games["termination"]).where("time-forfeit".__eq__)
-    total += np.where(flagged, np.nan_to_num(clocks.at(clocks.lengths - 2)), 0)
-    return columns | {"duration": _as_seconds(np.where(clocks.lengths > 0, total, np.nan))}
-
-
-def readings_of(tags: Tags, name: str, known: pa.Array | None, scale: int) -> Readings:
-    """The `known` lists, and elsewhere those from the comments."""
-    lists = tags.lists(name)
-    if known is not None and known.null_count < len(known):
-        given = pa.ListArray.from_arrays(*Readings.of(known, scale), mask=known.is_null())
-        lists = pc.coalesce(given, lists)
-    return Readings.of(lists)
-
-
-def _with_mates_signed(evaluations: Readings, black_starts: np.ndarray) -> Readings:
-    """Mate in 0 has no sign of its own: whoever has just moved has mated."""
-    places = np.flatnonzero(np.abs(evaluations.values) == MATE)
-    if not len(places):
-        return evaluations
-    games = np.searchsorted(evaluations.offsets, places, side="right") - 1
-    values = evaluations.values.copy()
-    values[places] = np.where((places - evaluations.offsets[games] + black_starts[games]) % 2, -MATE, MATE)
-    return evaluations._replace(values=values)
 
 
 class _SideClock:
@@ -91,6 +27,91 @@ class _SideClock:
 
     def after(self, move: np.ndarray | int) -> np.ndarray:
         return self._clocks.at(self._first_place + 2 * (move - 1))
+
+
+def clock_columns(
+    tags: Tags,
+    known: Mapping[str, pa.Array],
+    games: Mapping[str, pa.Array],
+    clocks: Clocks,
+    on_lichess: np.ndarray,
+    black_starts: np.ndarray,
+) -> dict[str, pa.Array]:
+    """`games` are the columns that have been read so far."""
+    base, increment = coded(games["time_control"]).map(_in_milliseconds).numpy(float).T
+    in_tournament = games["tournament"].to_numpy(zero_copy_only=False)
+    stated = {side: _stated_berserk(tags, known, side) for side in ("white", "black")}
+    starting_time = _starting_time(clocks, base, increment)
+    gifts = _first_gifts(clocks, increment)
+    columns, total = {}, np.zeros(tags.rows)
+    for side, opponent, starts in (("white", "black", ~black_starts), ("black", "white", black_starts)):
+        own, other = stated[side], stated[opponent]
+        first_place = np.where(starts, 0, 1)
+        clock, used = _SideClock(clocks.left, first_place), _SideClock(clocks.used, first_place)
+        inferred = np.where(on_lichess, _berserk(clock, base, increment, in_tournament), np.nan)
+        # Lichess names only a side that went berserk.
+        inferred = np.where(np.isnan(inferred) & (other == 1), 0, inferred)
+        berserk = np.where(np.isnan(own), inferred, own)
+        gain = np.where(berserk == 1, 0, increment)
+        # On Lichess a side's clock starts, and gains its increment, only after its first move.
+        start = np.where(on_lichess, clock.first - gain, starting_time)
+        first_gift = np.where(starts, *gifts)
+        whole_game, opening = (
+            _time_used(clock, used, start + gain * moves, moves, first_gift)
+            for moves in (clock.moves, OPENING_MOVES)
+        )
+        total += np.where(clock.moves > 0, whole_game, 0)
+        columns[f"{side}_berserk"] = pa.array(berserk == 1, mask=np.isnan(berserk))
+        columns[f"{side}_opening_seconds"] = _as_seconds(opening)
+    total += _time_run_out(games, clocks.left, black_starts)
+    return columns | {"duration": _as_seconds(np.where(clocks.left.lengths > 0, total, np.nan))}
+
+
+def _starting_time(clocks: Clocks, base: np.ndarray, increment: np.ndarray) -> np.ndarray:
+    """Clocks over the board add an increment before the first move too. With still more it is unknown."""
+    excess = np.fmax(clocks.left.at(0), clocks.left.at(1)) - base - increment - clocks.rounding
+    return np.select([excess > increment, excess > 0], [np.nan, base + increment], base)
+
+
+def _first_gifts(clocks: Clocks, increment: np.ndarray) -> np.ndarray:
+    """(2, N): each side's first move at which its clock rose by more than the increment, or infinity.
+
+    The opponent, an arbiter or a new period gave it time, and no file says how much.
+    """
+    first, most = np.full((2, len(increment)), np.inf), increment + clocks.rounding
+    suspects = np.flatnonzero(_largest_rises(clocks.left) > most)
+    readings = Readings.of(pa.ListArray.from_arrays(*clocks.left).take(suspects))
+    values, games = readings.floats(), suspects[readings.games]
+    moves_before, sides = np.divmod(readings.places, 2)
+    is_gift = (values - np.roll(values, 2) > most[games]) & (moves_before > 0)
+    np.minimum.at(first, (sides[is_gift], games[is_gift]), moves_before[is_gift] + 1)
+    return first
+
+
+def _largest_rises(clocks: Readings) -> np.ndarray:
+    """A quick look at every game, which may give too much for one that lacks some readings."""
+    starts = clocks.offsets[:-1]
+    rises = np.empty(len(clocks.values) + 2, np.int32)
+    np.subtract(clocks.values[2:], clocks.values[:-2], out=rises[2:-2])
+    rises[starts] = rises[starts + 1] = rises[-2:] = 0
+    return np.maximum.reduceat(rises, starts)
+
+
+def _time_used(
+    clock: _SideClock, used: _SideClock, granted: np.ndarray, moves: np.ndarray | int, first_gift: np.ndarray
+) -> np.ndarray:
+    """On a side's first so many moves, for which the time control has `granted` it so much."""
+    stated = used.after(moves)
+    by_clock = np.where(moves < first_gift, granted - clock.after(moves), np.nan)
+    return np.where(np.isnan(stated), by_clock, stated)
+
+
+def _time_run_out(games: Mapping[str, pa.Array], clocks: Readings, black_starts: np.ndarray) -> np.ndarray:
+    """Whoever lost on time also used all that they had left. Only the side to move can have."""
+    movers_win = np.where((clocks.lengths + black_starts) % 2, 0, 1)
+    flagged = coded(games["termination"]).where("time-forfeit".__eq__) & (clocks.lengths > 1)
+    flagged &= games["score"].to_numpy(zero_copy_only=False) != movers_win
+    return np.where(flagged, clocks.at(clocks.lengths - 2), 0)
 
 
 def _berserk(
@@ -123,5 +144,5 @@ def _in_milliseconds(time_control: str) -> tuple[float, float]:
 
 
 def _as_seconds(milliseconds: np.ndarray) -> pa.Array:
-    # A gift of time from the opponent can make it seem that less than none was used.
+    # Rounded readings can make it seem that less than none was used.
     return pa.array((np.maximum(milliseconds, 0) / 1000).astype(np.float32), mask=np.isnan(milliseconds))

@@ -12,12 +12,14 @@ from whatwins.games.schema import CODED_SCHEMA, FORMAT_VERSION, GAME_SCHEMA, con
 from whatwins.rules.replay import Replayed, replay
 from whatwins.rules.variants import VARIANTS, variant_named
 from whatwins.sources.source import Batch, Problem
-from whatwins.sources.tags.clocks import CLOCKS_TAG, clock_columns, readings_of
+from whatwins.sources.tags.clocks import clock_columns
+from whatwins.sources.tags.evaluations import evaluations_of
 from whatwins.sources.tags.identity import LICHESS, keys_of, sites_and_ids
 from whatwins.sources.tags.openings import OPENING_TAGS, opening_columns
-from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, plain, whole
+from whatwins.sources.tags.text_columns import Coded, Tags, coded, constant, known_text, plain, whole
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
-from whatwins.sources.tags.time_controls import time_control_columns
+from whatwins.sources.tags.time_controls import time_control_columns, time_controls_of
+from whatwins.sources.tags.time_left import Clocks, clocks_of, first_clock_bounds
 from whatwins.sources.tags.times import start_times
 from whatwins.sources.tags.values import (
     UNREADABLE_SCORE,
@@ -25,9 +27,11 @@ from whatwins.sources.tags.values import (
     integer_of,
     is_not_given,
     occasion_of,
+    says_a_player_left,
     score_of,
     termination_of,
 )
+from whatwins.sources.tags.written_readings import CLOCKS_TAG, written_readings
 
 # The scanner relies on the first six being these.
 TAG_NAMES = (
@@ -38,7 +42,7 @@ TAG_NAMES = (
     *("WhiteBerserk", "BlackBerserk"),
     *OPENING_TAGS,
 )
-# No file has these tags. They carry the result that closes the move text, the text from its last comment on,
+# No file has these tags. They carry the result that closes the move text, the words of its last comment,
 # and the tags that are not in TAG_NAMES.
 CLOSING_RESULT_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG = "closing result", "last comment", "other tags"
 # Those in TAG_NAMES that tell games apart, and are not kept in a column.
@@ -136,7 +140,7 @@ def _games(
     replayed = replay(variants, tags.coded("FEN").text(), san)
     variant = Coded(replayed.variant.astype(np.int32), list(VARIANTS))
     events = tags.coded("Event")
-    termination = _overruled(_terminations(tags), known.get("termination"))
+    termination = _overruled(_terminations(tags, sites), known.get("termination"))
     columns = {
         "site": sites.text(),
         "variant": variant.text(),
@@ -151,10 +155,11 @@ def _games(
         **_times(report, known),
         **_moves(report, replayed, known, headers_only),
     }
-    clocks = readings_of(tags, CLOCKS_TAG, known.get("clocks"), 1000)
-    columns |= time_control_columns(tags, sites, variant, columns["started_at"], known, clocks.at(0) / 1000)
+    written_clocks = written_readings(tags, CLOCKS_TAG, known.get("clocks"), 1000)
+    controls = time_controls_of(tags, sites, first_clock_bounds(written_clocks))
+    columns |= time_control_columns(controls, tags, sites, variant, columns["started_at"], known)
     columns |= _occasions(tags, events, sites, columns, known)
-    columns |= clock_columns(tags, known, columns, clocks, sites.codes == LICHESS)
+    columns |= _readings(tags, known, columns, clocks_of(written_clocks, controls, sites), sites)
     if ids.null_count:
         stand_ins = _without_ids(tags, known, columns, replayed.moves, sites)
         if headers_only:
@@ -165,10 +170,28 @@ def _games(
     return conformed(pa.table(columns), CODED_SCHEMA)
 
 
-def _terminations(tags: Tags) -> Coded[str | None]:
-    stated = tags.coded("Termination").map(termination_of)
-    comments = tags.coded(LAST_COMMENT_TAG).map(lambda text: ending_in_comment(text.partition("}")[0]))
-    return stated.unless(comments.where(bool), comments)
+def _readings(
+    tags: Tags, known: dict[str, pa.Array], columns: dict[str, pa.Array], clocks: Clocks, sites: Coded[str]
+) -> dict[str, pa.Array]:
+    black_starts = coded(columns["start_fen"]).where(lambda fen: " b " in fen)
+    plies = columns["plies"].fill_null(0).to_numpy()
+    evaluations = evaluations_of(tags, known.get("evaluations"), black_starts, plies)
+    return {
+        "clocks": clocks.left.packed(plies, by_side=True),
+        "evaluations": evaluations.packed(plies, by_side=False),
+        **clock_columns(tags, known, columns, clocks, sites.codes == LICHESS, black_starts),
+    }
+
+
+def _terminations(tags: Tags, sites: Coded[str]) -> Coded[str | None]:
+    written = tags.coded("Termination")
+    stated = written.map(termination_of)
+    comments = tags.coded(LAST_COMMENT_TAG)
+    told = comments.map(ending_in_comment)
+    # Lichess's PGN calls leaving the game a time forfeit, and its JSON a timeout. Elsewhere that is a flag.
+    has_left = comments.where(says_a_player_left) & stated.where("time-forfeit".__eq__)
+    has_left |= written.where(lambda text: text.lower() == "timeout") & (sites.codes == LICHESS)
+    return stated.unless(~stated.where(bool), told).unless(has_left, constant("other", tags.rows))
 
 
 def _overruled(derived: Coded[str | None], known: pa.Array | None) -> Coded[str | None]:
@@ -205,7 +228,7 @@ def _scores(report: _Report) -> pa.Array:
 
 
 def _times(report: _Report, known: dict[str, pa.Array]) -> dict[str, pa.Array]:
-    milliseconds, has_time = start_times(report.tags, report.complain)
+    milliseconds, has_time = start_times(report.tags, report.tags.plain(OTHER_TAGS_TAG), report.complain)
     started = pa.array(milliseconds, pa.timestamp("ms"), mask=milliseconds == EMPTY)
     time_known = pa.array(has_time)
     if "started_at" in known:

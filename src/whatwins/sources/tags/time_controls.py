@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.schema import SPEEDS
 from whatwins.sources.tags.text_columns import Coded, Tags, coded
+from whatwins.sources.tags.time_control_words import NUMBER, read_words
 from whatwins.sources.tags.values import is_not_given
 
 # A pool's upper limit on base + moves x increment, in seconds.
@@ -18,12 +19,10 @@ _LICHESS_LIMITS = {"ultrabullet": 30, "bullet": 180, "blitz": 480, "rapid": 1500
 _CHESSCOM_CLASSES = {"bullet": "bullet", "blitz": "blitz", "rapid": "rapid", "daily": "correspondence"}
 _LONGEST_IN_MINUTES = 150  # 180+2 is three minutes everywhere
 
-_NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
-_BARE = re.compile(rf"({_NUMBER})(?:\s*([+|])\s*({_NUMBER})d?)?")
-_PERIODS = re.compile(rf"(\d{{1,4}})/(\d{{1,9}})(?:\+({_NUMBER}))?(?::.*)?")
-_WITH_UNIT = re.compile(rf"({_NUMBER})\s*(h(?=[\d\sor+]|$)|''|\"|s(?=[\s/e+]|$)|'|m(?=[\d\s/i+]|$))")
-_SECONDS_IN = {"h": 3600, "m": 60, "'": 60, "s": 1, "''": 1, '"': 1}
-_GAME_IN = re.compile(r"g(?:ame)?[/ ]?(\d{1,3})(?!\d)\D*(\d{1,3})?\D*")  # American: G/90+30
+_PLAIN_QUOTES = str.maketrans("’′´”″", "'''\"\"")  # noqa: RUF001
+_BARE = re.compile(rf"({NUMBER})(?:\s*([+|])\s*({NUMBER})d?)?")
+_PERIODS = re.compile(rf"(\d{{1,4}})/(\d{{1,9}})(?:\+({NUMBER}))?(?::.*)?")
+_DAYS = re.compile(r"(?:(\d{1,3})\s*)?(?<![a-z])day")
 
 
 class _Era(NamedTuple):
@@ -54,12 +53,17 @@ _ERAS = (
 
 
 class TimeControl(NamedTuple):
-    """`base` is None where unknown, and infinite in correspondence. `is_bare` if no unit was written."""
+    """`base` is None where unknown, and infinite in correspondence. `is_bare` if no unit was written.
+
+    Where it `has_periods`, more time comes after so many moves.
+    """
 
     text: str | None
     base: float | None = None
     increment: float = 0
     is_bare: bool = False
+    has_periods: bool = False
+    seconds_a_move: float | None = None  # in correspondence
 
     def pool(self, era: _Era) -> str | None:
         if self.base is None:
@@ -91,32 +95,25 @@ class TimeControl(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def time_control_of(written: str) -> TimeControl:
-    text = written.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").replace("\\", "")
+    text = written.lower().translate(_PLAIN_QUOTES).replace("\\", "")
     periods = _PERIODS.fullmatch(text)
-    if text == "-" or "day" in text or (periods and periods[1] == "1" and int(periods[2]) >= 21_600):
+    if periods and periods[1] == "1" and int(periods[2]) >= 21_600:
+        return TimeControl(written, np.inf, seconds_a_move=int(periods[2]))
+    if text == "-":
         return TimeControl(written, np.inf)
+    if days := _DAYS.search(text):
+        return TimeControl(written, np.inf, seconds_a_move=86_400 * int(days[1]) if days[1] else None)
     if bare := _BARE.fullmatch(text):
         control = _of_seconds(float(bare[1]), float(bare[3] or 0))._replace(is_bare=True)
         return control.as_minutes() if bare[2] == "|" else control  # Chess.com shows 30 minutes as 30|0
     if periods:
         base = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1)
-        return TimeControl(written, base, float(periods[3] or 0))
-    if game_in := _GAME_IN.fullmatch(text):
-        return _of_seconds(60 * int(game_in[1]), int(game_in[2] or 0))
-    if amounts := _WITH_UNIT.findall(text):
-        return _with_units(text, [float(number) * _SECONDS_IN[unit] for number, unit in amounts])
+        return TimeControl(written, base, float(periods[3] or 0), has_periods=True)
+    if words := read_words(text):
+        control = _of_seconds(words.base, words.increment)
+        control = control._replace(is_bare=not words.base_has_unit, has_periods=words.has_periods)
+        return control.as_minutes() if words.increment_has_unit else control  # 90+30s
     return TimeControl(None if is_not_given(written) else written)
-
-
-def _with_units(text: str, seconds: list[float]) -> TimeControl:
-    """As in "90 min + 30 sec" or "1h30m+30". Of several periods, the first counts."""
-    if re.match(rf"\D*{_NUMBER}\s*h[a-z]*\s*\d+\s*m", text) and len(seconds) > 1:
-        seconds = [seconds[0] + seconds[1], *seconds[2:]]
-    if unitless := re.search(rf"[+|]\s*({_NUMBER})$", text):
-        seconds.append(float(unitless[1]))
-    if (first := _BARE.match(text)) and first[3] and len(seconds) == 1:  # 90+30s
-        seconds.insert(0, 60 * float(first[1]))
-    return _of_seconds(seconds[0], next((amount for amount in seconds[1:] if amount <= 60), 0))
 
 
 def _of_seconds(base: float, increment: float) -> TimeControl:
@@ -124,15 +121,14 @@ def _of_seconds(base: float, increment: float) -> TimeControl:
 
 
 def time_control_columns(
+    controls: Coded[TimeControl],
     tags: Tags,
     sites: Coded[str],
     variant: Coded[str],
     started_at: pa.Array,
     known: Mapping[str, pa.Array],
-    first_clocks: np.ndarray | None = None,
 ) -> dict[str, pa.Array]:
-    """`time_control`, `speed` and `pool`. `first_clocks` are each game's first reading in seconds, or NaN."""
-    controls = _in_seconds(tags.coded("TimeControl").map(time_control_of), tags, sites, first_clocks)
+    """`time_control`, `speed` and `pool`."""
     classes = tags.coded("TimeClass").map(_speed_named)
     speeds = controls.map(lambda control: control.speed)
     speeds = speeds.unless(~speeds.where(bool), classes)
@@ -146,10 +142,14 @@ def time_control_columns(
     }
 
 
-def _in_seconds(
-    controls: Coded[TimeControl], tags: Tags, sites: Coded[str], first_clocks: np.ndarray | None
+def time_controls_of(
+    tags: Tags, sites: Coded[str], first_clocks: tuple[np.ndarray, np.ndarray]
 ) -> Coded[TimeControl]:
-    """PGN's standard says seconds, but organisers, and Chess.com's variants server, write minutes."""
+    """PGN's standard says seconds, but organisers, and Chess.com's variants server, write minutes.
+
+    `first_clocks` are the least and the most seconds that each game's first reading may mean, or NaN.
+    """
+    controls = tags.coded("TimeControl").map(time_control_of)
     doubtful = controls.where(lambda control: control.may_be_minutes) & sites.where("lichess".__ne__)
     if not doubtful.any():
         return controls
@@ -157,10 +157,9 @@ def _in_seconds(
     by_habit = pc.match_substring_regex(addresses, r"chess\.com/variants|lichess\.org/broadcast")
     in_minutes = by_habit.to_numpy(zero_copy_only=False) | tags.coded("BroadcastName").where(bool)
     in_minutes |= sites.where("other".__eq__) & controls.where(lambda control: control.is_absurd_in_seconds)
-    if first_clocks is not None:
-        base = controls.map(lambda control: control.base or 0).numpy(float)
-        increment = controls.map(lambda control: control.increment).numpy(float)
-        in_minutes = np.where(np.isnan(first_clocks), in_minutes, first_clocks > 10 * base + 2 * increment)
+    least, most = first_clocks
+    limit = controls.map(lambda control: 10 * (control.base or 0) + 2 * control.increment).numpy(float)
+    in_minutes = np.select([least > limit, most <= limit], [True, False], in_minutes)
     return controls.unless(doubtful & in_minutes, controls.map(TimeControl.as_minutes))
 
 

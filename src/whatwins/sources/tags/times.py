@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from whatwins.games.keys import buffers
 from whatwins.sources.dates import DAY, Dates, orders_shown, read_dates, time_of_day
 from whatwins.sources.tags.text_columns import Coded, Tags
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_times
@@ -14,13 +17,57 @@ Complain = Callable[[np.ndarray, str, str], None]
 
 # The best first, each with the tags that may hold its time of day. Engine matches have GameStartTime.
 _DATE_TAGS = {"UTCDate": ["UTCTime"], "GameStartTime": [], "Date": ["UTCTime", "StartTime", "Time"]}
+_DATE_TAGS_OF_CHAPTERS = {"GameStartTime": [], "Date": ["StartTime", "Time"]}
+_STUDY = r'lichess\.org/study/|\[(Study|Chapter)Name "|\[Annotator "https?://lichess\.org/@/'
+_BROADCAST = r"lichess\.org/broadcast/"
 
 
-def start_times(tags: Tags, complain: Complain) -> tuple[np.ndarray, np.ndarray]:
-    """Milliseconds since 1970 in UTC, or EMPTY; and whether the time of day is known."""
+def start_times(tags: Tags, other_tags: pa.Array, complain: Complain) -> tuple[np.ndarray, np.ndarray]:
+    """Milliseconds since 1970 in UTC, or EMPTY; and whether the time of day is known.
+
+    In a Lichess study or broadcast, UTCDate and UTCTime are when the chapter was made. For a broadcast
+    that is the game's day or shortly before, so they still order its games, unless Date disagrees.
+    """
+    in_study, in_broadcast = _chapters(tags, other_tags)
+    started, time_known = _from_tags(tags, _DATE_TAGS, ~in_study | in_broadcast, complain)
+    is_chapter = in_study | in_broadcast
+    if not is_chapter.any():
+        return started, time_known
+    own, own_time_known = _from_tags(tags, _DATE_TAGS_OF_CHAPTERS, is_chapter, complain)
+    disagrees = (own // DAY != started // DAY) & tags.coded("Date").where(lambda date: "?" not in date)
+    is_better = (own != EMPTY) & (own_time_known | disagrees | (started == EMPTY))
+    return np.where(is_better, own, started), np.where(is_chapter, own_time_known, time_known)
+
+
+def _chapters(tags: Tags, other_tags: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the games that have a UTCDate are from a study, and which from a broadcast."""
+    in_study, in_broadcast = np.zeros((2, tags.rows), bool)
+    if "UTCDate" not in tags:
+        return in_study, in_broadcast
+    in_broadcast |= tags.coded("BroadcastName").where(bool)
+    # A chapter keeps the Site of a game that was pasted in, and then only its other tags tell.
+    for texts in (tags.plain("Site"), other_tags):
+        if _may_name_a_chapter(texts):
+            in_study |= np.asarray(pc.match_substring_regex(texts, _STUDY))
+            in_broadcast |= np.asarray(pc.match_substring_regex(texts, _BROADCAST))
+    has_utc_date = pc.binary_length(tags.plain("UTCDate")).to_numpy() > 0
+    return in_study & has_utc_date, in_broadcast & has_utc_date
+
+
+def _may_name_a_chapter(texts: pa.Array) -> bool:
+    """Spares most files the search. In a dump the addresses are those of games, and no tags are left over."""
+    if (pc.binary_length(texts).to_numpy() == len("https://lichess.org/12345678")).all():
+        return False
+    text = buffers(texts)[1].tobytes()
+    return b"lichess.org/" in text or b'Name "' in text
+
+
+def _from_tags(
+    tags: Tags, date_tags: dict[str, list[str]], rows: np.ndarray, complain: Complain
+) -> tuple[np.ndarray, np.ndarray]:
     started, time_known = np.full(tags.rows, EMPTY), np.zeros(tags.rows, bool)
-    for date_tag, time_tags in _DATE_TAGS.items():
-        waiting = started == EMPTY
+    for date_tag, time_tags in date_tags.items():
+        waiting = rows & (started == EMPTY)
         if date_tag not in tags or not waiting.any():
             continue
         dates = _dates(tags.coded(date_tag), date_tag, waiting, complain)

@@ -23,21 +23,23 @@ _THOUSANDS = re.compile(r"(?<=^[1-9])[\s,.'’](?=\d{3}([.,]0+)?$)")  # noqa: RU
 _CASUAL_PAIRING = re.compile(r"(rated|casual|unrated)\b.*\bgame\b|import|$")
 _TOURNAMENT = re.compile(r"\b(arena|swiss|simul|simultaneous|tournament)\b")
 _FICS_EVENT = re.compile(r"^fics (?=(un)?rated)")
+_LEAVING = re.compile(r"(white|black) (left the game|forfeits by disconnection)")
 _ENDINGS_IN_COMMENTS = {
     "time-forfeit": re.compile(
-        r"(white|black) (forfeits|wins|loses) on time|(white|black) forfeits by disconnection"
+        r"(white|black) (forfeits|wins|loses) on time"
         r"|(white|black|game drawn because both players) ran out of time.*"
     ),
     "normal": re.compile(
         r"(white|black) (resigns|(is )?checkmated|mates|wins by (checkmate|losing all|having less).*)"
         r"|(game drawn|draw) by (?!adjudication).*|neither player has mating material"
     ),
-    "other": re.compile(r"(white wins|black wins|game drawn|draw) by adjudication"),
+    "other": re.compile(rf"(white wins|black wins|game drawn|draw) by adjudication|{_LEAVING.pattern}"),
 }
 _TERMINATIONS = (
     ("abandoned", re.compile(r"^abandoned$|^aborted$|^nostart$")),
-    # Lichess counts leaving a game under way as a loss on time; Chess.com says "won - game abandoned".
-    ("time-forfeit", re.compile(r"time[- _]?(forfeit|out)|on time$|^time$|out ?of ?time|game abandoned$")),
+    # A player left a game under way, as in Chess.com's "won - game abandoned".
+    ("other", re.compile(r"abandon|disconnect|left the game")),
+    ("time-forfeit", re.compile(r"time[- _]?(forfeit|out)|on time$|^time$|out ?of ?time")),
     (
         "normal",
         re.compile(r"^normal$|mate$|resign|agree|repetition|insufficient|50.move|^draw$|variant ?end"),
@@ -99,5 +101,13 @@ def termination_of(text: str) -> str | None:
 @lru_cache(maxsize=4096)
 def ending_in_comment(comment: str) -> str | None:
     """The termination that a game's last comment states, as FICS's {Black forfeits on time} does."""
-    text = comment.strip(" {}.\r\n").lower()
+    text = _bare_comment(comment)
     return next((name for name, pattern in _ENDINGS_IN_COMMENTS.items() if pattern.fullmatch(text)), None)
+
+
+def says_a_player_left(comment: str) -> bool:
+    return _LEAVING.fullmatch(_bare_comment(comment)) is not None
+
+
+def _bare_comment(comment: str) -> str:
+    return " ".join(comment.lower().split()).strip(" {}.")

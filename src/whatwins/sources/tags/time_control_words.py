@@ -1,0 +1,98 @@
+"""A time control that is written in words, such as "90 min + 30 sec", "1h30m+30" or "G/90 inc 30"."""
+
+import re
+from typing import NamedTuple
+
+NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
+
+_HOURS = r"h(?:ours?|rs?|oras?|eures?)?|std|stunden?"
+_MINUTES = r"'|mn?|min[a-z]*|мин\w*"
+_SECONDS = r"''|\"|s|se[ckg][a-z]*|spm|сек\w*"
+_UNITS = {3600: _HOURS, 60: _MINUTES, 1: _SECONDS}
+_UNIT = rf"(?:{_SECONDS}|{_MINUTES}|{_HOURS})(?![a-z])"
+_AMOUNT = re.compile(rf"({NUMBER})(?:[\s-]*({_UNIT}))?")
+
+# Shorthands, and how to write each with its units.
+_SHORTHANDS = {
+    r"\b(\d),(\d)\b": r"\1.\2",  # 0,5 sec
+    r"\b\d\d/(\d{2,3})(?=\D.*\b(?:sd|g)[/ ]?\d)": r"\1 min ",  # American: 40/90, SD/30
+    rf"\b(?:g|game|game in|sd)[/ ]?(\d{{1,3}})(?![\d.]|\s*{_UNIT})": r"\1 min ",  # G/90
+    rf"^(\d+)\s*\+\s*(\d+)\s*(?:{_MINUTES})$": r"\1 min + \2",  # 15+10 min
+    rf"^(\d+)(?=\s*\+\s*\d+\s*(?:{_MINUTES})(?![a-z']))": r"\1 min",  # 90+30min+30s
+    r"\b(\d):(\d\d):00\b": r"\1h\2",
+}
+_HOURS_AND_MINUTES = re.compile(
+    rf"(?<![\d.])(\d)\s*(?:{_HOURS})\s*(?:and )?(\d\d?)(?!\d|\s*(?:{_SECONDS}))(?:\s*(?:{_MINUTES}))?"
+)
+_BEFORE_INCREMENT = re.compile(r"(?:[+|&]|(?<![a-z])(?:inc\w*|plus|bonus|fischer|delay|d|i))(?:\W|of)*$")
+_AFTER_INCREMENT = re.compile(r"\W*(?:inc|bonus|delay|(?:per|a|each|every|/) ?move\b)")
+_AFTER_MOVES = re.compile(r"\s*(?:moves|/\s*\d)")
+_LONGEST_INCREMENT = 180
+_LETTERS_AROUND = 20
+
+
+class Words(NamedTuple):
+    """In seconds, or as written where there is no unit. Of several periods, `base` is the first."""
+
+    base: float
+    increment: float
+    base_has_unit: bool
+    increment_has_unit: bool
+    has_periods: bool
+
+
+class _Amount(NamedTuple):
+    """A number and the text around it. `unit` is in seconds, and 0 if it has none."""
+
+    number: float
+    unit: int
+    before: str
+    after: str
+
+    @property
+    def seconds(self) -> float:
+        return self.number * (self.unit or 1)
+
+    @property
+    def is_increment(self) -> bool:
+        """Given that it is not the starting time."""
+        if self.seconds > _LONGEST_INCREMENT:
+            return False
+        if self.unit:
+            return self.seconds <= 60 or self.unit == 1 or bool(_AFTER_INCREMENT.match(self.after))
+        is_marked = _BEFORE_INCREMENT.search(self.before) or _AFTER_INCREMENT.match(self.after)
+        return bool(is_marked) and not _AFTER_MOVES.match(self.after)
+
+
+def read_words(text: str) -> Words | None:
+    """`text` is in lower case. None if it does not tell the starting time."""
+    amounts = _amounts(_with_units(text))
+    if not amounts:
+        return None
+    periods = [amount for amount in amounts if amount.unit > 1]
+    base = (periods or amounts)[0]
+    increments = [amount for amount in amounts if amount is not base and amount.is_increment]
+    # In "90 min/40 + 30 + 30 sec" the increment is the one that has a unit.
+    increment = max(increments, key=lambda amount: amount.unit > 0, default=_Amount(0, 0, "", ""))
+    if not base.unit and (len(amounts) != 2 or not increments or _AFTER_MOVES.match(base.after)):
+        return None
+    has_periods = any(period is not increment for period in periods[1:])
+    return Words(base.seconds, increment.seconds, base.unit > 0, increment.unit > 0, has_periods)
+
+
+def _with_units(text: str) -> str:
+    for shorthand, in_full in _SHORTHANDS.items():
+        text = re.sub(shorthand, in_full, text)
+    return _HOURS_AND_MINUTES.sub(lambda both: f"{60 * int(both[1]) + int(both[2])} min ", text)
+
+
+def _amounts(text: str) -> list[_Amount]:
+    return [
+        _Amount(
+            float(found[1]),
+            next((unit for unit, names in _UNITS.items() if re.fullmatch(names, found[2] or "")), 0),
+            text[max(found.start() - _LETTERS_AROUND, 0) : found.start()],
+            text[found.end() : found.end() + _LETTERS_AROUND],
+        )
+        for found in _AMOUNT.finditer(text)
+    ]
