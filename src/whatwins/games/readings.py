@@ -75,8 +75,9 @@ class Readings(NamedTuple):
 
     def at(self, places: np.ndarray | int) -> np.ndarray:
         """Each game's reading at its place, counted from 0; NaN where it has none."""
-        values = self.values if len(self.values) else np.array([MISSING])
-        found = values.take(self.offsets[:-1] + places, mode="clip")
+        if not len(self.values):
+            return np.full(len(self.offsets) - 1, np.nan)
+        found = self.values.take(self.offsets[:-1] + places, mode="clip")
         return np.where((places >= 0) & (places < self.lengths) & (found != MISSING), found, np.nan)
 
     def packed(self, plies: np.ndarray, *, by_side: bool) -> pa.Array:

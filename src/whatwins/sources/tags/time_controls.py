@@ -168,8 +168,11 @@ def _eras(sites: Coded[str], started_at: pa.Array) -> Coded[int]:
     times = started_at.to_numpy(zero_copy_only=False)
     numbers = np.zeros(len(times), np.int32)
     for number, era in enumerate(_ERAS):
-        numbers[sites.where(era.site.__eq__) & ~(times < np.datetime64(era.since, "ms"))] = number
-    return Coded(numbers, list(range(len(_ERAS))))
+        is_of_site = sites.codes == sites.values.index(era.site)
+        if is_of_site.any():
+            numbers[is_of_site & ~(times < np.datetime64(era.since, "ms"))] = number
+    earliest = int(numbers.min())
+    return Coded(numbers - earliest, list(range(earliest, numbers.max() + 1)))
 
 
 def _speed_named(name: str) -> str | None:
