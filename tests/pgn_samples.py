@@ -12,6 +12,7 @@ from whatwins.sources.source import Problem, ReadOptions
 from whatwins.workers import Workers
 
 SCHOLARS_MATE = "1. e4 e5 2. Bc4 Nc6 3. Qh5 Nf6 4. Qxf7# 1-0"
+_SHUFFLE = ["Nf3", "Nf6", "Ng1", "Ng8"]
 
 
 def game(moves=SCHOLARS_MATE, **tags):
@@ -29,6 +30,11 @@ def game(moves=SCHOLARS_MATE, **tags):
         "".join(f'[{name} "{value}"]\n' for name, value in tags.items() if value is not None)
         + f"\n{moves}\n\n"
     )
+
+
+def commented(comments):
+    """Knights go out and back, with a comment after each half-move."""
+    return " ".join(f"{_SHUFFLE[ply % 4]} {{{comment}}}" for ply, comment in enumerate(comments))
 
 
 def numbered_games(count):

@@ -59,7 +59,7 @@ def test_a_lichess_game_gives_its_columns(read_text):
         ("unknownFinish", None, None, "other"),
         ("stalemate", None, 0.5, "normal"),
         ("outoftime", None, 0.5, "time-forfeit"),
-        ("timeout", "white", 1, "time-forfeit"),
+        ("timeout", "white", 1, "other"),
     ],
 )
 def test_no_winner_is_a_draw_only_when_the_game_ended(read_text, status, winner, score, termination):
@@ -166,7 +166,12 @@ def test_real_lichess_fields_agree_with_the_pgn_beside_them(read_text, tmp_path)
     )
     from_pgn, from_fields = read(tmp_path / "games.pgn"), read_text(json.dumps(games))
     assert len(from_fields.games) == 1341
-    for column in from_pgn.games[0].keys() - {"event", "rated", "started_at", "eco"}:
+    # Only the fields tell that a player left: this PGN calls it a time forfeit.
+    assert from_fields.column("termination") == [
+        "other" if game["status"] == "timeout" else ending
+        for game, ending in zip(games, from_pgn.column("termination"), strict=True)
+    ]
+    for column in from_pgn.games[0].keys() - {"event", "rated", "started_at", "eco", "termination"}:
         assert from_fields.column(column) == from_pgn.column(column), column
     assert [time.replace(microsecond=0) for time in from_fields.column("started_at")] == from_pgn.column(
         "started_at"

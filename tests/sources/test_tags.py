@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 
 import pyarrow as pa
@@ -116,6 +117,37 @@ def test_clocks(written, time_control, speed, chesscom_pool):
     assert row(Site="Chess.com", TimeControl=written)["pool"] == f"chesscom/{chesscom_pool}"
 
 
+@pytest.mark.parametrize(
+    ("time_control", "spellings"),
+    [
+        ("5400+30", ["90 minutes with 30 second increment", "90 min; increment: 30", "90m+30spm", "90+30s"]),
+        (
+            "5400+30",
+            ["30 sec increment, 90 min", "inc 30 G/90", "40/90, SD/30, +30", "1:30:00+30", "1h30m+30"],
+        ),
+        ("5400+30", ["90 mn + 30 s", "90 Minuten + 30 Sekunden pro Zug", "5400+30 sec", "90'+30''"]),
+        ("5400+30", ["90 min/40 moves + 30 min + 30 sec/move", "ninety minutes plus thirty seconds"]),
+        ("1500+5", ["Game in 25, 5 second delay", "Rapid 25+5", "25 plus 5", "twenty-five min, inc five"]),
+        ("180+2", ["3+2 min", "Blitz 3+2", "180 inc 2", "3m 2s", "3 min (+2)", "3 min + 2 s. inc."]),
+        ("120+1", ["Bullet 120+1", "Bullet 2+1"]),
+        ("150+2", ["2 min 30 sec + 2 sec"]),
+        ("300+0.5", ["5 min + 0,5 sec"]),
+        ("7200+60", ["120 min + 1 min per move"]),
+        ("7200+0", ["2h/40 + 1h", "40 moves in 2 hours", "2 hrs, no increment"]),
+    ],
+)
+def test_time_controls_in_words(time_control, spellings):
+    reading = read("".join(game(TimeControl=written) for written in spellings))
+    assert reading["time_control"] == [time_control] * len(spellings)
+
+
+def test_an_increment_in_words_is_read_from_json_and_tables_too():
+    players = {"white": {"username": "a", "result": "win"}, "black": {"username": "b"}}
+    archive = json.dumps([players | {"time_control": "10 min inc 5"}])
+    table = "White,Black,Result,TimeControl\na,b,1-0,10 min inc 5\n"
+    assert read(archive, "a.json")["time_control"] == read(table, "a.csv")["time_control"] == ["600+5"]
+
+
 def test_a_variant_is_one_pool_at_every_speed():
     assert row("1-0", Site=LICHESS, TimeControl="60+0", Variant="KOTH")["pool"] == "lichess/king-of-the-hill"
 
@@ -131,7 +163,8 @@ def test_a_variant_is_one_pool_at_every_speed():
         ("Insufficient material", "normal"),
         ("timeout_king won by resignation", "normal"),
         ("resigner won on time", "time-forfeit"),
-        ("first won - game abandoned", "time-forfeit"),
+        ("first won - game abandoned", "other"),
+        ("abandoner won on time", "time-forfeit"),
         ("Game drawn by timeout vs insufficient material", "time-forfeit"),
         ("Game drawn by repetition", "normal"),
     ],
@@ -168,6 +201,38 @@ def test_start_times(tags, started_at, time_known):
         [time_known],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"Site": "https://lichess.org/study/abcd1234/efgh5678"},
+        {"ChapterURL": "https://lichess.org/study/abcd1234/efgh5678"},
+        {"Site": LICHESS, "ChapterURL": "https://lichess.org/study/abcd1234/efgh5678"},
+        {"Annotator": "https://lichess.org/@/somebody"},
+        {"StudyName": "My best games"},
+    ],
+)
+def test_the_day_on_which_a_chapter_was_made_is_not_the_games(sign):
+    made = {"UTCDate": "2023.01.15", "UTCTime": "20:01:40"}
+    chapters = [game(Date=date, **made, **sign) for date in ("2009.06.13", "1972.??.??", "????.??.??", None)]
+    reading = read("".join(chapters) + game(Site=LICHESS, Annotator="lichess.org", **made))
+    played = [datetime(2009, 6, 13), datetime(1972, 1, 1), None, None, datetime(2023, 1, 15, 20, 1, 40)]
+    assert (reading["started_at"], reading["time_known"]) == (played, [False] * 4 + [True])
+
+
+@pytest.mark.parametrize(
+    ("date", "started_at"),
+    [
+        (None, datetime(2023, 1, 15, 9)),
+        ("2023.01.15", datetime(2023, 1, 15, 9)),
+        ("2023.01.17", datetime(2023, 1, 17)),
+    ],
+)
+def test_a_broadcast_keeps_the_time_of_its_chapter_unless_the_date_disagrees(date, started_at):
+    site = "https://lichess.org/broadcast/open/round-1/abcd1234"
+    found = row(Site=site, Date=date, UTCDate="2023.01.15", UTCTime="09:00:00")
+    assert (found["started_at"], found["time_known"]) == (started_at, False)
 
 
 @pytest.mark.parametrize(

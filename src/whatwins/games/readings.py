@@ -67,6 +67,9 @@ class Readings(NamedTuple):
         """How many of each game's values are `chosen`."""
         return np.diff(np.searchsorted(np.flatnonzero(chosen), self.offsets))
 
+    def any_where(self, chosen: np.ndarray) -> np.ndarray:
+        return self.count_where(chosen) > 0
+
     def largest_where(self, chosen: np.ndarray) -> np.ndarray:
         """Of each game's values that are `chosen`; NaN where it has none."""
         largest = np.full(len(self.offsets) - 1, np.nan)

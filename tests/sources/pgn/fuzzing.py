@@ -4,16 +4,39 @@ import random
 import sys
 from unittest.mock import patch
 
-from tests.pgn_samples import game, numbered_games, read
+from tests.pgn_samples import commented, game, numbered_games, read
 from whatwins.errors import DataError
+from whatwins.games.readings import MATE, unpack_clocks, unpack_evaluations
 from whatwins.sources.pgn import sections
 from whatwins.sources.pgn.reader import main_lines
+from whatwins.sources.tags.written_readings import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
 
 SIGNS = [*'[]{}()"\\;%$*.-/ \n\r\t\0', "[Event ", '[White "', '"]', "1-0", "1/2", "\ufeff", "♞", "é", "\xa0"]
 WORDS = ["e4", "Nf3", "O-O", "exd8=Q+", "N@f3", "1.", "12...", "{ [%clk 0:01:00] }", "{[%eval #-3]}"]
 ODD_WORDS = ["N", "e.p.", "0-0", "7", "...", "3.e4", "_1", "a" * 40 + "1", "{" + "x" * 300 + "}", "{a{b}"]
+COMMENTS = [
+    *(
+        "[%eval 21,19]",
+        "[%eval -0,21]",
+        "[%eval 3/12]",
+        "[%eval -32760,0]",
+        "+0.35/12 0.5s",
+        " -M4/9",
+        "0.35/12",
+    ),
+    *(
+        "[%clk 1:30]",
+        "[%clk 0:00:59.9]",
+        "[%clkc 6000]",
+        "[%emt 0:00:04]",
+        "[%timestamp 15]",
+        "Black left the game.",
+    ),
+]
 SAMPLE = game(
-    "1. e4 { [%clk 0:01:00] } 1... e5 $1 (1... c5 {x} (1... e6)) 2. Nf3 ; y\n2... Nc6 1-0",
+    "{[%evp 0,3,20,26,31,29999]} 1. e4 { [%clk 0:01:00] } 1... e5 $1 {+0.35/12 0.5s} (1... c5 {x} (1... e6)) "
+    "2. Nf3 {[%eval 21,19] [%emt 0:04]} ; y\n2... Nc6 {[%clk 0:58] Black left the game.} 1-0",
+    Termination="Time forfeit",
     WhiteElo="1500",
     UTCDate="2021.04.17",
     UTCTime="10:11:12",
@@ -68,12 +91,42 @@ def where_the_text_is_cut_into_sections_changes_nothing(dice):
 
 
 def the_fast_path_agrees_with_the_careful_one(dice):
-    choices = WORDS * 40 + ODD_WORDS + SIGNS
+    choices = WORDS * 40 + ODD_WORDS + SIGNS + [f"{{{comment}}}" for comment in COMMENTS] * 5
     games = [["e4", *dice.choices(choices, k=dice.randrange(80))] for _ in range(300)]
     # A no-break space means a space, but the fast path leaves it to the careful one.
-    fast, careful = (main_lines([space.join(words) for words in games])[1] for space in (" ", " \xa0"))
+    fast, careful = (main_lines([space.join(words) for words in games]) for space in (" ", " \xa0"))
     is_plain = [not {"[", "[Event ", '[White "'} & set(words) for words in games]
-    assert fast.filter(is_plain).to_pylist() == careful.filter(is_plain).to_pylist()
+    assert fast[1].filter(is_plain).to_pylist() == careful[1].filter(is_plain).to_pylist()
+    for name in (CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG):
+        assert fast[0][name].filter(is_plain) == careful[0][name].filter(is_plain), name
+
+
+def odd_comment(dice):
+    letters = list(dice.choice(COMMENTS))
+    if dice.random() < 0.3:
+        letters.insert(
+            dice.randrange(len(letters) + 1), dice.choice("0919.,:/-+#Ms \n") * dice.choice([1, 1, 30])
+        )
+    return "".join(letters)
+
+
+def readings_are_possible_and_depend_on_no_other_game(dice):
+    games = [
+        game(
+            f"{{[%evp {dice.randrange(4)},9,{dice.randrange(-40_000, 40_000)},5]}} " * dice.randrange(2)
+            + commented(odd_comment(dice) for _ in range(dice.randrange(12)))
+            + " 1-0",
+            Site=dice.choice(["Hall", "Chess.com", "lichess.org"]),
+            TimeControl=dice.choice([None, "-", "60+1", "90+30", "1/86400", "40/7200:3600", "0+0"]),
+        )
+        for _ in range(100)
+    ]
+    together = read("".join(games)).table
+    assert together.to_pylist() == [read(one).table.to_pylist()[0] for one in games]
+    assert min(unpack_clocks(together["clocks"]).flatten().drop_null().to_pylist()) >= 0
+    assert (
+        max(map(abs, unpack_evaluations(together["evaluations"]).flatten().drop_null().to_pylist())) <= MATE
+    )
 
 
 def noise_gives_games_or_a_clear_error(dice):
@@ -94,4 +147,5 @@ if __name__ == "__main__":
         where_the_text_is_cut_into_pieces_changes_nothing(random.Random(seed))
         where_the_text_is_cut_into_sections_changes_nothing(random.Random(seed))
         the_fast_path_agrees_with_the_careful_one(random.Random(seed))
+        readings_are_possible_and_depend_on_no_other_game(random.Random(seed))
         noise_gives_games_or_a_clear_error(random.Random(seed))

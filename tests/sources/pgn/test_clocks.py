@@ -1,4 +1,4 @@
-"""Clocks and evaluations, and what follows from them."""
+"""Clocks and evaluations as the sites write them, and what follows from them."""
 
 import io
 import json
@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.pgn_samples import game, read
+from tests.pgn_samples import commented, game, read
 from tests.shared_data import SHARED, needs_shared
 from whatwins.games.readings import (
     LARGEST_CENTIPAWNS,
@@ -22,7 +22,6 @@ from whatwins.games.readings import (
 )
 
 LICHESS = "https://lichess.org/abcdefgh"
-SHUFFLE = ["Nf3", "Nf6", "Ng1", "Ng8"]
 # None reads every game, which takes python-chess some minutes.
 REAL_GAMES = None if os.environ.get("WHATWINS_ALL_REAL_GAMES") else 15
 
@@ -34,11 +33,8 @@ def readings(reading):
 
 def clocked(seconds, **tags):
     """The one game in which the clocks show these seconds."""
-    moves = [
-        f"{SHUFFLE[ply % 4]} {{ [%clk 0:{left // 60:02}:{left % 60:02}] }}"
-        for ply, left in enumerate(seconds)
-    ]
-    return read(game(" ".join(moves) + " 1-0", **tags)).table.to_pylist()[0]
+    moves = commented(f" [%clk 0:{left // 60:02}:{left % 60:02}] " for left in seconds)
+    return read(game(f"{moves} 1-0", **tags)).table.to_pylist()[0]
 
 
 def by_python_chess(parsed):
@@ -96,7 +92,8 @@ def test_real_readings_equal_python_chess(file):
 @needs_shared
 def test_real_clocks_in_chesscom_archives_equal_python_chess():
     files = sorted(SHARED.glob("data/formats/chesscom-archives/*.json*"))
-    games = [one for file in files for one in json.loads(pa.input_stream(file).read())["games"]][:REAL_GAMES]
+    games = [one for file in files for one in json.loads(pa.input_stream(file).read())["games"]]
+    games = [one for one in games if one["time_class"] != "daily"][:REAL_GAMES]
     expected = [by_python_chess(chess.pgn.read_game(io.StringIO(one["pgn"]))) for one in games]
     assert any(clocks for clocks, _ in expected)
     assert list(zip(*readings(read(json.dumps(games), "games.json")), strict=True)) == expected
@@ -155,6 +152,13 @@ def test_half_the_time_elsewhere_is_no_berserk():
         ({"Site": LICHESS, "TimeControl": "60+0", "Termination": "Time forfeit"}, [60, 60, 55], 65),
         ({"Site": "Chess.com", "TimeControl": "180+2"}, [181, 179, 178, 171], 19),
         ({"Site": "Chess.com", "TimeControl": "1/86400"}, [181, 179], None),
+        # Time given by the opponent hides how much was used. A second may be rounding.
+        ({"Site": LICHESS, "TimeControl": "180+0"}, [180, 180, 170, 175, 182, 170], None),
+        ({"Site": LICHESS, "TimeControl": "180+2"}, [180, 180, 170, 175, 165, 188], None),
+        ({"Site": LICHESS, "TimeControl": "180+0"}, [180, 180, 170, 175, 171, 170], 19),
+        # A clock over the board adds the increment before the first move too.
+        ({"TimeControl": "900+10"}, [918, 915, 920, 905], 35),
+        ({"TimeControl": "900+10"}, [1500, 905], None),
     ],
 )
 def test_duration(tags, seconds, duration):
@@ -165,6 +169,34 @@ def test_time_used_on_the_opening():
     seconds = [left for move in range(15) for left in (60 - move, 60 - 2 * move)]
     found = clocked(seconds[:-1], Site=LICHESS, TimeControl="60+0")
     assert (found["white_opening_seconds"], found["black_opening_seconds"]) == (14, None)
+
+
+def test_time_given_after_the_opening_leaves_its_time_known():
+    seconds = [
+        left for move in range(17) for left in (60 - move + 15 * (move > 15), 60 - move + 15 * (move > 3))
+    ]
+    found = clocked(seconds, Site=LICHESS, TimeControl="60+0")
+    assert (found["white_opening_seconds"], found["black_opening_seconds"]) == (14, None)
+
+
+@pytest.mark.parametrize(
+    ("site", "termination", "ending", "meant", "duration"),
+    [
+        ("Chess.com", "first won - game abandoned", "", "other", 15),
+        ("Chess.com", "first won on time", "", "time-forfeit", 185),
+        (LICHESS, "Time forfeit", "{ Black left the game. }", "other", 5),
+        (LICHESS, "Time forfeit", "{ [%eval 0.1] Black left\nthe game. }", "other", 5),
+        (LICHESS, "Time forfeit", "{ White wins on time. }", "time-forfeit", 175),
+        (LICHESS, "Time forfeit", "({ Black left the game. })", "time-forfeit", 175),
+        (LICHESS, "timeout", "", "other", 5),
+        ("Hall", "timeout", "", "time-forfeit", 185),
+        ("Hall", None, "{Black forfeits by disconnection}", "other", 15),
+    ],
+)
+def test_a_player_who_left_did_not_lose_on_time(site, termination, ending, meant, duration):
+    moves = commented(["[%clk 0:03:00]", "[%clk 0:02:50]", "[%clk 0:02:55]"])
+    found = read(game(f"{moves} {ending} 1-0", Site=site, Termination=termination, TimeControl="180+0"))
+    assert (found["termination"], found["duration"]) == ([meant], [duration])
 
 
 def test_an_ending_may_be_told_in_the_last_comment():

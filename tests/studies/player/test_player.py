@@ -216,11 +216,11 @@ def test_a_table_of_results_alone(plain):
     assert "neither opening names nor moves" in " ".join(result.findings)
 
 
-def shuffling(plies, white_seconds):
-    """Knights go out and back. White takes so many seconds a move, and Black takes one."""
+def shuffling(plies, white_seconds, gift=0):
+    """White takes so many seconds a move, and Black takes one. Both get the `gift` before move 6."""
     words = []
     for ply in range(plies):
-        left = 1800 - ply // 2 * (1 if ply % 2 else white_seconds)
+        left = 1800 - ply // 2 * (1 if ply % 2 else white_seconds) + gift * (ply >= 10)
         words.append(f"{('Nf3', 'Nf6', 'Ng1', 'Ng8')[ply % 4]} {{ [%clk 0:{left // 60:02}:{left % 60:02}] }}")
     return " ".join(words)
 
@@ -238,6 +238,15 @@ def test_each_game_keeps_its_own_clocks_beside_a_very_long_one_and_an_abandoned_
     assert used["games"].tolist() == [3, 2, 2]
     assert used["seconds"].tolist() == pytest.approx([10 / 3, 2.5, 2.5])
     assert used["opponent_seconds"].tolist() == [1, 1, 1]
+
+
+def test_a_move_that_was_given_time_is_left_out_of_the_pace(tmp_path):
+    games = [
+        pgn_game(n, "ann", f"rival{n}", moves=shuffling(70, 3, gift=15 * n), TimeControl="1800+0")
+        for n in range(3)
+    ]
+    used = whatwins.player(write_pgn(tmp_path / "games.pgn", games)).tables["time_use"]
+    assert (used["seconds"].tolist(), used["opponent_seconds"].tolist()) == ([3, 3, 3], [1, 1, 1])
 
 
 @pytest.mark.parametrize("pairs", [[("ann", "bob")], [("ann", "bob"), ("cy", "dee"), ("ann", "cy")]])

@@ -15,6 +15,7 @@ from whatwins.sources.pgn.lexing import (
     ZERO,
     Bytes,
     is_digit,
+    is_letter,
     step,
 )
 from whatwins.sources.pgn.wide_reads import byte_at, word_at
@@ -185,9 +186,9 @@ def _engine_score(text: Bytes, at: int) -> tuple[int, int]:
         return MISSING, 0
     time = _skip_blanks(text, at + (byte_at(text, at) == _COMMA))
     unit = _number(text, time)[0]
-    has_time = unit > time and (
-        byte_at(text, unit) == _LOWER_S or word_at(text, unit) & 0xFFFF == _MILLISECONDS
-    )
+    unit += word_at(text, unit) & 0xFFFF == _MILLISECONDS
+    has_time = is_digit(byte_at(text, time)) and byte_at(text, unit) == _LOWER_S
+    has_time &= not is_letter(byte_at(text, unit + 1))
     # Without a time the comment must hold no more, and have two decimals: {3.5/4} is a player's points.
     is_whole_comment = byte_at(text, time) == CLOSE_COMMENT
     if not (has_time or (is_whole_comment and (is_mate or byte_at(text, slash - 3) == DOT))):

@@ -123,6 +123,10 @@ class _Report:
         line = None if self._lines is None else int(self._lines[row])
         self.problems.append(Problem(self._file, line, message, skipped))
 
+    def doubt(self, rows: np.ndarray, message: str) -> None:
+        for row in np.flatnonzero(rows).tolist():
+            self.add(row, message)
+
     def complain(self, rows: np.ndarray, tag: str, fault: str, skipped: bool = False) -> None:
         if rows.any():
             values = self.tags.plain(tag).filter(rows).to_pylist()
@@ -159,7 +163,8 @@ def _games(
     controls = time_controls_of(tags, sites, first_clock_bounds(written_clocks))
     columns |= time_control_columns(controls, tags, sites, variant, columns["started_at"], known)
     columns |= _occasions(tags, events, sites, columns, known)
-    columns |= _readings(tags, known, columns, clocks_of(written_clocks, controls, sites), sites)
+    clocks = clocks_of(written_clocks, controls, sites, report.doubt)
+    columns |= _readings(report, known, columns, clocks, sites)
     if ids.null_count:
         stand_ins = _without_ids(tags, known, columns, replayed.moves, sites)
         if headers_only:
@@ -171,11 +176,16 @@ def _games(
 
 
 def _readings(
-    tags: Tags, known: dict[str, pa.Array], columns: dict[str, pa.Array], clocks: Clocks, sites: Coded[str]
+    report: _Report,
+    known: dict[str, pa.Array],
+    columns: dict[str, pa.Array],
+    clocks: Clocks,
+    sites: Coded[str],
 ) -> dict[str, pa.Array]:
+    tags = report.tags
     black_starts = coded(columns["start_fen"]).where(lambda fen: " b " in fen)
     plies = columns["plies"].fill_null(0).to_numpy()
-    evaluations = evaluations_of(tags, known.get("evaluations"), black_starts, plies)
+    evaluations = evaluations_of(tags, known.get("evaluations"), black_starts, plies, report.doubt)
     return {
         "clocks": clocks.left.packed(plies, by_side=True),
         "evaluations": evaluations.packed(plies, by_side=False),
@@ -189,7 +199,7 @@ def _terminations(tags: Tags, sites: Coded[str]) -> Coded[str | None]:
     comments = tags.coded(LAST_COMMENT_TAG)
     told = comments.map(ending_in_comment)
     # Lichess's PGN calls leaving the game a time forfeit, and its JSON a timeout. Elsewhere that is a flag.
-    has_left = comments.where(says_a_player_left) & stated.where("time-forfeit".__eq__)
+    has_left = comments.where(says_a_player_left) & stated.where(lambda name: name == "time-forfeit")
     has_left |= written.where(lambda text: text.lower() == "timeout") & (sites.codes == LICHESS)
     return stated.unless(~stated.where(bool), told).unless(has_left, constant("other", tags.rows))
 

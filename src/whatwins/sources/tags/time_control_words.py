@@ -24,6 +24,16 @@ _SHORTHANDS = {
 _HOURS_AND_MINUTES = re.compile(
     rf"(?<![\d.])(\d)\s*(?:{_HOURS})\s*(?:and )?(\d\d?)(?!\d|\s*(?:{_SECONDS}))(?:\s*(?:{_MINUTES}))?"
 )
+# Only where an increment follows: alone, "3m 2s" is a starting time and its increment.
+_MINUTES_AND_SECONDS = re.compile(
+    rf"^(\d+)\s*(?:{_MINUTES})\s*(?:and )?(\d\d?)\s*(?:{_SECONDS})(?=\s*(?:[+|]|plus|with)\D*\d)"
+)
+_ONES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_NUMBER_WORDS = {
+    **{word: number for number, word in enumerate((*_ONES, "ten", "eleven", "twelve"), 1)},
+    **{"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90},
+}
+_IN_LETTERS = re.compile(rf"\b({'|'.join(_NUMBER_WORDS)})(?:(?<=ty)[ -]?({'|'.join(_ONES)}))?\b")
 _BEFORE_INCREMENT = re.compile(r"(?:[+|&]|(?<![a-z])(?:inc\w*|plus|bonus|fischer|delay|d|i))(?:\W|of)*$")
 _AFTER_INCREMENT = re.compile(r"\W*(?:inc|bonus|delay|(?:per|a|each|every|/) ?move\b)")
 _AFTER_MOVES = re.compile(r"\s*(?:moves|/\s*\d)")
@@ -37,7 +47,6 @@ class Words(NamedTuple):
     base: float
     increment: float
     base_has_unit: bool
-    increment_has_unit: bool
     has_periods: bool
 
 
@@ -77,12 +86,14 @@ def read_words(text: str) -> Words | None:
     if not base.unit and (len(amounts) != 2 or not increments or _AFTER_MOVES.match(base.after)):
         return None
     has_periods = any(period is not increment for period in periods[1:])
-    return Words(base.seconds, increment.seconds, base.unit > 0, increment.unit > 0, has_periods)
+    return Words(base.seconds, increment.seconds, base.unit > 0, has_periods)
 
 
 def _with_units(text: str) -> str:
+    text = _IN_LETTERS.sub(lambda words: str(sum(_NUMBER_WORDS.get(one, 0) for one in words.groups())), text)
     for shorthand, in_full in _SHORTHANDS.items():
         text = re.sub(shorthand, in_full, text)
+    text = _MINUTES_AND_SECONDS.sub(lambda both: f"{60 * int(both[1]) + int(both[2])} sec", text)
     return _HOURS_AND_MINUTES.sub(lambda both: f"{60 * int(both[1]) + int(both[2])} min ", text)
 
 

@@ -18,6 +18,7 @@ from whatwins.sources.tags.values import is_not_given
 _LICHESS_LIMITS = {"ultrabullet": 30, "bullet": 180, "blitz": 480, "rapid": 1500, "classical": 21_600}
 _CHESSCOM_CLASSES = {"bullet": "bullet", "blitz": "blitz", "rapid": "rapid", "daily": "correspondence"}
 _LONGEST_IN_MINUTES = 150  # 180+2 is three minutes everywhere
+_LONGEST_BLITZ = 15  # minutes
 
 _PLAIN_QUOTES = str.maketrans("’′´”″", "'''\"\"")  # noqa: RUF001
 _BARE = re.compile(rf"({NUMBER})(?:\s*([+|])\s*({NUMBER})d?)?")
@@ -112,7 +113,8 @@ def time_control_of(written: str) -> TimeControl:
     if words := read_words(text):
         control = _of_seconds(words.base, words.increment)
         control = control._replace(is_bare=not words.base_has_unit, has_periods=words.has_periods)
-        return control.as_minutes() if words.increment_has_unit else control  # 90+30s
+        # Whoever writes "90+30s" or "Rapid 25+5" does not keep to the standard's seconds.
+        return control.as_minutes(_LONGEST_BLITZ if re.search("bullet|blitz", text) else _LONGEST_IN_MINUTES)
     return TimeControl(None if is_not_given(written) else written)
 
 

@@ -10,11 +10,13 @@ from whatwins.sources.pgn.commands import ELAPSED, TWO_PARTS
 from whatwins.sources.tags.identity import CHESSCOM, LICHESS
 from whatwins.sources.tags.text_columns import Coded
 from whatwins.sources.tags.time_controls import TimeControl
-from whatwins.sources.tags.written_readings import WrittenReadings
+from whatwins.sources.tags.written_readings import Doubt, WrittenReadings
 
 _SECOND, _MINUTE = 1000, 60_000
 # No clock over the board shows more, so "3:00" is three minutes even without a time control.
 _LONGEST_CLOCK = 160 * _MINUTE
+# Readings that begin only after so many half-moves may be those of time trouble.
+_EARLY_PLIES = 30
 
 
 class Clocks(NamedTuple):
@@ -35,18 +37,21 @@ def first_clock_bounds(written: WrittenReadings) -> tuple[np.ndarray, np.ndarray
     return seconds, np.where(forms & TWO_PARTS, 60 * seconds, seconds)
 
 
-def clocks_of(written: WrittenReadings, controls: Coded[TimeControl], sites: Coded[str]) -> Clocks:
+def clocks_of(
+    written: WrittenReadings, controls: Coded[TimeControl], sites: Coded[str], doubt: Doubt
+) -> Clocks:
     left = written.readings
     used = Readings(np.zeros_like(left.offsets), left.values[:0])
     rounding = np.full(len(sites.codes), _SECOND)
     if written.has(TWO_PARTS):
-        left, in_hours = _with_units_settled(written, controls)
+        left, in_hours = _with_units_settled(written, controls, doubt)
         rounding[in_hours] = _MINUTE
     if written.has(ELAPSED):
         left, used = _from_elapsed(written._replace(readings=left), controls, sites.codes == LICHESS)
     is_daily = controls.where(lambda control: control.base == np.inf) & (sites.codes == CHESSCOM)
     if is_daily.any():
-        left = _daily_time_left(left, is_daily, _milliseconds(controls.map(lambda one: one.seconds_a_move)))
+        allowed = _milliseconds(controls.map(lambda control: control.seconds_a_move))
+        left = _daily_time_left(left, is_daily, allowed, doubt)
     return Clocks(left, used, rounding)
 
 
@@ -55,7 +60,7 @@ def _milliseconds(seconds: Coded[float | None]) -> np.ndarray:
 
 
 def _with_units_settled(
-    written: WrittenReadings, controls: Coded[TimeControl]
+    written: WrittenReadings, controls: Coded[TimeControl], doubt: Doubt
 ) -> tuple[Readings, np.ndarray]:
     """`1:30` is hours and minutes if the clock can hold that. Also gives the games in which it is."""
     readings, two_parts = written.readings, written.where(TWO_PARTS)
@@ -63,11 +68,13 @@ def _with_units_settled(
     starts = _milliseconds(controls.map(lambda one: one.seconds_a_move if one.base == np.inf else one.base))
     starts = np.where(np.isnan(starts), readings.largest_where(~written.where(TWO_PARTS | ELAPSED)), starts)
     as_hours = 60 * readings.largest_where(two_parts)
-    has_decimals = readings.count_where(two_parts & (values % _SECOND > 0)) > 0
+    has_decimals = readings.any_where(two_parts & (values % _SECOND > 0))
     as_hours[has_decimals] = np.inf
     # Increments and later periods can raise a clock above its start, but nowhere near 60 times.
     in_hours = as_hours <= 2 * starts
     is_unclear = np.isnan(starts) & (as_hours <= _LONGEST_CLOCK)
+    is_unclear |= in_hours & ~readings.any_where(two_parts & (readings.places < _EARLY_PLIES))
+    doubt(is_unclear, "clocks such as [%clk 1:30] were left out: they could be h:mm or m:ss")
     values[two_parts & in_hours[games]] *= 60
     values[two_parts & is_unclear[games]] = np.nan
     return readings.with_floats(values), in_hours
@@ -85,10 +92,11 @@ def _from_elapsed(
 
     bases = _milliseconds(controls.map(lambda control: control.base))
     gains = _milliseconds(controls.map(lambda control: None if control.has_periods else control.increment))
+    gains[np.isnan(bases)] = np.nan
     # On Lichess a side's first move gains no increment.
     _run_clocks(readings.offsets, elapsed, np.where(on_lichess, bases - gains, bases), gains, left)
     # Whoever played on with no time left had more than the time control says.
-    left[is_elapsed & (readings.count_where(left < -_SECOND) > 0)[games]] = np.nan
+    left[is_elapsed & readings.any_where(left < -_SECOND)[games]] = np.nan
     used[np.isinf(bases)[games]] = np.nan
     return readings.with_floats(np.maximum(left, 0)), readings.with_floats(-used)
 
@@ -105,7 +113,7 @@ def _run_clocks(
                 left[at] = before + gains[game] - elapsed[at]
 
 
-def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarray) -> Readings:
+def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarray, doubt: Doubt) -> Readings:
     """Chess.com's archives give a tenth of the time that a daily move took, and other exports the time left.
 
     Few moves take longer than is `allowed`, or leave less than a tenth of it, so most readings tell which.
@@ -113,6 +121,10 @@ def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarr
     values, games = readings.floats(), readings.games
     left = allowed[games] - 10 * values
     votes_for_tenths = readings.count_where(left >= 0) - readings.count_where(left < 0)
+    doubt(
+        is_daily & (votes_for_tenths == 0) & readings.any_where(~np.isnan(values)),
+        "the clocks of this daily game were left out: they could be the time left or the time taken",
+    )
     # A move that took longer was made on vacation, and what its clock showed is unknown.
     left[left < 0] = np.nan
     meant = np.select([votes_for_tenths[games] > 0, votes_for_tenths[games] < 0], [left, values], np.nan)

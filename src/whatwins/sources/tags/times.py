@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.keys import buffers
 from whatwins.sources.dates import DAY, Dates, orders_shown, read_dates, time_of_day
 from whatwins.sources.tags.text_columns import Coded, Tags
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_times
@@ -46,20 +45,13 @@ def _chapters(tags: Tags, other_tags: pa.Array) -> tuple[np.ndarray, np.ndarray]
         return in_study, in_broadcast
     in_broadcast |= tags.coded("BroadcastName").where(bool)
     # A chapter keeps the Site of a game that was pasted in, and then only its other tags tell.
-    for texts in (tags.plain("Site"), other_tags):
-        if _may_name_a_chapter(texts):
+    for texts, usual_length in ((tags.plain("Site"), len("https://lichess.org/12345678")), (other_tags, 0)):
+        # A dump has only the addresses of games, and no other tags, so it is spared the search.
+        if (pc.binary_length(texts).to_numpy() != usual_length).any():
             in_study |= np.asarray(pc.match_substring_regex(texts, _STUDY))
             in_broadcast |= np.asarray(pc.match_substring_regex(texts, _BROADCAST))
     has_utc_date = pc.binary_length(tags.plain("UTCDate")).to_numpy() > 0
     return in_study & has_utc_date, in_broadcast & has_utc_date
-
-
-def _may_name_a_chapter(texts: pa.Array) -> bool:
-    """Spares most files the search. In a dump the addresses are those of games, and no tags are left over."""
-    if (pc.binary_length(texts).to_numpy() == len("https://lichess.org/12345678")).all():
-        return False
-    text = buffers(texts)[1].tobytes()
-    return b"lichess.org/" in text or b'Name "' in text
 
 
 def _from_tags(

@@ -1,5 +1,6 @@
 """Clocks or evaluations as a source wrote them, before the rest of the game has told what they mean."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from whatwins.sources.tags.text_columns import Tags
 
 # No file has these tags. They carry lists of int32, with an entry for each word of the main line.
 CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG = "clock readings", "evaluation readings", "forms of readings"
+# Called with the games whose readings are left out, and why.
+Doubt = Callable[[np.ndarray, str], None]
 
 
 class WrittenReadings(NamedTuple):

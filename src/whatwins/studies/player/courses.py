@@ -134,7 +134,9 @@ def _seconds_a_move(
 ) -> dict[str, np.ndarray]:
     """Over the moves that both sides made. The first is left out, since Lichess does not time it."""
     own, other = (increment[:, None] - np.diff(side) for side in _by_side(clocks, moves_first))
-    unpaired = np.isnan(own + other)
+    # Clocks show whole seconds or minutes. A move that gains more than that was given time by the opponent.
+    rounding = np.where((np.floor(clocks / 60) * 60 < clocks).any(axis=1), 1.001, 60)
+    unpaired = ~(np.minimum(own, other) >= -rounding[:, None])
     own[unpaired] = other[unpaired] = np.nan
     return {
         f"{prefix}{phase}_pace": _row_means(used[:, first - 2 : last - 1])
