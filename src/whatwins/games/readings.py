@@ -56,6 +56,9 @@ class Readings(NamedTuple):
         """The place of each value in its game, counted from 0."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
+    def take(self, games: np.ndarray) -> "Readings":
+        return Readings.of(pa.ListArray.from_arrays(*self).take(games))
+
     def floats(self) -> np.ndarray:
         """A copy of the values, with NaN for MISSING."""
         return np.where(self.values == MISSING, np.nan, self.values)

@@ -28,6 +28,9 @@ class _SideClock:
     def after(self, move: np.ndarray | int) -> np.ndarray:
         return self._clocks.at(self._first_place + 2 * (move - 1))
 
+    def take(self, games: np.ndarray) -> "_SideClock":
+        return _SideClock(self._clocks.take(games), self._first_place[games])
+
 
 def clock_columns(
     tags: Tags,
@@ -80,7 +83,7 @@ def _first_gifts(clocks: Clocks, increment: np.ndarray) -> np.ndarray:
     """
     first, most = np.full((2, len(increment)), np.inf), increment + clocks.rounding
     suspects = np.flatnonzero(_largest_rises(clocks.left) > most)
-    readings = Readings.of(pa.ListArray.from_arrays(*clocks.left).take(suspects))
+    readings = clocks.left.take(suspects)
     values, games = readings.floats(), suspects[readings.games]
     moves_before, sides = np.divmod(readings.places, 2)
     is_gift = (values - np.roll(values, 2) > most[games]) & (moves_before > 0)
@@ -121,11 +124,12 @@ def _berserk(
     first = clock.first
     is_halved = base >= 40 * increment
     berserk = (is_halved & (np.abs(first - base / 2) <= 1000)).astype(float)
-    if (unsure := in_tournament & ~is_halved & ~np.isnan(first + base)).any():
-        readings = np.array([clock.after(move + 1) for move in range(_MOVES_TO_SHOW_NO_INCREMENT)])
+    if len(unsure := np.flatnonzero(in_tournament & ~is_halved & ~np.isnan(first + base))):
+        unsure_clock = clock.take(unsure)
+        readings = np.array([unsure_clock.after(move + 1) for move in range(_MOVES_TO_SHOW_NO_INCREMENT)])
         has_risen = (np.diff(readings, axis=0) > 0).any(axis=0)
         never_rose = np.where(np.isnan(readings).any(axis=0), np.nan, 1)
-        berserk = np.where(unsure & ~has_risen, never_rose, berserk)
+        berserk[unsure] = np.where(has_risen, 0, never_rose)
     return np.where(np.isnan(first + base), np.nan, berserk)
 
 
