@@ -122,6 +122,39 @@ def test_each_game_with_moves_takes_the_place_of_one_without(imported, order, he
         assert len(imported(*texts[order], headers_only=headers_only)) == 3
 
 
+def test_undated_results_that_two_files_share_are_told_of_and_can_be_added(tmp_path):
+    files = [tmp_path / "week1.pgn", tmp_path / "week2.pgn"]
+    for file, games in zip(files, (MATCH[2:], MATCH[:3]), strict=True):
+        file.write_text(results_only(games))
+    for overlap, games in ((None, 7), ("add", 9)):
+        result = whatwins.ingest(*files, store=tmp_path / str(overlap), overlap=overlap)
+        assert result.tables["store"].games[0] == games
+        assert any("--overlap add" in warning for warning in result.warnings) == (overlap is None)
+
+
+def test_a_game_without_moves_gives_way_from_an_export_and_under_another_event(imported, tmp_path):
+    imported(game("1-0", Event="Club Ch", Site="The hall"))
+    whatwins.export(tmp_path / "store", output=tmp_path / "all.csv")
+    whatwins.ingest(tmp_path / "all.csv", store=tmp_path / "exported")
+    for store in ("store", "exported"):
+        assert imported(game(), store=store)["plies"].to_pylist() == [7]
+
+
+def test_a_game_that_format_2_dated_by_its_chapter_is_known_again(tmp_path):
+    store = shutil.copytree(FORMATS / "2-study", tmp_path / "store")
+    whatwins.ingest(FORMATS / "2-study/study.pgn", store=store)
+    assert whatwins.sql(store, "SELECT year(started_at) AS year FROM games").year.tolist() == [1999, 1999]
+
+
+def test_a_bye_is_no_win_but_a_player_may_be_called_so(imported):
+    games = (
+        game("1-0", Black="BYE")
+        + game("1-0", Black="Bye", BlackElo="1800", Round="2")
+        + game(Black="Bye", Round="3")
+    )
+    assert sorted(imported(games)["score"].fill_null(-1).to_pylist()) == [-1, 1, 1]
+
+
 def test_a_game_without_moves_stays_beside_another_game_of_its_players(imported):
     others = [game("1-0", Round="2"), game("1-0", Date="2021.04.18"), game("0-1", Result="0-1")]
     assert len(imported("".join(others), game())) == 4

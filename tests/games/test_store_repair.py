@@ -98,6 +98,16 @@ def test_a_loss_outlasts_another_file_of_the_same_name(tmp_path):
     assert (Store.open(store).games, Store.open(store).warnings) == (10, [])
 
 
+def test_replace_lets_a_later_version_stand_for_lost_games(tmp_path):
+    store, file = tmp_path / "store", tmp_path / "club.pgn"
+    whatwins.ingest(write_pgn(file, [game()]), store=store)
+    Store.open(store).parts[0].path.unlink()
+    warnings = whatwins.ingest(write_pgn(file, [game(White="mended")]), store=store).warnings
+    assert any("lost" in warning and "--overlap replace" in warning for warning in warnings)
+    whatwins.ingest(file, store=store, overlap="replace")
+    assert (Store.open(store).games, Store.open(store).warnings) == (1, [])
+
+
 def test_format_1_is_repaired_too(tmp_path):
     store = shutil.copytree(FORMATS / "1", tmp_path / "store")
     path = Store.open(store).parts[0].path

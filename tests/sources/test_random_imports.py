@@ -115,6 +115,7 @@ class Run:
 
     def correct(self):
         name = self.dice.choice(list(self.windows))
+        self.give(name)  # Else the correction may bring back the very file that the store has seen.
         before = stored_games(self.store)
         self.world.correct(self.dice.choice(self.windows[name]))
         if self.world.refuses_corrections:
@@ -174,7 +175,7 @@ WORLDS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("world", WORLDS)
 def test_no_row_is_lost_or_doubled(tmp_path, world, seed):
     dice = random.Random(seed)

@@ -77,7 +77,8 @@ def ingest(
     findings += imported.notes
     change = f"{after - before:,} more" if after >= before else f"{before - after:,} fewer"
     findings.append(f"The store {store} holds {counted(after, 'game')}, {change} than before.")
-    if after - before < read and not reading.contests:
+    was_repaired = any(part.fault() for part in set(earlier.parts) - set(filled.parts))
+    if after - before < read and not (reading.contests or was_repaired):
         findings.append("The others are copies: a game met twice counts once, and its fuller copy is kept.")
     doubts = [] if reading.contests else _doubts_about_versions(earlier, filled, imported.read)
     if aliases.pairs or filled.aliases != earlier.aliases:
@@ -123,7 +124,8 @@ def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["Source
             "What it counted as one game stays one; a new store may hold more."
         )
     had = {record.name: record.games for record in earlier.sources if record.whole}
-    changed = [record.name for record in read if record.name in had and record.fingerprint]
+    unchanged = {None, *(record.fingerprint for record in earlier.sources)}
+    changed = [record.name for record in read if record.name in had and record.fingerprint not in unchanged]
     if changed and after - before > max(sum(one.games - had.get(one.name, 0) for one in read), 0):
         doubts.append(
             f"The store keeps the games of the earlier version of {first_few(changed, len(changed), ', ')}. "

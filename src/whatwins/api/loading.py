@@ -111,7 +111,7 @@ def _load_chess(
     receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
     with compiling_ahead(_needed_later(found, options), workers.jobs):
         imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
-    forget_what_is_made_good(store.path)
+    forget_what_is_made_good(store.path, imported.read if options.overlap == "replace" else [])
     return Imported(copied, []) + imported
 
 

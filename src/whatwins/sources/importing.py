@@ -214,7 +214,7 @@ class SourceProgress:
         self.players = OwnerTally()
         self.contradictions = Contradictions()
         self.place: Place | None = None
-        self.numbering = Numbering()
+        self.numbering = Numbering((source.fingerprint or source.name) if options.overlap == "add" else None)
         self.contests: list[pa.Table] = []  # those of an export
 
     def resume(self, stopped: SourceRecord) -> None:
@@ -280,6 +280,7 @@ class SourceProgress:
             warnings=(*self.warnings, *contradictions),
             receipt=tuple(self.receipt),
             bookmark=bookmark,
+            undated_results=self.numbering.undated,
         )
 
 

@@ -29,6 +29,16 @@ def test_one_players_scores_are_not_taken_for_whites_in_silence(read):
     assert not read(text.replace("score", "white_score"), "score")[1]
 
 
+def test_an_increment_beside_a_time_control_is_kept(read):
+    text = "white,black,result,time_control,increment\nA,B,1-0,600,5\nB,A,1-0,300,\n"
+    assert read(text, "time_control")[0] == ["300+0", "600+5"]
+
+
+def test_leaving_a_game_is_no_loss_on_time(read):
+    text = "white,black,white_result,black_result\nA,B,win,abandoned\nB,A,timeout,win\n"
+    assert read(text, "termination")[0] == ["other", "time-forfeit"]
+
+
 def test_minutes_are_not_taken_for_seconds_in_silence(read):
     text = "white,black,result,TimeControl\nA,B,1-0,25\nA,C,1-0,90+30\n"
     assert "--column time_control_minutes=TimeControl" in read(text, "time_control")[1][0]

@@ -11,7 +11,6 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ DETAILS = [
     *("white_title", "black_title"),
 ]
 _KEYS = ["key", "content_key", "pairing_key", "cut_short"]
-_COLUMNS = [*_KEYS, "game_id", "score", "moves", "unread_moves", "other_tags", "format", *DETAILS]
+LOOK_ALIKE_COLUMNS = [*_KEYS, "game_id", "score", "moves", "unread_moves", "other_tags", "format", *DETAILS]
 # The same moves from another start are another game, however many they are.
 _OF_THE_START = ("variant", "start_fen")
 
@@ -111,10 +110,10 @@ def told_apart(arrivals: pa.Table, parts: Sequence[Part], *, counted: bool) -> t
 
     Arrivals that format 1 has already `counted` add no look-alike to a stored game: it took those for copies.
     """
-    rows = np.flatnonzero(_flags(arrivals["content_key"].is_valid()))
+    rows = np.flatnonzero(flags_of(arrivals["content_key"].is_valid()))
     if not len(rows):
         return arrivals, []
-    arriving = conformed(arrivals).select(_COLUMNS).take(rows)
+    arriving = conformed(arrivals).select(LOOK_ALIKE_COLUMNS).take(rows)
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)
@@ -130,29 +129,29 @@ def told_apart(arrivals: pa.Table, parts: Sequence[Part], *, counted: bool) -> t
 
 def _related(parts: Sequence[Part], arriving: pa.Table) -> Iterator[pa.Table]:
     """The stored games that share a content with an arrival, or a pairing if either is cut short."""
-    pairings = _numbers(arriving["pairing_key"])
+    pairings = numbers_of(arriving["pairing_key"])
     with_content, with_pairing = KeySet(_contents(arriving)), KeySet(pairings)
-    with_cut_pairing = KeySet(pairings[_flags(arriving["cut_short"])])
+    with_cut_pairing = KeySet(pairings[flags_of(arriving["cut_short"])])
     for part in parts:
         stored = part.read(_KEYS)
-        pairings = _numbers(stored["pairing_key"])
+        pairings = numbers_of(stored["pairing_key"])
         related = with_content.holds(_contents(stored)) | with_cut_pairing.holds(pairings)
-        related |= with_pairing.holds(pairings) & _flags(stored["cut_short"])
+        related |= with_pairing.holds(pairings) & flags_of(stored["cut_short"])
         if related.any():
-            yield part.read(_COLUMNS).filter(related)
+            yield part.read(LOOK_ALIKE_COLUMNS).filter(related)
 
 
 def _doubtful(games: pa.Table) -> np.ndarray:
     """Marks the games for which equal keys may not be the whole answer. Most files have none."""
-    contents, pairings = _contents(games), _numbers(games["pairing_key"])
+    contents, pairings = _contents(games), numbers_of(games["pairing_key"])
     order = np.argsort(contents, kind="stable")
     is_repeat = contents[order[1:]] == contents[order[:-1]]
     later, earlier = order[1:][is_repeat], order[:-1][is_repeat]
     differs = np.zeros(len(later), bool)
     for name in ("key", "other_tags", *DETAILS):
         one, other = games[name].take(later), games[name].take(earlier)
-        differs |= _flags(pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
-    with_cut_pairing = KeySet(pairings[_flags(games["cut_short"])]).holds(pairings)
+        differs |= flags_of(pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
+    with_cut_pairing = KeySet(pairings[flags_of(games["cut_short"])]).holds(pairings)
     return KeySet(np.append(contents[later[differs]], contents[with_cut_pairing])).holds(contents)
 
 
@@ -215,46 +214,6 @@ def _giving_way(games: Iterable[Game]) -> Iterator[Game]:
                     break
 
 
-def redated(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
-    """The keys that give way where format 1 holds these games, but could not read their date or time.
-
-    The first arrival takes the place of its game. Later ones, which it took for copies, are left out.
-    The arrivals must be from sources that it was given.
-    """
-    is_new = _flags(arrivals["content_key"].is_valid())
-    if not parts or not is_new.any():
-        return []
-    new_keys = arrivals["key"].to_numpy()
-    is_new = is_new & ~KeySet(np.concatenate([part.keys() for part in parts])).holds(new_keys)
-    columns = ["key", "white", "black", "score", "moves", "started_at", "time_known"]
-    vague = defaultdict(list)
-    for old in _vague_games(parts if is_new.any() else [], KeySet(new_keys), columns):
-        vague[old["white"], old["black"], old["score"], old["moves"]].append(old)
-    giving_way: set[int] = set()
-    for new in {new["key"]: new for new in each_row(arrivals.select(columns).filter(is_new))}.values():
-        alike = vague.get((new["white"], new["black"], new["score"], new["moves"]), [])
-        if keys := [old["key"] for old in alike if _is_more_precise(new, old)]:
-            giving_way.add(next((key for key in keys if key not in giving_way), new["key"]))
-    return list(giving_way)
-
-
-def _vague_games(parts: Sequence[Part], arriving: KeySet, columns: list[str]) -> Iterator[dict[str, Any]]:
-    """Games without an id or a time of day, as format 1 left them. Their part may have been rewritten."""
-    for part in parts:
-        marks, keys = part.read(["format", "time_known"]), part.keys()
-        is_vague = _flags(marks["format"].is_null()) & ~_flags(marks["time_known"])
-        is_vague &= (keys < 0) & ~arriving.holds(keys)
-        if is_vague.any():
-            yield from each_row(part.read(columns).filter(is_vague))
-
-
-def _is_more_precise(new: dict[str, Any], old: dict[str, Any]) -> bool:
-    if new["started_at"] is None or old["started_at"] is None:
-        return new["started_at"] is not None
-    # The old date may be a local one.
-    return bool(new["time_known"] and abs(new["started_at"] - old["started_at"]) < timedelta(days=2))
-
-
 def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
     for batch in games.to_batches(10_000):
         yield from batch.to_pylist()
@@ -262,12 +221,12 @@ def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
 
 def _contents(games: pa.Table) -> np.ndarray:
     """A game of format 1, or one read back from an export, has only its key."""
-    return _numbers(pc.coalesce(games["content_key"], games["key"]))
+    return numbers_of(pc.coalesce(games["content_key"], games["key"]))
 
 
-def _numbers(column: pa.ChunkedArray) -> np.ndarray:
+def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(column.fill_null(0).to_numpy())
 
 
-def _flags(column: pa.ChunkedArray) -> np.ndarray:
+def flags_of(column: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(column.fill_null(False).to_numpy())

@@ -48,9 +48,15 @@ def say_dropped(part: Part, fault: str) -> None:
     logging.getLogger("whatwins").warning(f"{part.path} {fault}, and was dropped from the store.")
 
 
-def forget_what_is_made_good(folder: Path) -> None:
+def forget_what_is_made_good(folder: Path, replacements: Sequence[SourceRecord]) -> None:
+    """The user has said that `replacements` stand for the sources of their names."""
+    names = {record.file_name for record in replacements if record.whole}
     with locked(folder) as store:
-        left = tuple(loss for loss in store.losses if not _is_made_good(loss, store))
+        left = tuple(
+            loss
+            for loss in store.losses
+            if not ({Path(name).name for name in loss.part.sources} <= names or _is_made_good(loss, store))
+        )
         if len(left) < len(store.losses):
             whole = {name for loss in store.losses for name in loss.part.sources}
             whole -= {name for loss in left for name in loss.part.sources}

@@ -36,7 +36,8 @@ class Part:
     `reach` is the latest that a game can really have started, given that some dates are partial.
     `sources` names those whose games may be here; none stands for any. A part of format 1 lacks the later
     columns, and has no `size` and `checksum` (CRC-32). `look_alikes` of its games are copies that an earlier
-    release kept. `sample` has the keys of a few games, or of their pairings, to know them by if it is lost.
+    release kept, and `undated_results` have no id, moves or date. `sample` has the keys of a few games, or of
+    their pairings, to know them by if it is lost.
     """
 
     path: Path
@@ -51,6 +52,7 @@ class Part:
     checksum: int | None = field(default=None, compare=False)
     sources: tuple[str, ...] = field(default=(), compare=False)
     look_alikes: int = 0
+    undated_results: int = 0
     sample: tuple[int, ...] = field(default=(), compare=False)
 
     def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
@@ -208,6 +210,15 @@ class Store:
             warnings.append(
                 f"Games of {earlier}{first_few(names, len(names), ', ')} were lost with a faulty part of "
                 "the store; import them again."
+                + ("" if lost else " If the later version stands for them, import it with --overlap replace.")
+            )
+        results = {record.name: record.undated_results for record in self.sources if record.undated_results}
+        stored = sum(part.undated_results for part in self.parts)
+        if len(results) > 1 and stored < sum(results.values()) and not self.losses:
+            warnings.append(
+                f"{first_few(list(results), len(results), ', ')} have games with only a result and no date. "
+                "Those that are alike in two files were taken for copies. If the files hold different games, "
+                "read them with --overlap add, into a new store if you use one."
             )
         if self.disputes:
             at_least = "At least " if len(self.disputes) == DISPUTES_REMEMBERED else ""

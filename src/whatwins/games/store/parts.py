@@ -22,7 +22,7 @@ GAMES_WORTH_A_FILE = 50_000
 
 # Two players may play a shorter game twice, but hardly one of this length.
 ORDINARY_PLIES = 20
-_GAMES_SAMPLED = 4
+_GAMES_SAMPLED = 8
 
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
@@ -135,13 +135,26 @@ def write_draft(games: pa.Table, part: Part) -> Part:
         os.fsync(file.fileno())
         file.seek(0)
         checksum, size = checksum_of(file), file.tell()
-    return replace(part, checksum=checksum, size=size, look_alikes=_look_alikes(games), sample=_sample(games))
+    part = replace(part, checksum=checksum, size=size, sample=_sample(games))
+    return replace(part, look_alikes=_look_alikes(games), undated_results=undated_results(games))
 
 
 def plies_played(games: pa.Table) -> np.ndarray:
     """Of games without an id, whether or not their moves are stored."""
     unread = pc.divide(pc.binary_length(games["unread_moves"]), 2)
     return np.asarray(pc.coalesce(games["plies"].cast(pa.int32()), unread, 0).to_numpy())
+
+
+def is_results_only(games: pa.Table) -> np.ndarray:
+    """Marks the games with a result, but no id and no moves."""
+    is_finished = pc.and_(games["content_key"].is_valid(), games["score"].is_valid()).to_numpy()
+    return is_finished & (plies_played(games) == 0) if is_finished.any() else is_finished
+
+
+def undated_results(games: pa.Table) -> int:
+    if not games["started_at"].null_count:
+        return 0
+    return int((is_results_only(games) & games["started_at"].is_null().to_numpy()).sum())
 
 
 def _look_alikes(games: pa.Table) -> int:

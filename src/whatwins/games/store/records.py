@@ -31,6 +31,7 @@ class SourceRecord:
     `receipt` says which column of which table was taken for what. `table` belongs to the importer of contest
     tables, which alone replaces such a record. `format` is that of the release which read the source.
     `lost` says that some games went with a faulty part. `bookmark` says where a stopped import can go on.
+    `undated_results` of its games have no id, moves or date, and so are hard to tell from another source's.
     """
 
     name: str
@@ -49,6 +50,7 @@ class SourceRecord:
     format: int = FORMAT_VERSION
     lost: bool = False
     bookmark: dict[str, Any] | None = None
+    undated_results: int = 0
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "SourceRecord":

@@ -4,6 +4,7 @@ Nothing shows two of them to be copies, so within one source each is a game of i
 game that has moves and agrees with it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -16,14 +17,15 @@ from whatwins.games.schema import SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
 from whatwins.games.store.look_alikes import DETAILS, TAGS_OF_THE_COPY, Game, LookAlikes, details_of, each_row
 from whatwins.games.store.manifest import Part
-from whatwins.games.store.parts import plies_played
+from whatwins.games.store.parts import is_results_only, plies_played, undated_results
 
-_KIND_COLUMNS = ["content_key", "score", "plies", "unread_moves"]
+_KIND_COLUMNS = ["key", "content_key", "score", "plies", "unread_moves"]
 _MEETING_COLUMNS = ["white", "black", "started_at", "score"]
 _COLUMNS = [*_KIND_COLUMNS, "white", "black", "started_at", "time_known"]
-_COLUMNS += ["key", "pairing_key", "other_tags", "format", *DETAILS]
+_COLUMNS += ["pairing_key", "other_tags", "format", *DETAILS]
 _MILLISECONDS_A_DAY = 86_400_000
 _UNTELLING_TAG = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
+_OF_THE_VENUE = re.compile("event|tag (site|tournament)")
 # Two tags of our own, in `other_tags`.
 _OCCURRENCE, _DETAILS_GIVEN = "whatwins occurrence", "whatwins details given"
 
@@ -32,18 +34,20 @@ class Numbering:
     """Keeps the results-only games of one source apart, from batch to batch.
 
     The second of two that are alike gets a key of its own, which is the same in every source that has two.
+    With a `mark`, all get keys that no source with another mark has.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, mark: str | None = None) -> None:
+        self._mark = mark
         self._seen = np.zeros(0, np.int64)  # a hash for each game so far, in order
-        self.timed_twins = 0
+        self.timed_twins = self.undated = 0
 
     @property
     def has_begun(self) -> bool:
         return len(self._seen) > 0
 
     def apart(self, games: pa.Table) -> pa.Table:
-        is_bare = _is_results_only(games)
+        is_bare = is_results_only(games)
         if not is_bare.any():
             return games
         bare = conformed(games.filter(is_bare))
@@ -54,11 +58,14 @@ class Numbering:
         occurrences = self._counted(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
         is_twin = occurrences > 1
         self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
+        self.undated += 0 if self._mark else undated_results(bare)
 
-        ids = hashed_ids([pa.array(occurrences).cast(pa.string())], contents)
-        ids = pc.if_else(is_twin, ids, bare["game_id"].combine_chunks())
+        marks = [pa.repeat(self._mark, len(bare))] if self._mark else []
+        is_renamed = is_twin | bool(self._mark)
+        ids = hashed_ids([pa.array(occurrences).cast(pa.string()), *marks], contents)
+        ids = pc.if_else(is_renamed, ids, bare["game_id"].combine_chunks())
         sites = pc.index_in(bare["site"], pa.array(SITES)).to_numpy()
-        keys = pa.array(np.where(is_twin, hashed_keys(ids, sites), bare["key"].to_numpy()))
+        keys = pa.array(np.where(is_renamed, hashed_keys(ids, sites), bare["key"].to_numpy()))
         # A game that lacks a detail would otherwise pass for a copy of one that gives it.
         missing = sum(one.is_null().to_numpy(zero_copy_only=False) << bit for bit, one in enumerate(details))
         given = hashes([pc.replace_substring_regex(tags, '"[^"]*"', "")], np.asarray(missing))
@@ -104,10 +111,10 @@ def _as_tag(name: str, numbers: np.ndarray, rows: np.ndarray) -> pa.Array:
 
 def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     """The keys of the results-only games, stored or arriving, that one site's games now have with moves."""
-    if arrivals["content_key"].null_count == len(arrivals):
+    if arrivals["site"][0].as_py() != "other" and arrivals["content_key"].null_count == len(arrivals):
         return []
     kinds = [arrivals, *(part.read(_KIND_COLUMNS) for part in parts)]
-    bare, played = [_is_results_only(one) for one in kinds], [plies_played(one) > 0 for one in kinds]
+    bare, played = [_lacks_moves(one) for one in kinds], [plies_played(one) > 0 for one in kinds]
     if not any(map(np.any, bare)) or not any(map(np.any, played)):
         return []
     meetings = [_meetings(arrivals), *(_meetings(part.read(_MEETING_COLUMNS)) for part in parts)]
@@ -127,9 +134,10 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     return [key for games in by_meeting.values() for key in _giving_way(list(games.values()))]
 
 
-def _is_results_only(games: pa.Table) -> np.ndarray:
-    is_finished = pc.and_(games["content_key"].is_valid(), games["score"].is_valid()).to_numpy()
-    return is_finished & (plies_played(games) == 0) if is_finished.any() else is_finished
+def _lacks_moves(games: pa.Table) -> np.ndarray:
+    """Also marks those that were read back from an export, or stored in format 1, and have only a key."""
+    is_bare = pc.and_(pc.equal(games["plies"], 0), games["score"].is_valid()).fill_null(False).to_numpy()
+    return is_results_only(games) | (is_bare & (games["key"].to_numpy() < 0))
 
 
 def _players(games: pa.Table) -> list[pa.Array]:
@@ -151,6 +159,8 @@ def _games(games: pa.Table, part: Part | None) -> Iterator[Game]:
     without_round = hashes([*_players(games), pa.nulls(len(games), pa.string())], _starts(games))
     for fields, plies, roundless in zip(each_row(games), plies_played(games), without_round, strict=True):
         details = details_of(fields)
+        if fields["started_at"]:  # A table and a PGN file seldom spell an event or a site alike.
+            details = {name: one for name, one in details.items() if not _OF_THE_VENUE.fullmatch(name)}
         if fields["pairing_key"] not in (None, roundless):  # The round is known only by this hash.
             details[f"round of {fields['started_at']}"] = fields["pairing_key"]
         if fields["time_known"]:

@@ -20,7 +20,7 @@ from whatwins.errors import DataError
 from whatwins.games.filters import Alias
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
-from whatwins.games.store.look_alikes import redated, told_apart
+from whatwins.games.store.look_alikes import told_apart
 from whatwins.games.store.manifest import (
     DISPUTES_REMEMBERED,
     MANIFEST,
@@ -40,6 +40,7 @@ from whatwins.games.store.parts import (
     write_draft,
 )
 from whatwins.games.store.records import SourceRecord, known_as, merged_records
+from whatwins.games.store.redating import redated, redated_chapters
 from whatwins.games.store.results_only import giving_way_to_moves
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -228,7 +229,7 @@ class _Change:
         games, giving_way = told_apart(games, parts, counted=is_from_format_1)
         if is_from_format_1:
             giving_way += redated(games, parts)
-        giving_way += giving_way_to_moves(games, parts)
+        giving_way += redated_chapters(games, parts) + giving_way_to_moves(games, parts)
         outdated = KeySet(np.array(giving_way, np.int64))
         keys = KeySet(np.concatenate([games["key"], games["pairing_key"].drop_null(), outdated.keys]))
         self.arrivals.append((games, keys, spans))

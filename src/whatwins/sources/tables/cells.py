@@ -7,12 +7,6 @@ import pyarrow.compute as pc
 from whatwins.sources.tables.rows import TableColumn, matches, present
 
 DRAW_WORDS = "(draw|tie).*"
-# What stands in a pairing for the opponent of one who has none.
-BYE_WORDS = (
-    r"[(\[*<-]* ?((((full|half|zero|1/2)[- ]?(point)?|requested) )?bye( ?\d+| \(.*\))?|(not |un)paired"
-    r"|no opponent|spielfrei|freilos|nicht (ausgelost|gepaart)|exempt|non apparié|descansa|libre"
-    r"|(no|sin) empareja(do|r)|não emparceirado|riposo|non abbinato|wolny los) ?[)\]*>-]*"
-)
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?"
 _ANY_NUMBER = r"[+(-]?[\d.,' ]*\d[\d.,' ]*(e[+-]?\d+)?\)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?"

@@ -8,7 +8,7 @@ from whatwins.sources.tables.rows import Rows, TableColumn, column_key
 
 LEFT_OUT = "left out"
 # A game is known again whichever of these a column is.
-_HARMLESS = {LEFT_OUT, "eco", "opening", "variation", "subvariation"}
+_HARMLESS = {LEFT_OUT, "eco", "opening", "variation", "subvariation", "increment"}
 
 Receipt = Sequence[tuple[str, str, str]]
 

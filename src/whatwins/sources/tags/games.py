@@ -22,6 +22,7 @@ from whatwins.sources.tags.time_controls import time_control_columns, time_contr
 from whatwins.sources.tags.time_left import Clocks, clocks_of, first_clock_bounds
 from whatwins.sources.tags.times import start_times
 from whatwins.sources.tags.values import (
+    BYE_WORDS,
     UNREADABLE_SCORE,
     ending_in_comment,
     integer_of,
@@ -152,6 +153,7 @@ def _games(
     clocks = clocks_of(written_clocks, controls, sites, report.doubt)
     columns |= _readings(report, known, columns, clocks, sites)
     if ids.null_count:
+        columns["score"] = _without_byes(report, columns, ids, replayed.moves)
         stand_ins = _without_ids(tags, known, columns, replayed.moves, sites)
         if headers_only:
             stand_ins["unread_moves"] = replayed.moves
@@ -221,6 +223,18 @@ def _scores(report: _Report) -> pa.Array:
     report.complain((tagged == UNREADABLE_SCORE) & ~is_closed, "Result", "is not a result")
     report.complain(is_tagged & is_closed & (tagged != closing), "Result", "is not the one after the moves")
     return pa.array(np.where(is_tagged, tagged, closing), mask=~(is_tagged | is_closed))
+
+
+def _without_byes(report: _Report, columns: dict[str, pa.Array], ids: pa.Array, moves: pa.Array) -> pa.Array:
+    """The scores. A player may be called Bye, but would have a rating, moves or an id."""
+    is_bye = np.zeros(len(ids), bool)
+    is_unplayed = np.asarray(pc.and_(ids.is_null(), pc.equal(pc.binary_length(moves).fill_null(0), 0)))
+    if is_unplayed.any():
+        for side in ("white", "black"):
+            is_nobody = pc.match_substring_regex(columns[side], f"(?i)^({BYE_WORDS})$").fill_null(False)
+            is_bye |= is_unplayed & np.asarray(pc.and_(is_nobody, columns[f"{side}_rating"].is_null()))
+    report.doubt(is_bye & np.asarray(columns["score"].is_valid()), "a bye was not played, and has no result")
+    return pc.if_else(is_bye, None, columns["score"])
 
 
 def _times(report: _Report, known: dict[str, pa.Array]) -> dict[str, pa.Array]:

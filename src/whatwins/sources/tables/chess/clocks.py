@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from whatwins.games.readings import MATE
 from whatwins.sources.tables.cells import number_text, read_lists
 from whatwins.sources.tables.chess.columns import Roles
-from whatwins.sources.tables.rows import Rows, column_key, present
+from whatwins.sources.tables.rows import Rows, column_key, matches, present
 from whatwins.sources.tags.text_columns import coded
 from whatwins.sources.tags.time_controls import time_control_of
 
@@ -26,6 +26,10 @@ def time_controls(rows: Rows, roles: Roles) -> pa.Array:
     if "initial_time" in roles:
         initial, increment = (number_text(roles.column(rows, role)) for role in ("initial_time", "increment"))
         written = pc.coalesce(pc.binary_join_element_wise(initial, increment.fill_null("0"), "+"), written)
+    elif "increment" in roles:
+        initial, increment = (number_text(roles.column(rows, role)) for role in ("time_control", "increment"))
+        both = pc.binary_join_element_wise(initial, increment, "+")
+        written = pc.if_else(matches(both, r"[\d.]+\+[\d.]+"), both, written)
     if _is_aix(rows):  # which leaves the clock of a correspondence game empty
         written = written.fill_null("-")
     return written

@@ -94,7 +94,7 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
         titles["lichess_id"].append(head.column("id").title)  # Kaggle's file, or Lichess's JSON made flat
     if titles["initial_time"] and head.column(*titles["time_control"]).mostly("[a-z]+"):
         titles["time_class"] += titles.pop("time_control")
-    if not titles["initial_time"]:
+    if not (titles["initial_time"] or head.column(*titles.get("time_control", ())).mostly(r"\d+(\.0*)?")):
         titles["increment"] = []
     if not (titles["opening"] or options.roles.get("opening")):  # alone, it may as well mean the variant
         titles["variation"] = titles["subvariation"] = []

@@ -14,7 +14,7 @@ from whatwins.games.schema import GAME_SCHEMA, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
-from whatwins.sources.tables.cells import BYE_WORDS, number_text, read_flags, read_numbers
+from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
 from whatwins.sources.tables.chess import exported
 from whatwins.sources.tables.chess.clocks import readings, time_controls
 from whatwins.sources.tables.chess.columns import (
@@ -40,6 +40,7 @@ from whatwins.sources.tables.times import (
 )
 from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
+from whatwins.sources.tags.values import BYE_WORDS
 
 _SIDES = ("White", "Black")
 _LONGEST_TAG = 40

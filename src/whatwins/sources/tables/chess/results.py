@@ -13,7 +13,7 @@ _NO_TEXT = pa.scalar(None, pa.string())
 # Chess.com's word for each side, and Lichess's status of a game without a winner.
 _LOST = "checkmated|timeout|resigned|lose|loss|lost|abandoned|kingofthehill|threecheck"
 _DREW = "draw|drawn|agreed|repetition|stalemate|insufficient|50move|timevsinsufficient"
-_ON_TIME = "timeout|abandoned|timevsinsufficient"
+_ON_TIME = "timeout|timevsinsufficient"
 _UNWON = "draw|stalemate|variantend|insufficientmaterialclaim|outoftime|timeout"
 _UNPLAYED = r"forfeit(ed)?|forfait|default(ed)?|walk[- ]?over|w[/.]?o|no[- ]?show|unplayed|kampflos|bye"
 _MARK = rf"\(?({_UNPLAYED}|ff?|k|def)\.?\)?"
@@ -57,6 +57,7 @@ def terminations(rows: Rows, roles: Roles) -> pa.Array:
     reason = pc.if_else(pc.equal(white, "win"), black, white)
     has_reason = matches(reason, f"{_LOST}|{_DREW}") & ~matches(reason, "lose|loss|lost|draw|drawn")
     meant = pc.if_else(matches(reason, _ON_TIME), "time forfeit", "normal")
+    meant = pc.if_else(matches(reason, "abandoned"), "left the game", meant)
     return pc.coalesce(written, pc.if_else(has_reason, meant, _NO_TEXT))
 
 

@@ -93,6 +93,10 @@ class Comparison:
         return self.closeness[0]
 
     @property
+    def is_related(self) -> bool:
+        return self.relation in (Relation.AGREE, Relation.IN_DOUBT)
+
+    @property
     def is_slight(self) -> bool:
         return self.new.table.time_kind != "date" and len(self.new) < ROWS_BEYOND_CHANCE
 
@@ -238,7 +242,7 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     shared, fewer = len(same_meetings(old_part, new_part)[0]), min(len(old_part), len(new_part))
     only_touch = start == end and len(old_part) < len(old) and len(new_part) < len(new)
     if old.table.time_kind == "order":  # Each season has a round 1.
-        is_chance = 2 * shared <= fewer and _by_place(old, new).relation is Relation.DIFFERENT
+        is_chance = 2 * shared <= fewer and not _by_place(old, new).is_related
     elif start == end and len(old_part) == len(old) and len(new_part) == len(new):
         is_chance = shared == 1 and fewer > 3  # as in the morning and the evening of one day
     else:
@@ -396,7 +400,8 @@ def _is_renamed_or_redated(old: ContestTable, new: ContestTable) -> bool:
     if old.is_knock_out:  # They all have one shape.
         return False
     rows = min(len(old), len(new))
-    if len(old) == len(new) and old.time_kind == "date" and np.array_equal(old.careers, new.careers):
+    is_over_days = old.time_kind == "date" and len(np.unique(old.times)) > 2
+    if len(old) == len(new) and is_over_days and np.array_equal(old.careers, new.careers):
         return len(old.careers) > 2 and 2 * rows - len(old.careers) >= _RETURNS_BEYOND_CHANCE_IF_DATED
     is_same = (old.pattern[:rows] == new.pattern[:rows]).all(axis=1) & (
         old.scores[:rows] == new.scores[:rows]

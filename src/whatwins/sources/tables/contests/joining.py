@@ -353,7 +353,7 @@ class _Arrival:
 
 def _related(comparisons: list[Comparison]) -> list[Comparison]:
     """Those that agree or are in doubt. First comes the table that the new one is likeliest a version of."""
-    related = [one for one in comparisons if one.relation in (Relation.AGREE, Relation.IN_DOUBT)]
+    related = [one for one in comparisons if one.is_related]
     return sorted(related, key=lambda one: one.closeness, reverse=True)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.tables.cells import BYE_WORDS, DRAW_WORDS, finite_numbers, holds_numbers, read_flags
+from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
 from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.contests.outcomes import lower, names, scores
 from whatwins.sources.tables.contests.walkovers import walkovers
@@ -19,6 +19,7 @@ from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.receipt import left_out_warning, unheard
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import holds_dates, holds_times_of_day
+from whatwins.sources.tags.values import BYE_WORDS
 
 LARGEST_VALUE = 1e15
 _WITH_UNIT = r"[$€£] ?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£]+"
