@@ -1,11 +1,30 @@
 """Where whatwins keeps what it can make again."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
+
+from whatwins.errors import DataError
 
 
 def cache_folder() -> Path:
     """Compiled kernels and downloads live under here. `WHATWINS_CACHE` moves it."""
     return Path(os.environ.get("WHATWINS_CACHE") or user_cache_path("whatwins"))
+
+
+@contextmanager
+def temporary_folder(purpose: str, *, for_cluster: bool) -> Iterator[Path]:
+    # A cluster's machines share the home folder, but not the usual place for temporary files.
+    parent = cache_folder().resolve() if for_cluster else None
+    try:
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        temporary = TemporaryDirectory(prefix="whatwins-", dir=parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise DataError(f"Cannot make {purpose}: {error}.") from None
+    with temporary as folder:
+        yield Path(folder)

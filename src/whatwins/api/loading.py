@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeGuard
 
 from whatwins.api.running import Running
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
-from whatwins.errors import DataError, UsageError
-from whatwins.folders import cache_folder
+from whatwins.errors import UsageError
+from whatwins.folders import temporary_folder
 from whatwins.games.store.losses import forget_what_is_made_good, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
@@ -47,16 +46,8 @@ def open_store(sources: Sequence[Origin], read_options: ReadOptions, workers: Wo
     if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
         yield _as_needed(_open_whole(sources[0], read_options), read_options)
         return
-    # A cluster's machines share the home folder, but not the usual place for temporary files.
-    parent = cache_folder() if workers.cluster else None
-    try:
-        if parent:
-            parent.mkdir(parents=True, exist_ok=True)
-        temporary = TemporaryDirectory(prefix="whatwins-", dir=parent, ignore_cleanup_errors=True)
-    except OSError as error:
-        raise DataError(f"Cannot make a temporary store: {error}.") from None
-    with temporary as folder:
-        notes = load(sources, Path(folder), read_options, workers).notes
+    with temporary_folder("a temporary store", for_cluster=bool(workers.cluster)) as folder:
+        notes = load(sources, folder, read_options, workers).notes
         yield _as_needed(_warning_of(notes, Store.open(folder)), read_options)
 
 

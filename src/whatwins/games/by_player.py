@@ -6,12 +6,11 @@ One pass over the store writes every finished game twice, once from each side, i
 import math
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import numpy as np
@@ -19,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.folders import cache_folder
+from whatwins.folders import temporary_folder
 from whatwins.games.database import GamesView, connect, run_query
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
@@ -167,18 +166,8 @@ def whole_file(path: Path) -> Iterator[Path]:
         raise DataError(f"Cannot write working files in {path.parent}: {error}. Is the disk full?") from None
 
 
-@contextmanager
-def _scratch(workers: Workers) -> Iterator[Path]:
-    # A cluster's machines share the home folder, but not the usual place for temporary files.
-    parent = cache_folder().resolve() if workers.cluster else None
-    try:
-        if parent:
-            parent.mkdir(parents=True, exist_ok=True)
-        scratch = TemporaryDirectory(prefix="whatwins-players-", dir=parent, ignore_cleanup_errors=True)
-    except OSError as error:
-        raise DataError(f"Cannot make a folder for working files: {error}.") from None
-    with scratch as folder:
-        yield Path(folder)
+def _scratch(workers: Workers) -> AbstractContextManager[Path]:
+    return temporary_folder("a folder for working files", for_cluster=bool(workers.cluster))
 
 
 def _write_run(
