@@ -52,7 +52,6 @@ def ingest(
     import pandas as pd
 
     from whatwins.api.loading import load, reading_of
-    from whatwins.games.database import Database
     from whatwins.games.store.manifest import Store, is_store
     from whatwins.games.store.records import Damage, first_few, warnings_about
     from whatwins.games.store.writer import remember_aliases
@@ -84,6 +83,8 @@ def ingest(
     if aliases.pairs or filled.aliases != earlier.aliases:
         listed = [f"{name}={other}" for name, other in reversed(filled.aliases)]
         findings.append(f"Aliases that it remembers: {first_few(listed, len(listed), '; ') or 'none'}.")
+        from whatwins.games.database import Database  # DuckDB is slow to load.
+
         kept = [pair for pair in aliases.pairs if pair in filled.aliases]
         with Database(filled, memory=running.memory, aliases=kept) as database:
             doubts += database.name_warnings

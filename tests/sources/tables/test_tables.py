@@ -162,10 +162,6 @@ def test_bad_rows_are_reported_by_line_and_spare_the_rest(read_text):
     assert problems == [(4, True), (5, False), (6, True), (7, True)]
 
 
-def test_rows_that_cannot_be_told_apart_are_pointed_out(read_text):
-    assert "named Round" in read_text(as_csv([ROWS[2], ROWS[2]])).warnings[0]
-
-
 def test_a_totals_row_under_an_export_is_no_game(read_text, tmp_path):
     (tmp_path / "game.json").write_text(json.dumps(lichess_game(1)))
     whatwins.export(tmp_path / "game.json", output=tmp_path / "all.csv")

@@ -134,14 +134,30 @@ def result(month):
     return whatwins.momentum(month, model="luck")
 
 
-def test_a_month_gives_its_truths_in_causal_words(result):
+def points_more_playing_on(store):
+    """After a win. It is under the world's 10, since some who would play on wait long for an opponent."""
+    query = """
+        WITH sides AS (
+            SELECT white AS player, score, started_at, duration FROM games
+            UNION ALL SELECT black, 1 - score, started_at, duration FROM games
+        ), sequels AS (
+            SELECT *, lead(started_at) OVER (PARTITION BY player ORDER BY started_at) AS next_start FROM sides
+        )
+        SELECT avg((epoch(next_start - started_at) - duration <= 300 IS TRUE)::INT) AS share
+        FROM sequels WHERE score != 0.5 GROUP BY score ORDER BY score"""
+    after_a_loss, after_a_win = whatwins.sql(store, query)["share"]
+    return 100 * (after_a_win - after_a_loss)
+
+
+def test_a_month_gives_its_truths_in_causal_words(month, result):
     verdict, lags = result.tables["verdict"].iloc[0], result.tables["lags"]
     assert (verdict["claim"], verdict["model"], result.games) == ("effect", "luck", lags["pairs"][0])
     assert result.findings[0].startswith("Winning causes winning")
     assert list(lags["lag"]) == list(range(1, 11))
     assert abs(lags["estimate"][0] - 1) < 3 * lags["std_error"][0] < 0.25
     outcomes = result.tables["luck_outcomes"]
-    assert (abs(outcomes["estimate"] - [10, 100 * np.expm1(0.3)]) < 3 * outcomes["std_error"]).all()
+    truths = [points_more_playing_on(month), 100 * np.expm1(0.3)]
+    assert (abs(outcomes["estimate"] - truths) < 3 * outcomes["std_error"]).all()
     assert (outcomes["lower"] > 0).all()
     breaks = result.tables["luck_groups"].query("by == 'break'").set_index("group")
     assert breaks.loc["1 to 8 hours", "upper"] < breaks.loc["under 3 minutes", "lower"]

@@ -226,9 +226,10 @@ def _scores(report: _Report) -> pa.Array:
 
 
 def _without_byes(report: _Report, columns: dict[str, pa.Array], ids: pa.Array, moves: pa.Array) -> pa.Array:
-    """The scores. A player may be called Bye, but would have a rating, moves or an id."""
+    """The scores. A player may be called Bye, but would have a rating, moves, an id or a link."""
     is_bye = np.zeros(len(ids), bool)
     is_unplayed = np.asarray(pc.and_(ids.is_null(), pc.equal(pc.binary_length(moves).fill_null(0), 0)))
+    is_unplayed = is_unplayed & ~report.tags.coded("Link").where(bool)
     if is_unplayed.any():
         for side in ("white", "black"):
             is_nobody = pc.match_substring_regex(columns[side], f"(?i)^({BYE_WORDS})$").fill_null(False)

@@ -305,6 +305,9 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
         is_sure = len(np.unique(old.results)) >= ROWS_BEYOND_CHANCE
         return Comparison(Relation.AGREE if is_sure else Relation.IN_DOUBT, old, new)
 
+    if len(old) == len(new) and 2 * (old.table.pairs == new.table.pairs).sum() > fewer:
+        return Comparison(Relation.IN_DOUBT, old, new)
+
     overlap = _overlap(old, new)
     around_runs = _around_shared_runs(old, new, chance)
     if around_runs and (not overlap or min(len(around_runs.old), len(around_runs.new)) > len(overlap.old)):

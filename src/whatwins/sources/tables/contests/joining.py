@@ -100,7 +100,9 @@ def _was_imported_as_it_is(arrival: Arrival, others: list[ContestTable]) -> bool
     if any(table.record.lost for table in (new, *others)):
         return False
     return any(
-        old.is_same_file(new) and old.flags == new.flags and old.noted("digest") == new.digest
+        old.is_same_file(new)
+        and (old.flags, old.record.warnings, old.noted("digest"))
+        == (new.flags, new.record.warnings, new.digest)
         for old in others
     )
 
