@@ -122,14 +122,17 @@ def test_each_game_with_moves_takes_the_place_of_one_without(imported, order, he
         assert len(imported(*texts[order], headers_only=headers_only)) == 3
 
 
-def test_undated_results_that_two_files_share_are_told_of_and_can_be_added(tmp_path):
+def test_undated_results_that_two_files_partly_share_are_left_to_the_user(tmp_path):
     files = [tmp_path / "week1.pgn", tmp_path / "week2.pgn"]
     for file, games in zip(files, (MATCH[2:], MATCH[:3]), strict=True):
         file.write_text(results_only(games))
-    for overlap, games in ((None, 7), ("add", 9)):
+    with pytest.raises(whatwins.UsageError, match=r"3 games with only a result.* 2 could be copies.*week1"):
+        whatwins.ingest(*files, store=tmp_path / "refused")
+    assert Store.open(tmp_path / "refused").games == 6
+    for overlap, games in (("merge", 7), ("add", 9)):
         result = whatwins.ingest(*files, store=tmp_path / str(overlap), overlap=overlap)
         assert result.tables["store"].games[0] == games
-        assert any("--overlap add" in warning for warning in result.warnings) == (overlap is None)
+        assert any("--overlap add" in warning for warning in result.warnings) == (overlap == "merge")
 
 
 def test_a_game_without_moves_gives_way_from_an_export_and_under_another_event(imported, tmp_path):

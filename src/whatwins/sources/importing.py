@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
 from whatwins.games.store.manifest import MANIFEST, Store
+from whatwins.games.store.parts import is_undated_result
 from whatwins.games.store.records import Damage, SourceRecord
-from whatwins.games.store.results_only import Numbering
+from whatwins.games.store.results_only import Numbering, require_copies_or_others
 from whatwins.games.store.writer import commit, current, locked, publish, read_by_format_1, remember_aliases
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
@@ -170,6 +171,7 @@ def _import_here(
     imported = Imported([], [])
     store, was_old = current(folder), False
     stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
+    has_undated_results = any(record.undated_results for record in store.sources)
     store = replace(store, sources=tuple(record for record in store.sources if record.format == 1))
     with _committing(folder, workers, options) as pending:
         for source in sources:
@@ -180,11 +182,25 @@ def _import_here(
             reading, was_old = SourceProgress(source, options), is_old
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
+            held_back = []
             for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
                 games = reading.take(batch)
-                pending.add(games, reading)
                 advance(batch.bytes_read, games=len(games))
+                if (
+                    has_undated_results
+                    and not options.overlap
+                    and (undated := is_undated_result(games)).any()
+                ):
+                    held_back.append(games.filter(undated))
+                    games = games.filter(~undated)
+                pending.add(games, reading)
+            if held_back:  # Only all of them together show whether they are copies.
+                pending.finish()
+                games = pa.concat_tables(held_back)
+                require_copies_or_others(conformed(games), reading.record(finished=True), current(folder))
+                pending.add(games)
             record = reading.record(finished=True)
+            has_undated_results |= record.undated_results > 0
             if reading.contests:
                 imported.exported_contests.append((pa.concat_tables(reading.contests), record))
             if record.games or not reading.contests:

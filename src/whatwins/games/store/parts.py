@@ -136,7 +136,7 @@ def write_draft(games: pa.Table, part: Part) -> Part:
         file.seek(0)
         checksum, size = checksum_of(file), file.tell()
     part = replace(part, checksum=checksum, size=size, sample=_sample(games))
-    return replace(part, look_alikes=_look_alikes(games), undated_results=undated_results(games))
+    return replace(part, look_alikes=_look_alikes(games), undated_results=int(is_undated_result(games).sum()))
 
 
 def plies_played(games: pa.Table) -> np.ndarray:
@@ -151,10 +151,10 @@ def is_results_only(games: pa.Table) -> np.ndarray:
     return is_finished & (plies_played(games) == 0) if is_finished.any() else is_finished
 
 
-def undated_results(games: pa.Table) -> int:
+def is_undated_result(games: pa.Table) -> np.ndarray:
     if not games["started_at"].null_count:
-        return 0
-    return int((is_results_only(games) & games["started_at"].is_null().to_numpy()).sum())
+        return np.zeros(len(games), bool)
+    return np.asarray(is_results_only(games) & games["started_at"].is_null().to_numpy())
 
 
 def _look_alikes(games: pa.Table) -> int:

@@ -12,12 +12,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes
 from whatwins.games.schema import SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.look_alikes import DETAILS, TAGS_OF_THE_COPY, Game, LookAlikes, details_of, each_row
-from whatwins.games.store.manifest import Part
-from whatwins.games.store.parts import is_results_only, plies_played, undated_results
+from whatwins.games.store.look_alikes import (
+    DETAILS,
+    TAGS_OF_THE_COPY,
+    Game,
+    LookAlikes,
+    details_of,
+    each_row,
+    told_apart,
+)
+from whatwins.games.store.manifest import Part, Store
+from whatwins.games.store.parts import is_results_only, is_undated_result, plies_played, split_by
+from whatwins.games.store.records import SourceRecord, first_few
+from whatwins.text import counted
 
 _KIND_COLUMNS = ["key", "content_key", "score", "plies", "unread_moves"]
 _MEETING_COLUMNS = ["white", "black", "started_at", "score"]
@@ -58,7 +69,7 @@ class Numbering:
         occurrences = self._counted(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
         is_twin = occurrences > 1
         self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
-        self.undated += 0 if self._mark else undated_results(bare)
+        self.undated += 0 if self._mark else int(is_undated_result(bare).sum())
 
         marks = [pa.repeat(self._mark, len(bare))] if self._mark else []
         is_renamed = is_twin | bool(self._mark)
@@ -107,6 +118,25 @@ def _differs_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 def _as_tag(name: str, numbers: np.ndarray, rows: np.ndarray) -> pa.Array:
     tags = pc.binary_join_element_wise(f'[{name} "', pa.array(numbers).cast(pa.string()), '"]', "")
     return pc.if_else(rows, tags, "").cast(pa.binary())
+
+
+def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Store) -> None:
+    """Refuse a source's undated results that only partly repeat the store's: they may be other games."""
+    shared = 0
+    for site, games in split_by(undated, "site"):
+        parts = [part for part in store.parts if part.site == site and part.undated_results]
+        keys = told_apart(games, parts, counted=False)[0]["key"].to_numpy()
+        shared += sum(int(np.isin(keys, part.keys()).sum()) for part in parts)
+    earlier = [record for record in store.sources if record.undated_results and record.finished]
+    names = list(dict.fromkeys(record.name for record in earlier))
+    stored = sum(part.undated_results for part in store.parts)
+    is_known = source.fingerprint and any(record.fingerprint == source.fingerprint for record in earlier)
+    if not is_known and shared not in (0, len(undated), stored, *(one.undated_results for one in earlier)):
+        raise UsageError(
+            f"{source.name} has {counted(len(undated), 'game')} with only a result and no date, of which "
+            f"{shared:,} could be copies of games in {first_few(names, len(names), ', ')}. None was added. "
+            "Give --overlap add if they are other games, or --overlap merge to count those once."
+        )
 
 
 def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:

@@ -145,7 +145,8 @@ class ContestOptions(Options):
         None,
         "HOW",
         "For a contest table that may correct an earlier one: replace that, add these as other contests, or "
-        "merge the two, counting equal rows once. replace also corrects the result of a game with an id.",
+        "merge the two, counting equal rows once. In chess, replace corrects the result of a game with "
+        "an id, and add keeps apart the games of two files that have only a result.",
         choices=("replace", "add", "merge"),
     )
 
