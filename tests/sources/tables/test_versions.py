@@ -421,6 +421,21 @@ def test_week_10_is_played_after_week_2(club, name):
         ]
 
 
+@pytest.mark.parametrize("way", ["folder", "file by file", "zip", "export"])
+def test_seasons_in_folders_are_played_one_after_the_other(club, way):
+    names = [f"season{year}/week{week}" for year in (9, 10) for week in (2, 10)]
+    (club.folder / "all").mkdir()
+    files = [club.file([(name, "Bo", "")], f"all/{name}.csv") for name in names]
+    archive = shutil.make_archive(club.folder / "all", "zip", club.folder / "all")
+    for source in {"file by file": files[::-1], "zip": [archive]}.get(way, [club.folder / "all"]):
+        whatwins.ingest(source, store=club.store, **UNDATED)
+    whatwins.export(club.store, output=club.folder / "export.csv")
+    with open_selection(
+        [club.folder / "export.csv" if way == "export" else club.store], {}, contests=True
+    ) as selection:
+        assert list(selection.query("SELECT white FROM selected ORDER BY position").white) == names
+
+
 @both
 def test_a_loss_is_remembered_until_it_is_made_good(club, flags):
     later = season(range(40, 60), 1)

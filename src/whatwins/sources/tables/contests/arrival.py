@@ -17,6 +17,7 @@ from whatwins.sources.tables.contests.comparing import (
     same_meetings,
     same_places,
 )
+from whatwins.sources.tables.contests.labels import without_folder
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, as_runs
 
 _NO_KEY = 0  # A contest's key is negative.
@@ -181,6 +182,7 @@ class Arrival:
         while np.isin(new.keys[~is_repeat], keys_in_use).any():
             new = new.with_other_ids()
         labels_in_use = {label for table in tables for label in table.labels}
+        labels_in_use |= set(map(without_folder, labels_in_use))
         for label in sorted(new.labels - self.source.labels.keys()):
             free, number = label, 1
             while free in labels_in_use:

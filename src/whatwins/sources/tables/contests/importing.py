@@ -1,7 +1,6 @@
 """Read contest tables into a store: all of a command's or, if one is refused, none."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -19,14 +18,14 @@ from whatwins.sources.importing import Imported, SourceProgress
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.contests.comparing import is_made_good_by
 from whatwins.sources.tables.contests.joining import join
+from whatwins.sources.tables.contests.labels import label_of, labelled_by_folder
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_unheard
-from whatwins.sources.tables.contests.stored import as_games, each_row_once, label_of, record_of, tables_in
+from whatwins.sources.tables.contests.stored import as_games, each_row_once, record_of, tables_in
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.receipt import receipt
 from whatwins.sources.tables.rows import Rows, column_key
 from whatwins.sources.tables.sources import rows_in
-from whatwins.text import natural_order
 
 _BYTES_A_CONTEST = 300  # besides its own cells, on its way into the store
 _NOTES_SHOWN = 10
@@ -43,7 +42,7 @@ def import_contests(folder: Path, sources: Sequence[Sequence[ContestTable]], ove
         if faults:
             other_records = _after_loss(list(faults), stored, other_records, arrivals)
         joined = join(stored, sources, overlap)
-        tables = [table for table in joined.tables.values() if len(table) or table.record.lost]
+        tables = labelled_by_folder([one for one in joined.tables.values() if len(one) or one.record.lost])
         # Format 1's record of a table that is wholly lost has only its name and its size.
         other_records = [
             record
@@ -112,8 +111,7 @@ def read_tables(
     room = options.memory_bytes // 2
     found: list[ContestTable] = []
     passed_over: list[str] = []
-    # Under `replace` the last table given stands, so its place is the user's to choose.
-    for source in sources if options.overlap == "replace" else _numbered_in_order(sources):
+    for source in sources:
         tables: list[ContestTable] = []
         warnings: list[str] = []
         for sheet, runs in groupby(rows_in(source, header(columns), options), lambda rows: rows.sheet):
@@ -133,12 +131,6 @@ def read_tables(
 
 def _warning_of(table: ContestTable, warnings: list[str]) -> ContestTable:
     return replace(table, record=replace(table.record, warnings=(*table.record.warnings, *warnings)))
-
-
-def _numbered_in_order(sources: Sequence[Source]) -> Iterator[Source]:
-    """A shell gives week10/results.csv before week2/results.csv."""
-    for _, alike in groupby(sources, lambda source: re.sub(r"\d+", "", source.name)):
-        yield from sorted(alike, key=lambda source: natural_order(source.name))
 
 
 def _size(contests: pa.Table) -> int:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from whatwins.errors import UsageError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
 from whatwins.games.store.manifest import Part, Store
 from whatwins.games.store.records import SourceRecord
+from whatwins.sources.tables.contests.labels import label_of
 from whatwins.sources.tables.contests.table import (
     COLUMNS,
     MILLISECONDS_A_DAY,
@@ -31,14 +31,6 @@ from whatwins.sources.tables.rows import column_key
 
 _STORED_COLUMNS = [*COLUMNS, "key", "game_id"]
 PLACE_IN_DETAILS = r'^\{"table": (?P<label>"(?:[^"\\]|\\.)*"), "row": (?P<row>\d+)(?:, )?'
-
-
-def label_of(name: str) -> str:
-    """The same for a table in any folder and format."""
-    path = PurePath(name.partition(", sheet ")[0])
-    while path.suffix[1:2].isalpha():
-        path = path.with_suffix("")
-    return path.name
 
 
 def tables_in(

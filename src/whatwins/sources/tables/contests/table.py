@@ -179,7 +179,8 @@ class ContestTable:
     def relabelled(self, labels: dict[str, str]) -> "ContestTable":
         places = pc.index_in(self.rows["label"], pa.array(list(labels)))
         relabelled = self.with_columns(label=pa.array(list(labels.values())).take(places))
-        return relabelled.noting(label=labels[self.noted("label")])
+        choices = {labels.get(label, label): one for label, one in (self.noted("choices") or {}).items()}
+        return relabelled.noting(label=labels[self.noted("label")], choices=choices)
 
     def updated(self, rows: pa.Table) -> "ContestTable":
         """With these rows in the place of those that have their keys."""
