@@ -312,6 +312,16 @@ def test_replace_acts_among_tables_given_together(club):
         assert club.holds(renamed(ROWS))
 
 
+@pytest.mark.parametrize("overlap", [None, "replace"])
+def test_one_row_alike_in_a_morning_and_an_evening_is_chance_unless_the_user_says_otherwise(club, overlap):
+    morning, evening = (
+        [("Ada", "Bo", "2024-01-01"), (winner, "Cy", "2024-01-01")] for winner in ("Ada", "Bo")
+    )
+    club.give(morning, "morning.csv")
+    assert "replace" in club.give(evening, "evening.csv", overlap=overlap)
+    assert club.holds(evening if overlap else morning + evening)
+
+
 def test_replace_says_when_it_finds_nothing(club):
     club.give(ROWS)
     assert "replaces nothing" in club.give(season(range(30, 40), 1), "later.csv", overlap="replace")

@@ -244,7 +244,7 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     if old.table.time_kind == "order":  # Each season has a round 1.
         is_chance = 2 * shared <= fewer and not _by_place(old, new).is_related
     elif start == end and len(old_part) == len(old) and len(new_part) == len(new):
-        is_chance = shared == 1 and fewer > 3  # as in the morning and the evening of one day
+        is_chance = shared == 1 < fewer  # as in the morning and the evening of one day
     else:
         is_chance = shared < _SHARE_BY_CHANCE * fewer
     is_suspect = (is_same_file and not only_touch) or _is_renamed_or_redated(old.table, new.table)

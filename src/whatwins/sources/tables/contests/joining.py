@@ -60,6 +60,8 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     comparisons = _as_chosen_before_a_loss(new, [compare(old, new) for old in others])
     if overlap == "add":
         comparisons = _without_overruled_agreement(arrival, comparisons, command)
+    if overlap == "replace" and command.is_about_one_table:
+        comparisons = list(map(_doubted_if_half_alike, comparisons))
     related = _related(comparisons)
     if overlap == "replace" and related and _is_earlier_version(arrival, related[0], command):
         arrival.replace(related[0], whole=related[0].is_of_whole_tables)
@@ -139,6 +141,13 @@ def _without_overruled_agreement(
             lent = [np.intersect1d(old.borrowed, one.old.table.keys) for one in overruled]
             arrival.joined.tables[old.identity] = old.without(np.concatenate([old.keys[:0], *lent]))
     return [one for one in comparisons if one not in overruled]
+
+
+def _doubted_if_half_alike(one: Comparison) -> Comparison:
+    """One row in two may be alike by chance, but not if the user speaks of a correction."""
+    if one.relation is Relation.ALIKE_BY_CHANCE and one.is_of_whole_tables and _is_mostly_repeated(one):
+        return replace(one, relation=Relation.IN_DOUBT)
+    return one
 
 
 def _related(comparisons: list[Comparison]) -> list[Comparison]:
