@@ -102,8 +102,8 @@ def taken_for_others(comparisons: Iterable[Comparison]) -> list[str]:
         if alike := len(same_contests(one.old, one.new)[0]):
             notes.append(
                 f"{new.name} and {_name(old, new)} were taken for different contests, though they have "
-                f"{counted(alike, 'row')} alike. To count such rows once, give --overlap merge instead; for a "
-                "correction, --overlap replace."
+                f"{counted(alike, 'row')} alike. To count such rows once, give --overlap merge instead; "
+                "for a correction, --overlap replace."
             )
     return notes
 
