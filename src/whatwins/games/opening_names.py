@@ -18,8 +18,10 @@ _USUAL_NAMES = {
     "KGD": "King's Gambit Declined",
     "KGA": "King's Gambit Accepted",
     "KP": "King's Pawn",
-    "(Ruy.Lopez|Spanish) (Opening|Game)": "Ruy Lopez",
+    "Ruy.Lopez (Opening|Game)|Spanish( Opening| Game)?(?! Four| Variation)": "Ruy Lopez",
     "Giuoco Piano Game": "Giuoco Piano",
+    "Giuoco Pianissimo": "Giuoco Piano Giuoco Pianissimo",
+    "Modern Benoni": "Benoni Defense Modern Variation",
     "(Alapin|Closed|Magnus) Sicilian( Defen[sc]e)?": r"Sicilian Defense \1 Variation",
 }
 # The Encyclopaedia's names, which The Week in Chess uses, leave the last word out before a variation.
@@ -31,6 +33,10 @@ _NAMED_WITHOUT = {
     "Opening": re.compile("english|reti|catalan|bird|bishop|polish|ponziani|three knight"),
     "Game": re.compile("scotch|vienna|italian|four knight|(king|queen) pawn"),
 }
+# After one of those, these words make another family: the English Defense, the Scotch Gambit.
+_OTHER_FAMILY = re.compile(
+    r"(defense|opening|game|attack|system|(counter)?gambit|indian|orangutan|accelerated)\b"
+)
 _OTHER_SPELLINGS = {
     "defence": "defense",
     "centre": "center",
@@ -45,10 +51,10 @@ _OTHER_SPELLINGS = {
 
 _BEFORE_A_MARK = re.compile(r"(?=[:,](?![^(]*\)))")  # unless it is in brackets
 _FAMILY = re.compile(
-    r"""(?: Ruy.Lopez | (?:Sicilian|French|Caro.Kann) (?:\ Defen[sc]e)?
+    r"""(?: Ruy.Lopez | Giuoco.Piano | (?:Sicilian|French|Caro.Kann) (?:\ Defen[sc]e)?
         | .*?\b (?: Defen[sc]e|Opening|Game|Attack|System | (?:Counter)?gambit (?:\ Complex)? )
           (?: \ Accepted | (?<=gambit)\ (?:Declined|Refused) | (?<=Complex)\ Declined )?
-    ) (?=\ |$)
+    ) (?=[ /]|$)
     | .+?(?=\ \d+\.)  # up to a move
     | .*""",
     re.IGNORECASE | re.VERBOSE,
@@ -77,7 +83,7 @@ def opening_words(name: str) -> str:
 def with_usual_family(name: str) -> str:
     """In place of an abbreviation such as QGD, or a site's own name."""
     for other, usual in _USUAL_NAMES.items():
-        name = re.sub(rf"^{other}\b", usual, name, flags=re.IGNORECASE)
+        name = re.sub(rf"^(?:{other})\b", usual, name, flags=re.IGNORECASE)
     return name
 
 
@@ -107,17 +113,30 @@ def opening_levels(games_by_name: Mapping[str, int]) -> dict[str, tuple[str, ...
 
 def _parts(name: str) -> list[str]:
     """The family, and each further part with the mark or the space that sets it off."""
-    name = re.sub(r" #\d+| (?=[:,|])", "", " ".join(name.split())).replace("|", ",")
+    name = re.sub(r" #\d+| (?=[:,|;])", "", " ".join(name.split())).replace("|", ",").replace(";", ",")
     if code := _ECO_CODE.match(name):
         name = name[code.end() :].lstrip(" :,-")
     first, *later = _BEFORE_A_MARK.split(with_usual_family(name).strip(" :,"))
     first = re.sub(r" \(.*?\)", "", first)
     if names_no_opening(first):
         return []
-    family = _FAMILY.findall(first)[0]
+    family = _family(first)
     # Lichess sets off the parts with a colon or a comma. Chess.com has only the words.
     unmarked = _AFTER_A_NOUN.split(first.removeprefix(family))
-    for noun, families in _NAMED_WITHOUT.items():
-        if families.fullmatch(opening_words(family)):
-            family = f"{family} {noun}"
+    if noun := _missing_noun(family):
+        family = f"{family} {noun}"
     return [family, *filter(opening_words, [*unmarked, *later])]
+
+
+def _family(name: str) -> str:
+    family: str = _FAMILY.findall(name)[0]
+    for gap in re.finditer("[ /]", family):
+        start, rest = family[: gap.start()], family[gap.end() :]
+        if _missing_noun(start) and not _OTHER_FAMILY.match(opening_words(rest)):
+            return start
+    return family
+
+
+def _missing_noun(family: str) -> str | None:
+    words = opening_words(family)
+    return next((noun for noun, families in _NAMED_WITHOUT.items() if families.fullmatch(words)), None)
