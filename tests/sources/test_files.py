@@ -228,7 +228,8 @@ def test_a_long_text_is_decoded_wherever_its_accents_fall(encoding):
 def test_a_line_in_another_encoding_is_refused_by_its_number(first, second, line_end, rows):
     row = f"Inés,Chloë,1-0{line_end}"
     data = f"White,Black,Result{line_end}{row * rows}".encode(first) + row.encode(second)
-    with pytest.raises(DataError, match=rf"club\.csv: line {rows + 2} is not {first}, as line 2 is.* UTF-8"):
+    why = f"line 2 reads as {first}, but line {rows + 2} reads as {second}"
+    with pytest.raises(DataError, match=rf"club\.csv: {why}\. Save it all as UTF-8"):
         read(data, "club.csv")
 
 
@@ -238,7 +239,7 @@ def test_a_byte_that_no_known_encoding_has_is_refused():
 
 
 def test_a_list_of_names_in_two_encodings_is_refused_too():
-    with pytest.raises(DataError, match="line 2 is not UTF-8"):
+    with pytest.raises(DataError, match="line 2 reads as Windows-1252"):
         decode_text("Inés\n".encode() + "Chloë\n".encode("cp1252"))
 
 

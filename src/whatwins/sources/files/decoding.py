@@ -9,6 +9,8 @@ from typing import IO
 from whatwins.errors import DataError
 from whatwins.sources.files.streams import PIECE_BYTES, Content, from_pieces
 
+_MEND = "Save it all as UTF-8."
+
 
 def narrowed(content: Content) -> Content:
     """UTF-16 as UTF-8. The other encodings already write ASCII as ASCII, and are left alone."""
@@ -31,17 +33,19 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     """Without byte order marks. The first line that is not ASCII decides the encoding of all."""
     content = io.BufferedReader(narrowed(Content(stream.read, name)))
     text = io.TextIOWrapper(content, "utf-8", "surrogateescape", newline="")
-    number, encoding, decided_at = 1, "", 0
+    number = 1
+    first_lines: dict[str, int] = {}
     while line := text.readline(PIECE_BYTES):
         if not line.isascii():
             data = line.encode(errors="surrogateescape")
-            is_utf8 = line.encode(errors="ignore") == data
-            if not encoding:
-                encoding, decided_at = "UTF-8" if is_utf8 else "Windows-1252", number
-            line = data.decode(encoding, "replace").replace("\ufeff", "")
-            # Windows-1252 would take a line of UTF-8 too, and garble it.
-            if is_utf8 != (encoding == "UTF-8") or (not is_utf8 and "\ufffd" in line):
-                as_earlier = f", as line {decided_at} is" if decided_at < number else " or UTF-8"
-                raise DataError(f"{name}: line {number} is not {encoding}{as_earlier}. Save it all as UTF-8.")
+            encoding = "UTF-8" if line.encode(errors="ignore") == data else "Windows-1252"
+            first_lines.setdefault(encoding, number)
+            if len(first_lines) > 1:  # Windows-1252 would take a line of UTF-8 too, and garble it
+                found = ", but ".join(f"line {at} reads as {one}" for one, at in first_lines.items())
+                raise DataError(f"{name}: {found}. {_MEND}")
+            try:
+                line = data.decode(encoding).replace("\ufeff", "")
+            except UnicodeDecodeError:
+                raise DataError(f"{name}: line {number} is not {encoding} or UTF-8. {_MEND}") from None
         yield line
         number += line.endswith(("\n", "\r"))
