@@ -1,6 +1,7 @@
 """What whatwins writes into a folder of games leaves the next study of that folder as it was."""
 
 import json
+import shutil
 
 import pytest
 
@@ -31,6 +32,36 @@ def test_figures_change_nothing(chess, where):
     before.save_figures(chess / where)
     whatwins.calibration(chess).save_figures(chess / where)
     assert whatwins.summary(chess).to_dict() == before.to_dict()
+
+
+@pytest.mark.parametrize("source", ["chess", "contests"])
+@pytest.mark.parametrize("where", ["figures", "."])
+def test_figures_are_known_in_a_zip_and_among_named_files(source, where, request, tmp_path_factory):
+    folder, flags = request.getfixturevalue(source), CONTESTS if source == "contests" else {}
+    before = whatwins.summary(folder, **flags)
+    figures = before.save_figures(folder / where)
+    packed = shutil.make_archive(tmp_path_factory.mktemp("zip") / "all", "zip", folder.parent, folder.name)
+    assert whatwins.summary(packed, **flags).games == before.games
+    named = whatwins.summary(sorted(folder.glob("[!.]*")), **flags)
+    assert named.games == before.games
+    assert any("as saved by --figures" in warning for warning in named.warnings)
+    with pytest.raises(whatwins.DataError, match="as saved by --figures"):
+        whatwins.summary(figures[0], **flags)
+
+
+@pytest.mark.parametrize(
+    ("titles", "flags"),
+    [
+        ("white,blak,games", {}),
+        ("whte,blak,result,games", {}),
+        ("white,loser,games", CONTESTS),
+        ("home,away,Score,games", CONTESTS),
+    ],
+)
+def test_a_table_with_any_of_the_columns_is_refused(contests, titles, flags):
+    (contests / "week2.csv").write_text(f"{titles}\nAda,Bo,1\n")
+    with pytest.raises(whatwins.DataError, match=r"week2\.csv needs"):
+        whatwins.summary(contests, **flags)
 
 
 def test_a_users_table_is_read_under_a_figures_name(contests):

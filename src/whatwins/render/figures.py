@@ -13,7 +13,7 @@ from whatwins.render.marks import CONFIG
 from whatwins.render.outline import about, chart_title, main_warning
 from whatwins.render.view import Chart, Spec, charts_of, section_name
 from whatwins.result import Result
-from whatwins.sources.files.own_results import list_figures
+from whatwins.sources.files.figure_lists import list_figures
 from whatwins.text import printable
 
 _TITLE_WIDTH, _SUBTITLE_WIDTH = 70, 115

@@ -116,6 +116,26 @@ def test_a_player_may_be_called_bye(save, title, cell):
     assert read(save(f"White,Black,Result,{title}\na,Bye,1-0,{cell}\n")).column("score") == [1]
 
 
+@pytest.mark.parametrize("cells", ["0,withdrawn", "0,absent", "1,free", "1 - 0,PAB", "½,on leave", "0,Libre"])
+def test_a_pairing_list_gives_a_bye_in_any_words(save, cells):
+    points, reason = cells.split(",")
+    assert games_of(save(f"{PAIRINGS}6,9,,Tern,1500,0,{points},,,{reason},,\n")) == set(GAMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "scores"),
+    [
+        ("Bo.,White,Rtg,Result,Black,Rtg\n1,a,1500,1,b,\n2,c,1500,½,d,\n", [1, 0.5]),
+        ("Bo.,White,Rtg,Result,Black,Rtg\n1,a,1500,1-0,b,\n2,c,1500,½,b,\n", [1, 0.5]),
+        ("Round,White,Result,Black\n1,a,1-0,b\n1,c,½,d\n", [1, 0.5]),
+        ("White,Black,Result\nLibre,a,1-0\na,Libre,1-0\na,Bye2,0-1\na,Bye3,1-0\na,bye,0-1\n", [1, 1, 0]),
+        ("White,Black,Winner\nLibre,a,Libre\nb,Free,b\n", [1, 1]),
+    ],
+)
+def test_unrated_players_are_not_taken_for_byes(save, text, scores):
+    assert read(save(text)).column("score") == scores
+
+
 def test_forfeits_have_no_result(save):
     forfeits = ["+ - -", "- - +", "- - -", "+:-", "+", "1F-0F", "0-1 ff", "1-0 (forfeit)", "1K - 0K", "w/o"]
     rows = [f"a,b,{result}," for result in forfeits]
@@ -127,10 +147,11 @@ def test_forfeits_have_no_result(save):
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "frame"])
 def test_a_walkover_has_no_result_and_a_retirement_has(save, form):
     unplayed = ["W/O", "w.o.", " Walkover", "WO", "DEF", "0-0 RET", "6-0 6-0 (w/o)", "W/O (injury)"]
-    played = ["6-3 2-0 RET", "6-4 1-1 Def.", *["6-2 6-4"] * 8]
+    unplayed += ["W/D", "Withdrew", "UNP", "w/o inj"]
+    played = ["6-3 2-0 RET", "6-4 1-1 Def.", "6-1 W/D", *["6-2 6-4"] * 7]
     table = save("winner,loser,tally\n" + "".join(f"a,b,{cell}\n" for cell in unplayed + played), form)
-    assert scores_of(table, **SIDES) == [-1] * 8 + [1] * 10
-    assert scores_of(table, **SIDES, column="ignore=tally") == [1] * 18
+    assert scores_of(table, **SIDES) == [-1] * 12 + [1] * 10
+    assert scores_of(table, **SIDES, column="ignore=tally") == [1] * 22
     [warning] = [one for one in whatwins.summary(table, **SIDES).warnings if "walkover" in one]
     assert "'W/O' in column tally" in warning
     assert "--column ignore=tally" in warning
@@ -142,12 +163,28 @@ def test_a_walkover_has_no_result_and_a_retirement_has(save, form):
         ("winner,loser,Comment\na,b,Retired\na,b,Walkover\nb,a,played w/o coach\n", SIDES),
         ("winner,loser,walkover\na,b,0\na,b,1\nb,a,0\n", SIDES),
         ("winner,loser,walkover\na,b,\na,b,x\nb,a,\n", SIDES),
+        ("winner,loser,Comment\na,b,Completed\na,b,Cancelled\nb,a,w/o injury\n", SIDES),
+        ("winner,loser,W/O\na,b,0\na,b,1\nb,a,0\n", SIDES),
+        ("winner,loser,wo\na,b,False\na,b,True\nb,a,\n", SIDES),
+        ("winner,loser,forfeit\na,b,none\na,b,home\nb,a,No\n", SIDES),
+        ("winner,loser,walkover\na,b,\na,b,b\nb,a,-\n", SIDES),
+        ("winner,loser,method\na,b,Fall\na,b,FF\nb,a,Fall\n", SIDES),
+        ("winner,loser,notes\na,b,\na,b,3-0 FF\nb,a,\n", SIDES),
         ("a,b,won\nWo,Li,Wo\nLi,Wo,W/O\nLi,Wo,Li\n", {"sides": "a,b", "outcome": "won"}),
         ("a,b,x,y,note\nc,d,1,0,\nc,d,3,0,forfeit\nd,c,2,1,\n", {"sides": "a,b", "scores": "x,y"}),
     ],
 )
 def test_other_marks_of_a_walkover(save, text, flags):
     assert scores_of(save(text), **flags) == [1, -1, 1]
+
+
+@pytest.mark.parametrize(
+    "column",
+    ["status FF MF", "notes FF late", "outcome withdrew fled", "Wo Bonn Kiel", "notes forfeit-free ok"],
+)
+def test_other_words_are_no_walkovers(save, column):
+    title, first, second = column.split()
+    assert scores_of(save(f"winner,loser,{title}\na,b,{first}\nb,a,{second}\n"), **SIDES) == [1, 1]
 
 
 def test_w_o_may_mean_without(save):
@@ -159,6 +196,7 @@ def test_w_o_may_mean_without(save):
 def test_a_bye_is_no_contestant_unless_it_wins(save):
     assert scores_of(save("winner,loser\na,b\na,BYE\n"), **SIDES) == [1]
     assert scores_of(save("winner,loser\na,b\na,BYE\nBYE,b\n"), **SIDES) == [1, 1, 1]
+    assert scores_of(save("winner,loser\nLibre,b\na,Libre\na,BYE\na,Bye2\na,PAB\n"), **SIDES) == [1, 1, 1]
 
 
 @needs_shared

@@ -15,7 +15,8 @@ from whatwins.errors import DataError, suggestion
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import is_store
 from whatwins.sources.files.decoding import narrowed
-from whatwins.sources.files.own_results import Kind, kind_of, unchanged_figures
+from whatwins.sources.files.figure_lists import is_figure, listed_in
+from whatwins.sources.files.own_results import Kind, kind_of
 from whatwins.sources.files.streams import (
     ARCHIVE_SUFFIXES,
     Content,
@@ -70,8 +71,8 @@ class FileSource:
             yield _notice(self.passed_over(error))
 
     def passed_over(self, error: MissingColumns) -> str:
-        """The warning for a table that lacks the columns. Raises `error` unless it `may_be_result`."""
-        if not self.may_be_result:
+        """The warning for a table that `may_be_result` and has none of the columns. Else raises `error`."""
+        if error.has_some or not self.may_be_result:
             raise error
         return f"Passed over, as it looks like a result of whatwins: {error}"
 
@@ -93,12 +94,30 @@ class StandardInput:
             yield from read_stream(stream, self.name, options, workers)
 
 
+@dataclass(frozen=True)
+class Figures:
+    """A file or folder of `--figures`, which a shell names among the games for `games/*`."""
+
+    name: str
+    size: None = None
+    fingerprint: None = None
+
+    @property
+    def warning(self) -> str:
+        return f"Passed over, as saved by --figures: {self.name}."
+
+    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
+        yield _notice(self.warning)
+
+
 def file_sources(path: str | os.PathLike[str]) -> list[Source]:
     """A file, every file of games under a folder, or standard input for `-`."""
     if os.fspath(path) == "-":
         return [StandardInput()]
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
     try:
+        if _holds_only_figures(path):
+            return [Figures(os.fsencode(path).decode(errors="replace"))]
         return list(_folder_sources(path)) if path.is_dir() else [_file_source(path)]
     except FileNotFoundError as error:
         missing = Path(error.filename)
@@ -106,6 +125,10 @@ def file_sources(path: str | os.PathLike[str]) -> list[Source]:
         raise DataError(f"There is no file or folder {missing}.{suggestion(missing.name, beside)}") from None
     except OSError as error:
         raise DataError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _holds_only_figures(path: Path) -> bool:
+    return bool(listed_in(path)) and not any(_walk(path, set())) if path.is_dir() else is_figure(path)
 
 
 def _file_source(path: Path) -> FileSource:
@@ -150,9 +173,8 @@ def _results(kinds: dict[Path, Kind]) -> list[Path]:
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
-    figures = unchanged_figures(folder)
     for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
-        if is_hidden(path.name) or path in figures:
+        if is_hidden(path.name) or is_figure(path):
             continue
         if not path.is_dir() or is_store(path):
             yield path

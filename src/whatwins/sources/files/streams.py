@@ -11,10 +11,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from whatwins.errors import DataError
+from whatwins.sources.files.figure_lists import LIST_NAME, is_unchanged, read_list
 from whatwins.sources.files.zstd_frames import ZSTD_STARTS, ZstdError, zstd_pieces
 from whatwins.workers import Workers
 
@@ -184,13 +186,24 @@ def _zip_members(content: Content) -> Iterator[Content]:
                 f"{content.name} is truncated or damaged: a zip archive ends with the list of its files, and "
                 "this has none. Fetch or pack it again."
             ) from None
+        figures = _listed_figures(archive)
         for member in archive.infolist():
             name = f"{content.name}/{member.filename}"
             if not member.is_dir() and _is_wanted(member.filename):
                 if member.flag_bits & 1:
                     raise DataError(f"{name} is locked with a password. Unpack it first.")
-                with archive.open(member) as file:
-                    yield Content(file.read, name)
+                if not is_unchanged(figures.get(member.filename), partial(archive.open, member)):
+                    with archive.open(member) as file:
+                        yield Content(file.read, name)
+
+
+def _listed_figures(archive: zipfile.ZipFile) -> dict[str, str]:
+    return {
+        member.filename.removesuffix(LIST_NAME) + name: digest
+        for member in archive.infolist()
+        if PurePosixPath(member.filename).name == LIST_NAME and not member.flag_bits & 1
+        for name, digest in read_list(archive.open(member)).items()
+    }
 
 
 def from_pieces(pieces: Iterator[Piece], name: str, within: Content | None = None) -> Content:

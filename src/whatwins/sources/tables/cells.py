@@ -10,8 +10,8 @@ DRAW_WORDS = "(draw|tie).*"
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?"
 _ANY_NUMBER = r"[+(-]?[\d.,' ]*\d[\d.,' ]*(e[+-]?\d+)?\)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(\{0}\d{{3}})+(\{1}\d*)?"
-_YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "rated"]
-_NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "casual", "unrated"]
+YES_WORDS = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "rated"]
+NO_WORDS = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "casual", "unrated"]
 
 
 def read_numbers(column: TableColumn) -> np.ndarray:
@@ -59,7 +59,9 @@ def read_flags(column: TableColumn) -> pa.Array:
     if pa.types.is_boolean(column.values.type):
         return column.values
     words = column.words
-    flags = pc.if_else(pc.is_in(words, pa.array(_YES + _NO)), pc.is_in(words, pa.array(_YES)), None)
+    flags = pc.if_else(
+        pc.is_in(words, pa.array(YES_WORDS + NO_WORDS)), pc.is_in(words, pa.array(YES_WORDS)), None
+    )
     column.report_unreadable(~present(flags), "true or false")
     return flags
 
@@ -69,7 +71,7 @@ def read_draws(column: TableColumn) -> pa.Array:
     says_so = matches(column.words, DRAW_WORDS + "|x|d")
     if says_so.any() or column.rows.decisions.get(f"draws in words in {column.title}"):
         column.rows.decisions[f"draws in words in {column.title}"] = True
-        return pa.array(says_so | np.asarray(pc.is_in(column.words, pa.array(_YES))))
+        return pa.array(says_so | np.asarray(pc.is_in(column.words, pa.array(YES_WORDS))))
     return read_flags(column)
 
 

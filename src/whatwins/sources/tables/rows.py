@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -34,31 +34,37 @@ def column_key(title: str) -> str:
 class MissingColumns(DataError):
     """No row of a table has the column names that are needed."""
 
+    has_some = False
+
 
 @dataclass(frozen=True)
 class Header:
     """What a reader wants of a table, by `column_key`s.
 
-    `fits` knows the row of column names, and `needs` says so in words. `uses` gives the columns that may be
-    read. Where `compares_rest` holds, the others are wanted too, to tell rows apart or to search them.
+    `fits` knows the row of column names, and `needs` says so in words. `asks` gives the columns that it looks
+    for, and `uses` those that may be read. Where `compares_rest` holds, the others are wanted too, to tell
+    rows apart or to search them.
     """
 
     fits: Callable[[set[str]], bool]
     needs: str
+    asks: frozenset[str]
     uses: frozenset[str]
     compares_rest: Callable[[set[str]], bool] = lambda keys: False
 
     def is_in(self, row: list[str]) -> bool:
         return len(row) <= MAX_COLUMNS and self.fits({column_key(cell[:200]) for cell in row})
 
-    def missing(self, file: str, rows: Iterable[list[str]]) -> DataError:
+    def missing(self, file: str, rows: Sequence[list[str]]) -> DataError:
         likeliest = max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row), default=[])
         if len(likeliest) > MAX_COLUMNS:
             return DataError(f"{file} has over {MAX_COLUMNS:,} columns, the limit for a table.")
         titles = ", ".join(repr(cell.strip()[:30]) for cell in likeliest[:40] if cell.strip())
-        return MissingColumns(
+        error = MissingColumns(
             f"{file} needs {self.needs}. " + (f"Its columns are {titles}." if titles else "It is empty.")
         )
+        error.has_some = any(column_key(cell[:200]) in self.asks for cell in likeliest)
+        return error
 
 
 @dataclass(frozen=True, eq=False)

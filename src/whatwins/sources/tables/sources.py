@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.errors import UsageError
-from whatwins.sources.files.finding import FileSource, StandardInput
+from whatwins.sources.files.finding import Figures, FileSource, StandardInput
 from whatwins.sources.files.streams import Content, unpack
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.options import TableOptions
@@ -52,6 +52,9 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
 
     if isinstance(source, FrameSource):
         yield from frame_rows(source.frame, source.name, header)
+        return
+    if isinstance(source, Figures):
+        yield notice(source.warning)
         return
     if not isinstance(source, FileSource | StandardInput):
         raise UsageError(f"{source.name} gives games of chess; leave out the flags of a contest table.")

@@ -10,9 +10,9 @@ from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL
 UNREADABLE_SCORE = -1.0
 # What stands in a pairing for the opponent of one who has none.
 BYE_WORDS = (
-    r"[(\[*<-]* ?((((full|half|zero|1/2)[- ]?(point)?|requested) )?bye( ?\d+| \(.*\))?|(not |un)paired"
-    r"|no opponent|spielfrei|freilos|nicht (ausgelost|gepaart)|exempt|non apparié|descansa|libre"
-    r"|(no|sin) empareja(do|r)|não emparceirado|riposo|non abbinato|wolny los) ?[)\]*>-]*"
+    r"[(\[*<-]* ?((((full|half|zero|1/2)[- ]?(point)?|requested) )?bye( \d+| \(.*\))?|(not |un)paired"
+    r"|no opponent|spielfrei|freilos|nicht (ausgelost|gepaart)|exempt|non apparié|descansa"
+    r"|(no|sin) empareja(do|r)|não emparceirado|riposo|non abbinato|wolny los|withdrawn|absent) ?[)\]*>-]*"
 )
 
 _SCORES = (

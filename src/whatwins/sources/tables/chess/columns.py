@@ -67,7 +67,9 @@ def header(options: TableOptions) -> Header:
     if named:
         needs = f"the columns {', '.join(map(repr, filter(None, options.roles.values())))}, and {needs}"
     uses = frozenset({"id", *pairings.PAIRED_KEYS, *map(column_key, _OWN_TITLES)}.union(*known.values()))
-    return Header(fits, needs, uses, lacks_addresses)
+    # Not `score` or `winner`, which whatwins's own tables have.
+    asks = frozenset({"result"}.union(named, known["white"], known["black"]))
+    return Header(fits, needs, asks, uses, lacks_addresses)
 
 
 def lacks_addresses(keys: set[str]) -> bool:

@@ -16,6 +16,7 @@ from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
 from whatwins.sources.tables.chess import exported
+from whatwins.sources.tables.chess.byes import byes
 from whatwins.sources.tables.chess.clocks import readings, time_controls
 from whatwins.sources.tables.chess.columns import (
     Roles,
@@ -40,7 +41,6 @@ from whatwins.sources.tables.times import (
 )
 from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
-from whatwins.sources.tags.values import BYE_WORDS
 
 _SIDES = ("White", "Black")
 _LONGEST_TAG = 40
@@ -106,23 +106,7 @@ def _without_notes(rows: Rows, roles: Roles) -> Rows:
         if not is_game.all():
             is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
     rows = rows.skip(~is_game, "this row is not a game")
-    return rows.without_byes(_byes(rows, roles))
-
-
-def _byes(rows: Rows, roles: Roles) -> np.ndarray:
-    """A player may be called Bye, but would have a rating, moves or a link to the game."""
-    byes = np.zeros(len(rows), bool)
-    if not lacks_addresses(set(rows.keys)):
-        return byes
-    # Elsewhere a missing name is an opponent who is not known.
-    has_pairings = bool(roles.occurrences) or "round" in roles or bool({"bo", "board"} & set(rows.keys))
-    for side, other in (("white", "black"), ("black", "white")):
-        names = roles.column(rows, side)
-        is_nobody = matches(names.plain, BYE_WORDS)
-        if has_pairings:
-            is_nobody |= matches(names.plain.fill_null(""), "-*") & roles.column(rows, other).filled
-        byes |= is_nobody & ~matches(roles.column(rows, f"{side}_rating").words, r"[1-9].{2,}")
-    return byes & ~roles.column(rows, "moves").filled if byes.any() else byes
+    return rows.without_byes(byes(rows, roles))
 
 
 def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
+from whatwins.sources.tables.byes import BYES_OR_NAMES, byes_among
 from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
 from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.contests.outcomes import lower, names, scores
@@ -34,9 +35,8 @@ def header(columns: ContestColumns) -> Header:
     joined = {column_key(title) for title, _ in _with_time_joined(columns).roles}
     needs = f"the columns {', '.join(map(repr, titles))}"
     # Any other column may mark a walkover.
-    return Header(
-        lambda keys: wanted <= keys or joined <= keys, needs, frozenset(wanted | joined), lambda keys: True
-    )
+    asked = frozenset(wanted | joined)
+    return Header(lambda keys: wanted <= keys or joined <= keys, needs, asked, asked, lambda keys: True)
 
 
 def as_titled(columns: ContestColumns, head: Rows) -> ContestColumns:
@@ -84,10 +84,9 @@ def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:
 
 def _byes(rows: Rows, columns: ContestColumns, score: np.ndarray) -> np.ndarray:
     """A bye never wins, so one that does is a contestant: animals are often known by three letters."""
-    first, second = (matches(rows.column(title).plain, BYE_WORDS) for title in columns.sides)
-    if (first & ~second & (score == 1)).any() or (second & ~first & (score == 0)).any():
-        rows.decisions["Bye is a contestant"] = True
-    return np.zeros(len(rows), bool) if "Bye is a contestant" in rows.decisions else first | second
+    sides = [rows.column(title) for title in columns.sides]
+    first, second = (matches(side.plain, f"{BYE_WORDS}|{BYES_OR_NAMES}") for side in sides)
+    return byes_among(sides, (first, second), (~second & (score == 1), ~first & (score == 0)))
 
 
 def _details(rows: Rows, columns: ContestColumns, sides: tuple[np.ndarray, ...], when: When) -> list[str]:

@@ -8,20 +8,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.tables.cells import read_flags
+from whatwins.sources.tables.cells import NO_WORDS, YES_WORDS
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 
 _SCORE = r"\d+ ?[-:] ?\d+"
 _IN_FULL = "walk[- ]?over|kampflos"
 _ABBREVIATED = r"w ?[/.\\-] ?o"
-_IN_RESULTS = f"{_IN_FULL}|{_ABBREVIATED}|wo|forfeit(ed)?|forfait|ff|no[- ]?show|not played|unplayed|bye"
-# After some play, a retirement or a default is a win, as it is in the sport's own records.
-_BEFORE_ANY_PLAY = r"(0 ?[-:] ?0 )?\(?(ret(ired|'?d)?|def(ault(ed)?)?)\.?\)?"
-_RESULT_KEY = re.compile(
-    "score|result|outcome|status|comment|remark|notes?$|method|termination|reason|^sets?$|^how|ergebnis"
+_IN_REMARKS = (
+    f"{_IN_FULL}|{_ABBREVIATED}|wo|forfeit(ed)?|forfait|no[- ]?show|not played|unplayed|cancell?ed|bye"
+    rf"|{_SCORE}[ ,]*\(?ff"
 )
-_FLAG_KEY = re.compile("(is|was|by)?(walkover|forfeit(ed)?)")
+# In a remark on animals, FF is female against female.
+_IN_RESULTS = f"{_IN_REMARKS}|ff"
+# After some play, a retirement or a default is a win, as it is in the sport's own records.
+_BEFORE_ANY_PLAY = r"(0 ?[-:] ?0 )?\(?(ret(ired|'?d)?|def(ault(ed)?)?|w[/.]?d|withdr(ew|awn|awal))\.?\)?"
+# Elsewhere "withdrew" may be how an animal lost, and "w/o injury" how it got away.
+_FOR_A_SCORE = rf"{_BEFORE_ANY_PLAY}|({_IN_RESULTS}|unp|canc)\b.*"
+_RESULT_KEY = re.compile("score|results?$|outcome$|method|^sets?$|ergebnis")
+_REMARK_KEY = re.compile("result|outcome|status|comment|remark|notes?$|termination|reason|^how")
+_FLAG_KEY = re.compile("(is|was|by)?(walkover|forfeit(ed)?|wo)")
+_FALSE = "|".join([*NO_WORDS, "0[.,]0+|nein|nee|non|played|completed|not? (an? )?(walk|forf|w/?o).*"])
 
 
 def walkovers(rows: Rows, columns: ContestColumns, ignored: Collection[str]) -> np.ndarray:
@@ -51,30 +58,39 @@ def _may_have_marks(values: pa.Array) -> bool:
         return False
     texts = texts.cast(pa.large_string())
     short = pc.utf8_lower(texts.filter(pc.less(pc.binary_length(texts), 100)))
-    return bool(matches(short, rf"\s*({_cell_with(_IN_RESULTS)}|{_BEFORE_ANY_PLAY})\s*").any())
+    return bool(matches(short, rf"\s*({_cell_with(_IN_RESULTS)}|{_FOR_A_SCORE})\s*").any())
 
 
 def _cell_with(marks: str) -> str:
     """Alone, or as in `3-0 (forfeit)`, `won by walkover` and `W/O (injury)`."""
-    return rf"({_SCORE}[ ,]*)*((won|win) )?(by )?\(?({marks})\.?\)?( win| ?[(,:-].*)?"
+    return rf"({_SCORE}[ ,]*)*((won|win) )?(by )?\(?({marks})\.?\)?( win|( ?[(,:]| -|- ).*)?"
 
 
-def _marked(column: TableColumn, tells_of_results: bool) -> np.ndarray:
-    if _FLAG_KEY.fullmatch(column_key(column.title)):
-        is_true_or_false = ~matches(column.words, f"x|{_IN_RESULTS}")
-        return np.asarray(read_flags(column.only(is_true_or_false)).fill_null(False)) | ~is_true_or_false
-    if column.mostly(rf"{_SCORE}\b.*|{_BEFORE_ANY_PLAY}|{_ABBREVIATED}") and (
-        matches(column.words, rf"{_SCORE}\b.*").any()
+def _marked(column: TableColumn, holds_results: bool) -> np.ndarray:
+    key, words = column_key(column.title), column.words
+    # "Wo" is German for "where".
+    if _FLAG_KEY.fullmatch(key) and (key != "wo" or column.mostly("|".join([*YES_WORDS, _FALSE, "x"]))):
+        return present(words) & ~matches(words, _FALSE)
+    if matches(words, rf"{_SCORE}\b.*").any() and (
+        "score" in key or column.mostly(rf"{_SCORE}\b.*|{_FOR_A_SCORE}")
     ):
-        return matches(column.words, f"{_cell_with(_IN_RESULTS)}|{_BEFORE_ANY_PLAY}")
-    if tells_of_results:
-        return matches(column.words, _cell_with(_IN_RESULTS))
-    if matches(column.words, rf"{_ABBREVIATED}\.?").any():  # it may mean "without"
-        column.rows.warn_once(
-            f"W/O in column {column.title} was not taken for a walkover. If it is one, name that column "
-            f"status; otherwise give {_ignoring(column)}."
-        )
-    return matches(column.words, _cell_with(_IN_FULL))
+        return matches(words, f"{_cell_with(_IN_RESULTS)}|{_FOR_A_SCORE}")
+    if holds_results or key == "wo":
+        return matches(words, _cell_with(_IN_RESULTS))
+    if _REMARK_KEY.search(key):
+        if matches(words, "ff").any() and not matches(words, "mm|mf|fm").any():
+            _warn_of_doubt(column, "FF")
+        return matches(words, _cell_with(_IN_REMARKS))
+    if matches(words, rf"{_ABBREVIATED}\.?").any():  # it may mean "without"
+        _warn_of_doubt(column, "W/O")
+    return matches(words, _cell_with(_IN_FULL))
+
+
+def _warn_of_doubt(column: TableColumn, mark: str) -> None:
+    column.rows.warn_once(
+        f"{mark} in column {column.title} was not taken for a walkover. If it is one, write Walkover "
+        f"there; otherwise give {_ignoring(column)}."
+    )
 
 
 def _warn(column: TableColumn, marked: np.ndarray, can_be_ignored: bool) -> None:
