@@ -129,6 +129,13 @@ def test_clocks(written, time_control, speed, chesscom_pool):
         ("5400+30", ["90 min/40 moves + 30 min + 30 sec/move", "ninety minutes plus thirty seconds"]),
         ("1500+5", ["Game in 25, 5 second delay", "Rapid 25+5", "25 plus 5", "twenty-five min, inc five"]),
         ("180+2", ["3+2 min", "Blitz 3+2", "180 inc 2", "3m 2s", "3 min (+2)", "3 min + 2 s. inc."]),
+        ("1800+5", ["half an hour + 5 sec", "a half-hour plus 5 seconds", "1/2 hour + 5 sec"]),
+        (
+            "5400+30",
+            ["an hour and a half plus 30 seconds", "one and a half hours + 30 sec", "1½ hours + 30s"],
+        ),
+        ("900+10", ["a quarter of an hour + 10 sec", "Quarter-final: 15 min + 10 sec"]),
+        ("3600+30", ["an hour + 30 sec"]),
         ("120+1", ["Bullet 120+1", "Bullet 2+1"]),
         ("150+2", ["2 min 30 sec + 2 sec"]),
         ("300+0.5", ["5 min + 0,5 sec"]),
@@ -139,6 +146,12 @@ def test_clocks(written, time_control, speed, chesscom_pool):
 def test_time_controls_in_words(time_control, spellings):
     reading = read("".join(game(TimeControl=written) for written in spellings))
     assert reading["time_control"] == [time_control] * len(spellings)
+
+
+@pytest.mark.parametrize("written", ["eighteen minutes + 5 sec", "one hundred twenty minutes"])
+def test_a_starting_time_that_is_not_understood_stays_as_written(written):
+    found = row(TimeControl=written)
+    assert (found["time_control"], found["speed"]) == (written, None)
 
 
 def test_an_increment_in_words_is_read_from_json_and_tables_too():

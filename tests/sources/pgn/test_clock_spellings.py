@@ -26,7 +26,10 @@ def timed(command, times, **tags):
         ("90+30", ["1:30", "1:29"], [5400, 5340]),
         ("40/7200:3600", ["1:59", "2:00"], [7140, 7200]),
         ("900+10", ["0:15", "0:14"], [900, 840]),
-        ("90+0", ["1:30", "1:29"], [90, 89]),
+        ("90+0", ["1:30", "1:29.5"], [90, 89.5]),
+        ("120+1", ["2:00", "1:59"], [120, 119]),
+        ("40/90+30", ["1:30", "1:29", "1:25"], [5400, 5340, 5100]),
+        ("5400", ["1:30:00", "1:10:00", "", "", "2:10", "1:30"], [5400, 4200, None, None, 130, 90]),
         ("5400+30", ["89:58", "90:10", "1:30"], [5398, 5410, 90]),
         ("5400+30", ["1:29:58", "59:10", "1:30"], [5398, 3550, 90]),
         ("5+3", ["4:58", "5:01"], [298, 301]),
@@ -43,6 +46,7 @@ def test_the_time_control_tells_hours_from_minutes(control, times, seconds):
     ("times", "tags", "cause"),
     [
         (["1:30", "1:29"], {}, "h:mm or m:ss"),
+        (["1:30", "1:29", "19:59"], {"TimeControl": "5400"}, "h:mm or m:ss"),
         ([""] * 70 + ["1:10", "0:45"], {"TimeControl": "5400+30"}, "h:mm or m:ss"),
         (["0:00:05", "20:00:00"], {"Site": "Chess.com", "TimeControl": "1/86400"}, "left or the time taken"),
     ],
@@ -52,6 +56,22 @@ def test_doubtful_clocks_are_left_out_and_reported(times, tags, cause):
     [message] = found["messages"]
     assert (found["clocks"], found["duration"]) == (None, None)
     assert cause in message
+
+
+@pytest.mark.parametrize("control", ["90", "90+0", "90+5", "40/90"])
+def test_two_part_clocks_cannot_tell_the_unit_of_a_time_control(control):
+    found = timed("clk", ["1:30", "1:29", "1:25"], TimeControl=control)
+    assert (found["time_control"], found["speed"], found["clocks"]) == (None, None, None)
+    assert "minutes or seconds" in found["messages"][0]
+    assert timed("clk", ["1:30", "1:29"], TimeControl=control, Site="Chess.com")["clocks"] == [90, 89]
+
+
+@pytest.mark.parametrize(
+    ("control", "first", "meant"),
+    [("40/90:30+30", "1:30:00", "40/5400:1800+30"), ("40/90", "0:01:30", "40/90")],
+)
+def test_the_first_clock_tells_the_unit_of_periods(control, first, meant):
+    assert timed("clk", [first], TimeControl=control)["time_control"] == meant
 
 
 @pytest.mark.parametrize(

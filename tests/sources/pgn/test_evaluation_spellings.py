@@ -25,6 +25,12 @@ def evaluations(moves, **tags):
         (["0,21", "-0,35", "12,40"], [21, -35, 1240]),
         (["0,21", "1,05"], [21, 105]),
         (["0,0"], [0]),
+        (["21,19", "33"], [21, 33]),
+        (["21", "33", "-15", "74", "0", "#3"], [21, 33, -15, 74, 0, MATE - 3]),
+        (["8", "21 19", "33 20"], [8, 21, 33]),
+        (["5,20", "0,20", "3,20", "140,20"], [5, 0, 3, 140]),
+        (["15", "15.5", "3", "128"], [1500, 1550, 300, 12_800]),
+        (["0,21", "-0,35", "2", "128,00"], [21, -35, 200, 12_800]),
     ],
 )
 def test_eval_commands(written, meant):
@@ -39,6 +45,15 @@ def test_chessbase_scores_of_an_engine_match_are_for_the_mover():
         assert evaluations(commented(f"[%eval {score},20]" for score in written)) == (meant, [])
 
 
+@pytest.mark.parametrize("spelling", ["{:+.2f}/20 12s", "{:.2f}/20 12s", "{:.2f}/20", "(h4) {:+.2f}/20 3"])
+@pytest.mark.parametrize("leader", [1, -1])
+def test_a_lasting_lead_tells_whose_side_engine_comments_take(spelling, leader):
+    for_white = [leader * (200 + 10 * ply) for ply in range(40)]
+    for_mover = [-score if ply % 2 else score for ply, score in enumerate(for_white)]
+    for written in (for_white, for_mover):
+        assert evaluations(commented(spelling.format(score / 100) for score in written)) == (for_white, [])
+
+
 @pytest.mark.parametrize(
     ("comments", "meant"),
     [
@@ -47,6 +62,9 @@ def test_chessbase_scores_of_an_engine_match_are_for_the_mover():
         (["+0.35/12 1s [%eval 0.5]", "[%eval 0.6]} {-0.35/12 1s"], [50, 60]),
         (["+M5/6 1s", "-M4/9 1s", "+M3/4 1s", "-M2/9 1s"], [MATE - 2, MATE - 2, MATE - 1, MATE - 1]),
         (["-M2/5 0.2s", "+M1/5 0.2s, Black mates"], [1 - MATE, -MATE]),
+        (["+0.00/1 0s", "+0.00/1 0s", "-0.36/32 45s", "(h4)\n+0.59/28 20s"], [None, None, -36, -59]),
+        (["+0.35/17 12", "-0.30/17 1:02", "+0.35/17 tl=3s", "+0.00/25 0s"], [35, 30, 35, 0]),
+        (["+0.35/17", "-0.30/17", "+M1/2, White mates"], [35, 30, MATE]),
     ],
 )
 def test_engine_comments_are_for_the_mover(comments, meant):
@@ -76,6 +94,8 @@ def test_the_mover_may_be_black_from_the_start():
             "+/-",
             "12.03/2021 was the day",
             "Mate/2",
+            "3.50/4 so far",
+            "(see game 2",
             "He had +0.35/12 1s",
             "[%evaluation 3]",
         ),
@@ -103,7 +123,14 @@ def test_a_profile_fills_the_moves_without_an_eval(profile, meant):
     ("moves", "cause"),
     [
         (commented(["[%eval 0,21]", "[%eval 1,30]"]), "pawns, or centipawns"),
+        *(
+            (commented(f"[%eval {one}]" for one in written.split()), "pawns, or centipawns")
+            for written in ("21,19 35,08 120,12", "21,19 -0,20 150,20", "0,21 0,33 2,18 12,25", "8 5", "12")
+        ),
         (commented(["0.35/12", "-0.40/12"]), "for White or for the mover"),
+        (commented(["0.35/12 1s", "0.30/12 1s"]), "for White or for the mover"),
+        (commented(["+2.00/20 12s", "+2.10/20 12s"]), "for White or for the mover"),
+        (commented(["+0.35/20 12s"] * 20), "for White or for the mover"),
         ("{[%evp 0,3,20,26,31,12]} 1. e4 e5", "more evaluations than the game has moves"),
     ],
 )

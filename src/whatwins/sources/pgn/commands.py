@@ -7,10 +7,12 @@ from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, MISSING
 from whatwins.sources.pgn.lexing import (
     CLOSE_COMMENT,
     CLOSE_TAG,
+    CLOSE_VARIATION,
     DASH,
     DOT,
     OPEN_COMMENT,
     OPEN_TAG,
+    OPEN_VARIATION,
     SPACE,
     ZERO,
     Bytes,
@@ -27,10 +29,11 @@ CLOCK, EVALUATION, FORM = range(3)
 # The bits of FORM. They mark a reading whose meaning only the whole game, with its tags, can tell.
 ELAPSED = 1  # the time that the move took
 TWO_PARTS = 2  # 1:30, held as minutes and seconds
-FOR_MOVER = 4  # an engine's own score
+ENGINE = 4  # {+0.35/12 1s}, which may be for the mover or for White
 UNSIGNED = 8  # {0.35/12}, where an engine match would have a plus
-NO_POINT = 16  # 21,19 or 21/19, held as 21.19 or 21 pawns
-DECIMAL_COMMA = 32  # 1,05 or -0,21, which cannot be centipawns and a depth
+NO_POINT = 16  # 21,19 or 21/19 or 21, held as 21.19 or 21 pawns
+DECIMAL_COMMA = 32  # 1,05 or -0,21, which is not how centipawns and a depth are written
+BARE = 64  # 21, with no comma or slash
 
 _CLK, _CLKC, _EMT, _EVAL, _TIMESTAMP, _PLAIN_CLK, _MILLISECONDS = (
     int.from_bytes(name, "little")
@@ -41,6 +44,7 @@ _PLAIN_TIME = int.from_bytes(b"0:00:00]", "little")
 _SHAPE_OF_TIME = int.from_bytes(b"\xf0\xff\xf0\xf0\xff\xf0\xf0\xff", "little", signed=True)
 _COLON, _COMMA, _HASH, _PLUS, _SLASH, _UPPER_M, _LOWER_S = b":,#+/Ms"
 _TIMESTAMP_BYTES = len("[%timestamp")
+_DIGITS_OF_DEPTH = 3
 _VAST = 1 << 40
 
 
@@ -91,7 +95,7 @@ def _read_any_command(text: Bytes, at: int, readings: WordReadings, word: int) -
         row = CLOCK
         value, form = _time(text, at)
     column = np.uint64(word)
-    overruled = readings[FORM, column] & (ELAPSED if row == CLOCK else FOR_MOVER | UNSIGNED)
+    overruled = readings[FORM, column] & (ELAPSED if row == CLOCK else ENGINE | UNSIGNED)
     is_free = readings[np.uint64(row), column] == MISSING
     if value != MISSING and (is_free or (overruled and not form & overruled)):
         readings[np.uint64(row), column] = value
@@ -153,16 +157,16 @@ def _centipawns(thousandths: int, is_mate: bool, sign: int) -> int:
 
 @step
 def _evaluation(text: Bytes, at: int) -> tuple[int, int]:
-    """The centipawns and FORM of what follows `%eval`. A search's depth may follow a comma or a slash."""
+    """The centipawns and FORM of what follows `%eval`. A depth may follow a comma, slash or space."""
     start, sign, is_mate = _signs(text, at)
     at, size, has_point = _number(text, start)
     ending = byte_at(text, at)
     has_more = (ending == _COMMA) | (ending == _SLASH)
     if at == start or not (has_more or ending == CLOSE_TAG or 0 < ending <= SPACE):
         return MISSING, 0
-    if has_point or is_mate or not has_more:
+    if has_point or is_mate:
         return _centipawns(size, is_mate, sign), 0
-    form = NO_POINT
+    form = NO_POINT if has_more else NO_POINT | BARE
     if ending == _COMMA:
         stop, decimals = _decimals(text, at + 1)
         if (stop > at + 2 and decimals < 100) or (sign < 0 and size == 0):
@@ -175,25 +179,39 @@ def _evaluation(text: Bytes, at: int) -> tuple[int, int]:
 
 
 @step
+def _skip_expected_moves(text: Bytes, at: int) -> int:
+    """CCRL and Arena put them before the score: {(h4) +0.59/28 20s}."""
+    at = _skip_blanks(text, at)
+    if byte_at(text, at) != OPEN_VARIATION:
+        return at
+    while byte_at(text, at) not in (CLOSE_VARIATION, CLOSE_COMMENT, OPEN_TAG, 0):
+        at += 1
+    return at + (byte_at(text, at) == CLOSE_VARIATION)
+
+
+@step
 def _engine_score(text: Bytes, at: int) -> tuple[int, int]:
-    """The centipawns and FORM of a comment as cutechess and fastchess write it: score/depth, and a time."""
-    start, sign, is_mate = _signs(text, at)
+    """The centipawns and FORM of an engine's comment: score/depth, and often a time."""
+    start, sign, is_mate = _signs(text, _skip_expected_moves(text, at))
     slash, size, has_point = _number(text, start)
     if slash == start or byte_at(text, slash) != _SLASH or has_point == is_mate:
         return MISSING, 0
-    at = _number(text, slash + 1)[0]
-    if at == slash + 1:
+    at, depth, _ = _number(text, slash + 1)
+    if not 0 < at - slash - 1 <= _DIGITS_OF_DEPTH:
         return MISSING, 0
     time = _skip_blanks(text, at + (byte_at(text, at) == _COMMA))
-    unit = _number(text, time)[0]
+    unit, taken, _ = _number(text, time)
     unit += word_at(text, unit) & 0xFFFF == _MILLISECONDS
     has_time = is_digit(byte_at(text, time)) and byte_at(text, unit) == _LOWER_S
     has_time &= not is_letter(byte_at(text, unit + 1))
-    # Without a time the comment must hold no more, and have two decimals: {3.5/4} is a player's points.
-    is_whole_comment = byte_at(text, time) == CLOSE_COMMENT
-    if not (has_time or (is_whole_comment and (is_mate or byte_at(text, slash - 3) == DOT))):
+    is_signed = sign != 0 or size == 0
+    # {3.5/4} and {3.50/4 so far} are a player's points.
+    is_prose = not is_signed and is_letter(byte_at(text, _skip_blanks(text, at)))
+    is_score = has_time or (not is_prose and (is_mate or byte_at(text, slash - 3) == DOT))
+    is_book_move = size == 0 and depth <= 1000 and taken == 0  # {+0.00/1 0s}
+    if is_book_move or not is_score:
         return MISSING, 0
-    form = FOR_MOVER if has_time or sign or size == 0 else FOR_MOVER | UNSIGNED
+    form = ENGINE if is_signed else ENGINE | UNSIGNED
     if is_mate:
         # They count half-moves, this one among them. Only the side that mates can have none to come.
         size = max(size // 2, 1000 if sign < 0 else 0)

@@ -96,7 +96,8 @@ def _closing_words(text: Bytes, at: int, stop: int) -> int:
     start = stop
     while start > at and stop - start < _LONGEST_ENDING and byte_at(text, start - 1) < 0x80:
         if (byte_at(text, start - 1) == OPEN_COMMENT) | (byte_at(text, start - 1) == CLOSE_TAG):
-            return start if is_letter(byte_at(text, skip_spaces(text, start, stop))) else 0
+            first = byte_at(text, skip_spaces(text, start, stop))
+            return start if is_letter(first) or is_digit(first) else 0
         start -= 1
     return 0
 

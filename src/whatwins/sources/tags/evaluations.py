@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, Readings
-from whatwins.sources.pgn.commands import DECIMAL_COMMA, FOR_MOVER, NO_POINT, UNSIGNED
+from whatwins.sources.pgn.commands import BARE, DECIMAL_COMMA, ENGINE, NO_POINT, UNSIGNED
 from whatwins.sources.tags.text_columns import Tags
 from whatwins.sources.tags.written_readings import EVALUATIONS_TAG, Doubt, WrittenReadings, written_readings
 
@@ -15,10 +15,13 @@ PROFILE_TAG = "evaluation profile"
 # ChessBase counts a mate down from these: in moves in `%eval`, and in half-moves in `%evp`.
 _MATE_IN_EVAL, _MATE_IN_PROFILE = 32_767, 30_000
 _LONGEST_MATE = 500
-# Whole numbers that never reach this could be pawns as well as centipawns.
-_FEWEST_SURE_CENTIPAWNS = 10
+# A lead of so many pawns is rare when a game's evaluations begin, and the second at any time.
+_MANY_PAWNS, _TOO_MANY_PAWNS = 10, 100
+_FIRST_EVALUATIONS = 10
 # People never trade a lead of a pawn so many times for each time that it is kept.
-_CLEAR_LEAD, _SWINGS_OF_AN_ENGINE_MATCH = 100, 8
+_CLEAR_LEAD, _SURE_RATIO = 100, 8
+# Two engines may each claim less than this for themselves.
+_SLIGHT_LEAD = 15
 _PROFILE = r"^\[%evp(?P<first>\d{1,5}),\d{1,5},(?P<scores>-?\d{1,5}(?:,-?\d{1,5})*)$"
 
 
@@ -27,42 +30,50 @@ def evaluations_of(
 ) -> Readings:
     written = written_readings(tags, EVALUATIONS_TAG, known, 1)
     if written.has(NO_POINT):
-        written = _with_sides_found(written._replace(readings=_in_centipawns(written, doubt)))
-    evaluations = _for_white(written, black_starts, doubt) if written.has(FOR_MOVER) else written.readings
+        written = written._replace(readings=_in_centipawns(written, doubt))
+    evaluations = (
+        _for_white(written, black_starts, doubt) if written.has(NO_POINT | ENGINE) else written.readings
+    )
     if PROFILE_TAG in tags:
         evaluations = _filled_from_profiles(evaluations, tags.plain(PROFILE_TAG), plies, doubt)
     return _with_mates_signed(evaluations, black_starts)
 
 
 def _in_centipawns(written: WrittenReadings, doubt: Doubt) -> Readings:
-    """`21,19` is ChessBase's centipawns and depth, unless the game shows its commas to be decimal."""
-    readings, no_point = written.readings, written.where(NO_POINT)
+    """`21,19` and `21` are centipawns if they are too large for pawns, and nothing in the game says pawns."""
+    readings, no_point, is_bare = written.readings, written.where(NO_POINT), written.where(BARE)
     values, games = readings.floats(), readings.games
     whole = np.trunc(values / 100)
-    is_decimal = readings.any_where(written.where(DECIMAL_COMMA))
-    is_centipawns = readings.any_where(no_point & (np.abs(whole) >= _FEWEST_SURE_CENTIPAWNS))
+    is_large = no_point & (np.abs(whole) >= _MANY_PAWNS)
+    has_points = readings.any_where(
+        ~written.where(NO_POINT | ENGINE) & (np.abs(values) <= LARGEST_CENTIPAWNS)
+    )
+    has_commas = readings.any_where(written.where(DECIMAL_COMMA))
+    begins_large = _begins_with(readings, is_large, no_point)
+    # One bare number shows no habit of writing centipawns.
+    begins_large &= (readings.count_where(no_point) > 1) | ~readings.any_where(is_bare)
+    is_centipawns = begins_large | readings.any_where(no_point & (np.abs(whole) >= _TOO_MANY_PAWNS))
+    is_centipawns &= ~has_points & ~has_commas
+    is_pawns = (has_commas & ~begins_large)[games] | (values == 0)
+    is_pawns |= is_bare & (has_points & ~readings.any_where(is_large & ~is_bare))[games]
     mate_in = _MATE_IN_EVAL - np.abs(whole)
     is_mate = (mate_in >= 0) & (mate_in <= _LONGEST_MATE)
     as_centipawns = np.where(is_mate, np.sign(whole) * (MATE - mate_in), _clipped(whole))
-    meant = np.select(
-        [is_decimal[games] | (values == 0), is_centipawns[games]], [_clipped(values), as_centipawns], np.nan
-    )
+    meant = np.select([is_pawns, is_centipawns[games]], [_clipped(values), as_centipawns], np.nan)
     doubt(
         readings.any_where(no_point & np.isnan(meant)),
-        "evaluations such as [%eval 3,20] were left out: they could be pawns, or centipawns and a depth",
+        "evaluations such as [%eval 3,20] or [%eval 3] were left out: they could be pawns, or centipawns",
     )
     return readings.with_floats(np.where(no_point, meant, values))
 
 
-def _with_sides_found(written: WrittenReadings) -> WrittenReadings:
-    """ChessBase keeps the signs of an engine match, so that a lead seems to change hands at every move."""
-    readings, no_point = written.readings, written.where(NO_POINT)
-    values = readings.floats()
-    leaders = np.where(no_point & (np.abs(values) >= _CLEAR_LEAD), np.sign(values), 0)
-    agreement = np.where(readings.places > 0, leaders * np.roll(leaders, 1), 0)
-    swings, holds = readings.count_where(agreement < 0), readings.count_where(agreement > 0)
-    for_mover = swings >= _SWINGS_OF_AN_ENGINE_MATCH * (holds + 1)
-    return written._replace(forms=written.forms | FOR_MOVER * (no_point & for_mover[readings.games]))
+def _begins_with(readings: Readings, chosen: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Whether the first of each game's readings `among` these is `chosen`, or most of its first few are."""
+    before = np.append(0, among.cumsum())
+    ranks = before[:-1] - before[readings.offsets[readings.games]]
+    is_early = among & (ranks < _FIRST_EVALUATIONS)
+    is_most = 2 * readings.count_where(is_early & chosen) > readings.count_where(is_early)
+    return is_most | readings.any_where(chosen & (ranks == 0))
 
 
 def _clipped(centipawns: np.ndarray) -> np.ndarray:
@@ -70,14 +81,34 @@ def _clipped(centipawns: np.ndarray) -> np.ndarray:
 
 
 def _for_white(written: WrittenReadings, black_starts: np.ndarray, doubt: Doubt) -> Readings:
-    """Where a score lacks its plus, no engine match wrote the game, and whose side they take is unknown."""
-    readings, for_mover = written.readings, written.where(FOR_MOVER)
+    """Where scores are for the mover, a lead seems to change hands at every move.
+
+    ChessBase's are for White unless that is plain. Signed comments are for the mover unless leads are kept.
+    """
+    readings, no_point, is_engine = written.readings, written.where(NO_POINT), written.where(ENGINE)
     values, games = readings.floats(), readings.games
-    values[for_mover & ((readings.places + black_starts[games]) % 2 == 1)] *= -1
-    is_unsigned = readings.any_where(written.where(UNSIGNED))
-    doubt(is_unsigned, "comments such as {0.35/12} were left out: they could be for White or for the mover")
-    values[for_mover & is_unsigned[games]] = np.nan
+    swings, holds = _swings_and_holds(readings, no_point, _CLEAR_LEAD)
+    is_turned = no_point & (swings >= _SURE_RATIO * (holds + 1))[games]
+
+    swings, holds = _swings_and_holds(readings, is_engine, _CLEAR_LEAD)
+    slight_swings, slight_holds = _swings_and_holds(readings, is_engine, _SLIGHT_LEAD)
+    is_usual = (swings >= 2 * holds) & ((swings > 1) | (slight_holds <= 2 * (slight_swings + 1)))
+    is_usual &= ~readings.any_where(written.where(UNSIGNED))
+    for_mover = is_usual | (swings >= _SURE_RATIO * (holds + 1))
+    is_unclear = ~for_mover & (holds < _SURE_RATIO * (swings + 1))
+    doubt(is_unclear, "comments such as {0.35/12} were left out: they could be for White or for the mover")
+    is_turned |= is_engine & for_mover[games]
+    values[is_turned & ((readings.places + black_starts[games]) % 2 == 1)] *= -1
+    values[is_engine & is_unclear[games]] = np.nan
     return readings.with_floats(values)
+
+
+def _swings_and_holds(readings: Readings, chosen: np.ndarray, lead: int) -> tuple[np.ndarray, np.ndarray]:
+    """How often in each game such a lead changes its sign at the next half-move, and how often not."""
+    values = readings.floats()
+    leaders = np.where(chosen & (np.abs(values) >= lead), np.sign(values), 0)
+    agreement = np.where(readings.places > 0, leaders * np.roll(leaders, 1), 0)
+    return readings.count_where(agreement < 0), readings.count_where(agreement > 0)
 
 
 def _filled_from_profiles(

@@ -147,7 +147,7 @@ def _games(
         **_moves(report, replayed, known, headers_only),
     }
     written_clocks = written_readings(tags, CLOCKS_TAG, known.get("clocks"), 1000)
-    controls = time_controls_of(tags, sites, first_clock_bounds(written_clocks))
+    controls = time_controls_of(tags, sites, first_clock_bounds(written_clocks), report.doubt)
     columns |= time_control_columns(controls, tags, sites, variant, columns["started_at"], known)
     columns |= _occasions(tags, events, sites, columns, known)
     clocks = clocks_of(written_clocks, controls, sites, report.doubt)

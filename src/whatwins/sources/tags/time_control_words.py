@@ -14,6 +14,13 @@ _AMOUNT = re.compile(rf"({NUMBER})(?:[\s-]*({_UNIT}))?")
 
 # Shorthands, and how to write each with its units.
 _SHORTHANDS = {
+    r"½|\b1/2(?= (?:an )?(?:hour|minute))": " half",
+    r"\ban? (?=hour|minute)": "1 ",
+    r"(\d) (hour|minute)s? and a half": r"\1.5 \2",
+    r"(\d)(?:[ -]and[ -]a)?[ -]+half[ -]+(?=hour|minute)": r"\1.5 ",
+    r"\bhalf[ -]+(?:of )?(?:1 )?(?=hour|minute)": "0.5 ",
+    r"\b3[ -]quarters of 1 hour": "45 min",
+    r"\bquarter[ -](?:of )?(?:1 )?hour": "15 min",
     r"\b(\d),(\d)\b": r"\1.\2",  # 0,5 sec
     r"\b\d\d/(\d{2,3})(?=\D.*\b(?:sd|g)[/ ]?\d)": r"\1 min ",  # American: 40/90, SD/30
     rf"\b(?:g|game|game in|sd)[/ ]?(\d{{1,3}})(?![\d.]|\s*{_UNIT})": r"\1 min ",  # G/90
@@ -37,6 +44,9 @@ _IN_LETTERS = re.compile(rf"\b({'|'.join(_NUMBER_WORDS)})(?:(?<=ty)[ -]?({'|'.jo
 _BEFORE_INCREMENT = re.compile(r"(?:[+|&]|(?<![a-z])(?:inc\w*|plus|bonus|fischer|delay|d|i))(?:\W|of)*$")
 _AFTER_INCREMENT = re.compile(r"\W*(?:inc|bonus|delay|(?:per|a|each|every|/) ?move\b)")
 _AFTER_MOVES = re.compile(r"\s*(?:moves|/\s*\d)")
+# What is left of a time whose number was not understood.
+_UNREAD_NUMBER = re.compile(r"(?:half|quarters?|hundred)\b(?!.?final)")
+_LONG_UNIT = re.compile(r"\b(?:hours?|min(?:s|ut\w+)?|stunden?|horas?|heures?)\b")
 _LONGEST_INCREMENT = 180
 _LETTERS_AROUND = 20
 
@@ -75,11 +85,14 @@ class _Amount(NamedTuple):
 
 def read_words(text: str) -> Words | None:
     """`text` is in lower case. None if it does not tell the starting time."""
-    amounts = _amounts(_with_units(text))
-    if not amounts:
+    text = _with_units(text)
+    amounts = _amounts(text)
+    if not amounts or _UNREAD_NUMBER.search(text):
         return None
     periods = [amount for amount in amounts if amount.unit > 1]
     base = (periods or amounts)[0]
+    if base.unit == 1 and _LONG_UNIT.search(text):
+        return None  # only the increment was read
     increments = [amount for amount in amounts if amount is not base and amount.is_increment]
     # In "90 min/40 + 30 + 30 sec" the increment is the one that has a unit.
     increment = max(increments, key=lambda amount: amount.unit > 0, default=_Amount(0, 0, "", ""))

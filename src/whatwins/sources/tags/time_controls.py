@@ -10,19 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.schema import SPEEDS
-from whatwins.sources.tags.text_columns import Coded, Tags, coded
+from whatwins.sources.tags.text_columns import Coded, Tags, coded, constant
 from whatwins.sources.tags.time_control_words import NUMBER, read_words
 from whatwins.sources.tags.values import is_not_given
+from whatwins.sources.tags.written_readings import Doubt
 
 # A pool's upper limit on base + moves x increment, in seconds.
 _LICHESS_LIMITS = {"ultrabullet": 30, "bullet": 180, "blitz": 480, "rapid": 1500, "classical": 21_600}
 _CHESSCOM_CLASSES = {"bullet": "bullet", "blitz": "blitz", "rapid": "rapid", "daily": "correspondence"}
 _LONGEST_IN_MINUTES = 150  # 180+2 is three minutes everywhere
 _LONGEST_BLITZ = 15  # minutes
+_LEAST_SLOW_INCREMENT = 5  # 60+1 is never an hour
 
 _PLAIN_QUOTES = str.maketrans("’′´”″", "'''\"\"")  # noqa: RUF001
 _BARE = re.compile(rf"({NUMBER})(?:\s*([+|])\s*({NUMBER})d?)?")
 _PERIODS = re.compile(rf"(\d{{1,4}})/(\d{{1,9}})(?:\+({NUMBER}))?(?::.*)?")
+_TIME_OF_PERIOD = re.compile(r"(?<=[/:])\d{1,3}(?![\d/])")
 _DAYS = re.compile(r"(?:(\d{1,3})\s*)?(?<![a-z])day")
 
 
@@ -89,9 +92,12 @@ class TimeControl(NamedTuple):
         return self.increment >= (2 if base < 15 else 30 if base in (60, 120) else 10)
 
     def as_minutes(self, longest: float = _LONGEST_IN_MINUTES) -> "TimeControl":
-        if self.is_bare and self.base and self.base <= longest:
-            return _of_seconds(60 * self.base, self.increment)
-        return self
+        if not (self.is_bare and self.base and self.base <= longest):
+            return self
+        if self.has_periods and self.text:
+            text = _TIME_OF_PERIOD.sub(lambda minutes: str(60 * int(minutes[0])), self.text)
+            return self._replace(text=text, base=60 * self.base, is_bare=False)
+        return _of_seconds(60 * self.base, self.increment)
 
 
 @lru_cache(maxsize=4096)
@@ -109,7 +115,7 @@ def time_control_of(written: str) -> TimeControl:
         return control.as_minutes() if bare[2] == "|" else control  # Chess.com shows 30 minutes as 30|0
     if periods:
         base = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1)
-        return TimeControl(written, base, float(periods[3] or 0), has_periods=True)
+        return TimeControl(written, base, float(periods[3] or 0), is_bare=True, has_periods=True)
     if words := read_words(text):
         control = _of_seconds(words.base, words.increment)
         control = control._replace(is_bare=not words.base_has_unit, has_periods=words.has_periods)
@@ -145,7 +151,7 @@ def time_control_columns(
 
 
 def time_controls_of(
-    tags: Tags, sites: Coded[str], first_clocks: tuple[np.ndarray, np.ndarray]
+    tags: Tags, sites: Coded[str], first_clocks: tuple[np.ndarray, np.ndarray], doubt: Doubt
 ) -> Coded[TimeControl]:
     """PGN's standard says seconds, but organisers, and Chess.com's variants server, write minutes.
 
@@ -162,7 +168,11 @@ def time_controls_of(
     least, most = first_clocks
     limit = controls.map(lambda control: 10 * (control.base or 0) + 2 * control.increment).numpy(float)
     in_minutes = np.select([least > limit, most <= limit], [True, False], in_minutes)
-    return controls.unless(doubtful & in_minutes, controls.map(TimeControl.as_minutes))
+    is_unclear = doubtful & ~in_minutes & (most > limit) & sites.where("other".__eq__)
+    is_unclear &= controls.where(lambda control: not 0 < control.increment < _LEAST_SLOW_INCREMENT)
+    doubt(is_unclear, "TimeControl was left out: it could be minutes or seconds, and the clocks fit both")
+    controls = controls.unless(doubtful & in_minutes, controls.map(TimeControl.as_minutes))
+    return controls.unless(is_unclear, constant(TimeControl(None), tags.rows))
 
 
 def _eras(sites: Coded[str], started_at: pa.Array) -> Coded[int]:

@@ -34,7 +34,14 @@ def first_clock_bounds(written: WrittenReadings) -> tuple[np.ndarray, np.ndarray
         return seconds, seconds
     forms = np.nan_to_num(written.readings._replace(values=written.forms).at(0)).astype(int)
     seconds[forms & ELAPSED != 0] = np.nan
-    return seconds, np.where(forms & TWO_PARTS, 60 * seconds, seconds)
+    return seconds, np.where((forms & TWO_PARTS != 0) & ~_shows_seconds(written), 60 * seconds, seconds)
+
+
+def _shows_seconds(written: WrittenReadings) -> np.ndarray:
+    """The games with a clock in three parts or with decimals, whose writer would not stop at minutes."""
+    values = written.readings.floats()
+    is_exact = np.where(written.where(TWO_PARTS), values % _SECOND > 0, values >= 0)
+    return written.readings.any_where(is_exact & ~written.where(ELAPSED))
 
 
 def clocks_of(
@@ -68,12 +75,13 @@ def _with_units_settled(
     starts = _milliseconds(controls.map(lambda one: one.seconds_a_move if one.base == np.inf else one.base))
     starts = np.where(np.isnan(starts), readings.largest_where(~written.where(TWO_PARTS | ELAPSED)), starts)
     as_hours = 60 * readings.largest_where(two_parts)
-    has_decimals = readings.any_where(two_parts & (values % _SECOND > 0))
-    as_hours[has_decimals] = np.inf
+    may_be_hours = ~_shows_seconds(written)
     # Increments and later periods can raise a clock above its start, but nowhere near 60 times.
-    in_hours = as_hours <= 2 * starts
-    is_unclear = np.isnan(starts) & (as_hours <= _LONGEST_CLOCK)
+    in_hours = may_be_hours & (as_hours <= 2 * starts)
+    is_unclear = may_be_hours & np.isnan(starts) & (as_hours <= _LONGEST_CLOCK)
     is_unclear |= in_hours & ~readings.any_where(two_parts & (readings.places < _EARLY_PLIES))
+    # It begins in hours, and goes on in another way.
+    is_unclear |= ~in_hours & (60 * readings.largest_where(two_parts & (readings.places < 2)) <= 2 * starts)
     doubt(is_unclear, "clocks such as [%clk 1:30] were left out: they could be h:mm or m:ss")
     values[two_parts & in_hours[games]] *= 60
     values[two_parts & is_unclear[games]] = np.nan

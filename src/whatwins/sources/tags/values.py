@@ -29,7 +29,12 @@ _THOUSANDS = re.compile(r"(?<=^[1-9])[\s,.'’](?=\d{3}([.,]0+)?$)")  # noqa: RU
 _CASUAL_PAIRING = re.compile(r"(rated|casual|unrated)\b.*\bgame\b|import|$")
 _TOURNAMENT = re.compile(r"\b(arena|swiss|simul|simultaneous|tournament)\b")
 _FICS_EVENT = re.compile(r"^fics (?=(un)?rated)")
-_LEAVING = re.compile(r"(white|black) (left the game|forfeits by disconnection)")
+_LEAVING = re.compile(
+    r"(white|black) (has )?((left|abandoned) the game|disconnect(s|ed)|lost connection( and forfeits)?"
+    r"|(forfeits|wins|loses) by (disconnection|abandonment))"
+)
+# As in {1-0 Black resigns} and {White wins. Black left the game}.
+_RESULT_BEFORE_ENDING = re.compile(r"^((1-0|0-1|1/2-1/2)\W+)?((white|black) wins[.,:;] )?")
 _ENDINGS_IN_COMMENTS = {
     "time-forfeit": re.compile(
         r"(white|black) (forfeits|wins|loses) on time"
@@ -116,4 +121,4 @@ def says_a_player_left(comment: str) -> bool:
 
 
 def _bare_comment(comment: str) -> str:
-    return " ".join(comment.lower().split()).strip(" {}.")
+    return _RESULT_BEFORE_ENDING.sub("", " ".join(comment.lower().split()).strip(" {}.!"))
