@@ -27,6 +27,7 @@ def evaluations(moves, **tags):
         (["0,0"], [0]),
         (["21,19", "33"], [21, 33]),
         (["21", "33", "-15", "74", "0", "#3"], [21, 33, -15, 74, 0, MATE - 3]),
+        (["1", "-2", "0"], [100, -200, 0]),
         (["8", "21 19", "33 20"], [8, 21, 33]),
         (["5,20", "0,20", "3,20", "140,20"], [5, 0, 3, 140]),
         (["15", "15.5", "3", "128"], [1500, 1550, 300, 12_800]),
@@ -125,7 +126,7 @@ def test_a_profile_fills_the_moves_without_an_eval(profile, meant):
         (commented(["[%eval 0,21]", "[%eval 1,30]"]), "pawns, or centipawns"),
         *(
             (commented(f"[%eval {one}]" for one in written.split()), "pawns, or centipawns")
-            for written in ("21,19 35,08 120,12", "21,19 -0,20 150,20", "0,21 0,33 2,18 12,25", "8 5", "12")
+            for written in ("21,19 35,08 120,12", "21,19 -0,20 150,20", "0,21 0,33 2,18 12,25", "12")
         ),
         (commented(["0.35/12", "-0.40/12"]), "for White or for the mover"),
         (commented(["0.35/12 1s", "0.30/12 1s"]), "for White or for the mover"),

@@ -56,13 +56,14 @@ def _in_centipawns(written: WrittenReadings, doubt: Doubt) -> Readings:
     is_centipawns &= ~has_points & ~has_commas
     is_pawns = (has_commas & ~begins_large)[games] | (values == 0)
     is_pawns |= is_bare & (has_points & ~readings.any_where(is_large & ~is_bare))[games]
+    is_pawns |= ~readings.any_where(is_large | (no_point & ~is_bare))[games]  # as the standard has it
     mate_in = _MATE_IN_EVAL - np.abs(whole)
     is_mate = (mate_in >= 0) & (mate_in <= _LONGEST_MATE)
     as_centipawns = np.where(is_mate, np.sign(whole) * (MATE - mate_in), _clipped(whole))
     meant = np.select([is_pawns, is_centipawns[games]], [_clipped(values), as_centipawns], np.nan)
     doubt(
         readings.any_where(no_point & np.isnan(meant)),
-        "evaluations such as [%eval 3,20] or [%eval 3] were left out: they could be pawns, or centipawns",
+        "evaluations such as [%eval 3,20] or [%eval 12] were left out: they could be pawns, or centipawns",
     )
     return readings.with_floats(np.where(no_point, meant, values))
 
