@@ -2,17 +2,21 @@
 
 import re
 import shlex
+import unicodedata
 from datetime import datetime, timedelta
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
-from whatwins import UsageError
+from whatwins import DataError, UsageError
 from whatwins.api.common import open_database
 from whatwins.api.report import command_line
+from whatwins.games.keys import hashes, last_texts
 from whatwins.games.store.manifest import Store
 
 FULL, SHORT = "Quill, Tamsin", "Quill,T"
@@ -78,6 +82,33 @@ def test_fide_ids_say_who_is_who(named, people, expected):
     assert games_of(named(*people)) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("Adler,M", "Corvin,M"),
+        ("Adler,M", "Marsh,A"),
+        ("Marsh, Anna", "Marsh, Mariya"),
+        ("Marsh, Anna", "Marsh,M"),
+    ],
+)
+@pytest.mark.parametrize("own_id", [8, None])
+def test_a_mistyped_fide_id_joins_nobody(named, name, other, own_id):
+    source = named((name, 7), (name, 7), (other, own_id), (other, own_id), (other, 7))
+    assert games_of(source) == {name: 2, other: 3}
+    assert f"count apart: {name!r}, {other!r} (FIDE 7)" in warnings_of(source)
+    assert not warnings_of(source, alias=f"{name}={other}")
+
+
+@pytest.mark.parametrize("fide_id", [7, None])
+def test_accents_are_the_same_however_they_are_encoded(named, fide_id):
+    composed, split = (unicodedata.normalize(form, "Pérez, José") for form in ("NFC", "NFD"))
+    source = named((split, fide_id), split, composed)
+    assert games_of(source) == {composed: 3}
+    assert not warnings_of(source)
+    assert whatwins.player(source, player=composed).games == 3
+    assert games_of(named(split, "Pepe"), alias=f"Pepe={composed}") == {"Pepe": 2}
+
+
 def test_a_fide_id_joins_across_colours_and_tables(pgn, tmp_path):
     table = tmp_path / "games.csv"
     table.write_text(f'white,black,result,black_fide_id\nrival,"{FULL}",1-0,7\n')
@@ -113,6 +144,7 @@ def test_a_likely_pair_comes_with_the_flag_that_joins_it(named, name, other):
         [FULL, "Quill, Tom", SHORT],
         [(FULL, 7), (SHORT, 8)],
         ["Wang, Yu", "Wang, Yue"],
+        ["Wang,Yi", "Wang,Yinglun"],
         ["Real Marsh", "Real Marsh B"],
         ["Engine 3.1", "Engine 31"],
         ["dark_knight", "darkknight"],
@@ -156,6 +188,16 @@ def test_a_mistyped_alias_is_told(pgn):
     assert re.search("'anabel', and nobody .* annabel", warnings_of(source, alias="cy=anabel"))
 
 
+def test_a_new_name_that_is_nearly_a_players_is_told(named):
+    assert "Did you mean Ann?" in warnings_of(named("Ann", "Bea", "Cy"), alias={"Anne": ["Bea", "Cy"]})
+
+
+@pytest.mark.parametrize("option", ["alias", "player", "opening"])
+def test_a_name_that_is_not_utf8_is_refused(named, option):
+    with pytest.raises(UsageError, match=f"--{option} has .* not UTF-8"):
+        whatwins.summary(named("Ann"), **{option: "Ann=Jos\udce9"})
+
+
 def test_a_new_name_for_several_accounts_is_no_mistake(pgn):
     source = pgn(pgn_game(0, "ann", "annabell"), pgn_game(1, "cy"))
     assert not warnings_of(source, alias={"Annabel": ["ann", "cy"]})
@@ -178,6 +220,14 @@ def test_a_site_tells_namesakes_apart(pgn):
         ({"moves": LONG}, {"moves": LONG, "Event": "Marsh op"}, 1),
         ({"moves": LONG}, {"moves": LONG, "Result": "0-1"}, 2),
         ({"moves": LONG}, {"moves": LONG, "Date": "2023.05.05"}, 2),
+        ({"moves": LONG, "Round": "1"}, {"moves": LONG, "Round": "3"}, 2),
+        ({"moves": LONG, "Round": "10.123"}, {"moves": LONG, "Round": "10.123"}, 1),
+        ({"Round": "1"}, {"Round": "3"}, 2),
+        ({"Round": "1.2"}, {"Round": "1.2"}, 1),
+        ({"moves": "", "Round": "1"}, {"moves": "", "Round": "3"}, 2),
+        ({"moves": "", "Round": "1"}, {"moves": LONG, "Round": "3"}, 2),
+        ({"moves": "", "Round": "3"}, {"moves": LONG, "Round": "3"}, 1),
+        ({"moves": "", "Round": "?"}, {"moves": LONG, "Round": "3"}, 1),
         ({}, {}, 1),
         ({}, {"Event": "Marsh Blitz"}, 2),
         ({}, {"moves": "1. d4"}, 2),
@@ -195,6 +245,19 @@ def test_copies_count_as_they_would_under_one_spelling(pgn, first, second, games
     result = whatwins.summary(one, other, **options)
     assert (result.funnel[0].games, result.games) == (2, games)
     assert any("Counted once: 1 game" in warning for warning in result.warnings) == (games == 1)
+
+
+def test_a_short_round_is_read_back_from_its_hash():
+    short, lost = ["", "?", "7", "10.123", "final"], ["10.1234", "Quarter-final", "é"]
+    players, starts = pa.array([f"player {n}" for n in range(8)]), np.arange(8) - 1
+    hashed = hashes([players, pa.array(short + lost)], starts)
+    assert last_texts(hashed, [players], starts) == short + [None] * len(lost)
+
+
+def test_short_games_whose_rounds_are_lost_stay_and_are_told(pgn):
+    source = pgn(board_game(0, FULL, Round="Quarter-final"), board_game(0, SHORT, Round="Semi-final"))
+    assert games_of(source, alias=SAME) == {FULL: 2}
+    assert "Counted separately: 1 result" in warnings_of(source, alias=SAME)
 
 
 def test_results_without_moves_pair_off_between_sources_only(pgn):
@@ -221,8 +284,30 @@ def test_contestants_are_joined_and_no_contest_is_dropped():
     assert not warnings_of(split, alias="José=Jose", **columns)
 
 
+@pytest.mark.parametrize("rows", [2, 6])
+@pytest.mark.parametrize("remembered", [False, True])
+def test_contest_tables_are_compared_under_aliases(tmp_path, rows, remembered):
+    def league(ann):
+        sides = {"winner": [ann, "Bo", "Cy", ann, "Bo", "Cy"], "loser": ["Bo", ann, ann, "Cy", "Cy", "Bo"]}
+        return pd.DataFrame(sides | {"day": pd.date_range("2024-01-01", periods=6)}).head(rows)
+
+    columns, alias = {"winner": "winner", "loser": "loser", "time": "day"}, "Ann Lee=A. Lee"
+    first, second, store = league("A. Lee"), league("Ann Lee"), tmp_path / "store"
+    whatwins.ingest(first, store=store, alias=alias if remembered else (), **columns)
+    whatwins.ingest(second, store=store, alias=() if remembered else alias, **columns)
+    assert games_of(store) == games_of(first, second, alias=alias, **columns) == games_of(second, **columns)
+    assert not warnings_of(first, second, alias=alias, **columns)
+
+    whatwins.ingest(first, store=tmp_path / "plain", **columns)
+    (with_alias,), (plain,) = (Store.open(one).sources for one in (store, tmp_path / "plain"))
+    for fact in ("keys", "digest", "checksum"):
+        assert with_alias.table[fact] == plain.table[fact]
+
+
 def test_an_owner_is_found_under_two_spellings(named):
     source = named(*[FULL, SHORT] * 3)
+    with pytest.raises(DataError, match=f"--alias '{SAME}'"):
+        whatwins.player(source)
     assert whatwins.player(source, alias=SAME).games == 6
     assert whatwins.player(source, alias=SAME, player=SHORT).games == 6
 
@@ -328,6 +413,16 @@ def test_a_store_remembers_and_forgets_an_alias(named, tmp_path):
     whatwins.ingest(store, store=store, alias=f"{SHORT}={SHORT}")
     assert games_of(store) == {FULL: 1, SHORT: 1}
     assert (Store.open(store).parts, Store.open(store).aliases) == (parts, ())
+
+
+def test_the_last_alias_decides(named, tmp_path):
+    source, store = named("Ann", "Bea"), tmp_path / "store"
+    for alias in ("Ann=Bea", "Bea=Ann"):
+        whatwins.ingest(source, store=store, alias=alias)
+    assert games_of(store) == {"Bea": 2}
+    assert games_of(store, alias="Ann=Bea") == {"Ann": 2}
+    whatwins.ingest(source, store=store, alias="Ann=Bea")
+    assert games_of(store) == {"Ann": 2}
 
 
 def test_a_store_of_contests_passes_on_its_aliases(tmp_path):

@@ -26,7 +26,7 @@ def open_database(
     aliases = AliasOptions.from_options(options).pairs
     with (
         open_workers(running.jobs, running.cluster) as workers,
-        open_store(sources, reading, workers) as store,
+        open_store(sources, reading, workers, aliases) as store,
         Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
     ):
         yield database

@@ -62,7 +62,7 @@ def ingest(
     earlier = Store.open(store) if is_store(store) else Store(Path(store))
     before = earlier.games
     with open_workers(running.jobs, running.cluster) as workers:
-        imported = load(sources, Path(store), reading, workers)
+        imported = load(sources, Path(store), reading, workers, aliases.pairs)
     remember_aliases(Path(store), aliases.pairs, may_undo=True)
     filled = Store.open(store)
     after = filled.games

@@ -12,6 +12,7 @@ from whatwins.api.running import Running
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import UsageError
 from whatwins.folders import temporary_folder
+from whatwins.games.filters import Alias, with_aliases
 from whatwins.games.store.losses import forget_what_is_made_good, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
@@ -41,13 +42,15 @@ def reading_of(options: Mapping[str, Any], *, headers_only: bool = False) -> Rea
 
 
 @contextmanager
-def open_store(sources: Sequence[Origin], read_options: ReadOptions, workers: Workers) -> Iterator[Store]:
+def open_store(
+    sources: Sequence[Origin], read_options: ReadOptions, workers: Workers, aliases: Sequence[Alias] = ()
+) -> Iterator[Store]:
     """One store is opened in place. Anything else goes through a temporary store, removed afterwards."""
     if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
         yield _as_needed(_open_whole(sources[0], read_options), read_options)
         return
     with temporary_folder("a temporary store", for_cluster=bool(workers.cluster)) as folder:
-        notes = load(sources, folder, read_options, workers).notes
+        notes = load(sources, folder, read_options, workers, aliases).notes
         yield _as_needed(_warning_of(notes, Store.open(folder)), read_options)
 
 
@@ -66,7 +69,13 @@ def _as_needed(store: Store, options: ReadOptions) -> Store:
     return replace(store, sources=tuple(replace(source, headers_only=False) for source in store.sources))
 
 
-def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers: Workers) -> Imported:
+def load(
+    sources: Sequence[Origin],
+    folder: Path,
+    options: ReadOptions,
+    workers: Workers,
+    aliases: Sequence[Alias] = (),
+) -> Imported:
     """Add the sources' games to the store in `folder`, which is made only once they are all found."""
     if not sources:
         raise UsageError("Name at least one source: a file, a folder, a store or an account.")
@@ -79,17 +88,18 @@ def load(sources: Sequence[Origin], folder: Path, options: ReadOptions, workers:
     ]
     others = [other for other in others if other.path != folder.resolve()]
     store = prepare_store(folder)
+    aliases = with_aliases([pair for one in (store, *others) for pair in one.aliases], aliases, may_undo=True)
     contests = [tables_of_store(other, options.max_games) for other in others]
     if options.contests:
         contests += [[table] for table in read_tables(found, options.contests, options)]
         found = []
     # Contests go first, so that a refusal changes nothing; unless a file may prove to be an export of more.
-    imported = Imported([], []) if found else import_contests(folder, contests, options.overlap)
+    imported = Imported([], []) if found else import_contests(folder, contests, options.overlap, aliases)
     if found or others:
         imported += _load_chess(store, others, found, options, workers)
     if found:
         contests += [tables_exported(games, record) for games, record in imported.exported_contests]
-        imported += import_contests(folder, contests, options.overlap)
+        imported += import_contests(folder, contests, options.overlap, aliases)
     return imported
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS
-from whatwins.games.filters import Alias
+from whatwins.games.filters import Alias, with_aliases
 from whatwins.games.names.copies import WITHOUT_COPIES, Copies, find_copies
 from whatwins.games.names.view import (
     JOINED,
@@ -131,7 +131,7 @@ class Database:
         workers: Workers | None = None,
         aliases: Sequence[Alias] = (),
     ) -> None:
-        self.aliases = tuple(dict.fromkeys((*store.aliases, *aliases)))
+        self.aliases = with_aliases(store.aliases, aliases)
         self.store = store
         # The last part tells the store from an older copy of it on a worker's own disk.
         shared = [store.path / MANIFEST, *(part.path for part in store.parts[-1:])]
@@ -152,7 +152,7 @@ class Database:
             self.names = self._read_names()
             self._copies = self._find_copies()
             self.copies = len(self._copies.keys)
-            self.name_warnings = name_warnings(self.query, self.names, aliases, self._copies)
+            self.name_warnings = name_warnings(self.query, self.names, aliases, self._copies, store)
             # A study of one week should not read the whole store for its checksums: see `query`.
             self.define("games", self.view, store.parts, verify=False)
         except (duckdb.Error, DataError):

@@ -1,6 +1,7 @@
 """The filters and the aliases that every study takes, checked and put in one spelling."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -140,6 +141,8 @@ class Filters(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name, value in vars(self).items():
+            _require_utf8(name, several(value))
         if self.since and self.until and self.since > self.until:
             raise UsageError("--since is later than --until.")
         if self.max_rating is not None and (self.min_rating or 0) > self.max_rating:
@@ -151,12 +154,36 @@ class Filters(Options):
         return {name: value for name, value in asdict(self).items() if value != unset[name]}
 
 
+def _require_utf8(name: str, values: Iterable[Any]) -> None:
+    for text in map(str, values):
+        if text.encode(errors="ignore").decode() != text:
+            raise UsageError(f"--{name} has {text!r}, which is not UTF-8. Check your terminal's encoding.")
+
+
 def _name_and_others(given: Any) -> tuple[str, ...]:
     pair = given.split("=", 1) if isinstance(given, str) else several(given)
     names = tuple(str(name).strip() for side in pair for name in several(side))
     if len(names) < 2 or not all(names):
         raise UsageError(f"--alias takes NAME=OTHER, such as 'Carlsen, Magnus=Carlsen,M'; not {given!r}.")
+    _require_utf8("alias", names)
     return names
+
+
+def with_aliases(
+    earlier: Sequence[Alias], later: Sequence[Alias], *, may_undo: bool = False
+) -> tuple[Alias, ...]:
+    """Each once, where it was last given, since the last decides.
+
+    With `may_undo`, OTHER=OTHER instead forgets the aliases that made OTHER someone else, if any did.
+    """
+    kept = list(earlier)
+    for name, other in later:
+        undone = [one for one in kept if one[1].lower() == other.lower() == name.lower() != one[0].lower()]
+        if may_undo and undone:
+            kept = [one for one in kept if one not in undone]
+        else:
+            kept = [*(one for one in kept if one != (name, other)), (name, other)]
+    return tuple(kept)
 
 
 @dataclass(frozen=True)

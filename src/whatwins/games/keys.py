@@ -31,6 +31,27 @@ def hashed_keys(ids: pa.Array, sites: np.ndarray) -> np.ndarray:
     return hashes([ids], sites) | np.int64(-1 << 63)
 
 
+def last_texts(hashed: np.ndarray, texts: Sequence[pa.Array], numbers: np.ndarray) -> list[str | None]:
+    """The text that follows `texts` in each of these `hashes`, if it is ASCII of at most six letters.
+
+    Such a text is mixed in as one word, by steps that can be undone. Other words seldom look like one.
+    """
+    found = np.full(len(hashed), None)
+    for length in reversed(range(7)):
+        with_zeros = hashes([*texts, pa.repeat(bytes(length), len(hashed))], numbers)
+        words = _unmixed(hashed) ^ _unmixed(with_zeros)
+        fits = words & np.uint64(int.from_bytes(b"\x7f" * length, "little")) == words
+        found[fits] = words[fits].astype("<u8").view("S8").astype(str)
+    return list(found)
+
+
+def _unmixed(hashed: np.ndarray) -> np.ndarray:
+    state = hashed.view(np.uint64)
+    for mixer in reversed(_MIXERS):
+        state = (state ^ state >> np.uint64(32)) * np.uint64(pow(mixer, -1, 1 << 64))
+    return state
+
+
 def buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The offsets and data of plain text or bytes without nulls, read-only so that kernels compile once."""
     _, offset_buffer, data_buffer = column.buffers()

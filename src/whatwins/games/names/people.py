@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -30,7 +30,8 @@ _MOST_RIVALS = 20
 class Spelling(NamedTuple):
     """A name on one site, in any letter case, and the FIDE id that it has in these `games`, or 0.
 
-    `id` stands for the site and the name. `shares_id_with_opponent` marks an id that is no one person's.
+    `id` stands for the site and the name. `lower_name` is its `lower_case`, which two ids may share.
+    `shares_id_with_opponent` marks an id that is no one person's.
     """
 
     site: str
@@ -41,6 +42,10 @@ class Spelling(NamedTuple):
     games: int
     is_contestant: bool
     shares_id_with_opponent: bool
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.site, self.lower_name
 
 
 @dataclass(eq=False)
@@ -74,8 +79,8 @@ class Person:
 
 
 def lower_case(name: str) -> str:
-    """As DuckDB makes it. Python's own differs in a few letters."""
-    return str(pc.utf8_lower(name.encode(errors="replace").decode()).as_py())
+    """With accents encoded one way, and as DuckDB makes it. Python's own differs in a few letters."""
+    return str(pc.utf8_lower(unicodedata.normalize("NFC", name)).as_py())
 
 
 def site_and_name(text: str) -> tuple[str | None, str]:
@@ -90,35 +95,35 @@ def by_fide_id(spellings: Sequence[Spelling]) -> tuple[list[Person], set[int]]:
     Where a name has one FIDE id, that holds for all its games. Where it has several, each game's own decides.
     """
     fide_ids = _trusted_fide_ids(spellings)
-    people: dict[tuple[str, int], Person] = {}
+    people: dict[object, Person] = {}
     for spelling in spellings:
-        own = fide_ids.get(spelling.id, set())
+        own = fide_ids.get(spelling.key, set())
         if len(own) > 1:
             own = own & {spelling.fide_id}
-        key = ("FIDE", min(own)) if own else ("name", spelling.id)
+        key = min(own) if own else spelling.key
         if key not in people:
             people[key] = Person(spelling.site, spelling.name, fide_ids=set(own))
         people[key].spellings.append(spelling)
-    namesakes = {id for id, own in fide_ids.items() if len(own) > 1}
+    namesakes = {one.id for one in spellings if len(fide_ids.get(one.key, ())) > 1}
     for person in people.values():
         fullest, *others = person.spellings
         if others:
             fullest = max(person.spellings, key=lambda spelling: _fullness(spelling.name))
-        person.name = fullest.name
+        person.name = unicodedata.normalize("NFC", fullest.name) if others else fullest.name
         if person.fide_ids and fullest.id in namesakes:
             person.name += f" (FIDE {min(person.fide_ids)})"
     return list(people.values()), namesakes
 
 
-def _trusted_fide_ids(spellings: Sequence[Spelling]) -> dict[int, set[int]]:
+def _trusted_fide_ids(spellings: Sequence[Spelling]) -> dict[tuple[str, str], set[int]]:
     """Those of each name. An id belongs to its commonest bearer, and to the names that are like theirs."""
-    trusted: defaultdict[int, set[int]] = defaultdict(set)
+    trusted: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for fide_id, (commonest, *others) in _bearers(spellings).items():
-        alike = [one for one in others if _have_something_in_common(commonest.name, one.name)]
+        alike = [one for one in others if _could_be_one_name(commonest.name, one.name)]
         # One stranger is a slip of the pen. Several show that the number stands for "unknown".
         if len(others) - len(alike) < 2:
             for spelling in (commonest, *alike):
-                trusted[spelling.id].add(fide_id)
+                trusted[spelling.key].add(fide_id)
     return trusted
 
 
@@ -129,6 +134,13 @@ def _bearers(spellings: Iterable[Spelling]) -> dict[int, list[Spelling]]:
         if spelling.fide_id:
             bearers[spelling.fide_id].append(spelling)
     return {id: some for id, some in bearers.items() if not any(one.shares_id_with_opponent for one in some)}
+
+
+def apart_despite_fide_id(people: Sequence[Person]) -> dict[int, list[Person]]:
+    """The FIDE ids that several people bear, since their names are too unlike."""
+    person_of = {spelling: person for person in people for spelling in person.spellings}
+    bearers = {id: dict.fromkeys(person_of[one] for one in some) for id, some in _bearers(person_of).items()}
+    return {id: list(some) for id, some in bearers.items() if len(some) > 1}
 
 
 def people_called(people: Sequence[Person], texts: Iterable[str]) -> dict[str, list[Person]]:
@@ -185,8 +197,18 @@ def by_alias(
     return [person for person in people if person not in heads] + list(joined.values())
 
 
+def linked_names(aliases: Sequence[Alias]) -> dict[str, str]:
+    """For each name outside the sites that aliases link to others, one name for them all. In `lower_case`."""
+    groups: dict[tuple[str, str], set[tuple[str, str]]] = {}
+    for alias in aliases:
+        pair = [(site or "other", lower_case(name)) for site, name in map(site_and_name, alias)]
+        members = {member for one in pair for member in groups.get(one, [one])}
+        groups |= dict.fromkeys(members, members)
+    return {name: ":".join(min(members)) for (site, name), members in groups.items() if site == "other"}
+
+
 def likely_pairs(people: Sequence[Person]) -> list[tuple[Person, Person]]:
-    """Those who may be one, by their real names or by a FIDE id that was not trusted. The busiest first."""
+    """Those who may be one, by their real names. The busiest first."""
     spellings = {spelling: person for person in people for spelling in person.spellings}
     offline = sorted((one for one in spellings if one.site == "other"), key=lambda one: -one.games)
     by_name = {one.name: one for one in reversed(offline[:MOST_NAMES_COMPARED])}
@@ -196,9 +218,6 @@ def likely_pairs(people: Sequence[Person]) -> list[tuple[Person, Person]]:
         (spellings[by_name[fuller]], spellings[by_name[shorter]])
         for fuller, shorter in _unambiguous(alike)
         if {fuller, shorter} & real and by_name[fuller].is_contestant == by_name[shorter].is_contestant
-    ]
-    found += [
-        (spellings[some[0]], spellings[some[1]]) for some in _bearers(offline).values() if len(some) == 2
     ]
     pairs = {
         frozenset((one, other)): (one, other)
@@ -237,15 +256,24 @@ def _fullness(name: str) -> tuple[int, ...]:
     return len("".join(_words(name))), not name.isascii(), "," in name, not name.isupper(), ", " in name
 
 
-def _have_something_in_common(name: str, other: str) -> bool:
-    """A weak test, for names that share an id. Names in different alphabets pass, for want of a test."""
-    own, others = _words(name), _words(other)
-    if any(word.isascii() for word in own) != any(word.isascii() for word in others):
+def _could_be_one_name(name: str, other: str) -> bool:
+    """For names that share an id: each word of the shorter is like another word of the longer.
+
+    Initials alone will not do. Names in different alphabets pass, for want of a test.
+    """
+    shorter, longer = sorted((_words(one)[:_MOST_WORDS] for one in (name, other)), key=len)
+    if any(map(str.isascii, shorter)) != any(map(str.isascii, longer)) or "".join(shorter) == "".join(longer):
         return True
-    return "".join(own) == "".join(others) or any(
-        one.startswith(two) or two.startswith(one) or SequenceMatcher(None, one, two).ratio() >= _LIKE_ENOUGH
-        for one, two in product(own, others)
+    pairings = (list(zip(shorter, words, strict=True)) for words in permutations(longer, len(shorter)))
+    return any(
+        all(_are_alike(*pair) for pair in pairs) and any(min(map(len, pair)) > 1 for pair in pairs)
+        for pairs in pairings
     )
+
+
+def _are_alike(word: str, other: str) -> bool:
+    is_shortened = word.startswith(other) or other.startswith(word)
+    return is_shortened or SequenceMatcher(None, word, other).ratio() >= _LIKE_ENOUGH
 
 
 class _Reading(NamedTuple):
@@ -299,7 +327,7 @@ def _shortens(short: _Reading, full: _Reading) -> bool:
     if len(short.given) > len(full.given) or (len(short.given) < len(full.given) and not has_comma):
         return False
     return all(
-        # Databases tell namesakes apart by a second letter, as in "Lasker, Em". But Yu is not Yue.
-        word == whole or word == whole[0] or (has_comma and word == whole[:2] and len(whole) > 4)
+        # Databases tell namesakes apart by a second letter, as in "Lasker, Em". But Yi and Bo are names.
+        word in (whole, whole[0]) or (has_comma and word == whole[:2] and word[1] not in "aeiou")
         for word, whole in zip(short.given, full.given, strict=False)
     )

@@ -58,8 +58,8 @@ _OF_ACCOUNTS = """
     WHERE site <> 'other' AND (lower(white) IN (SELECT unnest($1)) OR lower(black) IN (SELECT unnest($1)))"""
 WITH_ACCOUNTS = "SELECT * FROM below UNION ALL BY NAME FROM games_of_accounts"
 
-# So that the answer stays small, it has only the names in an alias, those that a FIDE id joins or parts, and
-# the commonest from outside the sites. The columns are those of a Spelling.
+# So that the answer stays small, it has only the names in an alias, those that are joined or parted unasked,
+# and the commonest from outside the sites. The columns are those of a Spelling.
 _SPELLINGS = f"""
     WITH wanted AS (SELECT unnest(?::VARCHAR[]) AS name),
     sides AS (
@@ -68,16 +68,17 @@ _SPELLINGS = f"""
             white_fide_id > 0 AND white_fide_id = black_fide_id AND lower(white) <> lower(black) AS shares_id
         FROM (SELECT site, variant, white, black, {_FIDE_IDS} FROM as_stored)),
     spellings AS (
-        SELECT site, {player_id("site", "min(name)")} AS id, min(name), lower(name) AS lower_name, fide_id,
+        SELECT site, {player_id("site", "min(name)")} AS id, min(name),
+            lower(nfc_normalize(min(name))) AS lower_name, fide_id,
             count(*) AS games, bool_or(is_contestant), bool_or(shares_id) IS TRUE
         FROM sides WHERE name IS NOT NULL AND (site = 'other' OR lower(name) IN (FROM wanted))
-        GROUP BY site, lower_name, fide_id)
+        GROUP BY site, lower(name), fide_id)
     FROM spellings WHERE lower_name IN (FROM wanted) OR id IN (
         (SELECT id FROM spellings GROUP BY id ORDER BY sum(games) DESC, id LIMIT {MOST_NAMES_COMPARED})
         UNION ALL
-        SELECT id FROM spellings WHERE fide_id > 0
-        QUALIFY count(*) OVER (PARTITION BY fide_id) > 1 OR count(*) OVER (PARTITION BY id) > 1)
-    ORDER BY games DESC, lower_name, site, fide_id"""
+        SELECT id FROM spellings QUALIFY count(*) OVER (PARTITION BY lower_name) > 1
+            OR (fide_id > 0 AND count(*) OVER (PARTITION BY fide_id) > 1))
+    ORDER BY games DESC, lower_name, site, fide_id, id"""
 
 _OF_NAMESAKES = f"""
     WITH namesakes AS (SELECT unnest(?::UBIGINT[]) AS id)
@@ -100,7 +101,8 @@ JOINED = """
             coalesce(as_white.id, below.white_id) AS white_id,
             coalesce(as_black.id, below.black_id) AS black_id,
             as_white.account AS white_account, as_black.account AS black_account),
-        [below.white_id, below.black_id] AS stored_ids
+        [below.white_id, below.black_id] AS stored_ids,
+        below.white AS stored_white, below.black AS stored_black
     FROM below
     LEFT JOIN games_of_namesakes AS told ON told.key = below.key
     LEFT JOIN joined_people AS as_white
@@ -188,11 +190,13 @@ def read_names(query: Query, aliases: Sequence[Alias]) -> Names:
     return Names(people, joined, frozenset(namesakes), called, lookups)
 
 
-def closest_names(query: Query, view: str, name: str) -> list[str]:
-    """For a suggestion, where nobody has this one."""
+def closest_names(query: Query, view: str, name: str, unknown_to: Iterable[int] = ()) -> list[str]:
+    """For a suggestion, where nobody has this one. Without the players `unknown_to`, and their opponents."""
     return query(
-        f"""SELECT name FROM (SELECT unnest([white, black]) AS name FROM {view})
-        WHERE name IS NOT NULL GROUP BY name
+        f"""SELECT name FROM (
+            SELECT unnest([white, black]) AS name, list_has_any([white_id, black_id], ?::UBIGINT[]) AS has_met
+            FROM {view})
+        WHERE name IS NOT NULL GROUP BY name HAVING NOT bool_or(has_met)
         ORDER BY jaro_winkler_similarity(lower(name), lower(?)) DESC, name LIMIT 20""",
-        [name],
+        [list(unknown_to), name],
     )["name"].to_pylist()

@@ -3,32 +3,38 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import product
 
 from whatwins.errors import suggestion
 from whatwins.games.filters import Alias
 from whatwins.games.names.copies import Copies
-from whatwins.games.names.people import Person, likely_pairs, site_and_name
+from whatwins.games.names.people import Person, apart_despite_fide_id, likely_pairs, lower_case, site_and_name
 from whatwins.games.names.view import Names, Query, closest_names
+from whatwins.games.store.manifest import Store
 from whatwins.games.store.records import first_few
 from whatwins.text import counted
 
 _NAMED = 3
+_LIKE_A_SLIP = 0.8  # Anne and Ann share 0.86 of their letters
 
 _Meetings = Counter[tuple[int, int]]  # games by the stored ids of White and of Black
 
 
-def name_warnings(query: Query, names: Names, aliases: Sequence[Alias], copies: Copies) -> list[str]:
+def name_warnings(
+    query: Query, names: Names, aliases: Sequence[Alias], copies: Copies, store: Store
+) -> list[str]:
     """`aliases` are the command's own. Those that a store remembers may be for games yet to come."""
     pairs = likely_pairs(names.people)
     aliased = [person for person in names.joined.values() if person.aliases and len(person.ids) > 1]
     meetings = _meetings(query, [*aliased, *(person for pair in pairs for person in pair)])
     warnings = [
-        *_names_of_nobody(query, names, aliases),
+        *_names_of_nobody(query, names, aliases, store),
         *_names_of_several(names, aliases),
         *_games_against_oneself(aliased, meetings),
         *_joined_by_fide_id(names),
         *_kept_apart(names),
+        *_sharing_a_fide_id(names),
     ]
     if copied := len(copies.keys):
         warnings.append(f"Counted once: {counted(copied, 'game')} stored again under a player's other name.")
@@ -61,23 +67,29 @@ def _games_between(white: Person, black: Person, meetings: _Meetings) -> int:
     return sum(meetings[pair] for pair in product(white.ids, black.ids))
 
 
-def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
+def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias], store: Store) -> Iterator[str]:
     """Not an error, since one list of aliases should serve for any part of the games."""
     others = {other for _, other in aliases}
     absent = [
         text for text in dict.fromkeys(text for pair in aliases for text in pair) if not names.called[text]
     ]
     person_of = {text: person for person in names.joined.values() for text in person.aliases}
+    # Contests that two tables share are stored in the first one's spelling only.
+    share_rows = any(
+        one.table.get("has_copies") or one.table.get("borrowed") for one in store.sources if one.table
+    )
     # A NAME need be in no game, if it is there to give several others one name.
-    labels = [
-        text for text in absent if text not in others and text in person_of and len(person_of[text].ids) > 1
+    excused = [
+        text
+        for text in absent
+        if text in person_of and (share_rows or (text not in others and len(person_of[text].ids) > 1))
     ]
-    mistakes = [text for text in absent if text not in labels]
-    for text in mistakes[:_NAMED]:
-        own = {one.name.lower() for one in person_of[text].spellings} if text in person_of else set()
+    mistakes = [text for text in absent if text not in excused]
+    for text in mistakes[:_NAMED] + excused[:_NAMED]:
         name = site_and_name(text)[1]
-        closest = [one for one in closest_names(query, "all_stored", name) if one.lower() not in own]
-        yield f"--alias names {text!r}, and nobody here is named so.{suggestion(name, closest)}"
+        closest = closest_names(query, "all_stored", name, person_of[text].ids if text in person_of else ())
+        if text in mistakes or get_close_matches(name.lower(), map(str.lower, closest), cutoff=_LIKE_A_SLIP):
+            yield f"--alias names {text!r}, and nobody here is named so.{suggestion(name, closest)}"
     if more := mistakes[_NAMED:]:
         yield f"--alias has {counted(len(more), 'more name')} of nobody here."
 
@@ -108,13 +120,29 @@ def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> It
 
 
 def _joined_by_fide_id(names: Names) -> Iterator[str]:
-    people = [person for person in names.joined.values() if len(person.ids) > 1 and not person.aliases]
+    people = [one for one in names.joined.values() if _other_names(one) and not one.aliases]
     listed = []
     for person in sorted(people, key=lambda person: -person.games)[:_NAMED]:
-        others = dict.fromkeys(one.name for one in person.spellings if one.name != person.name)
-        listed.append(f"{person.name!r} is also {' and '.join(map(repr, others))}")
+        listed.append(f"{person.name!r} is also {' and '.join(map(repr, _other_names(person)))}")
     if people:
         yield f"Joined by FIDE id: {first_few(listed, len(people), '; ')}."
+
+
+def _other_names(person: Person) -> list[str]:
+    names = {one.lower_name: one.name for one in person.spellings}
+    return [name for lower, name in names.items() if len(names) > 1 and lower != lower_case(person.name)]
+
+
+def _sharing_a_fide_id(names: Names) -> Iterator[str]:
+    listed = [
+        f"{first_few([repr(person.name) for person in people], len(people), ', ')} (FIDE {id})"
+        for id, people in apart_despite_fide_id(names.people).items()
+    ]
+    if listed:
+        yield (
+            f"Unlike names share a FIDE id, and count apart: {first_few(listed, len(listed), '; ')}. "
+            "The id may be mistyped. If they are one person, join them with --alias NAME=OTHER."
+        )
 
 
 def _kept_apart(names: Names) -> Iterator[str]:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from filelock import FileLock
 
 from whatwins.errors import DataError
-from whatwins.games.filters import Alias
+from whatwins.games.filters import Alias, with_aliases
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import told_apart
@@ -84,18 +84,9 @@ def current(folder: Path) -> Store:
 
 
 def remember_aliases(folder: Path, aliases: Sequence[Alias], *, may_undo: bool = False) -> None:
-    """With `may_undo`, OTHER=OTHER instead forgets the aliases that made OTHER someone else, if any did."""
-    if not aliases:
-        return
-    with locked(folder) as store:
-        kept = list(store.aliases)
-        for name, other in aliases:
-            earlier = [one for one in kept if one[1].lower() == other.lower() != one[0].lower()]
-            if may_undo and earlier and name.lower() == other.lower():
-                kept = [one for one in kept if one not in earlier]
-            else:
-                kept.append((name, other))
-        publish(replace(store, aliases=tuple(dict.fromkeys(kept))))
+    if aliases:
+        with locked(folder) as store:
+            publish(replace(store, aliases=with_aliases(store.aliases, aliases, may_undo=may_undo)))
 
 
 def read_by_format_1(store: Store, coming: Sequence[SourceRecord]) -> bool:

@@ -48,10 +48,17 @@ def require_owner(selection: Selection) -> Player:
         f"{name} ({games:,} games)" if one_site else f"{name} ({site}, {games:,} games)"
         for _, site, name, games in shown
     )
-    raise DataError(
-        f"These games are not one person's. Choose one with --player NAME{'' if one_site else ' or --site'}, "
-        f"such as {names}. `whatwins report` studies them all."
+    # One person under two names looks like two, and choosing one would leave out the other's games.
+    doubts = [warning for warning in selection.database.name_warnings if "--alias" in warning]
+    choice = (
+        f"one with --player NAME{'' if one_site else ' or --site'}, such as {names}. "
+        "`whatwins report` studies them all."
     )
+    if doubts:
+        raise DataError(
+            "\n".join(["No one name is in all of these games.", *doubts, f"Otherwise choose {choice}"])
+        )
+    raise DataError(f"These games are not one person's. Choose {choice}")
 
 
 def load_history(selection: Selection, player: Player, session_gap: float | str | None) -> pd.DataFrame:

@@ -116,7 +116,7 @@ class Comparison:
             return False
         if old.is_same_file(new):
             return len(self.new) == len(new) or 2 * outside <= len(old)
-        is_redated = np.array_equal(old.results, new.results)
+        is_redated = np.array_equal(old.results_for(old.scores), new.results_for(new.scores))
         return is_redated or outside <= max(len(old) / 10, min(2, len(old) / 3))
 
     def _runs_on(self) -> bool:
@@ -216,7 +216,7 @@ def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
 
 
 def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretch:
-    results, times = table.results, table.times if is_by_time else np.zeros(len(table))
+    results, times = table.results_for(table.scores), table.times if is_by_time else np.zeros(len(table))
     if "drawn" in table.flags - other.flags and (other.scores == 1).all():
         results = table.results_for(np.ones(len(table)))
     if is_by_time and table.has_times_of_day and not other.has_times_of_day:
@@ -340,7 +340,7 @@ def _chance_of_likeness(old: ContestTable, new: ContestTable) -> float:
     """That two rows have the same sides and result, going by how often rows of one table do."""
     chances = []
     for table in (old, new):
-        counts = np.unique(table.results, return_counts=True)[1]
+        counts = np.unique(table.results_for(table.scores), return_counts=True)[1]
         chances.append((counts * (counts - 1)).sum() / max(len(table) * (len(table) - 1), 1))
     contestants = max(len(pd.unique(np.concatenate([*old.sides, *new.sides]))), 2)
     return float(min(max(np.mean(chances), 1 / (contestants * (contestants - 1))), 0.9))

@@ -8,6 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.filters import Alias
+from whatwins.games.names.people import linked_names
 from whatwins.games.schema import CONTEST, GAME_SCHEMA
 from whatwins.games.store.losses import say_dropped
 from whatwins.games.store.manifest import Part, Store
@@ -31,7 +33,12 @@ _BYTES_A_CONTEST = 300  # besides its own cells, on its way into the store
 _NOTES_SHOWN = 10
 
 
-def import_contests(folder: Path, sources: Sequence[Sequence[ContestTable]], overlap: str | None) -> Imported:
+def import_contests(
+    folder: Path,
+    sources: Sequence[Sequence[ContestTable]],
+    overlap: str | None,
+    aliases: Sequence[Alias] = (),
+) -> Imported:
     """Each of `sources` is one table, or the tables of one store or export."""
     arrivals = [table for tables in sources for table in tables]
     if not arrivals:
@@ -41,6 +48,9 @@ def import_contests(folder: Path, sources: Sequence[Sequence[ContestTable]], ove
         stored, other_records = tables_in([part for part in store.parts if part not in faults], store.sources)
         if faults:
             other_records = _after_loss(list(faults), stored, other_records, arrivals)
+        people = linked_names(aliases)
+        stored = [replace(table, people=people) for table in stored]
+        sources = [[replace(table, people=people) for table in tables] for tables in sources]
         joined = join(stored, sources, overlap)
         tables = labelled_by_folder([one for one in joined.tables.values() if len(one) or one.record.lost])
         # Format 1's record of a table that is wholly lost has only its name and its size.

@@ -1,6 +1,7 @@
 """A whole table of contests, just read or in a store, and the hashes by which two are compared."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.names.people import lower_case
 from whatwins.games.store.records import SourceRecord
 
 # What a row says. Its `contest` is the stored JSON without the label and the row number.
@@ -32,11 +34,14 @@ class ContestTable:
     - `digest`, of its rows as they were read;
     - `borrowed`, the rows that another table had first; `has_copies`, if another source gave the same rows;
     - `choices`, by their labels the tables beside which it was imported with `add` or `merge`.
+
+    Tables are compared as if each name in `people` were the one that it gives there.
     """
 
     rows: pa.Table
     record: SourceRecord
     identity: object = field(default_factory=object)
+    people: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -99,6 +104,16 @@ class ContestTable:
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, ...]:
+        """Who they are, however their names are spelled."""
+        sides = []
+        for side in ("white", "black"):
+            coded = self.rows[side].fill_null("").combine_chunks().dictionary_encode()
+            names = [self.people.get(name, name) for name in map(lower_case, coded.dictionary.to_pylist())]
+            sides.append(pd.util.hash_array(np.array(names, object))[coded.indices.to_numpy()])
+        return tuple(sides)
+
+    @cached_property
+    def _sides_as_written(self) -> tuple[np.ndarray, ...]:
         return tuple(hashed(pc.utf8_lower(self.rows[side])) for side in ("white", "black"))
 
     @cached_property
@@ -113,14 +128,11 @@ class ContestTable:
 
     @cached_property
     def results(self) -> np.ndarray:
-        """Who met and who won, whichever is named first."""
-        return self.results_for(self.scores)
+        """As their names are written. Checksums come from this, so it must never change."""
+        return _results(self._sides_as_written, self.scores)
 
     def results_for(self, scores: np.ndarray) -> np.ndarray:
-        first, second = (
-            (2 * points + 2).astype(np.uint64) for points in (scores, np.where(scores < 0, -1, 1 - scores))
-        )
-        return mixed(self.sides[0], first) + mixed(self.sides[1], second)
+        return _results(self.sides, scores)
 
     @cached_property
     def details(self) -> np.ndarray:
@@ -151,7 +163,7 @@ class ContestTable:
         """All that each row says. Ids come from this, so it must never change."""
         order = pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS)
         times = mixed(hashed(self.rows["started_at"]), hashed(pc.struct_field(order, "order")))
-        return mixed(mixed(mixed(*self.sides, hashed(self.rows["score"])), times), self.details)
+        return mixed(mixed(mixed(*self._sides_as_written, hashed(self.rows["score"])), times), self.details)
 
     @property
     def digest(self) -> str:
@@ -201,6 +213,14 @@ class ContestTable:
             return self
         record = replace(self.record, games=self.record.games - int(going.sum()))
         return replace(self, rows=self.rows.filter(~going), record=record)
+
+
+def _results(sides: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
+    """Who met and who won, whichever is named first."""
+    first, second = (
+        (2 * points + 2).astype(np.uint64) for points in (scores, np.where(scores < 0, -1, 1 - scores))
+    )
+    return mixed(sides[0], first) + mixed(sides[1], second)
 
 
 def keys_of(ids: list[str]) -> np.ndarray:
