@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
-from whatwins.games.keys import hashed_ids, hashed_keys, hashes
+from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
 from whatwins.games.schema import SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
 from whatwins.games.store.look_alikes import (
@@ -23,6 +23,7 @@ from whatwins.games.store.look_alikes import (
     LookAlikes,
     details_of,
     each_row,
+    numbers_of,
     told_apart,
 )
 from whatwins.games.store.manifest import Part, Store
@@ -186,12 +187,14 @@ def _meetings(games: pa.Table) -> np.ndarray:
 
 def _games(games: pa.Table, part: Part | None) -> Iterator[Game]:
     """With the round and the time of day among their details, since one copy may lack those."""
-    without_round = hashes([*_players(games), pa.nulls(len(games), pa.string())], _starts(games))
-    for fields, plies, roundless in zip(each_row(games), plies_played(games), without_round, strict=True):
+    rounds = last_texts(numbers_of(games["pairing_key"]), _players(games), _starts(games))
+    for fields, plies, round_ in zip(each_row(games), plies_played(games), rounds, strict=True):
         details = details_of(fields)
         if fields["started_at"]:  # A table and a PGN file seldom spell an event or a site alike.
             details = {name: one for name, one in details.items() if not _OF_THE_VENUE.fullmatch(name)}
-        if fields["pairing_key"] not in (None, roundless):  # The round is known only by this hash.
+        if round_:  # A pairing list's round 1 is a PGN file's 1.3.
+            details |= zip(("round", "game of the round"), round_.split(".", 1), strict=False)
+        elif round_ is None and fields["pairing_key"]:  # A long one is known only by this hash.
             details[f"round of {fields['started_at']}"] = fields["pairing_key"]
         if fields["time_known"]:
             details["time"] = fields["started_at"]
