@@ -135,9 +135,7 @@ def test_undated_results_that_two_files_partly_share_are_left_to_the_user(tmp_pa
         assert any("--overlap add" in warning for warning in result.warnings) == (overlap == "merge")
 
 
-def test_a_game_without_moves_gives_way_from_an_export_and_however_event_and_round_are_spelled(
-    imported, tmp_path
-):
+def test_a_game_without_moves_gives_way_from_an_export_and_in_other_spellings(imported, tmp_path):
     imported(game("1-0", Event="Club Ch", Site="The hall"))
     whatwins.export(tmp_path / "store", output=tmp_path / "all.csv")
     whatwins.ingest(tmp_path / "all.csv", store=tmp_path / "exported")
