@@ -26,11 +26,11 @@ from whatwins.games.names.view import (
 from whatwins.games.names.warnings import name_warnings
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Part, Store
+from whatwins.games.store.records import OWNERS_PERCENT
 from whatwins.workers import Workers, memory_in_bytes
 
 DEFAULT_MEMORY = "2GB"
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
-_SHARE_OF_AN_OWNER = 0.95
 
 _READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
 
@@ -258,7 +258,7 @@ class Database:
                 SELECT unnest([white_id, nullif(black_id, white_id)]) AS id FROM games
                 WHERE NOT list_has_any([white_id, black_id], ?::UBIGINT[]))
             GROUP BY id
-            QUALIFY id IS NOT NULL AND 2 * count(*) >= {_SHARE_OF_AN_OWNER} * sum(count(*)) OVER ()""",
+            QUALIFY id IS NOT NULL AND 2 * 100 * count(*) >= {OWNERS_PERCENT} * sum(count(*)) OVER ()""",
             [known],
         )["id"].to_pylist()
         return owners if len(owners) == 1 and owners[0] in self.names.joined else []  # A match has none.

@@ -182,24 +182,14 @@ def _import_here(
             reading, was_old = SourceProgress(source, options), is_old
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
-            held_back = []
-            for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
-                games = reading.take(batch)
-                advance(batch.bytes_read, games=len(games))
-                if (
-                    has_undated_results
-                    and not options.overlap
-                    and (undated := is_undated_result(games)).any()
-                ):
-                    held_back.append(games.filter(undated))
-                    games = games.filter(~undated)
-                pending.add(games, reading)
-            if held_back:  # Only all of them together show whether they are copies.
-                pending.finish()
-                games = pa.concat_tables(held_back)
-                require_copies_or_others(conformed(games), reading.record(finished=True), current(folder))
-                pending.add(games)
+            may_be_copies = has_undated_results and not options.overlap
+            undated = _read(reading, pending, workers, advance, holds_back_undated_results=may_be_copies)
             record = reading.record(finished=True)
+            if undated:  # Only all of them together show whether they are copies.
+                pending.finish()
+                games = pa.concat_tables(undated)
+                require_copies_or_others(conformed(games), record, current(folder))
+                pending.add(games)
             has_undated_results |= record.undated_results > 0
             if reading.contests:
                 imported.exported_contests.append((pa.concat_tables(reading.contests), record))
@@ -207,6 +197,26 @@ def _import_here(
                 imported.read.append(record)
                 pending.records.append(record)
     return imported
+
+
+def _read(
+    reading: "SourceProgress",
+    pending: "_Pending",
+    workers: Workers,
+    advance: Callable[..., None],
+    *,
+    holds_back_undated_results: bool,
+) -> list[pa.Table]:
+    """Add a source's games to `pending`. Gives those that were held back."""
+    held_back = []
+    for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
+        games = reading.take(batch)
+        advance(batch.bytes_read, games=len(games))
+        if holds_back_undated_results and (undated := is_undated_result(games)).any():
+            held_back.append(games.filter(undated))
+            games = games.filter(~undated)
+        pending.add(games, reading)
+    return held_back
 
 
 def _batches(reading: "SourceProgress", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.store.parts import split_by
+from whatwins.games.store.records import OWNERS_PERCENT
 
-_OWNERS_PERCENT = 95
 _NAMES_KEPT = 50
 
 
@@ -45,5 +45,5 @@ class OwnerTally:
             if name.strip("? "):
                 totals[site, name.lower()] += count
                 spellings.setdefault((site, name.lower()), (site, name))
-        owners = [player for player, count in totals.items() if 100 * count >= _OWNERS_PERCENT * self._games]
+        owners = [player for player, count in totals.items() if 100 * count >= OWNERS_PERCENT * self._games]
         return spellings[owners[0]] if len(owners) == 1 else None

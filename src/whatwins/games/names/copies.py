@@ -102,10 +102,8 @@ def _is_sure(copy: _Row, original: _Row) -> bool:
     """Contests have a rule of their own, which an import applies."""
     if copy["started_at"] is None or copy["variant"] == CONTEST:
         return False
-    return all(row["time_known"] for row in (copy, original)) or None not in (
-        copy["round"],
-        original["round"],
-    )
+    have_times = copy["time_known"] and original["time_known"]
+    return bool(have_times) or None not in (copy["round"], original["round"])
 
 
 def _short_copies(rows: Iterable[_Row], has_one_source: bool) -> Iterator[tuple[_Row, _Row]]:

@@ -77,6 +77,14 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
     ]
 
 
+def earlier_alike(hashes: np.ndarray) -> np.ndarray:
+    """For each, how many of those before it are the same."""
+    order = np.argsort(hashes, kind="stable")
+    in_order, earlier = hashes[order], np.empty(len(hashes), np.int64)
+    earlier[order] = np.arange(len(hashes)) - np.searchsorted(in_order, in_order)
+    return earlier
+
+
 class KeySet:
     """Keys to test many others against. A sieve spares nearly all of those the binary search."""
 

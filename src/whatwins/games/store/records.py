@@ -10,6 +10,8 @@ from whatwins.text import counted
 
 _EXAMPLES = 3
 
+OWNERS_PERCENT = 95  # of a source's games are its owner's
+
 
 class Damage(NamedTuple):
     file: str

@@ -68,10 +68,10 @@ def redated_chapters(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
         arriving[_what_was_played(new)].append(details_of(new))
     keys, giving_way = KeySet(arrivals["key"].to_numpy()), []
     for part in parts:
-        marks = part.read(["format", "time_known", "other_tags"])
+        marks, stored_keys = part.read(["format", "time_known", "other_tags"]), part.keys()
         formats = numbers_of(marks["format"])  # Format 1 kept no other tags, and has 0 here.
-        is_old = ((formats == 0) & (part.keys() < 0)) | ((formats == 2) & _is_chapter(marks))
-        is_old &= flags_of(marks["time_known"]) & ~keys.holds(part.keys())
+        is_old = ((formats == 0) & (stored_keys < 0)) | ((formats == 2) & _is_chapter(marks))
+        is_old &= flags_of(marks["time_known"]) & ~keys.holds(stored_keys)
         for old in each_row(part.read(columns).filter(is_old)) if is_old.any() else ():
             details = details_of(old)
             for new in arriving.get(_what_was_played(old), ()):

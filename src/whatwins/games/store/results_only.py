@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
 from whatwins.games.schema import SITES, conformed, with_columns
-from whatwins.games.store.copies import KeySet
+from whatwins.games.store.copies import KeySet, earlier_alike
 from whatwins.games.store.look_alikes import (
     DETAILS,
     TAGS_OF_THE_COPY,
@@ -99,15 +99,10 @@ class Numbering:
 
     def _counted(self, games: np.ndarray) -> np.ndarray:
         """For each, how many like it there have been, itself included."""
-        order = np.argsort(games, kind="stable")
-        in_order = games[order]
-        places = np.searchsorted(self._seen, in_order)
-        in_earlier_batches = np.searchsorted(self._seen, in_order, "right") - places
-        in_this_batch = np.arange(len(games)) - np.searchsorted(in_order, in_order)
-        self._seen = np.insert(self._seen, places, in_order)
-        occurrences = np.empty(len(games), np.int64)
-        occurrences[order] = 1 + in_earlier_batches + in_this_batch
-        return occurrences
+        in_earlier_batches = np.searchsorted(self._seen, games, "right") - np.searchsorted(self._seen, games)
+        in_order = np.sort(games)
+        self._seen = np.insert(self._seen, np.searchsorted(self._seen, in_order), in_order)
+        return np.asarray(1 + in_earlier_batches + earlier_alike(games))
 
 
 def _differs_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

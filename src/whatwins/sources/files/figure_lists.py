@@ -34,5 +34,6 @@ def is_unchanged(digest: str | None, open_file: Callable[[], Any]) -> bool:
         return hashlib.file_digest(file, "sha256").hexdigest() == digest
 
 
-def is_figure(path: Path) -> bool:
-    return path.is_file() and is_unchanged(listed_in(path.parent).get(path.name), lambda: path.open("rb"))
+def is_figure(path: Path, listed: Mapping[str, str]) -> bool:
+    """`listed` is the list in its folder."""
+    return path.name in listed and path.is_file() and is_unchanged(listed[path.name], lambda: path.open("rb"))

@@ -128,7 +128,9 @@ def file_sources(path: str | os.PathLike[str]) -> list[Source]:
 
 
 def _holds_only_figures(path: Path) -> bool:
-    return bool(listed_in(path)) and not any(_walk(path, set())) if path.is_dir() else is_figure(path)
+    if path.is_dir():
+        return bool(listed_in(path)) and not any(_walk(path, set()))
+    return path.is_file() and is_figure(path, listed_in(path.parent))
 
 
 def _file_source(path: Path) -> FileSource:
@@ -173,8 +175,9 @@ def _results(kinds: dict[Path, Kind]) -> list[Path]:
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
+    figures = listed_in(folder)
     for path in sorted(folder.iterdir(), key=lambda path: natural_order(path.name)):
-        if is_hidden(path.name) or is_figure(path):
+        if is_hidden(path.name) or is_figure(path, figures):
             continue
         if not path.is_dir() or is_store(path):
             yield path

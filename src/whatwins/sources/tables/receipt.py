@@ -45,8 +45,12 @@ def unheard(head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]
     return [head.column_at(place) for place, key in enumerate(head.keys) if key not in heard]
 
 
+def flag_to_ignore(title: str) -> str:
+    return f"--column {shlex.quote(f'ignore={title}')}"
+
+
 def left_out_warning(title: str, looks_like: str, flag: str, value: str) -> str:
     return (
         f"the column {title} looks like {looks_like}, and was left out. To use it, give "
-        f"{flag} {shlex.quote(value)}; otherwise --column {shlex.quote(f'ignore={title}')}."
+        f"{flag} {shlex.quote(value)}; otherwise {flag_to_ignore(title)}."
     )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from whatwins.rules.variants import variant_named
 from whatwins.sources.tables.chess import pairings
 from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
-from whatwins.sources.tables.receipt import left_out_warning, unheard
+from whatwins.sources.tables.receipt import flag_to_ignore, left_out_warning, unheard
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tags.time_controls import time_control_of
@@ -196,7 +196,7 @@ def warn_of_unheard(rows: Rows, head: Rows, roles: Roles, options: TableOptions)
             rows.warn_once(
                 f"the scores were taken for White's, but the column {column.title} suggests that they are "
                 "one player's. If so, write them as 1-0 and 0-1; otherwise give "
-                f"--column {shlex.quote(f'ignore={column.title}')}."
+                f"{flag_to_ignore(column.title)}."
             )
         elif found := _looks_like(column, head, roles):
             role, what = found

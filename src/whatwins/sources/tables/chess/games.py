@@ -29,7 +29,7 @@ from whatwins.sources.tables.chess.columns import (
 from whatwins.sources.tables.chess.results import results, terminations
 from whatwins.sources.tables.contests.exported import are_contests, exported_contests
 from whatwins.sources.tables.options import TableOptions
-from whatwins.sources.tables.receipt import receipt, require_same_roles
+from whatwins.sources.tables.receipt import flag_to_ignore, receipt, require_same_roles
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import (
     Times,
@@ -246,7 +246,7 @@ def _start_times(rows: Rows, roles: Roles, table: TableOptions) -> Times:
             rows.warn_once(
                 f"the numbers in column {column.title} were taken for a spreadsheet's dates. If they are, "
                 f"give --column {shlex.quote(f'started_at={column.title}')}; otherwise "
-                f"--column {shlex.quote(f'ignore={column.title}')}."
+                f"{flag_to_ignore(column.title)}."
             )
     if "year" in roles:
         times = times.otherwise(

@@ -11,14 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from whatwins.games.store.copies import earlier_alike
+from whatwins.sources.dates import DAY
 from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.stored import overlaps_in_time, rows_restoring
-from whatwins.sources.tables.contests.table import (
-    MILLISECONDS_A_DAY,
-    ROWS_BEYOND_CHANCE,
-    ContestTable,
-    hashed_numbers,
-)
+from whatwins.sources.tables.contests.table import ROWS_BEYOND_CHANCE, ContestTable, hashed_numbers
 
 # Two troops of baboons with the same numbers share 1 meeting in 800, and so, by slips, do football's lists.
 _SHARE_BY_CHANCE = 0.01
@@ -76,21 +73,29 @@ class Comparison:
     old: Stretch
     new: Stretch
 
-    @cached_property
+    @property
     def closeness(self) -> tuple[bool, float, bool]:
         """Greater for the table that the new one is more likely to be a version of."""
-        old, new = self.old.table, self.new.table
-        if not len(old):
-            return False, 0, True
-        shared = (len(same_meetings(self.old, self.new)[0]) + len(same_contests(self.old, self.new)[0])) / 2
-        if not shared and _is_renamed_or_redated(old, new):
-            shared = min(len(old), len(new))
-        share = shared / (len(old) + len(new) - shared)
-        return old.is_same_file(new) and share >= 0.5, share, old.is_same_file(new)
+        old = self.old.table
+        return (
+            self.is_of_one_file_edited,
+            self._share_in_common,
+            not len(old) or old.is_same_file(self.new.table),
+        )
 
     @property
     def is_of_one_file_edited(self) -> bool:
-        return self.closeness[0]
+        return self.old.table.is_same_file(self.new.table) and self._share_in_common >= 0.5
+
+    @cached_property
+    def _share_in_common(self) -> float:
+        old, new = self.old.table, self.new.table
+        if not len(old):
+            return 0
+        shared = (len(same_meetings(self.old, self.new)[0]) + len(same_contests(self.old, self.new)[0])) / 2
+        if not shared and _is_renamed_or_redated(old, new):
+            shared = min(len(old), len(new))
+        return shared / (len(old) + len(new) - shared)
 
     @property
     def is_related(self) -> bool:
@@ -116,7 +121,7 @@ class Comparison:
             return False
         if old.is_same_file(new):
             return len(self.new) == len(new) or 2 * outside <= len(old)
-        is_redated = np.array_equal(old.results_for(old.scores), new.results_for(new.scores))
+        is_redated = np.array_equal(old.results, new.results)
         return is_redated or outside <= max(len(old) / 10, min(2, len(old) / 3))
 
     def _runs_on(self) -> bool:
@@ -175,12 +180,7 @@ def beyond_the_edges(old: Stretch, new: Stretch) -> np.ndarray:
 
 def _paired(ours: np.ndarray, our_rows: np.ndarray, theirs: np.ndarray, their_rows: np.ndarray) -> Pairs:
     """The first row with a hash goes with their first, the second with their second, and so on."""
-    numbered = []
-    for hashes in (ours[our_rows], theirs[their_rows]):
-        order = np.argsort(hashes, kind="stable")
-        earlier = np.empty(len(hashes), np.uint64)
-        earlier[order] = np.arange(len(hashes)) - np.searchsorted(hashes[order], hashes[order])
-        numbered.append(hashes + earlier)
+    numbered = [one + earlier_alike(one).astype(np.uint64) for one in (ours[our_rows], theirs[their_rows])]
     _, places, their_places = np.intersect1d(
         numbered[0], numbered[1], assume_unique=True, return_indices=True
     )
@@ -216,11 +216,11 @@ def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
 
 
 def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretch:
-    results, times = table.results_for(table.scores), table.times if is_by_time else np.zeros(len(table))
+    results, times = table.results, table.times if is_by_time else np.zeros(len(table))
     if "drawn" in table.flags - other.flags and (other.scores == 1).all():
         results = table.results_for(np.ones(len(table)))
     if is_by_time and table.has_times_of_day and not other.has_times_of_day:
-        times = times - times % MILLISECONDS_A_DAY
+        times = times - times % DAY
     return Stretch(table, np.arange(len(table)), results, times)
 
 
@@ -230,7 +230,7 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     end = min(np.nanmax(old.times), np.nanmax(new.times))
     old_part, new_part = (one.only(~((one.times < start) | (one.times > end))) for one in (old, new))
     if start > end or not len(old_part) or not len(new_part):
-        is_near = old.table.time_kind == "date" and 0 < start - end < MILLISECONDS_A_DAY
+        is_near = old.table.time_kind == "date" and 0 < start - end < DAY
         is_redated = (is_same_file or is_near) and _begin_alike(old.results, new.results)
         is_redated |= is_same_file and len(old) > 1 and np.array_equal(old.results, new.results)
         return Comparison(Relation.IN_DOUBT if is_redated else Relation.DIFFERENT, old, new)
@@ -338,12 +338,9 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
 
 def _chance_of_likeness(old: ContestTable, new: ContestTable) -> float:
     """That two rows have the same sides and result, going by how often rows of one table do."""
-    chances = []
-    for table in (old, new):
-        counts = np.unique(table.results_for(table.scores), return_counts=True)[1]
-        chances.append((counts * (counts - 1)).sum() / max(len(table) * (len(table) - 1), 1))
+    chance = (old.chance_of_likeness + new.chance_of_likeness) / 2
     contestants = max(len(pd.unique(np.concatenate([*old.sides, *new.sides]))), 2)
-    return float(min(max(np.mean(chances), 1 / (contestants * (contestants - 1))), 0.9))
+    return min(max(chance, 1 / (contestants * (contestants - 1))), 0.9)
 
 
 def _overlap(old: Stretch, new: Stretch) -> Comparison | None:

@@ -14,10 +14,10 @@ from whatwins.errors import UsageError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
 from whatwins.games.store.manifest import Part, Store
 from whatwins.games.store.records import SourceRecord
+from whatwins.sources.dates import DAY
 from whatwins.sources.tables.contests.labels import label_of
 from whatwins.sources.tables.contests.table import (
     COLUMNS,
-    MILLISECONDS_A_DAY,
     ROWS_BEYOND_CHANCE,
     TABLE_DIGITS,
     ContestTable,
@@ -123,9 +123,10 @@ def _checksums(table: ContestTable, rows: int, *, by_date: bool) -> np.ndarray:
         running = np.append(np.uint64(0), np.cumsum(hashes))
         return np.asarray(running[length:] - running[: len(running) - length])
 
+    results = table.results_as_written
     if by_date:
-        return sums(mixed(table.results, hashed_numbers(table.times // MILLISECONDS_A_DAY)), rows)
-    return sums(table.results, rows) + sums(mixed(table.results[:-1], table.results[1:]), rows - 1)
+        return sums(mixed(results, hashed_numbers(table.times // DAY)), rows)
+    return sums(results, rows) + sums(mixed(results[:-1], results[1:]), rows - 1)
 
 
 def overlaps_in_time(table: ContestTable, lost: ContestTable) -> bool:

@@ -18,7 +18,6 @@ from whatwins.games.store.records import SourceRecord
 COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
 # A contest's id is a hash of the table that brought it, and then its row in seven hexadecimal digits.
 TABLE_DIGITS = 9
-MILLISECONDS_A_DAY = 86_400_000
 ROWS_BEYOND_CHANCE = 10  # Fewer, without dates, may be alike in different contests.
 _ORDER_IN_DETAILS = r'^\{"order": (?P<order>[^,}]+)'
 
@@ -94,7 +93,7 @@ class ContestTable:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        return (np.nanmin(self.times), np.nanmax(self.times)) if self.time_kind else (-np.inf, np.inf)
+        return np.nanmin(self.times), np.nanmax(self.times)
 
     @cached_property
     def _orders(self) -> pa.ChunkedArray:
@@ -128,11 +127,21 @@ class ContestTable:
 
     @cached_property
     def results(self) -> np.ndarray:
-        """As their names are written. Checksums come from this, so it must never change."""
+        return self.results_for(self.scores)
+
+    @cached_property
+    def results_as_written(self) -> np.ndarray:
+        """Checksums come from this, so it must never change."""
         return _results(self._sides_as_written, self.scores)
 
     def results_for(self, scores: np.ndarray) -> np.ndarray:
         return _results(self.sides, scores)
+
+    @cached_property
+    def chance_of_likeness(self) -> float:
+        """That two of its rows have the same sides and result."""
+        counts = np.unique(self.results, return_counts=True)[1]
+        return float((counts * (counts - 1)).sum() / max(len(self) * (len(self) - 1), 1))
 
     @cached_property
     def details(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Contests that were awarded without play. They say nothing of who is stronger, and so have no result."""
 
 import re
-import shlex
 from collections.abc import Collection
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from whatwins.sources.tables.cells import NO_WORDS, YES_WORDS
 from whatwins.sources.tables.options import ContestColumns
+from whatwins.sources.tables.receipt import flag_to_ignore
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 
 _SCORE = r"\d+ ?[-:] ?\d+"
@@ -89,7 +89,7 @@ def _marked(column: TableColumn, holds_results: bool) -> np.ndarray:
 def _warn_of_doubt(column: TableColumn, mark: str) -> None:
     column.rows.warn_once(
         f"{mark} in column {column.title} was not taken for a walkover. If it is one, write Walkover "
-        f"there; otherwise give {_ignoring(column)}."
+        f"there; otherwise give {flag_to_ignore(column.title)}."
     )
 
 
@@ -101,9 +101,5 @@ def _warn(column: TableColumn, marked: np.ndarray, can_be_ignored: bool) -> None
     column.rows.warn_once(
         f"walkovers (W/O) have no result, since nobody played. The first is {mark!r} in column "
         f"{column.title}, line {line}. A retirement during play is a win."
-        + (f" To count walkovers as wins too, give {_ignoring(column)}." if can_be_ignored else "")
+        + (f" To count walkovers as wins too, give {flag_to_ignore(column.title)}." if can_be_ignored else "")
     )
-
-
-def _ignoring(column: TableColumn) -> str:
-    return f"--column {shlex.quote(f'ignore={column.title}')}"
