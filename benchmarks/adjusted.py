@@ -14,7 +14,7 @@ from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling, fit_mode
-from whatwins.studies.momentum.fitting import fit
+from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.judging import lag_checks, mode_finder
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.studies.momentum.tables import headline_table

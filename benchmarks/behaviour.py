@@ -9,7 +9,7 @@ from benchmarks.measure import arguments
 from tests.simulated_history import as_history, simulated_history
 from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.studies.momentum.behaviour.tables import Behaviour, behaviour
+from whatwins.studies.momentum.chess.behaviour import Behaviour, behaviour
 
 NO_EFFECT = ("constant", "form", "restless", "warm-up", "quitting")
 

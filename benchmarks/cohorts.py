@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from whatwins.games.histories import History
 from whatwins.stats.diagnostics import summarise
 from whatwins.stats.hierarchical import Design, Posterior
-from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.models import Model, build_regression
 
 TERMS = ["mu_beta", "gamma_colour", "gamma_rating", "tau_alpha", "tau_beta", "rho"]

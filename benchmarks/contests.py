@@ -13,10 +13,10 @@ from benchmarks.measure import SHARED_DATA, WHATWINS, arguments, command_cost
 from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league, simulate_schedule
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.tracking import Schedule, tuned_ratings
-from whatwins.studies.contests.band import Simulator
-from whatwins.studies.contests.judging import judge
-from whatwins.studies.contests.league import SECONDS_A_YEAR, League, Played
-from whatwins.studies.contests.pairing import pairing_table
+from whatwins.studies.momentum.contests.band import Simulator
+from whatwins.studies.momentum.contests.doubts import judge
+from whatwins.studies.momentum.contests.league import SECONDS_A_YEAR, League, Played
+from whatwins.studies.momentum.contests.pairing import pairing_table
 from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.verdict import Verdict
 

@@ -15,8 +15,8 @@ from benchmarks.measure import arguments
 from tests.simulated_pairs import as_player_games
 from whatwins.sources.simulation.results import simulate_histories, simulate_month, simulate_pool
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
+from whatwins.studies.momentum.chess.luck_pairs import Pairs
 from whatwins.studies.momentum.luck.estimates import effect_of_win, lost_to_stopping
-from whatwins.studies.momentum.luck.pairs import Pairs
 from whatwins.studies.momentum.luck.tables import is_balanced
 
 LARGEST_BIAS, LEAST_SHARE = 0.015, 0.9

@@ -17,7 +17,7 @@ from whatwins.stats.hierarchical import Posterior, Sampling, sample
 from whatwins.stats.hierarchical.approximation import approximate
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.hierarchical.reduction import reduce_players
-from whatwins.studies.momentum.covariates import place_in_run
+from whatwins.stats.runs import place_in_run
 from whatwins.studies.momentum.models import Model, build_regression
 
 MOST_IMPORTS, MOST_MEGABYTES, LARGEST_GAP = 3, 2000, 0.25

@@ -4,9 +4,9 @@ import glicko2
 
 from benchmarks.cohorts import paper_cohort
 from benchmarks.measure import arguments, cpu_seconds
+from whatwins.games.histories import History
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.checks import CheckSettings, predictive
-from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.models import Model
 from whatwins.workers import Workers
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.measure import arguments
 from tests.simulated_history import as_history, simulated_history
+from whatwins.games.histories import History
 from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.judging import judge
 
 CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from whatwins.games.histories import History
 from whatwins.sources.simulation.results import simulate_histories
-from whatwins.studies.momentum.history import History
 
 SESSION_GAP = 300
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from whatwins.studies.momentum.covariates import lagged
-from whatwins.studies.momentum.history import changes
-from whatwins.studies.momentum.luck.pairs import PlayerGames
+from whatwins.stats.runs import changes, lagged
+from whatwins.studies.momentum.chess.luck_pairs import PlayerGames
 
 
 def as_player_games(games, players, *, chances=False, session_gap=None):

@@ -20,7 +20,7 @@ from tests.made_games import pgn_game, write_pgn
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
-from whatwins.studies.momentum.population import fitting
+from whatwins.studies.momentum.chess import population as fitting
 from whatwins.workers import Workers, open_workers
 
 distributed = pytest.importorskip("distributed")

@@ -9,7 +9,11 @@ class WhatwinsError(Exception):
 
 
 class DataError(WhatwinsError):
-    """The data cannot be read, or cannot answer the question. Exit status 1."""
+    """The data cannot be read or written. Exit status 1."""
+
+
+class NoAnswerError(DataError):
+    """The games were read, and cannot answer this question. Only this lets a study or a model be skipped."""
 
 
 class UsageError(WhatwinsError, ValueError):

@@ -57,6 +57,16 @@ class Answer:
     topic: str = ""
 
 
+@dataclass(frozen=True)
+class Found:
+    """What one part of a study adds to its `Result`."""
+
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+
+
 def sureness_of(lower: float, upper: float) -> Sureness:
     """How sure it is that a value is not zero, from its 95% interval. "Sure" is three standard errors."""
     if not (lower > 0 or upper < 0):

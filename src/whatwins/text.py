@@ -3,6 +3,7 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MOST_DECIMALS = 4
 
 
 def printable(text: str) -> str:
@@ -24,3 +25,20 @@ def natural_order(name: str) -> tuple[str, str]:
 def interval(lower: float, upper: float, number_format: str) -> str:
     """'95% interval -0.3 to +2.7', for the format '+z.1f'."""
     return f"95% interval {lower:{number_format}} to {upper:{number_format}}"
+
+
+def points_text(points: float, lower: float, upper: float) -> str:
+    number_format = signed_format(lower, upper)
+    return f"{points:{number_format}} percentage points ({interval(lower, upper, number_format)})"
+
+
+def signed_format(*distances: float) -> str:
+    """With enough decimals that none of `distances` rounds to zero, which would hide its side of it."""
+    decimals = 1
+    while decimals < _MOST_DECIMALS and any(value and not round(value, decimals) for value in distances):
+        decimals += 1
+    return f"+z.{decimals}f"
+
+
+def could_be_missed(points: float, subject: str = "An effect") -> str:
+    return f"{subject} smaller than {points:.1f} percentage points could have been missed."

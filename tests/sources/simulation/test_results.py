@@ -12,7 +12,8 @@ from whatwins.sources.simulation.results import simulate_histories, simulate_mon
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic
-from whatwins.studies.momentum.covariates import earlier_sum, lagged, paper_history, place_in_run
+from whatwins.stats.runs import earlier_sum, lagged, place_in_run
+from whatwins.studies.momentum.models import paper_history
 
 
 def own_log_odds(world, games_each=2_000):

@@ -11,7 +11,7 @@ from scipy.special import expit
 import whatwins
 from whatwins.render.view import charts_of, shown_table
 from whatwins.stats.tracking import Schedule, draw_strengths, rate, tuned_ratings
-from whatwins.studies.contests.band import play
+from whatwins.studies.momentum.contests.band import play
 
 SIDES = {"sides": "a,b", "scores": "a_score,b_score"}
 QUICK = {"draws": 1600, "model": "adjusted"}

@@ -10,12 +10,12 @@ import whatwins
 from benchmarks.contests import as_played, judged
 from whatwins.render.view import charts_of
 from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league
-from whatwins.studies.contests.band import Simulator, same_brackets
-from whatwins.studies.contests.fading import DECLINE, Fading
-from whatwins.studies.contests.league import difference
-from whatwins.studies.contests.models import verdict_slopes
-from whatwins.studies.contests.pairing import pairing_table
-from whatwins.studies.contests.winner_loser import IMBALANCE, WinnerLoser
+from whatwins.studies.momentum.contests.band import Simulator, same_brackets
+from whatwins.studies.momentum.contests.fading import DECLINE, Fading
+from whatwins.studies.momentum.contests.league import difference
+from whatwins.studies.momentum.contests.models import verdict_slopes
+from whatwins.studies.momentum.contests.pairing import pairing_table
+from whatwins.studies.momentum.contests.winner_loser import IMBALANCE, WinnerLoser
 from whatwins.studies.momentum.models import Model
 
 COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "draws": 400}

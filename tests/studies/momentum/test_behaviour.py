@@ -9,13 +9,12 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.simulated_history import simulated_history
 from whatwins.errors import UsageError
+from whatwins.games.histories import History
 from whatwins.render.views.momentum_behaviour import TABLES, charts
 from whatwins.result import Result
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.studies.momentum.behaviour.averages import Difference, Sample
-from whatwins.studies.momentum.behaviour.findings import first_game_answer, first_game_finding
-from whatwins.studies.momentum.behaviour.tables import behaviour
-from whatwins.studies.momentum.history import History
+from whatwins.stats.averages import Difference, Sample
+from whatwins.studies.momentum.chess.behaviour import behaviour, first_game_answer, first_game_finding
 from whatwins.studies.momentum.settings import MomentumSettings
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from whatwins.studies.momentum import covariates
-from whatwins.studies.momentum.history import History
+from whatwins.games.histories import History
+from whatwins.studies.momentum import models
 from whatwins.studies.momentum.models import Model, build_regression
 
 ROWS = 300
@@ -47,13 +47,13 @@ def test_each_models_history_follows_its_definition(history, length):
             recent = history.score[sitting[-length:]].mean()
             session[row] = recent - history.score[earlier(history, row)].mean()
             adjusted[row] = recent - 0.5
-    assert covariates.paper_history(history, length) == pytest.approx(paper)
-    assert covariates.session_history(history, length) == pytest.approx(session)
-    assert covariates.adjusted_history(history, length) == pytest.approx(adjusted)
+    assert models.paper_history(history, length) == pytest.approx(paper)
+    assert models.session_history(history, length) == pytest.approx(session)
+    assert models.adjusted_history(history, length) == pytest.approx(adjusted)
 
 
 def test_controls_follow_their_definitions(history):
-    controls = dict(covariates.controls(history))
+    controls = dict(models.controls(history))
     surprise = history.score - 1 / (1 + 10 ** ((history.opponent_rating - history.rating) / 400))
     for row in np.flatnonzero(history.selected):
         sitting, match = earlier(history, row, "session"), earlier(history, row, "session", "opponent")
@@ -69,7 +69,7 @@ def test_controls_follow_their_definitions(history):
 
 
 def test_the_strict_controls_follow_their_definitions(history):
-    controls = dict(covariates.strict_controls(history))
+    controls = dict(models.strict_controls(history))
     surprise = np.nan_to_num(history.score - 1 / (1 + 10 ** (-history.rating_gap / 400)))
     for row in range(ROWS):
         sitting = earlier(history, row, "session")

@@ -11,9 +11,9 @@ from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import fit_mode
 from whatwins.studies.momentum.analysis import Analysis
+from whatwins.studies.momentum.chess.screening import history_warnings
 from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.models import Model, build_regression
-from whatwins.studies.momentum.quality import history_warnings
 from whatwins.studies.momentum.settings import MomentumSettings
 
 

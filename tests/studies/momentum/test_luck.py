@@ -17,11 +17,11 @@ from whatwins.games.schema import SPEEDS
 from whatwins.render.terminal import as_text
 from whatwins.sources.simulation.results import simulate_histories, simulate_month
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
+from whatwins.stats.moments import CLUSTERS, Moments, jackknife_error
+from whatwins.studies.momentum.chess.luck_pairs import Pairs
 from whatwins.studies.momentum.luck import study, tables
 from whatwins.studies.momentum.luck.estimates import Measured, effect_of_win, effect_on, lost_to_stopping
 from whatwins.studies.momentum.luck.judging import Luck, judge_luck
-from whatwins.studies.momentum.luck.moments import CLUSTERS, Moments, jackknife_error
-from whatwins.studies.momentum.luck.pairs import Pairs
 from whatwins.studies.momentum.verdict import Estimate, Verdict
 
 MONTH = {

@@ -8,7 +8,7 @@ from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.checks import CheckSettings, checks_of, run_checks
 from whatwins.studies.momentum.checks.permutation import shuffled
-from whatwins.studies.momentum.fitting import fit
+from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.workers import Workers
 

@@ -9,10 +9,10 @@ from tests.simulated_history import simulated_history
 from whatwins.errors import UsageError
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.fitting import fit
+from whatwins.studies.momentum.chess import population as choosing
+from whatwins.studies.momentum.chess.own_effects import own_effect_findings, own_effect_tables
+from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.models import Model, build_regression
-from whatwins.studies.momentum.population import choosing
-from whatwins.studies.momentum.population.own_effects import own_effect_findings, own_effect_tables
 
 MODELS = ["paper", "session", "adjusted", "strict"]
 EVERYONE = {"min_games": 30, "model": MODELS}

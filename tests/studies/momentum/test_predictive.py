@@ -8,12 +8,13 @@ import whatwins
 from tests.made_games import pgn_game, write_pgn
 from tests.simulated_history import simulated_history
 from whatwins.errors import UsageError
+from whatwins.games.histories import History
 from whatwins.sources.simulation.world import World
+from whatwins.stats import rating_replays
 from whatwins.stats.glicko import GLICKMAN, Rating, rate_game
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import CheckSettings, checks_of, forecast, run_checks
+from whatwins.studies.momentum.checks import CheckSettings, checks_of, run_checks
 from whatwins.studies.momentum.checks.schedule import split_career
-from whatwins.studies.momentum.history import History
 from whatwins.studies.momentum.models import Model
 from whatwins.workers import Workers
 
@@ -43,10 +44,14 @@ def one_player(score, **columns):
 def play(history, *, alpha=0.0, beta=0.0, feedback=0.0, earlier=(1.0,), length=1):
     """One draw. Effects of 1,000 make every simulated result certain."""
     career = split_career(history, history.selected, [])
-    effects = forecast.Effects(np.array([alpha]), np.array([beta]), np.zeros((1, 0)), np.array([feedback]))
-    start = forecast.ForecastStart(Rating(1500.0, 80.0, 0.06), GLICKMAN, 60.0, np.array(earlier), 0.5, length)
+    effects = rating_replays.Effects(
+        np.array([alpha]), np.array([beta]), np.zeros((1, 0)), np.array([feedback])
+    )
+    start = rating_replays.ForecastStart(
+        Rating(1500.0, 80.0, 0.06), GLICKMAN, 60.0, np.array(earlier), 0.5, length
+    )
     ratings = np.empty((len(career.true_ratings), 1))
-    wins = forecast.simulate(career.later, effects, start, ratings, np.random.default_rng(0))
+    wins = rating_replays.simulate(career.later, effects, start, ratings, np.random.default_rng(0))
     return wins[0], ratings[:, 0]
 
 

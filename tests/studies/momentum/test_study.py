@@ -11,7 +11,7 @@ from tests.made_games import START, pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
 from whatwins.api.common import open_selection
 from whatwins.render.view import charts_of
-from whatwins.studies.momentum import loading
+from whatwins.studies.momentum.chess import loading
 
 QUICK = {"model": "paper", "draws": 40}
 RATINGS = {"Ann": 1500, "Zoë": 1800, "Lee, Kim": 1850}

@@ -9,13 +9,13 @@ from benchmarks.verdicts import Case, entered_twice, form, sorted_by_winner, unm
 from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import Sampling
+from whatwins.studies.momentum.chess.screening import screen, session_advice
 from whatwins.studies.momentum.differences import differences_table
-from whatwins.studies.momentum.fitting import fit
+from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.judging import judge
 from whatwins.studies.momentum.models import Model, build_regression
-from whatwins.studies.momentum.quality import session_advice
-from whatwins.studies.momentum.screening import screen
-from whatwins.studies.momentum.verdict import Estimate, headline, points_text, weigh
+from whatwins.studies.momentum.verdict import Estimate, headline, weigh
+from whatwins.text import points_text
 
 QUICK = Sampling(400)
 

@@ -12,9 +12,9 @@ from whatwins.render.views import momentum_checks
 from whatwins.render.views.luck import CHANGE
 from whatwins.render.views.momentum import VERDICT_TABLE, verdict_chart
 from whatwins.result import Result
-from whatwins.studies.contests.fading import DECLINE
-from whatwins.studies.contests.pairing import LINKS
-from whatwins.studies.contests.winner_loser import IMBALANCE
+from whatwins.studies.momentum.contests.fading import DECLINE
+from whatwins.studies.momentum.contests.pairing import LINKS
+from whatwins.studies.momentum.contests.winner_loser import IMBALANCE
 
 _WORDS = Words(player="contestant", game="contest")
 _GROUP = (Column("cohort"), Column("subset", "Period"))

@@ -73,7 +73,7 @@ class World(Options):
     hurry: float = _share(0, "How much faster players move after a loss than after a win.", (-0.5, 0.5))
 
     def __post_init__(self) -> None:
-        # Checked but not converted: the games' ids depend on how each number is written.
+        # Found but not converted: the games' ids depend on how each number is written.
         for trait in fields(self):
             declared_by(trait, trait.name, trait.type).checked(getattr(self, trait.name))
 

@@ -11,8 +11,9 @@ from scipy.special import expit
 
 from whatwins.result import Answer, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.shared.regression.effects import Z_95, Row, differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.effects import Row, differing_extremes, is_clear, wider_interval
 from whatwins.studies.shared.regression.wording import (
     REASONS,
     decimals,

@@ -3,9 +3,8 @@ import pandas as pd
 from whatwins.games.schema import TERMINATIONS
 from whatwins.games.selection import Selection
 from whatwins.result import Result
-from whatwins.studies.calibration import experience, tables
+from whatwins.studies.calibration import contests, experience, tables
 from whatwins.studies.calibration.findings import Doubts, told
-from whatwins.studies.contests import calibration as contests
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping, Rows
 from whatwins.studies.shared.regression.effects import effects_of

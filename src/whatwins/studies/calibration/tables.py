@@ -7,9 +7,10 @@ import pandas as pd
 
 from whatwins.games.schema import TERMINATIONS
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95
 from whatwins.studies.calibration.experience import CLASSES
 from whatwins.studies.shared.regression.counting import Rows, split, stacked, subset, totals
-from whatwins.studies.shared.regression.effects import Z_95, in_elo
+from whatwins.studies.shared.regression.effects import in_elo
 from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_games, fitted_places
 from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN
 from whatwins.studies.shared.regression.settings import RegressionSettings

@@ -8,8 +8,8 @@ import pandas as pd
 
 from whatwins.rules.notation import describe_line, describe_tree
 from whatwins.rules.uci import line_codes
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import fit_logistic
-from whatwins.studies.shared.regression.effects import Z_95
 
 RATING_BAND = 200
 _MOST_STEPPED_LINES, _MOST_STEPPED_PLIES = 40, 200

@@ -7,17 +7,18 @@ from functools import partial
 import numpy as np
 
 from whatwins.errors import DataError, UsageError
-from whatwins.studies.momentum import extensions
-from whatwins.studies.momentum.checks import Check, Checked, checks_of, run_checks
+from whatwins.games.histories import History
+from whatwins.result import Found
+from whatwins.studies.momentum.checks import Check, checks_of, run_checks
+from whatwins.studies.momentum.chess import extensions
+from whatwins.studies.momentum.chess.own_effects import own_effect_tables
+from whatwins.studies.momentum.chess.population import Population
+from whatwins.studies.momentum.chess.screening import Screening, screen
 from whatwins.studies.momentum.differences import Group
-from whatwins.studies.momentum.fitting import ApproximateFit, Fit, fit
-from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.fit import ApproximateFit, Fit, fit
 from whatwins.studies.momentum.judging import Judgement, judge_screened
 from whatwins.studies.momentum.ledger import Ledger
 from whatwins.studies.momentum.models import Model, Regression, build_regression
-from whatwins.studies.momentum.population.fitting import Population
-from whatwins.studies.momentum.population.own_effects import own_effect_tables
-from whatwins.studies.momentum.screening import Screening, screen
 from whatwins.studies.momentum.settings import MODELS, MomentumSettings
 from whatwins.studies.momentum.tables import headline_table, players_table, terms_table
 from whatwins.studies.momentum.verdict import under_prior, withheld
@@ -92,7 +93,7 @@ class Analysis:
                 )
             self.ledger.posteriors[labels["fit"]] = partial(fitted.to_arviz, regression)
 
-    def check(self, checks: Mapping[str, Check]) -> Checked:
+    def check(self, checks: Mapping[str, Check]) -> Found:
         settings = self.settings
         return run_checks(
             checks, settings.checked_model, settings.sampling(self.seed), settings.check, self.workers

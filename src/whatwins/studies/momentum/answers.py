@@ -3,8 +3,8 @@
 import math
 
 from whatwins.result import Answer, sureness_of
+from whatwins.stats.estimate import Row
 from whatwins.studies.momentum import verdict
-from whatwins.studies.momentum.verdict import Row
 
 
 def verdict_answer(row: Row, warning: str = "", game: str = "game", player: str = "player") -> Answer:

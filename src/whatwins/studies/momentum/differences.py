@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from whatwins.studies.momentum.fitting import Fit
+from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.tables import with_sizes
-from whatwins.studies.momentum.verdict import Estimate, could_be_missed, size
-from whatwins.text import counted
+from whatwins.studies.momentum.verdict import Estimate, size
+from whatwins.text import could_be_missed, counted
 
 Group = tuple[str, ...]
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from whatwins.stats.estimate import Row, is_clear
 from whatwins.studies.momentum import verdict
+from whatwins.studies.momentum.chess.own_effects import own_effect_findings
 from whatwins.studies.momentum.differences import difference_findings
-from whatwins.studies.momentum.judging import EARLIER_RESULTS, FAILS, PASSES, POWERLESS, UNCLEAR
-from whatwins.studies.momentum.population.own_effects import own_effect_findings
+from whatwins.studies.momentum.judging import FAILS, PASSES, POWERLESS, UNCLEAR
+from whatwins.studies.momentum.models import EARLIER_RESULTS
 from whatwins.studies.momentum.settings import APPROXIMATE, MODELS
-from whatwins.studies.momentum.verdict import Estimate, Row, could_be_missed, headline, is_clear, size
-from whatwins.text import counted, interval
+from whatwins.studies.momentum.verdict import Estimate, headline, size
+from whatwins.text import could_be_missed, counted, interval, signed_format
 
 LARGEST_PLAUSIBLE = 10
 _NAMED = 3
@@ -169,7 +171,7 @@ def _checks(row: Row, contrasts: list[Row], only_failures: bool) -> Iterator[str
 def _held_out(held_out: list[Row]) -> Iterator[str]:
     for scores in held_out:
         how = "no better" if not is_clear(scores) else "better" if scores["gain"] > 0 else "worse"
-        number_format = verdict.signed_format(scores["lower"], scores["upper"])
+        number_format = signed_format(scores["lower"], scores["upper"])
         yield (
             f"Colour and rating slopes for each player predict {counted(scores['games'], 'held-out game')} "
             f"{how} than shared slopes: the log score changes by {scores['gain']:{number_format}} "

@@ -10,11 +10,11 @@ import numpy as np
 from whatwins.errors import UsageError, suggestion
 from whatwins.games.conditions import chosen_conditions, date_conditions
 from whatwins.games.filters import Filters
+from whatwins.games.histories import History
 from whatwins.games.names.view import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.cohort.settings import TITLES
-from whatwins.studies.momentum.history import History
 from whatwins.text import counted
 
 HALVES = ("earlier", "later")

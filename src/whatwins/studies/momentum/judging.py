@@ -4,28 +4,30 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.stats.hierarchical import Mode, Sampling, fit_mode
-from whatwins.studies.momentum import covariates, verdict
-from whatwins.studies.momentum.fitting import Fit, fit
-from whatwins.studies.momentum.history import History
-from whatwins.studies.momentum.models import Model, Regression, build_regression, varies
-from whatwins.studies.momentum.quality import session_advice
-from whatwins.studies.momentum.screening import Screening, screen
+from whatwins.studies.momentum import verdict
+from whatwins.studies.momentum.chess.screening import Screening, screen, session_advice
+from whatwins.studies.momentum.fit import Fit, fit
+from whatwins.studies.momentum.models import (
+    Model,
+    Regression,
+    build_regression,
+    check_columns,
+    varies,
+)
 from whatwins.studies.momentum.tables import ESTIMATED, terms_table, with_sizes
 from whatwins.studies.momentum.verdict import Estimate, Verdict
 
 PASSES, FAILS, UNCLEAR, POWERLESS = "passes", "fails", "unclear", "no power"
-EARLIER_RESULTS = 4
 
 # Two checks at this many standard errors fail together by chance in one run of forty.
 _FAILING = 2.5
 # A check passes only if it would have shown half of an effect worth caring about.
 _CHECK_REACH = verdict.WORTH_CARING / 2
-_QUICKEST_HALF_LIFE = 1
 _MAY_LAST = "A check is borderline: earlier results may cluster, as with an effect that lasts several games."
 
 # The mode of a model with one of `check_columns` as its last shared term; None if that does not vary.
@@ -92,20 +94,6 @@ def judge_screened(
     spread = fits[0].population()["tau_beta"]
     differ = spread is not None and verdict.players_differ(terms_table({"tau_beta": spread}).iloc[0])
     return Judgement(found, fits[0].names, int(fits[0].games.sum()), differ, checks)
-
-
-def check_columns(history: History, length: int) -> dict[str, np.ndarray]:
-    """What each check adds to a model that looks back on `length` results.
-
-    `earlier_result` is the one just before those, and `earlier_results` each of the four before.
-    """
-    result, starts = history.score - 0.5, history.starts_session
-    lags = [covariates.lagged(result, starts, length + back) for back in range(1, EARLIER_RESULTS + 1)]
-    return {
-        "earlier_result": lags[0],
-        "earlier_results": np.sum(lags, axis=0),
-        "quickest_form": covariates.faded_sum(history.surprise, starts, _QUICKEST_HALF_LIFE),
-    }
 
 
 def mode_finder(history: History, length: int) -> ModeFinder:

@@ -7,10 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from whatwins.result import Answer
+from whatwins.result import Answer, Found
 from whatwins.stats.diagnostics import LazyPosteriors, has_not_mixed, mixing_warnings
-from whatwins.studies.momentum.behaviour.tables import Behaviour
-from whatwins.studies.momentum.checks import Checked
 
 
 @dataclass
@@ -53,7 +51,7 @@ class Ledger:
             for warning in mixing_warnings(terms, owners + terms["term"]):
                 self.warn(warning, {"fit": labels["fit"]})
 
-    def attach(self, part: Behaviour | Checked, group: Mapping[str, str]) -> None:
+    def attach(self, part: Found, group: Mapping[str, str]) -> None:
         """Take in what was found beside the fits."""
         self.keep(part.tables, group)
         prefix = f"[{', '.join(group.values())}] " if group else ""

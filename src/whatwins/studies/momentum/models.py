@@ -1,6 +1,6 @@
 """Each model as named columns of one hierarchical logistic regression."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.stats.hierarchical import Design
-from whatwins.studies.momentum import covariates
-from whatwins.studies.momentum.history import History, changes
+from whatwins.stats.runs import changes, earlier_mean, earlier_sum, faded_sum, lagged, place_in_run
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def build_regression(history: History, model: Model) -> Regression:
     """Raises DataError when there is no outcome, or no earlier result that could bear on one."""
     fitted = outcomes(history, model)
     if model.name != "paper":
-        fitted = covariates.once_each(history, fitted)
+        fitted = once_each(history, fitted)
     rows = np.flatnonzero(fitted)
     if not len(rows):
         raise DataError("Every selected game is a draw, so there is nothing to fit.")
@@ -128,20 +128,20 @@ def regression_on(history: History, model: Model, rows: np.ndarray) -> Regressio
     units = {}
     for name, values in history.covariates.items():
         shared[name], units[name] = _centred(values[rows])
-    controls = chain(
-        covariates.controls(history) if model.is_adjusted else (),
-        covariates.strict_controls(history) if model.name == "strict" else (),
+    allowed_for = chain(
+        controls(history) if model.is_adjusted else (),
+        strict_controls(history) if model.name == "strict" else (),
     )
     return Regression(
         model,
         history.names,
-        centres=np.full(len(history.names), 0.5) if model.is_adjusted else covariates.mean_scores(history),
+        centres=np.full(len(history.names), 0.5) if model.is_adjusted else mean_scores(history),
         rows=rows,
         player=history.player[rows],
         outcome=history.score[rows],
         own={"alpha": np.ones(len(rows)), "beta": recent},
         shared=shared,
-        controls={name: values[rows] for name, values in controls},
+        controls={name: values[rows] for name, values in allowed_for},
         units=units,
     )
 
@@ -158,9 +158,9 @@ def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
 def recent_share(history: History, model: Model, marked: np.ndarray) -> np.ndarray:
     """For each row, the share of the games that the model looks back on that are `marked`."""
     if model.name != "paper":
-        return covariates.earlier_mean(marked, history.starts_session, model.length)
+        return earlier_mean(marked, history.starts_session, model.length)
     share, chosen = np.zeros(len(history)), history.selected
-    share[chosen] = covariates.earlier_mean(marked[chosen], changes(history.player[chosen]), model.length)
+    share[chosen] = earlier_mean(marked[chosen], changes(history.player[chosen]), model.length)
     return share
 
 
@@ -168,9 +168,145 @@ def varies(column: np.ndarray) -> bool:
     return len(column) > 0 and bool(np.ptp(column) > 1e-9)
 
 
+EARLIER_RESULTS = 4
+
+
+_QUICKEST_HALF_LIFE = 1
+
+
+def check_columns(history: History, length: int) -> dict[str, np.ndarray]:
+    """What each check adds to a model that looks back on `length` results.
+
+    `earlier_result` is the one just before those, and `earlier_results` each of the four before.
+    """
+    result, starts = history.score - 0.5, history.starts_session
+    lags = [lagged(result, starts, length + back) for back in range(1, EARLIER_RESULTS + 1)]
+    return {
+        "earlier_result": lags[0],
+        "earlier_results": np.sum(lags, axis=0),
+        "quickest_form": faded_sum(history.surprise, starts, _QUICKEST_HALF_LIFE),
+    }
+
+
+# A run of this many games says as much about form as was known before it began.
+FORM_PRIOR_GAMES = 30
+# The longest stands for a constant strength; without it the slope on the last result reads 0.003 low.
+RATING_HALF_LIVES = (15, 100, 1000)
+# A rating further than this from its average has not strayed but found a new level, as a new account's does.
+LARGEST_SWING = 100
+FORM_HALF_LIVES = (2, 6)
+
+
+def mean_scores(history: History) -> np.ndarray:
+    """Each player's mean score over the selected games: one value a player."""
+    player, players = history.player[history.selected], len(history.names)
+    games = np.bincount(player, minlength=players)
+    return np.bincount(player, history.score[history.selected], players) / np.maximum(games, 1)
+
+
+def paper_history(history: History, length: int) -> np.ndarray:
+    """The mean of the last `length` selected scores minus the mean of them all; 0 for the first."""
+    player = history.player[history.selected]
+    starts = changes(player)
+    recent = earlier_mean(history.score[history.selected], starts, length)
+    centred = np.zeros(len(history))
+    centred[history.selected] = np.where(starts, 0.0, recent - mean_scores(history)[player])
+    return centred
+
+
+def session_history(history: History, length: int) -> np.ndarray:
+    """The mean of the session's last `length` scores minus the player's mean so far; 0 for its first."""
+    recent = earlier_mean(history.score, history.starts_session, length)
+    running = earlier_mean(history.score, history.starts_player)
+    return np.where(history.starts_session, 0.0, recent - running)
+
+
+def adjusted_history(history: History, length: int) -> np.ndarray:
+    """The mean of the session's last `length` scores minus one half; 0 for its first game."""
+    return earlier_mean(history.score - 0.5, history.starts_session, length)
+
+
+def controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
+    """What makes results run in streaks without causing each other, measured on earlier games only."""
+    yield "first_game", history.starts_session.astype(np.float64)
+    surprise = history.surprise
+    starts_match = history.starts_session | changes(history.opponent)
+    for name, starts in (("session", history.starts_session), ("opponent", starts_match)):
+        games = place_in_run(starts)
+        total = earlier_sum(surprise, games)
+        yield f"{name}_sum", total
+        # In log odds, so that the slope is of the size that its prior expects.
+        yield f"{name}_form", 4 * total / (games + FORM_PRIOR_GAMES)
+    for half_life in RATING_HALF_LIVES:
+        if (name := f"rating_swing_{half_life}") not in history.derived:
+            history.derived[name] = rating_swing(history, half_life)
+        yield name, history.derived[name]
+    if history.berserk is not None and history.berserk.any():
+        yield "berserk", history.berserk
+        yield "last_berserk", lagged(history.berserk, history.starts_session)
+
+
+def strict_controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
+    """Form that changes within a session, and warming up or tiring."""
+    surprise = history.surprise
+    for half_life in FORM_HALF_LIVES:
+        yield f"recent_form_{half_life}", faded_sum(surprise, history.starts_session, half_life)
+    place = place_in_run(history.starts_session).astype(np.float64)
+    yield "place", place
+    yield "log_place", np.log1p(place)
+
+
+def rating_swing(history: History, half_life: float) -> np.ndarray:
+    """The rating minus its own exponential average up to this game, within one pool; 0 if unrated."""
+    rows = np.flatnonzero(np.isfinite(history.rating))
+    rows = rows[np.argsort(history.ladder[rows], kind="stable")]
+    starts, ratings, kept = changes(history.ladder[rows]), history.rating[rows], 0.5 ** (1 / half_life)
+    place = place_in_run(starts)
+    gained = ratings - ratings[np.arange(len(rows)) - place]
+    weights = (1 - np.exp2(-(place + 1) / half_life)) / (1 - kept)
+    swing = np.zeros(len(history))
+    swing[rows] = gained - (gained + kept * faded_sum(gained, starts, half_life)) / weights
+    return swing.clip(-LARGEST_SWING, LARGEST_SWING)
+
+
+def rating_steps(history: History) -> np.ndarray:
+    """Elo's K at each game, from the nearest rating change of its ladder that shows it; NaN without any."""
+    change = np.full(len(history), np.nan) if history.rating_change is None else history.rating_change
+    goes_on = ~np.roll(history.starts_session | changes(history.ladder), -1)
+    to_next = np.where(goes_on, np.roll(history.rating, -1) - history.rating, np.nan)
+    # Rounding swamps the change that follows an expected result.
+    surprise = history.surprise
+    steps = np.where(np.isnan(change), to_next, change) / np.where(np.abs(surprise) > 0.25, surprise, np.nan)
+    return pd.Series(steps).groupby(history.ladder).bfill().groupby(history.ladder).ffill().to_numpy()
+
+
+def once_each(history: History, rows: np.ndarray) -> np.ndarray:
+    """The mask `rows` with one row left of each game that it holds twice.
+
+    The side is chosen by a hash of the game's number, and so depends on neither result nor colour.
+    """
+    first, second = paired_rows(history, rows)
+    kept = rows.copy()
+    kept[np.where(goes_to_later_player(history.game[first]), first, second)] = False
+    return kept
+
+
+def goes_to_later_player(game: np.ndarray) -> np.ndarray:
+    """Whether a game between two focal players is fitted for the one who comes later among them."""
+    return game.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63) == 1
+
+
+def paired_rows(history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two rows of each game that the mask `rows` holds twice."""
+    indices = np.flatnonzero(rows)
+    by_game = indices[np.argsort(history.game[indices], kind="stable")]
+    repeats = np.flatnonzero(~changes(history.game[by_game]))
+    return by_game[repeats - 1], by_game[repeats]
+
+
 HISTORIES = {
-    "paper": covariates.paper_history,
-    "session": covariates.session_history,
-    "adjusted": covariates.adjusted_history,
-    "strict": covariates.adjusted_history,
+    "paper": paper_history,
+    "session": session_history,
+    "adjusted": adjusted_history,
+    "strict": adjusted_history,
 }

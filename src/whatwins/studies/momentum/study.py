@@ -10,9 +10,9 @@ from whatwins.errors import DataError, UsageError
 from whatwins.games.by_player import require_scratch
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
-from whatwins.studies.contests.momentum import ContestMomentum
 from whatwins.studies.momentum.analysis import Analysis
-from whatwins.studies.momentum.chess import ChessMomentum
+from whatwins.studies.momentum.chess.measure import ChessMomentum
+from whatwins.studies.momentum.contests.measure import ContestMomentum
 from whatwins.studies.momentum.groups import Subset, group_labels
 from whatwins.studies.momentum.ledger import Ledger, labelled
 from whatwins.studies.momentum.luck.study import luck_alone

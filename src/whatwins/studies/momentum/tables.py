@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from whatwins.stats.diagnostics import QUANTILES, summarise
-from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.momentum.fitting import ApproximateFit, Fit
+from whatwins.stats.elo import LOG_ODDS_PER_ELO, in_points
+from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
-from whatwins.studies.momentum.verdict import DETECTABLE, in_points
+from whatwins.studies.momentum.verdict import DETECTABLE
 
 ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable"

@@ -1,17 +1,13 @@
 """The verdict: what the estimates allow us to claim, as a row of a table and as a sentence."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.text import interval
-
-Row = Mapping[Any, Any]
+from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
+from whatwins.stats.estimate import Z_95, Row, is_clear
+from whatwins.text import could_be_missed, points_text
 
 EFFECT, REVERSE, STREAKY = "effect", "reverse", "streaky"
 NONE, TOO_FEW, WITHHELD = "none", "too-few", "withheld"
@@ -25,9 +21,6 @@ MODEL_ERROR = 0.02
 DETECTABLE = 3.5
 
 CHECK_FAILS = "A check fails"
-
-Z_95 = 1.959964
-_MOST_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -176,11 +169,6 @@ def players_differ(spread: Row | pd.Series) -> bool:
     return bool(spread["lower"] > 0.5 * spread["lower_66"])
 
 
-def in_points(log_odds: Any) -> Any:
-    """Percentage points in the chance of winning an otherwise even game, for a number or an array."""
-    return 100 * np.tanh(log_odds / 4)
-
-
 def headline(row: Row, game: str = "game", player: str = "player") -> str:
     """A row of the verdict table in words. Only the luck of the draw earns a word of cause."""
     claim, several = row["claim"], row["players"] > 1
@@ -218,31 +206,10 @@ def headline(row: Row, game: str = "game", player: str = "player") -> str:
     return sentence
 
 
-def is_clear(row: Row | pd.Series) -> bool:
-    return bool(row["lower"] > 0 or row["upper"] < 0)
-
-
 def size(row: Row) -> str:
     """'+1.2 percentage points (95% interval -0.3 to +2.7; +8 Elo)'."""
     text = points_text(row["points"], row["points_lower"], row["points_upper"])
     return f"{text.removesuffix(')')}; {row['elo']:+z.0f} Elo)"
-
-
-def points_text(points: float, lower: float, upper: float) -> str:
-    number_format = signed_format(lower, upper)
-    return f"{points:{number_format}} percentage points ({interval(lower, upper, number_format)})"
-
-
-def signed_format(*distances: float) -> str:
-    """With enough decimals that none of `distances` rounds to zero, which would hide its side of it."""
-    decimals = 1
-    while decimals < _MOST_DECIMALS and any(value and not round(value, decimals) for value in distances):
-        decimals += 1
-    return f"+z.{decimals}f"
-
-
-def could_be_missed(points: float, subject: str = "An effect") -> str:
-    return f"{subject} smaller than {points:.1f} percentage points could have been missed."
 
 
 def lacks_games(row: Row) -> bool:

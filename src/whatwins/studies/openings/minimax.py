@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
 from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
-from whatwins.studies.shared.regression.effects import Z_95
 
 # At most this often does a tree in which no move matters have its best line go beyond the first move.
 FALSE_DEPTH_RATE = 0.1

@@ -8,11 +8,12 @@ import numpy as np
 
 from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import SEPARATION
 from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
 from whatwins.studies.shared.regression.counting import Rows, games_by, split
-from whatwins.studies.shared.regression.effects import Z_95, Row, effects_of
+from whatwins.studies.shared.regression.effects import Row, effects_of
 from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit
 
 BEST_REPLY_COLUMNS = [

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
-from whatwins.studies.shared.regression.effects import Z_95
+from whatwins.stats.estimate import Z_95
 
 FEWEST_GAMES = 20
 FEWEST_SESSIONS = 5

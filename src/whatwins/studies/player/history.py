@@ -9,9 +9,9 @@ from scipy.special import expit
 from whatwins.errors import DataError
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
+from whatwins.games.sessions import session_gap_sql
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.studies.player.courses import courses
-from whatwins.studies.shared.sessions import session_gap_sql
 
 _LONGEST_SITTING = 50
 _MOST_NAMED = 5

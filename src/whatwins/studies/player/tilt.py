@@ -6,9 +6,9 @@ from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, Result, Sureness, sureness_of
 from whatwins.studies.momentum import verdict
+from whatwins.studies.momentum.chess.loading import load_history
+from whatwins.studies.momentum.chess.screening import screen
 from whatwins.studies.momentum.judging import judge
-from whatwins.studies.momentum.loading import load_history
-from whatwins.studies.momentum.screening import screen
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.studies.player.topic import Topic, joined

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from whatwins.errors import UsageError, suggestion
+from whatwins.games.sessions import in_seconds
 from whatwins.options import Options, option
-from whatwins.studies.shared.sessions import in_seconds
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
+from whatwins.games.sessions import session_gap_sql
 from whatwins.result import Result
 from whatwins.rules.variants import TITLE_NAMES
-from whatwins.studies.contests import ranking
-from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.studies.shared.time_controls import clock_name
+from whatwins.studies.summary import ranking
 from whatwins.studies.summary.findings import answers, findings
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted

@@ -11,7 +11,8 @@ import pandas as pd
 
 from whatwins.errors import UsageError, suggestion
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.studies.shared.regression.effects import Z_95, ratio_interval
+from whatwins.stats.estimate import Z_95
+from whatwins.studies.shared.regression.effects import ratio_interval
 from whatwins.studies.shared.regression.fitting import RegressionFit
 
 MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"

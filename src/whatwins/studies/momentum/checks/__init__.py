@@ -5,16 +5,17 @@ from dataclasses import replace
 from functools import partial
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
+from whatwins.result import Found
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.checks import permutation, predictive
-from whatwins.studies.momentum.checks.records import Checked, CheckSettings
-from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.checks.records import CheckSettings
 from whatwins.studies.momentum.models import Model
 from whatwins.workers import Workers
 
-__all__ = ["CheckSettings", "Checked", "checks_of", "run_checks"]
+__all__ = ["CheckSettings", "checks_of", "run_checks"]
 
-Check = Callable[[Model, Sampling, CheckSettings, Workers], Checked]
+Check = Callable[[Model, Sampling, CheckSettings, Workers], Found]
 
 
 def checks_of(history: History) -> dict[str, Check]:
@@ -26,14 +27,14 @@ def checks_of(history: History) -> dict[str, Check]:
 
 def run_checks(
     checks: Mapping[str, Check], model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
-) -> Checked:
+) -> Found:
     """Each of `settings.checks`. One that the games cannot support leaves a warning that says why."""
-    together = Checked()
+    together = Found()
     for name in settings.checks:
         try:
             checked = checks[name](model, sampling, settings, workers)
         except DataError as error:
-            checked = Checked(warnings=[f"The {name} check did not run. {error}"])
+            checked = Found(warnings=[f"The {name} check did not run. {error}"])
         together.tables.update(checked.tables)
         together.findings.extend(checked.findings)
         together.warnings.extend(checked.warnings)

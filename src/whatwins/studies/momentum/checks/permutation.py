@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.progress import progress
+from whatwins.result import Found
 from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks.records import Checked, CheckSettings, side_seed
-from whatwins.studies.momentum.fitting import Fit, fit
-from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.checks.records import CheckSettings, side_seed
+from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, Regression, build_regression
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -28,13 +29,13 @@ Shuffle = Callable[[np.random.Generator], Regression]
 
 def check(
     history: History, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
-) -> Checked:
+) -> Found:
     if model.name == "paper":
         history = history.take(history.selected)  # the only games that it reads
     shuffle = partial(_shuffled_regression, history, model)
     real = build_regression(history, model)
     table = placed_among_shuffles(real, shuffle, sampling, settings.permutations, workers)
-    return Checked({"permutation": table}, _findings(table, model))
+    return Found({"permutation": table}, _findings(table, model))
 
 
 def placed_among_shuffles(

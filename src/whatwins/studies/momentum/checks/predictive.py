@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.progress import progress
+from whatwins.result import Found
+from whatwins.stats import rating_replays
 from whatwins.stats.diagnostics import QUANTILES, mixing_warnings, summarise
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import forecast
 from whatwins.studies.momentum.checks.records import (
     FEWEST_PREDICTED,
     RATING_SYSTEMS,
-    Checked,
     CheckSettings,
     side_seed,
 )
 from whatwins.studies.momentum.checks.schedule import Career, split_career
-from whatwins.studies.momentum.fitting import Fit, fit
-from whatwins.studies.momentum.history import History
+from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -35,7 +35,7 @@ _RATING_COLUMNS = [
 
 def check(
     history: History, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
-) -> Checked:
+) -> Found:
     games = np.bincount(history.player[history.selected], minlength=len(history.names))
     spans = np.minimum(settings.predicted_games, games // 2)
     enough = spans >= FEWEST_PREDICTED
@@ -70,7 +70,7 @@ def check(
     if curves:
         ordered = [curves[player] for player in charted if player in curves]
         tables["predictive_ratings"] = pd.concat(ordered, ignore_index=True)
-    return Checked(
+    return Found(
         tables, _findings(table, settings), [*_warnings(spans, model, fitted, settings), *_dilution(table)]
     )
 
@@ -97,7 +97,7 @@ class _Forecaster:
         effects = self._effects(player, gammas)
         ratings = np.empty((len(career.true_ratings), len(effects.alpha)))
         random = np.random.default_rng(side_seed(self.sampling, "predictive", player))
-        wins = forecast.simulate(career.later, effects, start, ratings, random)
+        wins = rating_replays.simulate(career.later, effects, start, ratings, random)
 
         lower, upper = np.quantile(wins, [QUANTILES["lower"], QUANTILES["upper"]], method="inverted_cdf")
         row = {
@@ -122,8 +122,10 @@ class _Forecaster:
             }
         )
         last, end = curve.iloc[-1], career.later.checkpoint.argmax() + 1
-        compared = forecast.PlayerSchedule(*(column[:end] for column in career.later))
-        replayed = forecast.replay(compared, start.rating, start.system, start.opponent_deviation, False)
+        compared = rating_replays.PlayerSchedule(*(column[:end] for column in career.later))
+        replayed = rating_replays.replay(
+            compared, start.rating, start.system, start.opponent_deviation, False
+        )
         return row | {
             **{name: last[name] for name in _RATING_COLUMNS if name in last},
             "start_rating": start.rating.rating,
@@ -133,24 +135,26 @@ class _Forecaster:
             "coverage": curve["true_rating"].between(curve["rating_lower"], curve["rating_upper"]).mean(),
         }, curve
 
-    def _start(self, career: Career, scores: np.ndarray) -> forecast.ForecastStart:
+    def _start(self, career: Career, scores: np.ndarray) -> rating_replays.ForecastStart:
         """Sites publish no deviation or volatility, so they are rebuilt from the earlier games."""
         system, newcomer = RATING_SYSTEMS[self.settings.glicko]
         deviation = float(self.settings.opponent_deviation)
-        player = forecast.replay(career.earlier, newcomer, system, deviation, True)
+        player = rating_replays.replay(career.earlier, newcomer, system, deviation, True)
         player = player._replace(rating=float(career.later.rating[career.later.in_pool.argmax()]))
-        return forecast.ForecastStart(
+        return rating_replays.ForecastStart(
             player, system, deviation, scores, scores.mean(), self.fitted.model.length
         )
 
-    def _effects(self, player: int, gammas: dict[str, np.ndarray]) -> forecast.Effects:
+    def _effects(self, player: int, gammas: dict[str, np.ndarray]) -> rating_replays.Effects:
         alpha, beta = (
             self.fitted.of_players(term)[..., player].astype(float).ravel() for term in ("alpha", "beta")
         )
         slopes = {term: self.fitted.thinned(draws).flatten() for term, draws in gammas.items()}
         shared = np.array(list(slopes.values())).reshape(len(slopes), len(alpha)).T.copy()
         fed_back = self.settings.feed_back_ratings and "rating" in slopes
-        return forecast.Effects(alpha, beta, shared, slopes["rating"] if fed_back else np.zeros(len(alpha)))
+        return rating_replays.Effects(
+            alpha, beta, shared, slopes["rating"] if fed_back else np.zeros(len(alpha))
+        )
 
 
 def _findings(table: pd.DataFrame, settings: CheckSettings) -> list[str]:

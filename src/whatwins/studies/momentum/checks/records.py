@@ -1,9 +1,6 @@
 """What the checks take and give."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
-import pandas as pd
 
 from whatwins.stats.glicko import GLICKMAN, GLICKMAN_NEWCOMER, LICHESS, LICHESS_NEWCOMER
 from whatwins.stats.hierarchical import Sampling
@@ -12,13 +9,6 @@ from whatwins.studies.momentum.settings import FEWEST_PREDICTED as FEWEST_PREDIC
 from whatwins.studies.momentum.settings import CheckSettings as CheckSettings
 
 RATING_SYSTEMS = {"lichess": (LICHESS, LICHESS_NEWCOMER), "glickman": (GLICKMAN, GLICKMAN_NEWCOMER)}
-
-
-@dataclass(frozen=True)
-class Checked:
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    findings: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def side_seed(sampling: Sampling, check: str, number: int) -> tuple[int, ...]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.studies.momentum.checks.forecast import PlayerSchedule
-from whatwins.studies.momentum.history import History
+from whatwins.games.histories import History
+from whatwins.stats.rating_replays import PlayerSchedule
 
 MOST_CHECKPOINTS = 100
 _SECONDS_A_DAY = 86_400

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from whatwins.studies.momentum.luck.moments import Moments, jackknife_error
-from whatwins.studies.momentum.luck.pairs import FORM, LATER, PAIRING, sequel_names
+from whatwins.stats.moments import Moments, jackknife_error
+from whatwins.studies.momentum.chess.luck_pairs import FORM, LATER, PAIRING, sequel_names
 from whatwins.studies.momentum.verdict import DETECTABLE, WORTH_CARING
 
 # The estimate is a ratio, and means nothing until its divisors are this many standard errors from zero.

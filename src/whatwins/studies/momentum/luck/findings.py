@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from whatwins.result import Answer, sureness_of
+from whatwins.stats.elo import in_points
+from whatwins.studies.momentum.chess.luck_pairs import BREAKS
 from whatwins.studies.momentum.luck.estimates import has_power
-from whatwins.studies.momentum.luck.pairs import BREAKS
-from whatwins.studies.momentum.verdict import Estimate, in_points, points_text, signed_format
-from whatwins.text import counted, interval
+from whatwins.studies.momentum.verdict import Estimate
+from whatwins.text import counted, interval, points_text, signed_format
 
 
 def answers(tables: Mapping[str, pd.DataFrame]) -> Iterator[Answer]:

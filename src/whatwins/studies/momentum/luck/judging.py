@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from whatwins.result import Answer
+from whatwins.stats.elo import in_points
+from whatwins.studies.momentum.chess.luck_pairs import POOL, TOURNAMENTS, PairSet, Sums
 from whatwins.studies.momentum.luck.estimates import error_of, expected_error, has_power
 from whatwins.studies.momentum.luck.findings import answers
-from whatwins.studies.momentum.luck.pairs import POOL, TOURNAMENTS, PairSet, Sums
 from whatwins.studies.momentum.luck.tables import FAILS, luck_tables
 from whatwins.studies.momentum.verdict import (
     DETECTABLE,
@@ -19,12 +20,10 @@ from whatwins.studies.momentum.verdict import (
     WORTH_CARING,
     Estimate,
     Verdict,
-    could_be_missed,
-    in_points,
     with_luck,
     withheld,
 )
-from whatwins.text import counted
+from whatwins.text import could_be_missed, counted
 
 # The variance of the expected score where rating gaps have a spread of 100, and the share of a player's games
 # that begin a pair as a rule.

@@ -13,12 +13,12 @@ from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.momentum.answers import verdict_answer
+from whatwins.studies.momentum.chess.luck_pairs import TRUSTED, UNTRUSTED, load_sums
 from whatwins.studies.momentum.findings import findings
 from whatwins.studies.momentum.groups import Subset, group_labels
 from whatwins.studies.momentum.ledger import Ledger, labelled
 from whatwins.studies.momentum.luck.estimates import error_of, has_power
 from whatwins.studies.momentum.luck.judging import Luck, judge_luck, usual_need
-from whatwins.studies.momentum.luck.loading import TRUSTED, UNTRUSTED, load_sums
 from whatwins.studies.momentum.settings import LUCK, MomentumSettings
 from whatwins.studies.momentum.verdict import STREAKY, WITHHELD, Estimate, Verdict, size, verdict_table
 

@@ -7,17 +7,9 @@ from typing import Any
 import pandas as pd
 
 from whatwins.games.schema import SPEEDS
-from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.studies.momentum.luck.estimates import (
-    Measured,
-    effect_of_win,
-    effect_on,
-    expected_error,
-    has_power,
-    imbalance,
-)
-from whatwins.studies.momentum.luck.moments import Moments
-from whatwins.studies.momentum.luck.pairs import (
+from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
+from whatwins.stats.moments import Moments
+from whatwins.studies.momentum.chess.luck_pairs import (
     BREAKS,
     FORM,
     LATER,
@@ -30,7 +22,14 @@ from whatwins.studies.momentum.luck.pairs import (
     Sums,
     sequel_names,
 )
-from whatwins.studies.momentum.verdict import in_points
+from whatwins.studies.momentum.luck.estimates import (
+    Measured,
+    effect_of_win,
+    effect_on,
+    expected_error,
+    has_power,
+    imbalance,
+)
 
 PASSES, FAILS, UNCLEAR, NO_POWER = "passes", "fails", "unclear", "no power"
 # Standard errors from zero at which a test fails. With three tests, a sound design fails about once in 100.

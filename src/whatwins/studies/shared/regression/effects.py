@@ -7,10 +7,9 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import LogisticFit
 from whatwins.studies.shared.regression.fitting import RegressionFit
-
-Z_95 = float(ndtri(0.975))
 
 Row = dict[str, Any]
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.stats.measurement_error import reliability, without_noise
 from whatwins.studies.shared.regression.counting import Grouping, Rows
-from whatwins.studies.shared.regression.effects import Z_95, Row, rows_of
+from whatwins.studies.shared.regression.effects import Row, rows_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, fit_counts
 from whatwins.studies.shared.regression.settings import RegressionSettings
 

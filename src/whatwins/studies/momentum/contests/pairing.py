@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.contests.band import Simulator, same_schedule
-from whatwins.studies.contests.league import Played
+from whatwins.studies.momentum.contests.band import Simulator, same_schedule
+from whatwins.studies.momentum.contests.league import Played
 
 # What a result may foretell, in the order of `_links`.
 LINKS = {

@@ -8,11 +8,10 @@ import numpy as np
 from whatwins.errors import DataError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.ridge import RidgeFit, ridge_logistic
-from whatwins.studies.contests.band import Band, Slope
-from whatwins.studies.contests.league import HOME, League, Played, difference
-from whatwins.studies.momentum.covariates import mean_scores
-from whatwins.studies.momentum.fitting import Fit
-from whatwins.studies.momentum.models import Model, Regression, varies
+from whatwins.studies.momentum.contests.band import Band, Slope
+from whatwins.studies.momentum.contests.league import HOME, League, Played, difference
+from whatwins.studies.momentum.fit import Fit
+from whatwins.studies.momentum.models import Model, Regression, mean_scores, varies
 
 
 def pooled_fit(

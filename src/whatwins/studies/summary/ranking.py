@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from whatwins.games.selection import Selection
+from whatwins.games.sessions import in_seconds
 from whatwins.result import Answer, Figure, Result
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.contests.league import AVERAGE_RATING
-from whatwins.studies.contests.loading import Contests, load_contests
-from whatwins.studies.shared.regression.effects import Z_95
-from whatwins.studies.shared.sessions import in_seconds
+from whatwins.stats.estimate import Z_95
+from whatwins.studies.momentum.contests.league import AVERAGE_RATING
+from whatwins.studies.momentum.contests.loading import Contests, load_contests
 from whatwins.text import counted, interval
 
 _MOST_CURVES = 40

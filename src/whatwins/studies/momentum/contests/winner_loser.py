@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.contests.band import Band, Slope, excess_table
-from whatwins.studies.contests.fading import ROUND_TIMES
-from whatwins.studies.contests.league import Played
-from whatwins.studies.contests.models import pooled_fit
+from whatwins.studies.momentum.contests.band import Band, Slope, excess_table
+from whatwins.studies.momentum.contests.fading import ROUND_TIMES
+from whatwins.studies.momentum.contests.league import Played
+from whatwins.studies.momentum.contests.models import pooled_fit
 from whatwins.studies.momentum.models import Model
 
 IMBALANCE = "winner plus loser"

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr
 
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.tracking import draw_strengths
 from whatwins.stats.tracking_kernels import replay_brackets
-from whatwins.studies.contests.league import Played, difference
+from whatwins.studies.momentum.contests.league import Played, difference
 from whatwins.studies.momentum.tables import with_sizes
-from whatwins.studies.momentum.verdict import Z_95, Estimate
+from whatwins.studies.momentum.verdict import Estimate
 from whatwins.workers import Workers
 
 SIMULATIONS = 100

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.contests.band import SIMULATIONS, Band, Simulator, same_schedule
-from whatwins.studies.contests.league import League, Played
-from whatwins.studies.contests.models import model_slopes, verdict_slopes
+from whatwins.stats.elo import in_points
+from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, same_schedule
+from whatwins.studies.momentum.contests.league import League, Played
+from whatwins.studies.momentum.contests.models import model_slopes, verdict_slopes
 from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.verdict import (
     EFFECT,
@@ -17,12 +18,10 @@ from whatwins.studies.momentum.verdict import (
     TOO_FEW,
     Estimate,
     Verdict,
-    in_points,
-    points_text,
     weigh,
     withheld,
 )
-from whatwins.text import counted
+from whatwins.text import counted, points_text
 
 # In log odds: 10 percentage points. Effects reported among animals are larger still.
 WORTH_CARING = 0.4

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.momentum import covariates
-from whatwins.studies.momentum.fitting import Fit
-from whatwins.studies.momentum.history import History, changes
+from whatwins.stats.estimate import Z_95
+from whatwins.stats.runs import changes, place_in_run
+from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.models import Regression, recent_share, varies
 from whatwins.studies.momentum.tables import player_rows, terms_table, with_sizes
-from whatwins.studies.momentum.verdict import Z_95
 
 Fitter = Callable[[Regression], Fit]
 Tables = dict[str, pd.DataFrame]
@@ -82,7 +82,7 @@ def player_slopes(regression: Regression, fit: Fitter) -> Tables:
         shared={term: column for term, column in regression.shared.items() if term not in units},
     )
     games = np.bincount(regression.player)[regression.player]
-    held_out = games - covariates.place_in_run(changes(regression.player)) <= HELD_OUT_SHARE * games
+    held_out = games - place_in_run(changes(regression.player)) <= HELD_OUT_SHARE * games
     if held_out.sum() < 2:
         raise DataError("The players have too few games to hold any out.")
     plain_scores, sloped_scores = (

@@ -8,15 +8,16 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.errors import DataError
+from whatwins.result import Found
 from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
-from whatwins.studies.contests.league import AVERAGE_RATING, League, Played
-from whatwins.studies.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.checks.permutation import placed_among_shuffles
-from whatwins.studies.momentum.checks.records import FEWEST_PREDICTED, Checked, CheckSettings, side_seed
-from whatwins.studies.momentum.fitting import Fit, fit
+from whatwins.studies.momentum.checks.records import FEWEST_PREDICTED, CheckSettings, side_seed
+from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, Played
+from whatwins.studies.momentum.contests.models import fitted_side, league_regression
+from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.workers import Workers
 
@@ -30,7 +31,7 @@ def permutation(
     sampling: Sampling,
     settings: CheckSettings,
     workers: Workers,
-) -> Checked:
+) -> Found:
     """One contestant's results cannot be shuffled alone, so whole contests change places."""
     table = placed_among_shuffles(
         league_regression(played, model),
@@ -40,7 +41,7 @@ def permutation(
         workers,
     )
     main = table[table["term"].isin(["mu_beta", "beta"])].iloc[0]
-    return Checked(
+    return Found(
         {"permutation": table},
         [
             f"Permutation check: the {model.name} model's slope, before correction by the band, is "
@@ -68,7 +69,7 @@ def predictive(
     sampling: Sampling,
     settings: CheckSettings,
     workers: Workers,
-) -> Checked:
+) -> Found:
     """Fit the paper's model to the earlier contests, and play the last ones through it."""
     league, score = played.league, played.score
     outcomes = np.flatnonzero(league.outcomes(score, include_drawn=False))
@@ -90,7 +91,7 @@ def predictive(
     )
     table, curves = _compared(league, held_out, score, ratings, scores, AVERAGE_RATING + elo)
     inside = table["true_wins"].between(table["wins_lower"], table["wins_upper"]).sum()
-    return Checked(
+    return Found(
         {"predictive": table, "predictive_ratings": curves},
         [
             f"Predictive check: over the last {len(held_out):,} decided contests, the paper model's 95% "

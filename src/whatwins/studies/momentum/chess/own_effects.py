@@ -7,12 +7,14 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from whatwins.stats.discoveries import discoveries
+from whatwins.stats.elo import in_points
+from whatwins.stats.estimate import Row
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.hierarchical.reduction import Guess, reduce_players, unshrunk_effects
-from whatwins.studies.momentum.fitting import ApproximateFit, Fit
+from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.models import Regression
 from whatwins.studies.momentum.tables import terms_table
-from whatwins.studies.momentum.verdict import WORTH_CARING, Row, in_points, players_differ
+from whatwins.studies.momentum.verdict import WORTH_CARING, players_differ
 from whatwins.text import counted, interval
 
 FEWEST_PLAYERS = 10

@@ -7,23 +7,15 @@ import pandas as pd
 
 from whatwins.result import Answer, Figure
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.contests.fading import DECLINE
-from whatwins.studies.contests.league import HOME, Played
-from whatwins.studies.contests.pairing import LINKS
-from whatwins.studies.contests.winner_loser import IMBALANCE
+from whatwins.stats.estimate import Row, is_clear
 from whatwins.studies.momentum.answers import verdict_answer
+from whatwins.studies.momentum.contests.fading import DECLINE
+from whatwins.studies.momentum.contests.league import HOME, Played
+from whatwins.studies.momentum.contests.pairing import LINKS
+from whatwins.studies.momentum.contests.winner_loser import IMBALANCE
 from whatwins.studies.momentum.differences import difference_findings
-from whatwins.studies.momentum.verdict import (
-    EFFECT,
-    NONE,
-    REVERSE,
-    WITHHELD,
-    Row,
-    headline,
-    is_clear,
-    points_text,
-)
-from whatwins.text import interval
+from whatwins.studies.momentum.verdict import EFFECT, NONE, REVERSE, WITHHELD, headline
+from whatwins.text import interval, points_text
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -9,26 +9,26 @@ import pandas as pd
 
 from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Player, Selection
+from whatwins.games.sessions import in_seconds
 from whatwins.result import FunnelStep
-from whatwins.studies.contests import checks
-from whatwins.studies.contests.band import SIMULATIONS, Band, Simulator, Slope, excess_table
-from whatwins.studies.contests.fading import Fading
-from whatwins.studies.contests.findings import answers, findings
-from whatwins.studies.contests.judging import ContestJudgement, judge
-from whatwins.studies.contests.league import Played
-from whatwins.studies.contests.loading import load_contests
-from whatwins.studies.contests.models import corrected, league_regression, model_slopes
-from whatwins.studies.contests.pairing import pairing_table
-from whatwins.studies.contests.winner_loser import WinnerLoser
 from whatwins.studies.momentum.analysis import Analysis
+from whatwins.studies.momentum.chess.screening import short_window_warnings
+from whatwins.studies.momentum.contests import checks
+from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, Slope, excess_table
+from whatwins.studies.momentum.contests.doubts import ContestJudgement, judge
+from whatwins.studies.momentum.contests.fading import Fading
+from whatwins.studies.momentum.contests.league import Played
+from whatwins.studies.momentum.contests.loading import load_contests
+from whatwins.studies.momentum.contests.models import corrected, league_regression, model_slopes
+from whatwins.studies.momentum.contests.pairing import pairing_table
+from whatwins.studies.momentum.contests.winner_loser import WinnerLoser
+from whatwins.studies.momentum.contests.words import answers, findings
 from whatwins.studies.momentum.differences import differences_table
-from whatwins.studies.momentum.fitting import Fit
+from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.groups import Subset
 from whatwins.studies.momentum.models import Model
-from whatwins.studies.momentum.quality import short_window_warnings
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.momentum.verdict import EFFECT, REVERSE, WITHHELD, verdict_table
-from whatwins.studies.shared.sessions import in_seconds
 
 _CHECKS = {"predictive": checks.predictive, "permutation": checks.permutation}
 

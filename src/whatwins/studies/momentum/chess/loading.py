@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
-from whatwins.studies.momentum.asked_covariates import as_terms, read_covariates
-from whatwins.studies.momentum.history import History
+from whatwins.games.sessions import session_gap_sql
+from whatwins.studies.momentum.chess.asked_covariates import as_terms, read_covariates
 from whatwins.studies.momentum.settings import MomentumSettings
-from whatwins.studies.shared.sessions import session_gap_sql
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from whatwins.games.histories import History
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.logistic import SEPARATION, fit_logistic
-from whatwins.studies.momentum.behaviour.streak_kernels import (
+from whatwins.stats.runs import changes
+from whatwins.stats.streak_kernels import (
     FORM,
     LONGEST_STREAK,
     SCHEDULE,
     replay_schedule,
     tally,
 )
-from whatwins.studies.momentum.covariates import rating_steps
-from whatwins.studies.momentum.history import History, changes
+from whatwins.studies.momentum.models import rating_steps
 
 STREAKS = np.arange(-LONGEST_STREAK, LONGEST_STREAK + 1)
 LONG_STREAK = 3

@@ -7,28 +7,34 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
+from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.momentum.analysis import Analysis
 from whatwins.studies.momentum.answers import verdict_answer
-from whatwins.studies.momentum.asked_covariates import read_covariates, try_covariates
-from whatwins.studies.momentum.behaviour.tables import behaviour
-from whatwins.studies.momentum.differences import differences_table
-from whatwins.studies.momentum.findings import findings
-from whatwins.studies.momentum.groups import Subset
-from whatwins.studies.momentum.history import History
-from whatwins.studies.momentum.loading import count_games, focal_players, load_history
-from whatwins.studies.momentum.luck.study import add_luck
-from whatwins.studies.momentum.models import Model
-from whatwins.studies.momentum.population.choosing import (
+from whatwins.studies.momentum.chess.asked_covariates import read_covariates, try_covariates
+from whatwins.studies.momentum.chess.behaviour import behaviour
+from whatwins.studies.momentum.chess.loading import count_games, focal_players, load_history
+from whatwins.studies.momentum.chess.population import (
+    Population,
     approximates,
+    open_population,
     players_that_fit,
     players_to_hold,
 )
-from whatwins.studies.momentum.population.fitting import Population, open_population
-from whatwins.studies.momentum.quality import colour_warnings, history_warnings, take_census
-from whatwins.studies.momentum.screening import Screening, screen
+from whatwins.studies.momentum.chess.screening import (
+    Screening,
+    colour_warnings,
+    history_warnings,
+    screen,
+    take_census,
+)
+from whatwins.studies.momentum.differences import differences_table
+from whatwins.studies.momentum.findings import findings
+from whatwins.studies.momentum.groups import Subset
+from whatwins.studies.momentum.luck.study import add_luck
+from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.settings import MomentumSettings
 
 

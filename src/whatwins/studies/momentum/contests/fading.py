@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from whatwins.studies.contests.band import Band, Slope, excess_table
-from whatwins.studies.contests.league import League, Played
-from whatwins.studies.contests.models import pooled_fit
+from whatwins.studies.momentum.contests.band import Band, Slope, excess_table
+from whatwins.studies.momentum.contests.league import League, Played
+from whatwins.studies.momentum.contests.models import pooled_fit
 from whatwins.studies.momentum.models import Model
 
 DAY = 86_400

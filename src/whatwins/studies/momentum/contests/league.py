@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from whatwins.games.histories import History
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.tracking import Ratings, Schedule, rate
 from whatwins.stats.tracking_kernels import earlier_sums
-from whatwins.studies.momentum.covariates import FORM_PRIOR_GAMES
-from whatwins.studies.momentum.history import History
-from whatwins.studies.momentum.models import HISTORIES, Model
+from whatwins.studies.momentum.models import FORM_PRIOR_GAMES, HISTORIES, Model
 
 SECONDS_A_YEAR = 365.25 * 86_400
 AVERAGE_RATING = 1500

@@ -12,7 +12,7 @@ from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.stats.tracking import Schedule, tuned_ratings
-from whatwins.studies.contests.league import HOME, SECONDS_A_YEAR, League, Played
+from whatwins.studies.momentum.contests.league import HOME, SECONDS_A_YEAR, League, Played
 from whatwins.text import counted
 
 MOST_KINDS = 12

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.stats.runs import changes
 
 
 @dataclass(frozen=True)
@@ -154,10 +155,3 @@ class History:
         so_far = np.cumsum(self.selected)
         totals = np.cumsum(np.bincount(self.player[self.selected], minlength=len(self.names)))
         return totals[self.player] - so_far
-
-
-def changes(values: np.ndarray) -> np.ndarray:
-    """Whether each value differs from the one before; true for the first."""
-    starts = np.ones(len(values), dtype=bool)
-    starts[1:] = values[1:] != values[:-1]
-    return starts

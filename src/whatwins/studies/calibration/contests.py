@@ -9,12 +9,13 @@ from scipy.special import expit
 from whatwins.errors import DataError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.contests.findings import home_advantage
-from whatwins.studies.contests.league import HOME
-from whatwins.studies.contests.loading import load_contests
-from whatwins.studies.contests.models import rating_gap
-from whatwins.studies.shared.regression.effects import Z_95, wald_columns
+from whatwins.studies.momentum.contests.league import HOME
+from whatwins.studies.momentum.contests.loading import load_contests
+from whatwins.studies.momentum.contests.models import rating_gap
+from whatwins.studies.momentum.contests.words import home_advantage
+from whatwins.studies.shared.regression.effects import wald_columns
 from whatwins.studies.shared.regression.settings import RegressionSettings
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)

@@ -1,1 +1,0 @@
-"""What players do around wins and losses: playing on, streaks, sessions and hours."""

@@ -1,0 +1,1 @@
+"""The momentum study of games of chess."""

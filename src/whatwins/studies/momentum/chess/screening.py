@@ -1,0 +1,362 @@
+"""Games that would mislead the verdict: repeated, of unknown order, paired by results, or provisional."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from whatwins.games.histories import History
+from whatwins.games.sessions import duration_text
+from whatwins.stats.runs import changes, lagged, place_in_run
+from whatwins.studies.momentum.models import paired_rows, rating_steps
+from whatwins.text import counted
+
+# Elo's K at a Glicko deviation of about 110, above which Lichess calls a rating provisional.
+PROVISIONAL_STEP = 60
+
+_DAY = 86_400
+# With most games left out, fewer than this many that follow another could only say "too few".
+_ENOUGH_LEFT = 2000
+_FEW = 0.01
+
+_ORDER = "share a time, or a date without a time, with another of the player's, so their order is unknown"
+_PROVISIONAL = "were played on a provisional rating, which each result moves too far"
+_TOURNAMENT = "are in tournaments, where results choose the next opponent and whether to go berserk"
+_PAIRING = "were paired by results, as in an arena or a Swiss, which can pass for an effect"
+_REMEDIES = {
+    _ORDER: "Use a source that gives each game's time to the second, such as the site's own export.",
+    _PROVISIONAL: "Add the same players' later games.",
+    _TOURNAMENT: "Add games played outside tournaments.",
+    _PAIRING: "Use games from a pool that pairs by rating alone.",
+}
+
+
+@dataclass(frozen=True)
+class Screening:
+    """`history` selects the games that the verdict can rest on.
+
+    Where too few are left, `obstacle` says why and what to do, and `history` is as it was given.
+    `warning` counts what is left out.
+    """
+
+    history: History
+    obstacle: str | None
+    warning: str | None
+    pairing: pd.DataFrame
+
+
+def screen(history: History) -> Screening:
+    repeats = history.repeats
+    if not repeats.any():
+        return _screen_distinct(history)
+    screening = _screen_distinct(history.take(~repeats))
+    if not (games := len(np.unique(history.game[repeats & history.selected]))):
+        return screening
+    warning = (
+        f"The verdict is without {counted(games, 'repeated game')}: the same players, second, ratings and "
+        "result as another. Repeats pass for an effect in the paper model, which counts them."
+    )
+    return replace(screening, warning=f"{warning} {screening.warning or ''}".strip())
+
+
+def _screen_distinct(history: History) -> Screening:
+    selected, marked, doubts = history.selected, _in_tournament(history), _doubts(history)
+    usable = selected & ~doubts[_ORDER] & ~doubts[_PROVISIONAL]
+    pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~doubts[_TOURNAMENT]})
+    doubts[_PAIRING] = np.full(
+        len(history), (pairing["follows_results"] & (pairing["kind"] == "other")).any()
+    )
+
+    kept, lost = selected.copy(), {}
+    for why, rows in doubts.items():
+        if games := int((kept & rows).sum()):
+            lost[why] = games / selected.sum()
+            kept &= ~rows
+    if not lost:
+        return Screening(history, None, None, pairing)
+    evidence = pairing_evidence(pairing)
+    if sum(lost.values()) > 0.5 and (kept & ~history.starts_session).sum() < _ENOUGH_LEFT:
+        why = max(lost, key=lost.__getitem__)
+        return Screening(
+            history, f"{lost[why]:.0%} of the games {why}.{evidence} {_REMEDIES[why]}", None, pairing
+        )
+    reasons = "; ".join(f"{share:.1%} {why}" for why, share in lost.items() if share >= 0.0005)
+    warning = f"The verdict leaves out {sum(lost.values()):.0%} of the games: {reasons}.{evidence}"
+    return Screening(history.selecting(kept), None, warning if sum(lost.values()) > _FEW else None, pairing)
+
+
+def doubtful(history: History) -> np.ndarray:
+    """The games that are left out whatever the pairing test says."""
+    return np.any(list(_doubts(history).values()), axis=0)
+
+
+def _doubts(history: History) -> dict[str, np.ndarray]:
+    return {
+        _ORDER: _with_next_game(history, has_unknown_order(history)),
+        # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
+        _TOURNAMENT: _with_next_game(history, _in_tournament(history)),
+        _PROVISIONAL: _with_next_game(history, is_provisional(history)),
+    }
+
+
+def is_provisional(history: History) -> np.ndarray:
+    return rating_steps(history) > PROVISIONAL_STEP
+
+
+def _in_tournament(history: History) -> np.ndarray:
+    return np.zeros(len(history), bool) if history.tournament is None else history.tournament
+
+
+def has_unknown_order(history: History) -> np.ndarray:
+    """Whether another of the player's games has the same time, or the same date where one has no time."""
+    time = np.nan_to_num(history.time, nan=-np.inf)
+    moment = np.cumsum(history.starts_player | changes(time))
+    day = np.cumsum(history.starts_player | changes(np.floor(time / _DAY)))
+    day_has_untimed = np.bincount(day, ~history.timed)[day] > 0
+    tied = (np.bincount(moment)[moment] > 1) | (day_has_untimed & (np.bincount(day)[day] > 1))
+    return tied | np.isnan(history.time)
+
+
+def _with_next_game(history: History, marked: np.ndarray) -> np.ndarray:
+    return marked | (lagged(marked, history.starts_session) > 0)
+
+
+_FEWEST_GAMES = 50
+_STANDARD_ERRORS = 3
+# In rating points, and in the opponent's last score. A dependence smaller than this does no harm.
+_HARMLESS = {"opponent_rating": 5.0, "opponent_last_score": 0.05}
+_COLUMNS = ["kind", "measure", "games", "estimate", "std_error", "follows_results"]
+
+
+def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """How the next new opponent differs after a win rather than a loss, in each kind of game (a mask).
+
+    A pool that pairs by rating passes on the player's own rating change, so that much is not counted.
+    """
+    new_opponent = ~history.starts_session & changes(history.opponent) & ~changes(history.ladder)
+    rated = np.isfinite(history.rating_gap)
+    rows = []
+    for kind, games in kinds.items():
+        measured = {
+            "opponent_rating": _rating_shift(history, games & new_opponent & rated & np.roll(rated, 1)),
+            "opponent_last_score": _likeness(history, games & new_opponent),
+        }
+        for measure, found in measured.items():
+            if found is not None:
+                count, estimate, error = found
+                follows = abs(estimate) > max(_STANDARD_ERRORS * error, _HARMLESS[measure])
+                rows.append((kind, measure, count, estimate, error, follows))
+    return pd.DataFrame(rows, columns=_COLUMNS).astype({"follows_results": bool})
+
+
+def pairing_evidence(table: pd.DataFrame) -> str:
+    """A sentence, after a space, if the table shows that the pairing follows results; else nothing."""
+    found = table[table["follows_results"]]
+    if found.empty:
+        return ""
+    # Outside tournaments it matters more, since those games would otherwise be kept.
+    kind, measure, estimate = found.sort_values("kind", kind="stable").iloc[0][
+        ["kind", "measure", "estimate"]
+    ]
+    pairing = "In the tournaments the pairing" if kind == "tournament" else "The pairing"
+    if measure == "opponent_rating":
+        how = f"is rated {abs(estimate):.0f} points {'higher' if estimate > 0 else 'lower'}"
+    else:
+        how = f"has {'more' if estimate > 0 else 'less'} often just won too"
+    return f" {pairing} follows results: after a win rather than a loss, the next opponent {how}."
+
+
+def _rating_shift(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:
+    rows = np.flatnonzero(wanted)
+    if len(rows) < _FEWEST_GAMES:
+        return None
+    last, rating = rows - 1, history.rating
+    known_before = [history.expected_score[last], history.opponent_rating[last], rating[last]]
+    outcomes = [history.opponent_rating[rows], rating[rows]]
+    slopes, errors = _slopes(history.ladder[rows], history.score[last], known_before, outcomes)
+    shift, own_change = slopes
+    return len(rows), shift - np.clip(shift, 0, max(own_change, 0)), errors[0]
+
+
+def _likeness(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:
+    """Only where both sides are focal players is the opponent's last result known."""
+    first, second = paired_rows(history, wanted)
+    if len(first) < _FEWEST_GAMES:
+        return None
+    expected = np.nan_to_num(history.expected_score, nan=0.5)
+    slopes, errors = _slopes(
+        np.zeros(len(first), int),
+        history.score[first - 1],
+        [expected[first - 1], expected[second - 1], expected[first]],
+        [history.score[second - 1]],
+    )
+    return len(first), slopes[0], errors[0]
+
+
+def _slopes(
+    group: np.ndarray, cause: np.ndarray, controls: list[np.ndarray], outcomes: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each outcome's least-squares slope on `cause` within groups, and its robust standard error."""
+    sizes = np.bincount(group)
+
+    def within_groups(columns: list[np.ndarray]) -> np.ndarray:
+        return np.column_stack([each - np.bincount(group, each)[group] / sizes[group] for each in columns])
+
+    held, varied = within_groups(controls), within_groups([cause, *outcomes])
+    varied -= held @ np.linalg.lstsq(held, varied, rcond=None)[0]
+    cause, left = varied[:, 0], varied[:, 1:]
+    freedom = len(group) - np.count_nonzero(sizes) - len(controls) - 1
+    if freedom < _FEWEST_GAMES / 2 or cause @ cause < 1:
+        return np.zeros(len(outcomes)), np.full(len(outcomes), np.inf)
+    slopes = cause @ left / (cause @ cause)
+    variances = cause**2 @ (left - np.outer(cause, slopes)) ** 2 * len(group) / freedom
+    return slopes, np.sqrt(variances) / (cause @ cause)
+
+
+# Refunds and games played side by side break a complete history's ratings now and then.
+_TOLERATED_SHARE = 0.02
+_NAMED = 3
+# With fewer games a player, centring on their mean costs the paper's slope over a percentage point.
+_SHORT_CAREER = 100
+
+
+class Census(NamedTuple):
+    """The selected `rows` of the focal players, and the `meetings`: games that are a row for two of them."""
+
+    rows: int
+    meetings: int
+
+
+def take_census(history: History) -> Census:
+    return Census(int(history.selected.sum()), len(paired_rows(history, history.selected)[0]))
+
+
+def history_warnings(
+    history: History, models: Sequence[str], lengths: Sequence[int], census: Census | None = None
+) -> list[str]:
+    """`census` is of all the focal players, where `history` holds only some."""
+    only_paper = set(models) == {"paper"}
+    starts = history.starts_player if only_paper else history.starts_session
+    advice = session_advice(history)
+    return [
+        *(_times(history) if "paper" in models else ()),
+        *([advice] if advice and not only_paper else ()),
+        *_holes(history),
+        *(_games_between_focal_players(census or take_census(history)) if "paper" in models else ()),
+        *(_short_careers(history) if "paper" in models else ()),
+        *short_window_warnings(starts, history.selected, lengths, "games"),
+    ]
+
+
+def short_window_warnings(
+    starts: np.ndarray, selected: np.ndarray, lengths: Sequence[int], noun: str
+) -> Iterator[str]:
+    """Where most outcomes have fewer earlier results, since the last of `starts`, than a history asks for."""
+    earlier = place_in_run(starts)[selected & ~starts]
+    for length in lengths:
+        if len(earlier) and (share := np.mean(earlier >= length)) < 0.5:
+            yield (
+                f"Of the {noun} that follow another, {share:.0%} have {length:,} earlier results. The "
+                f"rest use the mean of fewer, so the sizes for one result in {length:,} look "
+                "smaller and surer than they are. Try a shorter --history."
+            )
+
+
+def session_advice(history: History) -> str | None:
+    """What to do where the session rule gives most games no earlier game."""
+    later = history.selected & ~history.starts_player
+    if not later.any():
+        return None
+    is_timed = history.timed[later].mean() >= 0.5
+    if is_timed:
+        # No gap mends the few that have no time of day.
+        later &= history.timed
+    if (share := history.starts_session[later].mean()) <= 0.5:
+        return None
+    waits = np.diff(history.time, prepend=np.nan)[later]
+    waits = waits[waits > 0]
+    if is_timed:
+        opening = f"{share:.0%} of the games open a session, so they follow no result."
+    else:
+        opening = "Most games have no time of day, so their sessions are unknown."
+    if not len(waits):
+        return f"{opening} Use a source that gives each game's time to the second."
+    return (
+        f"{opening} With --session-gap {duration_text(np.quantile(waits, 2 / 3))} most would follow another."
+    )
+
+
+def colour_warnings(effects: pd.DataFrame) -> Iterator[str]:
+    """With alpha's mean held at 0, many short careers pin Black's chances to one half, halving the term."""
+    colour = effects[effects["term"] == "gamma_colour"].dropna(subset="estimate")
+    for _, fits in colour.groupby([label for label in ("history", "cohort", "subset") if label in colour]):
+        by_model = fits.set_index("model")
+        if {"paper", "adjusted"} <= set(by_model.index):
+            paper, adjusted = by_model.loc["paper"], by_model.loc["adjusted"]
+            if abs(adjusted["estimate"]) - abs(paper["estimate"]) > 2 * paper["std_error"]:
+                yield (
+                    f"The paper model's colour term ({paper['estimate']:.3f}) is too small here, because it "
+                    "takes the average player to break even with Black. Use the adjusted model's "
+                    f"({adjusted['estimate']:.3f})."
+                )
+                return
+
+
+def _short_careers(history: History) -> Iterator[str]:
+    """Nickell's bias: a mean that holds the outcome is taken from the result before it."""
+    games = history.selected.sum() / len(history.names)
+    if len(history.names) > 1 and 1 < games < _SHORT_CAREER:
+        yield (
+            f"The players average {games:.0f} games. The paper model measures results from each player's own "
+            f"mean, which with so few lowers its figure by roughly {100 / (games - 1):.1f} percentage points."
+        )
+
+
+def _times(history: History) -> Iterator[str]:
+    timed = history.timed
+    if (share := 1 - timed[history.selected].mean()) > _TOLERATED_SHARE:
+        yield (
+            f"{share:.0%} of the games have no time of day, so their order within a day is unknown. "
+            "The paper model may take the wrong game as the last one, which hides an effect."
+        )
+    tied = timed & ~history.starts_player & ~changes(history.time) & ~history.repeats
+    if (share := tied[history.selected].mean()) > _TOLERATED_SHARE:
+        yield (
+            f"{share:.0%} of the games start at the same moment as the player's previous one: the times "
+            "look rounded, so the order of play and the sessions cannot be trusted."
+        )
+
+
+def _holes(history: History) -> Iterator[str]:
+    if history.rating_change is None:
+        return
+    rated = np.flatnonzero(np.isfinite(history.rating + history.rating_change))
+    rated = rated[np.argsort(history.ladder[rated], kind="stable")]
+    before, after = rated[:-1], rated[1:]
+    linked = (history.ladder[before] == history.ladder[after]) & history.selected[after]
+    before, after = before[linked], after[linked]
+    broken = history.rating[before] + history.rating_change[before] != history.rating[after]
+    links = np.bincount(history.player[after], minlength=len(history.names))
+    shares = np.bincount(history.player[after], broken, len(history.names)) / np.maximum(links, 1)
+    worst = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > _TOLERATED_SHARE)]
+    if len(worst):
+        listed = ", ".join(
+            f"{shares[player]:.0%} of {history.names[player]}'s games" for player in worst[:_NAMED]
+        )
+        if len(worst) > _NAMED:
+            listed += f", and in those of {counted(len(worst) - _NAMED, 'more player')}"
+        yield (
+            f"The history has holes: the rating is not the last rating plus its change in {listed}. "
+            "Where games are missing, the previous game here is not the one that was really played."
+        )
+
+
+def _games_between_focal_players(census: Census) -> Iterator[str]:
+    if shared := census.meetings:
+        share = shared / (census.rows - shared)
+        yield (
+            f"Two focal players meet in {counted(shared, 'game')} ({share:.1%}). The paper model counts such "
+            "a game once for each, which makes its intervals too narrow; the other models count it once."
+        )

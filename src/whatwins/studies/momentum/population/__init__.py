@@ -1,1 +1,0 @@
-"""Fits to more players than the exact sampler is quick for, or than memory holds."""
