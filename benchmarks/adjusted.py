@@ -14,10 +14,11 @@ from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling, fit_mode
+from whatwins.studies.momentum.chess.measure import Games, earlier_slopes
+from whatwins.studies.momentum.chess.screening import Screening
 from whatwins.studies.momentum.fit import fit
-from whatwins.studies.momentum.judging import lag_checks, mode_finder
 from whatwins.studies.momentum.models import Model, build_regression
-from whatwins.studies.momentum.tables import headline_table
+from whatwins.studies.momentum.tables import checks_table, comparison_row
 
 NAMES = ("constant", "form", "restless", "constant-momentum", "restless-momentum")
 MOST_BIAS, LEAST_COVERAGE, MOST_WIDTH = 0.015, 0.9, 1.5
@@ -29,8 +30,9 @@ def estimates(world: World, shape: tuple[int, int], seeds: Iterable[int], draws:
     for seed in seeds:
         history = simulated_history(world, *shape, seed)
         regression = build_regression(history, Model("adjusted"))
-        row = headline_table(fit(regression, Sampling(draws, seed=seed), quiet=True)).iloc[0]
-        check = lag_checks(mode_finder(history, 1), regression.model).iloc[0]
+        row = comparison_row(fit(regression, Sampling(draws, seed=seed), quiet=True)).iloc[0]
+        unscreened = Games(history, Screening(history, None, None, pd.DataFrame()), Sampling())
+        check = checks_table(earlier_slopes(unscreened, regression.model)).iloc[0]
         paper = fit_mode(build_regression(history, Model("paper")).design()).means[1]
         rows.append(
             {

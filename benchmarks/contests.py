@@ -13,12 +13,11 @@ from benchmarks.measure import SHARED_DATA, WHATWINS, arguments, command_cost
 from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league, simulate_schedule
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.tracking import Schedule, tuned_ratings
-from whatwins.studies.momentum.contests.band import Simulator
-from whatwins.studies.momentum.contests.doubts import judge
-from whatwins.studies.momentum.contests.league import SECONDS_A_YEAR, League, Played
-from whatwins.studies.momentum.contests.pairing import pairing_table
+from whatwins.studies.momentum.contests.band import Simulator, pairing_table
+from whatwins.studies.momentum.contests.doubts import gather_evidence
+from whatwins.studies.momentum.contests.league import SECONDS_A_YEAR, League, RatedLeague
 from whatwins.studies.momentum.models import Model
-from whatwins.studies.momentum.verdict import Verdict
+from whatwins.studies.momentum.verdict import Evidence, decide
 
 BABOONS = SHARED_DATA / "contests" / "baboons.csv"
 FOOTBALL = (
@@ -34,20 +33,20 @@ ON_BABOONS = {
 }
 
 
-def as_played(table: pd.DataFrame) -> Played:
+def as_league(table: pd.DataFrame) -> RatedLeague:
     """What `momentum --winner winner --loser loser --time time` makes of a table, without the store."""
     codes, names = pd.factorize(table[["winner", "loser"]].to_numpy().ravel(), sort=True)
     seconds = (table["time"] - table["time"].min()).dt.total_seconds().to_numpy()
     schedule = Schedule(codes.reshape(-1, 2), seconds / SECONDS_A_YEAR, np.zeros((len(table), 0)))
     everything = np.ones(len(table), bool), np.ones(len(names), bool)
     league, score = League(tuple(names), schedule, *everything, moments=seconds), np.ones(len(table))
-    return Played(league, score, tuned_ratings(schedule, score))
+    return RatedLeague(league, score, tuned_ratings(schedule, score))
 
 
 def on_baboons_schedule() -> Callable[[LeagueWorld, int], pd.DataFrame]:
     """Even seeds play the real animals' strengths, odd ones strengths drawn afresh with a spread of 1.5."""
     table = pd.read_csv(BABOONS, header=0, names=["time", "winner", "loser"], parse_dates=["time"])
-    sides = as_played(table).league.schedule.sides
+    sides = as_league(table).league.schedule.sides
     meetings = list(zip((table["time"] - table["time"].min()).dt.days, *sides.T.tolist(), strict=True))
     # Bradley-Terry strengths. Two draws against an average rival keep them finite.
     each, ones = np.eye(sides.max() + 1), np.ones(len(sides))
@@ -61,22 +60,24 @@ def on_baboons_schedule() -> Callable[[LeagueWorld, int], pd.DataFrame]:
     return simulate
 
 
-def judged(table: pd.DataFrame, seed: int) -> tuple[Verdict, bool]:
-    """The study's verdict without its other fits, and whether the schedule was found to follow results."""
-    played = as_played(table)
-    follows = bool(pairing_table(played, Simulator(seed))["follows_results"].any())
-    return judge(played, Model("adjusted"), Simulator(seed, follows_results=follows)).verdict, follows
+def evidence_from(table: pd.DataFrame, seed: int) -> tuple[Evidence, bool]:
+    """The study's evidence without its other fits, and whether the schedule was found to follow results."""
+    rated = as_league(table)
+    follows = bool(pairing_table(rated, Simulator(seed))["follows_results"].any())
+    simulator = Simulator(seed, follows_results=follows)
+    return gather_evidence(rated, Model("adjusted"), simulator).evidence, follows
 
 
 def tally(name: str, simulate: Callable[[int], pd.DataFrame], seeds: range) -> None:
     claims: Counter[str] = Counter()
     following, estimates = 0, []
     for seed in seeds:
-        verdict, follows = judged(simulate(seed), seed)
+        evidence, follows = evidence_from(simulate(seed), seed)
+        verdict = decide(evidence)
         claims[verdict.claim] += 1
         following += follows
-        if verdict.basis:
-            estimates.append(verdict.basis.estimate)
+        if verdict.model:
+            estimates.append(verdict.estimate.value)
     mean = f"{np.mean(estimates):+z.2f}" if estimates else ""
     print(f"| `{name}` |", *(f"{claims[claim]} |" for claim in CLAIMS), f"{following} | {mean} |", flush=True)
 

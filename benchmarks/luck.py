@@ -15,9 +15,8 @@ from benchmarks.measure import arguments
 from tests.simulated_pairs import as_player_games
 from whatwins.sources.simulation.results import simulate_histories, simulate_month, simulate_pool
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
+from whatwins.studies.momentum.chess.luck import effect_of_win, is_balanced, lost_to_stopping
 from whatwins.studies.momentum.chess.luck_pairs import Pairs
-from whatwins.studies.momentum.luck.estimates import effect_of_win, lost_to_stopping
-from whatwins.studies.momentum.luck.tables import is_balanced
 
 LARGEST_BIAS, LEAST_SHARE = 0.015, 0.9
 
@@ -67,12 +66,12 @@ def one_seed(chosen: Trial, rows: int, seed: int) -> dict[str, float]:
     quiet = effect_of_win(pairs.paired(first, 1, later_score=chances[first + 1] - 0.5), starts)
     truth = chosen.world.momentum
     return {
-        "error": found.estimate - truth,
+        "error": found.value - truth,
         "std_error": found.std_error,
         "covered": found.lower <= truth <= found.upper,
         "withheld": not is_balanced(starts),
-        "bias": quiet.estimate - truth,
-        "uncorrected": quiet.estimate - lost_to_stopping(starts, 1)[0] - truth,
+        "bias": quiet.value - truth,
+        "uncorrected": quiet.value - lost_to_stopping(starts, 1)[0] - truth,
     }
 
 

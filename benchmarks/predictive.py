@@ -6,8 +6,9 @@ from benchmarks.cohorts import paper_cohort
 from benchmarks.measure import arguments, cpu_seconds
 from whatwins.games.histories import History
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import CheckSettings, predictive
+from whatwins.studies.momentum.chess.checks import predictive
 from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.settings import CheckSettings
 from whatwins.workers import Workers
 
 
@@ -25,7 +26,7 @@ def main() -> None:
     history, settings = paper_cohort(players, 2000), CheckSettings(glicko="glickman")
 
     def check(draws: int) -> int:
-        checked = predictive.check(history, Model("paper"), Sampling(draws), settings, Workers())
+        checked = predictive(history, Model("paper"), Sampling(draws), settings, Workers())
         return draws * int(checked.tables["predictive"]["games"].sum())
 
     check(40)

@@ -22,8 +22,10 @@ from benchmarks.cohorts import (
 )
 from benchmarks.measure import arguments, cpu_seconds
 from whatwins.stats.hierarchical import Design, Sampling, sample
-from whatwins.studies.momentum.checks import CheckSettings, permutation
+from whatwins.studies.momentum.checks import REFIT_SAMPLES
+from whatwins.studies.momentum.chess.checks import permutation, shuffled
 from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.settings import CheckSettings
 from whatwins.workers import Workers
 
 
@@ -68,13 +70,13 @@ def main() -> None:
 
     settings = CheckSettings(permutations=shuffles)
     _, refit_seconds = cpu_seconds(
-        lambda: permutation.check(history, Model("paper"), Sampling(), settings, Workers())
+        lambda: permutation(history, Model("paper"), Sampling(), settings, Workers())
     )
-    refit = Sampling(draws=permutation.REFIT_DRAWS)
+    refit = Sampling(draws=REFIT_SAMPLES)
     sizes = [
         population(
             sample(
-                design_of(permutation.shuffled(history, np.random.default_rng(seed))),
+                design_of(shuffled(history, np.random.default_rng(seed))),
                 replace(refit, seed=seed),
             )
         )["ess"].min()

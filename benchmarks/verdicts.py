@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks.measure import arguments
 from tests.simulated_history import as_history, simulated_history
+from tests.verdicts import verdict_row
 from whatwins.games.histories import History
 from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.judging import judge
 
 CLAIMS = ("effect", "reverse", "streaky", "none", "too-few", "withheld")
 MOST_FALSE, LEAST_FOUND = 0.1, 0.9
@@ -108,7 +108,7 @@ def main() -> None:
         if options.only not in label:
             continue
         played = case._replace(games=case.games // 10) if options.quick else case
-        rows = [judge(played.history(seed), Sampling(DRAWS, seed=seed)).iloc[0] for seed in range(seeds)]
+        rows = [verdict_row(played.history(seed), Sampling(DRAWS, seed=seed)) for seed in range(seeds)]
         counts = Counter(row["claim"] for row in rows)
         met = meets_target(case, {claim: counts[claim] / seeds for claim in CLAIMS})
         estimates = [row["estimate"] for row in rows if row["claim"] != "withheld"]

@@ -25,7 +25,7 @@ def few_draws(monkeypatch):
     from whatwins.studies.momentum.settings import MomentumSettings
 
     def sampling(settings, seed, usual=MomentumSettings.sampling):
-        return replace(usual(settings, seed), draws=min(settings.draws, 400))
+        return replace(usual(settings, seed), draws=min(settings.posterior_draws, 400))
 
     monkeypatch.setattr(MomentumSettings, "sampling", sampling)
     monkeypatch.setattr("whatwins.studies.momentum.chess.streaks._MOST_REPLAYS", 50)

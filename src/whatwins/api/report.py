@@ -12,6 +12,7 @@ from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import flag_of, option, several, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.player.settings import PlayerSettings
 
 if TYPE_CHECKING:
     from whatwins.result import Result
@@ -27,8 +28,9 @@ def report(
     output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o"),
     open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {_DEFAULT_PAGE}."),
     for_momentum: Mapping[str, Any] = options_of(
-        MomentumSettings, only=("check", "min_games", "session_gap", "timezone")
+        MomentumSettings, only=("check", "min_games", "session_gap")
     ),
+    for_player: Mapping[str, Any] = options_of(PlayerSettings, only=("timezone",)),
     options: Mapping[str, Any] = options_of(
         Filters, AliasOptions, Seeded, Running, TableOptions, ContestOptions
     ),
@@ -55,7 +57,10 @@ def report(
     from whatwins.studies.report.study import study
 
     filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
-    asked = MomentumSettings.from_options(for_momentum)
+    asked, timezone = (
+        MomentumSettings.from_options(for_momentum),
+        PlayerSettings.from_options(for_player).timezone,
+    )
     if open and output is None:
         output = _DEFAULT_PAGE
     if output is not None:
@@ -63,8 +68,8 @@ def report(
     later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
     with compiling_ahead(later, Running.from_options(options).jobs):
         with open_database(sources, options) as database:
-            result = study(database, filters, seed, asked)
-        command = command_line("report", sources, {**for_momentum, **options})
+            result = study(database, filters, seed, asked, timezone)
+        command = command_line("report", sources, {**for_momentum, **for_player, **options})
         result = replace(result, settings={**result.settings, "command": command})
         publish(result, output, open)
     return result

@@ -22,14 +22,6 @@ _STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piec
 
 
 @dataclass(frozen=True)
-class Words:
-    """The nouns of a chart that chess and other contests share."""
-
-    player: str = "player"
-    game: str = "game"
-
-
-@dataclass(frozen=True)
 class Column:
     """A column of a table, an axis of a chart or a row of a tooltip.
 

@@ -7,38 +7,42 @@ import pytest
 import statsmodels.api as sm
 
 import whatwins
-from benchmarks.contests import as_played, judged
+from benchmarks.contests import as_league, evidence_from
 from whatwins.render.view import charts_of
 from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league
-from whatwins.studies.momentum.contests.band import Simulator, same_brackets
-from whatwins.studies.momentum.contests.fading import DECLINE, Fading
+from whatwins.studies.momentum.contests.band import Simulator, pairing_table, same_brackets
 from whatwins.studies.momentum.contests.league import difference
-from whatwins.studies.momentum.contests.models import verdict_slopes
-from whatwins.studies.momentum.contests.pairing import pairing_table
-from whatwins.studies.momentum.contests.winner_loser import IMBALANCE, WinnerLoser
+from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE, Fading, WinnerLoser, verdict_slopes
 from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.tables import verdict_table
+from whatwins.studies.momentum.verdict import decide
 
-COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "draws": 400}
+COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "posterior_draws": 400}
 
 
 def table_of(name, **changes):
     return simulate_league(replace(LEAGUES[name], **{"contests": 1500, **changes}))
 
 
+def verdict_on(table):
+    evidence, _ = evidence_from(table, 0)
+    return verdict_table({evidence: decide(evidence)}).iloc[0]
+
+
 def is_near(band, truth):
-    return abs(band.excess - truth) < 3 * band.error
+    return abs(band.excess.value - truth) < 3 * band.excess.std_error
 
 
 @pytest.mark.parametrize("name", ["league", "knock-out", "swiss", "ladder", "losers-withdraw"])
 def test_a_schedule_that_depends_on_results_is_noticed(name):
-    table = pairing_table(as_played(table_of(name, contests=3000)), Simulator())
+    table = pairing_table(as_league(table_of(name, contests=3000)), Simulator())
     assert table["follows_results"].any() == (name != "league")
 
 
 def test_a_knock_out_played_again_is_still_a_knock_out():
-    played = as_played(table_of("knock-out", contests=150))
-    again = same_brackets(played, np.random.default_rng(0))
-    assert (again.score != played.score).mean() > 0.2
+    rated = as_league(table_of("knock-out", contests=150))
+    again = same_brackets(rated, np.random.default_rng(0))
+    assert (again.score != rated.score).mean() > 0.2
     last_result = again.league.earlier(again.results, kept=0.0)
     assert (last_result[again.league.place_in_day > 0] == 0.5).all()
 
@@ -52,16 +56,16 @@ def test_a_knock_out_played_again_is_still_a_knock_out():
     ],
 )
 def test_rows_that_fake_an_effect_get_no_verdict_and_a_remedy(name, cause):
-    verdict, _ = judged(table_of(name), 0)
-    assert verdict.claim == "withheld"
-    assert cause in verdict.reason
-    assert "--time" in verdict.reason
+    verdict = verdict_on(table_of(name))
+    assert verdict["claim"] == "withheld"
+    assert cause in verdict["reason"]
+    assert "--time" in verdict["reason"]
 
 
 def test_a_third_of_the_days_sorted_by_winner_is_noticed():
-    verdict, _ = judged(table_of("some-rows-by-winner", contests=3000, listed_days=0.33), 0)
-    assert verdict.claim == "withheld"
-    assert "grouped by winner" in verdict.reason
+    verdict = verdict_on(table_of("some-rows-by-winner", contests=3000, listed_days=0.33))
+    assert verdict["claim"] == "withheld"
+    assert "grouped by winner" in verdict["reason"]
 
 
 def test_the_remedy_for_tied_times_gives_the_verdict_of_the_true_order():
@@ -94,41 +98,42 @@ def test_rows_grouped_by_loser_are_noticed_without_any_time():
 
 
 def test_fast_form_is_streaky_and_no_effect():
-    assert judged(table_of("league-form", form=1.5, contests=3000), 0)[0].claim == "streaky"
+    assert verdict_on(table_of("league-form", form=1.5, contests=3000))["claim"] == "streaky"
 
 
 def test_the_study_gives_the_benchmarks_verdict_and_tables_that_agree_with_it():
     table = table_of("league-effect", after_win=0.5, after_loss=-0.5, dates_only=True, contestants=24)
     result = whatwins.momentum(table, **COLUMNS | {"model": "strict"})
-    row, (verdict, _) = result.tables["verdict"].iloc[0], judged(table, 0)
-    assert row["claim"] == verdict.claim == "effect"
+    row, verdict = result.tables["verdict"].iloc[0], verdict_on(table)
+    assert row["claim"] == verdict["claim"] == "effect"
     assert result.findings[0].startswith("There is an effect of the last result on average")
-    assert row["estimate"] == pytest.approx(verdict.basis.estimate, abs=0.01)
+    assert row["estimate"] == pytest.approx(verdict["estimate"], abs=0.01)
     assert abs(row["estimate"] - 1) < 3 * row["std_error"]
-    assert result.tables["comparison"]["estimate"].item() == pytest.approx(row["estimate"], abs=1e-4)
+    for column in ("estimate", "lower", "upper", "points", "points_lower", "points_upper"):
+        assert result.tables["comparison"][column].item() == row[column]
     slopes = result.tables["players"].query("term == 'beta'")["estimate"]
     assert slopes.mean() == pytest.approx(row["estimate"], abs=0.05)
     assert {"verdict", "winner_loser", "fading", "contestants"} <= {chart.name for chart in charts_of(result)}
 
 
 def test_one_fit_gives_the_nested_models_slopes():
-    played = as_played(table_of("league-effect"))
-    found = verdict_slopes(Model("adjusted"), played)
+    rated = as_league(table_of("league-effect"))
+    found = verdict_slopes(Model("adjusted"), rated)
     for name in ("adjusted", "strict"):
         model = Model(name)
-        columns = [difference(played.recent(model)), played.ratings.gap, *played.controls(model).values()]
-        expected = sm.Logit(played.score, np.column_stack(columns)).fit(disp=False)
-        assert found[name].estimate == pytest.approx(expected.params[0], abs=0.1 * expected.bse[0])
-        assert found[name].error == pytest.approx(expected.bse[0], rel=0.03)
+        columns = [difference(rated.recent(model)), rated.ratings.gap, *rated.controls(model).values()]
+        expected = sm.Logit(rated.score, np.column_stack(columns)).fit(disp=False)
+        assert found[name].value == pytest.approx(expected.params[0], abs=0.1 * expected.bse[0])
+        assert found[name].std_error == pytest.approx(expected.bse[0], rel=0.03)
 
 
 @pytest.mark.parametrize(("after_win", "after_loss"), [(1, 0), (0, -1)])
 def test_a_passing_effect_is_put_down_to_the_winner_or_the_loser_and_fades(after_win, after_loss):
     world = LeagueWorld(contests=6000, after_win=after_win, after_loss=after_loss, within_days=0.5)
-    played = as_played(simulate_league(world))
-    apart, fading = WinnerLoser.of(played, False), Fading.of(played.league, False)
+    rated = as_league(simulate_league(world))
+    apart, fading = WinnerLoser.of(rated, False), Fading.of(rated.league, False)
     assert apart.baseline == "a contestant who has had no contest for 6 hours or more"
-    bands = Simulator().bands(played, apart.slopes, 10) | Simulator().bands(played, fading.slopes, 10)
+    bands = Simulator().bands(rated, apart.slopes, 10) | Simulator().bands(rated, fading.slopes, 10)
     assert is_near(bands["winner"], after_win)
     assert is_near(bands["loser"], after_loss)
     assert not is_near(bands[IMBALANCE], 0)
@@ -137,4 +142,4 @@ def test_a_passing_effect_is_put_down_to_the_winner_or_the_loser_and_fades(after
 
 
 def test_dates_alone_give_no_wait_under_a_day():
-    assert Fading.of(as_played(table_of("league", dates_only=True)).league, False).labels[0] == "under a day"
+    assert Fading.of(as_league(table_of("league", dates_only=True)).league, False).labels[0] == "under a day"

@@ -8,8 +8,9 @@ from whatwins.render.views import momentum_checks
 from whatwins.result import Result
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import CheckSettings, checks_of, run_checks
-from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.checks import run_checks
+from whatwins.studies.momentum.chess.checks import of_history
+from whatwins.studies.momentum.settings import CheckSettings, MomentumSettings
 from whatwins.workers import Workers
 
 
@@ -17,7 +18,9 @@ from whatwins.workers import Workers
 def result():
     settings = CheckSettings(("predictive", "permutation"), permutations=40, feed_back_ratings=True)
     history = simulated_history(World(), players=2, games_each=60)
-    checked = run_checks(checks_of(history), Model("paper"), Sampling(draws=200), settings, Workers())
+    checked = run_checks(
+        of_history(history), MomentumSettings(("paper",), check=settings), Sampling(draws=200), Workers()
+    )
     return Result("momentum", "Checks", len(history), tables=checked.tables)
 
 

@@ -10,20 +10,21 @@ from scipy.special import expit
 from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import fit_mode
-from whatwins.studies.momentum.analysis import Analysis
-from whatwins.studies.momentum.chess.screening import history_warnings
-from whatwins.studies.momentum.findings import findings
+from whatwins.studies.momentum.chess.measure import Games, measure_games
+from whatwins.studies.momentum.chess.screening import history_warnings, screen
+from whatwins.studies.momentum.chess.words import describe
 from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.tables import verdict_table
+from whatwins.studies.momentum.verdict import decide
 
 
 def analysed(history, model="adjusted", **settings):
-    analysis = Analysis(
-        MomentumSettings(models=(model,), draws=200 if len(history) > 30_000 else 400, **settings)
-    )
-    analysis.add(history, {})
-    tables = analysis.ledger.tables()
-    return analysis, tables, " ".join(findings(tables))
+    settings = MomentumSettings((model,), posterior_draws=200 if len(history) > 30_000 else 400, **settings)
+    measured = measure_games(Games(history, screen(history), settings.sampling(0)), settings, {})
+    verdicts = {evidence: decide(evidence) for evidence in measured.evidence}
+    tables = {"verdict": verdict_table(verdicts), **measured.tables}
+    return measured, tables, " ".join(describe(verdicts, tables, settings).findings)
 
 
 def assert_near(table, truths):
@@ -64,8 +65,8 @@ def test_one_players_fit_agrees_with_maximum_likelihood(include_drawn):
 
 def test_the_change_in_win_probability_is_for_one_result():
     history = simulated_history(World(momentum=0.5, momentum_lasts=4, colour=150), 3, 2000)
-    analysis, tables, _ = analysed(history, "paper", lengths=(4,))
-    draws = analysis.ledger.posteriors["paper"].posterior.sel(player="player1")
+    measured, tables, _ = analysed(history, "paper", lengths=(4,))
+    draws = measured.fits[0].posterior().posterior.sel(player="player1")
     mean = history.score[history.player == 1].mean()
 
     def chance(result):

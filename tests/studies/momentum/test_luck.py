@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,12 +18,13 @@ from whatwins.games.schema import SPEEDS
 from whatwins.render.terminal import as_text
 from whatwins.sources.simulation.results import simulate_histories, simulate_month
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.moments import CLUSTERS, Moments, jackknife_error
+from whatwins.studies.momentum.chess import luck as luck_model
+from whatwins.studies.momentum.chess.luck import effect_of_win, effect_on, from_sums, lost_to_stopping
 from whatwins.studies.momentum.chess.luck_pairs import Pairs
-from whatwins.studies.momentum.luck import study, tables
-from whatwins.studies.momentum.luck.estimates import Measured, effect_of_win, effect_on, lost_to_stopping
-from whatwins.studies.momentum.luck.judging import Luck, judge_luck
-from whatwins.studies.momentum.verdict import Estimate, Verdict
+from whatwins.studies.momentum.verdict import Evidence, Luck, Slopes, could_show, decide
+from whatwins.studies.momentum.words import reason_text
 
 MONTH = {
     "momentum": 1.0,
@@ -79,28 +81,29 @@ def test_fast_form_is_not_taken_for_an_effect():
 
 def test_an_effect_that_lasts_five_games_is_found_whole_and_then_gone():
     pairs, chances = pairs_in(WORLDS["lasting-momentum"])
-    assert true_effect(pairs, chances)[0].estimate == pytest.approx(0.12, abs=0.01)
+    assert true_effect(pairs, chances)[0].value == pytest.approx(0.12, abs=0.01)
     # Each win that it causes adds 0.12 / 4 more.
-    assert true_effect(pairs, chances, 5)[0].estimate == pytest.approx(0.12 * 1.03**4, abs=0.02)
-    assert true_effect(pairs, chances, 6)[0].estimate < 0.04
+    assert true_effect(pairs, chances, 5)[0].value == pytest.approx(0.12 * 1.03**4, abs=0.02)
+    assert true_effect(pairs, chances, 6)[0].value < 0.04
 
 
 def test_selective_playing_on_is_allowed_for():
     world = replace(WORLDS["quitting-on-form"], play_on_by_form=2, play_on_after_loss=0.5)
     found, starts = true_effect(*pairs_in(world, 200))
-    assert found.estimate - lost_to_stopping(starts, 1)[0] < -0.04
-    assert abs(found.estimate) < 0.025
+    assert found.value - lost_to_stopping(starts, 1)[0] < -0.04
+    assert abs(found.value) < 0.025
 
 
 def test_pairing_on_form_withholds_the_verdict():
-    luck = judge_luck(pairs_in(WORLDS["paired-on-form"])[0].sums(), 100, 100_000)
-    assert luck.tables["lags"]["upper"][0] < 0  # What would have been claimed.
-    assert (luck.verdict(None).claim, luck.answers) == ("withheld", [])
-    assert "pairing here is not luck" in luck.verdict(None).reason
+    luck, tables = from_sums(pairs_in(WORLDS["paired-on-form"])[0].sums(), 100, 100_000)
+    assert tables["lags"]["upper"][0] < 0  # What would have been claimed.
+    verdict = decide(evidence := Evidence(luck=luck))
+    assert (verdict.claim, luck.estimate) == ("withheld", None)
+    assert "pairing here is not luck" in reason_text(evidence, verdict)
 
 
 def luck_of(estimate, error, **more):
-    return Luck(Estimate.normal("luck", estimate, error), **more)
+    return Luck(Estimate.normal(estimate, error), **more)
 
 
 @pytest.mark.parametrize(
@@ -108,16 +111,22 @@ def luck_of(estimate, error, **more):
     [
         (luck_of(0.12, 0.02), ("streaky", 0.07), ("effect", "luck")),
         (luck_of(0.0, 0.02), ("streaky", 0.11), ("none", "luck")),
-        (luck_of(0.0, 0.05), ("effect", 0.05), ("effect", "adjusted")),
+        (luck_of(0.0, 0.05), ("effect", 0.05), ("effect", "strict")),
         (luck_of(0.11, 0.05), ("none", 0.0), ("none", "adjusted")),
         (luck_of(0.3, 0.1, shortfall="More."), ("streaky", 0.1), ("streaky", "adjusted")),
         (luck_of(0.8, 0.1, shortfall="More."), ("streaky", 0.1), ("effect", "luck")),
-        (Luck(flaw="Not luck."), ("effect", 0.1), ("effect", "adjusted")),
+        (Luck(flaw="Not luck."), ("effect", 0.1), ("effect", "strict")),
     ],
 )
 def test_who_decides_among_the_default_models(luck, others, expected):
-    found = luck.verdict(Verdict(others[0], "", Estimate.normal("adjusted", others[1], 0.005)), asked=False)
-    assert (found.claim, found.basis.model) == expected
+    claim, slope = others
+    adjusted, strict = (
+        Estimate.normal(slope, 0.005),
+        Estimate.normal(slope if claim == "effect" else 0, 0.005),
+    )
+    assert decide(Evidence(Slopes(adjusted, strict))).claim == claim
+    found = decide(Evidence(Slopes(adjusted, strict), luck=luck))
+    assert (found.claim, found.model) == expected
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +177,7 @@ def test_a_month_gives_its_truths_in_causal_words(month, result):
 def test_the_store_gives_what_the_games_give_in_memory(month):
     games = simulate_month(World(**MONTH_TRAITS, **MONTH), PLAYERS, GAMES)
     seen = as_player_games(games, PLAYERS, session_gap=600)
-    direct = judge_luck(Pairs(seen, GAMES).sums(), 0, 0).tables["lags"]
+    direct = from_sums(Pairs(seen, GAMES).sums(), 0, 0).tables["lags"]
     result = whatwins.momentum(month, model="luck", session_gap="600s")
     columns = ["pairs", "estimate"]
     assert_frame_equal(result.tables["lags"][columns], direct[columns], rtol=1e-6)
@@ -182,9 +191,8 @@ def test_buckets_of_players_do_not_change_the_result(month, result, monkeypatch)
 
 def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, monkeypatch):
     # An effect this large is quicker to simulate than the games that show 5 percentage points.
-    monkeypatch.setattr("whatwins.studies.momentum.luck.estimates.WORTH_CARING", 0.4)
-    monkeypatch.setattr(Estimate.could_show, "__defaults__", (0.4,))
-    found = whatwins.momentum(month, min_games=200, draws=200)
+    monkeypatch.setattr(could_show, "__defaults__", (0.4,))
+    found = whatwins.momentum(month, min_games=200, posterior_draws=200)
     assert found.settings["model"][-1] == found.tables["verdict"]["model"][0] == "luck"
     assert found.answers[0].headline.startswith("Yes: winning causes winning")
     assert len(found.tables["verdict"]) == 1
@@ -216,10 +224,10 @@ def test_the_terminal_gives_no_causes_where_the_draw_is_not_luck(result):
 
 @pytest.mark.parametrize(("estimate", "outcome"), [(0.01, "passes"), (0.03, "unclear"), (0.04, "fails")])
 def test_a_test_of_balance_that_nearly_fails_does_not_pass(estimate, outcome, monkeypatch):
-    found = Measured(1000, estimate, 0.01, estimate - 0.02, estimate + 0.02)
-    monkeypatch.setattr(tables, "imbalance", lambda *_: found)
-    monkeypatch.setattr(tables, "expected_error", lambda _: 0.01)
-    assert {test["outcome"] for test in tables.balance_tests(None)} == {outcome}
+    found = Estimate(estimate, 0.01, estimate - 0.02, estimate + 0.02)
+    monkeypatch.setattr(luck_model, "_imbalance", lambda *_: found)
+    monkeypatch.setattr(luck_model, "_expected_error", lambda _: 0.01)
+    assert {test["outcome"] for test in luck_model._balance_tests(SimpleNamespace(count=1000))} == {outcome}
 
 
 def small(tmp_path, **options):
@@ -237,8 +245,8 @@ def test_with_too_few_games_it_says_how_many_it_needs(tmp_path):
 
 
 def test_a_small_history_is_not_even_read_for_it(tmp_path, monkeypatch):
-    monkeypatch.delattr(study, "load_sums")
-    assert "lags" not in whatwins.momentum(small(tmp_path), draws=40).tables
+    monkeypatch.delattr(luck_model, "load_sums")
+    assert "lags" not in whatwins.momentum(small(tmp_path), posterior_draws=40).tables
 
 
 @pytest.mark.parametrize(
@@ -289,4 +297,4 @@ def test_a_pool_of_weaker_players_who_stop_sooner_is_no_effect_on_playing_on():
     )
     pairs = Pairs(seen, GAMES)
     found = effect_on("played_on_1", pairs.starting(pairs.pool_starts, pairs.sequels(1)), [])
-    assert abs(found.estimate) < 3 * found.std_error < 0.05
+    assert abs(found.value) < 3 * found.std_error < 0.05

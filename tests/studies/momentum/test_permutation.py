@@ -6,10 +6,11 @@ import pytest
 from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import CheckSettings, checks_of, run_checks
-from whatwins.studies.momentum.checks.permutation import shuffled
+from whatwins.studies.momentum.checks import run_checks
+from whatwins.studies.momentum.chess.checks import of_history, shuffled
 from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.models import Model, build_regression
+from whatwins.studies.momentum.settings import CheckSettings, MomentumSettings
 from whatwins.workers import Workers
 
 SAMPLING = Sampling(draws=1000, seed=3)
@@ -17,7 +18,9 @@ SAMPLING = Sampling(draws=1000, seed=3)
 
 def permute(history, workers=None, model="paper"):
     settings = CheckSettings(("permutation",), permutations=40)
-    return run_checks(checks_of(history), Model(model), SAMPLING, settings, workers or Workers())
+    return run_checks(
+        of_history(history), MomentumSettings((model,), check=settings), SAMPLING, workers or Workers()
+    )
 
 
 @pytest.fixture(scope="module")

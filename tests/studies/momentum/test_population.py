@@ -10,7 +10,8 @@ from whatwins.errors import UsageError
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.chess import population as choosing
-from whatwins.studies.momentum.chess.own_effects import own_effect_findings, own_effect_tables
+from whatwins.studies.momentum.chess.extensions import own_effect_tables
+from whatwins.studies.momentum.chess.words import own_effect_findings
 from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.models import Model, build_regression
 
@@ -88,7 +89,7 @@ def test_draws_of_players_are_made_for_whoever_asks(both):
 )
 def test_other_settings_reach_the_buckets(month, options):
     pair = [
-        whatwins.momentum(month, method=name, min_games=60, draws=1600, **options)
+        whatwins.momentum(month, method=name, min_games=60, posterior_draws=1600, **options)
         for name in ("exact", "approximate")
     ]
     for name in {"effects", "verdict", "differences"} & set(pair[0].tables):

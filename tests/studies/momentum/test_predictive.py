@@ -13,15 +13,20 @@ from whatwins.sources.simulation.world import World
 from whatwins.stats import rating_replays
 from whatwins.stats.glicko import GLICKMAN, Rating, rate_game
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.checks import CheckSettings, checks_of, run_checks
-from whatwins.studies.momentum.checks.schedule import split_career
-from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.checks import run_checks
+from whatwins.studies.momentum.chess.checks import of_history, split_career
+from whatwins.studies.momentum.settings import CheckSettings, MomentumSettings
 from whatwins.workers import Workers
 
 
 def predict(history, jobs=1, model="paper", **settings):
     settings = CheckSettings(("predictive",), **{"predicted_games": 200, **settings})
-    return run_checks(checks_of(history), Model(model), Sampling(draws=1000), settings, Workers(jobs))
+    return run_checks(
+        of_history(history),
+        MomentumSettings((model,), check=settings),
+        Sampling(draws=1000),
+        Workers(jobs),
+    )
 
 
 @pytest.fixture(scope="module")

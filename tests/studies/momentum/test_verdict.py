@@ -7,14 +7,27 @@ import pytest
 
 from benchmarks.verdicts import Case, entered_twice, form, sorted_by_winner, unmarked
 from tests.simulated_history import simulated_history
+from tests.verdicts import verdict_row
 from whatwins.sources.simulation.world import WORLDS, World
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.chess.screening import screen, session_advice
-from whatwins.studies.momentum.differences import differences_table
 from whatwins.studies.momentum.fit import fit
-from whatwins.studies.momentum.judging import judge
 from whatwins.studies.momentum.models import Model, build_regression
-from whatwins.studies.momentum.verdict import Estimate, headline, weigh
+from whatwins.studies.momentum.tables import differences, verdict_table
+from whatwins.studies.momentum.verdict import (
+    Claim,
+    EarlierResults,
+    Evidence,
+    Luck,
+    Obstacle,
+    Reason,
+    Repeats,
+    Slopes,
+    Ties,
+    decide,
+)
+from whatwins.studies.momentum.words import answer, finding, headlines
 from whatwins.text import points_text
 
 QUICK = Sampling(400)
@@ -29,8 +42,16 @@ def test_games_without_a_time_of_day_do_not_call_for_a_longer_gap():
     assert session_advice(history) is None
 
 
+def slopes(adjusted, strict, error=0.03, earlier=EarlierResults.ADD_NOTHING):
+    return Slopes(Estimate.normal(adjusted, error), Estimate.normal(strict, error), earlier)
+
+
+def blocked(reason):
+    return Evidence(obstacle=Obstacle(reason, "Why, and what to do."))
+
+
 def verdict_on(history):
-    return judge(history, QUICK).iloc[0].to_dict()
+    return verdict_row(history, QUICK)
 
 
 @pytest.mark.parametrize(
@@ -46,8 +67,56 @@ def verdict_on(history):
     ],
 )
 def test_an_effect_must_show_in_both_models(adjusted, strict, error, claim):
-    estimates = Estimate.normal("adjusted", adjusted, error), Estimate.normal("strict", strict, error)
-    assert weigh(*estimates).claim == claim
+    assert decide(Evidence(slopes(adjusted, strict, error))).claim == claim
+
+
+NOTHING, EFFECT, STREAKS = slopes(0, 0), slopes(0.2, 0.2), slopes(0.2, 0)
+NO_LUCK, LUCKY = Luck(Estimate.normal(0, 0.02)), Luck(Estimate.normal(0.12, 0.02))
+REVERSED = {"ties reversed": Estimate.normal(-0.2, 0.03)}
+MIXED, TOO_FEW, CANNOT_SAY = "The evidence is mixed", "Too few games to tell", "These games cannot say"
+STREAKY, NONE = "Results come in streaks", "No carry-over"
+CASES = {
+    Reason.SURVIVES_FORM: (Evidence(EFFECT, prior_scale=0.1), "effect", "Yes: a win is followed"),
+    Reason.FORM_OR_LASTING_EFFECT: (Evidence(STREAKS), "streaky", STREAKY),
+    Reason.FORM_OR_EFFECT: (Evidence(replace(STREAKS, strict=Estimate.normal(0.1, 0.1))), "streaky", STREAKY),
+    Reason.NOTHING_SHOWS: (Evidence(slopes(0, 0, 0.1)), "too-few", TOO_FEW),
+    Reason.MODELS_DISAGREE: (Evidence(slopes(-0.2, 0)), "too-few", MIXED),
+    Reason.CHECK_BORDERLINE: (Evidence(slopes(0, 0, earlier=EarlierResults.MAY_HELP)), "too-few", MIXED),
+    Reason.CHECK_FAILS: (Evidence(slopes(0, 0, earlier=EarlierResults.HURT)), "too-few", MIXED),
+    Reason.NARROW_PRIOR: (Evidence(NOTHING, prior_scale=0.1), "too-few", "The prior is too narrow"),
+    Reason.LUCK_SHOWS_EFFECT: (Evidence(STREAKS, luck=LUCKY), "effect", "Yes: winning causes winning"),
+    Reason.LUCK_SHOWS_ONLY_FORM: (Evidence(STREAKS, luck=NO_LUCK), "none", NONE),
+    Reason.LUCK_LACKS_GAMES: (Evidence(luck=Luck(shortfall="More.", asked=True)), "too-few", TOO_FEW),
+    Reason.LUCK_UNUSABLE: (Evidence(EFFECT, luck=Luck(flaw="Not luck.", asked=True)), "withheld", CANNOT_SAY),
+    Reason.MODELS_NOT_ASKED: (Evidence(), "withheld", CANNOT_SAY),
+    Reason.GAMES_UNSUITABLE: (blocked(Reason.GAMES_UNSUITABLE), "withheld", CANNOT_SAY),
+    Reason.NOTHING_TO_MEASURE: (blocked(Reason.NOTHING_TO_MEASURE), "too-few", TOO_FEW),
+    Reason.ROWS_GROUPED: (blocked(Reason.ROWS_GROUPED), "withheld", CANNOT_SAY),
+    Reason.DEPENDS_ON_REPEATS: (
+        Evidence(EFFECT, repeats=Repeats(9, 99, NOTHING, True)),
+        "withheld",
+        CANNOT_SAY,
+    ),
+    Reason.DEPENDS_ON_ORDER: (Evidence(EFFECT, ties=Ties(9, REVERSED)), "withheld", CANNOT_SAY),
+}
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_every_reason_has_its_claim_and_its_own_words(reason):
+    evidence, claim, headline = CASES[reason]
+    verdict = decide(evidence)
+    assert (verdict.claim, verdict.reason) == (claim, reason)
+    row = verdict_table({evidence: verdict}).iloc[0].to_dict()
+    assert answer(row).headline.startswith(headline)
+    assert row["reason"] in answer(row).detail
+    assert "nan" not in finding(row)
+    assert headlines(row | {"reason": "Other words."}) == headlines(row)
+
+
+def test_form_that_halves_in_one_game_can_overturn_an_effect():
+    clustered = slopes(0.2, 0.2, earlier=EarlierResults.HELP)
+    for strictest, claim in ((0.2, Claim.EFFECT), (0, Claim.STREAKY)):
+        assert decide(Evidence(replace(clustered, strictest=Estimate.normal(strictest, 0.03)))).claim == claim
 
 
 def test_rounding_never_hides_the_side_of_zero():
@@ -72,14 +141,14 @@ def test_an_effect_is_measured_and_told_without_a_word_of_cause():
     assert row["claim"] == "effect"
     assert abs(row["estimate"] - 0.5) < 3 * row["std_error"]
     for words in ("on average", "is followed by", "The players differ"):
-        assert words in headline(row)
+        assert words in finding(row)
 
 
 def test_a_borderline_check_keeps_a_lasting_effect_from_being_called_none():
     history = simulated_history(World(momentum=0.15, momentum_lasts=5), 20, 1000, seed=31)
     row = verdict_on(history)
     assert row["claim"] == "too-few"
-    assert headline(row).startswith("These games do not settle")
+    assert finding(row).startswith("These games do not settle")
 
 
 def test_arenas_get_no_verdict_even_when_they_are_not_marked():
@@ -105,6 +174,6 @@ def test_groups_of_the_same_players_are_compared_within_players():
     for label, gain in (("earlier", 0), ("later", 0.15)):
         won = (own + gain) * regression.own["beta"] > rng.logistic(size=len(own))
         fits[label,] = fit(replace(regression, outcome=won.astype(float)), QUICK, quiet=True)
-    row = differences_table(fits).iloc[0]
+    row = differences(fits)["differences"].iloc[0]
     assert row["paired"]
     assert abs(row["estimate"] - 0.15) < 3 * row["std_error"] < 0.15

@@ -7,16 +7,15 @@ import pandas as pd
 
 from whatwins.render.charting import histogram, intervals, lines, points
 from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
-from whatwins.render.view import Chart, Column, Spec, TableView, Words
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.render.views import momentum_checks
 from whatwins.render.views.luck import CHANGE
 from whatwins.render.views.momentum import VERDICT_TABLE, verdict_chart
 from whatwins.result import Result
-from whatwins.studies.momentum.contests.fading import DECLINE
-from whatwins.studies.momentum.contests.pairing import LINKS
-from whatwins.studies.momentum.contests.winner_loser import IMBALANCE
+from whatwins.studies.momentum.contests.band import LINKS
+from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE
+from whatwins.studies.momentum.words import CONTESTS
 
-_WORDS = Words(player="contestant", game="contest")
 _GROUP = (Column("cohort"), Column("subset", "Period"))
 _WHO, _COUNT = Column("player", "Contestant"), Column("games", "Contests")
 _ESTIMATE = (Column("estimate", format="+.3g"), Column("lower", "95% interval", "+.3g", "upper"))
@@ -61,7 +60,8 @@ TABLES = {
         (Column("fit"), _TERM, *_ESTIMATE, Column("r_hat", "R-hat", ".2f")),
         "gamma_home is at home against away, twice the home advantage. gamma_rating is for one point. "
         "gamma_opponent is the slope on the other side's recent results; it and mu_beta are corrected by the "
-        "no-effect band. A blank term is not estimable.",
+        "no-effect band. mu_beta averages the contestants, where the verdict pools their contests, so its "
+        "interval is wider. A blank term is not estimable.",
     ),
     "comparison": TableView(
         "Each model's figure for one earlier win in place of a loss",
@@ -154,7 +154,7 @@ def charts(result: Result) -> Iterator[Chart]:
             yield from _closer_charts(tables)
             yield _band(tables["band"], tables["band_simulations"])
             yield from _own_effects(tables["players"], tables["verdict"])
-        yield from momentum_checks.charts(_in_contest_terms(result), _WORDS)
+        yield from momentum_checks.charts(_in_contest_terms(result), CONTESTS)
     if "forecasts" in tables:
         yield Chart(
             "forecasts", "Forecast and outcome", _forecasts(tables["forecasts"]), "Bars are 95% intervals."

@@ -1,4 +1,4 @@
-"""The luck of the draw, within the momentum study's page."""
+"""The luck of the pairing, within the momentum study's page."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from whatwins.render.charting import intervals, leave_out, points
 from whatwins.render.view import Chart, Column, TableView
+from whatwins.studies.momentum.tables import Outcome
 
 _GROUPS = (Column("cohort"), Column("subset"))
 _PAIRS = Column("pairs", "Pairs of games")
@@ -32,25 +33,25 @@ _IF_BALANCED = "They mean nothing where the pool fails a test of balance."
 def _holds(tables: Mapping[str, pd.DataFrame]) -> bool:
     """Whether all the games together give an estimate, and pass the tests of balance."""
     balance = _overall(tables["balance"])
-    fails = ((balance["games"] == "pool") & (balance["outcome"] == "fails")).any()
+    fails = ((balance["games"] == "pool") & (balance["outcome"] == Outcome.FAILS)).any()
     return bool(_overall(tables["lags"])["points"].notna().any() and not fails)
 
 
 TABLES = {
     "lags": TableView(
-        "The luck of the draw: what a win causes",
+        "The luck of the pairing: what a win causes",
         (*_GROUPS, _LAG, _PAIRS, *_SIZE),
         f"{_POINTS} {_IF_BALANCED}",
         terminal_rows=10,
         in_terminal=_holds,
     ),
     "balance": TableView(
-        "Is the draw really luck?",
+        "Is the pairing really luck?",
         (
             *_GROUPS,
             Column("games"),
             Column("test", "Against the", shown_as=_TESTS),
-            Column("pairs", "Draws"),
+            Column("pairs", "Pairings"),
             Column("statistic", "Standard errors", "+z.1f"),
             Column("outcome"),
         ),
@@ -91,7 +92,7 @@ def charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
     )
     for by, words in _BY.items():
         rows, label = groups[groups["by"] == by], Column("group", by.capitalize())
-        rows, note = leave_out(rows, ~rows["balanced"], label, "the draw is not luck")
+        rows, note = leave_out(rows, ~rows["balanced"], label, "the pairing is not luck")
         if rows["points"].count() > 1:
             title = f"What a win causes in the next game, by {words}"
             yield Chart(f"luck-by-{by}", title, intervals(rows, label, CHANGE, tips=[_PAIRS]), note)

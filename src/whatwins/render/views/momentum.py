@@ -57,6 +57,14 @@ VERDICT_TABLE = TableView(
     in_terminal=lambda tables: len(tables["verdict"]) > 1,
 )
 
+
+def _without_a_second_verdict(players: pd.DataFrame) -> pd.DataFrame:
+    """For one player, the change in win probability would be the verdict's figure on a scale a little off."""
+    return (
+        players if players["player"].nunique() > 1 else players[players["term"] != "win_probability_change"]
+    )
+
+
 TABLES = {
     "verdict": VERDICT_TABLE,
     **luck.TABLES,
@@ -94,6 +102,7 @@ TABLES = {
         _PLAYER,
         "alpha and beta are in log odds. The change in win probability is at equal ratings, averaged over "
         "colours, for one earlier result changed from a loss to a win.",
+        prepare=_without_a_second_verdict,
     ),
     "own_effects": TableView(
         "Players' own effects, in percentage points",

@@ -6,10 +6,10 @@ import pandas as pd
 
 from whatwins.render.charting import MOST_LABELLED_ROWS, intervals, lines
 from whatwins.render.marks import BLACK, RED, SKY, category, mark, number, overlay, plot
-from whatwins.render.view import Chart, Column, Spec, TableView, Words
+from whatwins.render.view import Chart, Column, Spec, TableView
 from whatwins.result import Result
+from whatwins.studies.momentum.words import CHESS, Nouns
 
-_CHESS = Words()
 _MOST_RATING_CHARTS = 8
 _SHARED_UNITS = {"gamma_rating": "log odds per rating point", "rho": "correlation"}
 
@@ -53,15 +53,15 @@ TABLES = {
 }
 
 
-def charts(result: Result, words: Words = _CHESS) -> Iterator[Chart]:
-    tables, who = result.tables, Column("player", words.player.capitalize())
-    real = f"Diamonds are the real {words.game}s."
+def charts(result: Result, nouns: Nouns = CHESS) -> Iterator[Chart]:
+    tables, who = result.tables, Column("player", nouns.player.capitalize())
+    real = f"Diamonds are the real {nouns.game}s."
     if "predictive" in tables:
         note = f"{real} Dots and bars are the predicted mean and 95% interval."
         spec = _wins(tables["predictive"], who)
-        yield Chart("predictive-wins", f"Predictive check: {words.game}s won", spec, note)
+        yield Chart("predictive-wins", f"Predictive check: {nouns.game}s won", spec, note)
     if "predictive_ratings" in tables:
-        yield from _rating_charts(tables["predictive_ratings"], tables["predictive"].iloc[0], words)
+        yield from _rating_charts(tables["predictive_ratings"], tables["predictive"].iloc[0], nouns)
     if "permutation" in tables:
         table, note = (
             tables["permutation"],
@@ -69,7 +69,7 @@ def charts(result: Result, words: Words = _CHESS) -> Iterator[Chart]:
         )
         players = table[table["player"].notna()].sort_values("estimate", ascending=False)
         spec = _shuffles(players, who, "log odds")
-        yield Chart("permutation-players", f"Permutation check: each {words.player}", spec, note)
+        yield Chart("permutation-players", f"Permutation check: each {nouns.player}", spec, note)
         # One chart for each unit, since a rating's slope would vanish beside the others.
         shared = table[table["player"].isna()]
         for unit, rows in shared.groupby(shared["term"].map(_SHARED_UNITS).fillna("log odds"), sort=False):
@@ -104,7 +104,7 @@ def _shuffles(table: pd.DataFrame, label: Column, unit: str) -> Spec:
     return _beside_real(table, label, shuffled, "estimate", ("shuffled_lower_66", "shuffled_upper_66"))
 
 
-def _rating_charts(curves: pd.DataFrame, assumed: pd.Series, words: Words) -> Iterator[Chart]:
+def _rating_charts(curves: pd.DataFrame, assumed: pd.Series, nouns: Nouns) -> Iterator[Chart]:
     note = "Bands hold 66% and 95% of the simulations."
     if "rating_gaps" in assumed:
         note += (
@@ -112,12 +112,12 @@ def _rating_charts(curves: pd.DataFrame, assumed: pd.Series, words: Words) -> It
             f" Opponents' deviation: assumed to be {assumed['opponent_deviation']:g}."
         )
     for place, player in enumerate(curves["player"].unique()[:_MOST_RATING_CHARTS], start=1):
-        spec = _rating_band(curves[curves["player"] == player], words)
+        spec = _rating_band(curves[curves["player"] == player], nouns)
         yield Chart(f"predictive-rating-{place}", f"Predictive check: the rating of {player}", spec, note)
 
 
-def _rating_band(curve: pd.DataFrame, words: Words) -> Spec:
-    game, rating = Column("game", f"Predicted {words.game}s so far", ",d"), Column("rating", format="d")
+def _rating_band(curve: pd.DataFrame, nouns: Nouns) -> Spec:
+    game, rating = Column("game", f"Predicted {nouns.game}s so far", ",d"), Column("rating", format="d")
     bands = [
         mark(
             "area",

@@ -7,7 +7,7 @@ from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView
 from whatwins.result import Result
-from whatwins.studies.momentum.verdict import WITHHELD
+from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import counted
 
@@ -160,7 +160,7 @@ def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     if "ratings" in tables:
         yield _ratings(tables["ratings"], tables["pools"])
-    if tables["verdict"]["claim"].iloc[0] != WITHHELD:
+    if tables["verdict"]["claim"].iloc[0] != Claim.WITHHELD:
         yield _tilt(tables["verdict"].iloc[0])
     every = pd.concat(
         [tables[name] for name in ("repertoire", "variations") if name in tables], ignore_index=True

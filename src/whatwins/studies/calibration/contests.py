@@ -11,8 +11,7 @@ from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
 from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.momentum.contests.league import HOME
-from whatwins.studies.momentum.contests.loading import load_contests
+from whatwins.studies.momentum.contests.league import HOME, load_contests
 from whatwins.studies.momentum.contests.models import rating_gap
 from whatwins.studies.momentum.contests.words import home_advantage
 from whatwins.studies.shared.regression.effects import wald_columns
@@ -25,10 +24,10 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
     if settings and (settings.preset or settings.draws != RegressionSettings().draws):
         raise UsageError("--preset and --draws are for games of chess, not for a contest table.")
     contests = load_contests(selection)
-    played = contests.played
-    league = played.league
-    decided = league.outcomes(played.score, include_drawn=False)
-    gap, score = rating_gap(played)[decided], played.score[decided]
+    rated = contests.rated
+    league = rated.league
+    decided = league.outcomes(rated.score, include_drawn=False)
+    gap, score = rating_gap(rated)[decided], rated.score[decided]
     # No intercept: which side stands in the first column means nothing.
     design = np.column_stack([gap, league.schedule.edges[decided]])
     fit = fit_logistic(design, score, np.ones(len(score)))

@@ -1,4 +1,4 @@
-"""A regression's posterior draws, by name."""
+"""A regression's posterior samples, by name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from whatwins.workers import Workers
 
 @dataclass(frozen=True)
 class Fit:
-    """Draws are by chain and then by draw.
+    """Samples are by chain, and then by step along it.
 
     `gammas` and `controls` hold None for a column that does not vary. `games` and `centres` have one
     value a player. `on_neutral_ground` is for contests, whose `colour` is 0 where nobody is at home.
@@ -35,18 +35,18 @@ class Fit:
     on_neutral_ground: bool = False
 
     def of_players(self, term: str) -> np.ndarray:
-        """Draws of each player's slope: (chain, draw, player). With very many players they are thinned."""
+        """Samples of each player's slope: (chain, step, player). With very many players they are thinned."""
         return self.posterior.player_effects[..., self.own.index(term)]
 
     def typical(self, term: str) -> np.ndarray:
-        """Draws of the mean slope over players, or of the only player's."""
+        """Samples of the mean slope over players, or of the only player's."""
         if len(self.names) == 1:
             return self.of_players(term)[..., 0].astype(np.float64)
         return self.posterior.means[..., self.own.index(term)]
 
-    def thinned(self, draws: np.ndarray) -> np.ndarray:
-        """The draws that go with those of `of_players`."""
-        return draws[:, :: self.posterior.player_thinning]
+    def thinned(self, samples: np.ndarray) -> np.ndarray:
+        """The samples that go with those of `of_players`."""
+        return samples[:, :: self.posterior.player_thinning]
 
     def population(self) -> dict[str, np.ndarray | None]:
         """The terms that hold for all players; None for those that the data cannot estimate."""
@@ -58,14 +58,14 @@ class Fit:
             name = f"rho_{self.own[first]}_{self.own[second]}" if pair else "rho"
             spread[name] = posterior.correlations[..., pair]
         return {
-            **{name: draws if several else None for name, draws in means.items()},
-            **{f"gamma_{name}": draws for name, draws in self.gammas.items()},
-            **{name: draws if several else None for name, draws in spread.items()},
+            **{name: samples if several else None for name, samples in means.items()},
+            **{f"gamma_{name}": samples for name, samples in self.gammas.items()},
+            **{name: samples if several else None for name, samples in spread.items()},
         }
 
     def adjustments(self) -> dict[str, np.ndarray | None]:
         """The terms that only the adjusted model has."""
-        terms = {f"gamma_{name}": draws for name, draws in self.controls.items()}
+        terms = {f"gamma_{name}": samples for name, samples in self.controls.items()}
         if self.model.fits_mean_alpha:
             terms["mu_alpha"] = self.posterior.means[..., 0] if len(self.names) > 1 else None
         return terms
@@ -81,46 +81,46 @@ class Fit:
         sides = [0.0] if colour is None else [0.0, self.thinned(colour)[..., None]]
         return np.mean([expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0)
 
-    def log_likelihood(self, games: Regression, chain: int, draw: int) -> np.ndarray:
-        """Of each of the `games`, under one of the draws of `of_players`."""
+    def log_likelihood(self, games: Regression, chain: int, step: int) -> np.ndarray:
+        """Of each of the `games`, under one of the samples of `of_players`."""
         log_odds = np.zeros(len(games.rows))
         for term, column in games.own.items():
-            log_odds += self.of_players(term)[chain, draw][games.player] * column
+            log_odds += self.of_players(term)[chain, step][games.player] * column
         columns = {**games.shared, **games.controls}
-        for term, draws in {**self.gammas, **self.controls}.items():
-            if draws is not None:
-                log_odds += self.thinned(draws)[chain, draw] * columns[term]
+        for term, samples in {**self.gammas, **self.controls}.items():
+            if samples is not None:
+                log_odds += self.thinned(samples)[chain, step] * columns[term]
         return log_expit(log_odds) - (1 - games.outcome) * log_odds
 
     def to_arviz(self, games: Regression | None = None) -> Any:
         """With the pointwise log-likelihood of `games`, if they are given."""
-        draws = {
+        samples = {
             name: self.thinned(values)
             for name, values in {**self.population(), **self.adjustments()}.items()
             if values is not None
         }
-        draws |= {term: self.of_players(term) for term in self.own}
+        samples |= {term: self.of_players(term) for term in self.own}
         pointwise = None
         if games is not None:
             pointwise = np.empty((*self.of_players("alpha").shape[:2], len(games.rows)))
-            for chain, draw in np.ndindex(pointwise.shape[:2]):
-                pointwise[chain, draw] = self.log_likelihood(games, chain, draw)
+            for chain, step in np.ndindex(pointwise.shape[:2]):
+                pointwise[chain, step] = self.log_likelihood(games, chain, step)
         dims = {term: ["player"] for term in self.own}
-        return to_arviz(draws, {"player": list(self.names)}, dims, pointwise)
+        return to_arviz(samples, {"player": list(self.names)}, dims, pointwise)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApproximateFit(Fit):
-    """Its tables need no draws of the players' effects, so those are made only for whoever asks."""
+    """Its tables need no samples of the players' effects, so those are made only for whoever asks."""
 
     approximation: Approximation
     seed: int
 
     def of_players(self, term: str) -> np.ndarray:
-        return self._player_draws[..., self.own.index(term)]
+        return self._player_samples[..., self.own.index(term)]
 
     @cached_property
-    def _player_draws(self) -> np.ndarray:
+    def _player_samples(self) -> np.ndarray:
         return self.approximation.draw_players(self.seed)
 
 

@@ -1,7 +1,7 @@
 """Cohorts of players and subsets of games, which are fitted apart and compared."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from whatwins.games.histories import History
 from whatwins.games.names.view import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
+from whatwins.stats.estimate import Row
 from whatwins.studies.cohort.settings import TITLES
 from whatwins.text import counted
 
@@ -119,13 +120,38 @@ class Subset:
         return selection.require_games()
 
     def of_history(self, history: History) -> History:
-        if self.filters is not None:
-            return history
+        return history if self.filters is not None else history.selecting(self.in_half(history))
+
+    def in_half(self, history: History) -> np.ndarray:
+        """Whether each row is in this one of the `HALVES` of its player's selected games."""
         games = np.bincount(history.player[history.selected], minlength=len(history.names))
         later = history.games_to_end() < games[history.player] // 2
-        return history.selecting(later if self.label == "later" else ~later)
+        return later if self.label == "later" else ~later
 
 
-def group_labels(cohort: Cohort | None, subset: Subset | None) -> dict[str, str]:
-    parts: dict[str, Cohort | Subset | None] = {"cohort": cohort, "subset": subset}
-    return {name: part.label for name, part in parts.items() if part}
+@dataclass(frozen=True)
+class Group:
+    """The games of these `players`, who are the `cohort`'s if there is one, that are in the `subset`."""
+
+    players: Sequence[Player]
+    cohort: Cohort | None = None
+    subset: Subset | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """As columns of a table. All the games together have none."""
+        parts: dict[str, Cohort | Subset | None] = {"cohort": self.cohort, "subset": self.subset}
+        return {name: part.label for name, part in parts.items() if part}
+
+
+def group_of(row: Row) -> dict[str, str]:
+    """The labels of the group that a table's row belongs to."""
+    return {name: row[name] for name in ("cohort", "subset") if isinstance(row.get(name), str)}
+
+
+def named_finding(finding: str, group: Mapping[str, str]) -> str:
+    return f"[{', '.join(group.values())}] {finding}" if group else finding
+
+
+def named_warning(warning: str, group: Mapping[str, str]) -> str:
+    return f"{', '.join(group.values())}: {warning}" if group else warning

@@ -1,4 +1,4 @@
-"""Each model as named columns of one hierarchical logistic regression."""
+"""Each model as named columns of one hierarchical logistic regression, made from earlier games only."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,10 +7,20 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.stats.hierarchical import Design
 from whatwins.stats.runs import changes, earlier_mean, earlier_sum, faded_sum, lagged, place_in_run
+
+# A run of this many games says as much about form as was known before it began.
+FORM_PRIOR_GAMES = 30
+# The longest stands for a constant strength; without it the slope on the last result reads 0.003 low.
+RATING_HALF_LIVES = (15, 100, 1000)
+# A rating further than this from its average has not strayed but found a new level, as a new account's does.
+LARGEST_SWING = 100
+FORM_HALF_LIVES = (2, 6)
+_QUICKEST_HALF_LIFE = 1
+EARLIER_RESULTS = 4
 
 
 @dataclass(frozen=True)
@@ -103,19 +113,19 @@ def outcomes(history: History, model: Model) -> np.ndarray:
 
 
 def build_regression(history: History, model: Model) -> Regression:
-    """Raises DataError when there is no outcome, or no earlier result that could bear on one."""
+    """Raises NoAnswerError when there is no outcome, or no earlier result that could bear on one."""
     fitted = outcomes(history, model)
     if model.name != "paper":
         fitted = once_each(history, fitted)
     rows = np.flatnonzero(fitted)
     if not len(rows):
-        raise DataError("Every selected game is a draw, so there is nothing to fit.")
+        raise NoAnswerError("Every selected game is a draw, so there is nothing to fit.")
 
     regression = regression_on(history, model, rows)
     follows = ~(history.starts_player if model.name == "paper" else history.starts_session)[rows]
     if not varies(regression.own["beta"][follows]):
         where = "" if model.name == "paper" else " in the same session"
-        raise DataError(
+        raise NoAnswerError(
             f"The {model.name} model cannot be fitted: it needs games that follow different results{where}."
         )
     return regression
@@ -168,12 +178,6 @@ def varies(column: np.ndarray) -> bool:
     return len(column) > 0 and bool(np.ptp(column) > 1e-9)
 
 
-EARLIER_RESULTS = 4
-
-
-_QUICKEST_HALF_LIFE = 1
-
-
 def check_columns(history: History, length: int) -> dict[str, np.ndarray]:
     """What each check adds to a model that looks back on `length` results.
 
@@ -186,15 +190,6 @@ def check_columns(history: History, length: int) -> dict[str, np.ndarray]:
         "earlier_results": np.sum(lags, axis=0),
         "quickest_form": faded_sum(history.surprise, starts, _QUICKEST_HALF_LIFE),
     }
-
-
-# A run of this many games says as much about form as was known before it began.
-FORM_PRIOR_GAMES = 30
-# The longest stands for a constant strength; without it the slope on the last result reads 0.003 low.
-RATING_HALF_LIVES = (15, 100, 1000)
-# A rating further than this from its average has not strayed but found a new level, as a new account's does.
-LARGEST_SWING = 100
-FORM_HALF_LIVES = (2, 6)
 
 
 def mean_scores(history: History) -> np.ndarray:

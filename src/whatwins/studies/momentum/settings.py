@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from whatwins.errors import UsageError
 from whatwins.options import Options, option, several, switch
-from whatwins.studies.shared.settings import StudySettings, session_gap_option, timezone_option
+from whatwins.studies.shared.settings import StudySettings, session_gap_option
 
 if TYPE_CHECKING:
     from whatwins.stats.hierarchical import Sampling
@@ -90,8 +90,8 @@ class MomentumSettings(StudySettings):
     Returns
     -------
     Result
-        With the tables `verdict`, `effects`, `comparison` and `players`, among others, and each fit's draws
-        as an ArviZ object in `posteriors`.
+        With the tables `verdict`, `effects`, `comparison` and `players`, among others, and each fit's
+        posterior as an ArviZ object in `posteriors`.
 
     Examples
     --------
@@ -124,19 +124,13 @@ class MomentumSettings(StudySettings):
         panel=_MODEL,
     )
     prior_scale: float = option(1, "SCALE", "The scale of those priors.", limits=(0.001, 1000), panel=_MODEL)
-    draws: int = option(
-        4000,
-        "N",
-        "Posterior draws of each fit.",
-        limits=(40, 1_000_000),
-        keyword="posterior_draws",
-        also="draws",
-        panel=_MODEL,
+    posterior_draws: int = option(
+        4000, "N", "Samples from each fit's posterior.", limits=(40, 1_000_000), panel=_MODEL
     )
     method: str = option(
         AUTO,
         "NAME",
-        "exact draws from the posterior; approximate fits any number of players within --memory; auto is "
+        "exact samples the posterior; approximate fits any number of players within --memory; auto is "
         "exact where that is quick.",
         choices=(AUTO, EXACT, APPROXIMATE),
         panel=_MODEL,
@@ -171,7 +165,7 @@ class MomentumSettings(StudySettings):
     subsets: tuple["Subset", ...] = option(
         (),
         "WHAT",
-        "Games to fit apart: bullet, 180+0, 2019..2020, earlier or later (a player's half).",
+        "Games to fit apart: bullet, 180+0, 2019..2020, earlier or later (each player's own half).",
         read=_read_subset,
         keyword="compare",
         panel=_COMPARE,
@@ -184,7 +178,6 @@ class MomentumSettings(StudySettings):
         limits=(1, 10**9),
     )
     session_gap: float | str | None = session_gap_option()
-    timezone: str = timezone_option()
     check: CheckSettings = field(default_factory=CheckSettings)
     # Of chess. The flag is declared with the contest tables, which read theirs as they are imported.
     covariates: tuple[str, ...] = ()
@@ -195,7 +188,7 @@ class MomentumSettings(StudySettings):
             raise UsageError("--fitted-rows and --log-likelihood hold every game, and need --method exact.")
         if len({cohort.label for cohort in self.cohorts}) < len(self.cohorts):
             raise UsageError("Two cohorts have the same name; rename one of the files.")
-        needs_regression = self.check.checks or self.winner_loser or self.on_time or self.player_slopes
+        needs_regression = self.check.checks or self.has_further_questions
         if not self.regressions and (needs_regression or self.lengths != (1,)):
             raise UsageError(
                 "--check, --history, --winner-loser, --on-time and --player-slopes are not for the luck "
@@ -219,12 +212,13 @@ class MomentumSettings(StudySettings):
 
     @property
     def regressions(self) -> tuple[str, ...]:
-        """The models that regress a result on earlier results: all but the luck of the draw."""
+        """The models that regress a result on earlier results: all but the luck model."""
         return tuple(name for name in self.models if name != LUCK)
 
     @property
-    def has_default_models(self) -> bool:
-        return self.models == DEFAULT_MODELS
+    def tries_luck(self) -> bool:
+        """The luck model joins the default ones unasked, and then speaks only where it has the power."""
+        return LUCK in self.models or (self.models == DEFAULT_MODELS and 1 in self.lengths)
 
     @property
     def fits(self) -> list["Model"]:
@@ -234,7 +228,7 @@ class MomentumSettings(StudySettings):
         return [Model(name, length, self.include_drawn) for name, length in pairs]
 
     @property
-    def judged_fits(self) -> list["Model"]:
+    def verdict_fits(self) -> list["Model"]:
         """Those on which the verdict rests, which are fitted even where only one of them is asked for."""
         adjusted = [model for model in self.fits if model.is_adjusted]
         both = (replace(model, name=name) for model in adjusted for name in ("adjusted", "strict"))
@@ -244,6 +238,10 @@ class MomentumSettings(StudySettings):
     def checked_model(self) -> "Model":
         """The checks are the paper's, so they test its model whenever that is fitted."""
         return min(self.fits, key=lambda model: MODELS.index(model.name))
+
+    @property
+    def has_further_questions(self) -> bool:
+        return self.winner_loser or self.on_time or self.player_slopes
 
     @property
     def has_groups(self) -> bool:
@@ -258,12 +256,12 @@ class MomentumSettings(StudySettings):
     def sampling(self, seed: int) -> "Sampling":
         from whatwins.stats.hierarchical import Sampling
 
-        return Sampling(self.draws, self.prior, seed, self.prior_scale)
+        return Sampling(self.posterior_draws, self.prior, seed, self.prior_scale)
 
     def as_flags(self) -> dict[str, Any]:
         """By the names of the function's arguments."""
         always = {"model": list(self.models), "history": [int(length) for length in self.lengths]}
-        always |= {name: getattr(self, name) for name in ("prior", "draws", "timezone")}
+        always |= {name: getattr(self, name) for name in ("prior", "posterior_draws")}
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
             "min_games": self.min_games,

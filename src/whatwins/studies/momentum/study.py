@@ -1,97 +1,53 @@
-"""The study: fit each group of games, of chess or of any other contest, and put the answers side by side."""
+"""Does the last result carry into the next game? Load, measure, decide, tabulate, word.
 
-from collections.abc import Mapping, Sequence
-from itertools import product
-from typing import Protocol
+`chess/measure.py` and `contests/measure.py` load the games and measure them. What they find is `Evidence`,
+from which `verdict.py` decides.
+"""
 
 import pandas as pd
 
-from whatwins.errors import DataError, UsageError
-from whatwins.games.by_player import require_scratch
 from whatwins.games.selection import Player, Selection
-from whatwins.result import FunnelStep, Result
-from whatwins.studies.momentum.analysis import Analysis
-from whatwins.studies.momentum.chess.measure import ChessMomentum
-from whatwins.studies.momentum.contests.measure import ContestMomentum
-from whatwins.studies.momentum.groups import Subset, group_labels
-from whatwins.studies.momentum.ledger import Ledger, labelled
-from whatwins.studies.momentum.luck.study import luck_alone
-from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
-
-
-class Competition(Protocol):
-    """What differs between chess and other contests. Each records its tables in the analysis's ledger."""
-
-    title: str
-    player_noun: str
-    players: list[Player]
-    funnel: list[FunnelStep]
-
-    def add_group(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> None:
-        """Fit these focal players' games in `subset`. Raises DataError if they cannot be fitted."""
-
-    def conclude(self) -> list[str]:
-        """Add whatever concerns all groups, and return the findings."""
+from whatwins.result import Found, Result
+from whatwins.stats.diagnostics import LazyPosteriors
+from whatwins.studies.momentum import words
+from whatwins.studies.momentum.chess.measure import Chess
+from whatwins.studies.momentum.contests.measure import Contests
+from whatwins.studies.momentum.settings import LUCK, MomentumSettings
+from whatwins.studies.momentum.tables import verdict_table
+from whatwins.studies.momentum.verdict import decide
 
 
 def study(selection: Selection, settings: MomentumSettings | None = None) -> Result:
     settings = settings or MomentumSettings()
-    if selection.is_contests and settings.covariates:
-        raise UsageError("A stored contest table keeps the covariates that it was imported with.")
     selection = selection.with_min_games(settings.min_games)
-    if LUCK in settings.models and selection.is_contests:
-        raise UsageError("--model luck needs opponents drawn from a pool by rating, as in online chess.")
-    if settings.method == APPROXIMATE and selection.is_contests:
-        raise UsageError("Contests are always sampled exactly; leave out --method.")
-    if not selection.is_contests:
-        require_scratch(selection.workers)
-    if not settings.regressions:
-        return luck_alone(selection, settings)
-    ledger = Ledger(list(selection.warnings))
-    analysis = Analysis(settings, selection.seed, selection.workers, ledger)
-    competition: Competition = (
-        ContestMomentum(selection, analysis) if selection.is_contests else ChessMomentum(selection, analysis)
-    )
-    _add_groups(competition, selection, settings, ledger)
-    findings = competition.conclude()
+
+    games = Contests.load(selection, settings) if selection.is_contests else Chess.load(selection, settings)
+    measured = games.measure()
+    verdicts = {evidence: decide(evidence) for evidence in measured.evidence}
+    tables = {"verdict": verdict_table(verdicts), **measured.tables}
+    said = games.describe(verdicts, tables)
+
     flags = settings.as_flags()
-    tables = ledger.tables()
     if "lags" in tables and LUCK not in settings.models:
         flags["model"].append(LUCK)
+    rows = [fitted.rows for fitted in measured.fits if fitted.rows is not None]
     return Result(
         "momentum",
-        competition.title,
-        analysis.games_fitted[0],
+        games.title,
+        measured.fits[0].games if measured.fits else int(tables["verdict"]["games"][0]),
         {**selection.settings, **flags},
-        competition.funnel,
-        [*findings, *ledger.findings],
-        ledger.warnings,
-        tables,
-        ledger.posteriors,
-        answers=ledger.answers,
-        fitted_rows=pd.concat(ledger.fitted_rows, ignore_index=True) if ledger.fitted_rows else None,
+        [*games.funnel, *measured.funnel],
+        findings=[*said.findings, *measured.findings],
+        warnings=list(dict.fromkeys([*games.warnings, *said.warnings, *measured.warnings])),
+        tables={games.main_table: tables[games.main_table], **tables},
+        posteriors=LazyPosteriors({fitted.name: fitted.posterior for fitted in measured.fits}),
+        answers=[*said.answers, *measured.answers],
+        fitted_rows=pd.concat(rows, ignore_index=True) if rows else None,
     )
 
 
-def _add_groups(
-    competition: Competition, selection: Selection, settings: MomentumSettings, ledger: Ledger
-) -> None:
-    """A group that cannot be fitted is left out with a warning, as long as another can."""
-    failures = []
-    for cohort, subset in product(settings.cohorts or [None], settings.subsets or [None]):
-        group = group_labels(cohort, subset)
-        if cohort and (absent := cohort.absent(selection, competition.players, competition.player_noun)):
-            ledger.warn(absent, {"cohort": cohort.label})
-        try:
-            members = cohort.members(selection, competition.players) if cohort else competition.players
-            if not members:
-                raise DataError(
-                    f"No focal {competition.player_noun} is in this cohort. A cohort is chosen among those "
-                    "whom the study follows: see --player and --min-games."
-                )
-            competition.add_group(members, subset, group)
-        except DataError as error:
-            failures.append(labelled(str(error), group))
-    if not ledger.posteriors:
-        raise DataError(" ".join(failures))
-    ledger.warnings += failures
+def verdict_on(selection: Selection, player: Player, session_gap: float | str | None) -> Found:
+    """The table `verdict` and its answer for one player of chess, without the rest of the study."""
+    evidence = Chess(selection, MomentumSettings(session_gap=session_gap), [player]).evidence_alone()
+    table = verdict_table({evidence: decide(evidence)})
+    return Found({"verdict": table}, answers=[words.answer(table.iloc[0], evidence.games_left_out)])

@@ -1,53 +1,191 @@
-"""A fit's draws as tidy tables."""
+"""Verdicts and fits as tidy tables."""
 
 from collections.abc import Mapping
+from enum import StrEnum
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
 from whatwins.stats.diagnostics import QUANTILES, summarise
-from whatwins.stats.elo import LOG_ODDS_PER_ELO, in_points
+from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
+from whatwins.stats.estimate import Estimate
+from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
-from whatwins.studies.momentum.verdict import DETECTABLE
+from whatwins.studies.momentum.verdict import (
+    CHECK_FAILS_AT,
+    DETECTABLE,
+    WORTH_CARING,
+    Evidence,
+    Verdict,
+    could_show,
+    side_of,
+)
+from whatwins.studies.momentum.words import is_by_luck, reason_text
 
-ESTIMATED = "estimated"
 NOT_ESTIMABLE = "not estimable"
 
 _PLAYERS_AT_ONCE = 250
+# A check passes only if it would have shown half of an effect worth caring about.
+_CHECK_REACH = WORTH_CARING / 2
 
 
-def terms_table(draws: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
-    """A row for each term. Those without draws are marked as not estimable."""
-    known = {term: values for term, values in draws.items() if values is not None}
-    columns = {"term": list(draws), "estimate": np.full(len(draws), np.nan)}
+class Outcome(StrEnum):
+    """Of a check."""
+
+    PASSES = "passes"
+    FAILS = "fails"
+    UNCLEAR = "unclear"
+    NO_POWER = "no power"
+
+
+def verdict_table(verdicts: Mapping[Evidence, Verdict]) -> pd.DataFrame:
+    """The overall verdict, which belongs to no group, comes first."""
+    table = pd.DataFrame([_verdict_row(evidence, verdict) for evidence, verdict in verdicts.items()])
+    in_group = [bool(evidence.group) for evidence in verdicts]
+    return table.iloc[np.argsort(in_group, kind="stable")].reset_index(drop=True)
+
+
+def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
+    estimate, names = verdict.estimate, evidence.players
+    counts = {
+        "players": len(names),
+        "player": names[0] if len(names) == 1 else None,
+        "players_differ": evidence.players_differ,
+        "games": evidence.games,
+    }
+    if (luck := evidence.luck) and is_by_luck(verdict):
+        counts = {
+            "players": luck.players,
+            "player": luck.player,
+            "players_differ": False,
+            "games": luck.pairs,
+        }
+    return {
+        "history": evidence.history,
+        **evidence.group,
+        "claim": verdict.claim.value,
+        **estimate.columns(),
+        "model": verdict.model,
+        "reason": reason_text(evidence, verdict),
+        "reason_code": verdict.reason.value,
+        **sizes(estimate.columns()),
+        "detectable_points": in_points(DETECTABLE * estimate.std_error),
+        **counts,
+    }
+
+
+def sizes(effects: Any) -> dict[str, Any]:
+    """For a row or a table of effects in log odds: Elo, and percentage points of an otherwise even game."""
+    return {
+        "elo": effects["estimate"] * ELO_PER_LOG_ODDS,
+        "points": in_points(effects["estimate"]),
+        "points_lower": in_points(effects["lower"]),
+        "points_upper": in_points(effects["upper"]),
+    }
+
+
+def with_sizes(effects: pd.DataFrame) -> pd.DataFrame:
+    """Adds `sizes`, and the smallest effect that such data would show four times in five."""
+    detectable = DETECTABLE * effects["std_error"]
+    return effects.assign(
+        **sizes(effects),
+        detectable_points=in_points(detectable),
+        detectable_elo=detectable * ELO_PER_LOG_ODDS,
+    )
+
+
+def estimates_table(label: str, estimates: Mapping[str, Estimate]) -> pd.DataFrame:
+    """A row for each effect in log odds, named in the column `label`."""
+    return with_sizes(pd.DataFrame([{label: name, **one.columns()} for name, one in estimates.items()]))
+
+
+def checks_table(slopes: Mapping[str, Estimate]) -> pd.DataFrame:
+    """Rows for `contrasts`, of slopes that should be zero."""
+    outcomes = [check_outcome(slope).value for slope in slopes.values()]
+    return estimates_table("term", slopes).assign(outcome=outcomes, status=ESTIMATED)
+
+
+def check_outcome(slope: Estimate) -> Outcome:
+    if side_of(slope):
+        return Outcome.FAILS if abs(slope.value) > CHECK_FAILS_AT * slope.std_error else Outcome.UNCLEAR
+    return Outcome.PASSES if could_show(slope.std_error, _CHECK_REACH) else Outcome.NO_POWER
+
+
+def fit_tables(fit: Fit) -> dict[str, pd.DataFrame]:
+    tables = {
+        "effects": terms_table(fit.population()).assign(games=int(fit.games.sum())),
+        "comparison": comparison_row(fit),
+        "players": players_table(fit),
+    }
+    if adjustments := fit.adjustments():
+        tables["controls"] = terms_table(adjustments)
+    if isinstance(fit, ApproximateFit):
+        # Its points are evenly spread, and are no chains.
+        return {name: table.assign(r_hat=np.nan, ess=np.nan) for name, table in tables.items()}
+    return tables
+
+
+def comparison_row(fit: Fit) -> pd.DataFrame:
+    """What one earlier win in place of a loss does for the typical, or the only, player."""
+    row = with_sizes(terms_table({"one_result": fit.typical("beta") / fit.model.length}))
+    row.insert(0, "players", len(fit.names))
+    row.insert(1, "games", int(fit.games.sum()))
+    method = APPROXIMATE if isinstance(fit, ApproximateFit) else EXACT
+    return row.drop(columns=["term", "status"]).assign(method=method)
+
+
+def with_estimate(comparison: pd.DataFrame, normal: Estimate) -> pd.DataFrame:
+    """A `comparison_row` whose figure comes from elsewhere than the fit's samples."""
+    bounds = {name: normal.value + ndtri(share) * normal.std_error for name, share in QUANTILES.items()}
+    return with_sizes(comparison.assign(**bounds | normal.columns(), r_hat=np.nan, ess=np.nan))
+
+
+def one_result(fit: Fit) -> Estimate:
+    """The figure in `comparison_row`."""
+    return Estimate.of_row(comparison_row(fit).iloc[0])
+
+
+def players_differ(fit: Fit) -> bool:
+    """From the posterior of `tau_beta`. One that is piled against zero has a ratio near 0.15."""
+    if (spread := fit.population()["tau_beta"]) is None:
+        return False
+    return bool(np.quantile(spread, QUANTILES["lower"]) > 0.5 * np.quantile(spread, QUANTILES["lower_66"]))
+
+
+def terms_table(samples: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
+    """A row for each term. Those without samples are marked as not estimable."""
+    known = {term: values for term, values in samples.items() if values is not None}
+    columns = {"term": list(samples), "estimate": np.full(len(samples), np.nan)}
     if known:
         summary = summarise(np.stack(list(known.values()), axis=-1))
-        values = np.full((len(draws), summary.shape[1]), np.nan)
-        values[[term in known for term in draws]] = summary.to_numpy()
+        values = np.full((len(samples), summary.shape[1]), np.nan)
+        values[[term in known for term in samples]] = summary.to_numpy()
         columns |= dict(zip(summary.columns, values.T, strict=True))
     estimates = np.asarray(columns["estimate"])
-    is_correlation = [term.startswith("rho") for term in draws]
-    columns["elo"] = np.where(is_correlation, np.nan, estimates / LOG_ODDS_PER_ELO)
+    is_correlation = [term.startswith("rho") for term in samples]
+    columns["elo"] = np.where(is_correlation, np.nan, estimates * ELO_PER_LOG_ODDS)
     columns["status"] = np.where(np.isnan(estimates), NOT_ESTIMABLE, ESTIMATED)
     return pd.DataFrame(columns)
 
 
 def players_table(fit: Fit) -> pd.DataFrame:
     """`alpha`, `beta` and `win_probability_change` of each player."""
-    table = _normal_players(fit) if isinstance(fit, ApproximateFit) else _drawn_players(fit)
+    table = _normal_players(fit) if isinstance(fit, ApproximateFit) else _sampled_players(fit)
     table["elo"] = table["elo"].mask(table["term"] == "win_probability_change")
     return table
 
 
-def _drawn_players(fit: Fit) -> pd.DataFrame:
+def _sampled_players(fit: Fit) -> pd.DataFrame:
     tables = []
     for first in range(0, len(fit.names), _PLAYERS_AT_ONCE):
         some = slice(first, first + _PLAYERS_AT_ONCE)
-        draws = {term: fit.of_players(term)[..., some] for term in ("alpha", "beta")}
-        draws["win_probability_change"] = fit.win_probability_change(some)
-        tables.append(player_rows(fit, draws, some))
+        samples = {term: fit.of_players(term)[..., some] for term in ("alpha", "beta")}
+        samples["win_probability_change"] = fit.win_probability_change(some)
+        tables.append(player_rows(fit, samples, some))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -76,9 +214,9 @@ def _normal_players(fit: ApproximateFit) -> pd.DataFrame:
     return _named(table.assign(r_hat=np.nan, ess=np.nan), fit, terms, slice(None))
 
 
-def player_rows(fit: Fit, draws: Mapping[str, np.ndarray], players: slice = slice(None)) -> pd.DataFrame:
-    """A row for each of `players` and each term, whose draws are (chain, draw, player)."""
-    return _named(summarise(np.stack(list(draws.values()), axis=-1)), fit, list(draws), players)
+def player_rows(fit: Fit, samples: Mapping[str, np.ndarray], players: slice = slice(None)) -> pd.DataFrame:
+    """A row for each of `players` and each term, whose samples are (chain, sample, player)."""
+    return _named(summarise(np.stack(list(samples.values()), axis=-1)), fit, list(samples), players)
 
 
 def _named(table: pd.DataFrame, fit: Fit, terms: list[str], players: slice) -> pd.DataFrame:
@@ -86,31 +224,33 @@ def _named(table: pd.DataFrame, fit: Fit, terms: list[str], players: slice) -> p
     table.insert(0, "player", np.repeat(np.array(names, dtype=object), len(terms)))
     table.insert(1, "term", terms * len(names))
     table.insert(2, "games", np.repeat(fit.games[players], len(terms)))
-    return table.assign(elo=table["estimate"] / LOG_ODDS_PER_ELO)
+    return table.assign(elo=table["estimate"] * ELO_PER_LOG_ODDS)
 
 
-def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
-    """Adds, for effects in log odds, Elo and percentage points of an otherwise even game.
-
-    `detectable_points` and `detectable_elo` are the smallest effect that such data show four times in five.
-    """
-    estimate, error, lower, upper = (
-        table[name].to_numpy(float) for name in ("estimate", "std_error", "lower", "upper")
-    )
-    return table.assign(
-        elo=estimate / LOG_ODDS_PER_ELO,
-        points=in_points(estimate),
-        points_lower=in_points(lower),
-        points_upper=in_points(upper),
-        detectable_points=in_points(DETECTABLE * error),
-        detectable_elo=DETECTABLE * error / LOG_ODDS_PER_ELO,
-    )
+def differences(fits: Mapping[tuple[str, ...], Fit]) -> dict[str, pd.DataFrame]:
+    """`second` minus `first`, for each two groups whose labels differ in one place; if there are any."""
+    rows = []
+    for first, second in combinations(fits, 2):
+        if sum(one != other for one, other in zip(first, second, strict=True)) == 1:
+            names = {"model": fits[first].model.name, "first": ", ".join(first), "second": ", ".join(second)}
+            rows.append(names | _difference(fits[first], fits[second]))
+    return {"differences": with_sizes(pd.DataFrame(rows))} if rows else {}
 
 
-def headline_table(fit: Fit) -> pd.DataFrame:
-    """One row: what one earlier win in place of a loss does for the typical, or the only, player."""
-    row = with_sizes(terms_table({"one_result": fit.typical("beta") / fit.model.length}))
-    row.insert(0, "players", len(fit.names))
-    row.insert(1, "games", int(fit.games.sum()))
-    method = APPROXIMATE if isinstance(fit, ApproximateFit) else EXACT
-    return row.drop(columns=["term", "status"]).assign(method=method)
+def _difference(first: Fit, second: Fit) -> dict[str, float]:
+    """Groups of the same players are set against each other within players."""
+    shared, *places = np.intersect1d(first.names, second.names, return_indices=True)
+    paired = 2 * len(shared) > max(len(first.names), len(second.names))
+    if paired:
+        # The mean of these very players' slopes is free of the differences between players.
+        slopes = [fit.of_players("beta")[..., own] for fit, own in zip((first, second), places, strict=True)]
+        variance = sum(each.mean(axis=-1, dtype=float).var() for each in slopes)
+        changes = slopes[1].mean(axis=(0, 1), dtype=float) - slopes[0].mean(axis=(0, 1), dtype=float)
+        change = changes.mean()
+        if len(shared) > 1:
+            variance = max(variance, changes.var(ddof=1) / len(shared))
+    else:
+        change = second.typical("beta").mean() - first.typical("beta").mean()
+        variance = second.typical("beta").var() + first.typical("beta").var()
+    found = Estimate.normal(change, np.sqrt(variance)).times(1 / first.model.length)
+    return {"paired": paired, "shared_players": len(shared), **found.columns(), "p_value": found.p_value}

@@ -1,16 +1,17 @@
-"""The verdict: what the estimates allow us to claim, as a row of a table and as a sentence."""
+"""The verdict: what the evidence allows us to claim.
+
+Results can run in streaks because one causes the next, or because a player has good and bad days, which we
+call form. `decide` holds every rule for telling the two apart. It reads no games and words nothing.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
+from statistics import fmean
 
-import pandas as pd
-
-from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
-from whatwins.stats.estimate import Z_95, Row, is_clear
-from whatwins.text import could_be_missed, points_text
-
-EFFECT, REVERSE, STREAKY = "effect", "reverse", "streaky"
-NONE, TOO_FEW, WITHHELD = "none", "too-few", "withheld"
+from whatwins.stats.estimate import Estimate
+from whatwins.studies.momentum.settings import LUCK
 
 # In log odds: 5 percentage points of an even game, or 35 Elo.
 WORTH_CARING = 0.2
@@ -20,198 +21,279 @@ MODEL_ERROR = 0.02
 # 2.8 is too few: the prior has a peak at zero, which narrows a null posterior and pulls a real effect in.
 DETECTABLE = 3.5
 
-CHECK_FAILS = "A check fails"
+# In standard errors. Two checks this far from zero fail together by chance in one run of forty.
+CHECK_FAILS_AT = 2.5
+BEYOND_CHANCE = 3
+_MOVED = 2
+# A wrong order dilutes a real effect, so a trace of it is all that can be asked for.
+_A_TRACE = 0.75
+
+
+class Claim(StrEnum):
+    EFFECT = "effect"
+    REVERSE = "reverse"
+    STREAKY = "streaky"
+    NONE = "none"
+    TOO_FEW = "too-few"
+    WITHHELD = "withheld"
+
+
+class Reason(StrEnum):
+    """Why a claim is made. The values are those of the column `reason_code`."""
+
+    # From the adjusted and the strict model
+    SURVIVES_FORM = auto()
+    FORM_OR_LASTING_EFFECT = auto()
+    FORM_OR_EFFECT = auto()
+    NOTHING_SHOWS = auto()
+    MODELS_DISAGREE = auto()
+    CHECK_BORDERLINE = auto()
+    CHECK_FAILS = auto()
+    NARROW_PRIOR = auto()
+    # From the luck of the pairing
+    LUCK_SHOWS_EFFECT = auto()
+    LUCK_SHOWS_ONLY_FORM = auto()
+    LUCK_LACKS_GAMES = auto()
+    LUCK_UNUSABLE = auto()
+    # Where there is no estimate to go by
+    MODELS_NOT_ASKED = auto()
+    GAMES_UNSUITABLE = auto()
+    NOTHING_TO_MEASURE = auto()
+    ROWS_GROUPED = auto()
+    DEPENDS_ON_REPEATS = auto()
+    DEPENDS_ON_ORDER = auto()
+
+
+class EarlierResults(Enum):
+    """A check: if the adjusted model allows for all form, results before the last one add nothing to it."""
+
+    ADD_NOTHING = auto()
+    MAY_HELP = auto()
+    HELP = auto()
+    HURT = auto()
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """One earlier win in place of a loss, in log odds, with its 95% interval."""
+class Slopes:
+    """What one earlier win in place of a loss does for the next game, in log odds.
 
-    model: str
-    estimate: float
-    std_error: float
-    lower: float
-    upper: float
+    `adjusted` allows for form that lasts a session, `strict` also for form that changes within a few games,
+    and `strictest` also for form that halves in one. That is needed only where earlier results help.
+    """
 
-    @classmethod
-    def normal(cls, model: str, estimate: float, std_error: float) -> "Estimate":
-        return cls(model, estimate, std_error, estimate - Z_95 * std_error, estimate + Z_95 * std_error)
+    adjusted: Estimate
+    strict: Estimate
+    earlier_results: EarlierResults = EarlierResults.ADD_NOTHING
+    strictest: Estimate | None = None
 
-    @classmethod
-    def of_row(cls, model: str, row: Row | pd.Series) -> "Estimate":
-        return cls(model, *(float(row[name]) for name in ("estimate", "std_error", "lower", "upper")))
 
-    @property
-    def sign(self) -> int:
-        """1 or -1 where the interval excludes zero and the size is beyond the models' own error, else 0."""
-        if abs(self.estimate) < MODEL_ERROR:
-            return 0
-        return 1 if self.lower > 0 else -1 if self.upper < 0 else 0
+@dataclass(frozen=True)
+class Obstacle:
+    """Why there are no slopes. `explanation` tells the user the cause and the remedy."""
 
-    def could_show(self, size: float = WORTH_CARING) -> bool:
-        return DETECTABLE * self.std_error <= size
+    reason: Reason
+    explanation: str
+
+
+@dataclass(frozen=True)
+class Luck:
+    """What a win does when it was due to meeting an easier opponent by chance, which form cannot imitate.
+
+    `estimate` is from `pairs` pairs of games by `players` players, and `player` names the only one.
+    `flaw` says why the pairing is not luck, and `shortfall` how many more games it needs; either may be
+    empty. It is `asked` for by --model luck, and otherwise joins the default models.
+    """
+
+    estimate: Estimate | None = None
+    pairs: int = 0
+    players: int = 0
+    player: str | None = None
+    flaw: str = ""
+    shortfall: str = ""
+    asked: bool = False
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """`rows` of a table's `all_rows` repeat another. `without` is None if too few others are left."""
+
+    rows: int
+    all_rows: int
+    without: Slopes | None = None
+    change_the_slope: bool = False
+
+
+@dataclass(frozen=True)
+class Ties:
+    """In `contests` rows, a contestant has another at the same time, so the order of play is a guess.
+
+    `other_orders` are the adjusted model's slopes with those rows reversed, and shuffled. `grouped_by` is
+    "winner" or "loser" where the rows of one time look sorted by that side.
+    """
+
+    contests: int
+    other_orders: Mapping[str, Estimate]
+    grouped_by: str | None = None
+    schedule_follows_results: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that bears on one verdict: for a `history` of that many earlier results, in one `group`.
+
+    With neither `slopes` nor an `obstacle`, the adjusted and the strict model were not asked for.
+    `luck` is only for chess, and `repeats` and `ties` only for other contests.
+    """
+
+    slopes: Slopes | None = None
+    obstacle: Obstacle | None = None
+    luck: Luck | None = None
+    repeats: Repeats | None = None
+    ties: Ties | None = None
+    worth_caring: float = WORTH_CARING
+    prior_scale: float = math.inf
+    # These are reported with the verdict, and do not bear on it.
+    history: int = 1
+    group: Mapping[str, str] = field(default_factory=dict)
+    players: tuple[str, ...] = ()
+    games: int = 0
+    players_differ: bool = False
+    games_left_out: str = ""
+    advice_if_too_few: str = ""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`basis` is the estimate that is reported; a withheld verdict has none. `reason` is whole sentences."""
+    """`estimate` is the figure to report, and is by `model`. Some verdicts have neither."""
 
-    claim: str
-    reason: str
-    basis: Estimate | None = None
-
-
-def withheld(reason: str) -> Verdict:
-    """`reason` says why, and what to do."""
-    return Verdict(WITHHELD, reason)
+    claim: Claim
+    reason: Reason
+    model: str | None = None
+    estimate: Estimate = field(default_factory=Estimate)
+    leaves_out_repeats: bool = False
 
 
-def weigh(
-    adjusted: Estimate,
-    strict: Estimate,
-    *,
-    earlier_results_matter: bool = False,
-    strictest: Estimate | None = None,
-    worth_caring: float = WORTH_CARING,
-) -> Verdict:
-    """An effect must show both with and without an allowance for form that changes quickly.
-
-    `earlier_results_matter` is a failed check: results before the last add to what `adjusted` allows for.
-    An effect must then also show in `strictest`, if that is given, which allows for still quicker form.
-    """
-    agree = adjusted.sign != 0 and adjusted.sign == strict.sign
-    overturned = earlier_results_matter and strict.sign > 0 and strictest is not None and strictest.sign <= 0
-    if agree and not overturned:
-        reason = "It remains after allowing for form, whether that changes slowly or within a few results."
-        if earlier_results_matter:
-            reason += f" {CHECK_FAILS}, since earlier results cluster too, so its size is rough."
-        return Verdict(EFFECT if strict.sign > 0 else REVERSE, reason, strict)
-    if adjusted.sign > 0 or (earlier_results_matter and adjusted.sign == 0):
-        reason = "Form that changes quickly and an effect that lasts a while would both explain that."
-        if strict.upper > adjusted.estimate > 0 and not earlier_results_matter:
-            reason = (
-                "Form that changes quickly would explain that, and so would an effect of results: there are "
-                "too few to tell which."
-            )
-        return Verdict(STREAKY, reason, adjusted)
-    if adjusted.sign < 0 or strict.sign > 0:
-        shown, other = (adjusted, strict) if adjusted.sign < 0 else (strict, adjusted)
-        side = "a reverse effect" if shown.sign < 0 else "an effect"
-        reason = f"The {shown.model} model shows {side}, but the {other.model} model does not bear it out."
-        return Verdict(TOO_FEW, reason, other)
-    return _nothing_shows(adjusted, worth_caring)
+def decide(evidence: Evidence) -> Verdict:
+    verdict = _by_the_models(evidence)
+    if evidence.luck:
+        return _with_luck(verdict, evidence.luck)
+    return verdict or Verdict(Claim.WITHHELD, Reason.MODELS_NOT_ASKED)
 
 
-def with_luck(verdict: Verdict | None, luck: Estimate) -> Verdict:
-    """The luck of the draw decides wherever it has the power to. Give it only if its design holds."""
-    if verdict is not None:
-        # A wide interval about zero does not refute a small effect that the other models measure well.
-        unrefuted = verdict.claim in (EFFECT, REVERSE, STREAKY) and not luck.sign
-        if unrefuted and verdict.basis and luck.lower <= verdict.basis.estimate <= luck.upper:
-            return verdict
-        if not luck.could_show():
-            return verdict
-    if luck.sign:
-        reason = "This rests on the luck of the pairing, which form of any kind cannot imitate."
-        return Verdict(EFFECT if luck.sign > 0 else REVERSE, reason, luck)
-    found = _nothing_shows(luck, WORTH_CARING)
-    if verdict is not None and verdict.claim != NONE and verdict.basis and verdict.basis.sign > 0:
-        runs = (
-            "Results do come in runs, which points to form, or to an effect of surprises rather than of wins."
-        )
-        return replace(found, reason=f"{runs} {found.reason}")
-    return found
+def _by_the_models(evidence: Evidence) -> Verdict | None:
+    if obstacle := evidence.obstacle:
+        claim = Claim.TOO_FEW if obstacle.reason == Reason.NOTHING_TO_MEASURE else Claim.WITHHELD
+        return Verdict(claim, obstacle.reason)
+    if not (slopes := evidence.slopes):
+        return None
+    verdict = weigh(slopes, evidence.worth_caring)
 
+    repeats = evidence.repeats
+    if repeats and repeats.without and repeats.change_the_slope:
+        slopes = repeats.without
+        without = weigh(slopes, evidence.worth_caring)
+        if without.claim != verdict.claim and (_finds_something(without) or _finds_something(verdict)):
+            return Verdict(Claim.WITHHELD, Reason.DEPENDS_ON_REPEATS)
+        verdict = replace(without, leaves_out_repeats=True)
 
-def under_prior(verdict: Verdict, prior_scale: float) -> Verdict:
-    """A narrow prior gives a narrow interval about zero whatever the games say."""
-    if verdict.claim in (NONE, TOO_FEW) and prior_scale <= WORTH_CARING:
-        reason = f"Priors of scale {prior_scale:g} could hide an effect; raise --prior-scale."
-        return replace(verdict, claim=TOO_FEW, reason=reason)
+    if evidence.ties and _order_matters(slopes.adjusted, evidence.ties):
+        return Verdict(Claim.WITHHELD, Reason.DEPENDS_ON_ORDER, leaves_out_repeats=verdict.leaves_out_repeats)
+
+    # A narrow prior gives a narrow interval about zero, whatever the games say.
+    if evidence.prior_scale <= evidence.worth_caring and not _finds_something(verdict):
+        return replace(verdict, claim=Claim.TOO_FEW, reason=Reason.NARROW_PRIOR)
     return verdict
 
 
-def _nothing_shows(basis: Estimate, worth_caring: float) -> Verdict:
-    smallest = max(DETECTABLE * basis.std_error, MODEL_ERROR)
-    return Verdict(
-        NONE if basis.could_show(worth_caring) else TOO_FEW, could_be_missed(in_points(smallest)), basis
-    )
+def weigh(slopes: Slopes, worth_caring: float = WORTH_CARING) -> Verdict:
+    """An effect must show both with and without an allowance for form that changes quickly."""
+    adjusted, strict, earlier = slopes.adjusted, slopes.strict, slopes.earlier_results
+    form_remains = earlier == EarlierResults.HELP
+
+    if side_of(adjusted) < 0 and side_of(strict) < 0:
+        return Verdict(Claim.REVERSE, Reason.SURVIVES_FORM, "strict", strict)
+    if side_of(adjusted) > 0 and side_of(strict) > 0:
+        is_overturned = form_remains and slopes.strictest and side_of(slopes.strictest) <= 0
+        if not is_overturned:
+            return Verdict(Claim.EFFECT, Reason.SURVIVES_FORM, "strict", strict)
+
+    if form_remains and side_of(adjusted) >= 0:
+        return Verdict(Claim.STREAKY, Reason.FORM_OR_LASTING_EFFECT, "adjusted", adjusted)
+    if side_of(adjusted) > 0:
+        strict_allows_it = strict.upper > adjusted.value
+        reason = Reason.FORM_OR_EFFECT if strict_allows_it else Reason.FORM_OR_LASTING_EFFECT
+        return Verdict(Claim.STREAKY, reason, "adjusted", adjusted)
+
+    # Where only one model shows something, the other's figure is reported.
+    if side_of(adjusted) < 0:
+        return Verdict(Claim.TOO_FEW, Reason.MODELS_DISAGREE, "strict", strict)
+    if side_of(strict) > 0:
+        return Verdict(Claim.TOO_FEW, Reason.MODELS_DISAGREE, "adjusted", adjusted)
+
+    if not could_show(adjusted.std_error, worth_caring):
+        return Verdict(Claim.TOO_FEW, Reason.NOTHING_SHOWS, "adjusted", adjusted)
+    if earlier == EarlierResults.HURT:
+        return Verdict(Claim.TOO_FEW, Reason.CHECK_FAILS, "adjusted", adjusted)
+    if earlier == EarlierResults.MAY_HELP:
+        return Verdict(Claim.TOO_FEW, Reason.CHECK_BORDERLINE, "adjusted", adjusted)
+    return Verdict(Claim.NONE, Reason.NOTHING_SHOWS, "adjusted", adjusted)
 
 
-def verdict_table(
-    verdict: Verdict, *, players: int, games: int, player: str | None = None, players_differ: bool = False
-) -> pd.DataFrame:
-    """One row. `player` names the only one. The caller adds `history` and the group's labels."""
-    basis = verdict.basis or Estimate("", math.nan, math.nan, math.nan, math.nan)
-    row = {
-        "claim": verdict.claim,
-        "estimate": basis.estimate,
-        "lower": basis.lower,
-        "upper": basis.upper,
-        "model": basis.model or None,
-        "reason": verdict.reason,
-        "std_error": basis.std_error,
-        "elo": basis.estimate * ELO_PER_LOG_ODDS,
-        "points": in_points(basis.estimate),
-        "points_lower": in_points(basis.lower),
-        "points_upper": in_points(basis.upper),
-        "detectable_points": in_points(DETECTABLE * basis.std_error),
-        "players": players,
-        "player": player,
-        "players_differ": players_differ,
-        "games": games,
-    }
-    return pd.DataFrame([row])
+def _with_luck(by_models: Verdict | None, luck: Luck) -> Verdict:
+    """The luck of the pairing decides wherever it has the power to."""
+    if luck.flaw:
+        return by_models if by_models and not luck.asked else Verdict(Claim.WITHHELD, Reason.LUCK_UNUSABLE)
+    if not (estimate := luck.estimate):
+        return by_models or Verdict(Claim.TOO_FEW, Reason.LUCK_LACKS_GAMES)
+
+    direction = Claim.EFFECT if side_of(estimate) > 0 else Claim.REVERSE
+    effect = Verdict(direction, Reason.LUCK_SHOWS_EFFECT, LUCK, estimate)
+    if abs(estimate.value) >= DETECTABLE * estimate.std_error and side_of(estimate):
+        return effect
+    # An estimate that is barely clear of zero is more often chance than real where games are few, or where
+    # models of far more power find nothing.
+    if luck.shortfall:
+        return by_models or Verdict(Claim.TOO_FEW, Reason.LUCK_LACKS_GAMES, LUCK, estimate)
+    if side_of(estimate):
+        return by_models if by_models and by_models.claim == Claim.NONE else effect
+
+    if by_models and _finds_something(by_models):
+        # A wide interval about zero does not refute a small effect that the other models measure well.
+        if estimate.lower <= by_models.estimate.value <= estimate.upper:
+            return by_models
+        if side_of(by_models.estimate) > 0:
+            return Verdict(Claim.NONE, Reason.LUCK_SHOWS_ONLY_FORM, LUCK, estimate)
+    return Verdict(Claim.NONE, Reason.NOTHING_SHOWS, LUCK, estimate)
 
 
-def players_differ(spread: Row | pd.Series) -> bool:
-    """From the posterior of `tau_beta`. One that is piled against zero has a ratio near 0.15."""
-    return bool(spread["lower"] > 0.5 * spread["lower_66"])
+def _order_matters(as_written: Estimate, ties: Ties) -> bool:
+    """The rows are trusted more where nothing shows that results have shaped their order."""
+    side = side_of(as_written)
+    for other in ties.other_orders.values():
+        if side_of(other) != side and abs(other.value) > BEYOND_CHANCE * other.std_error:
+            return True
+        is_moved = abs(other.value - as_written.value) > _MOVED * max(other.std_error, as_written.std_error)
+        is_lost = side != 0 and side_of(other) != side
+        if (ties.schedule_follows_results and (is_moved or is_lost)) or (ties.grouped_by and is_lost):
+            return True
+    traces = [side * other.value / other.std_error for other in ties.other_orders.values()]
+    if side > 0:
+        return fmean(traces) < 0
+    # A knock-out listed backwards fakes a reverse effect, and shuffling leaves half of that.
+    return side < 0 and min(traces) < _A_TRACE
 
 
-def headline(row: Row, game: str = "game", player: str = "player") -> str:
-    """A row of the verdict table in words. Only the luck of the draw earns a word of cause."""
-    claim, several = row["claim"], row["players"] > 1
-    if claim == WITHHELD:
-        return f"There is no verdict. {row['reason']}"
-    length = row.get("history", 1)
-    last = "the last result" if length == 1 else "recent results"
-    win = "a win rather than a loss" if length == 1 else f"one more win in the last {length:,}"
-    matters = f"{last} {'matters' if length == 1 else 'matter'}"
-    if several:
-        who = f" on average across {row['players']:,} {player}s"
-    else:
-        who = f" for {row['player']}" if isinstance(row["player"], str) else ""
-    openings = {
-        EFFECT: f"There is an effect of {last}",
-        REVERSE: f"There is a reverse effect of {last}",
-        STREAKY: "Results come in streaks",
-        NONE: f"No effect of {last} {'worth caring about ' if is_clear(row) else ''}shows",
-        TOO_FEW: f"Too few {game}s{f' or {player}s' if several else ''} to tell whether {matters}",
-    }
-    if not lacks_games(row):
-        openings[TOO_FEW] = f"These {game}s do not settle whether {matters}"
-    if math.isnan(row["estimate"]):
-        return f"{openings[claim]}. {row['reason']}"
-    if row["model"] == "luck":
-        openings[EFFECT], openings[REVERSE] = "Winning causes winning", "Losing causes winning"
-        measured = f"{win} changes the chance of winning the next {game} by {size(row)}"
-    else:
-        measured = f"{win} is followed by {size(row)} in the chance of winning the next {game}"
-    if claim == STREAKY and row["lower"] <= 0:
-        measured = f"the last few {game}s together foretell the next one, though {measured}"
-    sentence = f"{openings[claim]}{who}: {measured}. {row['reason']}"
-    if row["players_differ"]:
-        sentence += f" The {player}s differ, so the average does not speak for each of them."
-    return sentence
+def _finds_something(verdict: Verdict) -> bool:
+    return verdict.claim in (Claim.EFFECT, Claim.REVERSE, Claim.STREAKY)
 
 
-def size(row: Row) -> str:
-    """'+1.2 percentage points (95% interval -0.3 to +2.7; +8 Elo)'."""
-    text = points_text(row["points"], row["points_lower"], row["points_upper"])
-    return f"{text.removesuffix(')')}; {row['elo']:+z.0f} Elo)"
+def side_of(estimate: Estimate) -> int:
+    """1 or -1 where the interval excludes zero and the size is beyond the models' own error, else 0."""
+    if abs(estimate.value) < MODEL_ERROR or not estimate.excludes_zero:
+        return 0
+    return 1 if estimate.lower > 0 else -1
 
 
-def lacks_games(row: Row) -> bool:
-    """Whether that is why a verdict is `too-few`. Otherwise the models disagree, or a check fails."""
-    return math.isnan(row["estimate"]) or row["reason"].startswith("An effect smaller")
+def could_show(std_error: float, size: float = WORTH_CARING) -> bool:
+    """Whether an effect of this size, in log odds, would show four times in five."""
+    return DETECTABLE * std_error <= size

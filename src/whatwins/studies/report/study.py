@@ -28,7 +28,7 @@ _MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies 
 Outcome = Result | str  # a study's result, or why there is none
 
 
-def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
+def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings, timezone: str) -> Result:
     """`asked` holds the momentum study's settings."""
     most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
     if database.store.games <= most_held and not database.workers.cluster:
@@ -41,7 +41,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     outcomes: list[Outcome] = []
     for selection in selections:
         with progress("Studies"):
-            outcomes += _studies(selection, asked, of_owner=selection is main and owner is not None)
+            outcomes += _studies(selection, asked, timezone, of_owner=selection is main and owner is not None)
     origins = {selection.variant: origin_of(selection) for selection in selections}
     sections = [
         with_origin(one, origins[one.settings["variant"]]) for one in outcomes if isinstance(one, Result)
@@ -90,7 +90,9 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
     return selections, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()]
 
 
-def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> Iterator[Outcome]:
+def _studies(
+    selection: Selection, asked: MomentumSettings, timezone: str, *, of_owner: bool
+) -> Iterator[Outcome]:
     """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
     def alone(name: str) -> Outcome:
@@ -102,7 +104,7 @@ def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -
     momentum = alone("momentum")
     if of_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
-        own = PlayerSettings(timezone=asked.timezone, session_gap=asked.session_gap)
+        own = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
         yield _attempt("player", selection, partial(player.study, selection, own, fitted))
     yield momentum

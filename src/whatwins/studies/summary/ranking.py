@@ -9,8 +9,7 @@ from whatwins.result import Answer, Figure, Result
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Z_95
-from whatwins.studies.momentum.contests.league import AVERAGE_RATING
-from whatwins.studies.momentum.contests.loading import Contests, load_contests
+from whatwins.studies.momentum.contests.league import AVERAGE_RATING, LoadedContests, load_contests
 from whatwins.text import counted, interval
 
 _MOST_CURVES = 40
@@ -21,26 +20,26 @@ _DAYS_A_YEAR = 365.25
 
 def study(selection: Selection, session_gap: float | str | None = None) -> Result:
     contests = load_contests(selection, np.inf if session_gap is None else in_seconds(session_gap))
-    played, appearances = contests.played, _appearances(contests)
+    rated, appearances = contests.rated, _appearances(contests)
     longest_absence = _longest_absence(appearances)
     ranking = _ranking(contests, appearances, longest_absence)
-    settings = played.ratings.settings
+    settings = rated.ratings.settings
     method = {
         "spread": settings.spread / LOG_ODDS_PER_ELO,
         "drift_per_contest": settings.drift_per_contest / LOG_ODDS_PER_ELO,
         "drift_per_year": settings.drift_per_year / LOG_ODDS_PER_ELO,
-        "log_loss": played.ratings.log_loss,
+        "log_loss": rated.ratings.log_loss,
     }
     leaders = _leaders(contests, ranking, longest_absence)
     findings = [_overview(contests), leaders.detail]
-    if np.isfinite(played.league.session_gap):
+    if np.isfinite(rated.league.session_gap):
         findings.append(_sessions(contests))
-    if played.league.given_ratings is not None:
+    if rated.league.given_ratings is not None:
         findings.append("These ratings are computed from the results; they are not the table's own.")
     return Result(
         "summary",
         "The contestants and their ratings",
-        int(played.league.selected.sum()),
+        int(rated.league.selected.sum()),
         {**selection.settings, "session_gap": session_gap},
         contests.funnel,
         findings,
@@ -54,9 +53,9 @@ def study(selection: Selection, session_gap: float | str | None = None) -> Resul
     )
 
 
-def _appearances(contests: Contests) -> pd.DataFrame:
+def _appearances(contests: LoadedContests) -> pd.DataFrame:
     """Two rows a contest, up to the last selected one. `clock` is in days, or without dates in contests."""
-    league, ratings = contests.played.league, contests.played.ratings
+    league, ratings = contests.rated.league, contests.rated.ratings
     sides = league.schedule.sides.ravel()
     number = np.arange(len(sides)) // 2 + 1
     table = pd.DataFrame(
@@ -65,7 +64,7 @@ def _appearances(contests: Contests) -> pd.DataFrame:
             "contest": number,
             "started_at": np.repeat(contests.dates.to_numpy(), 2),
             "clock": np.repeat(league.schedule.years, 2) * _DAYS_A_YEAR if league.is_dated else number,
-            "score": contests.played.results.ravel() + 0.5,
+            "score": contests.rated.results.ravel() + 0.5,
             "rating": AVERAGE_RATING + ratings.after.ravel() / LOG_ODDS_PER_ELO,
             "deviation": np.sqrt(ratings.variance_after.ravel()) / LOG_ODDS_PER_ELO,
             "wanted": np.repeat(league.selected, 2) & league.focal[sides],
@@ -80,8 +79,8 @@ def _longest_absence(appearances: pd.DataFrame) -> float:
     return float(np.ceil(2 * waits[waits > 0].quantile(0.99))) if (waits > 0).any() else np.inf
 
 
-def _ranking(contests: Contests, appearances: pd.DataFrame, longest_absence: float) -> pd.DataFrame:
-    played, wanted = contests.played, appearances[appearances["wanted"]]
+def _ranking(contests: LoadedContests, appearances: pd.DataFrame, longest_absence: float) -> pd.DataFrame:
+    rated, wanted = contests.rated, appearances[appearances["wanted"]]
     outcomes = {"wins": 1, "draws": 0.5, "losses": 0}
     counts = pd.DataFrame(
         {"games": 1, **{name: wanted["score"] == score for name, score in outcomes.items()}}
@@ -90,18 +89,16 @@ def _ranking(contests: Contests, appearances: pd.DataFrame, longest_absence: flo
     last = appearances.groupby("player").last().loc[table.index]
     away = appearances["clock"].iloc[-1] - last["clock"]
     # Without dates the drift over a year is 0.
-    drift = (played.ratings.settings.drift_per_year / LOG_ODDS_PER_ELO) ** 2 * away / _DAYS_A_YEAR
+    drift = (rated.ratings.settings.drift_per_year / LOG_ODDS_PER_ELO) ** 2 * away / _DAYS_A_YEAR
     table["rating"], table["deviation"] = last["rating"], np.sqrt(last["deviation"] ** 2 + drift)
     table["last_game"], table["present"] = last["started_at"], away <= longest_absence
     table["lower"] = table["rating"] - Z_95 * table["deviation"]
     table["upper"] = table["rating"] + Z_95 * table["deviation"]
 
-    first, end = np.flatnonzero(played.league.selected)[[0, -1]]
+    first, end = np.flatnonzero(rated.league.selected)[[0, -1]]
     period = slice(first, end + 1)
-    scores = davids_scores(
-        played.league.schedule.sides[period], played.score[period], len(played.league.names)
-    )
-    table = table.join(pd.DataFrame(scores._asdict(), played.league.names).add_prefix("david_"))
+    scores = davids_scores(rated.league.schedule.sides[period], rated.score[period], len(rated.league.names))
+    table = table.join(pd.DataFrame(scores._asdict(), rated.league.names).add_prefix("david_"))
     table = table.sort_values(["present", "lower"], ascending=False, kind="stable").reset_index(
         names="player"
     )
@@ -116,19 +113,19 @@ def _curves(appearances: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
     return rows.loc[spaced, ["player", "contest", "started_at", "rating", "deviation"]].reset_index(drop=True)
 
 
-def _overview(contests: Contests) -> str:
-    league = contests.played.league
+def _overview(contests: LoadedContests) -> str:
+    league = contests.rated.league
     dates = contests.dates[league.selected]
     span = f" from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if league.is_dated else ""
-    drawn = np.mean(contests.played.score[league.selected] == 0.5)
+    drawn = np.mean(contests.rated.score[league.selected] == 0.5)
     met = len(np.unique(league.schedule.sides[league.selected]))
     return f"{counted(len(dates), 'contest')} among {counted(met, 'contestant')}{span}" + (
         f"; {drawn:.1%} are drawn." if drawn else "."
     )
 
 
-def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) -> Answer:
-    league, present = contests.played.league, ranking[ranking["present"]]
+def _leaders(contests: LoadedContests, ranking: pd.DataFrame, longest_absence: float) -> Answer:
+    league, present = contests.rated.league, ranking[ranking["present"]]
     when = f"{contests.dates[league.selected].max():%Y-%m-%d}" if league.is_dated else "the last contest"
     figures = tuple(
         Figure(row["player"], f"{row['rating']:.0f}", interval(row["lower"], row["upper"], ".0f"))
@@ -156,9 +153,9 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
     )
 
 
-def _sessions(contests: Contests) -> str:
-    history = contests.played.history
-    rows = contests.played.league.selected[history.game] & contests.played.league.focal[history.player]
+def _sessions(contests: LoadedContests) -> str:
+    history = contests.rated.history
+    rows = contests.rated.league.selected[history.game] & contests.rated.league.focal[history.player]
     _, lengths = np.unique(np.cumsum(history.starts_session)[rows], return_counts=True)
     return (
         f"With this --session-gap the contestants have {counted(len(lengths), 'session')}, of "

@@ -1,26 +1,37 @@
-"""Questions that one slope on earlier results leaves open. Each adds columns to a regression."""
+"""Questions that one slope for everyone leaves open: which results matter, and for which players."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
-from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.discoveries import discoveries
+from whatwins.stats.elo import LOG_ODDS_PER_ELO, in_points
+from whatwins.stats.estimate import Estimate
+from whatwins.stats.hierarchical.design import scale_prior
+from whatwins.stats.hierarchical.reduction import Guess, reduce_players, unshrunk_effects
 from whatwins.stats.runs import changes, place_in_run
-from whatwins.studies.momentum.fit import Fit
+from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.models import Regression, recent_share, varies
-from whatwins.studies.momentum.tables import player_rows, terms_table, with_sizes
+from whatwins.studies.momentum.tables import player_rows, players_differ, terms_table, with_sizes
+from whatwins.studies.momentum.verdict import WORTH_CARING
 
 Fitter = Callable[[Regression], Fit]
 Tables = dict[str, pd.DataFrame]
 
 HELD_OUT_SHARE = 0.2
+FEWEST_PLAYERS = 10
+FALSE_DISCOVERY_RATE = 0.05
+PERCENTILES = (5, 25, 50, 75, 95)
+# The other models take form for an effect, so no bound on false discoveries holds for them.
+NAMING_MODEL = "strict"
 
-_PREDICTIVE_DRAWS = 200
+_DISCOVERY_COLUMNS = ("discovered", "discovered_positive", "discovered_share", "false_discovery_rate")
+_PREDICTIVE_SAMPLES = 200
 # A player's own rating slope is fitted as a multiple of Elo's, which is the size that its prior expects.
 _SLOPE_UNITS = {"colour": 1.0, "rating": LOG_ODDS_PER_ELO}
 
@@ -32,7 +43,9 @@ def winner_and_loser(history: History, regression: Regression, fit: Fitter) -> T
     """
     drawn = recent_share(history, regression.model, history.score == 0.5)[regression.rows]
     if not varies(drawn):
-        raise DataError("Winner and loser effects are each measured against a draw, and no game follows one.")
+        raise NoAnswerError(
+            "Winner and loser effects are each measured against a draw, and no game follows one."
+        )
 
     def contrasts(slope: Callable[[str], np.ndarray]) -> dict[str, np.ndarray]:
         half, draw = slope("beta") / 2, slope("draw")
@@ -44,7 +57,7 @@ def winner_and_loser(history: History, regression: Regression, fit: Fitter) -> T
 def decided_on_time(history: History, regression: Regression, fit: Fitter) -> Tables:
     """A win on time against any other win, and a loss on time against any other loss."""
     if history.on_time is None:
-        raise DataError("These games do not say how they ended, so results on time cannot be told apart.")
+        raise NoAnswerError("These games do not say how they ended, so results on time cannot be told apart.")
     columns = {
         term: recent_share(history, regression.model, history.on_time & (history.score == score))
         for term, score in (("win_on_time", 1), ("loss_on_time", 0))
@@ -53,7 +66,7 @@ def decided_on_time(history: History, regression: Regression, fit: Fitter) -> Ta
         term: share[regression.rows] for term, share in columns.items() if varies(share[regression.rows])
     }
     if not columns:
-        raise DataError("No game follows one that is known to have been decided on time.")
+        raise NoAnswerError("No game follows one that is known to have been decided on time.")
 
     def contrasts(slope: Callable[[str], np.ndarray]) -> dict[str, np.ndarray]:
         return {"not_on_time": slope("beta"), **{term: slope(term) for term in columns}}
@@ -71,11 +84,11 @@ def _contrast_tables(
     }
 
 
-def player_slopes(regression: Regression, fit: Fitter) -> Tables:
+def player_slopes(_: History, regression: Regression, fit: Fitter) -> Tables:
     """Each player's own colour and rating slopes, and whether they predict the last games better."""
     units = {term: unit for term, unit in _SLOPE_UNITS.items() if term in regression.common}
     if len(regression.names) == 1 or not units:
-        raise DataError("Slopes for each player need several players, and colours or ratings that vary.")
+        raise NoAnswerError("Slopes for each player need several players, and colours or ratings that vary.")
     sloped = replace(
         regression,
         own={**regression.own, **{term: unit * regression.shared[term] for term, unit in units.items()}},
@@ -84,20 +97,17 @@ def player_slopes(regression: Regression, fit: Fitter) -> Tables:
     games = np.bincount(regression.player)[regression.player]
     held_out = games - place_in_run(changes(regression.player)) <= HELD_OUT_SHARE * games
     if held_out.sum() < 2:
-        raise DataError("The players have too few games to hold any out.")
+        raise NoAnswerError("The players have too few games to hold any out.")
     plain_scores, sloped_scores = (
         _log_scores(fit(candidate.take(~held_out)), candidate.take(held_out))
         for candidate in (regression, sloped)
     )
     gains = sloped_scores - plain_scores
-    gain, error = gains.sum(), gains.std(ddof=1) * np.sqrt(len(gains))
-    lower, upper = gain - Z_95 * error, gain + Z_95 * error
+    gain = Estimate.normal(gains.sum(), gains.std(ddof=1) * np.sqrt(len(gains)))
     scores = {"games": len(gains), "plain": plain_scores.sum(), "player_slopes": sloped_scores.sum()}
     whole = fit(sloped)
     return {
-        "held_out": pd.DataFrame(
-            [{**scores, "gain": gain, "std_error": error, "lower": lower, "upper": upper}]
-        ),
+        "held_out": pd.DataFrame([scores | gain.columns()]).rename(columns={"estimate": "gain"}),
         "player_slopes": player_rows(
             whole, {f"gamma_{term}": unit * whole.of_players(term) for term, unit in units.items()}
         ),
@@ -106,6 +116,66 @@ def player_slopes(regression: Regression, fit: Fitter) -> Tables:
 
 def _log_scores(fit: Fit, games: Regression) -> np.ndarray:
     """The log of each outcome's posterior predictive probability."""
-    draws = list(np.ndindex(fit.of_players("alpha").shape[:2]))
-    draws = draws[:: max(1, len(draws) // _PREDICTIVE_DRAWS)]
-    return np.log(sum(np.exp(fit.log_likelihood(games, *draw)) for draw in draws) / len(draws))
+    samples = list(np.ndindex(fit.of_players("alpha").shape[:2]))
+    samples = samples[:: max(1, len(samples) // _PREDICTIVE_SAMPLES)]
+    return np.log(sum(np.exp(fit.log_likelihood(games, *sample)) for sample in samples) / len(samples))
+
+
+def own_effect_tables(fitted: Fit, regression: Regression) -> dict[str, pd.DataFrame]:
+    """`own_effects` has one row, and `discoveries` one for each player who shows an effect.
+
+    `regression` is read only for an exact fit.
+    """
+    if len(fitted.names) < FEWEST_PLAYERS:
+        return {}
+    row = {"players": len(fitted.names), **_distribution(fitted)}
+    if fitted.model.name != NAMING_MODEL:
+        return {"own_effects": pd.DataFrame([row | dict.fromkeys(_DISCOVERY_COLUMNS, np.nan)])}
+    estimates, errors = (values / fitted.model.length for values in _unshrunk(fitted, regression))
+    p_values = np.nan_to_num(2 * ndtr(-np.abs(estimates / errors)), nan=1)
+    found = np.flatnonzero(discoveries(p_values, FALSE_DISCOVERY_RATE))
+    found = found[np.argsort(p_values[found], kind="stable")]
+    players = {
+        "player": np.array(fitted.names, dtype=object)[found],
+        "games": fitted.games[found],
+        "estimate": estimates[found],
+        "std_error": errors[found],
+        "points": in_points(estimates[found]),
+        "p_value": p_values[found],
+    }
+    counts = {
+        "discovered": len(found),
+        "discovered_positive": int((estimates[found] > 0).sum()),
+        "discovered_share": len(found) / len(fitted.names),
+        "false_discovery_rate": FALSE_DISCOVERY_RATE,
+    }
+    return {"own_effects": pd.DataFrame([row | counts]), "discoveries": pd.DataFrame(players)}
+
+
+def _distribution(fitted: Fit) -> dict[str, float]:
+    """Of the players' true effects, which vary more than their shrunk estimates and less than the rest."""
+    length = fitted.model.length
+    mean, spread = fitted.typical("beta") / length, fitted.posterior.scales[..., 1] / length
+    large = ndtr((mean - WORTH_CARING) / spread) + ndtr((-WORTH_CARING - mean) / spread)
+    row = {f"percentile_{at}": in_points((mean + ndtri(at / 100) * spread).mean()) for at in PERCENTILES}
+    for name, samples in {"spread": in_points(spread), "large_share": large}.items():
+        lower, upper = np.quantile(samples, [0.025, 0.975])
+        row |= {name: samples.mean(), f"{name}_lower": lower, f"{name}_upper": upper}
+    return row | {"players_differ": players_differ(fitted)}
+
+
+def _unshrunk(fitted: Fit, regression: Regression) -> tuple[np.ndarray, np.ndarray]:
+    """Shrunk effects would lend every player the population's."""
+    if isinstance(fitted, ApproximateFit):
+        peak = fitted.approximation.peak
+        return unshrunk_effects(peak.surrogate, peak.guess, 1)
+    posterior = fitted.posterior
+    means, shared, scales, (rho,) = (
+        samples.mean(axis=(0, 1))
+        for samples in (posterior.means, posterior.shared, posterior.scales, posterior.correlations)
+    )
+    guess = Guess(means, scales[:, None] * np.linalg.cholesky([[1, rho], [rho, 1]]), shared)
+    # The prior of the scales has no part in these.
+    return unshrunk_effects(
+        reduce_players(regression.design(), guess, scale_prior("half-normal", 1)), guess, 1
+    )

@@ -232,7 +232,7 @@ class Population:
         # The first bucket alone brings the guess close, for a fraction of a pass.
         stages = [dict([next(iter(written.items()))]), written] if len(written) > 2 else [written]
         passes = [partial(self._reduce, model, terms, stage) for stage in stages]
-        found = approximate(passes, 2, len(terms), self.settings.draws)
+        found = approximate(passes, 2, len(terms), self.settings.posterior_draws)
         slopes = {term.name: found.posterior.shared[..., k] / term.unit for k, term in enumerate(terms)}
         players, games, centres = (
             np.concatenate([getattr(part, name) for part in written.values()])[_order(written)]

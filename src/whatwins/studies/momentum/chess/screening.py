@@ -1,7 +1,8 @@
-"""Games that would mislead the verdict: repeated, of unknown order, paired by results, or provisional."""
+"""Which games would mislead the verdict, and warnings about histories that cannot bear the models."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,41 @@ _DAY = 86_400
 _ENOUGH_LEFT = 2000
 _FEW = 0.01
 
-_ORDER = "share a time, or a date without a time, with another of the player's, so their order is unknown"
-_PROVISIONAL = "were played on a provisional rating, which each result moves too far"
-_TOURNAMENT = "are in tournaments, where results choose the next opponent and whether to go berserk"
-_PAIRING = "were paired by results, as in an arena or a Swiss, which can pass for an effect"
-_REMEDIES = {
-    _ORDER: "Use a source that gives each game's time to the second, such as the site's own export.",
-    _PROVISIONAL: "Add the same players' later games.",
-    _TOURNAMENT: "Add games played outside tournaments.",
-    _PAIRING: "Use games from a pool that pairs by rating alone.",
-}
+_FEWEST_GAMES = 50
+_STANDARD_ERRORS = 3
+# In rating points, and in the opponent's last score. A dependence smaller than this does no harm.
+_HARMLESS = {"opponent_rating": 5.0, "opponent_last_score": 0.05}
+_COLUMNS = ["kind", "measure", "games", "estimate", "std_error", "follows_results"]
+
+# Refunds and games played side by side break a complete history's ratings now and then.
+_TOLERATED_SHARE = 0.02
+_NAMED = 3
+# With fewer games a player, centring on their mean costs the paper's slope over a percentage point.
+_SHORT_CAREER = 100
+
+
+class Doubt(Enum):
+    """Why the verdict leaves games out: what is true of those games, and the remedy."""
+
+    ORDER = (
+        "share a time, or a date without a time, with another of the player's, so their order is unknown",
+        "Use a source that gives each game's time to the second, such as the site's own export.",
+    )
+    TOURNAMENT = (
+        "are in tournaments, where results choose the next opponent and whether to go berserk",
+        "Add games played outside tournaments.",
+    )
+    PROVISIONAL = (
+        "were played on a provisional rating, which each result moves too far",
+        "Add the same players' later games.",
+    )
+    PAIRING = (
+        "were paired by results, as in an arena or a Swiss, which can pass for an effect",
+        "Use games from a pool that pairs by rating alone.",
+    )
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        self.cause, self.remedy = cause, remedy
 
 
 @dataclass(frozen=True)
@@ -63,9 +89,11 @@ def screen(history: History) -> Screening:
 
 def _screen_distinct(history: History) -> Screening:
     selected, marked, doubts = history.selected, _in_tournament(history), _doubts(history)
-    usable = selected & ~doubts[_ORDER] & ~doubts[_PROVISIONAL]
-    pairing = pairing_table(history, {"tournament": usable & marked, "other": usable & ~doubts[_TOURNAMENT]})
-    doubts[_PAIRING] = np.full(
+    usable = selected & ~doubts[Doubt.ORDER] & ~doubts[Doubt.PROVISIONAL]
+    pairing = pairing_table(
+        history, {"tournament": usable & marked, "other": usable & ~doubts[Doubt.TOURNAMENT]}
+    )
+    doubts[Doubt.PAIRING] = np.full(
         len(history), (pairing["follows_results"] & (pairing["kind"] == "other")).any()
     )
 
@@ -79,10 +107,9 @@ def _screen_distinct(history: History) -> Screening:
     evidence = pairing_evidence(pairing)
     if sum(lost.values()) > 0.5 and (kept & ~history.starts_session).sum() < _ENOUGH_LEFT:
         why = max(lost, key=lost.__getitem__)
-        return Screening(
-            history, f"{lost[why]:.0%} of the games {why}.{evidence} {_REMEDIES[why]}", None, pairing
-        )
-    reasons = "; ".join(f"{share:.1%} {why}" for why, share in lost.items() if share >= 0.0005)
+        obstacle = f"{lost[why]:.0%} of the games {why.cause}.{evidence} {why.remedy}"
+        return Screening(history, obstacle, None, pairing)
+    reasons = "; ".join(f"{share:.1%} {why.cause}" for why, share in lost.items() if share >= 0.0005)
     warning = f"The verdict leaves out {sum(lost.values()):.0%} of the games: {reasons}.{evidence}"
     return Screening(history.selecting(kept), None, warning if sum(lost.values()) > _FEW else None, pairing)
 
@@ -92,12 +119,12 @@ def doubtful(history: History) -> np.ndarray:
     return np.any(list(_doubts(history).values()), axis=0)
 
 
-def _doubts(history: History) -> dict[str, np.ndarray]:
+def _doubts(history: History) -> dict[Doubt, np.ndarray]:
     return {
-        _ORDER: _with_next_game(history, has_unknown_order(history)),
+        Doubt.ORDER: _with_next_game(history, has_unknown_order(history)),
         # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
-        _TOURNAMENT: _with_next_game(history, _in_tournament(history)),
-        _PROVISIONAL: _with_next_game(history, is_provisional(history)),
+        Doubt.TOURNAMENT: _with_next_game(history, _in_tournament(history)),
+        Doubt.PROVISIONAL: _with_next_game(history, is_provisional(history)),
     }
 
 
@@ -123,16 +150,16 @@ def _with_next_game(history: History, marked: np.ndarray) -> np.ndarray:
     return marked | (lagged(marked, history.starts_session) > 0)
 
 
-_FEWEST_GAMES = 50
-_STANDARD_ERRORS = 3
-# In rating points, and in the opponent's last score. A dependence smaller than this does no harm.
-_HARMLESS = {"opponent_rating": 5.0, "opponent_last_score": 0.05}
-_COLUMNS = ["kind", "measure", "games", "estimate", "std_error", "follows_results"]
+class _Dependence(NamedTuple):
+    games: int
+    size: float
+    std_error: float
 
 
 def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """How the next new opponent differs after a win rather than a loss, in each kind of game (a mask).
 
+    Where winners meet winners, the next opponent is better than their rating says, and a win looks harmful.
     A pool that pairs by rating passes on the player's own rating change, so that much is not counted.
     """
     new_opponent = ~history.starts_session & changes(history.opponent) & ~changes(history.ladder)
@@ -144,10 +171,9 @@ def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataF
             "opponent_last_score": _likeness(history, games & new_opponent),
         }
         for measure, found in measured.items():
-            if found is not None:
-                count, estimate, error = found
-                follows = abs(estimate) > max(_STANDARD_ERRORS * error, _HARMLESS[measure])
-                rows.append((kind, measure, count, estimate, error, follows))
+            if found:
+                follows = abs(found.size) > max(_STANDARD_ERRORS * found.std_error, _HARMLESS[measure])
+                rows.append((kind, measure, *found, follows))
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"follows_results": bool})
 
 
@@ -168,7 +194,7 @@ def pairing_evidence(table: pd.DataFrame) -> str:
     return f" {pairing} follows results: after a win rather than a loss, the next opponent {how}."
 
 
-def _rating_shift(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:
+def _rating_shift(history: History, wanted: np.ndarray) -> _Dependence | None:
     rows = np.flatnonzero(wanted)
     if len(rows) < _FEWEST_GAMES:
         return None
@@ -177,10 +203,10 @@ def _rating_shift(history: History, wanted: np.ndarray) -> tuple[int, float, flo
     outcomes = [history.opponent_rating[rows], rating[rows]]
     slopes, errors = _slopes(history.ladder[rows], history.score[last], known_before, outcomes)
     shift, own_change = slopes
-    return len(rows), shift - np.clip(shift, 0, max(own_change, 0)), errors[0]
+    return _Dependence(len(rows), shift - np.clip(shift, 0, max(own_change, 0)), errors[0])
 
 
-def _likeness(history: History, wanted: np.ndarray) -> tuple[int, float, float] | None:
+def _likeness(history: History, wanted: np.ndarray) -> _Dependence | None:
     """Only where both sides are focal players is the opponent's last result known."""
     first, second = paired_rows(history, wanted)
     if len(first) < _FEWEST_GAMES:
@@ -192,7 +218,7 @@ def _likeness(history: History, wanted: np.ndarray) -> tuple[int, float, float] 
         [expected[first - 1], expected[second - 1], expected[first]],
         [history.score[second - 1]],
     )
-    return len(first), slopes[0], errors[0]
+    return _Dependence(len(first), slopes[0], errors[0])
 
 
 def _slopes(
@@ -213,13 +239,6 @@ def _slopes(
     slopes = cause @ left / (cause @ cause)
     variances = cause**2 @ (left - np.outer(cause, slopes)) ** 2 * len(group) / freedom
     return slopes, np.sqrt(variances) / (cause @ cause)
-
-
-# Refunds and games played side by side break a complete history's ratings now and then.
-_TOLERATED_SHARE = 0.02
-_NAMED = 3
-# With fewer games a player, centring on their mean costs the paper's slope over a percentage point.
-_SHORT_CAREER = 100
 
 
 class Census(NamedTuple):
@@ -286,22 +305,6 @@ def session_advice(history: History) -> str | None:
     return (
         f"{opening} With --session-gap {duration_text(np.quantile(waits, 2 / 3))} most would follow another."
     )
-
-
-def colour_warnings(effects: pd.DataFrame) -> Iterator[str]:
-    """With alpha's mean held at 0, many short careers pin Black's chances to one half, halving the term."""
-    colour = effects[effects["term"] == "gamma_colour"].dropna(subset="estimate")
-    for _, fits in colour.groupby([label for label in ("history", "cohort", "subset") if label in colour]):
-        by_model = fits.set_index("model")
-        if {"paper", "adjusted"} <= set(by_model.index):
-            paper, adjusted = by_model.loc["paper"], by_model.loc["adjusted"]
-            if abs(adjusted["estimate"]) - abs(paper["estimate"]) > 2 * paper["std_error"]:
-                yield (
-                    f"The paper model's colour term ({paper['estimate']:.3f}) is too small here, because it "
-                    "takes the average player to break even with Black. Use the adjusted model's "
-                    f"({adjusted['estimate']:.3f})."
-                )
-                return
 
 
 def _short_careers(history: History) -> Iterator[str]:

@@ -7,35 +7,41 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.result import Found
-from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
-from whatwins.studies.momentum.checks.permutation import placed_among_shuffles
-from whatwins.studies.momentum.checks.records import FEWEST_PREDICTED, CheckSettings, side_seed
-from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, Played
+from whatwins.studies.momentum.checks import (
+    MOST_CURVES,
+    Check,
+    curve_summary,
+    placed_among_shuffles,
+    rating_curve,
+    side_seed,
+    wins_row,
+)
+from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, RatedLeague
 from whatwins.studies.momentum.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, Regression
+from whatwins.studies.momentum.settings import FEWEST_PREDICTED, CheckSettings
 from whatwins.workers import Workers
 
-PREDICTIVE_DRAWS = 400
-MOST_CURVES = 40
+PREDICTIVE_SAMPLES = 400
+
+
+def of_league(rated: RatedLeague) -> dict[str, Check]:
+    return {"predictive": partial(predictive, rated), "permutation": partial(permutation, rated)}
 
 
 def permutation(
-    played: Played,
-    model: Model,
-    sampling: Sampling,
-    settings: CheckSettings,
-    workers: Workers,
+    rated: RatedLeague, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
 ) -> Found:
     """One contestant's results cannot be shuffled alone, so whole contests change places."""
     table = placed_among_shuffles(
-        league_regression(played, model),
-        partial(_shuffled, played, model),
+        league_regression(rated, model),
+        partial(_shuffled, rated, model),
         sampling,
         settings.permutations,
         workers,
@@ -53,38 +59,34 @@ def permutation(
     )
 
 
-def _shuffled(played: Played, model: Model, random: np.random.Generator) -> Regression:
-    league, score = played.league, played.score
+def _shuffled(rated: RatedLeague, model: Model, random: np.random.Generator) -> Regression:
+    league, score = rated.league, rated.score
     order = np.arange(len(score))
     order[league.selected] = random.permutation(order[league.selected])
     schedule = Schedule(league.schedule.sides[order], league.schedule.years, league.schedule.edges[order])
     given = None if league.given_ratings is None else league.given_ratings[order]
     shuffled = replace(league, schedule=schedule, given_ratings=given)
-    return league_regression(played.again(shuffled, score[order]), model)
+    return league_regression(rated.again(shuffled, score[order]), model)
 
 
 def predictive(
-    played: Played,
-    model: Model,
-    sampling: Sampling,
-    settings: CheckSettings,
-    workers: Workers,
+    rated: RatedLeague, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
 ) -> Found:
     """Fit the paper's model to the earlier contests, and play the last ones through it."""
-    league, score = played.league, played.score
+    league, score = rated.league, rated.score
     outcomes = np.flatnonzero(league.outcomes(score, include_drawn=False))
     held_out = outcomes[len(outcomes) - min(settings.predicted_games, len(outcomes) // 2) :]
     if len(held_out) < FEWEST_PREDICTED:
-        raise DataError(f"It needs {2 * FEWEST_PREDICTED} decided contests.")
+        raise NoAnswerError(f"It needs {2 * FEWEST_PREDICTED} decided contests.")
     start, schedule = held_out[0], league.schedule
     earlier = Schedule(schedule.sides[:start], schedule.years[:start], schedule.edges[:start])
     ratings = rate(schedule, score, tuned_ratings(earlier, score[:start]).settings)
     training = replace(league, selected=league.selected & (np.arange(len(score)) < start))
     paper = Model("paper", model.length)
-    fitted = fit(league_regression(Played(training, score, ratings), paper), sampling, workers)
+    fitted = fit(league_regression(RatedLeague(training, score, ratings), paper), sampling, workers)
 
     random = np.random.default_rng(side_seed(sampling, "predictive", 0))
-    later = league_regression(Played(league, score, ratings), paper)
+    later = league_regression(RatedLeague(league, score, ratings), paper)
     scores = _played_through(league, score, fitted, later.take(later.rows >= start), random)
     elo = (
         np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores]) / LOG_ODDS_PER_ELO
@@ -104,15 +106,17 @@ def predictive(
 def _played_through(
     league: League, score: np.ndarray, fitted: Fit, later: Regression, random: np.random.Generator
 ) -> np.ndarray:
-    """(draws, contests) of scores. Rating gaps are the observed ones; recent results are simulated."""
+    """(samples, contests) of scores. Rating gaps are the observed ones; recent results are simulated."""
 
-    def thinned(draws: np.ndarray) -> np.ndarray:
-        draws = draws.reshape(-1, *draws.shape[2:])
-        return draws[:: max(1, len(draws) // PREDICTIVE_DRAWS)]
+    def thinned(samples: np.ndarray) -> np.ndarray:
+        samples = samples.reshape(-1, *samples.shape[2:])
+        return samples[:: max(1, len(samples) // PREDICTIVE_SAMPLES)]
 
     alpha, beta = thinned(fitted.of_players("alpha")), thinned(fitted.of_players("beta"))
     gammas = {
-        term: thinned(fitted.thinned(draws)) for term, draws in fitted.gammas.items() if draws is not None
+        term: thinned(fitted.thinned(samples))
+        for term, samples in fitted.gammas.items()
+        if samples is not None
     }
     gamma_opponent = gammas.pop("opponent", 0.0)
     scores = np.tile(score.astype(np.float32), (len(alpha), 1))
@@ -130,7 +134,7 @@ def _played_through(
         side = own_side[contest]
         log_odds = alpha[:, player] + beta[:, player] * recent(sides[contest, side], contest)
         log_odds += gamma_opponent * recent(sides[contest, 1 - side], contest)
-        log_odds += sum(draws * later.shared[term][row] for term, draws in gammas.items())
+        log_odds += sum(samples * later.shared[term][row] for term, samples in gammas.items())
         scores[:, contest] = (random.random(len(alpha)) < expit(log_odds)) != side
     return scores.astype(float)
 
@@ -149,32 +153,9 @@ def _compared(
         places, side = np.nonzero(sides == contestant)
         if not (len(places) and league.focal[contestant]):
             continue
-        contests, predicted = held_out[places], elo[:, places, side]
-        wins = (scores[:, contests] != side).sum(axis=1)
-        curve = pd.DataFrame(
-            {
-                "player": league.names[contestant],
-                "game": np.arange(1, len(places) + 1),
-                "true_rating": AVERAGE_RATING + ratings.after[contests, side] / LOG_ODDS_PER_ELO,
-                "predicted_rating": predicted.mean(axis=0),
-                **{
-                    f"rating_{name}": np.quantile(predicted, share, axis=0)
-                    for name, share in QUANTILES.items()
-                },
-            }
-        )
-        lower, upper = np.quantile(wins, [QUANTILES["lower"], QUANTILES["upper"]], method="inverted_cdf")
-        curves.append(curve)
-        rows.append(
-            {
-                "player": league.names[contestant],
-                "games": len(places),
-                "true_wins": int((score[contests] != side).sum()),
-                "predicted_wins": wins.mean(),
-                "wins_lower": int(lower),
-                "wins_upper": int(upper),
-                **curve.iloc[-1][["true_rating", "predicted_rating", "rating_lower", "rating_upper"]],
-                "coverage": curve["true_rating"].between(curve["rating_lower"], curve["rating_upper"]).mean(),
-            }
-        )
+        name, contests = league.names[contestant], held_out[places]
+        true_ratings = AVERAGE_RATING + ratings.after[contests, side] / LOG_ODDS_PER_ELO
+        curves.append(rating_curve(name, np.arange(1, len(places) + 1), true_ratings, elo[:, places, side].T))
+        simulated_wins = (scores[:, contests] != side).sum(axis=1)
+        rows.append(wins_row(name, score[contests] != side, simulated_wins) | curve_summary(curves[-1]))
     return pd.DataFrame(rows), pd.concat(curves[:MOST_CURVES], ignore_index=True)

@@ -1,23 +1,39 @@
-"""Contests as plain arrays, with no store behind them, and what earlier results say about each."""
+"""Contests as plain arrays, what earlier results say about each, and how they are read from a store."""
 
+import json
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, repeat
 
 import numpy as np
+import pandas as pd
 
+from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
+from whatwins.games.selection import Player, Selection
+from whatwins.result import FunnelStep
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.tracking import Ratings, Schedule, rate
+from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
 from whatwins.stats.tracking_kernels import earlier_sums
-from whatwins.studies.momentum.models import FORM_PRIOR_GAMES, HISTORIES, Model
+from whatwins.studies.momentum.models import FORM_HALF_LIVES, FORM_PRIOR_GAMES, HISTORIES, Model
+from whatwins.text import counted
 
 SECONDS_A_YEAR = 365.25 * 86_400
 AVERAGE_RATING = 1500
 HOME = "colour"
 
-_FORM_HALF_LIVES = (2, 6)
 _DAY_PRIOR_CONTESTS = 6  # shrinks a day's form as if it had a spread of 0.8 in log odds
 _NIGHT = 12 * 3600  # a rest this long ends a day's contests
+
+MOST_KINDS = 12
+LARGEST_VALUE = 1e15
+# What a contest costs in memory, from its JSON to the models' columns.
+_BYTES_A_CONTEST = 2000
+_OWN_TERMS = re.compile(
+    rf"{HOME}|rating|opponent|alpha|beta|first_contest|last_meeting|pair_form|recent_form_\d+"
+    r"|(form|place|log_place)(_in_day)?"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,8 @@ class League:
         A rising number for each contest, the same for those whose times are tied. None without times.
     seats
         Where the brackets are played again, the real sides, whose stand-ins are focal in their place.
+    chosen_sides
+        (contests, 2), where only some of a focal contestant's contests are followed, such as the later half.
     """
 
     names: tuple[str, ...]
@@ -50,6 +68,7 @@ class League:
     session_gap: float = np.inf
     moments: np.ndarray | None = None
     seats: np.ndarray | None = None
+    chosen_sides: np.ndarray | None = None
 
     @property
     def is_dated(self) -> bool:
@@ -57,7 +76,8 @@ class League:
 
     @cached_property
     def focal_sides(self) -> np.ndarray:
-        return self.focal[self.schedule.sides if self.seats is None else self.seats]
+        sides = self.focal[self.schedule.sides if self.seats is None else self.seats]
+        return sides if self.chosen_sides is None else sides & self.chosen_sides
 
     @cached_property
     def wanted(self) -> np.ndarray:
@@ -138,18 +158,18 @@ class League:
 
 
 @dataclass(frozen=True)
-class Played:
+class RatedLeague:
     """A league with results, real or simulated, and their ratings. `score` is the first side's."""
 
     league: League
     score: np.ndarray
     ratings: Ratings
 
-    def again(self, league: League, score: np.ndarray) -> "Played":
+    def again(self, league: League, score: np.ndarray) -> "RatedLeague":
         """Other contests, rated with the same settings."""
-        return Played(league, score, rate(league.schedule, score, self.ratings.settings))
+        return RatedLeague(league, score, rate(league.schedule, score, self.ratings.settings))
 
-    def take(self, contests: np.ndarray) -> "Played":
+    def take(self, contests: np.ndarray) -> "RatedLeague":
         """These contests, in this order. Their times must not fall."""
         league, schedule = self.league, self.league.schedule
         taken = replace(
@@ -158,6 +178,7 @@ class Played:
             selected=league.selected[contests],
             given_ratings=None if league.given_ratings is None else league.given_ratings[contests],
             moments=None if league.moments is None else league.moments[contests],
+            chosen_sides=None if league.chosen_sides is None else league.chosen_sides[contests],
         )
         return self.again(taken, self.score[contests])
 
@@ -221,7 +242,7 @@ class Played:
     @cached_property
     def fast_form(self) -> dict[str, np.ndarray]:
         league = self.league
-        forms = {f"recent_form_{half_life}": self.faded_form(half_life) for half_life in _FORM_HALF_LIVES}
+        forms = {f"recent_form_{half_life}": self.faded_form(half_life) for half_life in FORM_HALF_LIVES}
         if league.starts_day is not None:
             today = league.earlier(self.surprises, starts=league.starts_day)
             forms["form_in_day"] = difference(today / (league.place_in_day + _DAY_PRIOR_CONTESTS))
@@ -238,3 +259,136 @@ def difference(of_sides: np.ndarray) -> np.ndarray:
 
 def _both_sides(of_first: np.ndarray) -> np.ndarray:
     return np.column_stack([of_first, -of_first])
+
+
+@dataclass(frozen=True)
+class LoadedContests:
+    """`ids` and `dates` have one value a contest; `players` one a contestant."""
+
+    rated: RatedLeague
+    ids: pd.Series
+    dates: pd.Series
+    players: list[Player]
+    funnel: list[FunnelStep]
+    warnings: list[str]
+
+    @property
+    def focal_players(self) -> list[Player]:
+        return list(compress(self.players, self.rated.league.focal))
+
+
+def load_contests(
+    selection: Selection, session_gap: float = np.inf, min_games: int | None = None
+) -> LoadedContests:
+    """Ratings and earlier results come from all contests; the filters choose only the outcomes."""
+    rows = _in_order(selection)
+    funnel, warnings = list(selection.funnel), selection.warnings
+    timed = [column for column in ("started_at", "order") if rows[column].notna().any()]
+    if timed and (untimed := rows[timed[0]].isna()).any():
+        rows = rows[~untimed].reset_index(drop=True)
+        funnel.append(FunnelStep("with a time", int(rows["selected"].sum())))
+        warnings.append(f"Left out {counted(int(untimed.sum()), 'contest')} without a time.")
+    if np.isfinite(session_gap) and "started_at" not in timed:
+        raise NoAnswerError("--session-gap needs dates in --time. Numbers there give only an order.")
+
+    edges = _edges(rows)
+    given = rows[["white_rating", "black_rating"]].to_numpy(float)
+    _refuse_vast_values("--ratings", given)
+    given = None if np.isnan(given).all() else given
+    complete = edges.notna().all(axis=1).to_numpy() & (given is None or ~np.isnan(given).any(axis=1))
+    selected = rows["selected"].to_numpy() & complete
+    if not complete.all():
+        funnel.append(FunnelStep("with every covariate and rating", int(selected.sum())))
+    if not selected.any():
+        raise NoAnswerError("No selected contest has a time, every covariate and both ratings.")
+
+    ids, sides, names = _contestants(rows)
+    contests_each = np.bincount(sides[selected].ravel(), minlength=len(names))
+    focal_ids = np.array([player.id for player in selection.focal_players(min_games)], np.uint64)
+    if not (focal := np.isin(ids, focal_ids) & (contests_each > 0)).any():
+        raise NoAnswerError(
+            f"Nobody has {min_games or 1:,} selected contests; the most is {contests_each.max():,}."
+        )
+    seconds = (rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
+    schedule = Schedule(sides, seconds / SECONDS_A_YEAR, edges.fillna(0).to_numpy(float))
+    league = League(
+        names, schedule, selected, focal, tuple(edges), given, session_gap, _moments(rows) if timed else None
+    )
+    score = rows["score"].to_numpy(float)
+    rated = RatedLeague(league, score, tuned_ratings(schedule, score))
+    players = list(map(Player, ids.tolist(), repeat("other"), names, contests_each.tolist()))
+    return LoadedContests(rated, rows["game_id"], rows["started_at"], players, funnel, warnings)
+
+
+def _in_order(selection: Selection) -> pd.DataFrame:
+    stored = selection.funnel[1].games
+    if stored * _BYTES_A_CONTEST > selection.database.memory_bytes:
+        needed = np.ceil(stored * _BYTES_A_CONTEST / 1e9)
+        raise NoAnswerError(f"Contests are studied in memory, and {stored:,} need --memory {needed:.0f}GB.")
+    rows = selection.query(
+        """SELECT game_id, white, black, white_id, black_id, score, started_at, contest,
+            white_rating, black_rating, key IN (SELECT key FROM selected) AS selected
+        FROM variant_games WHERE position IS NOT NULL ORDER BY position"""
+    )
+    fields = ["order", "ties", "home", "covariates"]
+    details = [json.loads(text) for text in rows.pop("contest")]
+    return rows.assign(**{name: [one.get(name) for one in details] for name in fields})
+
+
+def _contestants(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
+    """Their ids and names in order of name, so that no result sets the order; and who is on each side."""
+    appearances = pd.DataFrame(
+        {
+            "id": rows[["white_id", "black_id"]].to_numpy().ravel(),
+            "name": rows[["white", "black"]].to_numpy().ravel(),
+        }
+    )
+    names = appearances.groupby("id")["name"].min().sort_values(key=lambda name: name.str.lower())
+    sides = names.index.get_indexer(appearances["id"]).astype(np.int64).reshape(-1, 2)
+    return names.index.to_numpy(), sides, tuple(names)
+
+
+def _moments(rows: pd.DataFrame) -> np.ndarray:
+    times = rows[["started_at", "order"]].assign(ties=rows["ties"].map(str))
+    return np.cumsum(~times.duplicated().to_numpy())
+
+
+def _edges(rows: pd.DataFrame) -> pd.DataFrame:
+    """What may favour the first side: being at home, and each covariate. NaN where one is missing."""
+    edges = pd.DataFrame(index=rows.index)
+    if rows["home"].notna().any():
+        edges[HOME] = rows["home"].astype(float).fillna(0) / 2
+    covariates = [one or {} for one in rows["covariates"]]
+    for name in dict.fromkeys(name for one in covariates for name in one):
+        sides = pd.DataFrame([one.get(name, []) for one in covariates])
+        for term, values in _as_numbers(name, sides).items():
+            # The models have terms of their own with these names.
+            term = f"{term} (covariate)" if _OWN_TERMS.fullmatch(term) else term
+            edges[term] = values[0] - values[1] if values.shape[1] == 2 else values[0]
+    return edges
+
+
+def _refuse_vast_values(what: str, values: np.ndarray) -> None:
+    if len(vast := values[np.abs(values) > LARGEST_VALUE]):
+        raise NoAnswerError(
+            f"{what} holds {vast[0]:g}, and the limit is {LARGEST_VALUE:g} in size. If that stands for a "
+            "missing value, leave the cell empty; otherwise use a larger unit."
+        )
+
+
+def _as_numbers(name: str, sides: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Numbers as they are; kinds as a 0 or 1 for each but the commonest."""
+    values = sides.stack().dropna()
+    if not values.map(lambda value: isinstance(value, str)).any():
+        _refuse_vast_values(f"The covariate {name}", sides.to_numpy(float))
+        return {name: sides.astype(float)}
+    kinds = values.value_counts().sort_index(key=lambda kind: kind.astype(str))
+    if len(kinds) > MOST_KINDS:
+        raise NoAnswerError(
+            f"The covariate {name} has {len(kinds):,} kinds of text, such as {kinds.index[0]!r}; the limit "
+            f"is {MOST_KINDS}."
+        )
+    return {
+        f"{name}={kind}": (sides == kind).astype(float).mask(sides.isna())
+        for kind in kinds.index.drop(kinds.idxmax())
+    }

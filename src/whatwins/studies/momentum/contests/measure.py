@@ -1,180 +1,223 @@
-"""The momentum study's form for a contest table, where every figure is set against the no-effect band."""
+"""Load a table of contests, and measure each group of them against the no-effect band."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError, UsageError
-from whatwins.games.selection import Player, Selection
+from whatwins.errors import NoAnswerError, UsageError
+from whatwins.games.selection import Selection
 from whatwins.games.sessions import in_seconds
-from whatwins.result import FunnelStep
-from whatwins.studies.momentum.analysis import Analysis
+from whatwins.result import Found, FunnelStep
+from whatwins.stats.estimate import Estimate
+from whatwins.studies.momentum.checks import run_checks
 from whatwins.studies.momentum.chess.screening import short_window_warnings
-from whatwins.studies.momentum.contests import checks
-from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, Slope, excess_table
-from whatwins.studies.momentum.contests.doubts import ContestJudgement, judge
-from whatwins.studies.momentum.contests.fading import Fading
-from whatwins.studies.momentum.contests.league import Played
-from whatwins.studies.momentum.contests.loading import load_contests
-from whatwins.studies.momentum.contests.models import corrected, league_regression, model_slopes
-from whatwins.studies.momentum.contests.pairing import pairing_table
-from whatwins.studies.momentum.contests.winner_loser import WinnerLoser
-from whatwins.studies.momentum.contests.words import answers, findings
-from whatwins.studies.momentum.differences import differences_table
-from whatwins.studies.momentum.fit import Fit
-from whatwins.studies.momentum.groups import Subset
-from whatwins.studies.momentum.models import Model
-from whatwins.studies.momentum.settings import MomentumSettings
-from whatwins.studies.momentum.verdict import EFFECT, REVERSE, WITHHELD, verdict_table
-
-_CHECKS = {"predictive": checks.predictive, "permutation": checks.permutation}
-
-
-class ContestMomentum:
-    title = "Winner and loser effects"
-    player_noun = "contestant"
-
-    def __init__(self, selection: Selection, analysis: Analysis) -> None:
-        self._selection, self._analysis = selection, analysis
-        self._settings, self._ledger = analysis.settings, analysis.ledger
-        _refuse_chess_options(self._settings)
-        gap = np.inf if self._settings.session_gap is None else in_seconds(self._settings.session_gap)
-        self._contests = load_contests(selection, gap, self._settings.min_games)
-        self.players, self.funnel = self._contests.focal_players, self._contests.funnel
-        for warning in self._contests.warnings:
-            self._ledger.warn(warning, {})
-        simulator = Simulator(selection.seed, selection.workers)
-        self._pairing = pairing_table(self._contests.played, simulator)
-        self._simulator = replace(simulator, follows_results=bool(self._pairing["follows_results"].any()))
-        self._fitted_players: set[Player] = set()
-        self._compared: dict[tuple[str, ...], Fit] = {}
-
-    def add_group(self, players: Sequence[Player], subset: Subset | None, group: Mapping[str, str]) -> None:
-        played, analysis = self._played_by(players, subset), self._analysis
-        regressions = list(analysis.regressions(partial(league_regression, played), group))
-        self._fitted_players.update(players)
-        for length in self._settings.lengths:
-            judgement = self._judge(played, length, group)
-            wanted = [regression for regression in regressions if regression.model.length == length]
-            others = [each.model for each in wanted if not each.model.is_adjusted]
-            bands = judgement.bands | self._bands(played, partial(model_slopes, others))
-            for regression in wanted:
-                fitted = replace(analysis.fit(regression), on_neutral_ground=True)
-                self._record(fitted, bands.get(regression.model.name), judgement, group)
-                about = {"game_id": self._contests.ids, "started_at": self._contests.dates}
-                about_rows = {name: column.to_numpy()[regression.rows] for name, column in about.items()}
-                analysis.keep_rows(fitted, regression, group, about_rows)
-            looks_closer = length == self._settings.lengths[0] and (not group or self._settings.winner_loser)
-            if looks_closer and judgement.verdict.basis:
-                self._look_closer(played, group)
-        history = played.history
-        rows = history.selected & played.league.focal[history.player]
-        for warning in short_window_warnings(
-            history.starts_session, rows, self._settings.lengths, "contests"
-        ):
-            self._ledger.warn(warning, group)
-
-    def conclude(self) -> list[str]:
-        contests, settings, ledger = self._contests, self._settings, self._ledger
-        checked = self._analysis.check(
-            {name: partial(check, contests.played) for name, check in _CHECKS.items()}
-        )
-        if settings.has_groups:
-            checked = replace(checked, findings=[f"[all contests] {text}" for text in checked.findings])
-            everyone = self._played_by(list(self._fitted_players), None)
-            for length in settings.lengths:
-                self._judge(everyone, length, {})
-            if len(differences := differences_table(self._compared)):
-                ledger.keep({"differences": differences}, {"model": self._compared_model})
-        else:
-            step = "fitted" if settings.include_drawn else "decided and fitted"
-            self.funnel.append(FunnelStep(step, self._analysis.games_fitted[0]))
-        ledger.keep({"pairing": self._pairing}, {})
-        ledger.attach(checked, {})
-        # A warning of poor mixing names terms, and the tables show this one as the home advantage.
-        ledger.warnings = [warning.replace("gamma_colour", "gamma_home") for warning in ledger.warnings]
-        tables = ledger.tables()
-        ledger.answers += answers(tables)
-        return findings(tables, contests.played)
-
-    @property
-    def _compared_model(self) -> str:
-        return "adjusted" if "adjusted" in self._settings.models else self._settings.models[0]
-
-    def _played_by(self, players: Sequence[Player], subset: Subset | None) -> Played:
-        league, members = self._contests.played.league, set(players)
-        selected = league.selected
-        if subset and subset.filters:
-            ids = subset.of_selection(self._selection).query("SELECT game_id FROM selected")["game_id"]
-            selected = selected & self._contests.ids.isin(ids).to_numpy()
-        elif subset:
-            later = np.cumsum(selected) > selected.sum() / 2
-            selected = selected & (later if subset.label == "later" else ~later)
-        focal = np.array([player in members for player in self._contests.players])
-        focal &= np.isin(np.arange(len(focal)), league.schedule.sides[selected])
-        if not focal.any():
-            raise DataError("No focal contestant has a contest in this period.")
-        return replace(self._contests.played, league=replace(league, selected=selected, focal=focal))
-
-    def _judge(self, played: Played, length: int, group: Mapping[str, str]) -> ContestJudgement:
-        model, league = Model("adjusted", length, self._settings.include_drawn), played.league
-        judgement = judge(played, model, self._simulator)
-        contests, focal = (
-            int(league.outcomes(played.score, model.include_drawn).sum()),
-            np.flatnonzero(league.focal),
-        )
-        only = league.names[focal[0]] if len(focal) == 1 else None
-        tables = {
-            "verdict": verdict_table(judgement.verdict, players=len(focal), games=contests, player=only)
-        }
-        if band := judgement.bands.get("adjusted"):
-            tables["band"] = _band_table(band, contests, judgement.verdict.claim)
-            tables["band_simulations"] = pd.DataFrame({"slope": band.simulated})
-        if judgement.refits:
-            tables["refits"] = excess_table("change", judgement.refits)
-        self._ledger.keep(tables, {"history": length, **group})
-        for warning in judgement.warnings:
-            self._ledger.warn(warning, group)
-        return judgement
-
-    def _record(
-        self, fitted: Fit, band: Band | None, judgement: ContestJudgement, group: Mapping[str, str]
-    ) -> None:
-        model, labels = fitted.model, self._settings.labels(fitted.model, group)
-        shown = corrected(fitted, band) if band else fitted
-        self._analysis.record(shown, group)
-        self._ledger.posteriors[labels["fit"]] = fitted.to_arviz
-        if not band:
-            self._ledger.warn(_UNCORRECTED, group)
-            return
-        slopes = {"as_fitted": fitted.typical("beta").mean(), "corrected": shown.typical("beta").mean()}
-        self._ledger.keep({"corrections": pd.DataFrame([slopes])}, labels)
-        if judgement.verdict.claim == WITHHELD:
-            self._ledger.warn(_NO_ANSWER, group)
-        elif (model.name, model.length) == (self._compared_model, self._settings.lengths[0]):
-            self._compared[tuple(group.values())] = shown
-
-    def _look_closer(self, played: Played, group: Mapping[str, str]) -> None:
-        apart = WinnerLoser.of(played, self._settings.include_drawn)
-        self._ledger.keep({"winner_loser": apart.table(self._bands(played, apart.slopes))}, group)
-        fading = Fading.of(played.league, self._settings.include_drawn)
-        if fading.edges:
-            self._ledger.keep(
-                {"fading": fading.table(played.league, self._bands(played, fading.slopes))}, group
-            )
-
-    def _bands(self, played: Played, measure: Callable[[Played], Mapping[str, Slope]]) -> dict[str, Band]:
-        return self._simulator.bands(played, measure, SIMULATIONS // 2)
-
+from whatwins.studies.momentum.contests import checks, words
+from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, pairing_table
+from whatwins.studies.momentum.contests.doubts import gather_evidence
+from whatwins.studies.momentum.contests.league import LoadedContests, RatedLeague, load_contests
+from whatwins.studies.momentum.contests.models import (
+    Fading,
+    WinnerLoser,
+    corrected,
+    league_regression,
+    model_slopes,
+)
+from whatwins.studies.momentum.fit import fit
+from whatwins.studies.momentum.groups import Group
+from whatwins.studies.momentum.measuring import (
+    Measured,
+    joined,
+    kept,
+    labelled,
+    of_each_group,
+    of_fit,
+    warned,
+)
+from whatwins.studies.momentum.models import Model, Regression
+from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
+from whatwins.studies.momentum.tables import differences, estimates_table, fit_tables, with_estimate
+from whatwins.studies.momentum.verdict import Claim, Evidence, Verdict, decide
 
 _UNCORRECTED = "With so little to go on, the slopes in the tables are not corrected by a no-effect band."
 _NO_ANSWER = "The slopes in the tables take the rows as they are written, so they are no answer either."
 
 
+@dataclass(frozen=True)
+class Contests:
+    selection: Selection
+    settings: MomentumSettings
+    loaded: LoadedContests
+
+    title = "Winner and loser effects"
+    main_table = "verdict"
+
+    @classmethod
+    def load(cls, selection: Selection, settings: MomentumSettings) -> "Contests":
+        _refuse_chess_options(settings)
+        gap = np.inf if settings.session_gap is None else in_seconds(settings.session_gap)
+        return cls(selection, settings, load_contests(selection, gap, settings.min_games))
+
+    @property
+    def funnel(self) -> list[FunnelStep]:
+        return self.loaded.funnel
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.loaded.warnings
+
+    def measure(self) -> Measured:
+        selection, settings = self.selection, self.settings
+        groups, players = of_each_group(
+            self._group, selection, settings, self.loaded.focal_players, "contestant"
+        )
+        sampling = settings.sampling(selection.seed)
+        checked = run_checks(checks.of_league(self.loaded.rated), settings, sampling, selection.workers)
+        parts: list[Found] = [groups]
+        if settings.has_groups:
+            everyone = self._focused_on(Group(players))
+            parts += [self._judged(everyone, length, {}).found for length in settings.lengths]
+            parts.append(Found(differences(groups.compared)))
+            checked = replace(checked, findings=[f"[all contests] {text}" for text in checked.findings])
+        else:
+            step = "fitted" if settings.include_drawn else "decided and fitted"
+            parts.append(Measured(funnel=[FunnelStep(step, groups.fits[0].games)]))
+        measured = joined([*parts, Found({"pairing": self._pairing}), checked])
+        # A warning of poor mixing names terms, and the tables show this one as the home advantage.
+        return replace(
+            measured, warnings=[one.replace("gamma_colour", "gamma_home") for one in measured.warnings]
+        )
+
+    def describe(self, verdicts: Mapping[Evidence, Verdict], tables: Mapping[str, pd.DataFrame]) -> Found:
+        return words.describe(verdicts, tables, self.loaded.rated)
+
+    @cached_property
+    def _pairing(self) -> pd.DataFrame:
+        return pairing_table(self.loaded.rated, Simulator(self.selection.seed, self.selection.workers))
+
+    @property
+    def _simulator(self) -> Simulator:
+        follows_results = bool(self._pairing["follows_results"].any())
+        return Simulator(self.selection.seed, self.selection.workers, follows_results)
+
+    def _focused_on(self, group: Group) -> RatedLeague:
+        """Every contest stays, for the ratings and as an earlier result. Only the group's are outcomes."""
+        rated, subset, members = self.loaded.rated, group.subset, set(group.players)
+        league = replace(rated.league, focal=np.array([one in members for one in self.loaded.players]))
+        if subset and subset.filters:
+            ids = subset.of_selection(self.selection).query("SELECT game_id FROM selected")["game_id"]
+            league = replace(league, selected=league.selected & self.loaded.ids.isin(ids).to_numpy())
+        elif subset:
+            history = replace(rated.history, selected=league.selected[rated.history.game])
+            league = replace(league, chosen_sides=subset.in_half(history)[league.rows])
+        followed = league.schedule.sides[league.selected[:, None] & league.focal_sides]
+        if not len(followed):
+            raise NoAnswerError("No focal contestant has a contest in this period.")
+        focal = np.isin(np.arange(len(league.names)), followed)
+        return replace(rated, league=replace(league, focal=focal))
+
+    def _group(self, group: Group) -> Iterator[Found]:
+        rated, settings, labels = self._focused_on(group), self.settings, group.labels
+        regressions, failures = [], []
+        for model in settings.fits:
+            try:
+                regressions.append(league_regression(rated, model))
+            except NoAnswerError as error:
+                failures.append(str(error))
+        if not regressions:
+            raise NoAnswerError(failures[0])
+        yield warned(labels, failures)
+
+        for length in settings.lengths:
+            judged = self._judged(rated, length, labels)
+            yield judged.found
+            own = [regression for regression in regressions if regression.model.length == length]
+            others = partial(model_slopes, [each.model for each in own if not each.model.is_adjusted])
+            bands = judged.bands | self._simulator.bands(rated, others, SIMULATIONS // 2)
+            for regression in own:
+                yield from self._fitted(regression, bands.get(regression.model.name), judged.verdict, labels)
+            if (
+                length == settings.lengths[0]
+                and judged.verdict.model
+                and (not labels or settings.winner_loser)
+            ):
+                yield labelled(self._closer_look(rated), labels)
+        history = rated.history
+        rows = history.selected & rated.league.focal[history.player]
+        yield warned(
+            labels, short_window_warnings(history.starts_session, rows, settings.lengths, "contests")
+        )
+
+    def _judged(self, rated: RatedLeague, length: int, group: Mapping[str, str]) -> "_Judged":
+        model = Model("adjusted", length, self.settings.include_drawn)
+        gathered = gather_evidence(rated, model, self._simulator)
+        evidence = replace(gathered.evidence, group=group)
+        # Every other figure must come from the same rows as the verdict's.
+        verdict = decide(evidence)
+        bands = gathered.bands_without_repeats if verdict.leaves_out_repeats else gathered.bands
+        tables = {}
+        if band := bands.get("adjusted"):
+            tables["band"] = _band_table(band, evidence.games, verdict.claim)
+            tables["band_simulations"] = pd.DataFrame({"slope": band.simulated})
+        if refits := _refits(evidence):
+            tables["refits"] = estimates_table("change", refits)
+        found = joined([Measured(evidence=[evidence]), labelled(Found(tables), group, history=length)])
+        return _Judged(found, verdict, bands)
+
+    def _fitted(
+        self, regression: Regression, band: Band | None, verdict: Verdict, group: Mapping[str, str]
+    ) -> Iterator[Found]:
+        settings, model = self.settings, regression.model
+        fitted = fit(regression, settings.sampling(self.selection.seed), self.selection.workers)
+        fitted = replace(fitted, on_neutral_ground=True)
+        yield kept(fitted, regression, self._about, group, settings)
+        if not band:
+            yield of_fit(fit_tables(fitted), model, group, settings)
+            yield warned(group, [_UNCORRECTED])
+            return
+        shown = corrected(fitted, band)
+        tables = fit_tables(shown)
+        tables["comparison"] = with_estimate(tables["comparison"], band.excess)
+        slopes = {"as_fitted": fitted.typical("beta").mean(), "corrected": shown.typical("beta").mean()}
+        yield of_fit(tables | {"corrections": pd.DataFrame([slopes])}, model, group, settings)
+        compared = "adjusted" if "adjusted" in settings.models else settings.models[0]
+        if verdict.claim == Claim.WITHHELD:
+            yield warned(group, [_NO_ANSWER])
+        elif (model.name, model.length) == (compared, settings.lengths[0]):
+            yield Measured(compared={tuple(group.values()): shown})
+
+    def _closer_look(self, rated: RatedLeague) -> Found:
+        """Whether it is the winner or the loser who changes, and for how long."""
+        bands = partial(self._simulator.bands, rated, count=SIMULATIONS // 2)
+        apart = WinnerLoser.of(rated, self.settings.include_drawn)
+        tables = {"winner_loser": apart.table(bands(apart.slopes))}
+        if (fading := Fading.of(rated.league, self.settings.include_drawn)).edges:
+            tables["fading"] = fading.table(rated.league, bands(fading.slopes))
+        return Found(tables)
+
+    def _about(self, contests: np.ndarray) -> dict[str, np.ndarray]:
+        columns = {"game_id": self.loaded.ids, "started_at": self.loaded.dates}
+        return {name: column.to_numpy()[contests] for name, column in columns.items()}
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """The evidence with its tables, its verdict, and by model the `bands` that the verdict goes by."""
+
+    found: Measured
+    verdict: Verdict
+    bands: dict[str, Band]
+
+
 def _refuse_chess_options(settings: MomentumSettings) -> None:
+    if settings.covariates:
+        raise UsageError("A stored contest table keeps the covariates that it was imported with.")
+    if LUCK in settings.models:
+        raise UsageError("--model luck needs opponents paired from a pool by rating, as in online chess.")
+    if settings.method == APPROXIMATE:
+        raise UsageError("Contests are always sampled exactly; leave out --method.")
     given = {
         "--on-time": settings.on_time,
         "--player-slopes": settings.player_slopes,
@@ -185,15 +228,25 @@ def _refuse_chess_options(settings: MomentumSettings) -> None:
         raise UsageError(f"{refused[0]} is for chess, not for contest tables.")
 
 
-def _band_table(band: Band, contests: int, claim: str) -> pd.DataFrame:
+def _band_table(band: Band, contests: int, claim: Claim) -> pd.DataFrame:
     """`estimate` is the adjusted model's slope less the middle of the band."""
-    return excess_table("model", {"adjusted": band}).assign(
+    return estimates_table("model", {"adjusted": band.excess}).assign(
         games=contests,
         observed=band.observed,
         no_effect_mean=band.centre,
         no_effect_lower=band.lower,
         no_effect_upper=band.upper,
-        p_value=band.p_value,
+        p_value=band.excess.p_value,
         simulations=len(band.simulated),
-        shows_effect=claim in (EFFECT, REVERSE),
+        shows_effect=claim in (Claim.EFFECT, Claim.REVERSE),
     )
+
+
+def _refits(evidence: Evidence) -> dict[str, Estimate]:
+    """The adjusted model's slope, with the rows taken otherwise."""
+    refits = {}
+    if evidence.repeats and evidence.repeats.without:
+        refits["without repeats"] = evidence.repeats.without.adjusted
+    if evidence.ties:
+        refits |= evidence.ties.other_orders
+    return refits

@@ -1,24 +1,49 @@
 """The momentum models for a league, where both sides of a contest have a history."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.ridge import RidgeFit, ridge_logistic
-from whatwins.studies.momentum.contests.band import Band, Slope
-from whatwins.studies.momentum.contests.league import HOME, League, Played, difference
+from whatwins.studies.momentum.contests.band import Band
+from whatwins.studies.momentum.contests.league import HOME, League, RatedLeague, difference
 from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.models import Model, Regression, mean_scores, varies
+from whatwins.studies.momentum.tables import estimates_table
+
+DAY = 86_400
+ROUND_TIMES = {
+    60: "a minute",
+    600: "10 minutes",
+    3600: "an hour",
+    6 * 3600: "6 hours",
+    DAY: "a day",
+    3 * DAY: "3 days",
+    7 * DAY: "a week",
+    14 * DAY: "2 weeks",
+    30 * DAY: "30 days",
+    90 * DAY: "90 days",
+    365 * DAY: "a year",
+}
+DECLINE = "shortest wait minus longest"
+IMBALANCE = "winner plus loser"
+
+_LEAST_SHARE = 0.15
+_ENOUGH_DRAWS = 0.05
+_ENOUGH_RESTED = 0.2
 
 
 def pooled_fit(
-    played: Played, terms: Sequence[np.ndarray], controls: Iterable[np.ndarray], include_drawn: bool
+    rated: RatedLeague, terms: Sequence[np.ndarray], controls: Iterable[np.ndarray], include_drawn: bool
 ) -> RidgeFit:
     """The slopes of `terms` (contests, 2) come first, each the same for every focal side; `controls` last."""
-    league, gap = played.league, played.ratings.gap
+    league, gap = rated.league, rated.ratings.gap
     if league.focal_sides.all():
         columns = [difference(term) for term in terms]
     else:
@@ -26,27 +51,27 @@ def pooled_fit(
             difference(term * who) for who in (league.focal_sides, ~league.focal_sides) for term in terms
         ]
     columns += [edge / (np.abs(edge).max() or 1) for edge in league.schedule.edges.T]
-    design, fitted = np.array([*columns, gap, *controls]), league.outcomes(played.score, include_drawn)
+    design, fitted = np.array([*columns, gap, *controls]), league.outcomes(rated.score, include_drawn)
     if not fitted.all():
         design = design.compress(fitted, axis=1)
-    return ridge_logistic(design, played.score[fitted], offset=gap[fitted])
+    return ridge_logistic(design, rated.score[fitted], offset=gap[fitted])
 
 
-def verdict_slopes(model: Model, played: Played) -> dict[str, Slope]:
+def verdict_slopes(model: Model, rated: RatedLeague) -> dict[str, Estimate]:
     """For one earlier win in place of a loss, by nested models that one fit gives together.
 
     `strictest` also allows for form that halves in one contest. `earlier_results` is the slope of recent
     form, added to the adjusted model.
     """
-    slow = played.slow_form
-    controls = [*played.controls(replace(model, name="strict")).values(), played.faded_form(1)]
-    fit = pooled_fit(played, [played.recent(model)], controls, model.include_drawn)
+    slow = rated.slow_form
+    controls = [*rated.controls(replace(model, name="strict")).values(), rated.faded_form(1)]
+    fit = pooled_fit(rated, [rated.recent(model)], controls, model.include_drawn)
     strictest = len(fit.slopes)
     adjusted = strictest - len(controls) + len(slow)
 
-    def slope(columns: int, place: int = 0, length: int = model.length) -> Slope:
+    def slope(columns: int, place: int = 0, length: int = model.length) -> Estimate:
         slopes, covariance = fit.of_first(columns)
-        return Slope(slopes[place] / length, np.sqrt(covariance[place, place]) / length)
+        return Estimate.normal(slopes[place] / length, np.sqrt(covariance[place, place]) / length)
 
     return {
         "adjusted": slope(adjusted),
@@ -56,12 +81,12 @@ def verdict_slopes(model: Model, played: Played) -> dict[str, Slope]:
     }
 
 
-def model_slopes(models: Sequence[Model], played: Played) -> dict[str, Slope]:
+def model_slopes(models: Sequence[Model], rated: RatedLeague) -> dict[str, Estimate]:
     """Each model's slope for one earlier win in place of a loss, by a fit of its own."""
     found = {}
     for model in models:
-        fit = pooled_fit(played, [played.recent(model)], played.controls(model).values(), model.include_drawn)
-        found[model.name] = Slope(*fit.weighted_sum(np.array([1 / model.length])))
+        fit = pooled_fit(rated, [rated.recent(model)], rated.controls(model).values(), model.include_drawn)
+        found[model.name] = Estimate.normal(*fit.weighted_sum(np.array([1 / model.length])))
     return found
 
 
@@ -72,27 +97,27 @@ def fitted_side(league: League) -> np.ndarray:
     """
     sides = league.schedule.sides
     coin = np.arange(len(sides), dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63)
-    first_is_focal, second_is_focal = league.focal[sides].T
+    first_is_focal, second_is_focal = league.focal_sides.T
     either = coin.astype(bool) ^ (sides[:, 0] > sides[:, 1])
     return np.where(first_is_focal == second_is_focal, either, second_is_focal).astype(np.int64)
 
 
-def rating_gap(played: Played) -> np.ndarray:
+def rating_gap(rated: RatedLeague) -> np.ndarray:
     """For the first side, in points: the table's own ratings if it has any."""
-    given = played.league.given_ratings
-    return played.ratings.gap / LOG_ODDS_PER_ELO if given is None else difference(given)
+    given = rated.league.given_ratings
+    return rated.ratings.gap / LOG_ODDS_PER_ELO if given is None else difference(given)
 
 
-def league_regression(played: Played, model: Model) -> Regression:
+def league_regression(rated: RatedLeague, model: Model) -> Regression:
     """With slopes for each contestant. The other side's recent results are the shared term `opponent`.
 
     `rows` index the contests.
     """
-    league, recent = played.league, played.recent(model)
-    contests = np.flatnonzero(league.outcomes(played.score, model.include_drawn))
+    league, recent = rated.league, rated.recent(model)
+    contests = np.flatnonzero(league.outcomes(rated.score, model.include_drawn))
     side = fitted_side(league)[contests]
     if not varies(recent[contests, side]):
-        raise DataError(
+        raise NoAnswerError(
             f"The {model.name} model needs decided contests that follow different results"
             + (" within --session-gap." if np.isfinite(league.session_gap) else ".")
         )
@@ -101,18 +126,18 @@ def league_regression(played: Played, model: Model) -> Regression:
         return {name: (1 - 2 * side) * column[contests] for name, column in columns.items()}
 
     edges = dict(zip(league.edge_names, league.schedule.edges.T, strict=True))
-    measured = from_own_side({**edges, "rating": rating_gap(played)})
-    centres = np.full(len(league.names), 0.5) if model.is_adjusted else mean_scores(played.history)
+    measured = from_own_side({**edges, "rating": rating_gap(rated)})
+    centres = np.full(len(league.names), 0.5) if model.is_adjusted else mean_scores(rated.history)
     return Regression(
         model,
         names=tuple(np.array(league.names, object)[league.focal]),
         centres=centres[league.focal],
         rows=contests,
         player=(np.cumsum(league.focal) - 1)[league.schedule.sides[contests, side]],
-        outcome=played.results[contests, side] + 0.5,
+        outcome=rated.results[contests, side] + 0.5,
         own={"alpha": np.ones(len(contests)), "beta": recent[contests, side]},
         shared={**measured, "opponent": recent[contests, 1 - side]},
-        controls=from_own_side(played.controls(model)),
+        controls=from_own_side(rated.controls(model)),
         # A table's columns come in any unit, and the prior must not shrink kilograms more than grams.
         units={name: float(np.sqrt(np.mean(column**2))) for name, column in measured.items() if name != HOME},
     )
@@ -121,8 +146,8 @@ def league_regression(played: Played, model: Model) -> Regression:
 def corrected(fit: Fit, band: Band) -> Fit:
     """Every contestant's slope moved alike, so that the typical one is the band's excess and is no surer."""
     typical, length = fit.typical("beta"), fit.model.length
-    stretch = max(1, band.error * length / typical.std())
-    moved = band.excess * length + stretch * (typical - typical.mean())
+    stretch = max(1, band.excess.std_error * length / typical.std())
+    moved = band.excess.value * length + stretch * (typical - typical.mean())
     shift = np.zeros((*typical.shape, len(fit.own)), np.float32)
     shift[..., fit.own.index("beta")] = moved - typical
     posterior = replace(
@@ -134,3 +159,114 @@ def corrected(fit: Fit, band: Band) -> Fit:
     if gammas["opponent"] is not None:  # what inflates one side's slope deflates the other's
         gammas["opponent"] = gammas["opponent"] - (moved - typical).mean()
     return replace(fit, posterior=posterior, gammas=gammas)
+
+
+@dataclass(frozen=True)
+class WinnerLoser:
+    """Winner and loser effects apart. Results give only their sum, unless some contestants carry neither.
+
+    So a win and a loss are each set against a `baseline`, which is in words. That is a draw if
+    `against_draws`. Otherwise it is having no earlier contest in the session, or none for `rest` seconds.
+    """
+
+    baseline: str
+    include_drawn: bool
+    against_draws: bool = False
+    rest: float = np.inf
+
+    @classmethod
+    def of(cls, rated: RatedLeague, include_drawn: bool) -> "WinnerLoser":
+        league = rated.league
+        if np.isfinite(league.session_gap):
+            return cls("a contestant with no contest within --session-gap", include_drawn)
+        if np.mean(rated.score[league.wanted] == 0.5) >= _ENOUGH_DRAWS:
+            return cls("a contestant whose last contest was drawn", include_drawn, against_draws=True)
+        waits = league.waits[league.wanted]
+        if rests := [
+            rest for rest in ROUND_TIMES if _ENOUGH_RESTED <= np.mean(waits >= rest) <= 1 - _ENOUGH_RESTED
+        ]:
+            baseline = f"a contestant who has had no contest for {ROUND_TIMES[rests[-1]]} or more"
+            return cls(baseline, include_drawn, rest=rests[-1])
+        return cls("a contestant in their first contest", include_drawn)
+
+    def slopes(self, rated: RatedLeague) -> dict[str, Estimate]:
+        league, last = rated.league, rated.recent(Model("strict"))
+        fresh = league.waits < self.rest
+        terms = [fresh * (last > 0) * 1.0, fresh * (last < 0) * 1.0, ~fresh * last]
+        controls = {**rated.slow_form, **rated.fast_form}
+        if not self.against_draws:
+            terms.append(fresh * (last == 0) * ~league.starts_session * 1.0)
+            if np.isinf(self.rest):  # those with no earlier contest are the baseline itself
+                del controls["first_contest"]
+        fit = pooled_fit(rated, terms, controls.values(), self.include_drawn)
+        weights = {"winner": [1, 0], "loser": [0, 1], IMBALANCE: [1, 1]}
+        return {term: Estimate.normal(*fit.weighted_sum(np.array(each))) for term, each in weights.items()}
+
+    def table(self, bands: dict[str, Band]) -> pd.DataFrame:
+        table = _excess_table("term", ["winner", "loser", IMBALANCE], bands)
+        table.insert(1, "baseline", self.baseline)
+        return table
+
+
+@dataclass(frozen=True)
+class Fading:
+    """The slope on the last result, by the time since that contest.
+
+    `edges`, in seconds, divide the waits. There are none where the waits are unknown or much alike.
+    """
+
+    edges: tuple[int, ...]
+    include_drawn: bool
+
+    @classmethod
+    def of(cls, league: League, include_drawn: bool) -> "Fading":
+        waits, edges = _known_waits(league), [0]
+        for edge in round_times(waits):
+            below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
+            if min(below, above) > _LEAST_SHARE * len(waits):
+                edges.append(edge)
+        return cls(tuple(edges[1:]), include_drawn)
+
+    @property
+    def labels(self) -> list[str]:
+        times = [ROUND_TIMES[edge] for edge in self.edges]
+        return [f"under {times[0]}", *(f"{a} to {b}" for a, b in pairwise(times)), f"{times[-1]} or more"]
+
+    def slopes(self, rated: RatedLeague) -> dict[str, Estimate]:
+        league, model = rated.league, Model("strict")
+        span = np.searchsorted(self.edges, league.waits, side="right")
+        in_span = [span == number for number in range(len(self.labels))]
+        recent = rated.recent(model)
+        # Having competed lately may matter whatever the result.
+        terms = [recent * sides for sides in in_span] + [sides * 1.0 for sides in in_span[1:]]
+        fit = pooled_fit(rated, terms, rated.controls(model).values(), self.include_drawn)
+        each = np.eye(len(in_span))
+        return {
+            label: Estimate.normal(*fit.weighted_sum(weights))
+            for label, weights in zip([*self.labels, DECLINE], [*each, each[0] - each[-1]], strict=True)
+        }
+
+    def table(self, league: League, bands: dict[str, Band]) -> pd.DataFrame:
+        """`results` are the earlier results that were followed after such a wait."""
+        counts = np.bincount(np.searchsorted(self.edges, _known_waits(league), side="right"))
+        table = _excess_table("wait", [*self.labels, DECLINE], bands)
+        table.insert(1, "from_days", [*np.r_[0, self.edges] / DAY, np.nan])
+        table.insert(2, "results", pd.array([*counts, None], "Int64"))
+        return table
+
+
+def _excess_table(label: str, names: Sequence[str], bands: Mapping[str, Band]) -> pd.DataFrame:
+    """A row is blank where it has no band, as the contests could not estimate it."""
+    return estimates_table(
+        label, {name: bands[name].excess if name in bands else Estimate() for name in names}
+    )
+
+
+def round_times(waits: np.ndarray) -> list[int]:
+    """Those that the table can tell apart: with dates alone, none under a day."""
+    shortest = DAY if (waits % DAY == 0).all() else 0
+    return [time for time in ROUND_TIMES if time >= shortest]
+
+
+def _known_waits(league: League) -> np.ndarray:
+    return league.waits[league.wanted[:, None] & league.focal_sides & ~league.starts_session]

@@ -5,58 +5,41 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure
+from whatwins.result import Answer, Figure, Found
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Row, is_clear
-from whatwins.studies.momentum.answers import verdict_answer
-from whatwins.studies.momentum.contests.fading import DECLINE
-from whatwins.studies.momentum.contests.league import HOME, Played
-from whatwins.studies.momentum.contests.pairing import LINKS
-from whatwins.studies.momentum.contests.winner_loser import IMBALANCE
-from whatwins.studies.momentum.differences import difference_findings
-from whatwins.studies.momentum.verdict import EFFECT, NONE, REVERSE, WITHHELD, headline
-from whatwins.text import interval, points_text
+from whatwins.stats.estimate import Estimate, is_clear
+from whatwins.studies.momentum import words
+from whatwins.studies.momentum.contests.band import LINKS
+from whatwins.studies.momentum.contests.league import HOME, RatedLeague
+from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE
+from whatwins.studies.momentum.verdict import Claim, Evidence, Verdict
+from whatwins.text import interval, signed_format
 
 Tables = Mapping[str, pd.DataFrame]
 
 
-def findings(tables: Tables, played: Played) -> list[str]:
+def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, rated: RatedLeague) -> Found:
     """The verdict comes first. A caveat is given only under the verdict that it qualifies."""
-    verdicts = tables["verdict"].to_dict("records")
-    overall, lengths = verdicts[0], tables["verdict"]["history"].nunique()
-    sentences = [headline(overall, "contest", "contestant")]
-    sentences += [_label(row, lengths) + headline(row, "contest", "contestant") for row in verdicts[1:]]
-    if "differences" in tables:
-        sentences += [
-            text.replace(" player", " contestant") for text in difference_findings(tables["differences"])
-        ]
-    if overall["claim"] == WITHHELD:
-        return sentences
-    if len(verdicts) == 1 or "winner_loser" in tables:
-        sentences += [answer.detail for answer in _closer_answers(tables)]
-    if len(verdicts) == 1 and "band" in tables:
-        sentences.append(_band(tables["band"].iloc[0]))
-    if overall["model"]:
-        sentences.append(_pairing(tables["pairing"]))
-    if overall["claim"] == NONE:
-        sentences.append(_drift(played))
-    effects = tables["effects"]
-    if "subset" not in effects and "cohort" not in effects:
-        sentences += _other_terms(effects[effects["fit"] == effects["fit"].iloc[-1]], played)
-    return sentences
-
-
-def answers(tables: Tables) -> list[Answer]:
-    overall = tables["verdict"].iloc[0].to_dict()
-    first = verdict_answer(overall, game="contest", player="contestant")
-    if np.isnan(overall["points"]) and overall["claim"] != WITHHELD:
-        first = Answer(first.question, "Too few contests to tell", overall["reason"], 0.8, "unsure")
-    return [first, *_closer_answers(tables)]
+    overall, closer = tables["verdict"].iloc[0], list(_closer_answers(tables))
+    findings = list(words.findings(tables, words.CONTESTS))
+    if overall["claim"] != Claim.WITHHELD:
+        findings += [answer.detail for answer in closer]
+        if len(verdicts) == 1 and "band" in tables:
+            findings.append(_band(tables["band"].iloc[0]))
+        if Estimate.of_row(overall).is_known:
+            findings.append(_pairing(tables["pairing"]))
+        if overall["claim"] == Claim.NONE:
+            findings.append(_drift(rated))
+        if not any(evidence.group for evidence in verdicts):
+            effects = tables["effects"]
+            findings += _other_terms(effects[effects["fit"] == effects["fit"].iloc[-1]], rated)
+    answers = [words.answer(overall, nouns=words.CONTESTS), *closer]
+    return Found({}, findings, list(words.warnings(verdicts)), answers)
 
 
 def _closer_answers(tables: Tables) -> Iterator[Answer]:
     """Of the whole table only. Parts of an effect are named as such only where the verdict finds one."""
-    has_effect = tables["verdict"]["claim"].iloc[0] in (EFFECT, REVERSE)
+    has_effect = tables["verdict"]["claim"].iloc[0] in (Claim.EFFECT, Claim.REVERSE)
     for name, answer in (("winner_loser", _winner_loser), ("fading", _fading)):
         table = tables.get(name)
         if table is not None and not {"cohort", "subset"} & set(table) and table["points"].notna().all():
@@ -121,19 +104,15 @@ def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
 
 
 def _size(row: pd.Series) -> str:
-    return points_text(row["points"], row["points_lower"], row["points_upper"])
+    return words.in_points_text(Estimate.of_row(row))
 
 
 def _figure(label: str, row: pd.Series) -> Figure:
-    value, _, bounds = _size(row).partition(" percentage points (")
-    return Figure(label, f"{value} percentage points", bounds.removesuffix(")"))
-
-
-def _label(row: Row, lengths: int) -> str:
-    parts = [row[name] for name in ("cohort", "subset") if isinstance(row.get(name), str)]
-    if lengths > 1:
-        parts.append(f"history {row['history']}")
-    return f"[{', '.join(parts)}] "
+    bounds = row["points_lower"], row["points_upper"]
+    number_format = signed_format(*bounds)
+    return Figure(
+        label, f"{row['points']:{number_format}} percentage points", interval(*bounds, number_format)
+    )
 
 
 def _band(row: pd.Series) -> str:
@@ -154,8 +133,8 @@ def _pairing(table: pd.DataFrame) -> str:
     )
 
 
-def _drift(played: Played) -> str:
-    settings = played.ratings.settings
+def _drift(rated: RatedLeague) -> str:
+    settings = rated.ratings.settings
     rates = f"{settings.drift_per_contest / LOG_ODDS_PER_ELO:.0f} Elo a contest"
     if settings.drift_per_year:
         rates += f" and {settings.drift_per_year / LOG_ODDS_PER_ELO:.0f} over a year"
@@ -165,9 +144,9 @@ def _drift(played: Played) -> str:
     )
 
 
-def _other_terms(effects: pd.DataFrame, played: Played) -> Iterator[str]:
+def _other_terms(effects: pd.DataFrame, rated: RatedLeague) -> Iterator[str]:
     by_term = effects.dropna(subset="estimate").set_index("term")
-    for name in played.league.edge_names:
+    for name in rated.league.edge_names:
         if f"gamma_{name}" not in by_term.index:
             continue
         estimate, lower, upper = by_term.loc[f"gamma_{name}", ["estimate", "lower", "upper"]]

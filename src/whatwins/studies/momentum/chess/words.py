@@ -1,0 +1,317 @@
+"""What the tables of chess show, in words. The verdict's own words are in `momentum/words.py`."""
+
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from whatwins.result import Answer, Found, sureness_of
+from whatwins.stats.elo import in_points
+from whatwins.stats.estimate import Estimate, Row, is_clear
+from whatwins.studies.momentum import words
+from whatwins.studies.momentum.chess.extensions import NAMING_MODEL
+from whatwins.studies.momentum.chess.luck import PLAYING_ON, usual_need
+from whatwins.studies.momentum.chess.luck_pairs import BREAKS
+from whatwins.studies.momentum.groups import group_of, named_finding
+from whatwins.studies.momentum.models import EARLIER_RESULTS
+from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MODELS, MomentumSettings
+from whatwins.studies.momentum.tables import Outcome
+from whatwins.studies.momentum.verdict import WORTH_CARING, Claim, Evidence, Verdict, could_show, side_of
+from whatwins.studies.momentum.words import in_points_text, label_of, one_more_win, size_text
+from whatwins.text import could_be_missed, counted, interval, signed_format
+
+Tables = Mapping[str, pd.DataFrame]
+
+_NAMED = 3
+WHY_MODELS_DIFFER = (
+    "Good days, bad days and rematches push the published model's figure up; ratings that rise after every "
+    "win push it down."
+)
+WHAT_NO_REGRESSION_TELLS = (
+    "Results cannot tell a mood that lasts a whole session from a bad day, so this does not rule out such a "
+    "mood."
+)
+APPROXIMATED = (
+    "The posterior is approximated, which with many games is much quicker and as a rule makes no visible "
+    "difference; --method exact samples it."
+)
+_ALLOWANCES = {
+    "paper": "With no allowance for form, as Gee, Seese, Curley and Ward published it (the paper model)",
+    "session": "Within sessions, with no allowance for form (the session model)",
+    "adjusted": "Allowing for form that lasts a session (the adjusted model)",
+    "strict": "Allowing also for quick changes of form and for tiring (the strict model)",
+}
+_CONTRASTS = {
+    "winner": ("winner effect", "a win rather than a draw"),
+    "loser": ("loser effect", "a loss rather than a draw"),
+    "draw": ("effect of a draw", "a draw, against the midpoint of a win and a loss,"),
+    "win_on_time": ("extra effect of winning on time", "a win on time rather than another win"),
+    "loss_on_time": ("extra effect of losing on time", "a loss on time rather than another loss"),
+}
+# The sign that an effect must have to deserve its name.
+_DIRECTIONS = {"winner": 1, "loser": -1}
+_CHECK_OPENINGS = {
+    Outcome.PASSES: "A check passes",
+    Outcome.FAILS: "A check fails",
+    Outcome.UNCLEAR: "A check is borderline",
+    Outcome.NO_POWER: "Too few games for a check",
+}
+
+
+def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, settings: MomentumSettings) -> Found:
+    """The verdict comes first. A caveat is given only under the verdict that it qualifies."""
+    overall = next(evidence for evidence in verdicts if not evidence.group)
+    findings = [*words.findings(tables), *_beside_the_verdicts(tables), *_other_models(tables)]
+    answers = [words.answer(tables["verdict"].iloc[0], overall.games_left_out)]
+    for evidence, verdict in verdicts.items():
+        if evidence.luck and evidence.luck.estimate:
+            more = list(_luck_answers(tables, evidence.group))
+            sentences = [f"{answer.headline}. {answer.detail}" for answer in more]
+            if verdict.model != LUCK:
+                size = size_text(evidence.luck.estimate)
+                sentences.insert(0, f"By the luck of the pairing (the luck model): {size}.")
+            findings += [named_finding(sentence, evidence.group) for sentence in sentences]
+            if not settings.has_groups:
+                answers += more
+    if verdicts[overall].claim == Claim.STREAKY and settings.tries_luck and "lags" not in tables:
+        findings.append(
+            "The luck of the pairing (--model luck) can tell form from an effect, given about "
+            f"{usual_need()} games from a pool."
+        )
+    return Found({}, findings, [*words.warnings(verdicts), *_colour_warnings(tables)], answers)
+
+
+def _beside_the_verdicts(tables: Tables) -> Iterator[str]:
+    verdicts = tables["verdict"].to_dict("records")
+    for row in verdicts:
+        contrasts, held_out = (
+            [each for each in _rows_in(tables, name, group_of(row)) if each["history"] == row["history"]]
+            for name in ("contrasts", "held_out")
+        )
+        checks = _checks(row, contrasts, only_failures=len(verdicts) > 1)
+        for detail in (*_contrasts(row, contrasts), *_held_out(held_out), *checks):
+            yield label_of(row, tables["verdict"]) + detail
+    if any(row["claim"] == Claim.NONE and row["model"] != LUCK for row in verdicts):
+        yield WHAT_NO_REGRESSION_TELLS
+
+
+def _other_models(tables: Tables) -> Iterator[str]:
+    if "comparison" not in tables:
+        return
+    fits, verdicts = tables["comparison"], tables["verdict"]
+    overall, is_adjusted = verdicts.iloc[0], fits["model"].isin(["adjusted", "strict"])
+    if not is_adjusted.any():
+        yield from (label_of(row, verdicts) + _by_one_model(row) for row in fits.to_dict("records"))
+        yield WHY_MODELS_DIFFER
+    elif len(verdicts) == 1 and overall["claim"] != Claim.WITHHELD:
+        yield from _between_players(tables, max(fits["model"], key=MODELS.index))
+        yield from map(_by_one_model, fits[fits["model"] != overall["model"]][::-1].to_dict("records"))
+        if not fits.loc[~is_adjusted, "estimate"].between(overall["lower"], overall["upper"]).all():
+            yield f"{WHY_MODELS_DIFFER} The verdict allows for these, using only earlier games."
+    if (fits["method"] == APPROXIMATE).any():
+        yield APPROXIMATED
+
+
+def _rows_in(tables: Tables, name: str, group: Mapping[str, str]) -> list[Row]:
+    rows = tables[name].to_dict("records") if name in tables else []
+    return [row for row in rows if group_of(row) == group]
+
+
+def _by_one_model(row: Row) -> str:
+    average = " on average" if row["players"] > 1 else ""
+    size = size_text(Estimate.of_row(row))
+    return f"{_ALLOWANCES[row['model']]}, {one_more_win(row)} is followed{average} by {size}."
+
+
+def _between_players(tables: Tables, model: str) -> Iterator[str]:
+    def own(name: str) -> pd.DataFrame:
+        return tables[name][tables[name]["model"] == model] if name in tables else pd.DataFrame()
+
+    if len(own("own_effects")):
+        is_streaky = tables["verdict"]["claim"].iloc[0] == Claim.STREAKY
+        return own_effect_findings(own("own_effects").iloc[0], own("discoveries"), is_streaky)
+    return _individuals(own("players"))
+
+
+def own_effect_findings(row: Row, found: pd.DataFrame, is_streaky: bool = False) -> Iterator[str]:
+    """From a row of `own_effects`, and that fit's `discoveries`. `is_streaky` is of the verdict."""
+    doubt = " Form that changes quickly could explain that too." if is_streaky else ""
+    if row["players_differ"]:
+        share = interval(row["large_share_lower"], row["large_share_upper"], ".0%")
+        yield (
+            f"By the {row['model']} model, nine players in ten have an effect of their own from "
+            f"{row['percentile_5']:+z.1f} to {row['percentile_95']:+z.1f} percentage points, if these follow "
+            f"a bell curve. {row['large_share']:.0%} ({share}) have one of over "
+            f"{in_points(WORTH_CARING):.0f} points either way.{doubt}"
+        )
+    elif row["spread_upper"] > in_points(WORTH_CARING):
+        yield (
+            f"Too few games to tell whether players differ: by the {row['model']} model, the standard "
+            f"deviation of their own effects could be up to {row['spread_upper']:.1f} percentage points."
+        )
+    else:
+        yield (
+            f"By the {row['model']} model, no difference between players shows: the standard deviation of "
+            f"their own effects is under {row['spread_upper']:.1f} percentage points."
+        )
+    if row["model"] != NAMING_MODEL:
+        return
+    few_games = "That is a floor: it takes thousands of games for one player to show a small effect."
+    if found.empty:
+        yield f"None of the {row['players']:,} players shows an effect in their own games alone. {few_games}"
+        return
+    named = ", ".join(found["player"].head(_NAMED))
+    yield (
+        f"{counted(len(found), 'player')} of {row['players']:,} ({100 * row['discovered_share']:.2g}%) "
+        f"{'shows' if len(found) == 1 else 'show'} an effect in their own games alone, with at most "
+        f"{row['false_discovery_rate']:.0%} of such finds expected to be false"
+        f"{', most surely' if len(found) > _NAMED else ':'} {named}.{doubt} {few_games}"
+    )
+
+
+def _individuals(players: pd.DataFrame) -> Iterator[str]:
+    changes = players[players["term"] == "win_probability_change"]
+    if len(changes) == 1:
+        return
+    points = 100 * changes.set_index("player")["estimate"]
+    clear = points[((changes["lower"] > 0) | (changes["upper"] < 0)).to_numpy()]
+    named = ", ".join(f"{name} ({clear[name]:+.1f})" for name in clear.abs().nlargest(_NAMED).index)
+    yield (
+        f"By the {changes['model'].iloc[0]} model, players' own figures run from {points.min():+z.1f} to "
+        f"{points.max():+z.1f} percentage points. "
+        f"The 95% interval excludes zero for {len(clear) or 'none'} of the {len(points):,}"
+        + (f"{', such as' if len(clear) > _NAMED else ':'} {named}." if len(clear) else ".")
+    )
+
+
+def _contrasts(row: Row, contrasts: list[Row]) -> Iterator[str]:
+    among = f"among the last {row['history']:,} games, " if row["history"] > 1 else ""
+    for contrast in contrasts:
+        if contrast["term"] not in _CONTRASTS:
+            continue
+        effect, result = _CONTRASTS[contrast["term"]]
+        size = size_text(Estimate.of_row(contrast))
+        measured = f"{among}{result} is followed by {size} in the chance of winning the next game."
+        if row["claim"] in (Claim.STREAKY, Claim.WITHHELD):
+            yield f"No {effect} can be claimed or ruled out under this verdict: {measured}"
+        elif is_clear(contrast):
+            if contrast["estimate"] * _DIRECTIONS.get(contrast["term"], 0) < 0:
+                effect = f"reverse {effect}"
+            yield f"There is {'an' if effect[0] in 'aeiou' else 'a'} {effect}: {measured}"
+        else:
+            enough = could_show(contrast["std_error"])
+            opening = f"No {effect} shows" if enough else f"Too few games to tell any {effect}"
+            yield f"{opening}: {measured} {could_be_missed(contrast['detectable_points'])}"
+
+
+def _checks(row: Row, contrasts: list[Row], only_failures: bool) -> Iterator[str]:
+    """The check that says most: one that fails, else the one over several results."""
+    checks = [check for check in contrasts if check.get("outcome") in _CHECK_OPENINGS]
+    if not checks:
+        return
+    failed = [check for check in checks if check["outcome"] == Outcome.FAILS]
+    if only_failures and not failed:
+        return
+    check = (failed or [check for check in checks if check["outcome"] == Outcome.UNCLEAR] or checks)[-1]
+    last = "last" if row["history"] == 1 else f"the last {row['history']:,}"
+    games = "the game" if check["term"] == "earlier_result" else f"each of the {EARLIER_RESULTS} games"
+    opening, size = _CHECK_OPENINGS[check["outcome"]], size_text(Estimate.of_row(check))
+    yield f"{opening}: {games} before {last} should add nothing, and adds {size}."
+
+
+def _held_out(held_out: list[Row]) -> Iterator[str]:
+    for scores in held_out:
+        how = "no better" if not is_clear(scores) else "better" if scores["gain"] > 0 else "worse"
+        number_format = signed_format(scores["lower"], scores["upper"])
+        yield (
+            f"Colour and rating slopes for each player predict {counted(scores['games'], 'held-out game')} "
+            f"{how} than shared slopes: the log score changes by {scores['gain']:{number_format}} "
+            f"({interval(scores['lower'], scores['upper'], number_format)})."
+        )
+
+
+def _colour_warnings(tables: Tables) -> Iterator[str]:
+    """With alpha's mean held at 0, many short careers pin Black's chances to one half, halving the term."""
+    if "effects" not in tables:
+        return
+    colour = tables["effects"].query("term == 'gamma_colour'").dropna(subset="estimate")
+    for _, fits in colour.groupby([label for label in ("history", "cohort", "subset") if label in colour]):
+        by_model = fits.set_index("model")
+        if {"paper", "adjusted"} <= set(by_model.index):
+            paper, adjusted = by_model.loc["paper"], by_model.loc["adjusted"]
+            if abs(adjusted["estimate"]) - abs(paper["estimate"]) > 2 * paper["std_error"]:
+                yield (
+                    f"The paper model's colour term ({paper['estimate']:.3f}) is too small here, because it "
+                    "takes the average player to break even with Black. Use the adjusted model's "
+                    f"({adjusted['estimate']:.3f})."
+                )
+                return
+
+
+def _luck_answers(tables: Tables, group: Mapping[str, str]) -> Iterator[Answer]:
+    """For a group whose pairing is luck. Each is given only where the games can answer it."""
+    lags = [Estimate.of_row(row) for row in _rows_in(tables, "lags", group)]
+    if side_of(lags[0]) and could_show(lags[0].std_error):
+        yield _how_long([lag for lag in lags if lag.is_known])
+        yield from _pause(_rows_in(tables, "luck_groups", group), side_of(lags[0]))
+    for outcome in _rows_in(tables, "luck_outcomes", group):
+        # Two outcomes are tried, often on few games, so only a sure effect is put in words.
+        if sureness_of(outcome["lower"], outcome["upper"]) == "sure":
+            yield _other_outcome(outcome)
+
+
+def _how_long(effects: list[Estimate]) -> Answer:
+    shown = len(list(takewhile(lambda effect: side_of(effect) == side_of(effects[0]), effects)))
+    if shown == len(effects):
+        headline = f"A result still matters {counted(shown, 'game')} later"
+        size = in_points_text(effects[-1])
+        detail = f"{shown} games on, a win still changes the chance of winning by {size}."
+    else:
+        headline = "The effect shows for one game" if shown == 1 else f"The effect shows for {shown} games"
+        detail = f"{shown + 1} games after a win, its effect is {in_points_text(effects[shown])}."
+    question = "How long does the effect of a result last?"
+    return Answer(question, headline, detail, 0.6, "likely", charts=("luck-fading",), tables=("lags",))
+
+
+def _pause(luck_groups: list[Row], side: int) -> Iterator[Answer]:
+    """Playing straight on against a pause of up to an hour. `side` is that of the effect."""
+    effects = {row["group"]: Estimate.of_row(row) for row in luck_groups if row["by"] == "break"}
+    at_once, *paused = (effects[name] for name, seconds in BREAKS.items() if seconds <= 3600)
+    paused = [effect for effect in paused if effect.is_known]
+    if not (at_once.is_known and paused):
+        return
+    weights = [effect.std_error**-2 for effect in paused]
+    later = Estimate.normal(np.average([one.value for one in paused], weights=weights), sum(weights) ** -0.5)
+    lost = Estimate.normal(side * (at_once.value - later.value), np.hypot(at_once.std_error, later.std_error))
+    sureness = sureness_of(lost.lower, lost.upper)
+    if side_of(lost):
+        headline = f"The last result matters {'less' if lost.value > 0 else 'more'} after a pause"
+    elif lost.upper < abs(at_once.value) / 2:
+        headline, sureness = "Most of the effect outlasts a pause", "likely"
+    else:
+        headline = "Too few pauses to tell whether they help"
+    detail = (
+        f"Straight on, a win is worth {in_points_text(at_once)}; after 3 to 60 minutes, "
+        f"{in_points_text(later)}."
+    )
+    warning = "Players choose when to pause, so those who do may differ from those who do not."
+    yield Answer("Does a pause help?", headline, detail, 0.6, sureness, warning, ("luck-by-break",))
+
+
+def _other_outcome(row: Row) -> Answer:
+    more = row["estimate"] > 0
+    number_format = signed_format(row["lower"], row["upper"])
+    doubt = interval(row["lower"], row["upper"], number_format)
+    size = f"{row['estimate']:{number_format}} {row['unit']} ({doubt})"
+    if row["outcome"] == PLAYING_ON:
+        question = "Does a win make players play on?"
+        headline = f"A win makes playing on {'more' if more else 'less'} likely"
+        detail = f"A win rather than a loss changes the chance of another game in the session by {size}."
+    else:
+        question = "Does a loss change the pace of play?"
+        headline = f"A loss makes players move {'faster' if more else 'more slowly'}"
+        detail = (
+            f"A win rather than a loss changes the time spent on the next game's first 15 moves by {size}."
+        )
+    return Answer(question, headline, detail, 0.4, tables=("luck_outcomes",))

@@ -1,0 +1,350 @@
+"""The verdict in words: its reason, its sentence among the findings, and the answer that leads a page."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from whatwins.result import Answer, Sureness, sureness_of
+from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
+from whatwins.stats.estimate import Estimate, Row, is_clear
+from whatwins.studies.momentum.groups import group_of, named_warning
+from whatwins.studies.momentum.settings import LUCK
+from whatwins.studies.momentum.verdict import (
+    DETECTABLE,
+    MODEL_ERROR,
+    Claim,
+    EarlierResults,
+    Evidence,
+    Reason,
+    Slopes,
+    Verdict,
+    weigh,
+)
+from whatwins.text import could_be_missed, counted, points_text
+
+
+class Nouns(NamedTuple):
+    game: str = "game"
+    player: str = "player"
+
+
+CHESS, CONTESTS = Nouns(), Nouns("contest", "contestant")
+
+
+class Headlines(NamedTuple):
+    """One conclusion said three ways: to open a finding, to head an answer, and to a player about tilt."""
+
+    finding: str
+    answer: str
+    tilt: str
+
+
+_TILTS, _THRIVES = "Yes: you do worse straight after a loss", "No: you do better straight after a loss"
+_BY_CLAIM = {
+    Claim.EFFECT: Headlines(
+        "There is an effect of {last}", "Yes: a win is followed by more wins{average}", _TILTS
+    ),
+    Claim.REVERSE: Headlines(
+        "There is a reverse effect of {last}",
+        "In reverse: a loss is followed by more wins{average}",
+        _THRIVES,
+    ),
+    Claim.STREAKY: Headlines(
+        "Results come in streaks",
+        "Results come in streaks, which may be only form",
+        "Perhaps: your results come in streaks",
+    ),
+    Claim.NONE: Headlines(
+        "No effect of {last}{of_note} shows",
+        "No carry-over from the last {game} shows{average}",
+        "Not that your results show",
+    ),
+    Claim.TOO_FEW: Headlines(
+        "Too few {game}s{or_players} to tell whether {last} {matters}",
+        "Too few {game}s to tell",
+        "Too few games to tell",
+    ),
+    Claim.WITHHELD: Headlines("There is no verdict", "These {game}s cannot say", "These games cannot say"),
+}
+# Only the luck of the pairing earns a word of cause.
+_BY_CAUSE = {
+    Claim.EFFECT: Headlines("Winning causes winning", "Yes: winning causes winning{average}", _TILTS),
+    Claim.REVERSE: Headlines(
+        "Losing causes winning", "In reverse: a loss makes the next win likelier{average}", _THRIVES
+    ),
+}
+_MIXED = Headlines(
+    "These {game}s do not settle whether {last} {matters}", "The evidence is mixed", "The evidence is mixed"
+)
+# Where more games are not what is lacking.
+_BY_REASON = {
+    Reason.MODELS_DISAGREE: _MIXED,
+    Reason.CHECK_BORDERLINE: _MIXED,
+    Reason.CHECK_FAILS: _MIXED,
+    Reason.NARROW_PRIOR: Headlines(
+        "The prior is too narrow to tell whether {last} {matters}",
+        "The prior is too narrow to tell",
+        "The prior is too narrow to tell",
+    ),
+}
+
+_EARLIER_WINS_HURT = "A check fails: earlier wins are followed by worse results, which no model allows for."
+_PLAIN_REASONS = {
+    Reason.SURVIVES_FORM: (
+        "It remains after allowing for form, whether that changes slowly or within a few results."
+    ),
+    Reason.FORM_OR_LASTING_EFFECT: (
+        "Form that changes quickly and an effect that lasts a while would both explain that."
+    ),
+    Reason.FORM_OR_EFFECT: (
+        "Form that changes quickly would explain that, and so would an effect of results: there are too few "
+        "to tell which."
+    ),
+    Reason.CHECK_BORDERLINE: (
+        "A check is borderline: earlier results may cluster, as with an effect that lasts several games."
+    ),
+    Reason.CHECK_FAILS: _EARLIER_WINS_HURT,
+    Reason.MODELS_NOT_ASKED: (
+        "It rests on the adjusted and the strict model, which were not asked for; leave out --model."
+    ),
+}
+_IN_BRIEF = {
+    Claim.EFFECT: "there is an effect",
+    Claim.REVERSE: "there is a reverse effect",
+    Claim.STREAKY: "results come in streaks",
+    Claim.NONE: "no effect shows",
+    Claim.TOO_FEW: "the contests cannot tell",
+}
+
+
+def reason_text(evidence: Evidence, verdict: Verdict) -> str:
+    """The table's column `reason`: why the claim is made, what weakens it, and what to do."""
+    sentences = [_main_reason(evidence, verdict)]
+    slopes = _slopes_used(evidence, verdict)
+    if slopes and verdict.model not in (None, LUCK) and verdict.reason != Reason.NARROW_PRIOR:
+        if slopes.earlier_results == EarlierResults.HELP and verdict.reason == Reason.SURVIVES_FORM:
+            sentences.append("A check fails, since earlier results cluster too, so its size is rough.")
+        if slopes.earlier_results == EarlierResults.HURT and verdict.reason != Reason.CHECK_FAILS:
+            sentences.append(_EARLIER_WINS_HURT)
+        if verdict.claim == Claim.TOO_FEW and evidence.advice_if_too_few:
+            sentences.append(evidence.advice_if_too_few)
+    return " ".join(sentences)
+
+
+def _main_reason(evidence: Evidence, verdict: Verdict) -> str:
+    missed = could_be_missed(in_points(max(DETECTABLE * verdict.estimate.std_error, MODEL_ERROR)))
+    match verdict.reason:
+        case Reason.NOTHING_SHOWS:
+            return missed
+        case Reason.MODELS_DISAGREE:
+            shown = "the strict model shows an effect"
+            if verdict.model == "strict":
+                shown = "the adjusted model shows a reverse effect"
+            return f"Two ways of allowing for form disagree: {shown}, but the {verdict.model} model does not."
+        case Reason.NARROW_PRIOR:
+            return f"Priors of scale {evidence.prior_scale:g} could hide an effect; raise --prior-scale."
+        case Reason.LUCK_SHOWS_EFFECT if evidence.luck:
+            rough = " Its size is rough." if evidence.luck.shortfall else ""
+            return f"This rests on the luck of the pairing, which form of any kind cannot imitate.{rough}"
+        case Reason.LUCK_SHOWS_ONLY_FORM:
+            return (
+                "Results do come in runs, which points to form, or to an effect of surprises rather than of "
+                f"wins. {missed}"
+            )
+        case Reason.LUCK_LACKS_GAMES if evidence.luck:
+            return f"{missed} {evidence.luck.shortfall}" if verdict.model else evidence.luck.shortfall
+        case Reason.LUCK_UNUSABLE if evidence.luck:
+            return evidence.luck.flaw
+        case Reason.DEPENDS_ON_REPEATS:
+            return (
+                f"{_repeated(evidence)}, and the answer hangs on them. {_without_repeats(evidence)} Remove "
+                "rows that were entered twice, or give --time a column that tells real rematches apart."
+            )
+        case Reason.DEPENDS_ON_ORDER:
+            return (
+                f"The order within tied times could change the answer. {_other_orders(evidence, verdict)} "
+                "Give the order of play: add a column that holds it, such as the time of day or the round, "
+                "to --time (--time date,round)."
+            )
+    return evidence.obstacle.explanation if evidence.obstacle else _PLAIN_REASONS[verdict.reason]
+
+
+def warnings(verdicts: Mapping[Evidence, Verdict]) -> Iterator[str]:
+    """The doubts that did not become a verdict's reason."""
+    for evidence, verdict in verdicts.items():
+        yield from (named_warning(doubt, evidence.group) for doubt in _doubts(evidence, verdict) if doubt)
+
+
+def _doubts(evidence: Evidence, verdict: Verdict) -> Iterator[str]:
+    yield evidence.games_left_out
+    if evidence.luck and verdict.reason != Reason.LUCK_UNUSABLE and not is_by_luck(verdict):
+        yield evidence.luck.flaw or evidence.luck.shortfall
+    if evidence.repeats and verdict.reason != Reason.DEPENDS_ON_REPEATS:
+        if verdict.leaves_out_repeats:
+            outcome = "They change the figure, so the verdict leaves them out."
+        elif evidence.repeats.without:
+            outcome = f"Repeats count as separate contests. {_without_repeats(evidence)}"
+        else:
+            outcome = "They count as separate contests, and too few are left without them to compare."
+        yield f"{_repeated(evidence)}. {outcome}"
+    if evidence.ties and verdict.claim != Claim.WITHHELD:
+        yield f"{_other_orders(evidence, verdict)} The verdict takes the rows' order."
+
+
+def is_by_luck(verdict: Verdict) -> bool:
+    """Whether it rests on the luck of the pairing, with an estimate or without one."""
+    return verdict.model == LUCK or verdict.reason in (Reason.LUCK_LACKS_GAMES, Reason.LUCK_UNUSABLE)
+
+
+def _slopes_used(evidence: Evidence, verdict: Verdict) -> Slopes | None:
+    return evidence.repeats.without if evidence.repeats and verdict.leaves_out_repeats else evidence.slopes
+
+
+def _repeated(evidence: Evidence) -> str:
+    assert evidence.repeats
+    rows, all_rows = evidence.repeats.rows, evidence.repeats.all_rows
+    return f"{counted(rows, 'row')} of the {all_rows:,} {'repeats' if rows == 1 else 'repeat'} an earlier one"
+
+
+def _without_repeats(evidence: Evidence) -> str:
+    assert evidence.repeats and evidence.repeats.without
+    without = weigh(evidence.repeats.without, evidence.worth_caring)
+    return f"Without them {_IN_BRIEF[without.claim]}: {in_points_text(without.estimate)}."
+
+
+def _other_orders(evidence: Evidence, verdict: Verdict) -> str:
+    slopes = _slopes_used(evidence, verdict)
+    ties = evidence.ties
+    assert slopes and ties
+    others = ", ".join(f"{in_points(one.value):+z.1f} with {name}" for name, one in ties.other_orders.items())
+    grouped = f" The rows look grouped by {ties.grouped_by}." if ties.grouped_by else ""
+    return (
+        f"In {counted(ties.contests, 'contest')} a contestant has an earlier one at the same time. The "
+        f"figure is {in_points(slopes.adjusted.value):+z.1f} percentage points in the order of the rows, "
+        f"{others}.{grouped}"
+    )
+
+
+def headlines(row: Row, nouns: Nouns = CHESS) -> Headlines:
+    """For a row of the table `verdict`."""
+    claim, reason = Claim(row["claim"]), Reason(row["reason_code"])
+    templates = _BY_CAUSE[claim] if reason == Reason.LUCK_SHOWS_EFFECT else _BY_REASON.get(reason)
+    is_average = row["players"] > 1
+    blanks = {
+        "game": nouns.game,
+        "last": "the last result" if row["history"] == 1 else "recent results",
+        "matters": "matters" if row["history"] == 1 else "matter",
+        "average": ", on average" if is_average else "",
+        "or_players": f" or {nouns.player}s" if is_average else "",
+        "of_note": " worth caring about" if is_clear(row) else "",
+    }
+    return Headlines(*(template.format(**blanks) for template in templates or _BY_CLAIM[claim]))
+
+
+def findings(tables: Mapping[str, pd.DataFrame], nouns: Nouns = CHESS) -> Iterator[str]:
+    """The overall verdict, then each group's, and whether the groups differ."""
+    overall, *others = tables["verdict"].to_dict("records")
+    yield finding(overall, nouns)
+    for row in others:
+        yield label_of(row, tables["verdict"]) + finding(row, nouns)
+    if "differences" in tables:
+        yield _difference_finding(tables["differences"], nouns)
+
+
+def finding(row: Row, nouns: Nouns = CHESS) -> str:
+    opening = headlines(row, nouns).finding
+    if math.isnan(row["estimate"]):
+        return f"{opening}. {row['reason']}"
+    if row["players"] > 1:
+        opening += f" on average across {row['players']:,} {nouns.player}s"
+    elif isinstance(row["player"], str):
+        opening += f" for {row['player']}"
+    win, size = one_more_win(row), size_text(Estimate.of_row(row))
+    if row["model"] == LUCK:
+        measured = f"{win} changes the chance of winning the next {nouns.game} by {size}"
+    else:
+        measured = f"{win} is followed by {size} in the chance of winning the next {nouns.game}"
+    if _only_several_results_tell(row):
+        measured = f"the last few {nouns.game}s together foretell the next one, though {measured}"
+    sentence = f"{opening}: {measured}. {row['reason']}"
+    if row["players_differ"]:
+        sentence += f" The {nouns.player}s differ, so the average does not speak for each of them."
+    return sentence
+
+
+def answer(row: Row, warning: str = "", nouns: Nouns = CHESS) -> Answer:
+    """For the first row of the table `verdict`, which the view draws as the chart `verdict`."""
+    question = f"Does the last result carry into the next {nouns.game}?"
+    headline = headlines(row, nouns).answer
+    if math.isnan(row["estimate"]):
+        return Answer(question, headline, row["reason"], 0.8, "unsure")
+    win, size = one_more_win(row), in_points_text(Estimate.of_row(row))
+    if row["model"] == LUCK:
+        measured = f"By the luck of the pairing, {win} changes the next game's chance of winning by {size}."
+    else:
+        measured = f"After {win}, the chance of winning differs by {size}."
+    detail = answer_detail(row, measured, nouns)
+    return Answer(question, headline, detail, 1, _sureness(row), warning, ("verdict",), ("verdict",))
+
+
+def answer_detail(row: Row, measured: str, nouns: Nouns = CHESS) -> str:
+    """`measured` is the sentence that gives the figure."""
+    sentences = [measured, row["reason"]]
+    if _only_several_results_tell(row):
+        sentences.insert(0, f"The last few {nouns.game}s together foretell the next one.")
+    if row["players_differ"]:
+        sentences.append(f"The {nouns.player}s differ.")
+    return " ".join(sentences)
+
+
+def _only_several_results_tell(row: Row) -> bool:
+    return row["claim"] == Claim.STREAKY and row["lower"] <= 0
+
+
+def _sureness(row: Row) -> Sureness:
+    if row["claim"] == Claim.TOO_FEW:
+        return "unsure"
+    if row["claim"] == Claim.NONE or sureness_of(row["lower"], row["upper"]) == "sure":
+        return "sure"
+    return "likely"
+
+
+def _difference_finding(differences: pd.DataFrame, nouns: Nouns) -> str:
+    """Of the pair that differs most surely, with Bonferroni's correction for having picked it."""
+    row = differences.loc[differences["p_value"].idxmin()].to_dict()
+    p_value = min(1, row["p_value"] * len(differences))
+    within = f", within the same {counted(row['shared_players'], nouns.player)}" if row["paired"] else ""
+    picked = f", allowing for {len(differences)} comparisons" if len(differences) > 1 else ""
+    sentence = (
+        f"The groups differ by {'more' if p_value < 0.05 else 'no more'} than chance explains "
+        f"(p = {p_value:.2g}{picked}): {row['second']} minus {row['first']} is "
+        f"{size_text(Estimate.of_row(row))}{within}."
+    )
+    if p_value < 0.05:
+        return f"{sentence} That is by the {row['model']} model, and could be a difference in form."
+    return f"{sentence} {could_be_missed(row['detectable_points'], 'A difference')}"
+
+
+def label_of(row: Row, verdicts: pd.DataFrame) -> str:
+    """'[history 5, GM] ', with only what tells this row from the other `verdicts`."""
+    parts = [f"history {row['history']}"] if verdicts["history"].nunique() > 1 else []
+    parts += group_of(row).values()
+    return f"[{', '.join(parts)}] " if parts else ""
+
+
+def one_more_win(row: Row) -> str:
+    if row["history"] == 1:
+        return "a win rather than a loss"
+    return f"one more win in the last {row['history']:,}"
+
+
+def in_points_text(effect: Estimate) -> str:
+    """'+1.2 percentage points (95% interval -0.3 to +2.7)', from log odds."""
+    return points_text(in_points(effect.value), in_points(effect.lower), in_points(effect.upper))
+
+
+def size_text(effect: Estimate) -> str:
+    """'+1.2 percentage points (95% interval -0.3 to +2.7; +8 Elo)', from log odds."""
+    return f"{in_points_text(effect).removesuffix(')')}; {effect.value * ELO_PER_LOG_ODDS:+z.0f} Elo)"
