@@ -1,5 +1,6 @@
 """Filters on contest tables choose the outcomes, and leave the earlier results alone."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,3 +71,23 @@ def test_a_summary_counts_the_sessions_that_a_gap_makes():
     table = pd.DataFrame({"w": "a", "l": "b", "day": ["2001-01-01", "2001-01-02", "2001-02-01"]})
     findings = whatwins.summary(table, winner="w", loser="l", time="day", session_gap="7d").findings
     assert "4 sessions, of 1.5 contests on average and 2 at most" in findings[-1]
+
+
+def test_halves_are_each_contestants_own():
+    """Ten generations follow one another, and in each only the second half has an effect."""
+    rng, rows = np.random.default_rng(0), []
+    for generation in range(10):
+        last = np.zeros(8)
+        for number in range(400):
+            first, second = rng.choice(8, 2, replace=False)
+            if (number >= 200) * (last[first] - last[second]) < rng.logistic():
+                first, second = second, first
+            last[first], last[second] = 0.5, -0.5
+            rows.append((f"g{generation}c{first}", f"g{generation}c{second}"))
+    table = pd.DataFrame(rows, columns=["won", "lost"])
+    options = {"model": "adjusted", "posterior_draws": 200, "compare": ["earlier", "later"]}
+    result = whatwins.momentum(table, winner="won", loser="lost", **options)
+    halves = result.tables["band"].set_index("subset")
+    for half, truth in (("earlier", 0), ("later", 1)):
+        assert abs(halves["estimate"][half] - truth) < 3 * halves["std_error"][half] < 0.4
+    assert result.tables["differences"]["shared_players"].item() == 80

@@ -142,7 +142,11 @@ def test_checks_and_groups(tmp_path):
         posterior_draws=1600,
         compare=["earlier", "later"],
     )
-    assert result.tables["band"]["games"].tolist() == [600, 600, 1200]
+    sides = table[["a", "b"]].stack()
+    own = sides.groupby(sides)
+    is_later = (own.cumcount(ascending=False) < own.transform("size") // 2).unstack()
+    halves = [(~is_later).any(axis=1).sum(), is_later.any(axis=1).sum()]
+    assert result.tables["band"]["games"].tolist() == [*halves, 1200]
     assert result.findings[-1].startswith("[all contests] Permutation check: the paper model")
     predictive = result.tables["predictive"]
     assert predictive["true_wins"].sum() == pytest.approx(predictive["predicted_wins"].sum()) == 600

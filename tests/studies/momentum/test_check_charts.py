@@ -3,7 +3,6 @@ import json
 import pytest
 
 from tests.simulated_history import simulated_history
-from whatwins.render.view import Words
 from whatwins.render.views import momentum_checks
 from whatwins.result import Result
 from whatwins.sources.simulation.world import World
@@ -11,6 +10,7 @@ from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.checks import run_checks
 from whatwins.studies.momentum.chess.checks import of_history
 from whatwins.studies.momentum.settings import CheckSettings, MomentumSettings
+from whatwins.studies.momentum.words import Nouns
 from whatwins.workers import Workers
 
 
@@ -31,7 +31,7 @@ def test_every_table_has_the_columns_that_its_view_shows(result):
 
 
 def test_both_checks_are_charted_with_their_assumptions(result):
-    charts = {chart.name: chart for chart in momentum_checks.charts(result, Words("team", "contest"))}
+    charts = {chart.name: chart for chart in momentum_checks.charts(result, Nouns("contest", "team"))}
     assert list(charts) == [
         *("predictive-wins", "predictive-rating-1", "predictive-rating-2"),
         *("permutation-players", "permutation-shared", "permutation-gamma_rating", "permutation-rho"),

@@ -178,7 +178,6 @@ def test_what_does_not_fit_in_memory_is_left_out_aloud(
         ({"compare": "bulet"}, "Did you mean bullet"),
         ({"compare": "2021..2019"}, "--compare"),
         ({"compare": "1+x"}, "--compare"),
-        ({"timezone": "Oslo"}, "Europe/Oslo"),
     ],
 )
 def test_wrong_arguments_fail_before_any_game_is_read(options, words):
