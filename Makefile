@@ -2,14 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint reference benchmarks
+.PHONY: demo quick test lint reference benchmarks
 
 demo: .venv/has-product
 	$(BIN)/whatwins demo
 
+quick: .venv/has-dev
+	$(PYTEST) -m "not slow"
+
 test: .venv/has-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import whatwins
 from tests.chart_checks import checked_charts
 from tests.rules.oracle import lichess_games, their_board
-from tests.shared_data import SHARED, needs_shared
+from tests.shared_data import SHARED, needs_references
 from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
@@ -240,7 +240,7 @@ def test_the_command_passes_its_flags_on(small):
     assert all(settings[name] for name in ("quiet_positions", "bishop_pair", "passed_pawns", "board_only"))
 
 
-@needs_shared
+@needs_references
 def test_real_antichess_games_agree_with_the_stored_fit():
     command = "pieces data/variants/antichess.pgn.zst --variant antichess --snapshot ply:20"
     expected = json.loads((SHARED / "reference/regressions.json").read_text())[command]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tests.pgn_samples import SCHOLARS_MATE, game, numbered_games, read
-from tests.shared_data import SHARED, needs_shared
+from tests.shared_data import SHARED, needs_references, needs_shared
 from whatwins.errors import DataError
 from whatwins.sources.files.finding import read_stream
 from whatwins.sources.pgn.columns import GAMES_PER_BATCH
@@ -265,7 +265,7 @@ def test_main_lines_keep_to_their_rows():
     assert tags["White"].to_pylist() == ["first", "", "", "", "", "third"]
 
 
-@needs_shared
+@needs_references
 def test_the_shared_cases():
     expected = json.loads((SHARED / "cases" / "expected.json").read_text(encoding="utf-8"))
     for path in sorted((SHARED / "cases").glob("*.pgn")):

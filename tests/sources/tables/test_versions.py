@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import whatwins
-from tests.shared_data import SHARED, needs_shared
+from tests.shared_data import SHARED, needs_references, needs_shared
 from whatwins.api.common import open_selection
 from whatwins.games.store.manifest import Store
 
@@ -497,7 +497,7 @@ def test_real_tables_of_different_contests_are_all_kept(club, flags):
     assert (Store.open(club.store).games, Store.open(club.folder / "years").games) == (4464 + 4118, 4464)
 
 
-@needs_shared
+@needs_references
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_released_store_knows_its_table(club, version):
     shutil.copytree(SHARED / f"released/format-{version}/contests", club.store)
@@ -514,7 +514,7 @@ def test_a_released_store_knows_its_table(club, version):
     assert club.holds(reversed_at(grown, 9))
 
 
-@needs_shared
+@needs_references
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_released_store_is_repaired(club, version):
     shutil.copytree(SHARED / f"released/format-{version}/contests", club.store)
