@@ -14,8 +14,9 @@ from tools import write_reference
 from whatwins.cli.app import make_app
 
 ROOT = Path(__file__).parents[1]
+PATTERNS = ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "benchmarks/README.md", "docs/**/*.md")
 PAGES = {
-    str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    path.relative_to(ROOT).as_posix(): path for pattern in PATTERNS for path in sorted(ROOT.glob(pattern))
 }
 COMMANDS = get_command(make_app()).commands
 
@@ -84,11 +85,19 @@ def test_the_readme_links_to_every_page():
 
 
 def test_the_reference_and_the_type_stub_follow_the_options():
-    assert write_reference.PAGE.read_text(encoding="utf-8") == write_reference.page(), "run make reference"
-    assert write_reference.STUB.read_text(encoding="utf-8") == write_reference.stub(), "run make reference"
+    for path, text in write_reference.generated().items():
+        assert path.read_text(encoding="utf-8") == text, "run make reference"
 
 
-def test_the_reference_names_every_flag():
-    named = set(re.findall(r"--[a-z-]+", PAGES["docs/reference.md"].read_text(encoding="utf-8")))
-    flags = {flag for command in COMMANDS.values() for one in command.params for flag in one.opts}
-    assert {flag for flag in flags if flag.startswith("--")} <= named
+def flags_in_tables(page):
+    first_cells = re.findall(r"^\| (`-.*?) \|", PAGES[page].read_text(encoding="utf-8"), re.M)
+    return set(re.findall(r"--[a-z-]+", " ".join(first_cells)))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_has_a_row_in_the_manual(command):
+    documented = flags_in_tables("docs/reference.md")
+    if command == "simulate":
+        documented |= flags_in_tables("docs/simulation.md")
+    flags = {flag for one in COMMANDS[command].params for flag in one.opts}
+    assert {flag for flag in flags if flag.startswith("--")} <= documented

@@ -1,4 +1,14 @@
-"""White's chance in each playout, chosen so that the studies find what was planted."""
+"""White's chance in each playout, chosen so that the studies find what was planted.
+
+Results are decided first. A playout with the chance f is then dealt to White's wins in proportion to f, and
+to Black's in proportion to 1 - f. By Bayes's rule, whatever the moves say then adds to the rating gap's log
+odds and leaves its slope alone. A playout that ends in a win has f of 0 or 1, so no result contradicts its
+board.
+
+Adding the planted values up would not plant them, because odds ratios shrink when other causes are averaged
+over. So f is the logistic function of line and average material that satisfies the studies' likelihood
+equations at the planted values.
+"""
 
 import numpy as np
 from scipy.optimize import brentq, minimize
