@@ -7,9 +7,10 @@ import pandas as pd
 
 from benchmarks.measure import arguments
 from tests.simulated_history import as_history, simulated_history
+from whatwins.result import Found
 from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.studies.momentum.chess.behaviour import Behaviour, behaviour
+from whatwins.studies.momentum.chess.behaviour import behaviour
 
 NO_EFFECT = ("constant", "form", "restless", "warm-up", "quitting")
 
@@ -19,10 +20,10 @@ def within(table: pd.DataFrame, band: str) -> pd.Series:
     return table["excess"].between(table[f"{band}_lower"], table[f"{band}_upper"])
 
 
-def coverage(found: Behaviour) -> dict[str, float]:
+def coverage(found: Found) -> dict[str, float]:
     """NaN where the tables decline to give a band or an interval."""
     tables = found.tables
-    hours, differences = tables["hours"].dropna(), tables["behaviour_differences"]
+    differences = tables["behaviour_differences"]
     holds_zero = (differences["lower"] * differences["upper"] <= 0).where(differences["lower"].notna())
     last_result = tables["streak_contrasts"][:1]
     return {
@@ -30,10 +31,7 @@ def coverage(found: Behaviour) -> dict[str, float]:
         "streak rows": within(tables["streaks"], "band").mean(),
         "win-loss": within(last_result, "band").mean(),
         "win-loss, no form": within(last_result, "steady").mean(),
-        "hours": ((hours["lower"] <= 0) & (hours["upper"] >= 0)).mean(),
-        "day quarters": holds_zero[2:].dropna().all(),
         "playing on": holds_zero[0],
-        "first game": holds_zero[1],
         "no side answer": not found.answers,
     }
 

@@ -7,9 +7,7 @@ import pandas as pd
 
 from benchmarks.measure import arguments
 from tests.one_player import OPENINGS, Traits, as_history, play
-from whatwins.studies.player import openings
-from whatwins.studies.player.repertoire import Repertoire
-from whatwins.studies.player.study import search_among
+from whatwins.studies.player.study import analyse
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 WORLDS = {
@@ -24,9 +22,8 @@ FOUND_AT_LEAST, NAMED_AT_MOST = 0.9, 0.1
 
 
 def extremes(played: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    history = as_history(played, named=named)
-    search = search_among(history, openings.suspects(Repertoire(history, "standard")), "UTC")
-    return search.clear(-1), search.clear(1)
+    tables = analyse(as_history(played, named=named), "standard", "UTC").tables
+    return tables["leaks"], tables["strengths"]
 
 
 def trial(traits: Traits, games: int, seed: int) -> dict[str, float]:

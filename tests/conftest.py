@@ -28,7 +28,7 @@ def few_draws(monkeypatch):
         return replace(usual(settings, seed), draws=min(settings.draws, 400))
 
     monkeypatch.setattr(MomentumSettings, "sampling", sampling)
-    monkeypatch.setattr("whatwins.studies.momentum.chess.streaks._MOST_REPLAYS", 50)
+    monkeypatch.setattr("whatwins.studies.momentum.chess.behaviour._MOST_REPLAYS", 50)
 
 
 @pytest.fixture(scope="session", autouse=True)

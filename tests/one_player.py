@@ -126,6 +126,8 @@ def as_pgn(games, path, **tags):
             "Opening": f"{game.opening}: Main Line",
             "Termination": "Time forfeit" if game.on_time else "Normal",
         }
+        if getattr(game, "berserk", False):
+            usual[f"{own}Berserk"] = "true"
         texts.append(
             pgn_game(game.Index, at=game.started_at, moves=OPENINGS[game.opening][1], **usual | tags)
         )

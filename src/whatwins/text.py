@@ -1,6 +1,7 @@
 """Small pieces of wording that every layer uses."""
 
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_DECIMALS = 4
@@ -14,6 +15,16 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """'1 game', '1,200 games'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """'a, b and c'."""
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def joined(*sentences: str) -> str:
+    """The sentences that are not empty, with a space between."""
+    return " ".join(filter(None, sentences))
 
 
 def natural_order(name: str) -> tuple[str, str]:

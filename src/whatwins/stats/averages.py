@@ -1,98 +1,97 @@
-"""Means and differences with intervals that let the games of one session be alike."""
+"""Means and differences, with errors that let the games of one cluster, such as a session, be alike.
 
-from dataclasses import dataclass, replace
+Where a few clusters hold most of the weight, the plain sandwich estimator is too small. So each cluster is
+scaled for its leverage, and the degrees of freedom come from the effective number of clusters, after Bell and
+McCaffrey (2002). Clusters and groups are numbered from 0.
+"""
+
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtrit
+
+from whatwins.stats.estimate import Estimate
 
 FEWEST_GAMES = 20
-POWER_Z = float(ndtri(0.8))
-_FEWEST_CLUSTERS = 5
+FEWEST_CLUSTERS = 5
 
 
-class Difference(NamedTuple):
-    """All but `games` are NaN where there are too few games to tell."""
+class ClusteredError(NamedTuple):
+    std_error: float
+    effective_clusters: float
 
-    games: int
-    estimate: float = np.nan
-    lower: float = np.nan
-    upper: float = np.nan
-    detectable: float = np.nan  # the smallest that would show four times in five
-    p_value: float = np.nan
+
+def clustered_error(
+    weights: np.ndarray, residuals: np.ndarray, clusters: np.ndarray, variances: np.ndarray | float = 1.0
+) -> ClusteredError:
+    """The error of a sum of values times `weights`. Unless their `variances` are given, they are alike."""
+    information = np.bincount(clusters, weights**2 * variances)
+    leverage = information / information.sum()
+    sums = np.bincount(clusters, weights * residuals)
+    # A cluster that holds all of the weight says nothing about the error.
+    informative = leverage < 1 - 1e-9
+    variance = np.sum(sums[informative] ** 2 / (1 - leverage[informative]))
+    return ClusteredError(math.sqrt(variance), 1 / (leverage @ leverage))
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Arrays with a value for each game, of which the mask `rows` picks those that count."""
+class WeightedSum:
+    """A mean or a difference. Its error comes from the `weights`, `residuals` and `clusters` of its games."""
 
-    values: np.ndarray
-    player: np.ndarray
-    cluster: np.ndarray
-    rows: np.ndarray
+    value: float
+    weights: np.ndarray
+    residuals: np.ndarray
+    clusters: np.ndarray
 
-    def where(self, wanted: np.ndarray) -> "Sample":
-        return replace(self, rows=self.rows & wanted)
+    @property
+    def games(self) -> int:
+        return len(self.weights)
 
-    def means(self, groups: np.ndarray) -> pd.DataFrame:
-        """`group`, `games`, `mean`, `lower` and `upper`."""
-        table = self._means(groups)
-        reach = table.pop("t") * table.pop("error")
-        return table.assign(lower=table["mean"] - reach, upper=table["mean"] + reach)
-
-    def shares(self, groups: np.ndarray) -> pd.DataFrame:
-        """As `means`, for true or false values, by Wilson's interval at the effective sample size."""
-        table = self._means(groups)
-        share, variance = table["mean"], table["mean"] * (1 - table["mean"])
-        pull = table.pop("t") ** 2 / np.fmin(table["games"], variance / table.pop("error") ** 2)
-        middle, reach = share + pull / 2, np.sqrt(pull * variance + pull**2 / 4)
-        return table.assign(lower=(middle - reach) / (1 + pull), upper=(middle + reach) / (1 + pull))
-
-    def difference(self, marked: np.ndarray, tries: int = 1, other_error: float = 0) -> Difference:
-        """The mean where `marked` minus the mean elsewhere, comparing each player only with themselves.
-
-        The interval and the p-value allow for picking one of `tries`, and for an independent `other_error`.
-        """
-        player, marked, cluster = self.player[self.rows], marked[self.rows], self.cluster[self.rows]
-        games = np.maximum(np.bincount(player), 1)
-        side, values = (
-            column - (np.bincount(player, column) / games)[player]
-            for column in (marked, self.values[self.rows])
-        )
-        if min((side > 0).sum(), (side < 0).sum()) < FEWEST_GAMES:
-            return Difference(len(side))
-        estimate = side @ values / (side @ side)
-        error, freedom = _error(side / (side @ side), values - estimate * side, cluster)
-        if np.isnan(freedom):
-            return Difference(len(side))
-        error, t = np.hypot(error, other_error), stdtrit(freedom, 1 - 0.025 / tries)
-        p_value = min(1, 2 * tries * stdtr(freedom, -abs(estimate) / max(error, 1e-12)))
-        return Difference(
-            len(side), estimate, estimate - t * error, estimate + t * error, (t + POWER_Z) * error, p_value
+    def __sub__(self, other: "WeightedSum") -> "WeightedSum":
+        return WeightedSum(
+            self.value - other.value,
+            np.append(self.weights, -other.weights),
+            np.append(self.residuals, other.residuals),
+            np.append(self.clusters, other.clusters),
         )
 
-    def _means(self, groups: np.ndarray) -> pd.DataFrame:
-        rows = []
-        for group in np.unique(groups[self.rows]):
-            chosen = self.rows & (groups == group)
-            values = self.values[chosen].astype(float)
-            weights = np.full(len(values), 1 / len(values))
-            error, freedom = _error(weights, values - values.mean(), self.cluster[chosen])
-            rows.append((group, len(values), values.mean(), error, stdtrit(freedom, 0.975)))
-        return pd.DataFrame(rows, columns=["group", "games", "mean", "error", "t"])
+    def estimate(self) -> Estimate:
+        """Unknown with too few games or clusters."""
+        error, freedom = self._error_and_freedom()
+        return Estimate() if math.isnan(error) else Estimate.student(self.value, error, freedom)
+
+    def wilson_interval(self) -> tuple[float, float]:
+        """For a mean of zeros and ones: Wilson's 95% interval, at the effective sample size."""
+        error, freedom = self._error_and_freedom()
+        variance = self.value * (1 - self.value)
+        effective_games = min(self.games, variance / error**2) if error > 0 else self.games
+        pull = stdtrit(freedom, 0.975) ** 2 / effective_games
+        middle, margin = self.value + pull / 2, np.sqrt(pull * variance + pull**2 / 4)
+        return (middle - margin) / (1 + pull), (middle + margin) / (1 + pull)
+
+    def _error_and_freedom(self) -> tuple[float, float]:
+        if self.games >= FEWEST_GAMES and not math.isnan(self.value):
+            error, clusters = clustered_error(self.weights, self.residuals, self.clusters)
+            if clusters >= FEWEST_CLUSTERS:
+                return error, clusters - 1
+        return math.nan, math.nan
 
 
-def _error(weights: np.ndarray, residuals: np.ndarray, cluster: np.ndarray) -> tuple[float, float]:
-    """The clustered standard error of a weighted sum, and its degrees of freedom.
+def mean(values: np.ndarray, clusters: np.ndarray) -> WeightedSum:
+    """The mean of at least one value."""
+    return WeightedSum(values.mean(), np.full(len(values), 1 / len(values)), values - values.mean(), clusters)
 
-    Where a few clusters hold most of the weight, the plain sandwich is too small. So each is scaled for its
-    leverage, and the degrees of freedom are the effective number of clusters, after Bell and McCaffrey.
-    """
-    starts = np.flatnonzero(np.diff(cluster, prepend=-1))
-    leverage = np.add.reduceat(weights**2, starts) / (weights @ weights)
-    effective = 1 / (leverage @ leverage)
-    if len(weights) < FEWEST_GAMES or effective < _FEWEST_CLUSTERS:
-        return np.nan, np.nan
-    variance = np.sum(np.add.reduceat(weights * residuals, starts) ** 2 / (1 - leverage))
-    return np.sqrt(variance), effective - 1
+
+def difference_within(
+    groups: np.ndarray, values: np.ndarray, marked: np.ndarray, clusters: np.ndarray
+) -> WeightedSum:
+    """The mean where `marked` minus the mean elsewhere, comparing games only within their `groups`."""
+    sizes = np.maximum(np.bincount(groups), 1)
+    side, values = (column - (np.bincount(groups, column) / sizes)[groups] for column in (marked, values))
+    if min((side > 0).sum(), (side < 0).sum()) < FEWEST_GAMES:
+        return WeightedSum(math.nan, side, values, clusters)
+    weights = side / (side @ side)
+    difference = weights @ values
+    return WeightedSum(difference, weights, values - difference * side, clusters)

@@ -34,7 +34,7 @@ _DRIFT_MEMORY = 0.98
 def replay_schedule(
     schedule: np.ndarray, traits: np.ndarray, errors: np.ndarray, scores: np.ndarray, rng: np.random.Generator
 ) -> None:
-    """Draw again each rated decisive result in `scores`.
+    """Simulate again each rated decisive result in `scores`.
 
     Pairing is on rating, so the gaps stay as they were. What moves is each ladder's entry in `errors`:
     strength minus rating.

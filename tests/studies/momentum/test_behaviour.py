@@ -1,21 +1,15 @@
-import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
-from statsmodels.stats.proportion import proportion_confint
 
 from tests.simulated_history import simulated_history
-from whatwins.errors import UsageError
 from whatwins.games.histories import History
 from whatwins.render.views.momentum_behaviour import TABLES, charts
 from whatwins.result import Result
 from whatwins.sources.simulation.world import WORLDS, World
-from whatwins.stats.averages import Difference, Sample
-from whatwins.studies.momentum.chess.behaviour import behaviour, first_game_answer, first_game_finding
-from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.chess.behaviour import behaviour
 
 
 def made_history(*sessions, players=None):
@@ -30,7 +24,7 @@ def made_history(*sessions, players=None):
 
 
 def test_tables_by_hand():
-    tables = behaviour(made_history(*["WWWWWWWDLL"] * 30), "America/New_York").tables
+    tables = behaviour(made_history(*["WWWWWWWDLL"] * 30)).tables
     streaks = tables["streaks"].set_index("after")
     assert streaks["games"].to_dict() == {
         "1 loss": 30,
@@ -49,13 +43,6 @@ def test_tables_by_hand():
         ["draw", 30, 1],
         ["loss", 59, 30 / 59],
     ]
-    assert tables["session_places"].iloc[-1][["place", "games", "score"]].tolist() == ["6-10", 150, 0.5]
-    assert tables["hours"]["hour"].tolist() == [7]
-
-
-def test_hours_follow_summer_time():
-    hours = behaviour(made_history(*["W"] * 200), "Europe/Berlin").tables["hours"]
-    assert hours[["hour", "games"]].to_numpy().tolist() == [[13, 90], [14, 110]]
 
 
 def test_games_that_are_not_selected_still_make_streaks():
@@ -69,25 +56,6 @@ def test_a_winner_who_always_plays_on_is_not_taken_for_an_effect_of_winning():
     tables = behaviour(history).tables
     assert tables["playing_on"]["played_on"].round(2).tolist() == [0.75, 0.25]
     assert tables["behaviour_differences"]["estimate"][0] == 0
-
-
-def test_intervals_agree_with_statsmodels():
-    rng = np.random.default_rng(0)
-    cluster = np.repeat(np.arange(2_000), 5)
-    games = pd.DataFrame({"player": cluster // 500, "marked": rng.random(2_000)[cluster] < 0.3})
-    games["value"] = games["player"] + rng.normal(size=2_000)[cluster] + rng.normal(size=10_000)
-    sample = Sample(games["value"].to_numpy(), games["player"].to_numpy(), cluster, cluster >= 0)
-    fit = smf.ols("value ~ marked + C(player)", games).fit(cov_type="cluster", cov_kwds={"groups": cluster})
-    difference = sample.difference(games["marked"].to_numpy())
-    assert difference[2:4] == pytest.approx(fit.conf_int().loc["marked[T.True]"].tolist(), abs=1e-3)
-    assert difference.p_value == pytest.approx(fit.pvalues["marked[T.True]"], abs=0.005)
-    assert difference.detectable == pytest.approx(2.8 * fit.bse["marked[T.True]"], abs=1e-3)
-
-    singles = replace(sample, values=rng.random(10_000) < 0.002, cluster=np.arange(10_000))
-    wilson = proportion_confint(singles.values.sum(), 10_000, method="wilson")
-    assert singles.shares(np.zeros(10_000)).loc[0, ["lower", "upper"]].tolist() == pytest.approx(
-        wilson, rel=1e-3
-    )
 
 
 def inside(table, band):
@@ -118,19 +86,9 @@ def test_planted_habits_are_found_and_drawn():
     found = behaviour(history)
     assert "That is above" in found.findings[0]
     assert "after 90% of wins and 70% of losses" in found.findings[2]
-    assert "first game goes worse" in found.findings[3]
     assert found.tables.keys() == TABLES.keys()
     drawn = [chart.spec for chart in charts(Result("momentum", "", 0, tables=found.tables))]
-    assert len(drawn) == 7
-
-
-def test_stopping_on_bad_days_does_not_pass_for_warming_up():
-    world = World(form=150, play_on_after_win=0.9, play_on_after_loss=0.3)
-    tables = behaviour(simulated_history(world, 5, 10_000)).tables
-    first, second = tables["session_places"].iloc[0], tables["session_places"].iloc[1]
-    assert first["upper"] < second["lower"]
-    difference = tables["behaviour_differences"].set_index("term").loc["score: first game minus second"]
-    assert abs(difference["estimate"]) < difference["upper"] - difference["lower"] < 0.025
+    assert len(drawn) == 3
 
 
 def test_playing_on_is_compared_within_a_rating_pool():
@@ -139,11 +97,20 @@ def test_playing_on_is_compared_within_a_rating_pool():
     assert abs(behaviour(history).tables["behaviour_differences"]["estimate"][0]) < 0.01
 
 
-def test_a_side_finding_that_three_tries_could_give_is_no_answer():
-    borderline = Difference(400, 0.1, 0.01, 0.19, 0.13, p_value=0.03)
-    assert not list(first_game_answer(borderline))
-    assert "could be chance" in first_game_finding(borderline)
-    assert list(first_game_answer(borderline._replace(p_value=0.01)))
+def test_a_pool_without_sessions_says_nothing_of_playing_on():
+    live = ["WWL", "LWW", "WL"] * 30
+    history = made_history(*["W", "L"] * 50, *live)
+    history = replace(history, pool=(np.arange(len(history)) < 100).astype(int))
+    assert behaviour(history).tables["playing_on"].equals(behaviour(made_history(*live)).tables["playing_on"])
+
+
+def test_a_side_finding_that_several_tries_could_give_is_no_answer():
+    sessions = ["WW", "WL", "LW", "LL"] * 100
+    borderline, plain = (behaviour(made_history(*sessions, *["WL"] * more)) for more in (34, 60))
+    assert 0.0125 < borderline.tables["behaviour_differences"]["p_value"][0] < 0.05
+    assert "could be chance" in borderline.findings[-1]
+    assert not borderline.answers
+    assert [answer.headline for answer in plain.answers] == ["Sessions end more often on a loss"]
 
 
 def test_the_band_holds_for_new_accounts_and_declines_in_arenas():
@@ -169,13 +136,8 @@ def test_thin_histories_get_what_they_can_support():
     assert list(behaviour(untimed).tables) == ["streaks", "streak_contrasts"]
 
 
-def test_a_city_is_led_to_its_time_zone():
-    with pytest.raises(UsageError, match="Did you mean America/New_York"):
-        MomentumSettings(timezone="New York")
-
-
 def test_every_finding_of_no_effect_says_what_could_have_shown():
     findings = behaviour(simulated_history(World(), 1, 3000)).findings
-    nulls = [text for text in findings if re.search("is within|not clearly|No difference", text)]
-    assert len(nulls) >= 3
+    nulls = [text for text in findings if "is within" in text]
+    assert nulls
     assert all("could have been missed" in text for text in nulls)

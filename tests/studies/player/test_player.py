@@ -14,12 +14,13 @@ import whatwins
 from tests.chart_checks import checked_charts
 from tests.made_games import pgn_game, write_pgn
 from tests.one_player import Traits, as_history, as_pgn, play
-from whatwins import DataError
+from whatwins import DataError, UsageError
 from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
-from whatwins.studies.player.study import describe
+from whatwins.studies.player.settings import PlayerSettings
+from whatwins.studies.player.study import analyse
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 
@@ -31,8 +32,7 @@ def plain():
 
 
 def tables_of(history, timezone="UTC"):
-    topics = describe(history, "standard", timezone)
-    return {name: table for topic in topics for name, table in topic.tables.items()}
+    return analyse(history, "standard", timezone).tables
 
 
 def weakened(games, marked, share=0.35):
@@ -79,16 +79,16 @@ def test_effects_agree_with_statsmodels(plain):
     model = sm.GLM(history["score"], design, sm.families.Binomial())
     fits = [model.fit(scale="X2")]
     fits += [
-        model.fit(cov_type="cluster", cov_kwds={"groups": history[by]}) for by in ("sitting", "opponent")
+        model.fit(cov_type="cluster", cov_kwds={"groups": history[by]}) for by in ("cluster", "opponent")
     ]
     effect, elo = Baseline.of(history).effect(marked), 400 / np.log(10)
-    assert effect.elo == pytest.approx(fits[0].params.iloc[0] * elo, abs=0.1)
+    assert effect.value == pytest.approx(fits[0].params.iloc[0] * elo, abs=0.1)
     assert effect.std_error == pytest.approx(max(fit.bse.iloc[0] for fit in fits) * elo, rel=0.01)
 
 
 def test_a_few_bad_evenings_with_one_opening_are_no_leak(plain):
     history = as_history(plain)
-    evenings = history["sitting"].isin(history["sitting"].value_counts().index[:6])
+    evenings = history["cluster"].isin(history["cluster"].value_counts().index[:6])
     history.loc[evenings, ["opening", "is_white", "score"]] = "Bird Opening", True, 0.0
     assert evenings.sum() > 120
     assert "Bird Opening" not in set(tables_of(history)["leaks"]["name"])
@@ -98,6 +98,38 @@ def test_warming_up_and_the_hour_in_ones_own_zone():
     history = as_history(play(replace(RESTLESS, warm_up=80, late_night=80), 12_000))
     leaks = tables_of(history, "Asia/Dubai")["leaks"]
     assert set(leaks["name"][:2]) == {"First game of a session", "Games from 00:00 to 04:00"}
+
+
+def test_hours_follow_summer_time(plain):
+    history = as_history(plain.head(200))
+    noons = pd.date_range("2024-01-01 12:00", periods=200)
+    hours = tables_of(history.assign(started_at=noons), "Europe/Berlin")["hours"]
+    assert hours[["hour", "games"]].to_numpy().tolist() == [[13, 90], [14, 110]]
+
+
+def test_a_city_is_led_to_its_time_zone():
+    with pytest.raises(UsageError, match="Did you mean America/New_York"):
+        PlayerSettings(timezone="New York")
+
+
+def test_stopping_on_bad_days_does_not_pass_for_warming_up():
+    history = as_history(play(Traits(form=150, stop_after_win=0.1, stop_after_loss=0.7), 30_000))
+    surprise = (history["score"] - history["expected"]).groupby(history["place"]).mean()
+    assert surprise[2] - surprise[1] > 0.03
+    places = tables_of(history)["timing"].query("kind == 'session'")
+    assert not places["clear"].any()
+    first = places.iloc[0]
+    assert abs(first["raw_elo"]) < 3 * first["std_error"] < 25
+
+
+def test_provisional_ratings_do_not_pass_for_a_good_hour(plain):
+    history = as_history(plain)
+    # After each break the rating is provisional and far too low, and the player comes back in the morning.
+    new = history["started_at"].dt.hour.between(8, 11) & (history["cluster"] % 2 == 0)
+    history.loc[new, "rating"] -= 300
+    history = in_sessions(history)
+    history.loc[new, "rating_change"] = 100 * (history["score"] - history["expected"])
+    assert not tables_of(history)["timing"]["clear"].any()
 
 
 def test_leads_and_time_trouble_count_only_beyond_the_opponents_own(plain):
@@ -124,7 +156,7 @@ def test_the_placebo_tells_a_loss_from_a_bad_day(plain):
     history = as_history(plain)
     noise = np.random.default_rng(3).normal(15, 3, len(history))
     after_a_loss = history["continues"] & (history["score"].shift() == 0)
-    bad_day = 0.5 - history.groupby("sitting")["score"].transform("mean")
+    bad_day = 0.5 - history.groupby("cluster")["score"].transform("mean")
     hasty, moody = (
         tables_of(history.assign(opening_seconds=noise - haste))["after_loss"]
         .set_index("measure")
@@ -148,10 +180,26 @@ def test_stopping_after_a_loss_and_improving():
     assert progress["elo"] == pytest.approx(200, abs=50)
 
 
-def test_a_day_without_times_is_one_sitting_and_no_session(plain):
+def test_a_report_has_one_figure_for_playing_on_and_one_answer_about_berserk(tmp_path):
+    games = play(Traits(stop_after_loss=0.3, stop_after_win=0.1), 600)
+    path = as_pgn(games.assign(berserk=games.index % 5 == 0), tmp_path / "ada.pgn")
+    sections = {section.study: section for section in whatwins.report(path).sections}
+    own = sections["player"].tables["after_loss"].set_index("measure").loc["playing on"]
+    theirs = sections["momentum"].tables["behaviour_differences"].iloc[0]
+    assert own[["difference", "lower", "upper"]].tolist() == pytest.approx(
+        (-100 * theirs[["estimate", "upper", "lower"]]).tolist()
+    )
+    questions = [answer.question for section in sections.values() for answer in section.answers]
+    assert [one for one in questions if "berserk" in one] == ["What does going berserk cost me?"]
+    assert not [one for one in sections["calibration"].findings if one.startswith("Going berserk")]
+    berserk = sections["player"].tables["clock"].set_index("kind").loc["berserk"]
+    assert berserk["elo"] == berserk["raw_elo"]
+
+
+def test_a_day_without_times_is_one_cluster_and_no_session(plain):
     history = as_history(plain.head(200))
     untimed = in_sessions(history.assign(timed=False, started_at=history["started_at"].dt.floor("D")))
-    assert untimed["sitting"].nunique() == untimed["started_at"].nunique()
+    assert untimed["cluster"].nunique() == untimed["started_at"].nunique()
     assert not untimed["continues"].any()
 
 

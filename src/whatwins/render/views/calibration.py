@@ -36,7 +36,12 @@ TABLES = {
     "effects": _effects(
         "White's advantage and the rating slope", "Of all the games, with or without berserk."
     ),
-    "berserk": _effects("What berserk is worth", "That is for the side that goes berserk.", terminal_rows=0),
+    "berserk": _effects(
+        "Berserk by either side",
+        "For whichever side goes berserk, against what the rating gap predicts. What it costs one player is "
+        "another question, which the player study answers from their own games, with draws as half a point.",
+        terminal_rows=0,
+    ),
     "without_berserk": _effects("The slope without berserk", "Of the games in which nobody went berserk."),
     "endings": TableView(
         "How the games ended",

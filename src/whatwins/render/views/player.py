@@ -11,9 +11,10 @@ from whatwins.studies.momentum.verdict import WITHHELD
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import counted
 
-_MOST_OPENINGS_DRAWN = 10
-_MOST_POOLS_DRAWN = 4
+_MOST_OPENINGS_SHOWN = 10
+_MOST_POOLS_SHOWN = 4
 _SHRUNK = "Estimates are shrunk towards zero, the more so the fewer the games."
+_SHRUNK_BUT_BERSERK = f"{_SHRUNK} That of berserk is not."
 
 _GAMES = Column("games", format=",d")
 _COLOUR = Column("colour", "You had", shown_as={"white": "White", "black": "Black"})
@@ -30,7 +31,7 @@ _AGAINST_THE_REST = Column(
 _EXTREMES = (Column("label", "What"), *_ELO, *_RECORD)
 _EXTREMES_NOTE = (
     "An opening is compared with your other games of that colour, and the clock and leads with your "
-    f"opponents' play in the same games. Rating points are the sum over those games. {_SHRUNK}"
+    "opponents' play in the same games. Rating points are the sum over those games. " + _SHRUNK_BUT_BERSERK
 )
 _CHOICES = (Column("line"), _COLOUR, _GAMES, Column("share", "Played there", ".0%"), _SCORE, *_ELO, _CLEAR)
 _CHOICES_NOTE = f"The last move of each line, against the other moves played in that position. {_SHRUNK}"
@@ -90,7 +91,7 @@ TABLES = {
         (Column("result"), _GAMES, Column("on_time", format=",d"), Column("share", format=".1%")),
     ),
     "clock": TableView(
-        "The clock and time controls", (Column("name", "What"), *_ELO, *_RECORD, _CLEAR), _SHRUNK
+        "The clock and time controls", (Column("name", "What"), *_ELO, *_RECORD, _CLEAR), _SHRUNK_BUT_BERSERK
     ),
     "time_use": TableView(
         "Seconds a move",
@@ -134,7 +135,8 @@ TABLES = {
             Column("placebo_lower", "Its interval", "+z.2f", upper="placebo_upper"),
             _GAMES,
         ),
-        "A rematch takes two, so its figure is about your opponents as well.",
+        "Differences are taken within each rating pool. A rematch takes two, so its figure is about your "
+        "opponents as well.",
     ),
     "timing": TableView(
         "Sessions, hours and tournaments", (Column("name", "When"), *_ELO, *_RECORD, _CLEAR), _SHRUNK
@@ -192,7 +194,7 @@ def _ratings(ratings: pd.DataFrame, pools: pd.DataFrame) -> Chart:
     """The main pool takes the first colour."""
     ratings = pools[["pool"]].merge(ratings).assign(name=lambda table: table["pool"].map(pool_name))
     pool = Column("name", "Pool")
-    minor = ~ratings["pool"].isin(pools["pool"].head(_MOST_POOLS_DRAWN))
+    minor = ~ratings["pool"].isin(pools["pool"].head(_MOST_POOLS_SHOWN))
     ratings, left_out = leave_out(ratings, minor, pool, "fewer games")
     shades = dict(zip(pools["name"], PALETTE, strict=False))
     spec = lines(
@@ -222,16 +224,16 @@ def _tilt(verdict: pd.Series) -> Chart:
 def _openings(openings: pd.DataFrame, colour: str) -> Chart:
     whose = openings["chosen_by"].map({"you": " (your choice)", "opponent": " (theirs)"}).fillna("")
     openings = openings.assign(shown=openings["name"] + whose)
-    is_common = openings["games"].rank(method="first", ascending=False) <= _MOST_OPENINGS_DRAWN
-    drawn = (is_common | openings["clear"]) & openings["elo"].notna()
-    rest = openings[~drawn]
+    is_common = openings["games"].rank(method="first", ascending=False) <= _MOST_OPENINGS_SHOWN
+    charted = (is_common | openings["clear"]) & openings["elo"].notna()
+    rest = openings[~charted]
     note = _SHRUNK
     if len(rest):
         rarer = f"{counted(len(rest), 'rarer opening')}, with {counted(rest['games'].sum(), 'game')}"
         note += f" The table also has {rarer}."
     value = replace(_AGAINST_THE_REST, heading=f"Against your other games as {colour.capitalize()}")
     tips = [_GAMES, _SCORE, _CHANGE]
-    spec = intervals(openings[drawn], Column("shown", "Opening"), value, signed=True, tips=tips)
+    spec = intervals(openings[charted], Column("shown", "Opening"), value, signed=True, tips=tips)
     return Chart(
         f"openings-as-{colour}", f"Your openings as {colour.capitalize()}, most played first", spec, note
     )

@@ -143,10 +143,10 @@ def _slope(rating: Row, ignoring_berserk: float | None, doubts: Doubts, warning:
 
 
 def _berserk(berserk: Row) -> Answer:
-    question, games = "What is going berserk worth?", counted(berserk["games"], "game")
+    question, games = "What is going berserk worth, to either side?", counted(berserk["games"], "game")
     if berserk["status"] != ESTIMATED:
         detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
-        return Answer(question, "These games cannot say", detail, 0.1, "unsure")
+        return Answer(question, "These games cannot say", detail, 0.1, "unsure", tables=("berserk",))
     lower, upper = wider_interval(berserk)
     if is_clear(berserk):
         headline = f"About {short_text(berserk)}"
@@ -156,8 +156,7 @@ def _berserk(berserk: Row) -> Answer:
         headline = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo"
     detail = (
         f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did. "
-        "That is for either side, against what the rating gap predicts. A player's own figure can differ: "
-        "it compares with their usual results against such opponents, and is shrunk."
+        "That is against what the rating gap predicts."
     )
     return Answer(question, headline, detail, 0.45, sureness_of(lower, upper), tables=("berserk",))
 

@@ -7,8 +7,8 @@ from scipy.special import ndtr, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95
-from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
+from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
 
 # At most this often does a tree in which no move matters have its best line go beyond the first move.

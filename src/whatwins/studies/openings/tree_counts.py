@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from whatwins.stats.intercepts import Groups
+from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.names import position_names
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
 from whatwins.studies.shared.regression.fitting import fitted_places

@@ -5,17 +5,19 @@ The placebo is the same measure one game before the result. A loss cannot change
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure
-from whatwins.studies.player.comparing import Mean
-from whatwins.studies.player.leads import ANALYSED_ARE_CHOSEN
-from whatwins.studies.player.topic import Topic, cannot_say, joined, listed
+from whatwins.games.histories import History
+from whatwins.result import Answer, Figure, Found
+from whatwins.studies.momentum.chess.behaviour import HABIT_P_VALUE, after_results, plays_on
+from whatwins.studies.player.wording import (
+    ANALYSED_ARE_CHOSEN,
+    cannot_say,
+)
 from whatwins.studies.shared.time_controls import clock_name
+from whatwins.text import joined, listed, signed_format
 
 _QUESTION = "How do I play after a loss?"
-_Z_OF_FOUR = 2.5  # four measures then pass by chance once in twenty
 
 
 class _Measure(NamedTuple):
@@ -29,26 +31,23 @@ class _Measure(NamedTuple):
     if_more: str
 
 
-def topic(history: pd.DataFrame) -> Topic:
-    """`history` has the games that are not selected too, as a selected game may follow one of them."""
-    if not history["continues"].any():
-        has_times = history.loc[history["selected"], "timed"].any()
-        why = (
-            "No game follows another closely."
-            if has_times
-            else "They have no times of day to put them in order."
-        )
-        return Topic([cannot_say(_QUESTION, "These games do not say", why)])
-    measures = _measures(history)
+def analyse(games: pd.DataFrame, history: History) -> Found:
+    """Both have the same rows, unselected games too, as a selected game may follow one of those."""
+    if not games["continues"].any():
+        why = "They have no times of day to put them in order."
+        if games.loc[games["selected"], "timed"].any():
+            why = "No game follows another closely."
+        return Found(answers=[cannot_say(_QUESTION, "These games do not say", why)])
+    measures = _measures(games, pd.Series(plays_on(history)))
     rows = [_compare(history, name, measure) for name, measure in measures.items()]
     table = pd.DataFrame([row for row in rows if row["games"] and row["std_error"] != 0])
     if table.empty or table["lower"].isna().all():
-        return Topic([cannot_say(_QUESTION, "Too few games to tell")])
-    return Topic([_answer(table, measures)], {"after_loss": table})
+        return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
+    return Found({"after_loss": table}, answers=[_answer(table, measures)])
 
 
-def _measures(history: pd.DataFrame) -> dict[str, _Measure]:
-    selected, continues = history["selected"], history["continues"]
+def _measures(games: pd.DataFrame, played_on: pd.Series) -> dict[str, _Measure]:
+    selected, continues = games["selected"], games["continues"]
     goes_on = continues.shift(-1, fill_value=False)
 
     def of_neighbours(values: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -59,14 +58,13 @@ def _measures(history: pd.DataFrame) -> dict[str, _Measure]:
         percent = 100 * values.astype(float)
         return percent.where(selected), percent.shift().where(selected)
 
-    pace = history["opening_seconds"].where(selected & ~history["berserk"] & ~history["opponent_berserk"])
-    clocks = history["time_control"][pace.notna()].value_counts()
+    pace = games["opening_seconds"].where(selected & ~games["berserk"] & ~games["opponent_berserk"])
+    clocks = games["time_control"][pace.notna()].value_counts()
     clock = clocks.index[0] if len(clocks) else ""
-    pace = pace.where(history["time_control"] == clock)
-    plays_on = goes_on.where(history["timed"] & history["timed"].shift(-1, fill_value=False))
+    pace = pace.where(games["time_control"] == clock)
     # A tournament chooses the next opponent, and the players do not.
-    free = goes_on & ~history["tournament"] & ~history["tournament"].shift(-1, fill_value=False)
-    rematch = (history["opponent"] == history["opponent"].shift(-1)).where(free)
+    free = goes_on & ~games["tournament"] & ~games["tournament"].shift(-1, fill_value=False)
+    rematch = (games["opponent"] == games["opponent"].shift(-1)).where(free)
     return {
         "pace": _Measure(
             f"Time on the first 15 moves at {clock_name(clock)}",
@@ -78,42 +76,40 @@ def _measures(history: pd.DataFrame) -> dict[str, _Measure]:
         "mistakes": _Measure(
             "Mistakes in 100 moves",
             "",
-            *of_neighbours(history["mistakes"]),
+            *of_neighbours(games["mistakes"]),
             "make fewer mistakes",
             "make more mistakes",
         ),
         "playing on": _Measure(
-            "Playing on", "%", *of_decisions(plays_on), "stop more often", "play on more often"
+            "Playing on", "%", *of_decisions(played_on), "stop more often", "play on more often"
         ),
         "rematch": _Measure("Rematches", "%", *of_decisions(rematch), "rematch less", "rematch more"),
     }
 
 
-def _compare(history: pd.DataFrame, name: str, measure: _Measure) -> dict:
-    lost, won = (history["score"].to_numpy() == score for score in (0, 1))
-    after, before = measure.after.to_numpy(float), measure.before.to_numpy(float)
-    after_loss, after_win, before_loss, before_win = (
-        Mean.of(values, history["sitting"].to_numpy(), result)
-        for values in (after, before)
-        for result in (lost, won)
-    )
-    change, placebo = after_loss - after_win, before_loss - before_win
-    beyond = change - placebo
-    direction = 1 if change.value > 0 else -1
-    shows = abs(change.value) > _Z_OF_FOUR * change.std_error
+def _compare(history: History, name: str, measure: _Measure) -> dict:
+    after = after_results(history, measure.after.to_numpy(float))
+    before = after_results(history, measure.before.to_numpy(float))
+    change, placebo = after.loss_minus_win.estimate(), before.loss_minus_win.estimate()
+    beyond_placebo = (after.loss_minus_win - before.loss_minus_win).estimate()
+    shows = change.p_value < HABIT_P_VALUE
     return {
         "measure": name,
         "label": measure.label,
         "unit": measure.unit,
-        "games": np.count_nonzero(~np.isnan(after[lost | won])),
-        "after_loss": after_loss.value,
-        "after_win": after_win.value,
-        **change.as_columns("difference"),
+        "games": after.loss_minus_win.games,
+        "after_loss": after.after_loss,
+        "after_win": after.after_win,
+        "difference": change.value,
+        "lower": change.lower,
+        "upper": change.upper,
         "std_error": change.std_error,
-        **placebo.as_columns("placebo", "placebo_"),
+        "placebo": placebo.value,
+        "placebo_lower": placebo.lower,
+        "placebo_upper": placebo.upper,
         "placebo_std_error": placebo.std_error,
         "shows": shows,
-        "clear": shows and direction * beyond.value > _Z_OF_FOUR * beyond.std_error,
+        "clear": shows and beyond_placebo.p_value < HABIT_P_VALUE and beyond_placebo.value * change.value > 0,
     }
 
 
@@ -159,7 +155,8 @@ def _figure(row: dict) -> Figure:
         "%": f"percentage points {'less' if is_less else 'more'}",
         "": "fewer" if is_less else "more",
     }[row["unit"]]
-    digits = ".2f" if row["std_error"] < 0.2 else ".1f"
-    placebo = "" if pd.isna(row["placebo"]) else f"; placebo {row['placebo']:+z{digits}}"
-    note = f"{row['lower']:+z{digits}} to {row['upper']:+z{digits}}{placebo}"
-    return Figure(row["label"], f"{abs(row['difference']):{digits}} {unit}", note)
+    signed = signed_format(row["lower"], row["upper"])
+    placebo = "" if pd.isna(row["placebo"]) else f"; placebo {row['placebo']:{signed}}"
+    note = f"{row['lower']:{signed}} to {row['upper']:{signed}}{placebo}"
+    size = f"{abs(row['difference']):{signed}}".removeprefix("+")
+    return Figure(row["label"], f"{size} {unit}", note)

@@ -3,44 +3,43 @@
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure
-from whatwins.studies.player.comparing import FEWEST_GAMES, Mean
+from whatwins.result import Answer, Figure, Found, sureness_of
+from whatwins.stats.averages import FEWEST_GAMES, mean
+from whatwins.stats.estimate import is_clear
+from whatwins.studies.player.comparing import elo_columns
 from whatwins.studies.player.courses import PHASES
-from whatwins.studies.player.leaks import Search, Suspect
-from whatwins.studies.player.topic import (
+from whatwins.studies.player.leaks import ForwardSelection, GameSet
+from whatwins.studies.player.wording import (
     HOW_TO_GET_DETAILS,
-    Topic,
-    as_table,
     cannot_say,
     elo_figure,
     in_elo,
-    is_clear,
-    joined,
 )
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.text import counted, interval
+from whatwins.text import counted, interval, joined
 
 ON_TIME, SHORT_OF_TIME = "Games that end on time", "Time trouble, yours or theirs"
 _MOST_TIME_CONTROLS = 4
 
 
-def suspects(games: pd.DataFrame) -> list[Suspect]:
+def game_sets(games: pd.DataFrame) -> list[GameSet]:
     outcomes = {ON_TIME: games["on_time"], SHORT_OF_TIME: games["short_of_time"].abs() == 1}
     found = [
-        Suspect("clock", name, np.flatnonzero(marked), family="clock", is_mirrored=True)
+        GameSet("clock", name, np.flatnonzero(marked), family="clock", is_outcome=True)
         for name, marked in outcomes.items()
     ]
-    found.append(Suspect("berserk", "Going berserk", np.flatnonzero(games["berserk"])))
+    # Berserk is asked about whatever it shows, and half the clock is not expected to be worth nothing.
+    found.append(GameSet("berserk", "Going berserk", np.flatnonzero(games["berserk"]), is_shrunk=False))
     # Each pool has its own rating, so only the time controls within one can be compared.
     sizes = games["pool"].value_counts()
     for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():
         if FEWEST_GAMES <= len(rows) <= sizes.get(pool, 0) - FEWEST_GAMES:
-            found.append(Suspect("time control", f"Games at {clock_name(str(time_control))}", rows))
+            found.append(GameSet("time control", f"Games at {clock_name(str(time_control))}", rows))
     return found
 
 
-def topic(games: pd.DataFrame, search: Search) -> Topic:
-    tables = {"clock": as_table(search.of_kind("clock", "berserk", "time control"))}
+def analyse(games: pd.DataFrame, search: ForwardSelection) -> Found:
+    tables = {"clock": search.of_kind("clock", "berserk", "time control")}
     answers = []
     if games["ending_known"].any():
         tables["endings"] = _endings(games)
@@ -56,7 +55,7 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         answers.append(cannot_say("How do I use my time?", "These games have no clock times", why))
     if games["berserk"].any():
         answers.append(_berserk_answer(search.of_kind("berserk").iloc[0]))
-    return Topic(answers, {name: table for name, table in tables.items() if len(table)})
+    return Found({name: table for name, table in tables.items() if len(table)}, answers=answers)
 
 
 def _endings(games: pd.DataFrame) -> pd.DataFrame:
@@ -90,15 +89,14 @@ def _on_time_answer(endings: pd.DataFrame, found: pd.DataFrame) -> Answer:
 
 def _time_use(games: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    clocked, sittings = (
-        games["time_control"].where(games["opening_pace"].notna()),
-        games["sitting"].to_numpy(),
-    )
+    clocked = games["time_control"].where(games["opening_pace"].notna())
     for time_control in clocked.value_counts().index[:_MOST_TIME_CONTROLS]:
         some = (clocked == time_control).to_numpy()
         for phase, (first, last) in PHASES.items():
             own, other = (games[f"{side}{phase}_pace"].to_numpy() for side in ("", "opponent_"))
             if (reached := some & ~np.isnan(own)).any():
+                difference = mean((own - other)[reached], games["cluster"].to_numpy()[reached])
+                estimate = difference.estimate()
                 rows.append(
                     {
                         "time_control": time_control,
@@ -108,7 +106,9 @@ def _time_use(games: pd.DataFrame) -> pd.DataFrame:
                         "games": reached.sum(),
                         "seconds": own[reached].mean(),
                         "opponent_seconds": other[reached].mean(),
-                        **Mean.of(own - other, sittings, reached).as_columns("difference"),
+                        "difference": difference.value,
+                        "lower": estimate.lower,
+                        "upper": estimate.upper,
                     }
                 )
     return pd.DataFrame(rows)
@@ -139,19 +139,19 @@ def _time_use_answer(time_use: pd.DataFrame) -> Answer:
     )
 
 
-def _time_trouble(games: pd.DataFrame, search: Search) -> pd.DataFrame:
+def _time_trouble(games: pd.DataFrame, search: ForwardSelection) -> pd.DataFrame:
     """From the side of whoever is first to run short. `elo` is how far they then fall below their level."""
     rows = []
     for who, sign in (("you", -1), ("opponent", 1)):
         short = np.flatnonzero(games["short_of_time"] == sign)
-        effect = search.baseline.within(short, free_slope=False).overall()
+        effect = search.baseline.against_usual_level(short)
         score, expected = (games[name].iloc[short].mean() for name in ("score", "expected"))
         if who == "opponent":
-            score, expected, effect = 1 - score, 1 - expected, effect._replace(elo=-effect.elo)
+            score, expected, effect = 1 - score, 1 - expected, effect.times(-1)
         share = len(short) / max(games["short_of_time"].count(), 1)
         rows.append(
             {"who": who, "games": len(short), "share": share, "score": score, "expected": expected}
-            | effect.as_columns()
+            | elo_columns(effect)
         )
     return pd.DataFrame(rows)
 
@@ -197,12 +197,11 @@ def _berserk_answer(row: pd.Series) -> Answer:
     detail = f"You went berserk in {counted(row['games'], 'game')} and scored {row['score']:.0%}"
     if pd.isna(row["elo"]):
         return cannot_say(question, "Too few games to tell", f"{detail}.")
-    return Answer(
-        question,
-        f"About {-row['elo']:.0f} Elo" if row["upper"] < 0 else "Nothing that shows",
-        f"{detail}, where the ratings expected {row['expected']:.0%}. Against your own results with a full "
-        f"clock and such opponents, that is {in_elo(row)}, shrunk from {row['raw_elo']:+z.0f}. "
-        "The arena points that it earns are not counted.",
-        weight=0.5,
-        sureness="sure" if is_clear(row) else "unsure",
+    detail += (
+        f", where the ratings expected {row['expected']:.0%}. Against your own results with a full clock and "
+        f"such opponents, that is {in_elo(row)}. The arena points that it earns are not counted."
     )
+    if row["upper"] < 0 and not row["clear"]:
+        detail += " It is not listed under what costs you most, which takes stronger evidence."
+    headline = f"About {-row['elo']:.0f} Elo" if row["upper"] < 0 else "Nothing that shows"
+    return Answer(question, headline, detail, sureness=sureness_of(row["lower"], row["upper"]))

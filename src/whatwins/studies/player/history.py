@@ -121,7 +121,7 @@ def _courses(selection: Selection, is_white: str) -> pd.DataFrame:
 def in_sessions(history: pd.DataFrame) -> pd.DataFrame:
     """Adds what links each game to those before it. Games must be in order, the untimed ones apart.
 
-    A `sitting` is what errors are clustered by: a session, or a day without times, cut at 50 games.
+    A `cluster` is what errors are clustered by: a session, or a day without times, cut at 50 games.
     """
     timed, started = history["timed"], history["started_at"]
     seconds = (started - pd.Timestamp(0)).dt.total_seconds()
@@ -135,7 +135,7 @@ def in_sessions(history: pd.DataFrame) -> pd.DataFrame:
     return history.assign(
         continues=continues,
         place=(session.groupby(session).cumcount() + 1).where(timed),
-        sitting=(run.groupby(run).cumcount() % _LONGEST_SITTING == 0).cumsum(),
+        cluster=(run.groupby(run).cumcount() % _LONGEST_SITTING == 0).cumsum(),
         # An opponent without a name is a new one each time.
         opponent=np.where(opponent < 0, opponent.max() + 1 + np.arange(len(history)), opponent),
         expected=expected,

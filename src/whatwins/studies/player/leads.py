@@ -8,16 +8,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure
-from whatwins.studies.player.comparing import records
+from whatwins.result import Answer, Figure, Found
+from whatwins.stats.estimate import is_clear
+from whatwins.studies.player.comparing import record
 from whatwins.studies.player.courses import LEAD_IN_PAWNS
-from whatwins.studies.player.leaks import Search, Suspect
-from whatwins.studies.player.topic import HOW_TO_GET_DETAILS, Topic, cannot_say, in_elo, is_clear, joined
-from whatwins.text import counted
-
-ANALYSED_ARE_CHOSEN = (
-    "Games with evaluations are those that someone chose to analyse, and may not be typical."
+from whatwins.studies.player.leaks import ForwardSelection, GameSet
+from whatwins.studies.player.wording import (
+    ANALYSED_ARE_CHOSEN,
+    HOW_TO_GET_DETAILS,
+    cannot_say,
+    in_elo,
 )
+from whatwins.text import counted, joined
+
 _NAMES = {
     "material": "Converting and saving material leads",
     "evaluation": "Converting and saving won positions",
@@ -25,25 +28,25 @@ _NAMES = {
 _QUESTION = "Do I throw away leads, or save lost games?"
 
 
-def suspects(games: pd.DataFrame) -> list[Suspect]:
+def game_sets(games: pd.DataFrame) -> list[GameSet]:
     found = []
     for measure, name in _NAMES.items():
         lead = games[f"{measure}_lead"].fillna(0).to_numpy()
         controls = (np.sign(lead), lead / LEAD_IN_PAWNS)
         found.append(
-            Suspect("leads", name, np.flatnonzero(lead), family="leads", is_mirrored=True, controls=controls)
+            GameSet("leads", name, np.flatnonzero(lead), family="leads", is_outcome=True, controls=controls)
         )
     return found
 
 
-def topic(games: pd.DataFrame, search: Search) -> Topic:
+def analyse(games: pd.DataFrame, search: ForwardSelection) -> Found:
     effects = search.of_kind("leads").set_index("name")
     rows = []
     for measure, name in _NAMES.items():
         lead = games[f"{measure}_lead"]
         ahead, behind = np.flatnonzero(lead > 0), np.flatnonzero(lead < 0)
         if len(ahead) and len(behind):
-            own, other = records(games, [ahead, behind])
+            own, other = record(games, ahead), record(games, behind)
             rows.append(
                 {
                     "measure": measure,
@@ -63,13 +66,13 @@ def topic(games: pd.DataFrame, search: Search) -> Topic:
         no_evaluations = f"These games have no engine evaluations: {HOW_TO_GET_DETAILS}"
     if table.empty:
         if games["material_lead"].count() or not no_evaluations:
-            return Topic([cannot_say(_QUESTION, "Too few games to tell")])
+            return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
         why = "Leads in material need moves, and a variant in which pieces have their usual worth."
-        return Topic([cannot_say(_QUESTION, "These games do not say", joined(why, no_evaluations))])
+        return Found(answers=[cannot_say(_QUESTION, "These games do not say", joined(why, no_evaluations))])
     answers = [_answer(row, is_first=number == 0) for number, row in enumerate(rows)]
     if no_evaluations:
         answers[0] = replace(answers[0], detail=joined(answers[0].detail, no_evaluations))
-    return Topic(answers, {"leads": table})
+    return Found({"leads": table}, answers=answers)
 
 
 def _answer(row: dict, *, is_first: bool) -> Answer:
@@ -95,12 +98,16 @@ def _answer(row: dict, *, is_first: bool) -> Answer:
         tables=("leads",) if is_first else (),
         figures=(
             Figure(
-                "Your leads that you fail to win", f"{row['thrown_share']:.0%}", _of(row, "thrown", "ahead")
+                "Your leads that you fail to win",
+                f"{row['thrown_share']:.0%}",
+                _out_of(row["thrown"], row["ahead"]),
             ),
-            Figure("Their leads that you save", f"{row['saved_share']:.0%}", _of(row, "saved", "behind")),
+            Figure(
+                "Their leads that you save", f"{row['saved_share']:.0%}", _out_of(row["saved"], row["behind"])
+            ),
         ),
     )
 
 
-def _of(row: dict, part: str, whole: str) -> str:
-    return f"{row[part]:,} of {counted(row[whole], 'game')}"
+def _out_of(some: int, games: int) -> str:
+    return f"{some:,} of {counted(games, 'game')}"

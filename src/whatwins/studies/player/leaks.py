@@ -8,25 +8,27 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from whatwins.stats.shrinkage import shrink_with_interval
-from whatwins.studies.player.comparing import Baseline, Effect, records
+from whatwins.result import Answer, Found
+from whatwins.stats.estimate import Estimate
+from whatwins.studies.player.comparing import Baseline, elo_columns, record, shrunk_columns
+from whatwins.studies.player.wording import elo_figure
+from whatwins.text import counted
 
 FALSE_DISCOVERY_RATE = 0.05
-# The spreads, in Elo, of the normal priors that are mixed to fit the estimates.
-PRIOR_SCALES = np.array([20.0, 40, 80, 160, 320])
 # The share of the false discoveries allowed to variations and lines, which are many and overlap.
-_SHARE_OF_PARTS = 0.25
-_WORTH_ANOTHER_LOOK = 0.2
+_SHARE_OF_VARIATIONS = 0.25
+_P_VALUE_TO_RETEST = 0.2
+_MOST_ON_THE_FIRST_SCREEN = 3
 _COLUMNS = ["kind", "name", "colour", "label", "games", "rating_change"]
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
-    """Some of the player's games, which may cost or earn.
+class GameSet:
+    """Some `rows` of the player's games, such as an opening's, which may cost or earn.
 
-    Most are known by the first moves, and are compared with the other games, allowing for `controls`.
-    An outcome, such as having a lead, `is_mirrored`: it is compared with the opponents' same outcome.
-    Of the suspects of one `family` that share games, only one is named. A part is a narrower one.
+    Most are known by the first moves, and are compared with the other games, allowing for `controls`. One
+    that `is_outcome`, such as having a lead, is compared with the opponents' same outcome. Of the sets of one
+    `family` that share games, only one can be a discovery.
     """
 
     kind: str
@@ -34,130 +36,140 @@ class Suspect:
     rows: np.ndarray
     colour: str | None = None
     family: str = ""
-    is_part: bool = False
-    is_mirrored: bool = False
+    is_variation: bool = False
+    is_outcome: bool = False
+    is_shrunk: bool = True
     controls: tuple[np.ndarray, ...] = ()
 
     @property
     def label(self) -> str:
         return f"{self.name}, as {self.colour.capitalize()}" if self.colour else self.name
 
-    def marks(self, baseline: Baseline) -> np.ndarray:
+    def mask(self, baseline: Baseline) -> np.ndarray:
         marked = np.zeros(len(baseline.score), bool)
         marked[self.rows] = True
         return marked
 
-    def overlaps(self, other: "Suspect") -> bool:
+    def overlaps(self, other: "GameSet") -> bool:
         if other is self:
             return True
         related = self.family and (self.family, self.colour) == (other.family, other.colour)
         return bool(related and np.isin(self.rows, other.rows).any())
 
     def p_value(self, baseline: Baseline) -> float:
-        fit, marked = self._comparison(baseline)
+        fit, marked = self._fit_and_mask(baseline)
         return fit.p_value(marked)
 
-    def effect(self, baseline: Baseline) -> Effect:
-        fit, marked = self._comparison(baseline)
+    def effect(self, baseline: Baseline) -> Estimate:
+        fit, marked = self._fit_and_mask(baseline)
         return fit.effect(marked)
 
-    def _comparison(self, baseline: Baseline) -> tuple[Baseline, np.ndarray]:
-        if self.is_mirrored:
-            return baseline.within(self.rows, *self.controls), np.ones(len(self.rows), bool)
-        return baseline.adding(*self.controls) if self.controls else baseline, self.marks(baseline)
+    def _fit_and_mask(self, baseline: Baseline) -> tuple[Baseline, np.ndarray]:
+        if self.is_outcome:
+            return baseline.against_opponents(self.rows, *self.controls), np.ones(len(self.rows), bool)
+        return baseline.adding(*self.controls), self.mask(baseline)
 
 
-class Search:
-    """Forward selection, so that a leak does not make the games beside it look like strengths.
+class ForwardSelection:
+    """Finds the sets that differ one at a time, so that a leak does not make its neighbours look strong.
 
-    The k-th suspect is named if its weighted p-value is under k times the rate, as in the stepwise rule of
-    Yoav Benjamini and Yulia Gavrilov. Each is then held fixed while the others are tested again.
+    The k-th set is a discovery if its weighted p-value is under k times the rate, as in the stepwise rule of
+    Yoav Benjamini and Yulia Gavrilov. `baseline` then allows for it while the others are tested again.
     """
 
-    def __init__(self, games: pd.DataFrame, suspects: Sequence[Suspect]) -> None:
-        self._games, self._plain = games, Baseline.of(games)
-        self.suspects = [suspect for suspect in suspects if len(suspect.rows)]
-        self.named: list[Suspect] = []
-        self.baseline = self._plain
-        p_values = {suspect: suspect.p_value(self._plain) for suspect in self.suspects}
-        self._testable = [suspect for suspect, p_value in p_values.items() if p_value < 1]
+    def __init__(self, games: pd.DataFrame, sets: Sequence[GameSet]) -> None:
+        self._games, self._sets = games, [one for one in sets if len(one.rows)]
+        self.baseline = self._first_baseline = Baseline.of(games)
+        self._discoveries: list[GameSet] = []
+        p_values = {one: one.p_value(self.baseline) for one in self._sets}
+        self.tested = [one for one, p_value in p_values.items() if p_value < 1]
         weights = self._weights()
-        while p_values := {suspect: p for suspect, p in p_values.items() if p < _WORTH_ANOTHER_LOOK}:
-            # Two suspects that split the same games say the same: name the smaller.
-            lowest = min(p / weights[suspect] for suspect, p in p_values.items())
-            tied = [suspect for suspect, p in p_values.items() if p / weights[suspect] <= 1.1 * lowest]
-            if lowest > FALSE_DISCOVERY_RATE * (len(self.named) + 1):
+        while weighted := {one: p / weights[one] for one, p in p_values.items() if p < _P_VALUE_TO_RETEST}:
+            lowest = min(weighted.values())
+            if lowest > FALSE_DISCOVERY_RATE * (len(self._discoveries) + 1):
                 break
-            best = min(tied, key=lambda suspect: len(suspect.rows))
-            self.named.append(best)
-            if not best.is_mirrored:
-                self.baseline = self.baseline.adding(best.marks(self.baseline))
-            p_values = {one: one.p_value(self.baseline) for one in p_values if not one.overlaps(best)}
-
-    @property
-    def tested(self) -> int:
-        return len(self._testable)
-
-    @property
-    def detectable(self) -> float:
-        """The least Elo that would be named four times in five, in the opening that is measured best."""
-        errors = self.of_kind("opening")["std_error"].dropna()
-        error = errors.min() if len(errors) else self.table["std_error"].min()
-        return error * (ndtri(0.8) - ndtri(FALSE_DISCOVERY_RATE * max(self._weights().values()) / 2))
+            # Two sets that split the same games say the same: take the smaller.
+            tied = [one for one, p_value in weighted.items() if p_value <= 1.1 * lowest]
+            best = min(tied, key=lambda one: len(one.rows))
+            self._discoveries.append(best)
+            if not best.is_outcome:
+                self.baseline = self.baseline.adding(best.mask(self.baseline))
+            p_values = {one: one.p_value(self.baseline) for one in weighted if not one.overlaps(best)}
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each suspect but the parts that are not named, with the suspects as its index."""
-        shown = [suspect for suspect in self.suspects if not suspect.is_part or suspect in self.named]
-        effects = np.reshape([self._effect(suspect) for suspect in shown], (-1, 2))
-        facts = [
-            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label} | record
-            for one, record in zip(shown, records(self._games, [one.rows for one in shown]), strict=True)
+        """A row for each set, which is its index. Variations are there only if they are discoveries."""
+        shown = [one for one in self._sets if not one.is_variation or one in self._discoveries]
+        rows = [
+            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label}
+            | record(self._games, one.rows)
+            for one in shown
         ]
-        table = pd.DataFrame(facts, index=shown, columns=None if facts else _COLUMNS).assign(
-            **shrunk(*effects.T)
-        )
+        effects = [self._effect(one) for one in shown]
+        columns = shrunk_columns(effects)
+        for place, one in enumerate(shown):
+            if not one.is_shrunk:
+                for name, value in elo_columns(effects[place]).items():
+                    columns[name][place] = value
+        table = pd.DataFrame(rows, index=shown, columns=None if rows else _COLUMNS).assign(**columns)
         excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
         return table.assign(
-            clear=table.index.isin(self.named) & excludes_zero,
+            clear=table.index.isin(self._discoveries) & excludes_zero,
             overall_elo=table["elo"] * table["games"] / len(self._games),
         )
 
     def of_kind(self, *kinds: str) -> pd.DataFrame:
         return self.table[self.table["kind"].isin(kinds)]
 
-    def clear(self, sign: int) -> pd.DataFrame:
-        """The leaks (-1) or the strengths (1), by their size times how often they arise."""
-        found = self.table[self.table["clear"] & (sign * self.table["elo"] > 0)]
-        return found.sort_values("overall_elo", ascending=sign < 0, kind="stable")
+    def smallest_detectable(self) -> float:
+        """The least Elo that would be found four times in five, in the opening that is measured best."""
+        errors = self.of_kind("opening")["std_error"].dropna()
+        error = errors.min() if len(errors) else self.table["std_error"].min()
+        return error * (ndtri(0.8) - ndtri(FALSE_DISCOVERY_RATE * max(self._weights().values()) / 2))
 
-    def holding(self, wanted: Callable[[Suspect], bool]) -> Baseline:
-        """The baseline that holds fixed only some of the named suspects."""
-        held = [suspect for suspect in self.named if not suspect.is_mirrored]
-        kept = [suspect.marks(self._plain) for suspect in held if wanted(suspect)]
-        return self.baseline if len(kept) == len(held) else self._plain.adding(*kept)
+    def baseline_with(self, wanted: Callable[[GameSet], bool]) -> Baseline:
+        """The baseline that allows for only the `wanted` discoveries."""
+        held = [one for one in self._discoveries if not one.is_outcome]
+        masks = [one.mask(self.baseline) for one in held if wanted(one)]
+        return self.baseline if len(masks) == len(held) else self._first_baseline.adding(*masks)
 
-    def _weights(self) -> dict[Suspect, float]:
-        parts = sum(suspect.is_part for suspect in self._testable)
-        share = _SHARE_OF_PARTS if parts else 0
-        whole = (1 - share) / max(len(self._testable) - parts, 1)
-        return {one: min(share / parts, whole / 3) if one.is_part else whole for one in self._testable}
+    def _weights(self) -> dict[GameSet, float]:
+        """Each tested set's share of the false discovery rate."""
+        variations = sum(one.is_variation for one in self.tested)
+        share = _SHARE_OF_VARIATIONS if variations else 0
+        usual = (1 - share) / max(len(self.tested) - variations, 1)
+        return {one: min(share / variations, usual / 3) if one.is_variation else usual for one in self.tested}
 
-    def _effect(self, suspect: Suspect) -> Effect:
-        if suspect not in self._testable:
-            return Effect()
-        effect = suspect.effect(self.holding(lambda other: not other.overlaps(suspect)))
-        # What the named suspects leave over cannot be told from them.
-        return suspect.effect(self._plain) if np.isnan(effect.elo) else effect
+    def _effect(self, game_set: GameSet) -> Estimate:
+        if game_set not in self.tested:
+            return Estimate()
+        effect = game_set.effect(self.baseline_with(lambda other: not other.overlaps(game_set)))
+        # A set that is just what the discoveries leave over cannot be told from them.
+        return effect if effect.is_known else game_set.effect(self._first_baseline)
 
 
-def shrunk(elo: np.ndarray, std_error: np.ndarray) -> dict[str, np.ndarray]:
-    """The columns of estimates that are shrunk together, NaN where an estimate is."""
-    known = np.isfinite(elo)
-    columns = np.full((3, len(elo)), np.nan)
-    if known.any():
-        columns[:, known] = shrink_with_interval(elo[known], std_error[known], PRIOR_SCALES)
-    return dict(zip(("elo", "lower", "upper"), columns, strict=True)) | {
-        "raw_elo": elo,
-        "std_error": std_error,
-    }
+def analyse(search: ForwardSelection) -> Found:
+    """The leaks and the strengths, each ranked by size times how often it arises."""
+    clear = search.table[search.table["clear"]].drop(columns="clear")
+    leaks = clear[clear["elo"] < 0].sort_values("overall_elo", kind="stable")
+    strengths = clear[clear["elo"] > 0].sort_values("overall_elo", ascending=False, kind="stable")
+    answers = [_answer(search, "costs", "leaks", leaks), _answer(search, "earns", "strengths", strengths)]
+    return Found({"leaks": leaks, "strengths": strengths}, answers=answers)
+
+
+def _answer(search: ForwardSelection, verb: str, name: str, table: pd.DataFrame) -> Answer:
+    question = f"What {verb} me most?"
+    if len(table):
+        top = table.head(_MOST_ON_THE_FIRST_SCREEN).to_dict("records")
+        figures = tuple(elo_figure(row["label"], row) for row in top)
+        detail = "Ranked by size times how often each arises."
+        return Answer(question, top[0]["label"], detail, 1, tables=(name,), figures=figures, pinned=True)
+    if not search.tested:
+        detail = "It takes some hundreds of games to compare openings."
+        return Answer(question, "Too few games to tell", detail, sureness="unsure", pinned=True)
+    detail = (
+        f"Of {counted(len(search.tested), 'opening')} and situations compared, none {verb} you more than "
+        f"chance would explain. Up to about {search.smallest_detectable():.0f} Elo could have been missed, "
+        "and more in what you seldom play."
+    )
+    return Answer(question, "Nothing stands out", detail, sureness="unsure", pinned=True)

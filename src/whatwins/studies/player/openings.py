@@ -7,55 +7,58 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer
+from whatwins.result import Answer, Found
 from whatwins.stats.discoveries import discoveries
-from whatwins.studies.player.comparing import Baseline, records
-from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, Search, Suspect, shrunk
+from whatwins.studies.player.comparing import Baseline, record, shrunk_columns
+from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, ForwardSelection, GameSet
 from whatwins.studies.player.repertoire import COLOURS, Branch, Opening, Repertoire
-from whatwins.studies.player.topic import Topic, as_table, cannot_say, elo_figure, in_elo, joined
-from whatwins.text import counted
+from whatwins.studies.player.wording import (
+    cannot_say,
+    elo_figure,
+    in_elo,
+)
+from whatwins.text import counted, joined
 
 MOST_LINKS = 5
 _QUESTION = "How do my openings do?"
 _MOST_FIGURES = 3
 
 
-def suspects(repertoire: Repertoire) -> dict[Suspect, Opening]:
+def game_sets(repertoire: Repertoire) -> dict[GameSet, Opening]:
     return {
-        Suspect("opening", opening.name, opening.rows, opening.colour, opening.family, is_part): opening
-        for is_part, openings in ((False, repertoire.families), (True, repertoire.parts))
+        GameSet("opening", opening.name, opening.rows, opening.colour, opening.family, is_variation): opening
+        for is_variation, openings in ((False, repertoire.families), (True, repertoire.variations))
         for opening in openings
     }
 
 
-def topic(
-    games: pd.DataFrame, repertoire: Repertoire, openings: Mapping[Suspect, Opening], search: Search
-) -> Topic:
-    found = search.of_kind("opening")
-    entries = [openings[suspect].entry for suspect in found.index]
+def analyse(
+    games: pd.DataFrame, repertoire: Repertoire, openings: Mapping[GameSet, Opening], search: ForwardSelection
+) -> Found:
+    found = search.of_kind("opening").drop(columns="kind")
+    entries = [openings[game_set].entry for game_set in found.index]
     found = found.assign(
         line=[entry and entry.line.numbered_san for entry in entries],
         move=[entry and entry.last_move for entry in entries],
         chosen_by=[entry and entry.chosen_by for entry in entries],
     )
-    families = found.loc[[not suspect.is_part for suspect in found.index]]
-    table = as_table(families.sort_values(["colour", "games"], ascending=False, kind="stable"), "kind")
+    families = found.loc[[not game_set.is_variation for game_set in found.index]]
+    table = families.sort_values(["colour", "games"], ascending=False, kind="stable")
     if table.empty:
         why = "These games have neither opening names nor moves from one starting position."
-        return Topic([cannot_say(_QUESTION, "These games do not say", why)], {"repertoire": table})
+        return Found({"repertoire": table}, answers=[cannot_say(_QUESTION, "These games do not say", why)])
     baseline = Baseline.of(games).adding(games["berserk"])
     choices = _choices(games, repertoire, baseline)
-    lines = _costly_lines(games, found, openings, _turning_points(choices, baseline), repertoire)
-    choices = choices.reset_index(drop=True)
+    lines = _costly_lines(games, found, openings, _costly_moves(choices, baseline), repertoire)
     tables = {"repertoire": table, "lines": lines}
     if len(variations := found.drop(index=families.index)):
-        tables["variations"] = as_table(variations, "kind")
+        tables["variations"] = variations
     answers = [_colour_answer(games, found, colour, repertoire.is_named) for colour in COLOURS]
     if len(choices):
-        tables["my_choices"] = choices[choices["chosen_by"] == "you"].reset_index(drop=True)
-        tables["opponents_choices"] = choices[choices["chosen_by"] == "opponent"].reset_index(drop=True)
+        tables["my_choices"] = choices[choices["chosen_by"] == "you"]
+        tables["opponents_choices"] = choices[choices["chosen_by"] == "opponent"]
         answers.append(_lines_answer(lines, len(choices)))
-    return Topic([answer for answer in answers if answer], tables)
+    return Found(tables, answers=[answer for answer in answers if answer])
 
 
 def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) -> pd.DataFrame:
@@ -64,28 +67,27 @@ def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) ->
         return pd.DataFrame()
     positions: dict[Branch, Baseline] = {}
     rows, effects, p_values = [], [], []
-    counts = records(games, [branch.rows for branch in repertoire.choices])
-    for branch, record in zip(repertoire.choices, counts, strict=True):
+    for branch in repertoire.choices:
         before = branch.parent or branch
         if before not in positions:
             positions[before] = baseline.among(before.rows)
         played = repertoire.next_moves(before) == branch.moves[-1]
         effects.append(positions[before].effect(played))
         p_values.append(positions[before].p_value(played))
-        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record)
-    table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk(*np.transpose(effects)))
+        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
+    table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk_columns(effects))
     excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
     table["clear"] = discoveries(np.array(p_values), FALSE_DISCOVERY_RATE) & excludes_zero
     return table.sort_values("games", ascending=False, kind="stable")
 
 
-def _turning_points(choices: pd.DataFrame, baseline: Baseline) -> pd.DataFrame:
+def _costly_moves(choices: pd.DataFrame, baseline: Baseline) -> pd.DataFrame:
     """The moves that do worse than their alternatives and than the player's level, on their own account.
 
     A bad move makes each move that leads to it look bad too. So the deepest are judged first, and their games
     are left out when the others are.
     """
-    turning: list[Branch] = []
+    moves: list[Branch] = []
     blamed = np.zeros(len(baseline.score), bool)
     costly = [branch for branch, _ in _costliest_first(choices)]
     for branch in sorted(costly, key=lambda branch: -len(branch.moves)):
@@ -93,11 +95,11 @@ def _turning_points(choices: pd.DataFrame, baseline: Baseline) -> pd.DataFrame:
         left = before[~blamed[before]]
         played = np.isin(left, branch.rows)
         against_others = baseline.among(left).effect(played)
-        against_level = baseline.within(left[played], free_slope=False).overall()
+        against_level = baseline.against_usual_level(left[played])
         if against_others.upper < 0 and against_level.upper < 0:
-            turning.append(branch)
+            moves.append(branch)
             blamed[branch.rows] = True
-    return choices[choices.index.isin(turning)]
+    return choices[choices.index.isin(moves)]
 
 
 def _describe(branch: Branch, repertoire: Repertoire) -> dict[str, Any]:
@@ -115,15 +117,15 @@ def _describe(branch: Branch, repertoire: Repertoire) -> dict[str, Any]:
 def _costly_lines(
     games: pd.DataFrame,
     found: pd.DataFrame,
-    openings: Mapping[Suspect, Opening],
+    openings: Mapping[GameSet, Opening],
     choices: pd.DataFrame,
     repertoire: Repertoire,
 ) -> pd.DataFrame:
     """The way into each opening that is a leak, then the moves that do worse than their alternatives."""
     figures = ["games", "score", "expected", "rating_change", "elo", "lower", "upper"]
     rows: dict[tuple[str, Any], dict[str, Any]] = {}
-    for suspect, row in _costliest_first(found):
-        opening = openings[suspect]
+    for game_set, row in _costliest_first(found):
+        opening = openings[game_set]
         where = _describe(opening.entry, repertoire) if opening.entry else {"colour": opening.colour}
         rows[opening.colour, opening.entry.moves if opening.entry else opening.name] = {
             **where,

@@ -1,15 +1,22 @@
-"""The player's rating over time, and whether they are improving."""
+"""Where the player stands, their rating over time, and whether they are improving."""
 
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, sureness_of
+from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.studies.player.comparing import Baseline, clusterings_of
-from whatwins.studies.player.topic import Topic, cannot_say, in_elo, is_clear
+from whatwins.stats.estimate import is_clear
+from whatwins.studies.player.comparing import Baseline, clusterings_of, elo_columns, record
+from whatwins.studies.player.wording import (
+    cannot_say,
+    in_elo,
+)
 from whatwins.studies.shared.time_controls import pool_name
+from whatwins.text import joined
 
+_STANDING = "Where do I stand?"
 _QUESTION = "Am I improving?"
+_LONG_AGO = pd.Timedelta(days=90)
 _YEAR = pd.Timedelta(days=365)
 _FEWEST_IN_A_YEAR, _FEWEST_IN_A_HALF = 100, 30
 _MOST_POINTS = 500
@@ -17,7 +24,7 @@ _MOST_POINTS = 500
 _SETTLING_GAMES = 20
 _COLUMNS = [
     *("started_at", "game_id", "pool", "score", "expected", "rating", "opponent_rating", "rating_change"),
-    *("is_white", "berserk", "opponent_berserk", "sitting", "opponent"),
+    *("is_white", "berserk", "opponent_berserk", "cluster", "opponent"),
 ]
 
 
@@ -30,7 +37,31 @@ def in_order(games: pd.DataFrame) -> pd.DataFrame:
     return games.assign(rating_after=games["rating"] + games["rating_change"].fillna(0))
 
 
-def pools_table(games: pd.DataFrame) -> pd.DataFrame:
+def standing(games: pd.DataFrame) -> Found:
+    """The rating in the pool that is played most, and the record in all of them."""
+    pools, whole = _pools_table(games), record(games)
+    main = pools.iloc[0]
+    detail = f"{whole['wins']:,} won, {whole['draws']:,} drawn and {whole['losses']:,} lost"
+    accounts = {pool.partition(" (")[2] for pool in pools["pool"]}
+    scope = f"That counts every speed{' and account' if len(accounts) > 1 else ''}." if len(pools) > 1 else ""
+    if pd.isna(main["last_game"]):
+        rating = games.loc[games["pool"] == main["pool"], "rating"].median()
+        answer = Answer(
+            _STANDING, f"{rating:.0f} in {main['name']}", joined(f"{detail}.", scope), 0.9, pinned=True
+        )
+        return Found({"pools": pools}, answers=[answer])
+    headline = f"{main['rating']:.0f} in {main['name']}"
+    if main["peak"] >= main["rating"]:
+        headline += f", with a peak of {main['peak']:.0f}"
+    first, last = (f"{day:%B %Y}" for day in (pools["first_game"].min(), pools["last_game"].max()))
+    detail += f" in {first}." if first == last else f", from {first} to {last}."
+    if pools["last_game"].max() - main["last_game"] > _LONG_AGO:
+        scope += f" Your last game in {main['name']} was in {main['last_game']:%B %Y}."
+    answer = Answer(_STANDING, headline, joined(detail, scope), 0.9, charts=("ratings",), pinned=True)
+    return Found({"pools": pools, "ratings": _ratings_table(games)}, answers=[answer])
+
+
+def _pools_table(games: pd.DataFrame) -> pd.DataFrame:
     """Most played first."""
     table = pd.DataFrame(
         {
@@ -48,7 +79,7 @@ def pools_table(games: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("games", ascending=False, kind="stable", ignore_index=True)
 
 
-def ratings_table(games: pd.DataFrame) -> pd.DataFrame:
+def _ratings_table(games: pd.DataFrame) -> pd.DataFrame:
     """In each pool, the rating after the last game of each day, or of each few days in a long history."""
     games = games.dropna(subset="started_at")
     since = games["started_at"] - games["started_at"].min()
@@ -60,18 +91,18 @@ def ratings_table(games: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values(["pool", "started_at"], ignore_index=True)
 
 
-def topic(games: pd.DataFrame) -> Topic:
+def analyse(games: pd.DataFrame) -> Found:
     dated = games.dropna(subset="started_at")
     if dated["started_at"].nunique() < 2:
         why = "They have no dates to put them in order." if dated.empty else "They all have the same date."
-        return Topic([cannot_say(_QUESTION, "These games do not say", why)])
+        return Found(answers=[cannot_say(_QUESTION, "These games do not say", why)])
     # The pool that is played most lately comes first.
     lately = dated["started_at"] > dated["started_at"].max() - _YEAR
     pools = lately.groupby(dated["pool"]).sum().sort_values(ascending=False, kind="stable").index
     rows = [row for pool in pools if (row := _compare(pool, dated[dated["pool"] == pool]))]
     if not rows:
-        return Topic([cannot_say(_QUESTION, "Too few games to tell")])
-    return Topic([_answer(rows[0])], {"progress": pd.DataFrame(rows)})
+        return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
+    return Found({"progress": pd.DataFrame(rows)}, answers=[_answer(rows[0])])
 
 
 def _compare(pool: str, games: pd.DataFrame) -> dict | None:
@@ -88,7 +119,7 @@ def _compare(pool: str, games: pd.DataFrame) -> dict | None:
     opposition = (games["rating"].mean() - games["opponent_rating"]).to_numpy() * LOG_ODDS_PER_ELO
     controls = [np.ones(len(games)), games["is_white"] - 0.5, games["berserk"], games["opponent_berserk"]]
     effect = Baseline(games["score"].to_numpy(), controls, opposition, clusterings_of(games)).effect(later)
-    if np.isnan(effect.elo):
+    if not effect.is_known:
         return None
     return {
         "pool": pool,
@@ -100,7 +131,7 @@ def _compare(pool: str, games: pd.DataFrame) -> dict | None:
         "games": len(games),
         "earlier_rating": games["rating"][~later].mean(),
         "later_rating": games["rating"][later].mean(),
-        **effect.as_columns(),
+        **elo_columns(effect),
     }
 
 

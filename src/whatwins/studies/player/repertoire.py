@@ -11,7 +11,7 @@ import pandas as pd
 
 from whatwins.games.opening_names import eco_code, opening_levels, opening_words
 from whatwins.rules.notation import Line, describe_line
-from whatwins.studies.player.comparing import FEWEST_GAMES
+from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.studies.player.courses import OPENING_PLIES
 
 COLOURS = ("white", "black")
@@ -85,7 +85,7 @@ class _Names(NamedTuple):
 
 
 class Repertoire:
-    """`families` share the games out among them; `parts` are their variations and lines."""
+    """`families` share the games out among them; `variations` are their variations and lines."""
 
     def __init__(self, games: pd.DataFrame, variant: str) -> None:
         width = 2 * OPENING_PLIES
@@ -95,7 +95,7 @@ class Repertoire:
             colour: Branch(variant, colour, (), np.flatnonzero(games["is_white"] == (colour == "white")))
             for colour in COLOURS
         }
-        self._variations, self._family_names = _names(games, self._moves[:, 0] > 0)
+        self._variation_names, self._family_names = _variation_and_family_names(games, self._moves[:, 0] > 0)
         self.families = [opening for colour in COLOURS for opening in self._families(colour)]
         self._family_of = np.full(len(games), -1)
         for number, family in enumerate(self.families):
@@ -119,19 +119,19 @@ class Repertoire:
         return [branch for branch in branches if branch in kept]
 
     @cached_property
-    def parts(self) -> list[Opening]:
-        parts = []
+    def variations(self) -> list[Opening]:
+        variations = []
         for family in self.families:
-            for name, rows in self._variations.groups(family.rows, FEWEST_GAMES):
+            for name, rows in self._variation_names.groups(family.rows, FEWEST_GAMES):
                 if name != family.name and len(rows) < _NEARLY_ALL * len(family.rows):
-                    parts.append(self._named(name, family.colour, rows, family.name))
+                    variations.append(self._named(name, family.colour, rows, family.name))
         for branch in self.choices:
             home = self.family_of(branch)
             if home and len(branch.rows) < _NEARLY_ALL * len(home.rows):
                 line = branch.line.numbered_san
                 name = line if home.name[0].isdigit() else f"{home.name}: {line}"
-                parts.append(Opening(name, branch.colour, branch.rows, branch, home.name))
-        return parts
+                variations.append(Opening(name, branch.colour, branch.rows, branch, home.name))
+        return variations
 
     def family_of(self, branch: Branch) -> Opening | None:
         counts = np.bincount(self._family_of[branch.rows] + 1)  # the first is of games without a family
@@ -175,7 +175,7 @@ class Repertoire:
         """Its entry is the first move along its commonest line after which most games have this name."""
         is_member = np.zeros(len(self._moves), bool)
         is_member[rows] = True
-        namers = _namers(name) if name == family else COLOURS
+        naming_sides = _naming_sides(name) if name == family else COLOURS
         branch, entry, purest = self._roots[colour], None, 0.0
         while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
             following = self.next_moves(branch)
@@ -189,7 +189,7 @@ class Repertoire:
             branch = Branch(
                 branch.variant, colour, (*branch.moves, move), branch.rows[following == move], branch
             )
-            if branch.mover in namers and (purity := followers / len(branch.rows)) > purest:
+            if branch.mover in naming_sides and (purity := followers / len(branch.rows)) > purest:
                 entry, purest = branch, purity
         return Opening(name, colour, rows, entry if purest > 0.5 else None, family)
 
@@ -217,8 +217,8 @@ class Repertoire:
             yield from self._descendants(child, least)
 
 
-def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
-    """Each game's variation and family. A bare ECO code serves only where there are no moves either."""
+def _variation_and_family_names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
+    """A bare ECO code serves only where there are no moves either."""
     levels = opening_levels(games["opening"].value_counts().to_dict())
     families = games["opening"].map({name: own[0] for name, own in levels.items() if own})
     variations = games["opening"].map({name: own[:2][-1] for name, own in levels.items() if own})
@@ -228,7 +228,7 @@ def _names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
     return _Names.of(variations.to_numpy(object)), _Names.of(np.where(families.isna(), codes, families))
 
 
-def _namers(family: str) -> tuple[str, ...]:
+def _naming_sides(family: str) -> tuple[str, ...]:
     """Whose move can give a family its name.
 
     One who always answers 2... Nc6 with 3. Bb5 has still not played the Ruy Lopez before that move.

@@ -4,14 +4,14 @@ import pandas as pd
 
 from whatwins.errors import DataError
 from whatwins.games.selection import Player, Selection
-from whatwins.result import Answer, Result, Sureness, sureness_of
+from whatwins.result import Answer, Found, Result, Sureness, sureness_of
 from whatwins.studies.momentum import verdict
 from whatwins.studies.momentum.chess.loading import load_history
 from whatwins.studies.momentum.chess.screening import screen
 from whatwins.studies.momentum.judging import judge
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.topic import Topic, joined
+from whatwins.text import joined
 
 _HEADLINES = {
     verdict.EFFECT: "Yes: you do worse straight after a loss",
@@ -28,7 +28,7 @@ _REMARKS = {
 }
 
 
-def topic(selection: Selection, player: Player, settings: PlayerSettings, momentum: Result | None) -> Topic:
+def topic(selection: Selection, player: Player, settings: PlayerSettings, momentum: Result | None) -> Found:
     if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
         table, warning = momentum.tables["verdict"].head(1), momentum.answers[0].warning
     else:
@@ -50,7 +50,7 @@ def topic(selection: Selection, player: Player, settings: PlayerSettings, moment
     charts = () if claim == verdict.WITHHELD else ("tilt",)
     headline = "The evidence is mixed" if is_mixed else _HEADLINES[claim]
     answer = Answer("Do I tilt?", headline, detail, 1, sureness, warning, charts=charts, pinned=True)
-    return Topic([answer], {"verdict": table})
+    return Found({"verdict": table}, answers=[answer])
 
 
 def _judged(selection: Selection, player: Player, settings: PlayerSettings) -> tuple[pd.DataFrame, str]:

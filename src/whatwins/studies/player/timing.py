@@ -5,10 +5,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer
-from whatwins.studies.player.comparing import records
-from whatwins.studies.player.leaks import Search, Suspect, shrunk
-from whatwins.studies.player.topic import Topic, as_table, cannot_say, in_elo, joined
+from whatwins.result import Answer, Found
+from whatwins.studies.player.comparing import record, shrunk_columns
+from whatwins.studies.player.leaks import ForwardSelection, GameSet
+from whatwins.studies.player.wording import (
+    cannot_say,
+    in_elo,
+)
+from whatwins.text import joined
 
 PLACES = {
     "First game of a session": (1, 1),
@@ -22,70 +26,63 @@ _GAMES_LIKE_THE_PRIOR = 25
 _QUESTION = "When am I at my best?"
 
 
-def local_hours(games: pd.DataFrame, timezone: str) -> np.ndarray:
+def _local_hours(games: pd.DataFrame, timezone: str) -> np.ndarray:
     """NaN where the time of day is unknown or, as in correspondence, means nothing."""
     starts = games["started_at"].where(games["timed"])
     return starts.dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(timezone)).dt.hour.to_numpy(float)
 
 
-def suspects(games: pd.DataFrame, timezone: str) -> list[Suspect]:
+def _provisional_control(games: pd.DataFrame) -> tuple[np.ndarray, ...]:
+    """A provisional rating gives no fair expectation, so such games get a level of their own."""
+    return (games["provisional"].to_numpy(),) if games["provisional"].any() else ()
+
+
+def game_sets(games: pd.DataFrame, timezone: str) -> list[GameSet]:
     # One who stops when losing has long sessions only on good days. Allow for the session's earlier results,
     # as a sign of form and as what has moved the rating.
     surprise, place = games["earlier_surprise"].to_numpy(), games["place"].fillna(1).to_numpy()
     so_far = (4 * surprise / (place - 1 + _GAMES_LIKE_THE_PRIOR), surprise / 10)
+    new_rating = _provisional_control(games)
     found = [
-        Suspect("session", name, np.flatnonzero(games["place"].between(*span)), controls=so_far)
+        GameSet("session", name, np.flatnonzero(games["place"].between(*span)), controls=so_far + new_rating)
         for name, span in PLACES.items()
     ]
-    block = local_hours(games, timezone) // _HOURS_IN_A_BLOCK * _HOURS_IN_A_BLOCK
+    block = _local_hours(games, timezone) // _HOURS_IN_A_BLOCK * _HOURS_IN_A_BLOCK
     zone = " UTC" if timezone == "UTC" else ""
     for start in range(0, 24, _HOURS_IN_A_BLOCK):
         name = f"Games from {start:02d}:00 to {start + _HOURS_IN_A_BLOCK:02d}:00{zone}"
-        found.append(Suspect("hour", name, np.flatnonzero(block == start)))
-    return [*found, Suspect("tournament", "Tournament games", np.flatnonzero(games["tournament"]))]
+        found.append(GameSet("hour", name, np.flatnonzero(block == start), controls=new_rating))
+    return [*found, GameSet("tournament", "Tournament games", np.flatnonzero(games["tournament"]))]
 
 
-def topic(games: pd.DataFrame, search: Search, timezone: str) -> Topic:
-    table = as_table(search.of_kind("session", "hour", "tournament"), "colour")
+def analyse(games: pd.DataFrame, search: ForwardSelection, timezone: str) -> Found:
+    table = search.of_kind("session", "hour", "tournament").drop(columns="colour")
     if not games["timed"].any():
         why = "Warming up, long sessions and the hour need live games with their times of day."
-        return Topic([cannot_say(_QUESTION, "These games do not say", why)])
+        return Found(answers=[cannot_say(_QUESTION, "These games do not say", why)])
     tables = {"timing": table, "hours": _hours(games, search, timezone)}
     sessions, hours = table[table["kind"] == "session"], table[table["kind"] == "hour"]
     zone = "Hours are in UTC; --timezone sets your own." if timezone == "UTC" else f"Hours are in {timezone}."
-    return Topic(
-        [
-            _answer(
-                "Do I need to warm up, or tire?", sessions, "No sign of either", "", "sessions", ("timing",)
-            ),
-            _answer(
-                "At what hour am I at my best?", hours, "No time of day stands out", zone, "hours", ("hours",)
-            ),
-        ],
-        tables,
-    )
+    answers = [
+        _answer("Do I need to warm up, or tire?", sessions, "No sign of either", "", "sessions", "timing"),
+        _answer("At what hour am I at my best?", hours, "No time of day stands out", zone, "hours", "hours"),
+    ]
+    return Found(tables, answers=answers)
 
 
-def _hours(games: pd.DataFrame, search: Search, timezone: str) -> pd.DataFrame:
-    hour, baseline = local_hours(games, timezone), search.holding(lambda suspect: suspect.kind != "hour")
-    played = np.unique(hour[~np.isnan(hour)]).astype(int)
-    marks = [hour == one for one in played]
-    return pd.DataFrame(
-        {
-            "hour": played,
-            **pd.DataFrame(records(games, marks)),
-            **shrunk(*np.transpose([baseline.effect(marked) for marked in marks])),
-            "timezone": timezone,
-        }
-    )
+def _hours(games: pd.DataFrame, search: ForwardSelection, timezone: str) -> pd.DataFrame:
+    baseline = search.baseline_with(lambda found: found.kind != "hour").adding(*_provisional_control(games))
+    hours = _local_hours(games, timezone)
+    played = np.unique(hours[~np.isnan(hours)]).astype(int)
+    table = pd.DataFrame({"hour": hour, **record(games, hours == hour)} for hour in played)
+    effects = [baseline.effect(hours == hour) for hour in played]
+    return table.assign(**shrunk_columns(effects), timezone=timezone)
 
 
-def _answer(
-    question: str, rows: pd.DataFrame, if_nothing: str, note: str, chart: str, tables: tuple[str, ...]
-) -> Answer:
+def _answer(question: str, rows: pd.DataFrame, if_nothing: str, note: str, chart: str, table: str) -> Answer:
     known = rows.dropna(subset="elo")
     if known.empty:
-        return Answer(question, "Too few games to compare", note, 0.1, "unsure", tables=tables)
+        return Answer(question, "Too few games to compare", note, 0.1, "unsure", tables=(table,))
     clear = known[known["clear"]]
     ranked = clear if len(clear) else known
     row = ranked.loc[ranked["elo"].abs().idxmax()]
@@ -103,5 +100,5 @@ def _answer(
         weight=0.5 if len(clear) else 0.2,
         sureness="sure" if len(clear) else "unsure",
         charts=(chart,),
-        tables=tables,
+        tables=(table,),
     )

@@ -62,7 +62,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
-    return with_origin(_gather(report, sections), sections[0].origin)
+    return with_origin(_gather(report, _with_berserk_once(sections)), sections[0].origin)
 
 
 def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[Selection], list[str]]:
@@ -125,6 +125,25 @@ def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outc
 def _skipped(name: str, selection: Selection, reason: str) -> str:
     variant = "" if selection.is_contests else f", {selection.variant}"
     return f"{name.capitalize()}{variant}: {reason}"
+
+
+def _with_berserk_once(sections: list[Result]) -> list[Result]:
+    """Where `player` values the player's own berserk, `calibration` keeps either side's to its table."""
+    own = sections[0]
+    if (
+        own.study != "player"
+        or "clock" not in own.tables
+        or "berserk" not in set(own.tables["clock"]["kind"])
+    ):
+        return sections
+
+    def without_berserk(section: Result) -> Result:
+        if section.study != "calibration" or section.settings["variant"] != own.settings["variant"]:
+            return section
+        answers = [answer for answer in section.answers if "berserk" not in answer.tables]
+        return replace(section, answers=answers, findings=[answer.detail for answer in answers])
+
+    return [without_berserk(section) for section in sections]
 
 
 def _gather(report: Result, sections: list[Result]) -> Result:

@@ -60,7 +60,7 @@ class ChessMomentum:
         for warning in history_warnings(history, settings.regressions, settings.lengths, census):
             ledger.warn(warning, group)
         if not group:
-            found = behaviour(history, settings.timezone, self._selection.seed, screening)
+            found = behaviour(history, self._selection.seed, screening)
             ledger.attach(found, {})
             ledger.answers += found.answers
             self._caveat = screening.warning or ""
@@ -121,7 +121,7 @@ class ChessMomentum:
         if len(held) < len(players):
             ledger.warn(
                 f"The models, and the verdict, are from all {len(players):,} focal players. What stands "
-                "beside them (streaks, sessions, hours, the test of pairing, --check, the further questions "
+                "beside them (streaks, playing on, the test of pairing, --check, the further questions "
                 f"and counts in other warnings) is from a random {len(history.names):,}.",
                 group,
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from whatwins.errors import DataError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.ridge import RidgeFit, ridge_logistic
+from whatwins.stats.small_logistic import RidgeFit, ridge_logistic
 from whatwins.studies.momentum.contests.band import Band, Slope
 from whatwins.studies.momentum.contests.league import HOME, League, Played, difference
 from whatwins.studies.momentum.fit import Fit

@@ -1,10 +1,64 @@
-"""Thousands of one-term logistic fits at once: each group's log odds beyond known offsets."""
+"""Small logistic fits, which are repeated hundreds of times and must never fail.
+
+`ridge_logistic` fits a few terms. `Groups` fits one term in each of thousands of groups, all at once, since
+a call for each would be many times slower. The large fit, which names the terms that it cannot estimate, is
+in `logistic`.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+
+_MOST_STEPS = 50
+
+
+class RidgeFit(NamedTuple):
+    """`precision` (K, K) is the inverse of the covariance of the `slopes` (K)."""
+
+    slopes: np.ndarray
+    precision: np.ndarray
+
+    def of_first(self, columns: int) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes and covariance of a fit to the first columns alone, by the normal approximation."""
+        covariance = np.linalg.inv(self.precision[:columns, :columns])
+        return covariance @ self.precision[:columns] @ self.slopes, covariance
+
+    def weighted_sum(self, weights: np.ndarray) -> tuple[float, float]:
+        """The sum of the first slopes times `weights`, and its standard error."""
+        weights = np.pad(weights, (0, len(self.slopes) - len(weights)))
+        return weights @ self.slopes, np.sqrt(weights @ np.linalg.solve(self.precision, weights))
+
+
+def ridge_logistic(
+    columns: np.ndarray,
+    outcome: np.ndarray,
+    offset: np.ndarray,
+    *,
+    prior_scale: float = 5.0,
+    start: np.ndarray | None = None,
+    tolerance: float = 0.25,
+) -> RidgeFit:
+    """Fit `columns` (K, N), whose values are about 1 in size, by Newton's method from `start` or from zero.
+
+    Each slope has a normal prior, too weak to move one that the data inform, which keeps the others finite.
+    The last step is the first whose squared length, in standard errors, is under `tolerance`. With the
+    default, the next would be a hundredth as long.
+    """
+    slopes = np.zeros(len(columns)) if start is None else start
+    prior = np.eye(len(columns)) / prior_scale**2
+    for _ in range(_MOST_STEPS):
+        chance = expit(slopes @ columns + offset)
+        gradient = columns @ (outcome - chance) - prior @ slopes
+        precision = (columns * (chance * (1 - chance))) @ columns.T + prior
+        step = np.linalg.solve(precision, gradient)
+        # Far from the peak a whole step can overshoot it.
+        slopes = slopes + step / max(1, np.abs(step).max(initial=0) / 2)
+        if gradient @ step < tolerance:
+            break
+    return RidgeFit(slopes, precision)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from whatwins.stats.intercepts import Groups
+from whatwins.stats.small_logistic import Groups
 
 OFFSETS = np.array([-4.0, 0, 1, 5])
 

@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from statsmodels.stats.proportion import proportion_confint
+
+from whatwins.stats.averages import difference_within, mean
+
+
+def test_a_difference_agrees_with_statsmodels():
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(2_000), 5)
+    games = pd.DataFrame({"player": cluster // 500, "marked": rng.random(2_000)[cluster] < 0.3})
+    games["value"] = games["player"] + rng.normal(size=2_000)[cluster] + rng.normal(size=10_000)
+    fit = smf.ols("value ~ marked + C(player)", games).fit(cov_type="cluster", cov_kwds={"groups": cluster})
+    columns = (games[name].to_numpy() for name in ("player", "value", "marked"))
+    difference = difference_within(*columns, cluster).estimate()
+    theirs = fit.conf_int().loc["marked[T.True]"].tolist()
+    assert [difference.lower, difference.upper] == pytest.approx(theirs, abs=1e-3)
+    assert difference.p_value == pytest.approx(fit.pvalues["marked[T.True]"], abs=0.005)
+    assert difference.std_error == pytest.approx(fit.bse["marked[T.True]"], abs=3e-4)
+
+
+def test_a_share_has_wilsons_interval():
+    values = (np.random.default_rng(0).random(10_000) < 0.002).astype(float)
+    wilson = proportion_confint(values.sum(), 10_000, method="wilson")
+    assert mean(values, np.arange(10_000)).wilson_interval() == pytest.approx(wilson, rel=1e-3)
+
+
+def test_one_mean_less_another_in_the_same_clusters_is_a_paired_comparison():
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(30), 4)
+    first, second = rng.normal(size=30)[cluster] + rng.normal(size=(2, 120))
+    ours, paired = (mean(first, cluster) - mean(second, cluster)).estimate(), mean(first - second, cluster)
+    assert ours.columns() == pytest.approx(paired.estimate().columns())
+
+
+def test_intervals_hold_the_truth_with_a_few_unequal_clusters():
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(10), [50, 50, 40, 30, 20, 10, 5, 5, 2, 1])
+    samples = rng.normal(size=(2_000, 10))[:, cluster] + rng.normal(size=(2_000, len(cluster)))
+    estimates = [mean(values, cluster).estimate() for values in samples]
+    assert all(estimate.is_known for estimate in estimates)
+    assert 0.03 < np.mean([estimate.excludes_zero for estimate in estimates]) < 0.07
+
+
+def test_too_few_games_or_clusters_give_no_estimate():
+    values = np.arange(100.0)
+    assert not mean(values[:19], np.arange(19)).estimate().is_known
+    assert not mean(values, np.arange(100) // 25).estimate().is_known
+    assert not mean(values, np.zeros(100, int)).estimate().is_known
