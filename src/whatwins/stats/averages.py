@@ -31,9 +31,8 @@ def clustered_error(
     leverage = information / information.sum()
     sums = np.bincount(clusters, weights * residuals)
     # A cluster that holds all of the weight says nothing about the error.
-    informative = leverage < 1 - 1e-9
-    variance = np.sum(sums[informative] ** 2 / (1 - leverage[informative]))
-    return ClusteredError(math.sqrt(variance), 1 / (leverage @ leverage))
+    scaled = np.divide(sums**2, 1 - leverage, out=np.zeros(len(sums)), where=leverage < 1 - 1e-9)
+    return ClusteredError(math.sqrt(scaled.sum()), 1 / np.sum(leverage**2))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 _MOST_STEPS = 50
 
@@ -32,6 +31,12 @@ class RidgeFit(NamedTuple):
         return weights @ self.slopes, np.sqrt(weights @ np.linalg.solve(self.precision, weights))
 
 
+def chances(log_odds: np.ndarray) -> np.ndarray:
+    """As SciPy's `expit`, in half the time."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
 def ridge_logistic(
     columns: np.ndarray,
     outcome: np.ndarray,
@@ -50,7 +55,7 @@ def ridge_logistic(
     slopes = np.zeros(len(columns)) if start is None else start
     prior = np.eye(len(columns)) / prior_scale**2
     for _ in range(_MOST_STEPS):
-        chance = expit(slopes @ columns + offset)
+        chance = chances(slopes @ columns + offset)
         gradient = columns @ (outcome - chance) - prior @ slopes
         precision = (columns * (chance * (1 - chance))) @ columns.T + prior
         step = np.linalg.solve(precision, gradient)
@@ -96,7 +101,7 @@ class Groups:
         intercept = np.zeros(len(target))
         moving = np.flatnonzero(self.sizes)
         while len(moving):
-            chance = expit(intercept[moving, None] + self.offsets)
+            chance = chances(intercept[moving, None] + self.offsets)
             expected = self.trials[moving] * chance
             step = (target[moving] - expected.sum(axis=1)) / (expected * (1 - chance)).sum(axis=1)
             # Softened, for a full Newton step can overshoot for ever.
@@ -107,7 +112,7 @@ class Groups:
     @cached_property
     def variance(self) -> np.ndarray:
         """Of the estimate; NaN for an empty group."""
-        chance = expit(self.finite_estimate[:, None] + self.offsets)
+        chance = chances(self.finite_estimate[:, None] + self.offsets)
         return 1 / np.where(self.sizes > 0, (self.trials * chance * (1 - chance)).sum(axis=1), np.nan)
 
     def deviance(self, intercept: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from tests.one_player import Traits, as_history, as_pgn, play
 from whatwins import DataError, UsageError
 from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
+from whatwins.studies.player import timing
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.settings import PlayerSettings
@@ -113,22 +114,25 @@ def test_a_city_is_led_to_its_time_zone():
 
 
 def test_stopping_on_bad_days_does_not_pass_for_warming_up():
-    history = as_history(play(Traits(form=150, stop_after_win=0.1, stop_after_loss=0.7), 30_000))
-    surprise = (history["score"] - history["expected"]).groupby(history["place"]).mean()
-    assert surprise[2] - surprise[1] > 0.03
-    places = tables_of(history)["timing"].query("kind == 'session'")
-    assert not places["clear"].any()
-    first = places.iloc[0]
-    assert abs(first["raw_elo"]) < 3 * first["std_error"] < 25
+    traits = Traits(form=150, stop_after_win=0.1, stop_after_loss=0.7)
+    plain, allowed_for = [], []
+    for seed in range(6):
+        history = as_history(play(traits, 20_000, seed)).assign(provisional=False)
+        baseline, first_game = Baseline.of(history), timing.game_sets(history, "UTC")[0]
+        plain.append(baseline.effect(first_game.mask(baseline)).value)
+        allowed_for.append(first_game.effect(baseline).value)
+    assert np.mean(plain) < -25
+    assert abs(np.mean(allowed_for)) < 7  # three standard errors
 
 
 def test_provisional_ratings_do_not_pass_for_a_good_hour(plain):
     history = as_history(plain)
     # After each break the rating is provisional and far too low, and the player comes back in the morning.
     new = history["started_at"].dt.hour.between(8, 11) & (history["cluster"] % 2 == 0)
-    history.loc[new, "rating"] -= 300
-    history = in_sessions(history)
-    history.loc[new, "rating_change"] = 100 * (history["score"] - history["expected"])
+    history = as_history(plain.assign(rating=plain["rating"] - 300 * new))
+    surprise = history["score"] - history["expected"]
+    history["rating_change"] = np.where(new, 100 * surprise, history["rating_change"])
+    assert "hour" in set(tables_of(history.assign(rating_change=0.0))["strengths"]["kind"])
     assert not tables_of(history)["timing"]["clear"].any()
 
 

@@ -4,20 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, clustered_error
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.runs import changes
 from whatwins.stats.shrinkage import shrink_with_interval
-from whatwins.stats.small_logistic import ridge_logistic
+from whatwins.stats.small_logistic import chances, ridge_logistic
 
 # A weak prior on every term, in log odds, which keeps a fit to a handful of games finite.
 _PRIOR_SCALE = 4.0
 # Scaled by this, a correction to the slope of the rating gap has a prior spread of 0.5.
 _SLOPE_SCALE = 0.5 / _PRIOR_SCALE
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-4
 _LEAST_INFORMATION = 1.0  # that of four even games
 _LEAST_DISPERSION = 0.5
 # The spreads, in Elo, of the normal priors that are mixed to shrink estimates.
@@ -46,7 +45,7 @@ class Baseline:
         )
         self._slopes, self._covariance = fit.slopes, np.linalg.inv(fit.precision)
         self._log_odds = offset + fit.slopes @ self._controls
-        chance = expit(self._log_odds)
+        chance = chances(self._log_odds)
         self._residuals, self._variances = score - chance, chance * (1 - chance)
         # Draws make scores vary less than wins and losses would.
         self._dispersion = max(

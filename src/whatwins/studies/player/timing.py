@@ -32,26 +32,35 @@ def _local_hours(games: pd.DataFrame, timezone: str) -> np.ndarray:
     return starts.dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(timezone)).dt.hour.to_numpy(float)
 
 
+def _earlier_results_controls(games: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The session's earlier results, as a sign of form and as what has moved the rating.
+
+    One who stops after a loss plays on mostly on good days, which would pass for warming up. Those days also
+    lift their rating, so the first game's result is measured from that of an average first game.
+    """
+    surprise, place = games["earlier_surprise"].to_numpy(), games["place"].fillna(1).to_numpy()
+    first_games = (games["score"] - games["expected"])[games["place"] == 1]
+    beyond_usual = surprise - (place > 1) * (first_games.mean() if len(first_games) else 0)
+    return 4 * beyond_usual / (place - 1 + _GAMES_LIKE_THE_PRIOR), surprise / 10
+
+
 def _provisional_control(games: pd.DataFrame) -> tuple[np.ndarray, ...]:
     """A provisional rating gives no fair expectation, so such games get a level of their own."""
     return (games["provisional"].to_numpy(),) if games["provisional"].any() else ()
 
 
 def game_sets(games: pd.DataFrame, timezone: str) -> list[GameSet]:
-    # One who stops when losing has long sessions only on good days. Allow for the session's earlier results,
-    # as a sign of form and as what has moved the rating.
-    surprise, place = games["earlier_surprise"].to_numpy(), games["place"].fillna(1).to_numpy()
-    so_far = (4 * surprise / (place - 1 + _GAMES_LIKE_THE_PRIOR), surprise / 10)
-    new_rating = _provisional_control(games)
+    provisional = _provisional_control(games)
+    controls = (*_earlier_results_controls(games), *provisional)
     found = [
-        GameSet("session", name, np.flatnonzero(games["place"].between(*span)), controls=so_far + new_rating)
+        GameSet("session", name, np.flatnonzero(games["place"].between(*span)), controls=controls)
         for name, span in PLACES.items()
     ]
     block = _local_hours(games, timezone) // _HOURS_IN_A_BLOCK * _HOURS_IN_A_BLOCK
     zone = " UTC" if timezone == "UTC" else ""
     for start in range(0, 24, _HOURS_IN_A_BLOCK):
         name = f"Games from {start:02d}:00 to {start + _HOURS_IN_A_BLOCK:02d}:00{zone}"
-        found.append(GameSet("hour", name, np.flatnonzero(block == start), controls=new_rating))
+        found.append(GameSet("hour", name, np.flatnonzero(block == start), controls=provisional))
     return [*found, GameSet("tournament", "Tournament games", np.flatnonzero(games["tournament"]))]
 
 
