@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, clustered_error
+from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, ClusteredError, clustered_error
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.runs import changes
@@ -93,15 +93,16 @@ class Baseline:
         unexplained = self._unexplained(marked)
         if unexplained is None:
             return 1.0
-        return Estimate.normal(unexplained @ self._residuals, self._std_error(unexplained)).p_value
+        return Estimate.normal(unexplained @ self._residuals, self._error(unexplained).std_error).p_value
 
     def effect(self, marked: np.ndarray) -> Estimate:
         """In Elo, of being among the `marked` games rather than others that the controls make like them."""
         if self._unexplained(marked) is None:
             return Estimate()
         fit = self.adding(marked)
-        std_error = fit._std_error(fit._covariance[-1] @ fit._controls)
-        return Estimate.normal(fit._slopes[-1], std_error).times(ELO_PER_LOG_ODDS)
+        std_error, sessions = fit._error(fit._covariance[-1] @ fit._controls)
+        freedom = max(sessions, FEWEST_CLUSTERS) - 1
+        return Estimate.student(fit._slopes[-1], std_error, freedom).times(ELO_PER_LOG_ODDS)
 
     def against_usual_level(self, rows: np.ndarray) -> Estimate:
         """In Elo, how much better the player does in `rows` than this fit expects."""
@@ -115,14 +116,14 @@ class Baseline:
         left = marked - self._covariance @ (self._controls @ (self._variances * marked)) @ self._controls
         return left if left**2 @ self._variances >= _LEAST_INFORMATION else None
 
-    def _std_error(self, weights: np.ndarray) -> float:
-        """Of the sum of `weights` times the residuals."""
+    def _error(self, weights: np.ndarray) -> ClusteredError:
+        """The largest error of the sum of `weights` times the residuals, and its effective sessions."""
         independent = np.sqrt(self._dispersion * (weights**2 @ self._variances))
-        clustered = [
-            clustered_error(weights, self._residuals, clusters, self._variances).std_error
-            for clusters in self._clusterings
+        errors = [
+            clustered_error(weights, self._residuals, one, self._variances) for one in self._clusterings
         ]
-        return max(independent, *clustered)
+        largest = max(independent, *(error.std_error for error in errors))
+        return ClusteredError(largest, errors[0].effective_clusters)
 
 
 def clusterings_of(games: pd.DataFrame) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import pandas as pd
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
-from whatwins.result import Answer, Found, FunnelStep, Result
+from whatwins.result import Found, FunnelStep, Result
 from whatwins.studies.momentum.chess.screening import is_provisional
 from whatwins.studies.player import after_loss, clock, leads, leaks, openings, progress, tilt, timing
 from whatwins.studies.player.comparing import record
@@ -16,7 +16,7 @@ from whatwins.studies.player.history import load_history, require_owner, share_a
 from whatwins.studies.player.history import owner_of as owner_of
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.text import joined
+from whatwins.studies.player.wording import as_finding
 
 _MOST_HOLES = 0.2
 
@@ -56,7 +56,7 @@ def study(
         len(games),
         selection.settings | {"timezone": settings.timezone, "session_gap": settings.session_gap},
         funnel,
-        [_as_finding(answer) for answer in answers],
+        [as_finding(answer) for answer in answers],
         warnings,
         tables,
         answers=answers,
@@ -117,10 +117,3 @@ def _overview(player: Player, games: pd.DataFrame, pools: pd.DataFrame) -> pd.Da
         **pools.loc[0, ["pool", "rating", "peak"]],
     }
     return pd.DataFrame([row])
-
-
-def _as_finding(answer: Answer) -> str:
-    figures = "; ".join(
-        f"{label}: {value}{f' ({note})' if note else ''}" for label, value, note in answer.figures
-    )
-    return joined(answer.question, f"{answer.headline}.", answer.detail, figures and f"{figures}.")

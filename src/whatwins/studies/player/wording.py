@@ -2,7 +2,8 @@
 
 from whatwins.result import Answer, Figure
 from whatwins.stats.estimate import Row
-from whatwins.text import counted, interval
+from whatwins.studies.player.history import owner_of as owner_of
+from whatwins.text import counted, interval, joined
 
 HOW_TO_GET_DETAILS = "lichess:NAME fetches them, and Lichess's export page has a box to tick."
 ANALYSED_ARE_CHOSEN = (
@@ -22,3 +23,10 @@ def in_elo(row: Row) -> str:
 def elo_figure(label: str, row: Row) -> Figure:
     note = f"{row['lower']:+z.0f} to {row['upper']:+z.0f}; {counted(row['games'], 'game')}"
     return Figure(label, f"{row['elo']:+z.0f} Elo", note)
+
+
+def as_finding(answer: Answer) -> str:
+    figures = "; ".join(
+        f"{label}: {value}{f' ({note})' if note else ''}" for label, value, note in answer.figures
+    )
+    return joined(answer.question, f"{answer.headline}.", answer.detail, figures and f"{figures}.")
