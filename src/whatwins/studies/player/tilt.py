@@ -8,10 +8,9 @@ from whatwins.stats.estimate import Estimate
 from whatwins.studies.momentum import words
 from whatwins.studies.momentum.study import verdict_on
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.topic import Topic
 
 
-def topic(selection: Selection, player: Player, settings: PlayerSettings, momentum: Result | None) -> Topic:
+def analyse(selection: Selection, player: Player, settings: PlayerSettings, momentum: Result | None) -> Found:
     """`momentum` is that study's result, if it has been fitted already."""
     found: Found | Result
     if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
@@ -33,4 +32,4 @@ def topic(selection: Selection, player: Player, settings: PlayerSettings, moment
         change = words.in_points_text(after_a_win.times(-1))
         measured = f"After a loss rather than a win, your chance in the next game differs by {change}."
         answer = replace(answer, detail=words.answer_detail(row, measured), charts=("tilt",))
-    return Topic([answer], {"verdict": table})
+    return Found({"verdict": table}, answers=[answer])

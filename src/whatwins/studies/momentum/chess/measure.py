@@ -185,7 +185,7 @@ class Chess:
         census = games.population.census if games.population else take_census(history)
         yield warned(labels, history_warnings(history, settings.regressions, settings.lengths, census))
         if not labels:
-            yield behaviour(history, "UTC", self.selection.seed, games.screening)
+            yield behaviour(history, self.selection.seed, games.screening)
             first = measured.tables["comparison"].iloc[0]
             fitted = FunnelStep(f"fitted by the {first['model']} model", int(first["games"]))
             yield Measured(funnel=[FunnelStep("rows of focal players", census.rows), fitted])

@@ -10,7 +10,7 @@ import pandas as pd
 from whatwins.errors import NoAnswerError
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
-from whatwins.stats.ridge import RidgeFit, ridge_logistic
+from whatwins.stats.small_logistic import RidgeFit, ridge_logistic
 from whatwins.studies.momentum.contests.band import Band
 from whatwins.studies.momentum.contests.league import HOME, League, RatedLeague, difference
 from whatwins.studies.momentum.fit import Fit
