@@ -1,4 +1,4 @@
-"""Simulated games as the luck of the draw sees them, with no store between."""
+"""Simulated games as the luck of the pairing sees them, with no store between."""
 
 import numpy as np
 
@@ -24,15 +24,19 @@ def as_player_games(games, players, *, chances=False, session_gap=None):
     last = np.zeros(len(ids))
     last[rows] = lagged(score - 0.5, starts_session)
     found = PlayerGames(
-        player=ids[rows],
+        names=tuple(map(str, np.unique(ids[rows]))),
+        player=np.cumsum(changes(ids[rows])) - 1,
+        id=ids[rows],
+        game=game,
+        time=time,
         opponent=ids[rows ^ 1],
         pool=np.zeros(len(rows), int),
-        starts_session=starts_session,
+        session=np.cumsum(starts_session),
         score=score,
         rating=sided(games["white_rating"], games["black_rating"]),
         opponent_rating=sided(games["black_rating"], games["white_rating"]),
         colour=as_white.astype(float),
-        usable=np.ones(len(rows), bool),
+        selected=np.ones(len(rows), bool),
         tournament=games["tournament"][game],
         speed=np.digitize(base, [0, 180, 480]),
         pause=waits - base / 2,

@@ -9,7 +9,6 @@ import logging
 import pickle
 import re
 import sys
-import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -24,7 +23,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from whatwins.code_on_disk import PACKAGE, has_changed, watch
-from whatwins.folders import cache_folder
+from whatwins.folders import cache_folder, whole_file
 
 _settings: Any = numba.config  # its attributes are made at run time
 _OWN_IMPORT = re.compile(r"^from whatwins\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
@@ -110,11 +109,10 @@ class _KernelCache(NullCache):
         if file is None or compiled.library.has_dynamic_globals:
             return
         content = dumps(compiled._reduce())
-        draft = file.with_name(f"{uuid.uuid4().hex}.draft")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(content).digest() + content)
-            draft.replace(file)
+            with whole_file(file) as draft:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
         except OSError:
             _say_once(
                 logging.WARNING,

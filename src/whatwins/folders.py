@@ -1,6 +1,7 @@
-"""Where whatwins keeps what it can make again."""
+"""Where whatwins keeps what it can make again, and how it writes a file whole or not at all."""
 
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,3 +29,19 @@ def temporary_folder(purpose: str, *, for_cluster: bool) -> Iterator[Path]:
         raise DataError(f"Cannot make {purpose}: {error}.") from None
     with temporary as folder:
         yield Path(folder)
+
+
+@contextmanager
+def whole_file(path: Path, *, resumable: bool = False) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` only if the block ends without an error.
+
+    Each writer has a draft of its own, which is removed after a failure or Ctrl-C. A `resumable` draft stays
+    for the next run to continue, so its writers must take turns.
+    """
+    draft = path.with_suffix(".part") if resumable else path.with_name(f".whatwins-{uuid.uuid4().hex}.draft")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        if not resumable:
+            draft.unlink(missing_ok=True)

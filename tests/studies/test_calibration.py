@@ -178,7 +178,7 @@ def test_a_preset_that_leaves_nothing_says_how_to_relax_it(tmp_path):
 
 
 def test_prior_games_are_counted_before_the_filters_and_in_any_number_of_piles(store, games, monkeypatch):
-    monkeypatch.setattr(experience, "GAMES_IN_A_PILE", 40)
+    monkeypatch.setattr(experience, "GAMES_IN_A_BUCKET", 40)
     since = games["started_at"].iloc[len(games) // 2]
     slopes = whatwins.calibration(store, since=since, termination="normal").tables["slopes"]
     kept = decisive(games[(games["started_at"] >= since) & (games["termination"] == "normal")])

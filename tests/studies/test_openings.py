@@ -1,3 +1,5 @@
+import shutil
+from contextlib import contextmanager
 from functools import cache
 
 import chess.variant
@@ -163,11 +165,19 @@ def test_results_do_not_depend_on_how_the_games_are_read(store, monkeypatch, tmp
 
 def test_rows_kept_on_disk_give_the_same_results_and_are_removed(store, monkeypatch, tmp_path):
     expected = whatwins.openings(store, min_games=100)
-    folder = tmp_path / "rows"
+    folder, written = tmp_path / "rows", []
     folder.mkdir()
+
+    @contextmanager
+    def used_once():
+        yield folder
+        written.extend(folder.glob("*.arrow"))
+        shutil.rmtree(folder, ignore_errors=True)
+
     monkeypatch.setattr("whatwins.studies.shared.regression.rows._SHARE_OF_MEMORY", 0)
-    monkeypatch.setattr("whatwins.studies.shared.regression.rows.mkdtemp", lambda prefix: str(folder))
+    monkeypatch.setattr("whatwins.games.by_player.temporary_folder", lambda *_, **__: used_once())
     assert_same_tables(whatwins.openings(store, min_games=100), expected)
+    assert written
     assert not folder.exists()
     # Now that no file can be written, each pass reads the store.
     assert_same_tables(whatwins.openings(store, min_games=100), expected)

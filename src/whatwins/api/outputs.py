@@ -1,6 +1,5 @@
 """Writing a file that the user named, without losing one that is there."""
 
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from whatwins.api.public import SourceName
 from whatwins.errors import DataError, UsageError
+from whatwins.folders import whole_file
 from whatwins.options import REQUIRED, option
 
 if TYPE_CHECKING:
@@ -67,15 +67,11 @@ def refuse_a_source(output: Path, sources: Sequence[SourceName]) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft, which takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".whatwins-{uuid.uuid4().hex}.draft")
+    """A `whole_file` in a folder that is made if need be. A failure to write is a DataError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()  # A folder that cannot be written is told before a long import.
-        try:
+        with whole_file(path) as draft:
+            draft.touch()  # A folder that cannot be written is told before a long import.
             yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None

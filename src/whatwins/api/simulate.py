@@ -3,9 +3,9 @@ from dataclasses import asdict, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from whatwins.api.outputs import replacing
 from whatwins.api.public import options_of, public
 from whatwins.api.running import Seeded
 from whatwins.errors import DataError, UsageError, one_of
@@ -17,7 +17,8 @@ from whatwins.text import counted
 if TYPE_CHECKING:
     from whatwins.result import Result
 
-_ENDINGS = (".pgn", ".pgn.zst", ".pgn.gz", ".pgn.bz2")
+_COMPRESSIONS = {".zst": "zstd", ".gz": "gzip", ".bz2": "bz2"}
+_ENDINGS = (".pgn", *(f".pgn{suffix}" for suffix in _COMPRESSIONS))
 _MOVES = "What the moves are worth"
 
 
@@ -104,11 +105,8 @@ def simulate(
     simulation = Simulation(games, players, shape, behaviour, planting, seed, clocks)
 
     _check_output(path)
-    with TemporaryDirectory(dir=path.parent, prefix=".whatwins-") as folder:
-        unfinished = Path(folder, path.name.lower())
-        with pa.output_stream(unfinished) as file:
-            truth, warnings = write_simulation(simulation, file)
-        unfinished.replace(path)
+    with replacing(path) as draft, pa.output_stream(draft, _COMPRESSIONS.get(path.suffix.lower())) as file:
+        truth, warnings = write_simulation(simulation, file)
     return Result(
         "simulate",
         f"Simulated games: {DISPLAY_NAMES[variant]}",

@@ -1,11 +1,8 @@
-"""Each player's games side by side and in order of play, for more games than memory holds.
+"""Rows that spill to disk, for more games than memory holds: above all, into buckets of whole players."""
 
-One pass over the store writes every finished game twice, once from each side, into buckets of whole players.
-"""
-
+import json
 import math
-import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,8 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.folders import temporary_folder
+from whatwins.folders import temporary_folder, whole_file
 from whatwins.games.database import GamesView, connect, run_query
+from whatwins.games.histories import ORDER_OF_PLAY, places_of, sides_sql
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
 from whatwins.games.store.manifest import Part
@@ -31,27 +29,12 @@ Outcome = TypeVar("Outcome")
 ROWS_IN_A_BUCKET = 250_000
 _BYTES_A_THREAD = 400_000_000
 
-_SIDES = """
-    WITH finished AS MATERIALIZED (
-        SELECT *, ({selected}) IS TRUE AS selected FROM run
-        WHERE score IS NOT NULL AND white_id IS DISTINCT FROM black_id
-    ), sides AS (
-        SELECT true AS as_white, white_id AS id, * FROM finished
-        UNION ALL SELECT false, black_id, * FROM finished
-    )
-    SELECT (player % {buckets})::INTEGER AS bucket, player AS by_player, started_at AS by_time,
-        game_id AS by_game, {columns}
-    FROM ({players})"""
-_EVERYONE = "SELECT id AS player, * FROM sides WHERE id IS NOT NULL"
-_CHOSEN = "SELECT * FROM sides JOIN chosen USING (id)"
-_ORDER = ("by_player", "by_time", "by_game")
-
 
 @dataclass(frozen=True)
 class Bucket:
     """Holds the players whose `player` leaves `number` when divided by `buckets`.
 
-    `folder` is scratch that every worker sees.
+    `folder` is scratch that every worker sees. Each of the `runs` of parts wrote one file there.
     """
 
     folder: Path
@@ -60,16 +43,15 @@ class Bucket:
     runs: int
 
     def read(self) -> pa.Table:
-        """In order of player, start and game id. It may have no rows."""
+        """Its rows, for `as_history`. There may be none."""
         rows = self._collect("run", self.runs)
-        order = pc.sort_indices(rows, [(column, "ascending") for column in _ORDER])
-        return rows.drop_columns(["bucket", *_ORDER]).take(order)
+        order = pc.sort_indices(rows, [(column, "ascending") for column in ORDER_OF_PLAY])
+        return rows.drop_columns("game_id").take(order)
 
     def send(self, subject: str, players: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Leave each row for the bucket that holds its one of `players`."""
-        addressees = players.astype(np.uint64) % np.uint64(self.buckets)
         path = self.folder / f"{subject}-{self.number}.arrow"
-        _write_by_bucket(path, pa.table(dict(columns)), addressees, self.buckets)
+        _write_by_bucket(path, pa.table(dict(columns)), players, self.buckets)
 
     def received(self, subject: str) -> pa.Table:
         """What all the buckets sent to this one, in an earlier `map`."""
@@ -78,7 +60,7 @@ class Bucket:
     def _collect(self, subject: str, files: int) -> pa.Table:
         batches = []
         for number in range(files):
-            with pa.OSFile(str(self.folder / f"{subject}-{number}.arrow")) as file:
+            with _disk_errors(self.folder), pa.OSFile(str(self.folder / f"{subject}-{number}.arrow")) as file:
                 batches.append(pa.ipc.open_file(file).get_batch(self.number))
         return pa.Table.from_batches(batches).combine_chunks()
 
@@ -96,6 +78,56 @@ class Buckets:
                 yield outcome
 
 
+@contextmanager
+def by_player(
+    selection: Selection,
+    columns: str,
+    players: Sequence[Player] | None = None,
+    rows: int | None = None,
+    workers: Workers | None = None,
+) -> Iterator[Buckets]:
+    """What `read_sides` gives, in buckets: for `players`, or for everyone. It takes one pass over the store.
+
+    `rows` is how many they make, if that is known. The buckets do not depend on the `workers`, which are
+    by default the selection's.
+    """
+    database, workers = selection.database, workers or selection.workers
+    rows = likely_rows(selection, players) if rows is None else rows
+    buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
+    passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
+    inside = {part.path for part in selection.parts}
+    others = [part for part in database.store.parts if part.path not in inside]
+    runs = [
+        (run, f"SELECT {columns} FROM ({sides_sql('run', selected, everyone=players is None)})")
+        for parts, selected in ((selection.parts, passes), (others, "false"))
+        for run in runs_that_fit(parts)
+    ]
+
+    threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
+    workers = replace(workers, jobs=min(workers.jobs, threads))
+    with scratch_folder(for_cluster=bool(workers.cluster)) as folder:
+        workers = workers.sharing(folder)
+        write = partial(_write_run, selection.view, places_of(players or ()), folder, buckets)
+        with progress("Sorting by player", len(runs)) as bar:
+            for _ in workers.map(write, enumerate(runs)):
+                bar.advance()
+        # What comes next is NumPy's work, which cannot reuse the memory that Arrow keeps.
+        pa.default_memory_pool().release_unused()
+        yield Buckets([Bucket(folder, number, buckets, len(runs)) for number in range(buckets)], workers)
+
+
+def _write_run(
+    view: GamesView, places: pa.Table, folder: Path, buckets: int, task: tuple[int, tuple[list[Part], str]]
+) -> None:
+    number, (parts, sql) = task
+    with connect(threads=1, enable_external_file_cache="false") as connection:
+        add_unpackers(connection)
+        view.create(connection, "run", parts)
+        connection.register("places", places)
+        table = run_query(connection, sql)
+    _write_by_bucket(folder / f"run-{number}.arrow", table, table["player"].to_numpy(), buckets)
+
+
 def selected_rows(selection: Selection, players: Sequence[Player] | None) -> int:
     """The selected games of `players`, or of everyone, counted once for each side."""
     return 2 * selection.games if players is None else sum(player.games for player in players)
@@ -106,94 +138,65 @@ def likely_rows(selection: Selection, players: Sequence[Player] | None) -> int:
     return selected_rows(selection, players) * selection.database.store.games // selection.games
 
 
-@contextmanager
-def by_player(
-    selection: Selection, columns: str, players: Sequence[Player] | None = None, rows: int | None = None
-) -> Iterator[Buckets]:
-    """The finished games of `players`, or of everyone, in every variant and whether selected or not.
+def regrouped(tables: Iterable[pa.Table], buckets: int) -> Iterator[pa.Table]:
+    """The rows of any tables with a column `player`, in up to `buckets` tables of whole players, unsorted."""
+    with scratch_folder() as folder:
+        runs = 0
+        for table in tables:
+            _write_by_bucket(folder / f"run-{runs}.arrow", table, table["player"].to_numpy(), buckets)
+            runs += 1
+        for number in range(buckets if runs else 0):
+            yield Bucket(folder, number, buckets, runs)._collect("run", runs)
 
-    `columns` is a SQL select list over the columns of a game and these: `id`; `player`, which is the place
-    in `players`, or else the id; `as_white`; and `selected`. `rows` is how many they make, if that is
-    known. The buckets do not depend on the workers.
-    """
-    database = selection.database
-    rows = likely_rows(selection, players) if rows is None else rows
-    buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
-    chosen = pa.table(
-        {
-            "id": pa.array([player.id for player in players or ()], pa.uint64()),
-            "player": pa.array(range(len(players or ())), pa.int32()),
-        }
-    )
-    sql = partial(
-        _SIDES.format, buckets=buckets, columns=columns, players=_EVERYONE if players is None else _CHOSEN
-    )
-    passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
-    inside = {part.path for part in selection.parts}
-    others = [part for part in database.store.parts if part.path not in inside]
-    runs = [(run, True) for run in runs_that_fit(selection.parts)]
-    runs += [(run, False) for run in runs_that_fit(others)]
-    queries = {True: sql(selected=passes), False: sql(selected="false")}
 
-    threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
-    workers = replace(selection.workers, jobs=min(selection.workers.jobs, threads))
-    with _scratch(workers) as folder:
-        workers = workers.sharing(folder)
-        write = partial(_write_run, selection.view, queries, chosen, folder, buckets)
-        with progress("Sorting by player", len(runs)) as bar:
-            for _ in workers.map(write, enumerate(runs)):
-                bar.advance()
-        # What comes next is NumPy's work, which cannot reuse the memory that Arrow keeps.
-        pa.default_memory_pool().release_unused()
-        yield Buckets([Bucket(folder, number, buckets, len(runs)) for number in range(buckets)], workers)
+def scratch_folder(*, for_cluster: bool = False) -> AbstractContextManager[Path]:
+    return temporary_folder("a folder for working files", for_cluster=for_cluster)
 
 
 def require_scratch(workers: Workers) -> None:
     """Raises DataError now, and not after hours of other work, if a cluster could not share the buckets."""
     if workers.cluster:
-        with _scratch(workers) as folder:
+        with scratch_folder(for_cluster=True) as folder:
             list(workers.sharing(folder).map(str, ["any task"]))
 
 
-@contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A draft that becomes `path` when it is written, so that a task may die, or run twice at once."""
-    draft = path.with_name(f"{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise DataError(f"Cannot write working files in {path.parent}: {error}. Is the disk full?") from None
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """A working file of arrays that may differ in shape. Each is one list, in a table of one row."""
+    lists = {name: pa.LargeListArray.from_arrays([0, one.size], one.ravel()) for name, one in arrays.items()}
+    shapes = {name: json.dumps(one.shape) for name, one in arrays.items()}
+    _write_batches(path, [pa.record_batch(lists, metadata=shapes)])
 
 
-def _scratch(workers: Workers) -> AbstractContextManager[Path]:
-    return temporary_folder("a folder for working files", for_cluster=bool(workers.cluster))
+def read_arrays(path: Path, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """Those of `names` that the file has, read-only. The others are not read."""
+    with _disk_errors(path.parent), pa.memory_map(str(path)) as file:
+        lists = pa.ipc.open_file(file).get_batch(0)
+    shapes = {name.decode(): json.loads(shape) for name, shape in lists.schema.metadata.items()}
+    return {name: np.asarray(lists[name].values).reshape(shapes[name]) for name in names if name in shapes}
 
 
-def _write_run(
-    view: GamesView,
-    queries: dict[bool, str],
-    chosen: pa.Table,
-    folder: Path,
-    buckets: int,
-    task: tuple[int, tuple[list[Part], bool]],
-) -> None:
-    number, (parts, can_be_selected) = task
-    with connect(threads=1, enable_external_file_cache="false") as connection:
-        add_unpackers(connection)
-        view.create(connection, "run", parts)
-        connection.register("chosen", chosen)
-        table = run_query(connection, queries[can_be_selected])
-    _write_by_bucket(folder / f"run-{number}.arrow", table, table["bucket"].to_numpy(), buckets)
-
-
-def _write_by_bucket(path: Path, table: pa.Table, bucket: np.ndarray, buckets: int) -> None:
+def _write_by_bucket(path: Path, table: pa.Table, players: np.ndarray, buckets: int) -> None:
     """One file, with a batch of rows for each bucket."""
-    order = np.argsort(bucket.astype(np.min_scalar_type(buckets)), kind="stable")
+    bucket = (players.astype(np.uint64) % np.uint64(buckets)).astype(np.min_scalar_type(buckets))
+    order = np.argsort(bucket, kind="stable")
     starts = np.searchsorted(bucket[order], np.arange(buckets + 1, dtype=bucket.dtype))
     rows = pa.record_batch(
         [column.combine_chunks().take(order) for column in table.columns], schema=table.schema
     )
-    with whole_file(path) as draft, pa.ipc.new_file(str(draft), rows.schema) as file:
-        for first, end in pairwise(starts):
-            file.write_batch(rows.slice(first, end - first))
+    _write_batches(path, [rows.slice(first, end - first) for first, end in pairwise(starts)])
+
+
+def _write_batches(path: Path, batches: Sequence[pa.RecordBatch]) -> None:
+    """Whole or not at all, so that a task may die, or run twice at once."""
+    schema = batches[0].schema
+    with _disk_errors(path.parent), whole_file(path) as draft, pa.ipc.new_file(str(draft), schema) as file:
+        for batch in batches:
+            file.write_batch(batch)
+
+
+@contextmanager
+def _disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"Cannot keep working files in {folder}: {error}. Is the disk full?") from None

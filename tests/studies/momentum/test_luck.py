@@ -285,7 +285,7 @@ def test_a_pool_of_weaker_players_who_stop_sooner_is_no_effect_on_playing_on():
         seen,
         rating=seen.rating - 300 * rapid,
         opponent_rating=seen.opponent_rating - 300 * rapid,
-        starts_session=seen.starts_session | rapid,
+        session=np.cumsum(seen.starts_session | rapid),
     )
     pairs = Pairs(seen, GAMES)
     found = effect_on("played_on_1", pairs.starting(pairs.pool_starts, pairs.sequels(1)), [])

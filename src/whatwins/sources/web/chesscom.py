@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from whatwins.errors import DataError
+from whatwins.folders import whole_file
 from whatwins.progress import progress
 from whatwins.sources.json.games import read_records
 from whatwins.sources.source import Batch, ReadOptions
@@ -199,6 +200,5 @@ class _Archive:
 
 def _write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(exist_ok=True)
-    part = path.with_suffix(".part")
-    part.write_bytes(content)
-    part.replace(path)
+    with whole_file(path) as draft:
+        draft.write_bytes(content)

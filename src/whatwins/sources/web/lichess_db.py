@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from whatwins.errors import DataError, UsageError, suggestion
+from whatwins.folders import whole_file
 from whatwins.progress import progress
 from whatwins.sources.files.finding import file_sources, read_stream
 from whatwins.sources.files.streams import from_pieces
@@ -81,17 +82,16 @@ class DumpMonth:
             return
         with DATABASE.turn():
             if not self.path.exists():
-                self._download()
+                with whole_file(self.path, resumable=True) as part:
+                    self._download(part)
         for source in file_sources(self.path):
             yield from source.read(options, workers)
 
-    def _download(self) -> None:
-        part = self.path.with_suffix(".part")
+    def _download(self, part: Path) -> None:
         part.touch()
         resumed = part.stat().st_size > 0
         self._complete(part)
         if self.checksum in (None, _checksum(part)):
-            part.replace(self.path)
             return
         part.unlink()
         if not resumed:
@@ -100,7 +100,7 @@ class DumpMonth:
                 "Run the same command to fetch it again."
             )
         log.info("The part of %s from an earlier run was damaged. Starting again.", self.name)
-        self._download()
+        self._download(part)
 
     def _complete(self, part: Path) -> None:
         have = part.stat().st_size

@@ -5,15 +5,12 @@ without that, which makes this several times cheaper than `Selection.with_prior_
 """
 
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError
+from whatwins.games.by_player import regrouped
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection
 from whatwins.studies.shared.regression.counting import Rows
@@ -22,7 +19,7 @@ from whatwins.studies.shared.regression.rows import numpy_columns
 # The fewest earlier games in each class.
 CLASSES = (0, 10, 50, 200, 1000)
 
-GAMES_IN_A_PILE = 1_000_000
+GAMES_IN_A_BUCKET = 1_000_000
 
 # A moment is in seconds, counted from long enough ago to be positive, and leaves 24 bits for a player.
 _MOMENT_BITS = 39
@@ -64,36 +61,23 @@ def experience_of(selection: Selection) -> Experience:
     """From all the games of the variant, before any filter. They are sorted a few players at a time."""
     database, site = selection.database, Filters(site=selection.filters.site)
     whole = Selection(database, selection.variant, site, 0, database.view)
-    piles = sum(part.games for part in whole.parts) // GAMES_IN_A_PILE + 1
-    try:
-        with TemporaryDirectory(prefix="whatwins-spill-") as folder:
-            files = [Path(folder, str(pile)) for pile in range(piles)]
-            for dealt in whole.map_query(_DATED_GAMES, partial(_deal, piles)):
-                for path, appearances in zip(files, dealt, strict=True):
-                    with path.open("ab") as file:
-                        file.write(appearances)
-            found = [_milestones(np.fromfile(path, np.int64)) for path in files if path.exists()]
-    except OSError as error:
-        raise DataError(f"Cannot write a temporary file: {error}.") from None
+    buckets = sum(part.games for part in whole.parts) // GAMES_IN_A_BUCKET + 1
+    found = [_milestones(rows) for rows in regrouped(whole.map_query(_DATED_GAMES, _appearances), buckets)]
     found.append((np.zeros(1, np.uint64), np.full((1, len(CLASSES) - 1), _NEVER)))
     return Experience(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _deal(piles: int, table: pa.Table) -> list[bytes]:
-    """Pairs of a player and a moment, split so that each player is always in the same pile."""
-    white, black, moment = (table[name].to_numpy() for name in ("white_id", "black_id", "moment"))
+def _appearances(games: pa.Table) -> pa.Table:
+    """A `player` and a `moment` for each side that has a name. Playing oneself counts once."""
+    white, black, moment = (games[name].to_numpy() for name in ("white_id", "black_id", "moment"))
     players = np.concatenate([white, np.where(black == white, 0, black)])
-    appearances = np.column_stack([players.view(np.int64), np.tile(moment, 2)])
-    pile = ((players >> 32) * piles >> 32).astype(np.uint16)  # ids are hashes, and this spares a division
-    pile[players == 0] = piles
-    ends = np.cumsum(np.bincount(pile, minlength=piles))[:piles]
-    dealt = np.split(appearances.take(np.argsort(pile, kind="stable"), axis=0), ends)
-    return [part.tobytes() for part in dealt[:piles]]
+    return pa.table({"player": players, "moment": np.tile(moment, 2)}).filter(players != 0)
 
 
-def _milestones(pile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    player, players = pd.factorize(pile[0::2].view(np.uint64), size_hint=len(pile) // 64)
-    ranked = np.sort(player << _MOMENT_BITS | pile[1::2])
+def _milestones(appearances: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The players, and their `moments`."""
+    player, players = pd.factorize(appearances["player"].to_numpy(), size_hint=len(appearances) // 32)
+    ranked = np.sort(player << _MOMENT_BITS | appearances["moment"].to_numpy())
     games, wanted = np.bincount(player)[:, None], np.array(CLASSES[1:])
     moments = ranked.take(games.cumsum(axis=0) - games + wanted - 1, mode="clip") & (2**_MOMENT_BITS - 1)
     return players, np.where(games >= wanted, moments, _NEVER)

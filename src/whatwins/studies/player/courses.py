@@ -1,7 +1,7 @@
 """How each game went, from its moves, clocks and evaluations: a few numbers, from the player's side."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.readings import MISSING, Readings, unpacked
+from whatwins.games.selection import Player, Selection
+from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term
 from whatwins.studies.shared.regression.counting import Rows
@@ -29,18 +31,35 @@ _MATERIAL_HOLDS, _EVALUATION_HOLDS = 4, 2
 _CHANCES_SLOPE, _MISTAKE = 0.00368208, 0.1
 _GAMES_AT_ONCE = 1000
 
+_COLUMNS = (
+    *("key", "start_fen", "plies", "moves", "clocks", "evaluations"),
+    "contains(start_fen, ' b ') IS TRUE AS black_starts",
+    "white_berserk IS TRUE OR black_berserk IS TRUE AS berserk",
+    "(termination = 'normal' AND NOT ended_on_board AND move_error IS NULL AND score <> 0.5) IS TRUE"
+    " AS resigned",
+    f"if(speed = 'correspondence', NULL, {BASE_SECONDS}) AS base",
+    f"{INCREMENT_SECONDS} AS increment",
+)
 
-def courses(variant: str, games: pa.Table) -> pd.DataFrame:
-    """A lead is in pawns, positive when it was the player's, and 0 if nobody had one.
 
+def load_courses(selection: Selection, player: Player) -> pd.DataFrame:
+    """A row for each of the player's selected games.
+
+    A lead is in pawns, positive when it was the player's, and 0 if nobody had one.
     `short_of_time` is -1 if the player was the first to run short, 1 if the opponent was, else 0.
     What a game's source does not give is NaN. The rows are in no order: `key` tells the games.
     """
-    batches = [_courses(variant, batch) for chunk in games.to_batches() for batch in _like_with_like(chunk)]
+    own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
+    columns = [*_COLUMNS, f"(white_id = {player.id}::UBIGINT) IS TRUE AS is_white"]
+    return pd.concat(own.map_parts(partial(courses, selection.variant), columns), ignore_index=True)
+
+
+def courses(variant: str, games: pa.Table) -> pd.DataFrame:
+    batches = [_courses(variant, batch) for chunk in games.to_batches() for batch in _of_like_length(chunk)]
     return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
 
 
-def _like_with_like(games: pa.RecordBatch) -> Iterator[pa.Table]:
+def _of_like_length(games: pa.RecordBatch) -> Iterator[pa.Table]:
     """Batches of games of about one length, since each game is padded to the longest in its batch."""
     lacking = [np.asarray(games[name].is_null()) for name in ("clocks", "evaluations")]
     order = np.lexsort([games["plies"].fill_null(0).to_numpy(), *lacking])
@@ -63,7 +82,6 @@ def _courses(variant: str, games: pa.Table) -> Rows:
         "short_of_time": _short_of_time(clocks, facts["base"], moves_first),
         **_seconds_a_move(clocks, facts["increment"], moves_first),
         **_mistakes(evaluations, moves_first),
-        "abandoned": facts["abandoned"],
     }
 
 

@@ -1,30 +1,41 @@
 """Who and what is in the games: section 2 of the paper by Gee, Seese, Curley and Ward."""
 
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.games.names.view import rating_pool
+from whatwins.games.by_player import Bucket, by_player
+from whatwins.games.histories import POOL_NAME, as_history, history_columns, player_names
 from whatwins.games.selection import Player, Selection
-from whatwins.games.sessions import session_gap_sql
 from whatwins.result import Result
 from whatwins.rules.variants import TITLE_NAMES
+from whatwins.stats.runs import changes
 from whatwins.studies.shared.time_controls import clock_name
 from whatwins.studies.summary import ranking
 from whatwins.studies.summary.findings import answers, findings
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
+from whatwins.workers import Workers
 
 MOST_PLAYERS = 1000
 MOST_RATING_CURVES = 40
 POINTS_ON_A_CURVE = 200
 GAP_BINS_A_DECADE = 8
 
+_COLUMNS = {
+    "started_at": "started_at",
+    "time_control": "coalesce(time_control, 'unknown')",
+    "pool_name": POOL_NAME,
+}
+
 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:
     settings = settings or SummarySettings()
     if selection.is_contests:
         return ranking.study(selection, settings.session_gap)
-    session_gap = session_gap_sql(settings.session_gap)
     kinds = _kinds_of_game(selection)
     tables = {
         "time_controls": _shares(kinds, ["time_control", "speed"]),
@@ -41,8 +52,9 @@ def study(selection: Selection, settings: SummarySettings | None = None) -> Resu
             f"of {len(players):,} focal players; --player chooses others."
         )
     if players:
-        _make_appearances(selection, players[:MOST_PLAYERS], session_gap)
-        tables = {**_player_tables(selection), **tables, **_session_tables(selection)}
+        own = _player_tables(selection, players[:MOST_PLAYERS], settings.session_gap)
+        sessions = {name: own.pop(name) for name in ("gaps", "session_lengths")}
+        tables = own | tables | sessions
         if untimed := int(kinds.loc[~kinds["time_known"], "games"].sum()):
             warnings.append(
                 f"Gaps, sessions and rematches leave out {counted(untimed, 'game')} without a time of day."
@@ -82,80 +94,73 @@ def _shares(kinds: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return table.sort_values("games", ascending=False, kind="stable", ignore_index=True)
 
 
-def _make_appearances(selection: Selection, players: list[Player], session_gap: str) -> None:
-    """The table `appearances`: each player's games in order, with what links each to the one before."""
-    names = [player.name for player in players]
-    shared_names = {name for name in names if names.count(name) > 1}
-    selection.arrow(
-        f"""
-        CREATE OR REPLACE TEMP TABLE appearances AS
-        WITH focal AS (
-            SELECT unnest(?::UBIGINT[]) AS id, unnest(?::VARCHAR[]) AS player, unnest(?::INTEGER[]) AS rank
-        ), sides AS (
-            SELECT unnest([white_id, black_id]) AS id, unnest([black_id, white_id]) AS opponent,
-                unnest([white_rating, black_rating]) AS rating, unnest([score, 1 - score]) AS score,
-                unnest([{rating_pool("white_account")}, {rating_pool("black_account")}]) AS pool,
-                started_at, time_known, game_id, time_control, {session_gap} AS session_gap
-            FROM selected
-        ), linked AS (
-            SELECT player, rank, rating, score, started_at, time_known, pool, time_control,
-                row_number() OVER in_order AS game,
-                if(time_known AND lag(time_known) OVER in_order,
-                    epoch(started_at - lag(started_at) OVER in_order), NULL) AS gap,
-                gap <= lag(session_gap) OVER in_order AS continues,
-                if(gap IS NULL, NULL, opponent = lag(opponent) OVER in_order) AS rematch
-            FROM sides JOIN focal USING (id)
-            WINDOW in_order AS (PARTITION BY rank ORDER BY started_at, game_id)
-        )
-        SELECT *, count(*) FILTER (continues IS NOT TRUE) OVER (PARTITION BY rank ORDER BY game) AS session
-        FROM linked""",
-        [
-            [player.id for player in players],
-            [f"{name} ({site})" if name in shared_names else name for _, site, name, _ in players],
-            list(range(len(players))),
-        ],
-    )
-
-
-def _player_tables(selection: Selection) -> dict[str, pd.DataFrame]:
-    queries = {
-        "players": """
-            SELECT player, count(*) AS games, avg(score) AS score, arg_max(rating, game) AS last_rating,
-                min(started_at) AS first_game, max(started_at) AS last_game,
-                nullif(count(DISTINCT session) FILTER (time_known), 0) AS sessions,
-                count(gap) AS gaps, avg(continues::INTEGER) AS in_session_share,
-                avg(rematch::INTEGER) AS rematch_share
-            FROM appearances GROUP BY player, rank ORDER BY rank""",
-        "player_time_controls": """
-            SELECT player, coalesce(time_control, 'unknown') AS time_control, count(*) AS games
-            FROM appearances GROUP BY player, rank, 2 ORDER BY rank, games DESC, 2""",
-        "ratings": f"""
-            SELECT player, pool, row_number() OVER (PARTITION BY rank, pool ORDER BY game) AS game_in_pool,
-                started_at, rating
-            FROM appearances WHERE rank < {MOST_RATING_CURVES} AND started_at IS NOT NULL
-            WINDOW in_month AS (PARTITION BY rank, pool, date_trunc('month', started_at))
-            QUALIFY (count(*) OVER (PARTITION BY rank, pool) - game_in_pool)
-                % ceil(count(*) OVER (PARTITION BY rank, pool) / {POINTS_ON_A_CURVE}) = 0
-                -- With the two ends of each month, a gap in the curve is a real pause.
-                OR game IN (min(game) OVER in_month, max(game) OVER in_month)
-            ORDER BY rank, pool, game_in_pool""",
-    }
-    tables = {name: selection.database.query(sql).to_pandas() for name, sql in queries.items()}
+def _player_tables(
+    selection: Selection, players: Sequence[Player], session_gap: float | str | None
+) -> dict[str, pd.DataFrame]:
+    columns, this_machine = history_columns(session_gap, _COLUMNS), Workers(selection.workers.jobs)
+    with by_player(selection, columns, players, workers=this_machine) as buckets:
+        parts = list(buckets.map(partial(_bucket_tables, session_gap)))
+    tables = {name: pd.concat([part[name] for part in parts]) for name in parts[0]}
+    for name in ("players", "player_time_controls", "ratings"):
+        table = tables[name].sort_values("player", kind="stable", ignore_index=True)
+        tables[name] = table.assign(player=table["player"].map(dict(enumerate(player_names(players)))))
     tables["player_time_controls"]["clock"] = tables["player_time_controls"]["time_control"].map(clock_name)
+    for name, by in (("gaps", ["from_seconds", "to_seconds"]), ("session_lengths", ["length"])):
+        tables[name] = tables[name].groupby(by, as_index=False).sum()
     return tables
 
 
-def _session_tables(selection: Selection) -> dict[str, pd.DataFrame]:
-    queries = {
-        "gaps": f"""
-            SELECT pow(10, bin / {GAP_BINS_A_DECADE}) AS from_seconds,
-                pow(10, (bin + 1) / {GAP_BINS_A_DECADE}) AS to_seconds, count(*) AS games
-            FROM (SELECT floor({GAP_BINS_A_DECADE} * log10(greatest(gap, 1))) AS bin
-                FROM appearances WHERE gap IS NOT NULL)
-            GROUP BY bin ORDER BY bin""",
-        "session_lengths": """
-            SELECT length, count(*) AS sessions
-            FROM (SELECT count(*) AS length FROM appearances WHERE time_known GROUP BY rank, session)
-            GROUP BY length ORDER BY length""",
+def _bucket_tables(session_gap: float | str | None, bucket: Bucket) -> dict[str, pd.DataFrame]:
+    """Of the selected games. The game before one, in its session or not, may be any of the player's."""
+    sides = bucket.read()
+    history = as_history(sides, None, session_gap)
+    has_gap = np.isfinite(history.waits)
+    games = sides.select(["player", *_COLUMNS]).to_pandas()
+    games = games.rename(columns={"pool_name": "pool"}).assign(
+        score=history.score,
+        rating=history.rating,
+        session=np.where(history.timed, history.session, np.nan),
+        gap=history.waits,
+        continues=np.where(has_gap, ~history.starts_session, np.nan),
+        rematch=np.where(has_gap, ~changes(history.opponent), np.nan),
+    )
+    games = games[history.selected].astype({"rating": np.int16})
+    players = games.groupby("player", as_index=False).agg(
+        games=("score", "size"),
+        score=("score", "mean"),
+        last_rating=("rating", "last"),
+        first_game=("started_at", "min"),
+        last_game=("started_at", "max"),
+        sessions=("session", "nunique"),
+        gaps=("gap", "count"),
+        in_session_share=("continues", "mean"),
+        rematch_share=("rematch", "mean"),
+    )
+    clocks = games.groupby(["player", "time_control"]).size().reset_index(name="games")
+    bins = np.floor(GAP_BINS_A_DECADE * np.log10(games["gap"].clip(lower=1))).value_counts()
+    lower, upper = (10 ** ((bins.index + step) / GAP_BINS_A_DECADE) for step in (0, 1))
+    return {
+        "players": players.assign(sessions=players["sessions"].replace(0, np.nan)),
+        "player_time_controls": clocks.sort_values("games", ascending=False, kind="stable"),
+        "ratings": _rating_curves(games[games["player"] < MOST_RATING_CURVES].dropna(subset="started_at")),
+        "gaps": pd.DataFrame({"from_seconds": lower, "to_seconds": upper, "games": bins.to_numpy()}),
+        "session_lengths": games["session"]
+        .value_counts()
+        .rename("length")
+        .value_counts()
+        .reset_index(name="sessions"),
     }
-    return {name: selection.database.query(sql).to_pandas() for name, sql in queries.items()}
+
+
+def _rating_curves(games: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced games, and the two ends of each month, so that a gap in a curve is a real pause."""
+    games = games.sort_values(["player", "pool"], kind="stable")
+    in_pool = games.groupby(["player", "pool"], dropna=False)["rating"]
+    spaced = in_pool.cumcount(ascending=False) % np.ceil(in_pool.transform("size") / POINTS_ON_A_CURVE) == 0
+    opens_month = changes(in_pool.ngroup().to_numpy()) | changes(
+        games["started_at"].to_numpy("datetime64[M]")
+    )
+    curves = games.assign(game_in_pool=in_pool.cumcount() + 1)[
+        spaced | opens_month | np.roll(opens_month, -1)
+    ]
+    return curves[["player", "pool", "game_in_pool", "started_at", "rating"]]

@@ -1,19 +1,33 @@
-"""From a selection to the focal players' History, within the memory limit."""
+"""What the models of chess are fitted to: the focal players' History, with each `--covariate` as its terms.
 
+It is cut, with a warning, to what fits in `--memory`.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError
-from whatwins.games.histories import History
-from whatwins.games.names.view import rating_pool
+from whatwins.errors import NoAnswerError, UsageError, suggestion
+from whatwins.games.histories import (
+    DETAILS,
+    History,
+    as_history,
+    count_games,
+    history_columns,
+    player_names,
+    read_sides,
+)
+from whatwins.games.public_view import add_unpackers
+from whatwins.games.schema import GAME_SCHEMA, MOVE_COLUMNS
 from whatwins.games.selection import Player, Selection
-from whatwins.games.sessions import session_gap_sql
-from whatwins.studies.momentum.chess.asked_covariates import as_terms, read_covariates
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.text import counted
 
@@ -22,52 +36,24 @@ _BYTES_PER_GAME = 750
 _BYTES_PER_COVARIATE = 50
 _BYTES_AT_REST = 400_000_000
 
-_APPEARANCES = """
-    WITH focal AS (
-        SELECT unnest($ids::UBIGINT[]) AS id, generate_subscripts($ids::UBIGINT[], 1) - 1 AS player
-    ), finished AS NOT MATERIALIZED (
-        SELECT * FROM games WHERE score IS NOT NULL AND white_id IS DISTINCT FROM black_id
-    ), appearances AS NOT MATERIALIZED (
-        SELECT player, true AS as_white, finished.* FROM finished JOIN focal ON white_id = id
-        UNION ALL
-        SELECT player, false, finished.* FROM finished JOIN focal ON black_id = id
-    )"""
+MOST_KINDS = 20
+LARGEST = 1e100
 
-# Lichess has multiplied gains, and not losses, since April 2019, to keep its ratings from sinking.
-_GAIN_FACTOR = """if(started_at >= '2019-04-20', CASE pool
-    WHEN 'lichess/ultrabullet' THEN 1.013 WHEN 'lichess/bullet' THEN 1.015 WHEN 'lichess/blitz' THEN 1.005
-    WHEN 'lichess/rapid' THEN 1.015 WHEN 'lichess/classical' THEN 1.015
-    WHEN 'lichess/atomic' THEN 1.02 WHEN 'lichess/antichess' THEN 1.02 ELSE 1 END, 1)::FLOAT"""
+_COLUMNS = (*GAME_SCHEMA.names, "as_white")
+_TEXT = r"'[^']*'"
+_AFTER_THE_GAME = {
+    *MOVE_COLUMNS,
+    *("score", "termination", "duration", "white_rating_change", "black_rating_change"),
+}
+_OWN_TERM = re.compile(
+    r"alpha|beta|colour|rating|draw|first_game|(session|opponent)_(sum|form)|(rating_swing|recent_form)_\d+"
+    r"|(last_)?berserk|(log_)?place|(win|loss)_on_time|earlier_results?|quickest_form"
+    r"|fit|model|history|cohort|subset|row|player|game|game_id|started_at|win|recent_result"
+)
 
-_HISTORY = """, marked AS NOT MATERIALIZED (
-        SELECT *, key IN (
-            SELECT key FROM selected WHERE white_id IN (SELECT id FROM focal)
-            UNION ALL SELECT key FROM selected WHERE black_id IN (SELECT id FROM focal)
-        ) AS selected FROM appearances
-    )
-    SELECT {columns} FROM marked {newest} ORDER BY player, started_at, game_id"""
 
-_COLUMNS = f"""player::INTEGER AS player,
-        coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
-        key AS game,
-        coalesce(epoch(started_at), 'NaN') AS time,
-        if(as_white, score, 1 - score)::DOUBLE AS score,
-        coalesce(if(as_white, white_rating, black_rating)::DOUBLE, 'NaN') AS rating,
-        coalesce(if(as_white, black_rating, white_rating)::DOUBLE, 'NaN') AS opponent_rating,
-        coalesce(if(as_white, white_rating_change, black_rating_change)::DOUBLE, 'NaN') AS rating_change,
-        selected,
-        as_white::DOUBLE AS colour,
-        hash({rating_pool("if(as_white, white_account, black_account)")}) AS pool,
-        {_GAIN_FACTOR} AS gain_factor,
-        termination IS NOT DISTINCT FROM 'time-forfeit' AS on_time,
-        coalesce(time_known, false) AS time_known,
-        tournament IS TRUE AS tournament,
-        (if(as_white, 1, -1) * ((white_berserk IS TRUE)::INTEGER - (black_berserk IS TRUE)::INTEGER))::DOUBLE
-            AS berserk,
-        speed IS NOT DISTINCT FROM 'correspondence' AS correspondence,
-        ({{gap}})::DOUBLE AS gap"""
-
-_NEWEST = "QUALIFY row_number() OVER (PARTITION BY player ORDER BY started_at DESC, game_id DESC) <= {}"
+# For each covariate that is text, by its column: the selected games of each kind.
+Kinds = Mapping[str, Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -82,8 +68,52 @@ def focal_players(selection: Selection, min_games: int | None = None) -> list[Pl
     players = selection.focal_players(min_games)
     if not players:
         needed = counted(selection.games_to_be_focal(min_games), "selected game")
-        raise DataError(f"No player has {needed}; lower --min-games or give --player.")
+        raise NoAnswerError(f"No player has {needed}; lower --min-games or give --player.")
     return players
+
+
+def load_history(
+    selection: Selection,
+    players: Sequence[Player],
+    session_gap: float | str | None = None,
+    player_bytes: int = 0,
+    covariates: Sequence[str] = (),
+    rows: np.ndarray | None = None,
+) -> Loaded:
+    """All finished games of `players`, in every variant. Each one's samples will take `player_bytes`.
+
+    `rows` are those of `count_games`, if they are known.
+    """
+    rows = count_games(selection, players) if rows is None else rows
+    settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
+    room = selection.database.memory_bytes - _BYTES_AT_REST
+    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * rows
+    newest, warnings = None, []
+    if costs.sum() > room:
+        kept = sample_that_fits(selection, costs, room)
+        parts = []
+        if len(kept) < len(players):
+            parts.append(f"a random {len(kept):,} of the {len(players):,} focal players")
+        if costs[kept].sum() > room:
+            newest = room // _BYTES_PER_GAME
+            parts.append(f"the last {newest:,} games of {players[kept[0]].name}")
+        warnings.append(
+            f"To stay within --memory, this fits only {', and '.join(parts)}. "
+            f"--memory {np.ceil((costs.sum() + _BYTES_AT_REST) / 1e9):.0f}GB would fit everything."
+        )
+        players = [players[index] for index in kept]
+
+    try:
+        sides = read_sides(selection, model_columns(settings), players, newest)
+    except duckdb.Error as error:
+        if not covariates:
+            raise
+        raise NoAnswerError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
+    warnings += _missing_covariates(sides, settings)
+    history = model_history(
+        sides, player_names(players), settings, selection.filters.last, count_kinds(sides)
+    )
+    return Loaded(history, warnings)
 
 
 def rows_that_fit(selection: Selection, covariates: Sequence[str] = ()) -> int:
@@ -98,81 +128,26 @@ def sample_that_fits(selection: Selection, costs: np.ndarray, room: int) -> np.n
     return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
 
 
-def load_history(
-    selection: Selection,
-    players: Sequence[Player],
-    session_gap: float | str | None = None,
-    player_bytes: int = 0,
-    covariates: Sequence[str] = (),
-    rows: np.ndarray | None = None,
-) -> Loaded:
-    """All finished games of `players`, in every variant. The draws of each will take `player_bytes`.
-
-    `rows` are those of `count_games`, if they are known.
-    """
-    rows = count_games(selection, players) if rows is None else rows
-    settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
-    room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * rows
-    newest, warnings = "", []
-    if costs.sum() > room:
-        kept = sample_that_fits(selection, costs, room)
-        parts = []
-        if len(kept) < len(players):
-            parts.append(f"a random {len(kept):,} of the {len(players):,} focal players")
-        if costs[kept].sum() > room:
-            newest = _NEWEST.format(room // _BYTES_PER_GAME)
-            parts.append(f"the last {room // _BYTES_PER_GAME:,} games of {players[kept[0]].name}")
-        warnings.append(
-            f"To stay within --memory, this fits only {', and '.join(parts)}. "
-            f"--memory {np.ceil((costs.sum() + _BYTES_AT_REST) / 1e9):.0f}GB would fit everything."
-        )
-        players = [players[index] for index in kept]
-
-    sql = _APPEARANCES + _HISTORY.format(columns=history_columns(settings), newest=newest)
-    try:
-        table = selection.arrow(sql, _ids(players))
-    except duckdb.Error as error:
-        if not covariates:
-            raise
-        raise DataError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
-    warnings += _missing_covariates(table, settings)
-    return Loaded(as_history(table, player_names(players), settings, selection.filters.last), warnings)
+def model_columns(settings: MomentumSettings) -> str:
+    """The select list for `model_history`."""
+    covariates = {column: covariate.sql for column, covariate in _by_column(settings).items()}
+    return history_columns(settings.session_gap, DETAILS | covariates)
 
 
-def history_columns(settings: MomentumSettings) -> str:
-    """The select list for `as_history`, over a game's columns and `player`, `as_white` and `selected`."""
-    columns = [_COLUMNS.format(gap=session_gap_sql(settings.session_gap))]
-    for number, covariate in enumerate(read_covariates(settings.covariates)):
-        columns.append(f"({covariate.sql}) AS covariate_{number}")
-    return ", ".join(columns)
-
-
-def as_history(
-    table: pa.Table,
-    names: Sequence[str],
-    settings: MomentumSettings,
-    last: int | None = None,
-    kinds: Mapping[str, Counter[str]] | None = None,
+def model_history(
+    sides: pa.Table, names: Sequence[str], settings: MomentumSettings, last: int | None, kinds: Kinds
 ) -> History:
-    """Of `history_columns`, ordered by player and time. Only each player's `last` games stay selected.
+    """Only games that have every covariate stay selected, and of those each player's `last`.
 
-    `kinds` has the counts of each column of text, where the table is only a part of the games.
+    `kinds` are counted over all the games, of which `sides` may be a part.
     """
-    columns = {name: table[name].to_numpy() for name in table.column_names if "covariate_" not in name}
-    gap, correspondence = columns.pop("gap"), columns.pop("correspondence")
-    history = History(names=tuple(names), session=np.zeros(len(table), int), **columns)
-    waits = np.diff(history.time)
-    continues = waits <= gap[:-1]
-    if settings.session_gap is None:
-        # Otherwise the order of play is unknown, or the earlier game is not yet over.
-        timed = history.timed & ~correspondence
-        continues &= timed[:-1] & timed[1:] & ((waits > 0) | history.repeats[1:])
-    history = replace(history, session=np.concatenate([[0], np.cumsum(~continues)])[: len(table)])
+    history = as_history(sides, names, settings.session_gap)
     terms: dict[str, np.ndarray] = {}
-    for number, covariate in enumerate(read_covariates(settings.covariates)):
-        column = f"covariate_{number}"
-        terms |= as_terms(covariate.name, table[column], history.selected, (kinds or {}).get(column))
+    for column, covariate in _by_column(settings).items():
+        if _is_text(sides[column]):
+            terms |= _text_terms(covariate.name, sides[column], kinds[column])
+        else:
+            terms[covariate.name] = _number_term(covariate.name, sides[column], history.selected)
     wanted = history.selected.copy()
     for values in terms.values():
         wanted &= np.isfinite(values)
@@ -183,11 +158,94 @@ def as_history(
     return replace(history, covariates=covariates).selecting(wanted)
 
 
-def _missing_covariates(table: pa.Table, settings: MomentumSettings) -> Iterator[str]:
-    for number, covariate in enumerate(read_covariates(settings.covariates)):
-        missing = table[f"covariate_{number}"].filter(table["selected"]).is_null(nan_is_null=True).to_numpy()
+class Covariate(NamedTuple):
+    """`sql` is over a game's columns and `as_white`, and `columns` are those that it names."""
+
+    name: str
+    sql: str
+    columns: frozenset[str]
+
+    @classmethod
+    def described_by(cls, given: str) -> "Covariate":
+        """`given` is SQL, or White's column and Black's with a comma; either may follow `NAME=`."""
+        name = text = given.strip()
+        named = re.fullmatch(r"(\w+)\s*=(?!=)(.*)", text, re.DOTALL)
+        if named and named[1].lower() not in _COLUMNS:
+            name, text = named[1], named[2].strip()
+        if pair := re.fullmatch(r"(\w+)\s*,\s*(\w+)", text):
+            text = f"if(as_white, 1, -1) * ({pair[1]}::DOUBLE - {pair[2]}::DOUBLE)"
+        with _blamed_on(name):
+            sql = str(duckdb.SQLExpression(text))
+        columns = frozenset(re.findall(r"\w+", re.sub(_TEXT, "", sql).lower())).intersection(_COLUMNS)
+        sql = re.sub(
+            rf'{_TEXT}|"?\b(moves|clocks|evaluations)\b"?',
+            lambda found: f"unpack_{found[1]}({found[1]})" if found[1] else found[0],
+            sql,
+            flags=re.IGNORECASE,
+        )
+        return cls(f"{name} (covariate)" if _OWN_TERM.fullmatch(name) else name, sql, columns)
+
+
+def read_covariates(given: Sequence[str]) -> list[Covariate]:
+    covariates = [Covariate.described_by(text) for text in given]
+    if len({covariate.name for covariate in covariates}) < len(covariates):
+        raise UsageError("Two covariates have the same name.")
+    return covariates
+
+
+def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> list[str]:
+    """Make them ready to load. Gives warnings, and raises UsageError for one that cannot be a term."""
+    if covariates:
+        add_unpackers(selection.database.connection)
+    warnings = []
+    for name, sql, columns in covariates:
+        # WHERE refuses sums and windows, whose values would depend on which games are loaded together.
+        with _blamed_on(name):
+            (kind,) = selection.arrow(
+                f"SELECT {sql} FROM (SELECT *, true AS as_white FROM games LIMIT 0) WHERE ({sql}) IS NULL"
+            ).schema.types
+        if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind):
+            raise UsageError(
+                f"The covariate {name} must be a number, true or false, or text, such as hour(started_at) "
+                "or clocks[10]."
+            )
+        if late := sorted(columns & _AFTER_THE_GAME):
+            warnings.append(
+                f"The covariate {name} uses {late[0]}, which is not known before the game. Allowing for it "
+                "can hide or fake an effect of the last result."
+            )
+        sides = {column.partition("_")[0] for column in columns} & {"white", "black"}
+        if sides and "as_white" not in columns:
+            warnings.append(
+                f"The covariate {name} has the same value whichever side the focal player has. For their "
+                "own minus the opponent's give a pair, such as white_rating,black_rating, or use as_white."
+            )
+    return warnings
+
+
+@contextmanager
+def _blamed_on(name: str) -> Iterator[None]:
+    """Turns an error of SQL into a UsageError that names the covariate."""
+    try:
+        yield
+    except (duckdb.Error, ValueError) as error:
+        fault = str(error).split("\n")[0]
+        if unknown := re.search(r'Referenced column "(.*?)"', fault):
+            fault = f"the games have no column {unknown[1]}.{suggestion(unknown[1], _COLUMNS)}"
+        elif "WHERE clause" in fault or "UNNEST" in fault:
+            fault = "it must come from one game alone, without sums over games or windows."
+        raise UsageError(f"The covariate {name} is wrong: {fault}") from None
+
+
+def _by_column(settings: MomentumSettings) -> dict[str, Covariate]:
+    return {f"covariate_{number}": one for number, one in enumerate(read_covariates(settings.covariates))}
+
+
+def _missing_covariates(sides: pa.Table, settings: MomentumSettings) -> Iterator[str]:
+    for column, covariate in _by_column(settings).items():
+        missing = sides[column].filter(sides["selected"]).is_null(nan_is_null=True).to_numpy()
         if len(missing) and missing.all():
-            raise DataError(f"The covariate {covariate.name} is missing in every selected game.")
+            raise NoAnswerError(f"The covariate {covariate.name} is missing in every selected game.")
         if missing.any():
             yield (
                 f"The covariate {covariate.name} is missing in {counted(missing.sum(), 'game')} "
@@ -195,20 +253,35 @@ def _missing_covariates(table: pa.Table, settings: MomentumSettings) -> Iterator
             )
 
 
-def _ids(players: Sequence[Player]) -> dict[str, list[int]]:
-    return {"ids": [player.id for player in players]}
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)
 
 
-def count_games(selection: Selection, players: Sequence[Player]) -> np.ndarray:
-    """The rows that each player would have in a History."""
-    sql = _APPEARANCES + "SELECT player, count(*) AS games FROM appearances GROUP BY player"
-    found = selection.database.query(sql, _ids(players))
-    return np.bincount(found["player"].to_numpy(), found["games"].to_numpy(), len(players))
+def count_kinds(sides: pa.Table) -> Kinds:
+    return {
+        column: Counter(sides[column].cast(pa.string()).filter(sides["selected"]).drop_null().to_pylist())
+        for column in sides.column_names
+        if column.startswith("covariate_") and _is_text(sides[column])
+    }
 
 
-def player_names(players: Sequence[Player]) -> list[str]:
-    namesakes = Counter(player.name.lower() for player in players)
-    return [
-        f"{player.name} ({player.site})" if namesakes[player.name.lower()] > 1 else player.name
-        for player in players
-    ]
+def _number_term(name: str, column: pa.ChunkedArray, selected: np.ndarray) -> np.ndarray:
+    """NaN where it is missing."""
+    values = column.cast(pa.float64(), safe=False).to_numpy()
+    if (np.abs(values[selected]) > LARGEST).any():
+        raise NoAnswerError(f"The covariate {name} is infinite or beyond {LARGEST:g} in some game.")
+    return values
+
+
+def _text_terms(name: str, column: pa.ChunkedArray, counts: Counter[str]) -> dict[str, np.ndarray]:
+    """A term for each kind but the commonest. NaN where it is missing."""
+    text = pd.Series(column.cast(pa.string()).to_numpy())
+    kinds = sorted(counts, key=lambda kind: (-counts[kind], kind))
+    if len(kinds) > MOST_KINDS:
+        raise NoAnswerError(
+            f"The covariate {name} has {len(kinds):,} kinds of text, and the limit is {MOST_KINDS}. "
+            f"Group them, as left(eco, 1) does, or test for one, as in eco = 'B01'."
+        )
+    if len(kinds) < 2:
+        return {name: np.where(text.isna(), np.nan, 0)}
+    return {f"{name}: {kind}": np.where(text.isna(), np.nan, text == kind) for kind in kinds[1:]}

@@ -1,8 +1,12 @@
-"""One bucket of players, reduced to sums over pairs of games: an earlier one and a later one."""
+"""For the luck of the pairing: a store reduced to sums over pairs of games, an earlier and a later one.
+
+The luck is the player's `advantage` in the earlier game: the expected score, less one half. `load_sums` reads
+the players a bucket at a time, and `Pairs` sums each bucket.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,10 +15,10 @@ import pyarrow.compute as pc
 
 from whatwins.games.by_player import Bucket, by_player, likely_rows, selected_rows
 from whatwins.games.conditions import chosen_conditions
-from whatwins.games.names.view import rating_pool
+from whatwins.games.histories import History, as_history, history_columns, own
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
-from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS, session_gap_sql
+from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.moments import CLUSTERS, Moments
 from whatwins.stats.runs import changes, earlier_sum, faded_sum, lagged, place_in_run
@@ -35,21 +39,51 @@ BREAKS = {
     "1 to 8 hours": 8 * 3600,
     "over 8 hours": np.inf,
 }
-# A rating that moves further in one game is provisional: far from the strength, so the draw says little.
+# A rating that moves further in one game is provisional: far from the strength, so its gap says little.
 _LARGEST_SETTLED_STEP = 40
 _LEAST_KNOWN_PACE = 0.01
 _RATING_KNOTS = (1000, 1400, 1800, 2200)
 # Pools differ in whom they offer and in how long people stay. The others are measured from blitz.
 _OWN_SPEEDS = ("ultrabullet", "bullet", "rapid", "classical")
 
-# What the draw may fairly depend on, what it must not, and what else bears on the later game.
+# What the advantage may fairly depend on.
 PAIRING = (
-    *("colour", "first_game", "place", "last_draw", "session_draw", "usual_draw", "swing", "rating"),
+    *("colour", "first_game", "place", "last_advantage", "session_advantage", "usual_advantage"),
+    *("swing", "rating"),
     *(f"rating_over_{knot}" for knot in _RATING_KNOTS),
     *_OWN_SPEEDS,
 )
+# What it must not depend on.
 FORM = ("last_surprise", "session_form", "recent_form")
+# What else bears on the later game.
 LATER = ("later_expected", "later_colour", "opponents_last")
+
+# SQL for the games that cannot be used, and the words for them.
+UNTRUSTED = {
+    "time_known IS NOT TRUE": "have no time of day, so their order is unknown. Export them again with times",
+    "site = 'chesscom'": (
+        "are from Chess.com, whose ratings before a game must be rebuilt from its result, so that the "
+        "rating gap is not free of that result. The other models can use them"
+    ),
+    "speed IS NOT DISTINCT FROM 'correspondence'": "are by correspondence, and overlap. Choose a --speed",
+}
+TRUSTED = f"NOT ({' OR '.join(UNTRUSTED)})"
+
+# A cluster is a player. One who has a large share of all the games is cut into stretches of at least this.
+_SHORTEST_STRETCH = 20
+
+_PLIES = "coalesce(nullif(plies, 0), 70)"
+_USUAL_DURATION = f"(2 * {BASE_SECONDS} + {_PLIES} * {INCREMENT_SECONDS}) * least({_PLIES} / 110, 0.85)"
+# Clocks in whole seconds can show none used, which has no logarithm.
+_OPENING_SECONDS = f"if({own('opening_seconds')} < 1, 1, {own('opening_seconds')})"
+_OPENING_CLOCK = f"({BASE_SECONDS} + 15 * {INCREMENT_SECONDS})"
+_COLUMNS = {
+    "selected": f"(selected AND {TRUSTED} AND white_rating > 0 AND black_rating > 0) IS TRUE",
+    "id": "id",
+    "duration": f"coalesce(duration, {_USUAL_DURATION}, 0)::FLOAT",
+    "speed": f"coalesce(list_position({list(SPEEDS)}, speed) - 1, -1)::TINYINT",
+    "pace": f"coalesce(TRY(ln({_OPENING_SECONDS} / {_OPENING_CLOCK})), 'NaN')::FLOAT",
+}
 
 
 class PairSet(NamedTuple):
@@ -65,22 +99,19 @@ POOL, TOURNAMENTS = PairSet("pool", starts=True), PairSet("tournaments", starts=
 PACE = PairSet("pace")
 
 
-@dataclass(frozen=True)
-class PlayerGames:
-    """Every finished game of some players, by player and then by time. Each array has one value a row.
+def sequel_names(lag: int) -> tuple[str, str]:
+    """Of two variables: whether the session goes on for `lag` more games, and whether that makes a pair."""
+    return f"played_on_{lag}", f"paired_{lag}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerGames(History):
+    """A History with what else the pairs need. A game is `selected` only if it is also `TRUSTED`.
 
     Attributes
     ----------
-    player, opponent, pool
-        Integers that stand for them in every bucket.
-    starts_session
-        Whether the row is the first of a session.
-    score, rating, opponent_rating
-        The player's score, and both ratings before the game; NaN when unknown.
-    colour
-        1 for White and 0 for Black.
-    usable
-        Whether the filters chose the game, and its start and ratings can be trusted.
+    id
+        An integer that stands for the player in every bucket.
     speed
         An index into SPEEDS, or -1.
     pause
@@ -91,29 +122,91 @@ class PlayerGames:
         The opponent's last score in their own session, minus one half; 0 if there is none.
     """
 
-    player: np.ndarray
-    opponent: np.ndarray
-    pool: np.ndarray
-    starts_session: np.ndarray
-    score: np.ndarray
-    rating: np.ndarray
-    opponent_rating: np.ndarray
     colour: np.ndarray
-    usable: np.ndarray
+    pool: np.ndarray
     tournament: np.ndarray
+    id: np.ndarray
     speed: np.ndarray
     pause: np.ndarray
     pace: np.ndarray
     opponents_last: np.ndarray
 
 
-def sequel_names(lag: int) -> tuple[str, str]:
-    """Of two variables: whether the session goes on for `lag` more games, and whether that makes a pair."""
-    return f"played_on_{lag}", f"paired_{lag}"
+def load_sums(
+    selection: Selection, players: Sequence[Player] | None, session_gap: float | str | None
+) -> tuple[Sums, int]:
+    """The sums over `players`, or over everyone, and the number of players who have a pair of games."""
+    stretch = max(selected_rows(selection, players) // (10 * CLUSTERS), _SHORTEST_STRETCH)
+    columns = history_columns(session_gap, _COLUMNS)
+    filters = selection.filters
+    band = (filters.min_rating or 0, np.inf if filters.max_rating is None else filters.max_rating)
+    sum_bucket = partial(_bucket_sums, session_gap, stretch, band, players is None)
+    total: Sums = {}
+    paired_players = 0
+    with by_player(_at_any_rating(selection), columns, players, likely_rows(selection, players)) as buckets:
+        # In personal exports the opponents' other games are missing.
+        if players is None:
+            list(buckets.map(partial(_send_last_results, session_gap), "Opponents"))
+        for sums, count in buckets.map(sum_bucket, "The luck of the pairing"):
+            total |= {part: total[part] + more if part in total else more for part, more in sums.items()}
+            paired_players += count
+    return total, paired_players
 
 
-def add_sums(total: Sums, more: Sums) -> Sums:
-    return total | {part: total[part] + sums if part in total else sums for part, sums in more.items()}
+def _at_any_rating(selection: Selection) -> Selection:
+    """A limit on the opponent's rating would bias the pairing, and one on the later game choose by result."""
+    unlimited = replace(selection.filters, min_rating=None, max_rating=None)
+    limits = set(chosen_conditions(selection.filters)) - set(chosen_conditions(unlimited))
+    kept = tuple(condition for condition in selection.conditions if condition not in limits)
+    return replace(selection, conditions=kept, wider=None) if limits else selection
+
+
+def _send_last_results(session_gap: float | str | None, bucket: Bucket) -> None:
+    """Tell each opponent the player's last result."""
+    games = as_history(bucket.read(), None, session_gap)
+    last = lagged(games.score - 0.5, games.starts_session).astype(np.float32)
+    rows = np.flatnonzero(last)
+    seats = _seats(games, of_opponent=True)
+    bucket.send("last", games.opponent[rows], {"seat": seats[rows], "last": last[rows]})
+
+
+def _seats(games: History, *, of_opponent: bool = False) -> np.ndarray:
+    """One number for one side of one game."""
+    return 2 * games.game.astype(np.uint64) + ((games.colour == 1) != of_opponent)
+
+
+def _bucket_sums(
+    session_gap: float | str | None,
+    stretch: int,
+    band: tuple[float, float],
+    knows_opponents: bool,
+    bucket: Bucket,
+) -> tuple[Sums, int]:
+    games = _player_games(bucket, session_gap, knows_opponents)
+    if not len(games):
+        return {}, 0
+    pairs = Pairs(games, stretch, band)
+    paired = pairs.pool_starts[pairs.follows(1)[pairs.pool_starts]]
+    return pairs.sums(), len(np.unique(games.player[paired]))
+
+
+def _player_games(bucket: Bucket, session_gap: float | str | None, knows_opponents: bool) -> PlayerGames:
+    sides = bucket.read()
+    history = as_history(sides, None, session_gap)
+    opponents_last = np.zeros(len(history))
+    if knows_opponents:
+        told = bucket.received("last")
+        opponents_last = told["last"].take(pc.index_in(_seats(history), told["seat"])).fill_null(0).to_numpy()
+    wait = np.roll(history.waits, -1)
+    return PlayerGames(
+        **{column.name: getattr(history, column.name) for column in fields(history)},
+        id=sides["id"].to_numpy(),
+        speed=sides["speed"].to_numpy(),
+        # Of two games that start together, neither is known to follow the other.
+        pause=np.where(wait > 0, wait - sides["duration"].to_numpy(), np.nan),
+        pace=sides["pace"].to_numpy().astype(float),
+        opponents_last=opponents_last,
+    )
 
 
 @dataclass(frozen=True)
@@ -138,7 +231,7 @@ class Pairs:
         }
         for lag, follow in follows.items():
             sums[PairSet("lag", lag)] = self.paired(starts[follow[starts]], lag)
-        followed = starts[self._comparable(1)[starts] & np.isfinite(games.pause[starts])]
+        followed = starts[self._comparable(1)[starts]]
         lengths = np.searchsorted(list(BREAKS.values()), games.pause[followed], side="right")
         for index, name in enumerate(BREAKS):
             sums[PairSet("break", name)] = self.paired(followed[lengths == index], 1)
@@ -185,13 +278,14 @@ class Pairs:
         """`rows` are in order of cluster. One cluster at a time is small enough for the processor's cache."""
         names, earlier = self._earlier
         later = np.array(list(more.values())).reshape(len(more), len(rows))
-        edges = np.searchsorted(self._cluster[rows], np.arange(CLUSTERS + 1))
+        bounds = np.searchsorted(self._cluster[rows], np.arange(CLUSTERS + 1))
         clusters = (
-            (earlier.take(rows[first:end], axis=0).T, later[:, first:end]) for first, end in pairwise(edges)
+            (earlier.take(rows[first:end], axis=0).T, later[:, first:end]) for first, end in pairwise(bounds)
         )
         return Moments.of([*names, *more], clusters)
 
     def _paced(self, rows: np.ndarray) -> Moments:
+        """Sums over those of the pairs that have the later game's pace, and the player's usual one."""
         pace = self.games.pace
         known = np.isfinite(pace)
         weight, total = self._faded(5, known, np.where(known, pace, 0))
@@ -210,12 +304,15 @@ class Pairs:
             yield "speed", name, self.games.speed == index
 
     def _comparable(self, lag: int) -> np.ndarray:
-        """In a rematch the opponent's own form and mood would come back, so neither game may have one."""
+        """Whether the game `lag` rows on is known to be later, and could make a pair, in any session.
+
+        In a rematch the opponent's own form and mood would come back, so neither game may have one.
+        """
         games = self.games
-        fresh = games.usable & self._new_opponent & ~games.tournament & (self._index >= lag)
+        fresh = games.selected & self._new_opponent & ~games.tournament & (self._index >= lag)
         same_pool = np.roll(games.pool, -lag) == games.pool
         no_rematch = np.roll(self._new_opponent, -1) & (np.roll(games.opponent, -lag) != games.opponent)
-        return np.roll(fresh, -lag) & same_pool & no_rematch
+        return np.roll(fresh, -lag) & same_pool & no_rematch & np.isfinite(games.pause)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -224,35 +321,37 @@ class Pairs:
         settled = np.maximum(step, step[previous]) <= _LARGEST_SETTLED_STEP
         has_past = previous < np.arange(len(previous))
         in_band = (self.band[0] <= self.games.rating) & (self.games.rating <= self.band[1])
-        rows = np.flatnonzero(self.games.usable & self._new_opponent & settled & has_past & in_band)
+        rows = np.flatnonzero(self.games.selected & self._new_opponent & settled & has_past & in_band)
         return rows[np.argsort(self._cluster[rows], kind="stable")]
 
     @cached_property
     def _earlier(self) -> tuple[list[str], np.ndarray]:
-        """The names and the values of the draw, the result, and what was known before the game."""
+        """The names and the values of the advantage, the result, and what was known before the game."""
         games, place = self.games, self._place
-        draw = np.nan_to_num(self._expected - 0.5)
-        surprise = np.nan_to_num(games.score - self._expected)
+        advantage = np.nan_to_num(self._expected - 0.5)
+        surprise = games.surprise
         rated = np.isfinite(self._expected)
-        long_games, long_draws, long_steps = self._faded(50, rated, draw, self._step)
+        long_games, long_advantages, long_steps = self._faded(50, rated, advantage, self._step)
         recent_games, recent_surprises = self._faded(5, rated, surprise)
         variables = {
-            "one": np.ones(len(draw)),
-            "draw": draw,
+            "one": np.ones(len(advantage)),
+            "advantage": advantage,
             "score": games.score - 0.5,
             "colour": games.colour,
             "first_game": games.starts_session,
             "place": np.log1p(place),
-            "last_draw": np.where(place > 0, np.roll(draw, 1), 0),
+            "last_advantage": lagged(advantage, games.starts_session),
             # The last opponent again, with both ratings moved by that game; an even game's slope is 1/4.
-            "rematch_draw": np.where(place > 0, np.roll(draw, 1) + LOG_ODDS_PER_ELO / 2 * self._step, 0),
-            "session_draw": earlier_sum(draw, place) / (place + 2),
-            "usual_draw": long_draws / (long_games + 2),
+            "rematch_advantage": np.where(
+                place > 0, np.roll(advantage, 1) + LOG_ODDS_PER_ELO / 2 * self._step, 0
+            ),
+            "session_advantage": earlier_sum(advantage, place) / (place + 2),
+            "usual_advantage": long_advantages / (long_games + 2),
             "swing": (long_steps + self._step).clip(-200, 200) / 100,
             "rating": (games.rating - 1500) / 400,
             **{f"rating_over_{knot}": np.maximum(games.rating - knot, 0) / 400 for knot in _RATING_KNOTS},
             **{speed: games.speed == SPEEDS.index(speed) for speed in _OWN_SPEEDS},
-            "last_surprise": np.where(place > 0, np.roll(surprise, 1), 0),
+            "last_surprise": lagged(surprise, games.starts_session),
             "session_form": earlier_sum(surprise, place) / (place + 2),
             "recent_form": recent_surprises / (recent_games + 2),
         }
@@ -260,7 +359,7 @@ class Pairs:
 
     @cached_property
     def _expected(self) -> np.ndarray:
-        return 1 / (1 + np.exp(LOG_ODDS_PER_ELO * (self.games.opponent_rating - self.games.rating)))
+        return self.games.expected_score
 
     @cached_property
     def _step(self) -> np.ndarray:
@@ -269,7 +368,7 @@ class Pairs:
 
     @cached_property
     def _new_opponent(self) -> np.ndarray:
-        return changes(self.games.opponent) | (self._index == 0)
+        return changes(self.games.opponent) | self.games.starts_player
 
     @cached_property
     def _place(self) -> np.ndarray:
@@ -277,17 +376,17 @@ class Pairs:
 
     @cached_property
     def _index(self) -> np.ndarray:
-        return place_in_run(changes(self.games.player))
+        return place_in_run(self.games.starts_player)
 
     @cached_property
     def _cluster(self) -> np.ndarray:
-        scrambled = self.games.player.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
+        scrambled = self.games.id.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
         return ((scrambled.astype(np.int64) + self._index // self.stretch) % CLUSTERS).astype(np.uint8)
 
     @cached_property
     def _pool_order(self) -> np.ndarray:
         """The rows by player, pool and time."""
-        return np.lexsort((self.games.pool, np.cumsum(self._index == 0)))
+        return np.lexsort((self.games.pool, self.games.player))
 
     @cached_property
     def _place_in_pool(self) -> np.ndarray:
@@ -309,119 +408,3 @@ class Pairs:
             found = np.empty(len(order))
             found[order] = faded_sum(values[order], starts, half_life)
             yield found
-
-
-# SQL for the games that cannot be used, and the words for them.
-UNTRUSTED = {
-    "time_known IS NOT TRUE": "have no time of day, so their order is unknown. Export them again with times",
-    "site = 'chesscom'": (
-        "are from Chess.com, whose ratings before a game must be rebuilt from its result, so that the draw "
-        "is not free of that result. The other models can use them"
-    ),
-    "speed IS NOT DISTINCT FROM 'correspondence'": "are by correspondence, and overlap. Choose a --speed",
-}
-TRUSTED = f"NOT ({' OR '.join(UNTRUSTED)})"
-
-_PLIES = "coalesce(nullif(plies, 0), 70)"
-_USUAL_DURATION = f"(2 * {BASE_SECONDS} + {_PLIES} * {INCREMENT_SECONDS}) * least({_PLIES} / 110, 0.85)"
-_OWN_OPENING = "if(as_white, white_opening_seconds, black_opening_seconds)"
-# Clocks in whole seconds can show none used, which has no logarithm.
-_OPENING_SECONDS = f"if({_OWN_OPENING} < 1, 1, {_OWN_OPENING})"
-
-_COLUMNS = f"""
-    id, key, as_white,
-    coalesce(if(as_white, black_id, white_id), hash(key)) AS opponent,
-    hash({rating_pool("if(as_white, white_account, black_account)")}) AS pool,
-    coalesce(if(time_known, epoch(started_at), NULL), 'NaN') AS time,
-    coalesce(duration, {_USUAL_DURATION}, 0)::FLOAT AS duration,
-    if(as_white, score, 1 - score) AS score,
-    coalesce(if(as_white, white_rating, black_rating)::FLOAT, 'NaN') AS rating,
-    coalesce(if(as_white, black_rating, white_rating)::FLOAT, 'NaN') AS opponent_rating,
-    (selected AND {TRUSTED} AND white_rating > 0 AND black_rating > 0) IS TRUE AS usable,
-    tournament IS TRUE AS tournament,
-    coalesce(list_position({list(SPEEDS)}, speed) - 1, -1)::TINYINT AS speed,
-    coalesce(TRY(ln({_OPENING_SECONDS} / ({BASE_SECONDS} + 15 * {INCREMENT_SECONDS}))), 'NaN')::FLOAT
-        AS pace"""
-
-# A cluster is a player. One who has a large share of all the games is cut into stretches of at least this.
-_SHORTEST_STRETCH = 20
-
-
-def load_sums(
-    selection: Selection, players: Sequence[Player] | None, session_gap: float | str | None
-) -> tuple[Sums, int]:
-    """The sums over `players`, or over everyone, and the number of players who have a pair of games."""
-    stretch = max(selected_rows(selection, players) // (10 * CLUSTERS), _SHORTEST_STRETCH)
-    columns = f"{_COLUMNS}, ({session_gap_sql(session_gap)})::FLOAT AS session_gap"
-    filters = selection.filters
-    band = (filters.min_rating or 0, np.inf if filters.max_rating is None else filters.max_rating)
-    with by_player(_at_any_rating(selection), columns, players, likely_rows(selection, players)) as buckets:
-        # In personal exports the opponents' other games are missing.
-        if players is None:
-            list(buckets.map(_send_last_results, "Opponents"))
-        found = buckets.map(partial(_bucket_sums, stretch, band, players is None), "The luck of the draw")
-        return reduce(lambda total, more: (add_sums(total[0], more[0]), total[1] + more[1]), found)
-
-
-def _at_any_rating(selection: Selection) -> Selection:
-    """A limit on the opponent's rating would bend the draw, and one on the later game choose by result."""
-    unlimited = replace(selection.filters, min_rating=None, max_rating=None)
-    limits = set(chosen_conditions(selection.filters)) - set(chosen_conditions(unlimited))
-    kept = tuple(condition for condition in selection.conditions if condition not in limits)
-    return replace(selection, conditions=kept, wider=None) if limits else selection
-
-
-def _send_last_results(bucket: Bucket) -> None:
-    """Tell each opponent the player's last result."""
-    games = _read(bucket)
-    last = lagged(games["score"] - 0.5, games["starts_session"]).astype(np.float32)
-    rows = np.flatnonzero(last)
-    seats = _seat(games["key"], ~games["as_white"])
-    bucket.send("last", games["opponent"][rows], {"seat": seats[rows], "last": last[rows]})
-
-
-def _opponents_last(bucket: Bucket, seats: np.ndarray) -> np.ndarray:
-    received = bucket.received("last")
-    return received["last"].take(pc.index_in(seats, received["seat"])).fill_null(0).to_numpy()
-
-
-def _seat(key: np.ndarray, as_white: np.ndarray) -> np.ndarray:
-    """One number for one side of one game."""
-    return 2 * key.astype(np.uint64) + as_white
-
-
-def _bucket_sums(
-    stretch: int, band: tuple[float, float], knows_opponents: bool, bucket: Bucket
-) -> tuple[Sums, int]:
-    games = _read(bucket)
-    if not len(games["id"]):
-        return {}, 0
-    seats = _seat(games["key"], games["as_white"])
-    pairs = Pairs(
-        PlayerGames(
-            player=games["id"],
-            colour=games["as_white"].astype(float),
-            pause=games["wait"] - games["duration"],
-            opponents_last=_opponents_last(bucket, seats) if knows_opponents else np.zeros(len(seats)),
-            **{name: games[name].astype(float) for name in ("score", "rating", "opponent_rating", "pace")},
-            **{
-                name: games[name]
-                for name in ("opponent", "pool", "starts_session", "usable", "tournament", "speed")
-            },
-        ),
-        stretch,
-        band,
-    )
-    paired = pairs.pool_starts[pairs.follows(1)[pairs.pool_starts]]
-    return pairs.sums(), len(np.unique(games["id"][paired]))
-
-
-def _read(bucket: Bucket) -> dict[str, np.ndarray]:
-    """The bucket's columns, with `wait`, the seconds to the player's next start, and `starts_session`."""
-    table = bucket.read()
-    games = {name: table[name].to_numpy() for name in table.column_names}
-    wait = np.roll(games["time"], -1) - games["time"]
-    # Of two games that start together, neither is known to follow the other.
-    games["wait"] = np.where(np.roll(changes(games["id"]), -1) | (wait <= 0), np.nan, wait)
-    games["starts_session"] = ~np.roll(games["wait"] <= games["session_gap"], 1)
-    return games

@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import DataError
-from whatwins.games.histories import History
+from whatwins.games.histories import History, count_games
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.momentum.analysis import Analysis
 from whatwins.studies.momentum.answers import verdict_answer
-from whatwins.studies.momentum.chess.asked_covariates import read_covariates, try_covariates
 from whatwins.studies.momentum.chess.behaviour import behaviour
-from whatwins.studies.momentum.chess.loading import count_games, focal_players, load_history
+from whatwins.studies.momentum.chess.loading import (
+    focal_players,
+    load_history,
+    read_covariates,
+    try_covariates,
+)
 from whatwins.studies.momentum.chess.population import (
     Population,
     approximates,

@@ -1,4 +1,8 @@
-"""Fit every focal player by passes over the buckets, each of which is reduced to a few numbers a player."""
+"""The approximate fit, for more focal players than the exact sampler can take.
+
+`open_population` sorts their games into buckets, and writes each model's rows for each bucket. A fit is then
+a few passes over those rows, each of which reduces a bucket to a few numbers a player.
+"""
 
 import math
 from collections import Counter
@@ -13,20 +17,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError, UsageError
-from whatwins.games.by_player import Bucket, Buckets, by_player, whole_file
-from whatwins.games.histories import History
+from whatwins.errors import NoAnswerError, UsageError
+from whatwins.games.by_player import Bucket, Buckets, by_player, read_arrays, write_arrays
+from whatwins.games.histories import History, player_names
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.hierarchical import Design, Mode
 from whatwins.stats.hierarchical.approximation import approximate
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.hierarchical.reduction import Guess, joined, reduce_players
 from whatwins.stats.hierarchical.surrogate import ScalePrior, Surrogate
-from whatwins.studies.momentum.chess.asked_covariates import count_kinds, is_text
 from whatwins.studies.momentum.chess.loading import (
-    as_history,
-    history_columns,
-    player_names,
+    Kinds,
+    count_kinds,
+    model_columns,
+    model_history,
     rows_that_fit,
     sample_that_fits,
 )
@@ -43,8 +47,73 @@ from whatwins.studies.momentum.models import (
 )
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 
+MOST_ROWS_HELD = 500_000
+# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
+_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
+# What the fits keep of one player: in the approximation, and in each fit's tables.
+_BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
+
+# The roles of a column: a term that is reported, one that is only allowed for, and one that a check adds.
 SHARED, CONTROL, CHECK = "shared", "control", "check"
-Kinds = dict[str, Counter[str]]
+
+
+def approximates(
+    selection: Selection, rows: np.ndarray, settings: MomentumSettings, exact_bytes: int
+) -> bool:
+    """Whether to fit players with these `rows` by buckets. Each one's exact samples take `exact_bytes`."""
+    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
+        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
+    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
+        return False
+    if rows.max() > (room := rows_that_fit(selection, settings.covariates)):
+        # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
+        return False
+    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
+    samples_share = len(rows) * exact_bytes / selection.database.memory_bytes
+    fits_in_memory = rows.sum() <= room * (1 - 2 * samples_share)
+    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
+
+
+def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
+    """The places of all the players, or of a random part where even their summaries pass --memory."""
+    fits = len(settings.fits) * max(1, len(settings.subsets))
+    each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
+    return sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
+
+
+def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
+    """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
+    return sample_that_fits(
+        selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates))
+    )
+
+
+@contextmanager
+def open_population(
+    selection: Selection,
+    players: Sequence[Player],
+    rows: int,
+    settings: MomentumSettings,
+    models: Sequence[Model],
+    subset: Subset | None,
+    screened: bool,
+) -> Iterator["Population"]:
+    """Ready to fit `models` to these players, who have `rows` games of any kind between them."""
+    ids = np.array([player.id for player in players], np.uint64)
+    names = np.array(player_names(players), dtype=object)
+    writer = RowWriter(settings, tuple(models), ids, names, selection.filters.last, subset, screened)
+    with by_player(selection, model_columns(settings), players, rows) as buckets:
+        kinds: dict[str, Counter[str]] = {}
+        for counted in buckets.map(writer.claim_games, "Games between focal players"):
+            for name, counts in counted.items():
+                kinds.setdefault(name, Counter()).update(counts)
+        censuses, parts = zip(*buckets.map(partial(writer.write_rows, kinds), "Controls"), strict=True)
+        written = {
+            model: {number: part[model] for number, part in enumerate(parts) if model in part}
+            for model in models
+        }
+        census = Census(*map(sum, zip(*censuses, strict=True)))
+        yield Population(names, census, buckets, written, settings, selection.seed)
 
 
 class ColumnSummary(NamedTuple):
@@ -75,7 +144,7 @@ class FittedColumn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RowWriter:
     """How a bucket's games become the rows of `models`.
 
     `ids` and `names` are the focal players'. With `screened`, the adjusted models leave out doubtful games.
@@ -88,38 +157,33 @@ class Recipe:
     last: int | None
     subset: Subset | None
     screened: bool
-    kinds: Kinds = field(default_factory=dict)
 
     def claim_games(self, bucket: Bucket) -> Kinds:
         """The first pass: tell focal opponents which games are fitted here, and count kinds of text."""
-        table = bucket.read()
-        histories = self._histories(table)
+        sides = bucket.read()
+        kinds = count_kinds(sides)
+        histories = self._histories(sides, kinds)
         for subject, model in self._subjects.items():
             history = histories[model.is_adjusted]
-            opponents = self._opponents(history)
-            claimed = outcomes(history, model) & self._has_first_claim(history, opponents)
-            bucket.send(subject, opponents[claimed], {"game": history.game[claimed]})
-        selected = table["selected"].to_numpy()
-        texts = [
-            name for name in table.column_names if name.startswith("covariate_") and is_text(table[name])
-        ]
-        return {name: count_kinds(table[name], selected) for name in texts}
+            claimed = outcomes(history, model) & self._has_first_claim(history)
+            bucket.send(subject, self._opponents(history)[claimed], {"game": history.game[claimed]})
+        return kinds
 
-    def write_rows(self, bucket: Bucket) -> tuple[Census, dict[Model, Written]]:
-        """The second pass. A model that has no row in this bucket is left out."""
-        histories, written = self._histories(bucket.read()), {}
-        rows = {}
+    def write_rows(self, kinds: Kinds, bucket: Bucket) -> tuple[Census, dict[Model, Written]]:
+        """The second pass, with the `kinds` of all buckets. A model that has no row here is left out."""
+        histories = self._histories(bucket.read(), kinds)
+        kept_here, written = {}, {}
         for subject, model in self._subjects.items():
             history = histories[model.is_adjusted]
             claimed = pd.Series(history.game).isin(bucket.received(subject)["game"].to_numpy()).to_numpy()
-            rows[subject] = ~claimed | self._has_first_claim(history, self._opponents(history))
+            kept_here[subject] = ~claimed | self._has_first_claim(history)
         for model in self.models:
             history = histories[model.is_adjusted]
-            fitted = outcomes(history, model) & rows.get(_subject(model), True)
+            fitted = outcomes(history, model) & kept_here.get(_subject(model), True)
             if fitted.any():
                 written[model] = self._write(bucket, history, model, np.flatnonzero(fitted))
         everything = histories[False]
-        meets = everything.selected & self._has_first_claim(everything, self._opponents(everything))
+        meets = everything.selected & self._has_first_claim(everything)
         return Census(int(everything.selected.sum()), int(meets.sum())), written
 
     def _write(self, bucket: Bucket, history: History, model: Model, rows: np.ndarray) -> Written:
@@ -143,15 +207,13 @@ class Recipe:
                     columns[name] = ColumnSummary(role, values.min(), values.max())
         kept |= {"player": regression.player, "win": regression.outcome.astype(np.float32)}
         kept["beta"] = regression.own["beta"].astype(np.float32)
-        table = pa.table(kept)
-        with whole_file(_file(bucket, model)) as draft, pa.ipc.new_file(str(draft), table.schema) as file:
-            file.write_table(table)
+        write_arrays(_file(bucket, model), kept)
         games = np.bincount(regression.player, minlength=len(history.names))
         return Written(self._places(history), games, regression.centres, columns)
 
-    def _histories(self, table: pa.Table) -> dict[bool, History]:
-        """By whether a model is adjusted."""
-        history = as_history(table, self.names.tolist(), self.settings, self.last, self.kinds)
+    def _histories(self, sides: pa.Table, kinds: Kinds) -> dict[bool, History]:
+        """The History that a model is fitted to, by whether it is adjusted."""
+        history = model_history(sides, self.names.tolist(), self.settings, self.last, kinds)
         if self.subset:
             history = self.subset.of_history(history)
         if not len(history) or not any(model.is_adjusted for model in self.models):
@@ -172,28 +234,15 @@ class Recipe:
         """Their places among the focal players, or -1."""
         return pd.Index(self.ids).get_indexer(pd.Index(history.opponent))
 
-    def _has_first_claim(self, history: History, opponents: np.ndarray) -> np.ndarray:
+    def _has_first_claim(self, history: History) -> np.ndarray:
         """The rows that `once_each` would keep if the focal opponent's row could be fitted too."""
+        opponents = self._opponents(history)
         is_later = self._places(history)[history.player] > opponents
         return (opponents >= 0) & (is_later == goes_to_later_player(history.game))
 
 
-def read_design(bucket: Bucket, model: Model, terms: Sequence[FittedColumn], players: int) -> Design:
-    """A column that this bucket lacks, as where nobody went berserk, is 0."""
-    with pa.memory_map(str(_file(bucket, model))) as file:
-        table = pa.ipc.open_file(file).read_all()
-        columns = np.zeros((2 + len(terms), len(table)))
-        columns[0] = 1
-        for values, (name, centre, unit) in zip(columns[1:], [FittedColumn("beta"), *terms], strict=True):
-            if name in table.column_names:
-                values[:] = table[name].to_numpy()
-            if (centre, unit) != (0, 1):
-                values[:] = (values - centre) / unit
-        player, outcome = np.array(table["player"]), np.array(table["win"], dtype=float)
-    return Design(player, columns[:2].T, columns[2:].T, outcome, (model.fits_mean_alpha, True), players)
-
-
 def _subject(model: Model) -> str:
+    """The name under which buckets send each other their claims on games, for this model."""
     return "claims-adjusted" if model.is_adjusted else f"claims-{model.name}"
 
 
@@ -219,7 +268,7 @@ class Population:
         return self._fits[model]
 
     def mode_with(self, model: Model, check: str) -> Mode | None:
-        """A `ModeFinder`."""
+        """The posterior's mode with the column `check` added, or None if that does not vary."""
         if not (term := self._terms(model, CHECK)[check]):
             return None
         reduce = partial(self._reduce, model, [*self._fitted_terms(model), term], self.written[model])
@@ -227,7 +276,7 @@ class Population:
 
     def _fit(self, model: Model) -> ApproximateFit:
         if not (written := self.written[model]):
-            raise DataError(f"No game is left for the {model.name} model.")
+            raise NoAnswerError(f"No game is left for the {model.name} model.")
         terms = self._fitted_terms(model)
         # The first bucket alone brings the guess close, for a fraction of a pass.
         stages = [dict([next(iter(written.items()))]), written] if len(written) > 2 else [written]
@@ -235,7 +284,7 @@ class Population:
         found = approximate(passes, 2, len(terms), self.settings.draws)
         slopes = {term.name: found.posterior.shared[..., k] / term.unit for k, term in enumerate(terms)}
         players, games, centres = (
-            np.concatenate([getattr(part, name) for part in written.values()])[_order(written)]
+            np.concatenate([getattr(part, name) for part in written.values()])[_focal_order(written)]
             for name in ("players", "games", "centres")
         )
         return ApproximateFit(
@@ -258,7 +307,7 @@ class Population:
         players = {number: len(part.players) for number, part in written.items()}
         buckets = replace(self.buckets, all=[self.buckets.all[number] for number in written])
         reduce = partial(_reduce_bucket, model, terms, players, guess, prior)
-        return joined(buckets.map(reduce, f"Fitting the {model.name} model"), _order(written))
+        return joined(buckets.map(reduce, f"Fitting the {model.name} model"), _focal_order(written))
 
     def _fitted_terms(self, model: Model) -> list[FittedColumn]:
         return [term for role in (SHARED, CONTROL) for term in self._terms(model, role).values() if term]
@@ -269,38 +318,12 @@ class Population:
         fullest = max(parts, key=lambda part: len(part.columns))
         rows = np.array([part.games.sum() for part in parts])
         return {
-            name: _term(name, [part.columns.get(name, ColumnSummary(role, 0, 0)) for part in parts], rows)
+            name: _fitted_column(
+                name, [part.columns.get(name, ColumnSummary(role, 0, 0)) for part in parts], rows
+            )
             for name, column in fullest.columns.items()
             if column.role == role
         }
-
-
-@contextmanager
-def open_population(
-    selection: Selection,
-    players: Sequence[Player],
-    rows: int,
-    settings: MomentumSettings,
-    models: Sequence[Model],
-    subset: Subset | None,
-    screened: bool,
-) -> Iterator[Population]:
-    """Ready to fit `models` to these players, who have `rows` games of any kind between them."""
-    ids = np.array([player.id for player in players], np.uint64)
-    names = np.array(player_names(players), dtype=object)
-    recipe = Recipe(settings, tuple(models), ids, names, selection.filters.last, subset, screened)
-    with by_player(selection, history_columns(settings), players, rows) as buckets:
-        kinds: Kinds = {}
-        for counted in buckets.map(recipe.claim_games, "Games between focal players"):
-            for name, counts in counted.items():
-                kinds.setdefault(name, Counter()).update(counts)
-        censuses, parts = zip(*buckets.map(replace(recipe, kinds=kinds).write_rows, "Controls"), strict=True)
-        written = {
-            model: {number: part[model] for number, part in enumerate(parts) if model in part}
-            for model in models
-        }
-        census = Census(*map(sum, zip(*censuses, strict=True)))
-        yield Population(names, census, buckets, written, settings, selection.seed)
 
 
 def _reduce_bucket(
@@ -311,15 +334,29 @@ def _reduce_bucket(
     prior: ScalePrior,
     bucket: Bucket,
 ) -> Surrogate:
-    return reduce_players(read_design(bucket, model, terms, players[bucket.number]), guess, prior)
+    terms = [FittedColumn("beta"), *terms]
+    rows = read_arrays(_file(bucket, model), ["player", "win", *(term.name for term in terms)])
+    columns = np.ones((1 + len(terms), len(rows["win"])))
+    for values, (name, centre, unit) in zip(columns[1:], terms, strict=True):
+        # A column that this bucket lacks, as where nobody went berserk, is 0.
+        values[:] = rows.get(name, 0)
+        if (centre, unit) != (0, 1):
+            values[:] = (values - centre) / unit
+    player, outcome, free_mean = (
+        rows["player"].copy(),
+        rows["win"].astype(float),
+        (model.fits_mean_alpha, True),
+    )
+    design = Design(player, columns[:2].T, columns[2:].T, outcome, free_mean, players[bucket.number])
+    return reduce_players(design, guess, prior)
 
 
-def _order(written: Mapping[int, Written]) -> np.ndarray:
+def _focal_order(written: Mapping[int, Written]) -> np.ndarray:
     """From the players bucket after bucket to the order of the focal players."""
     return np.argsort(np.concatenate([part.players for part in written.values()]))
 
 
-def _term(name: str, columns: Sequence[ColumnSummary], rows: np.ndarray) -> FittedColumn | None:
+def _fitted_column(name: str, columns: Sequence[ColumnSummary], rows: np.ndarray) -> FittedColumn | None:
     """A user's covariate is centred on its mean over all buckets, and fitted in standard deviations."""
     shares = rows / rows.sum()
     centre = float(shares @ [column.mean for column in columns])
@@ -327,41 +364,3 @@ def _term(name: str, columns: Sequence[ColumnSummary], rows: np.ndarray) -> Fitt
     unit = math.hypot(*(np.sqrt(shares) * spreads)) or 1.0
     ends = np.array([min(column.least for column in columns), max(column.most for column in columns)])
     return FittedColumn(name, centre, unit) if ends[0] < ends[1] and varies(ends / unit) else None
-
-
-MOST_ROWS_HELD = 500_000
-# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
-_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
-# What the fits keep of one player: in the approximation, and in each fit's tables.
-_BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
-
-
-def approximates(
-    selection: Selection, rows: np.ndarray, settings: MomentumSettings, exact_bytes: int
-) -> bool:
-    """For players with these `rows`, for each of whom the exact sampler's draws would take `exact_bytes`."""
-    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
-        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
-    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
-        return False
-    if rows.max() > (room := rows_that_fit(selection, settings.covariates)):
-        # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
-        return False
-    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
-    draws_share = len(rows) * exact_bytes / selection.database.memory_bytes
-    fits_in_memory = rows.sum() <= room * (1 - 2 * draws_share)
-    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
-
-
-def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
-    """The places of all the players, or of a random part where even their summaries pass --memory."""
-    fits = len(settings.fits) * max(1, len(settings.subsets))
-    each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
-    return sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
-
-
-def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
-    """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
-    return sample_that_fits(
-        selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates))
-    )

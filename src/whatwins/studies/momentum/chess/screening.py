@@ -330,16 +330,10 @@ def _times(history: History) -> Iterator[str]:
 
 
 def _holes(history: History) -> Iterator[str]:
-    if history.rating_change is None:
-        return
-    rated = np.flatnonzero(np.isfinite(history.rating + history.rating_change))
-    rated = rated[np.argsort(history.ladder[rated], kind="stable")]
-    before, after = rated[:-1], rated[1:]
-    linked = (history.ladder[before] == history.ladder[after]) & history.selected[after]
-    before, after = before[linked], after[linked]
-    broken = history.rating[before] + history.rating_change[before] != history.rating[after]
-    links = np.bincount(history.player[after], minlength=len(history.names))
-    shares = np.bincount(history.player[after], broken, len(history.names)) / np.maximum(links, 1)
+    holes = history.after_hole
+    known = history.selected & np.isfinite(holes)
+    links = np.bincount(history.player[known], minlength=len(history.names))
+    shares = np.bincount(history.player[known], holes[known], len(history.names)) / np.maximum(links, 1)
     worst = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > _TOLERATED_SHARE)]
     if len(worst):
         listed = ", ".join(

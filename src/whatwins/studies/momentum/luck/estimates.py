@@ -32,12 +32,12 @@ def effect_of_win(pairs: Moments, starts: Moments, lag: int = 1, straight_on: bo
     """In log odds. `starts` are all the games that could have begun one of `pairs`."""
     if not is_enough(pairs):
         return Measured(pairs.count)
-    slopes = pairs.slopes(["score", "later_score", "moved"], ["draw", *PAIRING, *FORM, *LATER])
-    won, rating_slope = slopes["score"]["draw"], slopes["later_score"]["later_expected"]
+    slopes = pairs.slopes(["score", "later_score", "moved"], ["advantage", *PAIRING, *FORM, *LATER])
+    won, rating_slope = slopes["score"]["advantage"], slopes["later_score"]["later_expected"]
     if not (_is_strong(won, pairs) and _is_strong(rating_slope, pairs)):
         return Measured(pairs.count)
     # The rating moved with the earlier game and the strength did not, so that part is given back.
-    gained = (slopes["later_score"]["draw"] + rating_slope * slopes["moved"]["draw"]) / won
+    gained = (slopes["later_score"]["advantage"] + rating_slope * slopes["moved"]["advantage"]) / won
     # Unseen form and drawn games flatten a win's effect on the score just as they flatten the ratings'.
     log_odds = gained / (rating_slope * pairs.mean("leverage"))
     # Form lasts into the very next game. Of a later one, we know only that between none and all of it does.
@@ -54,7 +54,7 @@ def lost_to_stopping(starts: Moments, lag: int) -> np.ndarray:
     mean form in each. If the sequel is a logit choice, the bias is the sum of their products.
     """
     names = sequel_names(lag)
-    seen = starts.slopes(names, ["score", "draw", *PAIRING, *FORM])
+    seen = starts.slopes(names, ["score", "advantage", *PAIRING, *FORM])
     on, paired = (
         np.array([starts.mean(name), _instrumented(starts, name, []), seen[name]["score"]]) for name in names
     )
@@ -66,7 +66,7 @@ def lost_to_stopping(starts: Moments, lag: int) -> np.ndarray:
 def effect_on(outcome: str, sums: Moments, controls: list[str]) -> Measured:
     """Of a win on another outcome, in that outcome's own units."""
     if is_enough(sums) and _is_strong(
-        sums.slopes(["score"], ["draw", *PAIRING, *FORM])["score"]["draw"], sums
+        sums.slopes(["score"], ["advantage", *PAIRING, *FORM])["score"]["advantage"], sums
     ):
         return _measured(_instrumented(sums, outcome, controls), sums)
     return Measured(sums.count)
@@ -76,12 +76,12 @@ def imbalance(starts: Moments, earlier: str) -> Measured:
     """The effect that a win would seem to have on something that came before it, in log odds."""
     if not is_enough(starts):
         return Measured(starts.count)
-    slope = starts.slopes([earlier], ["draw", *PAIRING])[earlier]["draw"]
-    if starts.slopes(["draw"], PAIRING)["draw"]["last_draw"][0] < 0:
+    slope = starts.slopes([earlier], ["advantage", *PAIRING])[earlier]["advantage"]
+    if starts.slopes(["advantage"], PAIRING)["advantage"]["last_advantage"][0] < 0:
         # In a small pool the last opponent is missed from the field, and beating them has moved them to its
         # easy side. That is no sign of pairing on form, so only what lies beyond it counts.
-        moved = ["rematch_draw" if name == "last_draw" else name for name in PAIRING]
-        allowed = starts.slopes([earlier], ["draw", *moved])[earlier]["draw"]
+        moved = ["rematch_advantage" if name == "last_advantage" else name for name in PAIRING]
+        allowed = starts.slopes([earlier], ["advantage", *moved])[earlier]["advantage"]
         if slope[0] < 0:
             slope = allowed - max(allowed[0], 0)
     return _measured(slope / _EVEN_GAME_LEVERAGE, starts)
@@ -89,7 +89,7 @@ def imbalance(starts: Moments, earlier: str) -> Measured:
 
 def expected_error(pairs: Moments) -> float:
     """The standard error that this many pairs, with draws that vary this much, should give."""
-    spread = pairs.variance_left("draw", PAIRING) if is_enough(pairs) else 0
+    spread = pairs.variance_left("advantage", PAIRING) if is_enough(pairs) else 0
     return error_of(pairs.count, spread)
 
 
@@ -108,8 +108,8 @@ def is_enough(sums: Moments) -> bool:
 
 
 def _instrumented(sums: Moments, outcome: str, controls: list[str]) -> np.ndarray:
-    slopes = sums.slopes(["score", outcome], ["draw", *PAIRING, *FORM, *controls])
-    return slopes[outcome]["draw"] / slopes["score"]["draw"]
+    slopes = sums.slopes(["score", outcome], ["advantage", *PAIRING, *FORM, *controls])
+    return slopes[outcome]["advantage"] / slopes["score"]["advantage"]
 
 
 def _is_strong(slope: np.ndarray, sums: Moments) -> bool:

@@ -1,20 +1,20 @@
 """The selected games as columns of numbers, which a study may pass over several times."""
 
-import pickle
-import shutil
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from tempfile import mkdtemp
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from whatwins.errors import DataError
+from whatwins.games.by_player import read_arrays, scratch_folder, write_arrays
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.shared.regression.counting import Grouping, Rows, Tally
 
@@ -58,39 +58,15 @@ class _RowsOnDemand(Rows):
         return self.setdefault(name, self._make(name))
 
 
-class _KeptBlocks:
-    """The first `room` bytes of blocks in memory, and the rest in temporary files, one for each column."""
-
-    def __init__(self, blocks: Iterable[Block], room: float) -> None:
-        self._in_memory: list[Block] = []
-        self._on_disk: list[dict[str | None, Path]] = []
-        for block in blocks:
-            room -= block.nbytes
-            if room >= 0:
-                self._in_memory.append(block)
-                continue
-            files: dict[str | None, Path] = {}
-            for name, column in [*block.rows.items(), (None, (block.players, block.sides))]:
-                files[name] = self._folder / f"{len(self._on_disk)}-{len(files)}"
-                with files[name].open("wb") as file:
-                    pickle.dump(column, file, pickle.HIGHEST_PROTOCOL)
-            self._on_disk.append(files)
-
-    def __iter__(self) -> Iterator[Block]:
-        yield from self._in_memory
-        for files in self._on_disk:
-            yield Block(_RowsOnDemand(partial(_unpickled, files)), *_unpickled(files, None))
-
-    @cached_property
-    def _folder(self) -> Path:
-        folder = mkdtemp(prefix="whatwins-spill-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+def _write_block(path: Path, block: Block) -> Path:
+    write_arrays(path, {**block.rows, "block.players": block.players, "block.sides": block.sides})
+    return path
 
 
-def _unpickled(files: Mapping[str | None, Path], name: str | None) -> Any:
-    with files[name].open("rb") as file:
-        return pickle.load(file)
+def _read_block(path: Path) -> Block:
+    # Copies can be written to, like the arrays in memory, so no kernel is compiled a second time.
+    rows = _RowsOnDemand(lambda name: read_arrays(path, [name])[name].copy())
+    return Block(rows, rows["block.players"], rows["block.sides"])
 
 
 def numpy_columns(table: pa.Table) -> Rows:
@@ -128,7 +104,8 @@ class GameRows:
             return chain.from_iterable(rows.map(partial(_on_some, column, function)))
         if self._held is None:
             return self._read(function)
-        return self.selection.workers.map_locally(function, self._held)
+        blocks = (_read_block(kept) if isinstance(kept, Path) else kept for kept in self._held)
+        return self.selection.workers.map_locally(function, blocks)
 
     def count(self, groupings: Mapping[Name, Grouping]) -> dict[Name, Rows]:
         """In one pass, the counts for each grouping: its columns and `games`."""
@@ -150,13 +127,26 @@ class GameRows:
         return self.selection.dominant_player()
 
     @cached_property
-    def _held(self) -> _KeptBlocks | None:
+    def _held(self) -> list[Block | Path] | None:
+        """The first blocks in memory, and the rest in working files. None if each pass reads the store."""
         if self.selection.workers.cluster is not None and not self.always_kept:
             return None
-        try:
-            return _KeptBlocks(self._read(_itself), self.selection.database.memory_bytes * _SHARE_OF_MEMORY)
-        except OSError:
-            return None  # no room on the disk either, so each pass reads the store
+        room = self.selection.database.memory_bytes * _SHARE_OF_MEMORY
+        held: list[Block | Path] = []
+        folder = None
+        with ExitStack() as files:
+            for block in self._read(_itself):
+                room -= block.nbytes
+                if room >= 0:
+                    held.append(block)
+                    continue
+                try:
+                    folder = folder or files.enter_context(scratch_folder())
+                    held.append(_write_block(folder / f"{len(held)}.arrow", block))
+                except DataError:
+                    return None  # No room on the disk either. The files only save time.
+            weakref.finalize(self, files.pop_all().close)
+        return held
 
     def _read(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
         columns = list(dict.fromkeys(chain(_SHARED_COLUMNS, *(one.columns for one in self.readings))))
