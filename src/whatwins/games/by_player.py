@@ -84,23 +84,27 @@ def by_player(
     columns: str,
     players: Sequence[Player] | None = None,
     rows: int | None = None,
+    *,
     workers: Workers | None = None,
+    parts: Sequence[Part] | None = None,
 ) -> Iterator[Buckets]:
     """What `read_sides` gives, in buckets: for `players`, or for everyone. It takes one pass over the store.
 
-    `rows` is how many they make, if that is known. The buckets do not depend on the `workers`, which are
-    by default the selection's.
+    `rows` is how many they make, if that is known. `workers` are by default the selection's, and the
+    buckets do not depend on them. `parts` are read beside the selection's; by default, all the others.
     """
     database, workers = selection.database, workers or selection.workers
     rows = likely_rows(selection, players) if rows is None else rows
     buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
+    if players:
+        buckets = min(buckets, len(players))
     passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
     inside = {part.path for part in selection.parts}
-    others = [part for part in database.store.parts if part.path not in inside]
+    others = [part for part in parts or database.store.parts if part.path not in inside]
     runs = [
         (run, f"SELECT {columns} FROM ({sides_sql('run', selected, everyone=players is None)})")
-        for parts, selected in ((selection.parts, passes), (others, "false"))
-        for run in runs_that_fit(parts)
+        for some, selected in ((selection.parts, passes), (others, "false"))
+        for run in runs_that_fit(some)
     ]
 
     threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)

@@ -51,10 +51,10 @@ def load_courses(selection: Selection, player: Player) -> pd.DataFrame:
     """
     own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
     columns = [*_COLUMNS, f"(white_id = {player.id}::UBIGINT) IS TRUE AS is_white"]
-    return pd.concat(own.map_parts(partial(courses, selection.variant), columns), ignore_index=True)
+    return pd.concat(own.map_parts(partial(_in_batches, selection.variant), columns), ignore_index=True)
 
 
-def courses(variant: str, games: pa.Table) -> pd.DataFrame:
+def _in_batches(variant: str, games: pa.Table) -> pd.DataFrame:
     batches = [_courses(variant, batch) for chunk in games.to_batches() for batch in _of_like_length(chunk)]
     return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
 

@@ -1,4 +1,4 @@
-"""`summary` for a contest table: who is surely strong as of the last contest, and how ratings moved."""
+"""`summary` for a contest table: who is strongest as of the last contest, and how ratings moved."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from whatwins.studies.momentum.contests.league import AVERAGE_RATING
 from whatwins.studies.momentum.contests.loading import Contests, load_contests
 from whatwins.text import counted, interval
 
-_MOST_CURVES = 40
+MOST_CURVES = 40
 _POINTS_ON_A_CURVE = 200
 _LEADERS = 3
 _DAYS_A_YEAR = 365.25
@@ -110,10 +110,14 @@ def _ranking(contests: Contests, appearances: pd.DataFrame, longest_absence: flo
 
 
 def _curves(appearances: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
-    rows = appearances[appearances["player"].isin(ranking["player"][:_MOST_CURVES])]
-    own = rows.groupby("player")["contest"]
-    spaced = own.cumcount(ascending=False) % np.ceil(own.transform("size") / _POINTS_ON_A_CURVE) == 0
+    rows = appearances[appearances["player"].isin(ranking["player"][:MOST_CURVES])]
+    spaced = evenly_spaced(rows.groupby("player")["contest"])
     return rows.loc[spaced, ["player", "contest", "started_at", "rating", "deviation"]].reset_index(drop=True)
+
+
+def evenly_spaced(curves: "pd.api.typing.SeriesGroupBy") -> pd.Series:
+    """Marks up to 200 rows of each curve, among them its last."""
+    return curves.cumcount(ascending=False) % np.ceil(curves.transform("size") / _POINTS_ON_A_CURVE) == 0
 
 
 def _overview(contests: Contests) -> str:
@@ -122,9 +126,8 @@ def _overview(contests: Contests) -> str:
     span = f" from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}" if league.is_dated else ""
     drawn = np.mean(contests.played.score[league.selected] == 0.5)
     met = len(np.unique(league.schedule.sides[league.selected]))
-    return f"{counted(len(dates), 'contest')} among {counted(met, 'contestant')}{span}" + (
-        f"; {drawn:.1%} are drawn." if drawn else "."
-    )
+    draws = f"; {drawn:.1%} are drawn" if drawn else ""
+    return f"{counted(len(dates), 'contest')} among {counted(met, 'contestant')}{span}{draws}."
 
 
 def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) -> Answer:
@@ -134,8 +137,11 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
         Figure(row["player"], f"{row['rating']:.0f}", interval(row["lower"], row["upper"], ".0f"))
         for row in present.head(_LEADERS).to_dict("records")
     )
-    named = ", ".join(f"{name} ({rating}; {bounds})" for name, rating, bounds in figures)
-    detail = f"As of {when}, ranked by the rating that each surely exceeds: {named}."
+    named = "; ".join(f"{_called(name)}, rated {rating} ({bounds})" for name, rating, bounds in figures)
+    detail = (
+        f"As of {when}, the leaders are: {named}. The order is by the lower end of each rating's 95% "
+        "interval, so that a few lucky wins do not put a newcomer first."
+    )
     if absent := len(ranking) - len(present):
         absence = counted(int(longest_absence), "day" if league.is_dated else "contest")
         detail += f" Not ranked: {counted(absent, 'contestant')} not seen for over {absence}."
@@ -143,10 +149,9 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
     is_ahead = (
         first["rating"] - rivals["rating"] > Z_95 * np.hypot(first["deviation"], rivals["deviation"])
     ).all()
-    name = f"Contestant {first['player']}" if first["player"].isdigit() else first["player"]
     return Answer(
         "Who is strongest?",
-        f"{name} ranks first" + ("" if is_ahead else ", but others may be as strong"),
+        f"{_called(first['player'])} ranks first" + ("" if is_ahead else ", but others may be as strong"),
         detail,
         0.6 if len(rivals) else 0,
         "sure" if is_ahead else "likely",
@@ -154,6 +159,11 @@ def _leaders(contests: Contests, ranking: pd.DataFrame, longest_absence: float) 
         tables=("ranking",),
         topic="Ranking",
     )
+
+
+def _called(name: str) -> str:
+    """A bare number would be taken for a figure."""
+    return f"Contestant {name}" if name.isdigit() else name
 
 
 def _sessions(contests: Contests) -> str:

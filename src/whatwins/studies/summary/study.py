@@ -1,11 +1,13 @@
 """Who and what is in the games: section 2 of the paper by Gee, Seese, Curley and Ward."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whatwins.games.by_player import Bucket, by_player
 from whatwins.games.histories import POOL_NAME, as_history, history_columns, player_names
@@ -21,8 +23,6 @@ from whatwins.text import counted
 from whatwins.workers import Workers
 
 MOST_PLAYERS = 1000
-MOST_RATING_CURVES = 40
-POINTS_ON_A_CURVE = 200
 GAP_BINS_A_DECADE = 8
 
 _COLUMNS = {
@@ -97,10 +97,13 @@ def _shares(kinds: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def _player_tables(
     selection: Selection, players: Sequence[Player], session_gap: float | str | None
 ) -> dict[str, pd.DataFrame]:
+    """Added up from each bucket of players. A study of one week reads only that week."""
+    since, until = selection.filters.since, selection.filters.until
+    parts = [part for part in selection.database.store.parts if part.overlaps(since, until)]
     columns, this_machine = history_columns(session_gap, _COLUMNS), Workers(selection.workers.jobs)
-    with by_player(selection, columns, players, workers=this_machine) as buckets:
-        parts = list(buckets.map(partial(_bucket_tables, session_gap)))
-    tables = {name: pd.concat([part[name] for part in parts]) for name in parts[0]}
+    with by_player(selection, columns, players, workers=this_machine, parts=parts) as buckets:
+        found = list(buckets.map(partial(_bucket_tables, session_gap, since)))
+    tables = {name: pd.concat([one[name] for one in found]) for name in found[0]}
     for name in ("players", "player_time_controls", "ratings"):
         table = tables[name].sort_values("player", kind="stable", ignore_index=True)
         tables[name] = table.assign(player=table["player"].map(dict(enumerate(player_names(players)))))
@@ -110,9 +113,8 @@ def _player_tables(
     return tables
 
 
-def _bucket_tables(session_gap: float | str | None, bucket: Bucket) -> dict[str, pd.DataFrame]:
-    """Of the selected games. The game before one, in its session or not, may be any of the player's."""
-    sides = bucket.read()
+def _appearances(sides: pa.Table, session_gap: float | str | None) -> pd.DataFrame:
+    """The selected games, each with what links it to the player's game before, selected or not."""
     history = as_history(sides, None, session_gap)
     has_gap = np.isfinite(history.waits)
     games = sides.select(["player", *_COLUMNS]).to_pandas()
@@ -124,7 +126,17 @@ def _bucket_tables(session_gap: float | str | None, bucket: Bucket) -> dict[str,
         continues=np.where(has_gap, ~history.starts_session, np.nan),
         rematch=np.where(has_gap, ~changes(history.opponent), np.nan),
     )
-    games = games[history.selected].astype({"rating": np.int16})
+    return games[history.selected].astype({"rating": np.int16})
+
+
+def _bucket_tables(
+    session_gap: float | str | None, since: datetime | None, bucket: Bucket
+) -> dict[str, pd.DataFrame]:
+    sides = bucket.read()
+    if since:
+        # Which earlier games were read depends on how the store is cut into parts.
+        sides = sides.filter(pc.field("started_at") >= since)
+    games = _appearances(sides, session_gap)
     players = games.groupby("player", as_index=False).agg(
         games=("score", "size"),
         score=("score", "mean"),
@@ -139,16 +151,13 @@ def _bucket_tables(session_gap: float | str | None, bucket: Bucket) -> dict[str,
     clocks = games.groupby(["player", "time_control"]).size().reset_index(name="games")
     bins = np.floor(GAP_BINS_A_DECADE * np.log10(games["gap"].clip(lower=1))).value_counts()
     lower, upper = (10 ** ((bins.index + step) / GAP_BINS_A_DECADE) for step in (0, 1))
+    lengths = games["session"].value_counts().rename("length")
     return {
         "players": players.assign(sessions=players["sessions"].replace(0, np.nan)),
         "player_time_controls": clocks.sort_values("games", ascending=False, kind="stable"),
-        "ratings": _rating_curves(games[games["player"] < MOST_RATING_CURVES].dropna(subset="started_at")),
+        "ratings": _rating_curves(games[games["player"] < ranking.MOST_CURVES].dropna(subset="started_at")),
         "gaps": pd.DataFrame({"from_seconds": lower, "to_seconds": upper, "games": bins.to_numpy()}),
-        "session_lengths": games["session"]
-        .value_counts()
-        .rename("length")
-        .value_counts()
-        .reset_index(name="sessions"),
+        "session_lengths": lengths.value_counts().reset_index(name="sessions"),
     }
 
 
@@ -156,11 +165,8 @@ def _rating_curves(games: pd.DataFrame) -> pd.DataFrame:
     """Evenly spaced games, and the two ends of each month, so that a gap in a curve is a real pause."""
     games = games.sort_values(["player", "pool"], kind="stable")
     in_pool = games.groupby(["player", "pool"], dropna=False)["rating"]
-    spaced = in_pool.cumcount(ascending=False) % np.ceil(in_pool.transform("size") / POINTS_ON_A_CURVE) == 0
-    opens_month = changes(in_pool.ngroup().to_numpy()) | changes(
-        games["started_at"].to_numpy("datetime64[M]")
-    )
-    curves = games.assign(game_in_pool=in_pool.cumcount() + 1)[
-        spaced | opens_month | np.roll(opens_month, -1)
-    ]
-    return curves[["player", "pool", "game_in_pool", "started_at", "rating"]]
+    month = games["started_at"].to_numpy("datetime64[M]")
+    opens_month = changes(in_pool.ngroup().to_numpy()) | changes(month)
+    shown = ranking.evenly_spaced(in_pool) | opens_month | np.roll(opens_month, -1)
+    games = games.assign(game_in_pool=in_pool.cumcount() + 1)
+    return games.loc[shown, ["player", "pool", "game_in_pool", "started_at", "rating"]]
