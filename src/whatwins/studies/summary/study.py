@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.by_player import Bucket, by_player
-from whatwins.games.histories import POOL_NAME, as_history, history_columns, player_names
+from whatwins.games.by_player import by_player
+from whatwins.games.histories import POOL_NAME, as_history, history_columns, player_names, read_sides
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Result
 from whatwins.rules.variants import TITLE_NAMES
@@ -97,12 +97,17 @@ def _shares(kinds: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def _player_tables(
     selection: Selection, players: Sequence[Player], session_gap: float | str | None
 ) -> dict[str, pd.DataFrame]:
-    """Added up from each bucket of players. A study of one week reads only that week."""
+    """Added up from each bucket of players, unless the store is in memory already."""
     since, until = selection.filters.since, selection.filters.until
-    parts = [part for part in selection.database.store.parts if part.overlaps(since, until)]
-    columns, this_machine = history_columns(session_gap, _COLUMNS), Workers(selection.workers.jobs)
-    with by_player(selection, columns, players, workers=this_machine, parts=parts) as buckets:
-        found = list(buckets.map(partial(_bucket_tables, session_gap, since)))
+    columns, tabulate = history_columns(session_gap, _COLUMNS), partial(_tabulate, session_gap, since)
+    if selection.database.is_held:
+        found = [tabulate(read_sides(selection, columns, players))]
+    else:
+        # A study of one week reads only that week, and asks no cluster to share working files.
+        parts = [part for part in selection.database.store.parts if part.overlaps(since, until)]
+        this_machine = Workers(selection.workers.jobs)
+        with by_player(selection, columns, players, workers=this_machine, parts=parts) as buckets:
+            found = list(buckets.map(lambda bucket: tabulate(bucket.read())))
     tables = {name: pd.concat([one[name] for one in found]) for name in found[0]}
     for name in ("players", "player_time_controls", "ratings"):
         table = tables[name].sort_values("player", kind="stable", ignore_index=True)
@@ -129,10 +134,10 @@ def _appearances(sides: pa.Table, session_gap: float | str | None) -> pd.DataFra
     return games[history.selected].astype({"rating": np.int16})
 
 
-def _bucket_tables(
-    session_gap: float | str | None, since: datetime | None, bucket: Bucket
+def _tabulate(
+    session_gap: float | str | None, since: datetime | None, sides: pa.Table
 ) -> dict[str, pd.DataFrame]:
-    sides = bucket.read()
+    """The tables of some players, each of whom is given by their place."""
     if since:
         # Which earlier games were read depends on how the store is cut into parts.
         sides = sides.filter(pc.field("started_at") >= since)

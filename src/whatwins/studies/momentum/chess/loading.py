@@ -51,7 +51,6 @@ _OWN_TERM = re.compile(
     r"|fit|model|history|cohort|subset|row|player|game|game_id|started_at|win|recent_result"
 )
 
-
 # For each covariate that is text, by its column: the selected games of each kind.
 Kinds = Mapping[str, Counter[str]]
 
@@ -110,10 +109,8 @@ def load_history(
             raise
         raise NoAnswerError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
     warnings += _missing_covariates(sides, settings)
-    history = model_history(
-        sides, player_names(players), settings, selection.filters.last, count_kinds(sides)
-    )
-    return Loaded(history, warnings)
+    kinds, names = count_kinds(sides), player_names(players)
+    return Loaded(model_history(sides, names, settings, selection.filters.last, kinds), warnings)
 
 
 def rows_that_fit(selection: Selection, covariates: Sequence[str] = ()) -> int:

@@ -309,7 +309,7 @@ class Pairs:
         In a rematch the opponent's own form and mood would come back, so neither game may have one.
         """
         games = self.games
-        fresh = games.selected & self._new_opponent & ~games.tournament & (self._index >= lag)
+        fresh = games.selected & self._new_opponent & ~games.tournament & (self._place_in_career >= lag)
         same_pool = np.roll(games.pool, -lag) == games.pool
         no_rematch = np.roll(self._new_opponent, -1) & (np.roll(games.opponent, -lag) != games.opponent)
         return np.roll(fresh, -lag) & same_pool & no_rematch & np.isfinite(games.pause)
@@ -333,6 +333,8 @@ class Pairs:
         rated = np.isfinite(self._expected)
         long_games, long_advantages, long_steps = self._faded(50, rated, advantage, self._step)
         recent_games, recent_surprises = self._faded(5, rated, surprise)
+        # The last opponent again, with both ratings moved by that game; an even game's slope is 1/4.
+        rematch = np.roll(advantage, 1) + LOG_ODDS_PER_ELO / 2 * self._step
         variables = {
             "one": np.ones(len(advantage)),
             "advantage": advantage,
@@ -341,10 +343,7 @@ class Pairs:
             "first_game": games.starts_session,
             "place": np.log1p(place),
             "last_advantage": lagged(advantage, games.starts_session),
-            # The last opponent again, with both ratings moved by that game; an even game's slope is 1/4.
-            "rematch_advantage": np.where(
-                place > 0, np.roll(advantage, 1) + LOG_ODDS_PER_ELO / 2 * self._step, 0
-            ),
+            "rematch_advantage": np.where(place > 0, rematch, 0),
             "session_advantage": earlier_sum(advantage, place) / (place + 2),
             "usual_advantage": long_advantages / (long_games + 2),
             "swing": (long_steps + self._step).clip(-200, 200) / 100,
@@ -375,13 +374,15 @@ class Pairs:
         return place_in_run(self.games.starts_session)
 
     @cached_property
-    def _index(self) -> np.ndarray:
+    def _place_in_career(self) -> np.ndarray:
         return place_in_run(self.games.starts_player)
 
     @cached_property
     def _cluster(self) -> np.ndarray:
         scrambled = self.games.id.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
-        return ((scrambled.astype(np.int64) + self._index // self.stretch) % CLUSTERS).astype(np.uint8)
+        return ((scrambled.astype(np.int64) + self._place_in_career // self.stretch) % CLUSTERS).astype(
+            np.uint8
+        )
 
     @cached_property
     def _pool_order(self) -> np.ndarray:
@@ -389,21 +390,21 @@ class Pairs:
         return np.lexsort((self.games.pool, self.games.player))
 
     @cached_property
-    def _place_in_pool(self) -> np.ndarray:
-        """Of the rows in `_pool_order`."""
+    def _starts_pool(self) -> np.ndarray:
+        """Whether each row of `_pool_order` is its player's first in the pool."""
         order = self._pool_order
-        return place_in_run(changes(self.games.player[order]) | changes(self.games.pool[order]))
+        return changes(self.games.player[order]) | changes(self.games.pool[order])
 
     @cached_property
     def _previous_in_pool(self) -> np.ndarray:
         """The row of the player's previous game in the same rating pool; for the first, its own."""
         order, previous = self._pool_order, np.empty_like(self._pool_order)
-        previous[order] = np.where(self._place_in_pool > 0, np.roll(order, 1), order)
+        previous[order] = np.where(self._starts_pool, order, np.roll(order, 1))
         return previous
 
     def _faded(self, half_life: float, *columns: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's sum over the player's earlier games in the pool, halved every `half_life` games."""
-        order, starts = self._pool_order, self._place_in_pool == 0
+        order, starts = self._pool_order, self._starts_pool
         for values in columns:
             found = np.empty(len(order))
             found[order] = faded_sum(values[order], starts, half_life)

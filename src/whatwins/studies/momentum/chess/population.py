@@ -317,10 +317,9 @@ class Population:
         parts = self.written[model].values()
         fullest = max(parts, key=lambda part: len(part.columns))
         rows = np.array([part.games.sum() for part in parts])
+        absent = ColumnSummary(role, 0, 0)
         return {
-            name: _fitted_column(
-                name, [part.columns.get(name, ColumnSummary(role, 0, 0)) for part in parts], rows
-            )
+            name: _fitted_column(name, [part.columns.get(name, absent) for part in parts], rows)
             for name, column in fullest.columns.items()
             if column.role == role
         }
@@ -342,11 +341,8 @@ def _reduce_bucket(
         values[:] = rows.get(name, 0)
         if (centre, unit) != (0, 1):
             values[:] = (values - centre) / unit
-    player, outcome, free_mean = (
-        rows["player"].copy(),
-        rows["win"].astype(float),
-        (model.fits_mean_alpha, True),
-    )
+    player, outcome = rows["player"].copy(), rows["win"].astype(float)
+    free_mean = (model.fits_mean_alpha, True)
     design = Design(player, columns[:2].T, columns[2:].T, outcome, free_mean, players[bucket.number])
     return reduce_players(design, guess, prior)
 
