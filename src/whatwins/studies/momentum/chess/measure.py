@@ -10,7 +10,7 @@ import pandas as pd
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.by_player import require_scratch
-from whatwins.games.histories import History
+from whatwins.games.histories import History, count_games
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, FunnelStep
 from whatwins.rules.variants import TITLE_NAMES
@@ -18,9 +18,13 @@ from whatwins.stats.estimate import Estimate
 from whatwins.stats.hierarchical import Mode, Sampling, fit_mode
 from whatwins.studies.momentum.checks import run_checks
 from whatwins.studies.momentum.chess import checks, extensions, luck, words
-from whatwins.studies.momentum.chess.asked_covariates import read_covariates, try_covariates
 from whatwins.studies.momentum.chess.behaviour import behaviour
-from whatwins.studies.momentum.chess.loading import count_games, focal_players, load_history
+from whatwins.studies.momentum.chess.loading import (
+    focal_players,
+    load_history,
+    read_covariates,
+    try_covariates,
+)
 from whatwins.studies.momentum.chess.population import (
     Population,
     approximates,
