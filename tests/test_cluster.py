@@ -130,8 +130,8 @@ def test_files_import_as_they_do_here(stores):
         ("pieces", {}),
         ("mates", {}),
         ("momentum", {"model": "luck"}),
-        ("momentum", {"method": "approximate", "draws": 400}),
-        ("momentum", {"model": "paper", "draws": 400, "check": "permutation", "permutations": 40}),
+        ("momentum", {"method": "approximate", "posterior_draws": 400}),
+        ("momentum", {"model": "paper", "posterior_draws": 400, "check": "permutation", "permutations": 40}),
     ],
 )
 def test_studies_equal_the_local_ones(client, stores, monkeypatch, study, options):
@@ -156,7 +156,7 @@ def reduce_but_die_once(tombstone, *arguments):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_fit_by_buckets_survives_a_killed_worker(client, stores, tmp_path, monkeypatch):
     monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 1000)
-    options = {"method": "approximate", "model": "adjusted", "draws": 400}
+    options = {"method": "approximate", "model": "adjusted", "posterior_draws": 400}
     local = whatwins.momentum(stores[0], **options)
     monkeypatch.setattr(fitting, "_reduce_bucket", partial(reduce_but_die_once, tmp_path / "killed"))
     spread = whatwins.momentum(stores[1], cluster=client, **options)

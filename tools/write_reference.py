@@ -11,7 +11,7 @@ import whatwins
 from whatwins.api.running import Running, Seeded
 from whatwins.cli.commands import ResultOutput, described, flags_of, shown_default
 from whatwins.games.filters import AliasOptions, Filters
-from whatwins.options import Option, flag_of
+from whatwins.options import Option
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 
 ROOT = Path(__file__).parents[1]
@@ -77,7 +77,7 @@ def page() -> str:
 def table(options: Iterable[Option]) -> str:
     lines = ["| Flag | Default | Meaning |", "|---|---|---|"]
     for one in options:
-        flags = [one.short, " ".join(filter(None, [one.flag, one.metavar])), one.also and flag_of(one.also)]
+        flags = [one.short, " ".join(filter(None, [one.flag, one.metavar]))]
         cells = [", ".join(f"`{flag}`" for flag in flags if flag), shown_default(one), described(one)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(lines)

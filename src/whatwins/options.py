@@ -26,7 +26,6 @@ class Option:
     choices: Sequence[str] = ()  # taken in any letter case
     read: Callable[[Any], Any] | None = None  # checks a value and gives it in one spelling
     keyword: str = ""
-    also: str | None = None  # another keyword that means the same
     short: str | None = None  # such as -o
     accepts: str | None = None  # the type that a caller may give, where `read` makes another of it
     annotation: Any = None
@@ -136,6 +135,12 @@ def is_record(annotation: Any) -> bool:
 
 def flag_of(keyword: str) -> str:
     return f"--{keyword.replace('_', '-')}"
+
+
+def named_with(word: str, keywords: Iterable[str]) -> list[str]:
+    """The keywords that have this word in them, as `drawn_games` and `posterior_draws` have `draws`."""
+    stem = word.removesuffix("s")
+    return [one for one in keywords if len(stem) > 3 and f"_{stem}" in f"_{one}"]
 
 
 def several(given: Any) -> tuple[Any, ...]:

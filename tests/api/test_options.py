@@ -52,17 +52,15 @@ def test_a_list_of_sources_is_like_separate_arguments(games, tmp_path):
     assert whatwins.sql([games, other], count).iloc[0, 0] == 3200
 
 
-def test_the_older_name_of_an_option_means_the_same(games):
-    new = whatwins.calibration(games, drawn_games="half")
-    assert new.games == whatwins.calibration(games, draws="half").games > whatwins.calibration(games).games
-    printed = (
-        CliRunner()
-        .invoke(make_app(), ["calibration", str(games), "--draws", "HALF", "--format", "json"])
-        .stdout
-    )
-    assert f'"games": {new.games}' in printed
-    with pytest.raises(whatwins.UsageError, match="only one"):
-        whatwins.calibration(games, draws="half", drawn_games="drop")
+@pytest.mark.parametrize(
+    ("command", "meant"),
+    [("momentum", "posterior_draws"), ("calibration", "drawn_games"), ("simulate", "draw_share")],
+)
+def test_a_part_of_an_options_name_is_answered_with_the_whole(command, meant):
+    with pytest.raises(whatwins.UsageError, match=f"Did you mean .*{meant}"):
+        getattr(whatwins, command)("games.pgn", draws=1)
+    with pytest.raises(whatwins.UsageError, match=f"Did you mean .*--{meant.replace('_', '-')}"):
+        CliRunner().invoke(make_app(), [command, "games.pgn", "--draws=1"], catch_exceptions=False)
 
 
 def test_a_filter_counts_as_given_even_where_it_says_what_would_hold_anyway():

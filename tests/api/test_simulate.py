@@ -85,7 +85,9 @@ def test_quick_wins_are_commoner_at_low_ratings(planted):
 def test_momentum_is_recovered_from_the_file(tmp_path):
     path = tmp_path / "games.pgn"
     result = whatwins.simulate(path, games=30_000, shape="histories", world="restless", momentum=0.3)
-    effects = whatwins.momentum(path, model=["adjusted"], draws=400).tables["effects"].set_index("term")
+    effects = (
+        whatwins.momentum(path, model=["adjusted"], posterior_draws=400).tables["effects"].set_index("term")
+    )
     truth = truth_of(result, "momentum").loc["mu_beta", "truth"]
     assert truth == 0.3
     assert abs(effects.loc["mu_beta", "estimate"] - truth) < 3 * effects.loc["mu_beta", "std_error"] < 0.2
@@ -93,7 +95,7 @@ def test_momentum_is_recovered_from_the_file(tmp_path):
 
 def test_a_month_is_read_with_its_speeds_tournaments_and_clocks(tmp_path):
     whatwins.simulate(
-        tmp_path / "g.pgn", games=2_000, players=2_000, shape="month", moves="irrelevant", draws=0
+        tmp_path / "g.pgn", games=2_000, players=2_000, shape="month", moves="irrelevant", draw_share=0
     )
     games = whatwins.sql(tmp_path / "g.pgn", "SELECT * FROM games")
     assert set(games["speed"]) == {"bullet", "blitz", "rapid"}

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import whatwins
 from tests.arrow_games import E2E4, MadeSource, made_games
 from whatwins.api.sql import streamed_sql
-from whatwins.cli.app import app
+from whatwins.cli.app import make_app
 from whatwins.errors import DataError, UsageError
 
 
@@ -28,7 +28,7 @@ def store(tmp_path_factory):
 
 def printed(store, query, output_format):
     run = CliRunner().invoke(
-        app, ["sql", str(store), query, "--format", output_format], catch_exceptions=False
+        make_app(), ["sql", str(store), query, "--format", output_format], catch_exceptions=False
     )
     return run.stdout
 
@@ -39,8 +39,8 @@ def test_the_view_has_the_public_columns_and_moves_as_text(store):
         "site game_id variant event white black white_title black_title white_rating black_rating "
         "white_rating_change black_rating_change started_at time_known score rated tournament time_control "
         "speed pool termination ended_on_board start_fen custom_start moves plies move_error "
-        "white_rating_after black_rating_after ratings_estimated clocks evaluations white_berserk "
-        "black_berserk eco opening duration white_opening_seconds black_opening_seconds"
+        "clocks evaluations white_berserk black_berserk eco opening duration white_opening_seconds "
+        "black_opening_seconds white_rating_after black_rating_after ratings_estimated"
     )
     assert games["moves"].fillna("not read").tolist() == ["e2e4", "", "not read"]
     assert games["started_at"][1] == datetime(2021, 1, 1, 1)

@@ -9,7 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.options import REQUIRED, Option, Options, declared_by, is_record
+from whatwins.options import REQUIRED, Option, Options, declared_by, is_record, named_with
 from whatwins.sources.tables.options import refuse_contest_columns
 
 if TYPE_CHECKING:
@@ -63,11 +63,12 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
         known = [name for name in signature.parameters if name != "sources"]
         refuse_contest_columns(function.__name__, keywords, known)
         if unknown := [name for name in keywords if name not in known]:
-            raise UsageError(f"Unknown argument {unknown[0]!r}.{suggestion(unknown[0], known)}")
+            meant = " or ".join(named_with(unknown[0], known))
+            hint = f" Did you mean {meant}?" if meant else suggestion(unknown[0], known)
+            raise UsageError(f"Unknown argument {unknown[0]!r}.{hint}")
         bound = signature.bind(*positional, **keywords).arguments
         sources = [one for named in bound.pop("sources", ()) for one in _listed(named)]
-        given = _by_main_keyword(bound, options)
-        values = {one.name: _value(one, given) for one in arguments if one.kind is not one.VAR_POSITIONAL}
+        values = {one.name: _value(one, bound) for one in arguments if one.kind is not one.VAR_POSITIONAL}
         return function(*sources, **values)
 
     call.__doc__ = _with_parameters(inspect.getdoc(function) or "", signature, options)
@@ -103,16 +104,6 @@ def _listed(source: Any) -> Sequence[Any]:
     return source if isinstance(source, list | tuple) else [source]
 
 
-def _by_main_keyword(bound: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
-    given = {keyword: value for keyword, value in bound.items() if keyword in options}
-    for one in options.values():
-        if one.also and bound.get(one.also) is not None:
-            if given.get(one.keyword) is not None:
-                raise UsageError(f"{one.also} and {one.keyword} are one option; give only one of them.")
-            given[one.keyword] = bound[one.also]
-    return given
-
-
 def _signature(
     function: Callable[..., Any], arguments: list[inspect.Parameter], options: Mapping[str, Option]
 ) -> inspect.Signature:
@@ -122,8 +113,6 @@ def _signature(
         default = inspect.Parameter.empty if one.default is REQUIRED else one.default
         kind = kinds.get(one.keyword, inspect.Parameter.KEYWORD_ONLY)
         shown.append(inspect.Parameter(one.keyword, kind, default=default, annotation=_accepted_type(one)))
-        if one.also:
-            shown.append(shown[-1].replace(name=one.also, default=None))
     return inspect.signature(function).replace(parameters=shown)
 
 
@@ -142,7 +131,6 @@ def _accepted_type(one: Option) -> str:
 def _with_parameters(docstring: str, signature: inspect.Signature, options: Mapping[str, Option]) -> str:
     described = {"sources": f"{SOURCES_HELP} Also a data frame, or a list of sources."}
     described |= {one.keyword: one.help for one in options.values()}
-    described |= {one.also: f"Another name for `{one.keyword}`." for one in options.values() if one.also}
     lines = ["Parameters", "----------"]
     for name, parameter in signature.parameters.items():
         lines.append("*sources" if name == "sources" else f"{name} : {parameter.annotation}")

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,7 @@ from typer.core import TyperCommand
 import whatwins
 from whatwins.cli.commands import command_for
 from whatwins.errors import UsageError, WhatwinsError
+from whatwins.options import flag_of, named_with
 from whatwins.progress import console
 from whatwins.sources.tables.options import refuse_contest_columns
 from whatwins.text import printable
@@ -22,11 +24,17 @@ from whatwins.version import __version__
 
 
 class _Command(TyperCommand):
-    """Says why a study of chess has no --winner, where Typer would only suggest flags that look like it."""
+    """Explains a flag that the command lacks, where Typer would suggest only flags spelled like it."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given = [word[2:].partition("=")[0] for word in args if word.startswith("--")]
-        refuse_contest_columns(str(self.name), given, [str(one.name) for one in self.params])
+        flags = [word for word in takewhile(lambda word: word != "--", args) if word.startswith("--")]
+        given = [flag[2:].partition("=")[0].replace("-", "_") for flag in flags]
+        known = [str(one.name) for one in self.get_params(ctx)]
+        refuse_contest_columns(str(self.name), given, known)
+        for keyword in given:
+            if keyword not in known and (meant := named_with(keyword, set(known) - {"sources"})):
+                listed = " or ".join(map(flag_of, sorted(meant)))
+                raise UsageError(f"{self.name} has no {flag_of(keyword)}. Did you mean {listed}?")
         return super().parse_args(ctx, args)
 
 
@@ -48,13 +56,6 @@ def make_app(first_word: str = "") -> typer.Typer:
         name, panel = commands[command]
         app.command(command, cls=_Command, rich_help_panel=panel)(command_for(getattr(whatwins, name)))
     return app
-
-
-def __getattr__(name: str) -> typer.Typer:
-    """`app` has every command, for programs that embed them. It is built only when asked for."""
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return make_app()
 
 
 def _print_version(asked: bool) -> None:

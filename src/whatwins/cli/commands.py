@@ -12,7 +12,7 @@ import typer
 
 from whatwins.api.public import SOURCES_HELP
 from whatwins.errors import UsageError
-from whatwins.options import REQUIRED, Option, Options, flag_of, option, several
+from whatwins.options import REQUIRED, Option, Options, option, several
 from whatwins.progress import console
 
 
@@ -82,9 +82,8 @@ def _argument(name: str, kind: Any, metavar: str, text: str) -> inspect.Paramete
 
 def _flag(one: Option) -> inspect.Parameter:
     """Its default is None, so that a value is told from one that was not given."""
-    names = filter(None, [one.flag, one.also and flag_of(one.also), one.short])
     flag = typer.Option(
-        *names,
+        *filter(None, [one.flag, one.short]),
         metavar=one.metavar or "",
         help=f"{described(one)} Default: {default}." if (default := shown_default(one)) else described(one),
         rich_help_panel=one.panel,

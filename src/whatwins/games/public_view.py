@@ -13,7 +13,7 @@ import pyarrow as pa
 from whatwins.errors import DataError, UsageError
 from whatwins.games.database import Database
 from whatwins.games.readings import unpack_clocks, unpack_evaluations
-from whatwins.games.schema import FORMAT_1_COLUMNS, GAME_SCHEMA, OWN_COLUMNS
+from whatwins.games.schema import CONTEST, GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.uci import uci_column
 
 Outcome = TypeVar("Outcome")
@@ -47,13 +47,12 @@ def add_unpackers(connection: duckdb.DuckDBPyConnection) -> None:
 @contextmanager
 def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
     """The columns and rows of a user's query. The view `games` is theirs from here on."""
-    has_contests = any(part.variant == "contest" for part in database.store.parts)
-    released = [name for name in FORMAT_1_COLUMNS if name != "contest" or has_contests]
-    added = GAME_SCHEMA.names[len(FORMAT_1_COLUMNS) :]
+    has_contests = any(part.variant == CONTEST for part in database.store.parts)
+    hidden = OWN_COLUMNS if has_contests else (*OWN_COLUMNS, "contest")
     shown = [
         f"unpack_{name}({name}) AS {name}" if name in _UNPACKERS else name
-        for name in (*released, *_OF_CHESSCOM, *added)
-        if name not in OWN_COLUMNS
+        for name in (*GAME_SCHEMA.names, *_OF_CHESSCOM)
+        if name not in hidden
     ]
     if database.names.has_accounts:
         shown += [f"coalesce({side}_account, {side}) AS {side}_account" for side in ("white", "black")]

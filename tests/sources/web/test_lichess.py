@@ -1,18 +1,14 @@
-import json
 import logging
-import sqlite3
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from tests.fake_services import START, Answer, FakeLichess, as_json, lichess_game
 from tests.sources.reading import read
 from whatwins import DataError, UsageError
-from whatwins.sources.web.lichess import LICHESS
 
 EXPORT = "/api/games/user/"
 
@@ -118,24 +114,11 @@ def test_an_early_end_loses_no_game_that_was_in_progress(lichess):
     assert read("lichess:Ada").column("game_id") == ids(range(30))
 
 
-def test_a_cache_without_clocks_serves_until_it_can_be_fetched_again(lichess):
-    LICHESS.folder.mkdir(parents=True)
-    released = LICHESS.folder / "games-ada.sqlite"
-    with closing(sqlite3.connect(released)) as cache, cache:
-        cache.execute("CREATE TABLE games (id TEXT PRIMARY KEY, created_at, finished, json)")
-        rows = [(game["id"], game["createdAt"], json.dumps(game).encode()) for game in lichess.games]
-        cache.executemany("INSERT INTO games VALUES (?, ?, 1, ?)", rows)
-        cache.execute("CREATE TABLE facts AS SELECT 'reaches the first game' AS name")
-    lichess.faults[EXPORT] = [Answer(503)] * 5
-    cached = read("lichess:Ada")
-    assert len(cached.games) == 30
-    assert "clocks" in cached.warnings[0]
-
+def test_clocks_evaluations_and_openings_are_always_asked_for(lichess):
     lichess.games.append(lichess_game(30, status="started"))
-    assert not read("lichess:Ada").warnings
-    assert lichess.games_sent > 30
-    assert not released.exists()
     read("lichess:Ada")
+    read("lichess:Ada")
+    assert lichess.asked("_ids")
     for request in lichess.asked(EXPORT) + lichess.asked("_ids"):
         assert [request.query[flag] for flag in ("clocks", "evals", "opening")] == ["true"] * 3
 

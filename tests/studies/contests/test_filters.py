@@ -12,7 +12,7 @@ def plays(table, name):
 
 
 def test_naming_a_contestant_fakes_no_effect_of_the_opponents_last_result():
-    result = whatwins.momentum(league(3000, 30), **SIDES, player="c1", model="paper", draws=1600)
+    result = whatwins.momentum(league(3000, 30), **SIDES, player="c1", model="paper", posterior_draws=1600)
     opponent = result.tables["effects"].set_index("term").loc["gamma_opponent"]
     assert abs(opponent["estimate"]) < 3 * opponent["std_error"]
     assert "for c1: " in result.findings[0]

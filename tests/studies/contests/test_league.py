@@ -14,7 +14,7 @@ from whatwins.stats.tracking import Schedule, draw_strengths, rate, tuned_rating
 from whatwins.studies.momentum.contests.band import play
 
 SIDES = {"sides": "a,b", "scores": "a_score,b_score"}
-QUICK = {"draws": 1600, "model": "adjusted"}
+QUICK = {"posterior_draws": 1600, "model": "adjusted"}
 
 
 def league(contests=3000, contestants=24, effect=0.0, home=0.0, weight=0.0, seed=0):
@@ -139,7 +139,7 @@ def test_checks_and_groups(tmp_path):
         check=["predictive", "permutation"],
         permutations=40,
         model=["adjusted", "paper"],
-        draws=1600,
+        posterior_draws=1600,
         compare=["earlier", "later"],
     )
     assert result.tables["band"]["games"].tolist() == [600, 600, 1200]

@@ -18,7 +18,7 @@ from whatwins.studies.momentum.contests.pairing import pairing_table
 from whatwins.studies.momentum.contests.winner_loser import IMBALANCE, WinnerLoser
 from whatwins.studies.momentum.models import Model
 
-COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "draws": 400}
+COLUMNS = {"winner": "winner", "loser": "loser", "time": "time", "model": "adjusted", "posterior_draws": 400}
 
 
 def table_of(name, **changes):

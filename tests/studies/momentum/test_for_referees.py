@@ -12,7 +12,7 @@ import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 
 GAMES = 1500
-QUICK = {"model": "paper", "draws": 40}
+QUICK = {"model": "paper", "posterior_draws": 40}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def result(store):
         store,
         covariate=["eco", "late=hour(started_at) >= 12"],
         model=["adjusted", "strict"],
-        draws=400,
+        posterior_draws=400,
         fitted_rows=store.parent / "rows.csv",
         log_likelihood=True,
     )
@@ -108,7 +108,7 @@ def test_a_covariate_that_cannot_be_a_term_says_why(store, covariate, error, wor
 
 
 def test_narrow_priors_shrink_the_slope_and_do_not_earn_a_verdict_of_no_effect(store, result):
-    narrow = whatwins.momentum(store, prior_scale=0.01, draws=200).tables["verdict"].iloc[0]
+    narrow = whatwins.momentum(store, prior_scale=0.01, posterior_draws=200).tables["verdict"].iloc[0]
     assert narrow.std_error < result.tables["verdict"].std_error[0] / 3
     assert narrow.claim == "too-few" and "--prior-scale" in narrow.reason
 

@@ -184,7 +184,7 @@ def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, m
     # An effect this large is quicker to simulate than the games that show 5 percentage points.
     monkeypatch.setattr("whatwins.studies.momentum.luck.estimates.WORTH_CARING", 0.4)
     monkeypatch.setattr(Estimate.could_show, "__defaults__", (0.4,))
-    found = whatwins.momentum(month, min_games=200, draws=200)
+    found = whatwins.momentum(month, min_games=200, posterior_draws=200)
     assert found.settings["model"][-1] == found.tables["verdict"]["model"][0] == "luck"
     assert found.answers[0].headline.startswith("Yes: winning causes winning")
     assert len(found.tables["verdict"]) == 1
@@ -238,7 +238,7 @@ def test_with_too_few_games_it_says_how_many_it_needs(tmp_path):
 
 def test_a_small_history_is_not_even_read_for_it(tmp_path, monkeypatch):
     monkeypatch.delattr(study, "load_sums")
-    assert "lags" not in whatwins.momentum(small(tmp_path), draws=40).tables
+    assert "lags" not in whatwins.momentum(small(tmp_path), posterior_draws=40).tables
 
 
 @pytest.mark.parametrize(

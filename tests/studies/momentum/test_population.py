@@ -88,7 +88,7 @@ def test_draws_of_players_are_made_for_whoever_asks(both):
 )
 def test_other_settings_reach_the_buckets(month, options):
     pair = [
-        whatwins.momentum(month, method=name, min_games=60, draws=1600, **options)
+        whatwins.momentum(month, method=name, min_games=60, posterior_draws=1600, **options)
         for name in ("exact", "approximate")
     ]
     for name in {"effects", "verdict", "differences"} & set(pair[0].tables):

@@ -13,7 +13,7 @@ from whatwins.api.common import open_selection
 from whatwins.render.view import charts_of
 from whatwins.studies.momentum.chess import loading
 
-QUICK = {"model": "paper", "draws": 40}
+QUICK = {"model": "paper", "posterior_draws": 40}
 RATINGS = {"Ann": 1500, "Zoë": 1800, "Lee, Kim": 1850}
 
 
@@ -77,7 +77,7 @@ def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_pat
     results = np.random.default_rng(0).choice(["1-0", "0-1"], 60)
     games = [pgn_game(n, "ann", "bob" if n < 30 else f"x{n}", Result=results[n]) for n in range(60)]
     file = write_pgn(tmp_path / "games.pgn", games)
-    result = whatwins.momentum(file, player=["ann", "bob"], draws=40)
+    result = whatwins.momentum(file, player=["ann", "bob"], posterior_draws=40)
     assert result.games == 90
     assert result.tables["comparison"].games.tolist() == [90, 60, 60]
     assert any("meet in 30 games (50.0%)" in warning for warning in result.warnings)
@@ -95,7 +95,7 @@ def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_pat
     ],
 )
 def test_flawed_histories_get_a_warning(tmp_path, games, warning):
-    result = whatwins.momentum(write_pgn(tmp_path / "games.pgn", games), draws=40)
+    result = whatwins.momentum(write_pgn(tmp_path / "games.pgn", games), posterior_draws=40)
     assert any(warning in text for text in [*result.warnings, result.findings[0]])
     assert result.findings[0].startswith("There is no verdict") == (warning != "has holes")
 
@@ -195,7 +195,7 @@ def test_games_that_cannot_answer_say_why(tmp_path, result, words):
 
 @pytest.mark.usefixtures("few_draws")
 def test_every_chart_draws(store, tmp_path):
-    result = whatwins.momentum(store, player=[*RATINGS, "x0", "x1"], draws=40, player_slopes=True)
+    result = whatwins.momentum(store, player=[*RATINGS, "x0", "x1"], posterior_draws=40, player_slopes=True)
     drawn = {
         file.stem.removeprefix("momentum-") for file in result.save_figures(tmp_path) if file.suffix == ".svg"
     }
@@ -204,6 +204,6 @@ def test_every_chart_draws(store, tmp_path):
 
 @needs_shared
 def test_a_real_export_that_mixes_speeds_and_is_mostly_arenas():
-    result = whatwins.momentum(SHARED / "data/histories/Sarah-Sh.pgn.zst", draws=400)
+    result = whatwins.momentum(SHARED / "data/histories/Sarah-Sh.pgn.zst", posterior_draws=400)
     assert "In the tournaments the pairing follows results" in result.findings[0]
     assert not any("holes" in warning for warning in result.warnings)

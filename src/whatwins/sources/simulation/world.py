@@ -49,7 +49,7 @@ class World(Options):
     rematches: float = _share(0, "The chance that two who play on meet again.")
     play_on_after_win: float = _share(0.81, "The chance of another game after a win.", (0, 0.99))
     play_on_after_loss: float = _share(0.81, "The chance of another game after a loss.", (0, 0.99))
-    draws: float = _share(0.04, "Drawn games, of all games.", (0, 0.9), keyword="draw_share", also="draws")
+    draws: float = _share(0.04, "Drawn games, of all games.", (0, 0.9), keyword="draw_share")
     time_forfeits: float = _share(0.25, "Games lost on time, of decisive games.")
     form_half_life: float = option(
         0, "GAMES", "How quickly form changes. At 0 it holds for a session.", limits=(0, 10_000)

@@ -5,16 +5,15 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from whatwins.errors import DataError
 from whatwins.progress import progress
-from whatwins.sources.json.games import read_records
 from whatwins.sources.source import Batch, ReadOptions
-from whatwins.sources.web.service import Connection, NoHistory, Service, Unreachable
+from whatwins.sources.web.service import Account, Connection, NoHistory, Service, Unreachable
 from whatwins.workers import Workers
 
 CHESSCOM = Service("Chess.com", "chesscom", "https://api.chess.com", pause_after_429=5)
@@ -24,26 +23,15 @@ _MOST_FAILED_MONTHS_IN_A_ROW = 3
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
-@dataclass(frozen=True)
-class ChesscomAccount:
-    account: str
-    size: None = None
-    fingerprint: None = None
-
-    @property
-    def name(self) -> str:
-        return f"chesscom:{self.account}"
+class ChesscomAccount(Account):
+    service = CHESSCOM
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
-        """Newest first, so that `max_games` gives the latest games."""
         with CHESSCOM.turn():
             archive = _Archive(self.account)
             months = archive.update(options.max_games)
-        warnings = archive.warnings
         games = (game for month in months for game in reversed(archive.games(month)))
-        for batch in read_records(((None, game) for game in games), self.name, options):
-            yield replace(batch, warnings=warnings + batch.warnings)
-            warnings = []
+        yield from self.batches(games, archive.warnings, options)
 
 
 @dataclass
@@ -84,10 +72,7 @@ class _Archive:
                 month in self._index.months for month in self._needed(wanted)
             ):
                 raise
-            self.warnings.append(
-                f"Chess.com is not answering: chesscom:{self.account} was read from the cache, "
-                "without newer games."
-            )
+            self.warnings.append(CHESSCOM.read_from_cache(self.account))
         known = {
             month: self._index.months.get(month, _Month(gone=month not in self._failures))
             for month in self._needed(wanted)

@@ -4,21 +4,20 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
 
 from whatwins.errors import DataError, UsageError
 from whatwins.progress import Bar, progress
-from whatwins.sources.json.games import read_records
 from whatwins.sources.json.records import MAX_GAME_CHARACTERS
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.sources.web.lichess_cache import CachedHistory, open_history
 from whatwins.sources.web.service import (
     GIVE_A_CONTACT,
+    Account,
     Connection,
     NoHistory,
     Service,
@@ -36,49 +35,29 @@ _IDS_PER_REQUEST = 300
 _DETAILS = {"clocks": "true", "evals": "true", "opening": "true"}
 
 
-@dataclass(frozen=True)
-class LichessAccount:
-    account: str
-    size: None = None
-    fingerprint: None = None
-
-    @property
-    def name(self) -> str:
-        return f"lichess:{self.account}"
+class LichessAccount(Account):
+    service = LICHESS
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
-        """Newest first, so that `max_games` gives the latest games."""
-        with LICHESS.turn():
-            path, warnings = self._update(options.max_games)
-        with open_history(path) as history:
-            games = map(json.loads, history.newest_first(options.max_games))
-            for batch in read_records(((None, game) for game in games), self.name, options):
-                yield replace(batch, warnings=warnings + batch.warnings)
-                warnings = []
-
-    def _update(self, wanted: int | None) -> tuple[Path, list[str]]:
-        """The cache to read, brought up to date if Lichess answers, and what to warn of."""
         path = LICHESS.folder / f"history-{self.account.lower()}.sqlite"
-        without_clocks = LICHESS.folder / f"games-{self.account.lower()}.sqlite"  # as version 0.1 left it
-        if without_clocks.exists():
-            log.info("The cache of %s lacks clocks, evaluations and openings: fetching again.", self.name)
-        is_down = f"Lichess is not answering: {self.name} was read from the cache, without newer games"
+        with LICHESS.turn(), open_history(path) as history:
+            warnings = self._update(history, options.max_games)
         with open_history(path) as history:
-            try:
-                self._fetch(history, wanted)
-            except Unreachable:
-                if history.has_enough(wanted):
-                    return path, [f"{is_down}."]
-                if _has_enough(without_clocks, wanted):
-                    lacks = "clocks, evaluations or openings. Run the same command later to fetch them"
-                    return without_clocks, [f"{is_down}, {lacks}."]
+            yield from self.batches(
+                map(json.loads, history.newest_first(options.max_games)), warnings, options
+            )
+
+    def _update(self, history: CachedHistory, wanted: int | None) -> list[str]:
+        """Bring the cache up to date, if Lichess answers. Returns the warnings."""
+        try:
+            self._fetch(history, wanted)
+        except Unreachable:
+            if not history.has_enough(wanted):
                 raise
-            if not history.played_games():
-                raise NoHistory(f"The Lichess account {self.account} has no finished games.")
-            if history.is_whole():
-                history.save()
-                without_clocks.unlink(missing_ok=True)
-        return path, []
+            return [LICHESS.read_from_cache(self.account)]
+        if not history.played_games():
+            raise NoHistory(f"The Lichess account {self.account} has no finished games.")
+        return []
 
     def _fetch(self, history: CachedHistory, wanted: int | None) -> None:
         headers = {"Accept": "application/x-ndjson", **_authorization()}
@@ -94,13 +73,6 @@ def _authorization() -> dict[str, str]:
     if token and not re.fullmatch(r"[!-~]{1,512}", token):
         raise UsageError("LICHESS_TOKEN is not a token: it has spaces or foreign letters, or is too long.")
     return {"Authorization": f"Bearer {token}"} if token else {}
-
-
-def _has_enough(cache: Path, wanted: int | None) -> bool:
-    if not cache.exists():
-        return False
-    with open_history(cache) as history:
-        return history.has_enough(wanted)
 
 
 @dataclass

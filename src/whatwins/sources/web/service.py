@@ -4,12 +4,12 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import sleep
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -18,6 +18,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
+from whatwins.sources.json.games import read_records
+from whatwins.sources.source import Batch, ReadOptions
 from whatwins.version import __version__
 
 log = logging.getLogger("whatwins")
@@ -79,6 +81,10 @@ class Service:
             )
         return name
 
+    def read_from_cache(self, account: str) -> str:
+        source = f"{self.key}:{account}"
+        return f"{self.title} is not answering: {source} was read from the cache, without newer games."
+
     @contextmanager
     def connect(self, headers: dict[str, str] | None = None) -> Iterator["Connection"]:
         contact = quote(os.environ.get("WHATWINS_CONTACT", "").strip(), safe="@+:/ ")
@@ -122,6 +128,26 @@ class Service:
                 f"Cannot keep the download in {self.folder}: {error.strerror or error}. "
                 "WHATWINS_DOWNLOADS moves that folder."
             ) from None
+
+
+@dataclass(frozen=True)
+class Account:
+    """A player's games on a `service`. They are read newest first, so that `max_games` gives the latest."""
+
+    service: ClassVar[Service]
+    account: str
+    size: None = None
+    fingerprint: None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.service.key}:{self.account}"
+
+    def batches(self, games: Iterable[Any], warnings: list[str], options: ReadOptions) -> Iterator[Batch]:
+        """`games` are decoded JSON. The first batch carries the `warnings`."""
+        for batch in read_records(((None, game) for game in games), self.name, options):
+            yield replace(batch, warnings=warnings + batch.warnings)
+            warnings = []
 
 
 @dataclass

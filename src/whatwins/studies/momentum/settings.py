@@ -130,7 +130,6 @@ class MomentumSettings(StudySettings):
         "Posterior draws of each fit.",
         limits=(40, 1_000_000),
         keyword="posterior_draws",
-        also="draws",
         panel=_MODEL,
     )
     method: str = option(

@@ -22,7 +22,6 @@ class RegressionSettings(Options):
         "drop leaves drawn games out of the fits; half counts them as half a point.",
         choices=("drop", "half"),
         keyword="drawn_games",
-        also="draws",
     )
     rating_noise: float | None = option(
         None,
