@@ -82,7 +82,7 @@ def ingest(
     doubts = [] if reading.contests else _doubts_about_versions(earlier, filled, imported.read)
     if aliases.pairs or filled.aliases != earlier.aliases:
         listed = [f"{name}={other}" for name, other in reversed(filled.aliases)]
-        findings.append(f"Aliases that it remembers: {first_few(listed, len(listed), '; ') or 'none'}.")
+        findings.append(f"Aliases that it remembers: {first_few(listed, '; ') or 'none'}.")
         from whatwins.games.database import Database  # DuckDB is slow to load.
 
         kept = [pair for pair in aliases.pairs if pair in filled.aliases]
@@ -112,24 +112,19 @@ def ingest(
 
 def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["SourceRecord"]) -> list[str]:
     """A game without an id is known only by what it says, so a source that comes again may mislead."""
+    from whatwins.games.store import migration
     from whatwins.games.store.records import first_few
-    from whatwins.games.store.writer import read_by_format_1
 
     before, after = (
         sum(part.games for part in store.parts if part.site == "other") for store in (earlier, filled)
     )
-    doubts = []
-    if before and read_by_format_1(earlier, read):
-        doubts.append(
-            "This store was made in format 1, which took games without an id for copies more readily. "
-            "What it counted as one game stays one; a new store may hold more."
-        )
+    doubts = migration.warnings_about_reading(earlier.sources, read) if before else []
     had = {record.name: record.games for record in earlier.sources if record.whole}
     unchanged = {None, *(record.fingerprint for record in earlier.sources)}
     changed = [record.name for record in read if record.name in had and record.fingerprint not in unchanged]
     if changed and after - before > max(sum(one.games - had.get(one.name, 0) for one in read), 0):
         doubts.append(
-            f"The store keeps the games of the earlier version of {first_few(changed, len(changed), ', ')}. "
+            f"The store keeps the games of the earlier version of {first_few(changed)}. "
             "If you corrected a game that has no id, it counts twice: import into a new store."
         )
     return doubts

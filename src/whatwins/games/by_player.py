@@ -22,7 +22,7 @@ from whatwins.folders import temporary_folder
 from whatwins.games.database import GamesView, connect, run_query
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
-from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import Part
 from whatwins.progress import progress
 from whatwins.workers import Workers
 

@@ -25,7 +25,8 @@ from whatwins.games.names.view import (
 )
 from whatwins.games.names.warnings import name_warnings
 from whatwins.games.schema import FORMAT_VERSION, GAME_SCHEMA
-from whatwins.games.store.manifest import MANIFEST, Part, Store
+from whatwins.games.store.manifest import MANIFEST, Store
+from whatwins.games.store.parts import Part
 from whatwins.games.store.records import OWNERS_PERCENT
 from whatwins.workers import Workers, memory_in_bytes
 
@@ -65,7 +66,7 @@ class GamesView:
 
 
 def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Iterable[Part], *, verify: bool = True) -> str:
-    """SQL for the games in these parts, where those of an earlier format take their nulls from `no_games`.
+    """SQL for the games in these parts, with nulls for the columns that a part lacks.
 
     DuckDB checks no checksums, so the parts are read once for that unless `verify` is false.
     """

@@ -11,25 +11,7 @@ SITES = ("lichess", "chesscom", "other")
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
 TERMINATIONS = ("normal", "time-forfeit", "abandoned", "other")
 
-_ADDED_IN_FORMAT_2 = [
-    ("clocks", pa.binary()),  # packed: see readings.py
-    ("evaluations", pa.binary()),
-    ("white_berserk", pa.bool_()),
-    ("black_berserk", pa.bool_()),
-    ("eco", pa.string()),
-    ("opening", pa.string()),
-    ("duration", pa.float32()),  # seconds, by the clocks
-    ("white_opening_seconds", pa.float32()),  # used on the first 15 moves
-    ("black_opening_seconds", pa.float32()),
-    ("format", pa.int8()),  # that of the release which read the game; null for format 1
-    # The rest are null for a game with an id: see store/look_alikes.py.
-    ("content_key", pa.int64()),
-    ("pairing_key", pa.int64()),
-    ("other_tags", pa.binary()),  # its tags or cells that have no column, in the form [Name "value"]
-    ("cut_short", pa.bool_()),  # whether it is unfinished, or its text stops without a result
-    ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
-]
-
+# New columns go last.
 GAME_SCHEMA = pa.schema(
     [
         ("key", pa.int64()),  # stands for site and game_id
@@ -61,7 +43,22 @@ GAME_SCHEMA = pa.schema(
         ("plies", pa.int16()),
         ("move_error", pa.string()),
         ("contest", pa.string()),  # JSON: what a row of a contest table has besides; null for chess
-        *_ADDED_IN_FORMAT_2,
+        ("clocks", pa.binary()),  # packed: see readings.py
+        ("evaluations", pa.binary()),
+        ("white_berserk", pa.bool_()),
+        ("black_berserk", pa.bool_()),
+        ("eco", pa.string()),
+        ("opening", pa.string()),
+        ("duration", pa.float32()),  # seconds, by the clocks
+        ("white_opening_seconds", pa.float32()),  # used on the first 15 moves
+        ("black_opening_seconds", pa.float32()),
+        ("format", pa.int8()),  # that of the release which read the game, if known
+        # The rest are null for a game with an id: see store/look_alikes.py.
+        ("content_key", pa.int64()),
+        ("pairing_key", pa.int64()),
+        ("other_tags", pa.binary()),  # its tags or cells that have no column, in the form [Name "value"]
+        ("cut_short", pa.bool_()),  # whether it is unfinished, or its text stops without a result
+        ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
     ]
 )
 _OF_FEW_VALUES = (
@@ -73,7 +70,6 @@ CODED_SCHEMA = pa.schema(
     one.with_type(pa.dictionary(pa.int32(), pa.string())) if one.name in _OF_FEW_VALUES else one
     for one in GAME_SCHEMA
 )
-FORMAT_1_COLUMNS = GAME_SCHEMA.names[: -len(_ADDED_IN_FORMAT_2)]
 # `--headers-only` leaves these out.
 MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations")
 # Users never see these.

@@ -29,7 +29,7 @@ from whatwins.games.filters import Filters
 from whatwins.games.milestones import milestones_query, with_prior_games, with_recent
 from whatwins.games.openings import opening_condition
 from whatwins.games.schema import CONTEST
-from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import Part
 from whatwins.progress import progress
 from whatwins.result import FunnelStep
 from whatwins.text import natural_order

@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import CODED_SCHEMA, CONTEST, FORMAT_VERSION, MOVE_COLUMNS, conformed, with_columns
+from whatwins.games.schema import CODED_SCHEMA, CONTEST, MOVE_COLUMNS, conformed, with_columns
+from whatwins.games.store import migration
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import is_undated_result
-from whatwins.games.store.records import Damage, SourceRecord
+from whatwins.games.store.records import Damage, SourceRecord, known_as
 from whatwins.games.store.results_only import Numbering, require_copies_or_others
-from whatwins.games.store.writer import commit, current, locked, publish, read_by_format_1, remember_aliases
+from whatwins.games.store.writer import commit, current, locked, publish, remember_aliases
 from whatwins.progress import progress
 from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.files.finding import FileSource
@@ -121,7 +122,7 @@ def _sort_out(
         for record in store.sources
         if record.finished
         and not record.lost
-        and (record.format == FORMAT_VERSION or (record.format > 1 and _is_dump(record)))
+        and not migration.is_worth_reading_again(record)
         and record.headers_only <= options.headers_only
         and (not record.limited or (options.max_games is not None and options.max_games <= record.games))
     }
@@ -136,11 +137,6 @@ def _sort_out(
         distinct.setdefault(source.fingerprint or number, source)
     waiting = [source for label, source in distinct.items() if label not in done]
     return waiting, [done[label] for label in distinct if label in done]
-
-
-def _is_dump(record: SourceRecord) -> bool:
-    """Reading a month again would mean downloading it, for little."""
-    return record.name.startswith("lichess-db:")
 
 
 def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
@@ -169,17 +165,17 @@ def _import_here(
     folder: Path, options: ReadOptions, sources: list[Source], workers: Workers, advance: Callable[..., None]
 ) -> Imported:
     imported = Imported([], [])
-    store, was_old = current(folder), False
+    store, was_settled = current(folder), False
     stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
     has_undated_results = any(record.undated_results for record in store.sources)
-    store = replace(store, sources=tuple(record for record in store.sources if record.format == 1))
+    settled = migration.with_settled_counts(store.sources)
     with _committing(folder, workers, options) as pending:
         for source in sources:
-            # What format 1 counted has rules of its own, so it shares no commit with other games.
-            is_old = read_by_format_1(store, [SourceRecord(source.name, fingerprint=source.fingerprint)])
-            if is_old != was_old:
+            # The rule for look-alikes holds for a whole commit.
+            is_settled = bool(known_as(settled, [SourceRecord(source.name, fingerprint=source.fingerprint)]))
+            if is_settled != was_settled:
                 pending.finish()
-            reading, was_old = SourceProgress(source, options), is_old
+            reading, was_settled = SourceProgress(source, options), is_settled
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
             may_be_copies = has_undated_results and not options.overlap
@@ -246,7 +242,7 @@ class SourceProgress:
     def resume(self, stopped: SourceRecord) -> None:
         """Go on from where an import was stopped, if all that this one would store before there is stored."""
         is_alike = stopped.headers_only == self.options.headers_only and self.options.max_games is None
-        if stopped.bookmark and is_alike and not stopped.lost and stopped.format == FORMAT_VERSION:
+        if stopped.bookmark and is_alike and not stopped.lost:
             self.games, self.damaged, self.skipped = stopped.games, stopped.damaged, stopped.skipped
             self.damage, self.warnings = list(stopped.damage), dict.fromkeys(stopped.warnings)
             self.players = OwnerTally(stopped.games, stopped.bookmark["players"])

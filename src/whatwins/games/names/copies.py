@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from whatwins.games.keys import last_texts
 from whatwins.games.names.view import Query
 from whatwins.games.schema import CONTEST
-from whatwins.games.store.look_alikes import DETAILS, Game, LookAlikes, details_of, each_row, numbers_of
-from whatwins.games.store.parts import ORDINARY_PLIES
+from whatwins.games.store.look_alikes import DETAILS, Game, LookAlikes, details_of
+from whatwins.games.store.parts import ORDINARY_PLIES, each_row, numbers_of
 
 _Row = dict[str, Any]
 

@@ -104,7 +104,7 @@ def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
                 for one in people
             ]
             yield (
-                f"--alias takes {text!r} for all who are named so: {first_few(each, len(each), '; ')}. "
+                f"--alias takes {text!r} for all who are named so: {first_few(each, '; ')}. "
                 "If they are not one person, name only one of these."
             )
 
@@ -114,7 +114,7 @@ def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> It
     if games:
         listed = [f"{name} in {counted(count, 'game')}" for name, count in games.items()]
         yield (
-            f"Names that --alias joins have played each other: {first_few(listed, len(listed), '; ')}. "
+            f"Names that --alias joins have played each other: {first_few(listed, '; ')}. "
             "Studies leave out such games. Check that they are one person."
         )
 
@@ -125,7 +125,7 @@ def _joined_by_fide_id(names: Names) -> Iterator[str]:
     for person in sorted(people, key=lambda person: -person.games)[:_NAMED]:
         listed.append(f"{person.name!r} is also {' and '.join(map(repr, _other_names(person)))}")
     if people:
-        yield f"Joined by FIDE id: {first_few(listed, len(people), '; ')}."
+        yield f"Joined by FIDE id: {first_few(listed, '; ', len(people))}."
 
 
 def _other_names(person: Person) -> list[str]:
@@ -135,12 +135,12 @@ def _other_names(person: Person) -> list[str]:
 
 def _sharing_a_fide_id(names: Names) -> Iterator[str]:
     listed = [
-        f"{first_few([repr(person.name) for person in people], len(people), ', ')} (FIDE {id})"
+        f"{first_few([repr(person.name) for person in people])} (FIDE {id})"
         for id, people in apart_despite_fide_id(names.people).items()
     ]
     if listed:
         yield (
-            f"Unlike names share a FIDE id, and count apart: {first_few(listed, len(listed), '; ')}. "
+            f"Unlike names share a FIDE id, and count apart: {first_few(listed, '; ')}. "
             "The id may be mistyped. If they are one person, join them with --alias NAME=OTHER."
         )
 
@@ -156,7 +156,7 @@ def _kept_apart(names: Names) -> Iterator[str]:
         if len(some) > 1  # An alias may have joined them.
     ]
     if listed:
-        yield f"Kept apart by FIDE id: {first_few(listed, len(listed), '; ')}."
+        yield f"Kept apart by FIDE id: {first_few(listed, '; ')}."
 
 
 def _still_apart(pairs: Sequence[tuple[Person, Person]]) -> Iterator[str]:

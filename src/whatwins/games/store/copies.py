@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import Part
 
 _DETAILS = [
     *("white_rating", "black_rating", "white_rating_change", "black_rating_change"),
@@ -73,7 +73,7 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
         np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
         pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
         ~games["cut_short"].fill_null(False).to_numpy(),
-        games["format"].fill_null(1).to_numpy(),  # a later release reads the same text better
+        games["format"].fill_null(0).to_numpy(),  # a later release reads the same text better
     ]
 
 

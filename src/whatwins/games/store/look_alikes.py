@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +20,7 @@ import pyarrow.compute as pc
 from whatwins.games.keys import hashed_ids, hashed_keys
 from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, with_columns
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.manifest import Part
-from whatwins.games.store.parts import ORDINARY_PLIES
+from whatwins.games.store.parts import ORDINARY_PLIES, Part, each_row, flags_of, numbers_of
 
 DETAILS = [
     *("variant", "start_fen", "event", "time_control", "rated", "termination", "duration"),
@@ -105,26 +104,31 @@ class LookAlikes:
             self._by_detail[detail].append(game)
 
 
-def told_apart(arrivals: pa.Table, parts: Sequence[Part], *, counted: bool) -> tuple[pa.Table, list[int]]:
-    """One site's games with the keys that they are to have, and the keys of games that give way.
+class Keyed(NamedTuple):
+    games: pa.Table
+    giving_way: list[int]  # the keys of games, stored or among these, that a longer copy replaces
 
-    Arrivals that format 1 has already `counted` add no look-alike to a stored game: it took those for copies.
+
+def with_final_keys(arrivals: pa.Table, parts: Sequence[Part], *, adds_look_alikes: bool = True) -> Keyed:
+    """One site's games, where copies share a key and games that only look alike do not.
+
+    Unless it `adds_look_alikes`, an arrival that looks like a stored game is taken for its copy.
     """
     rows = np.flatnonzero(flags_of(arrivals["content_key"].is_valid()))
     if not len(rows):
-        return arrivals, []
+        return Keyed(arrivals, [])
     arriving = conformed(arrivals).select(LOOK_ALIKE_COLUMNS).take(rows)
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)
     distinct = _distinct(
-        games.filter(doubtful), rows[doubtful].tolist(), arrivals["site"][0].as_py(), counted
+        games.filter(doubtful), rows[doubtful].tolist(), arrivals["site"][0].as_py(), adds_look_alikes
     )
     keys, ids = arrivals["key"].to_numpy().copy(), np.full(len(arrivals), None)
     for game in distinct:
         keys[game.rows], ids[game.rows] = game.key, game.game_id
     ids = pc.coalesce(pa.array(ids, pa.string()), arrivals["game_id"])
-    return with_columns(arrivals, key=keys, game_id=ids), [game.key for game in _giving_way(distinct)]
+    return Keyed(with_columns(arrivals, key=keys, game_id=ids), [game.key for game in _giving_way(distinct)])
 
 
 def _related(parts: Sequence[Part], arriving: pa.Table) -> Iterator[pa.Table]:
@@ -155,7 +159,7 @@ def _doubtful(games: pa.Table) -> np.ndarray:
     return KeySet(np.append(contents[later[differs]], contents[with_cut_pairing])).holds(contents)
 
 
-def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> list[Game]:
+def _distinct(games: pa.Table, rows: list[int], site: str, adds_look_alikes: bool) -> list[Game]:
     """Stored games, whose row is -1, come first and stay as they are."""
     by_content: defaultdict[int, LookAlikes] = defaultdict(LookAlikes)
     for row, content, fields in zip(rows, _contents(games).tolist(), each_row(games), strict=True):
@@ -168,7 +172,7 @@ def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> lis
         if row >= 0 and look_alikes.merge(game):
             continue
         first = look_alikes.games.get(content)
-        if counted and row >= 0 and first and first.is_stored:
+        if not adds_look_alikes and row >= 0 and first and first.is_stored:
             first.rows.append(row)
             continue
         while game.key in look_alikes.games:
@@ -181,7 +185,7 @@ def _distinct(games: pa.Table, rows: list[int], site: str, counted: bool) -> lis
 def details_of(fields: dict[str, Any]) -> dict[str, Any]:
     """What a game's `DETAILS` and `other_tags` give, in one spelling."""
     details = {name: fields[name] for name in DETAILS}
-    if fields["format"] != FORMAT_VERSION:  # It may have read them otherwise from the same text.
+    if fields["format"] != FORMAT_VERSION:  # Another release may have read the same text otherwise.
         details |= dict.fromkeys(("termination", "duration", "time_control"))
     details["start_fen"] = details["start_fen"] or "the usual start"
     for name, value in _TAG.findall((fields["other_tags"] or b"").decode(errors="replace")):
@@ -214,19 +218,6 @@ def _giving_way(games: Iterable[Game]) -> Iterator[Game]:
                     break
 
 
-def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
-    for batch in games.to_batches(10_000):
-        yield from batch.to_pylist()
-
-
 def _contents(games: pa.Table) -> np.ndarray:
-    """A game of format 1, or one read back from an export, has only its key."""
+    """A game that was read back from an export, or migrated, may have only its key."""
     return numbers_of(pc.coalesce(games["content_key"], games["key"]))
-
-
-def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(column.fill_null(0).to_numpy())
-
-
-def flags_of(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(column.fill_null(False).to_numpy())

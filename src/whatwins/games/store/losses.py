@@ -10,7 +10,8 @@ import numpy as np
 
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.copies import DATE_SLACK, time_between
-from whatwins.games.store.manifest import Loss, Part, Store
+from whatwins.games.store.manifest import Loss, Store
+from whatwins.games.store.parts import Part
 from whatwins.games.store.records import SourceRecord, known_as
 from whatwins.games.store.writer import locked, publish
 

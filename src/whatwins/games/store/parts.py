@@ -1,21 +1,28 @@
-"""Cut games into parts, and write those as Parquet."""
+"""A store's Parquet files: how games are cut into them, written, checked and read."""
 
 import os
 import re
 import uuid
+import zlib
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from whatwins.games.schema import GAME_SCHEMA, conformed
-from whatwins.games.store.manifest import Part, checksum_of
+from whatwins.errors import DataError
+from whatwins.games.schema import (
+    FORMAT_VERSION,
+    GAME_SCHEMA,
+    conformed,
+)
+from whatwins.games.store.records import first_few
 
 # A file costs milliseconds in every query, so months share one until it has this many games.
 GAMES_WORTH_A_FILE = 50_000
@@ -39,6 +46,101 @@ _ENCODINGS = {
 }
 # Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.
 _ZSTD_LEVEL = 2
+
+
+@dataclass(frozen=True)
+class Part:
+    """One Parquet file of `GAME_SCHEMA`, which never changes. Its games are all dated or all undated.
+
+    `reach` is the latest that a game can really have started, given that some dates are partial.
+    `sources` names those whose games may be here; none stands for any. `checksum` is a CRC-32. `look_alikes`
+    of its games are copies of others, and `undated_results` have no id, moves or date. `sample` has the keys
+    of a few games, or of their pairings, to know them by if it is lost.
+    """
+
+    path: Path
+    site: str
+    variant: str
+    games: int
+    earliest: datetime | None
+    latest: datetime | None
+    reach: datetime | None
+    format: int = FORMAT_VERSION
+    size: int | None = field(default=None, compare=False)
+    checksum: int | None = field(default=None, compare=False)
+    sources: tuple[str, ...] = field(default=(), compare=False)
+    look_alikes: int = 0
+    undated_results: int = 0
+    sample: tuple[int, ...] = field(default=(), compare=False)
+
+    def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
+        """Whether a game here may have started within these bounds, which are inclusive and in UTC."""
+        if self.earliest is None or self.latest is None:
+            return since is None and until is None
+        return (since is None or self.latest >= since) and (until is None or self.earliest <= until)
+
+    @cached_property
+    def as_json(self) -> dict[str, Any]:
+        times = {"earliest": self.earliest, "latest": self.latest, "reach": self.reach}
+        described = {one.name: getattr(self, one.name) for one in fields(self)}
+        return described | {"path": self.path.name} | {name: one and str(one) for name, one in times.items()}
+
+    def read(self, columns: list[str] | None = None) -> pa.Table:
+        """A column that the file lacks is null."""
+        self.verify()
+        columns = columns or GAME_SCHEMA.names
+        with pq.ParquetFile(self.path) as file:
+            held = set(file.schema.names)
+            if held.issuperset(columns):
+                return file.read(columns, use_threads=False)
+            return conformed(file.read(list(held & {"key", *columns}), use_threads=False)).select(columns)
+
+    def keys(self) -> np.ndarray:
+        return self.read(["key"])["key"].to_numpy()
+
+    def verify(self, *, contents: bool = True) -> None:
+        if fault := self.fault(contents=contents):
+            sources = first_few(list(self.sources)) or "its sources"
+            raise DataError(
+                f"{self.path}, a part of the store, {fault}. "
+                f"To repair the store, restore that file, or import {sources} again."
+            )
+
+    def fault(self, *, contents: bool = True) -> str | None:
+        """What is wrong with the file, as in "is empty". Looking at its `contents` reads all of it."""
+        try:
+            status = self.path.stat()
+            if not status.st_size:
+                return "is empty"
+            is_whole = self.size in (None, status.st_size)
+            if is_whole and contents:
+                is_whole = _is_intact(self, self.checksum, status.st_mtime_ns, status.st_ctime_ns)
+        except FileNotFoundError:
+            return "is missing"
+        except OSError as error:
+            raise DataError(f"Cannot read {self.path}, a part of the store: {error.strerror}.") from None
+        return None if is_whole else "is damaged"
+
+
+@lru_cache(maxsize=100_000)
+def _is_intact(part: Part, checksum: int | None, *times_of_change: int) -> bool:
+    """A part without a checksum is read whole instead."""
+    with part.path.open("rb") as file:
+        if checksum is not None:
+            return checksum_of(file) == checksum
+        try:
+            games = pq.ParquetFile(file).read(use_threads=False)
+            games.validate(full=True)
+        except (OSError, ValueError, pa.ArrowException):
+            return False
+    return len(games) == part.games and games.column_names == GAME_SCHEMA.names[: games.num_columns]
+
+
+def checksum_of(file: BinaryIO) -> int:
+    checksum = 0
+    while piece := file.read(1 << 18):
+        checksum = zlib.crc32(piece, checksum)
+    return checksum
 
 
 def only(games: pa.Table, rows: np.ndarray) -> pa.Table:
@@ -168,3 +270,16 @@ def _sample(games: pa.Table) -> tuple[int, ...]:
     """A pairing's key outlasts a correction of the game's moves or result."""
     rows = np.unique(np.linspace(0, len(games) - 1, _GAMES_SAMPLED).astype(int)).tolist()
     return tuple(games["pairing_key"][row].as_py() or games["key"][row].as_py() for row in rows)
+
+
+def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
+    for batch in games.to_batches(10_000):
+        yield from batch.to_pylist()
+
+
+def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(0).to_numpy())
+
+
+def flags_of(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(False).to_numpy())

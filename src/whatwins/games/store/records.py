@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from whatwins.games.schema import FORMAT_VERSION
 from whatwins.text import counted
 
@@ -60,10 +62,9 @@ class SourceRecord:
             "owner": fields["owner"] and tuple(fields["owner"]),
             "damage": tuple(Damage(*damage) for damage in fields["damage"]),
             "warnings": tuple(fields["warnings"]),
-            "receipt": tuple(map(tuple, fields.get("receipt", ()))),
+            "receipt": tuple(map(tuple, fields["receipt"])),
         }
-        given: dict[str, Any] = {"format": 1} | fields | tuples
-        return cls(**given)
+        return cls(**fields | tuples)
 
     @property
     def file_name(self) -> str:
@@ -117,7 +118,7 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
     for skipped, fate in ((True, "could not be read"), (False, "kept as far as possible")):
         if count := sum(record.skipped if skipped else record.damaged for record in records):
             examples = [str(one) for record in records for one in record.damage if one.skipped == skipped]
-            where = f" ({first_few(examples, count, '; ')})" if examples else ""
+            where = f" ({first_few(examples, '; ', count)})" if examples else ""
             warnings.append(f"{counted(count, 'damaged game')} {fate}{where}.")
     sentences = {
         "The import of {} has not finished; if it was stopped, run it again.": lambda one: not one.finished,
@@ -126,10 +127,29 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
     }
     for sentence, applies in sentences.items():
         if names := list(dict.fromkeys(record.name for record in records if applies(record))):
-            warnings.append(sentence.format(first_few(names, len(names), ", ")))
+            warnings.append(sentence.format(first_few(names)))
     return warnings
 
 
-def first_few(examples: list[str], total: int, separator: str) -> str:
-    shown = examples[:_EXAMPLES]
+def first_few(examples: Sequence[str], separator: str = ", ", total: int | None = None) -> str:
+    """`total` is for when there are more than the `examples`."""
+    shown, total = list(examples[:_EXAMPLES]), total or len(examples)
     return separator.join(shown + ([f"and {total - len(shown):,} more"] if total > len(shown) else []))
+
+
+def label_of(name: str) -> str:
+    """A contest table's label, which is the same in any folder and format."""
+    path = PurePath(name.partition(", sheet ")[0])
+    while path.suffix[1:2].isalpha():
+        path = path.with_suffix("")
+    return path.name
+
+
+def as_runs(keys: np.ndarray) -> list[list[int]]:
+    """Each run of consecutive keys as its first key and its length."""
+    starts = np.flatnonzero(np.diff(keys, prepend=keys[:1]) != 1)
+    return list(np.column_stack([keys[starts], np.diff(starts, append=len(keys))]).tolist())
+
+
+def keys_in(runs: list[list[int]]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.int64), *(first + np.arange(length) for first, length in runs)])

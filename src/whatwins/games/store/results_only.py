@@ -22,12 +22,18 @@ from whatwins.games.store.look_alikes import (
     Game,
     LookAlikes,
     details_of,
-    each_row,
-    numbers_of,
-    told_apart,
+    with_final_keys,
 )
-from whatwins.games.store.manifest import Part, Store
-from whatwins.games.store.parts import is_results_only, is_undated_result, plies_played, split_by
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.parts import (
+    Part,
+    each_row,
+    is_results_only,
+    is_undated_result,
+    numbers_of,
+    plies_played,
+    split_by,
+)
 from whatwins.games.store.records import SourceRecord, first_few
 from whatwins.text import counted
 
@@ -121,7 +127,7 @@ def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Sto
     shared = 0
     for site, games in split_by(undated, "site"):
         parts = [part for part in store.parts if part.site == site and part.undated_results]
-        keys = told_apart(games, parts, counted=False)[0]["key"].to_numpy()
+        keys = with_final_keys(games, parts).games["key"].to_numpy()
         shared += sum(int(np.isin(keys, part.keys()).sum()) for part in parts)
     earlier = [record for record in store.sources if record.undated_results and record.finished]
     names = list(dict.fromkeys(record.name for record in earlier))
@@ -130,7 +136,7 @@ def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Sto
     if not is_known and shared not in (0, len(undated), stored, *(one.undated_results for one in earlier)):
         raise UsageError(
             f"{source.name} has {counted(len(undated), 'game')} with only a result and no date, of which "
-            f"{shared:,} could be copies of games in {first_few(names, len(names), ', ')}. None was added. "
+            f"{shared:,} could be copies of games in {first_few(names)}. None was added. "
             "Give --overlap add if they are other games, or --overlap merge to count those once."
         )
 
@@ -161,7 +167,7 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
 
 
 def _lacks_moves(games: pa.Table) -> np.ndarray:
-    """Also marks those that were read back from an export, or stored in format 1, and have only a key."""
+    """Also marks those that were read back from an export, or migrated, and have only a key."""
     is_bare = pc.and_(pc.equal(games["plies"], 0), games["score"].is_valid()).fill_null(False).to_numpy()
     return is_results_only(games) | (is_bare & (games["key"].to_numpy() < 0))
 

@@ -19,19 +19,13 @@ from filelock import FileLock
 from whatwins.errors import DataError
 from whatwins.games.filters import Alias, with_aliases
 from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
+from whatwins.games.store import migration
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
-from whatwins.games.store.look_alikes import told_apart
-from whatwins.games.store.manifest import (
-    DISPUTES_REMEMBERED,
-    MANIFEST,
-    PARTS,
-    Part,
-    Store,
-    is_store,
-    patiently,
-)
+from whatwins.games.store.look_alikes import with_final_keys
+from whatwins.games.store.manifest import DISPUTES_REMEMBERED, MANIFEST, PARTS, Store, is_store, patiently
 from whatwins.games.store.parts import (
     PART_NAME,
+    Part,
     draft_of,
     only,
     plan_parts,
@@ -40,7 +34,6 @@ from whatwins.games.store.parts import (
     write_draft,
 )
 from whatwins.games.store.records import SourceRecord, known_as, merged_records
-from whatwins.games.store.redating import redated, redated_chapters
 from whatwins.games.store.results_only import giving_way_to_moves
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -87,10 +80,6 @@ def remember_aliases(folder: Path, aliases: Sequence[Alias], *, may_undo: bool =
     if aliases:
         with locked(folder) as store:
             publish(replace(store, aliases=with_aliases(store.aliases, aliases, may_undo=may_undo)))
-
-
-def read_by_format_1(store: Store, coming: Sequence[SourceRecord]) -> bool:
-    return bool(known_as([one for one in store.sources if one.format == 1], coming))
 
 
 def commit(
@@ -216,11 +205,10 @@ class _Change:
         """Those of one site's games that the store lacks or has a worse copy of, which then does not stay."""
         spans = [part for part, _ in plan_parts(games, self.base.path)]
         parts = parts_to_search(self.base.parts, spans)
-        is_from_format_1 = read_by_format_1(self.base, self.records)
-        games, giving_way = told_apart(games, parts, counted=is_from_format_1)
-        if is_from_format_1:
-            giving_way += redated(games, parts)
-        giving_way += redated_chapters(games, parts) + giving_way_to_moves(games, parts)
+        is_settled = bool(known_as(migration.with_settled_counts(self.base.sources), self.records))
+        games, giving_way = with_final_keys(games, parts, adds_look_alikes=not is_settled)
+        giving_way += migration.misdated_keys(games, parts, is_settled=is_settled)
+        giving_way += giving_way_to_moves(games, parts)
         outdated = KeySet(np.array(giving_way, np.int64))
         keys = KeySet(np.concatenate([games["key"], games["pairing_key"].drop_null(), outdated.keys]))
         self.arrivals.append((games, keys, spans))

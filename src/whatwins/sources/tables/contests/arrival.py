@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.games.store.records import SourceRecord
+from whatwins.games.store.records import SourceRecord, as_runs
 from whatwins.sources.tables.contests import messages
 from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.comparing import (
@@ -18,7 +18,7 @@ from whatwins.sources.tables.contests.comparing import (
     same_places,
 )
 from whatwins.sources.tables.contests.labels import without_folder
-from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, as_runs
+from whatwins.sources.tables.contests.table import COLUMNS, ContestTable
 
 _NO_KEY = 0  # A contest's key is negative.
 

@@ -11,16 +11,18 @@ from whatwins.errors import DataError
 from whatwins.games.filters import Alias
 from whatwins.games.names.people import linked_names
 from whatwins.games.schema import CONTEST, GAME_SCHEMA
+from whatwins.games.store import migration
 from whatwins.games.store.losses import say_dropped
-from whatwins.games.store.manifest import Part, Store
-from whatwins.games.store.records import SourceRecord, known_as
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.parts import Part
+from whatwins.games.store.records import SourceRecord, known_as, label_of
 from whatwins.games.store.writer import locked, publish, replace_contests
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported, SourceProgress
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.contests.comparing import is_made_good_by
 from whatwins.sources.tables.contests.joining import join
-from whatwins.sources.tables.contests.labels import label_of, labelled_by_folder
+from whatwins.sources.tables.contests.labels import labelled_by_folder
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_unheard
 from whatwins.sources.tables.contests.stored import as_games, each_row_once, record_of, tables_in
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable
@@ -53,11 +55,10 @@ def import_contests(
         sources = [[replace(table, people=people) for table in tables] for tables in sources]
         joined = join(stored, sources, overlap)
         tables = labelled_by_folder([one for one in joined.tables.values() if len(one) or one.record.lost])
-        # Format 1's record of a table that is wholly lost has only its name and its size.
         other_records = [
             record
             for record in other_records
-            if not (record.lost and any(_may_be_same(record, table) for table in arrivals))
+            if not any(migration.is_restored_by(record, one.record.file_name, len(one)) for one in arrivals)
         ]
         records = sorted([*other_records, *map(record_of, tables)], key=lambda record: record.name)
         before, after = (_games(one) for one in (stored, tables))
@@ -95,12 +96,8 @@ def _after_loss(
     return records
 
 
-def _may_be_same(record: SourceRecord, table: ContestTable) -> bool:
-    return record.file_name == table.record.file_name and record.games <= len(table)
-
-
 def tables_of_store(store: Store, max_games: int | None) -> list[ContestTable]:
-    tables, _ = tables_in(store.parts, store.sources)
+    tables = tables_in(store.parts, store.sources).tables
     if max_games is None:
         return tables
     tasted = []

@@ -5,15 +5,8 @@ from collections import defaultdict
 from itertools import takewhile
 from pathlib import PurePath
 
+from whatwins.games.store.records import label_of
 from whatwins.sources.tables.contests.table import ContestTable
-
-
-def label_of(name: str) -> str:
-    """The same for a table in any folder and format."""
-    path = PurePath(name.partition(", sheet ")[0])
-    while path.suffix[1:2].isalpha():
-        path = path.with_suffix("")
-    return path.name
 
 
 def without_folder(label: str) -> str:

@@ -82,7 +82,7 @@ def counted_once(
     if not others or (not is_news and all(old.is_same_file(new) and len(old) == len(new) for old in others)):
         return []
     names = list(dict.fromkeys(_name(old, new) for old in others))
-    note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names, len(names), ', ')}"
+    note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names)}"
     note += f", and {'it counts' if repeats == 1 else 'they count'} once."
     if repeats < len(new):
         note += f" It adds {len(new) - repeats:,}."

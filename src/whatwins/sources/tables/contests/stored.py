@@ -1,9 +1,9 @@
 """Contest tables as a store holds them: each row once, and a record for each table that lists its rows."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,16 @@ import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
-from whatwins.games.store.manifest import Part, Store
-from whatwins.games.store.records import SourceRecord
+from whatwins.games.store import migration
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.parts import Part
+from whatwins.games.store.records import SourceRecord, as_runs, keys_in
 from whatwins.sources.dates import DAY
-from whatwins.sources.tables.contests.labels import label_of
 from whatwins.sources.tables.contests.table import (
     COLUMNS,
     ROWS_BEYOND_CHANCE,
-    TABLE_DIGITS,
     ContestTable,
-    as_runs,
     hashed_numbers,
-    keys_in,
     mixed,
 )
 from whatwins.sources.tables.options import ContestColumns
@@ -33,43 +31,39 @@ _STORED_COLUMNS = [*COLUMNS, "key", "game_id"]
 PLACE_IN_DETAILS = r'^\{"table": (?P<label>"(?:[^"\\]|\\.)*"), "row": (?P<row>\d+)(?:, )?'
 
 
-def tables_in(
-    parts: Sequence[Part], records: Sequence[SourceRecord]
-) -> tuple[list[ContestTable], list[SourceRecord]]:
-    """The tables, of which any that lacks rows is `lost`; and the records that are of no table."""
+class StoredTables(NamedTuple):
+    tables: list[ContestTable]  # any that lacks rows is `lost`
+    other_records: list[SourceRecord]  # those that are of no table
+
+
+def tables_in(parts: Sequence[Part], records: Sequence[SourceRecord]) -> StoredTables:
     games = [part.read(_STORED_COLUMNS) for part in parts if part.variant == CONTEST]
     rows = _with_places(pa.concat_tables(games or [GAME_SCHEMA.empty_table().select(_STORED_COLUMNS)]))
     by_key = pd.Index(rows["key"].to_numpy())
-    ids = pc.utf8_slice_codeunits(rows["game_id"], 0, TABLE_DIGITS)
-    tables, others, is_listed = [], [], np.zeros(len(rows), bool)
-    for record in records:
+    stored = StoredTables([], [])
+    for record in migration.with_contest_keys(records, rows):
         if record.table is None:
-            others.append(record)
+            stored.other_records.append(record)
             continue
-        if "keys" in record.table:
-            places = by_key.get_indexer(keys_in(record.table["keys"]))
-            places = places[places >= 0]
-        else:  # Format 2 knew a table's rows by their ids.
-            places = np.flatnonzero(pc.equal(ids, record.table["id"]).to_numpy())
-        is_listed[places] = True
-        tables.append(ContestTable(rows.take(places), replace(record, lost=len(places) < record.games)))
-    # Format 1's records, and those of the exports that format 2 read, do not say that they are of contests.
-    for table in _unlisted(rows.filter(~is_listed)):
-        own = next((record for record in others if label_of(record.name) == table.name), None)
-        if own:
-            others.remove(own)
-        tables.append(replace(table, record=replace(table.record, name=(own or table).name)))
-    return tables, others
+        places = by_key.get_indexer(keys_in(record.table["keys"]))
+        places = places[places >= 0]
+        stored.tables.append(
+            ContestTable(rows.take(places), replace(record, lost=len(places) < record.games))
+        )
+    return stored
 
 
 def tables_exported(games: pa.Table, record: SourceRecord) -> list[ContestTable]:
-    """`record` is that of the export."""
-    tables = list(_unlisted(_with_places(games.select(_STORED_COLUMNS))))
-    names = [record.name] if len(tables) == 1 else [f"{record.name} ({table.name})" for table in tables]
-    return [
-        replace(table, record=replace(table.record, name=name, warnings=record.warnings))
-        for table, name in zip(tables, names, strict=True)
-    ]
+    """A table for each label. `record` is that of the export."""
+    rows = _with_places(games.select(_STORED_COLUMNS))
+    # An export may hold a row twice, if it was joined to another.
+    by_label = rows.select(["label", "key"]).to_pandas().drop_duplicates("key").groupby("label")
+    tables = []
+    for label, group in by_label:
+        name = record.name if len(by_label) == 1 else f"{record.name} ({label})"
+        own = SourceRecord(name, len(group), warnings=record.warnings, table={"label": label})
+        tables.append(ContestTable(rows.take(group.index.to_numpy()), own))
+    return tables
 
 
 def _with_places(games: pa.Table) -> pa.Table:
@@ -83,14 +77,6 @@ def _with_places(games: pa.Table) -> pa.Table:
         "row": pc.struct_field(place, "row").cast(pa.int64()),
     }
     return pa.table(columns).sort_by([("label", "ascending"), ("row", "ascending")]).combine_chunks()
-
-
-def _unlisted(rows: pa.Table) -> Iterator[ContestTable]:
-    """A table for each label. An export may hold a row twice, if it was joined to another."""
-    places = rows.select(["label", "key"]).to_pandas().drop_duplicates("key")
-    for label, group in places.groupby("label"):
-        record = SourceRecord(str(label), len(group), table={"label": label})
-        yield ContestTable(rows.take(group.index.to_numpy()), record)
 
 
 def record_of(table: ContestTable) -> SourceRecord:
@@ -107,9 +93,9 @@ def rows_restoring(table: ContestTable, lost: ContestTable) -> pa.Table | None:
     rows, checksum, by_date = lost.record.games, lost.noted("checksum"), bool(lost.noted("dates"))
     if len(table) < rows or not overlaps_in_time(table, lost):
         return None
-    if checksum is None:  # Format 2 noted only this.
+    if checksum is None:
         first = replace(table, rows=table.rows.slice(0, rows))
-        return first.rows if first.digest == lost.noted("id") else None
+        return first.rows if migration.is_digest_of(first.digest, lost.record) else None
     if not by_date and rows < min(ROWS_BEYOND_CHANCE, len(table)) and not table.is_same_file(lost):
         return None
     starts = np.flatnonzero(_checksums(table, rows, by_date=by_date) == np.uint64(checksum))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.names.people import lower_case
-from whatwins.games.store.records import SourceRecord
+from whatwins.games.store.records import SourceRecord, keys_in
 
 # What a row says. Its `contest` is the stored JSON without the label and the row number.
 COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
@@ -235,16 +235,6 @@ def _results(sides: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
 def keys_of(ids: list[str]) -> np.ndarray:
     """An id is 16 hexadecimal digits."""
     return np.array([int(id_, 16) | 1 << 63 for id_ in ids], np.uint64).view(np.int64)
-
-
-def as_runs(keys: np.ndarray) -> list[list[int]]:
-    """Each run of consecutive keys as its first key and its length."""
-    starts = np.flatnonzero(np.diff(keys, prepend=keys[:1]) != 1)
-    return list(np.column_stack([keys[starts], np.diff(starts, append=len(keys))]).tolist())
-
-
-def keys_in(runs: list[list[int]]) -> np.ndarray:
-    return np.concatenate([np.zeros(0, np.int64), *(first + np.arange(length) for first, length in runs)])
 
 
 def mixed(*hashes: np.ndarray) -> np.ndarray:
