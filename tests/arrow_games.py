@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.readings import Readings
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.writer import prepare_store
@@ -68,3 +69,13 @@ def stored_games(store):
 
 def stored_keys(store):
     return stored_games(store)["key"].to_pylist()
+
+
+def pack_clocks(seconds):
+    readings = Readings.of(seconds, 1000)
+    return readings.packed(readings.lengths, by_side=True)
+
+
+def pack_evaluations(centipawns):
+    readings = Readings.of(centipawns)
+    return readings.packed(readings.lengths, by_side=False)

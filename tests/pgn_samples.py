@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.store.records import Problem
 from whatwins.rules.uci import line_uci
 from whatwins.sources.files.finding import read_stream
-from whatwins.sources.source import Problem, ReadOptions
+from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers
 
 SCHOLARS_MATE = "1. e4 e5 2. Bc4 Nc6 3. Qh5 Nf6 4. Qxf7# 1-0"

@@ -18,7 +18,7 @@ from whatwins.code_on_disk import watch
 from whatwins.progress import progress
 from whatwins.workers import cores
 
-SCANNER = "whatwins.sources.pgn.columns"
+SCANNER = "whatwins.sources.pgn.sections"
 RULES = "whatwins.rules.notation"
 CHART_LIBRARY = "whatwins.render.vega"
 SAMPLER = "whatwins.stats.hierarchical.sampling"

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from whatwins.rules.board import BLACK_WINS, DRAWN, MAX_LEGAL_MOVES, ONGOING, WHITE_WINS
 from whatwins.rules.fen import chess960_fen, write_fen
-from whatwins.rules.line_kernels import follow_line
 from whatwins.rules.replay import replay
+from whatwins.rules.san_writing import follow_line
 from whatwins.rules.starts import start_board
 from whatwins.rules.uci import line_codes, move_uci, uci_column
 from whatwins.rules.variants import START_FENS, VARIANTS, variant_named

@@ -14,8 +14,8 @@ import pytest
 
 from tests.pgn_samples import game, gathered, numbered_games, read
 from whatwins.errors import DataError
-from whatwins.sources.files.decoding import as_utf8, decode_text
 from whatwins.sources.files.finding import file_sources, read_stream
+from whatwins.sources.files.streams import as_utf8, decode_text
 from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers
 

@@ -5,9 +5,10 @@ import pytest
 from tests.arrow_games import MadeSource, import_into, made_games, stored_games, stored_keys
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
+from whatwins.games.store.records import Problem
 from whatwins.games.store.writer import prepare_store
 from whatwins.sources import importing
-from whatwins.sources.source import Batch, Problem, ReadOptions
+from whatwins.sources.source import Batch, ReadOptions
 from whatwins.workers import Workers
 
 

@@ -9,7 +9,7 @@ from tests.fake_services import chesscom_game, lichess_game
 from tests.shared_data import SHARED, needs_shared
 from tests.sources.reading import read
 from whatwins import DataError
-from whatwins.sources.json import records as json_records
+from whatwins.sources.json import games as json_games
 from whatwins.sources.json.games import read_json
 from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers
@@ -106,13 +106,11 @@ def test_a_cut_array_gives_its_whole_games(read_text):
 
 
 def test_games_are_found_across_reads(read_text, monkeypatch):
-    monkeypatch.setattr(json_records, "MAX_GAME_CHARACTERS", 1000)
+    monkeypatch.setattr(json_games, "MAX_GAME_CHARACTERS", 1000)
     text = json.dumps({"games": [lichess_game(number) for number in range(60)]}, indent=1)
     pieces = (text[at : at + 37] for at in range(0, len(text), 37))
     records = list(
-        json_records.json_records(
-            json_records.Window(pieces), "file", lambda value: "players" in (value or {})
-        )
+        json_games.json_games(json_games.Window(pieces), "file", lambda value: "players" in (value or {}))
     )
     assert [game["id"] for _, game in records] == [f"g{number:07d}" for number in range(60)]
     assert all(game["id"] in text.splitlines()[line] for line, game in records)

@@ -8,7 +8,7 @@ import pytest
 import whatwins
 from tests.sources.reading import read
 from whatwins.render.csv_text import as_csv
-from whatwins.sources.files.own_results import kind_of
+from whatwins.sources.files.finding import kind_of
 
 CONTESTS = {"sides": "white,black", "outcome": "score"}
 ROWS = "white,black,score\nAda,Bo,1\nBo,Cy,0\nCy,Ada,1\nBo,Ada,1\nAda,Cy,1\nCy,Bo,0\n"

@@ -13,7 +13,7 @@ from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
 from whatwins.sources.json import games as json_games
 from whatwins.sources.pgn import sections
-from whatwins.sources.tables.formats import runs
+from whatwins.sources.tables.formats import text as text_tables
 from whatwins.sources.tags import games as tagged_games
 
 GAMES, PER_BATCH = 600, 100
@@ -72,7 +72,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(sections, "SECTION_BYTES", 40_000)
     monkeypatch.setattr(sections, "_BYTES_SEARCHED_FOR_A_CUT", 1000)
     monkeypatch.setattr(json_games, "_GAMES_PER_BATCH", PER_BATCH)
-    monkeypatch.setattr(runs, "ROWS_PER_RUN", PER_BATCH)
+    monkeypatch.setattr(text_tables, "ROWS_PER_RUN", PER_BATCH)
     monkeypatch.setattr(importing, "GAMES_PER_COMMIT", PER_BATCH)
 
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from typer.testing import CliRunner
 
 import whatwins
-from tests.arrow_games import MadeSource, import_into
+from tests.arrow_games import MadeSource, import_into, pack_evaluations
 from tests.chart_checks import checked_charts
 from tests.regression_oracles import (
     ELO,
@@ -24,7 +24,6 @@ from tests.regression_oracles import (
 from tests.rules.test_stored_games import their_features
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import make_app
-from whatwins.games.readings import pack_evaluations
 from whatwins.games.store.manifest import Store
 from whatwins.rules.features import FEATURES
 

@@ -34,12 +34,12 @@ def cohort(
     ),
     options: Mapping[str, Any] = options_of(Filters, AliasOptions, Seeded, Running, TableOptions),
 ) -> "Result":
-    """Draw recently active players at random, by rating band or title, and fetch their histories.
+    """Pick recently active players at random, by rating band or title, and fetch their histories.
 
     Returns
     -------
     Result
-        Its table `players` lists the cohort in the order drawn.
+        Its table `players` lists the cohort in the order picked.
 
     Examples
     --------
@@ -61,12 +61,13 @@ def cohort(
         for_games["include_bots"] = True
     with open_selection(sources, for_games, headers_only=filters.min_plies is None) as selection:
         result = study(selection, settings)
-    drawn = result.tables["players"]
-    names = drawn.get("account", drawn.player)
-    accounts = [_account(site, name) for site, name in zip(drawn.site, names, strict=True)]
+    players = result.tables["players"]
+    names = players.get("account", players.player)
+    accounts = [_account(site, name) for site, name in zip(players.site, names, strict=True)]
     if output is not None:
         lines = [
-            account or re.sub(r"\s", " ", name) for account, name in zip(accounts, drawn.player, strict=True)
+            account or re.sub(r"\s", " ", name)
+            for account, name in zip(accounts, players.player, strict=True)
         ]
         with replacing(Path(output)) as draft:
             draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
@@ -93,13 +94,13 @@ def _with_histories(
     from whatwins.workers import open_workers
 
     reading = ReadOptions(max_games=latest_games)
-    drawn, warnings = result.tables["players"], list(result.warnings)
+    players, warnings = result.tables["players"], list(result.warnings)
     fetched: dict[int, int] = {}
     failures = []
     with open_workers(jobs) as workers:
         for row, account in enumerate(accounts):
             if account is None:
-                failures.append(f"{drawn.player[row]} is not a Lichess or Chess.com account.")
+                failures.append(f"{players.player[row]} is not a Lichess or Chess.com account.")
                 continue
             try:
                 (record,) = load([account], store, reading, workers).read
@@ -117,5 +118,5 @@ def _with_histories(
         result,
         findings=[*result.findings, finding],
         warnings=warnings + failures,
-        tables={"players": drawn.assign(fetched=pd.Series(fetched, dtype="Int64"))},
+        tables={"players": players.assign(fetched=pd.Series(fetched, dtype="Int64"))},
     )

@@ -53,7 +53,7 @@ def ingest(
 
     from whatwins.api.loading import load, reading_of
     from whatwins.games.store.manifest import Store, is_store
-    from whatwins.games.store.records import Damage, first_few, warnings_about
+    from whatwins.games.store.records import Problem, first_few, warnings_about
     from whatwins.games.store.writer import remember_aliases
     from whatwins.result import Result
     from whatwins.workers import open_workers
@@ -103,7 +103,7 @@ def ingest(
             ),
             "columns": pd.DataFrame(_receipt(records), columns=["source", "role", "column"]),
             "damage": pd.DataFrame(
-                [damage for record in records for damage in record.damage], columns=list(Damage._fields)
+                [damage for record in records for damage in record.damage], columns=list(Problem._fields)
             ).astype({"line": "Int64"}),
             "store": pd.DataFrame([{"games": after, "added": after - before}]),
         },

@@ -13,7 +13,7 @@ from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import UsageError
 from whatwins.folders import temporary_folder
 from whatwins.games.filters import Alias, with_aliases
-from whatwins.games.store.losses import forget_what_is_made_good, repair
+from whatwins.games.store.losses import forget_repaired_losses, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import prepare_store
@@ -47,14 +47,14 @@ def open_store(
 ) -> Iterator[Store]:
     """One store is opened in place. Anything else goes through a temporary store, removed afterwards."""
     if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
-        yield _as_needed(_open_whole(sources[0], read_options), read_options)
+        yield _without_warning_of_no_moves(_open_whole(sources[0], read_options), read_options)
         return
     with temporary_folder("a temporary store", for_cluster=bool(workers.cluster)) as folder:
         notes = load(sources, folder, read_options, workers, aliases).notes
-        yield _as_needed(_warning_of(notes, Store.open(folder)), read_options)
+        yield _without_warning_of_no_moves(_with_warnings(notes, Store.open(folder)), read_options)
 
 
-def _warning_of(notes: list[str], store: Store) -> Store:
+def _with_warnings(notes: list[str], store: Store) -> Store:
     """What `import` would have said of tables that repeat or replace others."""
     if not notes:
         return store
@@ -62,7 +62,7 @@ def _warning_of(notes: list[str], store: Store) -> Store:
     return replace(store, sources=(replace(first, warnings=(*first.warnings, *notes)), *others))
 
 
-def _as_needed(store: Store, options: ReadOptions) -> Store:
+def _without_warning_of_no_moves(store: Store, options: ReadOptions) -> Store:
     """A study that asked for no moves should not warn that it has none."""
     if not options.headers_only:
         return store
@@ -112,7 +112,7 @@ def _load_chess(
     receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
     with compiling_ahead(_needed_later(found, options), workers.jobs):
         imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
-    forget_what_is_made_good(store.path, imported.read if options.overlap == "replace" else [])
+    forget_repaired_losses(store.path, imported.read if options.overlap == "replace" else [])
     return Imported(copied, []) + imported
 
 

@@ -28,7 +28,7 @@ def positions(
     """Write one position of each game: its FEN, each side's pieces and every term that worth knows.
 
     These are the positions that worth fits, given the same snapshot and seed, and the drawn games too.
-    Only a fit with to_move draws its own, so that both sides have the move equally often.
+    Only a fit with to_move picks its own, so that both sides have the move equally often.
 
     Returns
     -------

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from whatwins.errors import UsageError, one_of
@@ -56,25 +57,25 @@ def _opening(name: str) -> str:
     return " ".join(str(name).split())
 
 
-def _span(flag: str, given: str | date) -> tuple[datetime, datetime]:
-    """The first and last moment of a year, a month, a day or an instant."""
+def _bound(flag: str, given: str | date) -> datetime:
+    """The first moment of a year, a month, a day or an instant; for `--until`, the last."""
     from dateutil.relativedelta import relativedelta
+
+    from whatwins.games.dates import year_first
 
     text = str(given).strip()
     try:
-        if calendar := re.fullmatch(r"(\d{4})(?:[-./](\d\d?))?(?:[-./](\d\d?))?", text):
-            year, month, day = calendar.groups()
-            first = datetime(int(year), int(month or 1), int(day or 1))
-            length = relativedelta(days=1) if day else relativedelta(months=1 if month else 12)
-            return first, first + length - timedelta(milliseconds=1)
+        if numbers := year_first(text):
+            year, month, day = (*numbers, 1, 1)[:3]
+            first = datetime(year, month, day)
+            length = relativedelta(days=1) if numbers[2:] else relativedelta(months=1 if numbers[1:] else 12)
+            return first + length - timedelta(milliseconds=1) if flag == "--until" else first
         instant = datetime.fromisoformat(text)
-        if instant.tzinfo:
-            instant = instant.astimezone(UTC).replace(tzinfo=None)
+        return instant.astimezone(UTC).replace(tzinfo=None) if instant.tzinfo else instant
     except (ValueError, OverflowError):
         raise UsageError(
             f"{flag} takes a date with the year first, such as 2021, 2021-06 or 2021-06-30, not {text!r}."
         ) from None
-    return instant, instant
 
 
 @dataclass(frozen=True)
@@ -115,14 +116,14 @@ class Filters(Options):
         None,
         "DATE",
         "The first year, month or day (UTC), such as 2021-06.",
-        read=lambda given: _span("--since", given)[0],
+        read=partial(_bound, "--since"),
         accepts="str | date",
     )
     until: datetime | None = option(
         None,
         "DATE",
         "The last year, month or day, which is included.",
-        read=lambda given: _span("--until", given)[1],
+        read=partial(_bound, "--until"),
         accepts="str | date",
     )
     player: tuple[str, ...] = option((), "NAME", "Only this player's games.", read=str.strip)

@@ -103,16 +103,6 @@ def _rounded(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
 
 
-def pack_clocks(seconds: Column | Sequence[Any]) -> pa.Array:
-    readings = Readings.of(seconds, 1000)
-    return readings.packed(readings.lengths, by_side=True)
-
-
-def pack_evaluations(centipawns: Column | Sequence[Any]) -> pa.Array:
-    readings = Readings.of(centipawns)
-    return readings.packed(readings.lengths, by_side=False)
-
-
 def unpack_clocks(packed: Column) -> pa.ListArray:
     """The store's `clocks` as the seconds left after each half-move."""
     readings = unpacked(packed, by_side=True)

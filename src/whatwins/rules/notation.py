@@ -10,9 +10,8 @@ import pyarrow as pa
 from whatwins.errors import UsageError
 from whatwins.rules.board import MAX_LEGAL_MOVES
 from whatwins.rules.fen import write_fen
-from whatwins.rules.line_kernels import follow_line
 from whatwins.rules.replay import replay
-from whatwins.rules.san_writing import MAX_SAN_LENGTH
+from whatwins.rules.san_writing import MAX_SAN_LENGTH, follow_line
 from whatwins.rules.starts import boards_of, find_start
 from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.uci import line_codes, line_uci

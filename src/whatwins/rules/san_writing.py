@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from whatwins.rules.bitboards import FILES, ONE, RANKS, first, inner_rule, only
+from whatwins.rules.bitboards import FILES, ONE, RANKS, first, inner_rule, only, rule
 from whatwins.rules.board import BLACK_WINS, NULL_MOVE, PAWN, PIECE_LETTERS, WHITE_WINS, integer
 from whatwins.rules.legality import in_check, is_allowed, is_castling, is_clear, origins, victim
-from whatwins.rules.outcomes import outcome
+from whatwins.rules.outcomes import legal_moves, outcome
 from whatwins.rules.playing import play
 
 MAX_SAN_LENGTH = 7
 _LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
 _CASTLING = np.frombuffer(b"O-O-O", np.uint8)
-_A, _ONE, _DASH, _AT, _TAKES, _PROMOTES, _CHECK, _WIN = b"a1-@x=+#"
+_A, _ONE, _DASH, _AT, _TAKES, _PROMOTES, _CHECK, _WIN, _SPACE = b"a1-@x=+# "
 
 
 @inner_rule
@@ -73,3 +73,17 @@ def _write_mover(board: Any, origin: int, target: int, text: np.ndarray, at: int
         text[at] = _TAKES
         at += 1
     return at
+
+
+@rule
+def follow_line(
+    boards: np.ndarray, line: np.ndarray, text: np.ndarray, replies: np.ndarray
+) -> tuple[int, int, int]:
+    """Play `line` on `boards[0]`. Gives the length of its SAN, the number of `replies`, and the outcome."""
+    board, at = boards[0], integer(0)
+    for ply in range(len(line)):
+        at = play_as_san(board, integer(line[ply]), text, at, replies)
+        text[at] = _SPACE
+        at += 1
+    result = outcome(board, replies)
+    return at, legal_moves(board, replies, len(replies)), result

@@ -2,22 +2,7 @@
 
 import re
 
-# A variant's code is its index here.
-VARIANTS = (
-    "standard",
-    "chess960",
-    "atomic",
-    "antichess",
-    "crazyhouse",
-    "horde",
-    "king-of-the-hill",
-    "racing-kings",
-    "three-check",
-)
-STANDARD, CHESS960, ATOMIC, ANTICHESS, CRAZYHOUSE, HORDE, KING_OF_THE_HILL, RACING_KINGS, THREE_CHECK = range(
-    9
-)
-
+# A variant's code is its place here.
 DISPLAY_NAMES = {
     "standard": "Standard",
     "chess960": "Chess960",
@@ -29,6 +14,8 @@ DISPLAY_NAMES = {
     "racing-kings": "Racing Kings",
     "three-check": "Three-check",
 }
+VARIANTS = tuple(DISPLAY_NAMES)
+CHESS960, ATOMIC, ANTICHESS, CRAZYHOUSE, HORDE, KING_OF_THE_HILL, RACING_KINGS, THREE_CHECK = range(1, 9)
 TITLE_NAMES = DISPLAY_NAMES | {"standard": "Standard chess"}  # for "... in Atomic"
 
 ORDINARY_START = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1"

@@ -9,22 +9,19 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import CODED_SCHEMA, CONTEST, MOVE_COLUMNS, conformed, with_columns
+from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store import migration
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import is_undated_result
-from whatwins.games.store.records import Damage, SourceRecord, known_as
-from whatwins.games.store.results_only import Numbering, require_copies_or_others
+from whatwins.games.store.records import SourceRecord, known_as
+from whatwins.games.store.results_only import require_copies_or_others
 from whatwins.games.store.writer import commit, current, locked, publish, remember_aliases
 from whatwins.progress import progress
-from whatwins.sources.contradictions import Contradictions
 from whatwins.sources.files.finding import FileSource
-from whatwins.sources.owner import OwnerTally
-from whatwins.sources.source import Batch, Place, ReadOptions, Source
-from whatwins.text import counted
+from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.sources.tallies import SourceProgress, as_imported
 from whatwins.workers import Workers, not_shared, require_shared
 
 GAMES_PER_COMMIT = 250_000
@@ -33,7 +30,6 @@ _BATCHES_PER_COMMIT = 2_000
 _BYTES_A_THREAD = 200_000_000
 _BYTES_AT_REST = 400_000_000  # the libraries, and the buffers of one reader
 _COPIES_WHILE_COMMITTING = 6
-_DAMAGE_LISTED = 100
 _TASKS_FOR_SMALL_FILES = 256
 
 
@@ -54,7 +50,12 @@ class Imported:
 def import_sources(
     store: Store, sources: Sequence[Source], options: ReadOptions, workers: Workers
 ) -> Imported:
-    waiting, known = _sort_out(store, sources, options)
+    done = _already_imported(store, sources, options)
+    distinct: dict[str | int, Source] = {}
+    for number, source in enumerate(sources):
+        distinct.setdefault(source.fingerprint or number, source)
+    waiting = [source for label, source in distinct.items() if label not in done]
+    known = [done[label] for label in distinct if label in done]
     workers = replace(workers, jobs=min(workers.jobs, max(_spare_bytes(options) // _BYTES_A_THREAD, 1)))
     # Standard input exists only here, and a site allows one request for accounts at a time.
     spread = [source for source in waiting if source.fingerprint] if workers.cluster else []
@@ -97,7 +98,7 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
     with progress("Copying games", wanted) as bar, _committing(store.path, workers, options) as pending:
         for part in parts:
             if wanted:
-                games = _conformed(part.read().slice(0, wanted), options)
+                games = as_imported(part.read().slice(0, wanted), options)
                 pending.add(games)
                 wanted -= len(games)
                 bar.advance(len(games), games=len(games))
@@ -113,11 +114,17 @@ def _spare_bytes(options: ReadOptions) -> int:
     return max(options.memory_bytes - _BYTES_AT_REST, _BYTES_A_THREAD // 2)
 
 
-def _sort_out(
+def _already_imported(
     store: Store, sources: Sequence[Source], options: ReadOptions
-) -> tuple[list[Source], list[SourceRecord]]:
-    """The sources to read, and the records of those that would add nothing."""
-    done = {
+) -> dict[object, SourceRecord]:
+    """By their fingerprints, the records of the sources that would add nothing."""
+    # A source may repeat games that were stored, and then lost, as another's.
+    given = {source.fingerprint for source in sources}
+    lost = [record for record in store.sources if record.lost and not record.table]
+    is_loss_covered = all(record.fingerprint in given for record in lost) if lost else not store.losses
+    if not is_loss_covered or options.overlap == "replace":
+        return {}
+    return {
         record.fingerprint: record
         for record in store.sources
         if record.finished
@@ -126,17 +133,6 @@ def _sort_out(
         and record.headers_only <= options.headers_only
         and (not record.limited or (options.max_games is not None and options.max_games <= record.games))
     }
-    # A source may repeat games that were stored, and then lost, as another's.
-    given = {source.fingerprint for source in sources}
-    lost = [record for record in store.sources if record.lost and not record.table]
-    is_loss_covered = all(record.fingerprint in given for record in lost) if lost else not store.losses
-    if not is_loss_covered or options.overlap == "replace":
-        done = {}
-    distinct: dict[str | int, Source] = {}
-    for number, source in enumerate(sources):
-        distinct.setdefault(source.fingerprint or number, source)
-    waiting = [source for label, source in distinct.items() if label not in done]
-    return waiting, [done[label] for label in distinct if label in done]
 
 
 def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
@@ -196,7 +192,7 @@ def _import_here(
 
 
 def _read(
-    reading: "SourceProgress",
+    reading: SourceProgress,
     pending: "_Pending",
     workers: Workers,
     advance: Callable[..., None],
@@ -205,7 +201,7 @@ def _read(
 ) -> list[pa.Table]:
     """Add a source's games to `pending`. Gives those that were held back."""
     held_back = []
-    for batch in _batches(reading, workers, on_failure=partial(pending.salvage, reading)):
+    for batch in _batches(reading, workers, on_failure=partial(pending.keep_what_was_read, reading)):
         games = reading.take(batch)
         advance(batch.bytes_read, games=len(games))
         if holds_back_undated_results and (undated := is_undated_result(games)).any():
@@ -215,105 +211,13 @@ def _read(
     return held_back
 
 
-def _batches(reading: "SourceProgress", workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
+def _batches(reading: SourceProgress, workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
     """`on_failure` is for the source's errors alone: after a failed commit, nothing more may be recorded."""
     try:
         yield from reading.source.read(replace(reading.options, start=reading.place), workers)
     except DataError:
         on_failure()
         raise
-
-
-class SourceProgress:
-    """What has been seen of one source so far."""
-
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        self.source, self.options = source, options
-        self.games = self.damaged = self.skipped = 0
-        self.damage: list[Damage] = []
-        self.warnings: dict[str, None] = {}
-        self.receipt: dict[tuple[str, str, str], None] = {}
-        self.players = OwnerTally()
-        self.contradictions = Contradictions()
-        self.place: Place | None = None
-        self.numbering = Numbering((source.fingerprint or source.name) if options.overlap == "add" else None)
-        self.contests: list[pa.Table] = []  # those of an export
-
-    def resume(self, stopped: SourceRecord) -> None:
-        """Go on from where an import was stopped, if all that this one would store before there is stored."""
-        is_alike = stopped.headers_only == self.options.headers_only and self.options.max_games is None
-        if stopped.bookmark and is_alike and not stopped.lost:
-            self.games, self.damaged, self.skipped = stopped.games, stopped.damaged, stopped.skipped
-            self.damage, self.warnings = list(stopped.damage), dict.fromkeys(stopped.warnings)
-            self.players = OwnerTally(stopped.games, stopped.bookmark["players"])
-            self.receipt = dict.fromkeys(stopped.receipt)
-            self.contradictions = Contradictions(*stopped.bookmark["contradictions"])
-            self.place = Place(**stopped.bookmark["place"])
-
-    def take(self, batch: Batch) -> pa.Table:
-        room = None if self.options.max_games is None else self.options.max_games - self.games
-        games = self.numbering.apart(_conformed(batch.games.slice(0, room), self.options))
-        if games["contest"].null_count < len(games) and games["key"].null_count == 0:
-            self.contests.append(conformed(games.filter(games["contest"].is_valid())))
-            games = games.filter(games["contest"].is_null())
-        self.games += len(games)
-        if len(games) or batch.problems:
-            self.place = batch.end
-        self.players.add(games)
-        self.contradictions.add(games)
-        self.warnings |= dict.fromkeys(batch.warnings)
-        self.receipt |= dict.fromkeys(batch.receipt)
-        for problem in batch.problems:
-            self.skipped += problem.skipped
-            self.damaged += not problem.skipped
-            if (self.skipped if problem.skipped else self.damaged) <= _DAMAGE_LISTED:
-                self.damage.append(Damage(problem.file, problem.line, problem.message, problem.skipped))
-        return games
-
-    def record(self, *, finished: bool) -> SourceRecord:
-        limit, bookmark = self.options.max_games, None
-        # A later run could not know what these two had seen.
-        must_start_again = self.numbering.has_begun or bool(self.contests)
-        if self.place and not finished and limit is None and not must_start_again:
-            bookmark = {
-                "place": self.place._asdict(),
-                "players": self.players.commonest,
-                "contradictions": self.contradictions.counts,
-            }
-        # With a bookmark the tally goes on, and its warning would be outdated.
-        contradictions = [] if bookmark else self.contradictions.warnings(self.source.name)
-        if twins := self.numbering.timed_twins:
-            contradictions.append(
-                f"{self.source.name} has {counted(twins, 'game')} without moves or an id, with the players, "
-                "result and very start of another. Each counts; if they are copies, remove them."
-            )
-        return SourceRecord(
-            name=self.source.name,
-            games=self.games,
-            owner=self.players.owner,
-            # So that a source whose contests are then refused is not taken for done.
-            fingerprint=None if self.contests else self.source.fingerprint,
-            finished=finished,
-            headers_only=self.options.headers_only,
-            limited=limit is not None and self.games + self.skipped >= limit,
-            damaged=self.damaged,
-            skipped=self.skipped,
-            damage=tuple(self.damage),
-            warnings=(*self.warnings, *contradictions),
-            receipt=tuple(self.receipt),
-            bookmark=bookmark,
-            undated_results=self.numbering.undated,
-        )
-
-
-def _conformed(games: pa.Table, options: ReadOptions) -> pa.Table:
-    games = conformed(games, CODED_SCHEMA)
-    if not options.headers_only:
-        return games
-    unread = pc.if_else(
-        games["content_key"].is_valid(), pc.coalesce(games["moves"], games["unread_moves"]), None
-    )
-    return conformed(with_columns(games, unread_moves=unread).drop_columns(MOVE_COLUMNS), CODED_SCHEMA)
 
 
 class _Pending:
@@ -347,7 +251,7 @@ class _Pending:
                 self.records += [reading.record(finished=False)] if reading else []
                 self.flush()
 
-    def salvage(self, reading: SourceProgress) -> None:
+    def keep_what_was_read(self, reading: SourceProgress) -> None:
         """Keep what was read before a source failed, so that the next run need not read it again."""
         self.records += [reading.record(finished=False)] if reading.games else []
         self.finish()

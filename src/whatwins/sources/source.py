@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.store.records import Problem
 from whatwins.sources.tables.options import ContestColumns, TableOptions
 from whatwins.workers import Workers
 
@@ -36,25 +38,18 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
-class Problem:
-    """A damaged game. It is `skipped` when nothing of it could be kept."""
-
-    file: str
-    line: int | None
-    message: str
-    skipped: bool = False
-
-
-@dataclass(frozen=True)
 class Batch:
     """Games in some or all columns of `GAME_SCHEMA`, or coded. `bytes_read` is their share of the `size`."""
 
-    games: pa.Table
+    games: pa.Table = field(default_factory=GAME_SCHEMA.empty_table)
     bytes_read: int = 0
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     receipt: list[tuple[str, str, str]] = field(default_factory=list)  # table, column and role
     end: Place | None = None  # where a later reading can start
+
+    def __post_init__(self) -> None:
+        self.problems.sort(key=lambda problem: problem.line or 0)
 
 
 class Source(Protocol):

@@ -9,7 +9,7 @@ from whatwins.errors import DataError
 from whatwins.games.readings import MATE, unpack_clocks, unpack_evaluations
 from whatwins.sources.pgn import sections
 from whatwins.sources.pgn.reader import main_lines
-from whatwins.sources.tags.written_readings import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
+from whatwins.sources.tags.text_columns import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
 
 SIGNS = [*'[]{}()"\\;%$*.-/ \n\r\t\0', "[Event ", '[White "', '"]', "1-0", "1/2", "\ufeff", "♞", "é", "\xa0"]
 WORDS = ["e4", "Nf3", "O-O", "exd8=Q+", "N@f3", "1.", "12...", "{ [%clk 0:01:00] }", "{[%eval #-3]}"]

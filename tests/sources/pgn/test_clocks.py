@@ -10,13 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.arrow_games import pack_clocks, pack_evaluations
 from tests.pgn_samples import commented, game, read
 from tests.shared_data import SHARED, needs_shared
 from whatwins.games.readings import (
     LARGEST_CENTIPAWNS,
     MATE,
-    pack_clocks,
-    pack_evaluations,
     unpack_clocks,
     unpack_evaluations,
 )

@@ -3,10 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from whatwins.sources.simulation.book import make_book
-from whatwins.sources.simulation.chances import white_chances
-from whatwins.sources.simulation.library import _material, make_library
-from whatwins.sources.simulation.planting import named_planting
+from whatwins.sources.simulation.library import _material, make_library, white_chances
+from whatwins.sources.simulation.planting import make_book, named_planting
 from whatwins.sources.simulation.truth import move_values
 from whatwins.stats.glicko import SCALE
 from whatwins.studies.pieces.settings import PiecesSettings

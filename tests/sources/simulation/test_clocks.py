@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from whatwins.sources.simulation.clocks import with_clocks
 from whatwins.sources.simulation.playing import GAME
+from whatwins.sources.simulation.playouts import with_clocks
 from whatwins.stats.logistic import fit_logistic
 
 SHUFFLES = "".join(f"{move}. {'Nf3 Nf6' if move % 2 else 'Ng1 Ng8'} " for move in range(1, 13)) + "13. e4 "

@@ -13,7 +13,7 @@ from tests.fake_services import chesscom_game, lichess_game
 from tests.shared_data import SHARED, needs_shared
 from tests.sources.reading import read
 from whatwins import DataError
-from whatwins.sources.tables.formats import runs
+from whatwins.sources.tables.formats import text as text_tables
 
 TITLES = [
     "White",
@@ -170,7 +170,7 @@ def test_a_totals_row_under_an_export_is_no_game(read_text, tmp_path):
 
 
 def test_the_order_of_day_and_month_holds_for_the_whole_file(read_text, monkeypatch):
-    monkeypatch.setattr(runs, "ROWS_PER_RUN", 2)
+    monkeypatch.setattr(text_tables, "ROWS_PER_RUN", 2)
     assert read_text(SAVED_OTHERWISE["day first"]).games[2]["started_at"].date() == date(2024, 12, 1)
 
 

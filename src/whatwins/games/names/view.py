@@ -104,11 +104,11 @@ JOINED = """
         [below.white_id, below.black_id] AS stored_ids,
         below.white AS stored_white, below.black AS stored_black
     FROM below
-    LEFT JOIN games_of_namesakes AS told ON told.key = below.key
+    LEFT JOIN games_of_namesakes AS namesake ON namesake.key = below.key
     LEFT JOIN joined_people AS as_white
-        ON as_white.stored_id = below.white_id AND as_white.fide_id = coalesce(told.white_fide_id, 0)
+        ON as_white.stored_id = below.white_id AND as_white.fide_id = coalesce(namesake.white_fide_id, 0)
     LEFT JOIN joined_people AS as_black
-        ON as_black.stored_id = below.black_id AND as_black.fide_id = coalesce(told.black_fide_id, 0)"""
+        ON as_black.stored_id = below.black_id AND as_black.fide_id = coalesce(namesake.black_fide_id, 0)"""
 
 
 @dataclass(frozen=True)
@@ -177,12 +177,12 @@ def read_names(query: Query, aliases: Sequence[Alias]) -> Names:
     if not changed:
         return Names(people, called=called)
     joined = dict(zip(player_ids(query, [(one.site, one.name) for one in changed]), changed, strict=True))
-    seats = {
+    shown_as = {
         (one.id, one.fide_id if one.id in namesakes else 0): (id, person.name, person.account(one))
         for id, person in joined.items()
         for one in person.spellings
     }
-    columns = zip(*((*stored, *shown) for stored, shown in seats.items()), strict=True)
+    columns = zip(*((*stored, *shown) for stored, shown in shown_as.items()), strict=True)
     lookups = {
         "joined_people": pa.table(list(map(list, columns)), _PEOPLE),
         "games_of_namesakes": query(_OF_NAMESAKES + ("" if namesakes else " LIMIT 0"), [list(namesakes)]),

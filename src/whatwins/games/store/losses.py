@@ -41,22 +41,22 @@ def repair(store: Store, coming: Sequence[SourceRecord]) -> Store:
         )
         publish(store)
     for part, fault in faults.items():
-        say_dropped(part, fault)
+        warn_of_dropped(part, fault)
     return store
 
 
-def say_dropped(part: Part, fault: str) -> None:
+def warn_of_dropped(part: Part, fault: str) -> None:
     logging.getLogger("whatwins").warning(f"{part.path} {fault}, and was dropped from the store.")
 
 
-def forget_what_is_made_good(folder: Path, replacements: Sequence[SourceRecord]) -> None:
+def forget_repaired_losses(folder: Path, replacements: Sequence[SourceRecord]) -> None:
     """The user has said that `replacements` stand for the sources of their names."""
     names = {record.file_name for record in replacements if record.whole}
     with locked(folder) as store:
         left = tuple(
             loss
             for loss in store.losses
-            if not ({Path(name).name for name in loss.part.sources} <= names or _is_made_good(loss, store))
+            if not ({Path(name).name for name in loss.part.sources} <= names or _is_repaired(loss, store))
         )
         if len(left) < len(store.losses):
             whole = {name for loss in store.losses for name in loss.part.sources}
@@ -82,7 +82,7 @@ def _loss_of(part: Part, lost: Sequence[Part], store: Store) -> Loss:
     return Loss(part, _games_around(part, store) + sum(other.games - other.look_alikes for other in within))
 
 
-def _is_made_good(loss: Loss, store: Store) -> bool:
+def _is_repaired(loss: Loss, store: Store) -> bool:
     """The store has as many games around its dates as before, and they are not simply others."""
     part = loss.part
     if _games_around(part, store) < loss.games_around:

@@ -54,7 +54,7 @@ class Store:
     def open(cls, path: str | PathLike[str]) -> "Store":
         folder = Path(path).resolve()
         try:
-            manifest = json.loads(patiently((folder / MANIFEST).read_bytes))
+            manifest = json.loads(with_retries((folder / MANIFEST).read_bytes))
             if manifest["format"] > FORMAT_VERSION:
                 raise DataError(
                     f"The store {path} has format {manifest['format']}, and this whatwins reads up to "
@@ -135,7 +135,7 @@ class Store:
         return warnings + migration.warnings_about(self.parts)
 
 
-def patiently(use_manifest: Callable[[], Outcome]) -> Outcome:
+def with_retries(use_manifest: Callable[[], Outcome]) -> Outcome:
     """Windows refuses to replace a file while it is read, and the reverse. Studies read without the lock."""
     for wait in _SECONDS_BETWEEN_TRIES:
         with suppress(PermissionError):

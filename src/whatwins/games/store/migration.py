@@ -100,7 +100,7 @@ def is_digest_of(digest: str, table: SourceRecord) -> bool:
     return digest == (table.table or {}).get("id")
 
 
-def is_restored_by(record: SourceRecord, file_name: str, rows: int) -> bool:
+def may_be_lost_table(record: SourceRecord, file_name: str, rows: int) -> bool:
     """Format 1's record of a contest table that is wholly lost has only its name and its size."""
     return record.lost and record.file_name == file_name and record.games <= rows
 

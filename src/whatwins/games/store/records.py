@@ -15,11 +15,13 @@ _EXAMPLES = 3
 OWNERS_PERCENT = 95  # of a source's games are its owner's
 
 
-class Damage(NamedTuple):
+class Problem(NamedTuple):
+    """A damaged game. It is `skipped` when nothing of it could be kept."""
+
     file: str
     line: int | None
     message: str
-    skipped: bool
+    skipped: bool = False
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}, line {self.line}"
@@ -47,7 +49,7 @@ class SourceRecord:
     limited: bool = False
     damaged: int = 0
     skipped: int = 0
-    damage: tuple[Damage, ...] = ()
+    damage: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()
     receipt: tuple[tuple[str, str, str], ...] = ()
     table: dict[str, Any] | None = None
@@ -60,7 +62,7 @@ class SourceRecord:
     def from_json(cls, fields: dict[str, Any]) -> "SourceRecord":
         tuples: dict[str, Any] = {
             "owner": fields["owner"] and tuple(fields["owner"]),
-            "damage": tuple(Damage(*damage) for damage in fields["damage"]),
+            "damage": tuple(Problem(*damage) for damage in fields["damage"]),
             "warnings": tuple(fields["warnings"]),
             "receipt": tuple(map(tuple, fields["receipt"])),
         }

@@ -42,7 +42,7 @@ _MEETING_COLUMNS = ["white", "black", "started_at", "score"]
 _COLUMNS = [*_KIND_COLUMNS, "white", "black", "started_at", "time_known"]
 _COLUMNS += ["pairing_key", "other_tags", "format", *DETAILS]
 _MILLISECONDS_A_DAY = 86_400_000
-_UNTELLING_TAG = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
+_TAG_TO_IGNORE = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
 _OF_THE_VENUE = re.compile("event|tag (site|tournament)")
 # Two tags of our own, in `other_tags`.
 _OCCURRENCE, _DETAILS_GIVEN = "whatwins occurrence", "whatwins details given"
@@ -64,16 +64,16 @@ class Numbering:
     def has_begun(self) -> bool:
         return len(self._seen) > 0
 
-    def apart(self, games: pa.Table) -> pa.Table:
+    def with_own_keys(self, games: pa.Table) -> pa.Table:
         is_bare = is_results_only(games)
         if not is_bare.any():
             return games
         bare = conformed(games.filter(is_bare))
         contents = bare["content_key"].to_numpy()
         details = [bare[name].cast(pa.string()).combine_chunks() for name in DETAILS]
-        tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_UNTELLING_TAG}", "")
+        tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_TAG_TO_IGNORE}", "")
         texts = [pc.utf8_lower(pc.utf8_trim_whitespace(one)) for one in details]
-        occurrences = self._counted(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
+        occurrences = self._occurrences(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
         is_twin = occurrences > 1
         self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
         self.undated += 0 if self._mark else int(is_undated_result(bare).sum())
@@ -103,7 +103,7 @@ class Numbering:
             },
         )
 
-    def _counted(self, games: np.ndarray) -> np.ndarray:
+    def _occurrences(self, games: np.ndarray) -> np.ndarray:
         """For each, how many like it there have been, itself included."""
         in_earlier_batches = np.searchsorted(self._seen, games, "right") - np.searchsorted(self._seen, games)
         in_order = np.sort(games)

@@ -22,7 +22,7 @@ from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
 from whatwins.games.store import migration
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import with_final_keys
-from whatwins.games.store.manifest import DISPUTES_REMEMBERED, MANIFEST, PARTS, Store, is_store, patiently
+from whatwins.games.store.manifest import DISPUTES_REMEMBERED, MANIFEST, PARTS, Store, is_store, with_retries
 from whatwins.games.store.parts import (
     PART_NAME,
     Part,
@@ -60,7 +60,7 @@ def prepare_store(path: str | PathLike[str]) -> Store:
                 publish(Store(folder))
             store = Store.open(folder)
             (folder / PARTS).mkdir(exist_ok=True)
-            return _without_litter(store)
+            return _without_leftovers(store)
 
 
 @contextmanager
@@ -172,7 +172,7 @@ class _Change:
         try:
             for part in self.added:
                 draft_of(part).rename(part.path)
-        except FileNotFoundError:  # An import that started meanwhile took it for litter.
+        except FileNotFoundError:  # An import that started meanwhile took it for a leftover.
             return False
         _sync_folder(store.path / PARTS)
         return True
@@ -273,7 +273,7 @@ def publish(store: Store) -> None:
         file.write(store.to_json())
         file.flush()
         os.fsync(file.fileno())
-    patiently(lambda: (store.path / _NEXT_MANIFEST).replace(store.path / MANIFEST))
+    with_retries(lambda: (store.path / _NEXT_MANIFEST).replace(store.path / MANIFEST))
     _sync_folder(store.path)
 
 
@@ -286,7 +286,7 @@ def _sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
-def _without_litter(store: Store) -> Store:
+def _without_leftovers(store: Store) -> Store:
     cutoff = time.time() - _SECONDS_KEPT_FOR_READERS
     retired = {name: when for name, when in store.retired.items() if when > cutoff}
     needed = {part.path.name for part in store.parts} | set(retired)

@@ -1,5 +1,6 @@
 """Files, folders and standard input as sources, and the choice of a reader for their contents."""
 
+import codecs
 import hashlib
 import io
 import os
@@ -9,19 +10,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from whatwins.errors import DataError, suggestion
-from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import is_store
-from whatwins.sources.files.decoding import narrowed
 from whatwins.sources.files.figure_lists import is_figure, listed_in
-from whatwins.sources.files.own_results import Kind, kind_of
 from whatwins.sources.files.streams import (
     ARCHIVE_SUFFIXES,
     Content,
     inner_suffix,
     is_hidden,
+    narrowed,
     unpack,
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
@@ -39,6 +41,20 @@ _TABLE_HEADER = re.compile(rb"white.*[,;\t|].*black|black.*[,;\t|].*white", re.I
 _GAMES_IN_CELLS = re.compile(rb'[\r\n,;\t|]"\[\w+ ""')
 _NAMES_LISTED = 5
 _NO_GAMES = "not files of games"
+
+_ENDINGS_WRITTEN = (".json", ".csv", ".csv.gz", ".csv.zst", ".parquet")
+_JSON_RESULT = re.compile(rb'\s*\{\s*"study":\s*"\w+",\s*"version":')
+_OF_AN_EXPORT = {"site", "game_id", "time_known"}
+_OF_POSITIONS = _OF_AN_EXPORT | {"ply", "fen", "white_pawn"}
+_OF_FITTED_ROWS = {"fit", "model", "history", "row", "win"}
+_OF_COUNTED_RESULTS = {"result", "games", "share"}
+# Every table of a result has one of these columns. A user's table may have one too.
+_OF_RESULTS = {
+    *("games", "estimate", "lower", "term", "history", "pool", "sessions", "deviation", "log_loss"),
+    *("follows_results", "finding", "warning", "reason", "skipped", "role", "contrast", "time_known"),
+}
+
+Kind = Literal["result", "exported contests", "possible result", "other"]
 
 
 @dataclass(frozen=True)
@@ -63,12 +79,12 @@ class FileSource:
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         if self.warnings:
-            yield _notice(*self.warnings)
+            yield Batch(warnings=list(self.warnings))
         try:
             with self.open() as file:
                 yield from read_stream(file, self.name, options, workers)
         except MissingColumns as error:
-            yield _notice(self.passed_over(error))
+            yield Batch(warnings=[self.passed_over(error)])
 
     def passed_over(self, error: MissingColumns) -> str:
         """The warning for a table that `may_be_result` and has none of the columns. Else raises `error`."""
@@ -107,7 +123,7 @@ class Figures:
         return f"Passed over, as saved by --figures: {self.name}."
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
-        yield _notice(self.warning)
+        yield Batch(warnings=[self.warning])
 
 
 def file_sources(path: str | os.PathLike[str]) -> list[Source]:
@@ -147,7 +163,7 @@ def _file_source(path: Path) -> FileSource:
 
 def _folder_sources(folder: Path) -> list[FileSource]:
     paths = list(_walk(folder, set()))
-    kinds = {path: kind_of(path) for path in paths if path.is_file() and _holds_games(path)}
+    kinds = {path: _kind_of(path) for path in paths if path.is_file() and _holds_games(path)}
     results = _results(kinds)
     wanted = [path for path in kinds if path not in results]
     if not wanted:
@@ -163,6 +179,32 @@ def _folder_sources(folder: Path) -> list[FileSource]:
             warnings.append(_passed_over(str(folder), names, why))
     sources[0] = replace(sources[0], warnings=tuple(warnings))
     return sources
+
+
+def _kind_of(path: Path) -> Kind:
+    """Whether whatwins itself wrote the file, which must not change the next study of its folder.
+
+    Its first line tells. A file that the shell has made for this very run's output is still empty.
+    """
+    if not path.name.lower().endswith(_ENDINGS_WRITTEN):
+        return "other"
+    try:
+        with pa.input_stream(path) as file:
+            head = narrowed(Content(file.read, path.name)).head.removeprefix(codecs.BOM_UTF8)
+        titles = set(pq.read_schema(path).names) if head.startswith(b"PAR1") else _text_titles(head)
+    except (DataError, OSError, ValueError):  # its reader will say what is wrong with it
+        return "other"
+    if _JSON_RESULT.match(head) or titles >= _OF_POSITIONS or titles >= _OF_FITTED_ROWS:
+        return "result"
+    if titles == _OF_COUNTED_RESULTS:  # its `result` would have it refused as a mistyped table of games
+        return "result"
+    if titles >= _OF_AN_EXPORT | {"contest"}:
+        return "exported contests"
+    return "possible result" if titles & _OF_RESULTS or not head else "other"
+
+
+def _text_titles(head: bytes) -> set[str]:
+    return {title.strip('"\r') for title in head.partition(b"\n")[0].decode(errors="replace").split(",")}
 
 
 def _results(kinds: dict[Path, Kind]) -> list[Path]:
@@ -202,10 +244,6 @@ def _passed_over(place: str, names: list[str], why: str = _NO_GAMES) -> str:
     return f"Passed over in {place}, as {why}: {', '.join(names[:_NAMES_LISTED])}{more}."
 
 
-def _notice(*warnings: str) -> Batch:
-    return Batch(GAME_SCHEMA.empty_table(), warnings=list(warnings))
-
-
 def read_stream(
     stream: IO[bytes] | Content, name: str, options: ReadOptions, workers: Workers
 ) -> Iterator[Batch]:
@@ -243,10 +281,12 @@ def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> I
             break
         options = replace(options, max_games=left)
         if content.cut:
-            yield _notice(f"{content.name} is truncated: only the whole games before the cut were read.")
+            yield Batch(
+                warnings=[f"{content.name} is truncated: only the whole games before the cut were read."]
+            )
     if not has_read:
         raise DataError(f"{stored.name} holds no files of games (PGN, JSON or tables).")
-    yield _notice(_passed_over(stored.name, passed_over)) if passed_over else _notice()
+    yield Batch(warnings=[_passed_over(stored.name, passed_over)] if passed_over else [])
 
 
 def _format_of(content: Content) -> str | None:
@@ -296,12 +336,12 @@ def _read_format(kind: str, content: Content, options: ReadOptions, workers: Wor
     elif kind == "json":
         from whatwins.sources.json.games import read_json
 
-        yield from read_json(io.BufferedReader(content), content.name, options, workers)
+        yield from read_json(io.BufferedReader(content), content.name, options)
     elif kind == "table":
         from whatwins.sources.tables.chess.columns import header
         from whatwins.sources.tables.chess.games import games_in
-        from whatwins.sources.tables.formats.reading import read_rows
+        from whatwins.sources.tables.sources import read_rows
 
         yield from games_in(read_rows(content, header(options.table), options), options)
     elif not content.cut:
-        yield _notice(f"{content.name} is empty.")
+        yield Batch(warnings=[f"{content.name} is empty."])

@@ -1,10 +1,12 @@
-"""From stored bytes to their contents, through any archives, for streams that need not seek."""
+"""From stored bytes to their contents, through any archives and encodings, for streams that need not seek."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import shutil
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -12,13 +14,18 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from whatwins.errors import DataError
 from whatwins.sources.files.figure_lists import LIST_NAME, is_unchanged, read_list
-from whatwins.sources.files.zstd_frames import ZSTD_STARTS, ZstdError, zstd_pieces
 from whatwins.workers import Workers
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 Piece = bytes | memoryview
 
@@ -33,7 +40,20 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
 }
-_UNREADABLE = (OSError, zlib.error, lzma.LZMAError, ZstdError, zipfile.BadZipFile, tarfile.TarError)
+_UNREADABLE = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
+
+# A frame, or a skippable one as pzstd begins with.
+_ZSTD_STARTS = (b"\x28\xb5\x2f\xfd", *(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60)))
+
+# A skippable frame of four bytes, which are the size of the next frame.
+_PZSTD_HEADER, _PZSTD_HEADER_BYTES = b"\x50\x2a\x4d\x18\x04\x00\x00\x00", 12
+_BYTES_OF_A_DUMPS_FRAME = 32 << 20
+_PACKED_BYTES_A_STEP = 1 << 16
+_BYTES_A_STEP = 1 << 18
+
+_Read = Callable[[int], memoryview]
+
+_SAVE_AS_UTF8 = "Save it all as UTF-8."
 
 
 class Content(io.RawIOBase):
@@ -110,8 +130,8 @@ def unpack(content: Content, workers: Workers | None = None, depth: int = 0) -> 
 def _opened(content: Content, workers: Workers) -> Iterator[Content]:
     opener = next((one for magic, one in _DECOMPRESSORS.items() if content.head.startswith(magic)), None)
     try:
-        if content.head.startswith(ZSTD_STARTS):
-            yield from_pieces(zstd_pieces(content.piece, workers), content.name, content)
+        if content.head.startswith(_ZSTD_STARTS):
+            yield from_pieces(_zstd_pieces(content.piece, workers), content.name, content)
         elif opener:
             with opener(io.BufferedReader(content, PIECE_BYTES)) as file:
                 yield Content(file.read1, content.name, content)
@@ -225,3 +245,96 @@ def whole_lines(content: Content) -> Content:
             yield held
 
     return from_pieces(pieces(), content.name, content)
+
+
+def _zstd_pieces(read: _Read, workers: Workers) -> Iterator[bytes]:
+    """pzstd, which packs the Lichess dumps, gives each frame's size, so threads can share those.
+
+    Raises EOFError if a frame is cut short.
+    """
+    unsized = b""
+
+    def sized_frames() -> Iterator[bytes]:
+        nonlocal unsized
+        while (unsized := _read_exactly(read, _PZSTD_HEADER_BYTES)).startswith(_PZSTD_HEADER):
+            size = int.from_bytes(unsized[len(_PZSTD_HEADER) :], "little")
+            frame = _read_exactly(read, min(size, _BYTES_OF_A_DUMPS_FRAME))
+            if len(frame) < size or len(unsized) < _PZSTD_HEADER_BYTES:
+                unsized += frame
+                return
+            yield frame
+
+    if workers.jobs > 1:
+        yield from chain.from_iterable(workers.map_locally(_unpacked_ahead, sized_frames()))
+    yield from _unpacked(unsized, read, _BYTES_A_STEP)
+
+
+def _read_exactly(read: _Read, size: int) -> bytes:
+    """Fewer only at the end."""
+    pieces = []
+    while size and (piece := read(size)):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def _unpacked_ahead(frame: bytes) -> Iterator[bytes]:
+    """Its pieces, with no more unpacked ahead than a dump's frame holds."""
+    pieces, ahead, size = _unpacked(frame, lambda _: memoryview(b""), 8 * _BYTES_A_STEP), [], 0
+    while size < _BYTES_OF_A_DUMPS_FRAME and (piece := next(pieces, None)) is not None:
+        ahead.append(piece)
+        size += len(piece)
+    return chain(ahead, pieces)
+
+
+def _unpacked(packed: bytes | memoryview, read: _Read, step: int) -> Iterator[bytes]:
+    """`zstd.open` takes smaller steps, and each waits for the GIL while other threads work."""
+    while packed := packed or read(_PACKED_BYTES_A_STEP):
+        frame = zstd.ZstdDecompressor()
+        while not frame.eof:
+            if frame.needs_input and not (packed := packed or read(_PACKED_BYTES_A_STEP)):
+                raise EOFError
+            yield frame.decompress(packed, step)
+            packed = b""
+        packed = frame.unused_data
+
+
+def narrowed(content: Content) -> Content:
+    """UTF-16 as UTF-8. The other encodings already write ASCII as ASCII, and are left alone."""
+    if not content.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content
+    text = codecs.iterdecode(iter(lambda: content.read(PIECE_BYTES), b""), "utf-16", "replace")
+    return from_pieces((piece.encode() for piece in text), content.name, content)
+
+
+def decode_text(data: bytes, name: str = "The text") -> str:
+    return "".join(_decoded_lines(io.BytesIO(data), name))
+
+
+def as_utf8(stream: IO[bytes], name: str) -> IO[bytes]:
+    lines = _decoded_lines(stream, name)
+    return io.BufferedReader(from_pieces(iter(lambda: "".join(islice(lines, 64)).encode(), b""), name))
+
+
+def _decoded_lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Without byte order marks. The first line that is not ASCII decides the encoding of all."""
+    content = io.BufferedReader(narrowed(Content(stream.read, name)))
+    text = io.TextIOWrapper(content, "utf-8", "surrogateescape", newline="")
+    number = 1
+    first_lines: dict[str, int] = {}
+    while line := text.readline(PIECE_BYTES):
+        if not line.isascii():
+            data = line.encode(errors="surrogateescape")
+            encoding = "UTF-8" if line.encode(errors="ignore") == data else "Windows-1252"
+            first_lines.setdefault(encoding, number)
+            if len(first_lines) > 1:  # Windows-1252 would take a line of UTF-8 too, and garble it
+                found = ", but ".join(f"line {at} reads as {one}" for one, at in first_lines.items())
+                raise DataError(f"{name}: {found}. {_SAVE_AS_UTF8}")
+            try:
+                line = data.decode(encoding).replace("\ufeff", "")
+            except UnicodeDecodeError:
+                raise DataError(
+                    f"{name}: line {number} is not {encoding} or UTF-8. {_SAVE_AS_UTF8}"
+                ) from None
+        yield line
+        number += line.endswith(("\n", "\r"))

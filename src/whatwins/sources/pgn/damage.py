@@ -1,6 +1,11 @@
-"""The ways in which the scanner finds a game damaged. Of several, it reports the highest."""
+"""The limits of a PGN file, and the ways in which a game is damaged. Of several, the highest is reported."""
 
-from whatwins.sources.pgn.limits import MAX_COMMENT_BYTES, MAX_NESTING, MAX_TAG_BYTES
+# Each is far above real use, and together they bound memory.
+MAX_TAG_BYTES = 1 << 13
+MAX_COMMENT_BYTES = 1 << 20
+MAX_GAME_BYTES = 1 << 23
+MAX_NESTING = 1000
+
 
 (
     SOUND,

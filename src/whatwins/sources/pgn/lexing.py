@@ -7,8 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwins.compiling import inner_kernel, kernel
-from whatwins.sources.pgn.damage import LONG_COMMENT, SOUND, UNCLOSED_COMMENT
-from whatwins.sources.pgn.limits import MAX_COMMENT_BYTES, MAX_TAG_BYTES
+from whatwins.sources.pgn.damage import (
+    LONG_COMMENT,
+    MAX_COMMENT_BYTES,
+    MAX_TAG_BYTES,
+    SOUND,
+    UNCLOSED_COMMENT,
+)
 from whatwins.sources.pgn.wide_reads import (
     BLOCK,
     LANES,

@@ -10,17 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.files.decoding import decode_text
-from whatwins.sources.files.streams import Content
-from whatwins.sources.pgn.columns import GAMES_PER_BATCH, SCANNED_NAMES, TEXT_BYTES, Columns, Scanned
-from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MESSAGES, SOUND, STRAY_TEXT
+from whatwins.games.store.records import Problem
+from whatwins.sources.files.streams import Content, decode_text
+from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MAX_GAME_BYTES, MESSAGES, SOUND, STRAY_TEXT
 from whatwins.sources.pgn.lexing import PADDING
-from whatwins.sources.pgn.limits import MAX_GAME_BYTES
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE
-from whatwins.sources.pgn.sections import Sections, Stretch
-from whatwins.sources.source import Batch, Place, Problem, ReadOptions
+from whatwins.sources.pgn.sections import (
+    GAMES_PER_BATCH,
+    SCANNED_NAMES,
+    TEXT_BYTES,
+    Columns,
+    Scanned,
+    Sections,
+    Stretch,
+)
+from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags
 from whatwins.workers import Workers
 
@@ -41,7 +46,7 @@ def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterat
     if scan.failure:
         raise scan.failure
     if scan.warnings:
-        yield Batch(GAME_SCHEMA.empty_table(), warnings=scan.warnings)
+        yield Batch(warnings=scan.warnings)
 
 
 class _Scan:
@@ -167,8 +172,7 @@ def _batch(file: str, headers_only: bool, scanned: Scanned, end: Place | None) -
         known=known,
         headers_only=headers_only,
     )
-    problems = sorted(problems + batch.problems, key=lambda problem: problem.line or 0)
-    return replace(batch, problems=problems, end=end)
+    return replace(batch, problems=problems + batch.problems, end=end)
 
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
@@ -211,7 +215,7 @@ def main_lines(
         for attempt in (game if game.startswith(b"[") else b'[White ""]\n\n' + game, b'[White ""]'):
             games, end = columns.games, min(len(attempt), TEXT_BYTES - PADDING)
             buffer[:end] = np.frombuffer(attempt, np.uint8, end)
-            if columns.scan(buffer, 0, end, True, 1, games + 1)[0] == FULL and columns.games == games:
+            if columns.scan(buffer, 0, end, True, 1, games + 1).reason == FULL and columns.games == games:
                 parts.append(columns.take())
                 games = 0
                 columns.scan(buffer, 0, end, True, 1, 1)

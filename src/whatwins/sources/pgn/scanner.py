@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwins.sources.pgn.commands import WordReadings
-from whatwins.sources.pgn.damage import FIRST_FATAL, NO_GAME, SOUND, STRAY_TEXT, UNCLOSED_COMMENT
+from whatwins.sources.pgn.damage import (
+    FIRST_FATAL,
+    MAX_GAME_BYTES,
+    MAX_TAG_BYTES,
+    NO_GAME,
+    SOUND,
+    STRAY_TEXT,
+    UNCLOSED_COMMENT,
+)
 from whatwins.sources.pgn.lexing import (
     CLOSE_TAG,
     LOWER_CASE_BIT,
@@ -26,7 +34,6 @@ from whatwins.sources.pgn.lexing import (
     skip_spaces,
     step,
 )
-from whatwins.sources.pgn.limits import MAX_GAME_BYTES, MAX_TAG_BYTES
 from whatwins.sources.pgn.movetext import NO_RESULT, UNFINISHED, scan_moves
 from whatwins.sources.pgn.tag_pairs import (
     BLACK,

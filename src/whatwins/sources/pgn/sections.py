@@ -1,4 +1,4 @@
-"""Cut PGN into sections that hold whole games, so that several threads can scan one file.
+"""Run the scanner over sections of PGN that hold whole games, so that several threads can scan one file.
 
 The cuts depend on the text alone, so the batches are the same whatever the threads.
 """
@@ -10,16 +10,32 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from threading import local
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from whatwins.compiling_ahead import SCANNER, wait_for
 from whatwins.errors import DataError
+from whatwins.games.readings import MISSING
 from whatwins.sources.files.streams import Content, Piece, from_pieces
-from whatwins.sources.pgn.columns import GAMES_PER_BATCH, PIECE_BYTES, TEXT_BYTES, Columns, Scanned
-from whatwins.sources.pgn.damage import STRAY_TEXT
-from whatwins.sources.pgn.lexing import PADDING
-from whatwins.sources.pgn.scanner import DAMAGE, FULL, LONG_GAME
+from whatwins.sources.pgn.commands import CLOCK, EVALUATION, FORM
+from whatwins.sources.pgn.damage import MAX_GAME_BYTES, MAX_TAG_BYTES, STRAY_TEXT
+from whatwins.sources.pgn.lexing import PADDING, Bytes
+from whatwins.sources.pgn.scanner import DAMAGE, FULL, LONG_GAME, LOOKAHEAD, scan_games
+from whatwins.sources.pgn.tag_pairs import name_table
+from whatwins.sources.tags.evaluations import PROFILE_TAG
+from whatwins.sources.tags.games import LAST_COMMENT_TAG, OTHER_TAGS_TAG, TAG_NAMES
+from whatwins.sources.tags.text_columns import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
 from whatwins.workers import Workers
+
+GAMES_PER_BATCH = 16_384
+# Small enough that text is still in the processor's cache when it is scanned.
+PIECE_BYTES = 1 << 19
+TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
+
+SCANNED_NAMES = (*TAG_NAMES, PROFILE_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG)
+_NAMES = name_table(TAG_NAMES)
 
 SECTION_BYTES = 32 << 20
 _BYTES_SEARCHED_FOR_A_CUT = 1 << 16
@@ -28,6 +44,99 @@ _END_OF_A_GAME = re.compile(
     rb'\s(?:1-0|0-1|1/2-1/2|\*)(?=(?:\r?\n){2,4}\[Event "[^"\r\n]*"\]\r?\n\[\w+ "[^"\r\n]*"\])'
 )
 _LINE_END = re.compile(rb"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """Undecoded tags and main lines, and the scanner's `facts`: a row for each game or stray text."""
+
+    tags: dict[str, pa.Array]
+    san: pa.Array
+    readings: dict[str, pa.Array]
+    facts: np.ndarray
+
+    def last_tag(self, name: str) -> bytes:
+        return bytes(self.tags[name][-1].as_py()) if name in self.tags else b""
+
+    def without_last(self) -> "Scanned":
+        tags, readings = (
+            {name: values[:-1] for name, values in one.items()} for one in (self.tags, self.readings)
+        )
+        return Scanned(tags, self.san[:-1], readings, self.facts[:, :-1])
+
+
+class Stop(NamedTuple):
+    """Why the scanner stopped, and the byte and line to go on from."""
+
+    reason: int
+    at: int
+    line: int
+
+
+class Columns:
+    """The scanner's arrays, with the `games` so far. Only extreme input touches most of their memory."""
+
+    def __init__(self) -> None:
+        wait_for(SCANNER)
+        self.games = 0
+        self.facts = np.empty((5, GAMES_PER_BATCH), np.int64)
+        share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
+        self._spans = np.zeros((len(SCANNED_NAMES), 3), np.int64)
+        self._values = np.empty(len(SCANNED_NAMES) * share, np.uint8)
+        # Rows a power of two apart would evict each other from the processor's cache.
+        self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 16), np.int32)
+        self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
+        self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
+        self._readings = np.empty((3, len(self._san) // 2), np.int32)
+
+    def scan(self, text: Bytes, at: int, end: int, is_last: bool, line: int, most: int) -> Stop:
+        """Add games until there are `most`."""
+        text[end : end + PADDING] = 0
+        arrays = _NAMES, self._spans, self._values, self._offsets, self._san, self._readings, self.facts
+        reason, at, line, self.games = scan_games(
+            text, at, end, is_last, line, self.games, min(most, GAMES_PER_BATCH), *arrays
+        )
+        return Stop(reason, at, line)
+
+    def take(self) -> Scanned:
+        """The games so far, leaving room for more."""
+        games, self.games = self.games, 0
+        *tag_offsets, san_offsets, word_offsets = self._offsets[:, : games + 1]
+        tags = {
+            name: _copied(self._values, offsets)
+            for name, offsets in zip(SCANNED_NAMES, tag_offsets, strict=True)
+            if offsets[-1] > offsets[0]
+        }
+        readings = {
+            CLOCKS_TAG: _copied_readings(self._readings[CLOCK], word_offsets, MISSING),
+            EVALUATIONS_TAG: _copied_readings(self._readings[EVALUATION], word_offsets, MISSING),
+            FORMS_TAG: _copied_readings(self._readings[FORM], word_offsets, 0),
+        }
+        return Scanned(tags, _copied(self._san, san_offsets), readings, self.facts[:, :games].copy())
+
+
+def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(_copy(data[offsets[0] : offsets[-1]]))]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+
+
+def _copied_readings(readings: np.ndarray, offsets: np.ndarray, blank: int) -> pa.Array:
+    values = readings[: offsets[-1]]
+    if values.max(initial=blank) == blank:
+        return pa.nulls(len(offsets) - 1, pa.list_(pa.int32()))
+    return pa.ListArray.from_arrays(offsets.copy(), _copy(values))
+
+
+def _copy(values: np.ndarray) -> np.ndarray:
+    """In Arrow's memory, which is used again where NumPy's would be fresh pages each time."""
+    copy = np.frombuffer(pa.allocate_buffer(values.nbytes), values.dtype)
+    copy[:] = values
+    return copy
+
+
+def warm_up() -> None:
+    """Call the scanner once, for `compiling_ahead`."""
+    Columns().scan(np.zeros(TEXT_BYTES, np.uint8), 0, 0, True, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -70,9 +179,9 @@ class Sections:
                 held.append(piece)
                 size += len(piece)
             if size < 2 * SECTION_BYTES and self._has_more:
-                yield partial(list, self._scan(_let_go(held), None))
+                yield partial(list, self._scan(_drained(held), None))
             else:  # The last section, or text with no place to cut, is scanned here as it comes.
-                for stretch in self._scan(chain(_let_go(held), section), None):
+                for stretch in self._scan(chain(_drained(held), section), None):
                     yield partial(list, [self._marked(stretch)])
 
     def _marked(self, stretch: Stretch) -> Stretch:
@@ -106,7 +215,7 @@ class Sections:
         yield from self._of_thread.scanner.stretches(from_pieces(iter(pieces), self._content.name), most)
 
 
-def _let_go(pieces: deque[Piece]) -> Iterator[Piece]:
+def _drained(pieces: deque[Piece]) -> Iterator[Piece]:
     while pieces:
         yield pieces.popleft()
 

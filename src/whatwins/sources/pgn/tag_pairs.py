@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwins.sources.pgn.damage import BROKEN_TAG, LONG_TAG, REPEATED_TAG, SOUND
+from whatwins.sources.pgn.damage import BROKEN_TAG, LONG_TAG, MAX_TAG_BYTES, REPEATED_TAG, SOUND
 from whatwins.sources.pgn.lexing import (
     BACKSLASH,
     CLOSE_TAG,
@@ -30,7 +30,6 @@ from whatwins.sources.pgn.lexing import (
     skip_spaces,
     step,
 )
-from whatwins.sources.pgn.limits import MAX_TAG_BYTES
 from whatwins.sources.pgn.wide_reads import (
     LANES,
     byte_at,

@@ -1,15 +1,22 @@
-"""A stock of legal games, and how they are dealt to results that were decided without them."""
+"""A stock of legal games, and how they are dealt to results so that the studies find what was planted.
+
+Results are decided first. A playout with the chance f is then dealt to White's wins in proportion to f, and
+to Black's in proportion to 1 - f. By Bayes's rule, whatever the moves say then adds to the rating gap's log
+odds and leaves its slope alone. A playout that ends in a win has f of 0 or 1, so no result contradicts its
+board.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.optimize import brentq, minimize
+from scipy.special import expit
 
-from whatwins.rules.board import ONGOING
+from whatwins.rules.board import ONGOING, WHITE_WINS
 from whatwins.rules.starts import start_board
 from whatwins.rules.stored_games import StoredGames
-from whatwins.sources.simulation.book import Book
-from whatwins.sources.simulation.planting import Planting
+from whatwins.sources.simulation.planting import Book, Planting
 from whatwins.sources.simulation.playouts import (
     LONGEST_GAME,
     LONGEST_TEXT,
@@ -17,6 +24,7 @@ from whatwins.sources.simulation.playouts import (
     hunt_quick_wins,
     play_out,
 )
+from whatwins.stats.glicko import SCALE
 
 SMALLEST_LIBRARY, LARGEST_LIBRARY = 4_000, 200_000
 # The chances depend on these very snapshots and a study takes others, so too few would overstate the values.
@@ -25,6 +33,9 @@ _QUICK_WIN_LINES = 16
 _HUNTING_MOVES = 40_000
 # The odds that a win is a quick one halve with each rise of this size in the players' mean rating.
 _HALVING_RATING = 200
+
+# Keeps the solution finite when the values cannot all be reached, and is otherwise too weak to matter.
+_RIDGE = 0.005
 
 
 @dataclass(frozen=True)
@@ -87,21 +98,60 @@ def _quick_wins(starts: np.ndarray, count: int, rng: np.random.Generator) -> np.
 def deal(
     library: Library, white_chances: np.ndarray, games: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A playout for each of the `GAME` records: White's wins draw in proportion to `white_chances`.
-
-    Given the result, the moves say nothing about the rating gap. So, by Bayes's rule, what the moves
-    say adds to the gap's log odds and leaves its slope as it was.
-    """
+    """A playout for each of the `GAME` records: for White's wins, in proportion to `white_chances`."""
     on_board = library.playouts["outcome"] != ONGOING
     labels = (rng.random(len(on_board)) < white_chances).astype(np.float32)
     set_aside = rng.random(len(on_board)) < np.mean(games["score"] == 0.5) + 0.002
     labels[set_aside] = np.where(on_board[set_aside], np.nan, 0.5)
     # Lower ratings come first, and games lost on time last.
-    turn = (games["white_rating"] / 2 + games["black_rating"] / 2) * np.log(2) / _HALVING_RATING
-    turn += 1_000 * games["on_time"] - rng.gumbel(size=len(games))
+    order = (games["white_rating"] / 2 + games["black_rating"] / 2) * np.log(2) / _HALVING_RATING
+    order += 1_000 * games["on_time"] - rng.gumbel(size=len(games))
     dealt = np.empty(len(games), np.int64)
     for score in (0, 0.5, 1):
         rows = np.flatnonzero(games["score"] == score)
-        hand = np.resize(rng.permutation(np.flatnonzero(labels == score)), len(rows))
-        dealt[rows[np.argsort(turn[rows])]] = hand[np.argsort(~on_board[hand], kind="stable")]
+        picked = np.resize(rng.permutation(np.flatnonzero(labels == score)), len(rows))
+        dealt[rows[np.argsort(order[rows])]] = picked[np.argsort(~on_board[picked], kind="stable")]
     return dealt
+
+
+def white_chances(library: Library, planting: Planting, book: Book, white_share: float) -> np.ndarray:
+    """Chances that average `white_share`, and are 0 or 1 for games that end on the board.
+
+    Adding up the planted values would not do: a line's odds would be diluted by the material that
+    follows it, and a snapshot's by the rest of its game. So we take the chances of greatest entropy
+    that satisfy the studies' own likelihood equations at the planted values.
+    """
+    playouts = library.playouts
+    design = (playouts["line"][:, None] == np.arange(len(book.lines))).astype(float)
+    terms = _at_share(book.elo[playouts["line"]] / SCALE, white_share)[:, None] * design
+    if planting.piece_values:
+        values = np.array([planting.piece_values.get(piece, 0) for piece in planting.terms]) / SCALE
+        material = library.material - library.material.mean(axis=(0, 1), dtype=np.float32)
+        by_material = _at_share(material @ values.astype(np.float32), white_share)
+        design = np.column_stack([design, material.mean(axis=1)])
+        terms = np.column_stack([terms, np.einsum("gs,gsk->gk", by_material, material) / material.shape[1]])
+    chances = (playouts["outcome"] == WHITE_WINS).astype(float)
+    is_open = playouts["outcome"] == ONGOING
+    chances[is_open] = _matching(design[is_open], terms.sum(axis=0) - chances @ design)
+    return chances
+
+
+def _at_share(log_odds: np.ndarray, share: float) -> np.ndarray:
+    """Chances with these differences in log odds, and this mean."""
+    return expit(log_odds + brentq(lambda shift: expit(log_odds + shift).mean() - share, -200, 200))
+
+
+def _matching(design: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Logistic chances p for which p @ design is `totals`."""
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds = design @ weights
+        value = np.logaddexp(0, log_odds).sum() - totals @ weights + _RIDGE * weights @ weights / 2
+        return value, expit(log_odds) @ design - totals + _RIDGE * weights
+
+    def curvature(weights: np.ndarray) -> np.ndarray:
+        chances = expit(design @ weights)
+        return (design.T * (chances * (1 - chances))) @ design + _RIDGE * np.eye(len(weights))
+
+    best = minimize(loss, np.zeros(len(totals)), jac=True, hess=curvature, method="trust-exact", tol=1e-3)
+    return expit(design @ best.x)

@@ -116,7 +116,7 @@ def play_pool(
     while played < wanted:
         if len(present) < 2:
             now += HOUR + int(rng.random() * 8 * HOUR)
-            present = _gather(players, world, now, rng)
+            present = _start_sitting(players, world, now, rng)
             continue
         seated = play_round(players, present, world, now, games[played:], False, rng)
         played += len(seated) // 2
@@ -149,7 +149,7 @@ def play_round(
         else:
             queue_order[seat] = rng.normal(_standing(player, world), world.pairing_spread / math.sqrt(2))
     if count % 2:
-        # Left over by lot: the last in rating would more often be someone who has just won.
+        # Picked at random: the last in rating would more often be someone who has just won.
         spare = int(rng.random() * count)
         while players[present[spare]].rival >= 0:
             spare = int(rng.random() * count)
@@ -181,7 +181,7 @@ def play_round(
 
 
 @kernel
-def _gather(players: np.ndarray, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
+def _start_sitting(players: np.ndarray, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
     in_arena = _happens(world.tournaments, rng)
     for index in range(len(players)):
         player = players[index]
@@ -193,7 +193,7 @@ def _gather(players: np.ndarray, world: Record, now: int, rng: np.random.Generat
 
 @kernel
 def _happens(chance: float, rng: np.random.Generator) -> bool:
-    """A trait that is off draws no number, so that a seed's games do not depend on which traits exist."""
+    """A trait that is off uses no random number, so that adding a trait changes no seed's games."""
     return chance > 0 and rng.random() < chance
 
 

@@ -1,9 +1,10 @@
-"""Kernels that play legal moves at random."""
+"""Kernels that make the text of games: legal moves at random, and then clock readings."""
 
 import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from whatwins.compiling import kernel
 from whatwins.rules.bitboards import inner_rule
@@ -31,6 +32,12 @@ _OPENING_PLIES = 8
 _FAVOURITE_SHARE = 0.35
 _TRIES = 5
 _ZERO, _STOP, _SPACE = b"0. "
+
+# At the usual pace the clock lasts this many moves.
+_MOVES_ON_THE_CLOCK = 80
+_READING = np.frombuffer(b"{ [%clk 0:00:00] } ", np.uint8)
+_MINUTES_AT, _SECONDS_AT = 10, 13
+_LONGEST_NUMBER = len("60... ")
 
 
 @kernel
@@ -65,7 +72,7 @@ def play_out(
                     choice = int(rng.random() * left)
                 move = np.int64(legal[choice % left])
             boards[1] = board
-            end = play_as_san(board, move, text, _write_number(ply, text, at), scratch)
+            end = play_as_san(board, move, text, at if ply % 2 else _write_number(ply, text, at), scratch)
             playout.outcome = outcome(board, scratch)
             if playout.outcome != ONGOING and ply >= playout.scripted:
                 boards[0], playout.outcome = boards[1], ONGOING
@@ -141,11 +148,76 @@ def _without(legal: np.ndarray, choices: int, avoided: np.ndarray) -> int:
 
 @inner_rule
 def _write_number(ply: int, text: np.ndarray, at: int) -> int:
-    if ply % 2:
-        return at
+    """As in `12. ` before a move of White's, and `12... ` before one of Black's."""
     tens, units = divmod(ply // 2 + 1, 10)
     if tens:
         text[at] = _ZERO + tens
         at += 1
-    text[at], text[at + 1], text[at + 2] = _ZERO + units, _STOP, _SPACE
-    return at + 3
+    stops = 3 if ply % 2 else 1
+    text[at], text[at + 1 + stops] = _ZERO + units, _SPACE
+    for stop in range(stops):
+        text[at + 1 + stop] = _STOP
+    return at + 2 + stops
+
+
+def with_clocks(
+    movetext: pa.Array, games: np.ndarray, worth: float, hurry: float, rng: np.random.Generator
+) -> pa.Array:
+    """`movetext` of the `GAME` records with a reading after each move. `worth` is in log odds a second.
+
+    A move's time is exponential, at a rate that is higher for the winner than for the loser by the worth of a
+    second. By Bayes's rule, each second ahead then adds that worth to the log odds, at any ply.
+    """
+    sides = ("white", "black")
+    start = np.column_stack([games["base"] / (1 + games[f"{side}_berserk"]) for side in sides])
+    moods = np.column_stack([games[f"{side}_mood"] for side in sides]).clip(-1, 1)
+    rates = _MOVES_ON_THE_CLOCK / start * np.exp(-hurry * moods)
+    rates += worth * np.outer(games["score"] - 0.5, [1, -1])
+    _, offsets, text = movetext.buffers()
+    written = np.empty(len(text) + len(games) * LONGEST_GAME * (len(_READING) + _LONGEST_NUMBER), np.uint8)
+    ends = np.zeros(len(games) + 1, np.int32)
+    _write_clocks(
+        np.frombuffer(text, np.uint8), np.frombuffer(offsets, np.int32), start, rates, written, ends, rng
+    )
+    return pa.StringArray.from_buffers(len(games), pa.py_buffer(ends), pa.py_buffer(written[: ends[-1]]))
+
+
+@kernel
+def _write_clocks(
+    text: np.ndarray,
+    offsets: np.ndarray,
+    start: np.ndarray,
+    rates: np.ndarray,
+    written: np.ndarray,
+    ends: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Every word of `text` ends in a space, and is a move unless it ends in a full stop."""
+    at = 0
+    left = np.empty(2)
+    for game in range(len(start)):
+        left[0], left[1], ply = start[game, 0], start[game, 1], 0
+        for index in range(offsets[game], offsets[game + 1]):
+            written[at] = text[index]
+            at += 1
+            if text[index] != _SPACE or text[index - 1] == _STOP:
+                continue
+            side = ply % 2
+            # As on Lichess, the clocks start after each side's first move.
+            if ply >= 2:
+                left[side] = max(left[side] - rng.standard_exponential() / rates[game, side], 0.0)
+            for letter in range(len(_READING)):
+                written[at + letter] = _READING[letter]
+            minutes, seconds = divmod(int(left[side] + 0.5), 60)
+            _two_digits(minutes, written, at + _MINUTES_AT)
+            _two_digits(seconds, written, at + _SECONDS_AT)
+            at += len(_READING)
+            if side == 0 and index + 1 < offsets[game + 1]:
+                at = _write_number(ply + 1, written, at)
+            ply += 1
+        ends[game + 1] = at
+
+
+@kernel(inline="always")
+def _two_digits(number: int, written: np.ndarray, at: int) -> None:
+    written[at], written[at + 1] = _ZERO + number // 10, _ZERO + number % 10

@@ -1,20 +1,26 @@
 """The results of a world's games, as arrays: no moves and no store."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import astuple, fields
 
 import numpy as np
 
-from whatwins.sources.simulation import month
+from whatwins.compiling import kernel
 from whatwins.sources.simulation.playing import (
+    DAY,
     GAME,
+    HOUR,
     PLAYER,
     SETTLED_DEVIATION,
     SETTLED_VOLATILITY,
     STRONGEST,
     WEAKEST,
+    Record,
     play_history,
     play_pool,
+    play_round,
+    start_session,
 )
 from whatwins.sources.simulation.world import World
 from whatwins.stats.glicko import LICHESS_NEWCOMER
@@ -23,6 +29,25 @@ BATCH_GAMES = 200_000
 _START = int(np.datetime64("2024-01-01", "s").astype(int))
 # How far a settled Glicko-2 rating strays from a constant strength.
 _SETTLED_ERROR = 32
+
+# Seconds on the clock, and the share of players and of games. Nobody changes speed, so each has one rating.
+_SPEEDS = {60: 0.40, 180: 0.45, 600: 0.15}
+# A round starts every one and a half times the clock, rounded up to whole ticks of this many seconds.
+_TICK = 100
+_TICKS_IN_A_MONTH = 30 * DAY // _TICK
+# A thin pool leaves nobody a close opponent, so few games are played in less than a month: at a rate within
+# these, and the higher where there are players enough for most to be away.
+_GAMES_A_TICK, _PLAYERS_FOR_EACH, _FEWEST_SEATS = (30, 100), 200, 6
+# Of the logarithm of how often players come. The median player has a third of the mean player's games.
+_ATTENDANCE_SPREAD = 1.5
+# Of those who stop, this share only pauses: for at least five minutes, and ten more in the median.
+_PAUSING, _SHORTEST_PAUSE, _MEDIAN_PAUSE = 0.3, 300, 600
+
+# A pool or an arena at one speed, for the players from `first` to `end`. Its members are playing or pausing.
+QUEUE = np.dtype(
+    [(name, "i8") for name in ("base", "ticks", "seats", "first", "end", "members")] + [("in_arena", "?")],
+    align=True,
+)
 
 
 def simulate_histories(world: World, players: int, games_each: int, seed: int = 0) -> np.ndarray:
@@ -45,7 +70,7 @@ def simulate_month(world: World, players: int, games: int, seed: int = 0) -> np.
 
 
 def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`PLAYER` records with settled ratings, but for new accounts. The functions above draw these first."""
+    """`PLAYER` records with settled ratings, but for new accounts. Every simulation makes these first."""
     players = np.zeros(count, PLAYER)
     players["id"], players["rival"], players["last_seen"] = np.arange(count), -1, _START
     players["strength"] = rng.normal(world.mean_strength, world.strength_spread, count).clip(
@@ -61,6 +86,10 @@ def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarra
         for name, value in LICHESS_NEWCOMER._asdict().items():
             players[name][new] = value
     return players
+
+
+def _as_record(world: World) -> np.void:
+    return np.array([astuple(world)], [(setting.name, "f8") for setting in fields(world)])[0]
 
 
 def history_batches(
@@ -94,8 +123,121 @@ def pool_batches(
 def month_batches(
     world: World, players: np.ndarray, games: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    return month.month_batches(_as_record(world), players, games, _START, BATCH_GAMES, rng)
+    """A site's month: pools and arenas at three speeds, round the clock, with most players seldom there."""
+    games_a_tick = max(games / _TICKS_IN_A_MONTH, np.clip(len(players) / _PLAYERS_FOR_EACH, *_GAMES_A_TICK))
+    queues = _queues(len(players), games_a_tick, world.tournaments)
+    attendance = np.append(0, rng.lognormal(0, _ATTENDANCE_SPREAD, len(players)).cumsum())
+    members = np.zeros((len(queues), 8 * queues["seats"].max()), np.int64)
+    free_at = np.zeros(len(players))
+    settings, now = _as_record(world), _START
+    while games > 0:
+        wanted = min(games, BATCH_GAMES)
+        batch = np.zeros(wanted + queues["seats"].sum(), GAME)
+        played, now = _play_ticks(
+            players, attendance, free_at, queues, members, settings, now, wanted, batch, rng
+        )
+        yield batch[: min(played, games)]
+        games -= played
 
 
-def _as_record(world: World) -> np.void:
-    return np.array([astuple(world)], [(setting.name, "f8") for setting in fields(world)])[0]
+def _queues(players: int, games_a_tick: float, tournaments: float) -> np.ndarray:
+    bounds = np.round(players * np.cumsum([0, *_SPEEDS.values()])).astype(int)
+    queues = []
+    for (base, share), first, end in zip(_SPEEDS.items(), bounds[:-1], bounds[1:], strict=True):
+        ticks = int(np.ceil(1.5 * base / _TICK))
+        for in_arena, part in ((False, 1 - tournaments), (True, tournaments)):
+            if part:
+                seats = max(2 * round(games_a_tick * ticks * share * part), _FEWEST_SEATS)
+                queues.append((base, ticks, seats, first, end, 0, in_arena))
+    return np.array(queues, QUEUE)
+
+
+@kernel
+def _play_ticks(
+    players: np.ndarray,
+    attendance: np.ndarray,
+    free_at: np.ndarray,
+    queues: np.ndarray,
+    members: np.ndarray,
+    world: Record,
+    now: int,
+    wanted: int,
+    games: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[int, int]:
+    """Play until `games` holds at least `wanted`; return how many, and the time.
+
+    `attendance` is cumulative. `free_at` is when each player can next sit down: the end of a member's
+    pause, and for anyone else the time from which they may come again.
+    """
+    played = 0
+    while played < wanted:
+        for index in range(len(queues)):
+            queue = queues[index]
+            if now // _TICK % queue.ticks:
+                continue
+            present = _fill_seats(players, attendance, free_at, queue, members[index], world, now, rng)
+            seated = play_round(players, present, world, now, games[played:], True, rng)
+            for _ in range(len(seated) // 2):
+                games[played].base = queue.base
+                played += 1
+            _pause_or_leave(players, free_at, queue, members[index], now, rng)
+        now += _TICK
+    return played, now
+
+
+@kernel
+def _fill_seats(
+    players: np.ndarray,
+    attendance: np.ndarray,
+    free_at: np.ndarray,
+    queue: Record,
+    members: np.ndarray,
+    world: Record,
+    now: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Those who play on, those back from a pause, and newcomers for the seats that are left."""
+    present, count = np.empty(len(members), np.int64), 0
+    for member in members[: queue.members]:
+        if free_at[member] <= now:
+            if free_at[member]:
+                free_at[member] = 0
+                start_session(players[member], world, now, queue.in_arena, rng)
+            present[count] = member
+            count += 1
+    lowest, highest = attendance[queue.first], attendance[queue.end]
+    for _ in range(4 * queue.seats):
+        if (count >= queue.seats and count % 2 == 0) or queue.members == len(members):
+            break
+        newcomer = np.searchsorted(attendance, lowest + (1 - rng.random()) * (highest - lowest)) - 1
+        if not players[newcomer].online and free_at[newcomer] <= now:
+            players[newcomer].online, free_at[newcomer] = True, 0
+            start_session(players[newcomer], world, now, queue.in_arena, rng)
+            present[count] = members[queue.members] = newcomer
+            count += 1
+            queue.members += 1
+    return present[:count]
+
+
+@kernel
+def _pause_or_leave(
+    players: np.ndarray,
+    free_at: np.ndarray,
+    queue: Record,
+    members: np.ndarray,
+    now: int,
+    rng: np.random.Generator,
+) -> None:
+    """Those who have stopped either pause, or leave for at least an hour."""
+    kept = 0
+    for member in members[: queue.members]:
+        player = players[member]
+        if not player.online:
+            player.online = rng.random() < _PAUSING
+            away = _SHORTEST_PAUSE + _MEDIAN_PAUSE * math.exp(rng.normal(0, 1)) if player.online else HOUR
+            free_at[member] = now + queue.ticks * _TICK + away
+        if player.online:
+            members[kept] = member
+            kept += 1
+    queue.members = kept

@@ -11,9 +11,8 @@ import pandas as pd
 from scipy.special import logit
 
 from whatwins.rules.uci import line_uci
-from whatwins.sources.simulation.book import Book, Moves, follows
 from whatwins.sources.simulation.library import Library
-from whatwins.sources.simulation.planting import Planting
+from whatwins.sources.simulation.planting import Book, Moves, Planting, follows
 from whatwins.sources.simulation.world import World
 from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic

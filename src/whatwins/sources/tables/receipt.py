@@ -39,10 +39,12 @@ def require_same_roles(new: Receipt, earlier: Iterable[Receipt]) -> None:
                     )
 
 
-def unheard(head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]) -> list[TableColumn]:
+def left_out_columns(
+    head: Rows, taken: Iterable[tuple[str, str]], ignored: Sequence[str]
+) -> list[TableColumn]:
     """The columns that were left out, and that the user has not said to ignore."""
-    heard = {"", *(column_key(title) for title, _ in taken), *map(column_key, ignored)}
-    return [head.column_at(place) for place, key in enumerate(head.keys) if key not in heard]
+    settled = {"", *(column_key(title) for title, _ in taken), *map(column_key, ignored)}
+    return [head.column_at(place) for place, key in enumerate(head.keys) if key not in settled]
 
 
 def flag_to_ignore(title: str) -> str:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.sources.source import Problem
+from whatwins.games.store.records import Problem
 
 ROWS_PER_RUN = 50_000
 CHARACTERS_PER_RUN = 16_000_000

@@ -1,6 +1,7 @@
 """Data frames as sources, and the tables in any source."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,8 +10,11 @@ import pandas as pd
 
 from whatwins.errors import UsageError
 from whatwins.sources.files.finding import Figures, FileSource, StandardInput
-from whatwins.sources.files.streams import Content, unpack
+from whatwins.sources.files.streams import Content, unpack, whole_lines
 from whatwins.sources.source import Batch, ReadOptions, Source
+from whatwins.sources.tables.formats.text import delimited_rows
+from whatwins.sources.tables.formats.typed import frame_rows, parquet_rows
+from whatwins.sources.tables.formats.workbooks import WORKBOOK_STARTS, workbook_rows
 from whatwins.sources.tables.options import TableOptions
 from whatwins.sources.tables.rows import Header, MissingColumns, Rows, notice
 from whatwins.workers import Workers
@@ -47,9 +51,6 @@ def as_read_by(source: Source, table: TableOptions) -> Source:
 
 def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Rows]:
     """Of every table in it, one table after another."""
-    from whatwins.sources.tables.formats.reading import read_rows
-    from whatwins.sources.tables.formats.typed import frame_rows
-
     if isinstance(source, FrameSource):
         yield from frame_rows(source.frame, source.name, header)
         return
@@ -69,3 +70,14 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
             if content.cut:
                 yield notice(f"{content.name} is truncated: only the rows before the cut were read.")
     yield notice(*source.warnings)
+
+
+def read_rows(content: Content, header: Header, options: ReadOptions) -> Iterator[Rows]:
+    """The rows below the header, some at a time. The kind of file is told from its first bytes."""
+    if content.head.startswith(b"PAR1"):
+        return parquet_rows(io.BufferedReader(content), content.name, header)
+    if content.head.startswith(WORKBOOK_STARTS):
+        return workbook_rows(
+            io.BufferedReader(content), content.name, header, options.table.sheet, options.memory_bytes
+        )
+    return delimited_rows(io.BufferedReader(whole_lines(content)), content.name, header)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.dates import (
+from whatwins.games.dates import (
     DAY,
     Dates,
     instants_of_numbers,
@@ -62,9 +62,10 @@ def read_times(column: TableColumn) -> Times:
         times = Times(instants, ~np.isnan(instants), ~np.isnan(instants))
     else:
         counted = are_counts(column)
-        written, unreadable = _written(column.only(~counted))
-        times = written.otherwise(_counted(column.only(counted)))
-        column.report_unreadable(unreadable | (counted & np.isnan(times.instants)), "a date")
+        dates = _from_texts(column.only(~counted))
+        times = Times(dates.instants, dates.has_day, dates.has_time)
+        times = times.otherwise(_from_numbers(column.only(counted)))
+        column.report_unreadable(dates.unreadable | (counted & np.isnan(times.instants)), "a date")
     # Programs write a bare date as its midnight.
     return times._replace(time_known=times.time_known & (times.instants[times.time_known] % DAY != 0).any())
 
@@ -100,7 +101,7 @@ def is_dated(column: TableColumn) -> bool:
 def holds_dates(column: TableColumn) -> bool:
     """Whether it is mostly whole dates, and not bare numbers."""
     texts, codes = distinct_words(column.only(~are_counts(column)))
-    return is_dated(column) or bool(2 * read_dates(texts, True).has_day[codes].sum() > column.filled.sum())
+    return is_dated(column) or bool(2 * read_dates(texts, codes, True).has_day.sum() > column.filled.sum())
 
 
 def holds_times_of_day(column: TableColumn) -> bool:
@@ -133,7 +134,7 @@ def distinct_words(column: TableColumn) -> tuple[list[str], np.ndarray]:
     return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
-def _counted(column: TableColumn) -> Times:
+def _from_numbers(column: TableColumn) -> Times:
     numbers = read_numbers(column)
     instants = instants_of_numbers(numbers)
     # A spreadsheet keeps six digits or so of a Unix time. One in five times on the hour also looks round.
@@ -150,15 +151,14 @@ def _counted(column: TableColumn) -> Times:
     return Times(np.where(rounded, instants // DAY * DAY, instants), known, known & ~rounded)
 
 
-def _written(column: TableColumn) -> tuple[Times, np.ndarray]:
-    """And which cells are unreadable."""
+def _from_texts(column: TableColumn) -> Dates:
     texts, codes = distinct_words(column)
     texts = [text.removesuffix(".0") if len(text) == len("20240314.0") else text for text in texts]
     orders, decision = orders_shown(texts)[codes], f"day first in {column.title}"
     if orders.any():
         column.rows.decisions.setdefault(decision, bool(orders.sum() > 0))
     day_first = column.rows.decisions.get(decision)
-    dates = Dates(*(values[codes] for values in read_dates(texts, day_first)))
+    dates = read_dates(texts, codes, day_first)
     fix = "Save the dates as year-month-day, such as 2024-12-31."
     if dates.unclear.any():
         raise column.refusal(dates.unclear, f"could have the day or the month first. {fix}")
@@ -166,4 +166,4 @@ def _written(column: TableColumn) -> tuple[Times, np.ndarray]:
         raise column.refusal(contrary, f"has day and month in another order than other rows. {fix}")
     if dates.short_year.any():
         column.rows.warn_once(f"two-digit years in column {column.title} are taken as past years.")
-    return Times(dates.instants, dates.has_day, dates.has_time), dates.unreadable
+    return dates

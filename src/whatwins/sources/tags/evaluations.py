@@ -6,8 +6,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, Readings
 from whatwins.sources.pgn.commands import BARE, DECIMAL_COMMA, ENGINE, NO_POINT, UNSIGNED
-from whatwins.sources.tags.text_columns import Tags
-from whatwins.sources.tags.written_readings import EVALUATIONS_TAG, Doubt, WrittenReadings, written_readings
+from whatwins.sources.tags.text_columns import EVALUATIONS_TAG, Doubt, Tags, WrittenReadings, written_readings
 
 # No file has this tag. It carries ChessBase's `[%evp ...]`, from a comment before the first move.
 PROFILE_TAG = "evaluation profile"

@@ -1,6 +1,8 @@
 """From PGN tags to the table of games. Every reader comes through here, so meanings are decided once."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -8,21 +10,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashes
+from whatwins.games.opening_names import eco_code, names_no_opening, opening_words
 from whatwins.games.schema import CODED_SCHEMA, FORMAT_VERSION, GAME_SCHEMA, conformed
+from whatwins.games.store.records import Problem
 from whatwins.rules.replay import Replayed, replay
 from whatwins.rules.variants import VARIANTS, variant_named
-from whatwins.sources.source import Batch, Problem
-from whatwins.sources.tags.clocks import clock_columns
+from whatwins.sources.byes import byes_in_games
+from whatwins.sources.source import Batch
+from whatwins.sources.tags.clocks import Clocks, clock_columns, clocks_of, first_clock_bounds
 from whatwins.sources.tags.evaluations import evaluations_of
 from whatwins.sources.tags.identity import LICHESS, keys_of, sites_and_ids
-from whatwins.sources.tags.openings import OPENING_TAGS, opening_columns
-from whatwins.sources.tags.text_columns import Coded, Tags, coded, constant, known_text, plain, whole
+from whatwins.sources.tags.text_columns import (
+    CLOCKS_TAG,
+    Coded,
+    Tags,
+    coded,
+    constant,
+    known_text,
+    plain,
+    whole,
+    written_readings,
+)
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
 from whatwins.sources.tags.time_controls import time_control_columns, time_controls_of
-from whatwins.sources.tags.time_left import Clocks, clocks_of, first_clock_bounds
 from whatwins.sources.tags.times import start_times
 from whatwins.sources.tags.values import (
-    BYE_WORDS,
     UNREADABLE_SCORE,
     ending_in_comment,
     integer_of,
@@ -32,7 +44,6 @@ from whatwins.sources.tags.values import (
     score_of,
     termination_of,
 )
-from whatwins.sources.tags.written_readings import CLOCKS_TAG, written_readings
 
 # The scanner relies on the first six being these.
 TAG_NAMES = (
@@ -41,13 +52,13 @@ TAG_NAMES = (
     *("Date", "UTCDate", "UTCTime", "StartTime", "Time", "GameStartTime", "TimeClass"),
     *("Link", "GameId", "LichessId", "Tournament", "BroadcastName"),
     *("WhiteBerserk", "BlackBerserk"),
-    *OPENING_TAGS,
+    *("ECO", "Opening", "ECOUrl", "Variation", "SubVariation"),
 )
 # No file has these tags. They carry the result that closes the move text, the words of its last comment,
 # and the tags that are not in TAG_NAMES.
 CLOSING_RESULT_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG = "closing result", "last comment", "other tags"
 # Those in TAG_NAMES that tell games apart, and are not kept in a column.
-_TELLING_TAGS = ("Site", "Link", "GameId", "Tournament")
+_DISTINGUISHING_TAGS = ("Site", "Link", "GameId", "Tournament")
 
 _QUOTED_LETTERS = 40
 _Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -87,7 +98,7 @@ def games_from_tags(
     if not playable.any():
         return Batch(CODED_SCHEMA.empty_table(), problems=report.problems)
     games = _games(report, variants.view(np.uint8), main_lines, columns, headers_only)
-    return Batch(games, problems=sorted(report.problems, key=lambda problem: problem.line or 0))
+    return Batch(games, problems=report.problems)
 
 
 def _variant_code(spelling: str) -> int:
@@ -131,7 +142,7 @@ def _games(
     replayed = replay(variants, tags.coded("FEN").text(), san)
     variant = Coded(replayed.variant.astype(np.int32), list(VARIANTS))
     events = tags.coded("Event")
-    termination = _overruled(_terminations(tags, sites), known.get("termination"))
+    termination = _terminations(tags, sites).overruled_by(known.get("termination"))
     columns = {
         "site": sites.text(),
         "variant": variant.text(),
@@ -141,7 +152,7 @@ def _games(
         "start_fen": replayed.start_fen,
         "custom_start": replayed.custom_start,
         "format": pa.array(np.full(tags.rows, FORMAT_VERSION, np.int8)),
-        **opening_columns(tags),
+        **_openings(tags),
         **_players(report),
         **_times(report, known),
         **_moves(report, replayed, known, headers_only),
@@ -192,13 +203,6 @@ def _terminations(tags: Tags, sites: Coded[str]) -> Coded[str | None]:
     return stated.unless(~stated.where(bool), told).unless(has_left, constant("other", tags.rows))
 
 
-def _overruled(derived: Coded[str | None], known: pa.Array | None) -> Coded[str | None]:
-    if known is None:
-        return derived
-    given = coded(known)
-    return derived.unless(given.where(bool), given.map(lambda text: text or None))
-
-
 def _players(report: _Report) -> dict[str, pa.Array]:
     tags, columns = report.tags, {}
     for side in ("White", "Black"):
@@ -226,14 +230,11 @@ def _scores(report: _Report) -> pa.Array:
 
 
 def _without_byes(report: _Report, columns: dict[str, pa.Array], ids: pa.Array, moves: pa.Array) -> pa.Array:
-    """The scores. A player may be called Bye, but would have a rating, moves, an id or a link."""
-    is_bye = np.zeros(len(ids), bool)
+    """The scores, with none for a bye."""
     is_unplayed = np.asarray(pc.and_(ids.is_null(), pc.equal(pc.binary_length(moves).fill_null(0), 0)))
-    is_unplayed = is_unplayed & ~report.tags.coded("Link").where(bool)
-    if is_unplayed.any():
-        for side in ("white", "black"):
-            is_nobody = pc.match_substring_regex(columns[side], f"(?i)^({BYE_WORDS})$").fill_null(False)
-            is_bye |= is_unplayed & np.asarray(pc.and_(is_nobody, columns[f"{side}_rating"].is_null()))
+    if not is_unplayed.any():
+        return columns["score"]
+    is_bye = byes_in_games(columns, is_unplayed & ~report.tags.coded("Link").where(bool))
     report.doubt(is_bye & np.asarray(columns["score"].is_valid()), "a bye was not played, and has no result")
     return pc.if_else(is_bye, None, columns["score"])
 
@@ -299,7 +300,7 @@ def _without_ids(
     is_cut = pc.or_(columns["score"].is_null(), known.get("cut_short", False))
     # A repertoire's lines begin alike too, but name no players.
     has_players = pc.and_(columns["white"].is_valid(), columns["black"].is_valid())
-    others = [_as_tags(name, tags.plain(name)) for name in _TELLING_TAGS if name in tags]
+    others = [_as_tags(name, tags.plain(name)) for name in _DISTINGUISHING_TAGS if name in tags]
     others += [tags.plain(OTHER_TAGS_TAG), plain(known.get("other_tags", pa.nulls(tags.rows)))]
     return {
         "game_id": ids,
@@ -312,3 +313,52 @@ def _without_ids(
 
 def _as_tags(name: str, values: pa.Array) -> pa.Array:
     return plain(pc.binary_join_element_wise(f'[{name} "', known_text(values), '"]', ""))
+
+
+def _openings(tags: Tags) -> dict[str, pa.Array]:
+    names = tags.coded("Opening").map(_opening_name)
+    if "ECOUrl" in tags:
+        names = names.unless(~names.where(bool), tags.coded("ECOUrl").map(_opening_in_address))
+    for tag in ("Variation", "SubVariation"):
+        if tag in tags:
+            names = _with_variations(names, tags.coded(tag).map(_opening_name))
+    return {"eco": tags.coded("ECO").map(_eco).text(), "opening": names.text()}
+
+
+@lru_cache(maxsize=16_384)
+def _eco(text: str) -> str | None:
+    return None if is_not_given(text) else eco_code(text) or text
+
+
+@lru_cache(maxsize=16_384)
+def _opening_name(text: str) -> str | None:
+    return None if is_not_given(text) or names_no_opening(text) else text
+
+
+def _opening_in_address(address: str) -> str | None:
+    """Chess.com's ends in the name, then perhaps some moves: .../openings/Caro-Kann-Defense-2.d4-d5."""
+    name = address.partition("/openings/")[2]
+    return _opening_name(
+        re.split(r"\.\.\.|-\d+\.", re.sub(r"^[A-E]\d\d-", "", name))[0].replace("-", " ").strip()
+    )
+
+
+def _with_variations(names: Coded[str | None], variations: Coded[str | None]) -> Coded[str | None]:
+    # `Coded.paired` would list every name with every variation.
+    count = len(variations.values)
+    pairs, codes = np.unique(names.codes.astype(np.int64) * count + variations.codes, return_inverse=True)
+    joined = [
+        _name_with_variation(names.values[pair // count], variations.values[pair % count])
+        for pair in pairs.tolist()
+    ]
+    return Coded(codes.astype(np.int32), joined)
+
+
+@lru_cache(maxsize=16_384)
+def _name_with_variation(name: str | None, variation: str | None) -> str | None:
+    """As Lichess writes it: "Sicilian: Najdorf, English attack". Some programs repeat a part in both tags."""
+    if not name or not variation or f" {opening_words(name)}".endswith(f" {opening_words(variation)}"):
+        return name
+    if variation.startswith((f"{name}:", f"{name},")):
+        return variation
+    return f"{name}{',' if ':' in name else ':'} {variation}"

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import buffers, hashed_keys, texts_of_width
+from whatwins.games.schema import SITES
 from whatwins.sources.tags.text_columns import Coded, Tags, coded, known_text, plain
 from whatwins.sources.tags.text_kernels import pack_ids
 
-SITES = ["lichess", "chesscom", "other"]
-LICHESS, CHESSCOM, OTHER = range(3)
+LICHESS, CHESSCOM, OTHER = range(len(SITES))
 
 _HOST = r"(?i)^\s*(?:https?://)?(?:[a-z]+\.)?"
 # A player's own address for a game has four more characters.
@@ -38,7 +38,7 @@ def sites_and_ids(tags: Tags, known: Mapping[str, pa.Array]) -> tuple[Coded[str]
         sites = np.where(given >= 0, given, sites)
     if "game_id" in known:
         ids = pc.coalesce(known_text(known["game_id"]), ids)
-    return Coded(sites, SITES), ids
+    return Coded(sites, list(SITES)), ids
 
 
 def _from_any_address(tags: Tags) -> tuple[np.ndarray, pa.Array]:

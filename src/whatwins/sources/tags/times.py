@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.dates import DAY, Dates, orders_shown, read_dates, time_of_day
+from whatwins.games.dates import DAY, Dates, orders_shown, read_dates, time_of_day
 from whatwins.sources.tags.text_columns import Coded, Tags
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_times
 from whatwins.sources.tags.values import is_not_given
@@ -21,24 +22,29 @@ _STUDY = r'lichess\.org/study/|\[(Study|Chapter)Name "|\[Annotator "https?://lic
 _BROADCAST = r"lichess\.org/broadcast/"
 
 
-def start_times(tags: Tags, other_tags: pa.Array, complain: Complain) -> tuple[np.ndarray, np.ndarray]:
-    """Milliseconds since 1970 in UTC, or EMPTY; and whether the time of day is known.
+class Starts(NamedTuple):
+    milliseconds: np.ndarray  # since 1970 in UTC, or EMPTY
+    time_known: np.ndarray
+
+
+def start_times(tags: Tags, other_tags: pa.Array, complain: Complain) -> Starts:
+    """From the best tag that each game has.
 
     In a Lichess study or broadcast, UTCDate and UTCTime are when the chapter was made. For a broadcast
     that is the game's day or shortly before, so they still order its games, unless Date disagrees.
     """
-    in_study, in_broadcast = _chapters(tags, other_tags)
+    in_study, in_broadcast = _in_study_and_broadcast(tags, other_tags)
     started, time_known = _from_tags(tags, _DATE_TAGS, ~in_study | in_broadcast, complain)
     is_chapter = in_study | in_broadcast
     if not is_chapter.any():
-        return started, time_known
+        return Starts(started, time_known)
     own, own_time_known = _from_tags(tags, _DATE_TAGS_OF_CHAPTERS, is_chapter, complain)
     disagrees = (own // DAY != started // DAY) & tags.coded("Date").where(lambda date: "?" not in date)
     is_better = (own != EMPTY) & (own_time_known | disagrees | (started == EMPTY))
-    return np.where(is_better, own, started), np.where(is_chapter, own_time_known, time_known)
+    return Starts(np.where(is_better, own, started), np.where(is_chapter, own_time_known, time_known))
 
 
-def _chapters(tags: Tags, other_tags: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+def _in_study_and_broadcast(tags: Tags, other_tags: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Which of the games that have a UTCDate are from a study, and which from a broadcast."""
     in_study, in_broadcast = np.zeros((2, tags.rows), bool)
     if "UTCDate" not in tags:
@@ -54,9 +60,7 @@ def _chapters(tags: Tags, other_tags: pa.Array) -> tuple[np.ndarray, np.ndarray]
     return in_study & has_utc_date, in_broadcast & has_utc_date
 
 
-def _from_tags(
-    tags: Tags, date_tags: dict[str, list[str]], rows: np.ndarray, complain: Complain
-) -> tuple[np.ndarray, np.ndarray]:
+def _from_tags(tags: Tags, date_tags: dict[str, list[str]], rows: np.ndarray, complain: Complain) -> Starts:
     started, time_known = np.full(tags.rows, EMPTY), np.zeros(tags.rows, bool)
     for date_tag, time_tags in date_tags.items():
         waiting = rows & (started == EMPTY)
@@ -76,15 +80,14 @@ def _from_tags(
                 started = np.where(timed, started + times, started)
                 time_known |= timed
                 untimed &= ~timed
-    return started, time_known
+    return Starts(started, time_known)
 
 
 def _dates(column: Coded[str], tag: str, waiting: np.ndarray, complain: Complain) -> Dates:
     """Whether days or months come first is settled by the dates that can be read only one way."""
     texts = ["" if is_not_given(text) else text for text in column.values]
     orders = set(orders_shown(texts).tolist()) - {0}
-    distinct = read_dates(texts, day_first=orders == {1} if len(orders) == 1 else None)
-    dates = Dates(*(values.take(column.codes) for values in distinct))
+    dates = read_dates(texts, column.codes, day_first=orders == {1} if len(orders) == 1 else None)
     for rows, fault in (
         (dates.unclear, "could have the day or the month first"),
         (dates.unreadable, "is not a date that can be read one way"),

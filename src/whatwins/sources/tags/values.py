@@ -8,13 +8,6 @@ from typing import NamedTuple
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL
 
 UNREADABLE_SCORE = -1.0
-# What stands in a pairing for the opponent of one who has none.
-BYE_WORDS = (
-    r"[(\[*<-]* ?((((full|half|zero|1/2)[- ]?(point)?|requested) )?bye( \d+| \(.*\))?|(not |un)paired"
-    r"|no opponent|spielfrei|freilos|nicht (ausgelost|gepaart)|exempt|non apparié|descansa"
-    r"|(no|sin) empareja(do|r)|não emparceirado|riposo|non abbinato|wolny los|withdrawn|absent) ?[)\]*>-]*"
-)
-
 _SCORES = (
     dict.fromkeys(["1-0", "1", "white", "whitewins", "whitewon"], 1.0)
     | dict.fromkeys(["0-1", "0", "black", "blackwins", "blackwon"], 0.0)

@@ -3,18 +3,20 @@
 import json
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import httpx
 
 from whatwins.errors import DataError, UsageError
 from whatwins.progress import Bar, progress
-from whatwins.sources.json.records import MAX_GAME_CHARACTERS
+from whatwins.sources.json.games import MAX_GAME_CHARACTERS
 from whatwins.sources.source import Batch, ReadOptions
-from whatwins.sources.web.lichess_cache import CachedHistory, open_history
 from whatwins.sources.web.service import (
     GIVE_A_CONTACT,
     Account,
@@ -27,12 +29,104 @@ from whatwins.sources.web.service import (
 )
 from whatwins.workers import Workers
 
+_TABLES = """
+CREATE TABLE IF NOT EXISTS games (id TEXT PRIMARY KEY, created_at INTEGER, finished INTEGER, json BLOB);
+CREATE INDEX IF NOT EXISTS by_time ON games (created_at, id, finished);
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY);
+"""
+_GAMES_PER_COMMIT = 200
+# The values of `finished`.
+_IN_PROGRESS, _PLAYED, _ABORTED = range(3)
+_STATES = {"created": _IN_PROGRESS, "started": _IN_PROGRESS, "aborted": _ABORTED}
+
 LICHESS = Service("Lichess", "lichess", "https://lichess.org")
 
 _EARLIEST = 1_356_998_400_070  # the least `since` and `until` that Lichess takes
 _OVERLAP = 10 * 60 * 1000  # games in progress are exported with a delay
 _IDS_PER_REQUEST = 300
 _DETAILS = {"clocks": "true", "evals": "true", "opening": "true"}
+
+
+class CachedHistory:
+    """An unbroken stretch of one account's history, which grows at both ends."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add(self, game: dict[str, Any], line: bytes) -> bool:
+        """Keep the newer copy of a game, and say whether it was unknown."""
+        known = self._value("SELECT count(*) FROM games WHERE id = ?", game["id"])
+        finished = _STATES.get(str(game.get("status")), _PLAYED)
+        self._database.execute(
+            "INSERT OR REPLACE INTO games VALUES (?, ?, ?, ?)",
+            (game["id"], game["createdAt"], finished, line),
+        )
+        if self._database.total_changes % _GAMES_PER_COMMIT == 0:
+            self.save()
+        return not known
+
+    def forget(self, game_ids: set[str]) -> None:
+        self._database.executemany("DELETE FROM games WHERE id = ?", [(game_id,) for game_id in game_ids])
+
+    def mark_whole(self, is_whole: bool) -> None:
+        self._database.execute("DELETE FROM facts WHERE name = 'reaches the first game'")
+        if is_whole:
+            self._database.execute("INSERT INTO facts VALUES ('reaches the first game')")
+
+    def save(self) -> None:
+        self._database.commit()
+
+    def is_whole(self) -> bool:
+        """Whether it reaches back to the account's first game."""
+        return bool(self._value("SELECT count(*) FROM facts WHERE name = 'reaches the first game'"))
+
+    def has_enough(self, wanted: int | None) -> bool:
+        return self.is_whole() or (wanted is not None and self.played_games() >= wanted)
+
+    def played_games(self) -> int:
+        """Those that are over and were not aborted."""
+        return self._value("SELECT count(*) FROM games WHERE finished = ?", _PLAYED)
+
+    def oldest(self) -> int | None:
+        return self._value("SELECT min(created_at) FROM games")
+
+    def newest(self) -> int | None:
+        return self._value("SELECT max(created_at) FROM games")
+
+    def games_created_at(self, moment: int) -> int:
+        return self._value("SELECT count(*) FROM games WHERE created_at = ?", moment)
+
+    def in_progress(self) -> list[str]:
+        return [game_id for (game_id,) in self._database.execute("SELECT id FROM games WHERE NOT finished")]
+
+    def newest_first(self, limit: int | None) -> Iterator[bytes]:
+        """The JSON of the games that are over. Aborted ones would use up a `limit`, and stay out of it."""
+        kept = "finished" if limit is None else f"finished = {_PLAYED}"
+        query = f"SELECT json FROM games WHERE {kept} ORDER BY created_at DESC, id DESC LIMIT ?"
+        for (line,) in self._database.execute(query, (-1 if limit is None else limit,)):
+            yield line
+
+    def _value(self, query: str, *parameters: Any) -> Any:
+        return self._database.execute(query, parameters).fetchone()[0]
+
+
+@contextmanager
+def open_history(path: Path) -> Iterator[CachedHistory]:
+    """Whatever ends the block, the games added so far stay."""
+    try:
+        # A generator that reads it may be resumed by another thread, though never by two at once.
+        with closing(sqlite3.connect(path, timeout=600, check_same_thread=False)) as database:
+            database.executescript(_TABLES)
+            try:
+                yield CachedHistory(database)
+            finally:
+                database.commit()
+    except sqlite3.OperationalError as error:
+        raise DataError(f"Cannot use the cache {path}: {error}. WHATWINS_DOWNLOADS moves it.") from None
+    except sqlite3.DatabaseError as error:
+        raise DataError(
+            f"The cache {path} is damaged ({error}). Delete it to fetch the games again."
+        ) from None
 
 
 class LichessAccount(Account):
@@ -106,7 +200,9 @@ class _Export:
             return
         # A stream that goes on from another has no need of the overlap, and might never get past it.
         overlap = 0 if self.new_games else _OVERLAP
-        while self._brings_news(sort="dateAsc", since=max((self.history.newest() or 0) - overlap, _EARLIEST)):
+        while self._fetch_new_games(
+            sort="dateAsc", since=max((self.history.newest() or 0) - overlap, _EARLIEST)
+        ):
             overlap = 0
 
     def older_games(self, wanted: int | None) -> None:
@@ -120,12 +216,12 @@ class _Export:
             if wanted is not None:
                 overlap = 0 if oldest is None else self.history.games_created_at(oldest)
                 bounds["max"] = wanted - self.history.played_games() + overlap
-            if not self._brings_news(sort="dateDesc", **bounds):
+            if not self._fetch_new_games(sort="dateDesc", **bounds):
                 self.history.mark_whole(True)
                 return
             self.history.mark_whole(False)
 
-    def _brings_news(self, **bounds: Any) -> bool:
+    def _fetch_new_games(self, **bounds: Any) -> bool:
         """Whether the account has games within `bounds` that the cache lacked."""
         path, parameters = f"/api/games/user/{self.account}", {**bounds, **_DETAILS, "ongoing": "true"}
         before = self.new_games

@@ -7,11 +7,13 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.filesize import decimal
 
 from whatwins.errors import DataError, UsageError, suggestion
 from whatwins.progress import progress
+from whatwins.rules.variants import VARIANTS
 from whatwins.sources.files.finding import file_sources, read_stream
 from whatwins.sources.files.streams import from_pieces
 from whatwins.sources.source import Batch, ReadOptions
@@ -20,13 +22,7 @@ from whatwins.workers import Workers
 
 DATABASE = Service("The Lichess database", "lichess-db", "https://database.lichess.org")
 
-_FOLDERS = {
-    "standard": "standard",
-    "chess960": "chess960",
-    "atomic": "atomic",
-    "antichess": "antichess",
-    "crazyhouse": "crazyhouse",
-    "horde": "horde",
+_FOLDERS = {variant: variant for variant in VARIANTS} | {
     "king-of-the-hill": "kingOfTheHill",
     "racing-kings": "racingKings",
     "three-check": "threeCheck",
@@ -162,14 +158,20 @@ class _Transfer:
             raise TryAgain("the connection broke")
 
 
+class _Asked(NamedTuple):
+    variant: str
+    first: str | None  # a month such as 2021-06, or None for an open end
+    last: str | None
+
+
 def dump_months(typed: str) -> list[DumpMonth]:
     """The months that `VARIANT/FROM..TO` names, oldest first. Tells their size."""
-    variant, first, last = _parse(typed)
+    asked = _parse(typed)
     try:
         with DATABASE.connect(_AS_STORED) as connection:
-            months = _listed_months(connection, variant, first, last)
+            months = _listed_months(connection, asked)
     except DataError as failure:
-        months = _cached_months(variant, first, last, failure)
+        months = _cached_months(asked, failure)
     to_fetch = [month for month in months if not month.path.exists()]
     if total := sum(month.size or 0 for month in to_fetch):
         log.info(
@@ -180,14 +182,13 @@ def dump_months(typed: str) -> list[DumpMonth]:
     return months
 
 
-def _listed_months(
-    connection: Connection, variant: str, first: str | None, last: str | None
-) -> list[DumpMonth]:
+def _listed_months(connection: Connection, asked: _Asked) -> list[DumpMonth]:
+    variant = asked.variant
     listing = _listing(connection, variant, "list.txt")
     listed = sorted(set(re.findall(r"_rated_([0-9]{4}-[0-9]{2})\.pgn\.zst", listing)))
     if not listed:
         raise DataError(f"The Lichess database lists no {variant} files.")
-    first, last = first or listed[0], last or listed[-1]
+    first, last = asked.first or listed[0], asked.last or listed[-1]
     extent = f"The Lichess database has {variant} games from {listed[0]} to {listed[-1]}"
     wanted = [month for month in listed if first <= month <= last]
     if not wanted:
@@ -203,8 +204,9 @@ def _listed_months(
     ]
 
 
-def _cached_months(variant: str, first: str | None, last: str | None, failure: DataError) -> list[DumpMonth]:
+def _cached_months(asked: _Asked, failure: DataError) -> list[DumpMonth]:
     """What stands in for a server that has failed, unless a month that was asked for is missing."""
+    variant, first, last = asked
     files = sorted(
         DATABASE.folder.glob(f"{variant}-????-??-*.pgn.zst"), key=lambda file: file.stat().st_mtime
     )
@@ -231,7 +233,7 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _parse(typed: str) -> tuple[str, str | None, str | None]:
+def _parse(typed: str) -> _Asked:
     name, _, span = (part.strip() for part in typed.partition("/"))
     by_letters = {folder.lower(): variant for variant, folder in _FOLDERS.items()}
     variant = by_letters.get(re.sub(r"[-_ ]", "", name.lower()))
@@ -248,7 +250,7 @@ def _parse(typed: str) -> tuple[str, str | None, str | None]:
     first, last = (f"{match[1]}-{match[2]:0>2}" if match else None for match in matches)
     if first and last and first > last:
         raise UsageError(f"The months run backwards: write lichess-db:{variant}/{last}..{first}.")
-    return variant, first, last
+    return _Asked(variant, first, last)
 
 
 def _months_from(first: str, last: str) -> int:

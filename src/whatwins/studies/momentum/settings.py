@@ -29,7 +29,7 @@ _MODEL, _FURTHER, _COMPARE = "Model", "Further questions", "Comparisons"
 
 def _read_cohort(given: Any) -> "Cohort":
     """`given` is a band, a title, a file of names, or a label with its names."""
-    from whatwins.sources.files.decoding import decode_text
+    from whatwins.sources.files.streams import decode_text
     from whatwins.studies.momentum.groups import Cohort
 
     if isinstance(given, Cohort):

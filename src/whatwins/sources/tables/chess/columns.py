@@ -3,13 +3,13 @@
 import re
 import shlex
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from whatwins.rules.variants import variant_named
-from whatwins.sources.tables.chess import pairings
 from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
-from whatwins.sources.tables.receipt import flag_to_ignore, left_out_warning, unheard
+from whatwins.sources.tables.receipt import flag_to_ignore, left_out_columns, left_out_warning
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tags.time_controls import time_control_of
@@ -24,6 +24,13 @@ _OWN_TITLES = (
 _ADDRESS_KEYS = {"link", "url", "gameurl", "lichessid", "incrementcode"}
 _CLOCK = r"'?\d{1,5}(\.\d+)? ?[+|] ?\d{1,3}(\.\d+)?"
 _MOVES = r"(?s)(\[\w+ \".*|1\. ?[a-hno].*|([a-h][1-8]|n[a-h][36]|[a-h][1-8][a-h][1-8]) \S+( .*)?)"
+
+# Without White and Black, both players are under Name, White first.
+_KEYS_WITH_TWO_NAMES = {"bo", "name", "result"}
+_RATING_KEYS = ("rtg", "rating", "elo", "rtgi", "eloi", "fide", "rat", "rtng", "rtgn", "elon", "dwz", "grade")
+# pandas and R call the second Rtg `Rtg.1`, DuckDB `Rtg_1`, and Polars `Rtg_duplicated_0`.
+_ENDINGS_OF_SECOND = ("", "1", "duplicated0")
+_PAIRED_KEYS = {key + ending for key in ("name", *_RATING_KEYS) for ending in _ENDINGS_OF_SECOND}
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,13 @@ class Roles:
         return [(title, role) for role, titles in self.titles.items() for title in titles]
 
 
+class Pair(NamedTuple):
+    """The places of two columns of one name, as in the pairing lists of chess-results.com."""
+
+    white: int
+    black: int
+
+
 def header(options: TableOptions) -> Header:
     named = {column_key(title) for title in options.roles.values() if title}
     known = {role: {column_key(title) for title in titles} for role, titles in TITLES_BY_ROLE.items()}
@@ -58,7 +72,7 @@ def header(options: TableOptions) -> Header:
     def fits(keys: set[str]) -> bool:
         has = {role for role, titles in known.items() if titles & keys}
         has_games = {"white", "black"} <= has and bool({"result", "white_result"} & has)
-        return named <= keys and (has_games or "pgn" in keys or keys >= pairings.KEYS_WITH_TWO_NAMES)
+        return named <= keys and (has_games or "pgn" in keys or keys >= _KEYS_WITH_TWO_NAMES)
 
     needs = (
         "a row of column names with White, Black and Result, or --column ROLE=COL to say which those are; "
@@ -66,7 +80,7 @@ def header(options: TableOptions) -> Header:
     )
     if named:
         needs = f"the columns {', '.join(map(repr, filter(None, options.roles.values())))}, and {needs}"
-    uses = frozenset({"id", *pairings.PAIRED_KEYS, *map(column_key, _OWN_TITLES)}.union(*known.values()))
+    uses = frozenset({"id", *_PAIRED_KEYS, *map(column_key, _OWN_TITLES)}.union(*known.values()))
     # Not `score` or `winner`, which whatwins's own tables have.
     asks = frozenset({"result"}.union(named, known["white"], known["black"]))
     return Header(fits, needs, asks, uses, lacks_addresses)
@@ -86,7 +100,7 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
         role: [head.column(title).title for title in known if column_key(title) in free]
         for role, known in TITLES_BY_ROLE.items()
     }
-    _sort_out_times(head, titles)
+    _assign_time_columns(head, titles)
     # Some tables keep the number of moves under that name. A whole PGN says more than bare moves.
     moves = [column for column in map(head.column, titles["moves"]) if not column.mostly(r"\d+(\.0*)?")]
     titles["moves"] = [column.title for column in sorted(moves, key=lambda one: not one.mostly(r"(?s)\[.*"))]
@@ -122,21 +136,21 @@ def _places_in_pairing_list(
     white, black = (column_key(options.roles.get(side) or "".join(titles[side])) for side in _SIDES)
     places: dict[str, int] = {}
     if white == black:  # one name for both, or none
-        if not (players := pairings.pair_named(head, white or "name")):
+        if not (players := _pair_named(head, white or "name")):
             if not (white or titles["moves"] or "pgn" in head.keys or "moves" in options.roles):
                 raise header(options).missing(head.file, [head.titles])
             return {}
         places |= players._asdict()
     elif white and black:
-        players = pairings.Pair(head.keys.index(white), head.keys.index(black))
+        players = Pair(head.keys.index(white), head.keys.index(black))
     else:
         return {}
-    pairs = pairings.rating_pairs(head, free)
-    if ratings := next(filter(None, (pairings.beside(players, pair) for pair in pairs)), None):
+    pairs = _rating_pairs(head, free)
+    if ratings := next(filter(None, (_beside(players, pair) for pair in pairs)), None):
         places |= {f"{side}_rating": place for side, place in ratings._asdict().items()}
     if places or "bo" in head.keys:
         for side, place in players._asdict().items():
-            if pairings.holds_titles(head, place - 1) and head.keys[place - 1] in free:
+            if _holds_titles(head, place - 1) and head.keys[place - 1] in free:
                 places[f"{side}_title"] = place - 1
     return {
         role: place
@@ -153,7 +167,7 @@ def _holds_records(column: TableColumn) -> bool:
     return pa.types.is_nested(column.values.type) or column.mostly(r"\{.*:.*\}")
 
 
-def _sort_out_times(head: Rows, titles: dict[str, list[str]]) -> None:
+def _assign_time_columns(head: Rows, titles: dict[str, list[str]]) -> None:
     """A column named Time may hold times of day, whole moments, or something else altogether."""
     columns = [head.column(title) for title in titles["time_of_day"]]
     moments = [column.title for column in columns if _holds_moments(column)]
@@ -178,9 +192,9 @@ def _holds_moments(column: TableColumn) -> bool:
     )
 
 
-def warn_of_unheard(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
-    left_out = unheard(head, roles.taken, options.ignored)
-    pairs = pairings.rating_pairs(head, {column_key(column.title) for column in left_out})
+def warn_of_left_out(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
+    left_out = left_out_columns(head, roles.taken, options.ignored)
+    pairs = _rating_pairs(head, {column_key(column.title) for column in left_out})
     if pairs and "white_rating" not in roles and "white_rating" not in options.roles:
         rows.warn_once(
             f"the two columns {head.titles[pairs[0].white]} look like ratings, but whose is unclear, and "
@@ -283,3 +297,31 @@ def _has_clock_times(column: TableColumn) -> bool:
 def _names_variants(column: TableColumn) -> bool:
     variants = [variant_named(word) for word in column.words.drop_null().to_pylist()]
     return 2 * sum(map(bool, variants)) > len(variants) and bool(set(variants) - {"standard", None})
+
+
+def _pair_named(head: Rows, key: str) -> Pair | None:
+    """In the order of the table."""
+    keys = [key + ending for ending in _ENDINGS_OF_SECOND]
+    places = [place for place, own in enumerate(head.keys) if own in keys]
+    return Pair(*places) if len(places) == 2 and head.keys[places[0]] == key else None
+
+
+def _rating_pairs(head: Rows, free: set[str]) -> list[Pair]:
+    """The best first. `free` has the keys that no flag has spoken for."""
+    pairs = filter(None, (_pair_named(head, key) for key in _RATING_KEYS))
+    return [pair for pair in pairs if all(head.keys[place] in free for place in pair)]
+
+
+def _beside(players: Pair, pair: Pair) -> Pair | None:
+    """Each with its player; None if both columns stand to one side of both players."""
+    if min(pair) > max(players) or max(pair) < min(players):
+        return None
+    return pair if players.white < players.black else Pair(pair.black, pair.white)
+
+
+def _holds_titles(head: Rows, place: int) -> bool:
+    """GM and the like stand before each player, in a column that has no name."""
+    if place < 0 or not re.fullmatch(r"|unnamed\d+", head.keys[place]):
+        return False
+    column = head.column_at(place)
+    return bool((matches(column.words, "w?[a-z]{1,2}m|i{1,3}") == column.filled).all())

@@ -10,24 +10,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import GAME_SCHEMA, conformed
+from whatwins.games.schema import conformed
 from whatwins.rules.variants import variant_named
+from whatwins.sources.byes import byes_in_chess_table
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
+from whatwins.sources.tables import exported
 from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
-from whatwins.sources.tables.chess import exported
-from whatwins.sources.tables.chess.byes import byes
-from whatwins.sources.tables.chess.clocks import readings, time_controls
 from whatwins.sources.tables.chess.columns import (
     Roles,
     is_from_chesscom_api,
     lacks_addresses,
     roles_of,
+    warn_of_left_out,
     warn_of_minutes,
-    warn_of_unheard,
 )
-from whatwins.sources.tables.chess.results import results, terminations
-from whatwins.sources.tables.contests.exported import are_contests, exported_contests
+from whatwins.sources.tables.chess.values import readings, results, terminations, time_controls
 from whatwins.sources.tables.options import TableOptions
 from whatwins.sources.tables.receipt import flag_to_ignore, receipt, require_same_roles
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
@@ -69,14 +67,14 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
             taken = receipt(rows.head, roles.taken)
             require_same_roles(taken, options.receipts)
             if not exported.is_export(rows):
-                warn_of_unheard(rows, rows.head, roles, table)
+                warn_of_left_out(rows, rows.head, roles, table)
                 warn_of_minutes(rows, rows.head, roles, table)
         if number == start.offset:
             rows.decisions.update(start.decisions or {})
         if number <= start.offset:
             continue
-        batch = _batch(rows, roles, table, options) if len(rows) else Batch(GAME_SCHEMA.empty_table())
-        problems = sorted(rows.problems + batch.problems, key=lambda problem: problem.line or 0)
+        batch = _batch(rows, roles, table, options) if len(rows) else Batch()
+        problems = rows.problems + batch.problems
         end = Place(number, decisions=dict(rows.decisions))
         yield Batch(
             batch.games.slice(0, left), problems=problems, warnings=rows.warnings, receipt=taken, end=end
@@ -86,13 +84,13 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
 
 
 def _batch(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:
-    contests = are_contests(rows)
+    contests = exported.are_contests(rows)
     games = _without_notes(rows.keep(~contests), roles)
-    batch = _games(games, roles, table, options) if len(games) else Batch(GAME_SCHEMA.empty_table())
+    batch = _games(games, roles, table, options) if len(games) else Batch()
     if not contests.any():
         return batch
     return replace(
-        batch, games=pa.concat_tables([conformed(batch.games), exported_contests(rows.keep(contests))])
+        batch, games=pa.concat_tables([conformed(batch.games), exported.contests(rows.keep(contests))])
     )
 
 
@@ -106,7 +104,7 @@ def _without_notes(rows: Rows, roles: Roles) -> Rows:
         if not is_game.all():
             is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
     rows = rows.skip(~is_game, "this row is not a game")
-    return rows.without_byes(byes(rows, roles))
+    return rows.without_byes(byes_in_chess_table(rows, roles))
 
 
 def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:

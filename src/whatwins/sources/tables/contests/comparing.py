@@ -7,15 +7,15 @@ Nothing here judges that one table corrects another: only the user can. docs/con
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from whatwins.games.dates import DAY
 from whatwins.games.store.copies import earlier_alike
-from whatwins.sources.dates import DAY
-from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.stored import overlaps_in_time, rows_restoring
-from whatwins.sources.tables.contests.table import ROWS_BEYOND_CHANCE, ContestTable, hashed_numbers
+from whatwins.sources.tables.contests.table import ROWS_BEYOND_CHANCE, ContestTable, combined, hashed_numbers
 
 # Two troops of baboons with the same numbers share 1 meeting in 800, and so, by slips, do football's lists.
 _SHARE_BY_CHANCE = 0.01
@@ -92,7 +92,7 @@ class Comparison:
         old, new = self.old.table, self.new.table
         if not len(old):
             return 0
-        shared = (len(same_meetings(self.old, self.new)[0]) + len(same_contests(self.old, self.new)[0])) / 2
+        shared = (len(same_meetings(self.old, self.new).old) + len(same_contests(self.old, self.new).old)) / 2
         if not shared and _is_renamed_or_redated(old, new):
             shared = min(len(old), len(new))
         return shared / (len(old) + len(new) - shared)
@@ -134,7 +134,11 @@ class Comparison:
         )
 
 
-Pairs = tuple[np.ndarray, np.ndarray]  # rows of the old table, and the rows of the new that go with them
+class Pairs(NamedTuple):
+    """Rows of the old table, and the rows of the new that go with them."""
+
+    old: np.ndarray
+    new: np.ndarray
 
 
 def same_contests(old: Stretch, new: Stretch) -> Pairs:
@@ -144,12 +148,12 @@ def same_contests(old: Stretch, new: Stretch) -> Pairs:
     for direction in (1, -1):
         rows, their_rows = (one.rows[::direction][: min(len(old), len(new))] for one in (old, new))
         is_same = ours[rows] == theirs[their_rows]
-        pairs.append((rows[is_same], their_rows[is_same]))
-        old, new = old.without(pairs[-1][0]), new.without(pairs[-1][1])
+        pairs.append(Pairs(rows[is_same], their_rows[is_same]))
+        old, new = old.without(pairs[-1].old), new.without(pairs[-1].new)
     for hashes, their_hashes in ((ours, theirs), (old.contests, new.contests)):
         pairs.append(_paired(hashes, old.rows, their_hashes, new.rows))
-        old, new = old.without(pairs[-1][0]), new.without(pairs[-1][1])
-    return np.concatenate([one[0] for one in pairs]), np.concatenate([one[1] for one in pairs])
+        old, new = old.without(pairs[-1].old), new.without(pairs[-1].new)
+    return Pairs(np.concatenate([one.old for one in pairs]), np.concatenate([one.new for one in pairs]))
 
 
 def same_meetings(old: Stretch, new: Stretch) -> Pairs:
@@ -158,7 +162,7 @@ def same_meetings(old: Stretch, new: Stretch) -> Pairs:
 
 def same_places(old: Stretch, new: Stretch) -> Pairs:
     """All the rows in their order, if each has as many; else none."""
-    return (old.rows, new.rows) if len(old) == len(new) else (old.rows[:0], new.rows[:0])
+    return Pairs(old.rows, new.rows) if len(old) == len(new) else Pairs(old.rows[:0], new.rows[:0])
 
 
 def beyond_the_edges(old: Stretch, new: Stretch) -> np.ndarray:
@@ -184,13 +188,13 @@ def _paired(ours: np.ndarray, our_rows: np.ndarray, theirs: np.ndarray, their_ro
     _, places, their_places = np.intersect1d(
         numbered[0], numbered[1], assume_unique=True, return_indices=True
     )
-    return our_rows[places], their_rows[their_places]
+    return Pairs(our_rows[places], their_rows[their_places])
 
 
 def compare(old_table: ContestTable, new_table: ContestTable) -> Comparison:
     is_by_time = old_table.time_kind is not None and old_table.time_kind == new_table.time_kind
     old, new = _whole(old_table, new_table, is_by_time), _whole(new_table, old_table, is_by_time)
-    if is_made_good_by(old_table, new_table) or is_made_good_by(new_table, old_table):
+    if is_restored_by(old_table, new_table) or is_restored_by(new_table, old_table):
         return Comparison(Relation.AGREE, old, new)
     if not len(old) or not len(new):
         return Comparison(
@@ -198,13 +202,13 @@ def compare(old_table: ContestTable, new_table: ContestTable) -> Comparison:
         )
     found = _by_time(old, new) if is_by_time else _by_place(old, new)
     if found.relation is Relation.AGREE:
-        _, is_conflict = combined(old_table, new_table, *same_contests(found.old, found.new))
-        if is_conflict.any():
+        pairs = same_contests(found.old, found.new)
+        if combined(old_table, new_table, pairs.old, pairs.new).is_conflict.any():
             return replace(found, relation=Relation.IN_DOUBT)
     return found
 
 
-def is_made_good_by(lost: ContestTable, table: ContestTable) -> bool:
+def is_restored_by(lost: ContestTable, table: ContestTable) -> bool:
     return lost.record.lost and rows_restoring(table, lost) is not None
 
 
@@ -239,7 +243,7 @@ def _by_time(old: Stretch, new: Stretch) -> Comparison:
     if _agree_between(old_part, new_part, start, end):
         return Comparison(Relation.AGREE, old_part, new_part)
 
-    shared, fewer = len(same_meetings(old_part, new_part)[0]), min(len(old_part), len(new_part))
+    shared, fewer = len(same_meetings(old_part, new_part).old), min(len(old_part), len(new_part))
     only_touch = start == end and len(old_part) < len(old) and len(new_part) < len(new)
     if old.table.time_kind == "order":  # Each season has a round 1.
         is_chance = 2 * shared <= fewer and not _by_place(old, new).is_related
@@ -321,7 +325,7 @@ def _by_place(old: Stretch, new: Stretch) -> Comparison:
         if likelihood < _TOO_UNLIKELY_TO_IGNORE:
             return replace(overlap, relation=Relation.IN_DOUBT)
     places = [old.table.pairs[part] == new.table.pairs[part] for part in (slice(fewer), slice(-fewer, None))]
-    alike, more = len(_paired(old.results, old.rows, new.results, new.rows)[0]), max(len(old), len(new))
+    alike, more = len(_paired(old.results, old.rows, new.results, new.rows).old), max(len(old), len(new))
     is_unlikely_to_recur = chance * more < 1 / 3
     is_suspect = (
         is_same_file

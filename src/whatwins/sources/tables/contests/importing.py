@@ -12,24 +12,24 @@ from whatwins.games.filters import Alias
 from whatwins.games.names.people import linked_names
 from whatwins.games.schema import CONTEST, GAME_SCHEMA
 from whatwins.games.store import migration
-from whatwins.games.store.losses import say_dropped
+from whatwins.games.store.losses import warn_of_dropped
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import SourceRecord, known_as, label_of
 from whatwins.games.store.writer import locked, publish, replace_contests
 from whatwins.sources.files.finding import FileSource
-from whatwins.sources.importing import Imported, SourceProgress
+from whatwins.sources.importing import Imported
 from whatwins.sources.source import Batch, ReadOptions, Source
-from whatwins.sources.tables.contests.comparing import is_made_good_by
+from whatwins.sources.tables.contests.comparing import is_restored_by
 from whatwins.sources.tables.contests.joining import join
-from whatwins.sources.tables.contests.labels import labelled_by_folder
-from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_unheard
+from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_left_out
 from whatwins.sources.tables.contests.stored import as_games, each_row_once, record_of, tables_in
-from whatwins.sources.tables.contests.table import COLUMNS, ContestTable
+from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, labelled_by_folder
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.receipt import receipt
 from whatwins.sources.tables.rows import Rows, column_key
 from whatwins.sources.tables.sources import rows_in
+from whatwins.sources.tallies import SourceProgress
 
 _BYTES_A_CONTEST = 300  # besides its own cells, on its way into the store
 _NOTES_SHOWN = 10
@@ -58,7 +58,9 @@ def import_contests(
         other_records = [
             record
             for record in other_records
-            if not any(migration.is_restored_by(record, one.record.file_name, len(one)) for one in arrivals)
+            if not any(
+                migration.may_be_lost_table(record, one.record.file_name, len(one)) for one in arrivals
+            )
         ]
         records = sorted([*other_records, *map(record_of, tables)], key=lambda record: record.name)
         before, after = (_games(one) for one in (stored, tables))
@@ -67,7 +69,7 @@ def import_contests(
         else:
             publish(replace(store, sources=tuple(records)))
     for part, fault in faults.items():
-        say_dropped(part, fault)
+        warn_of_dropped(part, fault)
     notes = joined.notes[:_NOTES_SHOWN]
     if more := len(joined.notes) - len(notes):
         notes.append(f"There are {more:,} more such notes about other tables.")
@@ -89,7 +91,7 @@ def _after_loss(
     records = [replace(record, lost=True) if record.name in names else record for record in records]
     lost = [record for record in [*records, *(table.record for table in stored)] if record.lost]
     is_repair = known_as(lost, [table.record for table in arrivals]) or any(
-        is_made_good_by(old, new) for old in stored for new in arrivals
+        is_restored_by(old, new) for old in stored for new in arrivals
     )
     if not is_repair:
         faulty[0].verify()
@@ -100,15 +102,15 @@ def tables_of_store(store: Store, max_games: int | None) -> list[ContestTable]:
     tables = tables_in(store.parts, store.sources).tables
     if max_games is None:
         return tables
-    tasted = []
+    kept = []
     for table in tables:
         if len(table) > max_games:
             record = replace(table.record, games=max_games, limited=True, lost=False)
-            tasted.append(replace(table, rows=table.rows.slice(0, max_games), record=record))
+            kept.append(replace(table, rows=table.rows.slice(0, max_games), record=record))
             break
-        tasted.append(table)
+        kept.append(table)
         max_games -= len(table)
-    return tasted
+    return kept
 
 
 def read_tables(
@@ -128,15 +130,15 @@ def read_tables(
             tables.append(_read(source, runs, columns, options, room))
             room -= _size(tables[-1].rows)
         if tables:
-            found += [_warning_of(tables[0], warnings), *tables[1:]]
+            found += [_with_warnings(tables[0], warnings), *tables[1:]]
         else:
             passed_over += warnings
     if passed_over and not found:
         raise DataError(" ".join(passed_over))
-    return [_warning_of(table, passed_over) for table in found[:1]] + found[1:]
+    return [_with_warnings(table, passed_over) for table in found[:1]] + found[1:]
 
 
-def _warning_of(table: ContestTable, warnings: list[str]) -> ContestTable:
+def _with_warnings(table: ContestTable, warnings: list[str]) -> ContestTable:
     return replace(table, record=replace(table.record, warnings=(*table.record.warnings, *warnings)))
 
 
@@ -153,10 +155,9 @@ def _read(
         if rows.head is not None:
             titled = as_titled(columns, rows.head)
             taken = receipt(rows.head, titled.roles)
-            warn_of_unheard(rows, rows.head, titled, options.table.ignored)
+            warn_of_left_out(rows, rows.head, titled, options.table.ignored)
         contests = contests_in(rows, titled, options.table.ignored)
-        problems = sorted(rows.problems, key=lambda problem: problem.line or 0)
-        batch = Batch(contests, problems=problems, warnings=rows.warnings, receipt=taken)
+        batch = Batch(contests, problems=rows.problems, warnings=rows.warnings, receipt=taken)
         pieces.append(reading.take(batch).select(COLUMNS))
         if (room := room - _size(pieces[-1])) < 0:
             raise DataError(

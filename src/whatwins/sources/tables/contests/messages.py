@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from whatwins.games.store.records import first_few
-from whatwins.sources.tables.contests.combining import combined
 from whatwins.sources.tables.contests.comparing import Comparison, same_contests, same_meetings
-from whatwins.sources.tables.contests.table import ContestTable
+from whatwins.sources.tables.contests.table import ContestTable, combined
 from whatwins.text import counted
 
 _VERBS = {1: "beat", 0.5: "drew with", 0: "lost to", None: "had no result against"}
@@ -28,7 +27,7 @@ def refusal(doubt: Comparison, changed: int, dropped: int) -> str:
         lost = f"That had {counted(old.record.games, 'row')}, which were lost with a faulty part of the store"
         return f"{question} {lost}, and these {len(new):,} are not the same. {choices}"
     ours, theirs = same_contests(doubt.old, doubt.new)
-    _, is_conflict = combined(old, new, ours, theirs)
+    is_conflict = combined(old, new, ours, theirs).is_conflict
     same = int((~is_conflict).sum())
     is_whole = len(doubt.old) == len(old) and len(doubt.new) == len(new)
     counts = (
@@ -77,16 +76,18 @@ def _name(old: ContestTable, new: ContestTable) -> str:
 
 
 def counted_once(
-    new: ContestTable, repeats: int, others: Sequence[ContestTable], *, is_news: bool
+    new: ContestTable, repeats: int, others: Sequence[ContestTable], *, adds_something: bool
 ) -> list[str]:
-    if not others or (not is_news and all(old.is_same_file(new) and len(old) == len(new) for old in others)):
+    if not others or (
+        not adds_something and all(old.is_same_file(new) and len(old) == len(new) for old in others)
+    ):
         return []
     names = list(dict.fromkeys(_name(old, new) for old in others))
     note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names)}"
     note += f", and {'it counts' if repeats == 1 else 'they count'} once."
     if repeats < len(new):
         note += f" It adds {len(new) - repeats:,}."
-    elif is_news:
+    elif adds_something:
         note += " They now have what its flags add." if any(new.flags - old.flags for old in others) else ""
     elif not any(old.is_same_file(new) for old in others):
         note += " It adds nothing. If they are other contests, import it alone with --overlap add."
@@ -99,7 +100,7 @@ def taken_for_others(comparisons: Iterable[Comparison]) -> list[str]:
     notes = []
     for one in comparisons:
         old, new = one.old.table, one.new.table
-        if alike := len(same_contests(one.old, one.new)[0]):
+        if alike := len(same_contests(one.old, one.new).old):
             notes.append(
                 f"{new.name} and {_name(old, new)} were taken for different contests, though they have "
                 f"{counted(alike, 'row')} alike. To count such rows once, give --overlap merge instead; "

@@ -1,21 +1,23 @@
-"""When each contest took place, or else only its place in the order of play."""
+"""When each contest took place, or else only its place in the order of play.
+
+Seasons such as 2011-12 give only an order. Some could also be a year and a month.
+"""
 
 import math
 import re
 import shlex
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.sources.dates import DAY
+from whatwins.games.dates import DAY
 from whatwins.sources.tables.cells import finite_numbers, holds_numbers
-from whatwins.sources.tables.contests.seasons import holds_seasons, places_of_seasons, shows_seasons
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches
 from whatwins.sources.tables.times import (
     Times,
     are_counts,
+    distinct_words,
     has_day_numbers,
     holds_dates,
     holds_times_of_day,
@@ -35,6 +37,11 @@ _LEFT_IN_STAGE = {
     r"f|(the |grand )?finals?": 2,
 }
 _NAMED_AS_TIME = re.compile("date|time|day|stamp|when|start|created|played|epoch|unix|^ts?$")
+
+_SEASON = re.compile(r"(?:season )?(\d{4})(?: ?[-/_] ?(\d\d?|\d{4})|(\d{4}))(?: season)?")
+_YEAR = r"\d{4}"
+_MONTH = r"\d{4}[-/] ?(0?[1-9]|1[0-2])"
+_ID_OR_DATE = r"\d{8}"  # 20112012 is also 20 November 2012
 
 
 class When(NamedTuple):
@@ -81,7 +88,7 @@ def _decided(column: TableColumn, question: str, answer: bool) -> bool:
 def _is_order(column: TableColumn, stated: str | None) -> bool:
     if stated:
         return False
-    if holds_seasons(column):
+    if _holds_seasons(column):
         return True
     if holds_dates(column):
         return False
@@ -96,7 +103,7 @@ def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns)
     is_counted = are_counts(column) & ~np.isnan(times.instants)
     if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column_key(column.title))):
         row = int(np.argmax(is_counted))
-        day = date.fromordinal(date(1970, 1, 1).toordinal() + int(times.instants[row] // DAY))
+        day = np.datetime64(int(times.instants[row] // DAY), "D")
         column.rows.warn_once(
             f"the numbers in column {column.title} were taken for dates, {column.cells[row]} for {day}. "
             f"If they give only an order, write {_time_flag(columns, 'order')}; "
@@ -106,7 +113,7 @@ def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns)
 
 def _warn_of_months(column: TableColumn, columns: ContestColumns) -> None:
     """The order is the same either way, but months would also give the time between contests."""
-    if holds_seasons(column) and not _decided(column, "shows seasons", shows_seasons(column)):
+    if _holds_seasons(column) and not _decided(column, "shows seasons", _shows_seasons(column)):
         column.rows.warn_once(
             f"column {column.title} was taken for seasons, which give only an order, but it could hold "
             "months: 2011-12 can be December 2011. "
@@ -122,22 +129,21 @@ def _time_flag(columns: ContestColumns, kind: str) -> str:
 
 def _places(column: TableColumn) -> np.ndarray:
     """Numbers that sort as the column's numbers, times, seasons or rounds were played."""
-    if _decided(column, "holds seasons", holds_seasons(column)):
-        return places_of_seasons(column)
+    if _decided(column, "holds seasons", _holds_seasons(column)):
+        return _places_of_seasons(column)
     if _decided(column, "holds dates", holds_dates(column) and not holds_numbers(column)):
         return read_times(column).instants
     if _decided(column, "holds times of day", holds_times_of_day(column)):
         return read_times_of_day(column)
     if _decided(column, "holds numbers", holds_numbers(column)):
         return finite_numbers(column)
-    coded = column.words.fill_null("").dictionary_encode()
-    rounds = coded.dictionary.to_pylist()
+    rounds, codes = distinct_words(column)
     # R16 is the round of 16, unless it is one of R1, R2, R3 and so on.
     numbered = [int(found[1]) for text in rounds if (found := re.fullmatch(r"r ?(\d{1,4})", text))]
     counts_down = _decided(
         column, "counts down", all(number >= 8 and number.bit_count() == 1 for number in numbered)
     )
-    places = np.array([_place_of_round(text, counts_down) for text in rounds])[coded.indices]
+    places = np.array([_place_of_round(text, counts_down) for text in rounds])[codes]
     if (unknown := np.isnan(places) & column.filled).any():
         raise column.refusal(
             unknown,
@@ -158,3 +164,44 @@ def _place_of_round(text: str, counts_down: bool) -> float:
     if before in ("round of", "last") or (before == "r" and counts_down):
         return _END - number
     return number - _END if before.startswith("q") else number  # qualifying comes first
+
+
+def _holds_seasons(column: TableColumn) -> bool:
+    """Whether any cell can only be a season, or else all could be. Plain years may stand among them."""
+    is_season = _are_seasons(column)
+    is_other = column.filled & ~is_season & ~matches(column.words, _YEAR)
+    is_sure = is_season & ~matches(column.words, f"{_MONTH}|{_ID_OR_DATE}")
+    return bool(is_sure.any() or (is_season.any() and not is_other.any()))
+
+
+def _shows_seasons(column: TableColumn) -> bool:
+    """Whether any cell is a season that cannot be a month, as 2012-13 is."""
+    return bool((_are_seasons(column) & ~matches(column.words, _MONTH)).any())
+
+
+def _places_of_seasons(column: TableColumn) -> np.ndarray:
+    """Numbers that put 2011-12 after the year 2011 and before 2012."""
+    texts, codes = distinct_words(column)
+    places = np.array(
+        [int(text) if re.fullmatch(_YEAR, text) else _first_year(text) + 0.5 for text in texts]
+    )[codes]
+    if (unknown := np.isnan(places) & column.filled).any():
+        raise column.refusal(
+            unknown,
+            "is not a season, though other rows have seasons such as 2011-12. Write them all one way; "
+            "if the column holds dates or months, put :date after its name in --time.",
+        )
+    return places
+
+
+def _are_seasons(column: TableColumn) -> np.ndarray:
+    texts, codes = distinct_words(column)
+    return ~np.isnan([_first_year(text) for text in texts])[codes]
+
+
+def _first_year(text: str) -> float:
+    """NaN unless the text is a year, and then the last digits of the next."""
+    found = _SEASON.fullmatch(text)
+    if found and str(int(found[1]) + 1).endswith(found[2] or found[3]):
+        return int(found[1])
+    return math.nan

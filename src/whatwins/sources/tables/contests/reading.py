@@ -11,16 +11,14 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
-from whatwins.sources.tables.byes import BYES_OR_NAMES, byes_among
+from whatwins.sources.byes import byes_in_contests
 from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
 from whatwins.sources.tables.contests.order import When, read_when
-from whatwins.sources.tables.contests.outcomes import lower, names, scores
-from whatwins.sources.tables.contests.walkovers import walkovers
+from whatwins.sources.tables.contests.outcomes import lower, names, scores, walkovers
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.receipt import left_out_warning, unheard
+from whatwins.sources.tables.receipt import left_out_columns, left_out_warning
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import holds_dates, holds_times_of_day
-from whatwins.sources.tags.values import BYE_WORDS
 
 LARGEST_VALUE = 1e15
 _WITH_UNIT = r"[$€£] ?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£]+"
@@ -53,7 +51,7 @@ def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.T
     score = np.full(len(rows), np.nan)
     if (played := ~walkovers(rows, columns, ignored)).any():
         score[played] = scores(rows.keep(played), columns)
-    byes = _byes(rows, columns, score)
+    byes = byes_in_contests([rows.column(title) for title in columns.sides], score)
     rows, score = rows.without_byes(byes), score[~byes]
     if not len(rows):
         return GAME_SCHEMA.empty_table()
@@ -80,13 +78,6 @@ def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:
             rows.warn_once(f"{mark} in column {column.title} was taken as missing. If it is a name, {mend}.")
     named = np.all([present(names(rows, title).cells) for title in columns.sides], axis=0)
     return rows.skip(~named, "this row does not name both sides")
-
-
-def _byes(rows: Rows, columns: ContestColumns, score: np.ndarray) -> np.ndarray:
-    """A bye never wins, so one that does is a contestant: animals are often known by three letters."""
-    sides = [rows.column(title) for title in columns.sides]
-    first, second = (matches(side.plain, f"{BYE_WORDS}|{BYES_OR_NAMES}") for side in sides)
-    return byes_among(sides, (first, second), (~second & (score == 1), ~first & (score == 0)))
 
 
 def _details(rows: Rows, columns: ContestColumns, sides: tuple[np.ndarray, ...], when: When) -> list[str]:
@@ -174,10 +165,10 @@ def _with_nones(numbers: np.ndarray) -> list[float | None]:
     return pa.array(numbers, from_pandas=True).to_pylist()
 
 
-def warn_of_unheard(rows: Rows, head: Rows, columns: ContestColumns, ignored: list[str]) -> None:
+def warn_of_left_out(rows: Rows, head: Rows, columns: ContestColumns, ignored: list[str]) -> None:
     times = [head.column(title) for title in columns.time]
     has_ties = len(times) == 1 and len(times[0].cells.unique()) < len(head)
-    for column in unheard(head, columns.roles, ignored):
+    for column in left_out_columns(head, columns.roles, ignored):
         key, title = column_key(column.title), column.title
         later = ",".join([*(time.title for time in times), title])
         if columns.has_winner_first and not columns.drawn and _marks_draws(column):

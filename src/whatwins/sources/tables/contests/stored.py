@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
+from whatwins.games.dates import DAY
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
 from whatwins.games.store import migration
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import SourceRecord, as_runs, keys_in
-from whatwins.sources.dates import DAY
 from whatwins.sources.tables.contests.table import (
     COLUMNS,
     ROWS_BEYOND_CHANCE,
@@ -150,7 +150,7 @@ def contests_as_games(columns: dict[str, Any]) -> pa.Table:
 
 
 def require_columns(store: Store, columns: ContestColumns) -> None:
-    """A store holds only the columns that were named when it was filled, so others must not go unheard."""
+    """A store holds only the columns that were named when it was filled, so asking for others is an error."""
     stored: set[str] = set()
     for part in store.parts:
         if part.variant == CONTEST:

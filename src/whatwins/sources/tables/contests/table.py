@@ -1,10 +1,15 @@
-"""A whole table of contests, just read or in a store, and the hashes by which two are compared."""
+"""A whole table of contests, just read or in a store: its labels, and how two are compared and combined."""
 
 import hashlib
+import json
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal
+from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.names.people import lower_case
-from whatwins.games.store.records import SourceRecord, keys_in
+from whatwins.games.store.records import SourceRecord, keys_in, label_of
 
 # What a row says. Its `contest` is the stored JSON without the label and the row number.
 COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
@@ -20,6 +25,9 @@ COLUMNS = ["white", "black", "started_at", "time_known", "score", "contest"]
 TABLE_DIGITS = 9
 ROWS_BEYOND_CHANCE = 10  # Fewer, without dates, may be alike in different contests.
 _ORDER_IN_DETAILS = r'^\{"order": (?P<order>[^,}]+)'
+
+_FIELDS = ("order", "ties", "home", "ratings", "covariates")  # in the order that they are stored
+_OF_A_SIDE = {"home", "ratings", "covariates"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,3 +264,85 @@ def hashed(values: pa.ChunkedArray) -> np.ndarray:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:TABLE_DIGITS]
+
+
+def without_folder(label: str) -> str:
+    return label.rpartition("/")[2]
+
+
+def labelled_by_folder(tables: list[ContestTable]) -> list[ContestTable]:
+    """So that all of 2023/ is played before 2024/week1. Folders that merely hold a file do not count."""
+    paths = {table.noted("label"): table.noted("path") for table in tables if table.noted("path")}
+    folders = {label: PurePath(path).parent for label, path in paths.items()}
+    by_name = defaultdict(set)
+    for label, path in paths.items():
+        by_name[label_of(path)].add(folders[label])
+    repeated = [holding for holding in by_name.values() if len(holding) > 1]
+    are_numbered = len({re.sub(r"\d+", "", str(folder)) for folder in folders.values()}) == 1
+    if len(repeated) < (1 if are_numbered else 2):
+        return tables
+    levels = zip(*(folder.parts for folder in folders.values()), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    labels = {label: label for table in tables for label in table.labels}
+    labels |= {
+        label: "/".join([*one.parts[shared:], without_folder(label)]) for label, one in folders.items()
+    }
+    return [table.relabelled(labels) for table in tables]
+
+
+class Combined(NamedTuple):
+    rows: pa.Table
+    is_conflict: np.ndarray  # where both give a value and it differs; such a row is left as it was
+
+
+def combined(old: ContestTable, new: ContestTable, old_rows: np.ndarray, new_rows: np.ndarray) -> Combined:
+    """Two readings of some contests as one: the old rows, with what only the new ones' flags gave."""
+    ours, theirs = old.rows.take(old_rows), new.rows.take(new_rows)
+    is_swapped = old.sides[0][old_rows] != new.sides[0][new_rows]
+    knows_neutral = ("neutral" in old.flags, "neutral" in new.flags)
+    details = ours["contest"].to_numpy(zero_copy_only=False).copy()
+    is_conflict = np.full(len(ours), {old.time_kind, new.time_kind} == {"date", "order"})
+
+    @cache
+    def joined(our_text: str, their_text: str, swapped: bool) -> str | None:
+        return _combined_details(json.loads(our_text), json.loads(their_text), swapped, knows_neutral)
+
+    their_details = theirs["contest"].to_numpy(zero_copy_only=False)
+    for row in np.flatnonzero(((details != their_details) | is_swapped) & ~is_conflict):
+        text = joined(details[row], their_details[row], is_swapped[row])
+        is_conflict[row], details[row] = text is None, text or details[row]
+
+    is_more_precise = pc.or_(
+        ours["started_at"].is_null(), pc.and_not(theirs["time_known"], ours["time_known"])
+    )
+    is_more_precise = pc.and_(is_more_precise.fill_null(False), ~is_conflict)
+    columns = {
+        name: pc.if_else(is_more_precise, theirs[name], ours[name]) for name in ("started_at", "time_known")
+    }
+    columns["contest"] = pa.array(details, pa.string())
+    if "drawn" in new.flags - old.flags:
+        columns["score"] = pc.if_else(is_conflict | is_swapped, ours["score"], theirs["score"])
+    rows = pa.table({name: columns.get(name, ours[name]) for name in ours.column_names})
+    return Combined(rows, is_conflict)
+
+
+def _combined_details(
+    ours: dict[str, Any], theirs: dict[str, Any], is_swapped: bool, knows_neutral: tuple[bool, bool]
+) -> str | None:
+    """Returns None if a value that both give differs."""
+    if is_swapped and _OF_A_SIDE & theirs.keys():
+        return None
+    for one, other, knows, other_knows in (
+        (ours, theirs, *knows_neutral),
+        (theirs, ours, *knows_neutral[::-1]),
+    ):
+        if knows and not other_knows and one.get("home") == 0:
+            other["home"] = 0
+    covariates = [one.pop("covariates", {}) for one in (ours, theirs)]
+    for one, other in ((ours, theirs), covariates):
+        if any(one[name] != other[name] for name in one.keys() & other.keys()):
+            return None
+    fields = ours | theirs
+    if any(covariates):
+        fields["covariates"] = covariates[0] | covariates[1]
+    return json.dumps({name: fields[name] for name in _FIELDS if name in fields})

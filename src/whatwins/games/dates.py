@@ -1,6 +1,10 @@
-"""The one policy for dates and times, in PGN and in tables. docs/tables.md states it.
+"""The one reader of dates and times, in PGN, in tables and in options. docs/tables.md states its rules.
 
 Instants are milliseconds since 1970 in UTC, held as floats so that NaN can stand for unknown.
+
+dateutil reads a day that has its month in words. Patterns read the time of day and dates in digits, where
+dateutil would double the time of a table's import, and guesses in silence: it takes 2024-13-01 for 13
+January, and GMT+2 for two hours behind.
 """
 
 import math
@@ -22,12 +26,10 @@ _ZONE_HOURS = {"": 0, "utc": 0, "gmt": 0, "z": 0, "bst": 1, "cet": 1, "cest": 2,
 _ZONE_HOURS |= {"msk": 3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
 _ZONE_HOURS |= {"pst": -8, "pdt": -7}
 
+_MONTHS = [names[0].lower() for names in parser.parserinfo.MONTHS]
 _YEAR_FIRST = re.compile(r"([\d?]{4})(?:[-./] ?([\d?]{1,2})(?:[-./] ?([\d?]{1,2}))?)?\.?")
-_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
-_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _NUMBER = re.compile(r"\d{5,19}(\.\d+)?")
-_COMPACT_CLOCK = re.compile(r"(?<=\d{8}t)(\d\d)(\d\d)(\d\d)?")
 _CLOCK = re.compile(
     r"(?<![\d:])(?P<hour>\d\d?)"
     r"(?:[:h](?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
@@ -63,10 +65,16 @@ def orders_shown(texts: Sequence[str]) -> np.ndarray:
     return np.array([(int(one[1]) > 12) - (int(one[3]) > 12) if one else 0 for one in found], np.int8)
 
 
-def read_dates(texts: Sequence[str], day_first: bool | None) -> Dates:
-    """'' is unknown, and no fault. A time without a zone is taken as UTC."""
+def read_dates(texts: Sequence[str], codes: np.ndarray, day_first: bool | None) -> Dates:
+    """Row i has `texts[codes[i]]`. '' is unknown, and no fault. A time without a zone is taken as UTC."""
     moments = np.array([_moment(text, day_first) for text in texts], float).reshape(-1, len(Dates._fields))
-    return Dates(moments[:, 0], *moments[:, 1:].T.astype(bool))
+    return Dates(moments[:, 0].take(codes), *moments[:, 1:].T.astype(bool).take(codes, axis=1))
+
+
+def year_first(text: str) -> list[int]:
+    """The year, and any month and day, of a date such as 2024-03 or 2024.03.??, with 0 for `??`. Else []."""
+    found = _YEAR_FIRST.fullmatch(text)
+    return [int(part) if part.isdigit() else 0 for part in found.groups() if part] if found else []
 
 
 def is_day_number(numbers: np.ndarray) -> np.ndarray:
@@ -99,8 +107,8 @@ def _moment(text: str, day_first: bool | None) -> _Moment:
     text = " ".join(text.lower().lstrip("'").split())
     if len(text) > _LONGEST:
         return _Moment(unreadable=True)
-    if text[8:9] == "t":
-        text = _COMPACT_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), text)
+    if text[:8].isdigit() and text[8:9] == "t" and text[9:13].isdigit():  # 20240314T1305, or T130509
+        text = f"{text[:11]}:{text[11:13]}{':' if text[13:15].isdigit() else ''}{text[13:]}"
     clock = _CLOCK.search(text)
     if clock is None:
         return _day(text, day_first)
@@ -132,8 +140,9 @@ def _day(text: str, day_first: bool | None) -> _Moment:
     try:
         if not text.strip("?.-/ "):
             return _Moment()
-        if parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
-            year, month, day = (int(part) if part and part.isdigit() else 0 for part in parts.groups())
+        is_compact = len(text) == len("20240314") and text.isdigit()
+        if numbers := year_first(f"{text[:4]}-{text[4:6]}-{text[6:]}" if is_compact else text):
+            year, month, day = (*numbers, 0, 0)[:3]
             if not year:
                 return _Moment()
             return _Moment(_instant(year, month or 1, (day or 1) if month else 1), bool(month and day))
@@ -143,7 +152,7 @@ def _day(text: str, day_first: bool | None) -> _Moment:
             instant = float(instants_of_numbers(np.array(float(text))))
             if not math.isnan(instant):
                 return _Moment(instant, has_day=True, has_time=instant % DAY != 0)
-        if _MONTH_NAME.search(text):
+        if any(month in text for month in _MONTHS):
             return _with_month_name(text)
     except (ValueError, ArithmeticError):
         pass
