@@ -163,7 +163,7 @@ def _file_source(path: Path) -> FileSource:
 
 def _folder_sources(folder: Path) -> list[FileSource]:
     paths = list(_walk(folder, set()))
-    kinds = {path: _kind_of(path) for path in paths if path.is_file() and _holds_games(path)}
+    kinds = {path: kind_of(path) for path in paths if path.is_file() and _holds_games(path)}
     results = _results(kinds)
     wanted = [path for path in kinds if path not in results]
     if not wanted:
@@ -181,7 +181,7 @@ def _folder_sources(folder: Path) -> list[FileSource]:
     return sources
 
 
-def _kind_of(path: Path) -> Kind:
+def kind_of(path: Path) -> Kind:
     """Whether whatwins itself wrote the file, which must not change the next study of its folder.
 
     Its first line tells. A file that the shell has made for this very run's output is still empty.
