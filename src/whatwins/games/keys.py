@@ -66,7 +66,7 @@ def texts_of_width(data: np.ndarray, width: int) -> pa.Array:
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _mix_in(offsets: np.ndarray, data: np.ndarray, mixed: np.ndarray) -> None:
     """Mix into each row's hash the length of its text, and then each eight bytes."""
     for row in range(len(mixed)):

@@ -135,7 +135,7 @@ def _as_lists(readings: Readings, values: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(readings.offsets, entries, mask=pa.array(readings.lengths == 0))
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _pack(
     offsets: np.ndarray,
     values: np.ndarray,
@@ -180,7 +180,7 @@ def _pack(
         ends[game + 1] = to
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _unpack(
     starts: np.ndarray, data: np.ndarray, by_side: bool, offsets: np.ndarray, values: np.ndarray
 ) -> None:

@@ -9,9 +9,8 @@ import numpy as np
 
 from whatwins.rules.bitboards import EMPTY, PAWN_CAPTURES, REACH, first, rule
 from whatwins.rules.board import KING, PAWN, WHITE, integer
-from whatwins.rules.legality import in_check, victim
+from whatwins.rules.legality import in_check, play, victim
 from whatwins.rules.outcomes import legal_moves
-from whatwins.rules.playing import play
 from whatwins.rules.variants import CRAZYHOUSE
 
 NO_POSITION = -1

@@ -42,8 +42,8 @@ from whatwins.rules.board import (
     WHITE,
     integer,
 )
+from whatwins.rules.legality import play
 from whatwins.rules.outcomes import variant_outcome
-from whatwins.rules.playing import play
 from whatwins.rules.san import ANNOTATION, PLAIN_PAWN_CAPTURE, find_move, read_request
 from whatwins.rules.variants import CHESS960
 

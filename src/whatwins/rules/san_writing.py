@@ -6,9 +6,8 @@ import numpy as np
 
 from whatwins.rules.bitboards import FILES, ONE, RANKS, first, inner_rule, only, rule
 from whatwins.rules.board import BLACK_WINS, NULL_MOVE, PAWN, PIECE_LETTERS, WHITE_WINS, integer
-from whatwins.rules.legality import in_check, is_allowed, is_castling, is_clear, origins, victim
+from whatwins.rules.legality import in_check, is_allowed, is_castling, is_clear, origins, play, victim
 from whatwins.rules.outcomes import legal_moves, outcome
-from whatwins.rules.playing import play
 
 MAX_SAN_LENGTH = 7
 _LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)

@@ -10,7 +10,7 @@ from tests.pgn_samples import SCHOLARS_MATE, game, numbered_games, read
 from tests.shared_data import SHARED, needs_shared
 from whatwins.errors import DataError
 from whatwins.sources.files.finding import read_stream
-from whatwins.sources.pgn.damage import MAX_COMMENT_BYTES, MAX_NESTING, MAX_TAG_BYTES
+from whatwins.sources.pgn.lexing import MAX_COMMENT_BYTES, MAX_NESTING, MAX_TAG_BYTES
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.pgn.sections import GAMES_PER_BATCH
 from whatwins.sources.source import ReadOptions

@@ -1,4 +1,4 @@
-"""What tags and move text share: blanks, lines and comments.
+"""What the scanning of tags and of move text share: limits, kinds of damage, blanks, lines and comments.
 
 `text[:end]` is PGN in any encoding that extends ASCII, and PADDING zero bytes follow it.
 """
@@ -7,13 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwins.compiling import inner_kernel, kernel
-from whatwins.sources.pgn.damage import (
-    LONG_COMMENT,
-    MAX_COMMENT_BYTES,
-    MAX_TAG_BYTES,
-    SOUND,
-    UNCLOSED_COMMENT,
-)
 from whatwins.sources.pgn.wide_reads import (
     BLOCK,
     LANES,
@@ -28,7 +21,7 @@ from whatwins.sources.pgn.wide_reads import (
 Bytes = NDArray[np.uint8]
 
 PADDING = 2 * BLOCK
-TAB, NEWLINE, RETURN, SPACE, QUOTE, BACKSLASH = b'\t\n\r "\\'
+NEWLINE, RETURN, SPACE, QUOTE, BACKSLASH = b'\n\r "\\'
 OPEN_TAG, CLOSE_TAG, OPEN_COMMENT, CLOSE_COMMENT, OPEN_VARIATION, CLOSE_VARIATION = b"[]{}()"
 SEMICOLON, PERCENT, STAR, DOT, DASH, UNDERSCORE, ZERO, NINE, LOWER_A, LOWER_Z = b";%*.-_09az"
 LOWER_CASE_BIT = 0x20
@@ -37,9 +30,48 @@ _NO_BREAK_SPACE = int.from_bytes("\xa0".encode(), "little")
 _LONGEST_NAME = 64
 
 # Nothing here allocates, so the arrays' references need no counting.
-scanning = kernel(_nrt=False, no_cfunc_wrapper=True)
+scanning = kernel(_nrt=False)
 # Called only by other kernels, whose cache holds them.
 step = inner_kernel(_nrt=False, no_rewrites=True)
+
+# These limits are far above real use, and together they bound memory.
+MAX_TAG_BYTES = 1 << 13
+MAX_COMMENT_BYTES = 1 << 20
+MAX_GAME_BYTES = 1 << 23
+MAX_NESTING = 1000
+
+# Of several kinds of damage in a game, the highest is reported.
+(
+    SOUND,
+    REPEATED_TAG,
+    BROKEN_TAG,
+    NEVER_OPENED,
+    UNCLOSED_VARIATION,
+    UNCLOSED_COMMENT,
+    STRAY_TEXT,
+    NO_GAME,
+    LONG_TAG,
+    LONG_COMMENT,
+    DEEP_NESTING,
+) = range(11)
+
+# These leave the main line shorter than it was written.
+CUTS_MOVES = (NEVER_OPENED, UNCLOSED_VARIATION, UNCLOSED_COMMENT)
+# From here up nothing is kept.
+FIRST_FATAL = STRAY_TEXT
+
+MESSAGES = {
+    REPEATED_TAG: "a tag is given twice with different values; the last was taken",
+    BROKEN_TAG: "a line among the tags cannot be read and was left out",
+    NEVER_OPENED: "a variation or comment closes that was never opened",
+    UNCLOSED_VARIATION: "a variation is never closed",
+    UNCLOSED_COMMENT: "a comment is never closed",
+    STRAY_TEXT: "text that belongs to no game was passed over",
+    NO_GAME: "some tags have neither players nor moves",
+    LONG_TAG: f"a tag is longer than the limit of {MAX_TAG_BYTES >> 10} KiB",
+    LONG_COMMENT: f"a comment is longer than the limit of {MAX_COMMENT_BYTES >> 20} MiB",
+    DEEP_NESTING: f"variations are nested deeper than the limit of {MAX_NESTING:,}",
+}
 
 
 @step

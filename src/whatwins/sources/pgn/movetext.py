@@ -7,29 +7,27 @@ block is a 64-bit mask, as in simdjson, so no step waits for the word before it.
 import numpy as np
 
 from whatwins.sources.pgn.commands import WordReadings, add_word, read_command, read_commands
-from whatwins.sources.pgn.damage import (
-    DEEP_NESTING,
-    LONG_COMMENT,
-    MAX_COMMENT_BYTES,
-    MAX_NESTING,
-    NEVER_OPENED,
-    SOUND,
-    UNCLOSED_VARIATION,
-)
 from whatwins.sources.pgn.lexing import (
     CLOSE_COMMENT,
     CLOSE_TAG,
     CLOSE_VARIATION,
     DASH,
+    DEEP_NESTING,
     DOT,
+    LONG_COMMENT,
+    MAX_COMMENT_BYTES,
+    MAX_NESTING,
+    NEVER_OPENED,
     NINE,
     OPEN_COMMENT,
     OPEN_TAG,
     OPEN_VARIATION,
     PERCENT,
     SEMICOLON,
+    SOUND,
     SPACE,
     STAR,
+    UNCLOSED_VARIATION,
     ZERO,
     Bytes,
     blank_width,

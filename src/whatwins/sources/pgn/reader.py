@@ -12,8 +12,15 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import Content, decode_text
-from whatwins.sources.pgn.damage import CUTS_MOVES, FIRST_FATAL, MAX_GAME_BYTES, MESSAGES, SOUND, STRAY_TEXT
-from whatwins.sources.pgn.lexing import PADDING
+from whatwins.sources.pgn.lexing import (
+    CUTS_MOVES,
+    FIRST_FATAL,
+    MAX_GAME_BYTES,
+    MESSAGES,
+    PADDING,
+    SOUND,
+    STRAY_TEXT,
+)
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE
 from whatwins.sources.pgn.sections import (

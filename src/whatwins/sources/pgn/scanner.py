@@ -4,23 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwins.sources.pgn.commands import WordReadings
-from whatwins.sources.pgn.damage import (
+from whatwins.sources.pgn.lexing import (
+    CLOSE_TAG,
     FIRST_FATAL,
+    LOWER_CASE_BIT,
     MAX_GAME_BYTES,
     MAX_TAG_BYTES,
     NO_GAME,
-    SOUND,
-    STRAY_TEXT,
-    UNCLOSED_COMMENT,
-)
-from whatwins.sources.pgn.lexing import (
-    CLOSE_TAG,
-    LOWER_CASE_BIT,
     OPEN_COMMENT,
     OPEN_TAG,
     PERCENT,
     SEMICOLON,
+    SOUND,
     SPACE,
+    STRAY_TEXT,
+    UNCLOSED_COMMENT,
     Bytes,
     blank_width,
     count_lines,

@@ -20,8 +20,7 @@ from whatwins.errors import DataError
 from whatwins.games.readings import MISSING
 from whatwins.sources.files.streams import Content, Piece, from_pieces
 from whatwins.sources.pgn.commands import CLOCK, EVALUATION, FORM
-from whatwins.sources.pgn.damage import MAX_GAME_BYTES, MAX_TAG_BYTES, STRAY_TEXT
-from whatwins.sources.pgn.lexing import PADDING, Bytes
+from whatwins.sources.pgn.lexing import MAX_GAME_BYTES, MAX_TAG_BYTES, PADDING, STRAY_TEXT, Bytes
 from whatwins.sources.pgn.scanner import DAMAGE, FULL, LONG_GAME, LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
 from whatwins.sources.tags.evaluations import PROFILE_TAG

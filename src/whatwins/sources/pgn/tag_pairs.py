@@ -5,17 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwins.sources.pgn.damage import BROKEN_TAG, LONG_TAG, MAX_TAG_BYTES, REPEATED_TAG, SOUND
 from whatwins.sources.pgn.lexing import (
     BACKSLASH,
+    BROKEN_TAG,
     CLOSE_TAG,
+    LONG_TAG,
+    MAX_TAG_BYTES,
     NEWLINE,
     OPEN_COMMENT,
     OPEN_TAG,
     PERCENT,
     QUOTE,
+    REPEATED_TAG,
     RETURN,
     SEMICOLON,
+    SOUND,
     SPACE,
     STAR,
     Bytes,

@@ -117,7 +117,7 @@ def _from_elapsed(
     return readings.with_floats(np.maximum(left, 0)), readings.with_floats(-used)
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _run_clocks(
     offsets: np.ndarray, elapsed: np.ndarray, starts: np.ndarray, gains: np.ndarray, left: np.ndarray
 ) -> None:

@@ -9,7 +9,7 @@ EMPTY, UNUSUAL = -(1 << 62), 1 << 62
 _ZERO, _PLUS, _MINUS, _COLON, _UNDERSCORE, _LOWER_A, _LOWER_Z = b"0+-:_az"
 _LOWER_CASE_BIT = 0x20
 
-_column_pass = kernel(_nrt=False, no_cfunc_wrapper=True)
+_column_pass = kernel(_nrt=False)
 
 
 @_column_pass

@@ -35,21 +35,16 @@ class _Era(NamedTuple):
     since: str
     moves: int
     limits: dict[str, int]
-    slowest: str
+    slowest: str = "correspondence"
 
 
+_EARLY_LICHESS_LIMITS = {"bullet": 180, "blitz": 480, "classical": 21_600}
 _ERAS = (
-    _Era("other", "0001", 40, _LICHESS_LIMITS, "correspondence"),
-    _Era("lichess", "0001", 30, {"bullet": 180, "blitz": 480, "classical": 21_600}, "correspondence"),
-    _Era("lichess", "2015-04-24", 40, {"bullet": 180, "blitz": 480, "classical": 21_600}, "correspondence"),
-    _Era(
-        "lichess",
-        "2017-03-31",
-        40,
-        {"ultrabullet": 30, "bullet": 180, "blitz": 480, "classical": 21_600},
-        "correspondence",
-    ),
-    _Era("lichess", "2017-11-29", 40, _LICHESS_LIMITS, "correspondence"),
+    _Era("other", "0001", 40, _LICHESS_LIMITS),
+    _Era("lichess", "0001", 30, _EARLY_LICHESS_LIMITS),
+    _Era("lichess", "2015-04-24", 40, _EARLY_LICHESS_LIMITS),
+    _Era("lichess", "2017-03-31", 40, {"ultrabullet": 30, **_EARLY_LICHESS_LIMITS}),
+    _Era("lichess", "2017-11-29", 40, _LICHESS_LIMITS),
     _Era("chesscom", "0001", 40, {"bullet": 180, "blitz": 900}, "rapid"),
     _Era("chesscom", "2020-09-10", 40, {"bullet": 180, "blitz": 600}, "rapid"),
 )
