@@ -12,7 +12,6 @@ from whatwins import DataError
 from whatwins.sources.json import games as json_games
 from whatwins.sources.json.games import read_json
 from whatwins.sources.source import ReadOptions
-from whatwins.workers import Workers
 
 GAMES = [lichess_game(number, white="Åsa") for number in range(4)]
 LINES = "".join(json.dumps(game, ensure_ascii=False) + "\n" for game in GAMES)
@@ -109,9 +108,7 @@ def test_games_are_found_across_reads(read_text, monkeypatch):
     monkeypatch.setattr(json_games, "MAX_GAME_CHARACTERS", 1000)
     text = json.dumps({"games": [lichess_game(number) for number in range(60)]}, indent=1)
     pieces = (text[at : at + 37] for at in range(0, len(text), 37))
-    records = list(
-        json_games.json_games(json_games.Window(pieces), "file", lambda value: "players" in (value or {}))
-    )
+    records = list(json_games.json_records(json_games.Window(pieces), "file"))
     assert [game["id"] for _, game in records] == [f"g{number:07d}" for number in range(60)]
     assert all(game["id"] in text.splitlines()[line] for line, game in records)
 
@@ -135,7 +132,7 @@ def test_endless_text_is_refused(endless):
             return endless * (size // len(endless) + 1)
 
     with pytest.raises(DataError, match=r"no Lichess or Chess\.com game"):
-        list(read_json(Endless(), "file", ReadOptions(), Workers()))
+        list(read_json(Endless(), "file", ReadOptions()))
 
 
 def test_other_json_is_refused_and_an_empty_month_is_not(read_text):

@@ -111,10 +111,10 @@ def read_json(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Ba
     """Lichess's games, as lines or in an array, and Chess.com's monthly archives."""
     text = io.TextIOWrapper(as_utf8(stream, name), "utf-8")
     window = Window(iter(partial(text.read, 1 << 20), ""), options.start)
-    return read_records(_records(window, name), name, options, window)
+    return read_records(json_records(window, name), name, options, window)
 
 
-def _records(text: Window, file: str) -> Iterator[NumberedRecord | Problem]:
+def json_records(text: Window, file: str) -> Iterator[NumberedRecord | Problem]:
     """Each game with its line, and a Problem for each stretch of text that is no game."""
     damaged_from: int | None = None
     false_starts, has_games = 0, text.place.offset > 0

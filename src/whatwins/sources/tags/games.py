@@ -152,7 +152,7 @@ def _games(
         "start_fen": replayed.start_fen,
         "custom_start": replayed.custom_start,
         "format": pa.array(np.full(tags.rows, FORMAT_VERSION, np.int8)),
-        **_openings(tags),
+        **opening_columns(tags),
         **_players(report),
         **_times(report, known),
         **_moves(report, replayed, known, headers_only),
@@ -315,7 +315,7 @@ def _as_tags(name: str, values: pa.Array) -> pa.Array:
     return plain(pc.binary_join_element_wise(f'[{name} "', known_text(values), '"]', ""))
 
 
-def _openings(tags: Tags) -> dict[str, pa.Array]:
+def opening_columns(tags: Tags) -> dict[str, pa.Array]:
     names = tags.coded("Opening").map(_opening_name)
     if "ECOUrl" in tags:
         names = names.unless(~names.where(bool), tags.coded("ECOUrl").map(_opening_in_address))

@@ -23,7 +23,7 @@ _FORECAST_EDGES = np.linspace(0.5, 1, 11)
 
 def study(selection: Selection, settings: RegressionSettings | None = None) -> Result:
     if settings and (settings.preset or settings.draws != RegressionSettings().draws):
-        raise UsageError("--preset and --drawn-games are for games of chess, not for a contest table.")
+        raise UsageError("--preset and --draws are for games of chess, not for a contest table.")
     contests = load_contests(selection)
     played = contests.played
     league = played.league
