@@ -11,7 +11,7 @@ from scipy.special import expit
 from typer.testing import CliRunner
 
 import whatwins
-from tests.arrow_games import MadeSource, import_into
+from tests.arrow_games import MadeSource, import_into, pack_evaluations
 from tests.chart_checks import checked_charts
 from tests.regression_oracles import (
     ELO,
@@ -24,7 +24,6 @@ from tests.regression_oracles import (
 from tests.rules.test_stored_games import their_features
 from tests.shared_data import SHARED, needs_shared
 from whatwins.cli.app import make_app
-from whatwins.games.readings import pack_evaluations
 from whatwins.games.store.manifest import Store
 from whatwins.rules.features import FEATURES
 
@@ -150,7 +149,7 @@ def test_a_slip_is_named(small, options, message):
 
 
 def test_games_that_lack_a_term_are_counted_out_or_refused(small):
-    result = worth(small, term="late=CASE WHEN clock > 0 THEN clock END", draws="half")
+    result = worth(small, term="late=CASE WHEN clock > 0 THEN clock END", drawn_games="half")
     assert ("has a value for late", (small[1]["clock"] > 0).sum()) in result.funnel
     with pytest.raises(whatwins.DataError, match="none has an engine's evaluation"):
         worth(small, term="evaluation")

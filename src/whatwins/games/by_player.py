@@ -20,7 +20,7 @@ from whatwins.games.database import GamesView, connect, run_query
 from whatwins.games.histories import ORDER_OF_PLAY, places_of, sides_sql
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
-from whatwins.games.store.manifest import Part
+from whatwins.games.store.parts import Part
 from whatwins.progress import progress
 from whatwins.workers import Workers
 

@@ -103,16 +103,6 @@ def _rounded(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < -MISSING, values, MISSING).astype(np.int32)
 
 
-def pack_clocks(seconds: Column | Sequence[Any]) -> pa.Array:
-    readings = Readings.of(seconds, 1000)
-    return readings.packed(readings.lengths, by_side=True)
-
-
-def pack_evaluations(centipawns: Column | Sequence[Any]) -> pa.Array:
-    readings = Readings.of(centipawns)
-    return readings.packed(readings.lengths, by_side=False)
-
-
 def unpack_clocks(packed: Column) -> pa.ListArray:
     """The store's `clocks` as the seconds left after each half-move."""
     readings = unpacked(packed, by_side=True)
@@ -145,7 +135,7 @@ def _as_lists(readings: Readings, values: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(readings.offsets, entries, mask=pa.array(readings.lengths == 0))
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _pack(
     offsets: np.ndarray,
     values: np.ndarray,
@@ -190,7 +180,7 @@ def _pack(
         ends[game + 1] = to
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True)
+@kernel(_nrt=False)
 def _unpack(
     starts: np.ndarray, data: np.ndarray, by_side: bool, offsets: np.ndarray, values: np.ndarray
 ) -> None:

@@ -22,12 +22,18 @@ from whatwins.games.store.look_alikes import (
     Game,
     LookAlikes,
     details_of,
-    each_row,
-    numbers_of,
-    told_apart,
+    with_final_keys,
 )
-from whatwins.games.store.manifest import Part, Store
-from whatwins.games.store.parts import is_results_only, is_undated_result, plies_played, split_by
+from whatwins.games.store.manifest import Store
+from whatwins.games.store.parts import (
+    Part,
+    each_row,
+    is_results_only,
+    is_undated_result,
+    numbers_of,
+    plies_played,
+    split_by,
+)
 from whatwins.games.store.records import SourceRecord, first_few
 from whatwins.text import counted
 
@@ -36,7 +42,7 @@ _MEETING_COLUMNS = ["white", "black", "started_at", "score"]
 _COLUMNS = [*_KIND_COLUMNS, "white", "black", "started_at", "time_known"]
 _COLUMNS += ["pairing_key", "other_tags", "format", *DETAILS]
 _MILLISECONDS_A_DAY = 86_400_000
-_UNTELLING_TAG = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
+_TAG_TO_IGNORE = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
 _OF_THE_VENUE = re.compile("event|tag (site|tournament)")
 # Two tags of our own, in `other_tags`.
 _OCCURRENCE, _DETAILS_GIVEN = "whatwins occurrence", "whatwins details given"
@@ -58,16 +64,16 @@ class Numbering:
     def has_begun(self) -> bool:
         return len(self._seen) > 0
 
-    def apart(self, games: pa.Table) -> pa.Table:
+    def with_own_keys(self, games: pa.Table) -> pa.Table:
         is_bare = is_results_only(games)
         if not is_bare.any():
             return games
         bare = conformed(games.filter(is_bare))
         contents = bare["content_key"].to_numpy()
         details = [bare[name].cast(pa.string()).combine_chunks() for name in DETAILS]
-        tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_UNTELLING_TAG}", "")
+        tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_TAG_TO_IGNORE}", "")
         texts = [pc.utf8_lower(pc.utf8_trim_whitespace(one)) for one in details]
-        occurrences = self._counted(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
+        occurrences = self._occurrences(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
         is_twin = occurrences > 1
         self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
         self.undated += 0 if self._mark else int(is_undated_result(bare).sum())
@@ -97,7 +103,7 @@ class Numbering:
             },
         )
 
-    def _counted(self, games: np.ndarray) -> np.ndarray:
+    def _occurrences(self, games: np.ndarray) -> np.ndarray:
         """For each, how many like it there have been, itself included."""
         in_earlier_batches = np.searchsorted(self._seen, games, "right") - np.searchsorted(self._seen, games)
         in_order = np.sort(games)
@@ -121,7 +127,7 @@ def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Sto
     shared = 0
     for site, games in split_by(undated, "site"):
         parts = [part for part in store.parts if part.site == site and part.undated_results]
-        keys = told_apart(games, parts, counted=False)[0]["key"].to_numpy()
+        keys = with_final_keys(games, parts).games["key"].to_numpy()
         shared += sum(int(np.isin(keys, part.keys()).sum()) for part in parts)
     earlier = [record for record in store.sources if record.undated_results and record.finished]
     names = list(dict.fromkeys(record.name for record in earlier))
@@ -130,7 +136,7 @@ def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Sto
     if not is_known and shared not in (0, len(undated), stored, *(one.undated_results for one in earlier)):
         raise UsageError(
             f"{source.name} has {counted(len(undated), 'game')} with only a result and no date, of which "
-            f"{shared:,} could be copies of games in {first_few(names, len(names), ', ')}. None was added. "
+            f"{shared:,} could be copies of games in {first_few(names)}. None was added. "
             "Give --overlap add if they are other games, or --overlap merge to count those once."
         )
 
@@ -161,7 +167,7 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
 
 
 def _lacks_moves(games: pa.Table) -> np.ndarray:
-    """Also marks those that were read back from an export, or stored in format 1, and have only a key."""
+    """Also marks those that were read back from an export, or migrated, and have only a key."""
     is_bare = pc.and_(pc.equal(games["plies"], 0), games["score"].is_valid()).fill_null(False).to_numpy()
     return is_results_only(games) | (is_bare & (games["key"].to_numpy() < 0))
 
