@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
@@ -65,3 +66,8 @@ class Estimate:
 def is_clear(row: Row) -> bool:
     """Whether the interval in a table's row excludes zero."""
     return bool(row["lower"] > 0 or row["upper"] < 0)
+
+
+def in_points(log_odds: Any) -> Any:
+    """Percentage points in the chance of winning an otherwise even game, for a number or an array."""
+    return 100 * np.tanh(log_odds / 4)

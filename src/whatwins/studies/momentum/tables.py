@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from whatwins.stats.diagnostics import QUANTILES, summarise
-from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
-from whatwins.stats.estimate import Estimate
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from whatwins.result import Answer, Sureness, sureness_of
-from whatwins.stats.elo import ELO_PER_LOG_ODDS, in_points
-from whatwins.stats.estimate import Estimate, Row, is_clear
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
 from whatwins.studies.momentum.groups import group_of, named_warning
 from whatwins.studies.momentum.settings import LUCK
 from whatwins.studies.momentum.verdict import (

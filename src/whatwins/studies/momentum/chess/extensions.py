@@ -10,8 +10,8 @@ from scipy.special import ndtr, ndtri
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.stats.discoveries import discoveries
-from whatwins.stats.elo import LOG_ODDS_PER_ELO, in_points
-from whatwins.stats.estimate import Estimate
+from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.hierarchical.reduction import Guess, reduce_players, unshrunk_effects
 from whatwins.stats.runs import changes, place_in_run

@@ -19,8 +19,7 @@ from whatwins.games.by_player import selected_rows
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, FunnelStep
-from whatwins.stats.elo import in_points
-from whatwins.stats.estimate import Estimate
+from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.moments import Moments, jackknife_error
 from whatwins.studies.momentum.chess.luck_pairs import (
     BREAKS,

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, Found, sureness_of
-from whatwins.stats.elo import in_points
-from whatwins.stats.estimate import Estimate, Row, is_clear
+from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
 from whatwins.studies.momentum import words
 from whatwins.studies.momentum.chess.extensions import NAMING_MODEL
 from whatwins.studies.momentum.chess.luck import PLAYING_ON, usual_need
