@@ -9,14 +9,14 @@ from playwright.sync_api import sync_playwright
 
 import whatwins
 from tests.one_player import Traits, as_pgn, play
-from whatwins.result import Origin, Result
+from whatwins.result import Origin
 from whatwins.studies.shared.origin import with_origin
 
 DOCS = Path(__file__).parents[1] / "docs"
 PLAYER = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)
 
 
-def photograph(result: Result, folder: Path, picture: Path) -> None:
+def photograph(result: whatwins.Result, folder: Path, picture: Path) -> None:
     """The page down to the end of its first answers."""
     result.to_html(folder / "page.html")
     with sync_playwright() as playwright:

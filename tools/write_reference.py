@@ -37,10 +37,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 from distributed import Client
 
+from whatwins.api.result import Result as Result
 from whatwins.errors import DataError as DataError
 from whatwins.errors import UsageError as UsageError
 from whatwins.errors import WhatwinsError as WhatwinsError
-from whatwins.result import Result as Result
 
 _Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 

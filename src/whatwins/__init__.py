@@ -26,9 +26,7 @@ def __getattr__(name: str) -> Any:
     if name in STUDIES:
         found = import_module("whatwins.api.studies").study_function(name)
     else:
-        found = getattr(
-            import_module("whatwins.result" if name == "Result" else f"whatwins.api.{name}"), name
-        )
+        found = getattr(import_module(f"whatwins.api.{name.lower()}"), name)
     globals()[name] = found
     return found
 

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 from distributed import Client
 
+from whatwins.api.result import Result as Result
 from whatwins.errors import DataError as DataError
 from whatwins.errors import UsageError as UsageError
 from whatwins.errors import WhatwinsError as WhatwinsError
-from whatwins.result import Result as Result
 
 _Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -184,7 +184,6 @@ def calibration(
     *sources: _Source | Sequence[_Source],
     preset: str | None = ...,
     drawn_games: str = ...,
-    draws: str = ...,
     variant: str | None = ...,
     site: str | None = ...,
     speed: str | Sequence[str] = ...,
@@ -238,7 +237,6 @@ def openings(
     min_games: int = ...,
     preset: str | None = ...,
     drawn_games: str = ...,
-    draws: str = ...,
     rating_noise: float | None = ...,
     variant: str | None = ...,
     site: str | None = ...,
@@ -280,7 +278,6 @@ def pieces(
     board_only: bool = ...,
     preset: str | None = ...,
     drawn_games: str = ...,
-    draws: str = ...,
     rating_noise: float | None = ...,
     variant: str | None = ...,
     site: str | None = ...,
@@ -323,7 +320,6 @@ def worth(
     squares: str | Sequence[str] = ...,
     preset: str | None = ...,
     drawn_games: str = ...,
-    draws: str = ...,
     rating_noise: float | None = ...,
     variant: str | None = ...,
     site: str | None = ...,

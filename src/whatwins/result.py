@@ -1,28 +1,16 @@
-"""What every study returns."""
+"""What every study returns. `api.result` adds the methods that show it."""
 
 import json
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from whatwins.games.conditions import FunnelStep
 from whatwins.version import __version__
 
-if TYPE_CHECKING:
-    from os import PathLike
-    from pathlib import Path
-
-    import altair
-
 Sureness = Literal["sure", "likely", "unsure"]
-
-
-class FunnelStep(NamedTuple):
-    """`games` are left after `step`."""
-
-    step: str
-    games: int
 
 
 class Figure(NamedTuple):
@@ -56,6 +44,10 @@ class Answer:
     pinned: bool = False
     topic: str = ""
 
+    def to_dict(self) -> dict[str, str]:
+        """Its words. The other fields only arrange a page."""
+        return {name: getattr(self, name) for name in ("question", "headline", "detail", "warning")}
+
 
 @dataclass(frozen=True)
 class Found:
@@ -81,12 +73,12 @@ class Origin(NamedTuple):
     simulated: bool = False
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Result:
     """The answer of a study.
 
     `findings` are plain sentences, most important first. `tables` are tidy data frames, the main one
-    first. `games` is the number of rows fitted. `posteriors` holds each Bayesian model's draws as an
+    first. `games` is the number of rows fitted. `posteriors` holds each Bayesian model's samples as an
     ArviZ object. A report holds its studies in `sections`, and in `skipped` why others could not run.
     `answers` are what a page leads with. `fitted_rows` are the rows of momentum's models, if asked for.
     """
@@ -100,7 +92,7 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     posteriors: MutableMapping[str, Any] = field(default_factory=dict)
-    sections: list["Result"] = field(default_factory=list)
+    sections: Sequence["Result"] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
@@ -116,41 +108,12 @@ class Result:
             "settings": json.loads(json.dumps(self.settings, default=str)),
             "games": int(self.games),
             "funnel": [{"step": step, "games": int(games)} for step, games in self.funnel],
+            "answers": [answer.to_dict() for answer in self.answers],
             "findings": self.findings,
             "warnings": self.warnings,
             "tables": {name: json_rows(table) for name, table in self.tables.items()},
             **(parts if self.sections or self.skipped else {}),
         }
-
-    def to_html(self, path: "str | PathLike[str]") -> None:
-        """Write one page that works offline."""
-        from whatwins.render.page import write_page
-
-        write_page(self, path)
-
-    def save_figures(self, folder: "str | PathLike[str]", figure_format: str = "svg") -> "list[Path]":
-        """Write each chart as `svg`, `png` or `pdf` and each table as CSV, and list the files."""
-        from whatwins.render.figures import save_figures
-
-        return save_figures(self, folder, figure_format)
-
-    def charts(self) -> "dict[str, altair.LayerChart]":
-        """Each chart by name, as an Altair object to restyle or save."""
-        import altair
-
-        from whatwins.render.figures import figure_specs
-
-        return {name: altair.LayerChart.from_dict(spec) for name, spec in figure_specs(self).items()}
-
-    def __repr__(self) -> str:
-        from whatwins.render.terminal import as_text
-
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        from whatwins.render.page import as_notebook_frame
-
-        return as_notebook_frame(self)
 
 
 def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:

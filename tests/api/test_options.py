@@ -3,10 +3,8 @@ import inspect
 import shutil
 
 import pytest
-from typer.testing import CliRunner
 
 import whatwins
-from whatwins.cli.app import make_app
 from whatwins.games.filters import Filters
 
 FUNCTIONS = [name for names in whatwins.COMMANDS.values() for name in names]
@@ -50,19 +48,6 @@ def test_a_list_of_sources_is_like_separate_arguments(games, tmp_path):
     count = "SELECT count(*) FROM games"
     assert whatwins.sql([games, other], count).equals(whatwins.sql(games, other, count))
     assert whatwins.sql([games, other], count).iloc[0, 0] == 3200
-
-
-def test_the_older_name_of_an_option_means_the_same(games):
-    new = whatwins.calibration(games, drawn_games="half")
-    assert new.games == whatwins.calibration(games, draws="half").games > whatwins.calibration(games).games
-    printed = (
-        CliRunner()
-        .invoke(make_app(), ["calibration", str(games), "--draws", "HALF", "--format", "json"])
-        .stdout
-    )
-    assert f'"games": {new.games}' in printed
-    with pytest.raises(whatwins.UsageError, match="only one"):
-        whatwins.calibration(games, draws="half", drawn_games="drop")
 
 
 def test_a_filter_counts_as_given_even_where_it_says_what_would_hold_anyway():

@@ -1,5 +1,9 @@
+import json
+import pickle
 import shlex
 import shutil
+import subprocess
+import sys
 from random import Random
 
 import pandas as pd
@@ -8,7 +12,9 @@ import pytest
 import whatwins
 from tests.made_games import pgn_game, write_pgn
 from whatwins.api.report import command_line
+from whatwins.games import selection
 from whatwins.games.database import Database
+from whatwins.render.json_text import json_pieces
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +38,77 @@ def test_a_study_that_cannot_run_says_why(report):
     assert any(reason.startswith("Pieces, standard: ") for reason in report.skipped)
     assert "Every study, three-check: Too few games to tell anything (1 selected)." in report.skipped
     assert report.to_dict()["skipped"] == report.skipped
+
+
+# The command line, on a store that each study reads from the disk, which fails just before `mates`.
+FAILING_MIDWAY = """
+import sys
+from pathlib import Path
+from whatwins.cli.app import main
+from whatwins.studies.mates import study as mates
+from whatwins.studies.report import study as report
+
+def failing(selection, settings, study=mates.study):
+    for part in Path(sys.argv[2]).rglob("*.parquet"):
+        {failure}
+    return study(selection, settings)
+
+report.GAMES_IN_MEMORY, mates.study = 0, failing
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    "failure", ["part.unlink()", "part.write_bytes(b'PAR1' + bytes(99) + part.read_bytes()[103:])"]
+)
+def test_a_lost_or_damaged_part_ends_the_report_and_is_no_skipped_study(tmp_path, failure):
+    store, page = tmp_path / "store", tmp_path / "page.html"
+    whatwins.ingest(write_pgn(tmp_path / "games.pgn", map(pgn_game, range(30))), store=store)
+    command = [sys.executable, "-c", FAILING_MIDWAY.format(failure=failure), "report", store, "-o", page]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, page.exists()) == (1, "", False)
+    assert done.stderr.startswith("Error: ")
+    assert ".parquet" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("study", "options"),
+    [("report", {}), ("worth", {"by": "variant"}), ("pieces", {"preset": "atomic-post"})],
+)
+def test_a_failure_while_choosing_games_is_passed_on_as_it_is(tmp_path, monkeypatch, study, options):
+    def failing(database, filters, plays, usual=selection.chosen_variant):
+        if filters.variant == "atomic":
+            raise whatwins.DataError("The disk failed.")
+        return usual(database, filters, plays)
+
+    whatwins.simulate(tmp_path / "standard.pgn", games=200, players=20)
+    whatwins.simulate(tmp_path / "atomic.pgn", games=100, players=20, variant="atomic")
+    monkeypatch.setattr(selection, "chosen_variant", failing)
+    with pytest.raises(whatwins.DataError, match=r"^The disk failed\.$"):
+        getattr(whatwins, study)(tmp_path, **options)
+
+
+def test_json_has_the_words_of_each_sections_answers(report):
+    printed = json.loads("".join(json_pieces(report)))
+    assert printed == report.to_dict()
+    assert any(section.answers for section in report.sections)
+    for section, in_json in zip(report.sections, printed["sections"], strict=True):
+        assert in_json["answers"] == [
+            {"question": one.question, "headline": one.headline, "detail": one.detail, "warning": one.warning}
+            for one in section.answers
+        ]
+
+
+def test_a_section_shows_itself_also_after_pickling(report, tmp_path):
+    copy = pickle.loads(pickle.dumps(report))
+    assert (copy.to_dict(), repr(copy)) == (report.to_dict(), repr(report))
+    assert all(isinstance(result, whatwins.Result) for result in (copy, *copy.sections))
+    section = copy.sections[1]
+    section.to_html(tmp_path / "page.html")
+    for shown in (repr(section), section._repr_html_(), (tmp_path / "page.html").read_text(encoding="utf-8")):
+        assert section.title in shown
+    assert "calibration" in section.charts()
+    assert tmp_path / "calibration-effects.csv" in section.save_figures(tmp_path)
 
 
 def test_no_games_is_an_error_and_writes_nothing(tmp_path):

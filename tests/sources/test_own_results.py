@@ -8,6 +8,7 @@ import pytest
 import whatwins
 from tests.sources.reading import read
 from whatwins.render.csv_text import as_csv
+from whatwins.render.json_text import json_pieces
 from whatwins.sources.files.own_results import kind_of
 
 CONTESTS = {"sides": "white,black", "outcome": "score"}
@@ -94,9 +95,11 @@ def test_printed_results_are_passed_over(source, request):
     folder, flags = request.getfixturevalue(source), CONTESTS if source == "contests" else {}
     before = whatwins.summary(folder, **flags)
     (folder / "result.json").write_text(json.dumps(before.to_dict(), indent=2), encoding="utf-16")
+    (folder / "printed.json").write_text("".join(json_pieces(before)), encoding="utf-8")
     (folder / "being-written.csv").touch()
     for name, table in before.tables.items():
         (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
+    assert [kind_of(path) for path in folder.glob("*.json")] == ["result", "result"]
     assert whatwins.summary(folder, **flags).funnel == before.funnel
 
 

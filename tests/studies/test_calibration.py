@@ -48,7 +48,7 @@ def test_effects_and_dyadic_errors(result, games):
 
 
 def test_draws_as_half_a_point(store, games):
-    halves = whatwins.calibration(store, draws="half")
+    halves = whatwins.calibration(store, drawn_games="half")
     assert halves.games == halves.tables["bins"]["games"].sum() == len(games)
     assert_same_fit(halves.tables["effects"], glm(games, design(games)))
 
@@ -168,7 +168,7 @@ def test_every_chart_draws(result, tmp_path):
 def test_many_draws_get_a_warning_only_when_dropped(tmp_path):
     store = made_store(tmp_path, [("e4", score) for score in (1.0, 1.0, 0.5, 0.0)] * 100)
     assert "25% of these games are draws" in whatwins.calibration(store).warnings[-1]
-    halves = whatwins.calibration(store, draws="half")
+    halves = whatwins.calibration(store, drawn_games="half")
     assert not halves.warnings and "62.5% of the points" in halves.findings[0]
 
 

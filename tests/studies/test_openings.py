@@ -298,7 +298,7 @@ def test_games_without_moves(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"top": 0}, {"top": 2.5}, {"depth": 99}, {"draws": "win"}, {"preset": "x"}]
+    "wrong", [{"top": 0}, {"top": 2.5}, {"depth": 99}, {"drawn_games": "win"}, {"preset": "x"}]
 )
 def test_wrong_settings_fail_before_any_reading(wrong):
     with pytest.raises(whatwins.UsageError):

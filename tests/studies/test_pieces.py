@@ -65,7 +65,7 @@ def their_fit(games):
 @pytest.mark.parametrize("draws", ["drop", "half"])
 def test_a_fixed_ply_agrees_with_statsmodels_and_python_chess(small, draws):
     path, games = small
-    result = whatwins.pieces(path, snapshot="ply:20", draws=draws)
+    result = whatwins.pieces(path, snapshot="ply:20", drawn_games=draws)
     assert ("longer than 20 half-moves", len(games)) in result.funnel
     games = games[games["score"] != 0.5] if draws == "drop" else games
     fit, effects = their_fit(games), result.tables["effects"].set_index("term")
@@ -192,7 +192,7 @@ def test_horde_values_each_army_from_its_full_strength():
 def test_a_large_selection_is_sampled_for_the_table_by_ply(small, monkeypatch):
     path, games = small
     monkeypatch.setattr(pieces_study, "MOST_POSITIONS_BY_PLY", 3000)
-    sampled = whatwins.pieces(path, draws="half").tables["by_ply"].query("ply == 20")["games"].iloc[0]
+    sampled = whatwins.pieces(path, drawn_games="half").tables["by_ply"].query("ply == 20")["games"].iloc[0]
     assert stats.binomtest(sampled, len(games), 1 / 3).pvalue > 1e-4
 
 

@@ -150,7 +150,7 @@ def test_a_slip_is_named(small, options, message):
 
 
 def test_games_that_lack_a_term_are_counted_out_or_refused(small):
-    result = worth(small, term="late=CASE WHEN clock > 0 THEN clock END", draws="half")
+    result = worth(small, term="late=CASE WHEN clock > 0 THEN clock END", drawn_games="half")
     assert ("has a value for late", (small[1]["clock"] > 0).sum()) in result.funnel
     with pytest.raises(whatwins.DataError, match="none has an engine's evaluation"):
         worth(small, term="evaluation")

@@ -7,7 +7,7 @@ from typing import Any
 from whatwins.api.loading import open_store, reading_of
 from whatwins.api.public import SourceName
 from whatwins.api.running import Running, Seeded
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.database import Database
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.games.selection import Selection, select
@@ -45,7 +45,7 @@ def open_selection(
     with open_database(sources, options, headers_only=headers_only) as database:
         selection = select(database, filters, seed)
         if selection.is_contests and not contests:
-            raise DataError(
+            raise NoAnswerError(
                 f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
             )
         yield selection

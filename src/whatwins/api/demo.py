@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -107,7 +108,7 @@ def _answer(truth: "pd.DataFrame") -> "Answer":
     )
 
 
-def _beside_estimates(truth: "pd.DataFrame", sections: list["Result"]) -> "pd.DataFrame":
+def _beside_estimates(truth: "pd.DataFrame", sections: Sequence["Result"]) -> "pd.DataFrame":
     """In Elo."""
     import pandas as pd
 

@@ -68,7 +68,7 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
         sources = [one for named in bound.pop("sources", ()) for one in _listed(named)]
         given = _by_main_keyword(bound, options)
         values = {one.name: _value(one, given) for one in arguments if one.kind is not one.VAR_POSITIONAL}
-        return function(*sources, **values)
+        return _with_methods(function(*sources, **values))
 
     call.__doc__ = _with_parameters(inspect.getdoc(function) or "", signature, options)
     call.__annotations__ = {name: one.annotation for name, one in signature.parameters.items()}
@@ -76,6 +76,14 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
     call.__module__, call.__qualname__ = "whatwins", function.__name__
     vars(call).update(__signature__=signature, options=list(options.values()))
     return call
+
+
+def _with_methods(returned: Any) -> Any:
+    """A study's record becomes the public `Result`. Anything else, such as a data frame, stays as it is."""
+    from whatwins.api.result import as_public
+    from whatwins.result import Result
+
+    return as_public(returned) if isinstance(returned, Result) else returned
 
 
 def _declared_in(argument: inspect.Parameter) -> Iterator[Option]:

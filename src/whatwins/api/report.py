@@ -73,9 +73,9 @@ def report(
 def publish(result: "Result", output: str | PathLike[str] | None, in_browser: bool) -> None:
     if output is None:
         return
-    from whatwins.render.page import open_page
+    from whatwins.render.page import open_page, write_page
 
-    result.to_html(output)
+    write_page(result, output)
     if in_browser:
         open_page(output)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from whatwins.errors import DataError, suggestion
+from whatwins.errors import NoAnswerError, suggestion
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.names.view import closest_names
@@ -26,7 +26,7 @@ def named_players(database: Database, names: Sequence[str]) -> tuple[int, ...]:
         ids.update(by_another_name)
         if name not in found["wanted"] and not by_another_name:
             closest = closest_names(database.query, "games", name)
-            raise DataError(f"Nobody here is named {name!r}.{suggestion(name, closest)}")
+            raise NoAnswerError(f"Nobody here is named {name!r}.{suggestion(name, closest)}")
     return tuple(sorted(ids))
 
 
@@ -41,10 +41,10 @@ def games_by_variant(database: Database) -> dict[str, int]:
 def chosen_variant(database: Database, filters: Filters, plays: str | None) -> str:
     there = games_by_variant(database)
     if not there:
-        raise DataError(" ".join(["The sources hold no games.", *database.store.warnings]))
+        raise NoAnswerError(" ".join(["The sources hold no games.", *database.store.warnings]))
     if filters.variant and filters.variant not in there:
         listed = ", ".join(f"{variant} ({games:,})" for variant, games in there.items())
-        raise DataError(f"There are no {filters.variant} games here, only: {listed}.")
+        raise NoAnswerError(f"There are no {filters.variant} games here, only: {listed}.")
     if filters.variant is None and plays and len(there) > 1:
         sql = f"SELECT variant FROM games WHERE {plays} GROUP BY variant ORDER BY count(*) DESC, variant"
         return database.query(sql)["variant"][0].as_py()

@@ -21,6 +21,13 @@ class Condition(NamedTuple):
     sql: str
 
 
+class FunnelStep(NamedTuple):
+    """`games` are left after `step`."""
+
+    step: str
+    games: int
+
+
 def plays_as(side: str, players: Sequence[int]) -> str:
     return "{}_id IN ({})".format(side, ", ".join(f"{player}::UBIGINT" for player in players))
 

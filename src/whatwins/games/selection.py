@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players
 from whatwins.games.conditions import (
     WAYS_OUT,
     Condition,
+    FunnelStep,
     chosen_conditions,
     colour_condition,
     contest_conditions,
@@ -31,7 +32,6 @@ from whatwins.games.openings import opening_condition
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.manifest import Part
 from whatwins.progress import progress
-from whatwins.result import FunnelStep
 from whatwins.text import natural_order
 from whatwins.workers import Workers
 
@@ -140,11 +140,11 @@ class Selection:
         return warnings
 
     def require_games(self) -> "Selection":
-        """Itself, or a DataError that names the step that dropped the last game."""
+        """Itself, or a NoAnswerError that names the step that dropped the last game."""
         for before, after in zip(self.funnel, self.funnel[1:], strict=False):
             if not after.games:
                 kind = "contests" if self.is_contests else f"{self.variant} games"
-                raise DataError(
+                raise NoAnswerError(
                     f"Nothing is left: none of the {before.games:,} {kind} that reach "
                     f'the filter "{after.step}" passes it.{WAYS_OUT.get(after.step, "")}'
                 )
@@ -340,7 +340,7 @@ def _query_parts(
 
 
 def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
-    """Apply the filters. Raises DataError, naming the cause, when no game is left."""
+    """Apply the filters. Raises NoAnswerError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
     conditions = [*copy_conditions(database.copies), *date_conditions(filters)]
     plays = f"{plays_as('white', named)} OR {plays_as('black', named)}"
@@ -369,7 +369,7 @@ def _contest_view(database: Database, filters: Filters) -> GamesView:
     columns = database.query(_CONTEST_COLUMNS, [sorted(labels.to_pylist(), key=natural_order)])
     by_rating = filters.min_rating is not None or filters.max_rating is not None
     if by_rating and columns["white_rating"].null_count == len(columns):
-        raise DataError("A filter on ratings needs the table's own: name their columns with --ratings.")
+        raise NoAnswerError("A filter on ratings needs the table's own: name their columns with --ratings.")
     return database.view.with_layer(_WITH_CONTEST_COLUMNS, contest_columns=columns)
 
 
@@ -386,7 +386,7 @@ def _require_dates(selection: Selection) -> None:
         needs_dates, lack = ["since", "until", "min_prior_games", "last"], "these games have none"
     for name in needs_dates:
         if getattr(selection.filters, name):
-            raise DataError(f"--{name.replace('_', '-')} needs dates, and {lack}.")
+            raise NoAnswerError(f"--{name.replace('_', '-')} needs dates, and {lack}.")
 
 
 def _last_games(selection: Selection, min_games: int | None) -> Selection:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, ndtri, softmax, stdtrit
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.stats.hierarchical.mode import Mode, best_spread, mode_of
 from whatwins.stats.hierarchical.reduction import Guess
 from whatwins.stats.hierarchical.sampling import CHAINS, Posterior, gathered
@@ -120,7 +120,7 @@ def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarr
         guess = Guess(effects[:own], factors.prior_root.copy(), effects[own:])
         if np.linalg.norm(root[:-1].T @ step) < _SETTLED and 2 * gain < _SETTLED**2:
             return _Peak(surrogate, spread, common_scales, guess)
-    raise DataError(f"The fit did not settle in {_MOST_PASSES} passes over the games.")
+    raise NoAnswerError(f"The fit did not settle in {_MOST_PASSES} passes over the games.")
 
 
 def _weighted_spreads(peak: _Peak) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

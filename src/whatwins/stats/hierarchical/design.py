@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whatwins.compiling_ahead import SAMPLER, wait_for
-from whatwins.errors import DataError, UsageError, one_of
+from whatwins.errors import NoAnswerError, UsageError, one_of
 from whatwins.stats.hierarchical.likelihood import Cells
 from whatwins.stats.hierarchical.surrogate import ScalePrior
 
@@ -102,7 +102,7 @@ def _order_with_equal_rows_together(player: np.ndarray, columns: list[np.ndarray
 def _validate(design: Design) -> None:
     rows = len(design.player)
     if rows == 0:
-        raise DataError("There are no games to fit.")
+        raise NoAnswerError("There are no games to fit.")
     if not design.free_mean or design.player_covariates.shape != (rows, len(design.free_mean)):
         raise UsageError("player_covariates needs a row for each game and a column for each of free_mean.")
     if design.shared_covariates.ndim != 2 or len(design.shared_covariates) != rows:
@@ -120,6 +120,6 @@ def _validate(design: Design) -> None:
             <= covariates.max(initial=0)
             < _LARGEST_COVARIATE
         ):
-            raise DataError(
+            raise NoAnswerError(
                 f"A covariate is missing, infinite or beyond {_LARGEST_COVARIATE:g} in some game."
             )

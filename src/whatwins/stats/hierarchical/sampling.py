@@ -51,7 +51,9 @@ class Sampling:
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", one_of("prior", self.prior, PRIORS))
         if not FEWEST_DRAWS <= self.draws <= MOST_DRAWS:
-            raise UsageError(f"--draws must be from {FEWEST_DRAWS} to {MOST_DRAWS:,}, not {self.draws:,}.")
+            raise UsageError(
+                f"--posterior-draws must be from {FEWEST_DRAWS} to {MOST_DRAWS:,}, not {self.draws:,}."
+            )
 
 
 @dataclass(frozen=True)

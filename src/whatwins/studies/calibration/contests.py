@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
 from whatwins.stats.estimate import Z_95
@@ -22,8 +22,8 @@ _FORECAST_EDGES = np.linspace(0.5, 1, 11)
 
 
 def study(selection: Selection, settings: RegressionSettings | None = None) -> Result:
-    if settings and (settings.preset or settings.draws != RegressionSettings().draws):
-        raise UsageError("--preset and --draws are for games of chess, not for a contest table.")
+    if settings and (settings.preset or settings.drawn_games != RegressionSettings().drawn_games):
+        raise UsageError("--preset and --drawn-games are for games of chess, not for a contest table.")
     contests = load_contests(selection)
     played = contests.played
     league = played.league
@@ -33,7 +33,7 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
     design = np.column_stack([gap, league.schedule.edges[decided]])
     fit = fit_logistic(design, score, np.ones(len(score)))
     if fit.status[0] != ESTIMATED:
-        raise DataError(
+        raise NoAnswerError(
             "Too few decided contests, upsets or unequal ratings to tell how well ratings predict."
         )
     effects = pd.DataFrame(wald_columns(["rating", *league.edge_names], fit) | {"status": fit.status})

@@ -79,7 +79,7 @@ def _slope_caveats(tables: dict[str, pd.DataFrame], rating: Row, doubts: Doubts)
     if doubts.draws_dropped and (share := draws["draws"].sum() / draws["games"].sum()) > _MANY_DRAWS:
         yield (
             f"{share:.0%} of these games are draws, and dropping them enlarges the slope and White's "
-            "advantage. Ratings foretell the score with draws as half a point, which --draws half fits."
+            "advantage. Ratings foretell the score with draws as half a point, which --drawn-games half fits."
         )
 
 

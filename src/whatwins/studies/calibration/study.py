@@ -76,7 +76,7 @@ def study(
         "slopes": tables.slopes_table(counts, fits[fairest], settings),
     }
     doubts = Doubts(
-        draws_dropped=settings.draws == "drop",
+        draws_dropped=settings.drawn_games == "drop",
         ratings_estimated="chesscom" in used["effects"].sites,
         berserk_unknown=arena["games"][arena["berserk_unknown"]].sum() / arena["games"].sum(),
     )
@@ -88,7 +88,7 @@ def study(
         settings=used["effects"].settings
         | {
             "preset": settings.preset,
-            "draws": settings.draws,
+            "drawn_games": settings.drawn_games,
             "clustering": wording.clustering(games["effects"]),
         },
         funnel=funnel,

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.studies.cohort.settings import CohortSettings
@@ -72,7 +72,7 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
         del drawn["account"]
     who = _criteria(settings, newest)
     if drawn.empty:
-        raise DataError(f"None of the players in these games qualifies: {who}.")
+        raise NoAnswerError(f"None of the players in these games qualifies: {who}.")
     eligible = int(drawn.pop("eligible").iloc[0])
     if eligible < settings.players:
         warnings.append(f"{settings.players:,} players were asked for, and all who qualify were taken.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Player, Selection
 from whatwins.rules.board import BLACK_WINS, WHITE_WINS
 from whatwins.rules.stored_games import StoredGames
@@ -68,13 +68,13 @@ def find_quick_wins(selection: Selection, max_plies: int | None) -> QuickWins:
     )
     among = counted(selection.games, f"{DISPLAY_NAMES[selection.variant]} game")
     if lengths.empty:
-        raise DataError(f"No game was won on the board among these {among}.")
+        raise NoAnswerError(f"No game was won on the board among these {among}.")
     if max_plies is None:
         so_far = lengths["games"].cumsum()
         enough = so_far >= min(max(SHORTEST_SHARE * so_far.max(), FEWEST_WINS), so_far.max())
         max_plies = max(USUAL_MAX_PLIES, int(lengths["plies"][enough].min()))
     if lengths["plies"].min() > max_plies:
-        raise DataError(
+        raise NoAnswerError(
             f"No game was won on the board within {counted(max_plies, 'half-move')} among these {among}; "
             f"the shortest such win took {lengths['plies'].min()}."
         )

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
@@ -19,13 +19,13 @@ def study(selection: Selection, settings: MatesSettings | None = None) -> Result
     legal = selection.narrow("has moves, all legal", "plies > 0 AND move_error IS NULL")
     if not (legal.games or selection.narrow("with moves", "plies > 0").games):
         games = counted(selection.games, "selected game")
-        raise DataError(f"Quick wins need moves, and the {games} here came without any.")
+        raise NoAnswerError(f"Quick wins need moves, and the {games} here came without any.")
     selection = legal.require_games()
     quick = find_quick_wins(selection, settings.max_plies)
     levels, lengths = quick.by_level(), quick.by_length()
     wins = int(lengths["games"].sum())
     if not wins:
-        raise DataError("Every quick win here has a result that its last position contradicts.")
+        raise NoAnswerError("Every quick win here has a result that its last position contradicts.")
     player = selection.dominant_player()
     commonest, shortest = (
         tables.lines_table(

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.rules.notation import describe_line, read_line
 from whatwins.rules.starts import find_start
@@ -91,7 +91,7 @@ def find_root(selection: Selection, settings: OpeningSettings) -> Root:
     if not (settings.line or "").strip():
         return root
     if root.pooled:
-        raise DataError(
+        raise NoAnswerError(
             "A line needs one start position, and these Chess960 games have several: "
             "name one by its back rank, such as --start RNBQKBNR."
         )
@@ -118,7 +118,7 @@ def games_from(root: Root, selection: Selection, depth: int, shared: GameRows | 
     at_start = _at_start(root, selection)
     going_on = _going_on(root, at_start)
     if not going_on.games:
-        raise DataError(_why_no_games(root, at_start))
+        raise NoAnswerError(_why_no_games(root, at_start))
     if shared:
         return shared.only(going_on, "goes_on")
     return GameRows(going_on, [reading_from(root, selection, depth)])
@@ -170,7 +170,9 @@ def _start(selection: Selection, wanted: str | None) -> Root:
         )
         if not starts:
             listed = "; ".join(f"{fen or 'the usual one'} ({games:,})" for fen, games in there.most_common(3))
-            raise DataError(f"No game starts from {wanted}. The commonest starts are: {listed or 'none'}.")
+            raise NoAnswerError(
+                f"No game starts from {wanted}. The commonest starts are: {listed or 'none'}."
+            )
     elif variant == "chess960" and len(starts) > 1:
         return Root(variant, pooled=True)
     return Root(variant, starts.most_common(1)[0][0] if starts else None)

@@ -1,6 +1,6 @@
 """The terms of the preset, variant by variant."""
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.rules.features import PASSED_PAWNS
 from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces.settings import PiecesSettings
@@ -15,7 +15,7 @@ def terms_of(variant: str, settings: PiecesSettings) -> dict[str, Term]:
         terms["bishop_pair"] = Term("bishop_pair")
     if settings.passed_pawns:
         if variant == "racing-kings":
-            raise DataError("Racing Kings has no pawns, so --passed-pawns has nothing to count.")
+            raise NoAnswerError("Racing Kings has no pawns, so --passed-pawns has nothing to count.")
         terms |= {name: Term(name) for name in PASSED_PAWNS}
     return terms
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.by_player import require_scratch
 from whatwins.games.choosing import games_by_variant
 from whatwins.games.database import Database
@@ -48,7 +48,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     ]
     skipped = [one for one in outcomes if isinstance(one, str)]
     if not sections:
-        raise DataError(" ".join(skipped))
+        raise NoAnswerError(" ".join(skipped))
 
     games, read = sum(selection.games for selection in selections), database.store.games
     noun = "contest" if all(selection.is_contests for selection in selections) else "game"
@@ -74,7 +74,7 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
     for variant in variants:
         try:
             selections.append(select(database, replace(filters, variant=variant), seed))
-        except DataError as reason:
+        except NoAnswerError as reason:
             reasons[variant] = reason
     if not selections:
         raise next(iter(reasons.values()))
@@ -84,7 +84,7 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
         if selection.games >= FEWEST_GAMES_OF_A_MINOR_VARIANT:
             selections.append(selection)
         else:
-            reasons[selection.variant] = DataError(
+            reasons[selection.variant] = NoAnswerError(
                 f"Too few games to tell anything ({selection.games:,} selected)."
             )
     return selections, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()]
@@ -118,7 +118,7 @@ def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -
 def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outcome:
     try:
         return run()
-    except DataError as reason:
+    except NoAnswerError as reason:
         return _skipped(name, selection, str(reason))
 
 

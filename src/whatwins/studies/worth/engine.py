@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.result import Answer, FunnelStep
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping, Rows, games_by
@@ -96,7 +96,7 @@ def _steps(kinds: Rows, snapshots: Snapshots) -> list[FunnelStep]:
         FunnelStep(snapshot_step(snapshots.names[0], snapshots.quiet), left),
     ]
     if not steps[0].games:
-        raise DataError(
+        raise NoAnswerError(
             f'Positions need moves, and no selected game passes "{steps[0].step}". '
             "The source may hold only results, or have been imported with --headers-only."
         )
@@ -106,7 +106,7 @@ def _steps(kinds: Rows, snapshots: Snapshots) -> list[FunnelStep]:
             term = "clock" if term in CLOCK_STRETCHES else term
             if not left:
                 why = _LACKING.get(term, "it is null, infinite or too large in every one.")
-                raise DataError(f"The {steps[-1].games:,} games cannot value {term}: {why}")
+                raise NoAnswerError(f"The {steps[-1].games:,} games cannot value {term}: {why}")
             steps.append(FunnelStep(f"has a value for {term}", left))
     return steps
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.choosing import games_by_variant
 from whatwins.games.schema import CONTEST, SPEEDS
 from whatwins.games.selection import Selection
@@ -99,7 +99,7 @@ def _refuse_the_meaningless(variant: str, settings: WorthSettings) -> None:
     names = [name for name, definition in settings.term if definition is None and settings.by != "variant"]
     names += [piece for piece in settings.squares if piece != "king"]
     if refused := [name for name in names if not makes_sense(name, variant)]:
-        raise DataError(f"{refused[0]} has nothing to count in {DISPLAY_NAMES[variant]} games.")
+        raise NoAnswerError(f"{refused[0]} has nothing to count in {DISPLAY_NAMES[variant]} games.")
 
 
 def _read(selection: Selection, settings: WorthSettings) -> tuple[GameRows, Snapshots]:
@@ -159,7 +159,7 @@ def _by_variant(
                 other = value_terms(
                     games, snapshots, _model(snapshots, settings.snapshot), {}, settings.regression
                 )
-            except DataError:
+            except NoAnswerError:
                 continue
             if not other.mismatch:
                 fits[variant] = other.main

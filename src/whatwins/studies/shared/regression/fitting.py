@@ -136,7 +136,7 @@ def _unclustered(model: Formula, fit: LogisticFit) -> RegressionFit:
 
 
 def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarray:
-    return np.arange(len(points)) if settings.draws == "half" else np.flatnonzero(points != DRAW)
+    return np.arange(len(points)) if settings.drawn_games == "half" else np.flatnonzero(points != DRAW)
 
 
 def _score_sums(

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.choosing import games_by_variant
 from whatwins.games.selection import Selection
 
@@ -72,8 +72,8 @@ class TableSelections:
         if all(filters != made for made, _ in self._made):
             try:
                 self._made.append((filters, self.selection.refiltered(**filters)))
-            except DataError as error:
-                raise DataError(
+            except NoAnswerError as error:
+                raise NoAnswerError(
                     f"{error} Presets are for whole dumps; flags such as --min-prior-games 0 override them."
                 ) from None
         return next(selection for made, selection in self._made if made == filters)

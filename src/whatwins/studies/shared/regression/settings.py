@@ -16,13 +16,11 @@ class RegressionSettings(Options):
         "Your own filters override them.",
         choices=("atomic-post", "antichess-post"),
     )
-    draws: str = option(
+    drawn_games: str = option(
         "drop",
         "HOW",
         "drop leaves drawn games out of the fits; half counts them as half a point.",
         choices=("drop", "half"),
-        keyword="drawn_games",
-        also="draws",
     )
     rating_noise: float | None = option(
         None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Selection
 from whatwins.result import FunnelStep
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
@@ -69,9 +69,9 @@ def term_warnings(effects: list[Row], label: str = "term") -> list[str]:
 def fitted_funnel(
     selection: Selection, regression: RegressionFit, settings: RegressionSettings, *later: FunnelStep
 ) -> list[FunnelStep]:
-    """The funnel, through a study's own `later` steps, to the games fitted; a DataError if too few."""
+    """The funnel, through a study's own `later` steps, to the games fitted; a NoAnswerError if too few."""
     funnel = [*selection.funnel, *later]
-    if settings.draws == "drop":
+    if settings.drawn_games == "drop":
         funnel.append(FunnelStep("not drawn", regression.games))
     if regression.games < FEWEST_GAMES:
         # Games of other variants are no loss, unless they leave too few by themselves.
@@ -79,7 +79,7 @@ def fitted_funnel(
         before, after = max(steps, key=lambda pair: pair[0].games - pair[1].games)
         loss = before.games - after.games
         cause = f' (the step "{after.step}" drops {loss:,} of the {funnel[0].games:,} read)' if loss else ""
-        raise DataError(
+        raise NoAnswerError(
             f"Too few games: a fit needs {FEWEST_GAMES} and has {counted(regression.games, 'game')}{cause}."
         )
     return funnel

@@ -1,0 +1,51 @@
+"""The `Result` that the public functions return: a study's record, with the methods that show it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whatwins import result
+
+if TYPE_CHECKING:
+    import altair
+
+
+class Result(result.Result):
+    sections: list["Result"]
+    # A class inherits neither, and help() and programs read them.
+    __doc__, __annotations__ = result.Result.__doc__, result.Result.__annotations__
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write one page that works offline."""
+        from whatwins.render.page import write_page
+
+        write_page(self, path)
+
+    def save_figures(self, folder: str | PathLike[str], figure_format: str = "svg") -> list[Path]:
+        """Write each chart as `svg`, `png` or `pdf` and each table as CSV, and list the files."""
+        from whatwins.render.figures import save_figures
+
+        return save_figures(self, folder, figure_format)
+
+    def charts(self) -> "dict[str, altair.LayerChart]":
+        """Each chart by name, as an Altair object to restyle or save."""
+        import altair
+
+        from whatwins.render.figures import figure_specs
+
+        return {name: altair.LayerChart.from_dict(spec) for name, spec in figure_specs(self).items()}
+
+    def __repr__(self) -> str:
+        from whatwins.render.terminal import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from whatwins.render.page import as_notebook_frame
+
+        return as_notebook_frame(self)
+
+
+def as_public(record: result.Result) -> Result:
+    fields: dict[str, Any] = vars(record) | {"sections": [as_public(section) for section in record.sections]}
+    return Result(**fields)
