@@ -6,7 +6,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import DataError, NoAnswerError, UsageError
 from whatwins.games.by_player import require_scratch
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep, Result
@@ -93,5 +93,5 @@ def _add_groups(
         except DataError as error:
             failures.append(labelled(str(error), group))
     if not ledger.posteriors:
-        raise DataError(" ".join(failures))
+        raise NoAnswerError(" ".join(failures))
     ledger.warnings += failures

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import session_gap_sql
@@ -41,7 +41,7 @@ def require_owner(selection: Selection) -> Player:
         return player
     players = selection.focal_players(min_games=1)
     if not players:
-        raise DataError("These games name no players, so there is nobody to report on.")
+        raise NoAnswerError("These games name no players, so there is nobody to report on.")
     shown = players[:_MOST_NAMED]
     one_site = len({player.site for player in shown}) == 1
     names = ", ".join(
@@ -55,10 +55,10 @@ def require_owner(selection: Selection) -> Player:
         "`whatwins report` studies them all."
     )
     if doubts:
-        raise DataError(
+        raise NoAnswerError(
             "\n".join(["No one name is in all of these games.", *doubts, f"Otherwise choose {choice}"])
         )
-    raise DataError(f"These games are not one person's. Choose {choice}")
+    raise NoAnswerError(f"These games are not one person's. Choose {choice}")
 
 
 def load_history(selection: Selection, player: Player, session_gap: float | str | None) -> pd.DataFrame:

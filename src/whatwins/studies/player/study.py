@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, FunnelStep, Result
 from whatwins.studies.player import after_loss, clock, leads, openings, progress, tilt, timing
@@ -33,7 +33,7 @@ def study(
     history = load_history(selection, player, settings.session_gap)
     games = history[history["selected"]].reset_index(drop=True)
     if games.empty:
-        raise DataError(f"None of the selected games is {player.name}'s.")
+        raise NoAnswerError(f"None of the selected games is {player.name}'s.")
     who, extremes, *rest = describe(history, selection.variant, settings.timezone)
     parts = [who, tilt.topic(selection, player, settings, momentum), extremes, *rest]
     answers = [answer for part in parts for answer in part.answers]

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from whatwins.errors import DataError
+from whatwins.errors import DataError, NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
@@ -82,7 +82,7 @@ def focal_players(selection: Selection, min_games: int | None = None) -> list[Pl
     players = selection.focal_players(min_games)
     if not players:
         needed = counted(selection.games_to_be_focal(min_games), "selected game")
-        raise DataError(f"No player has {needed}; lower --min-games or give --player.")
+        raise NoAnswerError(f"No player has {needed}; lower --min-games or give --player.")
     return players
 
 

@@ -8,7 +8,7 @@ from itertools import compress, repeat
 import numpy as np
 import pandas as pd
 
-from whatwins.errors import DataError
+from whatwins.errors import DataError, NoAnswerError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.stats.tracking import Schedule, tuned_ratings
@@ -64,13 +64,13 @@ def load_contests(
     if not complete.all():
         funnel.append(FunnelStep("with every covariate and rating", int(selected.sum())))
     if not selected.any():
-        raise DataError("No selected contest has a time, every covariate and both ratings.")
+        raise NoAnswerError("No selected contest has a time, every covariate and both ratings.")
 
     ids, sides, names = _contestants(rows)
     contests_each = np.bincount(sides[selected].ravel(), minlength=len(names))
     focal_ids = np.array([player.id for player in selection.focal_players(min_games)], np.uint64)
     if not (focal := np.isin(ids, focal_ids) & (contests_each > 0)).any():
-        raise DataError(
+        raise NoAnswerError(
             f"Nobody has {min_games or 1:,} selected contests; the most is {contests_each.max():,}."
         )
     seconds = (rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
