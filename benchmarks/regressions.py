@@ -13,7 +13,7 @@ STUDIES = ("calibration", "openings", "pieces")
 TOGETHER = """
 import sys
 from whatwins.api.common import open_selection
-from whatwins.studies.report.regressions import regressions
+from whatwins.studies.report.study import regressions
 
 with open_selection([sys.argv[1]], {"jobs": 1}) as selection:
     for run in regressions(selection).values():

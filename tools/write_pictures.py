@@ -9,8 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import whatwins
 from tests.one_player import Traits, as_pgn, play
-from whatwins.result import Origin
-from whatwins.studies.shared.origin import with_origin
+from whatwins.result import Origin, with_origin
 
 DOCS = Path(__file__).parents[1] / "docs"
 PLAYER = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)

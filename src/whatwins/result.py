@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from whatwins.games.conditions import FunnelStep
+from whatwins.games.schema import SIMULATED_MARK
+from whatwins.games.selection import Selection
 from whatwins.version import __version__
 
 Sureness = Literal["sure", "likely", "unsure"]
@@ -126,3 +129,17 @@ def json_lines(table: pd.DataFrame) -> list[str]:
         orient="records", lines=True, date_format="iso", double_precision=15, default_handler=str
     )
     return text.strip().splitlines()
+
+
+def origin_of(selection: Selection) -> Origin:
+    """Files are named without their folders, which would tell a page's readers nothing."""
+    names = [source.name for source in selection.database.store.sources]
+    short = [name if name.startswith("lichess-db:") else PurePath(name).name or name for name in names]
+    marked = "SELECT 1 FROM selected WHERE site = 'other' AND ends_with(event, ?) LIMIT 1"
+    simulated = "other" in selection.sites and selection.arrow(marked, [SIMULATED_MARK]).num_rows > 0
+    return Origin(tuple(dict.fromkeys(short)), simulated)
+
+
+def with_origin(result: Result, origin: Origin) -> Result:
+    title = f"{result.title} (simulated)" if origin.simulated else result.title
+    return replace(result, origin=origin, title=title)

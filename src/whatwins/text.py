@@ -4,6 +4,7 @@ import re
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_DECIMALS = 4
+_MOST_DECIMALS_OF_A_WIDTH = 12
 
 
 def printable(text: str) -> str:
@@ -25,6 +26,28 @@ def natural_order(name: str) -> tuple[str, str]:
 def interval(lower: float, upper: float, number_format: str) -> str:
     """'95% interval -0.3 to +2.7', for the format '+z.1f'."""
     return f"95% interval {lower:{number_format}} to {upper:{number_format}}"
+
+
+def decimals(lower: float, upper: float, reference: float = 0) -> int:
+    """Enough to show an interval's width, and on which side of the `reference` each of its ends lies."""
+    digits = 0
+    while digits < _MOST_DECIMALS_OF_A_WIDTH and (
+        upper - lower < 4 / 10**digits
+        or any(round(end, digits) == reference != end for end in (lower, upper))
+    ):
+        digits += 1
+    return digits
+
+
+def elo_format(lower: float, upper: float) -> str:
+    """For a value with this interval, so that it is rounded alike in a headline and in a sentence."""
+    return f"+z,.{decimals(lower, upper)}f"
+
+
+def elo_text(elo: float, lower: float, upper: float) -> str:
+    """'+18 Elo (95% interval +12 to +24)'."""
+    number_format = elo_format(lower, upper)
+    return f"{elo:{number_format}} Elo ({interval(lower, upper, number_format)})"
 
 
 def points_text(points: float, lower: float, upper: float) -> str:

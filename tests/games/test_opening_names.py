@@ -13,7 +13,7 @@ from tests.shared_data import SHARED, needs_shared
 from whatwins.games.opening_names import opening_levels
 from whatwins.games.store.manifest import Store
 from whatwins.sources.tags import games as tagged_games
-from whatwins.studies.openings.names import position_names
+from whatwins.studies.openings.tree_counts import position_names
 
 
 def levels(name):

@@ -1,7 +1,6 @@
 """What leads a page and the terminal, from made-up results."""
 
 from whatwins.render import outline
-from whatwins.render.dropped import account
 from whatwins.render.layout import lay_out
 from whatwins.render.terminal import SCREEN_LINES, print_result
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
@@ -43,7 +42,7 @@ def test_sure_means_three_standard_errors():
 def test_a_step_that_the_studies_share_is_accounted_for_once():
     shared = [FunnelStep("read", 1200), FunnelStep("finished", 1200), FunnelStep("rated", 1000)]
     decided = study("calibration", funnel=[*shared, FunnelStep("decided", 900)])
-    assert account(report(decided, study("summary", funnel=shared))) == [
+    assert outline.dropped_games(report(decided, study("summary", funnel=shared))) == [
         ("", "rated", 200, 1000),
         ("Ratings", "decided", 100, 900),
     ]

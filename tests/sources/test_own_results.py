@@ -7,8 +7,7 @@ import pytest
 
 import whatwins
 from tests.sources.reading import read
-from whatwins.render.csv_text import as_csv
-from whatwins.render.json_text import json_pieces
+from whatwins.render.data_text import as_csv, json_pieces
 from whatwins.sources.files.own_results import kind_of
 
 CONTESTS = {"sides": "white,black", "outcome": "score"}

@@ -6,23 +6,23 @@ from whatwins.stats.glicko import (
     GLICKMAN,
     GLICKMAN_NEWCOMER,
     LICHESS,
-    LICHESS_WHITE_ADVANTAGE,
     SCALE,
     Rating,
+    _evidence,
+    _updated,
     after_idling,
     rate_game,
-    rate_period,
 )
+
+# Since late 2025, in rating points. Other variants have none.
+LICHESS_WHITE_ADVANTAGE = {"standard": 11.782457, "crazyhouse": 20.30966}
 
 
 def test_glickmans_worked_example():
-    after = rate_period(
-        Rating(1500.0, 200.0, 0.06),
-        np.array([1400.0, 1550.0, 1700.0]),
-        np.array([30.0, 100.0, 300.0]),
-        np.array([1.0, 0.0, 0.0]),
-        GLICKMAN,
-    )
+    """It rates three games together, so their evidence is added up."""
+    games = [(1400.0, 30.0, 1.0), (1550.0, 100.0, 0.0), (1700.0, 300.0, 0.0)]
+    evidence = [_evidence(1500 - rating, deviation, score) for rating, deviation, score in games]
+    after = _updated(Rating(1500.0, 200.0, 0.06), *np.sum(evidence, axis=0), GLICKMAN)
     assert after[:2] == pytest.approx((1464.0507, 151.5165), abs=1e-4)
     assert after.volatility == pytest.approx(0.059996, abs=1e-6)
 

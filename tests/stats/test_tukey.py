@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import studentized_range
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
-from whatwins.stats.tukey import compare, group_letters, range_tail
+from whatwins.stats.discoveries import compare, group_letters, range_tail
 
 
 @pytest.mark.parametrize("count", [2, 6, 40, 400])

@@ -18,7 +18,6 @@ from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
 from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces import study as pieces_study
-from whatwins.studies.pieces.findings import told
 from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import Snapshots
@@ -252,21 +251,21 @@ def test_real_antichess_games_agree_with_the_stored_fit():
     )
 
 
-def told_of(elo, margin):
+def findings_of(elo, margin):
     rows = [
         {"term": term, "elo": value, "wider_elo_lower": value - margin, "wider_elo_upper": value + margin}
         for term, value in elo.items()
     ]
-    return told({"random": rows}, "random", "pawn", RatingNoise(0))[0]
+    return pieces_study._describe({"random": rows}, "random", "pawn", RatingNoise(0)).findings
 
 
 def test_a_clear_extra_term_is_told_when_no_piece_on_the_board_is_clear():
-    opening, *others = told_of({"pawn": 10.0, "bishop_pair": 20.0, "first_check": 300.0}, 50)
+    opening, *others = findings_of({"pawn": 10.0, "bishop_pair": 20.0, "first_check": 300.0}, 50)
     assert opening.startswith("Too few games") and "any piece on the board" in opening
     assert others == ["Having given one check is worth +300 Elo (95% interval +250 to +350)."]
 
 
 def test_pieces_known_to_be_worth_little_are_not_blamed_on_too_few_games():
-    assert told_of({"pawn": 0.5, "rook": -2.0, "queen": 3.0}, 2.2) == [
+    assert findings_of({"pawn": 0.5, "rook": -2.0, "queen": 3.0}, 2.2) == [
         "Material makes little or no difference: each piece is worth at most 6 Elo either way."
     ]

@@ -81,7 +81,7 @@ def simulate(
     from whatwins.sources.simulation.planting import named_planting, read_piece_values, read_planted_line
     from whatwins.sources.simulation.simulation import SHAPES, Simulation, write_simulation
     from whatwins.studies.pieces.settings import PiecesSettings
-    from whatwins.studies.pieces.terms import terms_of
+    from whatwins.studies.pieces.study import terms_of
 
     path, shape, seed = Path(output).expanduser(), one_of("shape", shape, SHAPES), seeded.seed
     variant = variant_named(variant) or one_of("variant", variant, VARIANTS)

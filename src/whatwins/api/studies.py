@@ -33,7 +33,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
     ) -> "Result":
         from whatwins.api.common import open_selection
         from whatwins.compiling_ahead import SAMPLER, compiling_ahead
-        from whatwins.studies.shared.origin import origin_of, with_origin
+        from whatwins.result import origin_of, with_origin
 
         page = getattr(settings, "page", None)
         if page is not None:

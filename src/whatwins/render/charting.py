@@ -1,7 +1,7 @@
-"""The kinds of chart that views draw. Each takes a table and its `Column`s, and gives a Vega-Lite spec.
+"""The kinds of chart that views use. Each takes a table and its `Column`s, and gives a Vega-Lite spec.
 
 A column's heading, unit and format make the axis title and the tooltip, to which `tips` adds rows.
-A row that cannot be drawn is named in the chart's caption.
+A row that cannot be shown is named in the chart's caption.
 """
 
 import math
@@ -30,10 +30,10 @@ Colours = Mapping[str, str] | None
 def leave_out(
     table: pd.DataFrame, unwanted: pd.Series | np.ndarray, label: Column, why: str
 ) -> tuple[pd.DataFrame, str]:
-    """The other rows, and a note such as 'Not drawn (under 10 games): a3, h4.'"""
+    """The other rows, and a note such as 'Not shown (under 10 games): a3, h4.'"""
     if not unwanted.any():
         return table, ""
-    return table[~unwanted], _naming(as_lists(table, [label]), unwanted, label, f"Not drawn ({why})")
+    return table[~unwanted], _naming(as_lists(table, [label]), unwanted, label, f"Not shown ({why})")
 
 
 def intervals(
@@ -54,11 +54,11 @@ def intervals(
     and are named only in the tooltips. `signed` writes each value out, gains in blue and losses in red.
     """
     tips = _tips(Column(label.name, label.heading), colour, value, tips)
-    drawn, note = _labelled(as_lists(table, [label, *tips], *(inner or ())), label, value)
-    label, labels = tips[0], set(drawn[label.name])
+    plotted, note = _labelled(as_lists(table, [label, *tips], *(inner or ())), label, value)
+    label, labels = tips[0], set(plotted[label.name])
     crowded = len(labels) > MOST_LABELLED_ROWS
     labels_above = signed and any(len(text) > _LONGEST_LABEL_BESIDE_A_VALUE for text in labels)
-    shared, height = _rows(drawn, label, colour, colours, labels_above=labels_above)
+    shared, height = _rows(plotted, label, colour, colours, labels_above=labels_above)
     if signed:
         shared["color"] = {"condition": {"test": f"datum['{value.name}'] < 0", "value": RED}, "value": BLUE}
     layers = [] if reference is None else [rule(x=reference)]
@@ -69,14 +69,14 @@ def intervals(
                 mark("rule", span, strokeWidth=width, opacity=0.15 if crowded else 0.55, color=BLUE)
             )
     if signed:
-        drawn["written"] = [f"{text} {value.unit}" for text in value.cells(drawn)]
+        plotted["written"] = [f"{text} {value.unit}" for text in value.cells(plotted)]
         written = {**shared, "x": {"value": "width"}, "text": {"field": "written"}}
         place = {"align": "right", "dy": -14} if labels_above else {"align": "left", "dx": 6}
         layers.append(mark("text", written, fontSize=13, fontWeight="bold", **place))
     dots = {**shared, "x": number(value, padding=10)}
     layers.append(mark("circle", dots, size=12 if crowded else 90, opacity=1))
-    spec = plot(drawn, *layers, tips=tips, height=height)
-    return noted(spec, note, _without_interval(drawn, label, value))
+    spec = plot(plotted, *layers, tips=tips, height=height)
+    return noted(spec, note, _without_interval(plotted, label, value))
 
 
 def bars(
@@ -88,15 +88,15 @@ def bars(
     colours: Colours = None,
     tips: Sequence[Column] = (),
 ) -> Spec:
-    """A level bar from zero for each row. Rows that share a label stand side by side."""
+    """A horizontal bar from zero for each row. Rows that share a label stand side by side."""
     tips = _tips(Column(label.name, label.heading), colour, value, tips)
-    drawn, note = _labelled(as_lists(table, [label, *tips]), label, value)
-    shared, height = _rows(drawn, tips[0], colour, colours)
+    plotted, note = _labelled(as_lists(table, [label, *tips]), label, value)
+    shared, height = _rows(plotted, tips[0], colour, colours)
     layers = [mark("bar", {**shared, "x": number(value, zero=True)}, height=12)]
     if value.interval:
         span = {"x": number(value, value.interval[0], zero=True), "x2": {"field": value.interval[1]}}
         layers.append(mark("rule", {**shared, **span, "color": {"value": BLACK}}))
-    return noted(plot(drawn, *layers, tips=tips, height=height), note)
+    return noted(plot(plotted, *layers, tips=tips, height=height), note)
 
 
 def columns(
@@ -109,18 +109,18 @@ def columns(
     order: Sequence[Any] | None = None,
     tips: Sequence[Column] = (),
 ) -> Spec:
-    """Upright bars, stacked by `colour`. `order` lists every place along x, the empty ones too."""
+    """Vertical bars, stacked by `colour`. `order` lists every place along x, the empty ones too."""
     tips = _tips(x, colour, y, tips)
-    drawn, note = _with_estimates(as_lists(table, tips), x, y)
+    plotted, note = _with_estimates(as_lists(table, tips), x, y)
     encoding = {
         "x": category(x, order),
         "y": number(y, zero=True),
-        "color": marks.colour(drawn, colour, colours),
+        "color": marks.colour(plotted, colour, colours),
     }
     if colour and (shades := encoding["color"]):
-        drawn["place"] = list(map(shades["scale"]["domain"].index, drawn[colour.name]))
+        plotted["place"] = list(map(shades["scale"]["domain"].index, plotted[colour.name]))
         encoding["order"] = {"field": "place", "type": "quantitative"}
-    return noted(plot(drawn, mark("bar", encoding), tips=tips), note)
+    return noted(plot(plotted, mark("bar", encoding), tips=tips), note)
 
 
 def histogram(values: pd.Series, x: Column, counted: str, *, reference: float | None = None) -> Spec:
@@ -150,19 +150,19 @@ def points(
     reference: float | None = None,
     tips: Sequence[Column] = (),
 ) -> Spec:
-    """Dots with upright intervals. x is a number, a time or a name; `order` makes it names, and lists all."""
+    """Dots with vertical intervals. x is a number, a time or a name. `order` lists all its names."""
     tips = _tips(x, colour, y, tips)
-    drawn, note = _with_estimates(as_lists(table, tips), x, y)
+    plotted, note = _with_estimates(as_lists(table, tips), x, y)
     across = _across(table, x, order)
-    shared = {"x": across, "color": marks.colour(drawn, colour, colours)}
-    if colour and across["type"] == "nominal" and len(set(drawn[x.name])) < len(drawn[x.name]):
+    shared = {"x": across, "color": marks.colour(plotted, colour, colours)}
+    if colour and across["type"] == "nominal" and len(set(plotted[x.name])) < len(plotted[x.name]):
         shared["xOffset"] = {"field": colour.name, "type": "nominal", "sort": None}
     layers = [] if reference is None else [rule(y=reference)]
     if y.interval:
         span = {**shared, "y": number(y, y.interval[0]), "y2": {"field": y.interval[1]}}
         layers.append(mark("rule", span, strokeWidth=2, opacity=0.45, color=BLUE))
     layers.append(mark("circle", {**shared, "y": number(y)}, size=60, opacity=1))
-    return noted(plot(drawn, *layers, tips=tips), note, _without_interval(drawn, x, y))
+    return noted(plot(plotted, *layers, tips=tips), note, _without_interval(plotted, x, y))
 
 
 def lines(
@@ -180,11 +180,13 @@ def lines(
     tips, across = _tips(x, colour, y, tips), _across(table, x, None)
     given = as_lists(table, tips)
     blank = [any(map(is_missing, point)) for point in zip(given[x.name], given[y.name], strict=True)]
-    note = _naming(given, blank, x, "Not drawn (no value)")
+    note = _naming(given, blank, x, "Not shown (no value)")
     kept = [place for place, is_blank in enumerate(blank) if not is_blank]
-    drawn = _at(given, sorted(kept, key=given[x.name].__getitem__))
-    drawn |= _runs(drawn[x.name], drawn[colour.name] if colour else [0] * len(kept), across["type"], idle)
-    shared = {"x": across, "color": marks.colour(drawn, colour, colours)}
+    plotted = _at(given, sorted(kept, key=given[x.name].__getitem__))
+    plotted |= _runs(
+        plotted[x.name], plotted[colour.name] if colour else [0] * len(kept), across["type"], idle
+    )
+    shared = {"x": across, "color": marks.colour(plotted, colour, colours)}
     runs = {**shared, "detail": {"field": "run", "type": "nominal"}}
     layers = [] if reference is None else [rule(y=reference)]
     if y.interval:
@@ -193,7 +195,7 @@ def lines(
     layers.append(mark("line", {**runs, "y": number(y)}, strokeWidth=1.8, strokeJoin="round"))
     shown = {"field": "dot", "type": "quantitative", "scale": None}
     layers.append(mark("circle", {**shared, "y": number(y), "opacity": shown}, size=16))
-    return noted(plot(drawn, *layers, tips=tips), note)
+    return noted(plot(plotted, *layers, tips=tips), note)
 
 
 def _runs(xs: list[Any], line_of_point: list[Any], scale: str, idle: pd.Timedelta) -> Lists:
@@ -232,7 +234,7 @@ def _with_estimates(table: Lists, label: Column, value: Column) -> tuple[Lists, 
     """The rows that have a value, and a note of the others."""
     blank = [not _is_finite(one) for one in table[value.name]]
     kept = [place for place, is_blank in enumerate(blank) if not is_blank]
-    return _at(table, kept), _naming(table, blank, label, "Not drawn (no estimate)")
+    return _at(table, kept), _naming(table, blank, label, "Not shown (no estimate)")
 
 
 def _labelled(table: Lists, label: Column, value: Column) -> tuple[Lists, str]:

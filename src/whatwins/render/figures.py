@@ -8,7 +8,7 @@ from textwrap import wrap
 from typing import Any
 
 from whatwins.errors import one_of
-from whatwins.render.csv_text import as_csv
+from whatwins.render.data_text import as_csv
 from whatwins.render.marks import CONFIG
 from whatwins.render.outline import about, chart_title, main_warning
 from whatwins.render.view import Chart, Spec, charts_of, section_name

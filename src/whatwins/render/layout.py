@@ -41,7 +41,7 @@ class AnswerBlock:
 
 @dataclass
 class Section:
-    """One study. `charts` and `tables` are those that no answer shows."""
+    """One study. `charts` and `tables` are those that no answer shows. Its `leads` open the page."""
 
     id: str
     name: str
@@ -50,7 +50,7 @@ class Section:
     charts: dict[str, Chart]
     tables: dict[str, ShownTable]
     blocks: list[AnswerBlock] = field(default_factory=list)
-    led: list[AnswerBlock] = field(default_factory=list)
+    leads: list[AnswerBlock] = field(default_factory=list)
 
     @property
     def tree(self) -> list[dict[str, Any]] | None:
@@ -111,14 +111,16 @@ def lay_out(result: Result) -> Page:
         if not outline.is_pinned(lead, result):
             block = replace(block, section=section)
         leads.append(block)
-        section.led.append(block)
+        section.leads.append(block)
     for section in [*sections.values(), *(section for group in others for section in group)]:
-        led = [block.answer for block in section.led]
+        leading = [block.answer for block in section.leads]
         for answer in section.study.answers:
-            if answer not in led:
+            if answer not in leading:
                 is_own = section.study is result or section.study.study == "player"
-                drawn = is_own or outline.importance(answer) >= _WORTH_A_PICTURE
-                section.blocks.append(_block(section, answer, answer.charts if drawn else (), answer.tables))
+                unfolded = is_own or outline.importance(answer) >= _WORTH_A_PICTURE
+                section.blocks.append(
+                    _block(section, answer, answer.charts if unfolded else (), answer.tables)
+                )
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)
 

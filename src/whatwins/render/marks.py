@@ -76,7 +76,7 @@ def mark(kind: str, encoding: Mapping[str, Spec | None], **look: Any) -> Spec:
 
 
 def overlay(base: Spec, *others: Spec) -> Spec:
-    """`base` with other plots drawn over it, on the same axes."""
+    """`base` with other plots laid over it, on the same axes."""
     layers = [
         {key: other[key] for key in ("data", "layer", "mark", "encoding") if key in other} for other in others
     ]

@@ -1,4 +1,4 @@
-"""What the page, the terminal and saved figures say first."""
+"""What the page, the terminal and saved figures say first, and their account of the games left out."""
 
 from collections import Counter
 from itertools import pairwise
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from whatwins.games.schema import CONTEST
 from whatwins.games.selection import NEVER_POOLED
-from whatwins.render.view import Chart
-from whatwins.result import Answer, Result
+from whatwins.render.view import Chart, study_name
+from whatwins.result import Answer, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.text import counted
 
 _LEADING_ANSWERS = 4
 _MOST_SOURCES_NAMED = 3
-_TRUST = {"sure": 1.0, "likely": 0.7, "unsure": 0.25}
+_WEIGHT_BY_SURENESS = {"sure": 1.0, "likely": 0.7, "unsure": 0.25}
 
 
 class Lead(NamedTuple):
@@ -23,8 +23,17 @@ class Lead(NamedTuple):
     answer: Answer
 
 
+class Drop(NamedTuple):
+    """`where` names the variant or study that the step belongs to, if not to all."""
+
+    where: str
+    step: str
+    dropped: int
+    left: int
+
+
 def importance(answer: Answer) -> float:
-    return answer.weight * _TRUST[answer.sureness]
+    return answer.weight * _WEIGHT_BY_SURENESS[answer.sureness]
 
 
 def by_variant(result: Result) -> list[list[Result]]:
@@ -67,8 +76,8 @@ def general_warnings(result: Result) -> list[str]:
         return []
     studies = by_variant(result)[0]
     repeats = Counter(text for study in studies for text in dict.fromkeys(study.warnings))
-    bearing = studies[0].warnings if studies[0].study == "player" else repeats
-    return [*result.warnings, *(text for text in bearing if repeats[text] > 1)]
+    relevant = studies[0].warnings if studies[0].study == "player" else repeats
+    return [*result.warnings, *(text for text in relevant if repeats[text] > 1)]
 
 
 def loose_warnings(study: Result, said: list[str]) -> list[str]:
@@ -129,3 +138,37 @@ def chart_title(chart: Chart, result: Result) -> str:
     if result.origin.simulated and "simulated" not in chart.title:
         return f"{chart.title} (simulated {noun(result)}s)"
     return chart.title
+
+
+def dropped_games(result: Result) -> list[Drop]:
+    """The steps that dropped games: those that a variant's studies share, once, and then each study's own."""
+    groups = by_variant(result)
+    drops = []
+    for studies in groups:
+        variant = variant_name(studies[0]) if len(groups) > 1 else ""
+        shared = _shared_steps([study.funnel for study in studies if study.funnel])
+        drops += _drops(variant, shared)
+        if studies is groups[0] and shared:
+            for study in studies:
+                where = ", ".join(
+                    filter(None, [variant, study_name(study).lower() if variant else study_name(study)])
+                )
+                drops += _drops(where, study.funnel[len(shared) - 1 :])
+    return drops
+
+
+def _shared_steps(funnels: list[list[FunnelStep]]) -> list[FunnelStep]:
+    shared = []
+    for steps in zip(*funnels, strict=False):
+        if len(set(steps)) > 1:
+            break
+        shared.append(steps[0])
+    return shared
+
+
+def _drops(where: str, funnel: list[FunnelStep]) -> list[Drop]:
+    return [
+        Drop(where, after.step, before.games - after.games, after.games)
+        for before, after in pairwise(funnel)
+        if after.games < before.games
+    ]

@@ -12,7 +12,6 @@ from pathlib import Path
 import jinja2
 
 from whatwins.render import outline
-from whatwins.render.dropped import account
 from whatwins.render.layout import lay_out
 from whatwins.render.marks import CONFIG
 from whatwins.render.vega import vega_script
@@ -62,7 +61,7 @@ def as_page(result: Result) -> str:
         about=outline.about(result),
         noun=outline.noun(result),
         counts_rows=outline.games_behind(result) != result.games,
-        drops=account(result),
+        drops=outline.dropped_games(result),
         chart_config=CONFIG,
         version=__version__,
         style=(assets / "page.css").read_text(encoding="utf-8"),

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from rich.console import Console
 
-from whatwins.render.csv_text import guard_formulas
+from whatwins.render.data_text import guard_formulas
 from whatwins.render.terminal import WIDTH, text_table
 
 ROWS_FOR_PEOPLE = 1_000

@@ -15,8 +15,7 @@ from rich.text import Text
 from whatwins.errors import one_of
 from whatwins.progress import console as error_console
 from whatwins.render import outline
-from whatwins.render.csv_text import as_csv
-from whatwins.render.json_text import json_pieces
+from whatwins.render.data_text import as_csv, json_pieces
 from whatwins.render.view import ShownTable, shown_table, table_view
 from whatwins.result import Answer, Result
 from whatwins.text import printable

@@ -35,7 +35,7 @@ class Column:
 
     `format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
     `shown_as` gives other words for some values. With `links`, web addresses in a cell become links.
-    Charts draw `interval`, the columns of the 95% interval's two ends, and give the `unit`.
+    Charts plot `interval`, the columns of the 95% interval's two ends, and give the `unit`.
     """
 
     name: str
@@ -100,7 +100,7 @@ class Chart:
 
     @property
     def caption(self) -> str:
-        """The view's note, and what the spec says that it could not draw."""
+        """The view's note, and what the spec says that it could not show."""
         return " ".join(filter(None, [self.note, *self.spec.get("usermeta", {}).get("notes", ())]))
 
 
@@ -120,16 +120,21 @@ class ShownTable:
         return [column.label_with_unit for column in self.columns]
 
 
+def interval_column(prefix: str, number_format: str) -> Column:
+    """The 95% interval whose ends are the columns `lower` and `upper`, after a `prefix` such as 'elo_'."""
+    return Column(f"{prefix}lower", "95% interval", number_format, upper=f"{prefix}upper")
+
+
 def as_lists(table: pd.DataFrame, columns: Iterable[Column | None], *more: str) -> Lists:
     """What the table has of `columns`, and of `more` by name."""
     wanted = {*more, *(name for column in columns if column for name in column.names)}
     return {name: table[name].tolist() for name in table.columns.tolist() if name in wanted}
 
 
-def _view_module(result: Result) -> ModuleType | None:
+def _view_module(result: Result) -> ModuleType:
     is_contests = result.settings.get("variant") == CONTEST and result.study != "report"
     name = f"whatwins.render.views.{'contests' if is_contests else result.study}"
-    return import_module(name) if find_spec(name) else None
+    return import_module(name if find_spec(name) else "whatwins.render.views.commands")
 
 
 def table_view(result: Result, name: str) -> TableView:
@@ -138,8 +143,8 @@ def table_view(result: Result, name: str) -> TableView:
 
 
 def charts_of(result: Result) -> Iterator[Chart]:
-    if draw := getattr(_view_module(result), "charts", None):
-        yield from draw(result)
+    if charts := getattr(_view_module(result), "charts", None):
+        yield from charts(result)
 
 
 def shown_table(result: Result, name: str, most_rows: int | None = None) -> ShownTable:

@@ -1,4 +1,4 @@
-"""Summaries of posterior draws, and whether the chains mixed. The only module that knows ArviZ."""
+"""Summaries of posterior samples, and whether the chains mixed. The only module that knows ArviZ."""
 
 from collections import UserDict
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ _NAMED_IN_WARNING = 3
 
 
 def summarise(draws: np.ndarray) -> pd.DataFrame:
-    """A row for each quantity in `draws`, which is (chain, draw, ...), in C order.
+    """A row for each quantity in `draws`, which is (chain, sample, ...), in C order.
 
     `estimate` and `std_error` are the mean and standard deviation; `lower` and `upper` hold 95%, and
     `lower_66` and `upper_66` 66%. `r_hat` and `ess` are the rank-normalised R-hat and the bulk effective
@@ -39,13 +39,13 @@ def summarise(draws: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(table, columns=_COLUMNS)
 
 
-def _r_hat_and_ess(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), for (quantity, chain, draw).
+def _r_hat_and_ess(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), for (quantity, chain, sample).
 
     The tests hold them to ArviZ's, which takes longer to load than a fit takes to run.
     """
-    half = draws.shape[2] // 2
-    halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    half = samples.shape[2] // 2
+    halves = np.concatenate([samples[..., :half], samples[..., -half:]], axis=1)
     bulk = _normal_scores(halves)
     tails = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -83,9 +83,9 @@ def _effective_size(chains: np.ndarray) -> np.ndarray:
     return count * length / np.maximum(time, 1 / np.log10(count * length))
 
 
-def _normal_scores(draws: np.ndarray) -> np.ndarray:
-    """Each quantity's draws replaced by the normal quantiles of their ranks. Ties share the mean rank."""
-    pooled = draws.reshape(len(draws), -1)
+def _normal_scores(samples: np.ndarray) -> np.ndarray:
+    """Each quantity's samples replaced by the normal quantiles of their ranks. Ties share the mean rank."""
+    pooled = samples.reshape(len(samples), -1)
     size = pooled.shape[1]
     order = (np.argsort(pooled) + size * np.arange(len(pooled))[:, None]).ravel()
     ordered = pooled.ravel()[order]
@@ -96,11 +96,11 @@ def _normal_scores(draws: np.ndarray) -> np.ndarray:
     by_half_rank = ndtri((np.arange(1, size + 0.5, 0.5) - 3 / 8) / (size + 1 / 4))
     scores = np.empty(len(order))
     scores[order] = np.repeat(by_half_rank[2 * (firsts % size) + counts - 1], counts)
-    return scores.reshape(draws.shape)
+    return scores.reshape(samples.shape)
 
 
 def has_not_mixed(summary: pd.DataFrame) -> np.ndarray:
-    """Whether each row has a high R-hat or few effective draws."""
+    """Whether each row has a high R-hat or few effective samples."""
     return (summary["r_hat"].to_numpy(float) > R_HAT_LIMIT) | (summary["ess"].to_numpy(float) < LEAST_ESS)
 
 
@@ -122,18 +122,18 @@ def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
 
 
 def to_arviz(
-    draws: Mapping[str, np.ndarray],
+    samples: Mapping[str, np.ndarray],
     coords: Mapping[str, Sequence[Any]] | None = None,
     dims: Mapping[str, Sequence[str]] | None = None,
     log_likelihood: np.ndarray | None = None,
 ) -> Any:
-    """ArviZ's DataTree, with `draws`, each (chain, draw, ...), as its `posterior` group.
+    """ArviZ's DataTree, with `samples`, each (chain, sample, ...), as its `posterior` group.
 
-    `log_likelihood` is (chain, draw, row), and becomes the variable `win` of the group of that name.
+    `log_likelihood` is (chain, sample, row), and becomes the variable `win` of the group of that name.
     """
     from arviz_base import from_dict
 
-    groups = {"posterior": draws}
+    groups = {"posterior": samples}
     if log_likelihood is not None:
         groups["log_likelihood"] = {"win": log_likelihood}
         dims = {**(dims or {}), "win": ["row"]}

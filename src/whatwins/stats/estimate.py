@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
@@ -27,9 +28,18 @@ class Estimate:
     p_value: float = math.nan
 
     @classmethod
-    def normal(cls, value: float, std_error: float) -> "Estimate":
-        p_value = 2 * ndtr(-abs(value) / std_error) if std_error else math.nan
+    def normal(cls, value: Any, std_error: Any) -> "Estimate":
+        """Of one value, or of a whole column: then each field is an array."""
+        p_value = 2 * ndtr(-abs(value) / np.where(std_error > 0, std_error, np.nan))
         return cls(value, std_error, value - Z_95 * std_error, value + Z_95 * std_error, p_value)
+
+    @classmethod
+    def wilson(cls, successes: Any, trials: Any) -> "Estimate":
+        """A share, or a column of shares, with Wilson's interval, which holds for rare events too."""
+        share = successes / trials
+        middle = (successes + Z_95**2 / 2) / (trials + Z_95**2)
+        margin = Z_95 * np.sqrt(successes * (1 - share) + Z_95**2 / 4) / (trials + Z_95**2)
+        return cls(share, lower=np.maximum(middle - margin, 0), upper=np.minimum(middle + margin, 1))
 
     @classmethod
     def student(cls, value: float, std_error: float, freedom: float) -> "Estimate":
@@ -60,6 +70,13 @@ class Estimate:
     def columns(self) -> dict[str, float]:
         """As a table has them."""
         return {"estimate": self.value, "std_error": self.std_error, "lower": self.lower, "upper": self.upper}
+
+    def named(self, name: str, prefix: str | None = None) -> dict[str, Any]:
+        """As three columns: `name`, then `name_lower` and `name_upper`, or those with another `prefix`."""
+        return {name: self.value, **self.bounds(f"{name}_" if prefix is None else prefix)}
+
+    def bounds(self, prefix: str = "") -> dict[str, Any]:
+        return {f"{prefix}lower": self.lower, f"{prefix}upper": self.upper}
 
 
 def is_clear(row: Row) -> bool:

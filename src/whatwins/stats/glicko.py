@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from whatwins.compiling import kernel
 
 SCALE = 173.7178
@@ -49,29 +47,12 @@ LICHESS = System(
     max_change=700.0,
 )
 LICHESS_NEWCOMER = Rating(1500.0, 500.0, 0.09)
-# Since late 2025, in rating points. Other variants have none.
-LICHESS_WHITE_ADVANTAGE = {"standard": 11.782457, "crazyhouse": 20.30966}
 
 
 @kernel
 def rate_game(player: Rating, opponent: Rating, score: float, advantage: float, system: System) -> Rating:
     """The player after one game. `advantage` is the player's in rating points: negative for Black."""
     information, surprise = _evidence(player.rating + advantage - opponent.rating, opponent.deviation, score)
-    return _updated(player, information, surprise, system)
-
-
-@kernel
-def rate_period(
-    player: Rating, ratings: np.ndarray, deviations: np.ndarray, scores: np.ndarray, system: System
-) -> Rating:
-    """The player after one or more games rated together, against opponents with these ratings."""
-    information = surprise = 0.0
-    for game in range(len(scores)):
-        game_information, game_surprise = _evidence(
-            player.rating - ratings[game], deviations[game], scores[game]
-        )
-        information += game_information
-        surprise += game_surprise
     return _updated(player, information, surprise, system)
 
 

@@ -10,14 +10,14 @@ import numpy as np
 _FLATTENING = (16 * np.sqrt(3) / (15 * np.pi)) ** 2
 
 
-def reliability(slope: float, true_slope: float, variance: float) -> float:
+def reliability(slope: np.ndarray, true_slope: float, variance: float) -> np.ndarray:
     """The share of a measured term's `variance` that is not noise, if noise alone explains why its
     fitted `slope` falls short of the `true_slope`. Here the measured value is the true one plus noise.
 
     That share r solves a quadratic:
     slope = true_slope * r / sqrt(1 + _FLATTENING * true_slope**2 * variance * r * (1 - r)).
     """
-    ratio = min(max(slope / true_slope, 0), 1)
+    ratio = np.clip(slope / true_slope, 0, 1)
     blur = ratio**2 * _FLATTENING * true_slope**2 * variance
     return (blur + np.sqrt(blur**2 + 4 * ratio**2 * (1 + blur))) / (2 * (1 + blur))
 
@@ -33,19 +33,19 @@ def without_noise(
     spread = covariance[noisy, noisy]
     response = covariance[others, noisy] / spread
     residual = covariance[np.ix_(others, others)] - spread * np.outer(response, response)
-    # How the noise is foretold by the other terms, and the share of it that they foretell.
+    # How the noise is predicted by the other terms, and the share of it that they predict.
     leak = variance * np.linalg.pinv(residual, rcond=1e-9, hermitian=True) @ response
-    foretold = response @ leak
-    if foretold >= 1:
+    predicted = response @ leak
+    if predicted >= 1:
         return np.full(len(solution), np.nan)
-    slope = solution[noisy] / (1 - foretold)
-    sharpness = 1 - _FLATTENING * slope**2 * variance * (1 - foretold)
+    slope = solution[noisy] / (1 - predicted)
+    sharpness = 1 - _FLATTENING * slope**2 * variance * (1 - predicted)
     if sharpness <= 0:
         return np.full(len(solution), np.nan)
 
     second_moments = covariance[np.ix_(others, others)] + np.outer(mean[others], mean[others])
     constant = np.linalg.lstsq(second_moments, mean[others])[0]
     corrected = np.full(len(solution), slope)
-    centre = mean[others] @ leak - foretold * mean[noisy]
+    centre = mean[others] @ leak - predicted * mean[noisy]
     corrected[others] = solution[others] - slope * (leak - centre * constant)
     return corrected / np.sqrt(sharpness)

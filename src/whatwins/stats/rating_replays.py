@@ -1,4 +1,4 @@
-"""Play a player's games again under each posterior draw, and rate them by Glicko-2."""
+"""Play a player's games again under each posterior sample, and rate them by Glicko-2."""
 
 import math
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class PlayerSchedule(NamedTuple):
 
     score: np.ndarray  # the real one
     selected: np.ndarray  # whether it counts as an earlier result
-    simulated: np.ndarray  # whether its result is drawn anew
+    simulated: np.ndarray  # whether its result is simulated anew
     rated: np.ndarray  # whether it moves the rating that is followed
     in_pool: np.ndarray  # whether it was played on that rating
     rating: np.ndarray  # the real one, before the game
@@ -25,11 +25,11 @@ class PlayerSchedule(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """One value a draw."""
+    """One value a sample."""
 
     alpha: np.ndarray
     beta: np.ndarray
-    shared: np.ndarray  # (draws, P)
+    shared: np.ndarray  # (samples, P)
     feedback: np.ndarray  # log odds for each point by which the simulated rating passes the real one
 
 
@@ -65,26 +65,26 @@ def simulate(
     ratings: np.ndarray,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """The simulated games won in each draw. Fills `ratings`, which is (checkpoints, draws)."""
-    draws, before = len(effects.alpha), len(start.earlier_scores)
-    wins = np.empty(draws)
+    """The simulated games won in each sample. Fills `ratings`, which is (checkpoints, samples)."""
+    samples, before = len(effects.alpha), len(start.earlier_scores)
+    wins = np.empty(samples)
     totals = np.empty(before + len(schedule.score) + 1)  # of the first n selected scores
     totals[0] = 0.0
     for game in range(before):
         totals[game + 1] = totals[game] + start.earlier_scores[game]
 
-    for draw in range(draws):
+    for sample in range(samples):
         player, played, won = start.rating, before, 0.0
         for game in range(len(schedule.score)):
             score = schedule.score[game]
             if schedule.simulated[game]:
                 count = min(start.length, played)
                 recent = (totals[played] - totals[played - count]) / count - start.centre
-                log_odds = effects.alpha[draw] + effects.beta[draw] * recent
+                log_odds = effects.alpha[sample] + effects.beta[sample] * recent
                 for term in range(schedule.covariates.shape[1]):
-                    log_odds += effects.shared[draw, term] * schedule.covariates[game, term]
-                if schedule.in_pool[game] and effects.feedback[draw] != 0:
-                    log_odds += effects.feedback[draw] * (player.rating - schedule.rating[game])
+                    log_odds += effects.shared[sample, term] * schedule.covariates[game, term]
+                if schedule.in_pool[game] and effects.feedback[sample] != 0:
+                    log_odds += effects.feedback[sample] * (player.rating - schedule.rating[game])
                 score = 1.0 if random.random() * (1 + math.exp(-log_odds)) < 1 else 0.0
                 won += score
             if schedule.selected[game]:
@@ -95,6 +95,6 @@ def simulate(
                 opponent = Rating(schedule.opponent_rating[game], start.opponent_deviation, 0.0)
                 player = rate_game(player, opponent, score, 0.0, start.system)
             if schedule.checkpoint[game] >= 0:
-                ratings[schedule.checkpoint[game], draw] = player.rating
-        wins[draw] = won
+                ratings[schedule.checkpoint[game], sample] = player.rating
+        wins[sample] = won
     return wins

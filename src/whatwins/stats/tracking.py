@@ -109,7 +109,7 @@ def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
     return rate(schedule, score, settings(best.x))
 
 
-def draw_strengths(schedule: Schedule, ratings: Ratings, random: np.random.Generator) -> np.ndarray:
+def sample_strengths(schedule: Schedule, ratings: Ratings, random: np.random.Generator) -> np.ndarray:
     """Strengths that could lie behind the ratings, as (contests, 2), drifting at the tuned rate."""
     normals = random.standard_normal(ratings.after.shape)
     drift = ratings.settings.drift(schedule)

@@ -54,7 +54,7 @@ def track(
 def sample_backwards(
     sides: np.ndarray, drift: np.ndarray, after: np.ndarray, variance_after: np.ndarray, normals: np.ndarray
 ) -> np.ndarray:
-    """Draw each side's strength at each contest, given its earlier and its later contests."""
+    """Sample each side's strength at each contest, given its earlier and its later contests."""
     contestants = sides.max() + 1
     next_strength = np.zeros(contestants)
     next_drift = np.full(contestants, np.inf)

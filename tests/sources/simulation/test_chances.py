@@ -10,7 +10,7 @@ from whatwins.sources.simulation.planting import named_planting
 from whatwins.sources.simulation.truth import move_values
 from whatwins.stats.glicko import SCALE
 from whatwins.studies.pieces.settings import PiecesSettings
-from whatwins.studies.pieces.terms import terms_of
+from whatwins.studies.pieces.study import terms_of
 
 
 def test_piece_values_hold_at_snapshots_that_the_simulator_never_saw():

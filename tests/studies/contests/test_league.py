@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import whatwins
 from whatwins.render.view import charts_of, shown_table
-from whatwins.stats.tracking import Schedule, draw_strengths, rate, tuned_ratings
+from whatwins.stats.tracking import Schedule, rate, sample_strengths, tuned_ratings
 from whatwins.studies.momentum.contests.band import play
 
 SIDES = {"sides": "a,b", "scores": "a_score,b_score"}
@@ -102,7 +102,7 @@ def test_tuning_finds_the_rate_of_drift_and_drawn_strengths_use_later_contests()
     ratings = tuned_ratings(schedule, score)
     assert ratings.settings.drift_per_contest == pytest.approx(0.1, rel=0.2)
     random = np.random.default_rng(1)
-    smoothed = np.mean([draw_strengths(schedule, ratings, random) for _ in range(20)], axis=0)
+    smoothed = np.mean([sample_strengths(schedule, ratings, random) for _ in range(20)], axis=0)
     assert np.std((smoothed - truth) @ [1, -1]) < 0.85 * np.std((ratings.before - truth) @ [1, -1])
 
 
@@ -178,7 +178,7 @@ def test_the_unit_of_a_covariate_or_rating_changes_only_its_number():
     effects = whatwins.momentum(table, **SIDES, **columns, **QUICK).tables["effects"].set_index("term")
     for term, truth in {"gamma_a_kg,b_kg": 500, "gamma_rating": 1000}.items():
         assert abs(effects.loc[term, "estimate"] - truth) < 3 * effects.loc[term, "std_error"] < truth / 2
-    assert whatwins.calibration(table, **SIDES, **columns).findings[1].startswith("A lead of 0.001 in rating")
+    assert whatwins.calibration(table, **SIDES, **columns).findings[1].startswith("A side rated 0.001 higher")
     assert "not the table's own" in whatwins.summary(table, **SIDES, **columns).findings[-1]
 
 

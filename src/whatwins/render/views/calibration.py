@@ -5,16 +5,25 @@ from scipy.special import expit
 
 from whatwins.render.charting import intervals, leave_out, lines, points
 from whatwins.render.marks import BLACK, ORANGE, overlay
-from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views.regression import ELO, FUNNELS, GAMES, INTERVAL, INTERVALS_NOTE, TERM
+from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
+from whatwins.render.views.regression import (
+    ELO,
+    FUNNELS,
+    GAMES,
+    INTERVAL,
+    INTERVALS_NOTE,
+    MEAN_RATING,
+    RATING_BAND_FROM,
+    TERM,
+)
 from whatwins.result import Result
 from whatwins.studies.calibration.findings import slope_chart_name
 
-_LOG_ODDS = (Column("log_odds", "Log odds", "z.3f"), Column("lower", "95% interval", "z.3f", upper="upper"))
-_DRAWS = (Column("rating", "Mean rating from", "d"), GAMES, Column("draws"), Column("share", "", ".2%"))
+_LOG_ODDS = (Column("log_odds", "Log odds", "z.3f"), interval_column("", "z.3f"))
+_DRAWS = (RATING_BAND_FROM, GAMES, Column("draws"), Column("share", "", ".2%"))
 
 _SLOPE = Column("slope", "Rating slope", "z.2f", interval=("wider_slope_lower", "wider_slope_upper"))
-_SLOPE_INTERVAL = Column("wider_slope_lower", "95% interval", "z.2f", upper="wider_slope_upper")
+_SLOPE_INTERVAL = interval_column("wider_slope_", "z.2f")
 
 
 def _slope_apart(effects: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +85,7 @@ TABLES = {
             _SLOPE,
             _SLOPE_INTERVAL,
             Column("white_elo", "White", "+z.0f"),
-            Column("white_elo_lower", "95% interval", "+z.0f", upper="white_elo_upper"),
+            interval_column("white_elo_", "+z.0f"),
         ),
         note="Slopes are shares of the rating formula's, and White's advantage is in Elo. "
         "Games with berserk, and groups of under 100 games, are left out. Prior games are those in these "
@@ -88,12 +97,11 @@ TABLES = {
 _FEWEST_IN_A_POINT = 10
 _FEWEST_EXPECTED_UPSETS = 3
 _GAP = Column("mean_gap", "White's rating less Black's", "+.0f", unit="rating points")
-_MIDDLE = Column("middle", "Mean rating of the two players", "d")
 
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
-    # In a sparse bin far out, only an upset gives finite log odds, so drawing those would flatten the tails.
+    # In a sparse bin far out, only an upset gives finite log odds, so plotting those would flatten the tails.
     upsets = tables["bins"]["games"] * expit(-tables["bins"]["fitted"].abs())
     sparse = (upsets < _FEWEST_EXPECTED_UPSETS) | _too_few(tables["bins"])
     bins, left_out = leave_out(tables["bins"], sparse, Column("gap", format="+d"), "too few games")
@@ -132,8 +140,8 @@ def _fit(bins: pd.DataFrame) -> Spec:
 
 def _draws(table: pd.DataFrame, name: str, title: str, colour: Column | None = None) -> Iterator[Chart]:
     table = table.assign(middle=table["rating"] + 50)
-    table, left_out = leave_out(table, _too_few(table), _MIDDLE, "too few games or draws")
+    table, left_out = leave_out(table, _too_few(table), MEAN_RATING, "too few games or draws")
     if len(table):
         table = table.assign(lower=expit(table["lower"]), upper=expit(table["upper"]))
         share = Column("share", "Games drawn", ".1%", interval=("lower", "upper"))
-        yield Chart(name, title, points(table, _MIDDLE, share, colour=colour, tips=[GAMES]), left_out)
+        yield Chart(name, title, points(table, MEAN_RATING, share, colour=colour, tips=[GAMES]), left_out)

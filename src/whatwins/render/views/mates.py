@@ -4,13 +4,13 @@ import pandas as pd
 
 from whatwins.render.charting import columns, leave_out, points
 from whatwins.render.marks import BLACK, GREY
-from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views.regression import GAMES
+from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
+from whatwins.render.views.regression import GAMES, MEAN_RATING, RATING_BAND_FROM
 from whatwins.result import Result
-from whatwins.studies.mates.tables import RATING_BAND
+from whatwins.studies.mates.study import RATING_BAND
 
 _SHARE = Column("share", "Of all games", ".3%")
-_INTERVAL = Column("lower", "95% interval", ".3%", upper="upper")
+_INTERVAL = interval_column("", ".3%")
 _LINES = (
     Column("san", "Moves"),
     Column("winner", "Won by", shown_as={"white": "White", "black": "Black"}),
@@ -40,14 +40,14 @@ TABLES = {
     ),
     "by_rating": TableView(
         "Quick wins by rating",
-        (Column("rating", "Mean rating from", "d"), GAMES, Column("wins", "Quick wins"), _SHARE, _INTERVAL),
+        (RATING_BAND_FROM, GAMES, Column("wins", "Quick wins"), _SHARE, _INTERVAL),
         terminal_rows=15,
     ),
     "trend": TableView(
         f"What {RATING_BAND} points of rating do to the odds of a quick win",
         (
             Column("odds_ratio", "", ".2f"),
-            Column("odds_ratio_lower", "95% interval", ".2f", upper="odds_ratio_upper"),
+            interval_column("odds_ratio_", ".2f"),
         ),
     ),
 }
@@ -58,15 +58,14 @@ _FEWEST_IN_A_POINT = 100
 def charts(result: Result) -> Iterator[Chart]:
     bands = result.tables["by_rating"]
     bands = bands.assign(middle=bands["rating"] + RATING_BAND // 2)
-    middle = Column("middle", "Mean rating of the two players", "d")
     sparse = bands["games"] < _FEWEST_IN_A_POINT
-    bands, left_out = leave_out(bands, sparse, middle, f"under {_FEWEST_IN_A_POINT} games")
+    bands, left_out = leave_out(bands, sparse, MEAN_RATING, f"under {_FEWEST_IN_A_POINT} games")
     if len(bands) > 1:
         share = Column("share", "Share of games", ".2%", interval=("lower", "upper"))
         yield Chart(
             "quick-wins-by-rating",
             f"Games won on the board within {result.settings['max_plies']} half-moves, by rating",
-            points(bands, middle, share, tips=[Column("wins", "Quick wins"), GAMES]),
+            points(bands, MEAN_RATING, share, tips=[Column("wins", "Quick wins"), GAMES]),
             left_out,
         )
     yield Chart("quick-wins-by-length", "Quick wins, by length", _by_length(result.tables["by_length"]))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from whatwins.render.charting import columns, intervals, leave_out
 from whatwins.render.marks import GREY, PALETTE, noted
-from whatwins.render.view import Chart, Column, Spec, TableView
+from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
 from whatwins.render.views.regression import (
     CORRECTED,
     CORRECTED_NOTE,
@@ -22,7 +22,8 @@ from whatwins.render.views.regression import (
 from whatwins.result import Result
 
 _MOVE, _FIRST, _REPLY = Column("san", "Move"), Column("first_san", "First"), Column("san", "Reply")
-_WHOLE_ELO = (Column("elo", "Elo", "+z.0f"), Column("elo_lower", "95% interval", "+z.0f", upper="elo_upper"))
+_WHOLE_ELO = (Column("elo", "Elo", "+z.0f"), interval_column("elo_", "+z.0f"))
+_WHITE_SCORE = Column("white_score", "White's score", ".1%")
 _MINIMAX = Column("minimax_elo", "Minimax", "+z.0f")
 _VALUES = (GAMES, Column("player_moves", "Own"), ELO, INTERVAL, CORRECTED, Column("clustered_group", "Group"))
 _NOTE = f"Moves that share a letter do not differ by Tukey's test at 5%. {INTERVALS_NOTE}"
@@ -35,14 +36,7 @@ TABLES = {
     "replies": elo_table("The replies' values for White", (_FIRST, _REPLY, *_VALUES), f"{_NOTE} {_OWN_NOTE}"),
     "best_replies": TableView(
         "Each move against its best common reply",
-        (
-            _FIRST,
-            _REPLY,
-            GAMES,
-            Column("white_score", "White's score", ".1%"),
-            ELO,
-            INTERVAL,
-        ),
+        (_FIRST, _REPLY, GAMES, _WHITE_SCORE, ELO, INTERVAL),
         "Values are for White. The first row holds up best for the side that moves first.",
         terminal_rows=8,
     ),
@@ -68,7 +62,7 @@ TABLES = {
             *_WHOLE_ELO,
             Column("held_out_games", "Held out"),
             Column("gain", "", "+z.0f"),
-            Column("gain_lower", "95% interval", "+z.0f", upper="gain_upper"),
+            interval_column("gain_", "+z.0f"),
             Column("best", "Clear"),
         ),
         "Two games in three choose the line. Gain is the line's value for White less the starting "
@@ -97,7 +91,7 @@ _MOST_REPLY_CHARTS = 6
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
-    if _worth_drawing(tables["effects"]).any():
+    if _worth_plotting(tables["effects"]).any():
         yield Chart("move-values", "What each move is worth", _values(tables["effects"]))
     moves = tables["first_moves"]
     sparse = moves.groupby("rating")["games"].transform("sum") < _FEWEST_IN_A_BAND
@@ -106,7 +100,7 @@ def charts(result: Result) -> Iterator[Chart]:
         yield Chart("moves-by-rating", "Which moves are played, by rating", _popularity(moves), left_out)
     by_first = tables["replies"].groupby(["first", "first_san"], sort=False)
     for (uci, san), replies in list(by_first)[:_MOST_REPLY_CHARTS]:
-        if _worth_drawing(replies).sum() > 1:
+        if _worth_plotting(replies).sum() > 1:
             yield Chart(f"replies-to-{uci}", f"The replies to {san}", _values(replies))
     line = tables["best_line"]
     if line["best"].any() and line["held_out_elo"].count() > 1:
@@ -122,16 +116,15 @@ def charts(result: Result) -> Iterator[Chart]:
         )
 
 
-def _worth_drawing(effects: pd.DataFrame) -> np.ndarray:
+def _worth_plotting(effects: pd.DataFrame) -> np.ndarray:
     term, elo, games = (effects[name].to_numpy() for name in ("term", "elo", "games"))
     return (term != "rating") & ~np.isnan(elo) & (games >= _FEWEST_IN_A_POINT)
 
 
 def _values(effects: pd.DataFrame) -> Spec:
     moves = effects[effects["term"] != "rating"].sort_values("elo", ascending=False)
-    moves, left_out = leave_out(moves, ~_worth_drawing(moves), _MOVE, "too few games")
-    tips = [Column("white_score", "White's score", ".1%"), GAMES]
-    return noted(intervals(moves, _MOVE, _VALUE, tips=tips), left_out)
+    moves, left_out = leave_out(moves, ~_worth_plotting(moves), _MOVE, "too few games")
+    return noted(intervals(moves, _MOVE, _VALUE, tips=[_WHITE_SCORE, GAMES]), left_out)
 
 
 def _popularity(moves: pd.DataFrame) -> Spec:

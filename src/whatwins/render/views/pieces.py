@@ -4,7 +4,7 @@ import pandas as pd
 
 from whatwins.render.charting import intervals, lines
 from whatwins.render.marks import BLACK, PALETTE, category, mark, number, overlay, plot
-from whatwins.render.view import Chart, Column, Spec, TableView
+from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
 from whatwins.render.views.regression import (
     CORRECTED,
     CORRECTED_NOTE,
@@ -12,11 +12,13 @@ from whatwins.render.views.regression import (
     GAMES,
     INTERVAL,
     INTERVALS_NOTE,
+    MEAN_RATING,
+    RATING_BAND_FROM,
     RATING_NOISE,
     TERM,
     WIDER,
     elo_table,
-    without_wild,
+    without_widest,
 )
 from whatwins.result import Result
 from whatwins.rules.features import PIECES
@@ -24,7 +26,7 @@ from whatwins.studies.worth.engine import moment
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND
 
-_PAWNS = (Column("pawns", "", "z.1f"), Column("pawns_lower", "95% interval", "z.1f", upper="pawns_upper"))
+_PAWNS = (Column("pawns", "", "z.1f"), interval_column("pawns_", "z.1f"))
 _TRADITIONAL = Column("traditional", "Usual", ".0f")
 _GROUPS_NOTE = "Groups of under 100 games are left out."
 _MOST_TERMS = 20
@@ -56,7 +58,7 @@ TABLES = {
     ),
     "by_rating": elo_table(
         "Piece values by rating",
-        (Column("rating", "Mean rating from", "d"), GAMES, TERM, ELO, INTERVAL, *_PAWNS),
+        (RATING_BAND_FROM, GAMES, TERM, ELO, INTERVAL, *_PAWNS),
         _GROUPS_NOTE,
     ),
     "by_ply": elo_table(
@@ -76,12 +78,12 @@ _PIECE = Column("piece")
 
 
 def charts(result: Result) -> Iterator[Chart]:
-    values, left_out = _worth_drawing(result.tables["effects"])
+    values, left_out = _worth_plotting(result.tables["effects"])
     if len(values):
         title = f"What a piece is worth {moment(result.settings['snapshot'])}"
         spec = intervals(values, _PIECE, _IN_ELO, signed=True, tips=[GAMES])
         yield Chart("piece-values", title, spec, f"With 95% intervals. {left_out}")
-    values, left_out = _worth_drawing(result.tables["snapshots"])
+    values, left_out = _worth_plotting(result.tables["snapshots"])
     if len(values):
         note = f"With 95% intervals, at a random position of each game and at one from each third. {left_out}"
         yield Chart(
@@ -98,10 +100,10 @@ def charts(result: Result) -> Iterator[Chart]:
             "With 95% intervals. Black diamonds are the traditional values of standard chess.",
         )
     for table, by, offset, title, axis in (
-        ("by_rating", "rating", RATING_BAND // 2, "by rating", "Mean rating of the two players"),
+        ("by_rating", "rating", RATING_BAND // 2, "by rating", MEAN_RATING.heading),
         ("by_ply", "ply", 0, "through the game", "Half-moves played"),
     ):
-        groups, left_out = _worth_drawing(result.tables[table])
+        groups, left_out = _worth_plotting(result.tables[table])
         groups = groups[groups["term"].isin(_FOLLOWED)]
         if groups[by].nunique() > 1:
             trend = lines(
@@ -117,9 +119,9 @@ def charts(result: Result) -> Iterator[Chart]:
             yield Chart(f"piece-values-by-{by}", f"Piece values {title}", trend, note)
 
 
-def _worth_drawing(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def _worth_plotting(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     table = table[~table["term"].isin(["rating", "white"])]
-    return without_wild(table.assign(piece=table["term"].str.replace("_", " ")), _PIECE)
+    return without_widest(table.assign(piece=table["term"].str.replace("_", " ")), _PIECE)
 
 
 def _snapshots(values: pd.DataFrame, value: Column) -> Spec:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from whatwins.render.charting import leave_out
-from whatwins.render.view import Column, TableView
+from whatwins.render.view import Column, TableView, interval_column
 
 GAMES = Column("games")
+RATING_BAND_FROM = Column("rating", "Mean rating from", "d")
+MEAN_RATING = Column("middle", "Mean rating of the two players", "d")
 TERM = Column("term")
 ELO = Column("elo", "Elo", "+z,.1f")
-INTERVAL = Column("wider_elo_lower", "95% interval", "+z,.1f", upper="wider_elo_upper")
+INTERVAL = interval_column("wider_elo_", "+z,.1f")
 CORRECTED = Column("corrected_elo", "Corrected", "+z,.1f")
 WIDER = ("wider_elo_lower", "wider_elo_upper")
 
@@ -20,20 +22,20 @@ CORRECTED_NOTE = "Corrected is what the value would be if ratings were exact."
 _WIDEST_USEFUL = 400  # an interval, in Elo
 
 
-def without_slope(effects: pd.DataFrame) -> pd.DataFrame:
+def _without_slope(effects: pd.DataFrame) -> pd.DataFrame:
     """The rating slope is a share, so it has no place under "Elo"."""
     return effects[effects["term"] != "rating"]
 
 
 def elo_table(title: str, columns: Sequence[Column], note: str, terminal_rows: int = 0) -> TableView:
-    return TableView(title, tuple(columns), note, terminal_rows, prepare=without_slope)
+    return TableView(title, tuple(columns), note, terminal_rows, prepare=_without_slope)
 
 
-def without_wild(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
-    """One wild interval would squeeze all the others into a point."""
+def without_widest(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
+    """One very wide interval would squeeze all the others into a point."""
     width = effects[WIDER[1]] - effects[WIDER[0]]
-    is_tame = width <= max(_WIDEST_USEFUL, 3 * width.median() if width.count() else 0)
-    return leave_out(effects, ~is_tame, label, "where too uncertain")
+    is_narrow = width <= max(_WIDEST_USEFUL, 3 * width.median() if width.count() else 0)
+    return leave_out(effects, ~is_narrow, label, "where too uncertain")
 
 
 RATING_NOISE = elo_table(

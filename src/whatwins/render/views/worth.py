@@ -6,7 +6,7 @@ import pandas as pd
 
 from whatwins.render.charting import intervals, leave_out
 from whatwins.render.marks import BLUE, RED, mark, plot
-from whatwins.render.view import Chart, Column, Spec, TableView, as_lists
+from whatwins.render.view import Chart, Column, Spec, TableView, as_lists, interval_column
 from whatwins.render.views.regression import (
     CORRECTED,
     CORRECTED_NOTE,
@@ -14,11 +14,12 @@ from whatwins.render.views.regression import (
     GAMES,
     INTERVAL,
     INTERVALS_NOTE,
+    RATING_BAND_FROM,
     RATING_NOISE,
     TERM,
     WIDER,
     elo_table,
-    without_wild,
+    without_widest,
 )
 from whatwins.result import Result
 from whatwins.studies.worth.engine import moment
@@ -27,7 +28,7 @@ from whatwins.studies.worth.settings import BUILT_IN, MOST_TERMS
 from whatwins.studies.worth.terms import CLOCK_STRETCHES
 
 _GROUPS = {
-    "rating": Column("rating", "Mean rating from", "d"),
+    "rating": RATING_BAND_FROM,
     "speed": Column("speed"),
     "ply": Column("ply", "After half-move", "d"),
     "variant": Column("variant"),
@@ -48,7 +49,7 @@ TABLES = {
         (
             Column("contrast"),
             Column("value", "", "z,.2f"),
-            Column("lower", "95% interval", "z,.2f", upper="upper"),
+            interval_column("", "z,.2f"),
             Column("unit"),
         ),
         "A ratio is blank when its divisor may be worth nothing.",
@@ -70,13 +71,7 @@ TABLES = {
     ),
     "squares": TableView(
         "A piece's worth on each square",
-        (
-            Column("piece"),
-            Column("square"),
-            GAMES,
-            ELO,
-            replace(INTERVAL, name="elo_lower", upper="elo_upper"),
-        ),
+        (Column("piece"), Column("square"), GAMES, ELO, interval_column("elo_", INTERVAL.format)),
         "As its owner sees the board, and shrunk towards its worth on other squares.",
     ),
     "rating_noise": RATING_NOISE,
@@ -92,7 +87,7 @@ def charts(result: Result) -> Iterator[Chart]:
     tables, asked = result.tables, [term.partition("=")[0] for term in result.settings["term"]]
     effects = tables["effects"]
     shown = effects[~effects["term"].isin(["rating", "white", *CLOCK_STRETCHES])]
-    shown, left_out = without_wild(
+    shown, left_out = without_widest(
         _named(shown, asked).sort_values("is_asked", ascending=False, kind="stable"), _NAME
     )
     if len(shown):
@@ -134,19 +129,19 @@ def _by_group(by: str, table: pd.DataFrame, asked: list[str]) -> Iterator[Chart]
     if table[by].nunique() < 2:
         return
     terms, group = followed_terms(asked, table), Column("group", by.capitalize())
-    drawn = terms[: max(_MOST_ROWS_BY_GROUP // table[by].nunique(), 1)]
+    plotted = terms[: max(_MOST_ROWS_BY_GROUP // table[by].nunique(), 1)]
     table = table.assign(group=[group_text(by, one) for one in table[by]])
-    rows = _named(pd.concat(table[table["term"] == term] for term in drawn), asked)
+    rows = _named(pd.concat(table[table["term"] == term] for term in plotted), asked)
     rows, left_out = _without_vague(rows.assign(label=rows["name"] + " at " + rows["group"]), Column("label"))
-    if len(terms) > len(drawn):
-        left_out += f" Only the table has {', '.join(terms[len(drawn) :])}."
+    if len(terms) > len(plotted):
+        left_out += f" Only the table has {', '.join(terms[len(plotted) :])}."
     if rows.empty:
         return
-    if len(drawn) == 1:
+    if len(plotted) == 1:
         spec = intervals(rows, group, _WORTH, tips=[GAMES])
     else:
         spec = intervals(rows, _NAME, _WORTH, colour=group, tips=[GAMES])
-    subject = f"The worth of {drawn[0].replace('_', ' ')}" if len(drawn) == 1 else "Worths"
+    subject = f"The worth of {plotted[0].replace('_', ' ')}" if len(plotted) == 1 else "Worths"
     yield Chart(f"worth-by-{by}", f"{subject}, by {by}", spec, f"With 95% intervals. {left_out}")
 
 

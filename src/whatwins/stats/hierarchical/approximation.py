@@ -1,4 +1,4 @@
-"""The sampler's posterior, approximated without chance, for games that are read a bucket at a time.
+"""The sampler's posterior, approximated with no random numbers, for games that are read a bucket at a time.
 
 The surrogate stands in for the likelihood. All effects then integrate out, and the few scales and
 correlations that remain are integrated over a fixed, evenly spread set of points.
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtri, softmax, stdtrit
 
 from whatwins.errors import NoAnswerError
-from whatwins.stats.hierarchical.mode import Mode, best_spread, mode_of
+from whatwins.stats.hierarchical.mode import Mode, best_spread, mode_of, spread_errors
 from whatwins.stats.hierarchical.reduction import Guess
 from whatwins.stats.hierarchical.sampling import CHAINS, Posterior, gathered
 from whatwins.stats.hierarchical.surrogate import (
@@ -42,9 +42,18 @@ class _Peak(NamedTuple):
     guess: Guess
 
 
+class _Spreads(NamedTuple):
+    """Points of the spread, with their weights and their `Factors`' two roots."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    prior_roots: np.ndarray
+    common_roots: np.ndarray
+
+
 @dataclass(frozen=True)
 class Approximation:
-    """`posterior` has evenly spread points in place of draws, and none of the players' effects."""
+    """`posterior` has evenly spread points in place of samples, and none of the players' effects."""
 
     posterior: Posterior
     player_means: np.ndarray  # (players, K)
@@ -53,19 +62,19 @@ class Approximation:
     spreads: np.ndarray  # (chain, point, ...)
     common: np.ndarray  # (chain, point, Q)
 
-    def draw_players(self, seed: int) -> np.ndarray:
-        """What `posterior.player_effects` would hold: a draw of everyone's effects at each thinned point."""
+    def sample_players(self, seed: int) -> np.ndarray:
+        """What `posterior.player_effects` would hold: everyone's effects, sampled at each thinned point."""
         surrogate, thinning = self.peak.surrogate, self.posterior.player_thinning
         spreads, common = self.spreads[:, ::thinning], self.common[:, ::thinning]
         random, factors = np.random.default_rng(seed), empty_factors(surrogate)
-        draws = np.empty((*common.shape[:2], *self.player_means.shape), np.float32)
+        samples = np.empty((*common.shape[:2], *self.player_means.shape), np.float32)
         effects = np.empty(self.player_means.shape[::-1])
         for point in np.ndindex(common.shape[:2]):
             integrate(surrogate, spreads[point], self.peak.common_scales, factors)
             noise = random.standard_normal(effects.shape)
             place_players(factors, surrogate.common_terms, common[point], noise, effects)
-            draws[point] = effects.T
-        return draws
+            samples[point] = effects.T
+        return samples
 
     def mode_with_one_more(self, reduce: Callable[[Guess], Surrogate]) -> Mode:
         """Of the same model with a last shared term more, whose games `reduce` takes."""
@@ -77,7 +86,7 @@ class Approximation:
 
 
 def approximate(
-    passes: Sequence[Callable[[Guess], Surrogate]], own: int, shared: int, draws: int
+    passes: Sequence[Callable[[Guess], Surrogate]], own: int, shared: int, samples: int
 ) -> Approximation:
     """Each of `passes` reduces games to a surrogate. The last takes them all; any others are a start."""
     spread = np.concatenate([np.full(own, -1.5), np.zeros(own * (own - 1) // 2)])
@@ -86,7 +95,7 @@ def approximate(
         peak = _settle(reduce, guess, spread)
         guess, spread = peak.guess, peak.spread
     spreads, weights, prior_roots, common_roots = _weighted_spreads(peak)
-    points, common = _population_points(peak, weights, common_roots, CHAINS * math.ceil(draws / CHAINS))
+    points, common = _population_points(peak, weights, common_roots, CHAINS * math.ceil(samples / CHAINS))
     some = np.argsort(spreads[points, own - 1], kind="stable")[
         _evenly(np.ones(len(points)), _POINTS_FOR_PLAYERS)
     ]
@@ -123,22 +132,15 @@ def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarr
     raise NoAnswerError(f"The fit did not settle in {_MOST_PASSES} passes over the games.")
 
 
-def _weighted_spreads(peak: _Peak) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Points of the spread, their weights, and L and T at each, by adaptive importance sampling.
+def _weighted_spreads(peak: _Peak) -> _Spreads:
+    """By adaptive importance sampling.
 
     Each round lays Student t points around the weighted mean and covariance of the rounds before.
     """
     factors, size = empty_factors(peak.surrogate), len(peak.spread)
     densities, prior_roots, common_roots = [], [], []
-
-    def density(spread: np.ndarray) -> float:
-        return integrate(peak.surrogate, spread, peak.common_scales, factors)
-
-    step, top = 0.02, density(peak.spread)
-    bends = [
-        2 * top - density(peak.spread + shift) - density(peak.spread - shift) for shift in step * np.eye(size)
-    ]
-    proposals = [(peak.spread, np.diag(np.fmax(np.array(bends) / step**2, 1) ** -0.5))]
+    errors = spread_errors(peak.surrogate, peak.spread, peak.common_scales, step=0.02)
+    proposals = [(peak.spread, np.diag(errors))]
     spreads = np.empty((0, size))
     for standard in np.split(
         stdtrit(_TAIL_DEGREES, _even_points(_POINTS_A_ROUND * _MOST_ROUNDS, size)), _MOST_ROUNDS
@@ -146,7 +148,7 @@ def _weighted_spreads(peak: _Peak) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
         centre, root = proposals[-1]
         spreads = np.vstack([spreads, centre + standard @ root.T])
         for spread in spreads[-_POINTS_A_ROUND:]:
-            densities.append(density(spread))
+            densities.append(integrate(peak.surrogate, spread, peak.common_scales, factors))
             prior_roots.append(factors.prior_root.copy())
             common_roots.append(factors.common_root.copy())
         proposed = logsumexp([_log_t_density(spreads, *proposal) for proposal in proposals], axis=0)
@@ -156,7 +158,7 @@ def _weighted_spreads(peak: _Peak) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
             break
         covariance = 0.9 * np.cov(spreads.T, aweights=weights, ddof=0) + 0.1 * root @ root.T
         proposals.append((weights @ spreads, np.linalg.cholesky(covariance)))
-    return spreads, weights, np.array(prior_roots), np.array(common_roots)
+    return _Spreads(spreads, weights, np.array(prior_roots), np.array(common_roots))
 
 
 def _log_t_density(points: np.ndarray, centre: np.ndarray, root: np.ndarray) -> np.ndarray:

@@ -92,20 +92,20 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 @inner_kernel
 def _step_noise(noise: float, step: float, random: np.random.Generator) -> tuple[float, float]:
     """A fresh standard normal if `step` is 0, else a walk; and the log ratio that its acceptance needs."""
-    draw = random.standard_normal()
+    fresh = random.standard_normal()
     if step == 0:
-        return draw, 0.0
-    moved = noise + step * draw
+        return fresh, 0.0
+    moved = noise + step * fresh
     return moved, (noise * noise - moved * moved) / 2
 
 
 @inner_kernel
 def _wide_noise(noise: float, random: np.random.Generator) -> tuple[float, float]:
     """As a fresh `_step_noise`, but now and then from a wider normal."""
-    draw = random.standard_normal() * (_WIDE_SCALE if random.random() < _WIDE_SHARE else 1.0)
+    fresh = random.standard_normal() * (_WIDE_SCALE if random.random() < _WIDE_SHARE else 1.0)
     odds, growth = _WIDE_SHARE / (1 - _WIDE_SHARE) / _WIDE_SCALE, (1 - 1 / _WIDE_SCALE**2) / 2
-    before, after = odds * math.exp(growth * noise * noise), odds * math.exp(growth * draw * draw)
-    return draw, math.log((1 + before) / (1 + after))
+    before, after = odds * math.exp(growth * noise * noise), odds * math.exp(growth * fresh * fresh)
+    return fresh, math.log((1 + before) / (1 + after))
 
 
 @inner_kernel
@@ -161,7 +161,7 @@ def sweep(
     random: np.random.Generator,
 ) -> None:
     """One sweep for each row of `plan`: whether it walks, which scales it moves, and where to record the
-    population's draw and the players' (or -1).
+    population's sample and the players' (or -1).
 
     A sweep proposes afresh, or walks from where it is. Walks get out of tails that the surrogate makes
     too light. `trace` takes L, the common effects and the players' effects.
@@ -170,7 +170,7 @@ def sweep(
     own, players = current.effects.shape
     spread = chain.spread_scratch[0]
     for row in range(len(plan)):
-        walks, moved_scales, draw, player_draw = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
+        walks, moved_scales, sample, player_sample = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
         reach = WALK_SCALE * math.exp(1 - 2.5 * random.random()) if walks else 0.0
 
         step = reach / math.sqrt(len(current.position) + len(scales))
@@ -214,11 +214,11 @@ def sweep(
             for term in range(len(scales)):
                 scales[term] = move_common_scale(scales[term], current.common[term], surrogate.prior, random)
 
-        if draw >= 0:
-            _copy(current.common, trace[1][draw])
+        if sample >= 0:
+            _copy(current.common, trace[1][sample])
             for effect in range(own):
-                _copy(chain.factors.prior_root[effect], trace[0][draw, effect])
-        if player_draw >= 0:
+                _copy(chain.factors.prior_root[effect], trace[0][sample, effect])
+        if player_sample >= 0:
             for player in range(players):
                 for effect in range(own):
-                    trace[2][player_draw, player, effect] = current.effects[effect, player]
+                    trace[2][player_sample, player, effect] = current.effects[effect, player]

@@ -114,12 +114,7 @@ def _validate(design: Design) -> None:
     if design.player.min() < 0 or (design.players is not None and design.player.max() >= design.players):
         raise UsageError("Players must be numbered from 0 to one less than their count.")
     for covariates in (design.player_covariates, design.shared_covariates):
-        if (
-            not -_LARGEST_COVARIATE
-            < covariates.min(initial=0)
-            <= covariates.max(initial=0)
-            < _LARGEST_COVARIATE
-        ):
+        if not np.abs([covariates.min(initial=0), covariates.max(initial=0)]).max() < _LARGEST_COVARIATE:
             raise NoAnswerError(
                 f"A covariate is missing, infinite or beyond {_LARGEST_COVARIATE:g} in some game."
             )

@@ -109,3 +109,7 @@ def expand(cells: Cells, centre: np.ndarray) -> Expansion:
     expansion = Expansion(centre, np.empty(players), cells.won_sums.copy(), np.zeros((players, terms, terms)))
     _fill_expansion(cells, expansion, np.empty(BLOCK), np.empty(BLOCK))
     return expansion
+
+
+def mean_expansion(expansions: list[Expansion]) -> Expansion:
+    return Expansion(*(np.mean(parts, axis=0) for parts in zip(*expansions, strict=True)))

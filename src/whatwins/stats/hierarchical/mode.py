@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwins.stats.hierarchical.design import Design, collapse, scale_prior
-from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand
+from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand, mean_expansion
 from whatwins.stats.hierarchical.surrogate import (
     Factors,
     ScalePrior,
@@ -48,9 +48,9 @@ class Peak(NamedTuple):
     common_scales: np.ndarray
 
 
-def fit_mode(design: Design, prior: str = "half-normal", prior_scale: float = 1) -> Mode:
+def fit_mode(design: Design) -> Mode:
     """A few passes over the games, for work that needs hundreds of point estimates."""
-    peak = find_peak(collapse(design), design.free_mean, scale_prior(prior, prior_scale))
+    peak = find_peak(collapse(design), design.free_mean, scale_prior("half-normal", 1))
     return mode_of(peak.surrogate, peak.spread, peak.common, peak.common_scales)
 
 
@@ -101,7 +101,7 @@ def soften(
         for noise in np.sqrt(own) * np.vstack([np.eye(own), -np.eye(own)]):
             place_players(factors, peak.surrogate.common_terms, common, np.outer(noise, players), effects)
             around.append(expand(cells, np.hstack([effects.T, centre[:, own:]])))
-        expansion = Expansion(*(np.mean(parts, axis=0) for parts in zip(*around, strict=True)))
+        expansion = mean_expansion(around)
         surrogate = build_surrogate(expansion, free_mean, prior)
         peak = peak._replace(expansion=expansion, surrogate=surrogate, common=common)
         peak = peak._replace(spread=best_spread(peak.surrogate, peak.spread, peak.common_scales, factors))
@@ -131,6 +131,22 @@ def best_spread(
     own = len(factors.prior_root)
     lower, upper = np.transpose([(-12, 5)] * own + [(-3, 3)] * (len(start) - own))
     return minimise(loss, start, (lower, upper), flat_enough=1e-2)
+
+
+def spread_errors(
+    surrogate: Surrogate, spread: np.ndarray, common_scales: np.ndarray, step: float
+) -> np.ndarray:
+    """Rough standard errors of a `spread` at its mode, at most 1, from the curvature over a `step`."""
+    factors = empty_factors(surrogate)
+
+    def density(shift: np.ndarray) -> float:
+        return integrate(surrogate, spread + shift, common_scales, factors)
+
+    top = density(np.zeros(len(spread)))
+    curvatures = [
+        (2 * top - density(shift) - density(-shift)) / step**2 for shift in step * np.eye(len(spread))
+    ]
+    return np.fmax(curvatures, 1) ** -0.5
 
 
 def _newton_step(cells: Cells, peak: Peak, factors: Factors) -> tuple[Expansion, np.ndarray]:

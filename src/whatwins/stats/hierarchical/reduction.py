@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwins.stats.hierarchical.design import Design, as_cells
-from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand
+from whatwins.stats.hierarchical.likelihood import Cells, Expansion, expand, mean_expansion
 from whatwins.stats.hierarchical.surrogate import ScalePrior, Surrogate, build_surrogate
 
 _MOST_STEPS = 30
@@ -89,8 +89,7 @@ def _averaged(cells: Cells, means: np.ndarray, roots: np.ndarray | None, shared:
     if roots is None:
         return expand(cells, np.hstack([means, rest]))
     noises = np.sqrt(own) * np.vstack([np.eye(own), -np.eye(own)])
-    around = [expand(cells, np.hstack([means + roots @ noise, rest])) for noise in noises]
-    return Expansion(*(np.mean(parts, axis=0) for parts in zip(*around, strict=True)))
+    return mean_expansion([expand(cells, np.hstack([means + roots @ noise, rest])) for noise in noises])
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Tune the chains, run them and gather their draws."""
+"""Tune the chains, run them and gather their samples."""
 
 import math
 from contextlib import nullcontext
@@ -12,21 +12,21 @@ from whatwins.progress import progress
 from whatwins.stats.hierarchical.chain import ALL_SCALES, COMMON_SCALES, NO_SCALES, Chain, Point, sweep
 from whatwins.stats.hierarchical.design import PRIORS, Design, collapse, scale_prior
 from whatwins.stats.hierarchical.likelihood import BLOCK
-from whatwins.stats.hierarchical.mode import Peak, find_peak, soften
+from whatwins.stats.hierarchical.mode import Peak, find_peak, soften, spread_errors
 from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, build_series, choose_for_series
 from whatwins.stats.hierarchical.spread import Guide, walk_spread
-from whatwins.stats.hierarchical.surrogate import Surrogate, empty_factors, integrate
+from whatwins.stats.hierarchical.surrogate import Surrogate, empty_factors
 from whatwins.workers import Workers
 
 CHAINS = 4
-FEWEST_DRAWS = 40
-MOST_DRAWS = 1_000_000
+FEWEST_SAMPLES = 40
+MOST_SAMPLES = 1_000_000
 MOST_PLAYER_VALUES = 100_000_000  # 400 MB
 
-_WARM_UP = 25  # draws of each chain to leave its start, and as many again to count acceptances
-# Between runs of draws the bar moves and Ctrl-C is heard. Each run waits for the GIL, so cheap ones are long.
-_DRAWS_AT_ONCE, _DRAWS_AT_ONCE_OF_ONE_PLAYER = 125, 1000
-_DRAWS_PER_WALK = 8  # where the surrogate is good
+_WARM_UP = 25  # samples of each chain to leave its start, and as many again to count acceptances
+# The bar moves and Ctrl-C is heard between batches. Each waits for the GIL, so cheap ones are long.
+_SAMPLES_AT_ONCE, _SAMPLES_AT_ONCE_OF_ONE_PLAYER = 125, 1000
+_SAMPLES_PER_WALK = 8  # where the surrogate is good
 _MOST_SWEEPS = 6
 _USUAL_ACCEPTANCE = 0.93
 _POOR_ACCEPTANCE = 0.8
@@ -38,9 +38,10 @@ _QUICK_FRESH, _HELD_FRESH, _HELD_WALK = (0, COMMON_SCALES), (0, NO_SCALES), (1, 
 
 @dataclass(frozen=True)
 class Sampling:
-    """`draws` are shared among four chains. `prior`, one of `PRIORS`, is that of every scale.
+    """`draws` is the number of posterior samples, shared among four chains.
 
-    It is half-normal(0, `prior_scale`) or inverse-gamma(1, `prior_scale`).
+    `prior`, one of `PRIORS`, is that of every scale. It is half-normal(0, `prior_scale`) or
+    inverse-gamma(1, `prior_scale`).
     """
 
     draws: int = 4000
@@ -50,56 +51,56 @@ class Sampling:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", one_of("prior", self.prior, PRIORS))
-        if not FEWEST_DRAWS <= self.draws <= MOST_DRAWS:
+        if not FEWEST_SAMPLES <= self.draws <= MOST_SAMPLES:
             raise UsageError(
-                f"--posterior-draws must be from {FEWEST_DRAWS} to {MOST_DRAWS:,}, not {self.draws:,}."
+                f"--posterior-draws must be from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}, not {self.draws:,}."
             )
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Draws, each array by chain and then by draw."""
+    """Samples, each array by chain and then by sample."""
 
     means: np.ndarray  # (..., K), 0 where not free
     shared: np.ndarray  # (..., P)
     scales: np.ndarray  # (..., K)
     correlations: np.ndarray  # (..., pairs), in the order of np.tril_indices(K, -1)
     player_effects: np.ndarray  # (..., players, K), float32, with the mean included
-    player_thinning: int  # player_effects has only draws 0, n, 2n... when all would pass 400 MB
+    player_thinning: int  # player_effects has only samples 0, n, 2n... when all would pass 400 MB
     acceptance: float  # of the joint proposal
 
 
 def sample(
     design: Design, sampling: Sampling | None = None, workers: Workers | None = None, *, quiet: bool = False
 ) -> Posterior:
-    """Draw from the exact posterior. The draws depend on the seed and not on the workers."""
+    """Sample from the exact posterior. The samples depend on the seed and not on the workers."""
     sampling, workers = sampling or Sampling(), workers or Workers()
-    draws = math.ceil(sampling.draws / CHAINS)
-    with nullcontext() if quiet else progress("Sampling", draws) as bar:
-        run = _Run(design, sampling, draws, workers)
+    samples = math.ceil(sampling.draws / CHAINS)
+    with nullcontext() if quiet else progress("Sampling", samples) as bar:
+        run = _Run(design, sampling, samples, workers)
         sweeps = run.warm_up()
         of_one_player = len(run.peak.expansion.centre) == 1
-        at_once = _DRAWS_AT_ONCE_OF_ONE_PLAYER if of_one_player else _DRAWS_AT_ONCE
-        for first in range(0, draws, at_once):
-            numbers = range(first, min(first + at_once, draws))
+        at_once = _SAMPLES_AT_ONCE_OF_ONE_PLAYER if of_one_player else _SAMPLES_AT_ONCE
+        for first in range(0, samples, at_once):
+            numbers = range(first, min(first + at_once, samples))
             run.advance(_plan(numbers, sweeps, run.thinning, of_one_player))
             if bar:
                 bar.advance(len(numbers))
-    return run.posterior(draws * sweeps)
+    return run.posterior(samples * sweeps)
 
 
 def warm_up() -> None:
     """Call every kernel once, for `compiling_ahead`."""
     games = np.arange(8)
     sample(
-        Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_DRAWS)
+        Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_SAMPLES)
     )
 
 
 class _Run:
-    """The four chains of one fit, and what they have drawn."""
+    """The four chains of one fit, and their samples so far."""
 
-    def __init__(self, design: Design, sampling: Sampling, draws: int, workers: Workers) -> None:
+    def __init__(self, design: Design, sampling: Sampling, samples: int, workers: Workers) -> None:
         cells = collapse(design)
         self.workers = workers
         has_series = choose_for_series(cells, len(design.free_mean))
@@ -113,10 +114,10 @@ class _Run:
         self.chains = [_start_chain(self.peak, random) for random in self.randoms]
 
         own, players = self.chains[0].current.effects.shape
-        self.thinning = math.ceil(CHAINS * draws * players * own / MOST_PLAYER_VALUES)
-        self.prior_roots = np.empty((CHAINS, draws, own, own))
-        self.common = np.empty((CHAINS, draws, len(self.peak.common)))
-        self.player_effects = np.empty((CHAINS, math.ceil(draws / self.thinning), players, own), np.float32)
+        self.thinning = math.ceil(CHAINS * samples * players * own / MOST_PLAYER_VALUES)
+        self.prior_roots = np.empty((CHAINS, samples, own, own))
+        self.common = np.empty((CHAINS, samples, len(self.peak.common)))
+        self.player_effects = np.empty((CHAINS, math.ceil(samples / self.thinning), players, own), np.float32)
 
     def advance(self, plan: np.ndarray) -> None:
         def advance_chain(number: int) -> None:
@@ -127,7 +128,7 @@ class _Run:
         list(self.workers.map_locally(advance_chain, range(CHAINS)))
 
     def warm_up(self) -> int:
-        """Gives the sweeps to make for each draw: more than one where the surrogate is poor."""
+        """Gives the sweeps to make for each sample: more than one where the surrogate is poor."""
         self.advance(np.array([(*kind, -1, -1) for kind in [_FRESH, _WALK] * _WARM_UP]))
         self._take_acceptances()
         self.advance(np.array([(*_FRESH, -1, -1)] * _WARM_UP))
@@ -155,7 +156,7 @@ class _Run:
 
 
 def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, **rest: Any) -> Posterior:
-    """From draws of L and of the common effects."""
+    """From samples of L and of the common effects."""
     own = prior_roots.shape[-1]
     shared = np.count_nonzero(surrogate.common_terms >= own)
     values = np.zeros((*common.shape[:2], own + shared))
@@ -167,17 +168,17 @@ def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, 
     return Posterior(values[..., :own], values[..., own:], scales, correlations, **rest)
 
 
-def _plan(draws: range, sweeps: int, thinning: int, of_one_player: bool) -> np.ndarray:
-    """The rows that `sweep` takes, with `sweeps` fresh ones for each draw."""
+def _plan(numbers: range, sweeps: int, thinning: int, of_one_player: bool) -> np.ndarray:
+    """The rows that `sweep` takes, with `sweeps` fresh ones for each sample."""
     rows = []
-    for draw in draws:
+    for number in numbers:
         kinds = [_FRESH] if sweeps == 1 else [_WALK, _FRESH] * sweeps
         if of_one_player:
-            kinds = _sweeps_of_one_player(sweeps, moves_spread=draw % 2 == 0)
-        if _WALK not in kinds and draw % _DRAWS_PER_WALK == 0:
+            kinds = _sweeps_of_one_player(sweeps, moves_spread=number % 2 == 0)
+        if _WALK not in kinds and number % _SAMPLES_PER_WALK == 0:
             kinds = [_WALK, *kinds]
         rows += [(*kind, -1, -1) for kind in kinds[:-1]]
-        rows.append((*kinds[-1], draw, -1 if draw % thinning else draw // thinning))
+        rows.append((*kinds[-1], number, -1 if number % thinning else number // thinning))
     return np.array(rows)
 
 
@@ -194,17 +195,10 @@ def _sweeps_of_one_player(sweeps: int, *, moves_spread: bool) -> list[tuple[int,
 def _learn_guide(peak: Peak, random: np.random.Generator) -> Guide:
     """Start from the curvature at the peak, then match the moments of short runs on the surrogate."""
     size, factors = len(peak.spread), empty_factors(peak.surrogate)
-
-    def density(change: np.ndarray) -> float:
-        return integrate(peak.surrogate, peak.spread + change, peak.common_scales, factors)
-
-    step, top = 0.05, density(np.zeros(size))
-    bends = (
-        np.array([2 * top - density(change) - density(-change) for change in step * np.eye(size)]) / step**2
-    )
+    errors = spread_errors(peak.surrogate, peak.spread, peak.common_scales, step=0.05)
     # One player says little of the spread, so it is near its prior and a few steps cross it.
     steps = size if len(peak.expansion.centre) == 1 else 4 + 3 * size
-    guide = Guide(peak.spread, np.diag(np.fmax(bends, 1) ** -0.5), steps)
+    guide = Guide(peak.spread, np.diag(errors), steps)
     scratch = np.empty((2, size))
     for length in (10 * size + 20, 30 * size + 60):
         positions, position = np.empty((length, size)), np.zeros(size)

@@ -58,7 +58,7 @@ def walk_spread(
 ) -> None:
     """Move `position` by Metropolis steps on the surrogate, and leave `factors` at where it ends.
 
-    Each step is at random a leap to a Student t draw or a short walk, so the run as a whole is reversible.
+    Each step is at random a leap to a Student t sample or a short walk, so the run as a whole is reversible.
     """
     candidate, spread = scratch[0], scratch[1]
     density = integrate_at(surrogate, guide, position, common_scales, spread, factors)

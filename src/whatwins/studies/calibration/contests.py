@@ -1,7 +1,5 @@
 """`calibration` for a contest table: how well ratings foretell results, and what home is worth."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -9,20 +7,21 @@ from scipy.special import expit
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result, sureness_of
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
 from whatwins.studies.momentum.contests.league import HOME
 from whatwins.studies.momentum.contests.loading import load_contests
 from whatwins.studies.momentum.contests.models import rating_gap
 from whatwins.studies.momentum.contests.words import home_advantage
 from whatwins.studies.shared.regression.effects import wald_columns
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.text import interval
 
 _FORECAST_EDGES = np.linspace(0.5, 1, 11)
 
 
-def study(selection: Selection, settings: RegressionSettings | None = None) -> Result:
-    if settings and (settings.preset or settings.drawn_games != RegressionSettings().drawn_games):
+def study(selection: Selection, settings: RegressionSettings) -> Result:
+    if settings.preset or settings.drawn_games != RegressionSettings().drawn_games:
         raise UsageError("--preset and --drawn-games are for games of chess, not for a contest table.")
     contests = load_contests(selection)
     played = contests.played
@@ -39,14 +38,14 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
     effects = pd.DataFrame(wald_columns(["rating", *league.edge_names], fit) | {"status": fit.status})
     source = "computed" if league.given_ratings is None else "table's"
     right = ((gap > 0) == (score == 1))[gap != 0]
-    lower, upper = _wilson_interval(right.mean(), len(right))
+    share = Estimate.wilson(right.sum(), len(right))
     findings = [
-        f"By the {source} ratings before each contest, the higher-rated side wins {right.mean():.1%} of "
-        f"those decided (95% interval {lower:.1%} to {upper:.1%}).",
+        f"By the {source} ratings before each contest, the higher-rated side wins {share.value:.1%} of "
+        f"those decided ({interval(share.lower, share.upper, '.1%')}).",
         _worth_of_a_lead(effects.iloc[0], gap, computed=league.given_ratings is None),
     ]
     home = effects[(effects["term"] == HOME) & (effects["status"] == ESTIMATED)]
-    headline = f"The higher-rated side wins {right.mean():.0%} of decided contests"
+    headline = f"The higher-rated side wins {share.value:.0%} of decided contests"
     answers = [
         Answer(
             "Do ratings foretell results?", headline, findings[0], 0.4, charts=("forecasts",), topic="Ratings"
@@ -75,14 +74,11 @@ def study(selection: Selection, settings: RegressionSettings | None = None) -> R
 def _worth_of_a_lead(slope: pd.Series, gap: np.ndarray, computed: bool) -> str:
     """A table's own ratings can be on any scale, so the lead is the power of ten nearest their usual gap."""
     lead = 100 if computed else 10 ** np.round(np.log10(np.abs(gap).mean()))
-    what = (
-        "100 rating points, once discounted for doubt about the ratings,"
-        if computed
-        else f"{lead:g} in rating"
-    )
+    discount = ", once discounted for doubt about the ratings," if computed else ""
+    wins, lower, upper = expit(lead * slope[["estimate", "lower", "upper"]].to_numpy(float))
     return (
-        f"A lead of {what} is worth {lead * slope.elo:.0f} Elo in decided contests "
-        f"(95% interval {lead * slope.elo_lower:.0f} to {lead * slope.elo_upper:.0f})."
+        f"A side rated {lead:g} higher{discount} wins {wins:.1%} of decided contests "
+        f"({interval(lower, upper, '.1%')}), as one {lead * slope.elo:.0f} Elo ahead would."
     )
 
 
@@ -96,12 +92,4 @@ def _forecasts(chance: np.ndarray, score: np.ndarray) -> pd.DataFrame:
         .agg(forecast=("forecast", "mean"), games=("won", "size"), wins=("won", "sum"))
         .reset_index(drop=True)
     )
-    table["observed"] = table["wins"] / table["games"]
-    table["lower"], table["upper"] = _wilson_interval(table["observed"], table["games"])
-    return table
-
-
-def _wilson_interval(share: Any, trials: Any) -> tuple[Any, Any]:
-    pull = Z_95**2 / trials
-    half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return (share + pull / 2 - half_width) / (1 + pull), (share + pull / 2 + half_width) / (1 + pull)
+    return table.assign(**Estimate.wilson(table["wins"], table["games"]).named("observed", prefix=""))

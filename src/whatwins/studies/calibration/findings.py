@@ -9,20 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from whatwins.result import Answer, sureness_of
+from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
 from whatwins.studies.shared.regression.effects import Row, differing_extremes, is_clear, wider_interval
 from whatwins.studies.shared.regression.wording import (
     REASONS,
-    decimals,
+    effect_headline,
     effect_text,
-    rounded_up,
-    short_text,
     term_warnings,
 )
-from whatwins.text import counted, interval
+from whatwins.text import counted, decimals, interval
 
 # An interval that holds "nothing" and is wider than this rules out too little to be a finding.
 _WIDE_ELO = 40
@@ -38,7 +36,7 @@ _ESTIMATED_RATINGS = (
 )
 
 
-class Doubts(NamedTuple):
+class Caveats(NamedTuple):
     """`berserk_unknown` is the share of games that are from tournaments, and do not say who went berserk."""
 
     draws_dropped: bool
@@ -46,66 +44,66 @@ class Doubts(NamedTuple):
     berserk_unknown: float
 
 
-def told(
-    effects: dict[str, list[Row]], tables: dict[str, pd.DataFrame], variant: str, doubts: Doubts
-) -> tuple[list[str], list[str], list[Answer]]:
-    """The findings, the warnings and the answers. `effects` are the rows of each fit's table."""
+def describe(
+    effects: dict[str, list[Row]], tables: dict[str, pd.DataFrame], variant: str, caveats: Caveats
+) -> Found:
+    """`effects` are the rows of each fit's table."""
     rating, white = effects["effects"]
-    fairest_rating, _ = effects.get("without_berserk", effects["effects"])
-    caveats = list(_slope_caveats(tables, fairest_rating, doubts))
+    slope, _ = effects.get("without_berserk", effects["effects"])
+    warnings = list(_slope_warnings(tables, slope, caveats))
     ignoring_berserk = rating["elo"] if "without_berserk" in effects else None
     answers = [
-        _colour(white, "The horde (White)" if variant == "horde" else "White", doubts),
-        _slope(fairest_rating, ignoring_berserk, doubts, " ".join(caveats)),
+        _colour(white, "The horde (White)" if variant == "horde" else "White", caveats),
+        _slope(slope, ignoring_berserk, caveats, " ".join(warnings)),
         *([_berserk(effects["berserk"][-1])] if "berserk" in effects else []),
         _draws(tables["draws"]),
     ]
-    if not doubts.ratings_estimated:
+    if not caveats.ratings_estimated:
         answers += _slope_differences(tables["slopes"].to_dict("records"))
-    return [answer.detail for answer in answers], caveats + term_warnings(effects["effects"]), answers
+    findings = [answer.detail for answer in answers]
+    return Found(tables, findings, warnings + term_warnings(effects["effects"]), answers)
 
 
-def _slope_caveats(tables: dict[str, pd.DataFrame], rating: Row, doubts: Doubts) -> Iterator[str]:
+def _slope_warnings(tables: dict[str, pd.DataFrame], rating: Row, caveats: Caveats) -> Iterator[str]:
     draws = tables["draws"]
     if "berserk" in tables and "without_berserk" not in tables:
         yield "Too few games are free of berserk to measure the slope on; the table berserk allows for it."
-    if doubts.ratings_estimated:
+    if caveats.ratings_estimated:
         yield _ESTIMATED_RATINGS
-    if doubts.berserk_unknown > _MANY_TOURNAMENT_GAMES and wider_interval(rating)[1] < 1:
+    if caveats.berserk_unknown > _MANY_TOURNAMENT_GAMES and wider_interval(rating)[1] < 1:
         yield (
-            f"{doubts.berserk_unknown:.0%} of these games are from tournaments and do not say who went "
+            f"{caveats.berserk_unknown:.0%} of these games are from tournaments and do not say who went "
             "berserk, which can flatten the slope. --no-tournaments leaves them out."
         )
-    if doubts.draws_dropped and (share := draws["draws"].sum() / draws["games"].sum()) > _MANY_DRAWS:
+    if caveats.draws_dropped and (share := draws["draws"].sum() / draws["games"].sum()) > _MANY_DRAWS:
         yield (
             f"{share:.0%} of these games are draws, and dropping them enlarges the slope and White's "
-            "advantage. Ratings foretell the score with draws as half a point, which --drawn-games half fits."
+            "advantage. Ratings predict the score with draws as half a point, which --drawn-games half fits."
         )
 
 
-def _colour(white: Row, side: str, doubts: Doubts) -> Answer:
+def _colour(white: Row, side: str, caveats: Caveats) -> Answer:
     question, (lower, upper) = "What is having White worth?", wider_interval(white)
-    sureness = sureness_of(lower, upper)
+    sureness, is_vague = sureness_of(lower, upper), upper - lower > _WIDE_ELO
     if white["status"] != ESTIMATED:
-        headline = "These games cannot say"
         detail = f"White's advantage cannot be estimated: {REASONS[white['status']]}."
     elif is_clear(white):
-        headline = f"About {short_text(white)}"
         detail = (
             f"{side} has {'an advantage' if lower > 0 else 'a handicap'} of {effect_text(white)}, or "
-            f"{expit(white['estimate']):.1%} of the {'wins' if doubts.draws_dropped else 'points'} at equal "
+            f"{expit(white['estimate']):.1%} of the {'wins' if caveats.draws_dropped else 'points'} at equal "
             "ratings."
         )
-    elif upper - lower > _WIDE_ELO:
-        headline = "Too few games to tell"
+    elif is_vague:
         detail = f"{side} against Black: too few games to tell, at {effect_text(white)}."
     else:
-        headline, sureness = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo", "likely"
+        sureness = "likely"
         detail = f"{side} against Black: little or no difference, at {effect_text(white)}."
-    return Answer(question, headline, detail, 0.4, sureness, tables=("effects",))
+    return Answer(
+        question, effect_headline(white, is_vague=is_vague), detail, 0.4, sureness, tables=("effects",)
+    )
 
 
-def _slope(rating: Row, ignoring_berserk: float | None, doubts: Doubts, warning: str) -> Answer:
+def _slope(rating: Row, ignoring_berserk: float | None, caveats: Caveats, warning: str) -> Answer:
     """`ignoring_berserk` is the slope over all games, if `rating` is of those without berserk."""
     question = "Do ratings predict results?"
     if rating["status"] != ESTIMATED:
@@ -120,16 +118,14 @@ def _slope(rating: Row, ignoring_berserk: float | None, doubts: Doubts, warning:
             f"rating gaps {slightly}{'overstate' if upper < 1 else 'understate'} the favourite's chances"
         )
     elif upper - lower > _WIDE_SLOPE:
-        headline, verdict = (
-            "Too few games to tell",
-            "too few games have a wide gap to tell whether it is right",
-        )
+        headline = "Too few games to tell"
+        verdict = "too few games have a wide gap to tell whether it is right"
     else:
         headline, verdict, sureness = "Yes", "ratings predict results about as they should", "likely"
     found, expected = expit(100 * np.array([rating["estimate"], LOG_ODDS_PER_ELO]))
     percent = ".1%" if f"{found:.0%}" == f"{expected:.0%}" and not lower <= 1 <= upper else ".0%"
     scores = (
-        f"wins {found:{percent}} of decided games" if doubts.draws_dropped else f"scores {found:{percent}}"
+        f"wins {found:{percent}} of decided games" if caveats.draws_dropped else f"scores {found:{percent}}"
     )
     detail = (
         f"{'A' if ignoring_berserk is None else 'When nobody goes berserk, a'} player rated 100 higher "
@@ -148,12 +144,7 @@ def _berserk(berserk: Row) -> Answer:
         detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
         return Answer(question, "These games cannot say", detail, 0.1, "unsure")
     lower, upper = wider_interval(berserk)
-    if is_clear(berserk):
-        headline = f"About {short_text(berserk)}"
-    elif upper - lower > 2 * _WIDE_ELO:
-        headline = "Too few games to tell"
-    else:
-        headline = f"Little or nothing: at most {rounded_up(max(-lower, upper))} Elo"
+    headline = effect_headline(berserk, is_vague=upper - lower > 2 * _WIDE_ELO)
     detail = (
         f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did. "
         "That is for either side, against what the rating gap predicts. A player's own figure can differ: "
@@ -169,14 +160,15 @@ def _draws(draws: pd.DataFrame) -> Answer:
     share = f"{drawn / games:.1%}" if drawn / games >= 0.001 else "under 0.1%"
     hundreds = (draws["rating"] - draws["rating"].mean()) / 100
     trend = fit_logistic(np.c_[hundreds, np.ones(len(draws))], draws["draws"], draws["games"])
-    change, lower, upper = 100 * np.expm1(trend.estimate[0] + np.array([0, -Z_95, Z_95]) * trend.std_error[0])
+    slope = Estimate.normal(trend.estimate[0], trend.std_error[0])
+    change, lower, upper = np.expm1([slope.value, slope.lower, slope.upper])
     detail = f"Draws are {share} of {counted(games, 'game')}"
-    if trend.status[0] == ESTIMATED and (lower > 0 or upper < 0 or upper - lower <= 100 * _WIDE_DRAW_TREND):
+    if trend.status[0] == ESTIMATED and (lower > 0 or upper < 0 or upper - lower <= _WIDE_DRAW_TREND):
         verb = "show no clear trend, at" if lower < 0 < upper else "change by"
-        digits = f"+z.{max(decimals(lower, upper), 1)}f"
+        digits = f"+z.{max(decimals(100 * lower, 100 * upper), 1)}%"
         detail += (
-            f". Their odds {verb} {change:{digits}}% for each 100 points of the players' mean rating "
-            f"(95% interval {lower:{digits}}% to {upper:{digits}}%)."
+            f". Their odds {verb} {change:{digits}} for each 100 points of the players' mean rating "
+            f"({interval(lower, upper, digits)})."
         )
     elif len(draws) == 1:
         detail += "; the players' ratings are too alike to tell whether that changes with rating."
@@ -195,7 +187,7 @@ def _slope_differences(slopes: list[Row]) -> Iterator[Answer]:
             )
             yield Answer(
                 f"Do ratings predict equally well, by {by}?",
-                f"No: gaps count for less in {ends[0]['group']} than in {ends[1]['group']}",
+                f"No: gaps count for less in {ends.low['group']} than in {ends.high['group']}",
                 f"The slope differs by {by}: {low}, against {high}.",
                 0.15,
                 "likely",

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 
-from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.studies.shared.settings import StudySettings
+from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,42 @@
+"""The fits of the calibration study, and its tables, each made from counts of games."""
+
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
 from whatwins.games.schema import TERMINATIONS
 from whatwins.games.selection import Selection
 from whatwins.result import Result
-from whatwins.studies.calibration import contests, experience, tables
-from whatwins.studies.calibration.findings import Doubts, told
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Estimate
+from whatwins.studies.calibration import contests, experience
+from whatwins.studies.calibration.experience import CLASSES
+from whatwins.studies.calibration.findings import Caveats, describe
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping, Rows
-from whatwins.studies.shared.regression.effects import effects_of
-from whatwins.studies.shared.regression.fitting import Formula, regress
+from whatwins.studies.shared.regression.counting import Grouping, Rows, split, subset, totals
+from whatwins.studies.shared.regression.effects import effects_of, in_elo
+from whatwins.studies.shared.regression.fitting import (
+    Formula,
+    RegressionFit,
+    fit_counts,
+    fitted_games,
+    fitted_places,
+    regress,
+)
 from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows, Reading
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN, GameRows, Reading
+from whatwins.studies.shared.settings import RegressionSettings
 
-_ENDING_CASES = " ".join(f"WHEN '{name}' THEN {tables.ENDINGS.index(name)}" for name in TERMINATIONS)
+GAP_BIN = 25
+LEVEL_STEP = 100
+SLOPE_BAND = 200
+FEWEST_FOR_A_SLOPE = 100
+ENDINGS = ("unknown", *TERMINATIONS)
+
+_ENDING_CASES = " ".join(f"WHEN '{name}' THEN {ENDINGS.index(name)}" for name in TERMINATIONS)
 _COLUMNS = (
-    f"((white_rating::INTEGER + black_rating) // {2 * tables.LEVEL_STEP})::SMALLINT AS level",
+    f"((white_rating::INTEGER + black_rating) // {2 * LEVEL_STEP})::SMALLINT AS level",
     f"(CASE termination {_ENDING_CASES} ELSE 0 END)::TINYINT AS ending",
     "ended_on_board IS TRUE AS on_board",
     "coalesce(12 * year(started_at) + month(started_at) - 1, -1)::INTEGER AS month",
@@ -40,63 +61,46 @@ def reading(selection: Selection) -> Reading:
     return Reading(_COLUMNS + experience.COLUMNS, experience.experience_of(selection))
 
 
-def study(
-    selection: Selection, settings: RegressionSettings | None = None, shared: GameRows | None = None
-) -> Result:
+def study(selection: Selection, settings: RegressionSettings, shared: GameRows | None = None) -> Result:
     """`shared` rows, if given, have this study's `reading` of the selection."""
     if selection.is_contests:
         return contests.study(selection, settings)
-    settings = settings or RegressionSettings()
     selections = TableSelections(selection, settings.preset)
     used = {table: selections.of(kind) for table, kind in _KINDS.items()}
     rows = {id(one): GameRows(one, [Reading(_COLUMNS)]) for one in used.values()}
     rows[id(used["slopes"])] = shared or GameRows(used["slopes"], [reading(used["slopes"])])
     games = {table: rows[id(one)] for table, one in used.items()}
 
-    arena = games["effects"].count({"arena": _BY_BERSERK})["arena"]
-    models, fairest = {"effects": Formula()}, "effects"
-    if arena["berserk"].any():
+    berserks = games["effects"].count({"berserks": _BY_BERSERK})["berserks"]
+    models, for_slopes = {"effects": Formula()}, "effects"
+    if berserks["berserk"].any():
         models["berserk"] = Formula({"berserk": "berserk"})
     if (
-        arena["any_berserk"].any()
-        and arena["games"][~arena["any_berserk"]].sum() >= tables.FEWEST_FOR_A_SLOPE
+        berserks["any_berserk"].any()
+        and berserks["games"][~berserks["any_berserk"]].sum() >= FEWEST_FOR_A_SLOPE
     ):
-        fairest = "without_berserk"
-        models[fairest] = Formula(where={"any_berserk": False})
+        for_slopes = "without_berserk"
+        models[for_slopes] = Formula(where={"any_berserk": False})
     fits = regress(games["effects"], models, settings)
     funnel = wording.fitted_funnel(used["effects"], fits["effects"], settings)
-    counts = _counts(games, models[fairest])
+    counts = _counts(games, models[for_slopes])
 
     effects = {name: effects_of(fit) for name, fit in fits.items()}
     made = {name: pd.DataFrame(rows) for name, rows in effects.items()} | {
-        "endings": tables.endings_table(counts["endings"]),
-        "bins": tables.bins_table(counts["bins"], fits[fairest], settings),
-        "draws": tables.draws_table(counts["draws"]),
-        "draws_by_termination": tables.draws_by_termination_table(counts["draws_by_termination"]),
-        "slopes": tables.slopes_table(counts, fits[fairest], settings),
+        "endings": _endings_table(counts["endings"]),
+        "bins": _bins_table(counts["bins"], fits[for_slopes], settings),
+        "draws": _draws_table(counts["draws"]),
+        "draws_by_termination": _draws_by_termination_table(counts["draws_by_termination"]),
+        "slopes": _slopes_table(counts, fits[for_slopes], settings),
     }
-    doubts = Doubts(
+    caveats = Caveats(
         draws_dropped=settings.drawn_games == "drop",
         ratings_estimated="chesscom" in used["effects"].sites,
-        berserk_unknown=arena["games"][arena["berserk_unknown"]].sum() / arena["games"].sum(),
+        berserk_unknown=berserks["games"][berserks["berserk_unknown"]].sum() / berserks["games"].sum(),
     )
-    findings, warnings, answers = told(effects, made, used["effects"].variant, doubts)
-    return Result(
-        study="calibration",
-        title=wording.title("Ratings, colour and draws", games["effects"]),
-        games=fits["effects"].games,
-        settings=used["effects"].settings
-        | {
-            "preset": settings.preset,
-            "drawn_games": settings.drawn_games,
-            "clustering": wording.clustering(games["effects"]),
-        },
-        funnel=funnel,
-        findings=findings,
-        warnings=wording.shared_warnings(games["effects"]) + warnings,
-        tables=made | selections.tables(used),
-        answers=answers,
-    )
+    found = describe(effects, made | selections.tables(used), used["effects"].variant, caveats)
+    own = {"preset": settings.preset, "drawn_games": settings.drawn_games}
+    return wording.result_of("calibration", "Ratings, colour and draws", games["effects"], own, funnel, found)
 
 
 def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, Rows]:
@@ -116,3 +120,118 @@ def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, Rows]:
     for rows in {id(one): one for one in games.values()}.values():
         counts |= rows.count({name: by for name, (source, by) in wanted.items() if source is rows})
     return counts
+
+
+def _endings_table(counts: Rows) -> pd.DataFrame:
+    """From counts by `ending`, `on_board` and `points`."""
+    games = counts["games"]
+    results = {"white_wins": WIN, "draws": DRAW, "black_wins": LOSS}
+    endings, sums = totals(
+        np.take(ENDINGS, counts["ending"]),
+        games=games,
+        share=games / games.sum(),
+        **{name: games * (counts["points"] == points) for name, points in results.items()},
+        ended_on_board=games * counts["on_board"],
+    )
+    return pd.DataFrame(subset({"termination": endings, **sums}, np.argsort(-sums["games"], kind="stable")))
+
+
+def _bins_table(counts: Rows, regression: RegressionFit, settings: RegressionSettings) -> pd.DataFrame:
+    """From counts by `gap` and `points`. A bin is named by its middle."""
+    counts = subset(counts, fitted_places(counts["points"], settings))
+    games, gap = counts["games"], counts["gap"].astype(np.int64)
+    middles, sums = totals(
+        (gap + GAP_BIN // 2) // GAP_BIN * GAP_BIN,
+        games=games,
+        score=games * counts["points"] / 2,
+        gaps=games * gap,
+    )
+    mean_gap = sums["gaps"] / sums["games"]
+    slope, white = regression.fit.estimate
+    return pd.DataFrame(
+        {
+            "gap": middles,
+            "games": sums["games"],
+            "mean_gap": mean_gap,
+            "white_score": sums["score"] / sums["games"],
+            **_log_odds(sums["score"], sums["games"]),
+            "nominal": mean_gap / ELO_PER_LOG_ODDS,
+            "fitted": white + slope * mean_gap,
+        }
+    )
+
+
+def _draws_table(counts: Rows) -> pd.DataFrame:
+    """From counts by `level` and `points`. `rating` is the lower end of a band of mean ratings."""
+    games, bands = counts["games"], counts["level"].astype(np.int64) * LEVEL_STEP
+    ratings, sums = totals(bands, games=games, draws=games * (counts["points"] == DRAW))
+    share = sums["draws"] / sums["games"]
+    return pd.DataFrame(
+        {"rating": ratings, **sums, "share": share, **_log_odds(sums["draws"], sums["games"])}
+    )
+
+
+def _draws_by_termination_table(counts: Rows) -> pd.DataFrame:
+    """From counts by `level`, `ending` and `points`."""
+    parts = {ENDINGS[ending]: part for ending, part in split(counts, counts["ending"])}
+    table = pd.concat({name: _draws_table(parts[name]) for name in sorted(parts)}, names=["termination"])
+    return table.reset_index("termination").reset_index(drop=True)
+
+
+def _slopes_table(
+    counts: dict[str, Rows], overall: RegressionFit, settings: RegressionSettings
+) -> pd.DataFrame:
+    """The `overall` model within each group. Each of `counts` is by its own column, `gap` and `points`."""
+    groups = [
+        (by, group, fit_counts(overall.model, part, settings))
+        for by, named_groups in (
+            ("prior games", _by_prior_games(counts["prior"])),
+            ("rating band", _by_band(counts["level"])),
+            ("period", _by_period(counts["month"])),
+        )
+        for group, part in named_groups
+        if fitted_games(part, settings) >= FEWEST_FOR_A_SLOPE
+    ]
+    slope, white, slope_error, white_error = np.reshape(
+        [(*one.fit.estimate, *one.fit.std_error) for *_, one in groups], (-1, 4)
+    ).T
+    return pd.DataFrame(
+        {
+            "by": np.array([by for by, _, _ in groups], str),
+            "group": np.array([group for _, group, _ in groups], str),
+            "games": np.array([one.games for *_, one in groups], int),
+            **in_elo(slope, slope_error).named("slope"),
+            **in_elo(white, white_error).named("white_elo"),
+            **in_elo(slope, overall.widening[0] * slope_error).bounds("wider_slope_"),
+        }
+    )
+
+
+def _by_prior_games(counts: Rows) -> Iterator[tuple[str, Rows]]:
+    classes = next(iter(counts.values()))
+    for place, (fewest, too_many) in enumerate(zip(CLASSES, (*CLASSES[1:], None), strict=True)):
+        name = f"{fewest}-{too_many - 1}" if too_many else f"{fewest}+"
+        yield name, subset(counts, classes == place)
+
+
+def _by_band(counts: Rows) -> Iterator[tuple[str, Rows]]:
+    for low, part in split(counts, counts["level"].astype(int) * LEVEL_STEP // SLOPE_BAND * SLOPE_BAND):
+        yield f"{low}-{low + SLOPE_BAND - 1}", part
+
+
+def _by_period(counts: Rows) -> Iterator[tuple[str, Rows]]:
+    """Months, quarters or years, whichever is the finest that gives at most some twenty groups."""
+    counts = subset(counts, counts["month"] >= 0)
+    span = np.ptp(counts["month"]) if len(counts["month"]) else 0
+    months = 1 if span < 18 else 3 if span < 60 else 12
+    for first, part in split(counts, counts["month"] // months * months):
+        year, month = divmod(first, 12)
+        yield {1: f"{year}-{month + 1:02}", 3: f"{year} Q{month // 3 + 1}", 12: f"{year}"}[months], part
+
+
+def _log_odds(successes: np.ndarray, trials: np.ndarray) -> Rows:
+    """With a 95% interval; all NaN where every trial went one way."""
+    successes = np.where((successes > 0) & (successes < trials), successes, np.nan)
+    failures = trials - successes
+    log_odds = Estimate.normal(np.log(successes / failures), np.sqrt(1 / successes + 1 / failures))
+    return log_odds.named("log_odds", prefix="")

@@ -1,1 +1,1 @@
-"""Active players drawn at random."""
+"""Active players picked at random."""

@@ -9,7 +9,7 @@ TITLES = ("GM", "WGM", "IM", "WIM", "FM", "WFM", "CM", "WCM", "NM", "WNM", "LM",
 class CohortSettings(Options):
     """The rating band includes its ends, and holds for the player alone, not the opponents."""
 
-    players: int = option(40, "N", "How many to draw.", limits=(1, 10**9))
+    players: int = option(40, "N", "How many to pick.", limits=(1, 10**9))
     min_rating: int | None = option(
         None, "N", "The player's latest rating is at least this.", limits=(0, 10**9)
     )

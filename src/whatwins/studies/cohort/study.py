@@ -10,9 +10,9 @@ from whatwins.result import Result
 from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
 
-# Each player's place in the draw is a hash of the seed and the name. So it is the same on any machine,
+# Each player's place in the order is a hash of the seed and the name. So it is the same on any machine,
 # and a larger cohort holds the smaller one. Of a person's accounts, the one last played stands for them.
-_DRAW = """
+_SAMPLE = """
 WITH sides AS (
     SELECT site, pool, started_at, game_id, unnest([white, black]) AS name,
         unnest([coalesce(white_account, white), coalesce(black_account, black)]) AS account,
@@ -54,8 +54,8 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
     newest = None if pools.newest.isna().all() else pools.newest.max().to_pydatetime()
     if newest is None:
         warnings.append("These games have no dates, so every player counts as recently active.")
-    drawn = selection.query(
-        _DRAW,
+    picked = selection.query(
+        _SAMPLE,
         {
             "pool": pool,
             "min_games": settings.min_games,
@@ -69,11 +69,11 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
         },
     )
     if not selection.database.names.has_accounts:
-        del drawn["account"]
+        del picked["account"]
     who = _criteria(settings, newest)
-    if drawn.empty:
+    if picked.empty:
         raise NoAnswerError(f"None of the players in these games qualifies: {who}.")
-    eligible = int(drawn.pop("eligible").iloc[0])
+    eligible = int(picked.pop("eligible").iloc[0])
     if eligible < settings.players:
         warnings.append(f"{settings.players:,} players were asked for, and all who qualify were taken.")
     return Result(
@@ -83,10 +83,10 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
         settings={**selection.settings, **asdict(settings), "eligible": eligible},
         funnel=selection.funnel,
         findings=[
-            f"Drew {counted(len(drawn), 'player')} at random from the {eligible:,} who qualify: {who}."
+            f"Picked {counted(len(picked), 'player')} at random from the {eligible:,} who qualify: {who}."
         ],
         warnings=warnings,
-        tables={"players": drawn},
+        tables={"players": picked},
     )
 
 

@@ -121,7 +121,7 @@ class ApproximateFit(Fit):
 
     @cached_property
     def _player_draws(self) -> np.ndarray:
-        return self.approximation.draw_players(self.seed)
+        return self.approximation.sample_players(self.seed)
 
 
 def fit(

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, sureness_of
-from whatwins.studies.openings.repertoire import repertoire_warning
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.values import ranked_moves
 from whatwins.studies.shared.regression.effects import Row, wider_interval
-from whatwins.studies.shared.regression.wording import effect_text, elo_text, rounded_up
-from whatwins.text import counted
+from whatwins.studies.shared.regression.wording import effect_text, rounded_up
+from whatwins.text import counted, elo_text
 
 _SMALL_ELO = 30  # for the most that moves may differ by
+
+_LARGE_GAP_IN_SHARES = 0.25  # a gap between the shares of two moves that the player made
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class OpeningFindings:
         answers = [
             replace(
                 first,
-                warning=repertoire_warning(self.player, ranked),
+                warning=_repertoire_warning(self.player, ranked),
                 charts=("move-values",),
                 tables=("effects",),
             ),
@@ -180,3 +181,19 @@ def _worth(move: Row) -> str:
     if pd.isna(move["elo"]):
         return f"gave one side all {counted(move['games'], 'game')}"
     return f"gives White {effect_text(move)}"
+
+
+def _repertoire_warning(player: str | None, ranked: list[Row]) -> str:
+    """When the first of the `ranked` moves is the player's much more or less often than another is."""
+    if player is None or len(ranked) < 2:
+        return ""
+    shares = {move["san"]: move["player_moves"] / move["games"] for move in ranked}
+    best = ranked[0]["san"]
+    other = max(shares, key=lambda move: abs(shares[move] - shares[best]))
+    if abs(shares[other] - shares[best]) <= _LARGE_GAP_IN_SHARES:
+        return ""
+    return (
+        f"It was {player} who played {best} in {shares[best]:.0%} of its games, and {other} in "
+        f"{shares[other]:.0%}. If that player does better or worse here than their rating says, the gap "
+        "between the two moves shows that too."
+    )

@@ -2,8 +2,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from whatwins.options import option
-from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.studies.shared.settings import StudySettings
+from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 MOST_MOVES = 40
 MOST_DEPTH = 40

@@ -1,18 +1,18 @@
-import numpy as np
+from typing import NamedTuple
+
 import pandas as pd
 
 from whatwins.games.selection import Selection
-from whatwins.result import Result
+from whatwins.result import Found, Result
 from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings import values
 from whatwins.studies.openings.findings import OpeningFindings
-from whatwins.studies.openings.minimax import solve
-from whatwins.studies.openings.repertoire import count_player_moves
+from whatwins.studies.openings.minimax import solve, tree_tables
 from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
-from whatwins.studies.openings.tree_tables import tree_tables
+from whatwins.studies.openings.values import count_player_moves
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping, Rows, stacked, subset
 from whatwins.studies.shared.regression.effects import Row
@@ -29,15 +29,21 @@ _BY_BAND = Grouping(("band", "move_0"))
 _BY_TWO_MOVES = Grouping(("move_0", "move_1", "answered", "points"))
 
 
+class _MoveFits(NamedTuple):
+    """The fit by `first` move and its `effects`, those of the fits of `replies`, and all `comparisons`."""
+
+    first: RegressionFit
+    effects: list[Row]
+    replies: list[Row]
+    comparisons: Rows
+
+
 def reading(selection: Selection, settings: OpeningSettings) -> Reading:
     return reading_from(find_root(selection, settings), selection, settings.depth)
 
 
-def study(
-    selection: Selection, settings: OpeningSettings | None = None, shared: GameRows | None = None
-) -> Result:
+def study(selection: Selection, settings: OpeningSettings, shared: GameRows | None = None) -> Result:
     """`shared` rows, if given, have this study's `reading` of the selection."""
-    settings = settings or OpeningSettings()
     fitting = settings.regression
     selections = TableSelections(selection, fitting.preset)
     root = find_root(selections.of("effects"), settings)
@@ -51,7 +57,7 @@ def study(
     first_fit, effects, replies, comparisons = _fit_moves(games, fitted, root, settings)
     funnel = wording.fitted_funnel(games.selection, first_fit, fitting)
     noise = rating_noise(counts["noise"], first_fit, fitting)
-    effects = noise.beside(effects, first_fit)
+    effects = noise.with_corrections(effects, first_fit)
     count_player_moves(effects, replies, games, root.white_to_move, fitting)
     reply_columns = ["first", "first_san", *(name for name in effects[0] if not name.startswith("corrected"))]
     best_replies = values.best_replies(replies, effects, root, settings.min_games)
@@ -63,7 +69,7 @@ def study(
         "comparisons": pd.DataFrame(comparisons),
         "best_replies": _replies_table(best_replies, values.BEST_REPLY_COLUMNS, effects_table),
         "rating_noise": pd.DataFrame(
-            [row | {"san": names[row["term"]]} for row in noise.by_size(first_fit)],
+            [row | {"san": names[row["term"]]} for row in noise.by_noise(first_fit)],
             columns=["noise", "term", "san", "elo", "shift"],
         ),
     }
@@ -76,59 +82,43 @@ def study(
 
     player = games.dominant_player.name if games.dominant_player else None
     best_line = root.text(tree.shape.move[solved.best_line].tolist())
-    found = OpeningFindings(tables, effects, best_replies, root, settings.min_games, player, best_line)
-    answers = found.answers()
-    well_known = [row for row in effects if row["games"] >= settings.min_games and row["term"] != OTHER]
+    words = OpeningFindings(tables, effects, best_replies, root, settings.min_games, player, best_line)
+    answers = words.answers()
+    common = [row for row in effects if row["games"] >= settings.min_games and row["term"] != OTHER]
     used = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
-    return Result(
-        study="openings",
-        title=wording.title(f"Moves after {root.text()}" if root.line else "Openings", games),
-        games=first_fit.games,
-        settings=games.selection.settings
-        | _own_settings(settings, root, games, min_games)
-        | noise.settings
-        | {"main_player": player},
-        funnel=funnel,
-        findings=[
-            *(answer.detail for answer in answers),
-            *found.best_reply(),
-            wording.noise_finding(noise, well_known, "san"),
-        ],
-        warnings=[
-            *wording.shared_warnings(games),
-            *(answer.warning for answer in answers if answer.warning),
-            *_own_warnings(effects, root),
-        ],
-        tables=tables | selections.tables(used),
-        answers=answers,
+    found = Found(
+        tables | selections.tables(used),
+        [*(one.detail for one in answers), *words.best_reply(), wording.noise_finding(noise, common, "san")],
+        [*(one.warning for one in answers if one.warning), *_own_warnings(effects, root)],
+        answers,
     )
+    subject = f"Moves after {root.text()}" if root.line else "Openings"
+    own = _own_settings(settings, root, min_games) | noise.settings | {"main_player": player}
+    return wording.result_of("openings", subject, games, own, funnel, found)
 
 
-def _fit_moves(
-    games: GameRows, fitted: Rows, root: Root, settings: OpeningSettings
-) -> tuple[RegressionFit, list[Row], list[Row], Rows]:
-    """The fit by first move, its effects, those of the fits by reply, and the comparisons of all."""
+def _fit_moves(games: GameRows, fitted: Rows, root: Root, settings: OpeningSettings) -> _MoveFits:
     first_moves = values.commonest(fitted, "move_0", settings.top)
     models: dict[int | None, Formula] = {None: Formula(factor=first_moves)}
-    answers = {
+    after_move = {
         move: subset(fitted, fitted["answered"] & (fitted["move_0"] == move))
         for move in first_moves.levels.values()
     }
-    for move, answered in answers.items():
-        if answered["games"].sum() >= settings.min_games:
-            replies = values.commonest(answered, "move_1", settings.reply_terms)
+    for move, counts in after_move.items():
+        if counts["games"].sum() >= settings.min_games:
+            replies = values.commonest(counts, "move_1", settings.reply_terms)
             models[move] = Formula(factor=replies, where={"move_0": move, "answered": True})
     fits = regress(games, models, settings.regression)
 
-    effects, comparisons = values.move_values(fits[None], fitted, root)
-    all_replies, all_comparisons = [], [_after(None, None, comparisons)]
-    for move, answered in answers.items():
+    first = values.move_values(fits[None], fitted, root)
+    reply_effects, comparisons = [], [first.comparisons]
+    for move, counts in after_move.items():
         if move in fits:
-            uci, san = move_uci(move), root.san(move)
-            of_replies, compared = values.move_values(fits[move], answered, root, (move,))
-            all_replies += [{"first": uci, "first_san": san, **reply} for reply in of_replies]
-            all_comparisons.append(_after(uci, san, compared))
-    return fits[None], effects, all_replies, stacked(all_comparisons)
+            found = values.move_values(fits[move], counts, root, (move,))
+            names = {"first": move_uci(move), "first_san": root.san(move)}
+            reply_effects += [names | reply for reply in found.effects]
+            comparisons.append(found.comparisons)
+    return _MoveFits(fits[None], first.effects, reply_effects, stacked(comparisons))
 
 
 def _replies_table(replies: list[Row], columns: list[str], effects: pd.DataFrame) -> pd.DataFrame:
@@ -144,15 +134,7 @@ def _tree_slope(first_fit: RegressionFit) -> float:
     return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
 
 
-def _after(uci: str | None, san: str | None, comparisons: Rows) -> Rows:
-    """Led by columns that name the first move."""
-    rows = len(comparisons["term"])
-    return {"first": np.full(rows, uci, object), "first_san": np.full(rows, san, object), **comparisons}
-
-
-def _own_settings(
-    settings: OpeningSettings, root: Root, games: GameRows, min_games: int
-) -> dict[str, object]:
+def _own_settings(settings: OpeningSettings, root: Root, min_games: int) -> dict[str, object]:
     return {
         **vars(settings.regression),
         "top": settings.top,
@@ -161,7 +143,6 @@ def _own_settings(
         "start": root.fen,
         "depth": settings.depth,
         "min_games": min_games,
-        "clustering": wording.clustering(games),
         "transpositions": "not merged" if root.pooled else "merged",
     }
 

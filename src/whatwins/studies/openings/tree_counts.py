@@ -1,17 +1,18 @@
-"""Find the positions that arise often enough, and count the games through each by rating gap."""
+"""Find the positions that arise often enough, count the games through each by rating gap, and name them."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from whatwins.games.opening_names import opening_levels
 from whatwins.stats.intercepts import Groups
-from whatwins.studies.openings.names import position_names
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
 from whatwins.studies.shared.regression.fitting import fitted_places
 from whatwins.studies.shared.regression.rows import Block, GameRows
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
 
 HOLD_OUT_ONE_IN = 3
 
@@ -21,6 +22,8 @@ _GAPS = np.arange(-1000, 1001, _GAP_STEP)
 # Positions are found in a sample with this many games of the rarest, on average. Half as many will do.
 _SAMPLED_GAMES_OF_A_POSITION = 60
 _ELSEWHERE = -1  # any position that is too rare for the tree
+
+_LEAST_SHARE_OF_VOTES = 0.6
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,17 @@ class _Routes:
     counted: np.ndarray
 
 
+class _StepCounts(NamedTuple):
+    """For each counter. Of its two sets of games, the second is held out."""
+
+    trials: np.ndarray  # (counters, 2, gaps), in which a game counts _GAP_STEP
+    half_points: np.ndarray  # (counters, 2), White's
+    player_moves: np.ndarray
+
+    def plus(self, other: "_StepCounts") -> "_StepCounts":
+        return _StepCounts(*map(np.add, self, other))
+
+
 def count_tree(
     games: GameRows, root: Root, depth: int, min_games: int, slope: float, settings: RegressionSettings
 ) -> TreeCounts:
@@ -90,11 +104,9 @@ def count_tree(
 
     player = games.dominant_player
     count = partial(_count_steps, routes, depth, player.id if player else None, root.white_to_move, settings)
-    totals: list = [0, 0, 0]
-    for counts in games.map(count):
-        totals = [total + part for total, part in zip(totals, counts, strict=True)]
+    totals = reduce(_StepCounts.plus, games.map(count))
     # These were whole numbers until now, so that the sums do not depend on the store's parts.
-    trials, successes, player_moves = totals[0] / _GAP_STEP, totals[1] / 2, totals[2]
+    trials, successes = totals.trials / _GAP_STEP, totals.half_points / 2
 
     move_games, targets = np.rint(trials.sum(axis=(1, 2))).astype(np.int64), routes.counted[:, -1]
     distinct, position_of_step = np.unique(targets, return_inverse=True)
@@ -111,7 +123,7 @@ def count_tree(
         held_out=Groups(reached_trials[:, 1], reached_successes[:, 1], offsets),
         by_move=Groups(trials[step, 0], successes[step, 0], offsets),
         move_games=move_games[step],
-        player_moves=player_moves[step] if player else None,
+        player_moves=totals.player_moves[step] if player else None,
         opening=np.array([names.get(position) for position in targets[step].tolist()]),
     )
 
@@ -170,9 +182,7 @@ def _count_steps(
     white_first: bool,
     settings: RegressionSettings,
     block: Block,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each counter: trials (2, gaps) in units of one over the step between gaps, White's half-points
-    (2), and the moves that the `player` made. Of the two halves, the second is held out."""
+) -> _StepCounts:
     rows, counters = block.rows, len(routes.counted)
     playing = fitted_places(rows["points"], settings)
     position, step_of_key = np.zeros(len(playing), np.int64), pd.Index(routes.keys)
@@ -196,7 +206,7 @@ def _count_steps(
     passed_up = np.bincount(cell, beyond[game], cells)
     trials = _GAP_STEP * np.bincount(cell, minlength=cells) - passed_up + np.roll(passed_up, 1)
     points = np.bincount(half, rows["points"][game], 2 * counters)
-    return trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves
+    return _StepCounts(trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves)
 
 
 def _shape(steps: np.ndarray, games: np.ndarray, is_common: np.ndarray) -> tuple[TreeShape, np.ndarray]:
@@ -211,3 +221,31 @@ def _shape(steps: np.ndarray, games: np.ndarray, is_common: np.ndarray) -> tuple
             nodes.append((node_of_position[source], move, depth, main, step))
     *columns, step_of_node = np.array(nodes).T
     return TreeShape(*columns), step_of_node
+
+
+def position_names(positions: np.ndarray, next_moves: np.ndarray, openings: np.ndarray) -> dict[int, str]:
+    """`positions` (depth, games) are 0 where no name is wanted, and `next_moves` have one row fewer.
+
+    A game is named after the deepest known position that it reaches, so a position's own name is what the
+    games through it share whichever move comes next. Each next move has one vote, split among its games.
+    """
+    levels = opening_levels(pd.Series(openings).value_counts().to_dict())
+    names = pd.Index(sorted(name for name in levels if levels[name]), dtype=object)
+    name_of_game = names.get_indexer(openings)
+    wanted = (positions > 0) & (name_of_game >= 0)
+    if not wanted.any():
+        return {}
+    next_moves = np.vstack([next_moves, np.zeros_like(next_moves, shape=(1, len(openings)))])
+    columns = positions[wanted], next_moves[wanted], np.broadcast_to(name_of_game, wanted.shape)[wanted]
+    seen = pd.DataFrame(dict(zip(("position", "move", "name"), columns, strict=True)))
+    votes = seen.value_counts(sort=False).rename("games").reset_index()
+    votes["share"] = votes["games"] / votes.groupby(["position", "move"])["games"].transform("sum")
+    votes["share"] /= votes.groupby("position")["share"].transform("sum")
+
+    beginnings = pd.DataFrame(
+        [(number, beginning) for number, name in enumerate(names) for beginning in levels[name]],
+        columns=["name", "beginning"],
+    )
+    shares = votes.merge(beginnings).groupby(["position", "beginning"])["share"].sum()
+    # Names that both have most of the votes begin alike, so the last in sorted order is the longest.
+    return dict(shares.index[shares.round(9) > _LEAST_SHARE_OF_VOTES].tolist())

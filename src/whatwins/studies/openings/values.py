@@ -1,26 +1,38 @@
 """The posts' regressions: first moves, the replies to each, and the best move against the best reply."""
 
+from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from whatwins.rules.uci import move_uci
+from whatwins.stats.discoveries import compare, group_letters
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import SEPARATION
-from whatwins.stats.tukey import compare, group_letters
 from whatwins.studies.openings.root import BAND, Root
-from whatwins.studies.shared.regression.counting import Rows, games_by, split
+from whatwins.studies.shared.regression.counting import Rows, distinct_rows, games_by, split, subset
 from whatwins.studies.shared.regression.effects import Row, effects_of
-from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit
+from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit, fitted_places
+from whatwins.studies.shared.regression.rows import Block, GameRows
+from whatwins.studies.shared.settings import RegressionSettings
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),
     *("clustered_elo_lower", "clustered_elo_upper", "status", "wider_elo_lower", "wider_elo_upper"),
     "best",
 ]
+
+
+class MoveValues(NamedTuple):
+    """`effects` has a row for each term, with Tukey's letters. `comparisons` has each pair of moves."""
+
+    effects: list[Row]
+    comparisons: Rows
 
 
 def commonest(counts: Rows, column: str, most: int) -> Factor:
@@ -32,11 +44,8 @@ def commonest(counts: Rows, column: str, most: int) -> Factor:
 
 def move_values(
     regression: RegressionFit, counts: Rows, root: Root, before: tuple[int, ...] = ()
-) -> tuple[list[Row], Rows]:
-    """The effects of a fit by move, with Tukey's letters, and the columns of its comparisons.
-
-    `counts` are the fitted games by move and `points`; `before` leads from the root to these moves.
-    """
+) -> MoveValues:
+    """`counts` are the fitted games by move and `points`. `before` is the first move, in a fit of replies."""
     factor = regression.model.factor
     assert factor is not None
     terms, names = np.array([*factor.levels, OTHER], object), _names(factor, root, before)
@@ -56,6 +65,8 @@ def move_values(
     pairs = one, other = np.nonzero(np.triu(np.isfinite(classical.p_value)))
     wider_error = np.fmax(classical.std_error, clustered.std_error)
     comparisons = {
+        "first": np.full(len(one), move_uci(*before) if before else None, object),
+        "first_san": np.full(len(one), root.san(*before) if before else None, object),
         "term": terms[one],
         "san": names[one],
         "versus": terms[other],
@@ -67,7 +78,7 @@ def move_values(
         "p_value": classical.p_value[pairs],
         "clustered_p_value": clustered.p_value[pairs],
     }
-    return effects, comparisons
+    return MoveValues(effects, comparisons)
 
 
 def _move_row(effect: Row, san: str, points: float, group: str | None, clustered_group: str | None) -> Row:
@@ -141,3 +152,31 @@ def _by_term(counts: Rows, factor: Factor, values: np.ndarray) -> list[int]:
     """The sum of `values` for each of the factor's moves, and last for the others."""
     sums = [values[counts[factor.column] == move].sum() for move in factor.levels.values()]
     return [*sums, values.sum() - sum(sums)]
+
+
+def count_player_moves(
+    effects: list[Row], replies: list[Row], games: GameRows, white_to_move: bool, settings: RegressionSettings
+) -> None:
+    """In one player's games, each row gains `player_moves`: the games in which that player made the move."""
+    player = games.dominant_player
+    if player is None:
+        return
+    own: Counter[tuple[str, ...]] = Counter()
+    for part in games.map(partial(_own_moves, player.id, 0 if white_to_move else 1, settings)):
+        for moved_first, move, reply, count in zip(
+            *(column.tolist() for column in part.values()), strict=True
+        ):
+            own[tuple(map(move_uci, [move] if moved_first else [move, reply]))] += count
+    for effect in effects:
+        effect["player_moves"] = own[effect["term"],]
+    for effect in replies:
+        effect["player_moves"] = own[effect["first"], effect["term"]]
+
+
+def _own_moves(player: int, side: int, settings: RegressionSettings, block: Block) -> Rows:
+    rows, is_player = block.rows, (block.players == player)[block.sides]
+    places = fitted_places(rows["points"], settings)
+    moved_first = is_player[places, side]
+    moves = {"moved_first": moved_first} | {name: rows[name][places] for name in ("move_0", "move_1")}
+    replied = is_player[places, 1 - side] & rows["answered"][places]
+    return distinct_rows(subset(moves, moved_first | replied))

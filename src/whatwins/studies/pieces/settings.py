@@ -1,8 +1,7 @@
 from dataclasses import dataclass, field
 
 from whatwins.options import switch
-from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.studies.shared.settings import StudySettings
+from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 from whatwins.studies.worth.settings import SnapshotSettings
 
 

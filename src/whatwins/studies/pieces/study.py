@@ -1,27 +1,66 @@
 """The preset of `worth` that values the pieces, at four snapshots, by rating and through the game."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Selection
-from whatwins.result import Result
-from whatwins.studies.pieces import tables
-from whatwins.studies.pieces.findings import told
+from whatwins.result import Answer, Found, Result, sureness_of
+from whatwins.rules.features import CHECKS, IN_HAND, PASSED_PAWNS, PIECES
+from whatwins.rules.stored_games import Term
 from whatwins.studies.pieces.settings import PiecesSettings
-from whatwins.studies.pieces.terms import terms_of, unit_of
-from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping, Rows, split, stacked
+from whatwins.studies.shared.regression.effects import (
+    Row,
+    effects_of,
+    is_clear,
+    ratio_interval,
+    wider_interval,
+)
 from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_games
+from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP, mismatch_answer, value_terms
+from whatwins.studies.shared.regression.wording import (
+    effect_text,
+    noise_finding,
+    rounded_up,
+    short_text,
+    term_warnings,
+)
+from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, moment, value_terms
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND, SLOTS, Snapshots
+from whatwins.studies.worth.terms import material_terms
 
 # Six positions of every game would double the cost of a large study, which has games to spare.
 MOST_POSITIONS_BY_PLY = 6_000_000
+
+TRADITIONAL = {"pawn": 1, "knight": 3, "bishop": 3, "rook": 5, "queen": 9}
+
+_GROUP_COLUMNS = [
+    *("term", "games", "elo", "elo_lower", "elo_upper", "pawns", "pawns_lower", "pawns_upper"),
+    *("status", "wider_elo_lower", "wider_elo_upper"),
+]
+
+_WIDEST_USEFUL = 400  # an interval, in Elo
+_NEGLIGIBLE_ELO, _SMALL_ELO = 15, 40
+_LEAST_ELO_OF_A_UNIT = 8
+_QUESTION = "What is a piece worth?"
+_EXTRAS = {
+    "horde_pawn": "Each pawn of the horde is worth {}.",
+    "horde_queen": "A queen that the horde has promoted is worth {}.",
+    IN_HAND[0]: "A pawn in hand is worth {}.",
+    IN_HAND[-1]: "A queen in hand is worth {}.",
+    CHECKS[0]: "Having given one check is worth {}.",
+    CHECKS[1]: "The second check adds {}.",
+    "bishop_pair": "The bishop pair adds {} to its two bishops.",
+    PASSED_PAWNS[-2]: "A passed pawn on its sixth rank adds {} to an ordinary pawn.",
+}
 
 
 def snapshots_of(selection: Selection, settings: PiecesSettings) -> Snapshots:
@@ -31,11 +70,8 @@ def snapshots_of(selection: Selection, settings: PiecesSettings) -> Snapshots:
     return Snapshots(selection.variant, names, terms, settings.quiet_positions, selection.seed, by="rating")
 
 
-def study(
-    selection: Selection, settings: PiecesSettings | None = None, shared: GameRows | None = None
-) -> Result:
+def study(selection: Selection, settings: PiecesSettings, shared: GameRows | None = None) -> Result:
     """`shared` rows, if given, have the reading of `snapshots_of` the selection."""
-    settings = settings or PiecesSettings()
     fitting, main = settings.regression, settings.snapshot
     selection = TableSelections(selection, fitting.preset).of("pieces")
     snapshots, unit = snapshots_of(selection, settings), unit_of(selection.variant)
@@ -44,47 +80,29 @@ def study(
     others = {name: snapshots.model(name) for name in SIDE_BY_SIDE if name != main}
     valuation = value_terms(games, snapshots, snapshots.model(main), others, fitting)
     fits = {**valuation.others, main: valuation.main}
-    values = {name: tables.values_of(fits[name], unit) for name in dict.fromkeys((*SIDE_BY_SIDE, main))}
-    effects = tables.with_pawns(valuation.effects, valuation.main, unit)
-    by_rating, by_ply = _breakdowns(games, snapshots, valuation.main, settings)
+    values = {
+        name: _with_pawns(effects_of(fits[name]), fits[name], unit)
+        for name in dict.fromkeys((*SIDE_BY_SIDE, main))
+    }
+    effects = _with_pawns(valuation.effects, valuation.main, unit)
+    tables = {
+        "effects": pd.DataFrame(effects),
+        "side_by_side": _side_by_side_table(values),
+        "snapshots": pd.DataFrame({"snapshot": name, **row} for name, rows in values.items() for row in rows),
+    }
+    for by, groups in _fits_by_group(games, snapshots, valuation.main, settings).items():
+        tables[f"by_{by}"] = _groups_table(by, groups, unit)
 
-    warnings = wording.shared_warnings(games) + wording.term_warnings(effects)
-    if valuation.mismatch:
-        findings, answers = (
-            [valuation.mismatch],
-            [mismatch_answer("What is a piece worth?", valuation.mismatch)],
-        )
-        warnings.insert(0, valuation.mismatch)
-    else:
-        findings, answers = told(values | {main: effects}, main, unit, valuation.noise)
-    return Result(
-        study="pieces",
-        title=wording.title("Piece values", games),
-        games=valuation.main.games,
-        settings=selection.settings
-        | {name: value for name, value in asdict(settings).items() if name != "regression"}
-        | asdict(fitting)
-        | valuation.noise.settings
-        | {"clustering": wording.clustering(games)},
-        funnel=valuation.funnel,
-        findings=findings,
-        warnings=warnings,
-        tables={
-            "effects": pd.DataFrame(effects),
-            "side_by_side": tables.side_by_side_table(values),
-            "snapshots": tables.snapshots_table(values),
-            "by_rating": tables.groups_table("rating", by_rating, unit),
-            "by_ply": tables.groups_table("ply", by_ply, unit),
-            "rating_noise": pd.DataFrame(valuation.noise.by_size(valuation.main)),
-        },
-        answers=answers,
-    )
+    found = _describe(values | {main: effects}, main, unit, valuation.noise)
+    found = replace(found, tables=tables, warnings=term_warnings(effects))
+    own = {name: value for name, value in asdict(settings).items() if name != "regression"}
+    return valuation.result("pieces", "Piece values", _QUESTION, own | asdict(fitting), found)
 
 
-def _breakdowns(
+def _fits_by_group(
     games: GameRows, snapshots: Snapshots, main: RegressionFit, settings: PiecesSettings
-) -> tuple[dict[int, RegressionFit], dict[int, RegressionFit]]:
-    """The fits by rating and by ply, from one pass, with intervals widened as those of `main` are."""
+) -> dict[str, dict[int, RegressionFit]]:
+    """By `rating` and by `ply`, from one pass, with intervals widened as those of `main` are."""
     model, widening = main.model, np.outer(main.widening, main.widening)
 
     def fit(counts: Rows) -> RegressionFit:
@@ -102,7 +120,165 @@ def _breakdowns(
     )
     bands, names = counts.pop("bands"), ["ply", *columns, "games"]
     plies = stacked([dict(zip(names, counts.pop(slot).values(), strict=True)) for slot in slots])
-    return (
-        {band * RATING_BAND: fit(part) for band, part in split(bands, bands["group"]) if is_large(part)},
-        {ply: fit(part) for ply, part in split(plies, plies["ply"]) if ply and is_large(part)},
+    by_band = split(bands, bands["group"])
+    return {
+        "rating": {band * RATING_BAND: fit(part) for band, part in by_band if is_large(part)},
+        "ply": {ply: fit(part) for ply, part in split(plies, plies["ply"]) if ply and is_large(part)},
+    }
+
+
+def terms_of(variant: str, settings: PiecesSettings) -> dict[str, Term]:
+    terms = material_terms(variant, board_only=settings.board_only)
+    if settings.bishop_pair:
+        terms["bishop_pair"] = Term("bishop_pair")
+    if settings.passed_pawns:
+        if variant == "racing-kings":
+            raise NoAnswerError("Racing Kings has no pawns, so --passed-pawns has nothing to count.")
+        terms |= {name: Term(name) for name in PASSED_PAWNS}
+    return terms
+
+
+def unit_of(variant: str) -> str | None:
+    """The term that counts as one pawn."""
+    return {"horde": "horde_pawn", "racing-kings": None}.get(variant, "pawn")
+
+
+def _with_pawns(effects: list[Row], regression: RegressionFit, unit: str | None) -> list[Row]:
+    """The effects, each also in `pawns`. A value keeps its sign even where the pawn's is negative."""
+    terms, estimate = regression.model.terms, regression.fit.estimate
+    in_pawns = np.full((len(terms), 3), np.nan)
+    if unit is not None and is_clear(effects[pawn := terms.index(unit)]):
+        each = np.eye(len(terms))
+        in_pawns[1:, 0] = estimate[1:] / abs(estimate[pawn])
+        for term in set(range(1, len(terms))) - {pawn}:
+            in_pawns[term, 1:] = ratio_interval(regression, each[term], np.sign(estimate[pawn]) * each[pawn])
+    return [
+        effect
+        | {"pawns": pawns, "pawns_lower": lower, "pawns_upper": upper}
+        | {"traditional": TRADITIONAL.get(effect["term"], np.nan)}
+        for effect, (pawns, lower, upper) in zip(effects, in_pawns, strict=True)
+    ]
+
+
+def _side_by_side_table(values: Mapping[str, list[Row]]) -> pd.DataFrame:
+    """A row for each term but the rating, and for each of the four snapshots its Elo and its pawns."""
+    return pd.DataFrame(
+        {"term": row["term"]}
+        | {
+            f"{name}_{scale}": values[name][place][scale]
+            for scale in ("elo", "pawns")
+            for name in SIDE_BY_SIDE
+        }
+        | {"traditional": row["traditional"]}
+        for place, row in enumerate(values["random"])
+        if row["term"] != "rating"
     )
+
+
+def _groups_table(by: str, fits: Mapping[Any, RegressionFit], unit: str | None) -> pd.DataFrame:
+    """A row for each group and term. `games` are all of the group's."""
+    rows = [
+        row | {by: group, "games": regression.games}
+        for group, regression in fits.items()
+        for row in _with_pawns(effects_of(regression), regression, unit)
+    ]
+    return pd.DataFrame(rows, columns=[by, *_GROUP_COLUMNS])
+
+
+def _describe(values: dict[str, list[Row]], snapshot: str, unit: str | None, noise: RatingNoise) -> Found:
+    """The findings and the answer. `values` are by snapshot."""
+    known = {
+        name: {row["term"]: row for row in rows if not np.isnan(row["elo"])} for name, rows in values.items()
+    }
+    main = known[snapshot]
+    pieces = {term: effect for term, effect in main.items() if term in PIECES}
+    clear = [piece for piece, effect in pieces.items() if is_clear(effect, among=len(pieces))]
+    bounds = {piece: max(map(abs, wider_interval(effect))) for piece, effect in pieces.items()}
+    if not clear or max(bounds.values()) <= _NEGLIGIBLE_ELO:
+        answer = _no_clear_piece(bounds)
+        extras = {term: effect for term, effect in main.items() if is_clear(effect)}
+        return Found(findings=[answer.detail, *_extras(extras)], answers=[answer])
+
+    largest = max(clear, key=lambda piece: abs(pieces[piece]["elo"]))
+    answer = _piece_values(pieces, largest, snapshot, "Black's " if unit == "horde_pawn" else "")
+    spelled = [row | {"name": row["term"].replace("_", " ")} for row in values[snapshot]]
+    findings = [answer.detail, *_in_pawns(main, unit), *_extras(main), *_through_the_game(known, largest)]
+    return Found(findings=[*findings, noise_finding(noise, spelled, "name")], answers=[answer])
+
+
+def _no_clear_piece(bounds: dict[str, float]) -> Answer:
+    """`bounds` has the most that each piece may be worth, either way."""
+    shown: dict[str, Any] = {"charts": ("piece-values",), "tables": ("effects",)}
+    if not bounds:
+        detail = "No piece's value can be estimated from these positions."
+        return Answer(_QUESTION, "These positions cannot say", detail, 0.3, "unsure")
+    tightest, loosest = min(bounds, key=bounds.__getitem__), max(bounds, key=bounds.__getitem__)
+    if bounds[loosest] <= _SMALL_ELO:
+        bound = rounded_up(bounds[loosest])
+        detail = (
+            f"Material makes little or no difference: each piece is worth at most {bound} Elo either way."
+        )
+        return Answer(_QUESTION, f"Little or nothing: at most {bound} Elo", detail, 0.5, **shown)
+    if bounds[tightest] <= _SMALL_ELO:
+        detail = (
+            f"No piece on the board stands out from chance. A {tightest} is worth at most "
+            f"{rounded_up(bounds[tightest])} Elo either way, and a {loosest} at most "
+            f"{rounded_up(bounds[loosest])}."
+        )
+        return Answer(_QUESTION, "No piece stands out", detail, 0.3, "unsure", **shown)
+    detail = "Too few games have unequal material to tell what any piece on the board is worth."
+    return Answer(_QUESTION, "Too few games to tell", detail, 0.3, "unsure", **shown)
+
+
+def _piece_values(pieces: dict[str, Row], largest: str, snapshot: str, owner: str) -> Answer:
+    effect, others = pieces[largest], [piece for piece in pieces if piece != largest]
+    headline = f"A {largest} {short_text(effect)}"
+    detail = (
+        f"{moment(snapshot).capitalize()}, {owner or 'an extra '}{largest} is worth {effect_text(effect)}"
+    )
+    if others:
+        other = "pawn" if "pawn" in others else min(others, key=lambda piece: abs(pieces[piece]["elo"]))
+        detail += f" and a {other} {effect_text(pieces[other])}"
+        if is_clear(pieces[other]):
+            headline += f", a {other} {short_text(pieces[other])}"
+        if all(piece["wider_elo_upper"] < 0 for piece in pieces.values()):
+            headline, detail = "Every piece is a burden", f"{detail}: every piece is a burden"
+    sureness = sureness_of(*wider_interval(effect))
+    return Answer(
+        _QUESTION, headline, f"{detail}.", 0.5, sureness, ASSOCIATION, ("piece-values",), ("effects",)
+    )
+
+
+def _extras(main: dict[str, Row]) -> list[str]:
+    return [text.format(effect_text(main[term])) for term, text in _EXTRAS.items() if term in main]
+
+
+def _in_pawns(main: dict[str, Row], unit: str | None) -> list[str]:
+    """Only the ratios that are known to within a pawn, or to a third of themselves."""
+    if unit not in main:
+        return []
+    ratios = {
+        term: row
+        for term, row in main.items()
+        if term in PIECES and row["pawns_upper"] - row["pawns_lower"] <= max(2, abs(row["pawns"]) * 2 / 3)
+    }
+    if not ratios or abs(main[unit]["elo"]) < _LEAST_ELO_OF_A_UNIT:
+        return ["The pawn's worth is too small or too uncertain to measure the other pieces by."]
+    listed = ", ".join(
+        f"{term} {row['pawns']:z.1f} ({row['pawns_lower']:z.1f} to {row['pawns_upper']:z.1f})"
+        for term, row in ratios.items()
+    )
+    if unit == "horde_pawn":
+        return [f"In pawns of the horde, Black's are worth: {listed}."]
+    if main[unit]["pawns"] < 0:
+        return [f"With the pawn at -1: {listed}."]
+    tradition = ", ".join(str(TRADITIONAL[term]) for term in ratios if term in TRADITIONAL)
+    return [f"In pawns: {listed}; tradition says {tradition}."]
+
+
+def _through_the_game(known: dict[str, dict[str, Row]], piece: str) -> list[str]:
+    for third in ("early", "late"):
+        if piece not in known[third] or np.ptp(wider_interval(known[third][piece])) > _WIDEST_USEFUL:
+            return []
+    early, late = (effect_text(known[third][piece]) for third in ("early", "late"))
+    return [f"A {piece} is worth {early} in the first third of a game and {late} in the last."]

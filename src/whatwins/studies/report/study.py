@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,13 +14,18 @@ from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import GAMES_IN_MEMORY, Selection, select
 from whatwins.progress import progress
-from whatwins.result import FunnelStep, Result
+from whatwins.result import FunnelStep, Result, origin_of, with_origin
+from whatwins.studies.calibration import study as calibration
+from whatwins.studies.calibration.settings import CalibrationSettings
 from whatwins.studies.catalogue import STUDIES, run_study
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.openings import study as openings
+from whatwins.studies.openings.settings import OpeningSettings
+from whatwins.studies.pieces import study as pieces
+from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.player import study as player
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.report.regressions import regressions
-from whatwins.studies.shared.origin import origin_of, with_origin
+from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.text import counted
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
@@ -28,12 +34,17 @@ _MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies 
 Outcome = Result | str  # a study's result, or why there is none
 
 
+class _Variants(NamedTuple):
+    studied: list[Selection]  # the largest first
+    skipped: list[str]  # why each other is not
+
+
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
     """`asked` holds the momentum study's settings."""
     most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
     if database.store.games <= most_held and not database.workers.cluster:
         database.hold()
-    selections, unselected = _selections(database, filters, seed)
+    selections, unselected = _select_variants(database, filters, seed)
     if not all(selection.is_contests for selection in selections):
         require_scratch(database.workers)
     main = selections[0]
@@ -62,11 +73,10 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
-    return with_origin(_gather(report, sections), sections[0].origin)
+    return with_origin(_with_sections(report, sections), sections[0].origin)
 
 
-def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[Selection], list[str]]:
-    """One for each variant, the largest first, and why there is none for the others."""
+def _select_variants(database: Database, filters: Filters, seed: int) -> _Variants:
     # With no games at all, selecting once raises the error that says so.
     there = games_by_variant(database)
     variants = [filters.variant] if filters.variant or not there else list(there)
@@ -75,31 +85,27 @@ def _selections(database: Database, filters: Filters, seed: int) -> tuple[list[S
         try:
             selections.append(select(database, replace(filters, variant=variant), seed))
         except NoAnswerError as reason:
-            reasons[variant] = reason
+            reasons[variant] = str(reason)
     if not selections:
-        raise next(iter(reasons.values()))
-    kept, *minor = sorted(selections, key=lambda selection: -selection.games)
-    selections = [kept]
-    for selection in minor:
-        if selection.games >= FEWEST_GAMES_OF_A_MINOR_VARIANT:
-            selections.append(selection)
-        else:
-            reasons[selection.variant] = NoAnswerError(
-                f"Too few games to tell anything ({selection.games:,} selected)."
-            )
-    return selections, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()]
+        raise NoAnswerError(reasons[variants[0]])
+    selections.sort(key=lambda selection: -selection.games)
+    for minor in selections[1:]:
+        if minor.games < FEWEST_GAMES_OF_A_MINOR_VARIANT:
+            reasons[minor.variant] = f"Too few games to tell anything ({minor.games:,} selected)."
+    studied = [selection for selection in selections if selection.variant not in reasons]
+    return _Variants(studied, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()])
 
 
 def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> Iterator[Outcome]:
     """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
-    def alone(name: str) -> Outcome:
+    def run_named(name: str) -> Outcome:
         settings = (
             asked if name == "momentum" else STUDIES[name].from_options({"session_gap": asked.session_gap})
         )
         return _attempt(name, selection, partial(run_study, name, selection, settings))
 
-    momentum = alone("momentum")
+    momentum = run_named("momentum")
     if of_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
         own = PlayerSettings(timezone=asked.timezone, session_gap=asked.session_gap)
@@ -107,27 +113,24 @@ def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -
         yield _attempt("player", selection, partial(player.study, selection, own, fitted))
     yield momentum
     if selection.is_contests:
-        yield alone("calibration")
+        yield run_named("calibration")
     else:
         for name, run in regressions(selection).items():
             yield _attempt(name, selection, run)
-        yield alone("mates")
-    yield alone("summary")
+        yield run_named("mates")
+    yield run_named("summary")
 
 
 def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outcome:
+    """Any other error, such as a failing disk, ends the report."""
     try:
         return run()
     except NoAnswerError as reason:
-        return _skipped(name, selection, str(reason))
+        variant = "" if selection.is_contests else f", {selection.variant}"
+        return f"{name.capitalize()}{variant}: {reason}"
 
 
-def _skipped(name: str, selection: Selection, reason: str) -> str:
-    variant = "" if selection.is_contests else f", {selection.variant}"
-    return f"{name.capitalize()}{variant}: {reason}"
-
-
-def _gather(report: Result, sections: list[Result]) -> Result:
+def _with_sections(report: Result, sections: list[Result]) -> Result:
     """The report with its sections, their findings as a table, and its own warnings said only once."""
     findings = [
         {"variant": section.settings.get("variant"), "study": section.study, "finding": finding}
@@ -142,3 +145,27 @@ def _gather(report: Result, sections: list[Result]) -> Result:
             for section in sections
         ],
     )
+
+
+def regressions(selection: Selection) -> dict[str, Callable[[], Result]]:
+    """From one read and one replay. Run them in order: the first reads the games, the last frees them."""
+
+    @cache
+    def shared() -> GameRows:
+        readings = [
+            calibration.reading(selection),
+            openings.reading(selection, OpeningSettings()),
+            pieces.snapshots_of(selection, PiecesSettings()).reading,
+        ]
+        return GameRows(selection, readings)
+
+    def last() -> Result:
+        games = shared()
+        shared.cache_clear()
+        return pieces.study(selection, PiecesSettings(), games)
+
+    return {
+        "calibration": lambda: calibration.study(selection, CalibrationSettings(), shared()),
+        "openings": lambda: openings.study(selection, OpeningSettings(), shared()),
+        "pieces": last,
+    }

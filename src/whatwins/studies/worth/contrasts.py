@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.estimate import Z_95
-from whatwins.studies.shared.regression.effects import ratio_interval
+from whatwins.studies.shared.regression.effects import in_elo, ratio_interval
 from whatwins.studies.shared.regression.fitting import RegressionFit
 
 MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"
@@ -27,6 +25,10 @@ class Contrast(NamedTuple):
     text: str
     top: dict[str, float]
     bottom: dict[str, float]
+
+    @property
+    def sums(self) -> list[dict[str, float]]:
+        return [self.top, self.bottom]
 
     @property
     def terms(self) -> list[str]:
@@ -87,9 +89,9 @@ def contrasts_of(asked: Iterable[str], terms: list[str]) -> list[Contrast]:
                 f"The contrast {contrast.text!r} names {unknown[0]}, which is no term of this fit."
                 f"{suggestion(unknown[0], terms)} The terms are {', '.join(terms)}; --term adds others."
             )
-    given = [contrast[1:] for contrast in contrasts]
+    given = [contrast.sums for contrast in contrasts]
     usual = [
-        one for one in map(read_contrast, USUAL) if set(one.terms) <= set(known) and one[1:] not in given
+        one for one in map(read_contrast, USUAL) if set(one.terms) <= set(known) and one.sums not in given
     ]
     return contrasts + usual
 
@@ -98,7 +100,7 @@ def contrasts_table(contrasts: list[Contrast], regression: RegressionFit) -> pd.
     """A sum is in Elo, and a ratio in units of its bottom. Intervals are the wider of the two kinds."""
     terms, rows = [term.lower() for term in regression.model.terms], []
     for contrast in contrasts:
-        top, bottom = (np.array([side.get(term, 0) for term in terms], float) for side in contrast[1:])
+        top, bottom = (np.array([side.get(term, 0) for term in terms], float) for side in contrast.sums)
         if contrast.bottom:
             lower, upper = ratio_interval(regression, top, bottom)
             value = _total(regression, top) / _total(regression, bottom) if np.isfinite(lower) else np.nan
@@ -108,11 +110,11 @@ def contrasts_table(contrasts: list[Contrast], regression: RegressionFit) -> pd.
                 top[top != 0] @ one[used] @ top[top != 0]
                 for one in (regression.fit.covariance, regression.clustered)
             ]
-            value, margin = _total(regression, top), ELO_PER_LOG_ODDS * Z_95 * np.sqrt(np.fmax(*variances))
-            lower, upper = value - margin, value + margin
+            total = in_elo(_total(regression, top), np.sqrt(np.fmax(*variances)))
+            value, lower, upper = total.value, total.lower, total.upper
         rows.append((contrast.text, "ratio" if contrast.bottom else "Elo", value, lower, upper))
     return pd.DataFrame(rows, columns=["contrast", "unit", "value", "lower", "upper"])
 
 
 def _total(regression: RegressionFit, weights: np.ndarray) -> float:
-    return ELO_PER_LOG_ODDS * weights[weights != 0] @ regression.fit.estimate[weights != 0]
+    return weights[weights != 0] @ regression.fit.estimate[weights != 0]

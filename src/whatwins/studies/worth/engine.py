@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from whatwins.errors import NoAnswerError
-from whatwins.result import Answer, FunnelStep
+from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping, Rows, games_by
 from whatwins.studies.shared.regression.effects import Row, effects_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.studies.worth.settings import fixed_ply
 from whatwins.studies.worth.snapshots import CONTRADICTS_RESULT, Snapshots
 from whatwins.studies.worth.terms import CLOCK_STRETCHES
@@ -44,12 +46,27 @@ _LACKING = {
 class Valuation:
     """`mismatch` is a warning when the moves do not belong to the results, and else empty."""
 
+    games: GameRows
     main: RegressionFit
     others: dict[Any, RegressionFit]
     effects: list[Row]
     noise: RatingNoise
     funnel: list[FunnelStep]
     mismatch: str
+
+    def result(
+        self, study: str, subject: str, question: str, settings: dict[str, Any], found: Found
+    ) -> Result:
+        """With the table `rating_noise`. A mismatch is the only answer to the `question`, and warns first."""
+        found.tables["rating_noise"] = pd.DataFrame(self.noise.by_noise(self.main))
+        settings = settings | self.noise.settings
+        result = wording.result_of(study, subject, self.games, settings, self.funnel, found)
+        if not self.mismatch:
+            return result
+        headline = "No answer: the moves contradict the results"
+        answer = Answer(question, headline, weight=0.9, warning=self.mismatch)
+        warnings = [self.mismatch, *result.warnings]
+        return replace(result, findings=[self.mismatch], warnings=warnings, answers=[answer])
 
 
 def value_terms(
@@ -67,12 +84,8 @@ def value_terms(
     funnel = wording.fitted_funnel(games.selection, regression, settings, *steps)
     noise = rating_noise(counts["noise"], regression, settings)
     noise = replace(noise, uncorrected=snapshots.terms_using(_FOLLOW_SHOWN_RATINGS))
-    effects = noise.beside(effects_of(regression), regression)
-    return Valuation(regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
-
-
-def mismatch_answer(question: str, mismatch: str) -> Answer:
-    return Answer(question, "No answer: the moves contradict the results", "", 0.9, "sure", mismatch)
+    effects = noise.with_corrections(effects_of(regression), regression)
+    return Valuation(games, regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
 
 
 def moment(snapshot: str) -> str:

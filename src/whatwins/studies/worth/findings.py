@@ -9,21 +9,20 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.games.choosing import games_by_variant
-from whatwins.result import Answer, Figure, sureness_of
+from whatwins.result import Answer, Figure, Found, sureness_of
 from whatwins.rules.features import PIECES
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.effects import differing_extremes, is_clear, wider_interval
-from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.regression.wording import decimals, effect_text, elo_text, rounded_up, short_text
+from whatwins.studies.shared.regression.wording import effect_headline, effect_text, short_text
 from whatwins.studies.worth.contrasts import MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN
-from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, Valuation, mismatch_answer, moment
-from whatwins.studies.worth.settings import AskedTerm, WorthSettings
+from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, Valuation, moment
+from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings
 from whatwins.studies.worth.snapshots import RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import SquareValues
-from whatwins.studies.worth.terms import CLOCK_STRETCHES, ColumnTerm, unit_text
-from whatwins.text import interval
+from whatwins.studies.worth.terms import CLOCK_STRETCHES, ColumnTerm
+from whatwins.text import decimals, elo_format, elo_text, interval
 
 _SMALL_ELO = 30  # for a term's typical lead
 _MOST_SEPARATE_ANSWERS = 3
@@ -33,9 +32,10 @@ _RATING_CHANGES = ("white_rating_change", "black_rating_change")
 
 
 @dataclass(frozen=True)
-class Found:
+class Worths:
+    """What the study measured."""
+
     settings: WorthSettings
-    games: GameRows
     snapshots: Snapshots
     valuation: Valuation
     tables: dict[str, pd.DataFrame]
@@ -55,109 +55,114 @@ class Found:
         term = self.snapshots.terms.get(asked.name)
         return term.known_columns if isinstance(term, ColumnTerm) else ()
 
+    def leaves_out_time(self, asked: AskedTerm) -> bool:
+        """A fit with the clock has already charged for the time that berserk costs."""
+        return asked == AskedTerm("berserk") and bool({"clock", *CLOCK_STRETCHES} & set(self.effects.index))
+
     def unit(self, asked: AskedTerm) -> str:
-        """What one unit of the term is. A fit with the clock has already charged for berserk's lost time."""
-        if asked == AskedTerm("berserk") and {"clock", *CLOCK_STRETCHES} & set(self.effects.index):
+        """What one unit of the term is, as in 'a doubled pawn'."""
+        if self.leaves_out_time(asked):
             return "going berserk, apart from the time it costs,"
-        return unit_text(*asked)
+        if asked.definition is None and asked.name in BUILT_IN:
+            return BUILT_IN[asked.name]
+        return f"an extra {asked.name}" if asked.name in PIECES else f"each unit of {asked.name}"
 
 
-def told(found: Found) -> tuple[list[str], list[str], list[Answer]]:
-    """The findings, the warnings and the answers."""
-    effects = found.tables["effects"].to_dict("records")
-    caveats = {asked.name: _caveat(found, asked) for asked in found.asked}
-    warnings = [
-        *dict.fromkeys(filter(None, caveats.values())),
-        *wording.term_warnings(effects),
-    ]
-    warnings += _groups_left_out(found)
-    if mismatch := found.valuation.mismatch:
-        return [mismatch], [mismatch, *warnings], [mismatch_answer("What is each thing worth?", mismatch)]
+def describe(worths: Worths) -> Found:
+    effects = worths.tables["effects"].to_dict("records")
+    caveats = {asked.name: _caveat(worths, asked) for asked in worths.asked}
+    distinct_caveats = list(dict.fromkeys(filter(None, caveats.values())))
+    warnings = [*distinct_caveats, *wording.term_warnings(effects), *_groups_left_out(worths)]
 
-    terms = [replace(_term_answer(found, asked), warning=caveats[asked.name]) for asked in found.asked]
-    others = [*_curve(found), *_contrasts(found), *_groups(found), *_boards(found)]
+    terms = [replace(_term_answer(worths, asked), warning=caveats[asked.name]) for asked in worths.asked]
+    others = [*_curve(worths), *_contrasts(worths), *_groups(worths), *_boards(worths)]
     findings = [answer.detail for answer in (*terms, *others)]
-    if any("evaluation" in found.columns_of(asked) for asked in found.asked):
-        findings.append(_chosen_few(found))
-    if asked_for := [asked.name for asked in found.asked]:
+    if any("evaluation" in worths.columns_of(asked) for asked in worths.asked):
+        findings.append(_analysed_games_caveat(worths.valuation))
+    if asked_for := [asked.name for asked in worths.asked]:
         effects = [effect for effect in effects if effect["term"] in asked_for]
-    findings += [ASSOCIATION, wording.noise_finding(found.valuation.noise, effects, "term")]
+    findings += [ASSOCIATION, wording.noise_finding(worths.valuation.noise, effects, "term")]
 
     if len(terms) > _MOST_SEPARATE_ANSWERS:
-        terms = [_overview(found, " ".join(dict.fromkeys(filter(None, caveats.values()))))]
+        terms = [_overview(worths, " ".join(distinct_caveats))]
     answers = [*terms, *others]
     if answers:
         first = answers[0]
         answers[0] = replace(first, warning=f"{ASSOCIATION} {first.warning}".strip())
         if terms:
             answers[0] = replace(answers[0], charts=("worth",), tables=("effects",))
-    return findings, warnings, answers
+    return Found(worths.tables, findings, warnings, answers)
 
 
-def _term_answer(found: Found, asked: AskedTerm) -> Answer:
-    effect, unit = found.effects.loc[asked.name], found.unit(asked)
+def _term_answer(worths: Worths, asked: AskedTerm) -> Answer:
+    effect, unit = worths.effects.loc[asked.name], worths.unit(asked)
     question = f"What is {unit} worth?"
     named = unit if asked.name in unit else f"{unit} ({asked.name})"
-    subject = f"{_capital(moment(found.settings.snapshot))}, {named}"
+    subject = f"{_capital(moment(worths.settings.snapshot))}, {named}"
     if effect["status"] != ESTIMATED:
         detail = f"{_capital(named)} cannot be valued: {wording.REASONS[effect['status']]}."
         return Answer(question, "These games cannot say", detail, 0.9, "unsure")
     lower, upper = wider_interval(effect)
+    is_vague = max(-lower, upper) * _typical_lead(worths, asked.name) > _SMALL_ELO
+    sureness = sureness_of(lower, upper)
     if is_clear(effect):
         twice = "; handing it over costs twice that" if asked == AskedTerm("to_move") else ""
         detail = f"{subject} is worth {effect_text(effect)}{twice}."
-        return Answer(question, f"About {short_text(effect)}", detail, 0.9, sureness_of(lower, upper))
-    bound = max(-lower, upper)
-    if bound * _typical_lead(found, asked.name) > _SMALL_ELO:
+    elif is_vague:
         detail = f"{subject} shows {effect_text(effect)}: too few games to tell."
-        return Answer(question, "Too few games to tell", detail, 0.9, "unsure")
-    detail = f"{subject} makes no clear difference, and at most a small one: {effect_text(effect)}."
-    return Answer(question, f"Little or nothing: at most {rounded_up(bound)} Elo", detail, 0.9)
+    else:
+        sureness = "sure"
+        detail = f"{subject} makes no clear difference, and at most a small one: {effect_text(effect)}."
+    return Answer(question, effect_headline(effect, is_vague=is_vague), detail, 0.9, sureness)
 
 
-def _typical_lead(found: Found, term: str) -> float:
+def _typical_lead(worths: Worths, term: str) -> float:
     """The term's root mean square, among the games in which it is not zero."""
-    regression = found.valuation.main
+    regression = worths.valuation.main
     place, design = regression.model.terms.index(term), regression.fit.design
     return np.sqrt(design.products[place, place] / design.nonzero[place])
 
 
-def _overview(found: Found, warning: str) -> Answer:
+def _overview(worths: Worths, warning: str) -> Answer:
     """The terms that matter most, judged by a typical lead in each."""
-    question, effects = "What matters, besides the pieces?", found.effects
-    clear = [asked for asked in found.asked if is_clear(effects.loc[asked.name], among=len(found.asked))]
+    question, effects = "What matters, besides the pieces?", worths.effects
+    clear = [asked for asked in worths.asked if is_clear(effects.loc[asked.name], among=len(worths.asked))]
     if not clear:
-        detail = f"None of the {len(found.asked)} terms stands out from chance."
+        detail = f"None of the {len(worths.asked)} terms stands out from chance."
         return Answer(question, "Nothing stands out", detail, 0.9, "unsure", warning)
-    clear.sort(key=lambda asked: -abs(effects.loc[asked.name, "elo"]) * _typical_lead(found, asked.name))
+    clear.sort(key=lambda asked: -abs(effects.loc[asked.name, "elo"]) * _typical_lead(worths, asked.name))
     figures = []
     for asked in clear[:_MOST_SEPARATE_ANSWERS]:
-        value, ends = effect_text(effects.loc[asked.name]).split(" (")
-        figures.append(Figure(_capital(found.unit(asked).rstrip(",")), value, ends.removesuffix(")")))
+        effect = effects.loc[asked.name]
+        lower, upper = wider_interval(effect)
+        note = interval(lower, upper, elo_format(lower, upper))
+        figures.append(Figure(_capital(worths.unit(asked).rstrip(",")), short_text(effect), note))
     detail = (
-        f"{_capital(moment(found.settings.snapshot))}, {len(clear)} of the {len(found.asked)} terms clearly "
-        "go with the result. These matter most, for the size of a typical lead in each."
+        f"{_capital(moment(worths.settings.snapshot))}, {len(clear)} of the {len(worths.asked)} terms "
+        "clearly go with the result. These matter most, for the size of a typical lead in each."
     )
     headline = f"{figures[0].label}: {figures[0].value}"
     return Answer(question, headline, detail, 0.9, "sure", warning, figures=tuple(figures))
 
 
-def _caveat(found: Found, asked: AskedTerm) -> str:
-    columns = found.columns_of(asked)
+def _caveat(worths: Worths, asked: AskedTerm) -> str:
+    columns = worths.columns_of(asked)
     if hindsight := [name for name in columns if name in (*_KNOWN_AT_THE_END, *_RATING_CHANGES)]:
         return (
             f"{asked.name} uses {hindsight[0]}, which is known only when the game is over, so its worth may "
             "merely restate the result."
         )
     if "evaluation" in columns:
-        return _chosen_few(found)
-    if asked == AskedTerm("berserk") and found.unit(asked) != unit_text(*asked):
+        return _analysed_games_caveat(worths.valuation)
+    if worths.leaves_out_time(asked):
         return (
             "Beside the clock, berserk's worth leaves out the time that it costs. "
             "`whatwins calibration` gives its whole worth."
         )
-    if asked == AskedTerm("clock") and found.settings.by != "speed":
-        speeds = found.games.selection.map_query("SELECT DISTINCT speed FROM selected", pa.Table.to_pydict)
+    if asked == AskedTerm("clock") and worths.settings.by != "speed":
+        speeds = worths.valuation.games.selection.map_query(
+            "SELECT DISTINCT speed FROM selected", pa.Table.to_pydict
+        )
         if len({speed for part in speeds for speed in part["speed"] if speed}) > 1:
             return (
                 "These games mix speeds, and a second is worth more in bullet than in rapid, so the clock's "
@@ -166,18 +171,18 @@ def _caveat(found: Found, asked: AskedTerm) -> str:
     return ""
 
 
-def _chosen_few(found: Found) -> str:
+def _analysed_games_caveat(valuation: Valuation) -> str:
     return (
-        f"Analysed games are a chosen few ({found.valuation.main.games:,} fitted of "
-        f"{found.games.selection.games:,} here): someone asked for each analysis, often after a fine win "
+        f"Analysed games are a chosen few ({valuation.main.games:,} fitted of "
+        f"{valuation.games.selection.games:,} here): someone asked for each analysis, often after a fine win "
         "or a puzzling loss, so these values may not hold for other games."
     )
 
 
-def _curve(found: Found) -> Iterator[Answer]:
-    if "clock_curve" not in found.tables:
+def _curve(worths: Worths) -> Iterator[Answer]:
+    if "clock_curve" not in worths.tables:
         return
-    question, curve = "Is every second worth the same?", found.tables["clock_curve"]
+    question, curve = "Is every second worth the same?", worths.tables["clock_curve"]
     shown: dict[str, Any] = {"weight": 0.8, "charts": ("clock-curve",), "tables": ("clock_curve",)}
     clear = [effect for _, effect in curve.iterrows() if is_clear(effect, among=len(curve))]
     if not clear:
@@ -188,11 +193,11 @@ def _curve(found: Found) -> Iterator[Answer]:
     detail = f"A second on the clock is worth {effect_text(most)} with {stretch_text(most['term'])} left"
     others = curve[(curve["term"] != most["term"]) & curve["elo"].notna()]
     if len(others):
-        surest = others.loc[(others["wider_elo_upper"] - others["elo"]).idxmin()]
-        detail += f", and {effect_text(surest)} with {stretch_text(surest['term'])}"
+        most_precise = others.loc[(others["wider_elo_upper"] - others["elo"]).idxmin()]
+        detail += f", and {effect_text(most_precise)} with {stretch_text(most_precise['term'])}"
     if ends := differing_extremes(curve.to_dict("records")):
-        richer = max(ends, key=lambda effect: abs(effect["elo"]))
-        yield Answer(question, f"No: more with {stretch_text(richer['term'])} left", f"{detail}.", **shown)
+        larger = max(ends, key=lambda effect: abs(effect["elo"]))
+        yield Answer(question, f"No: more with {stretch_text(larger['term'])} left", f"{detail}.", **shown)
     else:
         yield Answer(question, "No difference shows", f"{detail}.", sureness="unsure", **shown)
 
@@ -202,12 +207,12 @@ def stretch_text(term: str) -> str:
     return f"{low} to {high} seconds" if high < np.inf else f"over {low} seconds"
 
 
-def _contrasts(found: Found) -> Iterator[Answer]:
+def _contrasts(worths: Worths) -> Iterator[Answer]:
     """Those asked for, and a pawn in seconds where that is known well."""
-    for place, row in enumerate(found.tables["contrasts"].itertuples()):
+    for place, row in enumerate(worths.tables["contrasts"].itertuples()):
         is_ratio, number_format = row.unit == "ratio", f"z,.{decimals(row.lower, row.upper)}f"
-        is_tame = row.lower > 0 and row.upper < 2 * row.lower
-        if place >= len(found.settings.contrast) and not (row.contrast == SECONDS_FOR_A_PAWN and is_tame):
+        is_precise = row.lower > 0 and row.upper < 2 * row.lower
+        if place >= len(worths.settings.contrast) and not (row.contrast == SECONDS_FOR_A_PAWN and is_precise):
             continue
         question, sureness = f"What is {row.contrast}?", sureness_of(row.lower, row.upper)
         value, ends = f"{row.value:{number_format}}", interval(row.lower, row.upper, number_format)
@@ -220,12 +225,12 @@ def _contrasts(found: Found) -> Iterator[Answer]:
         elif is_ratio:
             headline, detail = f"About {value}", f"{row.contrast} is {value} ({ends})."
         else:
-            text = elo_text(row.value, row.lower, row.upper)
-            headline = f"About {text.split(' (')[0]}" if sureness != "unsure" else "No clear difference"
+            size = format(row.value, elo_format(row.lower, row.upper))
+            headline = f"About {size} Elo" if sureness != "unsure" else "No clear difference"
             subject = (
                 "Two minor pieces against a rook" if row.contrast == MINORS_AGAINST_ROOK else row.contrast
             )
-            detail = f"{subject} comes to {text}."
+            detail = f"{subject} comes to {elo_text(row.value, row.lower, row.upper)}."
         if is_ratio and np.isfinite(row.value) and row.upper - row.lower > abs(row.value):
             headline, sureness = "These games give only a wide range", "unsure"
         yield Answer(question, headline, detail, 0.7, sureness, tables=("contrasts",))
@@ -245,11 +250,11 @@ def group_text(by: str, group: object) -> str:
     return f"half-move {group}" if by == "ply" else DISPLAY_NAMES.get(str(group), str(group))
 
 
-def _groups(found: Found) -> Iterator[Answer]:
-    by = found.settings.by
+def _groups(worths: Worths) -> Iterator[Answer]:
+    by = worths.settings.by
     if by is None:
         return
-    table, stage = found.tables[f"by_{by}"], "the stage of the game" if by == "ply" else by
+    table, stage = worths.tables[f"by_{by}"], "the stage of the game" if by == "ply" else by
     question = f"Does it change with {stage}?"
     shown: dict[str, Any] = {"weight": 0.8, "charts": (f"worth-by-{by}",), "tables": (f"by_{by}",)}
     if table[by].nunique() < 2:
@@ -258,7 +263,7 @@ def _groups(found: Found) -> Iterator[Answer]:
         )
         yield Answer(question, "Nothing to compare", detail, sureness="unsure", **shown)
         return
-    terms, sentences = followed_terms([term.name for term in found.settings.term], table), {}
+    terms, sentences = followed_terms([term.name for term in worths.settings.term], table), {}
     for term in terms:
         if ends := differing_extremes(table[table["term"] == term].to_dict("records"), among=len(terms)):
             low, high = (f"{effect_text(end)} at {group_text(by, end[by])}" for end in ends)
@@ -272,21 +277,22 @@ def _groups(found: Found) -> Iterator[Answer]:
         yield Answer(question, "No clear change", detail, sureness="unsure", **shown)
 
 
-def _groups_left_out(found: Found) -> list[str]:
-    if found.settings.by != "variant":
-        return []
-    fitted = set(found.tables["by_variant"]["variant"])
-    absent = [name for name in games_by_variant(found.games.selection.database) if name not in fitted]
-    if not absent:
-        return []
-    return [
-        f"The table by variant leaves out {', '.join(absent)}, where under {FEWEST_IN_A_GROUP} games could "
-        "be fitted or the moves contradict the results."
+def _groups_left_out(worths: Worths) -> Iterator[str]:
+    if worths.settings.by != "variant":
+        return
+    fitted = set(worths.tables["by_variant"]["variant"])
+    absent = [
+        name for name in games_by_variant(worths.valuation.games.selection.database) if name not in fitted
     ]
+    if absent:
+        yield (
+            f"The table by variant leaves out {', '.join(absent)}, where under {FEWEST_IN_A_GROUP} games "
+            "could be fitted or the moves contradict the results."
+        )
 
 
-def _boards(found: Found) -> Iterator[Answer]:
-    for piece, (table, squares_differ) in found.boards.items():
+def _boards(worths: Worths) -> Iterator[Answer]:
+    for piece, (table, squares_differ) in worths.boards.items():
         question = f"Where does a {piece} stand best?"
         shown: dict[str, Any] = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
         common = table[table["games"] >= FEWEST_ON_A_SQUARE]
@@ -300,7 +306,7 @@ def _boards(found: Found) -> Iterator[Answer]:
             continue
         best, worst = common.loc[common["elo_lower"].idxmax()], common.loc[common["elo_upper"].idxmin()]
         high, low = (elo_text(row["elo"], row["elo_lower"], row["elo_upper"]) for row in (best, worst))
-        beyond = "" if piece in found.effects.index else ", against an average square"
+        beyond = "" if piece in worths.effects.index else ", against an average square"
         detail = (
             f"Seen from its owner's side{beyond}, a {piece} is worth {high} on {best['square']} "
             f"and {low} on {worst['square']}."

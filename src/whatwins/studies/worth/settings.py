@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import Options, option, switch
-from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.studies.shared.settings import StudySettings
+from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 THIRDS = ("early", "middle", "late")
 SIDE_BY_SIDE = ("random", *THIRDS)

@@ -33,7 +33,7 @@ _GROUPS = {
     "speed": f"coalesce(list_position({list(SPEEDS)}, speed), 0)::TINYINT",
 }
 _WON_ON_BOARD = "(ended_on_board::TINYINT * (4 * score - 2))::TINYINT AS won_on_board"
-_DRAWN = (*SIDE_BY_SIDE, SLOTS[0])
+_RANDOM_SNAPSHOTS = (*SIDE_BY_SIDE, SLOTS[0])
 _GAMES_AT_ONCE = 32_768  # keeps the windows in the processor's cache
 _ENDINGS_CHECKED_AT_ONCE = 500
 
@@ -212,7 +212,7 @@ def _at_ply(ply: int | np.ndarray, plies: np.ndarray) -> Windows:
 
 def _uniform(keys: np.ndarray, seed: int, snapshot: str) -> np.ndarray:
     """From 0 to below 1, fixed by each key alone (SplitMix64's mixer), so that order does not matter."""
-    stream = seed * len(_DRAWN) + _DRAWN.index(snapshot)
+    stream = seed * len(_RANDOM_SNAPSHOTS) + _RANDOM_SNAPSHOTS.index(snapshot)
     mixed = keys.view(np.uint64) + np.uint64((stream + 1) * 0x9E3779B97F4A7C15 % 2**64)
     mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9
     mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB

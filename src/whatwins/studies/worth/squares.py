@@ -15,7 +15,7 @@ from whatwins.studies.shared.regression.counting import Rows
 from whatwins.studies.shared.regression.effects import in_elo
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, trials_of
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.studies.worth.positions import square_flags
 from whatwins.studies.worth.snapshots import squares_column
 
@@ -65,15 +65,13 @@ def square_values(
 
     free = np.append(np.array(main.fit.status) == ESTIMATED, np.ones(64, bool))
     # Games that share a player tell less than their number, by as much as they do for the usual terms.
-    worth_of_a_game = np.median(main.widening) ** -2
+    game_weight = np.median(main.widening) ** -2
 
     solution, penalty = np.append(main.fit.solution, np.zeros(64)), np.zeros((free.sum(),) * 2)
     for step in range(_NEWTON_STEPS):
         gradient, information = derivatives(parts, solution)
-        gradient, information = (
-            worth_of_a_game * gradient[free],
-            worth_of_a_game * information[np.ix_(free, free)],
-        )
+        gradient = game_weight * gradient[free]
+        information = game_weight * information[np.ix_(free, free)]
         if step == 0:
             prior, evidence = _likeliest_prior(gradient, information)
             penalty[-64:, -64:] = np.linalg.inv(prior)
@@ -86,7 +84,9 @@ def square_values(
     seen = np.sum(list(parts(_games_by_term)), axis=0)[usual:]
     value = np.where(has_a_worth & (seen > 0), weights @ solution[free], np.nan)
     error = np.sqrt(np.diag(weights @ covariance @ weights.T))
-    table = pd.DataFrame({"piece": piece, "square": SQUARE_NAMES, "games": seen, **in_elo(value, error)})
+    table = pd.DataFrame(
+        {"piece": piece, "square": SQUARE_NAMES, "games": seen, **in_elo(value, error).named("elo")}
+    )
     return SquareValues(table, bool(has_a_worth and evidence > _CLEAR_EVIDENCE))
 
 
@@ -94,10 +94,8 @@ def _likeliest_prior(gradient: np.ndarray, information: np.ndarray) -> tuple[np.
     """Its covariance (64, 64), and the log of how much likelier it makes the games than equal squares do."""
     usual, squares = slice(None, -64), slice(-64, None)
     explained = information[squares, usual] @ np.linalg.pinv(information[usual, usual], hermitian=True)
-    pull, precision = (
-        gradient[squares],
-        information[squares, squares] - explained @ information[usual, squares],
-    )
+    pull = gradient[squares]
+    precision = information[squares, squares] - explained @ information[usual, squares]
 
     def evidence(prior: np.ndarray) -> float:
         widened = np.eye(64) + prior @ precision

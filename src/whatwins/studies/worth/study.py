@@ -12,15 +12,14 @@ from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import NO_VARIATION
-from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import effects_of
+from whatwins.studies.shared.regression.effects import Row, effects_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit
 from whatwins.studies.shared.regression.presets import TableSelections
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
 from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP, Valuation, value_terms
-from whatwins.studies.worth.findings import Found, told
+from whatwins.studies.worth.findings import Worths, describe
 from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings, fixed_ply
 from whatwins.studies.worth.snapshots import PLIES, RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import square_values
@@ -31,8 +30,7 @@ _WHAT_GAMES_HAVE = """SELECT count(*) AS games, count(clocks) AS clock,
     count(*) FILTER (white_berserk OR black_berserk) AS berserk FROM selected"""
 
 
-def study(selection: Selection, settings: WorthSettings | None = None) -> Result:
-    settings = settings or WorthSettings()
+def study(selection: Selection, settings: WorthSettings) -> Result:
     selection = TableSelections(selection, settings.regression.preset).of("pieces")
     if not (settings.term or settings.squares or settings.contrast):
         settings = replace(settings, term=_usual_terms(selection, settings))
@@ -47,11 +45,8 @@ def study(selection: Selection, settings: WorthSettings | None = None) -> Result
     if settings.by == "variant":
         groups = _by_variant(selection, valuation, settings)
 
-    # A stretch of the clock that no game reaches is no term of these games.
-    effects = pd.DataFrame(valuation.effects)
-    effects = effects[~effects["term"].isin(CLOCK_STRETCHES) | (effects["status"] != NO_VARIATION)]
     tables = {
-        "effects": effects.reset_index(drop=True),
+        "effects": _effects_table(valuation.effects),
         "contrasts": contrasts_table(contrasts, valuation.main),
     }
     if settings.by:
@@ -63,20 +58,10 @@ def study(selection: Selection, settings: WorthSettings | None = None) -> Result
     }
     if boards:
         tables["squares"] = pd.concat([board.table for board in boards.values()], ignore_index=True)
-    tables["rating_noise"] = pd.DataFrame(valuation.noise.by_size(valuation.main))
 
-    findings, warnings, answers = told(Found(settings, games, snapshots, valuation, tables, boards))
-    return Result(
-        study="worth",
-        title=wording.title("What things are worth", games),
-        games=valuation.main.games,
-        settings=selection.settings | _own_settings(settings, games) | valuation.noise.settings,
-        funnel=valuation.funnel,
-        findings=findings,
-        warnings=wording.shared_warnings(games) + warnings,
-        tables=tables,
-        answers=answers,
-    )
+    found = describe(Worths(settings, snapshots, valuation, tables, boards))
+    question = "What is each thing worth?"
+    return valuation.result("worth", "What things are worth", question, _own_settings(settings), found)
 
 
 def _usual_terms(selection: Selection, settings: WorthSettings) -> tuple[AskedTerm, ...]:
@@ -166,27 +151,31 @@ def _by_variant(
     return fits
 
 
+def _effects_table(effects: list[Row]) -> pd.DataFrame:
+    """A stretch of the clock that no game reaches is no term of these games."""
+    table = pd.DataFrame(effects)
+    unreached = table["term"].isin(CLOCK_STRETCHES) & (table["status"] == NO_VARIATION)
+    return table[~unreached].reset_index(drop=True)
+
+
 def _groups_table(by: str, fits: dict[Hashable, RegressionFit]) -> pd.DataFrame:
     """`games` are all of a group's."""
     rows = [{by: group, **row, "games": fit.games} for group, fit in fits.items() for row in effects_of(fit)]
     if not rows:
         return pd.DataFrame(columns=[by, "term", "games"])
-    table = pd.DataFrame(rows)
-    unreached = table["term"].isin(CLOCK_STRETCHES) & (table["status"] == NO_VARIATION)
-    return table[(table["games"] >= FEWEST_IN_A_GROUP) & ~unreached].reset_index(drop=True)
+    table = _effects_table(rows)
+    return table[table["games"] >= FEWEST_IN_A_GROUP].reset_index(drop=True)
 
 
 def _curve_table(curve: RegressionFit) -> pd.DataFrame:
     """What one second is worth within each stretch of the clock."""
-    table = pd.DataFrame(effects_of(curve))
-    table = table[table["term"].isin(CLOCK_STRETCHES) & (table["status"] != NO_VARIATION)].reset_index(
-        drop=True
-    )
+    table = _effects_table(effects_of(curve))
+    table = table[table["term"].isin(CLOCK_STRETCHES)].reset_index(drop=True)
     ends = np.reshape([CLOCK_STRETCHES[term] for term in table["term"]], (-1, 2))
     return pd.DataFrame(ends, columns=["from_seconds", "to_seconds"]).join(table)
 
 
-def _own_settings(settings: WorthSettings, games: GameRows) -> dict[str, object]:
+def _own_settings(settings: WorthSettings) -> dict[str, object]:
     return {
         "snapshot": settings.snapshot,
         "quiet_positions": settings.quiet_positions,
@@ -195,5 +184,4 @@ def _own_settings(settings: WorthSettings, games: GameRows) -> dict[str, object]
         "contrast": list(settings.contrast),
         "squares": list(settings.squares),
         **asdict(settings.regression),
-        "clustering": wording.clustering(games),
     }

@@ -19,7 +19,7 @@ from whatwins.games.database import task_connection
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES
 from whatwins.rules.stored_games import Term
 from whatwins.studies.worth.positions import COLUMNS, Snapshot, names_for
-from whatwins.studies.worth.settings import BUILT_IN, AskedTerm
+from whatwins.studies.worth.settings import AskedTerm
 
 # The clock as a curve has a term for the seconds within each of these stretches.
 CLOCK_STRETCHES = {
@@ -42,7 +42,7 @@ class ColumnTerm:
 
     @property
     def known_columns(self) -> tuple[str, ...]:
-        """None for a function, which is given every column."""
+        """Empty for a function: it is given every column, and which it uses is not known."""
         return () if len(self.columns) == len(COLUMNS) else self.columns
 
 
@@ -91,13 +91,6 @@ def own_term(name: str, definition: str | Callable[[pd.DataFrame], Any]) -> Colu
     columns = tuple(dict.fromkeys(["ply", *(word for word in words if word in COLUMNS)]))
     _check_sql(name, definition, columns)
     return ColumnTerm(partial(_by_sql, name, definition, columns), columns)
-
-
-def unit_text(name: str, definition: object = None) -> str:
-    """What one unit of a term is, as in 'a doubled pawn'."""
-    if definition is None and name in BUILT_IN:
-        return BUILT_IN[name]
-    return f"an extra {name}" if name in PIECES else f"each unit of {name}"
 
 
 def _column(name: str, snapshot: Snapshot) -> np.ndarray:

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 from whatwins.stats.estimate import Z_95
-from whatwins.stats.tracking import draw_strengths
+from whatwins.stats.tracking import sample_strengths
 from whatwins.stats.tracking_kernels import replay_brackets
 from whatwins.studies.momentum.contests.league import Played, difference
 from whatwins.studies.momentum.tables import with_sizes
@@ -124,7 +124,8 @@ def same_schedule(played: Played, random: np.random.Generator) -> Played:
     """The same meetings, with strengths that could lie behind the real results."""
     schedule, ratings = played.league.schedule, played.ratings
     lead = (
-        difference(draw_strengths(schedule, ratings, random)) + schedule.edges @ ratings.settings.edge_effects
+        difference(sample_strengths(schedule, ratings, random))
+        + schedule.edges @ ratings.settings.edge_effects
     )
     return played.again(played.league, play(expit(lead), float(np.mean(played.score == 0.5)), random))
 
@@ -134,7 +135,7 @@ def same_brackets(played: Played, random: np.random.Generator) -> Played:
     league, schedule, settings = played.league, played.league.schedule, played.ratings.settings
     debuts = schedule.previous < 0
     strengths = np.zeros(len(league.names))
-    strengths[schedule.sides[debuts]] = draw_strengths(schedule, played.ratings, random)[debuts]
+    strengths[schedule.sides[debuts]] = sample_strengths(schedule, played.ratings, random)[debuts]
     steps = np.sqrt(settings.drift(schedule)) * random.standard_normal(debuts.shape)
     luck = random.logistic(size=len(debuts)) - schedule.edges @ settings.edge_effects
     sides, score = replay_brackets(schedule.sides, played.score, strengths, steps, luck)

@@ -1,17 +1,22 @@
 """A RegressionFit as rows of tidy tables, in log odds and in Elo."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import chdtrc, ndtri
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.estimate import Z_95, Estimate
 from whatwins.stats.logistic import LogisticFit
 from whatwins.studies.shared.regression.fitting import RegressionFit
 
 Row = dict[str, Any]
+
+
+class Extremes(NamedTuple):
+    low: Row
+    high: Row
 
 
 def rows_of(columns: Mapping[str, Any]) -> list[Row]:
@@ -20,16 +25,13 @@ def rows_of(columns: Mapping[str, Any]) -> list[Row]:
 
 def wald_columns(terms: Sequence[str], fit: LogisticFit) -> dict[str, Any]:
     """Each term's estimate, with its classical interval and test."""
-    estimate, error = fit.estimate, fit.std_error
+    log_odds = Estimate.normal(fit.estimate, fit.std_error)
     return {
         "term": terms,
-        "estimate": estimate,
-        "std_error": error,
-        "lower": estimate - Z_95 * error,
-        "upper": estimate + Z_95 * error,
-        "statistic": estimate / error,
-        "p_value": 2 * ndtr(-np.abs(estimate / error)),
-        **in_elo(estimate, error),
+        **log_odds.columns(),
+        "statistic": fit.estimate / fit.std_error,
+        "p_value": log_odds.p_value,
+        **in_elo(fit.estimate, fit.std_error).named("elo"),
     }
 
 
@@ -47,23 +49,16 @@ def effects_of(regression: RegressionFit) -> list[Row]:
     columns = dict(
         wald_columns(terms, regression.fit),
         clustered_std_error=clustered_error,
-        clustered_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * clustered_error),
-        clustered_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * clustered_error),
+        **in_elo(estimate, clustered_error).bounds("clustered_elo_"),
         games=np.where(np.array(terms) == "rating", regression.games, nonzero),
         status=regression.fit.status,
-        wider_elo_lower=ELO_PER_LOG_ODDS * (estimate - Z_95 * wider_error),
-        wider_elo_upper=ELO_PER_LOG_ODDS * (estimate + Z_95 * wider_error),
+        **in_elo(estimate, wider_error).bounds("wider_elo_"),
     )
     return rows_of(columns)
 
 
-def in_elo(estimate: np.ndarray, error: np.ndarray, name: str = "elo") -> dict[str, np.ndarray]:
-    """Log odds as three columns: the value in Elo and the bounds of its 95% interval."""
-    return {
-        name: ELO_PER_LOG_ODDS * estimate,
-        f"{name}_lower": ELO_PER_LOG_ODDS * (estimate - Z_95 * error),
-        f"{name}_upper": ELO_PER_LOG_ODDS * (estimate + Z_95 * error),
-    }
+def in_elo(log_odds: Any, std_error: Any) -> Estimate:
+    return Estimate.normal(ELO_PER_LOG_ODDS * log_odds, ELO_PER_LOG_ODDS * std_error)
 
 
 def wider_interval(effect: Any) -> tuple[float, float]:
@@ -72,12 +67,12 @@ def wider_interval(effect: Any) -> tuple[float, float]:
 
 
 def is_clear(effect: Any, among: int = 1) -> bool:
-    """Whether a row of effects differs from zero, allowing for its being picked from `among` so many."""
+    """Whether a row of effects differs from zero, allowing for a search `among` so many rows."""
     lower, upper = wider_interval(effect)
     return bool(abs(effect["elo"]) * 2 * Z_95 > -ndtri(0.025 / among) * (upper - lower))
 
 
-def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1) -> tuple[Row, Row] | None:
+def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1) -> Extremes | None:
     """The rows most clearly below and above the others, if the groups differ by Cochran's test at 1%.
 
     The largest estimates are not always those, since they tend to be the noisiest.
@@ -90,7 +85,7 @@ def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1
     surprise = (values - np.average(values, weights=error**-2)) / error
     if chdtrc(len(groups) - 1, np.sum(surprise**2)) >= 0.01 / among:
         return None
-    return groups[surprise.argmin()], groups[surprise.argmax()]
+    return Extremes(groups[surprise.argmin()], groups[surprise.argmax()])
 
 
 def ratio_interval(regression: RegressionFit, top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:

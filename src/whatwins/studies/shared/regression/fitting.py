@@ -11,7 +11,7 @@ from whatwins.stats.clustering import DyadicMeat, Links, PartSums
 from whatwins.stats.logistic import LogisticFit, MapParts, Trials, fit_in_parts, fit_logistic
 from whatwins.studies.shared.regression.counting import Grouping, Rows
 from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Name
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
 
 OTHER = "other"
 

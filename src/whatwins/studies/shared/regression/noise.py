@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.stats.measurement_error import reliability, without_noise
 from whatwins.studies.shared.regression.counting import Grouping, Rows
 from whatwins.studies.shared.regression.effects import Row, rows_of
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, fit_counts
-from whatwins.studies.shared.regression.settings import RegressionSettings
+from whatwins.studies.shared.settings import RegressionSettings
 
 # Berserk flattens the slope too, and is no fault of the ratings.
 NOISE_COUNTS = Grouping(("points", "gap"), {"any_berserk": False})
@@ -24,8 +24,9 @@ _WIDEST_USEFUL_SLOPE = 0.5  # an interval, as a share of the rating formula's sl
 class RatingNoise:
     """The standard deviation of one player's rating error, in `points`, with its 95% interval.
 
-    Estimated noise is part of the `gap_variance`. Noise that the user gave has none: it lies round the
-    ratings as they are. When the games give no estimate, `points` is NaN and `why_unknown` says why.
+    `gap_variance` is that of the rating gaps, of which estimated noise is a part. It is None for noise that
+    the user gave, which is added to the ratings as they are.
+    When the games give no estimate, `points` is NaN and `why_unknown` says why.
     The `uncorrected` terms follow the ratings as shown, not skill, which the correction cannot allow for.
     """
 
@@ -55,7 +56,7 @@ class RatingNoise:
         blank = np.isnan(fit.estimate) | np.isin(regression.model.terms, self.uncorrected)
         return np.where(blank, np.nan, ELO_PER_LOG_ODDS * values)
 
-    def beside(self, effects: list[Row], regression: RegressionFit) -> list[Row]:
+    def with_corrections(self, effects: list[Row], regression: RegressionFit) -> list[Row]:
         """The `effects` with corrected values, whose intervals include the doubt about the noise."""
         value = self.corrected(regression, self.points)
         margin = [effect["wider_elo_upper"] - effect["elo"] for effect in effects]
@@ -69,7 +70,7 @@ class RatingNoise:
         }
         return [effect | more for effect, more in zip(effects, rows_of(corrected), strict=True)]
 
-    def by_size(self, regression: RegressionFit) -> list[Row]:
+    def by_noise(self, regression: RegressionFit) -> list[Row]:
         """Each term's value for several sizes of `noise`; `shift` is the change in `elo`."""
         terms, plain = regression.model.terms, ELO_PER_LOG_ODDS * regression.fit.estimate
         return [
@@ -88,11 +89,12 @@ def rating_noise(counts: Rows, main: RegressionFit, settings: RegressionSettings
         return RatingNoise(settings.rating_noise)
     # Ratings foretell the score, so dropping draws would steepen the slope and hide the noise.
     fit = fit_counts(Formula(), counts, replace(settings, drawn_games="half")).fit
-    slope, margin = fit.estimate[0], Z_95 * main.widening[0] * fit.std_error[0]
+    slope = Estimate.normal(fit.estimate[0], main.widening[0] * fit.std_error[0])
     variance = float(fit.design.covariance[0, 0])
-    if not 2 * margin * ELO_PER_LOG_ODDS <= _WIDEST_USEFUL_SLOPE:
+    if not (slope.upper - slope.lower) * ELO_PER_LOG_ODDS <= _WIDEST_USEFUL_SLOPE:
         return RatingNoise(np.nan, gap_variance=variance, why_unknown="too few games have unequal ratings")
-    shares = np.array([reliability(slope + side * margin, LOG_ODDS_PER_ELO, variance) for side in (0, 1, -1)])
+    # The steeper the slope, the less the noise.
+    shares = reliability(np.array([slope.value, slope.upper, slope.lower]), LOG_ODDS_PER_ELO, variance)
     if shares[0] < _LEAST_RELIABILITY:
         return RatingNoise(np.nan, gap_variance=variance, why_unknown="the ratings say little about results")
     points, lower, upper = np.sqrt(np.maximum(1 - shares, 0).round(12) * variance / 2).tolist()

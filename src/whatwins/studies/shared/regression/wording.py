@@ -1,24 +1,24 @@
-"""The sentences that the regressions share."""
+"""What the regressions share in reporting: the Result, its funnel, warnings and sentences."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.selection import Selection
-from whatwins.result import FunnelStep
+from whatwins.games.selection import Player, Selection
+from whatwins.result import Found, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
-from whatwins.stats.logistic import COLLINEAR, NO_VARIATION, SEPARATION
-from whatwins.studies.shared.regression.effects import Row, wider_interval
+from whatwins.stats.logistic import COLLINEAR, ESTIMATED, NO_VARIATION, SEPARATION
+from whatwins.studies.shared.regression.effects import Row, is_clear, wider_interval
 from whatwins.studies.shared.regression.fitting import RegressionFit
 from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.regression.settings import RegressionSettings
-from whatwins.text import counted, interval
+from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.text import counted, elo_format, elo_text, interval
 
 FEWEST_GAMES = 10
-_MOST_DECIMALS = 12
 
 REASONS = {
     SEPARATION: "the results are perfectly predictable where it applies (separation)",
@@ -27,27 +27,40 @@ REASONS = {
 }
 
 
-def title(subject: str, games: GameRows) -> str:
-    """'Openings in Atomic', or 'Openings in DrNykterstein's Atomic games' when most are one player's."""
-    variant = games.selection.variant
+def result_of(
+    study: str,
+    subject: str,
+    games: GameRows,
+    settings: dict[str, Any],
+    funnel: list[FunnelStep],
+    found: Found,
+) -> Result:
+    """`settings` are the study's own, and the `funnel` ends at the games fitted."""
+    selection, player = games.selection, games.dominant_player
+    return Result(
+        study,
+        f"{subject} in {games_name(selection.variant, player)}",
+        funnel[-1].games,
+        selection.settings | settings | {"clustering": "opponent" if player else "dyadic"},
+        funnel,
+        found.findings,
+        [*selection.warnings, *_one_player_warning(games), *found.warnings],
+        found.tables,
+        answers=found.answers,
+    )
+
+
+def games_name(variant: str, player: Player | None) -> str:
+    """'Atomic', or 'DrNykterstein's Atomic games' when most are that player's."""
+    return f"{player.name}'s {DISPLAY_NAMES[variant]} games" if player else TITLE_NAMES[variant]
+
+
+def _one_player_warning(games: GameRows) -> Iterator[str]:
     if player := games.dominant_player:
-        return f"{subject} in {player.name}'s {DISPLAY_NAMES[variant]} games"
-    return f"{subject} in {TITLE_NAMES[variant]}"
-
-
-def clustering(games: GameRows) -> str:
-    """For a Result's settings."""
-    return "opponent" if games.dominant_player else "dyadic"
-
-
-def shared_warnings(games: GameRows) -> list[str]:
-    warnings = games.selection.warnings
-    if player := games.dominant_player:
-        warnings.append(
+        yield (
             f"{player.name} is in {player.games / games.selection.games:.0%} of these games, so the values "
             "describe that player and their opponents, and the clustered errors are by opponent."
         )
-    return warnings
 
 
 def term_warnings(effects: list[Row], label: str = "term") -> list[str]:
@@ -74,9 +87,9 @@ def fitted_funnel(
     if settings.drawn_games == "drop":
         funnel.append(FunnelStep("not drawn", regression.games))
     if regression.games < FEWEST_GAMES:
-        # Games of other variants are no loss, unless they leave too few by themselves.
-        steps = [pair for pair in pairwise(funnel) if not _is_other_variants(pair[1])]
-        before, after = max(steps, key=lambda pair: pair[0].games - pair[1].games)
+        # The first filter drops other variants, which is no loss unless it leaves too few by itself.
+        steps = funnel[1:] if funnel[1].games >= FEWEST_GAMES else funnel
+        before, after = max(pairwise(steps), key=lambda pair: pair[0].games - pair[1].games)
         loss = before.games - after.games
         cause = f' (the step "{after.step}" drops {loss:,} of the {funnel[0].games:,} read)' if loss else ""
         raise NoAnswerError(
@@ -85,34 +98,24 @@ def fitted_funnel(
     return funnel
 
 
-def _is_other_variants(step: FunnelStep) -> bool:
-    return step.step.startswith("variant ") and step.games >= FEWEST_GAMES
-
-
-def decimals(lower: float, upper: float, reference: float = 0) -> int:
-    """Enough to show an interval's width, and on which side of the `reference` each of its ends lies."""
-    digits = 0
-    while digits < _MOST_DECIMALS and (
-        upper - lower < 4 / 10**digits
-        or any(round(end, digits) == reference != end for end in (lower, upper))
-    ):
-        digits += 1
-    return digits
-
-
-def elo_text(elo: float, lower: float, upper: float) -> str:
-    """'+18 Elo (95% interval +12 to +24)'."""
-    number_format = f"+z,.{decimals(lower, upper)}f"
-    return f"{elo:{number_format}} Elo ({interval(lower, upper, number_format)})"
-
-
 def effect_text(effect: Any) -> str:
     return elo_text(effect["elo"], *wider_interval(effect))
 
 
 def short_text(effect: Any) -> str:
     """'+18 Elo', rounded as in `effect_text`."""
-    return effect_text(effect).split(" (")[0]
+    return f"{effect['elo']:{elo_format(*wider_interval(effect))}} Elo"
+
+
+def effect_headline(effect: Any, *, is_vague: bool) -> str:
+    """What a term is worth. `is_vague` says that its interval is too wide to call it small."""
+    if effect["status"] != ESTIMATED:
+        return "These games cannot say"
+    if is_clear(effect):
+        return f"About {short_text(effect)}"
+    if is_vague:
+        return "Too few games to tell"
+    return f"Little or nothing: at most {rounded_up(max(map(abs, wider_interval(effect))))} Elo"
 
 
 def rounded_up(elo: float) -> str:

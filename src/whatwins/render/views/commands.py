@@ -1,0 +1,50 @@
+"""The tables of the commands that have no charts of their own: import, cohort, report and demo."""
+
+from whatwins.render.view import Column, TableView, interval_column
+
+TABLES = {
+    "sources": TableView(
+        "Sources",
+        (
+            Column("source"),
+            Column("games", format=","),
+            Column("damaged", format=","),
+            Column("unreadable", format=","),
+            Column("owner"),
+        ),
+        terminal_rows=20,
+    ),
+    "columns": TableView(
+        "How the columns were read",
+        (Column("source"), Column("column"), Column("role", "Taken for")),
+        terminal_rows=80,
+    ),
+    "damage": TableView("Damaged games", (Column("file"), Column("line", format="d"), Column("message"))),
+    "players": TableView(
+        "The players, in the order picked",
+        (
+            Column("player"),
+            Column("title"),
+            Column("rating", format="d"),
+            Column("games"),
+            Column("last_played", format="%Y-%m-%d"),
+            Column("fetched", "Games fetched"),
+        ),
+        note="The rating is the latest in the games that they were picked from.",
+        terminal_rows=40,
+    ),
+    "findings": TableView("Findings", on_page=False),
+    "truth": TableView(
+        "The truth beside each estimate, in Elo",
+        (
+            Column("study"),
+            Column("model"),
+            Column("term"),
+            Column("true_elo", "Truth", ".2f"),
+            Column("elo", "Estimate", ".2f"),
+            interval_column("elo_", ".2f"),
+            Column("holds_truth", "Holds"),
+        ),
+        terminal_rows=40,
+    ),
+}
