@@ -19,6 +19,7 @@ lint: .venv/has-dev
 
 reference: .venv/has-dev
 	$(BIN)/python -m tools.write_reference
+	$(BIN)/python -m tools.write_results
 
 benchmarks: .venv/has-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

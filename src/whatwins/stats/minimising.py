@@ -1,4 +1,8 @@
-"""The minimum of a smooth function of a few variables. SciPy's takes longer to load than a fit to run."""
+"""The minimum of a smooth function of a few variables.
+
+SciPy's L-BFGS-B finds the same, but adds a tenth to a default `momentum` at the command line. In Python it
+adds a third, since each call wakes OpenBLAS's threads.
+"""
 
 from collections.abc import Callable
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
+from whatwins.stats.hierarchical.likelihood import entry_kernel, inner_kernel
 from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, exact_remainder, series_remainder
 from whatwins.stats.hierarchical.spread import WALK_SCALE, Guide, integrate_at, move_common_scale, walk_spread
 from whatwins.stats.hierarchical.surrogate import Factors, Surrogate, place_players

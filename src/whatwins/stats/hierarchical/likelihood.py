@@ -1,11 +1,17 @@
 """The passes over the games. D is K + P: a player's own effects, then the shared ones."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
+from whatwins import compiling
+
+# The sampler's kernels never allocate, so they count no references, for which threads would contend.
+# Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": {"reassoc", "contract", "nsz"}}
+entry_kernel = compiling.kernel(**_OPTIONS)
+inner_kernel = compiling.inner_kernel(**_OPTIONS)
 
 BLOCK = 512  # cells taken at a time, so that their log odds stay in the fastest cache
 

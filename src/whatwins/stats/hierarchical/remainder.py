@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import inner_kernel
-from whatwins.stats.hierarchical.likelihood import Cells, Expansion, log_likelihood
+from whatwins.stats.hierarchical.likelihood import Cells, Expansion, inner_kernel, log_likelihood
 
 # A pass over one cell takes about as long as this many coefficients of a series.
 COEFFICIENTS_PER_CELL = 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
+from whatwins.stats.hierarchical.likelihood import entry_kernel, inner_kernel
 from whatwins.stats.hierarchical.surrogate import Factors, ScalePrior, Surrogate, integrate, log_scale_prior
 
 _TAIL_DEGREES = 6

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
-from whatwins.stats.hierarchical.likelihood import Expansion
+from whatwins.stats.hierarchical.likelihood import Expansion, entry_kernel, inner_kernel
 
 LKJ_SHAPE = 2.0
 

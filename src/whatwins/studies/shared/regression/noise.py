@@ -87,7 +87,7 @@ def rating_noise(counts: Rows, main: RegressionFit, settings: RegressionSettings
     """
     if settings.rating_noise is not None:
         return RatingNoise(settings.rating_noise)
-    # Ratings foretell the score, so dropping draws would steepen the slope and hide the noise.
+    # Ratings predict the score, so dropping draws would steepen the slope and hide the noise.
     fit = fit_counts(Formula(), counts, replace(settings, drawn_games="half")).fit
     slope = Estimate.normal(fit.estimate[0], main.widening[0] * fit.std_error[0])
     variance = float(fit.design.covariance[0, 0])

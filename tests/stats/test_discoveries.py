@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import studentized_range
+from scipy.stats import false_discovery_control, studentized_range
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
-from whatwins.stats.discoveries import compare, group_letters, range_tail
+from whatwins.stats.discoveries import compare, discoveries, group_letters, range_tail
 
 
 @pytest.mark.parametrize("count", [2, 6, 40, 400])
@@ -44,3 +44,10 @@ def test_estimates_share_a_letter_exactly_when_they_do_not_differ(seed):
     assert letters[7] is None and "a" in letters[np.nanargmax(estimate)]
     for one, other in combinations(range(7), 2):
         assert bool(set(letters[one]) & set(letters[other])) == (p_value[one, other] >= 0.05)
+
+
+@pytest.mark.parametrize("tests", [1, 7, 500])
+@pytest.mark.parametrize("rate", [0.01, 0.1, 0.5])
+def test_the_discoveries_are_scipys(tests, rate):
+    p_values = np.random.default_rng(0).random(tests) ** 3
+    assert np.array_equal(discoveries(p_values, rate), false_discovery_control(p_values) <= rate)

@@ -1,0 +1,232 @@
+"""The columns of each study's main tables. Tests hold the tables to these; docs/results.md comes from them.
+
+In a mapping of `Meanings`, a key names one column, or several that one sentence describes.
+"""
+
+from dataclasses import dataclass, field
+
+Meanings = dict[str, str]
+
+SHARED: dict[str, Meanings] = {
+    "estimate": {
+        "estimate std_error": "the effect in log odds; its classical error, or posterior standard deviation",
+        "lower upper": "its 95% interval",
+        "elo": "the effect in Elo",
+    },
+    "regression": {
+        "term": "what is valued. For `rating`, `elo` is the slope as a share of the rating formula's",
+        "elo_lower elo_upper": "the classical interval in Elo",
+        "statistic p_value": "Wald's test against zero",
+        "status": "`estimated`, or why the values are null",
+    },
+    "clustered": {
+        "games": "fitted games in which the term is not zero; for `rating`, all",
+        "clustered_std_error clustered_elo_lower clustered_elo_upper": "allowing for shared players",
+        "wider_elo_lower wider_elo_upper": "the wider of the two intervals, which findings quote",
+    },
+    "corrected": {"corrected_elo corrected_elo_lower corrected_elo_upper": "the value if ratings were exact"},
+    "posterior": {
+        "fit model history": "the key in `Result.posteriors`, its model, and how many earlier results count",
+        "games": "rows fitted",
+        "lower_66 upper_66": "the 66% interval",
+        "r_hat ess": "R-hat and the effective sample size",
+    },
+    "points": {
+        "points points_lower points_upper": "the effect in percentage points of an otherwise even game",
+        "detectable_points": "the smallest effect that would show four times in five",
+    },
+    "record": {"games wins draws losses": "counts"},
+}
+_GROUPS = {"cohort subset": "the group, under `--cohort` and `--compare`"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """It has the `shared` sets of columns and its `own`. The meaning of an `optional` one says when.
+
+    `contests` is True for a table of contests only, False for one of chess only, and None for both.
+    """
+
+    study: str
+    name: str
+    row: str
+    shared: tuple[str, ...] = ()
+    own: Meanings = field(default_factory=dict)
+    optional: Meanings = field(default_factory=dict)
+    contests: bool | None = False
+
+
+TABLES = [
+    Table(
+        "player",
+        "leaks",
+        "a set of games in which the player clearly does worse. `strengths` has the same columns",
+        ("record",),
+        {
+            "kind name colour label": "which games",
+            "score expected": "the mean score, and what the ratings expect",
+            "rating_change": "rating points gained",
+            "elo lower upper": "the difference in Elo, shrunk towards zero, with its interval",
+            "raw_elo std_error": "the same before shrinking",
+            "overall_elo": "`elo` times the set's share of the games",
+        },
+    ),
+    Table(
+        "momentum",
+        "verdict",
+        "the claim about one earlier win in place of a loss, overall and then for each group",
+        ("estimate", "points"),
+        {
+            "claim reason": "[what is claimed](methods/verdict.md), and why",
+            "model history games": "the fit that gives the estimate",
+            "players player": "how many, and the name of an only one",
+            "players_differ": "whether their effects clearly differ",
+        },
+        _GROUPS,
+        contests=None,
+    ),
+    Table(
+        "momentum",
+        "effects",
+        "a population term of one fit",
+        ("estimate", "posterior"),
+        {
+            "term": "`mu_` is the players' mean, `tau_` their spread, `rho` a correlation, `gamma_` shared",
+            "status": "`estimated` or `not estimable`",
+        },
+        _GROUPS,
+        contests=None,
+    ),
+    Table(
+        "momentum",
+        "comparison",
+        "one fit's effect of an earlier win in place of a loss",
+        ("estimate", "posterior", "points"),
+        {
+            "players": "how many",
+            "detectable_elo": "`detectable_points` in Elo",
+            "method": "`exact` or `approximate`",
+        },
+        _GROUPS,
+        contests=None,
+    ),
+    Table(
+        "momentum",
+        "players",
+        "one player's term in one fit",
+        ("estimate", "posterior"),
+        {
+            "player": "the name",
+            "term": "`alpha` is their level, `beta` their momentum. `win_probability_change` is not log odds",
+        },
+        _GROUPS,
+        contests=None,
+    ),
+    Table(
+        "calibration",
+        "effects",
+        "the rating slope or White's advantage",
+        ("estimate", "regression", "clustered"),
+    ),
+    Table(
+        "calibration", "effects", "the rating slope or a covariate", ("estimate", "regression"), contests=True
+    ),
+    Table(
+        "openings",
+        "effects",
+        "the rating slope, a first move in UCI, or `other` moves, valued for White",
+        ("estimate", "regression", "clustered", "corrected"),
+        {
+            "san white_score": "the move in SAN, and White's mean score",
+            "group clustered_group": "moves that share a letter cannot be told apart",
+        },
+        {"player_moves": "in one player's games, those in which they made the move"},
+    ),
+    Table(
+        "openings",
+        "tree",
+        "a move and the position after it, the root first",
+        own={
+            "line ply": "the moves so far in UCI, and their number",
+            "move san fen opening": "the last move, the position and its name",
+            "games move_games": "games that reach the position: by any order of moves, and by this move",
+            "white_score elo elo_lower elo_upper": "White's score and value under usual play",
+            "shrunk_elo minimax_elo": "the value shrunk towards its parent's, and under best play",
+            "best": "whether the move clearly beats its rivals",
+            "transposes_to continuations": "another line that holds the next moves, and their number",
+        },
+        optional={"player_moves": "as in `effects`"},
+    ),
+    Table(
+        "pieces",
+        "effects",
+        "the rating slope, White's advantage, or one more of a piece",
+        ("estimate", "regression", "clustered", "corrected"),
+        {
+            "pawns pawns_lower pawns_upper": "the value in pawns; null if the pawn's may be zero",
+            "traditional": "its usual value in standard chess",
+        },
+    ),
+    Table(
+        "worth",
+        "effects",
+        "a term, valued for one unit more than the opponent has",
+        ("estimate", "regression", "clustered", "corrected"),
+    ),
+    Table(
+        "mates",
+        "mates",
+        "a line that won quickly, the commonest first. `shortest` has the same columns",
+        own={
+            "line san plies": "the moves in UCI and SAN, and their number",
+            "winner won_by": "the winning colour, and the same in words",
+            "games share lower upper": "its games, and their share of all with Wilson's interval",
+            "winner_rating loser_rating": "means",
+            "start_fen fen fens": "an unusual start, the last position, and every position",
+        },
+    ),
+    Table(
+        "summary",
+        "players",
+        "a focal player",
+        own={
+            "player games score": "the name, games and mean score",
+            "first_game last_game last_rating": "when they played, and their rating at the last game",
+            "sessions gaps": "how many sessions, and known times from one game to the next",
+            "in_session_share rematch_share": "of those gaps, the shares within a session and to a rematch",
+        },
+    ),
+    Table(
+        "summary",
+        "time_controls",
+        "a time control. It comes first where no player is focal",
+        own={"time_control clock speed": "as in PGN, in minutes, and its class", "games share": "how common"},
+    ),
+    Table(
+        "summary",
+        "ranking",
+        "a contestant",
+        ("record",),
+        {
+            "player rank": "the name, and the place by `lower` among those present",
+            "rating deviation lower upper": "the latest computed rating, its standard deviation and interval",
+            "last_game present": "the last contest's date, and whether they still seem to take part",
+            "david_score david_corrected david_normalised": "David's score: plain, corrected, and from 0",
+        },
+        contests=True,
+    ),
+    Table(
+        "cohort",
+        "players",
+        "a player who was picked",
+        own={"player site title rating": "as at their last game", "games last_played": "in the source"},
+        optional={"account": "where aliases join accounts", "fetched": "games fetched, under `--store`"},
+    ),
+    Table(
+        "report",
+        "findings",
+        "a finding",
+        own={"variant study finding": "its origin and words"},
+        contests=None,
+    ),
+]
