@@ -14,7 +14,7 @@ from whatwins.stats.tracking import Schedule, rate, sample_strengths, tuned_rati
 from whatwins.studies.momentum.contests.band import play
 
 SIDES = {"sides": "a,b", "scores": "a_score,b_score"}
-QUICK = {"draws": 1600, "model": "adjusted"}
+QUICK = {"posterior_draws": 1600, "model": "adjusted"}
 
 
 def league(contests=3000, contestants=24, effect=0.0, home=0.0, weight=0.0, seed=0):
@@ -139,10 +139,14 @@ def test_checks_and_groups(tmp_path):
         check=["predictive", "permutation"],
         permutations=40,
         model=["adjusted", "paper"],
-        draws=1600,
+        posterior_draws=1600,
         compare=["earlier", "later"],
     )
-    assert result.tables["band"]["games"].tolist() == [600, 600, 1200]
+    sides = table[["a", "b"]].stack()
+    own = sides.groupby(sides)
+    is_later = (own.cumcount(ascending=False) < own.transform("size") // 2).unstack()
+    halves = [(~is_later).any(axis=1).sum(), is_later.any(axis=1).sum()]
+    assert result.tables["band"]["games"].tolist() == [*halves, 1200]
     assert result.findings[-1].startswith("[all contests] Permutation check: the paper model")
     predictive = result.tables["predictive"]
     assert predictive["true_wins"].sum() == pytest.approx(predictive["predicted_wins"].sum()) == 600

@@ -139,16 +139,15 @@ def _slope(rating: Row, ignoring_berserk: float | None, caveats: Caveats, warnin
 
 
 def _berserk(berserk: Row) -> Answer:
-    question, games = "What is going berserk worth?", counted(berserk["games"], "game")
+    question, games = "What is going berserk worth, to either side?", counted(berserk["games"], "game")
     if berserk["status"] != ESTIMATED:
         detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
-        return Answer(question, "These games cannot say", detail, 0.1, "unsure")
+        return Answer(question, "These games cannot say", detail, 0.1, "unsure", tables=("berserk",))
     lower, upper = wider_interval(berserk)
     headline = effect_headline(berserk, is_vague=upper - lower > 2 * _WIDE_ELO)
     detail = (
         f"Going berserk is worth {effect_text(berserk)}, in the {games} in which just one side did. "
-        "That is for either side, against what the rating gap predicts. A player's own figure can differ: "
-        "it compares with their usual results against such opponents, and is shrunk."
+        "That is against what the rating gap predicts."
     )
     return Answer(question, headline, detail, 0.45, sureness_of(lower, upper), tables=("berserk",))
 

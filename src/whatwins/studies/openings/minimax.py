@@ -10,8 +10,8 @@ from whatwins.rules.notation import describe_tree
 from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95
-from whatwins.stats.intercepts import Groups
 from whatwins.stats.shrinkage import shrink
+from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
 from whatwins.studies.shared.regression.counting import Rows, subset

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.games.opening_names import opening_levels
-from whatwins.stats.intercepts import Groups
+from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
 from whatwins.studies.shared.regression.fitting import fitted_places
 from whatwins.studies.shared.regression.rows import Block, GameRows

@@ -39,7 +39,7 @@ class _Variants(NamedTuple):
     skipped: list[str]  # why each other is not
 
 
-def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings) -> Result:
+def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings, timezone: str) -> Result:
     """`asked` holds the momentum study's settings."""
     most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
     if database.store.games <= most_held and not database.workers.cluster:
@@ -52,7 +52,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     outcomes: list[Outcome] = []
     for selection in selections:
         with progress("Studies"):
-            outcomes += _studies(selection, asked, of_owner=selection is main and owner is not None)
+            outcomes += _studies(selection, asked, timezone, of_owner=selection is main and owner is not None)
     origins = {selection.variant: origin_of(selection) for selection in selections}
     sections = [
         with_origin(one, origins[one.settings["variant"]]) for one in outcomes if isinstance(one, Result)
@@ -73,7 +73,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
-    return with_origin(_with_sections(report, sections), sections[0].origin)
+    return with_origin(_with_sections(report, _with_berserk_once(sections)), sections[0].origin)
 
 
 def _select_variants(database: Database, filters: Filters, seed: int) -> _Variants:
@@ -96,7 +96,9 @@ def _select_variants(database: Database, filters: Filters, seed: int) -> _Varian
     return _Variants(studied, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()])
 
 
-def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -> Iterator[Outcome]:
+def _studies(
+    selection: Selection, asked: MomentumSettings, timezone: str, *, of_owner: bool
+) -> Iterator[Outcome]:
     """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
     def run_named(name: str) -> Outcome:
@@ -108,7 +110,7 @@ def _studies(selection: Selection, asked: MomentumSettings, *, of_owner: bool) -
     momentum = run_named("momentum")
     if of_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
-        own = PlayerSettings(timezone=asked.timezone, session_gap=asked.session_gap)
+        own = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
         yield _attempt("player", selection, partial(player.study, selection, own, fitted))
     yield momentum
@@ -128,6 +130,25 @@ def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outc
     except NoAnswerError as reason:
         variant = "" if selection.is_contests else f", {selection.variant}"
         return f"{name.capitalize()}{variant}: {reason}"
+
+
+def _with_berserk_once(sections: list[Result]) -> list[Result]:
+    """Where `player` values the player's own berserk, `calibration` keeps either side's to its table."""
+    own = sections[0]
+    if (
+        own.study != "player"
+        or "clock" not in own.tables
+        or "berserk" not in set(own.tables["clock"]["kind"])
+    ):
+        return sections
+
+    def without_berserk(section: Result) -> Result:
+        if section.study != "calibration" or section.settings["variant"] != own.settings["variant"]:
+            return section
+        answers = [answer for answer in section.answers if "berserk" not in answer.tables]
+        return replace(section, answers=answers, findings=[answer.detail for answer in answers])
+
+    return [without_berserk(section) for section in sections]
 
 
 def _with_sections(report: Result, sections: list[Result]) -> Result:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError, UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.by_player import Bucket, Buckets, by_player, whole_file
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
@@ -227,12 +227,12 @@ class Population:
 
     def _fit(self, model: Model) -> ApproximateFit:
         if not (written := self.written[model]):
-            raise DataError(f"No game is left for the {model.name} model.")
+            raise NoAnswerError(f"No game is left for the {model.name} model.")
         terms = self._fitted_terms(model)
         # The first bucket alone brings the guess close, for a fraction of a pass.
         stages = [dict([next(iter(written.items()))]), written] if len(written) > 2 else [written]
         passes = [partial(self._reduce, model, terms, stage) for stage in stages]
-        found = approximate(passes, 2, len(terms), self.settings.draws)
+        found = approximate(passes, 2, len(terms), self.settings.posterior_draws)
         slopes = {term.name: found.posterior.shared[..., k] / term.unit for k, term in enumerate(terms)}
         players, games, centres = (
             np.concatenate([getattr(part, name) for part in written.values()])[_order(written)]
