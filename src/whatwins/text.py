@@ -55,9 +55,9 @@ def elo_format(lower: float, upper: float) -> str:
     return f"+z,.{decimals(lower, upper)}f"
 
 
-def elo_text(elo: float, lower: float, upper: float) -> str:
+def elo_text(elo: float, lower: float, upper: float, number_format: str = "") -> str:
     """'+18 Elo (95% interval +12 to +24)'."""
-    number_format = elo_format(lower, upper)
+    number_format = number_format or elo_format(lower, upper)
     return f"{elo:{number_format}} Elo ({interval(lower, upper, number_format)})"
 
 

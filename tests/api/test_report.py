@@ -58,6 +58,7 @@ main()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "failure", ["part.unlink()", "part.write_bytes(b'PAR1' + bytes(99) + part.read_bytes()[103:])"]
 )

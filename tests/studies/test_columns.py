@@ -11,6 +11,8 @@ from whatwins.sources.simulation.leagues import LEAGUES, simulate_league
 from whatwins.studies.catalogue import STUDIES
 from whatwins.studies.columns import SHARED, TABLES
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"posterior_draws": 40}
 CONTESTS = {"winner": "winner", "loser": "loser", "time": "time"}
 SAME_COLUMNS = {"leaks": "strengths", "mates": "shortest"}

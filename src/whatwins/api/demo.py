@@ -10,7 +10,6 @@ from whatwins.api.report import check_page_path, command_line, publish, report
 from whatwins.api.running import Seeded
 from whatwins.api.simulate import simulate
 from whatwins.options import option, switch
-from whatwins.stats.elo import ELO_PER_LOG_ODDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,6 +110,8 @@ def _answer(truth: "pd.DataFrame") -> "Answer":
 def _beside_estimates(truth: "pd.DataFrame", sections: Sequence["Result"]) -> "pd.DataFrame":
     """In Elo."""
     import pandas as pd
+
+    from whatwins.stats.elo import ELO_PER_LOG_ODDS
 
     estimates = pd.concat(
         section.tables["effects"].assign(study=section.study)

@@ -66,9 +66,8 @@ class WeightedSum:
         error, freedom = self._error_and_freedom()
         variance = self.value * (1 - self.value)
         effective_games = min(self.games, variance / error**2) if error > 0 else self.games
-        pull = stdtrit(freedom, 0.975) ** 2 / effective_games
-        middle, margin = self.value + pull / 2, np.sqrt(pull * variance + pull**2 / 4)
-        return (middle - margin) / (1 + pull), (middle + margin) / (1 + pull)
+        share = Estimate.wilson(self.value * effective_games, effective_games, stdtrit(freedom, 0.975))
+        return share.lower, share.upper
 
     def _error_and_freedom(self) -> tuple[float, float]:
         if self.games >= FEWEST_GAMES and not math.isnan(self.value):

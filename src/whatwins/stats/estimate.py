@@ -34,11 +34,11 @@ class Estimate:
         return cls(value, std_error, value - Z_95 * std_error, value + Z_95 * std_error, p_value)
 
     @classmethod
-    def wilson(cls, successes: Any, trials: Any) -> "Estimate":
+    def wilson(cls, successes: Any, trials: Any, quantile: float = Z_95) -> "Estimate":
         """A share, or a column of shares, with Wilson's interval, which holds for rare events too."""
-        share = successes / trials
-        middle = (successes + Z_95**2 / 2) / (trials + Z_95**2)
-        margin = Z_95 * np.sqrt(successes * (1 - share) + Z_95**2 / 4) / (trials + Z_95**2)
+        share = np.divide(successes, trials)
+        middle = (successes + quantile**2 / 2) / (trials + quantile**2)
+        margin = quantile * np.sqrt(successes * (1 - share) + quantile**2 / 4) / (trials + quantile**2)
         return cls(share, lower=np.maximum(middle - margin, 0), upper=np.minimum(middle + margin, 1))
 
     @classmethod

@@ -16,12 +16,12 @@ from whatwins.stats.tracking_kernels import sample_backwards, track
 class Schedule:
     """Who met whom, in order. `sides` is (contests, 2) of int64 from 0; `years` is NaN without dates.
 
-    `edges` is (contests, terms): whatever else may favour the first side, such as playing at home.
+    `covariates` is (contests, terms): whatever else may favour the first side, such as playing at home.
     """
 
     sides: np.ndarray
     years: np.ndarray
-    edges: np.ndarray
+    covariates: np.ndarray
 
     @cached_property
     def previous(self) -> np.ndarray:
@@ -41,12 +41,12 @@ class Schedule:
 @dataclass(frozen=True)
 class RatingSettings:
     """Standard deviations in log odds: of newcomers' strengths, and of their change over one contest
-    and over one year. `edge_effects` go with the schedule's `edges`."""
+    and over one year. `covariate_effects` go with the schedule's `covariates`."""
 
     spread: float
     drift_per_contest: float
     drift_per_year: float
-    edge_effects: np.ndarray
+    covariate_effects: np.ndarray
 
     def drift(self, schedule: Schedule) -> np.ndarray:
         return self.drift_per_contest**2 + self.drift_per_year**2 * schedule.years_idle
@@ -69,22 +69,22 @@ class Ratings:
 def rate(schedule: Schedule, score: np.ndarray, settings: RatingSettings) -> Ratings:
     """`score` is the first side's. A rating before a contest uses only earlier results."""
     before, after, variance_after = np.empty((3, len(score), 2))
-    edge = schedule.edges @ settings.edge_effects
+    advantage = schedule.covariates @ settings.covariate_effects
     drift = settings.drift(schedule)
     dampings = np.empty(len(score))
     loss = track(
-        schedule.sides, score, edge, drift, settings.spread**2, before, after, variance_after, dampings
+        schedule.sides, score, advantage, drift, settings.spread**2, before, after, variance_after, dampings
     )
     gap = dampings * (before[:, 0] - before[:, 1])
-    forecast = expit(gap + dampings * edge)
+    forecast = expit(gap + dampings * advantage)
     return Ratings(settings, before, after, variance_after, gap, forecast, loss / len(score))
 
 
 def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
     """The ratings whose forecasts have the least log loss."""
     idle = schedule.years_idle.mean()
-    edge_sizes = np.sqrt(np.mean(schedule.edges**2, axis=0))
-    edge_units = 1 / np.where(edge_sizes > 0, edge_sizes, np.inf)
+    covariate_sizes = np.sqrt(np.mean(schedule.covariates**2, axis=0))
+    covariate_units = 1 / np.where(covariate_sizes > 0, covariate_sizes, np.inf)
 
     # Results cannot tell a smaller spread from none, and with none a few contests would give exact ratings.
     contestants = len(np.unique(schedule.sides))
@@ -93,16 +93,16 @@ def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
     def settings(point: np.ndarray) -> RatingSettings:
         spread, per_contest, per_usual_wait = np.exp(point[:3])
         per_year = per_usual_wait / np.sqrt(idle) if idle else 0.0
-        return RatingSettings(spread, per_contest, per_year, point[3:] * edge_units)
+        return RatingSettings(spread, per_contest, per_year, point[3:] * covariate_units)
 
     from scipy.optimize import minimize  # slow to load, and only contests need it
 
     best = minimize(
         lambda point: rate(schedule, score, settings(point)).log_loss * len(score),
-        np.r_[np.log([1.0, 0.05, 0.05]), np.zeros(len(edge_units))],
+        np.r_[np.log([1.0, 0.05, 0.05]), np.zeros(len(covariate_units))],
         method="L-BFGS-B",
         bounds=np.r_[
-            np.log([(least_spread, 10), (1e-4, 1), (1e-4, 1)]), np.tile((-10, 10), (len(edge_units), 1))
+            np.log([(least_spread, 10), (1e-4, 1), (1e-4, 1)]), np.tile((-10, 10), (len(covariate_units), 1))
         ],
         options={"eps": 1e-5, "ftol": 1e-7},
     )

@@ -11,7 +11,7 @@ from whatwins.compiling import kernel
 def track(
     sides: np.ndarray,
     score: np.ndarray,
-    edge: np.ndarray,
+    advantage: np.ndarray,
     drift: np.ndarray,
     start_variance: float,
     before: np.ndarray,
@@ -21,8 +21,8 @@ def track(
 ) -> float:
     """Fill in each side's rating before and after each contest, and return the forecasts' log loss.
 
-    `drift` is the variance that each side's strength gained since its last contest; `edge` is the
-    first side's advantage from anything else. Arrays about sides have shape (contests, 2).
+    `drift` is the variance that each side's strength gained since its last contest; `advantage` is the
+    first side's, from anything else. Arrays about sides have shape (contests, 2).
     """
     contestants = sides.max() + 1
     rating = np.zeros(contestants)
@@ -34,7 +34,7 @@ def track(
         variance[second] += drift[contest, 1]
         doubt = variance[first] + variance[second]
         damping = dampings[contest] = 1 / math.sqrt(1 + math.pi * doubt / 8)
-        log_odds = damping * (rating[first] - rating[second] + edge[contest])
+        log_odds = damping * (rating[first] - rating[second] + advantage[contest])
         expected = 1 / (1 + math.exp(-log_odds))
         loss += (1 - score[contest]) * log_odds - math.log(expected)
         # The mean and variance that match the posterior, from the log forecast's derivatives.

@@ -28,13 +28,13 @@ def study(selection: Selection, settings: RegressionSettings) -> Result:
     decided = league.outcomes(rated.score, include_drawn=False)
     gap, score = rating_gap(rated)[decided], rated.score[decided]
     # No intercept: which side stands in the first column means nothing.
-    design = np.column_stack([gap, league.schedule.edges[decided]])
+    design = np.column_stack([gap, league.schedule.covariates[decided]])
     fit = fit_logistic(design, score, np.ones(len(score)))
     if fit.status[0] != ESTIMATED:
         raise NoAnswerError(
             "Too few decided contests, upsets or unequal ratings to tell how well ratings predict."
         )
-    effects = pd.DataFrame(wald_columns(["rating", *league.edge_names], fit) | {"status": fit.status})
+    effects = pd.DataFrame(wald_columns(["rating", *league.covariate_names], fit) | {"status": fit.status})
     source = "computed" if league.given_ratings is None else "table's"
     right = ((gap > 0) == (score == 1))[gap != 0]
     share = Estimate.wilson(right.sum(), len(right))

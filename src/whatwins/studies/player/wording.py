@@ -3,7 +3,7 @@
 from whatwins.result import Answer, Figure
 from whatwins.stats.estimate import Row
 from whatwins.studies.player.history import owner_of as owner_of
-from whatwins.text import counted, interval, joined
+from whatwins.text import counted, elo_text, joined
 
 HOW_TO_GET_DETAILS = "lichess:NAME fetches them, and Lichess's export page has a box to tick."
 ANALYSED_ARE_CHOSEN = (
@@ -17,7 +17,7 @@ def cannot_say(question: str, headline: str, detail: str = "") -> Answer:
 
 def in_elo(row: Row) -> str:
     """'-40 Elo (95% interval -62 to -18)'."""
-    return f"{row['elo']:+z.0f} Elo ({interval(row['lower'], row['upper'], '+z.0f')})"
+    return elo_text(row["elo"], row["lower"], row["upper"], "+z.0f")
 
 
 def elo_figure(label: str, row: Row) -> Figure:

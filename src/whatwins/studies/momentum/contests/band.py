@@ -112,7 +112,7 @@ def same_schedule(rated: RatedLeague, random: np.random.Generator) -> RatedLeagu
     schedule, ratings = rated.league.schedule, rated.ratings
     lead = (
         difference(sample_strengths(schedule, ratings, random))
-        + schedule.edges @ ratings.settings.edge_effects
+        + schedule.covariates @ ratings.settings.covariate_effects
     )
     return rated.again(rated.league, play(expit(lead), float(np.mean(rated.score == 0.5)), random))
 
@@ -124,7 +124,7 @@ def same_brackets(rated: RatedLeague, random: np.random.Generator) -> RatedLeagu
     strengths = np.zeros(len(league.names))
     strengths[schedule.sides[debuts]] = sample_strengths(schedule, rated.ratings, random)[debuts]
     steps = np.sqrt(settings.drift(schedule)) * random.standard_normal(debuts.shape)
-    luck = random.logistic(size=len(debuts)) - schedule.edges @ settings.edge_effects
+    luck = random.logistic(size=len(debuts)) - schedule.covariates @ settings.covariate_effects
     sides, score = replay_brackets(schedule.sides, rated.score, strengths, steps, luck)
     return rated.again(replace(league, schedule=replace(schedule, sides=sides), seats=schedule.sides), score)
 

@@ -63,7 +63,9 @@ def _shuffled(rated: RatedLeague, model: Model, random: np.random.Generator) -> 
     league, score = rated.league, rated.score
     order = np.arange(len(score))
     order[league.selected] = random.permutation(order[league.selected])
-    schedule = Schedule(league.schedule.sides[order], league.schedule.years, league.schedule.edges[order])
+    schedule = Schedule(
+        league.schedule.sides[order], league.schedule.years, league.schedule.covariates[order]
+    )
     given = None if league.given_ratings is None else league.given_ratings[order]
     shuffled = replace(league, schedule=schedule, given_ratings=given)
     return league_regression(rated.again(shuffled, score[order]), model)
@@ -79,7 +81,7 @@ def predictive(
     if len(held_out) < FEWEST_PREDICTED:
         raise NoAnswerError(f"It needs {2 * FEWEST_PREDICTED} decided contests.")
     start, schedule = held_out[0], league.schedule
-    earlier = Schedule(schedule.sides[:start], schedule.years[:start], schedule.edges[:start])
+    earlier = Schedule(schedule.sides[:start], schedule.years[:start], schedule.covariates[:start])
     ratings = rate(schedule, score, tuned_ratings(earlier, score[:start]).settings)
     training = replace(league, selected=league.selected & (np.arange(len(score)) < start))
     paper = Model("paper", model.length)

@@ -44,9 +44,9 @@ class League:
     ----------
     selected, focal
         One value a contest, and one a contestant.
-    edge_names
-        These go with the schedule's `edges`. `HOME` is +1/2 where the first side is at home and -1/2 where
-        the second is.
+    covariate_names
+        These go with the schedule's `covariates`. `HOME` is +1/2 where the first side is at home and
+        -1/2 where the second is.
     given_ratings
         (contests, 2), where the table has its own.
     session_gap
@@ -63,7 +63,7 @@ class League:
     schedule: Schedule
     selected: np.ndarray
     focal: np.ndarray
-    edge_names: tuple[str, ...] = ()
+    covariate_names: tuple[str, ...] = ()
     given_ratings: np.ndarray | None = None
     session_gap: float = np.inf
     moments: np.ndarray | None = None
@@ -174,7 +174,9 @@ class RatedLeague:
         league, schedule = self.league, self.league.schedule
         taken = replace(
             league,
-            schedule=Schedule(schedule.sides[contests], schedule.years[contests], schedule.edges[contests]),
+            schedule=Schedule(
+                schedule.sides[contests], schedule.years[contests], schedule.covariates[contests]
+            ),
             selected=league.selected[contests],
             given_ratings=None if league.given_ratings is None else league.given_ratings[contests],
             moments=None if league.moments is None else league.moments[contests],
@@ -291,11 +293,11 @@ def load_contests(
     if np.isfinite(session_gap) and "started_at" not in timed:
         raise NoAnswerError("--session-gap needs dates in --time. Numbers there give only an order.")
 
-    edges = _edges(rows)
+    covariates = _covariates(rows)
     given = rows[["white_rating", "black_rating"]].to_numpy(float)
     _refuse_vast_values("--ratings", given)
     given = None if np.isnan(given).all() else given
-    complete = edges.notna().all(axis=1).to_numpy() & (given is None or ~np.isnan(given).any(axis=1))
+    complete = covariates.notna().all(axis=1).to_numpy() & (given is None or ~np.isnan(given).any(axis=1))
     selected = rows["selected"].to_numpy() & complete
     if not complete.all():
         funnel.append(FunnelStep("with every covariate and rating", int(selected.sum())))
@@ -310,9 +312,16 @@ def load_contests(
             f"Nobody has {min_games or 1:,} selected contests; the most is {contests_each.max():,}."
         )
     seconds = (rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
-    schedule = Schedule(sides, seconds / SECONDS_A_YEAR, edges.fillna(0).to_numpy(float))
+    schedule = Schedule(sides, seconds / SECONDS_A_YEAR, covariates.fillna(0).to_numpy(float))
     league = League(
-        names, schedule, selected, focal, tuple(edges), given, session_gap, _moments(rows) if timed else None
+        names,
+        schedule,
+        selected,
+        focal,
+        tuple(covariates),
+        given,
+        session_gap,
+        _moments(rows) if timed else None,
     )
     score = rows["score"].to_numpy(float)
     rated = RatedLeague(league, score, tuned_ratings(schedule, score))
@@ -353,19 +362,19 @@ def _moments(rows: pd.DataFrame) -> np.ndarray:
     return np.cumsum(~times.duplicated().to_numpy())
 
 
-def _edges(rows: pd.DataFrame) -> pd.DataFrame:
+def _covariates(rows: pd.DataFrame) -> pd.DataFrame:
     """What may favour the first side: being at home, and each covariate. NaN where one is missing."""
-    edges = pd.DataFrame(index=rows.index)
+    covariates = pd.DataFrame(index=rows.index)
     if rows["home"].notna().any():
-        edges[HOME] = rows["home"].astype(float).fillna(0) / 2
-    covariates = [one or {} for one in rows["covariates"]]
-    for name in dict.fromkeys(name for one in covariates for name in one):
-        sides = pd.DataFrame([one.get(name, []) for one in covariates])
+        covariates[HOME] = rows["home"].astype(float).fillna(0) / 2
+    given = [one or {} for one in rows["covariates"]]
+    for name in dict.fromkeys(name for one in given for name in one):
+        sides = pd.DataFrame([one.get(name, []) for one in given])
         for term, values in _as_numbers(name, sides).items():
             # The models have terms of their own with these names.
             term = f"{term} (covariate)" if _OWN_TERMS.fullmatch(term) else term
-            edges[term] = values[0] - values[1] if values.shape[1] == 2 else values[0]
-    return edges
+            covariates[term] = values[0] - values[1] if values.shape[1] == 2 else values[0]
+    return covariates
 
 
 def _refuse_vast_values(what: str, values: np.ndarray) -> None:

@@ -50,7 +50,7 @@ def pooled_fit(
         columns = [
             difference(term * who) for who in (league.focal_sides, ~league.focal_sides) for term in terms
         ]
-    columns += [edge / (np.abs(edge).max() or 1) for edge in league.schedule.edges.T]
+    columns += [column / (np.abs(column).max() or 1) for column in league.schedule.covariates.T]
     design, fitted = np.array([*columns, gap, *controls]), league.outcomes(rated.score, include_drawn)
     if not fitted.all():
         design = design.compress(fitted, axis=1)
@@ -125,8 +125,8 @@ def league_regression(rated: RatedLeague, model: Model) -> Regression:
     def from_own_side(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: (1 - 2 * side) * column[contests] for name, column in columns.items()}
 
-    edges = dict(zip(league.edge_names, league.schedule.edges.T, strict=True))
-    measured = from_own_side({**edges, "rating": rating_gap(rated)})
+    covariates = dict(zip(league.covariate_names, league.schedule.covariates.T, strict=True))
+    measured = from_own_side({**covariates, "rating": rating_gap(rated)})
     centres = np.full(len(league.names), 0.5) if model.is_adjusted else mean_scores(rated.history)
     return Regression(
         model,

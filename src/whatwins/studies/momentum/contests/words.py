@@ -146,7 +146,7 @@ def _drift(rated: RatedLeague) -> str:
 
 def _other_terms(effects: pd.DataFrame, rated: RatedLeague) -> Iterator[str]:
     by_term = effects.dropna(subset="estimate").set_index("term")
-    for name in rated.league.edge_names:
+    for name in rated.league.covariate_names:
         if f"gamma_{name}" not in by_term.index:
             continue
         estimate, lower, upper = by_term.loc[f"gamma_{name}", ["estimate", "lower", "upper"]]
