@@ -77,7 +77,7 @@ TABLES = [
         "the claim about one earlier win in place of a loss, overall and then for each group",
         ("estimate", "points"),
         {
-            "claim reason reason_code": "[the claim](methods/verdict.md), and why: in words, and for programs",
+            "claim reason reason_code": "[the claim](methods/verdict.md), and why, in words and for code",
             "model history games": "the fit that gives the estimate",
             "players player": "how many, and the name of an only one",
             "players_differ": "whether their effects clearly differ",
