@@ -1,11 +1,17 @@
 """The passes over the games. D is K + P: a player's own effects, then the shared ones."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
+from whatwins import compiling
+
+# The sampler's kernels never allocate, so they count no references, for which threads would contend.
+# Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": {"reassoc", "contract", "nsz"}}
+entry_kernel = compiling.kernel(**_OPTIONS)
+inner_kernel = compiling.inner_kernel(**_OPTIONS)
 
 BLOCK = 512  # cells taken at a time, so that their log odds stay in the fastest cache
 
@@ -109,3 +115,7 @@ def expand(cells: Cells, centre: np.ndarray) -> Expansion:
     expansion = Expansion(centre, np.empty(players), cells.won_sums.copy(), np.zeros((players, terms, terms)))
     _fill_expansion(cells, expansion, np.empty(BLOCK), np.empty(BLOCK))
     return expansion
+
+
+def mean_expansion(expansions: list[Expansion]) -> Expansion:
+    return Expansion(*(np.mean(parts, axis=0) for parts in zip(*expansions, strict=True)))

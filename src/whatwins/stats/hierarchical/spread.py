@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.stats.hierarchical.jit import entry_kernel, inner_kernel
+from whatwins.stats.hierarchical.likelihood import entry_kernel, inner_kernel
 from whatwins.stats.hierarchical.surrogate import Factors, ScalePrior, Surrogate, integrate, log_scale_prior
 
 _TAIL_DEGREES = 6
@@ -58,7 +58,7 @@ def walk_spread(
 ) -> None:
     """Move `position` by Metropolis steps on the surrogate, and leave `factors` at where it ends.
 
-    Each step is at random a leap to a Student t draw or a short walk, so the run as a whole is reversible.
+    Each step is at random a leap to a Student t sample or a short walk, so the run as a whole is reversible.
     """
     candidate, spread = scratch[0], scratch[1]
     density = integrate_at(surrogate, guide, position, common_scales, spread, factors)

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.stats.estimate import Z_95, Estimate
-from whatwins.stats.tracking import draw_strengths
+from whatwins.stats.tracking import sample_strengths
 from whatwins.stats.tracking_kernels import replay_brackets
 from whatwins.studies.momentum.contests.league import RatedLeague, difference
 from whatwins.workers import Workers
@@ -111,7 +111,8 @@ def same_schedule(rated: RatedLeague, random: np.random.Generator) -> RatedLeagu
     """The same meetings, with strengths that could lie behind the real results."""
     schedule, ratings = rated.league.schedule, rated.ratings
     lead = (
-        difference(draw_strengths(schedule, ratings, random)) + schedule.edges @ ratings.settings.edge_effects
+        difference(sample_strengths(schedule, ratings, random))
+        + schedule.covariates @ ratings.settings.covariate_effects
     )
     return rated.again(rated.league, play(expit(lead), float(np.mean(rated.score == 0.5)), random))
 
@@ -121,9 +122,9 @@ def same_brackets(rated: RatedLeague, random: np.random.Generator) -> RatedLeagu
     league, schedule, settings = rated.league, rated.league.schedule, rated.ratings.settings
     debuts = schedule.previous < 0
     strengths = np.zeros(len(league.names))
-    strengths[schedule.sides[debuts]] = draw_strengths(schedule, rated.ratings, random)[debuts]
+    strengths[schedule.sides[debuts]] = sample_strengths(schedule, rated.ratings, random)[debuts]
     steps = np.sqrt(settings.drift(schedule)) * random.standard_normal(debuts.shape)
-    luck = random.logistic(size=len(debuts)) - schedule.edges @ settings.edge_effects
+    luck = random.logistic(size=len(debuts)) - schedule.covariates @ settings.covariate_effects
     sides, score = replay_brackets(schedule.sides, rated.score, strengths, steps, luck)
     return rated.again(replace(league, schedule=replace(schedule, sides=sides), seats=schedule.sides), score)
 
