@@ -202,7 +202,7 @@ def test_a_cache_that_the_workers_cannot_see_is_told_before_any_fit(
     client, stores, unshared, monkeypatch, study
 ):
     monkeypatch.setenv("WHATWINS_CACHE", str(unshared))
-    monkeypatch.setattr("whatwins.studies.momentum.study.ChessMomentum", None)
+    monkeypatch.setattr("whatwins.studies.momentum.study.Chess.measure", None)
     with pytest.raises(DataError, match=r"^A worker .* set WHATWINS_CACHE, where this command runs"):
         getattr(whatwins, study)(stores[0], cluster=client)
 

@@ -4,14 +4,16 @@ import json
 from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
 
 from whatwins.games.conditions import FunnelStep
 from whatwins.games.schema import SIMULATED_MARK
-from whatwins.games.selection import Selection
 from whatwins.version import __version__
+
+if TYPE_CHECKING:  # An import returns a Result too, and needs no DuckDB.
+    from whatwins.games.selection import Selection
 
 Sureness = Literal["sure", "likely", "unsure"]
 
@@ -131,7 +133,7 @@ def json_lines(table: pd.DataFrame) -> list[str]:
     return text.strip().splitlines()
 
 
-def origin_of(selection: Selection) -> Origin:
+def origin_of(selection: "Selection") -> Origin:
     """Files are named without their folders, which would tell a page's readers nothing."""
     names = [source.name for source in selection.database.store.sources]
     short = [name if name.startswith("lichess-db:") else PurePath(name).name or name for name in names]

@@ -3,8 +3,10 @@ import inspect
 import shutil
 
 import pytest
+from typer.testing import CliRunner
 
 import whatwins
+from whatwins.cli.app import make_app
 from whatwins.games.filters import Filters
 
 FUNCTIONS = [name for names in whatwins.COMMANDS.values() for name in names]
