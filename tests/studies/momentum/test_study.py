@@ -10,8 +10,10 @@ import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
 from whatwins.api.common import open_selection
+from whatwins.games.histories import count_games
 from whatwins.render.view import charts_of
 from whatwins.studies.momentum.chess import loading
+from whatwins.studies.momentum.settings import MomentumSettings
 
 QUICK = {"model": "paper", "posterior_draws": 40}
 RATINGS = {"Ann": 1500, "Zoë": 1800, "Lee, Kim": 1850}
@@ -46,7 +48,8 @@ def store(tmp_path_factory):
 
 def loaded(source, session_gap=None, **options):
     with open_selection([source], options) as selection:
-        return loading.load_history(selection, loading.focal_players(selection), session_gap)
+        players, settings = loading.focal_players(selection), MomentumSettings(session_gap=session_gap)
+        return loading.load_history(selection, players, count_games(selection, players), settings, 0)
 
 
 def test_earlier_games_come_from_all_games_and_sessions_from_the_last_clock(tmp_path):

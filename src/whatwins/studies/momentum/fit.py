@@ -75,11 +75,10 @@ class Fit:
 
         The other earlier results are at the player's centre, and the controls at 0.
         """
-        step = self.of_players("beta")[..., players] / self.model.length
-        after_loss = self.of_players("alpha")[..., players] - step * self.centres[players]
+        alpha, beta = (self.of_players(term)[..., players] for term in ("alpha", "beta"))
         colour = None if self.on_neutral_ground else self.gammas.get("colour")
-        sides = [0.0] if colour is None else [0.0, self.thinned(colour)[..., None]]
-        return np.mean([expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0)
+        white = 0.0 if colour is None else self.thinned(colour)[..., None]
+        return change_in_chance(alpha, beta / self.model.length, self.centres[players], white)
 
     def log_likelihood(self, games: Regression, chain: int, step: int) -> np.ndarray:
         """Of each of the `games`, under one of the samples of `of_players`."""
@@ -122,6 +121,14 @@ class ApproximateFit(Fit):
     @cached_property
     def _player_samples(self) -> np.ndarray:
         return self.approximation.sample_players(self.seed)
+
+
+def change_in_chance(alpha: np.ndarray, step: np.ndarray, centres: np.ndarray, white: Any) -> np.ndarray:
+    """The mean over both colours. A win in place of a loss adds `step` to the log odds, and White `white`."""
+    after_loss = alpha - step * centres
+    return np.mean(
+        [expit(after_loss + step + side) - expit(after_loss + side) for side in (0, white)], axis=0
+    )
 
 
 def fit(

@@ -1,13 +1,13 @@
 """Cohorts of players and subsets of games, which are fitted apart and compared."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from whatwins.errors import UsageError, suggestion
+from whatwins.errors import NoAnswerError, UsageError, suggestion
 from whatwins.games.conditions import chosen_conditions, date_conditions
 from whatwins.games.filters import Filters
 from whatwins.games.histories import History
@@ -16,6 +16,7 @@ from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.estimate import Row
 from whatwins.studies.cohort.settings import TITLES
+from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.text import counted
 
 HALVES = ("earlier", "later")
@@ -72,14 +73,6 @@ class Cohort:
         ids = set(standing.loc[belongs, "id"])
         return [player for player in players if player.id in ids]
 
-    def absent(self, selection: Selection, players: Sequence[Player], noun: str) -> str | None:
-        """A warning of the names that none of `players` has."""
-        known = {spelling for player in players for spelling in _spellings(selection, player)}
-        if not (absent := [name for name in self.names if name.lower() not in known]):
-            return None
-        listed = ", ".join(absent[:_NAMED]) + (", ..." if len(absent) > _NAMED else ".")
-        return f"Left out {counted(len(absent), 'name')} of no focal {noun}: {listed}"
-
 
 def _spellings(selection: Selection, player: Player) -> set[str]:
     others = selection.database.names.spellings_of(player.id)
@@ -129,7 +122,7 @@ class Subset:
         return later if self.label == "later" else ~later
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     """The games of these `players`, who are the `cohort`'s if there is one, that are in the `subset`."""
 
@@ -142,6 +135,36 @@ class Group:
         """As columns of a table. All the games together have none."""
         parts: dict[str, Cohort | Subset | None] = {"cohort": self.cohort, "subset": self.subset}
         return {name: part.label for name, part in parts.items() if part}
+
+
+def form_groups(
+    selection: Selection, settings: MomentumSettings, focal: Sequence[Player], player_noun: str = "player"
+) -> tuple[list[Group], list[str]]:
+    """Each cohort in each subset, and warnings of whoever is missing. An empty cohort makes no group."""
+    subsets = settings.subsets or [None]
+    if not settings.cohorts:
+        return [Group(focal, None, subset) for subset in subsets], []
+    known = {spelling for player in focal for spelling in _spellings(selection, player)}
+    groups, warnings = [], []
+    for cohort in settings.cohorts:
+        if absent := [name for name in cohort.names if name.lower() not in known]:
+            listed = ", ".join(absent[:_NAMED]) + (", ..." if len(absent) > _NAMED else ".")
+            names = counted(len(absent), "name")
+            warnings.append(f"{cohort.label}: Left out {names} of no focal {player_noun}: {listed}")
+        if members := cohort.members(selection, focal):
+            groups += [Group(members, cohort, subset) for subset in subsets]
+        else:
+            warnings.append(
+                f"{cohort.label}: No focal {player_noun} is in this cohort. A cohort is chosen among those "
+                "whom the study follows: see --player and --min-games."
+            )
+    if not groups:
+        raise NoAnswerError(" ".join(warnings))
+    return groups, warnings
+
+
+def players_in(groups: Iterable[Group]) -> list[Player]:
+    return list(dict.fromkeys(player for group in groups for player in group.players))
 
 
 def group_of(row: Row) -> dict[str, str]:

@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError, UsageError
-from whatwins.games.selection import Player, Selection
+from whatwins.games.selection import Player
 from whatwins.result import Found, FunnelStep
 from whatwins.stats.diagnostics import has_not_mixed, mixing_warnings
 from whatwins.studies.momentum.fit import Fit
-from whatwins.studies.momentum.groups import Group, named_finding, named_warning
+from whatwins.studies.momentum.groups import Group, named_finding, named_warning, players_in
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence
@@ -86,36 +85,21 @@ def warned(group: Mapping[str, str], warnings: Iterable[str]) -> Found:
 
 
 def of_each_group(
-    measure: Callable[[Group], Iterable[Found]],
-    selection: Selection,
-    settings: MomentumSettings,
-    focal: Sequence[Player],
-    player_noun: str,
-) -> tuple[Measured, list[Player]]:
-    """What the groups give, and the players who are in any that could be fitted.
+    measure: Callable[[Group], Iterable[Found]], groups: Sequence[Group]
+) -> tuple[Measured, set[Player]]:
+    """What the groups give, and the players of those that could be fitted.
 
     A group that cannot be fitted is left out with a warning, as long as another can.
     """
-    parts: list[Found] = []
-    failures: list[str] = []
-    fitted_players: set[Player] = set()
-    for cohort, subset in product(settings.cohorts or [None], settings.subsets or [None]):
-        if cohort and (absent := cohort.absent(selection, focal, player_noun)):
-            parts.append(warned({"cohort": cohort.label}, [absent]))
-        group = Group(cohort.members(selection, focal) if cohort else focal, cohort, subset)
+    fitted, failures = {}, []
+    for group in groups:
         try:
-            if not group.players:
-                raise NoAnswerError(
-                    f"No focal {player_noun} is in this cohort. A cohort is chosen among those whom the "
-                    "study follows: see --player and --min-games."
-                )
-            parts.append(joined(measure(group)))
-            fitted_players.update(group.players)
+            fitted[group] = joined(measure(group))
         except NoAnswerError as error:
             failures.append(named_warning(str(error), group.labels))
-    if not fitted_players:
+    if not fitted:
         raise NoAnswerError(" ".join(failures))
-    return joined([*parts, Found(warnings=failures)]), [one for one in focal if one in fitted_players]
+    return joined([*fitted.values(), Found(warnings=failures)]), set(players_in(fitted))
 
 
 def of_fit(

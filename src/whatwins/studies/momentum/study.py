@@ -36,7 +36,7 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
         games.title,
         measured.fits[0].games if measured.fits else int(tables["verdict"]["games"][0]),
         {**selection.settings, **flags},
-        [*games.funnel, *measured.funnel],
+        measured.funnel,
         findings=[*said.findings, *measured.findings],
         warnings=list(dict.fromkeys([*games.warnings, *said.warnings, *measured.warnings])),
         tables={games.main_table: tables[games.main_table], **tables},

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
 from whatwins.stats.diagnostics import QUANTILES, summarise
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.logistic import ESTIMATED
-from whatwins.studies.momentum.fit import ApproximateFit, Fit
+from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
 from whatwins.studies.momentum.verdict import (
     CHECK_FAILS_AT,
@@ -194,17 +194,13 @@ def _normal_players(fit: ApproximateFit) -> pd.DataFrame:
     means, covariances = fit.approximation.player_means.T, fit.approximation.player_covariances
     errors = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)).T
     colour = fit.gammas.get("colour")
-    sides = [0.0] if colour is None else [0.0, colour.mean()]
+    white = 0.0 if colour is None else colour.mean()
 
     def terms_at(deviations: float) -> np.ndarray:
         """Each term that many standard deviations from its middle: (player, term)."""
         alpha, beta = means + deviations * errors
         alpha_given_beta = means[0] + deviations * covariances[:, 0, 1] / errors[1]
-        step = beta / fit.model.length
-        after_loss = alpha_given_beta - step * fit.centres
-        change = np.mean(
-            [expit(after_loss + step + side) - expit(after_loss + side) for side in sides], axis=0
-        )
+        change = change_in_chance(alpha_given_beta, beta / fit.model.length, fit.centres, white)
         return np.column_stack([alpha, beta, change])
 
     below, above = terms_at(-1).ravel(), terms_at(1).ravel()

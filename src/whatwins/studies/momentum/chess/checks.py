@@ -16,15 +16,7 @@ from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.glicko import GLICKMAN, GLICKMAN_NEWCOMER, LICHESS, LICHESS_NEWCOMER
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.rating_replays import Effects, ForecastStart, PlayerSchedule, replay, simulate
-from whatwins.studies.momentum.checks import (
-    MOST_CURVES,
-    Check,
-    curve_summary,
-    placed_among_shuffles,
-    rating_curve,
-    side_seed,
-    wins_row,
-)
+from whatwins.studies.momentum import checks
 from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, Regression, build_regression
 from whatwins.studies.momentum.settings import FEWEST_PREDICTED, CheckSettings
@@ -42,7 +34,7 @@ _RATING_COLUMNS = [
 ]
 
 
-def of_history(history: History) -> dict[str, Check]:
+def of_history(history: History) -> dict[str, checks.Check]:
     return {
         "predictive": partial(predictive, replace(history, covariates={})),
         "permutation": partial(permutation, history),
@@ -56,7 +48,7 @@ def permutation(
         history = history.take(history.selected)  # the only games that it reads
     shuffle = partial(_shuffled_regression, history, model)
     real = build_regression(history, model)
-    table = placed_among_shuffles(real, shuffle, sampling, settings.permutations, workers)
+    table = checks.placed_among_shuffles(real, shuffle, sampling, settings.permutations, workers)
     return Found({"permutation": table}, _permutation_findings(table, model))
 
 
@@ -122,7 +114,7 @@ def predictive(
     )
 
     forecaster = _Forecaster(history, training, predicted, fitted, sampling, settings)
-    charted = np.argsort(-games[enough], kind="stable")[:MOST_CURVES]
+    charted = np.argsort(-games[enough], kind="stable")[: checks.MOST_CURVES]
     rows, curves = [], {}
     with progress("Simulating the last games", len(history.names)) as bar:
         for player, (row, curve) in enumerate(
@@ -167,20 +159,20 @@ class _Forecaster:
             start = start._replace(system=start.system._replace(gain_factor=factor))
         effects = self._effects(player, gammas)
         ratings = np.empty((len(career.true_ratings), len(effects.alpha)))
-        random = np.random.default_rng(side_seed(self.sampling, "predictive", player))
+        random = np.random.default_rng(checks.side_seed(self.sampling, "predictive", player))
         wins = simulate(career.later, effects, start, ratings, random)
 
-        row = wins_row(games.names[0], games.score[predicted] == 1, wins) | dict.fromkeys(
+        row = checks.wins_row(games.names[0], games.score[predicted] == 1, wins) | dict.fromkeys(
             _RATING_COLUMNS, np.nan
         )
         if not len(ratings):
             return row, None
-        curve = rating_curve(games.names[0], career.games_played, career.true_ratings, ratings)
+        curve = checks.rating_curve(games.names[0], career.games_played, career.true_ratings, ratings)
         end = career.later.checkpoint.argmax() + 1
         compared = PlayerSchedule(*(column[:end] for column in career.later))
         replayed = replay(compared, start.rating, start.system, start.opponent_deviation, False)
         return row | {
-            **curve_summary(curve),
+            **checks.curve_summary(curve),
             "start_rating": start.rating.rating,
             "gain_factor": round(start.system.gain_factor, 3),
             "replayed_rating": replayed.rating,

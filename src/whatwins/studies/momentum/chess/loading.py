@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import duckdb
@@ -20,7 +20,6 @@ from whatwins.games.histories import (
     DETAILS,
     History,
     as_history,
-    count_games,
     history_columns,
     player_names,
     read_sides,
@@ -55,8 +54,7 @@ _OWN_TERM = re.compile(
 Kinds = Mapping[str, Counter[str]]
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     """`warnings` say what had to be left out, for lack of memory or of a covariate."""
 
     history: History
@@ -74,19 +72,13 @@ def focal_players(selection: Selection, min_games: int | None = None) -> list[Pl
 def load_history(
     selection: Selection,
     players: Sequence[Player],
-    session_gap: float | str | None = None,
-    player_bytes: int = 0,
-    covariates: Sequence[str] = (),
-    rows: np.ndarray | None = None,
+    rows: np.ndarray,
+    settings: MomentumSettings,
+    player_bytes: int,
 ) -> Loaded:
-    """All finished games of `players`, in every variant. Each one's samples will take `player_bytes`.
-
-    `rows` are those of `count_games`, if they are known.
-    """
-    rows = count_games(selection, players) if rows is None else rows
-    settings = MomentumSettings(session_gap=session_gap, covariates=tuple(covariates))
+    """All finished games of `players`, who have these `rows`. Each one's samples will take `player_bytes`."""
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates)) * rows
+    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates)) * rows
     newest, warnings = None, []
     if costs.sum() > room:
         kept = sample_that_fits(selection, costs, room)
@@ -105,7 +97,7 @@ def load_history(
     try:
         sides = read_sides(selection, model_columns(settings), players, newest)
     except duckdb.Error as error:
-        if not covariates:
+        if not settings.covariates:
             raise
         raise NoAnswerError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None
     warnings += _missing_covariates(sides, settings)

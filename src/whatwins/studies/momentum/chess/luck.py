@@ -7,7 +7,6 @@ and says nothing of the player's form. So whatever it foretells of the next game
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,24 +20,9 @@ from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, FunnelStep
 from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.moments import Moments, jackknife_error
-from whatwins.studies.momentum.chess.luck_pairs import (
-    BREAKS,
-    FORM,
-    LATER,
-    LONGEST_LAG,
-    PACE,
-    PAIRING,
-    POOL,
-    RATING_BANDS,
-    TOURNAMENTS,
-    TRUSTED,
-    UNTRUSTED,
-    PairSet,
-    Sums,
-    load_sums,
-    sequel_names,
-)
-from whatwins.studies.momentum.groups import Group
+from whatwins.studies.momentum.chess import luck_pairs
+from whatwins.studies.momentum.chess.luck_pairs import FORM, PAIRING, POOL, TOURNAMENTS, PairSet, Sums
+from whatwins.studies.momentum.groups import Group, players_in
 from whatwins.studies.momentum.measuring import Measured, joined, labelled, warned
 from whatwins.studies.momentum.settings import LUCK, MomentumSettings
 from whatwins.studies.momentum.tables import Outcome, sizes
@@ -77,14 +61,14 @@ class MeasuredLuck(NamedTuple):
 
 
 def added_to(
-    by_models: Measured, selection: Selection, settings: MomentumSettings, focal: Sequence[Player]
+    by_models: Measured, selection: Selection, settings: MomentumSettings, groups: Sequence[Group]
 ) -> Measured:
     """With the luck model's tables, and its evidence joined to that on the last result in each group."""
     if not settings.tries_luck:
         return by_models
     evidence = {(one.history, *one.group.values()): one for one in by_models.evidence}
     parts: list[Found] = []
-    for group in _groups(selection, settings, focal):
+    for group in _own_groups(selection, settings, groups):
         try:
             measured = measure(selection, group, settings)
         except NoAnswerError as error:
@@ -98,28 +82,15 @@ def added_to(
                 parts.append(
                     Measured(funnel=[FunnelStep("pairs of games for the luck model", measured.luck.pairs)])
                 )
-    if not settings.regressions:
-        for cohort in settings.cohorts:
-            if absent := cohort.absent(selection, focal, "player"):
-                parts.append(warned({"cohort": cohort.label}, [absent]))
-            if not cohort.members(selection, focal):
-                parts.append(warned({"cohort": cohort.label}, ["No focal player is in this cohort."]))
     return joined([replace(by_models, evidence=list(evidence.values())), *parts])
 
 
-def _groups(selection: Selection, settings: MomentumSettings, focal: Sequence[Player]) -> Iterator[Group]:
+def _own_groups(selection: Selection, settings: MomentumSettings, groups: Sequence[Group]) -> list[Group]:
     """All the games, then each group. One without players stands for everyone, however few games each has."""
-    members = {cohort: cohort.members(selection, focal) for cohort in settings.cohorts}
-    players = list(dict.fromkeys(player for each in members.values() for player in each))
-    if settings.cohorts and not players:
-        raise NoAnswerError("No focal player is in any of these cohorts.")
-    if not settings.cohorts and (selection.named_players or selection.database.owner_ids):
-        players = selection.focal_players()
-    yield Group(players)
-    if settings.has_groups:
-        for cohort, subset in product(settings.cohorts or [None], settings.subsets or [None]):
-            if cohort is None or members[cohort]:
-                yield Group(members[cohort] if cohort else players, cohort, subset)
+    if settings.cohorts:
+        return [Group(players_in(groups)), *groups]
+    players = selection.focal_players() if selection.named_players or selection.database.owner_ids else []
+    return [Group(players, subset=subset) for subset in (None, *settings.subsets)]
 
 
 def measure(selection: Selection, group: Group, settings: MomentumSettings) -> MeasuredLuck | None:
@@ -133,7 +104,9 @@ def measure(selection: Selection, group: Group, settings: MomentumSettings) -> M
         selection = group.subset.of_selection(selection) if group.subset else selection
         if not asked and not _might_have_power(selection, players):
             return None
-        luck, tables = from_sums(*load_sums(selection, players, settings.session_gap), selection.games)
+        luck, tables = from_sums(
+            *luck_pairs.load_sums(selection, players, settings.session_gap), selection.games
+        )
         if luck.shortfall and asked:
             luck = replace(luck, flaw=luck.flaw or _untrusted(selection))
     if luck.shortfall and not asked:
@@ -159,7 +132,9 @@ def effect_of_win(pairs: Moments, starts: Moments, lag: int = 1, straight_on: bo
     """In log odds. `starts` are all the games that could have begun one of `pairs`."""
     if not _is_enough(pairs):
         return Estimate()
-    slopes = pairs.slopes(["score", "later_score", "moved"], ["advantage", *PAIRING, *FORM, *LATER])
+    slopes = pairs.slopes(
+        ["score", "later_score", "moved"], ["advantage", *PAIRING, *FORM, *luck_pairs.LATER]
+    )
     won, rating_slope = slopes["score"]["advantage"], slopes["later_score"]["later_expected"]
     if not (_is_strong(won, pairs) and _is_strong(rating_slope, pairs)):
         return Estimate()
@@ -180,7 +155,7 @@ def lost_to_stopping(starts: Moments, lag: int) -> np.ndarray:
     shows how many players a win moves to each. Whatever else a win says about the sequel is form, which gives
     the mean form in each. If the sequel is a logit choice, the bias is the sum of their products.
     """
-    names = sequel_names(lag)
+    names = luck_pairs.sequel_names(lag)
     seen = starts.slopes(names, ["score", "advantage", *PAIRING, *FORM])
     on, paired = (
         np.array([starts.mean(name), _instrumented(starts, name, []), seen[name]["score"]]) for name in names
@@ -250,7 +225,7 @@ def _by_jackknife(replicates: np.ndarray, sums: Moments, doubt: float = 0) -> Es
 def _tables(sums: Sums) -> dict[str, pd.DataFrame]:
     lags = [
         {"lag": lag, **_effect_row(sums[PairSet("lag", lag)], sums[POOL], lag)}
-        for lag in range(1, LONGEST_LAG + 1)
+        for lag in range(1, luck_pairs.LONGEST_LAG + 1)
     ]
     balance = [{"games": "pool", **test} for test in _balance_tests(sums[POOL])]
     if sums[TOURNAMENTS].count:
@@ -284,28 +259,28 @@ def is_balanced(starts: Moments) -> bool:
 
 def _by_rating_speed_and_break(sums: Sums) -> Iterator[dict[str, Any]]:
     """The effect on the next game. Each rating band and speed has its own tests of balance."""
-    for kind, names in (("rating", RATING_BANDS), ("speed", SPEEDS)):
+    for kind, names in (("rating", luck_pairs.RATING_BANDS), ("speed", SPEEDS)):
         for name in names:
             if starts := sums.get(PairSet(kind, name, starts=True)):
                 row = _effect_row(sums[PairSet(kind, name)], starts)
                 yield {"by": kind, "group": name, **row, "balanced": is_balanced(starts)}
     balanced = is_balanced(sums[POOL])
-    for index, name in enumerate(BREAKS):
+    for index, name in enumerate(luck_pairs.BREAKS):
         row = _effect_row(sums[PairSet("break", name)], sums[POOL], straight_on=index == 0)
         yield {"by": "break", "group": name, **row, "balanced": balanced}
 
 
 def _other_outcomes(sums: Sums) -> Iterator[dict[str, Any]]:
-    playing_on = effect_on(sequel_names(1)[0], sums[POOL], [])
+    playing_on = effect_on(luck_pairs.sequel_names(1)[0], sums[POOL], [])
     yield {"outcome": PLAYING_ON, "unit": "percentage points", **_row(playing_on.times(100), sums[POOL])}
-    if sums[PACE].count:
-        log_pace = effect_on("later_pace", sums[PACE], [*LATER, "usual_pace"])
+    if sums[luck_pairs.PACE].count:
+        log_pace = effect_on("later_pace", sums[luck_pairs.PACE], [*luck_pairs.LATER, "usual_pace"])
         growth, lower, upper = np.expm1([log_pace.value, log_pace.lower, log_pace.upper])
         pace = Estimate(growth, log_pace.std_error * (1 + growth), lower, upper, log_pace.p_value)
         yield {
             "outcome": "time on the first 15 moves",
             "unit": "percent",
-            **_row(pace.times(100), sums[PACE]),
+            **_row(pace.times(100), sums[luck_pairs.PACE]),
         }
 
 
@@ -324,25 +299,21 @@ def _might_have_power(selection: Selection, players: Sequence[Player] | None) ->
     if not could_show(_error_of(pairs, _MOST_VARIANCE)):
         return False
     advantage = "1 / (1 + pow(10, (black_rating::DOUBLE - white_rating) / 400)) - 0.5"
-    squares = _total(selection, f"({advantage}) ^ 2", f"{TRUSTED} AND tournament IS NOT TRUE")
+    squares = _total(selection, f"({advantage}) ^ 2", f"{luck_pairs.TRUSTED} AND tournament IS NOT TRUE")
     return could_show(_error_of(pairs, squares / selection.games))
 
 
 def _untrusted(selection: Selection) -> str:
     """Why the model cannot use most of the games, if that is so."""
-    for condition, words in UNTRUSTED.items():
+    for condition, words in luck_pairs.UNTRUSTED.items():
         if (share := _total(selection, "1", condition) / selection.games) > 0.5:
             return f"The luck of the pairing cannot be used: {share:.0%} of the games {words}."
     return ""
 
 
 def _total(selection: Selection, value: str, condition: str) -> float:
-    sql = f"SELECT coalesce(sum({value}), 0)::DOUBLE FROM selected WHERE {condition}"
-    return sum(selection.map_query(sql, _only_value))
-
-
-def _only_value(table: pa.Table) -> float:
-    return float(table[0][0].as_py())
+    sql = f"SELECT coalesce(sum({value}), 0)::DOUBLE AS total FROM selected WHERE {condition}"
+    return sum(part["total"][0] for part in selection.map_query(sql, pa.Table.to_pydict))
 
 
 def usual_need() -> str:

@@ -16,22 +16,11 @@ from whatwins.result import Found, FunnelStep
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.hierarchical import Mode, Sampling, fit_mode
+from whatwins.studies.momentum import measuring
 from whatwins.studies.momentum.checks import run_checks
-from whatwins.studies.momentum.chess import checks, extensions, luck, words
+from whatwins.studies.momentum.chess import checks, extensions, loading, luck, population, words
 from whatwins.studies.momentum.chess.behaviour import behaviour
-from whatwins.studies.momentum.chess.loading import (
-    focal_players,
-    load_history,
-    read_covariates,
-    try_covariates,
-)
-from whatwins.studies.momentum.chess.population import (
-    Population,
-    approximates,
-    open_population,
-    players_that_fit,
-    players_to_hold,
-)
+from whatwins.studies.momentum.chess.population import Population
 from whatwins.studies.momentum.chess.screening import (
     Screening,
     history_warnings,
@@ -40,16 +29,8 @@ from whatwins.studies.momentum.chess.screening import (
     take_census,
 )
 from whatwins.studies.momentum.fit import Fit, fit
-from whatwins.studies.momentum.groups import Group
-from whatwins.studies.momentum.measuring import (
-    Measured,
-    joined,
-    kept,
-    labelled,
-    of_each_group,
-    of_fit,
-    warned,
-)
+from whatwins.studies.momentum.groups import Group, form_groups
+from whatwins.studies.momentum.measuring import Measured, joined, labelled, warned
 from whatwins.studies.momentum.models import Model, Regression, build_regression, check_columns, varies
 from whatwins.studies.momentum.settings import MODELS, MomentumSettings
 from whatwins.studies.momentum.tables import (
@@ -126,35 +107,31 @@ class Chess:
     selection: Selection
     settings: MomentumSettings
     players: list[Player]
+    groups: list[Group] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, selection: Selection, settings: MomentumSettings) -> "Chess":
         require_scratch(selection.workers)
-        warnings = list(selection.warnings)
-        if not settings.regressions:
-            # The luck model follows everyone, however few games each has, unless there are cohorts.
-            players = selection.focal_players(settings.min_games) if settings.cohorts else []
-            return cls(selection, settings, players, warnings)
-        players = focal_players(selection, settings.min_games)
-        warnings += try_covariates(selection, read_covariates(settings.covariates))
-        return cls(selection, settings, players, warnings)
+        # The luck model alone follows everyone, however few games each has, unless there are cohorts.
+        needs_players = settings.regressions or settings.cohorts
+        players = loading.focal_players(selection, settings.min_games) if needs_players else []
+        groups, warnings = form_groups(selection, settings, players)
+        warnings += loading.try_covariates(selection, loading.read_covariates(settings.covariates))
+        return cls(selection, settings, players, groups, [*selection.warnings, *warnings])
 
     @property
     def title(self) -> str:
         return f"Winner and loser effects in {TITLE_NAMES[self.selection.variant]}"
 
     @property
-    def funnel(self) -> list[FunnelStep]:
-        return self.selection.funnel
-
-    @property
     def main_table(self) -> str:
         return "effects" if self.settings.regressions else "verdict"
 
     def measure(self) -> Measured:
-        by_models = self._by_models() if self.settings.regressions else Measured()
-        return luck.added_to(by_models, self.selection, self.settings, self.players)
+        by_models = self._by_models() if self.settings.regressions else []
+        measured = joined([Measured(funnel=self.selection.funnel), *by_models])
+        return luck.added_to(measured, self.selection, self.settings, self.groups)
 
     def describe(self, verdicts: Mapping[Evidence, Verdict], tables: Mapping[str, pd.DataFrame]) -> Found:
         return words.describe(verdicts, tables, self.settings)
@@ -169,14 +146,15 @@ class Chess:
         by_luck = luck.measure(self.selection, Group(self.players), self.settings)
         return replace(evidence, luck=by_luck.luck) if by_luck else evidence
 
-    def _by_models(self) -> Measured:
-        groups, players = of_each_group(self._group, self.selection, self.settings, self.players, "player")
+    def _by_models(self) -> list[Found]:
+        groups, fitted_players = measuring.of_each_group(self._group, self.groups)
         if not self.settings.has_groups:
-            return groups
+            return [groups]
         models = [fitted.model.name for fitted in groups.compared.values()]
         commonest = max(models, key=models.count, default=None)
         alike = {group: fitted for group, fitted in groups.compared.items() if fitted.model.name == commonest}
-        return joined([groups, *self._overall(players), Found(differences(alike))])
+        overall = self._overall([player for player in self.players if player in fitted_players])
+        return [groups, *overall, Found(differences(alike))]
 
     def _group(self, group: Group) -> Iterator[Found]:
         settings, labels = self.settings, group.labels
@@ -209,25 +187,23 @@ class Chess:
 
         def load(places: np.ndarray, player_bytes: int) -> Games:
             some = [players[place] for place in places]
-            loaded = load_history(
-                selection, some, settings.session_gap, player_bytes, settings.covariates, rows[places]
-            )
-            history = subset.of_history(loaded.history) if subset else loaded.history
+            history, left_out = loading.load_history(selection, some, rows[places], settings, player_bytes)
+            history = subset.of_history(history) if subset else history
             if not len(history):
                 raise NoAnswerError("None of these games is a focal player's.")
-            warnings.extend(loaded.warnings)
+            warnings.extend(left_out)
             return Games(history, screen(history), settings.sampling(selection.seed), selection.workers)
 
-        if not approximates(selection, rows, settings, _bytes_per_player(settings)):
+        if not population.approximates(selection, rows, settings, _bytes_per_player(settings)):
             yield load(np.arange(len(players)), _bytes_per_player(settings)), warnings
             return
-        if len(fitting := players_that_fit(selection, len(players), settings)) < len(players):
+        if len(fitting := population.players_that_fit(selection, len(players), settings)) < len(players):
             warnings.append(
                 f"To stay within --memory, this fits only a random {len(fitting):,} of the {len(players):,} "
                 "focal players. Raise --memory or --min-games."
             )
             players, rows = [players[place] for place in fitting], rows[fitting]
-        held = players_to_hold(selection, rows, settings)
+        held = population.players_to_hold(selection, rows, settings)
         games = load(held, _passing_bytes(settings))
         if len(held) < len(players):
             warnings.append(
@@ -236,10 +212,10 @@ class Chess:
                 f"and counts in other warnings) is from a random {len(games.history.names):,}."
             )
         is_screened = not games.screening.obstacle
-        with open_population(
+        with population.open_population(
             selection, players, int(rows.sum()), settings, models, subset, is_screened
-        ) as population:
-            yield replace(games, population=population), warnings
+        ) as everyone:
+            yield replace(games, population=everyone), warnings
 
     def _game_ids(self, keys: np.ndarray) -> np.ndarray:
         sql = "SELECT key, game_id FROM selected WHERE key IN (SELECT unnest(?))"
@@ -267,9 +243,9 @@ def measure_games(
         tables = fit_tables(fitted)
         if not games.screening.obstacle:
             tables |= extensions.own_effect_tables(fitted, regression)
-        parts.append(of_fit(tables, model, group, settings))
+        parts.append(measuring.of_fit(tables, model, group, settings))
         about = partial(_about, games.seen_by(model), game_ids)
-        parts.append(kept(fitted, regression, about, group, settings))
+        parts.append(measuring.kept(fitted, regression, about, group, settings))
         if model.name == max(settings.regressions, key=MODELS.index):
             parts += _further_questions(games, regression, settings, group)
     if not fits:
@@ -329,7 +305,7 @@ def _with_slopes(
     )
     yield Measured(evidence=[evidence])
     if earlier:
-        yield of_fit({"contrasts": checks_table(earlier)}, adjusted.model, evidence.group, settings)
+        yield measuring.of_fit({"contrasts": checks_table(earlier)}, adjusted.model, evidence.group, settings)
 
 
 def earlier_slopes(games: Games, model: Model) -> dict[str, Estimate]:
@@ -370,7 +346,7 @@ def _further_questions(
     for question in [question for question, is_asked in asked.items() if is_asked]:
         try:
             tables = question(games.seen_by(regression.model), regression, fitter)
-            yield of_fit(tables, regression.model, group, settings)
+            yield measuring.of_fit(tables, regression.model, group, settings)
         except NoAnswerError as error:
             yield warned(group, [str(error)])
 

@@ -26,14 +26,8 @@ from whatwins.stats.hierarchical.approximation import approximate
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.hierarchical.reduction import Guess, joined, reduce_players
 from whatwins.stats.hierarchical.surrogate import ScalePrior, Surrogate
-from whatwins.studies.momentum.chess.loading import (
-    Kinds,
-    count_kinds,
-    model_columns,
-    model_history,
-    rows_that_fit,
-    sample_that_fits,
-)
+from whatwins.studies.momentum.chess import loading
+from whatwins.studies.momentum.chess.loading import Kinds
 from whatwins.studies.momentum.chess.screening import Census, doubtful
 from whatwins.studies.momentum.fit import ApproximateFit
 from whatwins.studies.momentum.groups import Subset
@@ -65,7 +59,7 @@ def approximates(
         raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
     if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
         return False
-    if rows.max() > (room := rows_that_fit(selection, settings.covariates)):
+    if rows.max() > (room := loading.rows_that_fit(selection, settings.covariates)):
         # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
         return False
     is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
@@ -78,13 +72,13 @@ def players_that_fit(selection: Selection, players: int, settings: MomentumSetti
     """The places of all the players, or of a random part where even their summaries pass --memory."""
     fits = len(settings.fits) * max(1, len(settings.subsets))
     each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
-    return sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
+    return loading.sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
 
 
 def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
     """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
-    return sample_that_fits(
-        selection, rows, min(MOST_ROWS_HELD, rows_that_fit(selection, settings.covariates))
+    return loading.sample_that_fits(
+        selection, rows, min(MOST_ROWS_HELD, loading.rows_that_fit(selection, settings.covariates))
     )
 
 
@@ -102,7 +96,7 @@ def open_population(
     ids = np.array([player.id for player in players], np.uint64)
     names = np.array(player_names(players), dtype=object)
     writer = RowWriter(settings, tuple(models), ids, names, selection.filters.last, subset, screened)
-    with by_player(selection, model_columns(settings), players, rows) as buckets:
+    with by_player(selection, loading.model_columns(settings), players, rows) as buckets:
         kinds: dict[str, Counter[str]] = {}
         for counted in buckets.map(writer.claim_games, "Games between focal players"):
             for name, counts in counted.items():
@@ -161,7 +155,7 @@ class RowWriter:
     def claim_games(self, bucket: Bucket) -> Kinds:
         """The first pass: tell focal opponents which games are fitted here, and count kinds of text."""
         sides = bucket.read()
-        kinds = count_kinds(sides)
+        kinds = loading.count_kinds(sides)
         histories = self._histories(sides, kinds)
         for subject, model in self._subjects.items():
             history = histories[model.is_adjusted]
@@ -213,7 +207,7 @@ class RowWriter:
 
     def _histories(self, sides: pa.Table, kinds: Kinds) -> dict[bool, History]:
         """The History that a model is fitted to, by whether it is adjusted."""
-        history = model_history(sides, self.names.tolist(), self.settings, self.last, kinds)
+        history = loading.model_history(sides, self.names.tolist(), self.settings, self.last, kinds)
         if self.subset:
             history = self.subset.of_history(history)
         if not len(history) or not any(model.is_adjusted for model in self.models):

@@ -12,15 +12,7 @@ from whatwins.result import Found
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
-from whatwins.studies.momentum.checks import (
-    MOST_CURVES,
-    Check,
-    curve_summary,
-    placed_among_shuffles,
-    rating_curve,
-    side_seed,
-    wins_row,
-)
+from whatwins.studies.momentum import checks
 from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, RatedLeague
 from whatwins.studies.momentum.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.fit import Fit, fit
@@ -31,7 +23,7 @@ from whatwins.workers import Workers
 PREDICTIVE_SAMPLES = 400
 
 
-def of_league(rated: RatedLeague) -> dict[str, Check]:
+def of_league(rated: RatedLeague) -> dict[str, checks.Check]:
     return {"predictive": partial(predictive, rated), "permutation": partial(permutation, rated)}
 
 
@@ -39,7 +31,7 @@ def permutation(
     rated: RatedLeague, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
 ) -> Found:
     """One contestant's results cannot be shuffled alone, so whole contests change places."""
-    table = placed_among_shuffles(
+    table = checks.placed_among_shuffles(
         league_regression(rated, model),
         partial(_shuffled, rated, model),
         sampling,
@@ -87,7 +79,7 @@ def predictive(
     paper = Model("paper", model.length)
     fitted = fit(league_regression(RatedLeague(training, score, ratings), paper), sampling, workers)
 
-    random = np.random.default_rng(side_seed(sampling, "predictive", 0))
+    random = np.random.default_rng(checks.side_seed(sampling, "predictive", 0))
     later = league_regression(RatedLeague(league, score, ratings), paper)
     scores = _played_through(league, score, fitted, later.take(later.rows >= start), random)
     elo = (
@@ -157,7 +149,11 @@ def _compared(
             continue
         name, contests = league.names[contestant], held_out[places]
         true_ratings = AVERAGE_RATING + ratings.after[contests, side] / LOG_ODDS_PER_ELO
-        curves.append(rating_curve(name, np.arange(1, len(places) + 1), true_ratings, elo[:, places, side].T))
+        curves.append(
+            checks.rating_curve(name, np.arange(1, len(places) + 1), true_ratings, elo[:, places, side].T)
+        )
         simulated_wins = (scores[:, contests] != side).sum(axis=1)
-        rows.append(wins_row(name, score[contests] != side, simulated_wins) | curve_summary(curves[-1]))
-    return pd.DataFrame(rows), pd.concat(curves[:MOST_CURVES], ignore_index=True)
+        rows.append(
+            checks.wins_row(name, score[contests] != side, simulated_wins) | checks.curve_summary(curves[-1])
+        )
+    return pd.DataFrame(rows), pd.concat(curves[: checks.MOST_CURVES], ignore_index=True)

@@ -12,30 +12,16 @@ from whatwins.games.selection import Selection
 from whatwins.games.sessions import in_seconds
 from whatwins.result import Found, FunnelStep
 from whatwins.stats.estimate import Estimate
+from whatwins.studies.momentum import measuring
 from whatwins.studies.momentum.checks import run_checks
 from whatwins.studies.momentum.chess.screening import short_window_warnings
-from whatwins.studies.momentum.contests import checks, words
+from whatwins.studies.momentum.contests import checks, models, words
 from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, pairing_table
 from whatwins.studies.momentum.contests.doubts import gather_evidence
 from whatwins.studies.momentum.contests.league import LoadedContests, RatedLeague, load_contests
-from whatwins.studies.momentum.contests.models import (
-    Fading,
-    WinnerLoser,
-    corrected,
-    league_regression,
-    model_slopes,
-)
 from whatwins.studies.momentum.fit import fit
-from whatwins.studies.momentum.groups import Group
-from whatwins.studies.momentum.measuring import (
-    Measured,
-    joined,
-    kept,
-    labelled,
-    of_each_group,
-    of_fit,
-    warned,
-)
+from whatwins.studies.momentum.groups import Group, form_groups
+from whatwins.studies.momentum.measuring import Measured, joined, labelled, warned
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
 from whatwins.studies.momentum.tables import differences, estimates_table, fit_tables, with_estimate
@@ -50,6 +36,8 @@ class Contests:
     selection: Selection
     settings: MomentumSettings
     loaded: LoadedContests
+    groups: list[Group]
+    warnings: list[str]
 
     title = "Winner and loser effects"
     main_table = "verdict"
@@ -58,26 +46,18 @@ class Contests:
     def load(cls, selection: Selection, settings: MomentumSettings) -> "Contests":
         _refuse_chess_options(settings)
         gap = np.inf if settings.session_gap is None else in_seconds(settings.session_gap)
-        return cls(selection, settings, load_contests(selection, gap, settings.min_games))
-
-    @property
-    def funnel(self) -> list[FunnelStep]:
-        return self.loaded.funnel
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.loaded.warnings
+        loaded = load_contests(selection, gap, settings.min_games)
+        groups, warnings = form_groups(selection, settings, loaded.focal_players, "contestant")
+        return cls(selection, settings, loaded, groups, [*loaded.warnings, *warnings])
 
     def measure(self) -> Measured:
         selection, settings = self.selection, self.settings
-        groups, players = of_each_group(
-            self._group, selection, settings, self.loaded.focal_players, "contestant"
-        )
+        groups, players = measuring.of_each_group(self._group, self.groups)
         sampling = settings.sampling(selection.seed)
         checked = run_checks(checks.of_league(self.loaded.rated), settings, sampling, selection.workers)
-        parts: list[Found] = [groups]
+        parts: list[Found] = [Measured(funnel=self.loaded.funnel), groups]
         if settings.has_groups:
-            everyone = self._focused_on(Group(players))
+            everyone = self._focused_on(Group(list(players)))
             parts += [self._judged(everyone, length, {}).found for length in settings.lengths]
             parts.append(Found(differences(groups.compared)))
             checked = replace(checked, findings=[f"[all contests] {text}" for text in checked.findings])
@@ -123,7 +103,7 @@ class Contests:
         regressions, failures = [], []
         for model in settings.fits:
             try:
-                regressions.append(league_regression(rated, model))
+                regressions.append(models.league_regression(rated, model))
             except NoAnswerError as error:
                 failures.append(str(error))
         if not regressions:
@@ -134,7 +114,7 @@ class Contests:
             judged = self._judged(rated, length, labels)
             yield judged.found
             own = [regression for regression in regressions if regression.model.length == length]
-            others = partial(model_slopes, [each.model for each in own if not each.model.is_adjusted])
+            others = partial(models.model_slopes, [each.model for each in own if not each.model.is_adjusted])
             bands = judged.bands | self._simulator.bands(rated, others, SIMULATIONS // 2)
             for regression in own:
                 yield from self._fitted(regression, bands.get(regression.model.name), judged.verdict, labels)
@@ -172,16 +152,16 @@ class Contests:
         settings, model = self.settings, regression.model
         fitted = fit(regression, settings.sampling(self.selection.seed), self.selection.workers)
         fitted = replace(fitted, on_neutral_ground=True)
-        yield kept(fitted, regression, self._about, group, settings)
+        yield measuring.kept(fitted, regression, self._about, group, settings)
         if not band:
-            yield of_fit(fit_tables(fitted), model, group, settings)
+            yield measuring.of_fit(fit_tables(fitted), model, group, settings)
             yield warned(group, [_UNCORRECTED])
             return
-        shown = corrected(fitted, band)
+        shown = models.corrected(fitted, band)
         tables = fit_tables(shown)
         tables["comparison"] = with_estimate(tables["comparison"], band.excess)
         slopes = {"as_fitted": fitted.typical("beta").mean(), "corrected": shown.typical("beta").mean()}
-        yield of_fit(tables | {"corrections": pd.DataFrame([slopes])}, model, group, settings)
+        yield measuring.of_fit(tables | {"corrections": pd.DataFrame([slopes])}, model, group, settings)
         compared = "adjusted" if "adjusted" in settings.models else settings.models[0]
         if verdict.claim == Claim.WITHHELD:
             yield warned(group, [_NO_ANSWER])
@@ -191,9 +171,9 @@ class Contests:
     def _closer_look(self, rated: RatedLeague) -> Found:
         """Whether it is the winner or the loser who changes, and for how long."""
         bands = partial(self._simulator.bands, rated, count=SIMULATIONS // 2)
-        apart = WinnerLoser.of(rated, self.settings.include_drawn)
+        apart = models.WinnerLoser.of(rated, self.settings.include_drawn)
         tables = {"winner_loser": apart.table(bands(apart.slopes))}
-        if (fading := Fading.of(rated.league, self.settings.include_drawn)).edges:
+        if (fading := models.Fading.of(rated.league, self.settings.include_drawn)).edges:
             tables["fading"] = fading.table(rated.league, bands(fading.slopes))
         return Found(tables)
 
