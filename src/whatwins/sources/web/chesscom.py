@@ -45,22 +45,21 @@ class _Month:
     conditions: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass
-class _Index:
-    """`url` is the account's address, after any permanent redirect. `listed` is newest first."""
-
-    url: str
-    listed: list[str] = field(default_factory=list)
-    months: dict[str, _Month] = field(default_factory=dict)
-
-
 class _Archive:
+    """An account's cache. `_url` is its address after any permanent redirect; `_listed` is newest first."""
+
     def __init__(self, account: str) -> None:
         self.account = account
         self.warnings: list[str] = []
         self._failures: dict[str, DataError] = {}
         self._folder = CHESSCOM.folder / f"games-{account.lower()}"
-        self._index = self._load_index()
+        try:
+            index = json.loads((self._folder / "index").read_bytes())
+            saved = {month: _Month(**state) for month, state in index["months"].items()}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            index, saved = {"url": f"{CHESSCOM.url}/pub/player/{account.lower()}", "listed": []}, {}
+        self._url, self._listed = index["url"], index["listed"]
+        self._months = {month: one for month, one in saved.items() if one.gone or self._path(month).exists()}
 
     def update(self, wanted: int | None) -> list[str]:
         """Fetch what is new, and name the months, newest first, that hold the `wanted` games."""
@@ -69,13 +68,11 @@ class _Archive:
                 self._fetch_listing(connection)
                 self._fetch_months(connection, wanted)
         except Unreachable:
-            if not self._index.listed or not all(
-                month in self._index.months for month in self._needed(wanted)
-            ):
+            if not self._listed or not all(month in self._months for month in self._needed(wanted)):
                 raise
             self.warnings.append(CHESSCOM.read_from_cache(self.account))
         known = {
-            month: self._index.months.get(month, _Month(gone=month not in self._failures))
+            month: self._months.get(month, _Month(gone=month not in self._failures))
             for month in self._needed(wanted)
         }
         for month, failure in self._failures.items():
@@ -99,14 +96,14 @@ class _Archive:
 
     def _needed(self, wanted: int | None) -> Iterator[str]:
         games = 0
-        for month in self._index.listed:
+        for month in self._listed:
             if wanted is not None and games >= wanted:
                 return
             yield month
-            games += self._index.months.get(month, _Month()).games
+            games += self._months.get(month, _Month()).games
 
     def _fetch_listing(self, connection: Connection) -> None:
-        answer = connection.fetch(self._index.url)
+        answer = connection.fetch(self._url)
         closed = f"The Chess.com account {self.account} is closed."
         if answer.status_code == 404:
             raise NoHistory(f"Chess.com has no account named {self.account}.")
@@ -116,20 +113,20 @@ class _Archive:
         if is_closed:
             self.warnings.append(closed)
         if answer.history and all(step.status_code in (301, 308) for step in answer.history):
-            self._index.url = str(answer.url).rstrip("/")
-        answer = connection.fetch(f"{self._index.url}/games/archives")
+            self._url = str(answer.url).rstrip("/")
+        answer = connection.fetch(f"{self._url}/games/archives")
         if is_closed and answer.is_client_error:
             raise NoHistory(f"{closed} Its games cannot be fetched.")
         # Only the months are taken: the listed addresses would lead away from a mirror.
         listing = json.dumps(connection.json_object(answer).get("archives"))
         months = re.findall(r"/games/([0-9]{4})/(0[1-9]|1[0-2])\b", listing)
-        self._index.listed = sorted({"-".join(month) for month in months}, reverse=True)
+        self._listed = sorted({"-".join(month) for month in months}, reverse=True)
         self._save_index()
 
     def _fetch_months(self, connection: Connection, wanted: int | None) -> None:
         """Chess.com can fail on one month for good, which must not hold up the others."""
         failed_in_a_row = 0
-        with progress(f"Fetching chesscom:{self.account}", len(self._index.listed)) as bar:
+        with progress(f"Fetching chesscom:{self.account}", len(self._listed)) as bar:
             for month in self._needed(wanted):
                 try:
                     self._fetch_month(connection, month)
@@ -143,11 +140,11 @@ class _Archive:
                 bar.advance()
 
     def _fetch_month(self, connection: Connection, month: str) -> None:
-        state = self._index.months.get(month, _Month())
+        state = self._months.get(month, _Month())
         if state.settled or state.gone:
             return
         settled = month < f"{datetime.now(UTC) - _SETTLED_AFTER:%Y-%m}"
-        url = f"{self._index.url}/games/{month.replace('-', '/')}"
+        url = f"{self._url}/games/{month.replace('-', '/')}"
         answer = connection.fetch(url, headers=state.conditions)
         if answer.status_code == 404:
             return
@@ -164,23 +161,16 @@ class _Archive:
                 ask: answer.headers[got] for got, ask in _VALIDATORS.items() if got in answer.headers
             }
             state = _Month(len(games), settled, conditions=conditions)
-        self._index.months[month] = state
+        self._months[month] = state
         self._save_index()
 
     def _path(self, month: str) -> Path:
         return self._folder / f"{month}.json.gz"
 
-    def _load_index(self) -> _Index:
-        try:
-            saved = json.loads((self._folder / "index").read_bytes())
-            months = {month: _Month(**state) for month, state in saved["months"].items()}
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            return _Index(f"{CHESSCOM.url}/pub/player/{self.account.lower()}")
-        kept = {month: state for month, state in months.items() if state.gone or self._path(month).exists()}
-        return _Index(saved["url"], saved["listed"], kept)
-
     def _save_index(self) -> None:
-        _write_whole(self._folder / "index", json.dumps(asdict(self._index)).encode())
+        months = {month: asdict(state) for month, state in self._months.items()}
+        index = {"url": self._url, "listed": self._listed, "months": months}
+        _write_whole(self._folder / "index", json.dumps(index).encode())
 
 
 def _write_whole(path: Path, content: bytes) -> None:

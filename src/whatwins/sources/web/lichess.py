@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +79,6 @@ class CachedHistory:
         """Whether it reaches back to the account's first game."""
         return bool(self._value("SELECT count(*) FROM facts WHERE name = 'reaches the first game'"))
 
-    def has_enough(self, wanted: int | None) -> bool:
-        return self.is_whole() or (wanted is not None and self.played_games() >= wanted)
-
     def played_games(self) -> int:
         """Those that are over and were not aborted."""
         return self._value("SELECT count(*) FROM games WHERE finished = ?", _PLAYED)
@@ -137,29 +133,22 @@ class LichessAccount(Account):
         with LICHESS.turn(), open_history(path) as history:
             warnings = self._update(history, options.max_games)
         with open_history(path) as history:
-            yield from self.batches(
-                map(json.loads, history.newest_first(options.max_games)), warnings, options
-            )
+            games = map(json.loads, history.newest_first(options.max_games))
+            yield from self.batches(games, warnings, options)
 
     def _update(self, history: CachedHistory, wanted: int | None) -> list[str]:
         """Bring the cache up to date, if Lichess answers. Returns the warnings."""
+        headers = {"Accept": "application/x-ndjson", **_authorization()}
         try:
-            self._fetch(history, wanted)
+            with LICHESS.connect(headers) as connection, progress(f"Fetching {self.name}") as bar:
+                _Export(self.account, connection, history, wanted, bar).update()
         except Unreachable:
-            if not history.has_enough(wanted):
+            if not history.is_whole() and (wanted is None or history.played_games() < wanted):
                 raise
             return [LICHESS.read_from_cache(self.account)]
         if not history.played_games():
             raise NoHistory(f"The Lichess account {self.account} has no finished games.")
         return []
-
-    def _fetch(self, history: CachedHistory, wanted: int | None) -> None:
-        headers = {"Accept": "application/x-ndjson", **_authorization()}
-        with LICHESS.connect(headers) as connection, progress(f"Fetching {self.name}") as bar:
-            export = _Export(self.account, connection, history, bar)
-            connection.persist(export.games_since_finished)
-            connection.persist(export.newer_games)
-            connection.persist(partial(export.older_games, wanted))
 
 
 def _authorization() -> dict[str, str]:
@@ -179,8 +168,15 @@ class _Export:
     account: str
     connection: Connection
     history: CachedHistory
+    wanted: int | None
     bar: Bar
     new_games: int = 0
+
+    def update(self) -> None:
+        for step in (self.games_since_finished, self.newer_games, self.older_games):
+            for attempt in self.connection.attempts():
+                with attempt:
+                    step()
 
     def games_since_finished(self) -> None:
         # No range of creation times would catch a correspondence game that has ended since the last run.
@@ -205,21 +201,21 @@ class _Export:
         ):
             overlap = 0
 
-    def older_games(self, wanted: int | None) -> None:
+    def older_games(self) -> None:
         """Asks even when the history seems whole, which mends one that was cut short before."""
-        if wanted is None and self.history.oldest() is None:
+        if self.wanted is None and self.history.oldest() is None:
             log.info("Fetching the games of %s. Lichess sends 20 to 60 a second.", self.account)
-        while wanted is None or self.history.played_games() < wanted:
+        while self.wanted is None or self.history.played_games() < self.wanted:
             oldest = self.history.oldest()
             # One millisecond of overlap, since simultaneous games can share theirs.
             bounds = {} if oldest is None else {"until": max(oldest + 1, _EARLIEST)}
-            if wanted is not None:
+            if self.wanted is not None:
                 overlap = 0 if oldest is None else self.history.games_created_at(oldest)
-                bounds["max"] = wanted - self.history.played_games() + overlap
-            if not self._fetch_new_games(sort="dateDesc", **bounds):
-                self.history.mark_whole(True)
+                bounds["max"] = self.wanted - self.history.played_games() + overlap
+            is_whole = not self._fetch_new_games(sort="dateDesc", **bounds)
+            self.history.mark_whole(is_whole)
+            if is_whole:
                 return
-            self.history.mark_whole(False)
 
     def _fetch_new_games(self, **bounds: Any) -> bool:
         """Whether the account has games within `bounds` that the cache lacked."""

@@ -37,7 +37,7 @@ class DumpMonth:
     variant: str
     month: str
     size: int | None
-    checksum: str | None
+    fingerprint: str | None  # its published SHA-256
     warnings: tuple[str, ...] = ()
 
     @property
@@ -45,21 +45,14 @@ class DumpMonth:
         return f"lichess-db:{self.variant}/{self.month}"
 
     @property
-    def fingerprint(self) -> str | None:
-        return self.checksum
-
-    @property
     def path(self) -> Path:
         """Lichess now and then makes a month again, so the checksum is part of the name."""
-        return DATABASE.folder / f"{self.variant}-{self.month}-{(self.checksum or 'unverified')[:12]}.pgn.zst"
-
-    @property
-    def url(self) -> str:
-        return _file_url(self.variant, self.month)
+        checksum = self.fingerprint or "unverified"
+        return DATABASE.folder / f"{self.variant}-{self.month}-{checksum[:12]}.pgn.zst"
 
     def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         warnings = list(self.warnings)
-        if self.checksum is None:
+        if self.fingerprint is None:
             warnings.append(f"Lichess lists no checksum for {self.name}, so it was not verified.")
         games = 0
         for batch in self._batches(options, workers):
@@ -73,7 +66,7 @@ class DumpMonth:
 
     def _batches(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
         if options.max_games is not None and not self.path.exists():
-            with DATABASE.connect(_AS_STORED) as connection, closing(self._chunks(connection, 0)) as chunks:
+            with closing(self._chunks(0)) as chunks:
                 yield from read_stream(from_pieces(chunks, self.name), self.name, options, workers)
             return
         with DATABASE.turn():
@@ -87,7 +80,7 @@ class DumpMonth:
         part.touch()
         resumed = part.stat().st_size > 0
         self._complete(part)
-        if self.checksum in (None, _checksum(part)):
+        if self.fingerprint in (None, _checksum(part)):
             return
         part.unlink()
         if not resumed:
@@ -110,52 +103,33 @@ class DumpMonth:
         amount = "size unknown" if missing is None else decimal(missing) + (" left" if have else "")
         log.info("Downloading %s (%s) to %s.", self.name, amount, part.parent)
         with (
-            DATABASE.connect(_AS_STORED) as connection,
             progress(f"Downloading {self.name}", missing, in_bytes=True) as bar,
             part.open("ab") as file,
-            closing(self._chunks(connection, have)) as chunks,
+            closing(self._chunks(have)) as chunks,
         ):
             for chunk in chunks:
                 bar.advance(file.write(chunk))
 
-    def _chunks(self, connection: Connection, start: int) -> Generator[bytes, None, None]:
-        with closing(_Transfer(connection, self.url, self.size, start)) as transfer:
-            while chunk := connection.persist(transfer.next_chunk):
-                yield chunk
-
-
-class _Transfer:
-    """The bytes of a file from `position` on. After a fault, the next call asks for the rest."""
-
-    def __init__(self, connection: Connection, url: str, size: int | None, position: int) -> None:
-        self._connection, self._url, self._size, self._position = connection, url, size, position
-        self._body: Generator[bytes, None, None] | None = None
-
-    def next_chunk(self) -> bytes:
-        body, self._body = self._body or self._request(), None
-        chunk = next(body, b"")
-        self._body = body
-        self._position += len(chunk)
-        return chunk
-
-    def close(self) -> None:
-        if self._body is not None:
-            self._body.close()
-
-    def _request(self) -> Generator[bytes, None, None]:
-        headers = {"Range": f"bytes={self._position}-"} if self._position else {}
-        with self._connection.open(self._url, headers=headers) as response:
-            if response.status_code == 416:  # nothing is left
-                return
-            if not response.is_success:
-                raise self._connection.refusal(response)
-            unwanted = 0 if response.status_code == 206 else self._position
-            for chunk in response.iter_bytes():
-                if len(chunk) > unwanted:
-                    yield chunk[unwanted:]
-                unwanted = max(unwanted - len(chunk), 0)
-        if self._size is not None and self._position < self._size:
-            raise TryAgain("the connection broke")
+    def _chunks(self, position: int) -> Generator[bytes, None, None]:
+        """The file's bytes from `position` on. After a fault, it asks for the rest."""
+        url = _file_url(self.variant, self.month)
+        with DATABASE.connect(_AS_STORED) as connection:
+            for attempt in connection.attempts():
+                headers = {"Range": f"bytes={position}-"} if position else {}
+                with attempt, connection.open(url, headers=headers) as response:
+                    if response.status_code == 416:  # nothing is left
+                        return
+                    if not response.is_success:
+                        raise connection.refusal(response)
+                    unwanted = 0 if response.status_code == 206 else position
+                    for chunk in response.iter_bytes():
+                        if len(chunk) > unwanted:
+                            connection.note_progress()
+                            position += len(chunk) - unwanted
+                            yield chunk[unwanted:]
+                        unwanted = max(unwanted - len(chunk), 0)
+                    if self.size is not None and position < self.size:
+                        raise TryAgain("the connection broke")
 
 
 class _Asked(NamedTuple):

@@ -4,17 +4,17 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import sleep
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 import httpx
 from filelock import FileLock, Timeout
-from tenacity import RetryCallState, Retrying, retry_if_exception_type
+from tenacity import AttemptManager, RetryCallState, Retrying, retry_if_exception_type
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
@@ -23,7 +23,6 @@ from whatwins.sources.source import Batch, ReadOptions
 from whatwins.version import __version__
 
 log = logging.getLogger("whatwins")
-Outcome = TypeVar("Outcome")
 
 MAX_FAILURES = 5  # in a row, with nothing received between them
 MAX_PAUSE = 900
@@ -115,14 +114,12 @@ class Service:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.folder / "lock")
             try:
-                lock.acquire(timeout=1)
+                held = lock.acquire(timeout=1)
             except Timeout:
                 log.info("Waiting for another download from %s to finish.", self.title)
-                lock.acquire()
-            try:
+                held = lock.acquire()
+            with held:
                 yield
-            finally:
-                lock.release()
         except OSError as error:
             raise DataError(
                 f"Cannot keep the download in {self.folder}: {error.strerror or error}. "
@@ -157,16 +154,11 @@ class Connection:
     failures: int = 0
     refusals: int = 0  # those of the failures that were a 429
 
-    def persist(self, attempt: Callable[[], Outcome]) -> Outcome:
-        """Call `attempt` until it ends without a passing fault, or raise Unreachable."""
-        outcome = Retrying(
-            retry=retry_if_exception_type((TryAgain, httpx.TransportError, httpx.DecodingError)),
-            after=self._count_failure,
-            wait=self._pause,
-            sleep=sleep,
-        )(attempt)
+    def attempts(self) -> Iterator[AttemptManager]:
+        """Repeats a `with attempt` block until it ends without a passing fault, or raises Unreachable."""
+        passing = (TryAgain, httpx.TransportError, httpx.DecodingError)
+        yield from Retrying(retry=retry_if_exception_type(passing), wait=self._pause_or_give_up, sleep=sleep)
         self.note_progress()
-        return outcome
 
     def note_progress(self) -> None:
         """A long download may break any number of times, as long as it gets further."""
@@ -191,13 +183,10 @@ class Connection:
 
     def fetch(self, url: str, method: str = "GET", **request: Any) -> httpx.Response:
         """A whole answer, which may still be a refusal such as 404."""
-
-        def attempt() -> httpx.Response:
-            with self.open(url, method, **request) as response:
+        for attempt in self.attempts():
+            with attempt, self.open(url, method, **request) as response:
                 response.read()
-                return response
-
-        return self.persist(attempt)
+        return response
 
     def refusal(self, response: httpx.Response) -> DataError:
         message = f"{self.service.title} refused {response.url.path} with status {response.status_code}."
@@ -217,25 +206,20 @@ class Connection:
             )
         return answer
 
-    def _count_failure(self, state: RetryCallState) -> None:
+    def _pause_or_give_up(self, state: RetryCallState) -> float:
+        fault = state.outcome.exception() if state.outcome else None
+        pause = max(2**self.failures, getattr(fault, "pause", 0))
         self.failures += 1
-        if self.failures >= MAX_FAILURES or self._pause(state) > MAX_PAUSE:
+        if self.failures >= MAX_FAILURES or pause > MAX_PAUSE:
             raise Unreachable(
-                f"{self.service.title} is not answering ({_reason(state)}). "
+                f"{self.service.title} is not answering ({_reason(fault)}). "
                 "What has arrived is kept: run the same command later to go on."
             ) from None
-        log.info("%s: %s. Trying again in %d s.", self.service.title, _reason(state), self._pause(state))
-
-    def _pause(self, state: RetryCallState) -> float:
-        return max(2 ** (self.failures - 1), getattr(_fault(state), "pause", 0))
+        log.info("%s: %s. Trying again in %d s.", self.service.title, _reason(fault), pause)
+        return pause
 
 
-def _fault(state: RetryCallState) -> BaseException | None:
-    return state.outcome.exception() if state.outcome else None
-
-
-def _reason(state: RetryCallState) -> str:
-    fault = _fault(state)
+def _reason(fault: BaseException | None) -> str:
     if isinstance(fault, httpx.TimeoutException):
         return "timed out"
     if isinstance(fault, httpx.ProxyError):
