@@ -154,10 +154,7 @@ def cores() -> int:
 @contextmanager
 def open_workers(jobs: int | None = None, cluster: "str | Client | None" = None) -> Iterator[Workers]:
     """By default a thread for each core. `cluster` is a Dask client or its scheduler's address."""
-    if jobs is None:
-        jobs = cores()
-    if jobs < 1:
-        raise UsageError(f"--jobs must be at least 1, not {jobs}.")
+    jobs = jobs or cores()
     if not isinstance(cluster, str):
         yield Workers(jobs, cluster)
         return

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -37,8 +36,8 @@ _TASKS_FOR_SMALL_FILES = 256
 class Imported:
     """The sources that were `read`, and those that were `known` to the store already."""
 
-    read: list[SourceRecord]
-    known: list[SourceRecord]
+    read: list[SourceRecord] = field(default_factory=list)
+    known: list[SourceRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what became of the rows of contest tables
     # The contests found in each export, which have yet to be joined to the store's.
     exported_contests: list[tuple[pa.Table, SourceRecord]] = field(default_factory=list)
@@ -63,11 +62,10 @@ def import_sources(
     sizes = [source.size for source in waiting]
     total = None if None in sizes else sum(size or 0 for size in sizes)
     with progress("Reading games", total, in_bytes=True) as bar:
-        imported = Imported([], known) + _import_here(store.path, options, local, workers, bar.advance)
+        imported = Imported(known=known) + _import_here(store.path, options, local, workers, bar.advance)
         tasks = list(_tasks(spread))
-        outcomes = workers.sharing(store.path / MANIFEST).map(
-            partial(_import_on_worker, store.path, options), tasks
-        )
+        import_task = partial(_import_on_worker, store.path, options)
+        outcomes = workers.sharing(store.path / MANIFEST).map(import_task, tasks)
         for task, outcome in zip(tasks, outcomes, strict=True):
             games = sum(record.games for record in outcome.read)
             bar.advance(sum(source.size or 0 for source in task), games=games)
@@ -95,7 +93,7 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
         for record in origin.sources
         if not record.table
     ]
-    with progress("Copying games", wanted) as bar, _committing(store.path, workers, options) as pending:
+    with progress("Copying games", wanted) as bar, _Pending(store.path, workers, options) as pending:
         for part in parts:
             if wanted:
                 games = as_imported(part.read().slice(0, wanted), options)
@@ -160,12 +158,12 @@ def _import_on_worker(folder: Path, options: ReadOptions, sources: list[Source])
 def _import_here(
     folder: Path, options: ReadOptions, sources: list[Source], workers: Workers, advance: Callable[..., None]
 ) -> Imported:
-    imported = Imported([], [])
+    imported = Imported()
     store, was_settled = current(folder), False
     stopped = {record.fingerprint: record for record in store.sources if record.bookmark}
     has_undated_results = any(record.undated_results for record in store.sources)
     settled = migration.with_settled_counts(store.sources)
-    with _committing(folder, workers, options) as pending:
+    with _Pending(folder, workers, options) as pending:
         for source in sources:
             # The rule for look-alikes holds for a whole commit.
             is_settled = bool(known_as(settled, [SourceRecord(source.name, fingerprint=source.fingerprint)]))
@@ -175,7 +173,14 @@ def _import_here(
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
             may_be_copies = has_undated_results and not options.overlap
-            undated = _read(reading, pending, workers, advance, holds_back_undated_results=may_be_copies)
+            undated = []
+            for batch in pending.batches_of(reading):
+                games = reading.take(batch)
+                advance(batch.bytes_read, games=len(games))
+                if may_be_copies and (is_undated := is_undated_result(games)).any():
+                    undated.append(games.filter(is_undated))
+                    games = games.filter(~is_undated)
+                pending.add(games, reading)
             record = reading.record(finished=True)
             if undated:  # Only all of them together show whether they are copies.
                 pending.finish()
@@ -191,51 +196,41 @@ def _import_here(
     return imported
 
 
-def _read(
-    reading: SourceProgress,
-    pending: "_Pending",
-    workers: Workers,
-    advance: Callable[..., None],
-    *,
-    holds_back_undated_results: bool,
-) -> list[pa.Table]:
-    """Add a source's games to `pending`. Gives those that were held back."""
-    held_back = []
-    for batch in _batches(reading, workers, on_failure=partial(pending.keep_what_was_read, reading)):
-        games = reading.take(batch)
-        advance(batch.bytes_read, games=len(games))
-        if holds_back_undated_results and (undated := is_undated_result(games)).any():
-            held_back.append(games.filter(undated))
-            games = games.filter(~undated)
-        pending.add(games, reading)
-    return held_back
-
-
-def _batches(reading: SourceProgress, workers: Workers, on_failure: Callable[[], None]) -> Iterator[Batch]:
-    """`on_failure` is for the source's errors alone: after a failed commit, nothing more may be recorded."""
-    try:
-        yield from reading.source.read(replace(reading.options, start=reading.place), workers)
-    except DataError:
-        on_failure()
-        raise
-
-
 class _Pending:
-    """Games and records on their way to the store. With `threads`, reading goes on during commits."""
+    """Games and records on their way to the store. With several jobs, reading goes on during commits."""
 
-    def __init__(
-        self,
-        commit: Callable[..., None],
-        threads: ThreadPoolExecutor | None,
-        commits_at_once: int,
-        most_bytes: int,
-    ) -> None:
-        self._most_bytes = most_bytes
+    def __init__(self, folder: Path, workers: Workers, options: ReadOptions) -> None:
+        self._commit = partial(commit, folder, corrects=options.overlap == "replace")
+        self._workers = workers
+        self._commits_at_once = workers.one_in(3).jobs
+        self._threads = ThreadPoolExecutor(self._commits_at_once)
+        room = max(_spare_bytes(options) - (workers.jobs - 1) * _BYTES_A_THREAD // 2, _BYTES_A_THREAD // 2)
+        self._most_bytes = min(_BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
         self.records: list[SourceRecord] = []
-        self._commit, self._threads, self._commits_at_once = commit, threads, commits_at_once
         self._tables: list[pa.Table] = []
         self._games = self._bytes = 0
         self._running: deque[Future[None]] = deque()
+
+    def __enter__(self) -> "_Pending":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._threads:
+            if not failure:
+                self.finish(self._workers.jobs)  # Nothing is left to read, so all threads can write.
+
+    def batches_of(self, reading: SourceProgress) -> Iterator[Batch]:
+        """If the source fails, what was read is kept, so that the next run need not read it again.
+
+        That is for the source's errors alone: after a failed commit, nothing more may be recorded.
+        """
+        try:
+            yield from reading.source.read(replace(reading.options, start=reading.place), self._workers)
+        except DataError:
+            if reading.games:
+                self.records.append(reading.record(finished=False))
+            self.finish()
+            raise
 
     def add(self, games: pa.Table, reading: SourceProgress | None = None) -> None:
         for start in range(0, len(games), GAMES_PER_COMMIT):
@@ -248,26 +243,22 @@ class _Pending:
                 or self._bytes >= self._most_bytes
                 or len(self._tables) >= _BATCHES_PER_COMMIT
             ):
-                self.records += [reading.record(finished=False)] if reading else []
-                self.flush()
-
-    def keep_what_was_read(self, reading: SourceProgress) -> None:
-        """Keep what was read before a source failed, so that the next run need not read it again."""
-        self.records += [reading.record(finished=False)] if reading.games else []
-        self.finish()
-
-    def flush(self) -> None:
-        self.wait(self._commits_at_once - 1)
-        if self._threads:
-            self._running.append(self._threads.submit(self._next_commit(jobs=1)))
-        else:
-            self.finish()
+                if reading:
+                    self.records.append(reading.record(finished=False))
+                self._flush()
 
     def finish(self, jobs: int = 1) -> None:
         """Commit the rest in this thread, beside any commits under way, and wait for them all."""
         if self._tables or self.records:
             self._next_commit(jobs)()
-        self.wait()
+        self._wait(left_running=0)
+
+    def _flush(self) -> None:
+        self._wait(left_running=self._commits_at_once - 1)
+        if self._workers.jobs > 1:
+            self._running.append(self._threads.submit(self._next_commit(jobs=1)))
+        else:
+            self.finish()
 
     def _next_commit(self, jobs: int) -> Callable[[], None]:
         games, records = pa.concat_tables(self._tables or [CODED_SCHEMA.empty_table()]), self.records
@@ -275,18 +266,6 @@ class _Pending:
         after = self._running[-1] if self._running else None
         return partial(self._commit, games, records, jobs, after=after)
 
-    def wait(self, left_running: int = 0) -> None:
+    def _wait(self, left_running: int) -> None:
         while len(self._running) > left_running:
             self._running.popleft().result()
-
-
-@contextmanager
-def _committing(folder: Path, workers: Workers, options: ReadOptions) -> Iterator[_Pending]:
-    commits_at_once = workers.one_in(3).jobs
-    room = max(_spare_bytes(options) - (workers.jobs - 1) * _BYTES_A_THREAD // 2, _BYTES_A_THREAD // 2)
-    most_bytes = min(_BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
-    with ThreadPoolExecutor(commits_at_once) as threads:
-        commit_here = partial(commit, folder, corrects=options.overlap == "replace")
-        pending = _Pending(commit_here, threads if workers.jobs > 1 else None, commits_at_once, most_bytes)
-        yield pending
-        pending.finish(workers.jobs)  # Nothing is left to read, so all threads can write.

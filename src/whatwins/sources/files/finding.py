@@ -66,8 +66,8 @@ class FileSource:
 
     path: Path
     name: str
-    size: int | None
-    fingerprint: str | None
+    size: int | None = None
+    fingerprint: str | None = None
     warnings: tuple[str, ...] = ()
     may_be_result: bool = False
 
@@ -93,21 +93,11 @@ class FileSource:
         return f"Passed over, as it looks like a result of whatwins: {error}"
 
 
-@dataclass(frozen=True)
-class StandardInput:
-    name: str = "standard input"
-    size: None = None
-    fingerprint: None = None
-    warnings: tuple[str, ...] = ()
-
+class StandardInput(FileSource):
     def open(self) -> AbstractContextManager[IO[bytes]]:
         if sys.stdin is None or sys.stdin.isatty():
             raise DataError("The source - stands for standard input, but nothing is piped to it.")
         return nullcontext(sys.stdin.buffer)
-
-    def read(self, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
-        with self.open() as stream:
-            yield from read_stream(stream, self.name, options, workers)
 
 
 @dataclass(frozen=True)
@@ -129,11 +119,11 @@ class Figures:
 def file_sources(path: str | os.PathLike[str]) -> list[Source]:
     """A file, every file of games under a folder, or standard input for `-`."""
     if os.fspath(path) == "-":
-        return [StandardInput()]
+        return [StandardInput(Path("-"), "standard input")]
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
     try:
         if _holds_only_figures(path):
-            return [Figures(os.fsencode(path).decode(errors="replace"))]
+            return [Figures(_printable_name(path))]
         return list(_folder_sources(path)) if path.is_dir() else [_file_source(path)]
     except FileNotFoundError as error:
         missing = Path(error.filename)
@@ -151,14 +141,16 @@ def _holds_only_figures(path: Path) -> bool:
 
 def _file_source(path: Path) -> FileSource:
     status = path.stat()
-    name = os.fsencode(path).decode(errors="replace")
     if not path.is_file():
-        return FileSource(path.absolute(), name, None, None)
+        return FileSource(path.absolute(), _printable_name(path))
     # Hashing the contents would read a month's dump twice.
     identity = (path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return FileSource(
-        path.absolute(), name, status.st_size, hashlib.sha256(ascii(identity).encode()).hexdigest()
-    )
+    fingerprint = hashlib.sha256(ascii(identity).encode()).hexdigest()
+    return FileSource(path.absolute(), _printable_name(path), status.st_size, fingerprint)
+
+
+def _printable_name(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _folder_sources(folder: Path) -> list[FileSource]:
@@ -175,7 +167,7 @@ def _folder_sources(folder: Path) -> list[FileSource]:
     warnings = []
     without_games = [path for path in paths if path not in kinds]
     for passed, why in ((results, "results of whatwins"), (without_games, _NO_GAMES)):
-        if names := [os.fsencode(path.relative_to(folder)).decode(errors="replace") for path in passed]:
+        if names := [_printable_name(path.relative_to(folder)) for path in passed]:
             warnings.append(_passed_over(str(folder), names, why))
     sources[0] = replace(sources[0], warnings=tuple(warnings))
     return sources
@@ -260,12 +252,12 @@ def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> I
     passed_over, has_read = [], False
     start = options.start
     for member, content in enumerate(unpack(stored, workers.one_in(3))):
-        is_member = content.name != stored.name
         kind = _format_of(content)
-        if kind is None and not is_member and options.table.column:
-            kind = "table"
+        is_member = content.name != stored.name
         if kind is None and not is_member:
-            raise DataError(f"{content.name} {_why_unreadable(content.head)}.")
+            if not options.table.column:
+                raise DataError(f"{content.name} {_why_unreadable(content.head)}.")
+            kind = "table"
         if kind is None:
             passed_over.append(content.name.removeprefix(f"{stored.name}/"))
             continue
@@ -302,11 +294,8 @@ def _format_of(content: Content) -> str | None:
     if tag_or_move := _PGN_LINE.search(head):
         # A table may hold whole games in a column, under its row of column names.
         above = head[: tag_or_move.start()]
-        return (
-            "table"
-            if _GAMES_IN_CELLS.search(above) or (suffix in _TABLE_SUFFIXES and above.strip())
-            else "pgn"
-        )
+        is_table = _GAMES_IN_CELLS.search(above) or (suffix in _TABLE_SUFFIXES and above.strip())
+        return "table" if is_table else "pgn"
     if suffix in _JSON_SUFFIXES:
         return "json"
     if suffix in _TABLE_SUFFIXES:

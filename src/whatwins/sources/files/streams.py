@@ -51,8 +51,6 @@ _BYTES_OF_A_DUMPS_FRAME = 32 << 20
 _PACKED_BYTES_A_STEP = 1 << 16
 _BYTES_A_STEP = 1 << 18
 
-_Read = Callable[[int], memoryview]
-
 _SAVE_AS_UTF8 = "Save it all as UTF-8."
 
 
@@ -131,7 +129,7 @@ def _opened(content: Content, workers: Workers) -> Iterator[Content]:
     opener = next((one for magic, one in _DECOMPRESSORS.items() if content.head.startswith(magic)), None)
     try:
         if content.head.startswith(_ZSTD_STARTS):
-            yield from_pieces(_zstd_pieces(content.piece, workers), content.name, content)
+            yield from_pieces(_zstd_pieces(io.BufferedReader(content), workers), content.name, content)
         elif opener:
             with opener(io.BufferedReader(content, PIECE_BYTES)) as file:
                 yield Content(file.read1, content.name, content)
@@ -170,14 +168,7 @@ def _tar_members(content: Content) -> Iterator[Content]:
     for _ in range(64):
         content.read(PIECE_BYTES)
     if content.cut:
-        yield _cut_short(content.name)
-
-
-def _cut_short(name: str) -> Content:
-    def read(size: int) -> bytes:
-        raise EOFError
-
-    return Content(read, name)
+        yield Content(content.read, content.name, content)  # empty, and it says that it is cut
 
 
 def _tar_reader(archive: Any, left: int) -> Callable[[int], bytes]:
@@ -247,7 +238,7 @@ def whole_lines(content: Content) -> Content:
     return from_pieces(pieces(), content.name, content)
 
 
-def _zstd_pieces(read: _Read, workers: Workers) -> Iterator[bytes]:
+def _zstd_pieces(file: io.BufferedReader, workers: Workers) -> Iterator[bytes]:
     """pzstd, which packs the Lichess dumps, gives each frame's size, so threads can share those.
 
     Raises EOFError if a frame is cut short.
@@ -256,9 +247,9 @@ def _zstd_pieces(read: _Read, workers: Workers) -> Iterator[bytes]:
 
     def sized_frames() -> Iterator[bytes]:
         nonlocal unsized
-        while (unsized := _read_exactly(read, _PZSTD_HEADER_BYTES)).startswith(_PZSTD_HEADER):
+        while (unsized := file.read(_PZSTD_HEADER_BYTES)).startswith(_PZSTD_HEADER):
             size = int.from_bytes(unsized[len(_PZSTD_HEADER) :], "little")
-            frame = _read_exactly(read, min(size, _BYTES_OF_A_DUMPS_FRAME))
+            frame = file.read(min(size, _BYTES_OF_A_DUMPS_FRAME))
             if len(frame) < size or len(unsized) < _PZSTD_HEADER_BYTES:
                 unsized += frame
                 return
@@ -266,28 +257,19 @@ def _zstd_pieces(read: _Read, workers: Workers) -> Iterator[bytes]:
 
     if workers.jobs > 1:
         yield from chain.from_iterable(workers.map_locally(_unpacked_ahead, sized_frames()))
-    yield from _unpacked(unsized, read, _BYTES_A_STEP)
-
-
-def _read_exactly(read: _Read, size: int) -> bytes:
-    """Fewer only at the end."""
-    pieces = []
-    while size and (piece := read(size)):
-        pieces.append(piece)
-        size -= len(piece)
-    return b"".join(pieces)
+    yield from _unpacked(unsized, file.read1, _BYTES_A_STEP)
 
 
 def _unpacked_ahead(frame: bytes) -> Iterator[bytes]:
     """Its pieces, with no more unpacked ahead than a dump's frame holds."""
-    pieces, ahead, size = _unpacked(frame, lambda _: memoryview(b""), 8 * _BYTES_A_STEP), [], 0
+    pieces, ahead, size = _unpacked(frame, lambda _: b"", 8 * _BYTES_A_STEP), [], 0
     while size < _BYTES_OF_A_DUMPS_FRAME and (piece := next(pieces, None)) is not None:
         ahead.append(piece)
         size += len(piece)
     return chain(ahead, pieces)
 
 
-def _unpacked(packed: bytes | memoryview, read: _Read, step: int) -> Iterator[bytes]:
+def _unpacked(packed: bytes, read: Callable[[int], bytes], step: int) -> Iterator[bytes]:
     """`zstd.open` takes smaller steps, and each waits for the GIL while other threads work."""
     while packed := packed or read(_PACKED_BYTES_A_STEP):
         frame = zstd.ZstdDecompressor()

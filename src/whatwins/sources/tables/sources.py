@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.errors import UsageError
-from whatwins.sources.files.finding import Figures, FileSource, StandardInput
+from whatwins.sources.files.finding import Figures, FileSource
 from whatwins.sources.files.streams import Content, unpack, whole_lines
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.formats.text import delimited_rows
@@ -57,15 +57,13 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
     if isinstance(source, Figures):
         yield notice(source.warning)
         return
-    if not isinstance(source, FileSource | StandardInput):
+    if not isinstance(source, FileSource):
         raise UsageError(f"{source.name} gives games of chess; leave out the flags of a contest table.")
     with source.open() as stream:
         for content in unpack(Content(stream.read, source.name)):
             try:
                 yield from read_rows(content, header, options)
             except MissingColumns as error:
-                if not isinstance(source, FileSource):
-                    raise
                 yield notice(source.passed_over(error))
             if content.cut:
                 yield notice(f"{content.name} is truncated: only the rows before the cut were read.")
