@@ -12,7 +12,7 @@ from benchmarks.measure import WHATWINS, Cost, arguments, command_cost
 STUDIES = ("calibration", "openings", "pieces")
 TOGETHER = """
 import sys
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.studies.report.study import regressions
 
 with open_selection([sys.argv[1]], {"jobs": 1}) as selection:

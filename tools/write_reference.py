@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import whatwins
-from whatwins.api.running import Running, Seeded
-from whatwins.cli.commands import ResultOutput, described, flags_of, shown_default
+from whatwins.api.options import Running, Seeded
+from whatwins.cli.app import ResultOutput, described, flags_of, shown_default
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import Option
 from whatwins.sources.simulation.world import World

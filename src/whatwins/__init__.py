@@ -8,12 +8,14 @@ from whatwins.errors import DataError, UsageError, WhatwinsError
 from whatwins.studies.catalogue import STUDIES
 from whatwins.version import __version__
 
-# By their headings in --help. Those that are not studies have a module each in api/.
+# By their headings in --help.
 COMMANDS = {
     "Start here": ("report", "demo"),
     "Studies": tuple(STUDIES),
     "Games": ("ingest", "export", "positions", "sql", "cohort", "simulate"),
 }
+# Where in api/ each name is, unless its module is named after it.
+_MODULES = {"report": "studies", "demo": "simulate", "export": "rows", "positions": "rows", "sql": "rows"}
 
 __all__ = ["DataError", "Result", "UsageError", "WhatwinsError", "__version__"]
 __all__ += [name for names in COMMANDS.values() for name in names]
@@ -26,7 +28,7 @@ def __getattr__(name: str) -> Any:
     if name in STUDIES:
         found = import_module("whatwins.api.studies").study_function(name)
     else:
-        found = getattr(import_module(f"whatwins.api.{name.lower()}"), name)
+        found = getattr(import_module(f"whatwins.api.{_MODULES.get(name, name.lower())}"), name)
     globals()[name] = found
     return found
 

@@ -11,7 +11,9 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from whatwins.errors import DataError, UsageError
@@ -99,13 +101,17 @@ def _on_cluster(
         # Asked afresh, since a batch queue's workers arrive over time.
         return _TASKS_AHEAD_PER_THREAD * max(sum(client.nthreads().values()), 4)
 
+    # Dask looks inside lists, tuples and dataclasses for tasks of its own, and may rebuild them.
+    # It leaves alone what is wrapped in a namespace.
     def submit(item: Item) -> Any:
-        return client.submit(_run, sent, _Unopened(item), key=f"whatwins-{uuid.uuid4().hex}")
+        return client.submit(_run, sent, SimpleNamespace(item=item), key=f"whatwins-{uuid.uuid4().hex}")
 
     if not client.nthreads():
         logging.getLogger("whatwins").info("Waiting for the cluster's first worker.")
     # A task of its own, so that a function with large arguments travels once, and outlives any worker.
-    sent = client.submit(_Unopened.open, _Unopened(function), key=f"whatwins-{uuid.uuid4().hex}")
+    sent = client.submit(
+        attrgetter("item"), SimpleNamespace(item=function), key=f"whatwins-{uuid.uuid4().hex}"
+    )
     try:
         yield from _in_order(submit, items, ahead)
     except KilledWorker:
@@ -116,18 +122,8 @@ def _on_cluster(
         raise DataError("The cluster dropped the work, or its scheduler went away.") from None
 
 
-class _Unopened:
-    """Dask looks inside lists, tuples and dataclasses for tasks of its own, and may rebuild them."""
-
-    def __init__(self, content: Any) -> None:
-        self._content = content
-
-    def open(self) -> Any:
-        return self._content
-
-
-def _run(function: Callable[[Any], Outcome], item: _Unopened) -> Outcome:
-    return function(item.open())
+def _run(function: Callable[[Any], Outcome], wrapped: SimpleNamespace) -> Outcome:
+    return function(wrapped.item)
 
 
 def _in_order(

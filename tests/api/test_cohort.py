@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import whatwins
 from tests.fake_services import START, Answer, FakeLichess, lichess_game
 from whatwins import DataError, UsageError
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.cli.app import make_app
 from whatwins.studies.cohort.study import CohortSettings, study
 

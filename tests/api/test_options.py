@@ -24,7 +24,7 @@ def games(tmp_path_factory):
 def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("whatwins.api.demo._GAMES", 3000)  # test_demo.py runs it at full size
+    monkeypatch.setattr("whatwins.api.simulate._DEMO_GAMES", 3000)  # test_demo.py runs it at full size
     examples = doctest.DocTestParser().get_doctest(
         getattr(whatwins, name).__doc__, {"whatwins": whatwins}, name, None, 0
     )

@@ -11,7 +11,7 @@ import pytest
 
 import whatwins
 from tests.made_games import pgn_game, write_pgn
-from whatwins.api.report import command_line
+from whatwins.api.studies import command_line
 from whatwins.games import selection
 from whatwins.games.database import Database
 from whatwins.render.data_text import json_pieces

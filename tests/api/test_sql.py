@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import whatwins
 from tests.arrow_games import E2E4, MadeSource, made_games
-from whatwins.api.sql import streamed_sql
+from whatwins.api.rows import streamed_sql
 from whatwins.cli.app import make_app
 from whatwins.errors import DataError, UsageError
 

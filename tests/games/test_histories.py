@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.errors import DataError, NoAnswerError
 from whatwins.games.by_player import by_player, read_arrays, write_arrays
 from whatwins.games.histories import DETAILS, History, as_history, count_games, history_columns, read_sides

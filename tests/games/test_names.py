@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins import DataError, UsageError
-from whatwins.api.common import open_database
-from whatwins.api.report import command_line
+from whatwins.api.loading import open_database
+from whatwins.api.studies import command_line
 from whatwins.games.keys import hashes, last_texts
 from whatwins.games.store.manifest import Store
 

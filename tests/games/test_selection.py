@@ -6,7 +6,7 @@ import pytest
 
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.games import selection as selection_module
 
 

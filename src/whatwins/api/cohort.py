@@ -7,15 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from whatwins.api.options import SELECTING
 from whatwins.api.outputs import refuse_a_source, replacing
 from whatwins.api.public import SourceName, options_of, public
-from whatwins.api.running import Running, Seeded
 from whatwins.errors import DataError, UsageError
-from whatwins.games.filters import AliasOptions, Filters
+from whatwins.games.filters import Filters
 from whatwins.options import option
-from whatwins.sources.tables.options import TableOptions
 from whatwins.studies.cohort.settings import CohortSettings
 from whatwins.text import counted
+from whatwins.workers import open_workers
 
 if TYPE_CHECKING:
     from whatwins.result import Result
@@ -32,7 +32,7 @@ def cohort(
     history_games: int | None = option(
         None, "N", "Fetch only each player's latest N games.", limits=(1, 10**9)
     ),
-    options: Mapping[str, Any] = options_of(Filters, AliasOptions, Seeded, Running, TableOptions),
+    options: Mapping[str, Any] = options_of(*SELECTING),
 ) -> "Result":
     """Pick recently active players at random, by rating band or title, and fetch their histories.
 
@@ -48,7 +48,7 @@ def cohort(
     >>> len(whatwins.cohort("games.pgn", players=5).tables["players"])
     5
     """
-    from whatwins.api.common import open_selection
+    from whatwins.api.loading import open_selection
     from whatwins.studies.cohort.study import study
 
     filters = Filters.from_options(options)
@@ -91,7 +91,6 @@ def _with_histories(
     from whatwins.api.loading import load
     from whatwins.sources.source import ReadOptions
     from whatwins.sources.web.service import NoHistory
-    from whatwins.workers import open_workers
 
     reading = ReadOptions(max_games=latest_games)
     players, warnings = result.tables["players"], list(result.warnings)

@@ -5,12 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from whatwins.api.options import Running
 from whatwins.api.public import SourceName, options_of, public
-from whatwins.api.running import Running
 from whatwins.games.filters import AliasOptions
 from whatwins.options import REQUIRED, option, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import counted
+from whatwins.workers import open_workers
 
 if TYPE_CHECKING:
     from whatwins.games.store.manifest import Store
@@ -56,7 +57,6 @@ def ingest(
     from whatwins.games.store.records import Problem, first_few, warnings_about
     from whatwins.games.store.writer import remember_aliases
     from whatwins.result import Result
-    from whatwins.workers import open_workers
 
     reading = reading_of({**columns, **vars(running)}, headers_only=headers_only)
     earlier = Store.open(store) if is_store(store) else Store(Path(store))
@@ -141,9 +141,8 @@ def _receipt(records: list["SourceRecord"]) -> list[tuple[str, str, str]]:
     alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for table, columns in by_table.items():
         roles = sorted(columns, key=lambda role: role == LEFT_OUT)
-        alike.setdefault(tuple((role, ", ".join(dict.fromkeys(columns[role]))) for role in roles), []).append(
-            table
-        )
+        lines = tuple((role, ", ".join(dict.fromkeys(columns[role]))) for role in roles)
+        alike.setdefault(lines, []).append(table)
     return [
         (f"{first} and {len(rest):,} more" if rest else first, *line)
         for lines, (first, *rest) in alike.items()

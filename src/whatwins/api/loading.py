@@ -1,18 +1,19 @@
-"""Turn whatever the user named into one store."""
+"""The way from what the user named to a store, a database and the selected games."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from whatwins.api.running import Running
+from whatwins.api.options import Running, Seeded
+from whatwins.api.public import SourceName
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
-from whatwins.errors import UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.folders import temporary_folder
-from whatwins.games.filters import Alias, with_aliases
+from whatwins.games.filters import Alias, AliasOptions, Filters, with_aliases
 from whatwins.games.store.losses import forget_repaired_losses, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
@@ -22,11 +23,55 @@ from whatwins.sources.resolve import is_online, resolve
 from whatwins.sources.source import ReadOptions, Source
 from whatwins.sources.tables.contests.importing import import_contests, read_tables, tables_of_store
 from whatwins.sources.tables.contests.stored import require_columns, tables_exported
-from whatwins.sources.tables.options import ContestOptions, TableOptions
+from whatwins.sources.tables.options import STUDIES_OF_CONTESTS, ContestOptions, TableOptions
 from whatwins.sources.tables.sources import FrameSource, as_read_by, is_frame
-from whatwins.workers import Workers, memory_in_bytes
+from whatwins.workers import Workers, memory_in_bytes, open_workers
+
+if TYPE_CHECKING:  # An import needs no DuckDB, which is slow to load.
+    from whatwins.games.database import Database
+    from whatwins.games.selection import Selection
 
 Origin = str | PathLike[str] | Source
+
+
+@contextmanager
+def open_database(
+    sources: Sequence[SourceName], options: Mapping[str, Any], *, headers_only: bool = False
+) -> Iterator["Database"]:
+    """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
+    from whatwins.games.database import Database
+
+    if not sources:
+        raise UsageError("Give at least one source of games.")
+    running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
+    aliases = AliasOptions.from_options(options).pairs
+    with (
+        open_workers(running.jobs, running.cluster) as workers,
+        open_store(sources, reading, workers, aliases) as store,
+        Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
+    ):
+        yield database
+
+
+@contextmanager
+def open_selection(
+    sources: Sequence[SourceName],
+    options: Mapping[str, Any],
+    *,
+    headers_only: bool = False,
+    contests: bool = False,
+) -> Iterator["Selection"]:
+    """`options` also hold the filters and the seed. `contests` says whether a contest table will do."""
+    from whatwins.games.selection import select
+
+    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
+    with open_database(sources, options, headers_only=headers_only) as database:
+        selection = select(database, filters, seed)
+        if selection.is_contests and not contests:
+            raise NoAnswerError(
+                f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
+            )
+        yield selection
 
 
 def reading_of(options: Mapping[str, Any], *, headers_only: bool = False) -> ReadOptions:
@@ -46,27 +91,20 @@ def open_store(
     sources: Sequence[Origin], read_options: ReadOptions, workers: Workers, aliases: Sequence[Alias] = ()
 ) -> Iterator[Store]:
     """One store is opened in place. Anything else goes through a temporary store, removed afterwards."""
-    if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
-        yield _without_warning_of_no_moves(_open_whole(sources[0], read_options), read_options)
-        return
-    with temporary_folder("a temporary store", for_cluster=bool(workers.cluster)) as folder:
-        notes = load(sources, folder, read_options, workers, aliases).notes
-        yield _without_warning_of_no_moves(_with_warnings(notes, Store.open(folder)), read_options)
-
-
-def _with_warnings(notes: list[str], store: Store) -> Store:
-    """What `import` would have said of tables that repeat or replace others."""
-    if not notes:
-        return store
-    first, *others = store.sources
-    return replace(store, sources=(replace(first, warnings=(*first.warnings, *notes)), *others))
-
-
-def _without_warning_of_no_moves(store: Store, options: ReadOptions) -> Store:
-    """A study that asked for no moves should not warn that it has none."""
-    if not options.headers_only:
-        return store
-    return replace(store, sources=tuple(replace(source, headers_only=False) for source in store.sources))
+    with ExitStack() as stack:
+        if len(sources) == 1 and _names_a_store(sources[0]) and read_options.max_games is None:
+            store, notes = _open_whole(sources[0], read_options), []
+        else:
+            temporary = temporary_folder("a temporary store", for_cluster=bool(workers.cluster))
+            folder = stack.enter_context(temporary)
+            notes = load(sources, folder, read_options, workers, aliases).notes
+            store = Store.open(folder)
+        records = list(store.sources)
+        if notes:  # what `import` would have said of tables that repeat or replace others
+            records[0] = replace(records[0], warnings=(*records[0].warnings, *notes))
+        if read_options.headers_only:  # A study that asked for no moves should not warn that it has none.
+            records = [replace(record, headers_only=False) for record in records]
+        yield replace(store, sources=tuple(records))
 
 
 def load(
@@ -94,7 +132,7 @@ def load(
         contests += [[table] for table in read_tables(found, options.contests, options)]
         found = []
     # Contests go first, so that a refusal changes nothing; unless a file may prove to be an export of more.
-    imported = Imported([], []) if found else import_contests(folder, contests, options.overlap, aliases)
+    imported = Imported() if found else import_contests(folder, contests, options.overlap, aliases)
     if found or others:
         imported += _load_chess(store, others, found, options, workers)
     if found:
@@ -110,18 +148,14 @@ def _load_chess(
     store = repair(store, coming + [record for other in others for record in other.sources])
     copied = [record for other in others for record in copy_store(other, store, options, workers)]
     receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
-    with compiling_ahead(_needed_later(found, options), workers.jobs):
+    # A file needs the scanner at once, so this process compiles that unless it has a download to make.
+    needed_later = [SCANNER] if any(map(is_online, found)) else []
+    if found and not options.headers_only:
+        needed_later.append(RULES)
+    with compiling_ahead(needed_later, workers.jobs):
         imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
     forget_repaired_losses(store.path, imported.read if options.overlap == "replace" else [])
-    return Imported(copied, []) + imported
-
-
-def _needed_later(sources: list[Source], options: ReadOptions) -> list[str]:
-    """A file needs the scanner at once, so this process compiles that unless it has a download to make."""
-    modules = [SCANNER] if any(map(is_online, sources)) else []
-    if sources and not options.headers_only:
-        modules.append(RULES)
-    return modules
+    return Imported(copied) + imported
 
 
 def _names_a_store(origin: Origin) -> TypeGuard[str | PathLike[str]]:

@@ -1,6 +1,6 @@
 """Writing a file that the user named, without losing one that is there."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -9,45 +9,37 @@ from typing import TYPE_CHECKING
 from whatwins.api.public import SourceName
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import whole_file
-from whatwins.options import REQUIRED, option
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pyarrow as pa
 
-COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
-TABLE_OUTPUT = option(
-    REQUIRED,
-    "FILE",
-    "A .csv, .csv.gz, .csv.zst or .parquet. It is replaced only by a whole file.",
-    short="-o",
-)
+    from whatwins.result import Result
+
+_COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
 
 
-def table_ending(path: Path) -> str:
-    for ending in COMPRESSION_BY_ENDING:
+def check_table_path(path: Path, sources: Sequence[SourceName]) -> str:
+    """Returns the ending, which names the format."""
+    for ending in _COMPRESSION_BY_ENDING:
         if path.name.lower().endswith(ending):
+            refuse_a_source(path, sources)
             return ending
-    raise UsageError(f"The name {path} must end in one of: {', '.join(COMPRESSION_BY_ENDING)}.")
+    raise UsageError(f"The name {path} must end in one of: {', '.join(_COMPRESSION_BY_ENDING)}.")
 
 
-def write_table(schema: "pa.Schema", batches: Iterable["pa.RecordBatch"], ending: str, draft: Path) -> None:
-    """In the format that a `table_ending` names."""
+@contextmanager
+def table_writer(
+    path: Path, sources: Sequence[SourceName] = ()
+) -> Iterator[Callable[["pa.Schema", Iterable["pa.RecordBatch"]], None]]:
+    """Gives a function that writes the table. The file is replaced if the block ends without an error."""
     import pyarrow as pa
 
     from whatwins.render.rows import write_csv, write_parquet
 
+    ending = check_table_path(path, sources)
     write = write_parquet if ending == ".parquet" else write_csv
-    with pa.output_stream(draft, compression=COMPRESSION_BY_ENDING[ending]) as file:
-        write(schema, batches, file)
-
-
-def write_frame(frame: "pd.DataFrame", path: Path) -> None:
-    import pyarrow as pa
-
-    table, ending = pa.Table.from_pandas(frame, preserve_index=False), table_ending(path)
-    with replacing(path) as draft:
-        write_table(table.schema, table.to_batches(), ending, draft)
+    with replacing(path) as draft, pa.output_stream(draft, _COMPRESSION_BY_ENDING[ending]) as file:
+        yield lambda schema, batches: write(schema, batches, file)
 
 
 def refuse_a_source(output: Path, sources: Sequence[SourceName]) -> None:
@@ -75,3 +67,24 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def publish(result: "Result", output: str | PathLike[str] | None, in_browser: bool) -> None:
+    if output is None:
+        return
+    from whatwins.render.page import open_page, write_page
+
+    write_page(result, output)
+    if in_browser:
+        open_page(output)
+
+
+def check_page_path(output: str | PathLike[str] | None) -> None:
+    """Before a long run, not after. The ending also keeps a slip from overwriting games."""
+    if output is None:
+        return
+    path = Path(output)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"The page's name must end in .html, and {path} does not.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise DataError(f"Cannot write {path}: {'it is a' if path.is_dir() else 'there is no such'} folder.")

@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import Field, dataclass, replace
+from dataclasses import Field, replace
 from functools import wraps
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
@@ -31,18 +31,13 @@ DataError
 """
 
 
-@dataclass(frozen=True)
-class _GivenOptions:
-    options: list[Option]
-
-
 def options_of(*records: type[Options], only: Sequence[str] = (), defaults: bool = True) -> Any:
     """The default of an argument that receives, as a dict, those of these options that the caller gave.
 
     Without `defaults` the signature shows None for each, as when another argument decides them.
     """
     options = [one for record in records for one in record.declared() if not only or one.keyword in only]
-    return _GivenOptions(options if defaults else [replace(one, default=None) for one in options])
+    return tuple(options if defaults else [replace(one, default=None) for one in options])
 
 
 def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
@@ -69,7 +64,9 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
         bound = signature.bind(*positional, **keywords).arguments
         sources = [one for named in bound.pop("sources", ()) for one in _listed(named)]
         values = {one.name: _value(one, bound) for one in arguments if one.kind is not one.VAR_POSITIONAL}
-        return _with_methods(function(*sources, **values))
+        from whatwins.api.result import as_public  # It loads pandas, which a wrong argument need not await.
+
+        return as_public(function(*sources, **values))
 
     call.__doc__ = _with_parameters(inspect.getdoc(function) or "", signature, options)
     call.__annotations__ = {name: one.annotation for name, one in signature.parameters.items()}
@@ -79,19 +76,11 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
     return call
 
 
-def _with_methods(returned: Any) -> Any:
-    """A study's record becomes the public `Result`. Anything else, such as a data frame, stays as it is."""
-    from whatwins.api.result import as_public
-    from whatwins.result import Result
-
-    return as_public(returned) if isinstance(returned, Result) else returned
-
-
 def _declared_in(argument: inspect.Parameter) -> Iterator[Option]:
     if isinstance(argument.default, Field):
         yield declared_by(argument.default, argument.name, argument.annotation)
-    elif isinstance(argument.default, _GivenOptions):
-        yield from argument.default.options
+    elif isinstance(argument.default, tuple):
+        yield from argument.default
     elif is_record(argument.annotation):
         yield from argument.annotation.declared()
 
@@ -100,7 +89,7 @@ def _value(argument: inspect.Parameter, given: Mapping[str, Any]) -> Any:
     if is_record(argument.annotation):
         return argument.annotation.from_options(given)
     declared = {one.keyword: one for one in _declared_in(argument)}
-    if isinstance(argument.default, _GivenOptions):
+    if isinstance(argument.default, tuple):
         return {keyword: value for keyword, value in given.items() if keyword in declared}
     (keyword,) = declared
     if given.get(keyword, REQUIRED) is None and type(None) in get_args(argument.annotation):

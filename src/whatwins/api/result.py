@@ -46,6 +46,9 @@ class Result(result.Result):
         return as_notebook_frame(self)
 
 
-def as_public(record: result.Result) -> Result:
-    fields: dict[str, Any] = vars(record) | {"sections": [as_public(section) for section in record.sections]}
+def as_public(returned: Any) -> Any:
+    """A study's record becomes the public `Result`. Anything else, such as a data frame, stays as it is."""
+    if not isinstance(returned, result.Result):
+        return returned
+    fields: dict[str, Any] = vars(returned) | {"sections": [as_public(one) for one in returned.sections]}
     return Result(**fields)

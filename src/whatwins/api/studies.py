@@ -1,22 +1,29 @@
-"""The public function of each study."""
+"""The public function of each study, and `report`, which runs them all."""
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.outputs import refuse_a_source, table_ending, write_frame
+from whatwins.api.options import SELECTING, Running, Seeded
+from whatwins.api.outputs import check_page_path, check_table_path, publish, table_writer
 from whatwins.api.public import SourceName, options_of, public
-from whatwins.api.report import check_page_path, publish
-from whatwins.api.running import Running, Seeded
+from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.games.filters import AliasOptions, Filters
-from whatwins.options import several
-from whatwins.sources.tables.options import ContestOptions, TableOptions
+from whatwins.options import flag_of, option, several, switch
+from whatwins.sources.tables.options import ContestOptions
 from whatwins.studies.catalogue import STUDIES, run_study
+from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.player.settings import PlayerSettings
 
 if TYPE_CHECKING:
     from whatwins.result import Result
+
+# These change how a report is computed, but not what it says.
+_NOT_REPEATED = ("jobs", "memory", "cluster")
+_DEFAULT_PAGE = "whatwins-report.html"
 
 
 def study_function(name: str) -> Callable[..., "Result"]:
@@ -27,20 +34,18 @@ def study_function(name: str) -> Callable[..., "Result"]:
     def study(
         *sources: SourceName,
         settings: Any,
-        options: Mapping[str, Any] = options_of(
-            Filters, AliasOptions, Seeded, Running, TableOptions, *columns
-        ),
+        options: Mapping[str, Any] = options_of(*SELECTING, *columns),
     ) -> "Result":
-        from whatwins.api.common import open_selection
-        from whatwins.compiling_ahead import SAMPLER, compiling_ahead
+        import pyarrow as pa
+
+        from whatwins.api.loading import open_selection
         from whatwins.result import origin_of, with_origin
 
         page = getattr(settings, "page", None)
-        if page is not None:
-            check_page_path(Path(page))
-        if rows_file := _rows_file(settings):
-            table_ending(rows_file)
-            refuse_a_source(rows_file, sources)
+        check_page_path(page)
+        rows_file = getattr(settings, "fitted_rows", None)  # True asks for the rows, but for no file
+        if isinstance(rows_file, str | PathLike):
+            check_table_path(Path(rows_file), sources)
         settings, options = _with_chess_covariates(settings, options)
         headers_only = not (settings.needs_moves or options.get("min_plies"))
         with (
@@ -53,19 +58,16 @@ def study_function(name: str) -> Callable[..., "Result"]:
             ) as selection,
         ):
             result = with_origin(run_study(name, selection, settings), origin_of(selection))
-        if rows_file and result.fitted_rows is not None:
-            write_frame(result.fitted_rows, rows_file)
+        if isinstance(rows_file, str | PathLike) and result.fitted_rows is not None:
+            rows = pa.Table.from_pandas(result.fitted_rows, preserve_index=False)
+            with table_writer(Path(rows_file)) as write:
+                write(rows.schema, rows.to_batches())
         publish(result, page, getattr(settings, "open", False))
         return result
 
     study.__name__, study.__doc__ = name, settings_type.__doc__
     study.__annotations__["settings"] = settings_type
     return public(study)
-
-
-def _rows_file(settings: Any) -> Path | None:
-    given = getattr(settings, "fitted_rows", None)
-    return Path(given) if isinstance(given, str | PathLike) else None
 
 
 def _with_chess_covariates(settings: Any, options: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
@@ -75,3 +77,68 @@ def _with_chess_covariates(settings: Any, options: Mapping[str, Any]) -> tuple[A
         return settings, options
     covariates = tuple(",".join(map(str, several(given))) for given in several(options["covariate"]))
     return replace(settings, covariates=covariates), {**options, "covariate": ()}
+
+
+@public
+def report(
+    *sources: SourceName,
+    output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o"),
+    open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {_DEFAULT_PAGE}."),
+    for_momentum: Mapping[str, Any] = options_of(
+        MomentumSettings, only=("check", "min_games", "session_gap")
+    ),
+    for_player: Mapping[str, Any] = options_of(PlayerSettings, only=("timezone",)),
+    options: Mapping[str, Any] = options_of(*SELECTING, ContestOptions),
+) -> "Result":
+    """Run the studies that the games support, print the findings and write one page.
+
+    Each variant is studied on its own. Every study is tried but worth.
+
+    Returns
+    -------
+    Result
+        With each study's own Result in `sections`, and in `skipped` why others could not run.
+
+    Examples
+    --------
+    On the command line: ``whatwins report games.pgn -o report.html``
+
+    >>> report = whatwins.report("games.pgn", output="report.html")
+    >>> "momentum" in [section.study for section in report.sections]
+    True
+    """
+    from whatwins.api.loading import open_database
+    from whatwins.studies.report.study import study
+
+    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
+    asked = MomentumSettings.from_options(for_momentum)
+    timezone = PlayerSettings.from_options(for_player).timezone
+    if open and output is None:
+        output = _DEFAULT_PAGE
+    check_page_path(output)
+    later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
+    with compiling_ahead(later, Running.from_options(options).jobs):
+        with open_database(sources, options) as database:
+            result = study(database, filters, seed, asked, timezone)
+        command = command_line("report", sources, {**for_momentum, **for_player, **options})
+        result = replace(result, settings={**result.settings, "command": command})
+        publish(result, output, open)
+    return result
+
+
+def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str, Any]) -> str:
+    """The command that gives the same result."""
+    words = ["whatwins", command]
+    words += [fspath(source) if isinstance(source, str | PathLike) else "DATA_FRAME" for source in sources]
+    for name, given in flags.items():
+        if name in _NOT_REPEATED or given is False or (name == "seed" and not given):
+            continue
+        if name == "alias":
+            given = AliasOptions(given).pairs
+        separator = "=" if name in ("alias", "column") else ","
+        pair = name in ("sides", "scores", "ratings")
+        for value in [given] if pair and given else several(given):
+            words.append(flag_of(name))
+            if value is not True:
+                words.append(separator.join(map(str, several(value))))
+    return shlex.join(words)

@@ -173,14 +173,7 @@ def _import_here(
             if source.fingerprint and source.fingerprint in stopped:
                 reading.resume(stopped[source.fingerprint])
             may_be_copies = has_undated_results and not options.overlap
-            undated = []
-            for batch in pending.batches_of(reading):
-                games = reading.take(batch)
-                advance(batch.bytes_read, games=len(games))
-                if may_be_copies and (is_undated := is_undated_result(games)).any():
-                    undated.append(games.filter(is_undated))
-                    games = games.filter(~is_undated)
-                pending.add(games, reading)
+            undated = pending.read(reading, advance, hold_back_undated=may_be_copies)
             record = reading.record(finished=True)
             if undated:  # Only all of them together show whether they are copies.
                 pending.finish()
@@ -219,7 +212,21 @@ class _Pending:
             if not failure:
                 self.finish(self._workers.jobs)  # Nothing is left to read, so all threads can write.
 
-    def batches_of(self, reading: SourceProgress) -> Iterator[Batch]:
+    def read(
+        self, reading: SourceProgress, advance: Callable[..., None], *, hold_back_undated: bool
+    ) -> list[pa.Table]:
+        """Add a source's games. Returns those that were held back."""
+        held_back = []
+        for batch in self._batches(reading):
+            games = reading.take(batch)
+            advance(batch.bytes_read, games=len(games))
+            if hold_back_undated and (undated := is_undated_result(games)).any():
+                held_back.append(games.filter(undated))
+                games = games.filter(~undated)
+            self.add(games, reading)
+        return held_back
+
+    def _batches(self, reading: SourceProgress) -> Iterator[Batch]:
         """If the source fails, what was read is kept, so that the next run need not read it again.
 
         That is for the source's errors alone: after a failed commit, nothing more may be recorded.

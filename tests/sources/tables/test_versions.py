@@ -11,7 +11,7 @@ import pytest
 
 import whatwins
 from tests.shared_data import SHARED, needs_references, needs_shared
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.games.store.manifest import Store
 
 UNDATED = {"winner": "w", "loser": "l"}

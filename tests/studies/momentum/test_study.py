@@ -9,7 +9,7 @@ import pytest
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
-from whatwins.api.common import open_selection
+from whatwins.api.loading import open_selection
 from whatwins.render.view import charts_of
 from whatwins.studies.momentum.chess import loading
 

@@ -100,13 +100,8 @@ class StandardInput(FileSource):
         return nullcontext(sys.stdin.buffer)
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(FileSource):
     """A file or folder of `--figures`, which a shell names among the games for `games/*`."""
-
-    name: str
-    size: None = None
-    fingerprint: None = None
 
     @property
     def warning(self) -> str:
@@ -123,7 +118,7 @@ def file_sources(path: str | os.PathLike[str]) -> list[Source]:
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
     try:
         if _holds_only_figures(path):
-            return [Figures(_printable_name(path))]
+            return [Figures(path, _printable_name(path))]
         return list(_folder_sources(path)) if path.is_dir() else [_file_source(path)]
     except FileNotFoundError as error:
         missing = Path(error.filename)

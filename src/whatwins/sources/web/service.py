@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from time import sleep
 from typing import Any, ClassVar
@@ -141,10 +141,9 @@ class Account:
         return f"{self.service.key}:{self.account}"
 
     def batches(self, games: Iterable[Any], warnings: list[str], options: ReadOptions) -> Iterator[Batch]:
-        """`games` are decoded JSON. The first batch carries the `warnings`."""
-        for batch in read_records(((None, game) for game in games), self.name, options):
-            yield replace(batch, warnings=warnings + batch.warnings)
-            warnings = []
+        """`games` are decoded JSON."""
+        yield Batch(warnings=warnings)
+        yield from read_records(((None, game) for game in games), self.name, options)
 
 
 @dataclass

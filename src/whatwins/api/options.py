@@ -1,11 +1,13 @@
-"""The options that say how to run."""
+"""The options that the commands share."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import Options, option
+from whatwins.sources.tables.options import TableOptions
 
-MOST_JOBS = 1024
+_MOST_JOBS = 1024
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Running(Options):
     panel = "Running"
 
     jobs: int | None = option(
-        None, "N", "Threads. By default one for each core, as far as --memory allows.", limits=(1, MOST_JOBS)
+        None, "N", "Threads. By default one for each core, as far as --memory allows.", limits=(1, _MOST_JOBS)
     )
     memory: str = option("2GB", "SIZE", "Work on disk beyond this much memory; at least 500MB.")
     cluster: Any = option(
@@ -32,3 +34,7 @@ class Running(Options):
         "Read only the first N games of each file or month, and the latest N of each account.",
         limits=(1, 10**15),
     )
+
+
+READING = (AliasOptions, Running, TableOptions)  # of a command that takes all the games
+SELECTING = (Filters, AliasOptions, Seeded, Running, TableOptions)
