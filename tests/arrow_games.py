@@ -72,10 +72,10 @@ def stored_keys(store):
 
 
 def pack_clocks(seconds):
-    readings = Readings.of(seconds, 1000)
+    readings = Readings.of(pa.array(seconds, pa.list_(pa.float64())), 1000)
     return readings.packed(readings.lengths, by_side=True)
 
 
 def pack_evaluations(centipawns):
-    readings = Readings.of(centipawns)
+    readings = Readings.of(pa.array(centipawns, pa.list_(pa.float64())))
     return readings.packed(readings.lengths, by_side=False)

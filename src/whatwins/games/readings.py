@@ -5,8 +5,7 @@ a missing reading, else 1 more than the zigzag code of a change in units: for a 
 last reading, for an evaluation from the last. Most half-moves then take one byte, which compresses well.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,6 @@ MATE = 100_000  # mate in n is this less n, negative when Black mates
 LARGEST_CENTIPAWNS = 90_000
 MISSING = -(1 << 31)
 
-_COARSEST_UNIT = 1000
 _LONGEST_CODE = 5
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
@@ -31,13 +29,10 @@ class Readings(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, lists: Column | Sequence[Any], scale: int = 1) -> "Readings":
+    def of(cls, lists: pa.Array, scale: int = 1) -> "Readings":
         """From lists of numbers, each multiplied by `scale`. What 32 bits cannot hold is missing."""
-        array = lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else cast(pa.Array, lists)
-        if not isinstance(array, pa.Array) or pa.types.is_null(array.type):
-            array = pa.array(array, pa.list_(pa.float64()))
-        offsets = np.append(0, pc.list_value_length(array).fill_null(0).to_numpy().cumsum())
-        values = array.flatten().to_numpy(zero_copy_only=False)
+        offsets = np.append(0, pc.list_value_length(lists).fill_null(0).to_numpy().cumsum())
+        values = lists.flatten().to_numpy(zero_copy_only=False)
         if values.dtype != np.int32 or scale != 1:
             values = _rounded(values.astype(float) * scale)
         return cls(offsets.astype(np.int32), values)
@@ -149,18 +144,13 @@ def _pack(
     for game in range(len(plies)):
         first = offsets[game]
         given = min(offsets[game + 1] - first, plies[game])
-        known = finer_than_1000 = finer_than_100 = finer_than_10 = False
+        known, unit = False, 1000
         for at in range(first, first + given):
             value = values[np.uint64(at)]
-            is_known = value != MISSING
-            known |= is_known
-            finer_than_1000 |= is_known & (np.uint32(abs(value)) % np.uint32(1000) != 0)
-        if finer_than_1000:
-            for at in range(first, first + given):
-                value = values[np.uint64(at)]
-                finer_than_100 |= (value != MISSING) & (value % 100 != 0)
-                finer_than_10 |= (value != MISSING) & (value % 10 != 0)
-        unit = 1 if finer_than_10 else 10 if finer_than_100 else 100 if finer_than_1000 else _COARSEST_UNIT
+            if value != MISSING:
+                known = True
+                while np.uint32(abs(value)) % np.uint32(unit):
+                    unit //= 10
         last = before_last = 0
         for ply in range(-1, plies[game] if known else -1):
             code = unit

@@ -240,6 +240,12 @@ def test_headers_only_gives_the_same_games_without_moves():
     assert len(set(headers["key"])) == 4
 
 
+def test_headers_only_never_replays_a_game_with_an_id():
+    reading = read(game("1. e4 Ke2 1-0", Site="https://lichess.org/abcd1234") + game(), headers_only=True)
+    assert reading["score"] == [1, 1]
+    assert not reading.problems
+
+
 def test_a_plain_file_cut_anywhere_in_its_last_game_says_so():
     whole, last = numbered_games(2), game(Site="https://lichess.org/abcd1234").rstrip()
     for length in range(2, len(last)):

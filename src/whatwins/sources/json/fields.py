@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE
 
-KNOWN_COLUMNS = ("site", "rated", "tournament", "started_at", "time_known", "termination")
-KNOWN_LISTS = ("clocks", "evaluations")
-
 _SIDES = ("White", "Black")
 _LICHESS_ENDINGS = {
     **dict.fromkeys(
@@ -39,9 +36,8 @@ class Fields(NamedTuple):
 def is_game(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    return isinstance(value.get("players"), dict) or "username" in _object(value, "white") | _object(
-        value, "black"
-    )
+    has_usernames = "username" in _object(value, "white") or "username" in _object(value, "black")
+    return has_usernames or isinstance(value.get("players"), dict)
 
 
 def fields_of(game: Any) -> Fields:
@@ -66,12 +62,11 @@ def _lichess(game: dict[str, Any]) -> Fields:
         "FEN": _text(game.get("initialFen")),
         "ECO": _text(_object(game, "opening").get("eco")),
         "Opening": _text(_object(game, "opening").get("name")),
-        "TimeControl": "-"
-        if _word(game.get("speed")) == "correspondence" or game.get("daysPerTurn")
-        else None,
     }
     if (initial := _text(clock.get("initial"))) is not None:
         tags["TimeControl"] = f"{initial}+{_text(clock.get('increment')) or 0}"
+    elif _word(game.get("speed")) == "correspondence" or game.get("daysPerTurn"):
+        tags["TimeControl"] = "-"
     for side in _SIDES:
         player = _object(game["players"], side.lower())
         user, level = _object(player, "user"), _text(player.get("aiLevel"))

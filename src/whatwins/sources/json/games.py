@@ -7,7 +7,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
-from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import as_utf8
-from whatwins.sources.json.fields import KNOWN_COLUMNS, KNOWN_LISTS, Fields, Unusable, fields_of, is_game
+from whatwins.sources.json.fields import Fields, Unusable, fields_of, is_game
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tags.games import games_from_tags
+from whatwins.sources.tags.text_columns import null_if_unknown
 
 _GAMES_PER_BATCH = 5_000
 _CHARACTERS_PER_BATCH = 32_000_000
@@ -148,66 +148,42 @@ def read_records(
     records: Iterable[NumberedRecord | Problem], name: str, options: ReadOptions, window: Window | None = None
 ) -> Iterator[Batch]:
     """Decoded games, each with its line if it has one, from `window` if a file. Gives at least one batch."""
-    left, waiting = options.max_games, _Waiting(name)
+    left, characters = options.max_games, 0
+    games: list[tuple[int | None, Fields]] = []
+    problems: list[Problem] = []
     for record in records:
-        waiting.add(record)
-        if waiting.is_full or len(waiting.games) == left:
-            batch, waiting = waiting.batch(options), _Waiting(name)
+        if isinstance(record, Problem):
+            problems.append(record)
+        else:
+            line, game = record
+            try:
+                fields = fields_of(game)
+                games.append((line, fields))
+                characters += sum(len(text or "") for text in (fields.pgn, *fields.tags.values()))
+            except Unusable as why:
+                problems.append(Problem(name, line, str(why), skipped=True))
+        is_full = len(games) + len(problems) >= _GAMES_PER_BATCH or characters >= _CHARACTERS_PER_BATCH
+        if is_full or len(games) == left:
+            batch = _batch(games, problems, name, options)
+            games, problems, characters = [], [], 0
             # Damage is known only once the window has passed the game after it.
             yield replace(batch, end=window.place if window and not isinstance(record, Problem) else None)
             if left is not None and (left := left - len(batch.games)) <= 0:
                 return
-    yield waiting.batch(options)
+    yield _batch(games, problems, name, options)
 
 
-@dataclass
-class _Waiting:
-    file: str
-    games: list[Fields] = field(default_factory=list)
-    lines: list[Any] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    characters: int = 0
-
-    @property
-    def is_full(self) -> bool:
-        return (
-            len(self.games) + len(self.problems) >= _GAMES_PER_BATCH
-            or self.characters >= _CHARACTERS_PER_BATCH
-        )
-
-    def add(self, record: NumberedRecord | Problem) -> None:
-        if isinstance(record, Problem):
-            self.problems.append(record)
-            return
-        line, game = record
-        try:
-            fields = fields_of(game)
-        except Unusable as why:
-            self.problems.append(Problem(self.file, line, str(why), skipped=True))
-            return
-        self.games.append(fields)
-        self.lines.append(line)
-        self.characters += sum(len(text or "") for text in (fields.pgn, *fields.tags.values()))
-
-    def batch(self, options: ReadOptions) -> Batch:
-        if not self.games:
-            return Batch(problems=self.problems)
-        tags, san = main_lines([game.pgn for game in self.games])
-        for name in {name for game in self.games for name in game.tags}:
-            given = pa.array([game.tags.get(name) for game in self.games], pa.string())
-            tags[name] = pc.coalesce(_filled(tags[name]), given) if name in tags else given
-        known = {
-            name: pa.array([game.known.get(name) for game in self.games], GAME_SCHEMA.field(name).type)
-            for name in KNOWN_COLUMNS
-        }
-        for name in KNOWN_LISTS:
-            known[name] = pa.array([game.known.get(name) for game in self.games], pa.list_(pa.float64()))
-        lines = None if None in self.lines else self.lines
-        batch = games_from_tags(
-            tags, san, file=self.file, lines=lines, known=known, headers_only=options.headers_only
-        )
-        return Batch(batch.games, problems=self.problems + batch.problems)
-
-
-def _filled(tag: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(tag, pa.array(["", "?"])), None, tag)
+def _batch(
+    numbered: list[tuple[int | None, Fields]], problems: list[Problem], file: str, options: ReadOptions
+) -> Batch:
+    if not numbered:
+        return Batch(problems=problems)
+    lines, games = zip(*numbered, strict=True)
+    tags, san = main_lines([game.pgn for game in games])
+    for name in {name for game in games for name in game.tags}:
+        given = pa.array([game.tags.get(name) for game in games], pa.string())
+        tags[name] = pc.coalesce(null_if_unknown(tags[name]), given) if name in tags else given
+    names = {name for game in games for name in game.known}
+    known = {name: pa.array([game.known.get(name) for game in games]) for name in names}
+    batch = games_from_tags(tags, san, file=file, lines=lines, known=known, headers_only=options.headers_only)
+    return Batch(batch.games, problems=problems + batch.problems)

@@ -4,22 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, MISSING
-from whatwins.sources.pgn.lexing import (
-    CLOSE_COMMENT,
-    CLOSE_TAG,
-    CLOSE_VARIATION,
-    DASH,
-    DOT,
-    OPEN_COMMENT,
-    OPEN_TAG,
-    OPEN_VARIATION,
-    SPACE,
-    ZERO,
-    Bytes,
-    is_digit,
-    is_letter,
-    step,
-)
+from whatwins.sources.pgn import lexing
+from whatwins.sources.pgn.lexing import DOT, SPACE, ZERO, Bytes, is_digit, is_letter, step
 from whatwins.sources.pgn.wide_reads import byte_at, word_at
 
 # It has a row for each of these, and a column for each word of the main lines.
@@ -42,7 +28,7 @@ _CLK, _CLKC, _EMT, _EVAL, _TIMESTAMP, _PLAIN_CLK, _MILLISECONDS = (
 _PLAIN_TIME = int.from_bytes(b"0:00:00]", "little")
 # The bits that are the same in every time written as that one is.
 _SHAPE_OF_TIME = int.from_bytes(b"\xf0\xff\xf0\xf0\xff\xf0\xf0\xff", "little", signed=True)
-_COLON, _COMMA, _HASH, _PLUS, _SLASH, _UPPER_M, _LOWER_S = b":,#+/Ms"
+_COMMA, _HASH, _SLASH, _UPPER_M, _LOWER_S = b",#/Ms"
 _TIMESTAMP_BYTES = len("[%timestamp")
 _DIGITS_OF_DEPTH = 3
 _VAST = 1 << 40
@@ -61,7 +47,7 @@ def read_commands(text: Bytes, start: int, stop: int, readings: WordReadings, wo
     """Those of a comment, or the one that stands bare."""
     at = start
     while at < stop:
-        if at == start or byte_at(text, at) == OPEN_TAG:
+        if at == start or byte_at(text, at) == lexing.OPEN_TAG:
             read_command(text, at, readings, word)
         at += 1
 
@@ -88,7 +74,7 @@ def _read_any_command(text: Bytes, at: int, readings: WordReadings, word: int) -
     if name & 0xFFFFFFFFFFFF == _EVAL:
         row = EVALUATION
         value, form = _evaluation(text, at + 6)
-    elif name & 0xFF == OPEN_COMMENT:
+    elif name & 0xFF == lexing.OPEN_COMMENT:
         row = EVALUATION
         value, form = _engine_score(text, at + 1)
     else:
@@ -140,7 +126,7 @@ def _signs(text: Bytes, at: int) -> tuple[int, int, bool]:
     at = _skip_blanks(text, at)
     is_mate = (byte_at(text, at) == _HASH) | (byte_at(text, at) == _UPPER_M)
     at += is_mate
-    sign = (byte_at(text, at) == _PLUS) - (byte_at(text, at) == DASH)
+    sign = (byte_at(text, at) == lexing.PLUS) - (byte_at(text, at) == lexing.DASH)
     at += sign != 0
     mate_follows = (byte_at(text, at) == _HASH) | (byte_at(text, at) == _UPPER_M)
     return at + mate_follows, sign, is_mate | mate_follows
@@ -162,7 +148,7 @@ def _evaluation(text: Bytes, at: int) -> tuple[int, int]:
     at, size, has_point = _number(text, start)
     ending = byte_at(text, at)
     has_more = (ending == _COMMA) | (ending == _SLASH)
-    if at == start or not (has_more or ending == CLOSE_TAG or 0 < ending <= SPACE):
+    if at == start or not (has_more or ending == lexing.CLOSE_TAG or 0 < ending <= SPACE):
         return MISSING, 0
     if has_point or is_mate:
         return _centipawns(size, is_mate, sign), 0
@@ -182,11 +168,11 @@ def _evaluation(text: Bytes, at: int) -> tuple[int, int]:
 def _skip_expected_moves(text: Bytes, at: int) -> int:
     """CCRL and Arena put them before the score: {(h4) +0.59/28 20s}."""
     at = _skip_blanks(text, at)
-    if byte_at(text, at) != OPEN_VARIATION:
+    if byte_at(text, at) != lexing.OPEN_VARIATION:
         return at
-    while byte_at(text, at) not in (CLOSE_VARIATION, CLOSE_COMMENT, OPEN_TAG, 0):
+    while byte_at(text, at) not in (lexing.CLOSE_VARIATION, lexing.CLOSE_COMMENT, lexing.OPEN_TAG, 0):
         at += 1
-    return at + (byte_at(text, at) == CLOSE_VARIATION)
+    return at + (byte_at(text, at) == lexing.CLOSE_VARIATION)
 
 
 @step
@@ -238,7 +224,7 @@ def _time(text: Bytes, at: int) -> tuple[int, int]:
         start = _skip_blanks(text, at)
         at, part, has_point = _number(text, start)
         thousandths, parts = min(60 * thousandths + part, _VAST), parts + 1
-        if at == start or has_point or byte_at(text, at) != _COLON:
+        if at == start or has_point or byte_at(text, at) != lexing.COLON:
             break
         at += 1
     if at > start and not has_point and byte_at(text, at) == _COMMA:
@@ -246,6 +232,6 @@ def _time(text: Bytes, at: int) -> tuple[int, int]:
         thousandths += decimals
     milliseconds = thousandths if units_a_second == 1 else thousandths // units_a_second
     ending = byte_at(text, at)
-    if at == start or milliseconds >= -MISSING or not (ending == CLOSE_TAG or 0 < ending <= SPACE):
+    if at == start or milliseconds >= -MISSING or not (ending == lexing.CLOSE_TAG or 0 < ending <= SPACE):
         return MISSING, 0
     return milliseconds, TWO_PARTS if parts == 2 and form != ELAPSED else form

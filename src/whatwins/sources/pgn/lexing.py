@@ -6,32 +6,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwins.compiling import inner_kernel, kernel
-from whatwins.sources.pgn.wide_reads import (
-    BLOCK,
-    LANES,
-    block_equal,
-    byte_at,
-    count_bits,
-    first_lane,
-    lanes_equal,
-    word_at,
-)
+from whatwins.compiling import inner_kernel
+from whatwins.sources.pgn import wide_reads
+from whatwins.sources.pgn.wide_reads import BLOCK, LANES, block_equal, byte_at, first_lane, lanes_equal
 
 Bytes = NDArray[np.uint8]
 
 PADDING = 2 * BLOCK
 NEWLINE, RETURN, SPACE, QUOTE, BACKSLASH = b'\n\r "\\'
 OPEN_TAG, CLOSE_TAG, OPEN_COMMENT, CLOSE_COMMENT, OPEN_VARIATION, CLOSE_VARIATION = b"[]{}()"
-SEMICOLON, PERCENT, STAR, DOT, DASH, UNDERSCORE, ZERO, NINE, LOWER_A, LOWER_Z = b";%*.-_09az"
+COLON, SEMICOLON, PERCENT, STAR, DOT, PLUS, DASH, UNDERSCORE = b":;%*.+-_"
+ZERO, NINE, LOWER_A, LOWER_Z = b"09az"
 LOWER_CASE_BIT = 0x20
 _BYTE_ORDER_MARK = int.from_bytes("\ufeff".encode(), "little")
 _NO_BREAK_SPACE = int.from_bytes("\xa0".encode(), "little")
 _LONGEST_NAME = 64
 
 # Nothing here allocates, so the arrays' references need no counting.
-scanning = kernel(_nrt=False)
-# Called only by other kernels, whose cache holds them.
 step = inner_kernel(_nrt=False, no_rewrites=True)
 
 # These limits are far above real use, and together they bound memory.
@@ -85,6 +76,12 @@ def is_digit(byte: int) -> bool:
 
 
 @step
+def is_in_name(byte: int) -> bool:
+    """Whether it can be in a tag's name, or in a Lichess id."""
+    return is_letter(byte) | is_digit(byte) | (byte == UNDERSCORE) | (byte == DASH)
+
+
+@step
 def is_line_end(byte: int) -> bool:
     return (byte == NEWLINE) | (byte == RETURN)
 
@@ -92,7 +89,7 @@ def is_line_end(byte: int) -> bool:
 @step
 def blank_width(text: Bytes, at: int) -> int:
     """The bytes of a blank here: a space, control code, no-break space or byte order mark. Else 0."""
-    word = word_at(text, at)
+    word = wide_reads.word_at(text, at)
     if word & 0xFF <= SPACE or word & 0xFF == 0xA0:
         return 1
     if word & 0xFFFF == _NO_BREAK_SPACE:
@@ -122,6 +119,14 @@ def line_end(text: Bytes, at: int, end: int) -> int:
 
 
 @step
+def bracket_end(text: Bytes, at: int, end: int) -> int:
+    """Where a square bracket closes, or else the line ends."""
+    while at < end and byte_at(text, at) != CLOSE_TAG and not is_line_end(byte_at(text, at)):
+        at += 1
+    return at
+
+
+@step
 def next_line(text: Bytes, at: int, end: int) -> int:
     """The first byte of the next line that is not a blank; its end, if it has none."""
     at = line_end(text, at, end)
@@ -135,7 +140,7 @@ def count_lines(text: Bytes, at: int, end: int) -> int:
     while at < end:
         lone_returns = block_equal(text, at, RETURN) & ~block_equal(text, at + 1, NEWLINE)
         ends = block_equal(text, at, NEWLINE) | lone_returns
-        lines += count_bits(ends << max(at + BLOCK - end, 0))
+        lines += wide_reads.count_bits(ends << max(at + BLOCK - end, 0))
         at += BLOCK
     return lines
 
@@ -143,10 +148,7 @@ def count_lines(text: Bytes, at: int, end: int) -> int:
 @step
 def name_end(text: Bytes, at: int) -> int:
     last = at + _LONGEST_NAME
-    while at < last:
-        byte = byte_at(text, at)
-        if not (is_letter(byte) | is_digit(byte) | (byte == UNDERSCORE) | (byte == DASH)):
-            break
+    while at < last and is_in_name(byte_at(text, at)):
         at += 1
     return at
 

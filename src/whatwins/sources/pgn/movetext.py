@@ -6,52 +6,10 @@ block is a 64-bit mask, as in simdjson, so no step waits for the word before it.
 
 import numpy as np
 
+from whatwins.sources.pgn import lexing, wide_reads
 from whatwins.sources.pgn.commands import WordReadings, add_word, read_command, read_commands
-from whatwins.sources.pgn.lexing import (
-    CLOSE_COMMENT,
-    CLOSE_TAG,
-    CLOSE_VARIATION,
-    DASH,
-    DEEP_NESTING,
-    DOT,
-    LONG_COMMENT,
-    MAX_COMMENT_BYTES,
-    MAX_NESTING,
-    NEVER_OPENED,
-    NINE,
-    OPEN_COMMENT,
-    OPEN_TAG,
-    OPEN_VARIATION,
-    PERCENT,
-    SEMICOLON,
-    SOUND,
-    SPACE,
-    STAR,
-    UNCLOSED_VARIATION,
-    ZERO,
-    Bytes,
-    blank_width,
-    is_digit,
-    is_letter,
-    is_line_end,
-    line_end,
-    opens_tag,
-    skip_comment,
-    step,
-)
-from whatwins.sources.pgn.wide_reads import (
-    BLOCK,
-    block_below,
-    block_equal,
-    byte_at,
-    copy_lanes,
-    first_bit,
-    first_lane,
-    lanes_below,
-    lanes_equal,
-    put_byte,
-    word_at,
-)
+from whatwins.sources.pgn.lexing import DOT, OPEN_COMMENT, OPEN_TAG, SEMICOLON, SPACE, STAR, Bytes, step
+from whatwins.sources.pgn.wide_reads import BLOCK, block_below, block_equal, byte_at, first_lane, lanes_below
 
 # How move text closes, as an index into RESULTS.
 RESULTS = ("", "1-0", "0-1", "1/2-1/2", "*")
@@ -95,7 +53,7 @@ _SIGNS = _packed(
 def _copy_word(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int, int]:
     """Copy a word as ASCII. Gives where it stops in `text` and in `san`."""
     start = at
-    while at < end and blank_width(text, at) == 0:
+    while at < end and lexing.blank_width(text, at) == 0:
         byte = byte_at(text, at)
         if _ENDS_WORD[byte] and at > start:
             break
@@ -104,13 +62,13 @@ def _copy_word(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int
             while width < 4 and byte >= 0xC2 and byte_at(text, at + width) & 0xC0 == 0x80:
                 width += 1
             # After a move an unknown sign is an annotation. Before one it may be a piece, and spoils it.
-            plain = _TILDE if is_letter(byte_at(text, at + width)) else _QUESTION_MARK
+            plain = _TILDE if lexing.is_letter(byte_at(text, at + width)) else _QUESTION_MARK
             for sign in range(len(_SIGNS)):
-                if word_at(text, at) & ((1 << 8 * _SIGNS[sign, 1]) - 1) == _SIGNS[sign, 0]:
+                if wide_reads.word_at(text, at) & ((1 << 8 * _SIGNS[sign, 1]) - 1) == _SIGNS[sign, 0]:
                     plain, width = _SIGNS[sign, 2], _SIGNS[sign, 1]
                     break
         while plain:
-            put_byte(san, to, plain & 0xFF)
+            wide_reads.put_byte(san, to, plain & 0xFF)
             plain >>= 8
             to += 1
         at += width
@@ -123,14 +81,14 @@ def _copy_word(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[int
 def _meaning(san: Bytes, start: int, stop: int) -> int:
     length = stop - start
     if length < 8:
-        word = word_at(san, start) & ((1 << 8 * length) - 1)
+        word = wide_reads.word_at(san, start) & ((1 << 8 * length) - 1)
         for known in range(len(_WORDS)):
             if word == _WORDS[known, 0]:
                 return _WORDS[known, 2]
-    if byte_at(san, start) == ZERO and byte_at(san, start + 1) == DASH and length > 2:
+    if byte_at(san, start) == lexing.ZERO and byte_at(san, start + 1) == lexing.DASH and length > 2:
         return _MOVE
     for at in range(start, stop):
-        if is_letter(byte_at(san, at)):
+        if lexing.is_letter(byte_at(san, at)):
             return _MOVE
     return _NO_MOVE
 
@@ -141,14 +99,14 @@ def _unusual_word(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[
     at, stop = _copy_word(text, at, end, san, to)
     start = to
     if _meaning(san, to, stop) > UNFINISHED:
-        while start < stop and is_digit(byte_at(san, start)):
+        while start < stop and lexing.is_digit(byte_at(san, start)):
             start += 1
-        if start == stop or (byte_at(san, start) != DOT and not is_letter(byte_at(san, start))):
+        if start == stop or (byte_at(san, start) != DOT and not lexing.is_letter(byte_at(san, start))):
             start = to
         while start < stop and byte_at(san, start) == DOT:
             start += 1
         for kept in range(stop - start):
-            put_byte(san, to + kept, byte_at(san, start + kept))
+            wide_reads.put_byte(san, to + kept, byte_at(san, start + kept))
     stop -= start - to
     return at, stop, _meaning(san, to, stop)
 
@@ -156,12 +114,11 @@ def _unusual_word(text: Bytes, at: int, end: int, san: Bytes, to: int) -> tuple[
 @step
 def _plain_move_length(text: Bytes, at: int) -> int:
     """That of a word of plain bytes, a digit or dash among them, before a blank; else 0."""
-    odd = lanes_below(text, at, STAR + 1) & ~lanes_below(text, at, _DOLLAR) | ~lanes_below(
-        text, at, OPEN_COMMENT
-    )
-    odd |= lanes_equal(text, at, DOT) | lanes_equal(text, at, SEMICOLON) | lanes_equal(text, at, OPEN_TAG)
+    odd = lanes_below(text, at, STAR + 1) & ~lanes_below(text, at, _DOLLAR)
+    odd |= ~lanes_below(text, at, OPEN_COMMENT) | wide_reads.lanes_equal(text, at, OPEN_TAG)
+    odd |= wide_reads.lanes_equal(text, at, DOT) | wide_reads.lanes_equal(text, at, SEMICOLON)
     length = first_lane(lanes_below(text, at, SPACE + 1))
-    return length if first_lane(lanes_below(text, at, NINE)) < length < first_lane(odd) else 0
+    return length if first_lane(lanes_below(text, at, lexing.NINE)) < length < first_lane(odd) else 0
 
 
 @step
@@ -173,7 +130,7 @@ def scan_moves(
     Gives where the game stops in `text`, `san` and `readings`, its closing result, its damage and its place,
     and where the last comment after its last move stops, or 0.
     """
-    damage, damaged_at = SOUND, at
+    damage, damaged_at = lexing.SOUND, at
     depth, branched_at, unusual_until = 0, at, at
     word, sure_until = first_word, len(san)
     result, comment_stop, commented_word = NO_RESULT, 0, first_word
@@ -185,63 +142,64 @@ def scan_moves(
         if depth == 0 and at >= unusual_until:
             at, to, word, unusual_until = copy_plain_moves(text, at, end, san, to, readings, first_word, word)
             continue
-        if is_digit(byte):
-            digits = lanes_below(text, at, NINE + 1) & ~lanes_below(text, at, ZERO)
-            after = at + first_lane(~(digits | lanes_equal(text, at, DOT)))
+        if lexing.is_digit(byte):
+            digits = lanes_below(text, at, lexing.NINE + 1) & ~lanes_below(text, at, lexing.ZERO)
+            after = at + first_lane(~(digits | wide_reads.lanes_equal(text, at, DOT)))
             if byte_at(text, after - 1) == DOT:
                 at = after
                 continue
-        elif is_letter(byte):
+        elif lexing.is_letter(byte):
             length = _plain_move_length(text, at)
             if length:
                 if depth == 0:
-                    copy_lanes(text, at, san, to)
+                    wide_reads.copy_lanes(text, at, san, to)
                     to += length + 1
-                    put_byte(san, to - 1, SPACE)
+                    wide_reads.put_byte(san, to - 1, SPACE)
                     word = add_word(readings, word)
                 at += length + 1
                 continue
-        start, fault = at, SOUND
+        start, fault = at, lexing.SOUND
         if byte == OPEN_COMMENT:
-            at, fault = skip_comment(text, at, end)
+            at, fault = lexing.skip_comment(text, at, end)
             if depth == 0:
                 comment_stop, commented_word = at, word
-        elif byte == OPEN_VARIATION:
+        elif byte == lexing.OPEN_VARIATION:
             branched_at = branched_at if depth else at
             depth += 1
             at += 1
-            fault = DEEP_NESTING if depth > MAX_NESTING else SOUND
-        elif byte == CLOSE_VARIATION and depth:
+            fault = lexing.DEEP_NESTING if depth > lexing.MAX_NESTING else lexing.SOUND
+        elif byte == lexing.CLOSE_VARIATION and depth:
             depth -= 1
             at += 1
-        elif byte == CLOSE_VARIATION or (byte == CLOSE_COMMENT and depth == 0):
+        elif byte == lexing.CLOSE_VARIATION or (byte == lexing.CLOSE_COMMENT and depth == 0):
             # What follows may belong to a variation.
-            sure_until, fault = min(sure_until, to), NEVER_OPENED
+            sure_until, fault = min(sure_until, to), lexing.NEVER_OPENED
             at += 1
-        elif byte == SEMICOLON or (byte == PERCENT and is_line_end(byte_at(text, max(at - 1, 0)))):
-            at = line_end(text, at, end)
-            fault = LONG_COMMENT if at - start - 1 > MAX_COMMENT_BYTES else SOUND
-        elif byte == OPEN_TAG and opens_tag(text, at, end):
+        elif byte == SEMICOLON or (
+            byte == lexing.PERCENT and lexing.is_line_end(byte_at(text, max(at - 1, 0)))
+        ):
+            at = lexing.line_end(text, at, end)
+            fault = lexing.LONG_COMMENT if at - start - 1 > lexing.MAX_COMMENT_BYTES else lexing.SOUND
+        elif byte == OPEN_TAG and lexing.opens_tag(text, at, end):
             break
-        elif byte == OPEN_TAG and byte_at(text, at + 1) == PERCENT:
-            while at < end and byte_at(text, at) != CLOSE_TAG and not is_line_end(byte_at(text, at)):
-                at += 1
-        elif blank_width(text, at):
-            at += blank_width(text, at)
+        elif byte == OPEN_TAG and byte_at(text, at + 1) == lexing.PERCENT:
+            at = lexing.bracket_end(text, at, end)
+        elif lexing.blank_width(text, at):
+            at += lexing.blank_width(text, at)
         else:
             at, stop, meaning = _unusual_word(text, at, end, san, to)
             if depth == 0 and meaning <= UNFINISHED:
                 result = meaning
                 break
             if depth == 0 and meaning == _MOVE:
-                put_byte(san, stop, SPACE)
+                wide_reads.put_byte(san, stop, SPACE)
                 to, word = stop + 1, add_word(readings, word)
         if byte in (OPEN_COMMENT, OPEN_TAG) and depth == 0 and word > first_word:
             read_commands(text, start, at, readings, word - 1)
         if fault > damage:
             damage, damaged_at = fault, start
-    if depth and damage < UNCLOSED_VARIATION:
-        damage, damaged_at = UNCLOSED_VARIATION, branched_at
+    if depth and damage < lexing.UNCLOSED_VARIATION:
+        damage, damaged_at = lexing.UNCLOSED_VARIATION, branched_at
     comment_stop = comment_stop if commented_word == word else 0
     return min(at, end), min(to, sure_until), word, result, damage, damaged_at, comment_stop
 
@@ -279,12 +237,13 @@ def copy_plain_moves(
     # What the block before ended in.
     in_comment = after_word = after_dot = in_number = 0
     while at + BLOCK < end and at - last_at < _LONGEST_GAP:
-        opens, closes = block_equal(text, at, OPEN_COMMENT), block_equal(text, at, CLOSE_COMMENT)
+        opens, closes = block_equal(text, at, OPEN_COMMENT), block_equal(text, at, lexing.CLOSE_COMMENT)
         inside = _odd_so_far(opens | closes) ^ -in_comment
         words = ~(inside | closes | block_below(text, at, SPACE + 1))
         follows_word = words << 1 | after_word
         starts = words & ~follows_word
-        digits, dots = _between(text, at, ZERO, NINE) & words, block_equal(text, at, DOT) & words
+        digits = _between(text, at, lexing.ZERO, lexing.NINE) & words
+        dots = block_equal(text, at, DOT) & words
         follows_dot = dots << 1 | after_dot
         moves = starts & ~block_below(text, at, _UPPER_A)
         brackets = block_equal(text, at, OPEN_TAG)
@@ -292,7 +251,7 @@ def copy_plain_moves(
         carried = digits + (starts & digits) + in_number
 
         unusual = opens & (~inside | follows_word) | closes & inside
-        unusual |= brackets & ~block_equal(text, at + 1, PERCENT)
+        unusual |= brackets & ~block_equal(text, at + 1, lexing.PERCENT)
         unusual |= words & (_between(text, at, _DOLLAR, STAR) | _between(text, at, OPEN_TAG, _LOWER_A - 1))
         unusual |= words & (block_equal(text, at, SEMICOLON) | ~block_below(text, at, OPEN_COMMENT))
         unusual |= starts & ~(moves | digits) | words & follows_dot & ~dots
@@ -304,7 +263,7 @@ def copy_plain_moves(
         commands = brackets | opens & ~before_bracket
         waiting = moves | commands
         while waiting:
-            start = at + first_bit(waiting)
+            start = at + wide_reads.first_bit(waiting)
             is_command = waiting & -waiting & commands
             waiting &= waiting - 1
             if is_command:
@@ -314,11 +273,11 @@ def copy_plain_moves(
             length = first_lane(lanes_below(text, start, SPACE + 1))
             last_at, last_to, last_word = start, to, word
             # Every move holds a digit or a dash.
-            if length > _LONGEST_MOVE or first_lane(lanes_below(text, start, NINE)) >= length:
+            if length > _LONGEST_MOVE or first_lane(lanes_below(text, start, lexing.NINE)) >= length:
                 return last_at, last_to, last_word, at + BLOCK
-            copy_lanes(text, start, san, to)
+            wide_reads.copy_lanes(text, start, san, to)
             to += length + 1
-            put_byte(san, to - 1, SPACE)
+            wide_reads.put_byte(san, to - 1, SPACE)
             word = add_word(readings, word)
         in_comment, after_word, after_dot = _last_bit(inside), _last_bit(words), _last_bit(dots)
         in_number = _last_bit(digits & ~carried)

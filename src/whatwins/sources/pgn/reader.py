@@ -1,6 +1,6 @@
 """PGN to batches of games: what the scanner found, replayed, and what is wrong with the file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
@@ -12,28 +12,14 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import Content, decode_text
-from whatwins.sources.pgn.lexing import (
-    CUTS_MOVES,
-    FIRST_FATAL,
-    MAX_GAME_BYTES,
-    MESSAGES,
-    PADDING,
-    SOUND,
-    STRAY_TEXT,
-)
+from whatwins.sources.pgn import lexing
+from whatwins.sources.pgn.lexing import CUTS_MOVES, FIRST_FATAL, MESSAGES, STRAY_TEXT
 from whatwins.sources.pgn.movetext import NO_RESULT, RESULTS
 from whatwins.sources.pgn.scanner import BYTES, CLOSING_RESULT, DAMAGE, DAMAGED_LINE, FULL, LINE
-from whatwins.sources.pgn.sections import (
-    GAMES_PER_BATCH,
-    SCANNED_NAMES,
-    TEXT_BYTES,
-    Columns,
-    Scanned,
-    Sections,
-    Stretch,
-)
+from whatwins.sources.pgn.sections import GAMES_PER_BATCH, TEXT_BYTES, Scanned, Scanner, Sections, Stretch
 from whatwins.sources.source import Batch, Place, ReadOptions
-from whatwins.sources.tags.games import CLOSING_RESULT_TAG, games_from_tags
+from whatwins.sources.tags.games import games_from_tags
+from whatwins.sources.tags.text_columns import CLOSING_RESULT_TAG
 from whatwins.workers import Workers
 
 _SITES = (b"https://lichess.org/", b"Chess.com")
@@ -41,6 +27,7 @@ _SITES = (b"https://lichess.org/", b"Chess.com")
 _MUCH_STRAY_BYTES = 1000
 # After this many games, a last one that stops in the middle of a line was cut, not typed.
 _GAMES_OF_A_TYPED_FILE = 20
+_EMPTY_GAME = b'[White ""]\n\n'
 _RESULTS = pa.array(RESULTS)
 _MOVE_ERRORS = pa.array([MESSAGES[code] if code in CUTS_MOVES else None for code in range(FIRST_FATAL)])
 
@@ -100,23 +87,24 @@ class _Scan:
         if stretch.ends_section:
             self._section_start = end
         if stretch.ends_file and len(scanned.san) and self._loses_last_game(stretch):
-            scanned = scanned.without_last()
+            scanned = scanned.take(np.arange(len(scanned.san) - 1))
         if len(scanned.san):
-            self._tally(scanned.facts)
+            self._tally(scanned)
         if stretch.meets_long_game:
             self.failure = DataError(
                 f"{self._name}, line {end.line}: a game, or the text before it, is longer than the limit "
-                f"of {MAX_GAME_BYTES >> 20} MiB. The rest of the file was not read."
+                f"of {lexing.MAX_GAME_BYTES >> 20} MiB. The rest of the file was not read."
             )
         return scanned, end
 
-    def _tally(self, facts: np.ndarray) -> None:
+    def _tally(self, scanned: Scanned) -> None:
+        facts = scanned.facts
         is_stray = facts[DAMAGE] == STRAY_TEXT
         if is_stray.any():
             self._first_stray = self._first_stray or int(facts[LINE, is_stray.argmax()])
         self._strays += int(is_stray.sum())
         self._stray_bytes += int(facts[BYTES, is_stray].sum())
-        self._games += int((~is_stray).sum())
+        self._games += scanned.games
         self._previous_has_result = facts[CLOSING_RESULT, -1] != NO_RESULT
         is_unreadable = facts[DAMAGE] >= FIRST_FATAL
         self._unreadable_in_a_row = self._unreadable_in_a_row + len(is_stray) if is_unreadable.all() else 0
@@ -139,9 +127,8 @@ class _Scan:
         if not is_unlike_others or damage[-1] == STRAY_TEXT:
             return False
         place = f"{self._name}, line {lines[-1]}"
-        if (stretch.ends_with_line_break and scanned.san[-1].as_py()) or self._last_game_may_be_typed(
-            scanned
-        ):
+        ends_after_moves = stretch.ends_with_line_break and scanned.san[-1].as_py()
+        if ends_after_moves or self._last_game_may_be_typed(scanned):
             self.warnings.append(f"{place}: the last game has no closing result; the file may be truncated.")
             return False
         self.warnings.append(f"{place}: the file is truncated within its last game, which was left out.")
@@ -151,7 +138,7 @@ class _Scan:
         """People leave out the closing result and the last line break. The sites never do."""
         if self._is_resumed or self._games + len(scanned.san) > _GAMES_OF_A_TYPED_FILE:
             return False
-        has_result = scanned.last_tag("Result") and scanned.facts[DAMAGE, -1] == SOUND
+        has_result = scanned.last_tag("Result") and scanned.facts[DAMAGE, -1] == lexing.SOUND
         return not scanned.last_tag("Site").startswith(_SITES) and bool(scanned.san[-1].as_py() or has_result)
 
 
@@ -162,39 +149,33 @@ def _batch(file: str, headers_only: bool, scanned: Scanned, end: Place | None) -
         for row in np.flatnonzero(damage)
         if damage[row] != STRAY_TEXT and (headers_only or damage[row] not in CUTS_MOVES)
     ]
-    tags, san = _decoded_tags(scanned), scanned.san
-    kept = damage < FIRST_FATAL
-    if not kept.all():
-        tags, san = {name: values.filter(kept) for name, values in tags.items()}, san.filter(kept)
-        facts = facts[:, kept]
+    if (damage >= FIRST_FATAL).any():
+        scanned = scanned.take(np.flatnonzero(damage < FIRST_FATAL))
+    tags, san, facts = _decoded_tags(scanned), scanned.san, scanned.facts
     is_cut = np.isin(facts[DAMAGE], CUTS_MOVES)
     known = {"cut_short": pa.array(facts[CLOSING_RESULT] == NO_RESULT)}
     if is_cut.any():
         known["move_error"] = _MOVE_ERRORS.take(facts[DAMAGE])
-    batch = games_from_tags(
-        tags,
-        san,
-        file=file,
-        lines=np.where(is_cut, facts[DAMAGED_LINE], facts[LINE]),
-        known=known,
-        headers_only=headers_only,
-    )
+    lines = np.where(is_cut, facts[DAMAGED_LINE], facts[LINE])
+    batch = games_from_tags(tags, san, file=file, lines=lines, known=known, headers_only=headers_only)
     return replace(batch, problems=problems + batch.problems, end=end)
 
 
 def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
     closing_results = pa.DictionaryArray.from_arrays(scanned.facts[CLOSING_RESULT].astype(np.int32), _RESULTS)
     tags = {name: _decoded(values) for name, values in scanned.tags.items()}
-    return tags | scanned.readings | {CLOSING_RESULT_TAG: closing_results}
+    return tags | {CLOSING_RESULT_TAG: closing_results}
 
 
 def _decoded(values: pa.Array) -> pa.Array:
     """Value by value, since files joined from several may change encoding anywhere."""
-    if np.frombuffer(values.buffers()[2], np.uint8).max() < 0x80:
+    if values.type != pa.binary():
+        return values
+    if np.frombuffer(values.buffers()[2], np.uint8).max(initial=0) < 0x80:
         return values.view(pa.string())
     distinct = values.dictionary_encode()
     texts = [value.decode() if value.isascii() else _text(value) for value in distinct.dictionary.to_pylist()]
-    return pa.DictionaryArray.from_arrays(distinct.indices, pa.array(texts, pa.string()))
+    return pa.array(texts, pa.string()).take(distinct.indices)
 
 
 @lru_cache(maxsize=4096)
@@ -208,40 +189,28 @@ def _text(value: bytes) -> str:
     return text[1:-1] if text[:1] in "“„”" and text[-1:] in "”“" else text
 
 
-def main_lines(
-    texts: Iterable[str | None] | pa.Array | pa.ChunkedArray,
-) -> tuple[dict[str, pa.Array], pa.Array]:
+def main_lines(texts: list[str | None] | pa.Array) -> tuple[dict[str, pa.Array], pa.Array]:
     """The tags and main line of each text: a whole game in PGN, or bare move text. Null stays null."""
-    if isinstance(texts, pa.Array | pa.ChunkedArray):
-        texts = texts.to_pylist()
-    columns, buffer = Columns(), np.empty(TEXT_BYTES, np.uint8)
-    parts, given = [], []
-    for text in texts:
-        given.append(text is not None)
+    scanner, parts, given = Scanner(), [], []
+
+    def add_game(text: bytes) -> bool:
+        games, end = scanner.games, min(len(text), TEXT_BYTES - lexing.PADDING)
+        scanner.text[:end] = np.frombuffer(text, np.uint8, end)
+        if scanner.scan(0, end, True, 1, games + 1).reason == FULL and scanner.games == games:
+            parts.append(scanner.take())
+            games = 0
+            scanner.scan(0, end, True, 1, 1)
+        return scanner.games > games
+
+    for text in texts if isinstance(texts, list) else texts.to_pylist():
         game = (text or "").lstrip().encode(errors="replace")
-        for attempt in (game if game.startswith(b"[") else b'[White ""]\n\n' + game, b'[White ""]'):
-            games, end = columns.games, min(len(attempt), TEXT_BYTES - PADDING)
-            buffer[:end] = np.frombuffer(attempt, np.uint8, end)
-            if columns.scan(buffer, 0, end, True, 1, games + 1).reason == FULL and columns.games == games:
-                parts.append(columns.take())
-                games = 0
-                columns.scan(buffer, 0, end, True, 1, 1)
-            if columns.games > games:
-                break
-            given[-1] = False
-    parts.append(columns.take())
-    decoded = [_decoded_tags(part) for part in parts]
-    tags = {
-        name: pa.concat_arrays(
-            [
-                one[name].cast(pa.string()) if name in one else pa.nulls(len(part.san), pa.string())
-                for one, part in zip(decoded, parts, strict=True)
-            ]
-        )
-        for name in (*SCANNED_NAMES, CLOSING_RESULT_TAG)
-        if any(name in one for one in decoded)
-    }
-    tags |= {name: pa.concat_arrays([part.readings[name] for part in parts]) for name in parts[0].readings}
+        is_read = add_game(game if game.startswith(b"[") else _EMPTY_GAME + game)
+        if not is_read:
+            add_game(_EMPTY_GAME)
+        given.append(is_read and text is not None)
+    parts.append(scanner.take())
+    joined = pa.concat_tables([pa.table(_decoded_tags(part)) for part in parts], promote_options="default")
+    tags = {name: joined[name].combine_chunks() for name in joined.column_names}
     san = pa.concat_arrays([part.san for part in parts]).view(pa.string())
     damage = np.concatenate([part.facts[DAMAGE] for part in parts])
     # A word that is no move makes the replay say that the main line stops early.

@@ -23,9 +23,8 @@ from whatwins.sources.pgn.commands import CLOCK, EVALUATION, FORM
 from whatwins.sources.pgn.lexing import MAX_GAME_BYTES, MAX_TAG_BYTES, PADDING, STRAY_TEXT, Bytes
 from whatwins.sources.pgn.scanner import DAMAGE, FULL, LONG_GAME, LOOKAHEAD, scan_games
 from whatwins.sources.pgn.tag_pairs import name_table
-from whatwins.sources.tags.evaluations import PROFILE_TAG
-from whatwins.sources.tags.games import LAST_COMMENT_TAG, OTHER_TAGS_TAG, TAG_NAMES
-from whatwins.sources.tags.text_columns import CLOCKS_TAG, EVALUATIONS_TAG, FORMS_TAG
+from whatwins.sources.tags import text_columns
+from whatwins.sources.tags.games import TAG_NAMES
 from whatwins.workers import Workers
 
 GAMES_PER_BATCH = 16_384
@@ -33,7 +32,7 @@ GAMES_PER_BATCH = 16_384
 PIECE_BYTES = 1 << 19
 TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
 
-SCANNED_NAMES = (*TAG_NAMES, PROFILE_TAG, LAST_COMMENT_TAG, OTHER_TAGS_TAG)
+_SCANNED = (*TAG_NAMES, text_columns.PROFILE_TAG, text_columns.LAST_COMMENT_TAG, text_columns.OTHER_TAGS_TAG)
 _NAMES = name_table(TAG_NAMES)
 
 SECTION_BYTES = 32 << 20
@@ -47,95 +46,22 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 
 @dataclass(frozen=True)
 class Scanned:
-    """Undecoded tags and main lines, and the scanner's `facts`: a row for each game or stray text."""
+    """Main lines, undecoded tags and readings, and the scanner's `facts`, for each game or stray text."""
 
-    tags: dict[str, pa.Array]
     san: pa.Array
-    readings: dict[str, pa.Array]
+    tags: dict[str, pa.Array]
     facts: np.ndarray
 
+    @property
+    def games(self) -> int:
+        return int((self.facts[DAMAGE] != STRAY_TEXT).sum())
+
     def last_tag(self, name: str) -> bytes:
-        return bytes(self.tags[name][-1].as_py()) if name in self.tags else b""
+        return self.tags[name][-1].as_py() if name in self.tags else b""
 
-    def without_last(self) -> "Scanned":
-        tags, readings = (
-            {name: values[:-1] for name, values in one.items()} for one in (self.tags, self.readings)
-        )
-        return Scanned(tags, self.san[:-1], readings, self.facts[:, :-1])
-
-
-class Stop(NamedTuple):
-    """Why the scanner stopped, and the byte and line to go on from."""
-
-    reason: int
-    at: int
-    line: int
-
-
-class Columns:
-    """The scanner's arrays, with the `games` so far. Only extreme input touches most of their memory."""
-
-    def __init__(self) -> None:
-        wait_for(SCANNER)
-        self.games = 0
-        self.facts = np.empty((5, GAMES_PER_BATCH), np.int64)
-        share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
-        self._spans = np.zeros((len(SCANNED_NAMES), 3), np.int64)
-        self._values = np.empty(len(SCANNED_NAMES) * share, np.uint8)
-        # Rows a power of two apart would evict each other from the processor's cache.
-        self._offsets = np.empty((len(SCANNED_NAMES) + 2, GAMES_PER_BATCH + 16), np.int32)
-        self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
-        self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
-        self._readings = np.empty((3, len(self._san) // 2), np.int32)
-
-    def scan(self, text: Bytes, at: int, end: int, is_last: bool, line: int, most: int) -> Stop:
-        """Add games until there are `most`."""
-        text[end : end + PADDING] = 0
-        arrays = _NAMES, self._spans, self._values, self._offsets, self._san, self._readings, self.facts
-        reason, at, line, self.games = scan_games(
-            text, at, end, is_last, line, self.games, min(most, GAMES_PER_BATCH), *arrays
-        )
-        return Stop(reason, at, line)
-
-    def take(self) -> Scanned:
-        """The games so far, leaving room for more."""
-        games, self.games = self.games, 0
-        *tag_offsets, san_offsets, word_offsets = self._offsets[:, : games + 1]
-        tags = {
-            name: _copied(self._values, offsets)
-            for name, offsets in zip(SCANNED_NAMES, tag_offsets, strict=True)
-            if offsets[-1] > offsets[0]
-        }
-        readings = {
-            CLOCKS_TAG: _copied_readings(self._readings[CLOCK], word_offsets, MISSING),
-            EVALUATIONS_TAG: _copied_readings(self._readings[EVALUATION], word_offsets, MISSING),
-            FORMS_TAG: _copied_readings(self._readings[FORM], word_offsets, 0),
-        }
-        return Scanned(tags, _copied(self._san, san_offsets), readings, self.facts[:, :games].copy())
-
-
-def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(_copy(data[offsets[0] : offsets[-1]]))]
-    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
-
-
-def _copied_readings(readings: np.ndarray, offsets: np.ndarray, blank: int) -> pa.Array:
-    values = readings[: offsets[-1]]
-    if values.max(initial=blank) == blank:
-        return pa.nulls(len(offsets) - 1, pa.list_(pa.int32()))
-    return pa.ListArray.from_arrays(offsets.copy(), _copy(values))
-
-
-def _copy(values: np.ndarray) -> np.ndarray:
-    """In Arrow's memory, which is used again where NumPy's would be fresh pages each time."""
-    copy = np.frombuffer(pa.allocate_buffer(values.nbytes), values.dtype)
-    copy[:] = values
-    return copy
-
-
-def warm_up() -> None:
-    """Call the scanner once, for `compiling_ahead`."""
-    Columns().scan(np.zeros(TEXT_BYTES, np.uint8), 0, 0, True, 1, 1)
+    def take(self, rows: np.ndarray) -> "Scanned":
+        tags = {name: values.take(rows) for name, values in self.tags.items()}
+        return Scanned(self.san.take(rows), tags, self.facts[:, rows])
 
 
 @dataclass(frozen=True)
@@ -149,6 +75,110 @@ class Stretch:
     ends_file: bool = False
     ends_with_line_break: bool = False
     meets_long_game: bool = False
+
+
+class Stop(NamedTuple):
+    """Why the scanner stopped, and the byte and line to go on from."""
+
+    reason: int
+    at: int
+    line: int
+
+
+class Scanner:
+    """Room for `text`, and the `games` scanned so far. Only extreme input touches most of its memory."""
+
+    def __init__(self) -> None:
+        wait_for(SCANNER)
+        self.games = 0
+        self.text = np.empty(TEXT_BYTES, np.uint8)
+        self._facts = np.empty((5, GAMES_PER_BATCH), np.int64)
+        share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
+        self._spans = np.zeros((len(_SCANNED), 3), np.int64)
+        self._values = np.empty(len(_SCANNED) * share, np.uint8)
+        # Rows a power of two apart would evict each other from the processor's cache.
+        self._offsets = np.empty((len(_SCANNED) + 2, GAMES_PER_BATCH + 16), np.int32)
+        self._offsets[:, 0] = [*range(0, len(self._values), share), 0, 0]
+        self._san = np.empty(3 * TEXT_BYTES + 512 * GAMES_PER_BATCH, np.uint8)
+        self._readings = np.empty((3, len(self._san) // 2), np.int32)
+
+    def scan(self, at: int, end: int, is_last: bool, line: int, most: int) -> Stop:
+        """Add games from `text[at:end]` until there are `most`."""
+        self.text[end : end + PADDING] = 0
+        arrays = _NAMES, self._spans, self._values, self._offsets, self._san, self._readings, self._facts
+        reason, at, line, self.games = scan_games(
+            self.text, at, end, is_last, line, self.games, min(most, GAMES_PER_BATCH), *arrays
+        )
+        return Stop(reason, at, line)
+
+    def take(self) -> Scanned:
+        """The games so far, leaving room for more."""
+        games, self.games = self.games, 0
+        *tag_offsets, san_offsets, word_offsets = self._offsets[:, : games + 1]
+        tags = {
+            name: _copied(self._values, offsets)
+            for name, offsets in zip(_SCANNED, tag_offsets, strict=True)
+            if offsets[-1] > offsets[0]
+        }
+        readings = self._readings[:, : word_offsets[-1]]
+        tags[text_columns.CLOCKS_TAG] = _copied_readings(readings[CLOCK], word_offsets, MISSING)
+        tags[text_columns.EVALUATIONS_TAG] = _copied_readings(readings[EVALUATION], word_offsets, MISSING)
+        tags[text_columns.FORMS_TAG] = _copied_readings(readings[FORM], word_offsets, 0)
+        return Scanned(_copied(self._san, san_offsets), tags, self._facts[:, :games].copy())
+
+    def stretches(self, section: Content, most: int | None) -> Iterator[Stretch]:
+        at = line = 0
+        end, is_last = self._refill(section, 0, 0)
+        while most != 0:
+            reason, at, line = self.scan(at, end, is_last, line, most or GAMES_PER_BATCH)
+            size = section.bytes_read - (end - at)
+            if reason == LONG_GAME:
+                yield Stretch(self.take(), size, line, meets_long_game=True)
+                return
+            if is_last and (reason != FULL or not self.text[at:end].tobytes().strip()):
+                yield Stretch(
+                    self.take(),
+                    section.bytes_read,
+                    line + len(_LINE_END.findall(self.text[at:end].data)),
+                    ends_section=True,
+                    ends_with_line_break=self.text[end - 1] in b"\r\n",
+                )
+                return
+            if reason == FULL:
+                scanned = self.take()
+                yield Stretch(scanned, size, line)
+                most = most and most - scanned.games
+            else:
+                (end, is_last), at = self._refill(section, at, end), 0
+
+    def _refill(self, section: Content, at: int, end: int) -> tuple[int, bool]:
+        """Move the unscanned text to the front, and add a piece. Gives its end, and whether that is all."""
+        self.text[: end - at] = self.text[at:end]
+        end -= at
+        # A long game is scanned again after each piece, so the pieces grow with it.
+        full = min(end + max(PIECE_BYTES, end), TEXT_BYTES - PADDING)
+        while end < full and (piece := section.piece(full - end)):
+            # Unlike a memoryview, NumPy lets other threads run while it copies.
+            self.text[end : end + len(piece)] = np.frombuffer(piece, np.uint8)
+            end += len(piece)
+        return end, end < full
+
+
+def _copied(data: Bytes, offsets: np.ndarray) -> pa.Array:
+    """`concat_arrays` copies to Arrow's memory, which is used again where NumPy's would be fresh pages."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.concat_arrays([pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)])
+
+
+def _copied_readings(readings: np.ndarray, offsets: np.ndarray, blank: int) -> pa.Array:
+    if readings.max(initial=blank) == blank:
+        return pa.nulls(len(offsets) - 1, pa.list_(pa.int32()))
+    return pa.concat_arrays([pa.ListArray.from_arrays(offsets, readings)])
+
+
+def warm_up() -> None:
+    """Call the scanner once, for `compiling_ahead`."""
+    Scanner().scan(0, 0, True, 1, 1)
 
 
 class Sections:
@@ -169,7 +199,7 @@ class Sections:
         while self._has_more and most != 0:
             for stretch in self._scan(self._section(), most):
                 yield self._marked(stretch)
-                most = most and most - _games_in(stretch.scanned)
+                most = most and most - stretch.scanned.games
 
     def _tasks(self) -> Iterator[Callable[[], list[Stretch]]]:
         while self._has_more:
@@ -210,56 +240,10 @@ class Sections:
     def _scan(self, pieces: Iterable[Piece], most: int | None) -> Iterator[Stretch]:
         # Fresh memory is slow to touch, so each thread keeps its own.
         if not hasattr(self._of_thread, "scanner"):
-            self._of_thread.scanner = _Scanner()
+            self._of_thread.scanner = Scanner()
         yield from self._of_thread.scanner.stretches(from_pieces(iter(pieces), self._content.name), most)
 
 
 def _drained(pieces: deque[Piece]) -> Iterator[Piece]:
     while pieces:
         yield pieces.popleft()
-
-
-def _games_in(scanned: Scanned) -> int:
-    return int((scanned.facts[DAMAGE] != STRAY_TEXT).sum())
-
-
-class _Scanner:
-    def __init__(self) -> None:
-        self._columns, self._text = Columns(), np.empty(TEXT_BYTES, np.uint8)
-
-    def stretches(self, section: Content, most: int | None) -> Iterator[Stretch]:
-        at = line = 0
-        end, is_last = self._refill(section, 0, 0)
-        while most != 0:
-            reason, at, line = self._columns.scan(self._text, at, end, is_last, line, most or GAMES_PER_BATCH)
-            size = section.bytes_read - (end - at)
-            if reason == LONG_GAME:
-                yield Stretch(self._columns.take(), size, line, meets_long_game=True)
-                return
-            if is_last and (reason != FULL or not self._text[at:end].tobytes().strip()):
-                yield Stretch(
-                    self._columns.take(),
-                    section.bytes_read,
-                    line + len(_LINE_END.findall(self._text[at:end].data)),
-                    ends_section=True,
-                    ends_with_line_break=self._text[end - 1] in b"\r\n",
-                )
-                return
-            if reason == FULL:
-                scanned = self._columns.take()
-                yield Stretch(scanned, size, line)
-                most = most and most - _games_in(scanned)
-            else:
-                (end, is_last), at = self._refill(section, at, end), 0
-
-    def _refill(self, section: Content, at: int, end: int) -> tuple[int, bool]:
-        """Move the unscanned text to the front, and add a piece. Gives its end, and whether that is all."""
-        self._text[: end - at] = self._text[at:end]
-        end -= at
-        # A long game is scanned again after each piece, so the pieces grow with it.
-        full = min(end + max(PIECE_BYTES, end), TEXT_BYTES - PADDING)
-        while end < full and (piece := section.piece(full - end)):
-            # Unlike a memoryview, NumPy lets other threads run while it copies.
-            self._text[end : end + len(piece)] = np.frombuffer(piece, np.uint8)
-            end += len(piece)
-        return end, end < full

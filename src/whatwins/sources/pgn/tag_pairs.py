@@ -5,44 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from whatwins.sources.pgn.lexing import (
-    BACKSLASH,
-    BROKEN_TAG,
-    CLOSE_TAG,
-    LONG_TAG,
-    MAX_TAG_BYTES,
-    NEWLINE,
-    OPEN_COMMENT,
-    OPEN_TAG,
-    PERCENT,
-    QUOTE,
-    REPEATED_TAG,
-    RETURN,
-    SEMICOLON,
-    SOUND,
-    SPACE,
-    STAR,
-    Bytes,
-    is_digit,
-    is_letter,
-    is_line_end,
-    line_end,
-    name_end,
-    next_line,
-    opens_tag,
-    skip_comment,
-    skip_spaces,
-    step,
-)
-from whatwins.sources.pgn.wide_reads import (
-    LANES,
-    byte_at,
-    first_lane,
-    lanes_below,
-    lanes_equal,
-    put_byte,
-    word_at,
-)
+from whatwins.sources.pgn import lexing, wide_reads
+from whatwins.sources.pgn.lexing import OPEN_TAG, QUOTE, SOUND, SPACE, Bytes, is_line_end, step
+from whatwins.sources.pgn.wide_reads import LANES, byte_at, first_lane, lanes_below, lanes_equal, word_at
 
 Numbers = NDArray[np.int64]
 
@@ -92,39 +57,38 @@ def _quoted_value(text: Bytes, start: int, end: int) -> tuple[int, int, int]:
     """Where a value stops, where its tag does, and its damage. Writers often leave quotes unescaped."""
     at, stop, after = start, 0, 0
     while at < end:
-        if at - start > MAX_TAG_BYTES:
-            return start, line_end(text, at, end), LONG_TAG
+        if at - start > lexing.MAX_TAG_BYTES:
+            return start, lexing.line_end(text, at, end), lexing.LONG_TAG
         byte = byte_at(text, at)
         if byte == QUOTE:
-            bracket = skip_spaces(text, at + 1, end)
-            if byte_at(text, bracket) == CLOSE_TAG:
+            bracket = lexing.skip_spaces(text, at + 1, end)
+            if byte_at(text, bracket) == lexing.CLOSE_TAG:
                 stop, after = at, bracket + 1
-                following = byte_at(text, skip_spaces(text, after, end))
-                if following <= SPACE or is_digit(following) or following in (OPEN_TAG, OPEN_COMMENT, STAR):
+                following = byte_at(text, lexing.skip_spaces(text, after, end))
+                opens_something = following in (OPEN_TAG, lexing.OPEN_COMMENT, lexing.STAR)
+                if following <= SPACE or lexing.is_digit(following) or opens_something:
                     break
         elif is_line_end(byte):
-            wrapped = next_line(text, at, end)
+            wrapped = lexing.next_line(text, at, end)
             if after or byte_at(text, wrapped) == OPEN_TAG or byte_at(text, wrapped) <= SPACE:
                 break
             at = wrapped - 1
-        elif opens_tag(text, at, end) and byte_at(text, name_end(text, at + 1)) == SPACE:
+        elif lexing.opens_tag(text, at, end) and byte_at(text, lexing.name_end(text, at + 1)) == SPACE:
             if after:
                 break
-            return start, at, BROKEN_TAG
+            return start, at, lexing.BROKEN_TAG
         at += 1
-    return (stop, after, SOUND) if after else (start, line_end(text, start, end), BROKEN_TAG)
+    return (stop, after, SOUND) if after else (start, lexing.line_end(text, start, end), lexing.BROKEN_TAG)
 
 
 @step
 def _unquoted_value(text: Bytes, start: int, end: int) -> tuple[int, int, int, int]:
     """As `_quoted_value`, after where the value starts."""
-    stop = start
-    while stop < end and byte_at(text, stop) != CLOSE_TAG and not is_line_end(byte_at(text, stop)):
-        stop += 1
-    if stop - start > MAX_TAG_BYTES:
-        return start, start, stop, LONG_TAG
-    if byte_at(text, stop) != CLOSE_TAG or byte_at(text, stop - 1) == QUOTE:
-        return start, start, line_end(text, stop, end), BROKEN_TAG
+    stop = lexing.bracket_end(text, start, end)
+    if stop - start > lexing.MAX_TAG_BYTES:
+        return start, start, stop, lexing.LONG_TAG
+    if byte_at(text, stop) != lexing.CLOSE_TAG or byte_at(text, stop - 1) == QUOTE:
+        return start, start, lexing.line_end(text, stop, end), lexing.BROKEN_TAG
     if stop - start > 1 and byte_at(text, start) == _APOSTROPHE == byte_at(text, stop - 1):
         return start + 1, stop - 1, stop + 1, SOUND
     return start, stop, stop + 1, SOUND
@@ -137,12 +101,12 @@ def _plain_tag(text: Bytes, at: int) -> tuple[int, int]:
     if word_at(text, start - 2) & 0xFFFF != SPACE | QUOTE << 8:
         return 0, 0
     stop, length = start, LANES
-    while length == LANES and stop - start < MAX_TAG_BYTES - LANES:
-        unusual = lanes_equal(text, stop, BACKSLASH) | lanes_below(text, stop, SPACE)
+    while length == LANES and stop - start < lexing.MAX_TAG_BYTES - LANES:
+        unusual = lanes_equal(text, stop, lexing.BACKSLASH) | lanes_below(text, stop, SPACE)
         length = first_lane(lanes_equal(text, stop, QUOTE) | unusual)
         stop += length
     ending = word_at(text, stop)
-    if ending & 0xFFFF == QUOTE | CLOSE_TAG << 8 and is_line_end(ending >> 16 & 0xFF):
+    if ending & 0xFFFF == QUOTE | lexing.CLOSE_TAG << 8 and is_line_end(ending >> 16 & 0xFF):
         return start, stop
     return 0, 0
 
@@ -158,12 +122,12 @@ def _same_value(text: Bytes, start: int, stop: int, other_start: int, other_stop
 @step
 def _interrupts_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) -> bool:
     """Whether more of this game's tags follow the line here, which is then no move text."""
-    if is_digit(byte_at(text, at)) or byte_at(text, at) == STAR:
+    if lexing.is_digit(byte_at(text, at)) or byte_at(text, at) == lexing.STAR:
         return False
-    at = next_line(text, at, end)
-    if not opens_tag(text, at, end):
+    at = lexing.next_line(text, at, end)
+    if not lexing.opens_tag(text, at, end):
         return False
-    tag = _tag_named(text, at + 1, name_end(text, at + 1) - at - 1, names)
+    tag = _tag_named(text, at + 1, lexing.name_end(text, at + 1) - at - 1, names)
     return tag == UNWANTED or (tag != EVENT and spans[tag, START] == 0)
 
 
@@ -173,7 +137,7 @@ def _find_profile(text: Bytes, at: int, end: int, spans: Numbers) -> None:
     while at < end and word_at(text, at) & 0xFFFFFFFFFF != _PROFILE_COMMAND:
         at += 1
     stop = at
-    while stop < end and byte_at(text, stop) != CLOSE_TAG:
+    while stop < end and byte_at(text, stop) != lexing.CLOSE_TAG:
         stop += 1
     if stop < end:
         spans[PROFILE, START], spans[PROFILE, STOP] = at, stop
@@ -190,7 +154,7 @@ def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) ->
         byte = byte_at(text, at)
         fault, line = SOUND, at
         if is_line_end(byte):
-            at += 2 if byte == RETURN and byte_at(text, at + 1) == NEWLINE else 1
+            at += 2 if byte == lexing.RETURN and byte_at(text, at + 1) == lexing.NEWLINE else 1
             line_ends += 1
         elif byte == OPEN_TAG:
             if line_ends > 1:
@@ -199,23 +163,24 @@ def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) ->
             start, stop = _plain_tag(text, at)
             escaped = start == 0
             if escaped:
-                name = skip_spaces(text, at + 1, end)
-                length = name_end(text, name) - name
-                start = skip_spaces(text, name + length, end)
+                name = lexing.skip_spaces(text, at + 1, end)
+                length = lexing.name_end(text, name) - name
+                start = lexing.skip_spaces(text, name + length, end)
                 if byte_at(text, start) == QUOTE:
                     start += 1
                     stop, at, fault = _quoted_value(text, start, end)
                 else:
                     start, stop, at, fault = _unquoted_value(text, start, end)
-                if not is_letter(byte_at(text, name)) and byte_at(text, name) != PERCENT:
-                    fault = max(fault, BROKEN_TAG)
+                if not lexing.is_letter(byte_at(text, name)) and byte_at(text, name) != lexing.PERCENT:
+                    fault = max(fault, lexing.BROKEN_TAG)
             else:
                 name, length, at = at + 1, start - at - 3, stop + 2
             tag = _tag_named(text, name, length, names)
             if tag != UNWANTED:
                 is_repeated = spans[tag, START] != 0 and (gap != 0 or tag in (first_tag, EVENT))
                 opens_block = tag == EVENT and gap == line and first_tag != UNWANTED
-                if is_repeated or (opens_block and byte_at(text, next_line(text, at, end)) == OPEN_TAG):
+                opens_block = opens_block and byte_at(text, lexing.next_line(text, at, end)) == OPEN_TAG
+                if is_repeated or opens_block:
                     # A game without move text: the next began at the blank line, if there was one.
                     following = gap if gap else line
                     for other in range(len(spans)):
@@ -225,24 +190,24 @@ def scan_tags(text: Bytes, at: int, end: int, names: Numbers, spans: Numbers) ->
                 if spans[tag, START] and not _same_value(
                     text, start, stop, spans[tag, START], spans[tag, STOP]
                 ):
-                    fault = max(fault, REPEATED_TAG)
+                    fault = max(fault, lexing.REPEATED_TAG)
                 spans[tag, START], spans[tag, STOP], spans[tag, ESCAPED] = start, stop, escaped
                 if first_tag == UNWANTED:
                     first_tag = tag
             elif word_at(text, start) == _ADDRESS:
                 # It may be that of a study, so the other tags are wanted even in a game with an id.
                 spans[OTHER_TAGS, START] = start
-        elif byte == OPEN_COMMENT:
-            at, fault = skip_comment(text, at, end)
+        elif byte == lexing.OPEN_COMMENT:
+            at, fault = lexing.skip_comment(text, at, end)
             if fault != SOUND:
                 return line, damage, damaged_at, False
             _find_profile(text, line, at, spans)
-        elif byte in (SEMICOLON, PERCENT):
-            at, line_ends = line_end(text, at, end), 0
-        elif skip_spaces(text, at, end) > at:
-            at = skip_spaces(text, at, end)
+        elif byte in (lexing.SEMICOLON, lexing.PERCENT):
+            at, line_ends = lexing.line_end(text, at, end), 0
+        elif lexing.skip_spaces(text, at, end) > at:
+            at = lexing.skip_spaces(text, at, end)
         elif line_ends < 2 and _interrupts_tags(text, at, end, names, spans):
-            at, fault, line_ends = line_end(text, at, end), BROKEN_TAG, 0
+            at, fault, line_ends = lexing.line_end(text, at, end), lexing.BROKEN_TAG, 0
         else:
             break
         if fault > damage:
@@ -256,11 +221,11 @@ def copy_other_tags(text: Bytes, at: int, stop: int, names: Numbers, target: Byt
     is_copying = False
     while at < stop:
         byte = byte_at(text, at)
-        if byte == OPEN_TAG and opens_tag(text, at, stop):
-            name = skip_spaces(text, at + 1, stop)
-            is_copying = _tag_named(text, name, name_end(text, name) - name, names) == UNWANTED
+        if byte == OPEN_TAG and lexing.opens_tag(text, at, stop):
+            name = lexing.skip_spaces(text, at + 1, stop)
+            is_copying = _tag_named(text, name, lexing.name_end(text, name) - name, names) == UNWANTED
         if is_copying and byte >= SPACE:
-            put_byte(target, to, byte)
+            wide_reads.put_byte(target, to, byte)
             to += 1
         at += 1
     return to
@@ -271,10 +236,10 @@ def copy_unescaped(text: Bytes, at: int, stop: int, target: Bytes, to: int) -> i
     """Copy a value without its escapes, joining wrapped lines. Gives where the copy stops."""
     while at < stop:
         byte = byte_at(text, at)
-        if byte == BACKSLASH and at + 1 < stop and byte_at(text, at + 1) in (QUOTE, BACKSLASH):
+        if byte == lexing.BACKSLASH and at + 1 < stop and byte_at(text, at + 1) in (QUOTE, lexing.BACKSLASH):
             at += 1
             byte = byte_at(text, at)
-        at = next_line(text, at, stop) if is_line_end(byte) else at + 1
+        at = lexing.next_line(text, at, stop) if is_line_end(byte) else at + 1
         target[to] = max(byte, SPACE)
         to += 1
     return to

@@ -1,7 +1,6 @@
 """A game's clocks: the time left, however it was written, and from that berserk, pace and duration."""
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,7 @@ import pyarrow as pa
 from whatwins.compiling import kernel
 from whatwins.games.readings import Readings
 from whatwins.sources.pgn.commands import ELAPSED, TWO_PARTS
-from whatwins.sources.tags.identity import CHESSCOM, LICHESS
-from whatwins.sources.tags.text_columns import Coded, Doubt, Tags, WrittenReadings, coded
+from whatwins.sources.tags.text_columns import Coded, Columns, Tags, WrittenReadings, coded
 from whatwins.sources.tags.time_controls import TimeControl
 
 _SECOND, _MINUTE = 1000, 60_000
@@ -53,20 +51,20 @@ def _shows_seconds(written: WrittenReadings) -> np.ndarray:
 
 
 def clocks_of(
-    written: WrittenReadings, controls: Coded[TimeControl], sites: Coded[str], doubt: Doubt
+    written: WrittenReadings, controls: Coded[TimeControl], sites: Coded[str], tags: Tags
 ) -> Clocks:
     left = written.readings
     used = Readings(np.zeros_like(left.offsets), left.values[:0])
     rounding = np.full(len(sites.codes), _SECOND)
     if written.has(TWO_PARTS):
-        left, in_hours = _with_units_settled(written, controls, doubt)
+        left, in_hours = _with_units_settled(written, controls, tags)
         rounding[in_hours] = _MINUTE
     if written.has(ELAPSED):
-        left, used = _from_elapsed(written._replace(readings=left), controls, sites.codes == LICHESS)
-    is_daily = controls.where(lambda control: control.base == np.inf) & (sites.codes == CHESSCOM)
+        left, used = _from_elapsed(written._replace(readings=left), controls, sites.equals("lichess"))
+    is_daily = controls.where(lambda control: control.base == np.inf) & sites.equals("chesscom")
     if is_daily.any():
         allowed = _milliseconds(controls.map(lambda control: control.seconds_a_move))
-        left = _daily_time_left(left, is_daily, allowed, doubt)
+        left = _daily_time_left(left, is_daily, allowed, tags)
     return Clocks(left, used, rounding)
 
 
@@ -75,7 +73,7 @@ def _milliseconds(seconds: Coded[float | None]) -> np.ndarray:
 
 
 def _with_units_settled(
-    written: WrittenReadings, controls: Coded[TimeControl], doubt: Doubt
+    written: WrittenReadings, controls: Coded[TimeControl], tags: Tags
 ) -> tuple[Readings, np.ndarray]:
     """`1:30` is hours and minutes if the clock can hold that. Also gives the games in which it is."""
     readings, two_parts = written.readings, written.where(TWO_PARTS)
@@ -90,7 +88,7 @@ def _with_units_settled(
     is_unclear |= in_hours & ~readings.any_where(two_parts & (readings.places < _EARLY_PLIES))
     # It begins in hours, and goes on in another way.
     is_unclear |= ~in_hours & (60 * readings.largest_where(two_parts & (readings.places < 2)) <= 2 * starts)
-    doubt(is_unclear, "clocks such as [%clk 1:30] were left out: they could be h:mm or m:ss")
+    tags.doubt(is_unclear, "clocks such as [%clk 1:30] were left out: they could be h:mm or m:ss")
     values[two_parts & in_hours[games]] *= 60
     values[two_parts & is_unclear[games]] = np.nan
     return readings.with_floats(values), in_hours
@@ -129,7 +127,7 @@ def _run_clocks(
                 left[at] = before + gains[game] - elapsed[at]
 
 
-def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarray, doubt: Doubt) -> Readings:
+def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarray, tags: Tags) -> Readings:
     """Chess.com's archives give a tenth of the time that a daily move took, and other exports the time left.
 
     Few moves take longer than is `allowed`, or leave less than a tenth of it, so most readings tell which.
@@ -137,7 +135,7 @@ def _daily_time_left(readings: Readings, is_daily: np.ndarray, allowed: np.ndarr
     values, games = readings.floats(), readings.games
     left = allowed[games] - 10 * values
     votes_for_tenths = readings.count_where(left >= 0) - readings.count_where(left < 0)
-    doubt(
+    tags.doubt(
         is_daily & (votes_for_tenths == 0) & readings.any_where(~np.isnan(values)),
         "the clocks of this daily game were left out: they could be the time left or the time taken",
     )
@@ -164,16 +162,15 @@ class _SideClock:
 
 def clock_columns(
     tags: Tags,
-    known: Mapping[str, pa.Array],
-    games: Mapping[str, pa.Array],
+    games: Columns,
     clocks: Clocks,
     on_lichess: np.ndarray,
     black_starts: np.ndarray,
-) -> dict[str, pa.Array]:
+) -> Columns:
     """`games` are the columns that have been read so far."""
     base, increment = coded(games["time_control"]).map(_in_milliseconds).numpy(float).T
     in_tournament = games["tournament"].to_numpy(zero_copy_only=False)
-    stated = {side: _stated_berserk(tags, known, side) for side in ("white", "black")}
+    stated = {side: _stated_berserk(tags, side) for side in ("white", "black")}
     starting_time = _starting_time(clocks, base, increment)
     gifts = _first_gifts(clocks, increment)
     columns, total = {}, np.zeros(tags.rows)
@@ -239,10 +236,10 @@ def _time_used(
     return np.where(np.isnan(stated), by_clock, stated)
 
 
-def _time_run_out(games: Mapping[str, pa.Array], clocks: Readings, black_starts: np.ndarray) -> np.ndarray:
+def _time_run_out(games: Columns, clocks: Readings, black_starts: np.ndarray) -> np.ndarray:
     """Whoever lost on time also used all that they had left. Only the side to move can have."""
     movers_win = np.where((clocks.lengths + black_starts) % 2, 0, 1)
-    flagged = coded(games["termination"]).where("time-forfeit".__eq__) & (clocks.lengths > 1)
+    flagged = coded(games["termination"]).equals("time-forfeit") & (clocks.lengths > 1)
     flagged &= games["score"].to_numpy(zero_copy_only=False) != movers_win
     return np.where(flagged, clocks.at(clocks.lengths - 2), 0)
 
@@ -263,12 +260,10 @@ def _berserk(
     return np.where(np.isnan(first + base), np.nan, berserk)
 
 
-def _stated_berserk(tags: Tags, known: Mapping[str, pa.Array], side: str) -> np.ndarray:
+def _stated_berserk(tags: Tags, side: str) -> np.ndarray:
     stated = tags.coded(f"{side}Berserk").map(lambda text: _FLAGS.get(text.lower(), np.nan)).numpy(float)
-    if (given := known.get(f"{side}_berserk")) is not None:
-        flags = given.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        stated = np.where(np.isnan(flags), stated, flags)
-    return stated
+    known = np.asarray(tags.known.get(f"{side}_berserk", pa.nulls(tags.rows)).cast(pa.float64()))
+    return np.where(np.isnan(known), stated, known)
 
 
 def _in_milliseconds(time_control: str) -> tuple[float, float]:

@@ -6,10 +6,7 @@ import pyarrow.compute as pc
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, Readings
 from whatwins.sources.pgn.commands import BARE, DECIMAL_COMMA, ENGINE, NO_POINT, UNSIGNED
-from whatwins.sources.tags.text_columns import EVALUATIONS_TAG, Doubt, Tags, WrittenReadings, written_readings
-
-# No file has this tag. It carries ChessBase's `[%evp ...]`, from a comment before the first move.
-PROFILE_TAG = "evaluation profile"
+from whatwins.sources.tags.text_columns import EVALUATIONS_TAG, PROFILE_TAG, Tags, WrittenReadings
 
 # ChessBase counts a mate down from these: in moves in `%eval`, and in half-moves in `%evp`.
 _MATE_IN_EVAL, _MATE_IN_PROFILE = 32_767, 30_000
@@ -24,21 +21,19 @@ _SLIGHT_LEAD = 15
 _PROFILE = r"^\[%evp(?P<first>\d{1,5}),\d{1,5},(?P<scores>-?\d{1,5}(?:,-?\d{1,5})*)$"
 
 
-def evaluations_of(
-    tags: Tags, known: pa.Array | None, black_starts: np.ndarray, plies: np.ndarray, doubt: Doubt
-) -> Readings:
-    written = written_readings(tags, EVALUATIONS_TAG, known, 1)
+def evaluations_of(tags: Tags, black_starts: np.ndarray, plies: np.ndarray) -> Readings:
+    written = tags.readings(EVALUATIONS_TAG, "evaluations", 1)
     if written.has(NO_POINT):
-        written = written._replace(readings=_in_centipawns(written, doubt))
-    evaluations = (
-        _for_white(written, black_starts, doubt) if written.has(NO_POINT | ENGINE) else written.readings
-    )
+        written = written._replace(readings=_in_centipawns(written, tags))
+    evaluations = written.readings
+    if written.has(NO_POINT | ENGINE):
+        evaluations = _for_white(written, black_starts, tags)
     if PROFILE_TAG in tags:
-        evaluations = _filled_from_profiles(evaluations, tags.plain(PROFILE_TAG), plies, doubt)
+        evaluations = _filled_from_profiles(evaluations, tags, plies)
     return _with_mates_signed(evaluations, black_starts)
 
 
-def _in_centipawns(written: WrittenReadings, doubt: Doubt) -> Readings:
+def _in_centipawns(written: WrittenReadings, tags: Tags) -> Readings:
     """`21,19` and `21` are centipawns if they are too large for pawns, and nothing in the game says pawns."""
     readings, no_point, is_bare = written.readings, written.where(NO_POINT), written.where(BARE)
     values, games = readings.floats(), readings.games
@@ -60,7 +55,7 @@ def _in_centipawns(written: WrittenReadings, doubt: Doubt) -> Readings:
     is_mate = (mate_in >= 0) & (mate_in <= _LONGEST_MATE)
     as_centipawns = np.where(is_mate, np.sign(whole) * (MATE - mate_in), _clipped(whole))
     meant = np.select([is_pawns, is_centipawns[games]], [_clipped(values), as_centipawns], np.nan)
-    doubt(
+    tags.doubt(
         readings.any_where(no_point & np.isnan(meant)),
         "evaluations such as [%eval 3,20] or [%eval 12] were left out: they could be pawns, or centipawns",
     )
@@ -80,7 +75,7 @@ def _clipped(centipawns: np.ndarray) -> np.ndarray:
     return centipawns.clip(-LARGEST_CENTIPAWNS, LARGEST_CENTIPAWNS)
 
 
-def _for_white(written: WrittenReadings, black_starts: np.ndarray, doubt: Doubt) -> Readings:
+def _for_white(written: WrittenReadings, black_starts: np.ndarray, tags: Tags) -> Readings:
     """Where scores are for the mover, a lead seems to change hands at every move.
 
     ChessBase's are for White unless that is plain. Signed comments are for the mover unless leads are kept.
@@ -96,7 +91,9 @@ def _for_white(written: WrittenReadings, black_starts: np.ndarray, doubt: Doubt)
     is_usual &= ~readings.any_where(written.where(UNSIGNED))
     for_mover = is_usual | (swings >= _SURE_RATIO * (holds + 1))
     is_unclear = ~for_mover & (holds < _SURE_RATIO * (swings + 1))
-    doubt(is_unclear, "comments such as {0.35/12} were left out: they could be for White or for the mover")
+    tags.doubt(
+        is_unclear, "comments such as {0.35/12} were left out: they could be for White or for the mover"
+    )
     is_turned |= is_engine & for_mover[games]
     values[is_turned & ((readings.places + black_starts[games]) % 2 == 1)] *= -1
     values[is_engine & is_unclear[games]] = np.nan
@@ -111,11 +108,9 @@ def _swings_and_holds(readings: Readings, chosen: np.ndarray, lead: int) -> tupl
     return readings.count_where(agreement < 0), readings.count_where(agreement > 0)
 
 
-def _filled_from_profiles(
-    evaluations: Readings, texts: pa.Array, plies: np.ndarray, doubt: Doubt
-) -> Readings:
+def _filled_from_profiles(evaluations: Readings, tags: Tags, plies: np.ndarray) -> Readings:
     """A profile gives its first and last half-move, where 0 is the start, and then a score for each."""
-    parts = pc.extract_regex(pc.replace_substring_regex(texts, r"\s+", ""), _PROFILE)
+    parts = pc.extract_regex(pc.replace_substring_regex(tags.plain(PROFILE_TAG), r"\s+", ""), _PROFILE)
     firsts = pc.struct_field(parts, "first").cast(pa.int32()).fill_null(0).to_numpy()
     profiles = Readings.of(pc.split_pattern(pc.struct_field(parts, "scores"), ",").cast(pa.list_(pa.int32())))
     scores, games = profiles.floats(), profiles.games
@@ -124,7 +119,7 @@ def _filled_from_profiles(
     places = firsts[games] + profiles.places - 1
     # One that outruns the game is left over from other moves. A score beyond mate stands for none.
     fits = firsts + profiles.lengths - 1 <= plies
-    doubt(~fits & (plies > 0), "[%evp] was left out: it has more evaluations than the game has moves")
+    tags.doubt(~fits & (plies > 0), "[%evp] was left out: it has more evaluations than the game has moves")
     is_kept = fits[games] & (places >= 0) & (np.abs(scores) <= _MATE_IN_PROFILE)
 
     lengths = np.maximum(evaluations.lengths, plies)

@@ -1,7 +1,5 @@
 """Which site a game is from, its id there, and the 64-bit key that stands for both."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,30 +19,28 @@ _CHESSCOM_GAME = _HOST + r"chess\.com/(?P<path>[a-z/#?=]*)(?P<id>\d+)"
 # The Week in Chess writes "chess.com INT" on games with real names and FIDE ratings: those are `other`.
 _LICHESS_ITSELF = _HOST + r"lichess(?:\.org)?/?\s*$"
 _CHESSCOM_ITSELF = _HOST + r"chess\.com(?:/.*| iPhone| Android)?\s*$"
-_NO_TEXT = pa.scalar(None, pa.string())
 
 
-def sites_and_ids(tags: Tags, known: Mapping[str, pa.Array]) -> tuple[Coded[str], pa.Array]:
+def sites_and_ids(tags: Tags) -> tuple[Coded[str], pa.Array]:
     """The id is null where the site gave none."""
     packed = _packed_ids(tags.plain("Site"), b"https://lichess.org/")
     if packed.all() and not np.isin(packed, [int.from_bytes(page) for page in _LICHESS_PAGES]).any():
         sites, ids = np.full(tags.rows, LICHESS, np.int32), texts_of_width(packed.byteswap(), 8)
     else:
         sites, ids = _from_any_address(tags)
-    if "site" in known:
-        given = (
-            coded(known["site"]).map(lambda site: SITES.index(site) if site in SITES else -1).numpy(np.int32)
-        )
-        sites = np.where(given >= 0, given, sites)
-    if "game_id" in known:
-        ids = pc.coalesce(known_text(known["game_id"]), ids)
+    if "site" in tags.known:
+        given = coded(tags.known["site"])
+        for code, site in enumerate(SITES):
+            sites[given.equals(site)] = code
+    if "game_id" in tags.known:
+        ids = pc.coalesce(known_text(tags.known["game_id"]), ids)
     return Coded(sites, list(SITES)), ids
 
 
 def _from_any_address(tags: Tags) -> tuple[np.ndarray, pa.Array]:
     sites, ids = np.full(tags.rows, OTHER, np.int32), pa.nulls(tags.rows, pa.string())
     for addresses in (tags.plain(name) for name in ("Site", "Link") if name in tags):
-        ids = pc.coalesce(ids, pc.if_else(pc.starts_with(addresses, "simulated:"), addresses, _NO_TEXT))
+        ids = pc.coalesce(ids, pc.if_else(pc.starts_with(addresses, "simulated:"), addresses, None))
         if not ids.null_count:
             break
         distinct = addresses.dictionary_encode()
@@ -52,17 +48,17 @@ def _from_any_address(tags: Tags) -> tuple[np.ndarray, pa.Array]:
         sites = np.where(sites == OTHER, site_of[distinct.indices.to_numpy()], sites)
         ids = pc.coalesce(ids, id_of.take(distinct.indices))
     if "LichessId" in tags:
-        sites[known_text(tags.plain("LichessId")).is_valid().to_numpy(zero_copy_only=False)] = LICHESS
+        sites[np.asarray(known_text(tags.plain("LichessId")).is_valid())] = LICHESS
     # Elsewhere a GameId is some program's own number, which another file may use again.
     for name in ("LichessId", "GameId"):
         if name in tags:
-            ids = pc.coalesce(ids, pc.if_else(sites == LICHESS, known_text(tags.plain(name)), _NO_TEXT))
+            ids = pc.coalesce(ids, pc.if_else(sites == LICHESS, known_text(tags.plain(name)), None))
     return sites, ids
 
 
 def _read_addresses(addresses: pa.Array) -> tuple[np.ndarray, pa.Array]:
     lichess = pc.struct_field(pc.extract_regex(addresses, _LICHESS_GAME), "id")
-    lichess = pc.if_else(pc.is_in(lichess, pa.array(_LICHESS_PAGES, pa.string())), _NO_TEXT, lichess)
+    lichess = pc.if_else(pc.is_in(lichess, pa.array(_LICHESS_PAGES, pa.string())), None, lichess)
     parts = pc.extract_regex(addresses, _CHESSCOM_GAME)
     path, number = pc.struct_field(parts, "path"), pc.struct_field(parts, "id")
     # Chess.com numbers its live and its daily games apart.

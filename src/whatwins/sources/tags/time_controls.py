@@ -1,7 +1,6 @@
 """A game's time control in seconds, its speed, and the pool that its ratings come from."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.schema import SPEEDS
-from whatwins.sources.tags.text_columns import Coded, Doubt, Tags, constant
+from whatwins.sources.tags.text_columns import Coded, Columns, Tags, constant
 from whatwins.sources.tags.values import is_not_given
 
 # A pool's upper limit on base + moves x increment, in seconds.
@@ -110,11 +109,10 @@ def time_control_of(written: str) -> TimeControl:
     if periods:
         base = int(periods[2]) * max(40 // max(int(periods[1]), 1), 1)
         return TimeControl(written, base, float(periods[3] or 0), is_bare=True, has_periods=True)
-    if words := _read_words(text):
-        control = _of_seconds(words.base, words.increment)
-        control = control._replace(is_bare=not words.base_has_unit, has_periods=words.has_periods)
+    if control_in_words := _read_words(text):
         # Whoever writes "90+30s" or "Rapid 25+5" does not keep to the standard's seconds.
-        return control.as_minutes(_LONGEST_BLITZ if re.search("bullet|blitz", text) else _LONGEST_IN_MINUTES)
+        longest = _LONGEST_BLITZ if re.search("bullet|blitz", text) else _LONGEST_IN_MINUTES
+        return control_in_words.as_minutes(longest)
     return TimeControl(None if is_not_given(written) else written)
 
 
@@ -123,62 +121,57 @@ def _of_seconds(base: float, increment: float) -> TimeControl:
 
 
 def time_control_columns(
-    controls: Coded[TimeControl],
-    tags: Tags,
-    sites: Coded[str],
-    variant: Coded[str],
-    started_at: pa.Array,
-    known: Mapping[str, pa.Array],
-) -> dict[str, pa.Array]:
+    controls: Coded[TimeControl], tags: Tags, sites: Coded[str], variant: Coded[str], started_at: pa.Array
+) -> Columns:
     """`time_control`, `speed` and `pool`."""
     classes = tags.coded("TimeClass").map(_speed_named)
-    speeds = controls.map(lambda control: control.speed)
-    speeds = speeds.unless(~speeds.where(bool), classes)
-    pools = controls.paired(_eras(sites, started_at)).map(lambda pair: pair[0].pool(_ERAS[pair[1]]))
-    is_classed = classes.where(bool) & (sites.where("chesscom".__eq__) | ~pools.where(bool))
-    kinds = variant.paired(pools.unless(is_classed, classes)).map(lambda pair: _kind_of_pool(*pair))
+    speeds = controls.map(lambda control: control.speed).otherwise(classes)
+    pools = controls.map_with(_eras(sites, started_at), TimeControl.pool)
+    is_classed = classes.where(bool) & (sites.equals("chesscom") | ~pools.where(bool))
+    kinds = variant.map_with(pools.unless(is_classed, classes), _kind_of_pool)
     return {
         "time_control": controls.map(lambda control: control.text).text(),
-        "speed": speeds.overruled_by(known.get("speed")).text(),
-        "pool": sites.paired(kinds).map("/".join).overruled_by(known.get("pool")).text(),
+        "speed": speeds.overruled_by(tags.known.get("speed")).text(),
+        "pool": sites.map_with(kinds, "{}/{}".format).overruled_by(tags.known.get("pool")).text(),
     }
 
 
 def time_controls_of(
-    tags: Tags, sites: Coded[str], first_clocks: tuple[np.ndarray, np.ndarray], doubt: Doubt
+    tags: Tags, sites: Coded[str], first_clocks: tuple[np.ndarray, np.ndarray]
 ) -> Coded[TimeControl]:
     """PGN's standard says seconds, but organisers, and Chess.com's variants server, write minutes.
 
     `first_clocks` are the least and the most seconds that each game's first reading may mean, or NaN.
     """
     controls = tags.coded("TimeControl").map(time_control_of)
-    doubtful = controls.where(lambda control: control.may_be_minutes) & sites.where("lichess".__ne__)
+    doubtful = controls.where(lambda control: control.may_be_minutes) & ~sites.equals("lichess")
     if not doubtful.any():
         return controls
     addresses = pc.binary_join_element_wise(tags.plain("Site"), tags.plain("Link"), " ")
     by_habit = pc.match_substring_regex(addresses, r"chess\.com/variants|lichess\.org/broadcast")
     in_minutes = by_habit.to_numpy(zero_copy_only=False) | tags.coded("BroadcastName").where(bool)
-    in_minutes |= sites.where("other".__eq__) & controls.where(lambda control: control.is_absurd_in_seconds)
+    in_minutes |= sites.equals("other") & controls.where(lambda control: control.is_absurd_in_seconds)
     least, most = first_clocks
     limit = controls.map(lambda control: 10 * (control.base or 0) + 2 * control.increment).numpy(float)
     in_minutes = np.select([least > limit, most <= limit], [True, False], in_minutes)
-    is_unclear = doubtful & ~in_minutes & (most > limit) & sites.where("other".__eq__)
+    is_unclear = doubtful & ~in_minutes & (most > limit) & sites.equals("other")
     is_unclear &= controls.where(lambda control: not 0 < control.increment < _LEAST_SLOW_INCREMENT)
-    doubt(is_unclear, "TimeControl was left out: it could be minutes or seconds, and the clocks fit both")
+    tags.doubt(
+        is_unclear, "TimeControl was left out: it could be minutes or seconds, and the clocks fit both"
+    )
     controls = controls.unless(doubtful & in_minutes, controls.map(TimeControl.as_minutes))
     return controls.unless(is_unclear, constant(TimeControl(None), tags.rows))
 
 
-def _eras(sites: Coded[str], started_at: pa.Array) -> Coded[int]:
+def _eras(sites: Coded[str], started_at: pa.Array) -> Coded[_Era]:
     """An undated game is taken to be of today."""
     times = started_at.to_numpy(zero_copy_only=False)
     numbers = np.zeros(len(times), np.int32)
     for number, era in enumerate(_ERAS):
-        is_of_site = sites.codes == sites.values.index(era.site)
+        is_of_site = sites.equals(era.site)
         if is_of_site.any():
             numbers[is_of_site & ~(times < np.datetime64(era.since, "ms"))] = number
-    earliest = int(numbers.min())
-    return Coded(numbers - earliest, list(range(earliest, numbers.max() + 1)))
+    return Coded(numbers, list(_ERAS))
 
 
 def _speed_named(name: str) -> str | None:
@@ -237,15 +230,6 @@ _LONGEST_INCREMENT = 180
 _LETTERS_AROUND = 20
 
 
-class Words(NamedTuple):
-    """In seconds, or as written where there is no unit. Of several periods, `base` is the first."""
-
-    base: float
-    increment: float
-    base_has_unit: bool
-    has_periods: bool
-
-
 class _Amount(NamedTuple):
     """A number and the text around it. `unit` is in seconds, and 0 if it has none."""
 
@@ -269,7 +253,7 @@ class _Amount(NamedTuple):
         return bool(is_marked) and not _AFTER_MOVES.match(self.after)
 
 
-def _read_words(text: str) -> Words | None:
+def _read_words(text: str) -> TimeControl | None:
     """Such as "90 min + 30 sec", "1h30m+30" or "g/90 inc 30". None if it does not tell the starting time."""
     text = _with_units(text)
     amounts = _amounts(text)
@@ -285,7 +269,8 @@ def _read_words(text: str) -> Words | None:
     if not base.unit and (len(amounts) != 2 or not increments or _AFTER_MOVES.match(base.after)):
         return None
     has_periods = any(period is not increment for period in periods[1:])
-    return Words(base.seconds, increment.seconds, base.unit > 0, has_periods)
+    control = _of_seconds(base.seconds, increment.seconds)
+    return control._replace(is_bare=not base.unit, has_periods=has_periods)
 
 
 def _with_units(text: str) -> str:

@@ -39,22 +39,26 @@ _ENDINGS_IN_COMMENTS = {
     ),
     "other": re.compile(rf"(white wins|black wins|game drawn|draw) by adjudication|{_LEAVING.pattern}"),
 }
-_TERMINATIONS = (
-    ("abandoned", re.compile(r"^abandoned$|^aborted$|^nostart$")),
+# The first that is found counts.
+_TERMINATIONS = {
+    "abandoned": re.compile(r"^abandoned$|^aborted$|^nostart$"),
     # A player left a game under way, as in Chess.com's "won - game abandoned".
-    ("other", re.compile(r"abandon|disconnect|left the game")),
-    ("time-forfeit", re.compile(r"time[- _]?(forfeit|out)|on time$|^time$|out ?of ?time")),
-    (
-        "normal",
-        re.compile(r"^normal$|mate$|resign|agree|repetition|insufficient|50.move|^draw$|variant ?end"),
+    "other": re.compile(r"abandon|disconnect|left the game"),
+    "time-forfeit": re.compile(r"time[- _]?(forfeit|out)|on time$|^time$|out ?of ?time"),
+    "normal": re.compile(
+        r"^normal$|mate$|resign|agree|repetition|insufficient|50.move|^draw$|variant ?end"
+        r"|(^| )(won|drawn) (by|with) "
     ),
-    ("normal", re.compile(r"(^| )(won|drawn) (by|with) ")),
-)
+}
 
 
 @lru_cache(maxsize=16_384)
 def is_not_given(text: str) -> bool:
     return not text or _NOT_GIVEN.fullmatch(text) is not None
+
+
+def if_given(text: str) -> str:
+    return "" if is_not_given(text) else text
 
 
 def score_of(result: str) -> float:
@@ -99,7 +103,7 @@ def termination_of(text: str) -> str | None:
         return None
     # Chess.com's sentence begins with the winner's name, which may hold any word.
     reason = re.sub(r"^\S+ won\b", "won", text.lower())
-    return next((name for name, pattern in _TERMINATIONS if pattern.search(reason)), "other")
+    return next((name for name, pattern in _TERMINATIONS.items() if pattern.search(reason)), "other")
 
 
 @lru_cache(maxsize=4096)
