@@ -148,9 +148,8 @@ def read_records(
     records: Iterable[NumberedRecord | Problem], name: str, options: ReadOptions, window: Window | None = None
 ) -> Iterator[Batch]:
     """Decoded games, each with its line if it has one, from `window` if a file. Gives at least one batch."""
-    left, characters = options.max_games, 0
-    games: list[tuple[int | None, Fields]] = []
-    problems: list[Problem] = []
+    left = options.max_games
+    games, problems, characters = [], [], 0
     for record in records:
         if isinstance(record, Problem):
             problems.append(record)

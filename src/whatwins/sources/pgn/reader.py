@@ -169,7 +169,7 @@ def _decoded_tags(scanned: Scanned) -> dict[str, pa.Array]:
 
 def _decoded(values: pa.Array) -> pa.Array:
     """Value by value, since files joined from several may change encoding anywhere."""
-    if values.type != pa.binary():
+    if pa.types.is_list(values.type):  # readings
         return values
     if np.frombuffer(values.buffers()[2], np.uint8).max(initial=0) < 0x80:
         return values.view(pa.string())
@@ -194,6 +194,7 @@ def main_lines(texts: list[str | None] | pa.Array) -> tuple[dict[str, pa.Array],
     scanner, parts, given = Scanner(), [], []
 
     def add_game(text: bytes) -> bool:
+        """Whether there was one in the text."""
         games, end = scanner.games, min(len(text), TEXT_BYTES - lexing.PADDING)
         scanner.text[:end] = np.frombuffer(text, np.uint8, end)
         if scanner.scan(0, end, True, 1, games + 1).reason == FULL and scanner.games == games:

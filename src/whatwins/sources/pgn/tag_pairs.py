@@ -65,8 +65,8 @@ def _quoted_value(text: Bytes, start: int, end: int) -> tuple[int, int, int]:
             if byte_at(text, bracket) == lexing.CLOSE_TAG:
                 stop, after = at, bracket + 1
                 following = byte_at(text, lexing.skip_spaces(text, after, end))
-                opens_something = following in (OPEN_TAG, lexing.OPEN_COMMENT, lexing.STAR)
-                if following <= SPACE or lexing.is_digit(following) or opens_something:
+                opens_more = following in (OPEN_TAG, lexing.OPEN_COMMENT, lexing.STAR)
+                if following <= SPACE or lexing.is_digit(following) or opens_more:
                     break
         elif is_line_end(byte):
             wrapped = lexing.next_line(text, at, end)

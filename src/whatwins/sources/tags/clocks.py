@@ -55,7 +55,7 @@ def clocks_of(
 ) -> Clocks:
     left = written.readings
     used = Readings(np.zeros_like(left.offsets), left.values[:0])
-    rounding = np.full(len(sites.codes), _SECOND)
+    rounding = np.full(tags.rows, _SECOND)
     if written.has(TWO_PARTS):
         left, in_hours = _with_units_settled(written, controls, tags)
         rounding[in_hours] = _MINUTE
@@ -161,11 +161,7 @@ class _SideClock:
 
 
 def clock_columns(
-    tags: Tags,
-    games: Columns,
-    clocks: Clocks,
-    on_lichess: np.ndarray,
-    black_starts: np.ndarray,
+    tags: Tags, games: Columns, clocks: Clocks, on_lichess: np.ndarray, black_starts: np.ndarray
 ) -> Columns:
     """`games` are the columns that have been read so far."""
     base, increment = coded(games["time_control"]).map(_in_milliseconds).numpy(float).T

@@ -1,4 +1,4 @@
-"""Columns of text, worked on whole or once for each distinct value, never row by row."""
+"""Games' tags as columns of text, worked on whole or once for each distinct value, never row by row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -129,7 +129,7 @@ class Tags:
     columns: Columns  # by name in lower case
     known: Columns
     file: str
-    lines: np.ndarray  # of each game in the file, or None
+    lines: np.ndarray  # each game's line in the file, or None for each
     problems: list[Problem] = field(default_factory=list)
 
     def __contains__(self, name: str) -> bool:
@@ -182,7 +182,7 @@ class Tags:
         return columns
 
     def doubt(self, rows: np.ndarray, message: str) -> None:
-        """Report something that is left out of the games in those rows, and why."""
+        """Report a problem with the games in those rows, which are kept."""
         self.problems.extend(Problem(self.file, line, message) for line in self.lines[rows].tolist())
 
     def complain(self, rows: np.ndarray, tag: str, fault: str, skipped: bool = False) -> None:
