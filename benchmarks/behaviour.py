@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import arguments
-from tests.simulated_history import as_history, simulated_history
+from tests.simulated_history import as_history, simulate_pool, simulated_history
 from whatwins.result import Found
-from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.studies.momentum.chess.behaviour import behaviour
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import SHARED_DATA, WHATWINS, arguments, command_cost
-from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league, simulate_schedule
+from tests.simulated_leagues import LEAGUES, LeagueWorld, simulate_league, simulate_schedule
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.tracking import Schedule, tuned_ratings
 from whatwins.studies.momentum.contests.band import Simulator, pairing_table

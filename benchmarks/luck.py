@@ -12,8 +12,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from benchmarks.measure import arguments
+from tests.simulated_history import simulate_histories, simulate_month, simulate_pool
 from tests.simulated_pairs import as_player_games
-from whatwins.sources.simulation.results import simulate_histories, simulate_month, simulate_pool
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.studies.momentum.chess.luck import effect_of_win, is_balanced, lost_to_stopping
 from whatwins.studies.momentum.chess.luck_pairs import Pairs

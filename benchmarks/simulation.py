@@ -8,7 +8,7 @@ import pandas as pd
 
 import whatwins
 from benchmarks.measure import arguments, cpu_seconds
-from whatwins.sources.simulation.results import simulate_histories
+from tests.simulated_history import simulate_histories
 from whatwins.sources.simulation.world import WORLDS
 
 

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.measure import arguments
-from tests.simulated_history import as_history, simulated_history
+from tests.simulated_history import as_history, simulate_pool, simulated_history
 from tests.verdicts import verdict_row
 from whatwins.games.histories import History
-from whatwins.sources.simulation.results import simulate_pool
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.stats.hierarchical import Sampling
 

@@ -1,11 +1,31 @@
-"""Simulated games as the momentum study sees them, with no store between."""
+"""Simulated results as arrays, and as the momentum study sees them, with no store between."""
 
 import numpy as np
 
 from whatwins.games.histories import History
-from whatwins.sources.simulation.results import simulate_histories
+from whatwins.sources.simulation.results import history_batches, month_batches, new_players, pool_batches
 
 SESSION_GAP = 300
+
+
+def simulate_histories(world, players, games_each, seed=0):
+    """`GAME` records by player, then time. Ids under `players` are focal, and the rest are strangers."""
+    return _all_games(history_batches, world, players, players * games_each, seed)
+
+
+def simulate_pool(world, players, games, seed=0):
+    """`GAME` records in time order, among players who meet only each other, as in a monthly dump."""
+    return _all_games(pool_batches, world, players, games, seed)
+
+
+def simulate_month(world, players, games, seed=0):
+    """`GAME` records in time order, at three speeds, among players of whom most have few games."""
+    return _all_games(month_batches, world, players, games, seed)
+
+
+def _all_games(batches, world, players, games, seed):
+    rng = np.random.default_rng(seed)
+    return np.concatenate(list(batches(world, new_players(world, players, rng), games, rng)))
 
 
 def simulated_history(world, players, games_each, seed=0):

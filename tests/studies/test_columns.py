@@ -6,8 +6,8 @@ import pytest
 
 import whatwins
 from tests.one_player import Traits, as_pgn, play
+from tests.simulated_leagues import LEAGUES, simulate_league
 from tools import write_results
-from whatwins.sources.simulation.leagues import LEAGUES, simulate_league
 from whatwins.studies.catalogue import STUDIES
 from whatwins.studies.columns import SHARED, TABLES
 

@@ -5,10 +5,15 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from tests.simulated_history import as_history, simulated_history
+from tests.simulated_history import (
+    as_history,
+    simulate_histories,
+    simulate_month,
+    simulate_pool,
+    simulated_history,
+)
 from whatwins.errors import UsageError
 from whatwins.sources.simulation import results
-from whatwins.sources.simulation.results import simulate_histories, simulate_month, simulate_pool
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic

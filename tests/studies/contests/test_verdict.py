@@ -8,8 +8,8 @@ import statsmodels.api as sm
 
 import whatwins
 from benchmarks.contests import as_league, evidence_from
+from tests.simulated_leagues import LEAGUES, LeagueWorld, simulate_league
 from whatwins.render.view import charts_of
-from whatwins.sources.simulation.leagues import LEAGUES, LeagueWorld, simulate_league
 from whatwins.studies.momentum.contests.band import Simulator, pairing_table, same_brackets
 from whatwins.studies.momentum.contests.league import difference
 from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE, Fading, WinnerLoser, verdict_slopes

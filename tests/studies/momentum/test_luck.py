@@ -12,11 +12,11 @@ from pandas.testing import assert_frame_equal
 import whatwins
 from tests.chart_checks import checked_charts
 from tests.shared_data import SHARED, needs_shared
+from tests.simulated_history import simulate_histories, simulate_month
 from tests.simulated_pairs import as_player_games
 from whatwins.errors import UsageError
 from whatwins.games.schema import SPEEDS
 from whatwins.render.terminal import as_text
-from whatwins.sources.simulation.results import simulate_histories, simulate_month
 from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.moments import CLUSTERS, Moments, jackknife_error

@@ -50,25 +50,6 @@ QUEUE = np.dtype(
 )
 
 
-def simulate_histories(world: World, players: int, games_each: int, seed: int = 0) -> np.ndarray:
-    """`GAME` records by player, then time. Ids under `players` are focal, and the rest are strangers."""
-    rng = np.random.default_rng(seed)
-    population = new_players(world, players, rng)
-    return np.concatenate(list(history_batches(world, population, players * games_each, rng)))
-
-
-def simulate_pool(world: World, players: int, games: int, seed: int = 0) -> np.ndarray:
-    """`GAME` records in time order, among players who meet only each other, as in a monthly dump."""
-    rng = np.random.default_rng(seed)
-    return np.concatenate(list(pool_batches(world, new_players(world, players, rng), games, rng)))
-
-
-def simulate_month(world: World, players: int, games: int, seed: int = 0) -> np.ndarray:
-    """`GAME` records in time order, at three speeds, among players of whom most have few games."""
-    rng = np.random.default_rng(seed)
-    return np.concatenate(list(month_batches(world, new_players(world, players, rng), games, rng)))
-
-
 def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
     """`PLAYER` records with settled ratings, but for new accounts. Every simulation makes these first."""
     players = np.zeros(count, PLAYER)
