@@ -13,7 +13,7 @@ import whatwins
 from benchmarks.measure import arguments
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.writer import commit, prepare_store
-from whatwins.rules.uci import uci_column
+from whatwins.rules.board import uci_column
 
 # White's Elo after each line; a longer line overrides a shorter. Against best play 1. e4 is best by 50.
 REFUTED = {"d2d4": 80, "d2d4 d7d5": -20, "e2e4": 30}

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from benchmarks.measure import SHARED_DATA, arguments, cpu_seconds
 from tests.rules import oracle
+from whatwins.rules.fen import start_board
 from whatwins.rules.replay import replay
-from whatwins.rules.starts import start_board
 from whatwins.rules.variants import VARIANTS
 
 

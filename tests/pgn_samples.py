@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.records import Problem
-from whatwins.rules.uci import line_uci
+from whatwins.rules.board import line_uci
 from whatwins.sources.files.finding import read_stream
 from whatwins.sources.source import ReadOptions
 from whatwins.workers import Workers

@@ -3,7 +3,8 @@
 import numpy as np
 
 from whatwins.games.histories import History
-from whatwins.sources.simulation.results import history_batches, month_batches, new_players, pool_batches
+from whatwins.sources.simulation.playing import new_players
+from whatwins.sources.simulation.results import history_batches, month_batches, pool_batches
 
 SESSION_GAP = 300
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from tests.rules.oracle import POSITIONS, step
+from whatwins.rules.board import line_codes, line_uci
 from whatwins.rules.fen import FenError, read_fen, write_fen
 from whatwins.rules.replay import replay
-from whatwins.rules.uci import line_codes, line_uci
 from whatwins.rules.variants import START_FENS, VARIANTS
 
 _MOVE_BYTES = b"abcdefgh12345678KQRBNPO0Zx@=+-. \0\xe2\x99\x94\x80\xff"

@@ -8,12 +8,19 @@ import chess.variant
 import numpy as np
 import pyarrow as pa
 
-from whatwins.rules.board import BLACK_WINS, DRAWN, MAX_LEGAL_MOVES, ONGOING, WHITE_WINS
-from whatwins.rules.fen import chess960_fen, write_fen
+from whatwins.rules.board import (
+    BLACK_WINS,
+    DRAWN,
+    MAX_LEGAL_MOVES,
+    ONGOING,
+    WHITE_WINS,
+    line_codes,
+    move_uci,
+    uci_column,
+)
+from whatwins.rules.fen import chess960_fen, start_board, write_fen
 from whatwins.rules.replay import replay
-from whatwins.rules.san_writing import follow_line
-from whatwins.rules.starts import start_board
-from whatwins.rules.uci import line_codes, move_uci, uci_column
+from whatwins.rules.san import follow_line
 from whatwins.rules.variants import START_FENS, VARIANTS, variant_named
 
 _BOARDS = {

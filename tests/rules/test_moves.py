@@ -15,7 +15,7 @@ from tests.rules.oracle import (
     their_perft,
 )
 from tests.shared_data import SHARED, needs_shared
-from whatwins.rules.starts import start_board
+from whatwins.rules.fen import start_board
 from whatwins.rules.variants import VARIANTS
 
 

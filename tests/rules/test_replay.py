@@ -4,11 +4,10 @@ import pytest
 
 from tests.rules.oracle import replay_one, their_board
 from whatwins.errors import UsageError
-from whatwins.rules.board import BLACK_WINS, MAX_PLIES
+from whatwins.rules.board import BLACK_WINS, MAX_PLIES, uci_column
 from whatwins.rules.fen import FenError, chess960_fen, read_fen, write_fen
 from whatwins.rules.notation import describe_line, read_line
 from whatwins.rules.replay import replay
-from whatwins.rules.uci import uci_column
 from whatwins.rules.variants import ORDINARY_START, VARIANTS, variant_named
 
 EVENTFUL = "r3k3/1P6/8/3pP3/8/2N3N1/8/R3K2R w KQq d6 0 1"

@@ -5,9 +5,8 @@ import pytest
 
 from tests.rules.oracle import random_game, their_board, their_outcome
 from whatwins.rules.features import FEATURES
-from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.replay import replay
-from whatwins.rules.stored_games import StoredGames, Term, Windows
+from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term, Windows
 from whatwins.rules.variants import VARIANTS
 
 

@@ -14,7 +14,7 @@ from whatwins.errors import DataError, UsageError
 from whatwins.games.database import Database
 from whatwins.games.readings import unpack_clocks, unpack_evaluations
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, OWN_COLUMNS
-from whatwins.rules.uci import uci_column
+from whatwins.rules.board import uci_column
 
 Outcome = TypeVar("Outcome")
 

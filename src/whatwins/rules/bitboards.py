@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 
 from whatwins.compiling import inner_kernel, kernel
-from whatwins.rules.board import BISHOP, BLACK, KING, KNIGHT, QUEEN, ROOK, WHITE
+from whatwins.rules.board import BISHOP, BLACK, KING, KNIGHT, PAWN, QUEEN, ROOK, WHITE
 
 # Nothing in the rules allocates, so nothing needs Numba's reference counts. Left unsaid, forceinline would
 # be inherited from whichever caller was compiled first.
@@ -23,6 +23,7 @@ ANY = 8  # as a file or rank
 FILES = np.array([0x0101010101010101 << file for file in range(8)] + [EVERY_SQUARE], np.uint64)
 RANKS = np.array([0xFF << 8 * rank for rank in range(8)] + [EVERY_SQUARE], np.uint64)
 LAST_RANK, BACK_RANKS = RANKS[7], RANKS[0] | RANKS[7]
+HOME_RANKS = RANKS[[0, 7]]  # by colour
 DARK_SQUARES = np.uint64(0xAA55AA55AA55AA55)
 HILL = (FILES[3] | FILES[4]) & (RANKS[3] | RANKS[4])
 
@@ -119,6 +120,42 @@ def sight(square: int, occupied: np.uint64) -> np.uint64:
         above, nearest_below = upward & occupied, only(last(downward & occupied | ONE))
         seen |= (upward | downward) & (above ^ (above - nearest_below))
     return seen
+
+
+@inlined_rule
+def is_attacked(pieces: Any, square: int, colour: int, enemies: np.uint64, occupied: np.uint64) -> bool:
+    """Whether one of `enemies` attacks `colour`'s piece on `square` when just `occupied` is in the way."""
+    if enemies & _leapers_attacking(pieces, square, colour):
+        return True
+    in_line = enemies & (
+        REACH[BISHOP, square] & (pieces[BISHOP] | pieces[QUEEN])
+        | REACH[ROOK, square] & (pieces[ROOK] | pieces[QUEEN])
+    )
+    while in_line:
+        if not BETWEEN[square, first(in_line)] & occupied:
+            return True
+        in_line &= in_line - ONE
+    return False
+
+
+@inlined_rule
+def is_exposed(pieces: Any, square: int, colour: int, enemies: np.uint64, occupied: np.uint64) -> bool:
+    """`is_attacked` without a branch, for replay's shortcut. Anywhere else it is the slower of the two."""
+    found = enemies & _leapers_attacking(pieces, square, colour)
+    straight, diagonal = (pieces[ROOK] | pieces[QUEEN]) & enemies, (pieces[BISHOP] | pieces[QUEEN]) & enemies
+    for line in range(4):
+        sliders = straight if line < 2 else diagonal
+        above, below = RAYS[square, line] & occupied, RAYS[square, line + 4] & occupied
+        # The nearest piece is the lowest bit above the square, and the highest bit below.
+        found |= above & -above & sliders | where(below & sliders > below & ~sliders)
+    return found != EMPTY
+
+
+@inlined_rule
+def _leapers_attacking(pieces: Any, square: int, colour: int) -> np.uint64:
+    """The pawns, knights and kings that, if they were enemies, would attack `colour`'s piece on `square`."""
+    pawns = REACH[PAWN_CAPTURES + (colour & 1), square] & pieces[PAWN]
+    return pawns | REACH[KNIGHT, square] & pieces[KNIGHT] | REACH[KING, square] & pieces[KING]
 
 
 @inlined_rule

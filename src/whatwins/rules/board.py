@@ -1,14 +1,17 @@
-"""A position as one NumPy record, and a move as 16 bits.
+"""A position as one NumPy record, and a move as 16 bits, which give its UCI text without a board.
 
 Squares run from a1 = 0, b1 = 1 to h8 = 63. A move is `origin | target << 6 | piece << 12`, where `piece` is
 what a pawn promotes to or what is dropped. A drop has its target as origin, and the null move is 0.
 Castling is written as in UCI: e1g1, or the king taking its own rook in Chess960.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import cast
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # Numba compiles a function again for each Python integer that it is given, and for each width of integer.
 integer = cast(Callable[[object], int], np.int64)
@@ -42,3 +45,56 @@ BOARD = np.dtype(
     ],
     align=True,
 )
+
+
+def move_uci(move: int) -> str:
+    """As in e2e4, e7e8q, N@f3, and 0000 for the null move."""
+    origin, target, letter = move & 63, move >> 6 & 63, PIECE_LETTERS[move >> 12].strip()
+    if move == NULL_MOVE:
+        return "0000"
+    if origin == target:
+        return f"{letter}@{SQUARE_NAMES[target]}"
+    return SQUARE_NAMES[origin] + SQUARE_NAMES[target] + letter.lower()
+
+
+def line_uci(line: bytes | Iterable[int]) -> str:
+    """A value of the `moves` column, or a sequence of codes, as UCI moves separated by spaces."""
+    return " ".join(map(move_uci, line_codes(line).tolist()))
+
+
+def line_codes(line: bytes | Iterable[int]) -> np.ndarray:
+    """A new uint16 array of a line's move codes."""
+    if isinstance(line, bytes | bytearray):
+        return np.frombuffer(line, "<u2").copy()
+    return np.fromiter(line, np.uint16)
+
+
+def column_bytes(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """A column of text or bytes as one read-only uint8 array, and the int64 offsets of its rows in that."""
+    column = column.cast(pa.large_binary())
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    _, offset_buffer, data_buffer = column.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(column) + 1, 8 * column.offset)
+    data = np.frombuffer(data_buffer or b"", np.uint8, offsets[-1] - offsets[0], offsets[0])
+    data.flags.writeable = False
+    return data, offsets - offsets[0]
+
+
+def move_arrays(moves: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """A `moves` column as all its uint16 codes, read-only, and the int64 offsets of each game among them."""
+    data, offsets = column_bytes(moves)
+    return data.view("<u2"), offsets // 2
+
+
+def uci_column(moves: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A `moves` column as UCI moves separated by spaces; null stays null."""
+    codes, offsets = move_arrays(moves)
+    unread = pa.array(moves.is_null().to_numpy(zero_copy_only=False), pa.bool_())
+    lines = pa.ListArray.from_arrays(offsets.astype(np.int32), _every_uci().take(codes), mask=unread)
+    return pc.binary_join(lines, " ")
+
+
+@cache
+def _every_uci() -> pa.Array:
+    return pa.array([move_uci(move) for move in range((KING + 1) << 12)], pa.string())

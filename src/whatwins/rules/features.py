@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from whatwins.rules.bitboards import DARK_SQUARES, FILES, RANKS
-from whatwins.rules.board import BISHOP, BLACK, BOARD, KNIGHT, MAX_LEGAL_MOVES, PAWN, ROOK, WHITE
-from whatwins.rules.position_kernels import count_moves, hash_positions
+from whatwins.rules.bitboards import DARK_SQUARES, EMPTY, FILES, PAWN_CAPTURES, RANKS, REACH, first, rule
+from whatwins.rules.board import BISHOP, BLACK, BOARD, KING, KNIGHT, MAX_LEGAL_MOVES, PAWN, ROOK, WHITE
+from whatwins.rules.legality import legal_moves
+from whatwins.rules.variants import CRAZYHOUSE
 
 PIECES = ("pawn", "knight", "bishop", "rook", "queen", "king")
 IN_HAND = tuple(f"{piece}_in_hand" for piece in PIECES[:-1])
@@ -15,6 +17,7 @@ CHECKS = ("first_check", "second_check")
 PASSED_PAWNS = tuple(f"passed_pawn_{rank}" for rank in range(2, 8))
 
 _RIM = FILES[0] | FILES[7]
+_MIXER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
 class Positions:
@@ -35,12 +38,29 @@ class Positions:
     def keys(self) -> np.ndarray:
         """64-bit hashes, which are equal where lines transpose."""
         keys = np.empty(self.boards.size, np.uint64)
-        hash_positions(self.boards.reshape(-1), keys)
+        _hash_positions(self.boards.reshape(-1), keys)
         return keys.reshape(self.boards.shape)
 
     @cached_property
     def _colours(self) -> list[np.ndarray]:
         return [self.boards["colours"][..., colour].copy() for colour in (WHITE, BLACK)]
+
+
+@rule
+def _hash_positions(boards: np.ndarray, keys: np.ndarray) -> None:
+    """Equal for the same position, whatever the move counters and an en passant square that no pawn eyes."""
+    for place in range(len(boards)):
+        board = boards[place]
+        takers = REACH[PAWN_CAPTURES + (board.turn ^ 1), first(board.en_passant)] & board.colours[board.turn]
+        key = np.uint64(board.turn + 2 * board.checks[0] + 8 * board.checks[1])
+        key = key * _MIXER ^ board.castling ^ (board.en_passant if takers & board.pieces[PAWN] else EMPTY)
+        for kind in range(KING + 1):
+            key *= _MIXER
+            key ^= key >> _HALF
+            key = key * _MIXER + (board.pieces[kind] if kind else board.colours[WHITE])
+            if board.variant == CRAZYHOUSE:
+                key = key * _MIXER + np.uint64(board.pockets[0, kind] + 256 * board.pockets[1, kind])
+        keys[place] = (key ^ key >> _HALF) * _MIXER + board.promoted
 
 
 def _pieces(kind: int, positions: Positions, colour: int) -> np.ndarray:
@@ -66,8 +86,20 @@ def _to_move(positions: Positions, colour: int) -> np.ndarray:
 def _mobility(positions: Positions, colour: int) -> np.ndarray:
     counts = np.empty(positions.boards.size, np.int16)
     scratch = np.zeros(1, BOARD), np.zeros(MAX_LEGAL_MOVES, np.uint16)
-    count_moves(positions.boards.reshape(-1), colour, scratch, counts)
+    _count_moves(positions.boards.reshape(-1), colour, scratch, counts)
     return counts.reshape(positions.boards.shape)
+
+
+@rule
+def _count_moves(boards: np.ndarray, colour: int, scratch: Any, counts: np.ndarray) -> None:
+    """The legal moves of `colour` on each board, after a pass if the other side is to move."""
+    copies, moves = scratch
+    board = copies[0]
+    for place in range(len(boards)):
+        copies[0] = boards[place]
+        if board.turn != colour:
+            board.turn, board.en_passant = colour, EMPTY
+        counts[place] = legal_moves(board, moves, len(moves))
 
 
 def _bishop_pair(positions: Positions, colour: int) -> np.ndarray:
@@ -96,9 +128,8 @@ def _passed_pawns(rank: int | None, positions: Positions, colour: int) -> np.nda
 
 
 def _rooks_on_open_files(positions: Positions, colour: int) -> np.ndarray:
-    return np.bitwise_count(
-        positions.squares(ROOK, colour) & ~_files_of(positions.boards["pieces"][..., PAWN])
-    )
+    closed_files = _files_of(positions.boards["pieces"][..., PAWN])
+    return np.bitwise_count(positions.squares(ROOK, colour) & ~closed_files)
 
 
 def _knights_on_rim(positions: Positions, colour: int) -> np.ndarray:

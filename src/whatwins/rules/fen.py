@@ -1,17 +1,21 @@
-"""Read and write positions as FEN, in the dialects of Lichess, Chess.com and cutechess."""
+"""Read and write positions as FEN, in the dialects of Lichess, Chess.com and cutechess; and say what
+a game's variant and FEN tag together mean for where it starts.
+"""
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from whatwins.rules.board import BLACK, BOARD, KING, PIECE_LETTERS, SQUARE_NAMES, WHITE
-from whatwins.rules.variants import VARIANTS
+from whatwins.rules.variants import ORDINARY_START, START_FENS, VARIANTS
 
-MAX_FEN_LENGTH = 256
+_MAX_FEN_LENGTH = 256
 _FEN = re.compile(
     r"(?P<placement>(?:[1-8pnbrqk~]+/){7}[1-8pnbrqk~]+)(?:/(?P<ninth>[pnbrq]*)|\[(?P<bracketed>[pnbrq]*)-?\])?"
     r"(?: (?P<turn>[wb])(?: (?P<castling>-|[kqa-h]+)(?: (?P<en_passant>-|[a-h][1-8]))?)?)?"
@@ -19,8 +23,8 @@ _FEN = re.compile(
     r"(?: \+(?P<given>[0-3]\+[0-3])| (?P<last>[pnbrq]+|-))?",
     re.IGNORECASE | re.ASCII,
 )
+_ORDINARY_PLACEMENT = ORDINARY_START.split()[0]
 _VACANT = "."
-_KINDS = bytes.maketrans(f"{_VACANT}PNBRQK".encode(), bytes(range(7)))
 _LETTERS = bytes.maketrans(bytes(range(14)), f"{_VACANT}PNBRQK{_VACANT}pnbrqk".encode())
 _SPELLED_OUT = str.maketrans({str(run): _VACANT * run for run in range(1, 9)})
 
@@ -31,7 +35,7 @@ class FenError(ValueError):
 
 def read_fen(fen: str, variant: str) -> np.ndarray:
     """An array of one BOARD. Rights to castle or take en passant that the position rules out are dropped."""
-    fields = _FEN.fullmatch(" ".join(fen.split())) if len(fen) <= MAX_FEN_LENGTH else None
+    fields = _FEN.fullmatch(" ".join(fen.split())) if len(fen) <= _MAX_FEN_LENGTH else None
     if fields is None:
         raise FenError("it is not a FEN")
     letters, promoted = _read_placement(fields["placement"])
@@ -39,11 +43,13 @@ def read_fen(fen: str, variant: str) -> np.ndarray:
     turn = int((fields["turn"] or "w").lower() == "b")
     boards = np.zeros(1, BOARD)
     board = boards[0]
-    board["pieces"] = np.array(
-        [0] + [_squares_with(letters, kind + kind.lower()) for kind in "PNBRQK"], np.uint64
-    )
-    board["colours"] = np.array([_squares_with(letters, army) for army in ("PNBRQK", "pnbrqk")], np.uint64)
-    board["squares"] = np.frombuffer(letters.upper().encode().translate(_KINDS), np.uint8)
+    pieces, colours, squares = [0] * 7, [0, 0], [0] * 64
+    for square, letter in enumerate(letters):
+        if letter != _VACANT:
+            squares[square] = PIECE_LETTERS.index(letter.upper())
+            pieces[squares[square]] |= 1 << square
+            colours[letter.islower()] |= 1 << square
+    board["pieces"][:], board["colours"][:], board["squares"][:] = pieces, colours, squares
     board["variant"], board["turn"] = VARIANTS.index(variant), turn
     board["reversible_plies"] = int(fields["reversible"] or 0)
     board["ply"] = 2 * max(int(fields["number"] or 1) - 1, 0) + turn
@@ -59,15 +65,6 @@ def read_fen(fen: str, variant: str) -> np.ndarray:
     elif variant == "three-check" and fields["remaining"]:
         board["checks"] = [3 - int(checks) for checks in fields["remaining"].split("+")]
     return boards
-
-
-def _squares_with(letters: str, wanted: str) -> int:
-    return int(letters[::-1].encode().translate(_as_bits(wanted)), 2)
-
-
-@cache
-def _as_bits(wanted: str) -> bytes:
-    return bytes(ord("1" if chr(letter) in wanted else "0") for letter in range(256))
 
 
 def _read_placement(placement: str) -> tuple[str, int]:
@@ -99,7 +96,7 @@ def _read_en_passant(name: str, letters: str, turn: int) -> int:
 
 
 def _read_castling(field: str, letters: str, variant: str) -> int:
-    shuffled = variant == "chess960" or is_chess960_array(letters)
+    shuffled = variant == "chess960" or _is_chess960_array(letters)
     rook_of_wing = {}
     for right in field.strip("-"):
         home = 56 if right.islower() else 0
@@ -116,13 +113,13 @@ def _read_castling(field: str, letters: str, variant: str) -> int:
     return sum(rook_of_wing.values())
 
 
-def square_letters(board: Any) -> str:
+def _square_letters(board: Any) -> str:
     """A FEN letter or a full stop for each square, from a1."""
     is_black = np.unpackbits(board["colours"][BLACK:].view(np.uint8), bitorder="little")
     return (board["squares"] + 7 * is_black).tobytes().translate(_LETTERS).decode()
 
 
-def is_chess960_array(letters: str) -> bool:
+def _is_chess960_array(letters: str) -> bool:
     """Whether the letters of the 64 squares are one of the 960 starts."""
     rank = letters[:8]
     return (
@@ -150,7 +147,7 @@ def chess960_fen(number: int) -> str:
 
 def write_fen(board: Any) -> str:
     """X-FEN, with Crazyhouse's pockets in brackets and the checks given in Three-check at the end."""
-    variant, letters, promoted = VARIANTS[board["variant"]], square_letters(board), int(board["promoted"])
+    variant, letters, promoted = VARIANTS[board["variant"]], _square_letters(board), int(board["promoted"])
     marked: Sequence[str] = letters
     if promoted:
         marked = [f"{letter}~" if promoted >> square & 1 else letter for square, letter in enumerate(letters)]
@@ -178,12 +175,86 @@ def write_fen(board: Any) -> str:
 
 
 def _write_castling(rooks: int, letters: str, variant: str) -> str:
-    field, king_of = "", {0: letters.find("K"), 56: letters.find("k")}
-    for home in king_of:
+    field = ""
+    for home, king in ((0, letters.find("K")), (56, letters.find("k"))):
         for square in range(home + 7, home - 1, -1):
             if rooks >> square & 1:
-                wing, file = "K" if square > king_of[home] else "Q", "ABCDEFGH"[square - home]
+                wing, file = "K" if square > king else "Q", "ABCDEFGH"[square - home]
                 wing, file = (wing.lower(), file.lower()) if home else (wing, file)
-                is_usual = king_of[home] == home + 4 and square - home in (0, 7)
+                is_usual = king == home + 4 and square - home in (0, 7)
                 field += wing if is_usual or _read_castling(wing, letters, variant) == 1 << square else file
     return field or "-"
+
+
+class Start(NamedTuple):
+    """`fen` is None for the variant's fixed start. With an `error`, `board` is only a stand-in."""
+
+    variant: str
+    board: bytes
+    fen: str | None
+    custom: bool
+    error: str | None = None
+
+
+def start_board(variant: str, fen: str | None = None) -> np.ndarray:
+    """A new array of one BOARD. Raises FenError."""
+    return read_fen(fen or START_FENS[variant], variant)
+
+
+@lru_cache(maxsize=4096)
+def find_start(variant: str, fen: str | None) -> Start:
+    usual, usual_fen = _usual_board_and_fen(variant)
+    fen = (fen or "").strip()
+    if variant == "chess960" and fen == "?":
+        return Start(variant, usual.tobytes(), None, False, "the start position is not given")
+    # For some months Lichess wrote the ordinary start on Horde and Racing Kings games.
+    mislabelled = variant in ("horde", "racing-kings") and fen.startswith(_ORDINARY_PLACEMENT)
+    try:
+        boards = usual if mislabelled or fen in ("", "?", "-") else read_fen(fen, variant)
+    except FenError as error:
+        return Start(variant, usual.tobytes(), fen, True, f"the start position cannot be read: {error}")
+    written, letters = write_fen(boards[0]), _square_letters(boards[0])
+    shuffled = _is_chess960_array(letters) and boards[0]["turn"] == 0
+    if variant == "standard" and shuffled and _castles_as_chess960(fen, written, letters):
+        return find_start("chess960", fen)
+    if variant == "chess960":
+        return Start(variant, boards.tobytes(), written, not shuffled)
+    if _without_counters(written) == _without_counters(usual_fen):
+        return Start(variant, usual.tobytes(), None, False)
+    return Start(variant, boards.tobytes(), written, True)
+
+
+@cache
+def _usual_board_and_fen(variant: str) -> tuple[np.ndarray, str]:
+    boards = start_board(variant)
+    return boards, write_fen(boards[0])
+
+
+def _without_counters(fen: str) -> list[str]:
+    fields = fen.split()
+    return fields[:4] + fields[6:]
+
+
+def _castles_as_chess960(given: str, written: str, letters: str) -> bool:
+    if written.split()[2] != "KQkq" or written.startswith(_ORDINARY_PLACEMENT):
+        return False
+    return letters[0] + letters[4] + letters[7] != "RKR" or given.split()[2] != "KQkq"
+
+
+def distinct_starts(variants: np.ndarray, fens: pa.Array | pa.ChunkedArray) -> tuple[list[Start], np.ndarray]:
+    """The different starts among some games, and each game's index among them."""
+    if isinstance(fens, pa.ChunkedArray):
+        fens = fens.combine_chunks()
+    encoded = fens if pa.types.is_dictionary(fens.type) else fens.cast(pa.string()).dictionary_encode()
+    fen_codes = pc.fill_null(encoded.indices.cast(pa.int64()), len(encoded.dictionary)).to_numpy()
+    pairs = pa.array(fen_codes * len(VARIANTS) + variants).dictionary_encode()
+    texts = [*pc.utf8_slice_codeunits(encoded.dictionary, 0, _MAX_FEN_LENGTH + 1).to_pylist(), None]
+    starts = [
+        find_start(VARIANTS[pair % len(VARIANTS)], texts[pair // len(VARIANTS)])
+        for pair in pairs.dictionary.to_pylist()
+    ]
+    return starts, pairs.indices.to_numpy().astype(np.int64)
+
+
+def boards_of(starts: list[Start]) -> np.ndarray:
+    return np.frombuffer(bytearray().join(start.board for start in starts), BOARD)

@@ -8,13 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import UsageError
-from whatwins.rules.board import MAX_LEGAL_MOVES
-from whatwins.rules.fen import write_fen
+from whatwins.rules.board import MAX_LEGAL_MOVES, line_codes, line_uci
+from whatwins.rules.fen import boards_of, find_start, write_fen
 from whatwins.rules.replay import replay
-from whatwins.rules.san_writing import MAX_SAN_LENGTH, follow_line
-from whatwins.rules.starts import boards_of, find_start
+from whatwins.rules.san import MAX_SAN_LENGTH, follow_line
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.uci import line_codes, line_uci
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS
 
 _NUMBERS_AND_SEPARATORS = re.compile(r"(?<![^\s,])\d+\s*(?:\.+|…)|[\s,]")
@@ -51,15 +49,7 @@ def read_line(text: str, variant: str, fen: str | None = None) -> list[int]:
 
 def describe_line(line: bytes | Iterable[int], variant: str, fen: str | None = None) -> Line:
     """`line` is a value of the `moves` column or a sequence of codes, and must be legal from `fen`."""
-    boards, codes = boards_of([find_start(variant, fen)]), line_codes(line)
-    first_ply = int(boards[0]["ply"])
-    text = np.empty(len(codes) * (MAX_SAN_LENGTH + 1), np.uint8)
-    replies = np.empty(MAX_LEGAL_MOVES, np.uint16)
-    length, reply_count, outcome = follow_line(boards, codes, text, replies)
-    san = text[:length].tobytes().decode().split()
-    return Line(
-        line_uci(codes), san, first_ply, write_fen(boards[0]), replies[:reply_count].tolist(), outcome
-    )
+    return _play_line(boards_of([find_start(variant, fen)]), line)
 
 
 def describe_tree(
@@ -67,17 +57,23 @@ def describe_tree(
 ) -> list[tuple[str | None, str]]:
     """The last move in SAN, and the FEN, for each node. Node 0 is the end of `line`, and any other is one
     of `moves` after an earlier node. That is much cheaper than describing each node's whole line."""
-    line = list(line)
     boards = np.repeat(boards_of([find_start(variant, fen)]), len(parents))
-    text = np.empty((len(line) + 1) * (MAX_SAN_LENGTH + 1), np.uint8)
-    replies = np.empty(MAX_LEGAL_MOVES, np.uint16)
     described = []
     for node, (parent, move) in enumerate(zip(parents, moves, strict=True)):
         boards[node] = boards[parent]
-        length, _, _ = follow_line(boards[node:], line_codes([move] if node else line), text, replies)
-        san = text[:length].tobytes().decode().split()
-        described.append((san[-1] if san else None, write_fen(boards[node])))
+        played = _play_line(boards[node:], [move] if node else line)
+        described.append((played.san[-1] if played.san else None, played.fen))
     return described
+
+
+def _play_line(boards: np.ndarray, line: bytes | Iterable[int]) -> Line:
+    """Leaves `boards[0]` at the end of the line."""
+    codes, first_ply = line_codes(line), int(boards[0]["ply"])
+    text = np.empty(len(codes) * (MAX_SAN_LENGTH + 1), np.uint8)
+    replies = np.empty(MAX_LEGAL_MOVES, np.uint16)
+    length, reply_count, outcome = follow_line(boards, codes, text, replies)
+    san, legal_moves = text[:length].tobytes().decode().split(), replies[:reply_count].tolist()
+    return Line(line_uci(codes), san, first_ply, write_fen(boards[0]), legal_moves, outcome)
 
 
 def warm_up() -> None:

@@ -1,36 +1,28 @@
-"""Read a move's text, and find the legal move that it means."""
+"""Read a move's text, and find the legal move that it means; write a move as Lichess does."""
 
 from typing import Any
 
 import numpy as np
 
-from whatwins.rules.bitboards import (
-    ANY,
-    BACK_RANKS,
-    EMPTY,
-    FILES,
-    ONE,
-    RANKS,
-    first,
-    inlined_rule,
-    inner_rule,
-    only,
+from whatwins.rules import bitboards, legality
+from whatwins.rules.bitboards import ANY, EMPTY, ONE, first, inlined_rule, inner_rule, only, rule
+from whatwins.rules.board import (
+    BLACK_WINS,
+    KING,
+    KNIGHT,
+    NO_PIECE,
+    NULL_MOVE,
+    PAWN,
+    PIECE_LETTERS,
+    QUEEN,
+    WHITE_WINS,
+    integer,
 )
-from whatwins.rules.board import KING, KNIGHT, NO_PIECE, NULL_MOVE, PAWN, PIECE_LETTERS, QUEEN, integer
-from whatwins.rules.legality import (
-    ILLEGAL,
-    can_capture,
-    castling_move,
-    in_check,
-    is_allowed,
-    is_clear,
-    may_drop,
-    origins,
-    victim,
-)
+from whatwins.rules.legality import ILLEGAL
 from whatwins.rules.variants import ANTICHESS
 
 AMBIGUOUS, UNREADABLE = integer(-2), integer(-3)
+MAX_SAN_LENGTH = 7
 
 # What a token says, whatever the position, is a "request":
 # form | kind << 4 | target << 8 | origin's file << 16 | origin's rank << 20 | promotion << 24 | plain << 28.
@@ -43,6 +35,9 @@ for _kind, _letter in enumerate(PIECE_LETTERS.strip(), PAWN):
     _KINDS[[ord(_letter), ord(_letter.lower())]] = _kind
 _MARKS = np.isin(np.arange(256), list(b"\0+#!?=-/()x:X"))
 _A, _ONE, _ZERO, _AT, _DASH, _DOT, _E, _P, _O = b"a10@-.epO"
+_TAKES, _PROMOTES, _CHECK, _WIN, _SPACE = b"x=+# "
+_LETTERS = np.frombuffer(PIECE_LETTERS.encode(), np.uint8)
+_CASTLING = np.frombuffer(b"O-O-O", np.uint8)
 _UPPER_CASE = 0xDF
 _Z0, _FOUR_ZEROS, _FOUR_ATS = (int.from_bytes(text) for text in (b"Z0", b"0000", b"@@@@"))
 _SYMBOL, _FIGURINES, _WHITE_KING, _DASHES = 0xE2, 0x99, 0x94, 0x80  # in UTF-8
@@ -108,7 +103,7 @@ def read_request(text: np.ndarray, start: int, end: int) -> int:
     elif kind == PAWN and file == ANY:
         file = target_file
     target, plain = target_file | target_rank << 3, kind
-    if form != _PIECE_MOVE or promotion or (kind == PAWN and only(target) & BACK_RANKS):
+    if form != _PIECE_MOVE or promotion or (kind == PAWN and only(target) & bitboards.BACK_RANKS):
         plain = NO_PIECE
     elif kind == PAWN and file != target_file:
         plain = PLAIN_PAWN_CAPTURE
@@ -119,32 +114,27 @@ def read_request(text: np.ndarray, start: int, end: int) -> int:
 def find_move(board: Any, request: int) -> int:
     """The code of the move asked for, or ILLEGAL, AMBIGUOUS or UNREADABLE. The game must not be over."""
     form, kind, target, promotion = request & 7, request >> 4 & 7, request >> 8 & 63, request >> 24 & 7
-    allowed = FILES[request >> 16 & 15] & RANKS[request >> 20 & 15]
+    allowed = bitboards.FILES[request >> 16 & 15] & bitboards.RANKS[request >> 20 & 15]
     if form != _PIECE_MOVE:
         if form != _FROM_SQUARE:
             return _special_move(board, form, kind, target)
         origin = first(allowed)
         kind = kind if kind else integer(board.squares[origin])
         if kind == KING and not promotion and _asks_to_castle(board, origin, target):
-            return castling_move(board, integer(target > origin))
-    promotes = (kind == PAWN) & (only(target) & BACK_RANKS != EMPTY)
+            return legality.castling_move(board, integer(target > origin))
+    promotes = (kind == PAWN) & (only(target) & bitboards.BACK_RANKS != EMPTY)
     if promotes | (promotion != NO_PIECE):
         highest = KING if board.variant == ANTICHESS else QUEEN
         if not (promotes and KNIGHT <= promotion <= highest):
             return ILLEGAL
-    candidates, move = origins(board, kind, target) & allowed, ILLEGAL
+    candidates, move = legality.origins(board, kind, target) & allowed, ILLEGAL
     while candidates:
         origin = first(candidates)
         candidates &= candidates - ONE
-        if is_clear(board, origin, target) and is_allowed(board, origin, target):
+        if legality.is_clear(board, origin, target) and legality.is_allowed(board, origin, target):
             move = origin | target << 6 | promotion << 12 if move == ILLEGAL else AMBIGUOUS
-    if (
-        board.variant == ANTICHESS
-        and move >= 0
-        and not victim(board, move & 63, target)
-        and can_capture(board)
-    ):
-        return ILLEGAL
+    if board.variant == ANTICHESS and move >= 0 and not legality.victim(board, move & 63, target):
+        return ILLEGAL if legality.can_capture(board) else move
     return move
 
 
@@ -159,9 +149,83 @@ def _asks_to_castle(board: Any, origin: int, target: int) -> bool:
 @inner_rule
 def _special_move(board: Any, form: int, kind: int, target: int) -> int:
     if form == _DROP:
-        return (
-            target | target << 6 | kind << 12 if kind != KING and may_drop(board, kind, target) else ILLEGAL
-        )
+        if kind == KING or not legality.may_drop(board, kind, target):
+            return ILLEGAL
+        return target | target << 6 | kind << 12
     if form == _PASS:
-        return ILLEGAL if in_check(board) else NULL_MOVE
-    return UNREADABLE if form == _NONSENSE else castling_move(board, form - _CASTLE_LONG)
+        return ILLEGAL if legality.in_check(board) else NULL_MOVE
+    return UNREADABLE if form == _NONSENSE else legality.castling_move(board, form - _CASTLE_LONG)
+
+
+@inner_rule
+def play_as_san(board: Any, move: int, text: np.ndarray, at: int, scratch: np.ndarray) -> int:
+    """Play a legal move, write its SAN into the uint8 array `text` from `at`, and say where that ends.
+
+    Any move that wins the game gets a #. `scratch` is as for `outcome`.
+    """
+    origin, target, piece = move & 63, move >> 6 & 63, move >> 12
+    if move == NULL_MOVE:
+        text[at] = text[at + 1] = _DASH
+        at += 2
+    elif origin != target and legality.is_castling(board, origin, target):
+        for letter in range(3 if target > origin else 5):
+            text[at] = _CASTLING[letter]
+            at += 1
+    else:
+        if origin == target:
+            text[at], text[at + 1] = _LETTERS[piece], _AT
+            at += 2
+        else:
+            at = _write_mover(board, origin, target, text, at)
+        text[at], text[at + 1] = _A + (target & 7), _ONE + (target >> 3)
+        at += 2
+        if piece and origin != target:
+            text[at], text[at + 1] = _PROMOTES, _LETTERS[piece]
+            at += 2
+    legality.play(board, move)
+    won = WHITE_WINS <= legality.outcome(board, scratch) <= BLACK_WINS
+    if won or legality.in_check(board):
+        text[at] = _WIN if won else _CHECK
+        at += 1
+    return at
+
+
+@inner_rule
+def _write_mover(board: Any, origin: int, target: int, text: np.ndarray, at: int) -> int:
+    kind, taken = integer(board.squares[origin]), legality.victim(board, origin, target)
+    needs_file, needs_rank = bool(taken), False
+    if kind != PAWN:
+        text[at] = _LETTERS[kind]
+        at += 1
+        rivals, others = EMPTY, legality.origins(board, kind, target) & ~only(origin)
+        while others:
+            other = first(others)
+            others &= others - ONE
+            if legality.is_clear(board, other, target) and legality.is_allowed(board, other, target):
+                rivals |= only(other)
+        needs_rank = bool(rivals & bitboards.FILES[origin & 7])
+        needs_file = bool(rivals & bitboards.RANKS[origin >> 3] if needs_rank else rivals)
+    if needs_file:
+        text[at] = _A + (origin & 7)
+        at += 1
+    if needs_rank:
+        text[at] = _ONE + (origin >> 3)
+        at += 1
+    if taken:
+        text[at] = _TAKES
+        at += 1
+    return at
+
+
+@rule
+def follow_line(
+    boards: np.ndarray, line: np.ndarray, text: np.ndarray, replies: np.ndarray
+) -> tuple[int, int, int]:
+    """Play `line` on `boards[0]`. Gives the length of its SAN, the number of `replies`, and the outcome."""
+    board, at = boards[0], integer(0)
+    for ply in range(len(line)):
+        at = play_as_san(board, integer(line[ply]), text, at, replies)
+        text[at] = _SPACE
+        at += 1
+    result = legality.outcome(board, replies)
+    return at, legality.legal_moves(board, replies, len(replies)), result

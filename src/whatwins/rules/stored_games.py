@@ -1,19 +1,19 @@
 """Questions about the positions of many stored games."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from whatwins.rules.board import BLACK, BOARD, MAX_PLIES, WHITE
+from whatwins.rules.bitboards import rule
+from whatwins.rules.board import BLACK, BOARD, MAX_PLIES, WHITE, integer, move_arrays
 from whatwins.rules.features import Positions
-from whatwins.rules.outcomes import outcomes_of
-from whatwins.rules.position_kernels import NO_POSITION, copy_positions, keep_to_quiet
-from whatwins.rules.starts import boards_of, distinct_starts
-from whatwins.rules.uci import move_arrays
+from whatwins.rules.fen import boards_of, distinct_starts
+from whatwins.rules.legality import in_check, outcomes_of, play, victim
 from whatwins.rules.variants import VARIANTS
 
+NO_POSITION = -1
 _BOARDS_AT_ONCE = 8192  # keeps them in the processor's cache
 
 
@@ -45,6 +45,7 @@ class StoredGames:
         variants = np.full(table.num_rows, VARIANTS.index(variant), np.uint8)
         starts, start_of_game = distinct_starts(variants, table["start_fen"])
         moves, offsets = move_arrays(table["moves"])
+        # The distinct start boards, each game's place among them, all the moves, and each game's offset.
         self._games = boards_of(starts), start_of_game, moves, offsets
         self.plies = np.diff(offsets)
 
@@ -60,7 +61,7 @@ class StoredGames:
         plies = np.where(high > low, low + (share * (high - low)).astype(low.dtype), NO_POSITION)
         if quiet:
             scratch = np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)
-            keep_to_quiet(self._games, tuple(windows), plies, scratch)
+            _choose_quiet_plies(self._games, tuple(windows), plies, scratch)
         return plies
 
     def positions(self, plies: np.ndarray) -> Iterator[Positions]:
@@ -72,7 +73,7 @@ class StoredGames:
             some = plies[at : at + step]
             boards = np.empty(some.shape[::-1], BOARD)
             games = starts, start_of_game[at:], moves, offsets[at:]
-            copy_positions(games, some, some.argsort(kind="stable"), np.zeros(1, BOARD), boards)
+            _copy_positions(games, some, some.argsort(kind="stable"), np.zeros(1, BOARD), boards)
             yield Positions(boards)
 
     def measure(self, plies: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
@@ -85,3 +86,53 @@ class StoredGames:
     def outcomes(self) -> np.ndarray:
         """What the last position says: ONGOING, WHITE_WINS, BLACK_WINS or DRAWN."""
         return np.concatenate([outcomes_of(run.boards[0]) for run in self.positions(self.plies[:, None])])
+
+
+@rule
+def _copy_positions(
+    games: Any, plies: np.ndarray, order: np.ndarray, boards: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out` (S, N) with the boards after `plies` (N, S) half-moves, which `order` sorts.
+
+    NO_POSITION gives the start. `boards` holds one, to play on.
+    """
+    starts, start_of_game, moves, offsets = games
+    board = boards[0]
+    for game in range(len(plies)):
+        boards[0] = starts[start_of_game[game]]
+        played = offsets[game]
+        for place in range(plies.shape[1]):
+            snapshot = order[game, place]
+            while played < offsets[game] + plies[game, snapshot]:
+                play(board, integer(moves[played]))
+                played += 1
+            out[snapshot, game] = board
+
+
+@rule
+def _choose_quiet_plies(games: Any, windows: Any, plies: np.ndarray, scratch: Any) -> None:
+    """Choose `plies` (N, S) among the quiet positions of each window, by a `share` from 0 to 1.
+
+    A quiet position has no check, and no capture or promotion just before or after it.
+    """
+    starts, start_of_game, moves, offsets = games
+    low, high, share = windows
+    boards, quiet_before = scratch
+    board = boards[0]
+    for game in range(len(plies)):
+        boards[0] = starts[start_of_game[game]]
+        was_calm = True
+        for ply in range(offsets[game + 1] - offsets[game]):
+            move = integer(moves[offsets[game] + ply])
+            origin, target = move & 63, move >> 6 & 63
+            is_calm = origin == target or not (move >> 12 or victim(board, origin, target))
+            quiet_before[ply + 1] = quiet_before[ply] + (was_calm and is_calm and not in_check(board))
+            play(board, move)
+            was_calm = is_calm
+        for snapshot in range(plies.shape[1]):
+            ply = low[game, snapshot]
+            choices = quiet_before[high[game, snapshot]] - quiet_before[ply]
+            rank = quiet_before[ply] + integer(share[game, snapshot] * choices)
+            while choices and quiet_before[ply + 1] <= rank:
+                ply += 1
+            plies[game, snapshot] = ply if choices else NO_POSITION

@@ -2,18 +2,19 @@
 
 import re
 
-# A variant's code is its place here.
-DISPLAY_NAMES = {
-    "standard": "Standard",
-    "chess960": "Chess960",
-    "atomic": "Atomic",
-    "antichess": "Antichess",
-    "crazyhouse": "Crazyhouse",
-    "horde": "Horde",
-    "king-of-the-hill": "King of the Hill",
-    "racing-kings": "Racing Kings",
-    "three-check": "Three-check",
+# How each is shown, and its other spellings. A variant's code is its place here.
+_NAMES = {
+    "standard": ("Standard", ["", "chess", "normal", "classical", "fromposition", "oddschess"]),
+    "chess960": ("Chess960", ["960", "fischerandom", "fischerrandom", "wild/fr"]),
+    "atomic": ("Atomic", ["atom", "atomicchess"]),
+    "antichess": ("Antichess", ["anti"]),
+    "crazyhouse": ("Crazyhouse", ["house", "zh"]),
+    "horde": ("Horde", ["hordechess"]),
+    "king-of-the-hill": ("King of the Hill", ["koth"]),
+    "racing-kings": ("Racing Kings", ["racing", "race"]),
+    "three-check": ("Three-check", ["3check"]),
 }
+DISPLAY_NAMES = {name: shown for name, (shown, _) in _NAMES.items()}
 VARIANTS = tuple(DISPLAY_NAMES)
 CHESS960, ATOMIC, ANTICHESS, CRAZYHOUSE, HORDE, KING_OF_THE_HILL, RACING_KINGS, THREE_CHECK = range(1, 9)
 TITLE_NAMES = DISPLAY_NAMES | {"standard": "Standard chess"}  # for "... in Atomic"
@@ -25,21 +26,8 @@ START_FENS = dict.fromkeys(VARIANTS, ORDINARY_START) | {
     "racing-kings": "8/8/8/8/8/8/krbnNBRK/qrbnNBRQ w - - 0 1",
 }
 
-_OTHER_SPELLINGS = {
-    "standard": ("", "chess", "normal", "classical", "fromposition", "oddschess"),
-    "chess960": ("960", "fischerandom", "fischerrandom", "wild/fr"),
-    "atomic": ("atom", "atomicchess"),
-    "antichess": ("anti",),
-    "crazyhouse": ("house", "zh"),
-    "horde": ("hordechess",),
-    "king-of-the-hill": ("koth",),
-    "racing-kings": ("racing", "race"),
-    "three-check": ("3check",),
-}
 _BY_SPELLING = {
-    spelling: name
-    for name, others in _OTHER_SPELLINGS.items()
-    for spelling in (name.replace("-", ""), *others)
+    spelling: name for name, (_, others) in _NAMES.items() for spelling in (name.replace("-", ""), *others)
 }
 # FICS's ordinary chess from other starts. In wild/0 and wild/1 castling differs, and ends the replay.
 _FICS_WILD = re.compile(r"wild/([0-8]|8a)")

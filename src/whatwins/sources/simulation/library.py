@@ -14,7 +14,7 @@ from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from whatwins.rules.board import ONGOING, WHITE_WINS
-from whatwins.rules.starts import start_board
+from whatwins.rules.fen import start_board
 from whatwins.rules.stored_games import StoredGames
 from whatwins.sources.simulation.planting import Book, Planting
 from whatwins.sources.simulation.playouts import (

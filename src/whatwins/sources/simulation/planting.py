@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import UsageError, one_of
-from whatwins.rules.board import ONGOING
+from whatwins.rules.board import ONGOING, line_uci
 from whatwins.rules.features import CHECKS, PIECES
 from whatwins.rules.fen import chess960_fen
 from whatwins.rules.notation import describe_line, read_line
 from whatwins.rules.replay import replay
 from whatwins.rules.stored_games import Term
-from whatwins.rules.uci import line_uci
 from whatwins.rules.variants import CHESS960, START_FENS
 from whatwins.sources.simulation.world import check_range
 
@@ -146,9 +145,8 @@ def make_book(planting: Planting) -> Book:
     for given in planting.lines:
         if planted.setdefault(_codes(given, planting.variant), given) is not given:
             raise UsageError(f"The line {given.moves!r} is planted twice.")
-    lines = sorted(
-        {line[:plies] for line in planted for plies in range(len(line))} | {(), *planted}, key=_order
-    )
+    beginnings = {line[:plies] for line in planted for plies in range(len(line) + 1)}
+    lines = sorted(beginnings | {()}, key=lambda line: (len(line), line))
     elo: dict[Moves, float] = {(): 0}
     reach: dict[Moves, float] = {(): 1}
     shares = []
@@ -168,10 +166,6 @@ def make_book(planting: Planting) -> Book:
     return Book(lines, values, np.array(shares) / sum(shares), _start_fens(planting.variant, lines))
 
 
-def _order(line: Moves) -> tuple[int, Moves]:
-    return len(line), line
-
-
 def _codes(line: PlantedLine, variant: str) -> Moves:
     codes = tuple(read_line(line.moves, variant))
     if not 1 <= len(codes) <= LONGEST_LINE:
@@ -184,11 +178,9 @@ def _codes(line: PlantedLine, variant: str) -> Moves:
 def _start_fens(variant: str, lines: list[Moves]) -> list[str]:
     if variant != "chess960":
         return [START_FENS[variant]]
-    fens = [chess960_fen(number) for number in range(960)]
+    fens = pa.array([chess960_fen(number) for number in range(960)])
     for line in lines[1:]:
-        replayed = replay(
-            np.full(len(fens), CHESS960), pa.array(fens), pa.array([line_uci(line)] * len(fens))
-        )
+        replayed = replay(np.full(len(fens), CHESS960), fens, pa.repeat(line_uci(line), len(fens)))
         playable = replayed.move_error.is_null().to_numpy(False) & ~replayed.ended_on_board.to_numpy(False)
-        fens = [fen for fen, keep in zip(fens, playable, strict=True) if keep]
-    return fens
+        fens = fens.filter(playable)
+    return fens.to_pylist()

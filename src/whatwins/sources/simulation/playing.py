@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from whatwins.compiling import kernel
-from whatwins.sources.simulation.world import LONGEST_MEMORY
-from whatwins.stats.glicko import LICHESS, SCALE, Rating, after_idling, rate_game
+from whatwins.sources.simulation.world import LONGEST_MEMORY, World
+from whatwins.stats.glicko import LICHESS, LICHESS_NEWCOMER, SCALE, Rating, after_idling, rate_game
 
 HOUR, DAY = 3600, 86400
+START = int(np.datetime64("2024-01-01", "s").astype(int))
 # From the start of one game to the start of the next.
-QUICKEST_TURNAROUND, SLOWEST_TURNAROUND = 100, 160
-SETTLED_DEVIATION, SETTLED_VOLATILITY = 45.0, 0.06
-WEAKEST, STRONGEST = 500.0, 3500.0
+_QUICKEST_TURNAROUND, _SLOWEST_TURNAROUND = 100, 160
+_SETTLED_DEVIATION, _SETTLED_VOLATILITY = 45.0, 0.06
+# How far a settled Glicko-2 rating strays from a constant strength.
+_SETTLED_ERROR = 32
+_WEAKEST, _STRONGEST = 500.0, 3500.0
 _HIGHEST_RATING = 9_999.0
 # An arena seats a player as if each win above a level score added this to their rating.
 _ELO_PER_ARENA_POINT = 100.0
@@ -71,13 +74,31 @@ GAME = np.dtype(
 Record = Any
 
 
+def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`PLAYER` records with settled ratings, but for new accounts. Every simulation makes these first."""
+    players = np.zeros(count, PLAYER)
+    players["id"], players["rival"], players["last_seen"] = np.arange(count), -1, START
+    strength = rng.normal(world.mean_strength, world.strength_spread, count)
+    players["strength"] = strength.clip(_WEAKEST, _STRONGEST)
+    players["rating"] = rng.normal(players["strength"], _SETTLED_ERROR)
+    players["deviation"], players["volatility"] = _SETTLED_DEVIATION, _SETTLED_VOLATILITY
+    players["momentum"] = rng.normal(world.momentum, world.momentum_spread, count)
+    # A small pool must turn out in force for anyone to find a close opponent.
+    players["attendance"] = max(0.1, 30 / count) * rng.lognormal(0, 0.7, count)
+    if world.new_accounts:
+        new = rng.random(count) < world.new_accounts
+        for name, value in LICHESS_NEWCOMER._asdict().items():
+            players[name][new] = value
+    return players
+
+
 @kernel
 def play_history(
-    player: Record, stranger: Record, world: Record, start: int, games: np.ndarray, rng: np.random.Generator
+    player: Record, stranger: Record, world: Record, games: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Fill `games` with one player's. Each new opponent takes the next id, and has no form or momentum."""
     usual_hour = rng.normal(19, 2)
-    now, playing_on, rematch = start, False, False
+    now, playing_on, rematch = START, False, False
     for index in range(len(games)):
         if not playing_on:
             earliest = now + HOUR
@@ -93,7 +114,7 @@ def play_history(
             rating = rng.normal(_standing(player, world), world.pairing_spread)
             stranger.rating = min(max(rating, LICHESS.min_rating), _HIGHEST_RATING)
             stranger.strength = rng.normal(stranger.rating, world.misrating)
-            stranger.deviation, stranger.volatility = SETTLED_DEVIATION, SETTLED_VOLATILITY
+            stranger.deviation, stranger.volatility = _SETTLED_DEVIATION, _SETTLED_VOLATILITY
             stranger.place, stranger.in_arena = int(world.warm_up_games), player.in_arena
         stranger.form, stranger.mood, stranger.tiredness = 0.0, 0.0, 0.0
         white, black = (player, stranger) if as_white else (stranger, player)
@@ -132,12 +153,12 @@ def play_round(
     world: Record,
     now: int,
     games: np.ndarray,
-    parts_last_pair: bool,
+    swap_last_pair: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Neighbours in rating meet, or in an arena neighbours in score. Returns those who had a game.
 
-    If the last two have just met they go home, or with `parts_last_pair` take opponents from the pair before.
+    If the last two have just met they go home, or with `swap_last_pair` take opponents from the pair before.
     """
     count = len(present)
     queue_order = np.empty(count)
@@ -156,7 +177,7 @@ def play_round(
         queue_order[spare] = math.inf
     queue = present[np.argsort(queue_order)]
     seated = count - count % 2
-    if parts_last_pair and seated >= 4:
+    if swap_last_pair and seated >= 4:
         last, third_last = players[queue[seated - 1]], players[queue[seated - 3]]
         if third_last.rival < 0 and last.last_opponent == queue[seated - 2]:
             queue[seated - 3], queue[seated - 2] = queue[seated - 2], queue[seated - 3]
@@ -206,7 +227,7 @@ def _standing(player: Record, world: Record) -> float:
 
 @kernel
 def _turnaround(rng: np.random.Generator) -> int:
-    return QUICKEST_TURNAROUND + int(rng.random() * (SLOWEST_TURNAROUND - QUICKEST_TURNAROUND))
+    return _QUICKEST_TURNAROUND + int(rng.random() * (_SLOWEST_TURNAROUND - _QUICKEST_TURNAROUND))
 
 
 @kernel
@@ -241,10 +262,8 @@ def _play(
     game.base = 120 if now // DAY % 2 else 60
     game.on_time = not drawn and rng.random() < world.time_forfeits
     white_before, black_before = _rating(white), _rating(black)
-    _after_game(white, rate_game(white_before, black_before, score, 0.0, LICHESS), score, game, world, rng)
-    _after_game(
-        black, rate_game(black_before, white_before, 1 - score, 0.0, LICHESS), 1 - score, game, world, rng
-    )
+    _after_game(white, black_before, score, game, world, rng)
+    _after_game(black, white_before, 1 - score, game, world, rng)
     white.was_white, black.was_white = True, False
     white.last_opponent, black.last_opponent = black.id, white.id
     game.white_rating, game.black_rating = int(white_before.rating), int(black_before.rating)
@@ -265,10 +284,11 @@ def _log_strength(player: Record, world: Record) -> float:
 
 @kernel
 def _after_game(
-    player: Record, rating: Rating, score: float, game: Record, world: Record, rng: np.random.Generator
+    player: Record, opponent: Rating, score: float, game: Record, world: Record, rng: np.random.Generator
 ) -> None:
+    rating = rate_game(_rating(player), opponent, score, 0.0, LICHESS)
     player.rating, player.deviation, player.volatility = rating
-    player.strength = min(max(rng.normal(player.strength, world.drift), WEAKEST), STRONGEST)
+    player.strength = min(max(rng.normal(player.strength, world.drift), _WEAKEST), _STRONGEST)
     lift = 0.0 if score == 0.5 else world.winner_share - (1 - score)
     if game.on_time:
         lift *= world.on_time_weight

@@ -9,8 +9,8 @@ import pyarrow as pa
 from whatwins.compiling import kernel
 from whatwins.rules.bitboards import inner_rule
 from whatwins.rules.board import BLACK, BLACK_WINS, KING, MAX_LEGAL_MOVES, ONGOING, WHITE_WINS
-from whatwins.rules.outcomes import legal_moves, outcome
-from whatwins.rules.san_writing import MAX_SAN_LENGTH, play_as_san
+from whatwins.rules.legality import legal_moves, outcome, play
+from whatwins.rules.san import MAX_SAN_LENGTH, play_as_san
 from whatwins.rules.variants import KING_OF_THE_HILL, RACING_KINGS
 
 LONGEST_GAME = 120
@@ -91,7 +91,7 @@ def hunt_quick_wins(starts: np.ndarray, found: np.ndarray, budget: int, rng: np.
     """
     boards = np.empty(2, starts.dtype)
     board, legal, scratch = boards[0], np.empty(MAX_LEGAL_MOVES, np.uint16), np.empty(1, np.uint16)
-    moves, text = np.empty(LONGEST_GAME, np.uint16), np.empty(MAX_SAN_LENGTH, np.uint8)
+    moves = np.empty(LONGEST_GAME, np.uint16)
     while budget > 0:
         longest = found[0]
         for index in range(len(found)):
@@ -109,7 +109,7 @@ def hunt_quick_wins(starts: np.ndarray, found: np.ndarray, budget: int, rng: np.
             for tried in range(1, choices + 1):
                 boards[0] = boards[1]
                 moves[ply] = legal[(fallback + tried) % choices]
-                play_as_san(board, np.int64(moves[ply]), text, np.int64(0), scratch)
+                play(board, np.int64(moves[ply]))
                 result = outcome(board, scratch)
                 if WHITE_WINS <= result <= BLACK_WINS:
                     longest.start, longest.plies, longest.scripted = start, ply + 1, ply + 1

@@ -1,34 +1,18 @@
-"""The results of a world's games, as arrays: no moves and no store."""
+"""Results as batches of `GAME` records, in three shapes: histories, a pool, a month."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, fields
+from typing import NamedTuple
 
 import numpy as np
 
 from whatwins.compiling import kernel
-from whatwins.sources.simulation.playing import (
-    DAY,
-    GAME,
-    HOUR,
-    PLAYER,
-    SETTLED_DEVIATION,
-    SETTLED_VOLATILITY,
-    STRONGEST,
-    WEAKEST,
-    Record,
-    play_history,
-    play_pool,
-    play_round,
-    start_session,
-)
+from whatwins.sources.simulation import playing
+from whatwins.sources.simulation.playing import DAY, GAME, HOUR, PLAYER, START, Record
 from whatwins.sources.simulation.world import World
-from whatwins.stats.glicko import LICHESS_NEWCOMER
 
 BATCH_GAMES = 200_000
-_START = int(np.datetime64("2024-01-01", "s").astype(int))
-# How far a settled Glicko-2 rating strays from a constant strength.
-_SETTLED_ERROR = 32
 
 # Seconds on the clock, and the share of players and of games. Nobody changes speed, so each has one rating.
 _SPEEDS = {60: 0.40, 180: 0.45, 600: 0.15}
@@ -50,27 +34,14 @@ QUEUE = np.dtype(
 )
 
 
-def new_players(world: World, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`PLAYER` records with settled ratings, but for new accounts. Every simulation makes these first."""
-    players = np.zeros(count, PLAYER)
-    players["id"], players["rival"], players["last_seen"] = np.arange(count), -1, _START
-    players["strength"] = rng.normal(world.mean_strength, world.strength_spread, count).clip(
-        WEAKEST, STRONGEST
-    )
-    players["rating"] = rng.normal(players["strength"], _SETTLED_ERROR)
-    players["deviation"], players["volatility"] = SETTLED_DEVIATION, SETTLED_VOLATILITY
-    players["momentum"] = rng.normal(world.momentum, world.momentum_spread, count)
-    # A small pool must turn out in force for anyone to find a close opponent.
-    players["attendance"] = max(0.1, 30 / count) * rng.lognormal(0, 0.7, count)
-    if world.new_accounts:
-        new = rng.random(count) < world.new_accounts
-        for name, value in LICHESS_NEWCOMER._asdict().items():
-            players[name][new] = value
-    return players
+class Site(NamedTuple):
+    """A month's `PLAYER` and `QUEUE` records, and who is playing where."""
 
-
-def _as_record(world: World) -> np.void:
-    return np.array([astuple(world)], [(setting.name, "f8") for setting in fields(world)])[0]
+    players: np.ndarray
+    attendance: np.ndarray  # how often each player comes, cumulated
+    free_at: np.ndarray  # when each can next sit down: the end of a member's pause, or of anyone's absence
+    queues: np.ndarray
+    members: np.ndarray  # a row for each queue
 
 
 def history_batches(
@@ -85,20 +56,15 @@ def history_batches(
         ends = counts[first : first + batch_players].cumsum()
         batch = np.zeros(ends[-1], GAME)
         for index, history in enumerate(np.split(batch, ends[:-1]), first):
-            play_history(players[index], stranger, settings, _START, history, rng)
+            playing.play_history(players[index], stranger, settings, history, rng)
         yield batch
 
 
 def pool_batches(
     world: World, players: np.ndarray, games: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    settings, now = _as_record(world), _START
-    while games > 0:
-        wanted = min(games, BATCH_GAMES)
-        batch = np.zeros(wanted + len(players) // 2, GAME)
-        played, now = play_pool(players, settings, now, wanted, batch, rng)
-        yield batch[: min(played, games)]
-        games -= played
+    """Players who meet only each other, in sittings."""
+    return _in_whole_rounds(playing.play_pool, players, len(players) // 2, world, games, rng)
 
 
 def month_batches(
@@ -109,16 +75,25 @@ def month_batches(
     queues = _queues(len(players), games_a_tick, world.tournaments)
     attendance = np.append(0, rng.lognormal(0, _ATTENDANCE_SPREAD, len(players)).cumsum())
     members = np.zeros((len(queues), 8 * queues["seats"].max()), np.int64)
-    free_at = np.zeros(len(players))
-    settings, now = _as_record(world), _START
+    site = Site(players, attendance, np.zeros(len(players)), queues, members)
+    return _in_whole_rounds(_play_ticks, site, queues["seats"].sum(), world, games, rng)
+
+
+def _in_whole_rounds(
+    play: Callable, who: np.ndarray | Site, spare: int, world: World, games: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """`play` finishes the round that it is in, so it may play up to `spare` more games than are wanted."""
+    settings, now = _as_record(world), START
     while games > 0:
         wanted = min(games, BATCH_GAMES)
-        batch = np.zeros(wanted + queues["seats"].sum(), GAME)
-        played, now = _play_ticks(
-            players, attendance, free_at, queues, members, settings, now, wanted, batch, rng
-        )
+        batch = np.zeros(wanted + spare, GAME)
+        played, now = play(who, settings, now, wanted, batch, rng)
         yield batch[: min(played, games)]
         games -= played
+
+
+def _as_record(world: World) -> np.void:
+    return np.array([astuple(world)], [(setting.name, "f8") for setting in fields(world)])[0]
 
 
 def _queues(players: int, games_a_tick: float, tournaments: float) -> np.ndarray:
@@ -135,56 +110,36 @@ def _queues(players: int, games_a_tick: float, tournaments: float) -> np.ndarray
 
 @kernel
 def _play_ticks(
-    players: np.ndarray,
-    attendance: np.ndarray,
-    free_at: np.ndarray,
-    queues: np.ndarray,
-    members: np.ndarray,
-    world: Record,
-    now: int,
-    wanted: int,
-    games: np.ndarray,
-    rng: np.random.Generator,
+    site: Site, world: Record, now: int, wanted: int, games: np.ndarray, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """Play until `games` holds at least `wanted`; return how many, and the time.
-
-    `attendance` is cumulative. `free_at` is when each player can next sit down: the end of a member's
-    pause, and for anyone else the time from which they may come again.
-    """
+    """Play until `games` holds at least `wanted`; return how many, and the time."""
     played = 0
     while played < wanted:
-        for index in range(len(queues)):
-            queue = queues[index]
+        for index in range(len(site.queues)):
+            queue = site.queues[index]
             if now // _TICK % queue.ticks:
                 continue
-            present = _fill_seats(players, attendance, free_at, queue, members[index], world, now, rng)
-            seated = play_round(players, present, world, now, games[played:], True, rng)
+            present = _fill_seats(site, index, world, now, rng)
+            seated = playing.play_round(site.players, present, world, now, games[played:], True, rng)
             for _ in range(len(seated) // 2):
                 games[played].base = queue.base
                 played += 1
-            _pause_or_leave(players, free_at, queue, members[index], now, rng)
+            _pause_or_leave(site, index, now, rng)
         now += _TICK
     return played, now
 
 
 @kernel
-def _fill_seats(
-    players: np.ndarray,
-    attendance: np.ndarray,
-    free_at: np.ndarray,
-    queue: Record,
-    members: np.ndarray,
-    world: Record,
-    now: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
+def _fill_seats(site: Site, index: int, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
     """Those who play on, those back from a pause, and newcomers for the seats that are left."""
+    players, attendance, free_at = site.players, site.attendance, site.free_at
+    queue, members = site.queues[index], site.members[index]
     present, count = np.empty(len(members), np.int64), 0
     for member in members[: queue.members]:
         if free_at[member] <= now:
             if free_at[member]:
                 free_at[member] = 0
-                start_session(players[member], world, now, queue.in_arena, rng)
+                playing.start_session(players[member], world, now, queue.in_arena, rng)
             present[count] = member
             count += 1
     lowest, highest = attendance[queue.first], attendance[queue.end]
@@ -194,7 +149,7 @@ def _fill_seats(
         newcomer = np.searchsorted(attendance, lowest + (1 - rng.random()) * (highest - lowest)) - 1
         if not players[newcomer].online and free_at[newcomer] <= now:
             players[newcomer].online, free_at[newcomer] = True, 0
-            start_session(players[newcomer], world, now, queue.in_arena, rng)
+            playing.start_session(players[newcomer], world, now, queue.in_arena, rng)
             present[count] = members[queue.members] = newcomer
             count += 1
             queue.members += 1
@@ -202,22 +157,16 @@ def _fill_seats(
 
 
 @kernel
-def _pause_or_leave(
-    players: np.ndarray,
-    free_at: np.ndarray,
-    queue: Record,
-    members: np.ndarray,
-    now: int,
-    rng: np.random.Generator,
-) -> None:
+def _pause_or_leave(site: Site, index: int, now: int, rng: np.random.Generator) -> None:
     """Those who have stopped either pause, or leave for at least an hour."""
+    queue, members = site.queues[index], site.members[index]
     kept = 0
     for member in members[: queue.members]:
-        player = players[member]
+        player = site.players[member]
         if not player.online:
             player.online = rng.random() < _PAUSING
             away = _SHORTEST_PAUSE + _MEDIAN_PAUSE * math.exp(rng.normal(0, 1)) if player.online else HOUR
-            free_at[member] = now + queue.ticks * _TICK + away
+            site.free_at[member] = now + queue.ticks * _TICK + away
         if player.online:
             members[kept] = member
             kept += 1

@@ -16,12 +16,12 @@ from whatwins.games.schema import SIMULATED_MARK
 from whatwins.progress import progress
 from whatwins.rules.board import ONGOING
 from whatwins.rules.variants import DISPLAY_NAMES
-from whatwins.sources.simulation.library import Library, deal, make_library, white_chances
+from whatwins.sources.simulation.library import deal, make_library, white_chances
 from whatwins.sources.simulation.planting import Planting, make_book
-from whatwins.sources.simulation.playing import DAY
+from whatwins.sources.simulation.playing import DAY, new_players
 from whatwins.sources.simulation.playouts import with_clocks
-from whatwins.sources.simulation.results import history_batches, month_batches, new_players, pool_batches
-from whatwins.sources.simulation.truth import ChancesByGap, move_values, truth_table
+from whatwins.sources.simulation.results import history_batches, month_batches, pool_batches
+from whatwins.sources.simulation.truth import GAPS, chances_by_gap, move_values, truth_table
 from whatwins.sources.simulation.world import World, check_range
 from whatwins.stats.glicko import SCALE
 
@@ -30,7 +30,6 @@ MOST_GAMES, MOST_PLAYERS, MOST_GAMES_EACH = 10**9, 10**6, 50_000
 _GAMES_WRITTEN_AT_ONCE = 20_000
 
 _SPEEDS = {60: "Bullet", 120: "Bullet", 180: "Blitz", 600: "Rapid"}
-_LARGEST_CHANGE = 700
 
 
 class Shape(NamedTuple):
@@ -92,18 +91,17 @@ def write_simulation(simulation: Simulation, file: pa.NativeFile) -> Truth:
         first = next(batches)
         white_share = float(np.clip(first["white_chance"].mean(), 0.05, 0.95))
         chances = white_chances(library, planting, book, white_share)
-        writer = PgnWriter(planting.variant, simulation.run, simulation.players, book.fens, library)
-        by_gap, written = ChancesByGap(), 0
+        by_gap, written = np.zeros((2, len(GAPS))), 0
         for games in chain([first], batches):
             dealt = deal(library, chances, games, moves_rng)
             for start in range(0, len(games), _GAMES_WRITTEN_AT_ONCE):
                 rows = slice(start, start + _GAMES_WRITTEN_AT_ONCE)
-                movetext = library.movetext.take(dealt[rows])
+                playouts, movetext = library.playouts[dealt[rows]], library.movetext.take(dealt[rows])
                 if simulation.clocks:
                     worth = world.clock_worth / SCALE
                     movetext = with_clocks(movetext, games[rows], worth, world.hurry, clocks_rng)
-                file.write(writer.text(games[rows], dealt[rows], movetext, written + start + 1))
-            by_gap.add(games)
+                file.write(_pgn(simulation, book.fens, games[rows], playouts, movetext, written + start + 1))
+            by_gap += chances_by_gap(games)
             written += len(games)
             bar.advance(len(games), games=len(games))
     values = move_values(library, chances, planting, book)
@@ -117,74 +115,67 @@ def _batches(simulation: Simulation, largest: int, rng: np.random.Generator) -> 
         yield from np.array_split(batch, -(-len(batch) // largest))
 
 
-@dataclass(frozen=True)
-class PgnWriter:
-    """`run` makes the ids differ from those of other simulations. Ids from `players` on are strangers."""
+def _pgn(
+    simulation: Simulation,
+    fens: list[str],
+    games: np.ndarray,
+    playouts: np.ndarray,
+    movetext: pa.Array,
+    first_number: int,
+) -> pa.Buffer:
+    """The PGN of `GAME` records, each with its `PLAYOUT` record and its `movetext`."""
+    variant = simulation.planting.variant
+    name = DISPLAY_NAMES[variant]
+    clock = np.searchsorted(list(_SPEEDS), games["base"])
+    pool = _pick(list(_SPEEDS.values()), clock) if variant == "standard" else name
+    occasion = _pick(["game", "tournament"], games["tournament"])
+    result = _pick(["0-1", "1/2-1/2", "1-0"], 2 * games["score"])
+    days, seconds = np.divmod(games["started_at"], DAY)
+    date = pc.replace_substring(pa.array(days.astype(np.int32), pa.date32()).cast(pa.string()), "-", ".")
+    on_time = games["on_time"] & (playouts["outcome"] == ONGOING)
+    tags = {
+        "Event": ["Rated ", pool, " ", occasion, f" {SIMULATED_MARK}"],
+        "Site": [f"simulated:{simulation.run}-", _digits(first_number + np.arange(len(games)))],
+        "Date": [date],
+        "Round": ["-"],
+        "White": _names(games["white"], simulation.players),
+        "Black": _names(games["black"], simulation.players),
+        "Result": [result],
+        "UTCDate": [date],
+        "UTCTime": [pa.array(seconds.astype(np.int32), pa.time32("s")).cast(pa.string())],
+        "WhiteElo": [_digits(games["white_rating"])],
+        "BlackElo": [_digits(games["black_rating"])],
+        "WhiteRatingDiff": _signed(games["white_rating_change"]),
+        "BlackRatingDiff": _signed(games["black_rating_change"]),
+        "TimeControl": [_digits(games["base"]), "+0"],
+        "Termination": [_pick(["Normal", "Time forfeit"], on_time)],
+    }
+    if variant in ("chess960", "horde", "racing-kings"):
+        tags |= {"FEN": [_pick(fens, playouts["start"])], "SetUp": ["1"]}
+    if variant != "standard":
+        tags["Variant"] = [name]
+    parts: list[str | pa.Array] = [""]
+    for tag, value in tags.items():
+        for part in (f'[{tag} "', *value, '"]\n'):
+            # Each separate part costs a copy for every game.
+            if isinstance(part, str) and isinstance(parts[-1], str):
+                part = parts.pop() + part
+            parts.append(part)
+    joined = pc.binary_join_element_wise(*parts, "\n", movetext, result, "\n\n", "")
+    return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
 
-    variant: str
-    run: str
-    players: int
-    fens: list[str]
-    library: Library
 
-    def text(self, games: np.ndarray, dealt: np.ndarray, movetext: pa.Array, first_number: int) -> pa.Buffer:
-        """The PGN of `GAME` records, each with its playout in `dealt` and its `movetext`."""
-        name = DISPLAY_NAMES[self.variant]
-        clock = np.searchsorted(list(_SPEEDS), games["base"])
-        pool = _pick(list(_SPEEDS.values()), clock) if self.variant == "standard" else name
-        occasion = _pick(["game", "tournament"], games["tournament"].astype(int))
-        result = _pick(["0-1", "1/2-1/2", "1-0"], (2 * games["score"]).astype(int))
-        days, seconds = np.divmod(games["started_at"], DAY)
-        date = _formatted(days * DAY, "%Y.%m.%d")
-        on_time = games["on_time"] & (self.library.playouts["outcome"][dealt] == ONGOING)
-        tags = {
-            "Event": ["Rated ", pool, " ", occasion, f" {SIMULATED_MARK}"],
-            "Site": [f"simulated:{self.run}-", _digits(first_number + np.arange(len(games)))],
-            "Date": [date],
-            "Round": ["-"],
-            "White": self._name(games["white"]),
-            "Black": self._name(games["black"]),
-            "Result": [result],
-            "UTCDate": [date],
-            "UTCTime": [pa.array(seconds.astype(np.int32), pa.time32("s")).cast(pa.string())],
-            "WhiteElo": [_digits(games["white_rating"])],
-            "BlackElo": [_digits(games["black_rating"])],
-            "WhiteRatingDiff": [_signed(games["white_rating_change"])],
-            "BlackRatingDiff": [_signed(games["black_rating_change"])],
-            "TimeControl": [_digits(games["base"]), "+0"],
-            "Termination": [_pick(["Normal", "Time forfeit"], on_time.astype(int))],
-        }
-        if self.variant in ("chess960", "horde", "racing-kings"):
-            tags |= {"FEN": [_pick(self.fens, self.library.playouts["start"][dealt])], "SetUp": ["1"]}
-        if self.variant != "standard":
-            tags["Variant"] = [name]
-        parts: list[str | pa.Array] = [""]
-        for tag, value in tags.items():
-            for part in (f'[{tag} "', *value, '"]\n'):
-                # Each separate part costs a copy for every game.
-                if isinstance(part, str) and isinstance(parts[-1], str):
-                    part = parts.pop() + part
-                parts.append(part)
-        joined = pc.binary_join_element_wise(*parts, "\n", movetext, result, "\n\n", "")
-        return joined.buffers()[2][: pc.sum(pc.binary_length(joined)).as_py()]
+def _names(ids: np.ndarray, players: int) -> list[pa.Array]:
+    return [_pick(["player", "stranger"], ids >= players), _digits(ids + 1)]
 
-    def _name(self, ids: np.ndarray) -> list[pa.Array]:
-        return [_pick(["player", "stranger"], (ids >= self.players).astype(int)), _digits(ids + 1)]
+
+def _signed(changes: np.ndarray) -> list[pa.Array]:
+    return [_pick(["", "+"], changes >= 0), _digits(changes)]
 
 
 def _pick(words: list[str], indices: np.ndarray) -> pa.Array:
-    return pa.array(words).take(indices)
+    return pa.array(words).take(indices.astype(int))
 
 
 def _digits(numbers: np.ndarray) -> pa.Array:
     return pa.array(numbers).cast(pa.string())
-
-
-def _signed(changes: np.ndarray) -> pa.Array:
-    words = [f"{change:+}" for change in range(-_LARGEST_CHANGE, _LARGEST_CHANGE + 1)]
-    return _pick(words, changes + _LARGEST_CHANGE)
-
-
-def _formatted(seconds: np.ndarray, pattern: str) -> pa.Array:
-    distinct = pa.array(seconds, pa.timestamp("s")).dictionary_encode()
-    return pc.strftime(distinct.dictionary, pattern).take(distinct.indices)

@@ -4,13 +4,13 @@ Ratings are noisy, so the strengths' own slope and colour advantage are not what
 estimates. Each truth is therefore the study's regression with every result replaced by its known chance.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from whatwins.rules.uci import line_uci
+from whatwins.rules.board import line_uci
 from whatwins.sources.simulation.library import Library
 from whatwins.sources.simulation.planting import Book, Moves, Planting, follows
 from whatwins.sources.simulation.world import World
@@ -18,28 +18,17 @@ from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic
 
 _WIDEST_GAP = 5_000
+GAPS = np.arange(-_WIDEST_GAP, _WIDEST_GAP + 1)
 _FEWEST_PLAYOUTS = 20
 _TOLERATED_ELO = 2
 
-Row = tuple[str, str, float]
 
-
-@dataclass
-class ChancesByGap:
-    """Decisive games and White's expected wins at each rating gap."""
-
-    games: np.ndarray = field(default_factory=lambda: np.zeros(2 * _WIDEST_GAP + 1))
-    wins: np.ndarray = field(default_factory=lambda: np.zeros(2 * _WIDEST_GAP + 1))
-
-    def add(self, games: np.ndarray) -> None:
-        decisive = games["score"] != 0.5
-        cell = (games["white_rating"] - games["black_rating"]).clip(-_WIDEST_GAP, _WIDEST_GAP) + _WIDEST_GAP
-        self.games += np.bincount(cell, decisive, len(self.games))
-        self.wins += np.bincount(cell, decisive * games["white_chance"], len(self.wins))
-
-    def slope_and_advantage(self) -> np.ndarray:
-        gaps = np.arange(-_WIDEST_GAP, _WIDEST_GAP + 1)
-        return fit_logistic(np.column_stack([gaps, np.ones(len(gaps))]), self.wins, self.games).estimate
+def chances_by_gap(games: np.ndarray) -> np.ndarray:
+    """(2, gaps): White's expected wins, and the decisive games, at each rating gap. Batches add up."""
+    decisive = games["score"] != 0.5
+    cell = (games["white_rating"] - games["black_rating"]).clip(-_WIDEST_GAP, _WIDEST_GAP) + _WIDEST_GAP
+    wins = np.bincount(cell, decisive * games["white_chance"], len(GAPS))
+    return np.stack([wins, np.bincount(cell, decisive, len(GAPS))])
 
 
 @dataclass(frozen=True)
@@ -78,10 +67,11 @@ def move_values(library: Library, chances: np.ndarray, planting: Planting, book:
     return MoveValues(lines, pieces, level - average, warnings)
 
 
-def truth_table(world: World, by_gap: ChancesByGap, moves: MoveValues, clocks: bool) -> pd.DataFrame:
-    slope, advantage = by_gap.slope_and_advantage()
+def truth_table(world: World, by_gap: np.ndarray, moves: MoveValues, clocks: bool) -> pd.DataFrame:
+    wins, decisive = by_gap
+    slope, advantage = fit_logistic(np.column_stack([GAPS, np.ones(len(GAPS))]), wins, decisive).estimate
     carried = 1 + world.time_forfeits * (world.on_time_weight - 1)
-    rows: list[Row] = [
+    rows = [
         ("momentum", "mu_beta", world.momentum * carried),
         ("momentum", "tau_beta", world.momentum_spread * abs(carried)),
         ("calibration", "rating", slope),

@@ -11,10 +11,9 @@ import pyarrow as pa
 from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, FunnelStep, Result
-from whatwins.rules.board import BLACK_WINS, WHITE_WINS
+from whatwins.rules.board import BLACK_WINS, WHITE_WINS, line_codes
 from whatwins.rules.notation import describe_line, describe_tree
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.uci import line_codes
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import fit_logistic

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from whatwins.rules.board import move_uci
 from whatwins.rules.notation import describe_tree
-from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95
 from whatwins.stats.shrinkage import shrink

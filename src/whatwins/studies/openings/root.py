@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.selection import Selection
+from whatwins.rules.board import line_codes, line_uci, move_arrays, move_uci
+from whatwins.rules.fen import find_start
 from whatwins.rules.notation import describe_line, read_line
-from whatwins.rules.starts import find_start
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.uci import line_codes, line_uci, move_arrays, move_uci
 from whatwins.rules.variants import START_FENS
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.shared.regression.counting import Rows

@@ -4,7 +4,7 @@ import pandas as pd
 
 from whatwins.games.selection import Selection
 from whatwins.result import Found, Result
-from whatwins.rules.uci import move_uci
+from whatwins.rules.board import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings import values
 from whatwins.studies.openings.findings import OpeningFindings

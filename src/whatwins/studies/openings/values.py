@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.rules.uci import move_uci
+from whatwins.rules.board import move_uci
 from whatwins.stats.discoveries import compare, group_letters
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95

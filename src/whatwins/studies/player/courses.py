@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
-from whatwins.rules.position_kernels import NO_POSITION
-from whatwins.rules.stored_games import StoredGames, Term
+from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term
 from whatwins.studies.shared.regression.counting import Rows
 from whatwins.studies.shared.regression.rows import numpy_columns
 

@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from whatwins.games.readings import unpacked
 from whatwins.games.schema import GAME_SCHEMA, OWN_COLUMNS
-from whatwins.rules.board import BLACK, PAWN, SQUARE_NAMES, WHITE
+from whatwins.rules.board import BLACK, PAWN, SQUARE_NAMES, WHITE, uci_column
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES, Positions
 from whatwins.rules.fen import write_fen
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.uci import uci_column
 
 LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
 SIDES = {"white": WHITE, "black": BLACK}

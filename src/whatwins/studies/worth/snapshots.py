@@ -11,8 +11,7 @@ from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Selection
 from whatwins.rules.board import BLACK, BLACK_WINS, PAWN, WHITE, WHITE_WINS
 from whatwins.rules.features import PIECES
-from whatwins.rules.position_kernels import NO_POSITION
-from whatwins.rules.stored_games import StoredGames, Term, Windows
+from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term, Windows
 from whatwins.studies.shared.regression.counting import Rows
 from whatwins.studies.shared.regression.fitting import Formula
 from whatwins.studies.shared.regression.rows import Reading, numpy_columns
