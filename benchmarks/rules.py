@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from benchmarks.measure import SHARED_DATA, arguments, cpu_seconds
 from tests.rules import oracle
-from whatwins.rules.fen import start_board
 from whatwins.rules.replay import replay
 from whatwins.rules.variants import VARIANTS
 
@@ -16,7 +15,7 @@ def compare_perft(depth: int) -> None:
     for variant in VARIANTS:
         leaves = 0
         for fen in [None, *oracle.POSITIONS[variant]]:
-            ours = oracle.our_perft(start_board(variant, fen), depth)
+            ours = oracle.our_perft(oracle.start_board(variant, fen), depth)
             assert ours == oracle.their_perft(oracle.their_board(variant, fen), depth), (variant, fen)
             leaves += ours
         print(f"perft {depth}, {variant}: {leaves:,} leaves, as in python-chess")

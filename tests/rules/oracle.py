@@ -18,7 +18,7 @@ from whatwins.rules.board import (
     move_uci,
     uci_column,
 )
-from whatwins.rules.fen import chess960_fen, start_board, write_fen
+from whatwins.rules.fen import chess960_fen, read_fen, write_fen
 from whatwins.rules.replay import replay
 from whatwins.rules.san import follow_line
 from whatwins.rules.variants import START_FENS, VARIANTS, variant_named
@@ -58,6 +58,10 @@ POSITIONS = {
     "racing-kings": ["8/1k4K1/8/8/2n2B2/8/r7/3R4 w - - 0 1", "4brn1/2K2k2/8/8/8/8/8/8 w - - 0 1"],
     "three-check": ["r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 1+2 0 1"],
 }
+
+
+def start_board(variant, fen=None):
+    return read_fen(fen or START_FENS[variant], variant)
 
 
 def their_board(variant, fen=None):

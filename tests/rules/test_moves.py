@@ -11,11 +11,11 @@ from tests.rules.oracle import (
     our_perft,
     random_game,
     replay_one,
+    start_board,
     their_board,
     their_perft,
 )
 from tests.shared_data import SHARED, needs_shared
-from whatwins.rules.fen import start_board
 from whatwins.rules.variants import VARIANTS
 
 

@@ -1,6 +1,4 @@
-"""Read and write positions as FEN, in the dialects of Lichess, Chess.com and cutechess; and say what
-a game's variant and FEN tag together mean for where it starts.
-"""
+"""FEN, in the dialects of Lichess, Chess.com and cutechess, and the start that a game's tags give it."""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +23,7 @@ _FEN = re.compile(
 )
 _ORDINARY_PLACEMENT = ORDINARY_START.split()[0]
 _VACANT = "."
+_KINDS = bytes.maketrans(f"{_VACANT}PNBRQK".encode(), bytes(range(7)))
 _LETTERS = bytes.maketrans(bytes(range(14)), f"{_VACANT}PNBRQK{_VACANT}pnbrqk".encode())
 _SPELLED_OUT = str.maketrans({str(run): _VACANT * run for run in range(1, 9)})
 
@@ -43,13 +42,13 @@ def read_fen(fen: str, variant: str) -> np.ndarray:
     turn = int((fields["turn"] or "w").lower() == "b")
     boards = np.zeros(1, BOARD)
     board = boards[0]
-    pieces, colours, squares = [0] * 7, [0, 0], [0] * 64
+    pieces, colours = [0] * 7, [0, 0]
     for square, letter in enumerate(letters):
         if letter != _VACANT:
-            squares[square] = PIECE_LETTERS.index(letter.upper())
-            pieces[squares[square]] |= 1 << square
+            pieces[PIECE_LETTERS.index(letter.upper())] |= 1 << square
             colours[letter.islower()] |= 1 << square
-    board["pieces"][:], board["colours"][:], board["squares"][:] = pieces, colours, squares
+    board["pieces"], board["colours"] = np.array(pieces, np.uint64), np.array(colours, np.uint64)
+    board["squares"] = np.frombuffer(letters.upper().encode().translate(_KINDS), np.uint8)
     board["variant"], board["turn"] = VARIANTS.index(variant), turn
     board["reversible_plies"] = int(fields["reversible"] or 0)
     board["ply"] = 2 * max(int(fields["number"] or 1) - 1, 0) + turn
@@ -196,11 +195,6 @@ class Start(NamedTuple):
     error: str | None = None
 
 
-def start_board(variant: str, fen: str | None = None) -> np.ndarray:
-    """A new array of one BOARD. Raises FenError."""
-    return read_fen(fen or START_FENS[variant], variant)
-
-
 @lru_cache(maxsize=4096)
 def find_start(variant: str, fen: str | None) -> Start:
     usual, usual_fen = _usual_board_and_fen(variant)
@@ -226,7 +220,7 @@ def find_start(variant: str, fen: str | None) -> Start:
 
 @cache
 def _usual_board_and_fen(variant: str) -> tuple[np.ndarray, str]:
-    boards = start_board(variant)
+    boards = read_fen(START_FENS[variant], variant)
     return boards, write_fen(boards[0])
 
 

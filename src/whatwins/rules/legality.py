@@ -339,6 +339,11 @@ def outcome(board: Any, scratch: np.ndarray) -> int:
     return BLACK_WINS - board.turn if in_check(board) else DRAWN
 
 
+@inlined_rule
+def is_win(result: int) -> bool:
+    return WHITE_WINS <= result <= BLACK_WINS
+
+
 @inner_rule
 def _nobody_can_win(board: Any) -> bool:
     white, black = board.colours[WHITE], board.colours[BLACK]

@@ -10,18 +10,7 @@ import pyarrow.compute as pc
 from whatwins.compiling_ahead import RULES, wait_for
 from whatwins.rules import bitboards
 from whatwins.rules.bitboards import EMPTY, ONE, count, first, inner_rule, last, only, rule, where
-from whatwins.rules.board import (
-    BLACK,
-    KING,
-    KNIGHT,
-    MAX_PLIES,
-    NO_PIECE,
-    ONGOING,
-    PAWN,
-    WHITE,
-    column_bytes,
-    integer,
-)
+from whatwins.rules.board import KING, KNIGHT, MAX_PLIES, NO_PIECE, ONGOING, PAWN, column_bytes, integer
 from whatwins.rules.fen import boards_of, distinct_starts
 from whatwins.rules.legality import ILLEGAL, outcomes_of, play, variant_outcome
 from whatwins.rules.san import AMBIGUOUS, ANNOTATION, PLAIN_PAWN_CAPTURE, UNREADABLE, find_move, read_request
@@ -49,7 +38,7 @@ _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 # Where a piece may come from, by side to move, a request's plain form and its target.
 _ORIGINS = np.zeros((2, 8, 64), np.uint64)
-for _side in (WHITE, BLACK):
+for _side in range(2):
     _ORIGINS[_side, PAWN] = bitboards.REACH[bitboards.PAWN_PUSH_ORIGINS + _side, :64]
     _ORIGINS[_side, KNIGHT : KING + 1] = bitboards.REACH[KNIGHT : KING + 1, :64]
     _ORIGINS[_side, PLAIN_PAWN_CAPTURE] = bitboards.REACH[bitboards.PAWN_CAPTURES + (_side ^ 1), :64]
@@ -79,8 +68,6 @@ def replay(
     separated by spaces, without numbers, comments or the result.
     """
     starts, start_of_game = distinct_starts(np.asarray(variants), fens)
-    if isinstance(san, pa.ChunkedArray):
-        san = san.combine_chunks()
     san = san.cast(pa.large_binary())
     unread = san.is_null().to_numpy(zero_copy_only=False)
     no_start = np.array([start.error is not None for start in starts], bool)[start_of_game] & ~unread
@@ -108,7 +95,7 @@ def replay(
     for game in np.flatnonzero(reports["fault"]):
         ply = boards["ply"][start_of_game[game]] + plies[game]
         errors[game] = _explain(reports[game], san[game].as_py(), ply, ended[game])
-    validity = san.is_valid().buffers()[1] if san.null_count else None
+    validity = pa.array(~unread).buffers()[1] if san.null_count else None
     move_buffers = [validity, pa.py_buffer(2 * move_offsets), pa.py_buffer(moves[: move_offsets[-1]])]
     return Replayed(
         variant=np.array([VARIANTS.index(start.variant) for start in starts], np.uint8)[start_of_game],

@@ -6,18 +6,7 @@ import numpy as np
 
 from whatwins.rules import bitboards, legality
 from whatwins.rules.bitboards import ANY, EMPTY, ONE, first, inlined_rule, inner_rule, only, rule
-from whatwins.rules.board import (
-    BLACK_WINS,
-    KING,
-    KNIGHT,
-    NO_PIECE,
-    NULL_MOVE,
-    PAWN,
-    PIECE_LETTERS,
-    QUEEN,
-    WHITE_WINS,
-    integer,
-)
+from whatwins.rules.board import KING, KNIGHT, NO_PIECE, NULL_MOVE, PAWN, PIECE_LETTERS, QUEEN, integer
 from whatwins.rules.legality import ILLEGAL
 from whatwins.rules.variants import ANTICHESS
 
@@ -183,7 +172,7 @@ def play_as_san(board: Any, move: int, text: np.ndarray, at: int, scratch: np.nd
             text[at], text[at + 1] = _PROMOTES, _LETTERS[piece]
             at += 2
     legality.play(board, move)
-    won = WHITE_WINS <= legality.outcome(board, scratch) <= BLACK_WINS
+    won = legality.is_win(legality.outcome(board, scratch))
     if won or legality.in_check(board):
         text[at] = _WIN if won else _CHECK
         at += 1

@@ -14,7 +14,7 @@ from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from whatwins.rules.board import ONGOING, WHITE_WINS
-from whatwins.rules.fen import start_board
+from whatwins.rules.fen import read_fen
 from whatwins.rules.stored_games import StoredGames
 from whatwins.sources.simulation.planting import Book, Planting
 from whatwins.sources.simulation.playouts import (
@@ -54,7 +54,7 @@ class Library:
 def make_library(planting: Planting, book: Book, games: int, rng: np.random.Generator) -> Library:
     # The spare games let wins, draws and losses each come in unforeseen numbers without a repeat.
     size = int(np.clip(1.05 * games + 1_000, SMALLEST_LIBRARY, LARGEST_LIBRARY))
-    starts = np.concatenate([start_board(planting.variant, fen) for fen in book.fens])
+    starts = np.concatenate([read_fen(fen, planting.variant) for fen in book.fens])
     playouts = np.zeros(size, PLAYOUT)
     playouts["start"] = rng.integers(len(starts), size=size)
     playouts["line"] = rng.choice(len(book.lines), size, p=book.shares)

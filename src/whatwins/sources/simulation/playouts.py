@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from whatwins.compiling import kernel
 from whatwins.rules.bitboards import inner_rule
-from whatwins.rules.board import BLACK, BLACK_WINS, KING, MAX_LEGAL_MOVES, ONGOING, WHITE_WINS
-from whatwins.rules.legality import legal_moves, outcome, play
+from whatwins.rules.board import BLACK, KING, MAX_LEGAL_MOVES, ONGOING
+from whatwins.rules.legality import is_win, legal_moves, outcome, play
 from whatwins.rules.san import MAX_SAN_LENGTH, play_as_san
 from whatwins.rules.variants import KING_OF_THE_HILL, RACING_KINGS
 
@@ -93,10 +93,7 @@ def hunt_quick_wins(starts: np.ndarray, found: np.ndarray, budget: int, rng: np.
     board, legal, scratch = boards[0], np.empty(MAX_LEGAL_MOVES, np.uint16), np.empty(1, np.uint16)
     moves = np.empty(LONGEST_GAME, np.uint16)
     while budget > 0:
-        longest = found[0]
-        for index in range(len(found)):
-            if found[index].plies > longest.plies:
-                longest = found[index]
+        longest = found[found["plies"].argmax()]
         start = int(rng.random() * len(starts))
         boards[0] = starts[start]
         for ply in range(longest.plies - 1):
@@ -111,7 +108,7 @@ def hunt_quick_wins(starts: np.ndarray, found: np.ndarray, budget: int, rng: np.
                 moves[ply] = legal[(fallback + tried) % choices]
                 play(board, np.int64(moves[ply]))
                 result = outcome(board, scratch)
-                if WHITE_WINS <= result <= BLACK_WINS:
+                if is_win(result):
                     longest.start, longest.plies, longest.scripted = start, ply + 1, ply + 1
                     for earlier in range(ply + 1):
                         longest.moves[earlier] = moves[earlier]
