@@ -8,12 +8,19 @@ import chess.variant
 import numpy as np
 import pyarrow as pa
 
-from whatwins.rules.board import BLACK_WINS, DRAWN, MAX_LEGAL_MOVES, ONGOING, WHITE_WINS
-from whatwins.rules.fen import chess960_fen, write_fen
+from whatwins.rules.board import (
+    BLACK_WINS,
+    DRAWN,
+    MAX_LEGAL_MOVES,
+    ONGOING,
+    WHITE_WINS,
+    line_codes,
+    move_uci,
+    uci_column,
+)
+from whatwins.rules.fen import chess960_fen, read_fen, write_fen
 from whatwins.rules.replay import replay
-from whatwins.rules.san_writing import follow_line
-from whatwins.rules.starts import start_board
-from whatwins.rules.uci import line_codes, move_uci, uci_column
+from whatwins.rules.san import follow_line
 from whatwins.rules.variants import START_FENS, VARIANTS, variant_named
 
 _BOARDS = {
@@ -51,6 +58,10 @@ POSITIONS = {
     "racing-kings": ["8/1k4K1/8/8/2n2B2/8/r7/3R4 w - - 0 1", "4brn1/2K2k2/8/8/8/8/8/8 w - - 0 1"],
     "three-check": ["r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 1+2 0 1"],
 }
+
+
+def start_board(variant, fen=None):
+    return read_fen(fen or START_FENS[variant], variant)
 
 
 def their_board(variant, fen=None):
