@@ -4,27 +4,22 @@ A column's heading, unit and format make the axis title and the tooltip, to whic
 A row that cannot be shown is named in the chart's caption.
 """
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, count
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from whatwins.render import marks
-from whatwins.render.marks import BLACK, BLUE, RED, category, mark, noted, number, plot, rule
-from whatwins.render.view import Column, Lists, Spec, as_lists, is_missing
+from whatwins.render.marks import BLACK, BLUE, RED, category, mark, noted, number, plot, reference_lines, span
+from whatwins.render.view import Column, Spec
 
 MOST_LABELLED_ROWS = 60
 
 _LONGEST_LABEL_AT_THE_SIDE, _LONGEST_LABEL_BESIDE_A_VALUE = 20, 10
 _MOST_NAMED_IN_A_NOTE = 6
 _IDLE = pd.Timedelta(days=31)
-
-Colours = Mapping[str, str] | None
 
 
 def leave_out(
@@ -33,7 +28,7 @@ def leave_out(
     """The other rows, and a note such as 'Not shown (under 10 games): a3, h4.'"""
     if not unwanted.any():
         return table, ""
-    return table[~unwanted], _naming(as_lists(table, [label]), unwanted, label, f"Not shown ({why})")
+    return table[~unwanted], f"Not shown ({why}): {_names(table[unwanted], label)}."
 
 
 def intervals(
@@ -42,127 +37,90 @@ def intervals(
     value: Column,
     *,
     colour: Column | None = None,
-    colours: Colours = None,
-    inner: tuple[str, str] | None = None,
-    reference: float | None = 0,
+    inner: bool = False,
     signed: bool = False,
     tips: Sequence[Column] = (),
 ) -> Spec:
-    """A dot and its interval for each row, top to bottom. `inner` is a second, thicker interval.
+    """A dot and its interval for each row, top to bottom. `inner` adds the 66% interval, thicker.
 
     Rows that share a label stand side by side, told apart by `colour`. With many labels the rows shrink
     and are named only in the tooltips. `signed` writes each value out, gains in blue and losses in red.
     """
-    tips = _tips(Column(label.name, label.heading), colour, value, tips)
-    plotted, note = _labelled(as_lists(table, [label, *tips], *(inner or ())), label, value)
-    label, labels = tips[0], set(plotted[label.name])
-    crowded = len(labels) > MOST_LABELLED_ROWS
+    table, note = _with_estimates(table, label, value)
+    labels = label.cells(table)
+    table = table.assign(**{label.name: labels})
+    crowded = len(set(labels)) > MOST_LABELLED_ROWS
     labels_above = signed and any(len(text) > _LONGEST_LABEL_BESIDE_A_VALUE for text in labels)
-    shared, height = _rows(plotted, label, colour, colours, labels_above=labels_above)
+    shared, height = _rows(table, label, colour, labels_above=labels_above)
     if signed:
         shared["color"] = {"condition": {"test": f"datum['{value.name}'] < 0", "value": RED}, "value": BLUE}
-    layers = [] if reference is None else [rule(x=reference)]
-    for ends, width in ((value.interval, 2), (inner, 1.5 if crowded else 5)):
-        if ends:
-            span = {**shared, "x": number(value, ends[0], padding=10), "x2": {"field": ends[1]}}
+    layers = reference_lines("x", value)
+    if value.interval:
+        lower, upper = value.interval
+        widths = {"": 2, "_66": 1.5 if crowded else 5} if inner else {"": 2}
+        for suffix, width in widths.items():
+            ends = {**shared, **span("x", value, lower + suffix, upper + suffix, padding=10)}
             layers.append(
-                mark("rule", span, strokeWidth=width, opacity=0.15 if crowded else 0.55, color=BLUE)
+                mark("rule", ends, strokeWidth=width, opacity=0.15 if crowded else 0.55, color=BLUE)
             )
     if signed:
-        plotted["written"] = [f"{text} {value.unit}" for text in value.cells(plotted)]
+        table = table.assign(written=[f"{text} {value.unit}" for text in value.cells(table)])
         written = {**shared, "x": {"value": "width"}, "text": {"field": "written"}}
         place = {"align": "right", "dy": -14} if labels_above else {"align": "left", "dx": 6}
         layers.append(mark("text", written, fontSize=13, fontWeight="bold", **place))
     dots = {**shared, "x": number(value, padding=10)}
     layers.append(mark("circle", dots, size=12 if crowded else 90, opacity=1))
-    spec = plot(plotted, *layers, tips=tips, height=height)
-    return noted(spec, note, _without_interval(plotted, label, value))
+    spec = plot(table, *layers, tips=_tips(label, colour, value, tips), height=height)
+    return noted(spec, note, _without_interval(table, label, value))
 
 
 def bars(
-    table: pd.DataFrame,
-    label: Column,
-    value: Column,
-    *,
-    colour: Column | None = None,
-    colours: Colours = None,
-    tips: Sequence[Column] = (),
+    table: pd.DataFrame, y: Column, x: Column, *, colour: Column | None = None, tips: Sequence[Column] = ()
 ) -> Spec:
-    """A horizontal bar from zero for each row. Rows that share a label stand side by side."""
-    tips = _tips(Column(label.name, label.heading), colour, value, tips)
-    plotted, note = _labelled(as_lists(table, [label, *tips]), label, value)
-    shared, height = _rows(plotted, tips[0], colour, colours)
-    layers = [mark("bar", {**shared, "x": number(value, zero=True)}, height=12)]
-    if value.interval:
-        span = {"x": number(value, value.interval[0], zero=True), "x2": {"field": value.interval[1]}}
-        layers.append(mark("rule", {**shared, **span, "color": {"value": BLACK}}))
-    return noted(plot(plotted, *layers, tips=tips, height=height), note)
+    """A horizontal bar from zero for each row. Rows that share a label, `y`, stand side by side."""
+    table, note = _with_estimates(table, y, x)
+    table = table.assign(**{y.name: y.cells(table)})
+    shared, height = _rows(table, y, colour)
+    bar = mark("bar", {**shared, "x": number(x, zero=True)}, height=12)
+    return noted(plot(table, bar, tips=_tips(y, colour, x, tips), height=height), note)
 
 
 def columns(
-    table: pd.DataFrame,
-    x: Column,
-    y: Column,
-    *,
-    colour: Column | None = None,
-    colours: Colours = None,
-    order: Sequence[Any] | None = None,
-    tips: Sequence[Column] = (),
+    table: pd.DataFrame, x: Column, y: Column, *, colour: Column | None = None, tips: Sequence[Column] = ()
 ) -> Spec:
-    """Vertical bars, stacked by `colour`. `order` lists every place along x, the empty ones too."""
-    tips = _tips(x, colour, y, tips)
-    plotted, note = _with_estimates(as_lists(table, tips), x, y)
-    encoding = {
-        "x": category(x, order),
-        "y": number(y, zero=True),
-        "color": marks.colour(plotted, colour, colours),
-    }
-    if colour and (shades := encoding["color"]):
-        plotted["place"] = list(map(shades["scale"]["domain"].index, plotted[colour.name]))
+    """Vertical bars, stacked by `colour`."""
+    table, note = _with_estimates(table, x, y)
+    shades = marks.colour(table, colour)
+    encoding = {"x": category(x), "y": number(y, zero=True), "color": shades}
+    if colour and shades:
+        table = table.assign(place=table[colour.name].map(shades["scale"]["domain"].index))
         encoding["order"] = {"field": "place", "type": "quantitative"}
-    return noted(plot(plotted, mark("bar", encoding), tips=tips), note)
+    return noted(plot(table, mark("bar", encoding), tips=_tips(x, colour, y, tips)), note)
 
 
-def histogram(values: pd.Series, x: Column, counted: str, *, reference: float | None = None) -> Spec:
+def histogram(values: pd.Series, x: Column, counted: str) -> Spec:
     """`counted` says what the values are of, such as 'Players'."""
     counts, edges = np.histogram(values[np.isfinite(values)], bins=min(24, max(len(values) // 2, 5)))
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "count": counts})
     height = Column("count", counted, ",d")
-    blocks = {
-        "x": number(x, "start"),
-        "x2": {"field": "end"},
-        "y": number(height, zero=True),
-        "y2": {"datum": 0},
-    }
+    blocks = {**span("x", x, "start", "end"), "y": number(height, zero=True), "y2": {"datum": 0}}
     tips = [replace(x, name="start", upper="end", interval=None), height]
     spec = plot(table, mark("rect", blocks, stroke="white"), tips=tips, height=160)
-    return spec if reference is None else marks.overlay(spec, rule(x=reference))
+    return {**spec, "layer": [*spec["layer"], *reference_lines("x", x)]}
 
 
 def points(
-    table: pd.DataFrame,
-    x: Column,
-    y: Column,
-    *,
-    colour: Column | None = None,
-    colours: Colours = None,
-    order: Sequence[Any] | None = None,
-    reference: float | None = None,
-    tips: Sequence[Column] = (),
+    table: pd.DataFrame, x: Column, y: Column, *, colour: Column | None = None, tips: Sequence[Column] = ()
 ) -> Spec:
-    """Dots with vertical intervals. x is a number, a time or a name. `order` lists all its names."""
-    tips = _tips(x, colour, y, tips)
-    plotted, note = _with_estimates(as_lists(table, tips), x, y)
-    across = _across(table, x, order)
-    shared = {"x": across, "color": marks.colour(plotted, colour, colours)}
-    if colour and across["type"] == "nominal" and len(set(plotted[x.name])) < len(plotted[x.name]):
-        shared["xOffset"] = {"field": colour.name, "type": "nominal", "sort": None}
-    layers = [] if reference is None else [rule(y=reference)]
+    """Dots with vertical intervals."""
+    table, note = _with_estimates(table, x, y)
+    shared = {"x": _across(table, x), "color": marks.colour(table, colour)}
+    layers = reference_lines("y", y)
     if y.interval:
-        span = {**shared, "y": number(y, y.interval[0]), "y2": {"field": y.interval[1]}}
-        layers.append(mark("rule", span, strokeWidth=2, opacity=0.45, color=BLUE))
+        ends = {**shared, **span("y", y, *y.interval)}
+        layers.append(mark("rule", ends, strokeWidth=2, opacity=0.45, color=BLUE))
     layers.append(mark("circle", {**shared, "y": number(y)}, size=60, opacity=1))
-    return noted(plot(plotted, *layers, tips=tips), note, _without_interval(plotted, x, y))
+    return noted(plot(table, *layers, tips=_tips(x, colour, y, tips)), note, _without_interval(table, x, y))
 
 
 def lines(
@@ -171,80 +129,44 @@ def lines(
     y: Column,
     *,
     colour: Column | None = None,
-    colours: Colours = None,
-    reference: float | None = None,
     idle: pd.Timedelta = _IDLE,
     tips: Sequence[Column] = (),
 ) -> Spec:
     """A line for each colour, with its interval as a band. Over time, a pause longer than `idle` is a gap."""
-    tips, across = _tips(x, colour, y, tips), _across(table, x, None)
-    given = as_lists(table, tips)
-    blank = [any(map(is_missing, point)) for point in zip(given[x.name], given[y.name], strict=True)]
-    note = _naming(given, blank, x, "Not shown (no value)")
-    kept = [place for place, is_blank in enumerate(blank) if not is_blank]
-    plotted = _at(given, sorted(kept, key=given[x.name].__getitem__))
-    plotted |= _runs(
-        plotted[x.name], plotted[colour.name] if colour else [0] * len(kept), across["type"], idle
-    )
-    shared = {"x": across, "color": marks.colour(plotted, colour, colours)}
+    table, note = leave_out(table, table[x.name].isna() | table[y.name].isna(), x, "no value")
+    table = _with_runs(table.sort_values(x.name, kind="stable", ignore_index=True), x, colour, idle)
+    shared = {"x": _across(table, x), "color": marks.colour(table, colour)}
     runs = {**shared, "detail": {"field": "run", "type": "nominal"}}
-    layers = [] if reference is None else [rule(y=reference)]
+    layers = reference_lines("y", y)
     if y.interval:
-        band = {**runs, "y": number(y, y.interval[0]), "y2": {"field": y.interval[1]}}
-        layers.append(mark("area", band, opacity=0.15))
+        layers.append(mark("area", {**runs, **span("y", y, *y.interval)}, opacity=0.15))
     layers.append(mark("line", {**runs, "y": number(y)}, strokeWidth=1.8, strokeJoin="round"))
     shown = {"field": "dot", "type": "quantitative", "scale": None}
     layers.append(mark("circle", {**shared, "y": number(y), "opacity": shown}, size=16))
-    return noted(plot(plotted, *layers, tips=tips), note)
+    return noted(plot(table, *layers, tips=_tips(x, colour, y, tips)), note)
 
 
-def _runs(xs: list[Any], line_of_point: list[Any], scale: str, idle: pd.Timedelta) -> Lists:
+def _with_runs(table: pd.DataFrame, x: Column, colour: Column | None, idle: pd.Timedelta) -> pd.DataFrame:
     """Each point's unbroken `run` within its line, and whether it is a `dot`: of a run too short to see."""
-    runs: dict[Any, list[list[int]]] = defaultdict(list)
-    for point, line in enumerate(line_of_point):
-        if not runs[line] or (scale == "temporal" and xs[point] - xs[runs[line][-1][-1]] > idle):
-            runs[line].append([])
-        runs[line][-1].append(point)
-    numbers, dots = [0] * len(xs), [0] * len(xs)
-    for of_line in runs.values():
-        for place, run in enumerate(of_line):
-            is_short = scale != "nominal" and xs[run[-1]] - xs[run[0]] <= (xs[-1] - xs[0]) / 200
-            for point in run:
-                numbers[point], dots[point] = place, int(is_short)
-    return {"run": numbers, "dot": dots}
+    xs = table[x.name]
+    line = pd.factorize(table[colour.name])[0] if colour else np.zeros(len(table))
+    run = np.zeros(len(table), int)
+    if pd.api.types.is_datetime64_any_dtype(xs):
+        run = (xs.groupby(line).diff() > idle).groupby(line).cumsum()
+    length = xs.groupby([line, run]).transform("max") - xs.groupby([line, run]).transform("min")
+    return table.assign(run=run, dot=(length <= (xs.max() - xs.min()) / 200).astype(int))
 
 
-def _across(table: pd.DataFrame, x: Column, order: Sequence[Any] | None) -> Spec:
+def _across(table: pd.DataFrame, x: Column) -> Spec:
     if pd.api.types.is_datetime64_any_dtype(table[x.name]):
         return marks.date(x)
-    if order is None and pd.api.types.is_numeric_dtype(table[x.name]):
+    if x.order is None and pd.api.types.is_numeric_dtype(table[x.name]):
         return number(x, padding=10, nice=False)
-    return category(x, order)
-
-
-def _at(table: Lists, places: list[int]) -> Lists:
-    return {name: [values[place] for place in places] for name, values in table.items()}
-
-
-def _is_finite(value: Any) -> bool:
-    return not is_missing(value) and math.isfinite(value)
-
-
-def _with_estimates(table: Lists, label: Column, value: Column) -> tuple[Lists, str]:
-    """The rows that have a value, and a note of the others."""
-    blank = [not _is_finite(one) for one in table[value.name]]
-    kept = [place for place, is_blank in enumerate(blank) if not is_blank]
-    return _at(table, kept), _naming(table, blank, label, "Not shown (no estimate)")
-
-
-def _labelled(table: Lists, label: Column, value: Column) -> tuple[Lists, str]:
-    """As `_with_estimates`, with the labels as text."""
-    table, note = _with_estimates(table, label, value)
-    return table | {label.name: label.cells(table)}, note
+    return category(x)
 
 
 def _rows(
-    table: Lists, label: Column, colour: Column | None, colours: Colours, *, labels_above: bool = False
+    table: pd.DataFrame, label: Column, colour: Column | None, *, labels_above: bool = False
 ) -> tuple[dict[str, Spec | None], int]:
     """The channels that give each label a row, and the chart's height."""
     labels = Counter(table[label.name])
@@ -264,7 +186,7 @@ def _rows(
         # At the side, long labels would leave a phone no room for the chart.
         axis |= {"labelAlign": "left", "labelPadding": 0, "labelOffset": -8 - thickness // 2}
         height = len(labels) * (thickness + 29)
-    shared = {"y": category(label, **axis), "color": marks.colour(table, colour, colours)}
+    shared = {"y": category(label, **axis), "color": marks.colour(table, colour)}
     if colour and in_a_row > 1 and len(labels) <= MOST_LABELLED_ROWS:
         middle = height / len(labels) / 2
         spread = {"range": [middle - thickness / 2, middle + thickness / 2]}
@@ -276,19 +198,24 @@ def _tips(first: Column, colour: Column | None, value: Column, more: Sequence[Co
     return [first, *([colour] if colour else []), value, *more]
 
 
-def _without_interval(table: Lists, label: Column, value: Column) -> str:
+def _is_finite(values: pd.Series) -> np.ndarray:
+    return np.isfinite(values.to_numpy(float, na_value=np.nan))
+
+
+def _with_estimates(table: pd.DataFrame, label: Column, value: Column) -> tuple[pd.DataFrame, str]:
+    return leave_out(table, ~_is_finite(table[value.name]), label, "no estimate")
+
+
+def _without_interval(table: pd.DataFrame, label: Column, value: Column) -> str:
     if value.interval is None:
         return ""
-    ends = zip(*(table[end] for end in value.interval), strict=True)
-    unbounded = [not all(map(_is_finite, both)) for both in ends]
-    return _naming(table, unbounded, label, "Too little to go on for an interval")
+    lower, upper = value.interval
+    bounded = _is_finite(table[lower]) & _is_finite(table[upper])
+    return "" if bounded.all() else f"Too little to go on for an interval: {_names(table[~bounded], label)}."
 
 
-def _naming(table: Lists, marked: Iterable[bool], label: Column, opening: str) -> str:
-    places = list(compress(count(), marked))
-    if not places:
-        return ""
-    names = list(dict.fromkeys(text or "unknown" for text in label.cells(_at(table, places))))
+def _names(rows: pd.DataFrame, label: Column) -> str:
+    names = list(dict.fromkeys(text or "unknown" for text in label.cells(rows)))
     more = len(names) - _MOST_NAMED_IN_A_NOTE
     listed = ", ".join(names[:_MOST_NAMED_IN_A_NOTE])
-    return f"{opening}: {listed} and {more:,} more." if more > 0 else f"{opening}: {listed}."
+    return f"{listed} and {more:,} more" if more > 0 else listed

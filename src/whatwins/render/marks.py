@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from whatwins.render.view import Column, Lists, Spec, as_lists, is_missing
+from whatwins.render.view import Column, Spec, is_missing, notes_of
 
 # After Okabe and Ito, whose palette colour-blind readers can tell apart.
 PALETTE = ["#0b6aa8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d1500a", "#22272e", "#98a0a8"]
@@ -50,14 +50,10 @@ _DATE_LABEL = (
 )
 
 
-def plot(
-    table: pd.DataFrame | Lists, *marks: Spec, tips: Sequence[Column] = (), height: int = HEIGHT
-) -> Spec:
+def plot(table: pd.DataFrame, *marks: Spec, tips: Sequence[Column] = (), height: int = HEIGHT) -> Spec:
     """`marks`, back to front, over the rows of `table`. The last one has `tips` as its tooltip."""
-    fields = {channel.get("field") for one in marks for channel in one.get("encoding", {}).values()}
-    if isinstance(table, pd.DataFrame):
-        table = as_lists(table, tips, *filter(None, fields))
-    data = {name: list(map(_plain, values)) for name, values in table.items() if name in fields}
+    fields = {channel.get("field") for one in marks for channel in one["encoding"].values()}
+    data = {name: list(map(_plain, table[name].tolist())) for name in table.columns if name in fields}
     tooltip = []
     for number, (title, texts) in enumerate(_tooltip_rows(table, tips).items()):
         data[f"tip_{number}"] = texts
@@ -75,29 +71,24 @@ def mark(kind: str, encoding: Mapping[str, Spec | None], **look: Any) -> Spec:
     return {"mark": {"type": kind, **look}, "encoding": channels}
 
 
-def overlay(base: Spec, *others: Spec) -> Spec:
-    """`base` with other plots laid over it, on the same axes."""
-    layers = [
-        {key: other[key] for key in ("data", "layer", "mark", "encoding") if key in other} for other in others
-    ]
-    notes = [note for other in others for note in other.get("usermeta", {}).get("notes", ())]
-    return noted({**base, "layer": [*base["layer"], *layers]}, *notes)
+def overlay(base: Spec, front: Spec) -> Spec:
+    """`base` with another plot, or a mark that has its own data, laid over it on the same axes."""
+    layer = {key: front[key] for key in ("data", "layer", "mark", "encoding") if key in front}
+    return noted({**base, "layer": [*base["layer"], layer]}, *notes_of(front))
 
 
 def noted(spec: Spec, *notes: str) -> Spec:
     """`spec` with sentences that its caption must carry."""
-    kept = [*spec.get("usermeta", {}).get("notes", ()), *filter(None, notes)]
+    kept = [*notes_of(spec), *filter(None, notes)]
     return {**spec, "usermeta": {"notes": kept}} if kept else spec
 
 
-def rule(*, x: float | None = None, y: float | None = None, **look: Any) -> Spec:
-    """A dashed line across the chart, such as 'no effect'."""
-    place = (
-        {"x": {"datum": x, "type": "quantitative"}}
-        if y is None
-        else {"y": {"datum": y, "type": "quantitative"}}
-    )
-    return {"data": {"values": [{}]}, **mark("rule", place, **{"color": _INK, "strokeDash": [3, 3], **look})}
+def reference_lines(axis: str, column: Column) -> list[Spec]:
+    """A dashed line across the chart at the column's reference, such as 'no effect', if it has one."""
+    if column.reference is None:
+        return []
+    place = {axis: {"datum": column.reference, "type": "quantitative"}}
+    return [{"data": {"values": [{}]}, **mark("rule", place, color=_INK, strokeDash=[3, 3])}]
 
 
 def number(column: Column, field: str | None = None, **scale: Any) -> Spec:
@@ -118,11 +109,16 @@ def number(column: Column, field: str | None = None, **scale: Any) -> Spec:
     }
 
 
-def category(column: Column, order: Sequence[Any] | None = None, **axis: Any) -> Spec:
-    """An axis of names, in the table's order. With `order`, those that the table lacks keep their place."""
+def span(axis: str, column: Column, start: str, end: str, **scale: Any) -> dict[str, Spec]:
+    """The channels of a mark that runs from one field to another, along `column`'s axis."""
+    return {axis: number(column, start, **scale), f"{axis}2": {"field": end}}
+
+
+def category(column: Column, **axis: Any) -> Spec:
+    """An axis of names, in the column's order or else the table's."""
     channel: Spec = {"field": column.name, "type": "nominal", "title": column.label_with_unit, "sort": None}
-    if order is not None:
-        channel["scale"] = {"domain": [_plain(name) for name in order]}
+    if column.order is not None:
+        channel["scale"] = {"domain": [_plain(name) for name in column.order]}
     return {**channel, "axis": axis}
 
 
@@ -131,28 +127,24 @@ def date(column: Column) -> Spec:
     return {"field": column.name, "type": "temporal", "scale": {"type": "utc"}, "axis": axis}
 
 
-def colour(table: Lists, column: Column | None, colours: Mapping[str, str] | None = None) -> Spec | None:
-    """A colour for each value of `column`. `colours` fixes them, so that they hold from chart to chart."""
+def colour(table: pd.DataFrame, column: Column | None) -> Spec | None:
+    """A colour for each value of `column`."""
     if column is None:
         return None
     names = list(dict.fromkeys(table[column.name]))
-    fixed = {name: shade for name, shade in (colours or {}).items() if name in names}
+    fixed = {name: shade for name, shade in (column.colours or {}).items() if name in names}
     free = [shade for shade in PALETTE if shade not in fixed.values()] or PALETTE
     shades = fixed | dict(zip([name for name in names if name not in fixed], cycle(free)))
     scale = {"domain": [_plain(name) for name in shades], "range": list(shades.values())}
     return {"field": column.name, "type": "nominal", "title": None, "scale": scale}
 
 
-def _tooltip_rows(table: Lists, tips: Sequence[Column]) -> dict[str, list[str]]:
+def _tooltip_rows(table: pd.DataFrame, tips: Sequence[Column]) -> dict[str, list[str]]:
     rows = {}
-    for tip in tips:
-        if tip.name not in table or tip.label in rows:
-            continue
-        unit = f" {tip.unit}" if tip.unit else ""
-        rows[tip.label] = [text and text + unit for text in tip.cells(table)]
-        if tip.interval:
-            ends = Column(tip.interval[0], format=tip.format, upper=tip.interval[1])
-            rows.setdefault("95% interval", ends.cells(table))
+    for tip in (part for column in tips for part in column.parts):
+        if tip.name in table and tip.label not in rows:
+            unit = f" {tip.unit}" if tip.unit else ""
+            rows[tip.label] = [text and text + unit for text in tip.cells(table)]
     return dict(list(rows.items())[:MOST_TOOLTIP_ROWS])
 
 

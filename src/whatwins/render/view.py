@@ -1,7 +1,7 @@
 """What a study's view declares: how its tables are shown, and its charts."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,10 +13,10 @@ import pandas as pd
 
 from whatwins.games.schema import CONTEST
 from whatwins.result import Result
+from whatwins.text import joined
 
 Spec = dict[str, Any]
-# Some columns of a table. On a few rows, lists are many times quicker than a data frame.
-Lists = dict[str, list[Any]]
+Tables = Mapping[str, pd.DataFrame]
 
 _STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piece values"}
 
@@ -27,7 +27,10 @@ class Column:
 
     `format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
     `shown_as` gives other words for some values. With `links`, web addresses in a cell become links.
-    Charts plot `interval`, the columns of the 95% interval's two ends, and give the `unit`.
+    `interval` names the two ends of its 95% interval, which charts plot and tables show beside it.
+
+    On an axis, `reference` gets a dashed line, and `order` lists every place, the empty ones too.
+    `colours` fixes the colours of its values, so that they hold from chart to chart.
     """
 
     name: str
@@ -38,6 +41,9 @@ class Column:
     unit: str = ""
     interval: tuple[str, str] | None = None
     links: bool = False
+    reference: float | None = None
+    order: Sequence[Any] | None = None
+    colours: Mapping[str, str] | None = None
 
     @property
     def label(self) -> str:
@@ -48,18 +54,34 @@ class Column:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
     @property
-    def names(self) -> list[str]:
-        """Of all the table's columns that it reads."""
-        return [self.name, *filter(None, [self.upper]), *(self.interval or ())]
+    def parts(self) -> list["Column"]:
+        """Itself, and then its interval as a column of its own."""
+        if self.interval is None:
+            return [self]
+        lower, upper = self.interval
+        return [self, Column(lower, "95% interval", self.format, upper)]
 
-    def cells(self, table: Lists) -> list[str]:
-        texts = [cell_text(value, self.format) for value in table[self.name]]
+    def cells(self, table: pd.DataFrame) -> list[str]:
+        texts = [cell_text(value, self.format) for value in table[self.name].tolist()]
         if self.shown_as:
             texts = [self.shown_as.get(text, text) for text in texts]
         if self.upper:
-            ends = [cell_text(value, self.format) for value in table[self.upper]]
+            ends = [cell_text(value, self.format) for value in table[self.upper].tolist()]
             texts = [f"{text} to {end}" if text else "" for text, end in zip(texts, ends, strict=True)]
         return texts
+
+
+def estimate(
+    name: str,
+    heading: str = "",
+    format: str = "",
+    prefix: str = "",
+    unit: str = "",
+    reference: float | None = 0,
+) -> Column:
+    """A column whose 95% interval is in the columns `lower` and `upper`, after a `prefix` such as 'elo_'."""
+    interval = f"{prefix}lower", f"{prefix}upper"
+    return Column(name, heading, format, unit=unit, interval=interval, reference=reference)
 
 
 @dataclass(frozen=True)
@@ -78,7 +100,7 @@ class TableView:
     terminal_rows: int = 0
     on_page: bool = True
     prepare: Callable[[pd.DataFrame], pd.DataFrame] | None = None
-    in_terminal: Callable[[Mapping[str, pd.DataFrame]], bool] | None = None
+    in_terminal: Callable[[Tables], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +115,11 @@ class Chart:
     @property
     def caption(self) -> str:
         """The view's note, and what the spec says that it could not show."""
-        return " ".join(filter(None, [self.note, *self.spec.get("usermeta", {}).get("notes", ())]))
+        return joined(self.note, *notes_of(self.spec))
+
+
+def notes_of(spec: Spec) -> list[str]:
+    return spec.get("usermeta", {}).get("notes", [])
 
 
 @dataclass(frozen=True)
@@ -112,17 +138,6 @@ class ShownTable:
         return [column.label_with_unit for column in self.columns]
 
 
-def interval_column(prefix: str, number_format: str) -> Column:
-    """The 95% interval whose ends are the columns `lower` and `upper`, after a `prefix` such as 'elo_'."""
-    return Column(f"{prefix}lower", "95% interval", number_format, upper=f"{prefix}upper")
-
-
-def as_lists(table: pd.DataFrame, columns: Iterable[Column | None], *more: str) -> Lists:
-    """What the table has of `columns`, and of `more` by name."""
-    wanted = {*more, *(name for column in columns if column for name in column.names)}
-    return {name: table[name].tolist() for name in table.columns.tolist() if name in wanted}
-
-
 def _view_module(result: Result) -> ModuleType:
     is_contests = result.settings.get("variant") == CONTEST and result.study != "report"
     name = f"whatwins.render.views.{'contests' if is_contests else result.study}"
@@ -130,8 +145,7 @@ def _view_module(result: Result) -> ModuleType:
 
 
 def table_view(result: Result, name: str) -> TableView:
-    declared = getattr(_view_module(result), "TABLES", {})
-    return declared.get(name) or TableView(name.replace("_", " ").capitalize())
+    return _view_module(result).TABLES.get(name) or TableView(name.replace("_", " ").capitalize())
 
 
 def charts_of(result: Result) -> Iterator[Chart]:
@@ -143,21 +157,13 @@ def shown_table(result: Result, name: str, most_rows: int | None = None) -> Show
     table, view = result.tables[name], table_view(result, name)
     if view.prepare:
         table = view.prepare(table)
-    hidden_rows = 0 if most_rows is None else max(len(table) - most_rows, 0)
-    head, names = table.iloc[:most_rows] if hidden_rows else table, table.columns.tolist()
-    columns = [column for column in view.columns or map(Column, names) if column.name in names]
-    read = {name: head[name] for column in columns for name in column.names if name in names}
-    values = {name: series.tolist() for name, series in read.items()}
-    cells = [(column, column.cells(values)) for column in columns]
-    filled = [(column, texts) for column, texts in cells if any(texts)]
-    return ShownTable(
-        name,
-        view,
-        [column for column, _ in filled],
-        [pd.api.types.is_numeric_dtype(read[column.name]) for column, _ in filled],
-        [list(row) for row in zip(*(texts for _, texts in filled), strict=True)],
-        hidden_rows,
-    )
+    head = table.iloc[:most_rows]
+    declared = [part for column in view.columns or map(Column, table.columns) for part in column.parts]
+    cells = [(column, column.cells(head)) for column in declared if column.name in table]
+    columns = [column for column, texts in cells if any(texts)]
+    numeric = [pd.api.types.is_numeric_dtype(head[column.name]) for column in columns]
+    rows = [list(row) for row in zip(*(texts for _, texts in cells if any(texts)), strict=True)]
+    return ShownTable(name, view, columns, numeric, rows, hidden_rows=len(table) - len(head))
 
 
 def is_missing(value: Any) -> bool:

@@ -6,8 +6,7 @@ import pytest
 
 from tests.simulated_history import simulated_history
 from whatwins.games.histories import History
-from whatwins.render.views.momentum_behaviour import TABLES, charts
-from whatwins.result import Result
+from whatwins.render.views.momentum import BEHAVIOUR_TABLES, behaviour_charts
 from whatwins.sources.simulation.world import WORLDS, World
 from whatwins.studies.momentum.chess.behaviour import behaviour
 
@@ -86,8 +85,8 @@ def test_planted_habits_are_found_and_drawn():
     found = behaviour(history)
     assert "That is above" in found.findings[0]
     assert "after 90% of wins and 70% of losses" in found.findings[2]
-    assert found.tables.keys() == TABLES.keys()
-    drawn = [chart.spec for chart in charts(Result("momentum", "", 0, tables=found.tables))]
+    assert found.tables.keys() == BEHAVIOUR_TABLES.keys()
+    drawn = [chart.spec for chart in behaviour_charts(found.tables)]
     assert len(drawn) == 3
 
 

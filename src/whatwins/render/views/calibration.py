@@ -5,25 +5,15 @@ from scipy.special import expit
 
 from whatwins.render.charting import intervals, leave_out, lines, points
 from whatwins.render.marks import BLACK, ORANGE, overlay
-from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
-from whatwins.render.views.regression import (
-    ELO,
-    FUNNELS,
-    GAMES,
-    INTERVAL,
-    INTERVALS_NOTE,
-    MEAN_RATING,
-    RATING_BAND_FROM,
-    TERM,
-)
+from whatwins.render.view import Chart, Column, Spec, TableView, estimate
+from whatwins.render.views import shared
+from whatwins.render.views.shared import ELO, GAMES, MEAN_RATING, SHARE, TERM
 from whatwins.result import Result
 from whatwins.studies.calibration.findings import slope_chart_name
 
-_LOG_ODDS = (Column("log_odds", "Log odds", "z.3f"), interval_column("", "z.3f"))
-_DRAWS = (RATING_BAND_FROM, GAMES, Column("draws"), Column("share", "", ".2%"))
-
-_SLOPE = Column("slope", "Rating slope", "z.2f", interval=("wider_slope_lower", "wider_slope_upper"))
-_SLOPE_INTERVAL = interval_column("wider_slope_", "z.2f")
+_LOG_ODDS = estimate("log_odds", "Log odds", "z.3f")
+_DRAWS = (shared.RATING_BAND_FROM, GAMES, Column("draws"), Column("share", "", ".2%"), _LOG_ODDS)
+_SLOPE = estimate("slope", "Rating slope", "z.2f", "wider_slope_", reference=1)
 
 
 def _slope_apart(effects: pd.DataFrame) -> pd.DataFrame:
@@ -36,9 +26,8 @@ def _slope_apart(effects: pd.DataFrame) -> pd.DataFrame:
 
 
 def _effects(title: str, note: str, terminal_rows: int = 2) -> TableView:
-    columns = (TERM, ELO, INTERVAL, _SLOPE, _SLOPE_INTERVAL, GAMES)
-    note += f" At a slope of 1, gaps count just as the rating formula expects. {INTERVALS_NOTE}"
-    return TableView(title, columns, note, terminal_rows, prepare=_slope_apart)
+    note += f" At a slope of 1, gaps count just as the rating formula expects. {shared.INTERVALS_NOTE}"
+    return TableView(title, (TERM, ELO, _SLOPE, GAMES), note, terminal_rows, prepare=_slope_apart)
 
 
 TABLES = {
@@ -57,7 +46,7 @@ TABLES = {
         (
             Column("termination"),
             GAMES,
-            Column("share", "", ".1%"),
+            SHARE,
             Column("white_wins", "White won"),
             Column("draws", "Drawn"),
             Column("black_wins", "Black won"),
@@ -71,32 +60,22 @@ TABLES = {
         (
             Column("gap", "Gap", "+d"),
             GAMES,
-            Column("white_score", "White's score", ".1%"),
-            *_LOG_ODDS,
+            shared.WHITE_SCORE,
+            _LOG_ODDS,
             Column("nominal", "Formula", "z.3f"),
         ),
         note="Bins are 25 points wide and named by their middle. Games with berserk are left out.",
     ),
-    "draws": TableView("Draws by rating", (*_DRAWS, *_LOG_ODDS)),
-    "draws_by_termination": TableView(
-        "Draws by termination and rating", (Column("termination"), *_DRAWS, *_LOG_ODDS)
-    ),
+    "draws": TableView("Draws by rating", _DRAWS),
+    "draws_by_termination": TableView("Draws by termination and rating", (Column("termination"), *_DRAWS)),
     "slopes": TableView(
         "The rating slope within groups of games",
-        (
-            Column("by"),
-            Column("group"),
-            GAMES,
-            _SLOPE,
-            _SLOPE_INTERVAL,
-            Column("white_elo", "White", "+z.0f"),
-            interval_column("white_elo_", "+z.0f"),
-        ),
+        (Column("by"), Column("group"), GAMES, _SLOPE, estimate("white_elo", "White", "+z.0f", "white_elo_")),
         note="Slopes are shares of the rating formula's, and White's advantage is in Elo. "
         "Games with berserk, and groups of under 100 games, are left out. Prior games are those in these "
         "sources, of the newer player, or of the main player in a personal history.",
     ),
-    "funnels": FUNNELS,
+    "funnels": shared.FUNNELS,
 }
 
 _FEWEST_IN_A_POINT = 10
@@ -120,7 +99,7 @@ def charts(result: Result) -> Iterator[Chart]:
         yield from _draws(split, "draws-by-termination", title, Column("termination"))
     for by, groups in tables["slopes"].groupby("by", sort=False):
         if groups["slope"].count() > 1:
-            spec = intervals(groups, Column("group", by.capitalize()), _SLOPE, reference=1, tips=[GAMES])
+            spec = intervals(groups, Column("group", by.capitalize()), _SLOPE, tips=[GAMES])
             yield Chart(slope_chart_name(by), f"The rating slope, by {by}", spec)
 
 
@@ -130,16 +109,12 @@ def _too_few(table: pd.DataFrame) -> pd.Series:
 
 def _fit(bins: pd.DataFrame) -> Spec:
     bins = bins.assign(**{name: expit(bins[name]) for name in ("lower", "upper", "nominal", "fitted")})
-    score = Column("white_score", "White's score", ".1%", interval=("lower", "upper"))
+    score = estimate("white_score", "White's score", ".1%", reference=None)
     named = bins.rename(columns={"nominal": "The rating formula", "fitted": "These games"})
     colours = {"The rating formula": BLACK, "These games": ORANGE}
-    curves = lines(
-        named.melt("mean_gap", list(colours), "line").dropna(),
-        _GAP,
-        Column("value", score.heading, score.format),
-        colour=Column("line"),
-        colours=colours,
-    )
+    both = named.melt("mean_gap", list(colours), "line").dropna()
+    value = Column("value", score.heading, score.format)
+    curves = lines(both, _GAP, value, colour=Column("line", colours=colours))
     return overlay(curves, points(bins, _GAP, score, tips=[GAMES]))
 
 
@@ -148,5 +123,5 @@ def _draws(table: pd.DataFrame, name: str, title: str, colour: Column | None = N
     table, left_out = leave_out(table, _too_few(table), MEAN_RATING, "too few games or draws")
     if len(table):
         table = table.assign(lower=expit(table["lower"]), upper=expit(table["upper"]))
-        share = Column("share", "Games drawn", ".1%", interval=("lower", "upper"))
+        share = estimate("share", "Games drawn", ".1%", reference=None)
         yield Chart(name, title, points(table, MEAN_RATING, share, colour=colour, tips=[GAMES]), left_out)

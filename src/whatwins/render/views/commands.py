@@ -1,6 +1,6 @@
 """The tables of the commands that have no charts of their own: import, cohort, report and demo."""
 
-from whatwins.render.view import Column, TableView, interval_column
+from whatwins.render.view import Column, TableView, estimate
 
 TABLES = {
     "sources": TableView(
@@ -41,8 +41,7 @@ TABLES = {
             Column("model"),
             Column("term"),
             Column("true_elo", "Truth", ".2f"),
-            Column("elo", "Estimate", ".2f"),
-            interval_column("elo_", ".2f"),
+            estimate("elo", "Estimate", ".2f", "elo_"),
             Column("holds_truth", "Holds"),
         ),
         terminal_rows=40,

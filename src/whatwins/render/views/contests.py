@@ -1,16 +1,16 @@
 """All three studies of a contest table, in words that fit any competition."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
 from whatwins.render.charting import histogram, intervals, lines, points
 from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
-from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views import momentum_checks
-from whatwins.render.views.luck import CHANGE
-from whatwins.render.views.momentum import VERDICT_TABLE, verdict_chart
+from whatwins.render.view import Chart, Column, Spec, Tables, TableView, estimate
+from whatwins.render.views import momentum, momentum_checks
+from whatwins.render.views.momentum import CHANGE, FIT
+from whatwins.render.views.shared import DATE, RATING, TERM
 from whatwins.result import Result
 from whatwins.studies.momentum.contests.band import LINKS
 from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE
@@ -18,34 +18,31 @@ from whatwins.studies.momentum.words import CONTESTS
 
 _GROUP = (Column("cohort"), Column("subset", "Period"))
 _WHO, _COUNT = Column("player", "Contestant"), Column("games", "Contests")
-_ESTIMATE = (Column("estimate", format="+.3g"), Column("lower", "95% interval", "+.3g", "upper"))
+_ESTIMATE = estimate("estimate", format="+.3g")
 _TERM = Column("term", shown_as={"colour": "home", "gamma_colour": "gamma_home"})
-_POINTS = (
-    Column("points", "Percentage points", "+z.1f"),
-    Column("points_lower", "95% interval", "+z.1f", "points_upper"),
-)
+_POINTS = estimate("points", "Percentage points", "+z.1f", "points_")
 _CORRECTED = "Corrected by the no-effect band."
 _RANKED = 25
 
 TABLES = {
-    "verdict": VERDICT_TABLE,
+    "verdict": momentum.TABLES["verdict"],
     "winner_loser": TableView(
         "A win and a loss apart",
-        (*_GROUP, Column("term"), Column("baseline", "Against"), *_POINTS),
+        (*_GROUP, TERM, Column("baseline", "Against"), _POINTS),
         f"Winner plus loser is 0 where a win adds as much as a loss takes away. {_CORRECTED}",
     ),
     "fading": TableView(
         "A win rather than a loss, by the wait for the next contest",
-        (*_GROUP, Column("wait"), Column("results"), *_POINTS),
+        (*_GROUP, Column("wait"), Column("results"), _POINTS),
         f"By the strict model. {_CORRECTED}",
     ),
     "differences": TableView(
         "Differences between the groups: the second minus the first",
-        (Column("first"), Column("second"), Column("paired"), *_POINTS, Column("p_value", "p", ".2g")),
+        (Column("first"), Column("second"), Column("paired"), _POINTS, Column("p_value", "p", ".2g")),
     ),
     "refits": TableView(
         "The adjusted model's figure, with the rows taken otherwise",
-        (*_GROUP, Column("history"), Column("change"), *_POINTS),
+        (*_GROUP, Column("history"), Column("change"), _POINTS),
     ),
     "pairing": TableView(
         "Does the schedule depend on results?",
@@ -57,7 +54,7 @@ TABLES = {
     ),
     "effects": TableView(
         "Terms of the models, in log odds",
-        (Column("fit"), _TERM, *_ESTIMATE, Column("r_hat", "R-hat", ".2f")),
+        (FIT, _TERM, _ESTIMATE, Column("r_hat", "R-hat", ".2f")),
         "gamma_home is at home against away, twice the home advantage. gamma_rating is for one point. "
         "gamma_opponent is the slope on the other side's recent results; it and mu_beta are corrected by the "
         "no-effect band. mu_beta averages the contestants, where the verdict pools their contests, so its "
@@ -65,14 +62,14 @@ TABLES = {
     ),
     "comparison": TableView(
         "Each model's figure for one earlier win in place of a loss",
-        (Column("fit"), _COUNT, *_POINTS),
+        (FIT, _COUNT, _POINTS),
         f"{_CORRECTED} The paper and session models do not allow for form.",
     ),
     "corrections": TableView(
         "The typical slope before and after correcting by the band, in log odds",
-        (Column("fit"), Column("as_fitted", format="+z.2f"), Column("corrected", format="+z.2f")),
+        (FIT, Column("as_fitted", format="+z.2f"), Column("corrected", format="+z.2f")),
     ),
-    "controls": TableView("What the models allow for, in log odds", (Column("fit"), _TERM, *_ESTIMATE)),
+    "controls": TableView("What the models allow for, in log odds", (FIT, _TERM, _ESTIMATE)),
     "band": TableView(
         "The adjusted model's slope beside the no-effect band, in log odds",
         (
@@ -85,19 +82,14 @@ TABLES = {
         ),
     ),
     "band_simulations": TableView("The slopes simulated with no effect", on_page=False),
-    "players": TableView(
-        "Each contestant's terms",
-        (Column("fit"), _WHO, _COUNT, Column("term"), *_ESTIMATE),
-        _CORRECTED,
-    ),
+    "players": TableView("Each contestant's terms", (FIT, _WHO, _COUNT, TERM, _ESTIMATE), _CORRECTED),
     "ranking": TableView(
         "Ranking, by the lower end of each rating's interval",
         (
             Column("rank", format="d"),
             _WHO,
             _COUNT,
-            Column("rating", format=".0f"),
-            Column("lower", "95% interval", ".0f", "upper"),
+            estimate("rating", format=".0f"),
             Column("david_normalised", "David", ".1f"),
             Column("last_game", "Last seen", "%Y-%m-%d"),
         ),
@@ -121,12 +113,7 @@ TABLES = {
     ),
     "forecasts": TableView(
         "The favourite's chance, and how often they won",
-        (
-            Column("forecast", format=".1%"),
-            _COUNT,
-            Column("observed", "Won", ".1%"),
-            Column("lower", "95% interval", ".1%", "upper"),
-        ),
+        (Column("forecast", format=".1%"), _COUNT, estimate("observed", "Won", ".1%")),
         terminal_rows=10,
     ),
     "predictive": TableView(
@@ -147,68 +134,46 @@ TABLES = {
 
 
 def charts(result: Result) -> Iterator[Chart]:
-    tables = result.tables
+    tables = dict(result.tables)
+    if "permutation" in tables:
+        tables["permutation"] = tables["permutation"].replace({"term": _TERM.shown_as})
     if "verdict" in tables:
-        yield from verdict_chart(tables["verdict"], "contests")
+        yield from momentum.verdict_chart(tables["verdict"], "contests")
         if tables["verdict"]["points"].notna().iloc[0]:
-            yield from _closer_charts(tables)
+            yield from _further_questions(tables)
             yield _band(tables["band"], tables["band_simulations"])
             yield from _own_effects(tables["players"], tables["verdict"])
-        yield from momentum_checks.charts(_in_contest_terms(result), CONTESTS)
+        yield from momentum_checks.charts(tables, CONTESTS)
     if "forecasts" in tables:
-        yield Chart(
-            "forecasts", "Forecast and outcome", _forecasts(tables["forecasts"]), "Bars are 95% intervals."
-        )
+        yield _forecasts(tables["forecasts"])
     if "ranking" in tables:
-        ranking = tables["ranking"]
-        rating = Column("rating", "Rating", "d", interval=("lower", "upper"))
+        ranking, ratings = tables["ranking"], tables["ratings"]
         leaders = ranking[ranking["present"]].head(_RANKED)
-        spec = intervals(leaders, _WHO, rating, reference=None, tips=[_COUNT])
+        spec = intervals(leaders, _WHO, estimate("rating", format="d", reference=None), tips=[_COUNT])
         note = "Bars are 95% intervals, and their lower ends give the order."
-        if len(leaders) < len(ranking):
-            note += (
-                f" The table has the other {len(ranking) - len(leaders):,}, who rank lower or are long away."
-            )
+        others = len(ranking) - len(leaders)
+        if others:
+            note += f" The table has the other {others:,}, who rank lower or are long away."
         yield Chart("ranking", "The ranking at the end", spec, note)
-        curves = _curves(
-            tables["ratings"][tables["ratings"]["player"].isin(leaders["player"][: len(PALETTE)])]
-        )
+        curves = _curves(ratings[ratings["player"].isin(leaders["player"][: len(PALETTE)])])
         yield Chart("ratings", "Ratings over time", curves, "The contestants who rank highest at the end.")
 
 
-def _closer_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
+def _further_questions(tables: Tables) -> Iterator[Chart]:
     if (apart := tables.get("winner_loser")) is not None and apart["points"].notna().any():
         term = Column("term", "After", shown_as={"winner": "a win", "loser": "a loss"})
-        rows, colour = _by_group(apart[apart["term"] != IMBALANCE])
+        spec = _changes(apart[apart["term"] != IMBALANCE], term)
         note = f"Compared with {', or '.join(apart['baseline'].unique())}. Bars are 95% intervals."
-        yield Chart(
-            "winner_loser",
-            "After a win, and after a loss",
-            intervals(rows, term, CHANGE, colour=colour),
-            note,
-        )
+        yield Chart("winner_loser", "After a win, and after a loss", spec, note)
     if (fading := tables.get("fading")) is not None and fading["points"].notna().any():
-        rows, colour = _by_group(fading[fading["wait"] != DECLINE])
-        spec = intervals(rows, Column("wait"), CHANGE, colour=colour, tips=[Column("results")])
+        spec = _changes(fading[fading["wait"] != DECLINE], Column("wait"), Column("results"))
         title = "After a win rather than a loss, by the wait for the next contest"
         yield Chart("fading", title, spec, "Bars are 95% intervals.")
 
 
-def _by_group(table: pd.DataFrame) -> tuple[pd.DataFrame, Column | None]:
-    groups = _group_names(table)
-    return table.assign(group=groups), Column("group") if groups.nunique() > 1 else None
-
-
-def _group_names(table: pd.DataFrame) -> pd.Series:
-    labels = table.filter(["cohort", "subset"]).fillna("").to_numpy()
-    return pd.Series([", ".join(filter(None, row)) or "All contests" for row in labels], table.index)
-
-
-def _in_contest_terms(result: Result) -> Result:
-    if "permutation" not in result.tables:
-        return result
-    renamed = result.tables["permutation"].replace({"term": _TERM.shown_as})
-    return replace(result, tables={**result.tables, "permutation": renamed})
+def _changes(table: pd.DataFrame, label: Column, *tips: Column) -> Spec:
+    table = table.assign(group=momentum.group_labels(table, "contests"))
+    return intervals(table, label, CHANGE, colour=momentum.if_several(table, Column("group")), tips=tips)
 
 
 def _band(band: pd.DataFrame, simulations: pd.DataFrame) -> Chart:
@@ -216,10 +181,11 @@ def _band(band: pd.DataFrame, simulations: pd.DataFrame) -> Chart:
     place = {"x": number(slope)}
     tips = [slope, Column("no_effect_lower", "With no effect", "+z.2f", "no_effect_upper")]
     if len(band) > 1:
-        band = band.assign(fit=_group_names(band) + ", history " + band["history"].astype(str))
-        no_effect = replace(slope, name="no_effect_mean", interval=("no_effect_lower", "no_effect_upper"))
-        simulated = intervals(band, Column("fit"), no_effect)
-        real = mark("tick", {**place, "y": category(Column("fit"))}, color=RED, thickness=3, size=18)
+        fits = zip(momentum.group_labels(band, "contests"), band["history"], strict=True)
+        band = band.assign(fit=[f"{group}, history {length}" for group, length in fits])
+        no_effect = estimate("no_effect_mean", slope.heading, slope.format, "no_effect_", slope.unit)
+        simulated = intervals(band, FIT, no_effect)
+        real = mark("tick", {**place, "y": category(FIT)}, color=RED, thickness=3, size=18)
     else:
         simulated = histogram(simulations["slope"], slope, "Simulations")
         real = mark("rule", place, color=RED, strokeWidth=3)
@@ -230,34 +196,23 @@ def _band(band: pd.DataFrame, simulations: pd.DataFrame) -> Chart:
 
 def _own_effects(players: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Chart]:
     """By the verdict's own model, so that the two agree."""
-    changes = players[
-        (players["term"] == "win_probability_change") & (players["model"] == verdicts["model"][0])
-    ]
+    changes = momentum.own_changes(players[players["model"] == verdicts["model"][0]])
     if changes["fit"].nunique() != 1 or len(verdicts) > 1:
         return
-    changes = changes.sort_values("estimate", ascending=False)
-    numbers = ["estimate", "lower", "upper", "lower_66", "upper_66"]
-    change = Column(
-        "estimate", "Chance of winning", "+z.1f", unit="percentage points", interval=("lower", "upper")
-    )
-    yield Chart(
-        "contestants",
-        "Each contestant, after a win rather than a loss",
-        intervals(changes.assign(**(100 * changes[numbers])), _WHO, change, inner=("lower_66", "upper_66")),
-        f"66% and 95% intervals. {_CORRECTED} Those with few contests are drawn towards the average.",
-    )
+    spec = intervals(changes.sort_values("estimate", ascending=False), _WHO, momentum.OWN_CHANGE, inner=True)
+    note = f"66% and 95% intervals. {_CORRECTED} Those with few contests are drawn towards the average."
+    yield Chart("contestants", "Each contestant, after a win rather than a loss", spec, note)
 
 
-def _forecasts(table: pd.DataFrame) -> Spec:
+def _forecasts(table: pd.DataFrame) -> Chart:
     forecast = Column("forecast", "The favourite's chance", ".1%")
-    won = Column("observed", "How often the favourite won", ".1%", interval=("lower", "upper"))
+    won = estimate("observed", "How often the favourite won", ".1%", reference=None)
     diagonal = mark("line", {"x": number(forecast), "y": number(won)}, color=GREY, strokeDash=[3, 3])
     perfect = plot(pd.DataFrame({"forecast": [0.5, 1], "observed": [0.5, 1]}), diagonal)
-    return overlay(perfect, points(table, forecast, won, tips=[_COUNT]))
+    spec = overlay(perfect, points(table, forecast, won, tips=[_COUNT]))
+    return Chart("forecasts", "Forecast and outcome", spec, "Bars are 95% intervals.")
 
 
 def _curves(ratings: pd.DataFrame) -> Spec:
-    dated = ratings["started_at"].notna().any()
-    when = Column("started_at", "Date", "%d %b %Y") if dated else Column("contest", "Contest number", ",d")
-    rating = Column("rating", format="d")
-    return lines(ratings, when, rating, colour=_WHO, reference=1500, idle=pd.Timedelta(days=730))
+    when = DATE if ratings["started_at"].notna().any() else Column("contest", "Contest number", ",d")
+    return lines(ratings, when, replace(RATING, reference=1500), colour=_WHO, idle=pd.Timedelta(days=730))

@@ -4,13 +4,12 @@ import pandas as pd
 
 from whatwins.render.charting import columns, leave_out, points
 from whatwins.render.marks import BLACK, GREY
-from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
-from whatwins.render.views.regression import GAMES, MEAN_RATING, RATING_BAND_FROM
+from whatwins.render.view import Chart, Column, Spec, TableView, estimate
+from whatwins.render.views.shared import GAMES, MEAN_RATING, RATING_BAND_FROM
 from whatwins.result import Result
 from whatwins.studies.mates.study import RATING_BAND
 
-_SHARE = Column("share", "Of all games", ".3%")
-_INTERVAL = interval_column("", ".3%")
+_WINS = Column("wins", "Quick wins")
 _LINES = (
     Column("san", "Moves"),
     Column("winner", "Won by", shown_as={"white": "White", "black": "Black"}),
@@ -35,20 +34,17 @@ TABLES = {
             Column("white_wins", "White won"),
             Column("black_wins", "Black won"),
             Column("lines", "Different lines"),
-            _SHARE,
+            Column("share", "Of all games", ".3%"),
         ),
     ),
     "by_rating": TableView(
         "Quick wins by rating",
-        (RATING_BAND_FROM, GAMES, Column("wins", "Quick wins"), _SHARE, _INTERVAL),
+        (RATING_BAND_FROM, GAMES, _WINS, estimate("share", "Of all games", ".3%")),
         terminal_rows=15,
     ),
     "trend": TableView(
         f"What {RATING_BAND} points of rating do to the odds of a quick win",
-        (
-            Column("odds_ratio", "", ".2f"),
-            interval_column("odds_ratio_", ".2f"),
-        ),
+        (estimate("odds_ratio", "", ".2f", "odds_ratio_"),),
     ),
 }
 
@@ -61,28 +57,16 @@ def charts(result: Result) -> Iterator[Chart]:
     sparse = bands["games"] < _FEWEST_IN_A_POINT
     bands, left_out = leave_out(bands, sparse, MEAN_RATING, f"under {_FEWEST_IN_A_POINT} games")
     if len(bands) > 1:
-        share = Column("share", "Share of games", ".2%", interval=("lower", "upper"))
-        yield Chart(
-            "quick-wins-by-rating",
-            f"Games won on the board within {result.settings['max_plies']} half-moves, by rating",
-            points(bands, MEAN_RATING, share, tips=[Column("wins", "Quick wins"), GAMES]),
-            left_out,
-        )
+        share = estimate("share", "Share of games", ".2%", reference=None)
+        spec = points(bands, MEAN_RATING, share, tips=[_WINS, GAMES])
+        title = f"Games won on the board within {result.settings['max_plies']} half-moves, by rating"
+        yield Chart("quick-wins-by-rating", title, spec, left_out)
     yield Chart("quick-wins-by-length", "Quick wins, by length", _by_length(result.tables["by_length"]))
 
 
 def _by_length(lengths: pd.DataFrame) -> Spec:
-    wins = [
-        (plies, winner, games)
-        for winner in ("White", "Black")
-        for plies, games in zip(lengths["plies"], lengths[f"{winner.lower()}_wins"], strict=True)
-        if games
-    ]
-    return columns(
-        pd.DataFrame(wins, columns=["plies", "winner", "wins"]),
-        Column("plies", "Half-moves"),
-        Column("wins", "Games", ",d"),
-        colour=Column("winner"),
-        colours={"White": GREY, "Black": BLACK},
-        order=range(lengths["plies"].min(), lengths["plies"].max() + 1),
-    )
+    named = lengths.rename(columns={"white_wins": "White", "black_wins": "Black"})
+    wins = named.melt("plies", ["White", "Black"], "winner", "wins")
+    plies = Column("plies", "Half-moves", order=range(lengths["plies"].min(), lengths["plies"].max() + 1))
+    winner = Column("winner", colours={"White": GREY, "Black": BLACK})
+    return columns(wins[wins["wins"] > 0], plies, Column("wins", "Games", ",d"), colour=winner)

@@ -1,36 +1,72 @@
+"""Momentum in chess: the verdict and its models, the luck of the pairing, and streaks and playing on."""
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from whatwins.render.charting import histogram, intervals
-from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.render.views import luck, momentum_behaviour, momentum_checks
-from whatwins.result import Result
-
-_FIT = Column("fit")
-_POSTERIOR = (Column("estimate"), Column("lower", "95% interval", upper="upper"))
-_MIXING = (Column("r_hat", "R-hat", ".2f"), Column("ess", "ESS", ",.0f"))
-_SIZE = (
-    Column("points", format="+z.1f"),
-    Column("points_lower", "95% interval", "+z.1f", upper="points_upper"),
-    Column("elo", format="+z.0f"),
-    Column("detectable_points", "Could show", ".1f"),
+from whatwins.render.charting import histogram, intervals, leave_out, points
+from whatwins.render.marks import (
+    BLUE,
+    GREY,
+    ORANGE,
+    category,
+    mark,
+    noted,
+    number,
+    plot,
+    reference_lines,
+    span,
 )
-_PLAYER = (_FIT, Column("player"), Column("term"), Column("games"), *_POSTERIOR)
-_POINTS_NOTE = (
+from whatwins.render.view import Chart, Column, Spec, Tables, TableView, estimate
+from whatwins.render.views import momentum_checks
+from whatwins.render.views.shared import GAMES, PLAYER, TERM
+from whatwins.result import Result
+from whatwins.studies.momentum.chess.luck import PLAYING_ON
+from whatwins.studies.momentum.tables import Outcome
+
+FIT = Column("fit")
+CHANGE = estimate("points", "Chance of winning", "+z.1f", "points_", "percentage points")
+OWN_CHANGE = estimate("estimate", "Chance of winning", "+z.1f", unit="percentage points")
+
+_GROUP_NAMES = ("cohort", "subset")
+_GROUPS = tuple(map(Column, _GROUP_NAMES))
+_ELO = Column("elo", format="+z.0f")
+_SIZE = (estimate("points", "", "+z.1f", "points_"), _ELO)
+_COULD_SHOW = Column("detectable_points", "Could show", ".1f")
+_P_VALUE = Column("p_value", "p", ".2g")
+_TERMS = (FIT, TERM, estimate("estimate"), Column("r_hat", "R-hat", ".2f"), Column("ess", "ESS", ",.0f"))
+_PLAYERS_TERMS = (FIT, PLAYER, TERM, GAMES, estimate("estimate"))
+_PAIRS, _LAG = Column("pairs", "Pairs of games"), Column("lag", "Games after the win", "d")
+_AFTER = Column("after")
+_AGAINST_BANDS = (
+    _AFTER,
+    GAMES,
+    Column("excess", "Over expected", "+z.1%"),
+    Column("band_lower", "No effect", "+z.1%", "band_upper"),
+    Column("steady_lower", "No effect, no form", "+z.1%", "steady_upper"),
+)
+
+_POINTS_NOTE = "Points are percentage points in the chance of winning, after a win rather than a loss."
+_COULD_SHOW_NOTE = (
     'Points are percentage points in the chance of winning an otherwise even game. "Could show" is the '
     "smallest effect that these games would reveal four times in five."
 )
-_CHANGE = Column(
-    "estimate", "Chance of winning", "+z.1f", unit="percentage points", interval=("lower", "upper")
-)
-_INNER = ("lower_66", "upper_66")
 _BARS_NOTE = "Thick bars hold 66% of the posterior and thin bars 95%."
 _MODELS_NOTE = (
     "The paper model, by Gee, Seese, Curley and Ward, makes no allowance for form. The adjusted model allows "
     "for form that lasts a session, and the strict model for quicker changes too."
 )
+_IF_BALANCED = "They mean nothing where the pool fails a test of balance."
+_BAND_NOTE = (
+    "Judge a streak against the bands, not against zero. They hold 95% of replays of the same schedule with "
+    "live ratings and no effect of results: one with as much form as these games show, and one with none. "
+    "A mood that outlasts the next game is counted as form."
+)
+
+_CLAIMS = {"none": "no effect", "too-few": "cannot tell"}
+_TESTS = {"last_surprise": "last result", "session_form": "session's form", "recent_form": "recent form"}
+_LUCK_BY = {"break": "the break before the next game", "rating": "rating", "speed": "speed"}
 _GLOBAL_TERMS = {
     "mu_beta": ("mean-effect", "Mean effect of earlier results (mu_beta)", "Log odds"),
     "gamma_colour": ("colour", "White against Black (gamma_colour)", "Log odds"),
@@ -38,46 +74,93 @@ _GLOBAL_TERMS = {
     "tau_beta": ("spread", "Spread of the effect between players (tau_beta)", "Log odds"),
 }
 _FEWEST_IN_HISTOGRAM = 5
-_MOST_DRAWN = 300
-_GROUPS = ("cohort", "subset")
-
-_CLAIMS = {"none": "no effect", "too-few": "cannot tell"}
-VERDICT_TABLE = TableView(
-    "The verdict",
-    (
-        *map(Column, _GROUPS),
-        Column("history"),
-        Column("claim", shown_as=_CLAIMS),
-        Column("model"),
-        *_SIZE[:3],
-    ),
-    "Points are percentage points in the chance of winning, after a win rather than a loss.",
-    terminal_rows=12,
-    # The first row is the answer above it.
-    in_terminal=lambda tables: len(tables["verdict"]) > 1,
-)
+_MOST_PLOTTED = 300
 
 
 def _without_a_second_verdict(players: pd.DataFrame) -> pd.DataFrame:
     """For one player, the change in win probability would be the verdict's figure on a scale a little off."""
-    return (
-        players if players["player"].nunique() > 1 else players[players["term"] != "win_probability_change"]
-    )
+    if players["player"].nunique() > 1:
+        return players
+    return players[players["term"] != "win_probability_change"]
 
 
+def _overall(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.filter(_GROUP_NAMES).isna().all(axis=1)]
+
+
+def _luck_holds(tables: Tables) -> bool:
+    """Whether all the games together give an estimate, and pass the tests of balance."""
+    balance = _overall(tables["balance"])
+    fails = ((balance["games"] == "pool") & (balance["outcome"] == Outcome.FAILS)).any()
+    return bool(_overall(tables["lags"])["points"].notna().any() and not fails)
+
+
+BEHAVIOUR_TABLES = {
+    "streaks": TableView("Score after a streak", _AGAINST_BANDS, _BAND_NOTE),
+    "streak_contrasts": TableView("Streaks taken together", _AGAINST_BANDS),
+    "playing_on": TableView("Playing on", (_AFTER, GAMES, estimate("played_on", "", ".1%"))),
+    "behaviour_differences": TableView(
+        "Differences within players", (Column("term", "Difference"), estimate("estimate", "", "+z.1%"))
+    ),
+}
 TABLES = {
-    "verdict": VERDICT_TABLE,
-    **luck.TABLES,
+    "verdict": TableView(
+        "The verdict",
+        (*_GROUPS, Column("history"), Column("claim", shown_as=_CLAIMS), Column("model"), *_SIZE),
+        _POINTS_NOTE,
+        terminal_rows=12,
+        # The first row is the answer above it.
+        in_terminal=lambda tables: len(tables["verdict"]) > 1,
+    ),
+    "lags": TableView(
+        "The luck of the pairing: what a win causes",
+        (*_GROUPS, _LAG, _PAIRS, *_SIZE),
+        f"{_POINTS_NOTE} {_IF_BALANCED}",
+        terminal_rows=10,
+        in_terminal=_luck_holds,
+    ),
+    "balance": TableView(
+        "Is the pairing really luck?",
+        (
+            *_GROUPS,
+            GAMES,
+            Column("test", "Against the", shown_as=_TESTS),
+            Column("pairs", "Pairings"),
+            Column("statistic", "Standard errors", "+z.1f"),
+            Column("outcome"),
+        ),
+        "An opponent who is easier by luck says nothing about how the player was doing before. Only the "
+        "pool's games are used; those of tournaments are tested for comparison.",
+        terminal_rows=6,
+    ),
+    "luck_groups": TableView(
+        "What a win causes in the next game, by rating, speed and break",
+        (*_GROUPS, Column("by"), Column("group"), _PAIRS, *_SIZE, Column("balanced")),
+        f"{_POINTS_NOTE} A break runs from the end of one game to the start of the next.",
+    ),
+    "luck_outcomes": TableView(
+        "What else a win causes",
+        (
+            *_GROUPS,
+            Column("outcome", shown_as={PLAYING_ON: "playing on, as caused by a win"}),
+            Column("pairs", "Games"),
+            estimate("estimate", "Change", "+z.1f"),
+            Column("unit"),
+        ),
+        f"Changes are after a win rather than a loss. {_IF_BALANCED} The other models' table "
+        '"Playing on" answers another question: how often a session goes on after each result, whatever '
+        "the cause.",
+    ),
     "differences": TableView(
         "Differences between the groups: the second minus the first",
-        (Column("first"), Column("second"), Column("paired"), *_SIZE[:3], Column("p_value", "p", ".2g")),
+        (Column("first"), Column("second"), Column("paired"), *_SIZE, _P_VALUE),
         "Paired groups are compared within the players whom they share.",
         terminal_rows=6,
     ),
     "pairing": TableView(
         "The next opponent, after a win rather than a loss",
         (
-            *map(Column, _GROUPS),
+            *_GROUPS,
             Column("kind", "Games"),
             Column("measure", shown_as={"opponent_rating": "rating", "opponent_last_score": "last score"}),
             Column("estimate", "Difference", "+z.2f"),
@@ -88,18 +171,18 @@ TABLES = {
     ),
     "effects": TableView(
         "Terms of the models, in log odds",
-        (_FIT, Column("term"), *_POSTERIOR, *_MIXING),
+        _TERMS,
         "Blank terms are not estimable: one player says nothing of a population.",
     ),
     "comparison": TableView(
         "One earlier win in place of a loss",
-        (_FIT, Column("players"), Column("games"), *_SIZE, Column("method")),
-        _POINTS_NOTE,
+        (FIT, Column("players"), GAMES, *_SIZE, _COULD_SHOW, Column("method")),
+        _COULD_SHOW_NOTE,
         terminal_rows=24,
     ),
     "players": TableView(
         "Each player",
-        _PLAYER,
+        _PLAYERS_TERMS,
         "alpha and beta are in log odds. The change in win probability is at equal ratings, averaged over "
         "colours, for one earlier result changed from a loss to a win.",
         prepare=_without_a_second_verdict,
@@ -107,11 +190,10 @@ TABLES = {
     "own_effects": TableView(
         "Players' own effects, in percentage points",
         (
-            _FIT,
+            FIT,
             Column("players"),
             Column("percentile_5", "Nine in ten", "+z.1f", upper="percentile_95"),
-            Column("spread", "Standard deviation", ".1f"),
-            Column("spread_lower", "95% interval", ".1f", upper="spread_upper"),
+            estimate("spread", "Standard deviation", ".1f", "spread_"),
             Column("discovered", "Show one alone", ",.0f"),
         ),
         "The last column counts those whose own games show an effect; at most 5% of them should be false. "
@@ -119,132 +201,183 @@ TABLES = {
     ),
     "discoveries": TableView(
         "Players whose own games show an effect",
-        (_FIT, Column("player"), Column("games"), _SIZE[0], Column("p_value", "p", ".2g")),
+        (FIT, PLAYER, GAMES, Column("points", format="+z.1f"), _P_VALUE),
         "These figures are not shrunk, and were picked for being large, so they overstate.",
     ),
     "controls": TableView(
-        "Controls of the adjusted and the strict model", (_FIT, Column("term"), *_POSTERIOR, *_MIXING)
+        "Controls of the adjusted and the strict model",
+        _TERMS,
+        "Where gamma_berserk appears, it is only a control: it is not what berserk is worth.",
     ),
     "contrasts": TableView(
-        "Kinds of earlier result", (_FIT, Column("term"), *_SIZE, Column("outcome", "Check")), _POINTS_NOTE
+        "Kinds of earlier result",
+        (FIT, TERM, *_SIZE, _COULD_SHOW, Column("outcome", "Check")),
+        _COULD_SHOW_NOTE,
     ),
-    "player_contrasts": TableView("Kinds of earlier result, for each player, in log odds", _PLAYER),
-    "player_slopes": TableView("Each player's own slopes, in log odds", _PLAYER),
+    "player_contrasts": TableView("Kinds of earlier result, for each player, in log odds", _PLAYERS_TERMS),
+    "player_slopes": TableView("Each player's own slopes, in log odds", _PLAYERS_TERMS),
     "held_out": TableView(
         "Each player's own slopes on held-out games",
         (
-            _FIT,
-            Column("games"),
+            FIT,
+            GAMES,
             Column("plain", "Shared slopes", ",.1f"),
             Column("player_slopes", "Own slopes", ",.1f"),
-            Column("gain", format="+.1f"),
-            Column("lower", "95% interval", "+.1f", upper="upper"),
+            estimate("gain", "", "+.1f"),
         ),
         "Log scores of the last fifth of each player's games, from fits to the rest. Higher is better.",
     ),
-    **momentum_behaviour.TABLES,
-    **{
-        name: replace(view, columns=(*map(Column, _GROUPS), *view.columns))
-        for name, view in momentum_checks.TABLES.items()
-    },
+    **BEHAVIOUR_TABLES,
+    **{name: replace(view, columns=_GROUPS + view.columns) for name, view in momentum_checks.TABLES.items()},
 }
 
 
 def charts(result: Result) -> Iterator[Chart]:
     tables = result.tables
     yield from verdict_chart(tables["verdict"])
-    yield from luck.charts(tables)
+    if "lags" in tables and _luck_holds(tables):
+        yield from _luck_charts(_overall(tables["lags"]), _overall(tables["luck_groups"]))
     if "comparison" not in tables:
         return
     fits, effects = tables["comparison"], tables["effects"]
-    colour = Column("model") if fits["model"].nunique() > 1 else None
+    colour = if_several(fits, Column("model"))
     title = "After a win rather than a loss, by each model"
-    yield Chart("comparison", title, _sizes(fits, _FIT, colour), _MODELS_NOTE)
-    yield from _for_each_group(result, ["cohort"], _player_charts)
+    yield Chart("comparison", title, _sizes(fits, FIT, colour), _MODELS_NOTE)
+    yield from _for_each_group(tables, ["cohort"], _player_charts)
     for term, (name, title, axis) in _GLOBAL_TERMS.items():
         rows = effects[effects["term"] == term]
         if rows["estimate"].notna().any():
-            value = Column("estimate", axis, interval=("lower", "upper"))
-            yield Chart(name, title, intervals(rows, _FIT, value, inner=_INNER, colour=colour), _BARS_NOTE)
-    if (contrasts := tables.get("contrasts")) is not None and not contrasts["term"].str.startswith(
-        "earlier"
-    ).all():
-        yield Chart(
-            "contrasts",
-            "Kinds of earlier result",
-            _sizes(contrasts, Column("term"), _FIT if contrasts["fit"].nunique() > 1 else None),
-            "Winner and loser are against a draw; a result on time is against the same result otherwise.",
-        )
-    yield from _for_each_group(result, _GROUPS, momentum_checks.charts)
-    yield from momentum_behaviour.charts(result)
+            spec = intervals(rows, FIT, estimate("estimate", axis), inner=True, colour=colour)
+            yield Chart(name, title, spec, _BARS_NOTE)
+    contrasts = tables.get("contrasts")
+    if contrasts is not None and not contrasts["term"].str.startswith("earlier").all():
+        spec = _sizes(contrasts, TERM, if_several(contrasts, FIT))
+        note = "Winner and loser are against a draw; a result on time is against the same result otherwise."
+        yield Chart("contrasts", "Kinds of earlier result", spec, note)
+    yield from _for_each_group(tables, _GROUP_NAMES, momentum_checks.charts)
+    yield from behaviour_charts(tables)
 
 
 def verdict_chart(verdict: pd.DataFrame, games: str = "games") -> Iterator[Chart]:
     """The very intervals that the verdict's sentences give."""
     if verdict["points"].isna().all():
         return
-    groups = verdict.filter(_GROUPS).fillna("").to_numpy()
-    labels = [", ".join(filter(None, group)) or f"All {games}" for group in groups]
+    labels = group_labels(verdict, games)
     if verdict["history"].nunique() > 1:
         labels = [f"{label}, last {length}" for label, length in zip(labels, verdict["history"], strict=True)]
     spec = _sizes(verdict.assign(group=labels), Column("group"), None, games)
     yield Chart("verdict", "After a win rather than a loss", spec, "The bar is the 95% interval.")
 
 
+def group_labels(table: pd.DataFrame, games: str) -> list[str]:
+    """Each row's cohort and subset, or else such as 'All games'."""
+    groups = table.filter(_GROUP_NAMES).fillna("").to_numpy()
+    return [", ".join(filter(None, group)) or f"All {games}" for group in groups]
+
+
+def if_several(table: pd.DataFrame, colour: Column) -> Column | None:
+    """One value needs no colour."""
+    return colour if table[colour.name].nunique() > 1 else None
+
+
+def own_changes(players: pd.DataFrame) -> pd.DataFrame:
+    """Each player's change in win probability, in percentage points."""
+    changes = players[players["term"] == "win_probability_change"]
+    return changes.assign(**(100 * changes[["estimate", "lower", "upper", "lower_66", "upper_66"]]))
+
+
 def _for_each_group(
-    result: Result, labels: Sequence[str], draw: Callable[[Result], Iterator[Chart]]
+    tables: Tables, labels: Sequence[str], charts_of: Callable[[Tables], Iterator[Chart]]
 ) -> Iterator[Chart]:
-    """`draw` of each group's own rows, for charts that one group fills."""
-    labels = [label for label in labels if label in result.tables["comparison"]]
+    """The charts of each group's own rows, for charts that one group fills."""
+    labels = [label for label in labels if label in tables["comparison"]]
     if not labels:
-        yield from draw(result)
+        yield from charts_of(tables)
         return
-    for number, (_, group) in enumerate(result.tables["comparison"][labels].drop_duplicates().iterrows(), 1):
+    for place, (_, group) in enumerate(tables["comparison"][labels].drop_duplicates().iterrows(), 1):
         own = {
-            name: table[(table.reindex(columns=labels) == group).all(axis=1)]
-            for name, table in result.tables.items()
+            name: rows[(rows.reindex(columns=labels) == group).all(axis=1)] for name, rows in tables.items()
         }
-        for chart in draw(replace(result, tables={name: table for name, table in own.items() if len(table)})):
-            yield replace(chart, name=f"{chart.name}-{number}", title=f"{chart.title}: {', '.join(group)}")
+        for chart in charts_of({name: rows for name, rows in own.items() if len(rows)}):
+            yield replace(chart, name=f"{chart.name}-{place}", title=f"{chart.title}: {', '.join(group)}")
 
 
 def _sizes(table: pd.DataFrame, label: Column, colour: Column | None, games: str = "games") -> Spec:
-    tips = [Column("elo", format="+z.0f"), Column("games", games.capitalize())]
-    return intervals(table, label, luck.CHANGE, colour=colour, tips=tips)
+    return intervals(table, label, CHANGE, colour=colour, tips=[_ELO, Column("games", games.capitalize())])
 
 
-def _player_charts(result: Result) -> Iterator[Chart]:
-    players = result.tables["players"]
-    if players["player"].nunique() == 1:
+def _player_charts(tables: Tables) -> Iterator[Chart]:
+    players = tables["players"]
+    names = players["player"].unique()
+    if len(names) == 1:
         return
-    changes = players[players["term"] == "win_probability_change"]
-    changes = changes.assign(
-        **{name: 100 * changes[name] for name in ("estimate", "lower", "upper", *_INNER)}
-    )
-    title = "Each player, after a win rather than a loss"
-    busiest = players["player"].unique()[:_MOST_DRAWN]
-    bars_note = _BARS_NOTE
-    if len(busiest) < players["player"].nunique():
-        bars_note += f" These are the {_MOST_DRAWN} players with most games; the table has them all."
-    yield Chart("players", title, _by_player(changes[changes["player"].isin(busiest)], _CHANGE), bars_note)
+    busiest, bars_note = players[players["player"].isin(names[:_MOST_PLOTTED])], _BARS_NOTE
+    if len(names) > _MOST_PLOTTED:
+        bars_note += f" These are the {_MOST_PLOTTED} players with most games; the table has them all."
+    spec = _by_player(own_changes(busiest), OWN_CHANGE)
+    yield Chart("players", "Each player, after a win rather than a loss", spec, bars_note)
+    changes = own_changes(players)
     if changes["player"].nunique() >= _FEWEST_IN_HISTOGRAM:
         fit = changes["fit"].iloc[-1]
-        spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], _CHANGE, "Players", reference=0)
+        spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], OWN_CHANGE, "Players")
         note = "Each estimate is drawn towards the mean, so the true effects vary more than these."
         yield Chart("players-histogram", f"How that varies between players ({fit})", spread, note)
-    yield Chart(
-        "players-alpha",
-        "Each player's edge at equal ratings, with Black (alpha)",
-        _by_player(
-            players[(players["term"] == "alpha") & players["player"].isin(busiest)],
-            Column("estimate", "Log odds", interval=("lower", "upper")),
-        ),
-        bars_note,
-    )
+    spec = _by_player(busiest[busiest["term"] == "alpha"], estimate("estimate", "Log odds"))
+    yield Chart("players-alpha", "Each player's edge at equal ratings, with Black (alpha)", spec, bars_note)
 
 
 def _by_player(table: pd.DataFrame, value: Column) -> Spec:
     rank = table.groupby("player")["estimate"].transform("last")
     ordered = table.loc[rank.sort_values(ascending=False, kind="stable").index]
-    colour = _FIT if table["fit"].nunique() > 1 else None
-    return intervals(ordered, Column("player"), value, inner=_INNER, colour=colour, tips=[Column("games")])
+    return intervals(ordered, PLAYER, value, inner=True, colour=if_several(table, FIT), tips=[GAMES])
+
+
+def _luck_charts(lags: pd.DataFrame, groups: pd.DataFrame) -> Iterator[Chart]:
+    spec = points(lags, replace(_LAG, order=list(lags["lag"])), CHANGE, tips=[_PAIRS])
+    note = "A win rather than a loss, measured by the luck of meeting an easier or a harder opponent."
+    yield Chart("luck-fading", "What a win causes in each later game of the session", spec, note)
+    for by, words in _LUCK_BY.items():
+        rows, label = groups[groups["by"] == by], Column("group", by.capitalize())
+        rows, note = leave_out(rows, ~rows["balanced"], label, "the pairing is not luck")
+        if rows["points"].count() > 1:
+            title = f"What a win causes in the next game, by {words}"
+            yield Chart(f"luck-by-{by}", title, intervals(rows, label, CHANGE, tips=[_PAIRS]), note)
+
+
+def behaviour_charts(tables: Tables) -> Iterator[Chart]:
+    if "streaks" in tables and tables["streaks"]["band_lower"].notna().any():
+        yield Chart("streaks", "Score after a streak", _streaks(tables["streaks"]), _BAND_NOTE)
+    if len(tables.get("playing_on", ())):
+        share = estimate("played_on", "Chance that the session goes on", ".1%", reference=None)
+        yield Chart("playing-on", "Playing on", intervals(tables["playing_on"], _AFTER, share, tips=[GAMES]))
+    if "behaviour_differences" in tables and tables["behaviour_differences"]["estimate"].notna().any():
+        row = _in_points(tables["behaviour_differences"]).assign(term="win minus loss")
+        spec = intervals(row, Column("term", "Games"), replace(OWN_CHANGE, heading="Chance"))
+        yield Chart("playing-on-difference", "Playing on after a win rather than a loss", spec)
+
+
+def _in_points(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(**(100 * table.select_dtypes("floating")))
+
+
+def _streaks(table: pd.DataFrame) -> Spec:
+    after = Column("after", "Streak before the game")
+    excess = Column("excess", "Score over expected", "+z.1f", unit="percentage points", reference=0)
+    table, left_out = leave_out(_in_points(table), table["band_lower"].isna(), after, "too few games")
+    shades = {"No effect, with form": ORANGE, "No effect, no form": GREY, "These games": BLUE}
+    scale = {"domain": list(shades), "range": list(shades.values())}
+    layers = dict(zip(("with_form", "steady", "real"), shades, strict=True))
+    with_form, steady, real = (
+        {"y": category(after, title=None), "color": {"field": layer, "title": None, "scale": scale}}
+        for layer in layers
+    )
+    spec = plot(
+        table.assign(**layers),
+        *reference_lines("x", excess),
+        mark("bar", {**with_form, **span("x", excess, "band_lower", "band_upper")}, height=16, opacity=0.45),
+        mark("bar", {**steady, **span("x", excess, "steady_lower", "steady_upper")}, height=5),
+        mark("circle", {**real, "x": number(excess)}, size=80, opacity=1),
+        tips=[after, excess, Column("band_lower", "With no effect", "+z.1f", "band_upper"), GAMES],
+        height=24 * len(table),
+    )
+    return noted(spec, left_out)

@@ -1,13 +1,13 @@
-"""How the predictive and permutation checks are shown. The momentum view includes these."""
+"""How the predictive and permutation checks are shown. The views of chess and of contests include these."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from whatwins.render.charting import MOST_LABELLED_ROWS, intervals, lines
-from whatwins.render.marks import BLACK, RED, SKY, category, mark, number, overlay, plot
-from whatwins.render.view import Chart, Column, Spec, TableView
-from whatwins.result import Result
+from whatwins.render.marks import BLACK, RED, SKY, category, mark, number, overlay, plot, span
+from whatwins.render.view import Chart, Column, Spec, Tables, TableView, estimate
+from whatwins.render.views.shared import PLAYER, RATING, TERM
 from whatwins.studies.momentum.words import CHESS, Nouns
 
 _MOST_RATING_CHARTS = 8
@@ -17,7 +17,7 @@ TABLES = {
     "predictive": TableView(
         "Predictive check: the last games, foretold from those before",
         (
-            Column("player"),
+            PLAYER,
             Column("true_wins", "Won"),
             Column("wins_lower", "Predicted (95%)", ",d", "wins_upper"),
             Column("true_rating", "Rating", ".0f"),
@@ -30,7 +30,7 @@ TABLES = {
     "predictive_ratings": TableView(
         "Predictive check: ratings game by game",
         (
-            Column("player"),
+            PLAYER,
             Column("game"),
             Column("true_rating", format=".0f"),
             Column("predicted_rating", format=".0f"),
@@ -41,8 +41,8 @@ TABLES = {
     "permutation": TableView(
         "Permutation check: real estimates beside shuffled results",
         (
-            Column("term"),
-            Column("player"),
+            TERM,
+            PLAYER,
             Column("estimate", "Real", "+.4f"),
             Column("shuffled_lower", "95% of shuffles", "+.4f", "shuffled_upper"),
             Column("p_value", "p", ".3f"),
@@ -53,8 +53,8 @@ TABLES = {
 }
 
 
-def charts(result: Result, nouns: Nouns = CHESS) -> Iterator[Chart]:
-    tables, who = result.tables, Column("player", nouns.player.capitalize())
+def charts(tables: Tables, nouns: Nouns = CHESS) -> Iterator[Chart]:
+    who = Column("player", nouns.player.capitalize())
     real = f"Diamonds are the real {nouns.game}s."
     if "predictive" in tables:
         note = f"{real} Dots and bars are the predicted mean and 95% interval."
@@ -63,10 +63,8 @@ def charts(result: Result, nouns: Nouns = CHESS) -> Iterator[Chart]:
     if "predictive_ratings" in tables:
         yield from _rating_charts(tables["predictive_ratings"], tables["predictive"].iloc[0], nouns)
     if "permutation" in tables:
-        table, note = (
-            tables["permutation"],
-            f"{real} Dots and bars are the mean, 66% and 95% of the shuffles.",
-        )
+        table = tables["permutation"]
+        note = f"{real} Dots and bars are the mean, 66% and 95% of the shuffles."
         players = table[table["player"].notna()].sort_values("estimate", ascending=False)
         spec = _shuffles(players, who, "log odds")
         yield Chart("permutation-players", f"Permutation check: each {nouns.player}", spec, note)
@@ -74,34 +72,32 @@ def charts(result: Result, nouns: Nouns = CHESS) -> Iterator[Chart]:
         shared = table[table["player"].isna()]
         for unit, rows in shared.groupby(shared["term"].map(_SHARED_UNITS).fillna("log odds"), sort=False):
             name = "shared" if unit == "log odds" else rows["term"].iloc[0]
-            spec = _shuffles(rows, Column("term"), unit)
+            spec = _shuffles(rows, TERM, unit)
             yield Chart(f"permutation-{name}", f"Permutation check: shared terms ({unit})", spec, note)
 
 
 def _beside_real(
-    table: pd.DataFrame, label: Column, simulated: Column, real: str, inner: tuple[str, str] | None = None
+    table: pd.DataFrame, label: Column, simulated: Column, real: str, inner: bool = False
 ) -> Spec:
     """The simulations' intervals, with a diamond at each real value."""
     size = 70 if len(table) <= MOST_LABELLED_ROWS else 14
     tips = [Column(real, "Real", simulated.format, unit=simulated.unit)]
     place = {"x": number(simulated, real), "y": category(label)}
     diamonds = mark("point", place, shape="diamond", color=RED, filled=True, size=size, opacity=1)
-    return overlay(
-        intervals(table, label, simulated, inner=inner, reference=None, tips=tips),
-        plot(table, diamonds, tips=[label, *tips]),
-    )
+    spread = intervals(table, label, simulated, inner=inner, tips=tips)
+    return overlay(spread, plot(table, diamonds, tips=[label, *tips]))
 
 
 def _wins(table: pd.DataFrame, who: Column) -> Spec:
     counts = ["true_wins", "predicted_wins", "wins_lower", "wins_upper"]
     shares = table[["player"]].join(table[counts].div(table["games"], axis=0))
-    predicted = Column("predicted_wins", "Share won", ".1%", interval=("wins_lower", "wins_upper"))
+    predicted = estimate("predicted_wins", "Share won", ".1%", "wins_", reference=None)
     return _beside_real(shares.sort_values("predicted_wins", ascending=False), who, predicted, "true_wins")
 
 
 def _shuffles(table: pd.DataFrame, label: Column, unit: str) -> Spec:
-    shuffled = Column("shuffled_mean", "Estimate", unit=unit, interval=("shuffled_lower", "shuffled_upper"))
-    return _beside_real(table, label, shuffled, "estimate", ("shuffled_lower_66", "shuffled_upper_66"))
+    shuffled = estimate("shuffled_mean", "Estimate", "", "shuffled_", unit, reference=None)
+    return _beside_real(table, label, shuffled, "estimate", inner=True)
 
 
 def _rating_charts(curves: pd.DataFrame, assumed: pd.Series, nouns: Nouns) -> Iterator[Chart]:
@@ -117,21 +113,12 @@ def _rating_charts(curves: pd.DataFrame, assumed: pd.Series, nouns: Nouns) -> It
 
 
 def _rating_band(curve: pd.DataFrame, nouns: Nouns) -> Spec:
-    game, rating = Column("game", f"Predicted {nouns.game}s so far", ",d"), Column("rating", format="d")
-    bands = [
-        mark(
-            "area",
-            {
-                "x": number(game),
-                "y": number(rating, f"rating_lower{end}"),
-                "y2": {"field": f"rating_upper{end}"},
-            },
-            color=SKY,
-            opacity=0.3,
-        )
-        for end in ("", "_66")
-    ]
+    game = Column("game", f"Predicted {nouns.game}s so far", ",d")
+    bands = []
+    for suffix in ("", "_66"):
+        ends = span("y", RATING, f"rating_lower{suffix}", f"rating_upper{suffix}")
+        bands.append(mark("area", {"x": number(game), **ends}, color=SKY, opacity=0.3))
     named = curve.rename(columns={"true_rating": "Real", "predicted_rating": "Predicted"})
     both = named.melt("game", ["Real", "Predicted"], "line", "rating")
-    shades = {"Real": RED, "Predicted": BLACK}
-    return overlay(plot(curve, *bands), lines(both, game, rating, colour=Column("line"), colours=shades))
+    line = Column("line", colours={"Real": RED, "Predicted": BLACK})
+    return overlay(plot(curve, *bands), lines(both, game, RATING, colour=line))

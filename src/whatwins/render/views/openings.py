@@ -1,42 +1,29 @@
 from collections.abc import Iterator
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from whatwins.render.charting import columns, intervals, leave_out
 from whatwins.render.marks import GREY, PALETTE, noted
-from whatwins.render.view import Chart, Column, Spec, TableView, interval_column
-from whatwins.render.views.regression import (
-    CORRECTED,
-    CORRECTED_NOTE,
-    ELO,
-    FUNNELS,
-    GAMES,
-    INTERVAL,
-    INTERVALS_NOTE,
-    RATING_NOISE,
-    WIDER,
-    elo_table,
-)
+from whatwins.render.view import Chart, Column, Spec, TableView, estimate
+from whatwins.render.views import shared
+from whatwins.render.views.shared import ELO, GAMES, SHARE, WHITE_SCORE, elo_table
 from whatwins.result import Result
 
 _MOVE, _FIRST, _REPLY = Column("san", "Move"), Column("first_san", "First"), Column("san", "Reply")
-_WHOLE_ELO = (Column("elo", "Elo", "+z.0f"), interval_column("elo_", "+z.0f"))
-_WHITE_SCORE = Column("white_score", "White's score", ".1%")
+_WHOLE_ELO = estimate("elo", "Elo", "+z.0f", "elo_")
 _MINIMAX = Column("minimax_elo", "Minimax", "+z.0f")
-_VALUES = (GAMES, Column("player_moves", "Own"), ELO, INTERVAL, CORRECTED, Column("clustered_group", "Group"))
-_NOTE = f"Moves that share a letter do not differ by Tukey's test at 5%. {INTERVALS_NOTE}"
+_VALUES = (GAMES, Column("player_moves", "Own"), ELO, shared.CORRECTED, Column("clustered_group", "Group"))
+_NOTE = f"Moves that share a letter do not differ by Tukey's test at 5%. {shared.INTERVALS_NOTE}"
 _OWN_NOTE = "In one player's games, Own counts those in which that player made the move."
 
 TABLES = {
     "effects": elo_table(
-        "The moves' values for White", (_MOVE, *_VALUES), f"{_NOTE} {CORRECTED_NOTE} {_OWN_NOTE}", 42
+        "The moves' values for White", (_MOVE, *_VALUES), f"{_NOTE} {shared.CORRECTED_NOTE} {_OWN_NOTE}", 42
     ),
     "replies": elo_table("The replies' values for White", (_FIRST, _REPLY, *_VALUES), f"{_NOTE} {_OWN_NOTE}"),
     "best_replies": TableView(
         "Each move against its best common reply",
-        (_FIRST, _REPLY, GAMES, _WHITE_SCORE, ELO, INTERVAL),
+        (_FIRST, _REPLY, GAMES, WHITE_SCORE, ELO),
         "Values are for White. The first row holds up best for the side that moves first.",
         terminal_rows=8,
     ),
@@ -52,17 +39,16 @@ TABLES = {
         ),
         "Each p-value allows for all the pairs of its fit.",
     ),
-    "rating_noise": RATING_NOISE,
+    "rating_noise": shared.RATING_NOISE,
     "best_line": TableView(
         "The minimax line",
         (
             Column("ply"),
             _MOVE,
             GAMES,
-            *_WHOLE_ELO,
+            _WHOLE_ELO,
             Column("held_out_games", "Held out"),
-            Column("gain", "", "+z.0f"),
-            interval_column("gain_", "+z.0f"),
+            estimate("gain", "", "+z.0f", "gain_"),
             Column("best", "Clear"),
         ),
         "Two games in three choose the line. Gain is the line's value for White less the starting "
@@ -71,18 +57,17 @@ TABLES = {
     ),
     "tree": TableView(
         "The opening tree",
-        (Column("line"), _MOVE, Column("opening"), GAMES, *_WHOLE_ELO, _MINIMAX, Column("best")),
+        (Column("line"), _MOVE, Column("opening"), GAMES, _WHOLE_ELO, _MINIMAX, Column("best")),
         "Elo is the value for White under usual play, and minimax under best play. Games are all that reach "
         "the position, in any order of moves.",
     ),
     "first_moves": TableView(
-        "Moves by the mover's rating",
-        (Column("rating", "Rating from", "d"), _MOVE, GAMES, Column("share", "", ".1%")),
+        "Moves by the mover's rating", (Column("rating", "Rating from", "d"), _MOVE, GAMES, SHARE)
     ),
-    "funnels": FUNNELS,
+    "funnels": shared.FUNNELS,
 }
 
-_VALUE = Column("elo", "Value for White", "+z.0f", unit="Elo", interval=WIDER)
+_VALUE = estimate("elo", "Value for White", "+z.0f", "wider_elo_", "Elo")
 _BAND = Column("rating", "The mover's rating, from", "d")
 _FEWEST_IN_A_BAND = 20
 _FEWEST_IN_A_POINT = 10
@@ -104,37 +89,28 @@ def charts(result: Result) -> Iterator[Chart]:
             yield Chart(f"replies-to-{uci}", f"The replies to {san}", _values(replies))
     line = tables["best_line"]
     if line["best"].any() and line["held_out_elo"].count() > 1:
-        value = replace(_VALUE, name="held_out_elo", interval=("held_out_elo_lower", "held_out_elo_upper"))
+        value = estimate("held_out_elo", "Value for White", "+z.0f", "held_out_elo_", "Elo")
         line = line.assign(half_move=line["ply"].astype(str) + ": " + line["san"])
-        yield Chart(
-            "best-line",
-            "The best line, in the games that did not choose it",
-            intervals(
-                line, Column("half_move", "Half-move"), value, tips=[Column("held_out_games", "Games")]
-            ),
-            "The value after each half-move, with usual play from there on, and its 95% interval.",
+        spec = intervals(
+            line, Column("half_move", "Half-move"), value, tips=[Column("held_out_games", "Games")]
         )
+        note = "The value after each half-move, with usual play from there on, and its 95% interval."
+        yield Chart("best-line", "The best line, in the games that did not choose it", spec, note)
 
 
-def _worth_plotting(effects: pd.DataFrame) -> np.ndarray:
-    term, elo, games = (effects[name].to_numpy() for name in ("term", "elo", "games"))
-    return (term != "rating") & ~np.isnan(elo) & (games >= _FEWEST_IN_A_POINT)
+def _worth_plotting(effects: pd.DataFrame) -> pd.Series:
+    return (effects["term"] != "rating") & effects["elo"].notna() & (effects["games"] >= _FEWEST_IN_A_POINT)
 
 
 def _values(effects: pd.DataFrame) -> Spec:
     moves = effects[effects["term"] != "rating"].sort_values("elo", ascending=False)
     moves, left_out = leave_out(moves, ~_worth_plotting(moves), _MOVE, "too few games")
-    return noted(intervals(moves, _MOVE, _VALUE, tips=[_WHITE_SCORE, GAMES]), left_out)
+    return noted(intervals(moves, _MOVE, _VALUE, tips=[WHITE_SCORE, GAMES]), left_out)
 
 
 def _popularity(moves: pd.DataFrame) -> Spec:
     named = [san for san in moves["san"].unique() if san != "other"][: len(PALETTE) - 1]
     moves = moves.assign(move=moves["san"].where(moves["san"].isin(named), "other"))
-    return columns(
-        moves.groupby(["rating", "move"])[["games", "share"]].sum().reset_index(),
-        _BAND,
-        Column("share", "Share of games", ".1%"),
-        colour=Column("move"),
-        colours={**dict(zip(named, PALETTE, strict=False)), "other": GREY},
-        tips=[GAMES],
-    )
+    shares = moves.groupby(["rating", "move"])[["games", "share"]].sum().reset_index()
+    move = Column("move", colours={**dict(zip(named, PALETTE, strict=False)), "other": GREY})
+    return columns(shares, _BAND, Column("share", "Share of games", ".1%"), colour=move, tips=[GAMES])

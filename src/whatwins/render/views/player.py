@@ -5,7 +5,8 @@ import pandas as pd
 
 from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
-from whatwins.render.view import Chart, Column, TableView
+from whatwins.render.view import Chart, Column, TableView, estimate
+from whatwins.render.views.shared import DATE, RATING, SHARE
 from whatwins.result import Result
 from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.shared.time_controls import pool_name
@@ -18,24 +19,23 @@ _SHRUNK_BUT_BERSERK = f"{_SHRUNK} That of berserk is not."
 
 _GAMES = Column("games", format=",d")
 _COLOUR = Column("colour", "You had", shown_as={"white": "White", "black": "Black"})
-_CHOSEN_BY = Column("chosen_by", "Chosen by")
+_CHOSEN_BY = Column("chosen_by")
+_POOL, _WHEN = Column("name", "Pool"), Column("name", "When")
 _SCORE = Column("score", "Score", ".1%")
 _EXPECTED = Column("expected", "Expected", ".1%")
 _CHANGE = Column("rating_change", "Rating points", "+z,.0f")
-_ELO = (Column("elo", "Elo", "+z.0f"), Column("lower", "95% interval", "+z.0f", upper="upper"))
+_ELO = estimate("elo", "Elo", "+z.0f")
+_DIFFERENCE = estimate("difference", format="+z.2f")
 _CLEAR = Column("clear", "Stands out", shown_as={"no": ""})
 _RECORD = (_GAMES, _SCORE, _EXPECTED, _CHANGE)
-_AGAINST_THE_REST = Column(
-    "elo", "Against your other games", "+z.0f", unit="Elo", interval=("lower", "upper")
-)
-_EXTREMES = (Column("label", "What"), *_ELO, *_RECORD)
+_AGAINST_THE_REST = estimate("elo", "Against your other games", "+z.0f", unit="Elo")
+_EXTREMES = (Column("label", "What"), _ELO, *_RECORD)
 _EXTREMES_NOTE = (
     "An opening is compared with your other games of that colour, and the clock and leads with your "
     "opponents' play in the same games. Rating points are the sum over those games. " + _SHRUNK_BUT_BERSERK
 )
-_CHOICES = (Column("line"), _COLOUR, _GAMES, Column("share", "Played there", ".0%"), _SCORE, *_ELO, _CLEAR)
+_CHOICES = (Column("line"), _COLOUR, _GAMES, Column("share", "Played there", ".0%"), _SCORE, _ELO, _CLEAR)
 _CHOICES_NOTE = f"The last move of each line, against the other moves played in that position. {_SHRUNK}"
-_DATE = "%d %b %Y"
 
 TABLES = {
     "leaks": TableView("What costs you most", _EXTREMES, _EXTREMES_NOTE),
@@ -45,13 +45,13 @@ TABLES = {
     "pools": TableView(
         "Your ratings",
         (
-            Column("name", "Pool"),
+            _POOL,
             _GAMES,
             _SCORE,
             Column("rating", "Last rating", "d"),
             Column("peak", format="d"),
-            Column("first_game", format=_DATE),
-            Column("last_game", format=_DATE),
+            Column("first_game", format=DATE.format),
+            Column("last_game", format=DATE.format),
         ),
     ),
     "repertoire": TableView(
@@ -59,7 +59,7 @@ TABLES = {
         (
             Column("name", "Opening"),
             _COLOUR,
-            *_ELO,
+            _ELO,
             *_RECORD,
             Column("line", "Usually reached by"),
             _CHOSEN_BY,
@@ -67,7 +67,7 @@ TABLES = {
         f"Elo is against your other games of that colour. {_SHRUNK}",
     ),
     "variations": TableView(
-        "Variations that stand out", (Column("name", "Variation"), _COLOUR, *_ELO, *_RECORD), _SHRUNK
+        "Variations that stand out", (Column("name", "Variation"), _COLOUR, _ELO, *_RECORD), _SHRUNK
     ),
     "lines": TableView(
         "Where lines start to cost, with your latest losses in each",
@@ -76,7 +76,7 @@ TABLES = {
             Column("links", "Losses", links=True),
             _COLOUR,
             _CHOSEN_BY,
-            *_ELO,
+            _ELO,
             Column("against"),
             _GAMES,
             Column("opening"),
@@ -87,11 +87,10 @@ TABLES = {
         "Your opponents' choices, and how you do against them", _CHOICES, _CHOICES_NOTE
     ),
     "endings": TableView(
-        "Games that end on time",
-        (Column("result"), _GAMES, Column("on_time", format=",d"), Column("share", format=".1%")),
+        "Games that end on time", (Column("result"), _GAMES, Column("on_time", format=",d"), SHARE)
     ),
     "clock": TableView(
-        "The clock and time controls", (Column("name", "What"), *_ELO, *_RECORD, _CLEAR), _SHRUNK_BUT_BERSERK
+        "The clock and time controls", (Column("name", "What"), _ELO, *_RECORD, _CLEAR), _SHRUNK_BUT_BERSERK
     ),
     "time_use": TableView(
         "Seconds a move",
@@ -101,14 +100,13 @@ TABLES = {
             _GAMES,
             Column("seconds", "You", ".2f"),
             Column("opponent_seconds", "Opponents", ".2f"),
-            Column("difference", format="+z.2f"),
-            Column("lower", "95% interval", "+z.2f", upper="upper"),
+            _DIFFERENCE,
         ),
         "Games in which either side went berserk are left out.",
     ),
     "time_trouble": TableView(
         "The first to fall under a tenth of the clock",
-        (Column("who"), _GAMES, Column("share", "Of all games", ".1%"), _SCORE, _EXPECTED, *_ELO),
+        (Column("who"), _GAMES, Column("share", "Of all games", ".1%"), _SCORE, _EXPECTED, _ELO),
         "Each row is from the side of the player who is short of time.",
     ),
     "leads": TableView(
@@ -119,7 +117,7 @@ TABLES = {
             Column("thrown_share", "Not won", ".1%"),
             Column("behind", "They led", ",d"),
             Column("saved_share", "Not lost", ".1%"),
-            *_ELO,
+            _ELO,
         ),
     ),
     "after_loss": TableView(
@@ -129,8 +127,7 @@ TABLES = {
             Column("unit"),
             Column("after_loss", "After a loss", ".2f"),
             Column("after_win", "After a win", ".2f"),
-            Column("difference", format="+z.2f"),
-            Column("lower", "95% interval", "+z.2f", upper="upper"),
+            _DIFFERENCE,
             Column("placebo", format="+z.2f"),
             Column("placebo_lower", "Its interval", "+z.2f", upper="placebo_upper"),
             _GAMES,
@@ -138,17 +135,15 @@ TABLES = {
         "Differences are taken within each rating pool. A rematch takes two, so its figure is about your "
         "opponents as well.",
     ),
-    "timing": TableView(
-        "Sessions, hours and tournaments", (Column("name", "When"), *_ELO, *_RECORD, _CLEAR), _SHRUNK
-    ),
-    "hours": TableView("Hour by hour", (Column("hour", format="02d"), *_ELO, *_RECORD), _SHRUNK),
+    "timing": TableView("Sessions, hours and tournaments", (_WHEN, _ELO, *_RECORD, _CLEAR), _SHRUNK),
+    "hours": TableView("Hour by hour", (Column("hour", format="02d"), _ELO, *_RECORD), _SHRUNK),
     "progress": TableView(
         "Later games against earlier ones",
         (
-            Column("name", "Pool"),
-            *_ELO,
-            Column("since", "Earlier from", _DATE),
-            Column("divide", "Later from", _DATE),
+            _POOL,
+            _ELO,
+            Column("since", "Earlier from", DATE.format),
+            Column("divide", "Later from", DATE.format),
             Column("earlier_rating", "Mean rating then", ".0f"),
             Column("later_rating", "Mean rating later", ".0f"),
             _GAMES,
@@ -174,36 +169,24 @@ def charts(result: Result) -> Iterator[Chart]:
     if "time_use" in tables:
         yield _time_use(tables["time_use"])
     if "timing" in tables:
-        for kind, name, title in (
-            ("session", "sessions", "Through a session"),
-            ("hour", "hours", "Through the day"),
-        ):
+        for kind, title in (("session", "Through a session"), ("hour", "Through the day")):
             rows = tables["timing"][tables["timing"]["kind"] == kind]
             if rows["elo"].notna().any():
-                spec = intervals(
-                    rows, Column("name", "When"), _AGAINST_THE_REST, signed=True, tips=[_GAMES, _SCORE]
-                )
-                yield Chart(name, title, spec)
+                spec = intervals(rows, _WHEN, _AGAINST_THE_REST, signed=True, tips=[_GAMES, _SCORE])
+                yield Chart(f"{kind}s", title, spec)
         if (hours := tables["hours"])["elo"].notna().any():
-            hour = Column("hour", f"Hour ({result.settings['timezone']})")
-            spec = points(hours, hour, _AGAINST_THE_REST, order=range(24), reference=0, tips=[_GAMES, _SCORE])
+            hour = Column("hour", f"Hour ({result.settings['timezone']})", order=range(24))
+            spec = points(hours, hour, _AGAINST_THE_REST, tips=[_GAMES, _SCORE])
             yield Chart("hour-by-hour", "Hour by hour", spec, _SHRUNK)
 
 
 def _ratings(ratings: pd.DataFrame, pools: pd.DataFrame) -> Chart:
     """The main pool takes the first colour."""
     ratings = pools[["pool"]].merge(ratings).assign(name=lambda table: table["pool"].map(pool_name))
-    pool = Column("name", "Pool")
+    pool = replace(_POOL, colours=dict(zip(pools["name"], PALETTE, strict=False)))
     minor = ~ratings["pool"].isin(pools["pool"].head(_MOST_POOLS_SHOWN))
     ratings, left_out = leave_out(ratings, minor, pool, "fewer games")
-    shades = dict(zip(pools["name"], PALETTE, strict=False))
-    spec = lines(
-        ratings,
-        Column("started_at", "Date", _DATE),
-        Column("rating", format="d"),
-        colour=pool if len(pools) > 1 else None,
-        colours=shades,
-    )
+    spec = lines(ratings, DATE, RATING, colour=pool if len(pools) > 1 else None)
     return Chart("ratings", "Your rating over time", spec, left_out)
 
 
@@ -211,14 +194,9 @@ def _tilt(verdict: pd.Series) -> Chart:
     """The verdict is of a win in place of a loss, so its signs turn."""
     ends = {"lower": -verdict["points_upper"], "upper": -verdict["points_lower"]}
     row = pd.DataFrame([{"after": "After a loss", "change": -verdict["points"], **ends}])
-    change = Column(
-        "change", "Change in your chance", "+z.1f", unit="percentage points", interval=("lower", "upper")
-    )
-    return Chart(
-        "tilt",
-        "Your next game, after a loss rather than a win",
-        intervals(row, Column("after", "When"), change),
-    )
+    change = estimate("change", "Change in your chance", "+z.1f", unit="percentage points")
+    spec = intervals(row, Column("after", "When"), change)
+    return Chart("tilt", "Your next game, after a loss rather than a win", spec)
 
 
 def _openings(openings: pd.DataFrame, colour: str) -> Chart:
@@ -234,24 +212,16 @@ def _openings(openings: pd.DataFrame, colour: str) -> Chart:
     value = replace(_AGAINST_THE_REST, heading=f"Against your other games as {colour.capitalize()}")
     tips = [_GAMES, _SCORE, _CHANGE]
     spec = intervals(openings[charted], Column("shown", "Opening"), value, signed=True, tips=tips)
-    return Chart(
-        f"openings-as-{colour}", f"Your openings as {colour.capitalize()}, most played first", spec, note
-    )
+    title = f"Your openings as {colour.capitalize()}, most played first"
+    return Chart(f"openings-as-{colour}", title, spec, note)
 
 
 def _time_use(time_use: pd.DataFrame) -> Chart:
     clock = time_use["clock"].iloc[0]
-    main = time_use[time_use["clock"] == clock].rename(
-        columns={"seconds": "You", "opponent_seconds": "Opponents"}
-    )
-    main = main.assign(moves="Moves " + main["moves"])
+    named = time_use.rename(columns={"seconds": "You", "opponent_seconds": "Opponents"})
+    main = named[named["clock"] == clock].assign(moves=lambda rows: "Moves " + rows["moves"])
     sides = main.melt(["moves", "games"], ["You", "Opponents"], "who", "seconds")
-    spec = bars(
-        sides,
-        Column("moves"),
-        Column("seconds", "Time a move", ".2f", unit="seconds"),
-        colour=Column("who"),
-        colours={"You": BLUE, "Opponents": GREY},
-        tips=[_GAMES],
-    )
+    seconds = Column("seconds", "Time a move", ".2f", unit="seconds")
+    who = Column("who", colours={"You": BLUE, "Opponents": GREY})
+    spec = bars(sides, Column("moves"), seconds, colour=who, tips=[_GAMES])
     return Chart("time-use", f"Seconds a move at {clock}", spec)

@@ -5,19 +5,19 @@ import pandas as pd
 from whatwins.render.charting import bars, columns, leave_out, lines
 from whatwins.render.marks import PALETTE, mark, noted, number, plot
 from whatwins.render.view import Chart, Column, Spec, TableView
+from whatwins.render.views.shared import DATE, GAMES, PLAYER, RATING, SHARE
 from whatwins.result import Result
 from whatwins.studies.shared.time_controls import pool_name
 
 _LONG_SESSION = 50
 _CLOCK = Column("clock", "Time control")
-_SHARE = (Column("games"), Column("share", format=".1%"))
 
 TABLES = {
     "players": TableView(
         "Players",
         (
-            Column("player"),
-            Column("games"),
+            PLAYER,
+            GAMES,
             Column("score", format=".1%"),
             Column("last_rating", "Rating at last game", "d"),
             Column("sessions", format=",.0f"),
@@ -26,21 +26,13 @@ TABLES = {
         ),
         terminal_rows=15,
     ),
-    "time_controls": TableView("Time controls", (_CLOCK, Column("speed"), *_SHARE), terminal_rows=6),
-    "endings": TableView("How the games end", (Column("ending"), *_SHARE), terminal_rows=8),
-    "results": TableView("Results", (Column("result"), *_SHARE)),
-    "player_time_controls": TableView(
-        "Games by player and time control", (Column("player"), _CLOCK, Column("games"))
-    ),
+    "time_controls": TableView("Time controls", (_CLOCK, Column("speed"), GAMES, SHARE), terminal_rows=6),
+    "endings": TableView("How the games end", (Column("ending"), GAMES, SHARE), terminal_rows=8),
+    "results": TableView("Results", (Column("result"), GAMES, SHARE)),
+    "player_time_controls": TableView("Games by player and time control", (PLAYER, _CLOCK, GAMES)),
     "ratings": TableView(
         "Ratings over time",
-        (
-            Column("player"),
-            Column("pool"),
-            Column("game_in_pool"),
-            Column("started_at", "Date", "%Y-%m-%d"),
-            Column("rating", format="d"),
-        ),
+        (PLAYER, Column("pool"), Column("game_in_pool"), Column("started_at", "Date", "%Y-%m-%d"), RATING),
         note="The 40 most active players, at 200 games in each pool and at the two ends of each month.",
         on_page=False,
     ),
@@ -66,10 +58,7 @@ def _rating_curves(ratings: pd.DataFrame) -> Chart:
     curve = Column("curve", "Player")
     longest = ratings.groupby("curve")["game_in_pool"].max().nlargest(len(PALETTE)).index
     ratings, left_out = leave_out(ratings, ~ratings["curve"].isin(longest), curve, "fewer games")
-    spec = lines(
-        ratings, Column("started_at", "Date", "%d %b %Y"), Column("rating", format="d"), colour=curve
-    )
-    return Chart("ratings", "Ratings over time", spec, left_out)
+    return Chart("ratings", "Ratings over time", lines(ratings, DATE, RATING, colour=curve), left_out)
 
 
 def _gaps(gaps: pd.DataFrame) -> Spec:
@@ -89,17 +78,13 @@ def _gaps(gaps: pd.DataFrame) -> Spec:
 def _session_lengths(lengths: pd.DataFrame) -> Spec:
     is_cut = lengths["length"].max() > _LONG_SESSION
     lengths = lengths.groupby(lengths["length"].clip(upper=_LONG_SESSION))["sessions"].sum().reset_index()
-    spec = columns(
-        lengths,
-        Column("length", "Games in the session"),
-        Column("sessions", format=",d"),
-        order=range(1, lengths["length"].max() + 1),
-    )
+    length = Column("length", "Games in the session", order=range(1, lengths["length"].max() + 1))
+    spec = columns(lengths, length, Column("sessions", format=",d"))
     return noted(spec, f"{_LONG_SESSION} stands for {_LONG_SESSION} or more.") if is_cut else spec
 
 
 def _shares(name: str, title: str, table: pd.DataFrame, label: Column) -> Chart:
     rare = pd.Series(range(len(table)), table.index) >= 10
     table, left_out = leave_out(table, rare, label, "rarer")
-    spec = bars(table, label, Column("share", "Share of games", ".1%"), tips=[Column("games")])
+    spec = bars(table, label, Column("share", "Share of games", ".1%"), tips=[GAMES])
     return Chart(name, title, spec, left_out)

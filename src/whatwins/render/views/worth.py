@@ -6,21 +6,9 @@ import pandas as pd
 
 from whatwins.render.charting import intervals, leave_out
 from whatwins.render.marks import BLUE, RED, mark, plot
-from whatwins.render.view import Chart, Column, Spec, TableView, as_lists, interval_column
-from whatwins.render.views.regression import (
-    CORRECTED,
-    CORRECTED_NOTE,
-    ELO,
-    GAMES,
-    INTERVAL,
-    INTERVALS_NOTE,
-    RATING_BAND_FROM,
-    RATING_NOISE,
-    TERM,
-    WIDER,
-    elo_table,
-    without_widest,
-)
+from whatwins.render.view import Chart, Column, Spec, TableView, estimate
+from whatwins.render.views import shared
+from whatwins.render.views.shared import ELO, GAMES, TERM, elo_table
 from whatwins.result import Result
 from whatwins.studies.worth.engine import moment
 from whatwins.studies.worth.findings import FEWEST_ON_A_SQUARE, followed_terms, group_text, stretch_text
@@ -28,56 +16,46 @@ from whatwins.studies.worth.settings import BUILT_IN, MOST_TERMS
 from whatwins.studies.worth.terms import CLOCK_STRETCHES
 
 _GROUPS = {
-    "rating": RATING_BAND_FROM,
+    "rating": shared.RATING_BAND_FROM,
     "speed": Column("speed"),
     "ply": Column("ply", "After half-move", "d"),
     "variant": Column("variant"),
 }
 # A second or a rating point can be worth a small part of one Elo.
-_FINE = [replace(column, format="+z,.2f") for column in (ELO, INTERVAL, CORRECTED)]
+_FINE_ELO, _FINE_CORRECTED = replace(ELO, format="+z,.2f"), replace(shared.CORRECTED, format="+z,.2f")
 
 TABLES = {
     "effects": elo_table(
         "What each term is worth",
-        (TERM, *_FINE, GAMES),
+        (TERM, _FINE_ELO, _FINE_CORRECTED, GAMES),
         "For one unit more than the opponent, with the other terms equal. Games are those in which the sides "
-        f"differ in it. {CORRECTED_NOTE} {INTERVALS_NOTE}",
+        f"differ in it. {shared.CORRECTED_NOTE} {shared.INTERVALS_NOTE}",
         MOST_TERMS + 20,
     ),
     "contrasts": TableView(
         "Contrasts",
-        (
-            Column("contrast"),
-            Column("value", "", "z,.2f"),
-            interval_column("", "z,.2f"),
-            Column("unit"),
-        ),
+        (Column("contrast"), estimate("value", "", "z,.2f"), Column("unit")),
         "A ratio is blank when its divisor may be worth nothing.",
         terminal_rows=20,
     ),
     **{
-        f"by_{by}": elo_table(
-            f"Worths by {by}",
-            (group, GAMES, TERM, *_FINE[:2]),
-            "Groups of under 100 games are left out.",
-            200,
-        )
+        f"by_{by}": elo_table(f"Worths by {by}", (group, GAMES, TERM, _FINE_ELO), shared.GROUPS_NOTE, 200)
         for by, group in _GROUPS.items()
     },
     "clock_curve": TableView(
         "What a second is worth, by the time left",
-        (Column("from_seconds", "From", "d"), Column("to_seconds", "To", ".0f"), *_FINE[:2], GAMES),
+        (Column("from_seconds", "From", "d"), Column("to_seconds", "To", ".0f"), _FINE_ELO, GAMES),
         terminal_rows=len(CLOCK_STRETCHES),
     ),
     "squares": TableView(
         "A piece's worth on each square",
-        (Column("piece"), Column("square"), GAMES, ELO, interval_column("elo_", INTERVAL.format)),
+        (Column("piece"), Column("square"), GAMES, estimate("elo", "Elo", ELO.format, "elo_")),
         "As its owner sees the board, and shrunk towards its worth on other squares.",
     ),
-    "rating_noise": RATING_NOISE,
+    "rating_noise": shared.RATING_NOISE,
 }
 
-_WORTH = Column("elo", "Worth", "+z,.1f", unit="Elo", interval=WIDER)
+_WORTH = estimate("elo", "Worth", "+z,.1f", "wider_elo_", "Elo")
 _NAME = Column("name", "Term")
 _MOST_ROWS_BY_GROUP = 40
 _SQUARE_SIZE = 38
@@ -87,9 +65,8 @@ def charts(result: Result) -> Iterator[Chart]:
     tables, asked = result.tables, [term.partition("=")[0] for term in result.settings["term"]]
     effects = tables["effects"]
     shown = effects[~effects["term"].isin(["rating", "white", *CLOCK_STRETCHES])]
-    shown, left_out = without_widest(
-        _named(shown, asked).sort_values("is_asked", ascending=False, kind="stable"), _NAME
-    )
+    shown = _named(shown).sort_values("term", key=lambda terms: ~terms.isin(asked), kind="stable")
+    shown, left_out = shared.without_widest(shown, _NAME)
     if len(shown):
         title = f"What each is worth {moment(result.settings['snapshot'])}"
         spec = intervals(shown, _NAME, _WORTH, signed=True, tips=[GAMES])
@@ -107,14 +84,13 @@ def charts(result: Result) -> Iterator[Chart]:
         yield Chart(f"{piece}-by-square", f"What a {piece} is worth on each square", _board(squares), note)
 
 
-def _named(effects: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+def _named(effects: pd.DataFrame) -> pd.DataFrame:
     units = {"clock": "clock, a second", "mobility": "mobility, a move", "evaluation": "evaluation, a pawn"}
     known = {term: term.replace("_", " ") for term in BUILT_IN} | units
     known |= {
         term: f"a second, with {stretch_text(term).removesuffix(' seconds')}" for term in CLOCK_STRETCHES
     }
-    names = [known.get(term, term) for term in effects["term"]]
-    return effects.assign(name=names, is_asked=effects["term"].isin(asked))
+    return effects.assign(name=[known.get(term, term) for term in effects["term"]])
 
 
 def _clock_curve(curve: pd.DataFrame) -> Iterator[Chart]:
@@ -131,34 +107,35 @@ def _by_group(by: str, table: pd.DataFrame, asked: list[str]) -> Iterator[Chart]
     terms, group = followed_terms(asked, table), Column("group", by.capitalize())
     plotted = terms[: max(_MOST_ROWS_BY_GROUP // table[by].nunique(), 1)]
     table = table.assign(group=[group_text(by, one) for one in table[by]])
-    rows = _named(pd.concat(table[table["term"] == term] for term in plotted), asked)
+    rows = _named(pd.concat(table[table["term"] == term] for term in plotted))
     rows, left_out = _without_vague(rows.assign(label=rows["name"] + " at " + rows["group"]), Column("label"))
     if len(terms) > len(plotted):
         left_out += f" Only the table has {', '.join(terms[len(plotted) :])}."
     if rows.empty:
         return
     if len(plotted) == 1:
+        subject = f"The worth of {plotted[0].replace('_', ' ')}"
         spec = intervals(rows, group, _WORTH, tips=[GAMES])
     else:
+        subject = "Worths"
         spec = intervals(rows, _NAME, _WORTH, colour=group, tips=[GAMES])
-    subject = f"The worth of {plotted[0].replace('_', ' ')}" if len(plotted) == 1 else "Worths"
     yield Chart(f"worth-by-{by}", f"{subject}, by {by}", spec, f"With 95% intervals. {left_out}")
 
 
 def _without_vague(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
     """An interval far wider than any value that is known would squeeze the others into a point."""
-    margin = effects[WIDER[1]] - effects["elo"]
+    margin = effects["wider_elo_upper"] - effects["elo"]
     known = effects["elo"].abs().where(margin < effects["elo"].abs())
     limit = np.fmax(known.max(), 2 * margin.median()) if margin.count() else 0
     return leave_out(effects, ~(margin <= limit), label, "where too uncertain")
 
 
 def _board(squares: pd.DataFrame) -> Spec:
-    value = Column("elo", "Worth", "+z.0f", unit="Elo", interval=("elo_lower", "elo_upper"))
+    value = estimate("elo", "Worth", "+z.0f", "elo_", "Elo")
     elo = squares["elo"].where(squares["games"] >= FEWEST_ON_A_SQUARE)
     average = (elo * squares["games"]).sum() / max(squares["games"][elo.notna()].sum(), 1)
     squares = squares.assign(elo=elo, file=squares["square"].str[0], rank=squares["square"].str[1])
-    squares = squares.assign(lead=(elo - average).fillna(0), written=value.cells(as_lists(squares, [value])))
+    squares = squares.assign(lead=(elo - average).fillna(0), written=value.cells(squares))
     reach = max(1.5 * squares["lead"].abs().max(), 30)
     axis = {"title": None, "ticks": False, "domain": False, "grid": False, "labelAngle": 0}
     place = {

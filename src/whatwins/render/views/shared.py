@@ -1,39 +1,34 @@
-"""What the regressions' views share."""
-
-from collections.abc import Sequence
+"""The columns, notes and tables that several views have."""
 
 import pandas as pd
 
 from whatwins.render.charting import leave_out
-from whatwins.render.view import Column, TableView, interval_column
+from whatwins.render.view import Column, TableView, estimate
 
-GAMES = Column("games")
+GAMES, PLAYER, TERM = Column("games"), Column("player"), Column("term")
+SHARE = Column("share", format=".1%")
+DATE, RATING = Column("started_at", "Date", "%d %b %Y"), Column("rating", format="d")
 RATING_BAND_FROM = Column("rating", "Mean rating from", "d")
 MEAN_RATING = Column("middle", "Mean rating of the two players", "d")
-TERM = Column("term")
-ELO = Column("elo", "Elo", "+z,.1f")
-INTERVAL = interval_column("wider_elo_", "+z,.1f")
+WHITE_SCORE = Column("white_score", "White's score", ".1%")
+ELO = estimate("elo", "Elo", "+z,.1f", "wider_elo_")
 CORRECTED = Column("corrected_elo", "Corrected", "+z,.1f")
-WIDER = ("wider_elo_lower", "wider_elo_upper")
 
 INTERVALS_NOTE = "Intervals allow for games that share a player. A blank has no estimate."
 CORRECTED_NOTE = "Corrected is what the value would be if ratings were exact."
+GROUPS_NOTE = "Groups of under 100 games are left out."
 
 _WIDEST_USEFUL = 400  # an interval, in Elo
 
 
-def _without_slope(effects: pd.DataFrame) -> pd.DataFrame:
-    """The rating slope is a share, so it has no place under "Elo"."""
-    return effects[effects["term"] != "rating"]
-
-
-def elo_table(title: str, columns: Sequence[Column], note: str, terminal_rows: int = 0) -> TableView:
-    return TableView(title, tuple(columns), note, terminal_rows, prepare=_without_slope)
+def elo_table(title: str, columns: tuple[Column, ...], note: str, terminal_rows: int = 0) -> TableView:
+    """A regression's terms but the rating slope, which is a share and has no place under "Elo"."""
+    return TableView(title, columns, note, terminal_rows, prepare=lambda rows: rows[rows["term"] != "rating"])
 
 
 def without_widest(effects: pd.DataFrame, label: Column) -> tuple[pd.DataFrame, str]:
     """One very wide interval would squeeze all the others into a point."""
-    width = effects[WIDER[1]] - effects[WIDER[0]]
+    width = effects["wider_elo_upper"] - effects["wider_elo_lower"]
     is_narrow = width <= max(_WIDEST_USEFUL, 3 * width.median() if width.count() else 0)
     return leave_out(effects, ~is_narrow, label, "where too uncertain")
 
