@@ -76,6 +76,7 @@ class Origin(NamedTuple):
 
     sources: tuple[str, ...] = ()
     simulated: bool = False
+    variant_warning: str = ""  # the one warning that casts no doubt: it only says which variant was taken
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def origin_of(selection: "Selection") -> Origin:
     short = [name if name.startswith("lichess-db:") else PurePath(name).name or name for name in names]
     marked = "SELECT 1 FROM selected WHERE site = 'other' AND ends_with(event, ?) LIMIT 1"
     simulated = "other" in selection.sites and selection.arrow(marked, [SIMULATED_MARK]).num_rows > 0
-    return Origin(tuple(dict.fromkeys(short)), simulated)
+    return Origin(tuple(dict.fromkeys(short)), simulated, selection.variant_warning)
 
 
 def with_origin(result: Result, origin: Origin) -> Result:

@@ -23,6 +23,12 @@ def listed(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
+def abridged(names: Sequence[str], most: int) -> str:
+    """'a, b and 3 more'."""
+    named = ", ".join(names[:most])
+    return f"{named} and {len(names) - most:,} more" if len(names) > most else named
+
+
 def joined(*sentences: str) -> str:
     """The sentences that are not empty, with a space between."""
     return " ".join(filter(None, sentences))

@@ -31,12 +31,21 @@ def test_figures_and_tables_as_files(summary, tmp_path):
 
 def test_a_saved_figure_stands_alone(summary, tmp_path):
     warnings = ["Variants are never pooled, so this is atomic.", "Half of the games are missing."]
-    files = replace(summary, warnings=warnings).save_figures(tmp_path)
+    origin = summary.origin._replace(variant_warning=warnings[0])
+    files = replace(summary, warnings=warnings, origin=origin).save_figures(tmp_path)
     pictures = [path for path in files if path.suffix == ".svg"]
     assert len(pictures) > 2
     for picture in pictures:
         assert "Atomic · 300 simulated games · Source: club.pgn" in words_in(picture)
         assert "Warning: Half of the games are missing." in words_in(picture)
+
+
+def test_the_choice_of_a_variant_is_no_warning_on_a_figure(tmp_path):
+    for variant, games in (("atomic", 60), ("horde", 30)):
+        whatwins.simulate(tmp_path / f"{variant}.pgn", games=games, players=4, variant=variant)
+    result = whatwins.summary(tmp_path)
+    assert any("never pooled" in warning for warning in result.warnings)
+    assert "never pooled" not in " ".join(result.charts()["endings"].to_dict()["title"]["subtitle"])
 
 
 @pytest.mark.parametrize("odd", ["\x01", "\x1b", "\x7f", "\ufffe", "\uffff"])

@@ -38,7 +38,6 @@ from whatwins.workers import Workers
 Counts = TypeVar("Counts")
 
 DEFAULT_MIN_GAMES = 100
-NEVER_POOLED = "Variants are never pooled"
 GAMES_IN_MEMORY = 250_000
 _BYTES_A_GAME = 1000
 
@@ -118,15 +117,21 @@ class Selection:
         return sorted(site for site, counts in self._counts_by_site.items() if counts[-1])
 
     @property
+    def variant_warning(self) -> str:
+        """Which variant this is, where there are several and the user chose none."""
+        variants = {part.variant for part in self.database.store.parts}
+        if self.filters.variant is not None or len(variants) < 2:
+            return ""
+        return (
+            f"Variants are never pooled, so this is {self.variant}, the commonest. "
+            f"--variant chooses another: {', '.join(sorted(variants - {self.variant}))}."
+        )
+
+    @property
     def warnings(self) -> list[str]:
         warnings = self.database.warnings
-        variants = {part.variant for part in self.database.store.parts}
-        if self.filters.variant is None and len(variants) > 1:
-            others = ", ".join(sorted(variants - {self.variant}))
-            warnings.append(
-                f"{NEVER_POOLED}, so this is {self.variant}, the commonest. "
-                f"--variant chooses another: {others}."
-            )
+        if self.variant_warning:
+            warnings.append(self.variant_warning)
         if len(self.sites) > 1:
             warnings.append(
                 f"These games come from several sites ({', '.join(self.sites)}), whose ratings are on "

@@ -14,6 +14,7 @@ import pandas as pd
 from whatwins.render import marks
 from whatwins.render.marks import BLACK, BLUE, RED, category, mark, noted, number, plot, reference_lines, span
 from whatwins.render.view import Column, Spec
+from whatwins.text import abridged
 
 MOST_LABELLED_ROWS = 60
 
@@ -216,6 +217,4 @@ def _without_interval(table: pd.DataFrame, label: Column, value: Column) -> str:
 
 def _names(rows: pd.DataFrame, label: Column) -> str:
     names = list(dict.fromkeys(text or "unknown" for text in label.cells(rows)))
-    more = len(names) - _MOST_NAMED_IN_A_NOTE
-    listed = ", ".join(names[:_MOST_NAMED_IN_A_NOTE])
-    return f"{listed} and {more:,} more" if more > 0 else listed
+    return abridged(names, _MOST_NAMED_IN_A_NOTE)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from whatwins.result import Result, json_lines
 
@@ -15,10 +13,6 @@ from whatwins.result import Result, json_lines
 FORMULA_START = r"^('*[=+\-@\t\r])"
 
 _ROWS_AT_ONCE = 20_000
-
-
-def guard_formulas(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    return pc.replace_substring_regex(text, FORMULA_START, r"'\1")
 
 
 def as_csv(table: pd.DataFrame) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from whatwins.errors import one_of
 from whatwins.render.data_text import as_csv
 from whatwins.render.marks import CONFIG
-from whatwins.render.outline import about, chart_title, main_warning
+from whatwins.render.outline import about, main_warning
 from whatwins.render.view import Chart, Spec, charts_of, section_name
 from whatwins.result import Result
 from whatwins.sources.files.figure_lists import list_figures
@@ -23,13 +23,12 @@ _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 def figure_specs(result: Result) -> dict[str, Spec]:
     """Each chart by name, under its title, its caption, the games that it shows and their main warning."""
-    return {
-        f"{section_name(part)}-{chart.name}" if part is not result else chart.name: _figure(
-            chart, part, result
-        )
-        for part in (result, *result.sections)
-        for chart in charts_of(part)
-    }
+    specs = {}
+    for part in (result, *result.sections):
+        prefix = "" if part is result else f"{section_name(part)}-"
+        for chart in charts_of(part):
+            specs[prefix + chart.name] = _figure(chart, part, result)
+    return specs
 
 
 def save_figures(result: Result, folder: str | PathLike[str], figure_format: str) -> list[Path]:
@@ -71,7 +70,7 @@ def _figure(chart: Chart, part: Result, whole: Result) -> Spec:
     warning = main_warning(chart, part) or main_warning(chart, whole)
     beneath = [chart.caption, " · ".join(about(part)), warning and f"Warning: {warning}"]
     title = {
-        "text": wrap(chart_title(chart, part), _TITLE_WIDTH),
+        "text": wrap(chart.title, _TITLE_WIDTH),
         "subtitle": [line for text in beneath for line in wrap(text, _SUBTITLE_WIDTH)],
     }
     return _printable({**chart.spec, "title": title, "padding": 16, "config": CONFIG})

@@ -3,16 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from whatwins.render import outline
-from whatwins.render.view import (
-    Chart,
-    ShownTable,
-    charts_of,
-    section_name,
-    shown_table,
-    study_name,
-    table_view,
-)
+from whatwins.render import outline, view
+from whatwins.render.view import Chart, ShownTable
 from whatwins.result import Answer, Result, json_rows
 from whatwins.rules.notation import describe_line
 
@@ -73,11 +65,10 @@ class Section:
 
     @property
     def settings(self) -> str:
-        given = {
-            name: value for name, value in self.study.settings.items() if name not in ("variant", "command")
-        }
         return "; ".join(
-            f"{name} = {value}" for name, value in given.items() if value not in (None, (), [], {})
+            f"{name} = {value}"
+            for name, value in self.study.settings.items()
+            if name not in ("variant", "command") and value not in (None, (), [], {})
         )
 
 
@@ -94,9 +85,8 @@ class Page:
     @property
     def tall_lead(self) -> AnswerBlock | None:
         """One with a long chart takes a column to itself, beside the others."""
-        return next(
-            (lead for lead in self.leads if any(one.spec["height"] > _TALL for one in lead.charts)), None
-        )
+        tall = (lead for lead in self.leads if any(one.spec["height"] > _TALL for one in lead.charts))
+        return next(tall, None)
 
 
 def lay_out(result: Result) -> Page:
@@ -118,9 +108,8 @@ def lay_out(result: Result) -> Page:
             if answer not in leading:
                 is_own = section.study is result or section.study.study == "player"
                 unfolded = is_own or outline.importance(answer) >= _WORTH_A_PICTURE
-                section.blocks.append(
-                    _block(section, answer, answer.charts if unfolded else (), answer.tables)
-                )
+                charts = answer.charts if unfolded else ()
+                section.blocks.append(_block(section, answer, charts, answer.tables))
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)
 
@@ -134,17 +123,14 @@ def _sections(studies: list[Result], general: list[str]) -> list[Section]:
 
 
 def _section(study: Result, said: list[str]) -> Section:
-    charts = {
-        chart.name: replace(chart, title=outline.chart_title(chart, study)) for chart in charts_of(study)
-    }
+    charts = {chart.name: chart for chart in view.charts_of(study)}
     tables = {
-        name: shown_table(study, name, MOST_ROWS)
+        name: view.shown_table(study, name, MOST_ROWS)
         for name, rows in study.tables.items()
-        if len(rows) and table_view(study, name).on_page
+        if len(rows) and view.table_view(study, name).on_page
     }
-    return Section(
-        section_name(study), study_name(study), study, outline.loose_warnings(study, said), charts, tables
-    )
+    warnings = outline.loose_warnings(study, said)
+    return Section(view.section_name(study), view.study_name(study), study, warnings, charts, tables)
 
 
 def _block(section: Section, answer: Answer, charts: tuple[str, ...], tables: tuple[str, ...]) -> AnswerBlock:

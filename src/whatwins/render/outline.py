@@ -4,12 +4,10 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from whatwins.games.schema import CONTEST
-from whatwins.games.selection import NEVER_POOLED
-from whatwins.render.view import Chart, study_name
+from whatwins.render.view import Chart, noun, study_name
 from whatwins.result import Answer, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES
-from whatwins.text import counted
+from whatwins.text import abridged, counted
 
 _LEADING_ANSWERS = 4
 _MOST_SOURCES_NAMED = 3
@@ -89,7 +87,7 @@ def loose_warnings(study: Result, said: list[str]) -> list[str]:
 def main_warning(chart: Chart, result: Result) -> str:
     """That of the answer that the chart bears out, or else the study's first that casts a doubt."""
     own = [answer.warning for answer in result.answers if chart.name in answer.charts and answer.warning]
-    doubts = [text for text in result.warnings if not text.startswith(NEVER_POOLED)]
+    doubts = [text for text in result.warnings if text != result.origin.variant_warning]
     return next(iter([*own, *doubts]), "")
 
 
@@ -108,11 +106,6 @@ def variant_name(result: Result) -> str:
     return "Standard chess" if variant == "standard" else DISPLAY_NAMES.get(str(variant), "")
 
 
-def noun(result: Result) -> str:
-    variants = {part.settings.get("variant") for part in result.sections or [result]}
-    return "contest" if variants == {CONTEST} else "game"
-
-
 def games_behind(result: Result) -> int:
     """Momentum counts rows, and a game between two focal players is two: then the games that gave them."""
     if result.study == "momentum":
@@ -124,20 +117,11 @@ def games_behind(result: Result) -> int:
 
 def about(result: Result) -> list[str]:
     """The variant, the games and their source. For a report, those of its main variant."""
-    sources, simulated = result.origin
-    named = ", ".join(sources[:_MOST_SOURCES_NAMED])
-    if len(sources) > _MOST_SOURCES_NAMED:
-        named += f" and {len(sources) - _MOST_SOURCES_NAMED:,} more"
+    named = abridged(result.origin.sources, _MOST_SOURCES_NAMED)
     main = by_variant(result)[0]
     number = max(map(games_behind, main))
-    games = counted(number, f"simulated {noun(main[0])}" if simulated else noun(main[0]))
+    games = counted(number, f"simulated {noun(main[0])}" if result.origin.simulated else noun(main[0]))
     return list(filter(None, [variant_name(main[0]), games, named and f"Source: {named}"]))
-
-
-def chart_title(chart: Chart, result: Result) -> str:
-    if result.origin.simulated and "simulated" not in chart.title:
-        return f"{chart.title} (simulated {noun(result)}s)"
-    return chart.title
 
 
 def dropped_games(result: Result) -> list[Drop]:
@@ -150,9 +134,7 @@ def dropped_games(result: Result) -> list[Drop]:
         drops += _drops(variant, shared)
         if studies is groups[0] and shared:
             for study in studies:
-                where = ", ".join(
-                    filter(None, [variant, study_name(study).lower() if variant else study_name(study)])
-                )
+                where = f"{variant}, {study_name(study).lower()}" if variant else study_name(study)
                 drops += _drops(where, study.funnel[len(shared) - 1 :])
     return drops
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import jinja2
 
-from whatwins.render import outline
+from whatwins.render import outline, view
 from whatwins.render.layout import lay_out
 from whatwins.render.marks import CONFIG
 from whatwins.render.vega import vega_script
@@ -59,7 +59,7 @@ def as_page(result: Result) -> str:
         result=result,
         page=lay_out(result),
         about=outline.about(result),
-        noun=outline.noun(result),
+        noun=view.noun(result),
         counts_rows=outline.games_behind(result) != result.games,
         drops=outline.dropped_games(result),
         chart_config=CONFIG,

@@ -9,11 +9,12 @@ from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 from rich.console import Console
 
-from whatwins.render.data_text import guard_formulas
+from whatwins.render.data_text import FORMULA_START
 from whatwins.render.terminal import WIDTH, text_table
 
 ROWS_FOR_PEOPLE = 1_000
@@ -38,7 +39,7 @@ def write_parquet(schema: pa.Schema, batches: Batches, file: BinaryIO) -> None:
 
 
 def write_csv(schema: pa.Schema, batches: Batches, file: BinaryIO) -> None:
-    names = guard_formulas(pa.array(distinct_names(schema.names))).to_pylist()
+    names = _csv_column(pa.array(distinct_names(schema.names))).to_pylist()
 
     def cells(batch: pa.RecordBatch) -> pa.RecordBatch:
         return pa.record_batch([_csv_column(column) for column in batch.columns], names=names)
@@ -54,7 +55,7 @@ def _csv_column(column: pa.Array) -> pa.Array:
         return column
     if not pa.types.is_string(kind):
         column = pa.array([_as_text(value) for value in column.to_pylist()], pa.string())
-    return guard_formulas(column)
+    return pc.replace_substring_regex(column, FORMULA_START, r"'\1")
 
 
 def write_json(schema: pa.Schema, batches: Batches, file: TextIO) -> None:

@@ -29,9 +29,8 @@ _MOST_TABLES_NAMED = 4
 
 def print_result(result: Result, output_format: str, table: str | None = None) -> None:
     """The result on standard output and its warnings on standard error."""
-    name = (
-        one_of("table", table, _with_sentences(result).tables) if table else next(iter(result.tables), None)
-    )
+    in_full = _with_sentences(result)
+    name = one_of("table", table, in_full.tables) if table else next(iter(result.tables), None)
     is_summary = output_format == "table" and not table
     warnings = _summary_warnings(result) if is_summary else all_warnings(result)
     console = _console()
@@ -44,9 +43,9 @@ def print_result(result: Result, output_format: str, table: str | None = None) -
     if output_format == "json":
         sys.stdout.writelines(json_pieces(result))
     elif output_format == "csv":
-        sys.stdout.write(as_csv(_with_sentences(result).tables[name]) if name else "")
+        sys.stdout.write(as_csv(in_full.tables[name]) if name else "")
     elif table and name:
-        console.print(_table(shown_table(_with_sentences(result), name)))
+        console.print(_table(shown_table(in_full, name)))
     else:
         console.print(Group(*_summary(console, result)))
 
@@ -111,10 +110,9 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     tables = {name: _terminal_rows(result, name) for name, rows in result.tables.items() if len(rows)}
     answers = _answers(result)
     if not answers:
-        findings = [
-            study.findings[0] for study in outline.by_variant(result)[0] if result.sections and study.findings
-        ]
-        parts: list[RenderableType] = [title, *_sentences(console, "*", [*result.findings, *findings])]
+        studies = outline.by_variant(result)[0] if result.sections else []
+        findings = [*result.findings, *(study.findings[0] for study in studies if study.findings)]
+        parts: list[RenderableType] = [title, *_sentences(console, "*", findings)]
         for name, rows in tables.items():
             if rows:
                 parts += ["", _table(shown_table(result, name, rows))]
@@ -125,16 +123,14 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     room = most - height([*head, *_closing(console, result, list(tables))])
     # Where room is short the last answers lose their details, but never a warning.
     for detailed in range(len(answers), -1, -1):
-        body = [
-            part
-            for place, answer in enumerate(answers)
-            for part in _answer(console, answer, place < detailed)
-        ]
+        body: list[RenderableType] = []
+        for place, answer in enumerate(answers):
+            body += ["", *_answer(console, answer, place < detailed)]
         if height(body) <= room:
             break
     if not result.sections:
         for answer in result.answers:
-            line = ["", *_answer(console, answer, False)[1:]]
+            line: list[RenderableType] = ["", *_answer(console, answer, False)]
             if answer not in answers and height([*body, *line]) <= room:
                 body += line
     for name, rows in list(tables.items()):
@@ -150,12 +146,9 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     return [*head, *body, *_closing(console, result, list(tables))]
 
 
-def _answer(console: Console, answer: Answer, detailed: bool) -> list[RenderableType]:
+def _answer(console: Console, answer: Answer, detailed: bool) -> list[Text]:
     doubt = {"sure": "", "likely": " (likely)", "unsure": " (uncertain)"}[answer.sureness]
-    parts: list[RenderableType] = [
-        "",
-        _wrapped(console, f"{answer.question} {answer.headline}{doubt}", style="bold"),
-    ]
+    parts = [_wrapped(console, f"{answer.question} {answer.headline}{doubt}", style="bold")]
     for label, value, note in answer.figures:
         parts.append(_wrapped(console, f"{label}: {value}" + (f" ({note})" if note else ""), "  "))
     if detailed and answer.detail:
@@ -169,17 +162,12 @@ def _closing(console: Console, result: Result, unprinted: list[str]) -> list[Ren
     """What was dropped, and where the rest is."""
     lines = []
     if not result.sections and result.funnel:
-        steps = [
-            result.funnel[0],
-            *(after for before, after in pairwise(result.funnel) if after.games != before.games),
-        ]
+        changes = [after for before, after in pairwise(result.funnel) if after.games != before.games]
+        steps = [result.funnel[0], *changes]
         lines.append("Kept: " + " > ".join(f"{step} {games:,}" for step, games in steps))
     if minor := outline.by_variant(result)[1:]:
-        lines.append(
-            "Also studied: "
-            + ", ".join(outline.variant_name(studies[0]) or "contests" for studies in minor)
-            + "."
-        )
+        names = ", ".join(outline.variant_name(studies[0]) or "contests" for studies in minor)
+        lines.append(f"Also studied: {names}.")
     if result.sections:
         more = ["findings"]
         if warnings := len(all_warnings(result)):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
 from numbers import Integral, Real
@@ -150,7 +150,9 @@ def table_view(result: Result, name: str) -> TableView:
 
 def charts_of(result: Result) -> Iterator[Chart]:
     if charts := getattr(_view_module(result), "charts", None):
-        yield from charts(result)
+        suffix = f" (simulated {noun(result)}s)" if result.origin.simulated else ""
+        for chart in charts(result):
+            yield replace(chart, title=chart.title + suffix)
 
 
 def shown_table(result: Result, name: str, most_rows: int | None = None) -> ShownTable:
@@ -186,6 +188,11 @@ def cell_text(value: Any, number_format: str = "") -> str:
     if isinstance(value, Real):
         return f"{value:,.0f}" if abs(float(value)) >= 1000 else f"{value:.3g}"
     return str(value)
+
+
+def noun(result: Result) -> str:
+    variants = {part.settings.get("variant") for part in result.sections or [result]}
+    return "contest" if variants == {CONTEST} else "game"
 
 
 def section_name(section: Result) -> str:
