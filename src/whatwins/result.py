@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
 
-from whatwins.games.conditions import FunnelStep
+from whatwins.games.filters import FunnelStep
 from whatwins.games.schema import SIMULATED_MARK
 from whatwins.version import __version__
 

@@ -77,10 +77,10 @@ def test_a_lost_or_damaged_part_ends_the_report_and_is_no_skipped_study(tmp_path
     [("report", {}), ("worth", {"by": "variant"}), ("pieces", {"preset": "atomic-post"})],
 )
 def test_a_failure_while_choosing_games_is_passed_on_as_it_is(tmp_path, monkeypatch, study, options):
-    def failing(database, filters, plays, usual=selection.chosen_variant):
+    def failing(database, filters, named, usual=selection.chosen_variant):
         if filters.variant == "atomic":
             raise whatwins.DataError("The disk failed.")
-        return usual(database, filters, plays)
+        return usual(database, filters, named)
 
     whatwins.simulate(tmp_path / "standard.pgn", games=200, players=20)
     whatwins.simulate(tmp_path / "atomic.pgn", games=100, players=20, variant="atomic")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from whatwins.errors import UsageError, one_of
 from whatwins.games.opening_names import opening_words
@@ -15,6 +15,13 @@ from whatwins.rules.variants import VARIANTS, variant_named
 _COUNT = (0, 10**12)
 
 Alias = tuple[str, str]  # a person's name, and another spelling or account of theirs
+
+
+class FunnelStep(NamedTuple):
+    """`games` are left after `step`."""
+
+    step: str
+    games: int
 
 
 # The schema is imported late, since it loads Arrow.

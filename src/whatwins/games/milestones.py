@@ -5,21 +5,14 @@ so the parts of a store can still be read apart. Games are in order of the colum
 id. Those without a time have no place.
 """
 
-from collections.abc import Sequence
-
 import pyarrow as pa
 
 from whatwins.games.database import GamesView
 
 
-def milestones_query(view: str, time: str, places: Sequence[int], *, newest_first: bool = False) -> str:
-    """A row for each player: `at_N` and `id_N` of the game that has N of their games before it."""
+def milestones_query(view: str, time: str, place: int, *, newest_first: bool = False) -> str:
+    """For each player, the `moment` and id of the `game` that has `place` of theirs before it, or nulls."""
     direction = "DESC" if newest_first else "ASC"
-    columns = ", ".join(
-        f"any_value({time}) FILTER (place = {place}) AS at_{place}, "
-        f"any_value(game_id) FILTER (place = {place}) AS id_{place}"
-        for place in places
-    )
     return f"""
         WITH appearances AS (
             SELECT unnest([white_id, nullif(black_id, white_id)]) AS player, {time}, game_id FROM {view}
@@ -28,36 +21,29 @@ def milestones_query(view: str, time: str, places: Sequence[int], *, newest_firs
                 PARTITION BY player ORDER BY {time} {direction}, game_id {direction}) - 1 AS place
             FROM appearances WHERE player IS NOT NULL AND {time} IS NOT NULL
         )
-        SELECT player, {columns} FROM placed WHERE place IN ({", ".join(map(str, places))}) GROUP BY player"""
+        SELECT player, any_value({time}) FILTER (place = {place}) AS moment,
+            any_value(game_id) FILTER (place = {place}) AS game
+        FROM placed WHERE place IN (0, {place}) GROUP BY player"""
 
 
-def with_prior_games(
-    view: GamesView, time: str, milestones: pa.Table, places: Sequence[int], suffix: str
-) -> GamesView:
-    """Adds `white_SUFFIX` and `black_SUFFIX`: the last of `places` that the player has reached, or 0."""
-    columns = []
-    for side in ("white", "black"):
-        cases = " ".join(
-            f"WHEN {_is_not_before(time, f'{side}_side', place)} THEN {place}"
-            for place in sorted(places)[::-1]
-        )
-        columns.append(f"CASE {cases} ELSE 0 END AS {side}_{suffix}")
-    return _joined(view, milestones, f"{suffix}_milestones", ", ".join(columns))
+def with_veterans(view: GamesView, time: str, milestones: pa.Table) -> GamesView:
+    """Adds `white_veteran` and `black_veteran`: whether that player has reached their milestone."""
+    columns = [f"{_is_not_before(time, f'{side}_side')} AS {side}_veteran" for side in ("white", "black")]
+    reached = milestones.filter(milestones["moment"].is_valid())
+    return _joined(view, reached, "veteran_milestones", ", ".join(columns))
 
 
-def with_recent(view: GamesView, time: str, milestones: pa.Table, last: int) -> GamesView:
-    """Adds `recent`: whether the game is among the `last` of a player that `milestones` lists."""
+def with_recent(view: GamesView, time: str, milestones: pa.Table) -> GamesView:
+    """Adds `recent`: whether a listed player has reached their milestone, or has too few games for one."""
     tests = [
-        f"({side}.player IS NOT NULL "
-        f"AND ({side}.at_{last - 1} IS NULL OR {_is_not_before(time, side, last - 1)}))"
+        f"({side}.player IS NOT NULL AND ({side}.moment IS NULL OR {_is_not_before(time, side)}))"
         for side in ("white_side", "black_side")
     ]
     return _joined(view, milestones, "recent_milestones", f"{' OR '.join(tests)} AS recent")
 
 
-def _is_not_before(time: str, side: str, place: int) -> str:
-    moment, game = f"{side}.at_{place}", f"{side}.id_{place}"
-    return f"({time} > {moment} OR ({time} = {moment} AND game_id >= {game}))"
+def _is_not_before(time: str, side: str) -> str:
+    return f"({time} > {side}.moment OR ({time} = {side}.moment AND game_id >= {side}.game))"
 
 
 def _joined(view: GamesView, milestones: pa.Table, name: str, columns: str) -> GamesView:

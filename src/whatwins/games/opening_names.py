@@ -1,4 +1,4 @@
-"""One spelling for each opening, whichever sites and programs named it."""
+"""One spelling for each opening, whichever sites and programs named it, and which ones a user means."""
 
 import re
 import unicodedata
@@ -80,7 +80,7 @@ def opening_words(name: str) -> str:
     return words
 
 
-def with_usual_family(name: str) -> str:
+def _with_usual_family(name: str) -> str:
     """In place of an abbreviation such as QGD, or a site's own name."""
     for other, usual in _USUAL_NAMES.items():
         name = re.sub(rf"^(?:{other})\b", usual, name, flags=re.IGNORECASE)
@@ -111,12 +111,28 @@ def opening_levels(games_by_name: Mapping[str, int]) -> dict[str, tuple[str, ...
     return {name: tuple(shown[key[:depth]] for depth in range(1, len(key) + 1)) for name, key in keys.items()}
 
 
+def openings_meant(text: str, levels: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """Of the names that have these `opening_levels`, those that start with the text or else that hold it."""
+    words = opening_words(_with_usual_family(text)).removesuffix(" variation")
+    starting, holding = [], []
+    for name, own in levels.items():
+        family, rest = opening_words(own[0]), opening_words(own[-1].removeprefix(own[0]))
+        short_family = re.sub(" (defense|opening|game)$", "", family)
+        wordings = [f"{family} {rest}", f"{short_family} {rest}"]  # Players say "Sicilian Najdorf".
+        # Not as written, or Chess.com's "Alapin Sicilian" would hide Lichess's "Sicilian Defense: Alapin".
+        if any(f"{one} ".startswith(f"{words} ") for one in wordings):
+            starting.append(name)
+        elif any(f" {words} " in f" {one} " for one in [*wordings, opening_words(name)]):
+            holding.append(name)
+    return starting or holding
+
+
 def _parts(name: str) -> list[str]:
     """The family, and each further part with the mark or the space that sets it off."""
     name = re.sub(r" #\d+| (?=[:,|;])", "", " ".join(name.split())).replace("|", ",").replace(";", ",")
     if code := _ECO_CODE.match(name):
         name = name[code.end() :].lstrip(" :,-")
-    first, *later = _BEFORE_A_MARK.split(with_usual_family(name).strip(" :,"))
+    first, *later = _BEFORE_A_MARK.split(_with_usual_family(name).strip(" :,"))
     first = re.sub(r" \(.*?\)", "", first)
     if names_no_opening(first):
         return []

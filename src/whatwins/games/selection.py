@@ -12,27 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.choosing import APPEARANCES, chosen_variant, named_players
-from whatwins.games.conditions import (
-    WAYS_OUT,
-    Condition,
-    FunnelStep,
-    chosen_conditions,
-    colour_condition,
-    contest_conditions,
-    copy_conditions,
-    date_conditions,
-    default_conditions,
-    plays_as,
-)
+from whatwins.games.conditions import APPEARANCES, Condition, all_conditions, chosen_variant, named_players
 from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
-from whatwins.games.filters import Filters
-from whatwins.games.milestones import milestones_query, with_prior_games, with_recent
-from whatwins.games.openings import opening_condition
+from whatwins.games.filters import Filters, FunnelStep
+from whatwins.games.milestones import milestones_query, with_recent, with_veterans
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.parts import Part
+from whatwins.options import flag_of
 from whatwins.progress import progress
-from whatwins.text import natural_order
+from whatwins.text import joined, natural_order
 from whatwins.workers import Workers
 
 Counts = TypeVar("Counts")
@@ -108,10 +96,10 @@ class Selection:
         steps = [("read", self.database.store.parts), (kind, self._variant_parts)]
         if self.filters.site:
             steps.append((f"site {self.filters.site}", self._site_parts))
-        counted = sum(self._counts_by_site.values(), np.zeros(len(self.conditions), np.int64))
-        return [FunnelStep(step, sum(part.games for part in parts)) for step, parts in steps] + [
-            FunnelStep(step, int(games)) for (step, _), games in zip(self.conditions, counted, strict=True)
-        ]
+        funnel = [FunnelStep(step, sum(part.games for part in parts)) for step, parts in steps]
+        for condition, games in zip(self.conditions, self._games_left, strict=True):
+            funnel.append(FunnelStep(condition.step, int(games)))
+        return funnel
 
     @property
     def sites(self) -> list[str]:
@@ -141,13 +129,13 @@ class Selection:
 
     def require_games(self) -> "Selection":
         """Itself, or a NoAnswerError that names the step that dropped the last game."""
-        for before, after in zip(self.funnel, self.funnel[1:], strict=False):
+        funnel = self.funnel
+        ways_out = [""] * (len(funnel) - len(self.conditions)) + [one.way_out for one in self.conditions]
+        for before, after, way_out in zip(funnel, funnel[1:], ways_out[1:], strict=False):
             if not after.games:
                 kind = "contests" if self.is_contests else f"{self.variant} games"
-                raise NoAnswerError(
-                    f"Nothing is left: none of the {before.games:,} {kind} that reach "
-                    f'the filter "{after.step}" passes it.{WAYS_OUT.get(after.step, "")}'
-                )
+                cause = f'none of the {before.games:,} {kind} that reach the filter "{after.step}" passes it'
+                raise NoAnswerError(joined(f"Nothing is left: {cause}.", way_out))
         return self
 
     def narrow(self, step: str, condition: str) -> "Selection":
@@ -158,14 +146,6 @@ class Selection:
         """A fresh selection with some filters changed (None removes one). Earlier `narrow`s are gone."""
         filters = Filters.from_options({**self.filters.given(), **options})
         return select(self.database, filters, self.seed)
-
-    def with_prior_games(self, edges: Sequence[int], suffix: str = "prior_games") -> "Selection":
-        """Adds `white_prior_games` and `black_prior_games`: that player's earlier games in this variant,
-        before any filter, rounded down to one of `edges` or to 0."""
-        edges = sorted({int(edge) for edge in edges})
-        self.database.define("variant_games", self.view, self._site_parts)
-        milestones = self.database.query(milestones_query("variant_games", self.time_column, edges))
-        return replace(self, view=with_prior_games(self.view, self.time_column, milestones, edges, suffix))
 
     def with_min_games(self, min_games: int | None) -> "Selection":
         """With --last applied to everyone who has `min_games`. Call it before any `narrow`."""
@@ -252,8 +232,12 @@ class Selection:
         if not self.conditions:
             return []
         first, *later = self.conditions
-        left = sum(self._counts_by_site.values(), np.zeros(len(self.conditions), np.int64))
-        return [first, *compress(later, np.diff(left))]
+        return [first, *compress(later, np.diff(self._games_left))]
+
+    @property
+    def _games_left(self) -> np.ndarray:
+        """After each condition."""
+        return sum(self._counts_by_site.values(), np.zeros(len(self.conditions), np.int64))
 
     @cached_property
     def _counts_by_site(self) -> dict[str, np.ndarray]:
@@ -300,7 +284,7 @@ class Selection:
         if (having, parameter) not in self._players_found:
             rows = self.arrow(
                 f"""SELECT id, min(site) AS site, min(name) AS name, count(*) AS games
-                FROM {APPEARANCES.format(view="selected")} WHERE id IS NOT NULL GROUP BY id HAVING {having}
+                FROM ({APPEARANCES} FROM selected) WHERE id IS NOT NULL GROUP BY id HAVING {having}
                 ORDER BY games DESC, name, site""",
                 [parameter],
             )
@@ -342,23 +326,15 @@ def _query_parts(
 def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
     """Apply the filters. Raises NoAnswerError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
-    conditions = [*copy_conditions(database.copies), *date_conditions(filters)]
-    plays = f"{plays_as('white', named)} OR {plays_as('black', named)}"
-    if named:
-        conditions.append(Condition("with a chosen name", plays))
-    variant = chosen_variant(database, filters, plays if named else None)
-    is_contests = variant == CONTEST
-    conditions += contest_conditions(filters) if is_contests else default_conditions(filters)
-    conditions += chosen_conditions(filters, of_contests=is_contests)
-    if filters.colour:
-        conditions.append(colour_condition(filters.colour, named or database.owner_ids))
-    if filters.opening:
-        conditions.append(opening_condition(database, filters.opening))
-    view = _contest_view(database, filters) if is_contests else database.view
-    selection = Selection(database, variant, filters, seed, view, tuple(conditions), named)
+    variant = chosen_variant(database, filters, named)
+    conditions = tuple(all_conditions(database, filters, named, variant))
+    view = _contest_view(database, filters) if variant == CONTEST else database.view
+    selection = Selection(database, variant, filters, seed, view, conditions, named)
     _require_dates(selection)
-    if filters.min_prior_games:
-        selection = selection.with_prior_games([filters.min_prior_games], "veteran")
+    if prior := filters.min_prior_games:
+        database.define("variant_games", view, selection._site_parts)
+        milestones = database.query(milestones_query("variant_games", selection.time_column, prior))
+        selection = replace(selection, view=with_veterans(view, selection.time_column, milestones))
     if filters.last:
         selection = _last_games(selection.require_games(), None)
     return selection.require_games()
@@ -374,26 +350,24 @@ def _contest_view(database: Database, filters: Filters) -> GamesView:
 
 
 def _require_dates(selection: Selection) -> None:
-    parts = [part for part in selection.database.store.parts if part.variant == selection.variant]
-    if any(part.earliest for part in parts):
+    if any(part.earliest for part in selection._variant_parts):
         return
     if selection.is_contests:
-        needs_dates, lack = (
-            ["since", "until"],
-            "this table has none: numbers, seasons and rounds in --time give only an order",
-        )
+        needs_dates = ["since", "until"]
+        lack = "this table has none: numbers, seasons and rounds in --time give only an order"
     else:
-        needs_dates, lack = ["since", "until", "min_prior_games", "last"], "these games have none"
+        needs_dates = ["since", "until", "min_prior_games", "last"]
+        lack = "these games have none"
     for name in needs_dates:
         if getattr(selection.filters, name):
-            raise NoAnswerError(f"--{name.replace('_', '-')} needs dates, and {lack}.")
+            raise NoAnswerError(f"{flag_of(name)} needs dates, and {lack}.")
 
 
 def _last_games(selection: Selection, min_games: int | None) -> Selection:
     """The last games of each focal player, or of everyone where nobody is focal."""
     last, time = selection.filters.last or 1, selection.time_column
-    milestones = selection.arrow(milestones_query("selected", time, sorted({0, last - 1}), newest_first=True))
+    milestones = selection.arrow(milestones_query("selected", time, last - 1, newest_first=True))
     if focal := [player.id for player in selection.focal_players(min_games)]:
         milestones = milestones.filter(pc.is_in(milestones["player"], pa.array(focal, pa.uint64())))
-    recent = replace(selection, view=with_recent(selection.view, time, milestones, last))
+    recent = replace(selection, view=with_recent(selection.view, time, milestones))
     return replace(recent.narrow(f"last {last:,} of each", "recent"), before_last=selection)

@@ -1,7 +1,7 @@
 """How many earlier games each player had, in a few classes.
 
 The filter on prior games also orders games that start at the same moment. A table of slopes can do
-without that, which makes this several times cheaper than `Selection.with_prior_games`.
+without that, which makes this several times cheaper than that filter.
 """
 
 from dataclasses import dataclass

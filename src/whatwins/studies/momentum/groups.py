@@ -116,7 +116,7 @@ class Subset:
     def of_selection(self, selection: Selection) -> Selection:
         if self.filters is not None:
             for condition in (*date_conditions(self.filters), *chosen_conditions(self.filters)):
-                selection = selection.narrow(*condition)
+                selection = selection.narrow(condition.step, condition.sql)
         return selection.require_games()
 
     def of_history(self, history: History) -> History:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.by_player import require_scratch
-from whatwins.games.choosing import games_by_variant
+from whatwins.games.conditions import games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import GAMES_IN_MEMORY, Selection, select

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.games.choosing import games_by_variant
+from whatwins.games.conditions import games_by_variant
 from whatwins.result import Answer, Figure, Found, sureness_of
 from whatwins.rules.features import PIECES
 from whatwins.rules.variants import DISPLAY_NAMES

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.choosing import games_by_variant
+from whatwins.games.conditions import games_by_variant
 from whatwins.games.schema import CONTEST, SPEEDS
 from whatwins.games.selection import Selection
 from whatwins.result import Result

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.choosing import games_by_variant
+from whatwins.games.conditions import games_by_variant
 from whatwins.games.selection import Selection
 
 
