@@ -30,7 +30,6 @@ from whatwins.games.store.parts import Part
 from whatwins.games.store.records import OWNERS_PERCENT
 from whatwins.workers import Workers, memory_in_bytes
 
-DEFAULT_MEMORY = "2GB"
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
 
 _READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
@@ -125,12 +124,7 @@ class Database:
     """
 
     def __init__(
-        self,
-        store: Store,
-        *,
-        memory: str = DEFAULT_MEMORY,
-        workers: Workers | None = None,
-        aliases: Sequence[Alias] = (),
+        self, store: Store, *, memory: str, workers: Workers | None = None, aliases: Sequence[Alias] = ()
     ) -> None:
         self.aliases = with_aliases(store.aliases, aliases)
         self.store = store
@@ -153,7 +147,8 @@ class Database:
             self.names = self._read_names()
             self._copies = self._find_copies()
             self.copies = len(self._copies.keys)
-            self.name_warnings = name_warnings(self.query, self.names, aliases, self._copies, store)
+            warnings = name_warnings(self.query, self.names, aliases, self._copies, store)
+            self.name_warnings, self.name_doubts = warnings.all, warnings.doubts
             # A study of one week should not read the whole store for its checksums: see `query`.
             self.define("games", self.view, store.parts, verify=False)
         except (duckdb.Error, DataError):

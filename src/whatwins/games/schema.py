@@ -1,7 +1,9 @@
-"""The columns of a game, as sources yield them and the store keeps them."""
+"""The columns of a game, as sources yield them and the store keeps them; and steps on tables of games."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 FORMAT_VERSION = 3
@@ -89,3 +91,39 @@ def with_columns(games: pa.Table, **columns: Any) -> pa.Table:
     """The games in their own schema, with these columns replaced."""
     by_name = dict(zip(games.column_names, games.columns, strict=True)) | columns
     return conformed(pa.table(by_name), games.schema)
+
+
+def only(games: pa.Table, rows: np.ndarray) -> pa.Table:
+    """The marked rows, without a copy when that is all of them."""
+    if rows.all():
+        return games
+    # Column by column, Arrow copies whole runs. A table it would first join, and then copy row by row.
+    marks = pa.array(rows)
+    return pa.table([column.filter(marks) for column in games.columns], schema=games.schema)
+
+
+def split_by(games: pa.Table, column: str) -> Iterator[tuple[str, pa.Table]]:
+    for value, rows in rows_by_value(games[column]):
+        yield value, only(games, rows)
+
+
+def rows_by_value(column: pa.ChunkedArray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each value of a column without nulls, in order, with its rows marked."""
+    encoded = column.dictionary_encode().combine_chunks()
+    codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    for value in sorted(values):
+        if (rows := codes == values.index(value)).any():
+            yield value, rows
+
+
+def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
+    for batch in games.to_batches(10_000):
+        yield from batch.to_pylist()
+
+
+def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(0).to_numpy())
+
+
+def flags_of(column: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(column.fill_null(False).to_numpy())

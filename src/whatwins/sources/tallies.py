@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import CODED_SCHEMA, MOVE_COLUMNS, conformed, with_columns
-from whatwins.games.store.parts import split_by
+from whatwins.games.schema import CODED_SCHEMA, MOVE_COLUMNS, conformed, split_by, with_columns
 from whatwins.games.store.records import OWNERS_PERCENT, Problem, SourceRecord
 from whatwins.games.store.results_only import Numbering
 from whatwins.sources.source import Batch, Place, ReadOptions, Source

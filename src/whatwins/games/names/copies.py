@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from whatwins.games.keys import last_texts
 from whatwins.games.names.view import Query
-from whatwins.games.schema import CONTEST
+from whatwins.games.schema import CONTEST, each_row, numbers_of
 from whatwins.games.store.look_alikes import DETAILS, Game, LookAlikes, details_of
-from whatwins.games.store.parts import ORDINARY_PLIES, each_row, numbers_of
+from whatwins.games.store.parts import ORDINARY_PLIES
 
 _Row = dict[str, Any]
 
@@ -129,6 +129,6 @@ def _short_copies(rows: Iterable[_Row], has_one_source: bool) -> Iterator[tuple[
             spellings[original].add(row["spelling"])
             yield row, row_of[original]
         elif row["played"] or not has_one_source:  # Within a source, results without moves all differ.
-            game = Game(row["key"], "", None, row["played"], None, False, details, [], True)
+            game = Game(row["key"], row["played"], details, is_stored=True)
             kept.add(game)
             spellings[game], row_of[game] = {row["spelling"]}, row

@@ -5,7 +5,6 @@ The queries here read the view `as_stored`: the games from outside the sites, an
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import pyarrow as pa
 
@@ -143,15 +142,16 @@ class Names:
         return [id for id in self.joined if name.lower() in self.spellings_of(id)]
 
     def in_the_view(self, stored_ids: Iterable[int]) -> list[int]:
-        return list(dict.fromkeys(id for one in stored_ids for id in self._ids_by_stored_id.get(one, [one])))
-
-    @cached_property
-    def _ids_by_stored_id(self) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = {id: [id] for id in self.namesakes}
+        ids_of = {id: [id] for id in self.namesakes}
         for id, person in self.joined.items():
             for stored_id in person.ids:
-                found.setdefault(stored_id, []).append(id)
-        return found
+                ids_of.setdefault(stored_id, []).append(id)
+        return list(dict.fromkeys(id for one in stored_ids for id in ids_of.get(one, [one])))
+
+
+def names_in(aliases: Sequence[Alias]) -> list[str]:
+    """Each once, as it was typed."""
+    return list(dict.fromkeys(text for alias in aliases for text in alias))
 
 
 def games_of_accounts(query: Query, aliases: Sequence[Alias]) -> pa.Table:
@@ -160,14 +160,13 @@ def games_of_accounts(query: Query, aliases: Sequence[Alias]) -> pa.Table:
 
 
 def _bare_names(aliases: Sequence[Alias]) -> list[str]:
-    return list({lower_case(site_and_name(text)[1]) for alias in aliases for text in alias})
+    return list({lower_case(site_and_name(text)[1]) for text in names_in(aliases)})
 
 
 def read_names(query: Query, aliases: Sequence[Alias]) -> Names:
-    texts = list(dict.fromkeys(text for alias in aliases for text in alias))
     rows = query(_SPELLINGS, [_bare_names(aliases)])
     people, namesakes = by_fide_id(list(map(Spelling, *rows.to_pydict().values())))
-    called = people_called(people, texts) if texts else {}
+    called = people_called(people, names_in(aliases)) if aliases else {}
     people = [person for person in by_alias(people, aliases, called) if person.spellings]
     changed = [
         person

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import product
+from typing import NamedTuple
 
 from whatwins.errors import suggestion
 from whatwins.games.filters import Alias
 from whatwins.games.names.copies import Copies
 from whatwins.games.names.people import Person, apart_despite_fide_id, likely_pairs, lower_case, site_and_name
-from whatwins.games.names.view import Names, Query, closest_names
+from whatwins.games.names.view import Names, Query, closest_names, names_in
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.records import first_few
 from whatwins.text import counted
@@ -21,34 +22,41 @@ _LIKE_A_SLIP = 0.8  # Anne and Ann share 0.86 of their letters
 _Meetings = Counter[tuple[int, int]]  # games by the stored ids of White and of Black
 
 
+class NameWarnings(NamedTuple):
+    """`doubts` are those of `all` that a change to the aliases could settle."""
+
+    all: list[str]
+    doubts: list[str]
+
+
 def name_warnings(
     query: Query, names: Names, aliases: Sequence[Alias], copies: Copies, store: Store
-) -> list[str]:
+) -> NameWarnings:
     """`aliases` are the command's own. Those that a store remembers may be for games yet to come."""
     pairs = likely_pairs(names.people)
     aliased = [person for person in names.joined.values() if person.aliases and len(person.ids) > 1]
     meetings = _meetings(query, [*aliased, *(person for pair in pairs for person in pair)])
-    warnings = [
+    mistakes = [
         *_names_of_nobody(query, names, aliases, store),
         *_names_of_several(names, aliases),
         *_games_against_oneself(aliased, meetings),
-        *_joined_by_fide_id(names),
-        *_kept_apart(names),
-        *_sharing_a_fide_id(names),
     ]
+    by_id, sharing_an_id = [*_joined_by_fide_id(names), *_kept_apart(names)], list(_sharing_a_fide_id(names))
+    still_apart = list(_still_apart([pair for pair in pairs if not _have_met(*pair, meetings)]))
+    return NameWarnings(
+        all=[*mistakes, *by_id, *sharing_an_id, *_about_copies(copies), *still_apart],
+        doubts=[*mistakes, *sharing_an_id, *still_apart],
+    )
+
+
+def _about_copies(copies: Copies) -> Iterator[str]:
     if copied := len(copies.keys):
-        warnings.append(f"Counted once: {counted(copied, 'game')} stored again under a player's other name.")
+        yield f"Counted once: {counted(copied, 'game')} stored again under a player's other name."
     if copies.doubtful:
-        warnings.append(
+        yield (
             f"Counted separately: {counted(copies.doubtful, 'result')} with the same players and outcome as "
             "another, under another of their names. If your sources repeat each other, leave one out."
         )
-    strangers = [
-        (one, other)
-        for one, other in pairs
-        if not _games_between(one, other, meetings) + _games_between(other, one, meetings)
-    ]
-    return [*warnings, *_still_apart(strangers)]
 
 
 def _meetings(query: Query, people: Sequence[Person]) -> _Meetings:
@@ -63,16 +71,14 @@ def _meetings(query: Query, people: Sequence[Person]) -> _Meetings:
     return Counter({(row["white_id"], row["black_id"]): row["games"] for row in rows.to_pylist()})
 
 
-def _games_between(white: Person, black: Person, meetings: _Meetings) -> int:
-    return sum(meetings[pair] for pair in product(white.ids, black.ids))
+def _have_met(one: Person, other: Person, meetings: _Meetings) -> bool:
+    return any(meetings[a, b] or meetings[b, a] for a, b in product(one.ids, other.ids))
 
 
 def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias], store: Store) -> Iterator[str]:
     """Not an error, since one list of aliases should serve for any part of the games."""
     others = {other for _, other in aliases}
-    absent = [
-        text for text in dict.fromkeys(text for pair in aliases for text in pair) if not names.called[text]
-    ]
+    absent = [text for text in names_in(aliases) if not names.called[text]]
     person_of = {text: person for person in names.joined.values() for text in person.aliases}
     # Contests that two tables share are stored in the first one's spelling only.
     share_rows = any(
@@ -95,10 +101,12 @@ def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias], store
 
 
 def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
-    meant = {name for name, other in aliases if name.lower() == other.lower()}  # NAME=NAME asks for this
-    for text in dict.fromkeys(text for pair in aliases for text in pair):
+    meant = {
+        name.lower() for name, other in aliases if name.lower() == other.lower()
+    }  # NAME=NAME asks for this
+    for text in names_in(aliases):
         people = names.called[text]
-        if len(people) > 1 and text.lower() not in map(str.lower, meant):
+        if len(people) > 1 and text.lower() not in meant:
             each = [
                 one.name if one.site == "other" and one.fide_ids else f"{one.site}:{one.name}"
                 for one in people
@@ -110,9 +118,8 @@ def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
 
 
 def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> Iterator[str]:
-    games = {person.name: count for person in aliased if (count := _games_between(person, person, meetings))}
-    if games:
-        listed = [f"{name} in {counted(count, 'game')}" for name, count in games.items()]
+    games = {one.name: sum(meetings[pair] for pair in product(one.ids, one.ids)) for one in aliased}
+    if listed := [f"{name} in {counted(count, 'game')}" for name, count in games.items() if count]:
         yield (
             f"Names that --alias joins have played each other: {first_few(listed, '; ')}. "
             "Studies leave out such games. Check that they are one person."
@@ -120,17 +127,14 @@ def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> It
 
 
 def _joined_by_fide_id(names: Names) -> Iterator[str]:
-    people = [one for one in names.joined.values() if _other_names(one) and not one.aliases]
     listed = []
-    for person in sorted(people, key=lambda person: -person.games)[:_NAMED]:
-        listed.append(f"{person.name!r} is also {' and '.join(map(repr, _other_names(person)))}")
-    if people:
-        yield f"Joined by FIDE id: {first_few(listed, '; ', len(people))}."
-
-
-def _other_names(person: Person) -> list[str]:
-    names = {one.lower_name: one.name for one in person.spellings}
-    return [name for lower, name in names.items() if len(names) > 1 and lower != lower_case(person.name)]
+    for person in sorted(names.joined.values(), key=lambda person: -person.games):
+        spellings = {one.lower_name: one.name for one in person.spellings}
+        if len(spellings) > 1 and not person.aliases:
+            spellings.pop(lower_case(person.name), None)
+            listed.append(f"{person.name!r} is also {' and '.join(map(repr, spellings.values()))}")
+    if listed:
+        yield f"Joined by FIDE id: {first_few(listed, '; ')}."
 
 
 def _sharing_a_fide_id(names: Names) -> Iterator[str]:

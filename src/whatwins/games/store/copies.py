@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.schema import flags_of, numbers_of
 from whatwins.games.store.parts import Part
 
 _DETAILS = [
@@ -66,14 +67,14 @@ def _merits(games: pa.Table) -> list[np.ndarray]:
     return [
         games["score"].is_valid().to_numpy(),
         plies > 0,
-        games["time_known"].fill_null(False).to_numpy(),
+        flags_of(games["time_known"]),
         plies,
         games["move_error"].is_null().to_numpy(),
         *(games[name].is_valid().to_numpy() for name in _READINGS),
         np.sum([games[name].is_valid().to_numpy() for name in _DETAILS], axis=0),
         pc.cast(games["started_at"], pa.int64()).fill_null(np.iinfo(np.int64).min).to_numpy(),
-        ~games["cut_short"].fill_null(False).to_numpy(),
-        games["format"].fill_null(0).to_numpy(),  # a later release reads the same text better
+        ~flags_of(games["cut_short"]),
+        numbers_of(games["format"]),  # a later release reads the same text better
     ]
 
 
@@ -98,14 +99,13 @@ class KeySet:
 
     def holds(self, keys: np.ndarray) -> np.ndarray:
         found = self._sieve[self._slots(keys)]
-        suspects = keys[found]
-        found[found] = self.keys.take(np.searchsorted(self.keys, suspects), mode="clip") == suspects
+        candidates = keys[found]
+        found[found] = self.keys.take(np.searchsorted(self.keys, candidates), mode="clip") == candidates
         return found
 
     def meets(self, part: Part) -> bool:
         """Whether a game of the part has one of these as its key or as its pairing's."""
-        keys = part.read(["key", "pairing_key"])
-        return any(self.holds(column.drop_null().to_numpy()).any() for column in keys.columns)
+        return bool(self.holds(part.keys_and_pairings()).any())
 
     def _slots(self, keys: np.ndarray) -> np.ndarray:
         mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

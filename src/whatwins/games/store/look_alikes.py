@@ -10,7 +10,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +18,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashed_keys
-from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, with_columns
+from whatwins.games.schema import (
+    FORMAT_VERSION,
+    SITES,
+    conformed,
+    each_row,
+    flags_of,
+    numbers_of,
+    with_columns,
+)
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.parts import ORDINARY_PLIES, Part, each_row, flags_of, numbers_of
+from whatwins.games.store.parts import ORDINARY_PLIES, Part
 
 DETAILS = [
     *("variant", "start_fen", "event", "time_control", "rated", "termination", "duration"),
@@ -45,14 +53,14 @@ class Game:
     """A game and all that its copies say. `rows` are those of the copies among the arrivals."""
 
     key: int
-    game_id: str
-    pairing_key: int | None
     moves: bytes
-    score: float | None
-    cut_short: bool
     details: dict[str, Any]
-    rows: list[int]
     is_stored: bool
+    game_id: str = ""
+    pairing_key: int | None = None
+    score: float | None = None
+    cut_short: bool = False
+    rows: list[int] = field(default_factory=list)
 
     def agrees_with(self, details: dict[str, Any]) -> bool:
         return all(self.details.get(name, value) == value for name, value in details.items())
@@ -164,17 +172,18 @@ def _distinct(games: pa.Table, rows: list[int], site: str, adds_look_alikes: boo
     by_content: defaultdict[int, LookAlikes] = defaultdict(LookAlikes)
     for row, content, fields in zip(rows, _contents(games).tolist(), each_row(games), strict=True):
         moves = fields["moves"] or fields["unread_moves"] or b""
-        game = Game(
-            *(fields["key"], fields["game_id"], fields["pairing_key"], moves, fields["score"]),
-            *(bool(fields["cut_short"]), details_of(fields), [row] if row >= 0 else [], row < 0),
-        )
+        game = Game(fields["key"], moves, details_of(fields), is_stored=row < 0)
+        game.game_id, game.pairing_key = fields["game_id"], fields["pairing_key"]
+        game.score, game.cut_short = fields["score"], bool(fields["cut_short"])
         look_alikes = by_content[content]
-        if row >= 0 and look_alikes.merge(game):
-            continue
-        first = look_alikes.games.get(content)
-        if not adds_look_alikes and row >= 0 and first and first.is_stored:
-            first.rows.append(row)
-            continue
+        if not game.is_stored:
+            game.rows.append(row)
+            if look_alikes.merge(game):
+                continue
+            first = look_alikes.games.get(content)
+            if not adds_look_alikes and first and first.is_stored:
+                first.rows.append(row)
+                continue
         while game.key in look_alikes.games:
             ids = hashed_ids([pa.array([ascii(sorted(game.details.items()))])], np.array([game.key]))
             game.game_id, game.key = ids[0].as_py(), int(hashed_keys(ids, np.array([SITES.index(site)]))[0])

@@ -53,19 +53,19 @@ def forget_repaired_losses(folder: Path, replacements: Sequence[SourceRecord]) -
     """The user has said that `replacements` stand for the sources of their names."""
     names = {record.file_name for record in replacements if record.whole}
     with locked(folder) as store:
-        left = tuple(
+        left = [
             loss
             for loss in store.losses
             if not ({Path(name).name for name in loss.part.sources} <= names or _is_repaired(loss, store))
-        )
+        ]
         if len(left) < len(store.losses):
-            whole = {name for loss in store.losses for name in loss.part.sources}
-            whole -= {name for loss in left for name in loss.part.sources}
+            repaired = {name for loss in store.losses for name in loss.part.sources}
+            repaired -= {name for loss in left for name in loss.part.sources}
             sources = tuple(
-                replace(one, lost=False) if one.name in whole and not one.table else one
+                replace(one, lost=False) if one.name in repaired and not one.table else one
                 for one in store.sources
             )
-            publish(replace(store, sources=sources, losses=left))
+            publish(replace(store, sources=sources, losses=tuple(left)))
 
 
 def _sources_of(part: Part, store: Store) -> tuple[str, ...]:
@@ -91,8 +91,7 @@ def _is_repaired(loss: Loss, store: Store) -> bool:
         return not any(record.lost and record.name in part.sources for record in store.sources)
     missing = np.array(part.sample)
     for neighbour in _sound_neighbours(part, store):
-        for keys in neighbour.read(["key", "pairing_key"]).columns:
-            missing = missing[~np.isin(missing, keys.drop_null())]
+        missing = missing[~np.isin(missing, neighbour.keys_and_pairings())]
     return not len(missing)
 
 

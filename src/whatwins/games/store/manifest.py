@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from whatwins.errors import DataError
 from whatwins.games.schema import FORMAT_VERSION
@@ -17,13 +17,12 @@ from whatwins.games.store import migration
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import SourceRecord, first_few, warnings_about
 from whatwins.text import counted
+from whatwins.workers import Outcome
 
 MANIFEST = "whatwins-store.json"
 PARTS = "parts"
 DISPUTES_REMEMBERED = 1000
 _SECONDS_BETWEEN_TRIES = (0.01, 0.03, 0.1, 0.3, 1)
-
-Outcome = TypeVar("Outcome")
 
 
 class Loss(NamedTuple):
@@ -78,17 +77,16 @@ class Store:
             raise DataError(f"{folder / MANIFEST} is damaged. Import the games into a new store.") from None
 
     def to_json(self) -> str:
-        return json.dumps(
-            {
-                "format": FORMAT_VERSION,
-                "parts": [part.as_json for part in self.parts],
-                "sources": [vars(source) for source in self.sources],
-                "retired": self.retired,
-                "losses": [(loss.part.as_json, loss.games_around) for loss in self.losses],
-                "disputes": self.disputes,
-                "aliases": self.aliases,
-            }
-        )
+        manifest = {
+            "format": FORMAT_VERSION,
+            "parts": [part.as_json for part in self.parts],
+            "sources": [vars(source) for source in self.sources],
+            "retired": self.retired,
+            "losses": [(loss.part.as_json, loss.games_around) for loss in self.losses],
+            "disputes": self.disputes,
+            "aliases": self.aliases,
+        }
+        return json.dumps(manifest)
 
     @property
     def games(self) -> int:
@@ -109,13 +107,15 @@ class Store:
     def warnings_about_games(self) -> list[str]:
         """Those that belong to no one source."""
         warnings = []
-        lost = [record.name for record in self.sources if record.lost]
-        if names := list(dict.fromkeys(lost or (name for one in self.losses for name in one.part.sources))):
-            earlier = "" if lost else "an earlier version of "
+        lost = list(dict.fromkeys(record.name for record in self.sources if record.lost))
+        superseded = list(dict.fromkeys(name for loss in self.losses for name in loss.part.sources))
+        fate = "were lost with a faulty part of the store; import them again."
+        if lost:
+            warnings.append(f"Games of {first_few(lost)} {fate}")
+        elif superseded:
             warnings.append(
-                f"Games of {earlier}{first_few(names)} were lost with a faulty part of "
-                "the store; import them again."
-                + ("" if lost else " If the later version stands for them, import it with --overlap replace.")
+                f"Games of an earlier version of {first_few(superseded)} {fate} "
+                "If the later version stands for them, import it with --overlap replace."
             )
         results = {record.name: record.undated_results for record in self.sources if record.undated_results}
         stored = sum(part.undated_results for part in self.parts)

@@ -19,9 +19,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import FORMAT_VERSION, conformed
+from whatwins.games.schema import FORMAT_VERSION, conformed, each_row, flags_of, numbers_of
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.parts import Part, each_row, flags_of, numbers_of
+from whatwins.games.store.parts import Part
 from whatwins.games.store.records import SourceRecord, as_runs, keys_in, known_as, label_of
 from whatwins.text import counted
 

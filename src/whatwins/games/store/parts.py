@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ from whatwins.games.schema import (
     FORMAT_VERSION,
     GAME_SCHEMA,
     conformed,
+    flags_of,
+    rows_by_value,
 )
 from whatwins.games.store.records import first_few
 
@@ -33,16 +35,14 @@ _GAMES_SAMPLED = 8
 
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
-# The other columns have few values, and get dictionaries.
+# The columns not named here have few values, and get dictionaries.
+_OF_MANY_NUMBERS = ["key", "content_key", "pairing_key", "white_rating", "black_rating", "plies", "duration"]
+_OF_MANY_TEXTS = ["game_id", "white", "black", "moves", "clocks", "evaluations", "other_tags", "unread_moves"]
 _ENCODINGS = {
     # DuckDB 1.5 cannot read integers in BYTE_STREAM_SPLIT, which would be a little smaller.
-    **dict.fromkeys(["key", "white_rating", "black_rating", "plies", "duration"], "PLAIN"),
+    **dict.fromkeys(_OF_MANY_NUMBERS, "PLAIN"),
+    **dict.fromkeys(_OF_MANY_TEXTS, "DELTA_LENGTH_BYTE_ARRAY"),
     "started_at": "DELTA_BINARY_PACKED",
-    **dict.fromkeys(
-        ["game_id", "white", "black", "moves", "clocks", "evaluations"], "DELTA_LENGTH_BYTE_ARRAY"
-    ),
-    **dict.fromkeys(["content_key", "pairing_key"], "PLAIN"),
-    **dict.fromkeys(["other_tags", "unread_moves"], "DELTA_LENGTH_BYTE_ARRAY"),
 }
 # Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.
 _ZSTD_LEVEL = 2
@@ -73,6 +73,11 @@ class Part:
     undated_results: int = 0
     sample: tuple[int, ...] = field(default=(), compare=False)
 
+    @property
+    def draft(self) -> Path:
+        """Where it waits until the manifest is about to name it."""
+        return self.path.with_suffix(".draft")
+
     def overlaps(self, since: datetime | None, until: datetime | None) -> bool:
         """Whether a game here may have started within these bounds, which are inclusive and in UTC."""
         if self.earliest is None or self.latest is None:
@@ -97,6 +102,11 @@ class Part:
 
     def keys(self) -> np.ndarray:
         return self.read(["key"])["key"].to_numpy()
+
+    def keys_and_pairings(self) -> np.ndarray:
+        """All the keys that its games are known by, in no order."""
+        keys = self.read(["key", "pairing_key"])
+        return np.concatenate([column.drop_null().to_numpy() for column in keys.columns])
 
     def verify(self, *, contents: bool = True) -> None:
         if fault := self.fault(contents=contents):
@@ -143,36 +153,13 @@ def checksum_of(file: BinaryIO) -> int:
     return checksum
 
 
-def only(games: pa.Table, rows: np.ndarray) -> pa.Table:
-    """The marked rows, without a copy when that is all of them."""
-    if rows.all():
-        return games
-    # Column by column, Arrow copies whole runs. A table it would first join, and then copy row by row.
-    marks = pa.array(rows)
-    return pa.table([column.filter(marks) for column in games.columns], schema=games.schema)
-
-
-def split_by(games: pa.Table, column: str) -> Iterator[tuple[str, pa.Table]]:
-    for value, rows in rows_by_value(games[column]):
-        yield value, only(games, rows)
-
-
-def rows_by_value(column: pa.ChunkedArray) -> Iterator[tuple[str, np.ndarray]]:
-    """Each value of a column without nulls, in order, with its rows marked."""
-    encoded = column.dictionary_encode().combine_chunks()
-    codes, values = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    for value in sorted(values):
-        if (rows := codes == values.index(value)).any():
-            yield value, rows
-
-
 def plan_parts(games: pa.Table, folder: Path) -> Iterator[tuple[Part, np.ndarray]]:
     """Parts for games of one site, each with its rows marked: runs of whole months in one variant.
 
     Undated games stand apart. Each part has a name that nothing else has.
     """
     times = games["started_at"].to_numpy()
-    time_known = games["time_known"].fill_null(False).to_numpy()
+    time_known = flags_of(games["time_known"])
     for variant, of_variant in rows_by_value(games["variant"]):
         site = games["site"][0].as_py()
         for rows in _runs_of_months(times, of_variant):
@@ -204,24 +191,15 @@ def _span(times: np.ndarray, time_known: np.ndarray) -> tuple[datetime | None, .
     for unit in ("M", "Y"):
         starts = vague.astype(f"datetime64[{unit}]")
         ends.append((starts[starts == vague] + np.timedelta64(1, unit)).astype(times.dtype))
-    return tuple(map(_as_datetime, (times.min(), times.max(), np.hstack([times, *ends]).max())))
-
-
-def _as_datetime(time: np.datetime64) -> datetime:
-    within_range = np.clip(time, np.datetime64(datetime.min, "ms"), np.datetime64(datetime.max, "ms"))
-    return cast(datetime, within_range.item())
-
-
-def draft_of(part: Part) -> Path:
-    """Where a part waits until the manifest is about to name it."""
-    return part.path.with_suffix(".draft")
+    span = np.array([times.min(), times.max(), np.hstack([times, *ends]).max()])
+    return tuple(span.clip(np.datetime64(datetime.min, "ms"), np.datetime64(datetime.max, "ms")).tolist())
 
 
 def write_draft(games: pa.Table, part: Part) -> Part:
     """Gives the part with its size and checksum."""
     if len(games) < GAMES_WORTH_A_FILE:
         games = conformed(games)  # or it would carry the dictionaries of its whole commit
-    with draft_of(part).open("w+b") as file:
+    with part.draft.open("w+b") as file:
         pq.write_table(
             games,
             file,
@@ -254,14 +232,10 @@ def is_results_only(games: pa.Table) -> np.ndarray:
 
 
 def is_undated_result(games: pa.Table) -> np.ndarray:
-    if not games["started_at"].null_count:
-        return np.zeros(len(games), bool)
     return np.asarray(is_results_only(games) & games["started_at"].is_null().to_numpy())
 
 
 def _look_alikes(games: pa.Table) -> int:
-    if games["content_key"].null_count == len(games):
-        return 0
     contents = games["content_key"].filter(plies_played(games) >= ORDINARY_PLIES).drop_null()
     return len(contents) - len(contents.unique())
 
@@ -270,16 +244,3 @@ def _sample(games: pa.Table) -> tuple[int, ...]:
     """A pairing's key outlasts a correction of the game's moves or result."""
     rows = np.unique(np.linspace(0, len(games) - 1, _GAMES_SAMPLED).astype(int)).tolist()
     return tuple(games["pairing_key"][row].as_py() or games["key"][row].as_py() for row in rows)
-
-
-def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
-    for batch in games.to_batches(10_000):
-        yield from batch.to_pylist()
-
-
-def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(column.fill_null(0).to_numpy())
-
-
-def flags_of(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(column.fill_null(False).to_numpy())

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
-from whatwins.games.schema import SITES, conformed, with_columns
+from whatwins.games.schema import SITES, conformed, each_row, flags_of, numbers_of, split_by, with_columns
 from whatwins.games.store.copies import KeySet, earlier_alike
 from whatwins.games.store.look_alikes import (
     DETAILS,
@@ -25,15 +25,7 @@ from whatwins.games.store.look_alikes import (
     with_final_keys,
 )
 from whatwins.games.store.manifest import Store
-from whatwins.games.store.parts import (
-    Part,
-    each_row,
-    is_results_only,
-    is_undated_result,
-    numbers_of,
-    plies_played,
-    split_by,
-)
+from whatwins.games.store.parts import Part, is_results_only, is_undated_result, plies_played
 from whatwins.games.store.records import SourceRecord, first_few
 from whatwins.text import counted
 
@@ -75,7 +67,7 @@ class Numbering:
         texts = [pc.utf8_lower(pc.utf8_trim_whitespace(one)) for one in details]
         occurrences = self._occurrences(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
         is_twin = occurrences > 1
-        self.timed_twins += int((is_twin & bare["time_known"].fill_null(False).to_numpy()).sum())
+        self.timed_twins += int((is_twin & flags_of(bare["time_known"])).sum())
         self.undated += 0 if self._mark else int(is_undated_result(bare).sum())
 
         marks = [pa.repeat(self._mark, len(bare))] if self._mark else []
@@ -161,14 +153,14 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
         rows = is_mixed(meetings[number]) & (bare[number] | played[number])
         if rows.any():
             games = (part.read(_COLUMNS) if part else conformed(arrivals).select(_COLUMNS)).filter(rows)
-            for meeting, game in zip(meetings[number][rows].tolist(), _games(games, part), strict=True):
+            for meeting, game in zip(meetings[number][rows].tolist(), _games(games, bool(part)), strict=True):
                 by_meeting[meeting].setdefault(game.key, game)
     return [key for games in by_meeting.values() for key in _giving_way(list(games.values()))]
 
 
 def _lacks_moves(games: pa.Table) -> np.ndarray:
     """Also marks those that were read back from an export, or migrated, and have only a key."""
-    is_bare = pc.and_(pc.equal(games["plies"], 0), games["score"].is_valid()).fill_null(False).to_numpy()
+    is_bare = flags_of(pc.and_(pc.equal(games["plies"], 0), games["score"].is_valid()))
     return is_results_only(games) | (is_bare & (games["key"].to_numpy() < 0))
 
 
@@ -186,7 +178,7 @@ def _meetings(games: pa.Table) -> np.ndarray:
     return hashes(_players(games), 4 * (_starts(games) // _MILLISECONDS_A_DAY) + outcomes)
 
 
-def _games(games: pa.Table, part: Part | None) -> Iterator[Game]:
+def _games(games: pa.Table, is_stored: bool) -> Iterator[Game]:
     """With the round and the time of day among their details, since one copy may lack those."""
     rounds = last_texts(numbers_of(games["pairing_key"]), _players(games), _starts(games))
     for fields, plies, round_ in zip(each_row(games), plies_played(games), rounds, strict=True):
@@ -199,8 +191,7 @@ def _games(games: pa.Table, part: Part | None) -> Iterator[Game]:
             details[f"round of {fields['started_at']}"] = fields["pairing_key"]
         if fields["time_known"]:
             details["time"] = fields["started_at"]
-        moves = b"some" if plies else b""
-        yield Game(fields["key"], "", None, moves, fields["score"], False, details, [], part is not None)
+        yield Game(fields["key"], b"some" if plies else b"", details, is_stored)
 
 
 def _giving_way(games: list[Game]) -> Iterator[int]:

@@ -5,9 +5,8 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -18,21 +17,12 @@ from filelock import FileLock
 
 from whatwins.errors import DataError
 from whatwins.games.filters import Alias, with_aliases
-from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed
+from whatwins.games.schema import CODED_SCHEMA, CONTEST, conformed, only, rows_by_value, split_by
 from whatwins.games.store import migration
 from whatwins.games.store.copies import MERIT_COLUMNS, KeySet, best_copies, parts_to_search
 from whatwins.games.store.look_alikes import with_final_keys
 from whatwins.games.store.manifest import DISPUTES_REMEMBERED, MANIFEST, PARTS, Store, is_store, with_retries
-from whatwins.games.store.parts import (
-    PART_NAME,
-    Part,
-    draft_of,
-    only,
-    plan_parts,
-    rows_by_value,
-    split_by,
-    write_draft,
-)
+from whatwins.games.store.parts import PART_NAME, Part, plan_parts, write_draft
 from whatwins.games.store.records import SourceRecord, known_as, merged_records
 from whatwins.games.store.results_only import giving_way_to_moves
 from whatwins.text import counted
@@ -97,8 +87,8 @@ def commit(
     `after` is a commit under way: this one is published only once that has been.
     """
     games = conformed(games, CODED_SCHEMA).unify_dictionaries()
-    change_to = partial(_Change, Workers(jobs), records, corrects)
-    with _writing_to(folder), change_to(current(folder)) as change:
+    workers = Workers(jobs)
+    with _writing_to(folder), closing(_Change(current(folder), records, workers, corrects)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
         if after:
@@ -107,14 +97,14 @@ def commit(
             if change.move_in(store):
                 change.publish(store)
             else:
-                with change_to(store) as second_try:
+                with closing(_Change(store, records, workers, corrects)) as second_try:
                     second_try.draft(games)
                     second_try.finish()
 
 
 def replace_contests(store: Store, contests: pa.Table, sources: Sequence[SourceRecord]) -> None:
     """Make these the contests, and the records, of a store that is `locked`."""
-    with _Change(Workers(), [], False, replace(store, sources=tuple(sources))) as change:
+    with closing(_Change(replace(store, sources=tuple(sources)), [], Workers())) as change:
         change.replaced.update(part for part in store.parts if part.variant == CONTEST)
         names = tuple(dict.fromkeys(record.name for record in sources if record.table))
         change.write(contests, names)
@@ -129,22 +119,19 @@ class _Change:
     this change ends. `arrivals` has, for each site, the new games, their keys and the dates that they span.
     """
 
-    workers: Workers
-    records: Sequence[SourceRecord]
-    corrects: bool
     base: Store
+    records: Sequence[SourceRecord]
+    workers: Workers
+    corrects: bool = False
     added: list[Part] = field(default_factory=list)
     replaced: set[Part] = field(default_factory=set)
     arrivals: list[tuple[pa.Table, KeySet, list[Part]]] = field(default_factory=list)
     disputes: dict[str, str] = field(default_factory=dict)
     settled: set[str] = field(default_factory=set)
 
-    def __enter__(self) -> "_Change":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         for part in self.added:
-            draft_of(part).unlink(missing_ok=True)
+            part.draft.unlink(missing_ok=True)
 
     def draft(self, games: pa.Table) -> None:
         # The rows that stay in each stored part which loses some.
@@ -171,7 +158,7 @@ class _Change:
                 return False
         try:
             for part in self.added:
-                draft_of(part).rename(part.path)
+                part.draft.rename(part.path)
         except FileNotFoundError:  # An import that started meanwhile took it for a leftover.
             return False
         _sync_folder(store.path / PARTS)

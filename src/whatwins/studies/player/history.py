@@ -66,7 +66,7 @@ def require_owner(selection: Selection) -> Player:
         for _, site, name, games in shown
     )
     # One person under two names looks like two, and choosing one would leave out the other's games.
-    doubts = [warning for warning in selection.database.name_warnings if "--alias" in warning]
+    doubts = selection.database.name_doubts
     choice = (
         f"one with --player NAME{'' if one_site else ' or --site'}, such as {names}. "
         "`whatwins report` studies them all."
