@@ -435,3 +435,16 @@ def test_a_store_of_contests_passes_on_its_aliases(tmp_path):
 def test_an_import_tells_of_a_mistyped_alias(named, tmp_path):
     result = whatwins.ingest(named(FULL, SHORT), store=tmp_path / "store", alias=f"{FULL}=Quil,T")
     assert any("nobody here is named so" in warning for warning in result.warnings)
+
+
+def test_only_what_an_alias_could_settle_is_a_doubt(pgn):
+    people = [("Jussupow, A", 7), ("Yusupov, Artur", 7), (FULL, None), (SHORT, None)]
+    games = pgn(*(board_game(number, name, fide_id=id) for number, (name, id) in enumerate(people)))
+    with open_database([games], {}) as database:
+        joined, still_apart = database.name_warnings
+        assert joined.startswith("Joined by FIDE id")
+        assert database.name_doubts == [still_apart]
+    with pytest.raises(whatwins.DataError, match="No one name is in all of these games") as refusal:
+        whatwins.player(games)
+    assert SAME in str(refusal.value)
+    assert joined not in str(refusal.value)

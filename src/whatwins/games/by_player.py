@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +21,7 @@ from whatwins.games.public_view import add_unpackers
 from whatwins.games.selection import Player, Selection, runs_that_fit
 from whatwins.games.store.parts import Part
 from whatwins.progress import progress
-from whatwins.workers import Workers
-
-Outcome = TypeVar("Outcome")
+from whatwins.workers import Outcome, Workers
 
 ROWS_IN_A_BUCKET = 250_000
 _BYTES_A_THREAD = 400_000_000
@@ -49,7 +46,7 @@ class Bucket:
         return rows.drop_columns("game_id").take(order)
 
     def send(self, subject: str, players: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
-        """Leave each row for the bucket that holds its one of `players`."""
+        """Leave each row of `columns` for the bucket of its player. `players` has one for each row."""
         path = self.folder / f"{subject}-{self.number}.arrow"
         _write_by_bucket(path, pa.table(dict(columns)), players, self.buckets)
 
@@ -124,7 +121,7 @@ def _write_run(
     view: GamesView, places: pa.Table, folder: Path, buckets: int, task: tuple[int, tuple[list[Part], str]]
 ) -> None:
     number, (parts, sql) = task
-    with connect(threads=1, enable_external_file_cache="false") as connection:
+    with connect(threads=1) as connection:
         add_unpackers(connection)
         view.create(connection, "run", parts)
         connection.register("places", places)

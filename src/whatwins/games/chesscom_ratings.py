@@ -63,3 +63,8 @@ SELECT key,
     if(count(rating) = 2, round(any_value(rating) FILTER (NOT is_white)), NULL) AS black_rating
 FROM estimates GROUP BY key
 """
+
+WITH_EARLIER_RATINGS = """SELECT below.* REPLACE (
+    if(earlier.key IS NULL, below.white_rating, earlier.white_rating)::SMALLINT AS white_rating,
+    if(earlier.key IS NULL, below.black_rating, earlier.black_rating)::SMALLINT AS black_rating)
+FROM below LEFT JOIN earlier_ratings AS earlier ON below.key = earlier.key"""

@@ -1,7 +1,7 @@
 """DuckDB over a store, under a memory limit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from whatwins.errors import DataError
-from whatwins.games.chesscom_ratings import EARLIER_RATINGS
+from whatwins.games.chesscom_ratings import EARLIER_RATINGS, WITH_EARLIER_RATINGS
 from whatwins.games.filters import Alias, with_aliases
 from whatwins.games.names.copies import WITHOUT_COPIES, Copies, find_copies
 from whatwins.games.names.view import (
@@ -50,26 +50,25 @@ class GamesView:
     def with_layer(self, layer: str, **lookups: pa.Table) -> "GamesView":
         return replace(self, layers=(*self.layers, layer), lookups={**self.lookups, **lookups})
 
-    def create(self, connection: duckdb.DuckDBPyConnection, name: str, parts: Iterable[Part]) -> None:
-        connection.execute(self.definition(connection, name, _reading_of(connection, parts)))
+    def create(self, connection: duckdb.DuckDBPyConnection, name: str, parts: Sequence[Part]) -> None:
+        self.create_over(connection, name, _reading_of(connection, parts))
 
-    def definition(self, connection: duckdb.DuckDBPyConnection, name: str, stored: str) -> str:
-        """SQL that makes the view over the query `stored`. The connection is given the lookups."""
+    def create_over(self, connection: duckdb.DuckDBPyConnection, name: str, stored: str) -> None:
+        """`stored` is the query below all the layers."""
         for lookup, table in self.lookups.items():
             connection.register(lookup, table)
         sql = stored
         for layer in self.layers:
             # A WITH clause would take longer to plan than a small store takes to read.
             sql = layer.replace("FROM below", f"FROM ({sql}) AS below", 1)
-        return f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}"
+        connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {sql}")
 
 
-def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Iterable[Part], *, verify: bool = True) -> str:
+def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], *, verify: bool = True) -> str:
     """SQL for the games in these parts, with nulls for the columns that a part lacks.
 
     DuckDB checks no checksums, so the parts are read once for that unless `verify` is false.
     """
-    parts = list(parts)
     for part in parts:
         part.verify(contents=verify)
     scans = []
@@ -97,9 +96,9 @@ def _quoted(text: str) -> str:
 
 
 def connect(threads: int, **settings: str) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        config={"threads": threads, "autoinstall_known_extensions": False, **settings}
-    )
+    # DuckDB's cache would fill the memory limit with copies of local files, and keep them while a study runs.
+    always = {"autoinstall_known_extensions": "false", "enable_external_file_cache": "false"}
+    connection = duckdb.connect(config={"threads": threads, **always, **settings})
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
 
@@ -112,7 +111,7 @@ def task_connection() -> duckdb.DuckDBPyConnection:
 @cache
 def _database_of_tasks() -> duckdb.DuckDBPyConnection:
     """One for the process, since opening it takes 20 ms."""
-    return connect(threads=1, enable_external_file_cache="false")
+    return connect(threads=1)
 
 
 class Database:
@@ -121,6 +120,7 @@ class Database:
 
     `aliases` are the command's own, and come after those that the store remembers. `copies` counts
     the stored games that the view leaves out, since they are others again under another name.
+    `name_doubts` are those of the `name_warnings` that a change to the aliases could settle.
     """
 
     def __init__(
@@ -134,15 +134,9 @@ class Database:
         self.memory_bytes = memory_in_bytes(memory)
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.
-        self.connection = connect(
-            self.workers.jobs,
-            memory_limit=f"{self.memory_bytes * 2 // 5}B",
-            temp_directory=self._spill.name,
-            # It would fill that limit with copies of local files, and keep them while a study runs.
-            enable_external_file_cache="false",
-        )
+        limit = f"{self.memory_bytes * 2 // 5}B"
+        self.connection = connect(self.workers.jobs, memory_limit=limit, temp_directory=self._spill.name)
         self.is_held = False
-        self._definitions: dict[str, str] = {}
         try:
             self.names = self._read_names()
             self._copies = self._find_copies()
@@ -198,10 +192,7 @@ class Database:
         """Make a view of these parts or, if the store is held, of all of their sites and variants."""
         connection = self.connection
         stored = _reading_of_held(parts) if self.is_held else _reading_of(connection, parts, verify=verify)
-        definition = view.definition(connection, name, stored)
-        if self._definitions.get(name) != definition:
-            connection.execute(definition)
-            self._definitions[name] = definition
+        view.create_over(connection, name, stored)
 
     def verify(self) -> None:
         """Raises DataError if a part is damaged."""
@@ -209,26 +200,16 @@ class Database:
 
     @cached_property
     def view(self) -> GamesView:
+        view = GamesView()
         # Chess.com's earlier ratings come first, so that each account's follow from its own games.
-        view = self._with_earlier_ratings()
+        if chesscom_parts := [part for part in self.store.parts if part.site == "chesscom"]:
+            self.define("as_given", view, chesscom_parts)
+            view = view.with_layer(WITH_EARLIER_RATINGS, earlier_ratings=self.query(EARLIER_RATINGS))
         if self.names.joined:
             view = view.with_layer(JOINED, **self.names.lookups)
         if self.copies:
             view = view.with_layer(WITHOUT_COPIES, copies_by_name=pa.table({"key": self._copies.keys}))
         return view
-
-    def _with_earlier_ratings(self) -> GamesView:
-        chesscom_parts = [part for part in self.store.parts if part.site == "chesscom"]
-        if not chesscom_parts:
-            return GamesView()
-        self.define("as_given", GamesView(), chesscom_parts)
-        return GamesView().with_layer(
-            """SELECT below.* REPLACE (
-                if(earlier.key IS NULL, below.white_rating, earlier.white_rating)::SMALLINT AS white_rating,
-                if(earlier.key IS NULL, below.black_rating, earlier.black_rating)::SMALLINT AS black_rating)
-            FROM below LEFT JOIN earlier_ratings AS earlier ON below.key = earlier.key""",
-            earlier_ratings=self.query(EARLIER_RATINGS),
-        )
 
     def query(self, sql: str, parameters: Parameters = None) -> pa.Table:
         if not self.is_held and _READS_ALL_GAMES.search(sql):

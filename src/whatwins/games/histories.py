@@ -188,7 +188,7 @@ class History:
 
 
 def own(column: str) -> str:
-    """SQL for the player's one of `white_COLUMN` and `black_COLUMN`."""
+    """SQL for `white_COLUMN` or `black_COLUMN`, whichever is the player's."""
     return f"if(as_white, white_{column}, black_{column})"
 
 

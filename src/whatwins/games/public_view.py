@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 import duckdb
 import numpy as np
@@ -15,8 +14,7 @@ from whatwins.games.database import Database
 from whatwins.games.readings import unpack_clocks, unpack_evaluations
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.uci import uci_column
-
-Outcome = TypeVar("Outcome")
+from whatwins.workers import Outcome
 
 _ROWS_PER_BATCH = 20_000
 

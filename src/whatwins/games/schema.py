@@ -116,11 +116,6 @@ def rows_by_value(column: pa.ChunkedArray) -> Iterator[tuple[str, np.ndarray]]:
             yield value, rows
 
 
-def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
-    for batch in games.to_batches(10_000):
-        yield from batch.to_pylist()
-
-
 def numbers_of(column: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(column.fill_null(0).to_numpy())
 

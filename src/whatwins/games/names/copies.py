@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from whatwins.games.keys import last_texts
 from whatwins.games.names.view import Query
-from whatwins.games.schema import CONTEST, each_row, numbers_of
+from whatwins.games.schema import CONTEST, numbers_of
 from whatwins.games.store.look_alikes import DETAILS, Game, LookAlikes, details_of
-from whatwins.games.store.parts import ORDINARY_PLIES
+from whatwins.games.store.parts import ORDINARY_PLIES, each_row
 
 _Row = dict[str, Any]
 
@@ -88,7 +88,10 @@ def _with_rounds(games: pa.Table) -> Iterator[_Row]:
 
 
 def _long_copies(rows: list[_Row]) -> Iterator[int]:
-    """Of games with the same people, start and moves, fullest first. In each round, one spelling's stay."""
+    """The keys to leave out: in each round, all but those of the commonest spelling.
+
+    `rows` are games with the same people, start and moves, fullest first.
+    """
     any_round = max(row["round"] or "" for row in rows)
     keys: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
@@ -99,7 +102,7 @@ def _long_copies(rows: list[_Row]) -> Iterator[int]:
 
 
 def _is_sure(copy: _Row, original: _Row) -> bool:
-    """Contests have a rule of their own, which an import applies."""
+    """Whether their times or rounds show that they are one game. For contests, an import decides."""
     if copy["started_at"] is None or copy["variant"] == CONTEST:
         return False
     have_times = copy["time_known"] and original["time_known"]
@@ -107,7 +110,10 @@ def _is_sure(copy: _Row, original: _Row) -> bool:
 
 
 def _short_copies(rows: Iterable[_Row], has_one_source: bool) -> Iterator[tuple[_Row, _Row]]:
-    """Of games with the same people, day and result, longest first. Each has one copy at most a spelling."""
+    """Each copy with its original, which can have one copy under each other spelling.
+
+    `rows` are games with the same people, day and result, longest first.
+    """
     kept = LookAlikes()
     spellings: dict[Game, set[int]] = {}
     row_of: dict[Game, _Row] = {}

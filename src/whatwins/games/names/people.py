@@ -106,10 +106,10 @@ def by_fide_id(spellings: Sequence[Spelling]) -> tuple[list[Person], set[int]]:
         people[key].spellings.append(spelling)
     namesakes = {one.id for one in spellings if len(fide_ids.get(one.key, ())) > 1}
     for person in people.values():
-        fullest, *others = person.spellings
-        if others:
+        fullest = person.spellings[0]
+        if len(person.spellings) > 1:
             fullest = max(person.spellings, key=lambda spelling: _fullness(spelling.name))
-        person.name = unicodedata.normalize("NFC", fullest.name) if others else fullest.name
+            person.name = unicodedata.normalize("NFC", fullest.name)
         if person.fide_ids and fullest.id in namesakes:
             person.name += f" (FIDE {min(person.fide_ids)})"
     return list(people.values()), namesakes

@@ -142,6 +142,7 @@ class Names:
         return [id for id in self.joined if name.lower() in self.spellings_of(id)]
 
     def in_the_view(self, stored_ids: Iterable[int]) -> list[int]:
+        """The ids that the view gives to those who have these in the store."""
         ids_of = {id: [id] for id in self.namesakes}
         for id, person in self.joined.items():
             for stored_id in person.ids:

@@ -41,8 +41,10 @@ def name_warnings(
         *_names_of_several(names, aliases),
         *_games_against_oneself(aliased, meetings),
     ]
-    by_id, sharing_an_id = [*_joined_by_fide_id(names), *_kept_apart(names)], list(_sharing_a_fide_id(names))
-    still_apart = list(_still_apart([pair for pair in pairs if not _have_met(*pair, meetings)]))
+    by_id = [*_joined_by_fide_id(names), *_kept_apart(names)]
+    sharing_an_id = list(_sharing_a_fide_id(names))
+    strangers = [(one, other) for one, other in pairs if not _games_between(one, other, meetings)]
+    still_apart = list(_still_apart(strangers))
     return NameWarnings(
         all=[*mistakes, *by_id, *sharing_an_id, *_about_copies(copies), *still_apart],
         doubts=[*mistakes, *sharing_an_id, *still_apart],
@@ -71,8 +73,9 @@ def _meetings(query: Query, people: Sequence[Person]) -> _Meetings:
     return Counter({(row["white_id"], row["black_id"]): row["games"] for row in rows.to_pylist()})
 
 
-def _have_met(one: Person, other: Person, meetings: _Meetings) -> bool:
-    return any(meetings[a, b] or meetings[b, a] for a, b in product(one.ids, other.ids))
+def _games_between(one: Person, other: Person, meetings: _Meetings) -> int:
+    """With either as White."""
+    return sum(meetings[pair] for pair in {*product(one.ids, other.ids), *product(other.ids, one.ids)})
 
 
 def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias], store: Store) -> Iterator[str]:
@@ -101,12 +104,10 @@ def _names_of_nobody(query: Query, names: Names, aliases: Sequence[Alias], store
 
 
 def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
-    meant = {
-        name.lower() for name, other in aliases if name.lower() == other.lower()
-    }  # NAME=NAME asks for this
+    meant = {name for name, other in aliases if name.lower() == other.lower()}  # NAME=NAME asks for this
     for text in names_in(aliases):
         people = names.called[text]
-        if len(people) > 1 and text.lower() not in meant:
+        if len(people) > 1 and text.lower() not in map(str.lower, meant):
             each = [
                 one.name if one.site == "other" and one.fide_ids else f"{one.site}:{one.name}"
                 for one in people
@@ -118,8 +119,9 @@ def _names_of_several(names: Names, aliases: Sequence[Alias]) -> Iterator[str]:
 
 
 def _games_against_oneself(aliased: Sequence[Person], meetings: _Meetings) -> Iterator[str]:
-    games = {one.name: sum(meetings[pair] for pair in product(one.ids, one.ids)) for one in aliased}
-    if listed := [f"{name} in {counted(count, 'game')}" for name, count in games.items() if count]:
+    games = {person.name: count for person in aliased if (count := _games_between(person, person, meetings))}
+    if games:
+        listed = [f"{name} in {counted(count, 'game')}" for name, count in games.items()]
         yield (
             f"Names that --alias joins have played each other: {first_few(listed, '; ')}. "
             "Studies leave out such games. Check that they are one person."

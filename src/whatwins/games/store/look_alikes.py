@@ -18,17 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashed_keys
-from whatwins.games.schema import (
-    FORMAT_VERSION,
-    SITES,
-    conformed,
-    each_row,
-    flags_of,
-    numbers_of,
-    with_columns,
-)
+from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, flags_of, numbers_of, with_columns
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.parts import ORDINARY_PLIES, Part
+from whatwins.games.store.parts import ORDINARY_PLIES, Part, each_row
 
 DETAILS = [
     *("variant", "start_fen", "event", "time_control", "rated", "termination", "duration"),
@@ -66,7 +58,7 @@ class Game:
         return all(self.details.get(name, value) == value for name, value in details.items())
 
     def continues(self, other: "Game") -> bool:
-        """Given that its moves begin with the other's."""
+        """Whether it is a later state of the other game. Its moves must begin with the other's."""
         if other.score is None:
             return self.score is not None or len(self.moves) > len(other.moves)
         return self.score == other.score and len(self.moves) > len(other.moves)

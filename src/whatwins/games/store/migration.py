@@ -19,9 +19,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import FORMAT_VERSION, conformed, each_row, flags_of, numbers_of
+from whatwins.games.schema import FORMAT_VERSION, conformed, flags_of, numbers_of
 from whatwins.games.store.copies import KeySet
-from whatwins.games.store.parts import Part
+from whatwins.games.store.parts import Part, each_row
 from whatwins.games.store.records import SourceRecord, as_runs, keys_in, known_as, label_of
 from whatwins.text import counted
 
@@ -118,14 +118,16 @@ def _undated_games(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
 
     The first arrival takes the place of its game. Later ones, which it took for copies, are left out.
     """
-    is_new = flags_of(arrivals["content_key"].is_valid())
-    if not parts or not is_new.any():
+    has_no_id = flags_of(arrivals["content_key"].is_valid())
+    if not parts or not has_no_id.any():
         return []
     new_keys = arrivals["key"].to_numpy()
-    is_new = is_new & ~KeySet(np.concatenate([part.keys() for part in parts])).holds(new_keys)
+    is_new = has_no_id & ~KeySet(np.concatenate([part.keys() for part in parts])).holds(new_keys)
+    if not is_new.any():
+        return []
     columns = ["key", "white", "black", "score", "moves", "started_at", "time_known"]
     vague = defaultdict(list)
-    for old in _vague_games(parts if is_new.any() else [], KeySet(new_keys), columns):
+    for old in _vague_games(parts, KeySet(new_keys), columns):
         vague[old["white"], old["black"], old["score"], old["moves"]].append(old)
     giving_way: set[int] = set()
     for new in {new["key"]: new for new in each_row(arrivals.select(columns).filter(is_new))}.values():

@@ -244,3 +244,8 @@ def _sample(games: pa.Table) -> tuple[int, ...]:
     """A pairing's key outlasts a correction of the game's moves or result."""
     rows = np.unique(np.linspace(0, len(games) - 1, _GAMES_SAMPLED).astype(int)).tolist()
     return tuple(games["pairing_key"][row].as_py() or games["key"][row].as_py() for row in rows)
+
+
+def each_row(games: pa.Table) -> Iterator[dict[str, Any]]:
+    for batch in games.to_batches(10_000):
+        yield from batch.to_pylist()

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
-from whatwins.games.schema import SITES, conformed, each_row, flags_of, numbers_of, split_by, with_columns
+from whatwins.games.schema import SITES, conformed, flags_of, numbers_of, split_by, with_columns
 from whatwins.games.store.copies import KeySet, earlier_alike
 from whatwins.games.store.look_alikes import (
     DETAILS,
@@ -25,7 +25,7 @@ from whatwins.games.store.look_alikes import (
     with_final_keys,
 )
 from whatwins.games.store.manifest import Store
-from whatwins.games.store.parts import Part, is_results_only, is_undated_result, plies_played
+from whatwins.games.store.parts import Part, each_row, is_results_only, is_undated_result, plies_played
 from whatwins.games.store.records import SourceRecord, first_few
 from whatwins.text import counted
 
@@ -142,7 +142,7 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     if not any(map(np.any, bare)) or not any(map(np.any, played)):
         return []
     meetings = [_meetings(arrivals), *(_meetings(part.read(_MEETING_COLUMNS)) for part in parts)]
-    mixed = meetings[0]
+    mixed = meetings[0]  # in the end, those of the arrivals that have games both with moves and without
     for kind in (bare, played):
         of_kind = np.concatenate([one[rows] for one, rows in zip(meetings, kind, strict=True)])
         mixed = mixed[KeySet(of_kind).holds(mixed)]
