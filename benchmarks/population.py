@@ -14,9 +14,8 @@ from benchmarks.measure import WHATWINS, Cost, arguments, command_cost, cpu_seco
 from tests.simulated_history import simulated_history
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Posterior, Sampling, sample
-from whatwins.stats.hierarchical.approximation import approximate
+from whatwins.stats.hierarchical.approximation import approximate, reduce_players
 from whatwins.stats.hierarchical.design import scale_prior
-from whatwins.stats.hierarchical.reduction import reduce_players
 from whatwins.stats.runs import place_in_run
 from whatwins.studies.momentum.models import Model, build_regression
 

@@ -10,10 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from whatwins.stats.cluster_kernels import NOWHERE, add_rows, find_rows, sum_scores
+from whatwins.compiling import kernel
 from whatwins.stats.runs import sorted_runs
 
 _CONTESTS_AT_ONCE = 4096  # keeps their scores in the processor's cache
+_NOWHERE = -1
+
+_unsigned = np.uint64  # such an index needs no test for counting from the end
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Links:
         sampled = np.flatnonzero(self._is_sampled(pair_keys[pairs]))
         return PartSums(
             GroupSums(self.keys[met], by_contestant),
-            _outer(columns, residuals * (pair == NOWHERE)) + by_pair.T @ by_pair,
+            _outer(columns, residuals * (pair == _NOWHERE)) + by_pair.T @ by_pair,
             GroupSums(pair_keys[pairs[sampled]], by_pair.take(sampled, axis=0)),
         )
 
@@ -78,7 +81,7 @@ class Links:
     def _grouped_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each contest's pair, each pair's key, and whether it is without the hub.
 
-        Most pairs meet once and are not sampled. They need no sum of their own, and are NOWHERE.
+        Most pairs meet once and are not sampled. They need no sum of their own, and are _NOWHERE.
         """
         low, high = np.minimum(*self.sides.T), np.maximum(*self.sides.T)
         order, starts = sorted_runs(low.astype(np.int64) * len(self.keys) + high, len(self.keys) ** 2)
@@ -86,7 +89,7 @@ class Links:
         keys, is_link = self.keys[low] + self.keys[high], self._is_link[low] & self._is_link[high]
         grouped = (meetings > 1) | ~is_link | self._is_sampled(keys)
         pair_of_contest = np.empty(len(order), np.int32)
-        pair_of_contest[order] = np.repeat(np.where(grouped, np.cumsum(grouped) - 1, NOWHERE), meetings)
+        pair_of_contest[order] = np.repeat(np.where(grouped, np.cumsum(grouped) - 1, _NOWHERE), meetings)
         return pair_of_contest, keys[grouped], is_link[grouped]
 
 
@@ -123,18 +126,37 @@ class _RunningSums:
     def add(self, part: GroupSums) -> None:
         if self._count + len(part.keys) > len(self._keys):
             self._grow(2 ** (self._count + len(part.keys)).bit_length())
-        add_rows(part.sums, self._rows_of(part.keys), self._sums)
-
-    def _rows_of(self, keys: np.ndarray) -> np.ndarray:
-        rows = np.empty(len(keys), np.int32)
-        self._count = find_rows(keys, self._table, self._keys, self._count, rows)
-        return rows
+        self._count = _add_by_key(part.keys, part.sums, self._table, self._keys, self._sums, self._count)
 
     def _grow(self, room: int) -> None:
         keys, sums = self._keys[: self._count], self._sums[: self._count]
-        self._table, self._keys = np.full(2 * room, NOWHERE, np.int32), np.empty(room, np.uint64)
-        self._count, self._sums = 0, np.zeros((room, sums.shape[1]))
-        add_rows(sums, self._rows_of(keys), self._sums)
+        self._table, self._keys = np.full(2 * room, _NOWHERE, np.int32), np.empty(room, np.uint64)
+        self._sums = np.zeros((room, sums.shape[1]))
+        _add_by_key(keys, sums, self._table, self._keys, self._sums, 0)
+
+
+@kernel
+def _add_by_key(
+    keys: np.ndarray, values: np.ndarray, table: np.ndarray, known: np.ndarray, sums: np.ndarray, count: int
+) -> int:
+    """Add `values` to the `sums` of their keys. `count` keys are `known` so far; returns the new count.
+
+    `table` is the hash table of the known keys' places, and its size is a power of two.
+    """
+    mask, rows = len(table) - 1, np.empty(len(keys), np.uint32)
+    for place in range(len(keys)):
+        slot = np.int64(keys[place]) & mask
+        while table[slot] != _NOWHERE and known[table[slot]] != keys[place]:
+            slot = (slot + 1) & mask
+        if table[slot] == _NOWHERE:
+            table[slot], known[count] = count, keys[place]
+            count += 1
+        rows[place] = table[slot]
+    # In a loop of their own, the additions do not wait for the searches.
+    for place, row in enumerate(rows):
+        for term in range(_unsigned(values.shape[1])):
+            sums[row, term] += values[place, term]
+    return count
 
 
 def _sum_by(
@@ -142,9 +164,24 @@ def _sum_by(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct `groups` (M, G), which lie below `bound`, and the sum of the scores in each."""
     met, sums = np.zeros(bound, bool), np.zeros((bound, len(columns)))
-    sum_scores(columns, residuals, groups, met, sums)
+    _add_scores(columns, residuals, groups, met, sums)
     listed = np.flatnonzero(met)
     return listed, sums.take(listed, axis=0)
+
+
+@kernel
+def _add_scores(
+    columns: np.ndarray, residuals: np.ndarray, groups: np.ndarray, met: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add each score to the row of `sums` for each of its `groups` (M, G), and mark those as `met`."""
+    for contest in range(_unsigned(len(residuals))):
+        residual = residuals[contest]
+        for side in range(_unsigned(groups.shape[1])):
+            if groups[contest, side] != _NOWHERE:
+                group = _unsigned(groups[contest, side])
+                met[group] = True
+                for term in range(_unsigned(len(columns))):
+                    sums[group, term] += columns[term, contest] * residual
 
 
 def _outer(columns: np.ndarray, residuals: np.ndarray) -> np.ndarray:

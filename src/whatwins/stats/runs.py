@@ -22,9 +22,7 @@ def sorted_runs(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
     else:
         order = np.argsort(keys, kind="stable")
         ranked = keys[order]
-    is_start = np.ones(len(keys), bool)
-    is_start[1:] = ranked[1:] != ranked[:-1]
-    return order, np.flatnonzero(is_start)
+    return order, np.flatnonzero(changes(ranked))
 
 
 def changes(values: np.ndarray) -> np.ndarray:

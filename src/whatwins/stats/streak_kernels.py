@@ -39,11 +39,8 @@ def replay_schedule(
     Pairing is on rating, so the gaps stay as they were. What moves is each ladder's entry in `errors`:
     strength minus rating.
     """
-    form_spread, misrating, drift = (
-        math.sqrt(traits[FORM]),
-        math.sqrt(traits[MISRATING]),
-        math.sqrt(traits[DRIFT]),
-    )
+    form_spread, misrating = math.sqrt(traits[FORM]), math.sqrt(traits[MISRATING])
+    drift = math.sqrt(traits[DRIFT])
     form = opponent_error = 0.0
     for row in range(len(schedule)):
         game = schedule[row]

@@ -7,9 +7,14 @@ from scipy.special import expit
 
 from tests.stats.hierarchical.oracle import blank_design, posterior_draws
 from whatwins.stats.hierarchical import Sampling, sample
-from whatwins.stats.hierarchical.approximation import approximate
+from whatwins.stats.hierarchical.approximation import (
+    Guess,
+    approximate,
+    joined,
+    reduce_players,
+    unshrunk_effects,
+)
 from whatwins.stats.hierarchical.design import scale_prior
-from whatwins.stats.hierarchical.reduction import Guess, joined, reduce_players, unshrunk_effects
 
 PLAYERS, GAMES = 300, 60
 HALF_NORMAL = scale_prior("half-normal", 1)

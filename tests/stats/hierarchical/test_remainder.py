@@ -4,8 +4,7 @@ from scipy.special import expit
 
 from tests.stats.hierarchical import oracle
 from whatwins.stats.hierarchical.design import collapse
-from whatwins.stats.hierarchical.likelihood import BLOCK, expand
-from whatwins.stats.hierarchical.remainder import build_series
+from whatwins.stats.hierarchical.likelihood import BLOCK, build_series, expand
 
 
 @pytest.mark.parametrize("size", [0.01, 1, 300])

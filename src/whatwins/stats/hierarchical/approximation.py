@@ -1,11 +1,12 @@
 """The sampler's posterior, approximated with no random numbers, for games that are read a bucket at a time.
 
-The surrogate stands in for the likelihood. All effects then integrate out, and the few scales and
-correlations that remain are integrated over a fixed, evenly spread set of points.
+Each player's games are reduced to a quadratic in the player's effects, and that surrogate stands in for the
+likelihood. All effects then integrate out, and the few scales and correlations that remain are integrated
+over a fixed, evenly spread set of points.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,19 +14,22 @@ import numpy as np
 from scipy.special import logsumexp, ndtri, softmax, stdtrit
 
 from whatwins.errors import NoAnswerError
-from whatwins.stats.hierarchical.mode import Mode, best_spread, mode_of, spread_errors
-from whatwins.stats.hierarchical.reduction import Guess
+from whatwins.stats.hierarchical.design import Design, as_cells
+from whatwins.stats.hierarchical.likelihood import Cells, Expansion, even_noises, mean_expansion
+from whatwins.stats.hierarchical.mode import Mode, at_best_spread, mode_of, spread_errors, uncorrelated_spread
 from whatwins.stats.hierarchical.sampling import CHAINS, Posterior, gathered
 from whatwins.stats.hierarchical.surrogate import (
-    Factors,
+    Conditional,
+    Peak,
     ScalePrior,
     Surrogate,
-    empty_factors,
-    integrate,
+    build_surrogate,
     log_scale_prior,
-    place_players,
 )
 
+_MOST_STEPS = 30
+_LONGEST_STEP = 1.5  # in log odds; Newton's method overshoots for a player who nearly always wins
+_PLAYER_SETTLED = 0.02  # in posterior standard deviations
 _MOST_PASSES = 25
 _SETTLED = 0.5  # standard errors; Newton's next step would be far shorter
 _TAIL_DEGREES = 5
@@ -35,11 +39,83 @@ _POINTS_FOR_PLAYERS = 128
 _MOST_PLAYER_VALUES = 40_000_000  # 160 MB
 
 
-class _Peak(NamedTuple):
-    surrogate: Surrogate
-    spread: np.ndarray
-    common_scales: np.ndarray
-    guess: Guess
+class Guess(NamedTuple):
+    """Where the population terms are thought to be."""
+
+    means: np.ndarray  # (K,)
+    prior_root: np.ndarray  # (K, K): the Cholesky factor of the covariance of players' effects
+    shared: np.ndarray  # (P,)
+
+
+def reduce_players(design: Design, guess: Guess, prior: ScalePrior) -> Surrogate:
+    """Each log-likelihood's expansion, averaged over the posterior of the player's effects given `guess`.
+
+    That is the Gaussian variational fit. Expanding at the mode alone would bias all players alike.
+    The rows must be in order of player.
+    """
+    cells, own = as_cells(design), len(design.free_mean)
+    players = len(cells.won_sums)
+    # While the players' effects settle, the shared terms are one column whose effect stays at 1.
+    narrow = cells._replace(
+        covariates=np.vstack([cells.covariates[:own], guess.shared @ cells.covariates[own:]]),
+        won_sums=np.column_stack([cells.won_sums[:, :own], cells.won_sums[:, own:] @ guess.shared]),
+    )
+    root = guess.prior_root
+    means, roots = np.tile(guess.means, (players, 1)), None
+    for _ in range(_MOST_STEPS):
+        around = _averaged(narrow, means, roots, np.ones(1))
+        curvature = around.curvature[:, :own, :own]
+        covariances = root @ np.linalg.inv(np.eye(own) + root.T @ curvature @ root) @ root.T
+        slope = around.slope[:, :own] + _times(curvature, means - guess.means)
+        step = guess.means + _times(covariances, slope) - means
+        deviations = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
+        settled = roots is not None and np.abs(step / deviations).max() < _PLAYER_SETTLED
+        means, roots = means + step.clip(-_LONGEST_STEP, _LONGEST_STEP), np.linalg.cholesky(covariances)
+        if settled:
+            break
+    return build_surrogate(_averaged(cells, means, roots, guess.shared), design.free_mean, prior)
+
+
+def joined(surrogates: Iterable[Surrogate], order: np.ndarray | None = None) -> Surrogate:
+    """One for all the players of several, who can be put in another `order`."""
+    parts = list(surrogates)
+
+    def side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+        players = np.concatenate(arrays, axis=2)
+        return players if order is None else players.take(order, axis=2)
+
+    return parts[0]._replace(
+        own_curvature=side_by_side([part.own_curvature for part in parts]),
+        coupling=side_by_side([part.coupling for part in parts]),
+        common_curvature=np.sum([part.common_curvature for part in parts], axis=0),
+    )
+
+
+def unshrunk_effects(surrogate: Surrogate, guess: Guess, effect: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each player's estimate of one effect from their own games alone, and its standard error.
+
+    The player's other effects keep their priors. Both are NaN for a player whose games say nothing of it.
+    """
+    own = len(guess.means)
+    shared = np.flatnonzero(surrogate.common_terms >= own)
+    slope = (surrogate.coupling[:, -1] - guess.shared @ surrogate.coupling[:, shared]).T
+    prior_precision = 1 / (guess.prior_root**2).sum(axis=1)
+    prior_precision[effect] = 1e-9
+    covariances = np.linalg.inv(surrogate.own_curvature.T + np.diag(prior_precision))
+    estimates = _times(covariances, slope + prior_precision * guess.means)[:, effect]
+    errors = np.sqrt(covariances[:, effect, effect])
+    return np.where(errors < 1e3, estimates, np.nan), np.where(errors < 1e3, errors, np.nan)
+
+
+def _averaged(cells: Cells, means: np.ndarray, roots: np.ndarray | None, shared: np.ndarray) -> Expansion:
+    """Over 2K points that have each player's mean and covariance; without `roots`, at the mean."""
+    points = [means] if roots is None else [means + roots @ noise for noise in even_noises(means.shape[1])]
+    rest = np.tile(shared, (len(means), 1))
+    return mean_expansion(cells, (np.hstack([point, rest]) for point in points))
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("jab,jb->ja", matrices, vectors)
 
 
 class _Spreads(NamedTuple):
@@ -58,47 +134,42 @@ class Approximation:
     posterior: Posterior
     player_means: np.ndarray  # (players, K)
     player_covariances: np.ndarray  # (players, K, K)
-    peak: _Peak
+    peak: Peak
+    guess: Guess  # at the peak
     spreads: np.ndarray  # (chain, point, ...)
     common: np.ndarray  # (chain, point, Q)
 
     def sample_players(self, seed: int) -> np.ndarray:
         """What `posterior.player_effects` would hold: everyone's effects, sampled at each thinned point."""
-        surrogate, thinning = self.peak.surrogate, self.posterior.player_thinning
+        thinning = self.posterior.player_thinning
         spreads, common = self.spreads[:, ::thinning], self.common[:, ::thinning]
-        random, factors = np.random.default_rng(seed), empty_factors(surrogate)
+        random, given = np.random.default_rng(seed), Conditional(self.peak)
         samples = np.empty((*common.shape[:2], *self.player_means.shape), np.float32)
-        effects = np.empty(self.player_means.shape[::-1])
         for point in np.ndindex(common.shape[:2]):
-            integrate(surrogate, spreads[point], self.peak.common_scales, factors)
-            noise = random.standard_normal(effects.shape)
-            place_players(factors, surrogate.common_terms, common[point], noise, effects)
-            samples[point] = effects.T
+            given.move_to(spreads[point])
+            samples[point] = given.players(common[point], random.standard_normal(self.player_means.T.shape)).T
         return samples
 
     def mode_with_one_more(self, reduce: Callable[[Guess], Surrogate]) -> Mode:
         """Of the same model with a last shared term more, whose games `reduce` takes."""
-        guess = self.peak.guess
-        peak = _settle(reduce, guess._replace(shared=np.append(guess.shared, 0)), self.peak.spread)
-        effects = np.concatenate([peak.guess.means, peak.guess.shared])
-        common = effects[peak.surrogate.common_terms]
-        return mode_of(peak.surrogate, peak.spread, common, peak.common_scales)
+        guess = self.guess._replace(shared=np.append(self.guess.shared, 0))
+        peak, _ = _settle(reduce, guess, self.peak.spread)
+        return mode_of(peak)
 
 
 def approximate(
     passes: Sequence[Callable[[Guess], Surrogate]], own: int, shared: int, samples: int
 ) -> Approximation:
     """Each of `passes` reduces games to a surrogate. The last takes them all; any others are a start."""
-    spread = np.concatenate([np.full(own, -1.5), np.zeros(own * (own - 1) // 2)])
+    spread = uncorrelated_spread(own, -1.5)
     guess = Guess(np.zeros(own), np.diag(np.exp(spread[:own])), np.zeros(shared))
     for reduce in passes:
-        peak = _settle(reduce, guess, spread)
-        guess, spread = peak.guess, peak.spread
+        peak, guess = _settle(reduce, guess, spread)
+        spread = peak.spread
     spreads, weights, prior_roots, common_roots = _weighted_spreads(peak)
     points, common = _population_points(peak, weights, common_roots, CHAINS * math.ceil(samples / CHAINS))
-    some = np.argsort(spreads[points, own - 1], kind="stable")[
-        _evenly(np.ones(len(points)), _POINTS_FOR_PLAYERS)
-    ]
+    by_last_scale = np.argsort(spreads[points, own - 1], kind="stable")
+    some = by_last_scale[_evenly(np.ones(len(points)), _POINTS_FOR_PLAYERS)]
     means, covariances = _player_moments(peak, spreads[points[some]], common[some], common.mean(axis=0))
     points, common = points.reshape(CHAINS, -1), common.reshape(CHAINS, -1, common.shape[1])
     posterior = gathered(
@@ -109,48 +180,44 @@ def approximate(
         player_thinning=math.ceil(points.size * means.size / _MOST_PLAYER_VALUES),
         acceptance=math.nan,
     )
-    return Approximation(posterior, means, covariances, peak, spreads[points], common)
+    return Approximation(posterior, means, covariances, peak, guess, spreads[points], common)
 
 
-def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarray) -> _Peak:
+def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarray) -> tuple[Peak, Guess]:
     """Pass over the games until the surrogate's mode is where the surrogate was made."""
-    own = len(guess.means)
     for _ in range(_MOST_PASSES):
         surrogate = reduce(guess)
-        terms, factors = surrogate.common_terms, empty_factors(surrogate)
-        effects = np.concatenate([guess.means, guess.shared])
-        common_scales = np.maximum(surrogate.prior.scale, np.abs(effects[terms]))
-        earlier_spread, spread = spread, best_spread(surrogate, spread, common_scales, factors)
-        gain = -integrate(surrogate, earlier_spread, common_scales, factors)
-        gain += integrate(surrogate, spread, common_scales, factors)
-        root = factors.common_root
-        step = np.linalg.solve(root[:-1].T, root[-1]) - effects[terms]
-        effects[terms] += step
-        guess = Guess(effects[:own], factors.prior_root.copy(), effects[own:])
-        if np.linalg.norm(root[:-1].T @ step) < _SETTLED and 2 * gain < _SETTLED**2:
-            return _Peak(surrogate, spread, common_scales, guess)
+        common = np.concatenate([guess.means, guess.shared])[surrogate.common_terms]
+        start = Peak(surrogate, spread, common, np.maximum(surrogate.prior.scale, np.abs(common)))
+        spread = at_best_spread(start).spread
+        given = Conditional(start)
+        gain = given.move_to(spread) - given.first_density
+        step = given.common_mode() - common
+        means, shared = surrogate.means_and_shared(common + step)
+        guess = Guess(means, given.factors.prior_root, shared)
+        if np.linalg.norm(given.factors.common_root[:-1].T @ step) < _SETTLED and 2 * gain < _SETTLED**2:
+            return start._replace(spread=spread, common=common + step), guess
+        del given  # its factors are as large as a surrogate
     raise NoAnswerError(f"The fit did not settle in {_MOST_PASSES} passes over the games.")
 
 
-def _weighted_spreads(peak: _Peak) -> _Spreads:
+def _weighted_spreads(peak: Peak) -> _Spreads:
     """By adaptive importance sampling.
 
     Each round lays Student t points around the weighted mean and covariance of the rounds before.
     """
-    factors, size = empty_factors(peak.surrogate), len(peak.spread)
+    proposals = [(peak.spread, np.diag(spread_errors(peak, step=0.02)))]
+    given, size = Conditional(peak), len(peak.spread)
     densities, prior_roots, common_roots = [], [], []
-    errors = spread_errors(peak.surrogate, peak.spread, peak.common_scales, step=0.02)
-    proposals = [(peak.spread, np.diag(errors))]
     spreads = np.empty((0, size))
-    for standard in np.split(
-        stdtrit(_TAIL_DEGREES, _even_points(_POINTS_A_ROUND * _MOST_ROUNDS, size)), _MOST_ROUNDS
-    ):
+    standard_points = stdtrit(_TAIL_DEGREES, _even_points(_POINTS_A_ROUND * _MOST_ROUNDS, size))
+    for standard in np.split(standard_points, _MOST_ROUNDS):
         centre, root = proposals[-1]
         spreads = np.vstack([spreads, centre + standard @ root.T])
         for spread in spreads[-_POINTS_A_ROUND:]:
-            densities.append(integrate(peak.surrogate, spread, peak.common_scales, factors))
-            prior_roots.append(factors.prior_root.copy())
-            common_roots.append(factors.common_root.copy())
+            densities.append(given.move_to(spread))
+            prior_roots.append(given.factors.prior_root.copy())
+            common_roots.append(given.factors.common_root.copy())
         proposed = logsumexp([_log_t_density(spreads, *proposal) for proposal in proposals], axis=0)
         # Far out, a factorisation can fail.
         weights = softmax(np.where(np.isfinite(densities), densities - proposed, -np.inf))
@@ -168,7 +235,7 @@ def _log_t_density(points: np.ndarray, centre: np.ndarray, root: np.ndarray) -> 
 
 
 def _population_points(
-    peak: _Peak, weights: np.ndarray, common_roots: np.ndarray, count: int
+    peak: Peak, weights: np.ndarray, common_roots: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Equally weighted points: which spread each has, and its common effects.
 
@@ -195,32 +262,22 @@ def _log_mixture_prior(effects: np.ndarray, prior: ScalePrior) -> np.ndarray:
 
 
 def _player_moments(
-    peak: _Peak, spreads: np.ndarray, commons: np.ndarray, common_mean: np.ndarray
+    peak: Peak, spreads: np.ndarray, commons: np.ndarray, common_mean: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and covariance of each player's effects, over these points of the population terms."""
-    factors = empty_factors(peak.surrogate)
-    own, _, players = peak.surrogate.coupling.shape
+    given, own, players = Conditional(peak), peak.surrogate.own, peak.surrogate.players
     total, squares = np.zeros((own, players)), np.zeros((own, own, players))
     # So few points would miss the common effects' mean, and every player's estimate with it.
     for spread, common in zip(spreads, commons - commons.mean(axis=0) + common_mean, strict=True):
-        integrate(peak.surrogate, spread, peak.common_scales, factors)
-        mean = _placed(peak.surrogate, factors, common, np.zeros(own))
+        given.move_to(spread)
+        mean = given.players(common)
         total += mean
-        for part in [
-            mean,
-            *(_placed(peak.surrogate, factors, common, noise) - mean for noise in np.eye(own)),
-        ]:
-            squares += part[:, None] * part
+        squares += mean[:, None] * mean
+        for noise in np.eye(own):
+            deviation = given.players(common, noise[:, None]) - mean
+            squares += deviation[:, None] * deviation
     means = total / len(spreads)
     return means.T, (squares / len(spreads) - means[:, None] * means).T
-
-
-def _placed(surrogate: Surrogate, factors: Factors, common: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    effects = np.empty((len(noise), surrogate.coupling.shape[2]))
-    place_players(
-        factors, surrogate.common_terms, common, np.outer(noise, np.ones(effects.shape[1])), effects
-    )
-    return effects
 
 
 def _even_points(count: int, dimensions: int) -> np.ndarray:

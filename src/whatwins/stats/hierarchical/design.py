@@ -8,6 +8,7 @@ from whatwins.compiling_ahead import SAMPLER, wait_for
 from whatwins.errors import NoAnswerError, UsageError, one_of
 from whatwins.stats.hierarchical.likelihood import Cells
 from whatwins.stats.hierarchical.surrogate import ScalePrior
+from whatwins.stats.runs import changes
 
 PRIORS = ("half-normal", "inverse-gamma")
 
@@ -49,14 +50,12 @@ def collapse(design: Design) -> Cells:
     """Merge a player's rows of equal covariates into binomial cells."""
     _validate(design)
     player = np.asarray(design.player, dtype=np.int64)
-    players = design.players or int(player.max()) + 1
     columns = [*design.player_covariates.T, *design.shared_covariates.T]
     order = _order_with_equal_rows_together(player, columns)
     player = player[order]
-    opens_cell = np.concatenate([[True], player[1:] != player[:-1]])
+    opens_cell = changes(player)
     for column in columns:
-        ordered = column[order]
-        opens_cell[1:] |= ordered[1:] != ordered[:-1]
+        opens_cell |= changes(column[order])
     firsts = np.flatnonzero(opens_cell)
 
     trials = np.ones(len(order)) if design.trials is None else design.trials[order].astype(float)
@@ -64,7 +63,7 @@ def collapse(design: Design) -> Cells:
     covariates = np.empty((len(columns), len(firsts)))
     for kept, column in zip(covariates, columns, strict=True):
         kept[:] = column[order[firsts]]
-    return _cells(player[firsts], players, covariates, np.add.reduceat(trials, firsts), wins)
+    return _cells(player[firsts], design.players, covariates, np.add.reduceat(trials, firsts), wins)
 
 
 def as_cells(design: Design) -> Cells:
@@ -72,16 +71,16 @@ def as_cells(design: Design) -> Cells:
     _validate(design)
     trials = np.ones(len(design.player)) if design.trials is None else design.trials.astype(float)
     covariates = np.vstack([design.player_covariates.T, design.shared_covariates.T], dtype=float)
-    players = design.players or int(design.player.max()) + 1
-    return _cells(design.player, players, np.ascontiguousarray(covariates), trials, trials * design.outcome)
+    return _cells(design.player, design.players, covariates, trials, trials * design.outcome)
 
 
 def _cells(
-    player: np.ndarray, players: int, covariates: np.ndarray, trials: np.ndarray, wins: np.ndarray
+    player: np.ndarray, players: int | None, covariates: np.ndarray, trials: np.ndarray, wins: np.ndarray
 ) -> Cells:
     wait_for(SAMPLER)  # every fit starts with its cells
+    players = players or int(player.max()) + 1
     return Cells(
-        covariates=covariates,
+        covariates=np.ascontiguousarray(covariates),
         trials=trials,
         starts=np.searchsorted(player, np.arange(players + 1)),
         won_sums=np.column_stack([np.bincount(player, wins * column, players) for column in covariates]),

@@ -9,13 +9,18 @@ import numpy as np
 
 from whatwins.errors import UsageError, one_of
 from whatwins.progress import progress
-from whatwins.stats.hierarchical.chain import ALL_SCALES, COMMON_SCALES, NO_SCALES, Chain, Point, sweep
+from whatwins.stats.hierarchical.chain import (
+    ALL_SCALES,
+    COMMON_SCALES,
+    NO_SCALES,
+    learn_guide,
+    start_chain,
+    sweep,
+)
 from whatwins.stats.hierarchical.design import PRIORS, Design, collapse, scale_prior
-from whatwins.stats.hierarchical.likelihood import BLOCK
-from whatwins.stats.hierarchical.mode import Peak, find_peak, soften, spread_errors
-from whatwins.stats.hierarchical.remainder import Likelihood, Scratch, build_series, choose_for_series
-from whatwins.stats.hierarchical.spread import Guide, walk_spread
-from whatwins.stats.hierarchical.surrogate import Surrogate, empty_factors
+from whatwins.stats.hierarchical.likelihood import Likelihood, build_series, choose_for_series
+from whatwins.stats.hierarchical.mode import find_peak, soften, spread_errors
+from whatwins.stats.hierarchical.surrogate import Surrogate
 from whatwins.workers import Workers
 
 CHAINS = 4
@@ -79,7 +84,7 @@ def sample(
     with nullcontext() if quiet else progress("Sampling", samples) as bar:
         run = _Run(design, sampling, samples, workers)
         sweeps = run.warm_up()
-        of_one_player = len(run.peak.expansion.centre) == 1
+        of_one_player = run.peak.surrogate.players == 1
         at_once = _SAMPLES_AT_ONCE_OF_ONE_PLAYER if of_one_player else _SAMPLES_AT_ONCE
         for first in range(0, samples, at_once):
             numbers = range(first, min(first + at_once, samples))
@@ -105,15 +110,16 @@ class _Run:
         self.workers = workers
         has_series = choose_for_series(cells, len(design.free_mean))
         prior = scale_prior(sampling.prior, sampling.prior_scale)
-        peak = find_peak(cells, design.free_mean, prior)
-        self.peak = soften(cells, peak, design.free_mean, prior, ~has_series)
-        series = build_series(cells, self.peak.expansion.centre, has_series)
-        self.likelihood = Likelihood(cells, self.peak.expansion, series)
+        peak, expansion = find_peak(cells, design.free_mean, prior)
+        if not has_series.all():
+            peak, expansion = soften(cells, peak, design.free_mean, ~has_series)
+        self.peak = peak
+        self.likelihood = Likelihood(cells, expansion, build_series(cells, expansion.centre, has_series))
         pilot, *self.randoms = np.random.default_rng(sampling.seed).spawn(CHAINS + 1)
-        self.guide = _learn_guide(self.peak, pilot)
-        self.chains = [_start_chain(self.peak, random) for random in self.randoms]
+        self.chains = [start_chain(peak, len(cells.covariates), random) for random in self.randoms]
+        self.guide = learn_guide(peak, spread_errors(peak, step=0.05), pilot)
 
-        own, players = self.chains[0].current.effects.shape
+        own, players = peak.surrogate.own, peak.surrogate.players
         self.thinning = math.ceil(CHAINS * samples * players * own / MOST_PLAYER_VALUES)
         self.prior_roots = np.empty((CHAINS, samples, own, own))
         self.common = np.empty((CHAINS, samples, len(self.peak.common)))
@@ -157,15 +163,11 @@ class _Run:
 
 def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, **rest: Any) -> Posterior:
     """From samples of L and of the common effects."""
-    own = prior_roots.shape[-1]
-    shared = np.count_nonzero(surrogate.common_terms >= own)
-    values = np.zeros((*common.shape[:2], own + shared))
-    values[..., surrogate.common_terms] = common
     scales = np.linalg.norm(prior_roots, axis=-1)
     directions = prior_roots / scales[..., None]
-    left, right = np.tril_indices(own, -1)
+    left, right = np.tril_indices(surrogate.own, -1)
     correlations = (directions[..., left, :] * directions[..., right, :]).sum(axis=-1)
-    return Posterior(values[..., :own], values[..., own:], scales, correlations, **rest)
+    return Posterior(*surrogate.means_and_shared(common), scales, correlations, **rest)
 
 
 def _plan(numbers: range, sweeps: int, thinning: int, of_one_player: bool) -> np.ndarray:
@@ -190,45 +192,3 @@ def _sweeps_of_one_player(sweeps: int, *, moves_spread: bool) -> list[tuple[int,
     kinds = [_HELD_WALK, _HELD_FRESH] * sweeps
     kinds[1], kinds[sweeps // 2 * 2 + 1] = first, _QUICK_FRESH
     return kinds
-
-
-def _learn_guide(peak: Peak, random: np.random.Generator) -> Guide:
-    """Start from the curvature at the peak, then match the moments of short runs on the surrogate."""
-    size, factors = len(peak.spread), empty_factors(peak.surrogate)
-    errors = spread_errors(peak.surrogate, peak.spread, peak.common_scales, step=0.05)
-    # One player says little of the spread, so it is near its prior and a few steps cross it.
-    steps = size if len(peak.expansion.centre) == 1 else 4 + 3 * size
-    guide = Guide(peak.spread, np.diag(errors), steps)
-    scratch = np.empty((2, size))
-    for length in (10 * size + 20, 30 * size + 60):
-        positions, position = np.empty((length, size)), np.zeros(size)
-        for kept in positions:
-            walk_spread(peak.surrogate, guide, position, peak.common_scales, scratch, factors, random)
-            kept[:] = position
-        covariance = 0.9 * np.cov(positions.T) + 0.05 * np.eye(size)
-        centre = guide.centre + guide.root @ positions.mean(axis=0)
-        guide = Guide(centre, guide.root @ np.linalg.cholesky(covariance), guide.steps)
-    return guide
-
-
-def _start_chain(peak: Peak, random: np.random.Generator) -> Chain:
-    own, _, players = peak.surrogate.coupling.shape
-    size, terms = len(peak.spread), peak.expansion.centre.shape[1]
-
-    def point() -> Point:
-        noise = random.standard_normal((own, players))
-        # No proposal is worse than this remainder, so the first is taken, and fills in the rest.
-        remainder = np.full(players, -np.inf)
-        position = random.standard_normal(size)
-        return Point(position, peak.common.copy(), noise, np.zeros_like(noise), remainder, np.zeros(players))
-
-    return Chain(
-        current=point(),
-        proposed=point(),
-        common_scales=peak.common_scales.copy(),
-        factors=empty_factors(peak.surrogate),
-        scratch=Scratch(np.empty(terms), np.empty(terms * (terms + 1) // 2), np.empty(BLOCK)),
-        spread_scratch=np.empty((2, size)),
-        accepted=np.zeros(players + 1, np.int64),
-        skewed=np.zeros(players, bool),
-    )

@@ -29,6 +29,22 @@ class Surrogate(NamedTuple):
     common_terms: np.ndarray  # (Q,): each common effect's place among the D terms
     prior: ScalePrior
 
+    @property
+    def own(self) -> int:
+        """K, the number of each player's own effects."""
+        return len(self.coupling)
+
+    @property
+    def players(self) -> int:
+        return self.coupling.shape[2]
+
+    def means_and_shared(self, common: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values (..., Q) of the common effects as K means, which are 0 where not free, and P shared ones."""
+        shared = np.count_nonzero(self.common_terms >= self.own)
+        values = np.zeros((*common.shape[:-1], self.own + shared))
+        values[..., self.common_terms] = common
+        return values[..., : self.own], values[..., self.own :]
+
 
 class Factors(NamedTuple):
     """What `integrate` leaves behind: the Gaussian conditionals of all effects, given the scales."""
@@ -173,9 +189,8 @@ def integrate(surrogate: Surrogate, spread: np.ndarray, common_scales: np.ndarra
             if column == common:
                 density += explained / 2
             elif column < row:
-                root[row, column] = (surrogate.common_curvature[row, column] - explained) / root[
-                    column, column
-                ]
+                unexplained = surrogate.common_curvature[row, column] - explained
+                root[row, column] = unexplained / root[column, column]
             else:
                 prior_precision = 1 / (common_scales[row] * common_scales[row])
                 root[row, row] = math.sqrt(surrogate.common_curvature[row, row] - explained + prior_precision)
@@ -208,3 +223,39 @@ def place_players(
             entry[player] = mean + scale * entry[player]
         for earlier in range(row):
             _add_multiple(entry, prior_root[row, earlier], effects[earlier])
+
+
+class Peak(NamedTuple):
+    surrogate: Surrogate
+    spread: np.ndarray
+    common: np.ndarray
+    common_scales: np.ndarray
+
+
+class Conditional:
+    """The effects' Gaussian posterior under a peak's surrogate, given a spread: at first, the peak's own."""
+
+    def __init__(self, peak: Peak) -> None:
+        self._peak, self.factors = peak, empty_factors(peak.surrogate)
+        self.first_density = self.move_to(peak.spread)
+
+    def move_to(self, spread: np.ndarray) -> float:
+        """Returns the log posterior density of `spread`."""
+        return integrate(self._peak.surrogate, spread, self._peak.common_scales, self.factors)
+
+    def common_mode(self) -> np.ndarray:
+        return np.linalg.solve(self.factors.common_root[:-1].T, self.factors.common_root[-1])
+
+    def players(self, common: np.ndarray, noise: np.ndarray | float = 0.0) -> np.ndarray:
+        """Their effects (K, players) at a standard `noise`, which is broadcast. Without any, their means."""
+        surrogate = self._peak.surrogate
+        effects = np.empty((surrogate.own, surrogate.players))
+        noises = np.full(effects.shape, noise)
+        place_players(self.factors, surrogate.common_terms, common, noises, effects)
+        return effects
+
+    def centre(self, common: np.ndarray, noise: np.ndarray | float = 0.0) -> np.ndarray:
+        """As `players`, but (players, D): each one's own effects, then the shared ones."""
+        _, shared = self._peak.surrogate.means_and_shared(common)
+        own = self.players(common, noise).T.copy()
+        return np.hstack([own, np.tile(shared, (len(own), 1))])

@@ -12,8 +12,8 @@ from whatwins.games.histories import History
 from whatwins.stats.discoveries import discoveries
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate, in_points
+from whatwins.stats.hierarchical.approximation import Guess, reduce_players, unshrunk_effects
 from whatwins.stats.hierarchical.design import scale_prior
-from whatwins.stats.hierarchical.reduction import Guess, reduce_players, unshrunk_effects
 from whatwins.stats.runs import changes, place_in_run
 from whatwins.studies.momentum.fit import ApproximateFit, Fit
 from whatwins.studies.momentum.models import Regression, recent_share, varies
@@ -167,8 +167,7 @@ def _distribution(fitted: Fit) -> dict[str, float]:
 def _unshrunk(fitted: Fit, regression: Regression) -> tuple[np.ndarray, np.ndarray]:
     """Shrunk effects would lend every player the population's."""
     if isinstance(fitted, ApproximateFit):
-        peak = fitted.approximation.peak
-        return unshrunk_effects(peak.surrogate, peak.guess, 1)
+        return unshrunk_effects(fitted.approximation.peak.surrogate, fitted.approximation.guess, 1)
     posterior = fitted.posterior
     means, shared, scales, (rho,) = (
         samples.mean(axis=(0, 1))

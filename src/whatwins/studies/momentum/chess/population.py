@@ -22,9 +22,8 @@ from whatwins.games.by_player import Bucket, Buckets, by_player, read_arrays, wr
 from whatwins.games.histories import History, player_names
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.hierarchical import Design, Mode
-from whatwins.stats.hierarchical.approximation import approximate
+from whatwins.stats.hierarchical.approximation import Guess, approximate, joined, reduce_players
 from whatwins.stats.hierarchical.design import scale_prior
-from whatwins.stats.hierarchical.reduction import Guess, joined, reduce_players
 from whatwins.stats.hierarchical.surrogate import ScalePrior, Surrogate
 from whatwins.studies.momentum.chess.loading import (
     Kinds,

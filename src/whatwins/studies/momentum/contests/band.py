@@ -15,8 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.stats.estimate import Z_95, Estimate
-from whatwins.stats.tracking import sample_strengths
-from whatwins.stats.tracking_kernels import replay_brackets
+from whatwins.stats.tracking import replay_brackets, sample_strengths
 from whatwins.studies.momentum.contests.league import RatedLeague, difference
 from whatwins.workers import Workers
 

@@ -14,8 +14,7 @@ from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
 from whatwins.result import FunnelStep
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
-from whatwins.stats.tracking_kernels import earlier_sums
+from whatwins.stats.tracking import Ratings, Schedule, earlier_sums, rate, tuned_ratings
 from whatwins.studies.momentum.models import FORM_HALF_LIVES, FORM_PRIOR_GAMES, HISTORIES, Model
 from whatwins.text import counted
 
