@@ -6,8 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from benchmarks.measure import arguments
-from tests.one_player import OPENINGS, Traits, as_history, play
-from whatwins.studies.player.study import analyse
+from tests.one_player import OPENINGS, Traits, as_history, play, tables_of
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 WORLDS = {
@@ -22,7 +21,7 @@ FOUND_AT_LEAST, NAMED_AT_MOST = 0.9, 0.1
 
 
 def extremes(played: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    tables = analyse(as_history(played, named=named), "standard", "UTC").tables
+    tables = tables_of(as_history(played, named=named))
     return tables["leaks"], tables["strengths"]
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tests.made_games import pgn_game, write_pgn
+from whatwins.games.histories import History
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.history import in_sessions
+from whatwins.studies.player.study import analyse
 
 OPENINGS = {
     "Italian Game": ("white", "e4 e5 Nf3 Nc6 Bc4"),
@@ -108,6 +110,20 @@ def as_history(games, *, named=True):
         **dict.fromkeys(unknown.split(), np.nan),
     )
     return in_sessions(history)
+
+
+def tables_of(games, timezone="UTC"):
+    """The study's tables for what `as_history` gave, which a test may have changed since."""
+    alike = ("opponent", "session", "score", "rating", "opponent_rating", "rating_change", "selected")
+    history = History(
+        names=("Ada",),
+        player=np.zeros(len(games), int),
+        game=np.arange(len(games)),
+        time=games["seconds"].to_numpy(),
+        pool=pd.factorize(games["pool"])[0],
+        **{name: games[name].to_numpy() for name in alike},
+    )
+    return analyse(games, history, "standard", timezone).tables
 
 
 def as_pgn(games, path, **tags):

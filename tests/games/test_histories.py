@@ -49,7 +49,10 @@ def test_momentum_player_and_summary_see_the_same_sessions(evening):
     with open_selection([evening], {"player": "ann"}) as selection:
         (ann,) = selection.focal_players()
         assert (~whole(selection, [ann]).starts_session).tolist() == continues
-        assert load_history(selection, ann, None).sort_values("game_id")["continues"].tolist() == continues
+        games, history = load_history(selection, ann, None)
+        assert games.sort_values("game_id")["continues"].tolist() == continues
+        assert (~history.starts_session).tolist() == games["continues"].tolist()
+        assert history.game.tolist() == games["key"].tolist()
     # The atomic game and the abandoned one hold the first session together, and are not counted in it.
     tables = whatwins.summary(evening, player="ann").tables
     assert tables["session_lengths"].to_numpy().tolist() == [[1, 3], [2, 1], [3, 1]]
@@ -96,7 +99,7 @@ def test_a_hole_is_a_rating_that_does_not_follow_from_the_last_in_its_pool(tmp_p
     with open_selection([write_pgn(tmp_path / "games.pgn", games)], {"player": "ann"}) as selection:
         (ann,) = selection.focal_players()
         np.testing.assert_array_equal(whole(selection, [ann]).after_hole, [np.nan, np.nan, 0, 0, 1])
-        assert share_after_holes(load_history(selection, ann, None)) == pytest.approx(1 / 3)
+        assert share_after_holes(load_history(selection, ann, None)[0]) == pytest.approx(1 / 3)
 
 
 def test_arrays_come_back_from_a_working_file_as_they_were(tmp_path):

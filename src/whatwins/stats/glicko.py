@@ -96,24 +96,24 @@ def _volatility(volatility: float, expected_square: float, observed_square: floa
     """Glickman's step 5: the Illinois method, on the log of the squared volatility."""
     prior = 2 * math.log(volatility)
     excess = observed_square - expected_square
-
-    def slope(log_square: float) -> float:
-        square = math.exp(log_square)
-        return (
-            square * (excess - square) / (2 * (expected_square + square) ** 2) - (log_square - prior) / tau**2
-        )
-
     kept, latest = prior, math.log(excess) if excess > 0 else prior - tau
-    at_kept, at_latest = slope(kept), slope(latest)
+    at_kept = _slope(kept, prior, expected_square, excess, tau)
+    at_latest = _slope(latest, prior, expected_square, excess, tau)
     while excess <= 0 and at_latest < 0:
         latest -= tau
-        at_latest = slope(latest)
+        at_latest = _slope(latest, prior, expected_square, excess, tau)
     while abs(latest - kept) > _TOLERANCE:
         guess = kept + (kept - latest) * at_kept / (at_latest - at_kept)
-        at_guess = slope(guess)
+        at_guess = _slope(guess, prior, expected_square, excess, tau)
         if at_guess * at_latest <= 0:
             kept, at_kept = latest, at_latest
         else:
             at_kept /= 2
         latest, at_latest = guess, at_guess
     return math.exp(kept / 2)
+
+
+@kernel
+def _slope(log_square: float, prior: float, expected_square: float, excess: float, tau: float) -> float:
+    square = math.exp(log_square)
+    return square * (excess - square) / (2 * (expected_square + square) ** 2) - (log_square - prior) / tau**2

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import whatwins
 from tests.chart_checks import checked_charts
 from tests.made_games import pgn_game, write_pgn
-from tests.one_player import Traits, as_history, as_pgn, play
+from tests.one_player import Traits, as_history, as_pgn, play, tables_of
 from whatwins import DataError, UsageError
 from whatwins.cli.app import make_app
 from whatwins.rules.notation import read_line
@@ -21,7 +21,6 @@ from whatwins.studies.player import timing
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.study import analyse
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 
@@ -30,10 +29,6 @@ RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
 def plain():
     """Nothing is planted in these games."""
     return play(RESTLESS, 8000)
-
-
-def tables_of(history, timezone="UTC"):
-    return analyse(history, "standard", timezone).tables
 
 
 def weakened(games, marked, share=0.35):

@@ -3,6 +3,7 @@
 The placebo is the same measure one game before the result. A loss cannot change that, but a bad day can.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,25 +11,26 @@ import pandas as pd
 from whatwins.games.histories import History
 from whatwins.result import Answer, Figure, Found
 from whatwins.studies.momentum.chess.behaviour import HABIT_P_VALUE, after_results, plays_on
-from whatwins.studies.player.wording import (
-    ANALYSED_ARE_CHOSEN,
-    cannot_say,
-)
+from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, cannot_say
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.text import joined, listed, signed_format
+from whatwins.text import listed, signed_format
 
 _QUESTION = "How do I play after a loss?"
 
 
 class _Measure(NamedTuple):
-    """`after` and `before` give, for each game, the measure just after and just before it."""
-
     label: str
     unit: str
-    after: pd.Series
-    before: pd.Series
     if_less: str
     if_more: str
+
+
+_MEASURES = {
+    "pace": _Measure("Time on the first 15 moves at {clock}", "seconds", "move faster", "move more slowly"),
+    "mistakes": _Measure("Mistakes in 100 moves", "", "make fewer mistakes", "make more mistakes"),
+    "playing on": _Measure("Playing on", "%", "stop more often", "play on more often"),
+    "rematch": _Measure("Rematches", "%", "rematch less", "rematch more"),
+}
 
 
 def analyse(games: pd.DataFrame, history: History) -> Found:
@@ -38,15 +40,13 @@ def analyse(games: pd.DataFrame, history: History) -> Found:
         if games.loc[games["selected"], "timed"].any():
             why = "No game follows another closely."
         return Found(answers=[cannot_say(_QUESTION, "These games do not say", why)])
-    measures = _measures(games, pd.Series(plays_on(history)))
-    rows = [_compare(history, name, measure) for name, measure in measures.items()]
-    table = pd.DataFrame([row for row in rows if row["games"] and row["std_error"] != 0])
+    table = pd.DataFrame([row for row in _rows(games, history) if row["games"] and row["std_error"] != 0])
     if table.empty or table["lower"].isna().all():
         return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
-    return Found({"after_loss": table}, answers=[_answer(table, measures)])
+    return Found({"after_loss": table}, answers=[_answer(table)])
 
 
-def _measures(games: pd.DataFrame, played_on: pd.Series) -> dict[str, _Measure]:
+def _rows(games: pd.DataFrame, history: History) -> Iterator[dict]:
     selected, continues = games["selected"], games["continues"]
     goes_on = continues.shift(-1, fill_value=False)
 
@@ -65,59 +65,46 @@ def _measures(games: pd.DataFrame, played_on: pd.Series) -> dict[str, _Measure]:
     # A tournament chooses the next opponent, and the players do not.
     free = goes_on & ~games["tournament"] & ~games["tournament"].shift(-1, fill_value=False)
     rematch = (games["opponent"] == games["opponent"].shift(-1)).where(free)
-    return {
-        "pace": _Measure(
-            f"Time on the first 15 moves at {clock_name(clock)}",
-            "seconds",
-            *of_neighbours(pace),
-            "move faster",
-            "move more slowly",
-        ),
-        "mistakes": _Measure(
-            "Mistakes in 100 moves",
-            "",
-            *of_neighbours(games["mistakes"]),
-            "make fewer mistakes",
-            "make more mistakes",
-        ),
-        "playing on": _Measure(
-            "Playing on", "%", *of_decisions(played_on), "stop more often", "play on more often"
-        ),
-        "rematch": _Measure("Rematches", "%", *of_decisions(rematch), "rematch less", "rematch more"),
+    after_and_before = {
+        "pace": of_neighbours(pace),
+        "mistakes": of_neighbours(games["mistakes"]),
+        "playing on": of_decisions(pd.Series(plays_on(history))),
+        "rematch": of_decisions(rematch),
     }
+    for name, measure in _MEASURES.items():
+        label = measure.label.format(clock=clock_name(clock))
+        yield {
+            "measure": name,
+            "label": label,
+            "unit": measure.unit,
+            **_compare(history, *after_and_before[name]),
+        }
 
 
-def _compare(history: History, name: str, measure: _Measure) -> dict:
-    after = after_results(history, measure.after.to_numpy(float))
-    before = after_results(history, measure.before.to_numpy(float))
+def _compare(history: History, just_after: pd.Series, just_before: pd.Series) -> dict:
+    """From a measure's value just after each game, and just before it."""
+    after, before = (after_results(history, values.to_numpy(float)) for values in (just_after, just_before))
     change, placebo = after.loss_minus_win.estimate(), before.loss_minus_win.estimate()
     beyond_placebo = (after.loss_minus_win - before.loss_minus_win).estimate()
     shows = change.p_value < HABIT_P_VALUE
     return {
-        "measure": name,
-        "label": measure.label,
-        "unit": measure.unit,
         "games": after.loss_minus_win.games,
         "after_loss": after.after_loss,
         "after_win": after.after_win,
-        "difference": change.value,
-        "lower": change.lower,
-        "upper": change.upper,
+        **change.named("difference", prefix=""),
         "std_error": change.std_error,
-        "placebo": placebo.value,
-        "placebo_lower": placebo.lower,
-        "placebo_upper": placebo.upper,
+        **placebo.named("placebo"),
         "placebo_std_error": placebo.std_error,
         "shows": shows,
         "clear": shows and beyond_placebo.p_value < HABIT_P_VALUE and beyond_placebo.value * change.value > 0,
     }
 
 
-def _answer(table: pd.DataFrame, measures: dict[str, _Measure]) -> Answer:
+def _answer(table: pd.DataFrame) -> Answer:
     known = table.dropna(subset="lower")
     clear = known[known["clear"]]
     changes = [
-        measures[name].if_more if difference > 0 else measures[name].if_less
+        _MEASURES[name].if_more if difference > 0 else _MEASURES[name].if_less
         for name, difference in zip(clear["measure"], clear["difference"], strict=True)
     ]
     detail = (
@@ -131,14 +118,13 @@ def _answer(table: pd.DataFrame, measures: dict[str, _Measure]) -> Answer:
         )
     needs = {"pace": "clock times", "mistakes": "evaluations"}
     lacking = [name for name in needs if name not in set(known["measure"])]
-    missing = ""
     if lacking:
         needed = " or ".join(needs[name] for name in lacking)
-        missing = f"Too few games have {needed} to judge {' or '.join(lacking)}."
+        detail += f" Too few games have {needed} to judge {' or '.join(lacking)}."
     return Answer(
         _QUESTION,
         f"You {listed(changes)}" if changes else "No change shows",
-        joined(detail, missing),
+        detail,
         weight=0.6 if changes else 0.3,
         sureness="sure" if changes else "unsure",
         warning=ANALYSED_ARE_CHOSEN if "mistakes" in set(clear["measure"]) else "",

@@ -1,41 +1,33 @@
 """The player's clock: games that end on time, time used by phase, time trouble and berserk."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure, Found, sureness_of
+from whatwins.result import Answer, Figure, Found, Sureness, sureness_of
 from whatwins.stats.averages import FEWEST_GAMES, mean
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import elo_columns
+from whatwins.studies.player.comparing import HOW_TO_GET_DETAILS, cannot_say, elo_columns, elo_figure, in_elo
 from whatwins.studies.player.courses import PHASES
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
-from whatwins.studies.player.wording import (
-    HOW_TO_GET_DETAILS,
-    cannot_say,
-    elo_figure,
-    in_elo,
-)
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.text import counted, interval, joined
+from whatwins.text import counted, interval
 
 ON_TIME, SHORT_OF_TIME = "Games that end on time", "Time trouble, yours or theirs"
 _MOST_TIME_CONTROLS = 4
 
 
-def game_sets(games: pd.DataFrame) -> list[GameSet]:
-    outcomes = {ON_TIME: games["on_time"], SHORT_OF_TIME: games["short_of_time"].abs() == 1}
-    found = [
-        GameSet("clock", name, np.flatnonzero(marked), family="clock", is_outcome=True)
-        for name, marked in outcomes.items()
-    ]
+def game_sets(games: pd.DataFrame) -> Iterator[GameSet]:
+    for name, marked in ((ON_TIME, games["on_time"]), (SHORT_OF_TIME, games["short_of_time"].abs() == 1)):
+        yield GameSet("clock", name, np.flatnonzero(marked), family="clock", is_outcome=True)
     # Berserk is asked about whatever it shows, and half the clock is not expected to be worth nothing.
-    found.append(GameSet("berserk", "Going berserk", np.flatnonzero(games["berserk"]), is_shrunk=False))
+    yield GameSet("berserk", "Going berserk", np.flatnonzero(games["berserk"]), is_shrunk=False)
     # Each pool has its own rating, so only the time controls within one can be compared.
     sizes = games["pool"].value_counts()
     for (pool, time_control), rows in games.groupby(["pool", "time_control"]).indices.items():
         if FEWEST_GAMES <= len(rows) <= sizes.get(pool, 0) - FEWEST_GAMES:
-            found.append(GameSet("time control", f"Games at {clock_name(str(time_control))}", rows))
-    return found
+            yield GameSet("time control", f"Games at {clock_name(str(time_control))}", rows)
 
 
 def analyse(games: pd.DataFrame, search: ForwardSelection) -> Found:
@@ -45,11 +37,10 @@ def analyse(games: pd.DataFrame, search: ForwardSelection) -> Found:
         tables["endings"] = _endings(games)
         answers.append(_on_time_answer(tables["endings"], tables["clock"]))
     if games["short_of_time"].notna().any() or games["opening_pace"].notna().any():
-        tables["time_use"], tables["time_trouble"] = _time_use(games), _time_trouble(games, search)
-        answers += [
-            _time_use_answer(tables["time_use"]),
-            _time_trouble_answer(tables["time_trouble"], tables["clock"]),
-        ]
+        tables["time_use"] = pd.DataFrame(_time_use(games))
+        tables["time_trouble"] = _time_trouble(games, search)
+        answers.append(_time_use_answer(tables["time_use"]))
+        answers.append(_time_trouble_answer(tables["time_trouble"], tables["clock"]))
     else:
         why = f"Time use, time trouble and berserk need the clock after each move. {HOW_TO_GET_DETAILS}"
         answers.append(cannot_say("How do I use my time?", "These games have no clock times", why))
@@ -87,8 +78,7 @@ def _on_time_answer(endings: pd.DataFrame, found: pd.DataFrame) -> Answer:
     )
 
 
-def _time_use(games: pd.DataFrame) -> pd.DataFrame:
-    rows = []
+def _time_use(games: pd.DataFrame) -> Iterator[dict]:
     clocked = games["time_control"].where(games["opening_pace"].notna())
     for time_control in clocked.value_counts().index[:_MOST_TIME_CONTROLS]:
         some = (clocked == time_control).to_numpy()
@@ -96,22 +86,17 @@ def _time_use(games: pd.DataFrame) -> pd.DataFrame:
             own, other = (games[f"{side}{phase}_pace"].to_numpy() for side in ("", "opponent_"))
             if (reached := some & ~np.isnan(own)).any():
                 difference = mean((own - other)[reached], games["cluster"].to_numpy()[reached])
-                estimate = difference.estimate()
-                rows.append(
-                    {
-                        "time_control": time_control,
-                        "clock": clock_name(time_control),
-                        "phase": phase,
-                        "moves": f"{first} onwards" if phase == "endgame" else f"{first} to {last}",
-                        "games": reached.sum(),
-                        "seconds": own[reached].mean(),
-                        "opponent_seconds": other[reached].mean(),
-                        "difference": difference.value,
-                        "lower": estimate.lower,
-                        "upper": estimate.upper,
-                    }
-                )
-    return pd.DataFrame(rows)
+                yield {
+                    "time_control": time_control,
+                    "clock": clock_name(time_control),
+                    "phase": phase,
+                    "moves": f"{first} onwards" if phase == "endgame" else f"{first} to {last}",
+                    "games": reached.sum(),
+                    "seconds": own[reached].mean(),
+                    "opponent_seconds": other[reached].mean(),
+                    "difference": difference.value,
+                    **difference.estimate().bounds(),
+                }
 
 
 def _time_use_answer(time_use: pd.DataFrame) -> Answer:
@@ -123,12 +108,11 @@ def _time_use_answer(time_use: pd.DataFrame) -> Answer:
     ranked = clear if len(clear) else main
     row = ranked.loc[(ranked["difference"].abs() * ranked["games"]).idxmax()]
     speed = "faster" if row["difference"] < 0 else "slower"
+    headline = f"You are {speed} than your opponents in the {row['phase']}"
     digits = 2 if row["seconds"] < 5 else 1
     return Answer(
         question,
-        f"You are {speed} than your opponents in the {row['phase']}"
-        if len(clear)
-        else "Much as your opponents do",
+        headline if len(clear) else "Much as your opponents do",
         f"At {row['clock']}, on moves {row['moves']}, you take {row['seconds']:.{digits}f} seconds a move "
         f"and they take {row['opponent_seconds']:.{digits}f}: a difference of "
         f"{row['difference']:+z.{digits}f} ({interval(row['lower'], row['upper'], f'+z.{digits}f')}).",
@@ -149,15 +133,13 @@ def _time_trouble(games: pd.DataFrame, search: ForwardSelection) -> pd.DataFrame
         if who == "opponent":
             score, expected, effect = 1 - score, 1 - expected, effect.times(-1)
         share = len(short) / max(games["short_of_time"].count(), 1)
-        rows.append(
-            {"who": who, "games": len(short), "share": share, "score": score, "expected": expected}
-            | elo_columns(effect)
-        )
+        counts = {"who": who, "games": len(short), "share": share, "score": score, "expected": expected}
+        rows.append(counts | elo_columns(effect))
     return pd.DataFrame(rows)
 
 
 def _time_trouble_answer(trouble: pd.DataFrame, found: pd.DataFrame) -> Answer:
-    question = "What does time trouble cost me?"
+    question, tables = "What does time trouble cost me?", ("time_trouble",)
     own, other = trouble.iloc[0], trouble.iloc[1]
     detail = (
         f"You are the first to fall under a tenth of the clock in {own['share']:.0%} of games, and your "
@@ -166,30 +148,19 @@ def _time_trouble_answer(trouble: pd.DataFrame, found: pd.DataFrame) -> Answer:
     # A bad position also uses up time, so either side's own figure overstates what the clock does.
     nets = found[found["name"] == SHORT_OF_TIME].dropna(subset="elo")
     if nets.empty:
-        return Answer(
-            question, "Too few games in time trouble to tell", detail, 0.2, "unsure", tables=("time_trouble",)
-        )
+        return Answer(question, "Too few games in time trouble to tell", detail, 0.2, "unsure", tables=tables)
     net = nets.iloc[0]
     headline = "No clear difference from your opponents"
     if is_clear(net):
         headline = f"On balance it {'earns' if net['elo'] > 0 else 'costs'} you {abs(net['elo']):.0f} Elo"
-    return Answer(
-        question,
-        headline,
-        joined(
-            detail,
-            f"Over both kinds of game you play at {in_elo(net)} against your usual level.",
-            "Each side's own figure also counts the bad positions that used up the time.",
-        ),
-        sureness="sure" if is_clear(net) else "unsure",
-        weight=0.4,
-        tables=("time_trouble",),
-        figures=tuple(
-            elo_figure(label, row)
-            for label, row in (("You, when short of time", own), ("Opponents, when short of time", other))
-            if pd.notna(row["elo"])
-        ),
+    detail += (
+        f" Over both kinds of game you play at {in_elo(net)} against your usual level. "
+        "Each side's own figure also counts the bad positions that used up the time."
     )
+    sides = {"You, when short of time": own, "Opponents, when short of time": other}
+    figures = tuple(elo_figure(label, row) for label, row in sides.items() if pd.notna(row["elo"]))
+    sureness: Sureness = "sure" if is_clear(net) else "unsure"
+    return Answer(question, headline, detail, weight=0.4, sureness=sureness, tables=tables, figures=figures)
 
 
 def _berserk_answer(row: pd.Series) -> Answer:

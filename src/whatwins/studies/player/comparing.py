@@ -1,16 +1,21 @@
-"""How some of a player's games differ from the rest, in Elo, with errors that let related games be alike."""
+"""How some of a player's games differ from the rest, in Elo, and how every topic tabulates and words that.
+
+The errors let related games be alike.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from whatwins.result import Answer, Figure
 from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, ClusteredError, clustered_error
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Estimate
+from whatwins.stats.estimate import Estimate, Row
 from whatwins.stats.runs import changes
 from whatwins.stats.shrinkage import shrink_with_interval
 from whatwins.stats.small_logistic import chances, ridge_logistic
+from whatwins.text import counted, elo_text
 
 # A weak prior on every term, in log odds, which keeps a fit to a handful of games finite.
 _PRIOR_SCALE = 4.0
@@ -21,6 +26,11 @@ _LEAST_INFORMATION = 1.0  # that of four even games
 _LEAST_DISPERSION = 0.5
 # The spreads, in Elo, of the normal priors that are mixed to shrink estimates.
 _SHRINKING_SCALES = np.array([20.0, 40, 80, 160, 320])
+
+HOW_TO_GET_DETAILS = "lichess:NAME fetches them, and Lichess's export page has a box to tick."
+ANALYSED_ARE_CHOSEN = (
+    "Games with evaluations are those that someone chose to analyse, and may not be typical."
+)
 
 
 class Baseline:
@@ -158,3 +168,17 @@ def record(games: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> dict[
         "expected": expected.mean(),
         "rating_change": np.nan if np.isnan(gains).all() else np.nansum(gains),
     }
+
+
+def cannot_say(question: str, headline: str, detail: str = "") -> Answer:
+    return Answer(question, headline, detail, weight=0.1, sureness="unsure")
+
+
+def in_elo(row: Row) -> str:
+    """'-40 Elo (95% interval -62 to -18)'."""
+    return elo_text(row["elo"], row["lower"], row["upper"], "+z.0f")
+
+
+def elo_figure(label: str, row: Row) -> Figure:
+    note = f"{row['lower']:+z.0f} to {row['upper']:+z.0f}; {counted(row['games'], 'game')}"
+    return Figure(label, f"{row['elo']:+z.0f} Elo", note)

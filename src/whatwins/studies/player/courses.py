@@ -1,6 +1,5 @@
 """How each game went, from its moves, clocks and evaluations: a few numbers, from the player's side."""
 
-from collections.abc import Iterator
 from functools import partial, reduce
 
 import numpy as np
@@ -55,16 +54,15 @@ def load_courses(selection: Selection, player: Player) -> pd.DataFrame:
 
 
 def _in_batches(variant: str, games: pa.Table) -> pd.DataFrame:
-    batches = [_courses(variant, batch) for chunk in games.to_batches() for batch in _of_like_length(chunk)]
+    batches = []
+    for chunk in games.to_batches():
+        # Each game is padded to the longest in its batch, so games of about one length go together.
+        lacking = [np.asarray(chunk[name].is_null()) for name in ("clocks", "evaluations")]
+        order = np.lexsort([chunk["plies"].fill_null(0).to_numpy(), *lacking])
+        for start in range(0, len(chunk), _GAMES_AT_ONCE):
+            alike = chunk.take(order[start : start + _GAMES_AT_ONCE])
+            batches.append(_courses(variant, pa.Table.from_batches([alike])))
     return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
-
-
-def _of_like_length(games: pa.RecordBatch) -> Iterator[pa.Table]:
-    """Batches of games of about one length, since each game is padded to the longest in its batch."""
-    lacking = [np.asarray(games[name].is_null()) for name in ("clocks", "evaluations")]
-    order = np.lexsort([games["plies"].fill_null(0).to_numpy(), *lacking])
-    for start in range(0, len(games), _GAMES_AT_ONCE):
-        yield pa.Table.from_batches([games.take(order[start : start + _GAMES_AT_ONCE])])
 
 
 def _courses(variant: str, games: pa.Table) -> Rows:
@@ -74,20 +72,16 @@ def _courses(variant: str, games: pa.Table) -> Rows:
     clocks[facts["berserk"] | np.isnan(facts["base"])] = np.nan
     evaluations = side[:, None] * _padded(unpacked(games["evaluations"], by_side=False)).astype(float)
     moves_first = facts["is_white"] != facts["black_starts"]
+    first_moves = pc.binary_slice(games["moves"].fill_null(b""), 0, 2 * OPENING_PLIES)
     return {
         "key": facts["key"],
-        "first_moves": _first_moves(games["moves"], games["start_fen"].is_null().to_numpy()),
+        "first_moves": pc.if_else(games["start_fen"].is_null(), first_moves, b"").to_numpy(),
         "material_lead": side * _material_lead(variant, games, facts["resigned"]),
         "evaluation_lead": _first_lead(evaluations / 100, _EVALUATION_HOLDS),
         "short_of_time": _short_of_time(clocks, facts["base"], moves_first),
         **_seconds_a_move(clocks, facts["increment"], moves_first),
-        **_mistakes(evaluations, moves_first),
+        "mistakes": _mistakes(evaluations, moves_first),
     }
-
-
-def _first_moves(moves: pa.ChunkedArray, usual_start: np.ndarray) -> np.ndarray:
-    lines = pc.binary_slice(moves.fill_null(b""), 0, 2 * OPENING_PLIES)
-    return pc.if_else(usual_start, lines, b"").to_numpy()
 
 
 def _padded(readings: Readings, unit: int = 1) -> np.ndarray:
@@ -147,9 +141,7 @@ def _short_of_time(clocks: np.ndarray, base: np.ndarray, moves_first: np.ndarray
     return np.where(np.isfinite(clocks).any(axis=1) & (base > 0), who, np.nan)
 
 
-def _seconds_a_move(
-    clocks: np.ndarray, increment: np.ndarray, moves_first: np.ndarray
-) -> dict[str, np.ndarray]:
+def _seconds_a_move(clocks: np.ndarray, increment: np.ndarray, moves_first: np.ndarray) -> Rows:
     """Over the moves that both sides made. The first is left out, since Lichess does not time it."""
     own, other = (increment[:, None] - np.diff(side) for side in _by_side(clocks, moves_first))
     # Clocks show whole seconds or minutes. A move that gains more than that was given time by the opponent.
@@ -163,11 +155,8 @@ def _seconds_a_move(
     }
 
 
-def _mistakes(evaluations: np.ndarray, moves_first: np.ndarray) -> dict[str, np.ndarray]:
-    """In 100 moves."""
+def _mistakes(evaluations: np.ndarray, moves_first: np.ndarray) -> np.ndarray:
+    """The player's, in 100 moves."""
     chances = 1 / (1 + np.exp(-_CHANCES_SLOPE * evaluations.clip(-1000, 1000)))
-    own, other = _by_side(np.diff(chances, prepend=np.nan), moves_first)
-    return {
-        name: 100 * _row_means(np.where(np.isnan(drops), np.nan, drops >= _MISTAKE))
-        for name, drops in (("mistakes", -own), ("opponent_mistakes", other))
-    }
+    drops, _ = _by_side(-np.diff(chances, prepend=np.nan), moves_first)
+    return 100 * _row_means(np.where(np.isnan(drops), np.nan, drops >= _MISTAKE))

@@ -1,17 +1,12 @@
 """Whose games these are, and those games from that player's side, in the order of play."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.histories import (
-    DETAILS,
-    POOL_NAME,
-    as_history,
-    history_columns,
-    opponents,
-    own,
-    read_sides,
-)
+from whatwins.games import histories
+from whatwins.games.histories import History, opponents, own
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.player.courses import load_courses
 
@@ -22,7 +17,7 @@ _SHARE_OF_AN_OWNER = 0.9
 _COLUMNS = {
     **{name: name for name in ("site", "started_at", "speed", "time_control", "opening", "eco")},
     "is_white": "as_white",
-    "pool_name": POOL_NAME,
+    "pool_name": histories.POOL_NAME,
     "went_berserk": f"{own('berserk')} IS TRUE",
     "opponent_berserk": f"{opponents('berserk')} IS TRUE",
     "opening_seconds": f"{own('opening_seconds')}::DOUBLE",
@@ -78,13 +73,16 @@ def require_owner(selection: Selection) -> Player:
     raise NoAnswerError(f"These games are not one person's. Choose {choice}")
 
 
-def load_history(selection: Selection, player: Player, session_gap: float | str | None) -> pd.DataFrame:
+def load_history(
+    selection: Selection, player: Player, session_gap: float | str | None
+) -> tuple[pd.DataFrame, History]:
     """Every finished game of the player's, of any variant, since the one before a game need not be selected.
 
-    Those that are `selected` also have the columns of `load_courses`.
+    The table and the History have the same rows. Those that are `selected` have `load_courses`' columns too.
     """
-    sides = read_sides(selection, history_columns(session_gap, DETAILS | _COLUMNS), [player])
-    history = as_history(sides, [player.name], session_gap)
+    columns = histories.history_columns(session_gap, histories.DETAILS | _COLUMNS)
+    sides = histories.read_sides(selection, columns, [player])
+    history = histories.as_history(sides, [player.name], session_gap)
     games = sides.select(["game_id", *_COLUMNS]).to_pandas()
     games = games.rename(columns={"pool_name": "pool", "went_berserk": "berserk"}).assign(
         key=history.game,
@@ -92,30 +90,36 @@ def load_history(selection: Selection, player: Player, session_gap: float | str 
         timed=history.timed & ~sides["correspondence"].to_numpy(),
         **{name: getattr(history, name) for name in _FROM_THE_HISTORY},
     )
-    games = games.merge(load_courses(selection, player), on="key", how="left")
-    return in_sessions(games.sort_values("timed", kind="stable", ignore_index=True))
+    games = games.merge(load_courses(selection, player), on="key", how="left").sort_values(
+        "timed", kind="stable"
+    )
+    history = history.take(games.index.to_numpy())
+    games = in_sessions(games.reset_index(drop=True))
+    return games, replace(history, time_known=games["timed"].to_numpy(), session=games["session"].to_numpy())
 
 
-def in_sessions(history: pd.DataFrame) -> pd.DataFrame:
+def in_sessions(games: pd.DataFrame) -> pd.DataFrame:
     """Adds what links each game to the earlier ones of its `session`. They are in order, the untimed apart.
 
+    An untimed game becomes a session of its own.
     A `cluster` is what errors are clustered by: a session, or a day without times, cut at 50 games.
     """
-    timed = history["timed"]
-    continues = timed & timed.shift(fill_value=False) & (history["session"].diff() == 0)
+    timed = games["timed"]
+    continues = timed & timed.shift(fill_value=False) & (games["session"].diff() == 0)
     session = (~continues).cumsum()
-    day = history["started_at"].dt.floor("D").fillna(pd.Timestamp(0))
+    day = games["started_at"].dt.floor("D").fillna(pd.Timestamp(0))
     run = (~(continues | (~timed & (day == day.shift())))).cumsum()
-    surprise = (history["score"] - history["expected"]).fillna(0)
-    return history.assign(
+    surprise = (games["score"] - games["expected"]).fillna(0)
+    return games.assign(
+        session=session,
         continues=continues,
         place=(session.groupby(session).cumcount() + 1).where(timed),
         cluster=(run.groupby(run).cumcount() % _LARGEST_CLUSTER == 0).cumsum(),
-        opponent=pd.factorize(history["opponent"])[0],
+        opponent=pd.factorize(games["opponent"])[0],
         earlier_surprise=surprise.groupby(session).cumsum() - surprise,
     )
 
 
-def share_after_holes(history: pd.DataFrame) -> float:
+def share_after_holes(games: pd.DataFrame) -> float:
     """Of the selected games whose order is known, the share that are `History.after_hole`; NaN if unknown."""
-    return float(history.loc[history["selected"] & history["timed"], "after_hole"].mean())
+    return float(games.loc[games["selected"] & games["timed"], "after_hole"].mean())

@@ -10,8 +10,7 @@ from scipy.special import ndtri
 
 from whatwins.result import Answer, Found
 from whatwins.stats.estimate import Estimate
-from whatwins.studies.player.comparing import Baseline, elo_columns, record, shrunk_columns
-from whatwins.studies.player.wording import elo_figure
+from whatwins.studies.player.comparing import Baseline, elo_columns, elo_figure, record, shrunk_columns
 from whatwins.text import counted
 
 FALSE_DISCOVERY_RATE = 0.05

@@ -1,7 +1,6 @@
 """The player's openings as White and as Black, the choices within them, and where a line starts to cost."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,9 @@ import pandas as pd
 
 from whatwins.result import Answer, Found
 from whatwins.stats.discoveries import discoveries
-from whatwins.studies.player.comparing import Baseline, record, shrunk_columns
-from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, ForwardSelection, GameSet
-from whatwins.studies.player.repertoire import COLOURS, Branch, Opening, Repertoire
-from whatwins.studies.player.wording import (
-    cannot_say,
-    elo_figure,
-    in_elo,
-)
+from whatwins.studies.player.comparing import Baseline, cannot_say, elo_figure, in_elo, record, shrunk_columns
+from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, ForwardSelection
+from whatwins.studies.player.repertoire import COLOURS, Branch, Repertoire
 from whatwins.text import counted, joined
 
 MOST_LINKS = 5
@@ -24,32 +18,22 @@ _QUESTION = "How do my openings do?"
 _MOST_FIGURES = 3
 
 
-def game_sets(repertoire: Repertoire) -> dict[GameSet, Opening]:
-    return {
-        GameSet("opening", opening.name, opening.rows, opening.colour, opening.family, is_variation): opening
-        for is_variation, openings in ((False, repertoire.families), (True, repertoire.variations))
-        for opening in openings
-    }
-
-
-def analyse(
-    games: pd.DataFrame, repertoire: Repertoire, openings: Mapping[GameSet, Opening], search: ForwardSelection
-) -> Found:
+def analyse(games: pd.DataFrame, repertoire: Repertoire, search: ForwardSelection) -> Found:
     found = search.of_kind("opening").drop(columns="kind")
-    entries = [openings[game_set].entry for game_set in found.index]
+    entries = [opening.entry for opening in found.index]
     found = found.assign(
         line=[entry and entry.line.numbered_san for entry in entries],
         move=[entry and entry.last_move for entry in entries],
         chosen_by=[entry and entry.chosen_by for entry in entries],
     )
-    families = found.loc[[not game_set.is_variation for game_set in found.index]]
+    families = found.loc[[not opening.is_variation for opening in found.index]]
     table = families.sort_values(["colour", "games"], ascending=False, kind="stable")
     if table.empty:
         why = "These games have neither opening names nor moves from one starting position."
         return Found({"repertoire": table}, answers=[cannot_say(_QUESTION, "These games do not say", why)])
     baseline = Baseline.of(games).adding(games["berserk"])
     choices = _choices(games, repertoire, baseline)
-    lines = _costly_lines(games, found, openings, _costly_moves(choices, baseline), repertoire)
+    lines = _costly_lines(games, found, _costly_moves(choices, baseline), repertoire)
     tables = {"repertoire": table, "lines": lines}
     if len(variations := found.drop(index=families.index)):
         tables["variations"] = variations
@@ -71,7 +55,7 @@ def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) ->
         before = branch.parent or branch
         if before not in positions:
             positions[before] = baseline.among(before.rows)
-        played = repertoire.next_moves(before) == branch.moves[-1]
+        played = before.next_moves == branch.moves[-1]
         effects.append(positions[before].effect(played))
         p_values.append(positions[before].p_value(played))
         rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
@@ -115,17 +99,12 @@ def _describe(branch: Branch, repertoire: Repertoire) -> dict[str, Any]:
 
 
 def _costly_lines(
-    games: pd.DataFrame,
-    found: pd.DataFrame,
-    openings: Mapping[GameSet, Opening],
-    choices: pd.DataFrame,
-    repertoire: Repertoire,
+    games: pd.DataFrame, found: pd.DataFrame, choices: pd.DataFrame, repertoire: Repertoire
 ) -> pd.DataFrame:
     """The way into each opening that is a leak, then the moves that do worse than their alternatives."""
     figures = ["games", "score", "expected", "rating_change", "elo", "lower", "upper"]
     rows: dict[tuple[str, Any], dict[str, Any]] = {}
-    for game_set, row in _costliest_first(found):
-        opening = openings[game_set]
+    for opening, row in _costliest_first(found):
         where = _describe(opening.entry, repertoire) if opening.entry else {"colour": opening.colour}
         rows[opening.colour, opening.entry.moves if opening.entry else opening.name] = {
             **where,

@@ -6,10 +6,13 @@ import pandas as pd
 from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import Baseline, clusterings_of, elo_columns, record
-from whatwins.studies.player.wording import (
+from whatwins.studies.player.comparing import (
+    Baseline,
     cannot_say,
+    clusterings_of,
+    elo_columns,
     in_elo,
+    record,
 )
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import joined
@@ -46,9 +49,8 @@ def standing(games: pd.DataFrame) -> Found:
     scope = f"That counts every speed{' and account' if len(accounts) > 1 else ''}." if len(pools) > 1 else ""
     if pd.isna(main["last_game"]):
         rating = games.loc[games["pool"] == main["pool"], "rating"].median()
-        answer = Answer(
-            _STANDING, f"{rating:.0f} in {main['name']}", joined(f"{detail}.", scope), 0.9, pinned=True
-        )
+        headline = f"{rating:.0f} in {main['name']}"
+        answer = Answer(_STANDING, headline, joined(f"{detail}.", scope), 0.9, pinned=True)
         return Found({"pools": pools}, answers=[answer])
     headline = f"{main['rating']:.0f} in {main['name']}"
     if main["peak"] >= main["rating"]:
@@ -136,22 +138,17 @@ def _compare(pool: str, games: pd.DataFrame) -> dict | None:
 
 
 def _answer(row: dict) -> Answer:
-    headline = f"No clear change in {row['name']}"
+    headline = "No clear change"
     if is_clear(row):
-        change = f"{abs(row['elo']):.0f} Elo"
-        headline = (
-            f"Yes, by {change} in {row['name']}" if row["elo"] > 0 else f"No, down {change} in {row['name']}"
-        )
+        headline = f"{'Yes, by' if row['elo'] > 0 else 'No, down'} {abs(row['elo']):.0f} Elo"
     if row["periods"] == "years":
         compared = f"In the twelve months to {row['until']:%B %Y}, against the twelve before,"
     else:
-        divide = row["divide"]
-        compared = (
-            f"In the later half of these games, since {divide.day} {divide:%B %Y}, against the earlier half,"
-        )
+        divide = f"{row['divide'].day} {row['divide']:%B %Y}"
+        compared = f"In the later half of these games, since {divide}, against the earlier half,"
     return Answer(
         _QUESTION,
-        headline,
+        f"{headline} in {row['name']}",
         f"{compared} your performance changed by {in_elo(row)}. It is measured by your opponents' ratings, "
         "so a drift in the whole site's counts too.",
         weight=0.5,

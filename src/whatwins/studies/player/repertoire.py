@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from whatwins.games.opening_names import eco_code, opening_levels, opening_words
 from whatwins.rules.notation import Line, describe_line
 from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.studies.player.courses import OPENING_PLIES
+from whatwins.studies.player.leaks import GameSet
 
 COLOURS = ("white", "black")
 MOST_BRANCHES = 250
@@ -27,9 +27,10 @@ _BY_EITHER_SIDE = re.compile("gambit|russian game|(?:three|four) knight")
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """The player's games with one colour that begin with `moves`. `rows` index the games."""
+    """The player's games with one colour that begin with `moves`. `rows` index `all_moves`."""
 
     variant: str
+    all_moves: np.ndarray  # (games, OPENING_PLIES), with 0 where a game has ended
     colour: str
     moves: tuple[int, ...]
     rows: np.ndarray
@@ -54,34 +55,34 @@ class Branch:
     def chosen_by(self) -> str:
         return "you" if self.mover == self.colour else "opponent"
 
+    @property
+    def next_moves(self) -> np.ndarray:
+        """One for each of its games."""
+        return self.all_moves[self.rows, len(self.moves)]
+
+    def after(self, move: int) -> "Branch":
+        return replace(self, moves=(*self.moves, move), rows=self.rows[self.next_moves == move], parent=self)
+
+    def children(self, least: float) -> list["Branch"]:
+        """Those with at `least` so many games, most played first."""
+        if len(self.moves) == OPENING_PLIES:
+            return []
+        moves, counts = np.unique(self.next_moves, return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        return [self.after(move) for move in moves[order][counts[order] >= least].tolist() if move]
+
+    def descendants(self, least: int) -> Iterator["Branch"]:
+        for child in self.children(least):
+            yield child
+            yield from child.descendants(least)
+
 
 @dataclass(frozen=True, eq=False)
-class Opening:
+class Opening(GameSet):
     """`entry` is the line whose last move makes it this opening. `family` is what it is a part of."""
 
-    name: str
-    colour: str
-    rows: np.ndarray
-    entry: Branch | None
-    family: str
-
-
-class _Names(NamedTuple):
-    """Each game's place among the sorted `names`, or -1 if it has none."""
-
-    numbers: np.ndarray
-    names: list[str]
-
-    @classmethod
-    def of(cls, names: np.ndarray) -> "_Names":
-        numbers, distinct = pd.factorize(names, sort=True)
-        return cls(numbers, distinct.tolist())
-
-    def groups(self, rows: np.ndarray, least: int = 1) -> Iterator[tuple[str, np.ndarray]]:
-        """Each name that at `least` so many of `rows` have, and those rows."""
-        numbers = self.numbers[rows]
-        for number in np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= least):
-            yield self.names[number], rows[numbers == number]
+    kind: str = field(default="opening", init=False)
+    entry: Branch | None = None
 
 
 class Repertoire:
@@ -90,29 +91,26 @@ class Repertoire:
     def __init__(self, games: pd.DataFrame, variant: str) -> None:
         width = 2 * OPENING_PLIES
         padded = b"".join(moves.ljust(width, b"\0") for moves in games["first_moves"])
-        self._moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES)
-        self._roots = {
-            colour: Branch(variant, colour, (), np.flatnonzero(games["is_white"] == (colour == "white")))
+        moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES)
+        self._roots = [
+            Branch(variant, moves, colour, (), np.flatnonzero(games["is_white"] == (colour == "white")))
             for colour in COLOURS
-        }
-        self._variation_names, self._family_names = _variation_and_family_names(games, self._moves[:, 0] > 0)
-        self.families = [opening for colour in COLOURS for opening in self._families(colour)]
+        ]
+        self._variation_names, self._family_names = _variation_and_family_names(games, moves[:, 0] > 0)
+        self.is_named = len(self._family_names.categories) > 0
+        self.families = [opening for root in self._roots for opening in self._families(root)]
         self._family_of = np.full(len(games), -1)
         for number, family in enumerate(self.families):
             self._family_of[family.rows] = number
 
     @cached_property
-    def is_named(self) -> bool:
-        return bool(self._family_names.names)
-
-    @cached_property
     def choices(self) -> list[Branch]:
         """The most played moves that had a real alternative, in the order of the tree."""
-        least = max(FEWEST_GAMES, len(self._moves) // (4 * MOST_BRANCHES))
+        least = max(FEWEST_GAMES, len(self._family_of) // (4 * MOST_BRANCHES))
         branches = [
             branch
-            for root in self._roots.values()
-            for branch in self._descendants(root, least)
+            for root in self._roots
+            for branch in root.descendants(least)
             if branch.parent and len(branch.parent.rows) - len(branch.rows) >= FEWEST_GAMES
         ]
         kept = set(sorted(branches, key=lambda branch: -len(branch.rows))[:MOST_BRANCHES])
@@ -122,15 +120,18 @@ class Repertoire:
     def variations(self) -> list[Opening]:
         variations = []
         for family in self.families:
-            for name, rows in self._variation_names.groups(family.rows, FEWEST_GAMES):
+            root = self._roots[family.colour == "black"]
+            for name, rows in _by_name(self._variation_names, family.rows, FEWEST_GAMES):
                 if name != family.name and len(rows) < _NEARLY_ALL * len(family.rows):
-                    variations.append(self._named(name, family.colour, rows, family.name))
+                    variations.append(_named(root, name, rows, family.name))
         for branch in self.choices:
             home = self.family_of(branch)
             if home and len(branch.rows) < _NEARLY_ALL * len(home.rows):
                 line = branch.line.numbered_san
                 name = line if home.name[0].isdigit() else f"{home.name}: {line}"
-                variations.append(Opening(name, branch.colour, branch.rows, branch, home.name))
+                variations.append(
+                    Opening(name, branch.rows, branch.colour, home.name, is_variation=True, entry=branch)
+                )
         return variations
 
     def family_of(self, branch: Branch) -> Opening | None:
@@ -138,94 +139,69 @@ class Repertoire:
         number = counts.argmax()
         return self.families[number - 1] if number and counts[number] >= _BELONGS * len(branch.rows) else None
 
-    def next_moves(self, branch: Branch) -> np.ndarray:
-        """For each of its games, and 0 where that has ended."""
-        return self._moves[branch.rows, len(branch.moves)]
-
-    def _families(self, colour: str) -> Iterator[Opening]:
-        root = self._roots[colour]
-        for name, rows in self._family_names.groups(root.rows):
-            yield self._named(name, colour, rows, name)
-        unnamed = root.rows[self._family_names.numbers[root.rows] < 0]
-        for branch in self._children(Branch(root.variant, colour, (), unnamed), 1):
-            yield from self._by_moves(branch, len(unnamed))
-
-    def _by_moves(self, branch: Branch, of_colour: int) -> Iterator[Opening]:
-        """`branch` as one opening, or as several if it is so common that it says little."""
-        fork, children = branch, []
-        if len(branch.moves) == 1 or len(branch.rows) > _LARGEST_UNNAMED_SHARE * of_colour:
-            least = max(FEWEST_GAMES, _SMALLEST_UNNAMED_SHARE * of_colour)
-            children = self._children(fork, least)
-            # Past the first reply, a move that is nearly always played splits nothing: look beyond it.
-            while (
-                len(children) == 1
-                and len(branch.moves) > 1
-                and len(branch.rows) - len(children[0].rows) < least
-            ):
-                fork, children = children[0], self._children(children[0], least)
-        rest = branch.rows
-        for child in children:
-            rest = np.setdiff1d(rest, child.rows, assume_unique=True)
-            yield from self._by_moves(child, of_colour)
-        if len(rest):
-            name = branch.line.numbered_san + (", other lines" if children else "")
-            yield Opening(name, branch.colour, rest, branch, name)
-
-    def _named(self, name: str, colour: str, rows: np.ndarray, family: str) -> Opening:
-        """Its entry is the first move along its commonest line after which most games have this name."""
-        is_member = np.zeros(len(self._moves), bool)
-        is_member[rows] = True
-        naming_sides = _naming_sides(name) if name == family else COLOURS
-        branch, entry, purest = self._roots[colour], None, 0.0
-        while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
-            following = self.next_moves(branch)
-            own = following[is_member[branch.rows] & (following > 0)]
-            if len(own) < min(len(rows), FEWEST_GAMES // 4):
-                break
-            move = int(np.bincount(own).argmax())
-            followers = np.count_nonzero(own == move)
-            if purest > 0.5 and followers < len(rows) / 2:
-                break  # a purer line would stand for too few of the games
-            branch = Branch(
-                branch.variant, colour, (*branch.moves, move), branch.rows[following == move], branch
-            )
-            if branch.mover in naming_sides and (purity := followers / len(branch.rows)) > purest:
-                entry, purest = branch, purity
-        return Opening(name, colour, rows, entry if purest > 0.5 else None, family)
-
-    def _children(self, branch: Branch, least: float) -> list[Branch]:
-        """Most played first."""
-        if len(branch.moves) == OPENING_PLIES:
-            return []
-        following = self.next_moves(branch)
-        moves, counts = np.unique(following[following > 0], return_counts=True)
-        order = np.argsort(-counts, kind="stable")
-        return [
-            Branch(
-                branch.variant,
-                branch.colour,
-                (*branch.moves, int(move)),
-                branch.rows[following == move],
-                branch,
-            )
-            for move in moves[order][counts[order] >= least]
-        ]
-
-    def _descendants(self, branch: Branch, least: int) -> Iterator[Branch]:
-        for child in self._children(branch, least):
-            yield child
-            yield from self._descendants(child, least)
+    def _families(self, root: Branch) -> Iterator[Opening]:
+        for name, rows in _by_name(self._family_names, root.rows):
+            yield _named(root, name, rows, name)
+        unnamed = root.rows[self._family_names.codes[root.rows] < 0]
+        for branch in replace(root, rows=unnamed).children(1):
+            yield from _by_moves(branch, len(unnamed))
 
 
-def _variation_and_family_names(games: pd.DataFrame, has_moves: np.ndarray) -> tuple[_Names, _Names]:
+def _by_name(names: pd.Categorical, rows: np.ndarray, least: int = 1) -> Iterator[tuple[str, np.ndarray]]:
+    """Each name that at `least` so many of `rows` have, and those rows."""
+    numbers = names.codes[rows]
+    for number in np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= least):
+        yield names.categories[number], rows[numbers == number]
+
+
+def _by_moves(branch: Branch, of_colour: int) -> Iterator[Opening]:
+    """`branch` as one opening, or as several if it is so common that it says little."""
+    children, is_first_move = [], len(branch.moves) == 1
+    if is_first_move or len(branch.rows) > _LARGEST_UNNAMED_SHARE * of_colour:
+        least = max(FEWEST_GAMES, _SMALLEST_UNNAMED_SHARE * of_colour)
+        children = branch.children(least)
+        # Past the first reply, a move that is nearly always played splits nothing: look beyond it.
+        while not is_first_move and len(children) == 1 and len(branch.rows) - len(children[0].rows) < least:
+            children = children[0].children(least)
+    rest = branch.rows
+    for child in children:
+        rest = np.setdiff1d(rest, child.rows, assume_unique=True)
+        yield from _by_moves(child, of_colour)
+    if len(rest):
+        name = branch.line.numbered_san + (", other lines" if children else "")
+        yield Opening(name, rest, branch.colour, name, entry=branch)
+
+
+def _named(root: Branch, name: str, rows: np.ndarray, family: str) -> Opening:
+    """Its entry is the first move along its commonest line after which most games have this name."""
+    is_member = np.zeros(len(root.all_moves), bool)
+    is_member[rows] = True
+    naming_sides = _naming_sides(name) if name == family else COLOURS
+    branch, entry, purest = root, None, 0.5
+    while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
+        following = branch.next_moves
+        own = following[is_member[branch.rows] & (following > 0)]
+        if len(own) < min(len(rows), FEWEST_GAMES // 4):
+            break
+        move = int(np.bincount(own).argmax())
+        followers = np.count_nonzero(own == move)
+        if entry and followers < len(rows) / 2:
+            break  # a purer line would stand for too few of the games
+        branch = branch.after(move)
+        if branch.mover in naming_sides and (purity := followers / len(branch.rows)) > purest:
+            entry, purest = branch, purity
+    return Opening(name, rows, root.colour, family, is_variation=name != family, entry=entry)
+
+
+def _variation_and_family_names(
+    games: pd.DataFrame, has_moves: np.ndarray
+) -> tuple[pd.Categorical, pd.Categorical]:
     """A bare ECO code serves only where there are no moves either."""
     levels = opening_levels(games["opening"].value_counts().to_dict())
     families = games["opening"].map({name: own[0] for name, own in levels.items() if own})
     variations = games["opening"].map({name: own[:2][-1] for name, own in levels.items() if own})
-    codes = (
-        games["eco"].map({text: eco_code(text) for text in games["eco"].dropna().unique()}).where(~has_moves)
-    )
-    return _Names.of(variations.to_numpy(object)), _Names.of(np.where(families.isna(), codes, families))
+    codes = games["eco"].map({text: eco_code(text) for text in games["eco"].dropna().unique()})
+    return pd.Categorical(variations), pd.Categorical(np.where(families.isna() & ~has_moves, codes, families))
 
 
 def _naming_sides(family: str) -> tuple[str, ...]:

@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
-from whatwins.result import Found, FunnelStep, Result
+from whatwins.result import Answer, Found, FunnelStep, Result
+from whatwins.stats.estimate import Estimate
+from whatwins.studies.momentum import words
 from whatwins.studies.momentum.chess.screening import is_provisional
-from whatwins.studies.player import after_loss, clock, leads, leaks, openings, progress, tilt, timing
+from whatwins.studies.momentum.study import verdict_on
+from whatwins.studies.player import after_loss, clock, leads, leaks, openings, progress, timing
 from whatwins.studies.player.comparing import record
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
-from whatwins.studies.player.history import owner_of as owner_of
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.wording import as_finding
+from whatwins.text import joined
 
 _MOST_HOLES = 0.2
 
@@ -27,21 +28,25 @@ def study(
     """`momentum` is that study's result on the same player, if it has been fitted already."""
     settings = settings or PlayerSettings()
     player = require_owner(selection)
-    history = load_history(selection, player, settings.session_gap)
-    games = history[history["selected"]].reset_index(drop=True)
+    all_games, history = load_history(selection, player, settings.session_gap)
+    games = all_games[history.selected]
     if games.empty:
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
-    found = analyse(history, selection.variant, settings.timezone)
-    verdict = tilt.analyse(selection, player, settings, momentum)
+    found = analyse(all_games, history, selection.variant, settings.timezone)
+    verdict: Found | Result
+    if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
+        verdict = momentum
+    else:
+        verdict = verdict_on(selection, player, settings.session_gap)
     standing, *others = found.answers
-    answers = [standing, *verdict.answers, *others]
-    tables = found.tables | verdict.tables
+    answers = [standing, _tilt_answer(verdict), *others]
+    tables = found.tables | {"verdict": verdict.tables["verdict"].head(1)}
     tables["overview"] = _overview(player, games, tables["pools"])
     funnel = selection.funnel
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
     warnings = selection.warnings
-    if (holes := share_after_holes(history)) > _MOST_HOLES:
+    if (holes := share_after_holes(all_games)) > _MOST_HOLES:
         warning = (
             f"Games are missing: {holes:.0%} of the ratings do not follow from the game before, so sessions "
             "and what follows a loss are unreliable. Export all of your games, and choose among them with "
@@ -56,29 +61,25 @@ def study(
         len(games),
         selection.settings | {"timezone": settings.timezone, "session_gap": settings.session_gap},
         funnel,
-        [as_finding(answer) for answer in answers],
+        [_as_finding(answer) for answer in answers],
         warnings,
         tables,
         answers=answers,
     )
 
 
-def analyse(all_games: pd.DataFrame, variant: str, timezone: str) -> Found:
-    """Every topic but tilt, with the answers in the order of the page. `all_games` need not be selected."""
-    history = _as_history(all_games)
+def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: str) -> Found:
+    """Every topic but tilt, with the answers in the order of the page. The games are `load_history`'s."""
     games = all_games.assign(provisional=is_provisional(history))[history.selected].reset_index(drop=True)
     repertoire = Repertoire(games, variant)
-    by_opening = openings.game_sets(repertoire)
+    situations = [*clock.game_sets(games), *leads.game_sets(games), *timing.game_sets(games, timezone)]
     # All kinds are searched together, so that one bound holds for all false discoveries.
-    search = leaks.ForwardSelection(
-        games,
-        [*by_opening, *clock.game_sets(games), *leads.game_sets(games), *timing.game_sets(games, timezone)],
-    )
+    search = leaks.ForwardSelection(games, [*repertoire.families, *repertoire.variations, *situations])
     ordered = progress.in_order(games)
     standing, extremes = progress.standing(ordered), leaks.analyse(search)
     tables, answers = extremes.tables | standing.tables, standing.answers + extremes.answers
     topics = {
-        "My openings": openings.analyse(games, repertoire, by_opening, search),
+        "My openings": openings.analyse(games, repertoire, search),
         "My clock": clock.analyse(games, search),
         "Leads": leads.analyse(games, search),
         "After a loss": after_loss.analyse(all_games, history),
@@ -92,19 +93,17 @@ def analyse(all_games: pd.DataFrame, variant: str, timezone: str) -> Found:
     return Found({name: table.reset_index(drop=True) for name, table in tables.items()}, answers=answers)
 
 
-def _as_history(games: pd.DataFrame) -> History:
-    """The same rows, for what this study shares with `momentum`."""
-    alike = ("opponent", "score", "rating", "opponent_rating", "rating_change", "selected")
-    return History(
-        names=("",),
-        player=np.zeros(len(games), int),
-        game=np.arange(len(games)),
-        time=(games["started_at"] - pd.Timestamp(0)).dt.total_seconds().to_numpy(),
-        time_known=games["timed"].to_numpy(),
-        session=(~games["continues"]).cumsum().to_numpy(),
-        pool=pd.factorize(games["pool"])[0],
-        **{name: games[name].to_numpy() for name in alike},
-    )
+def _tilt_answer(verdict: Found | Result) -> Answer:
+    """The momentum study's verdict, as the answer to a player who asks whether they tilt."""
+    row = verdict.tables["verdict"].iloc[0]
+    answer = replace(verdict.answers[0], question="Do I tilt?", headline=words.headlines(row).tilt)
+    answer = replace(answer, weight=1, charts=(), tables=(), pinned=True)
+    after_a_win = Estimate.of_row(row)
+    if not after_a_win.is_known:
+        return answer
+    change = words.in_points_text(after_a_win.times(-1))
+    measured = f"After a loss rather than a win, your chance in the next game differs by {change}."
+    return replace(answer, detail=words.answer_detail(row, measured), charts=("tilt",))
 
 
 def _overview(player: Player, games: pd.DataFrame, pools: pd.DataFrame) -> pd.DataFrame:
@@ -117,3 +116,10 @@ def _overview(player: Player, games: pd.DataFrame, pools: pd.DataFrame) -> pd.Da
         **pools.loc[0, ["pool", "rating", "peak"]],
     }
     return pd.DataFrame([row])
+
+
+def _as_finding(answer: Answer) -> str:
+    figures = "; ".join(
+        f"{label}: {value}{f' ({note})' if note else ''}" for label, value, note in answer.figures
+    )
+    return joined(answer.question, f"{answer.headline}.", answer.detail, figures and f"{figures}.")

@@ -6,12 +6,8 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, Found
-from whatwins.studies.player.comparing import record, shrunk_columns
+from whatwins.studies.player.comparing import cannot_say, in_elo, record, shrunk_columns
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
-from whatwins.studies.player.wording import (
-    cannot_say,
-    in_elo,
-)
 from whatwins.text import joined
 
 PLACES = {
@@ -96,18 +92,10 @@ def _answer(question: str, rows: pd.DataFrame, if_nothing: str, note: str, chart
     ranked = clear if len(clear) else known
     row = ranked.loc[ranked["elo"].abs().idxmax()]
     name = row["name"][0].lower() + row["name"][1:]
-    if len(clear):
-        headline = f"{'Best' if row['elo'] > 0 else 'Worst'}: {name}"
-        detail = f"Against your other games, that is {in_elo(row)}."
-    else:
-        headline = if_nothing
+    if clear.empty:
         detail = f"The largest difference, {name}, is {in_elo(row)}. Among so many, that could be chance."
-    return Answer(
-        question,
-        headline,
-        joined(detail, note),
-        weight=0.5 if len(clear) else 0.2,
-        sureness="sure" if len(clear) else "unsure",
-        charts=(chart,),
-        tables=(table,),
-    )
+        detail = joined(detail, note)
+        return Answer(question, if_nothing, detail, 0.2, "unsure", charts=(chart,), tables=(table,))
+    headline = f"{'Best' if row['elo'] > 0 else 'Worst'}: {name}"
+    detail = f"Against your other games, that is {in_elo(row)}."
+    return Answer(question, headline, joined(detail, note), charts=(chart,), tables=(table,))

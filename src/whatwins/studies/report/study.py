@@ -24,6 +24,7 @@ from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.pieces import study as pieces
 from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.player import study as player
+from whatwins.studies.player.history import owner_of
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.studies.shared.regression.rows import GameRows
 from whatwins.text import counted
@@ -48,7 +49,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     if not all(selection.is_contests for selection in selections):
         require_scratch(database.workers)
     main = selections[0]
-    owner = player.owner_of(main)
+    owner = owner_of(main)
     outcomes: list[Outcome] = []
     for selection in selections:
         with progress("Studies"):

@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 from whatwins.games.by_player import by_player
 from whatwins.games.histories import POOL_NAME, as_history, history_columns, player_names, read_sides
 from whatwins.games.selection import Player, Selection
-from whatwins.result import Result
+from whatwins.result import Answer, Figure, Found, Result
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.stats.runs import changes
 from whatwins.studies.shared.time_controls import clock_name
 from whatwins.studies.summary import ranking
-from whatwins.studies.summary.findings import answers, findings
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -30,6 +29,7 @@ _COLUMNS = {
     "time_control": "coalesce(time_control, 'unknown')",
     "pool_name": POOL_NAME,
 }
+_ENDINGS = {"time forfeit": "on time", "resignation": "by resignation", "on the board": "on the board"}
 
 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:
@@ -59,17 +59,18 @@ def study(selection: Selection, settings: SummarySettings | None = None) -> Resu
             warnings.append(
                 f"Gaps, sessions and rematches leave out {counted(untimed, 'game')} without a time of day."
             )
-    dates = kinds["first"].min(), kinds["last"].max()
+    of_games = _games_in_words(tables, kinds["first"].min(), kinds["last"].max())
+    of_sessions = _sessions_in_words(tables)
     return Result(
         "summary",
         f"The games and players in {TITLE_NAMES[selection.variant]}",
         selection.games,
         {**selection.settings, "session_gap": settings.session_gap},
         selection.funnel,
-        findings(tables, *dates),
+        of_games.findings + of_sessions.findings,
         warnings,
         tables,
-        answers=answers(tables, *dates),
+        answers=of_games.answers + of_sessions.answers,
     )
 
 
@@ -175,3 +176,67 @@ def _rating_curves(games: pd.DataFrame) -> pd.DataFrame:
     shown = ranking.evenly_spaced(in_pool) | opens_month | np.roll(opens_month, -1)
     games = games.assign(game_in_pool=in_pool.cumcount() + 1)
     return games.loc[shown, ["player", "pool", "game_in_pool", "started_at", "rating"]]
+
+
+def _games_in_words(tables: dict[str, pd.DataFrame], first: pd.Timestamp, last: pd.Timestamp) -> Found:
+    games = counted(int(tables["results"]["games"].sum()), "game")
+    days = months = clock = ""
+    if pd.notna(first):
+        days = f" from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+        start, end = f"{first:%B %Y}", f"{last:%B %Y}"
+        months = f", in {start}" if start == end else f", {start} to {end}"
+    by_clock = tables["time_controls"].groupby("clock")["share"].sum()
+    if by_clock.idxmax() != "unknown":
+        clock = f"; the commonest time control is {by_clock.idxmax()} ({by_clock.max():.0%})"
+    by_result = tables["results"].set_index("result")["share"]
+    results = (
+        f"White wins {by_result.get('White wins', 0):.1%}, Black wins {by_result.get('Black wins', 0):.1%} "
+        f"and {by_result.get('draw', 0):.1%} are drawn"
+    )
+    findings = [f"{games}{days}{clock}.", f"{results}."]
+    answers = [
+        Answer(
+            "What is in these games?",
+            f"{games}{months}",
+            f"{results}{clock}.",
+            weight=0.2,
+            charts=("time-controls", "ratings") if len(tables.get("ratings", ())) else ("time-controls",),
+            tables=("players", "time_controls") if "players" in tables else ("time_controls",),
+        )
+    ]
+    by_ending = tables["endings"].set_index("ending")["share"]
+    if "time forfeit" in by_ending:
+        findings.append(f"{by_ending['time forfeit']:.1%} of the games end on time.")
+    ways = {_ENDINGS[ending]: share for ending, share in by_ending.to_dict().items() if ending in _ENDINGS}
+    if ways:
+        commonest = next(iter(ways))
+        figures = tuple(Figure(way.capitalize(), f"{share:.0%}") for way, share in ways.items())
+        headline = f"{ways[commonest]:.0%} end {commonest}"
+        answers.append(Answer("How do they end?", headline, weight=0.2, figures=figures, tables=("endings",)))
+    return Found(findings=findings, answers=answers)
+
+
+def _sessions_in_words(tables: dict[str, pd.DataFrame]) -> Found:
+    if "players" not in tables:
+        finding = "No player has 100 games here, so there are no sessions to describe without --player."
+        return Found(findings=[finding])
+    players = tables["players"]
+    if not players["gaps"].any():
+        return Found()
+    timed = players.dropna(subset=["in_session_share", "rematch_share"])
+    in_session, rematches = np.average(timed[["in_session_share", "rematch_share"]], 0, timed["gaps"])
+    who = players["player"].iloc[0] if len(players) == 1 else f"these {len(players):,} players"
+    continuing = (
+        f"For {who}, {in_session:.1%} of games continue a session, "
+        f"and {rematches:.1%} are against the same opponent as the game before."
+    )
+    lengths, sessions = (tables["session_lengths"][name].to_numpy() for name in ("length", "sessions"))
+    median = lengths[np.searchsorted(sessions.cumsum(), sessions.sum() / 2)]
+    headline = f"The median session has {counted(median, 'game')}"
+    long_ones = (
+        f"{np.average(lengths > 1, weights=sessions):.0%} of sessions have more than one game, "
+        f"and {np.average(lengths > 10, weights=sessions):.0%} more than ten."
+    )
+    detail = f"{long_ones} {continuing}"
+    answer = Answer("How long is a session?", headline, detail, weight=0.15, charts=("session-lengths",))
+    return Found(findings=[continuing, f"{headline}; {long_ones}"], answers=[answer])
