@@ -199,9 +199,8 @@ def _first_guess(samples: Iterable[Trials]) -> np.ndarray | None:
 def _times(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     product = np.empty(len(design))
     for start in range(0, len(design), _BLOCK_ROWS):
-        product[start : start + _BLOCK_ROWS] = (
-            design[start : start + _BLOCK_ROWS].astype(float) @ coefficients
-        )
+        rows = slice(start, start + _BLOCK_ROWS)
+        product[rows] = design[rows].astype(float) @ coefficients
     return product
 
 

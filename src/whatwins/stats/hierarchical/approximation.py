@@ -54,14 +54,13 @@ def reduce_players(design: Design, guess: Guess, prior: ScalePrior) -> Surrogate
     The rows must be in order of player.
     """
     cells, own = as_cells(design), len(design.free_mean)
-    players = len(cells.won_sums)
     # While the players' effects settle, the shared terms are one column whose effect stays at 1.
     narrow = cells._replace(
         covariates=np.vstack([cells.covariates[:own], guess.shared @ cells.covariates[own:]]),
         won_sums=np.column_stack([cells.won_sums[:, :own], cells.won_sums[:, own:] @ guess.shared]),
     )
     root = guess.prior_root
-    means, roots = np.tile(guess.means, (players, 1)), None
+    means, roots = np.tile(guess.means, (len(cells.won_sums), 1)), None
     for _ in range(_MOST_STEPS):
         around = _averaged(narrow, means, roots, np.ones(1))
         curvature = around.curvature[:, :own, :own]
@@ -96,8 +95,7 @@ def unshrunk_effects(surrogate: Surrogate, guess: Guess, effect: int) -> tuple[n
 
     The player's other effects keep their priors. Both are NaN for a player whose games say nothing of it.
     """
-    own = len(guess.means)
-    shared = np.flatnonzero(surrogate.common_terms >= own)
+    shared = np.flatnonzero(surrogate.common_terms >= surrogate.own)
     slope = (surrogate.coupling[:, -1] - guess.shared @ surrogate.coupling[:, shared]).T
     prior_precision = 1 / (guess.prior_root**2).sum(axis=1)
     prior_precision[effect] = 1e-9

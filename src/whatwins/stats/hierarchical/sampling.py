@@ -84,22 +84,28 @@ def sample(
     with nullcontext() if quiet else progress("Sampling", samples) as bar:
         run = _Run(design, sampling, samples, workers)
         sweeps = run.warm_up()
-        of_one_player = run.peak.surrogate.players == 1
+        of_one_player = run.surrogate.players == 1
         at_once = _SAMPLES_AT_ONCE_OF_ONE_PLAYER if of_one_player else _SAMPLES_AT_ONCE
         for first in range(0, samples, at_once):
             numbers = range(first, min(first + at_once, samples))
             run.advance(_plan(numbers, sweeps, run.thinning, of_one_player))
             if bar:
                 bar.advance(len(numbers))
-    return run.posterior(samples * sweeps)
+    return gathered(
+        run.surrogate,
+        run.prior_roots,
+        run.common,
+        player_effects=run.player_effects,
+        player_thinning=run.thinning,
+        acceptance=float(run.take_acceptances()[-1] / (CHAINS * samples * sweeps)),
+    )
 
 
 def warm_up() -> None:
     """Call every kernel once, for `compiling_ahead`."""
     games = np.arange(8)
-    sample(
-        Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,)), Sampling(FEWEST_SAMPLES)
-    )
+    design = Design(games // 4, np.ones((8, 1)), games[:, None] / 8, games % 2, (True,))
+    sample(design, Sampling(FEWEST_SAMPLES))
 
 
 class _Run:
@@ -107,13 +113,12 @@ class _Run:
 
     def __init__(self, design: Design, sampling: Sampling, samples: int, workers: Workers) -> None:
         cells = collapse(design)
-        self.workers = workers
         has_series = choose_for_series(cells, len(design.free_mean))
         prior = scale_prior(sampling.prior, sampling.prior_scale)
         peak, expansion = find_peak(cells, design.free_mean, prior)
         if not has_series.all():
             peak, expansion = soften(cells, peak, design.free_mean, ~has_series)
-        self.peak = peak
+        self.surrogate, self.workers = peak.surrogate, workers
         self.likelihood = Likelihood(cells, expansion, build_series(cells, expansion.centre, has_series))
         pilot, *self.randoms = np.random.default_rng(sampling.seed).spawn(CHAINS + 1)
         self.chains = [start_chain(peak, len(cells.covariates), random) for random in self.randoms]
@@ -122,43 +127,33 @@ class _Run:
         own, players = peak.surrogate.own, peak.surrogate.players
         self.thinning = math.ceil(CHAINS * samples * players * own / MOST_PLAYER_VALUES)
         self.prior_roots = np.empty((CHAINS, samples, own, own))
-        self.common = np.empty((CHAINS, samples, len(self.peak.common)))
+        self.common = np.empty((CHAINS, samples, len(peak.common)))
         self.player_effects = np.empty((CHAINS, math.ceil(samples / self.thinning), players, own), np.float32)
 
     def advance(self, plan: np.ndarray) -> None:
         def advance_chain(number: int) -> None:
             trace = self.prior_roots[number], self.common[number], self.player_effects[number]
             chain, random = self.chains[number], self.randoms[number]
-            sweep(self.likelihood, self.peak.surrogate, self.guide, chain, plan, trace, random)
+            sweep(self.likelihood, self.surrogate, self.guide, chain, plan, trace, random)
 
         list(self.workers.map_locally(advance_chain, range(CHAINS)))
 
     def warm_up(self) -> int:
         """Gives the sweeps to make for each sample: more than one where the surrogate is poor."""
         self.advance(np.array([(*kind, -1, -1) for kind in [_FRESH, _WALK] * _WARM_UP]))
-        self._take_acceptances()
+        self.take_acceptances()
         self.advance(np.array([(*_FRESH, -1, -1)] * _WARM_UP))
-        rates = self._take_acceptances() / (CHAINS * _WARM_UP)
+        rates = self.take_acceptances() / (CHAINS * _WARM_UP)
         for chain in self.chains:
             chain.skewed[:] = rates[:-1] < _USUAL_ACCEPTANCE
         worst = min(rates[-1], rates[:-1].min() + 0.2)
         return 1 if worst > _POOR_ACCEPTANCE else min(math.ceil(1.5 / max(worst, 0.01)), _MOST_SWEEPS)
 
-    def _take_acceptances(self) -> np.ndarray:
+    def take_acceptances(self) -> np.ndarray:
         counts = np.sum([chain.accepted for chain in self.chains], axis=0)
         for chain in self.chains:
             chain.accepted[:] = 0
         return counts
-
-    def posterior(self, proposals: int) -> Posterior:
-        return gathered(
-            self.peak.surrogate,
-            self.prior_roots,
-            self.common,
-            player_effects=self.player_effects,
-            player_thinning=self.thinning,
-            acceptance=float(self._take_acceptances()[-1] / (CHAINS * proposals)),
-        )
 
 
 def gathered(surrogate: Surrogate, prior_roots: np.ndarray, common: np.ndarray, **rest: Any) -> Posterior:

@@ -8,7 +8,7 @@ import pandas as pd
 from whatwins.result import Answer, Figure, Found, Sureness, sureness_of
 from whatwins.stats.averages import FEWEST_GAMES, mean
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import HOW_TO_GET_DETAILS, cannot_say, elo_columns, elo_figure, in_elo
+from whatwins.studies.player.comparing import HOW_TO_GET_DETAILS, cannot_say, elo_figure, in_elo
 from whatwins.studies.player.courses import PHASES
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
 from whatwins.studies.shared.time_controls import clock_name
@@ -134,7 +134,7 @@ def _time_trouble(games: pd.DataFrame, search: ForwardSelection) -> pd.DataFrame
             score, expected, effect = 1 - score, 1 - expected, effect.times(-1)
         share = len(short) / max(games["short_of_time"].count(), 1)
         counts = {"who": who, "games": len(short), "share": share, "score": score, "expected": expected}
-        rows.append(counts | elo_columns(effect))
+        rows.append(counts | effect.named("elo", prefix=""))
     return pd.DataFrame(rows)
 
 

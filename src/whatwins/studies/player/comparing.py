@@ -141,10 +141,6 @@ def clusterings_of(games: pd.DataFrame) -> list[np.ndarray]:
     return [games["cluster"].to_numpy(), games["opponent"].to_numpy()]
 
 
-def elo_columns(effect: Estimate) -> dict[str, float]:
-    return {"elo": effect.value, "lower": effect.lower, "upper": effect.upper}
-
-
 def shrunk_columns(effects: Sequence[Estimate]) -> dict[str, np.ndarray]:
     """The columns of effects that are shrunk together, NaN where an effect is unknown."""
     raw, std_error = np.array([one.value for one in effects]), np.array([one.std_error for one in effects])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError
@@ -15,13 +16,12 @@ _MOST_NAMED = 5
 _SHARE_OF_AN_OWNER = 0.9
 
 _COLUMNS = {
-    **{name: name for name in ("site", "started_at", "speed", "time_control", "opening", "eco")},
+    **{name: name for name in ("site", "started_at", "time_control", "opening", "eco")},
     "is_white": "as_white",
     "pool_name": histories.POOL_NAME,
     "went_berserk": f"{own('berserk')} IS TRUE",
     "opponent_berserk": f"{opponents('berserk')} IS TRUE",
     "opening_seconds": f"{own('opening_seconds')}::DOUBLE",
-    "opponent_opening_seconds": f"{opponents('opening_seconds')}::DOUBLE",
     "ending_known": "termination IS NOT NULL",
 }
 _FROM_THE_HISTORY = (
@@ -67,9 +67,8 @@ def require_owner(selection: Selection) -> Player:
         "`whatwins report` studies them all."
     )
     if doubts:
-        raise NoAnswerError(
-            "\n".join(["No one name is in all of these games.", *doubts, f"Otherwise choose {choice}"])
-        )
+        lines = ["No one name is in all of these games.", *doubts, f"Otherwise choose {choice}"]
+        raise NoAnswerError("\n".join(lines))
     raise NoAnswerError(f"These games are not one person's. Choose {choice}")
 
 
@@ -90,11 +89,10 @@ def load_history(
         timed=history.timed & ~sides["correspondence"].to_numpy(),
         **{name: getattr(history, name) for name in _FROM_THE_HISTORY},
     )
-    games = games.merge(load_courses(selection, player), on="key", how="left").sort_values(
-        "timed", kind="stable"
-    )
-    history = history.take(games.index.to_numpy())
-    games = in_sessions(games.reset_index(drop=True))
+    games = games.merge(load_courses(selection, player), on="key", how="left")
+    untimed_first = np.argsort(games["timed"].to_numpy(), kind="stable")
+    games = in_sessions(games.take(untimed_first).reset_index(drop=True))
+    history = history.take(untimed_first)
     return games, replace(history, time_known=games["timed"].to_numpy(), session=games["session"].to_numpy())
 
 

@@ -10,12 +10,7 @@ import pandas as pd
 
 from whatwins.result import Answer, Figure, Found
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import (
-    ANALYSED_ARE_CHOSEN,
-    HOW_TO_GET_DETAILS,
-    cannot_say,
-    in_elo,
-)
+from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, HOW_TO_GET_DETAILS, cannot_say, in_elo
 from whatwins.studies.player.courses import LEAD_IN_PAWNS
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
 from whatwins.text import counted, joined

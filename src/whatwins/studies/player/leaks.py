@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from whatwins.result import Answer, Found
 from whatwins.stats.estimate import Estimate
-from whatwins.studies.player.comparing import Baseline, elo_columns, elo_figure, record, shrunk_columns
+from whatwins.studies.player.comparing import Baseline, elo_figure, record, shrunk_columns
 from whatwins.text import counted
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -108,7 +108,7 @@ class ForwardSelection:
         columns = shrunk_columns(effects)
         for place, one in enumerate(shown):
             if not one.is_shrunk:
-                for name, value in elo_columns(effects[place]).items():
+                for name, value in effects[place].named("elo", prefix="").items():
                     columns[name][place] = value
         table = pd.DataFrame(rows, index=shown, columns=None if rows else _COLUMNS).assign(**columns)
         excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)

@@ -37,12 +37,13 @@ def analyse(games: pd.DataFrame, repertoire: Repertoire, search: ForwardSelectio
     tables = {"repertoire": table, "lines": lines}
     if len(variations := found.drop(index=families.index)):
         tables["variations"] = variations
-    answers = [_colour_answer(games, found, colour, repertoire.is_named) for colour in COLOURS]
+    played = [colour for colour in COLOURS if colour in set(found["colour"])]
+    answers = [_colour_answer(games, found, colour, repertoire.is_named) for colour in played]
     if len(choices):
         tables["my_choices"] = choices[choices["chosen_by"] == "you"]
         tables["opponents_choices"] = choices[choices["chosen_by"] == "opponent"]
         answers.append(_lines_answer(lines, len(choices)))
-    return Found(tables, answers=[answer for answer in answers if answer])
+    return Found(tables, answers=answers)
 
 
 def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) -> pd.DataFrame:
@@ -140,10 +141,8 @@ def _latest_losses(games: pd.DataFrame, rows: np.ndarray, ply: int) -> str:
     return " ".join(links)
 
 
-def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_named: bool) -> Answer | None:
+def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_named: bool) -> Answer:
     found = found[found["colour"] == colour]
-    if found.empty:
-        return None
     own = games["score"][games["is_white"] == (colour == "white")]
     commonest = found.iloc[found["games"].argmax()]
     detail = (

@@ -6,14 +6,7 @@ import pandas as pd
 from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import (
-    Baseline,
-    cannot_say,
-    clusterings_of,
-    elo_columns,
-    in_elo,
-    record,
-)
+from whatwins.studies.player.comparing import Baseline, cannot_say, clusterings_of, in_elo, record
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import joined
 
@@ -133,7 +126,7 @@ def _compare(pool: str, games: pd.DataFrame) -> dict | None:
         "games": len(games),
         "earlier_rating": games["rating"][~later].mean(),
         "later_rating": games["rating"][later].mean(),
-        **elo_columns(effect),
+        **effect.named("elo", prefix=""),
     }
 
 

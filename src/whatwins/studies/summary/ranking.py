@@ -8,7 +8,7 @@ from whatwins.games.sessions import in_seconds
 from whatwins.result import Answer, Figure, Result
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Z_95
+from whatwins.stats.estimate import Z_95, Estimate
 from whatwins.studies.momentum.contests.league import AVERAGE_RATING, LoadedContests, load_contests
 from whatwins.text import counted, interval
 
@@ -81,27 +81,22 @@ def _longest_absence(appearances: pd.DataFrame) -> float:
 
 def _ranking(contests: LoadedContests, appearances: pd.DataFrame, longest_absence: float) -> pd.DataFrame:
     rated, wanted = contests.rated, appearances[appearances["wanted"]]
-    outcomes = {"wins": 1, "draws": 0.5, "losses": 0}
-    counts = pd.DataFrame(
-        {"games": 1, **{name: wanted["score"] == score for name, score in outcomes.items()}}
-    )
-    table = counts.groupby(wanted["player"]).sum()
+    outcomes = {"wins": wanted["score"] == 1, "draws": wanted["score"] == 0.5, "losses": wanted["score"] == 0}
+    table = pd.DataFrame({"games": 1, **outcomes}).groupby(wanted["player"]).sum()
     last = appearances.groupby("player").last().loc[table.index]
     away = appearances["clock"].iloc[-1] - last["clock"]
     # Without dates the drift over a year is 0.
     drift = (rated.ratings.settings.drift_per_year / LOG_ODDS_PER_ELO) ** 2 * away / _DAYS_A_YEAR
     table["rating"], table["deviation"] = last["rating"], np.sqrt(last["deviation"] ** 2 + drift)
     table["last_game"], table["present"] = last["started_at"], away <= longest_absence
-    table["lower"] = table["rating"] - Z_95 * table["deviation"]
-    table["upper"] = table["rating"] + Z_95 * table["deviation"]
+    table = table.assign(**Estimate.normal(table["rating"], table["deviation"]).bounds())
 
     first, end = np.flatnonzero(rated.league.selected)[[0, -1]]
     period = slice(first, end + 1)
     scores = davids_scores(rated.league.schedule.sides[period], rated.score[period], len(rated.league.names))
     table = table.join(pd.DataFrame(scores._asdict(), rated.league.names).add_prefix("david_"))
-    table = table.sort_values(["present", "lower"], ascending=False, kind="stable").reset_index(
-        names="player"
-    )
+    table = table.reset_index(names="player")
+    table = table.sort_values(["present", "lower"], ascending=False, kind="stable", ignore_index=True)
     table.insert(0, "rank", pd.Series(table.index + 1, dtype="Int64").where(table["present"]))
     return table
 
@@ -143,9 +138,8 @@ def _leaders(contests: LoadedContests, ranking: pd.DataFrame, longest_absence: f
         absence = counted(int(longest_absence), "day" if league.is_dated else "contest")
         detail += f" Not ranked: {counted(absent, 'contestant')} not seen for over {absence}."
     first, rivals = present.iloc[0], present.iloc[1:]
-    is_ahead = (
-        first["rating"] - rivals["rating"] > Z_95 * np.hypot(first["deviation"], rivals["deviation"])
-    ).all()
+    margin = Z_95 * np.hypot(first["deviation"], rivals["deviation"])
+    is_ahead = (first["rating"] - rivals["rating"] > margin).all()
     return Answer(
         "Who is strongest?",
         f"{_called(first['player'])} ranks first" + ("" if is_ahead else ", but others may be as strong"),
