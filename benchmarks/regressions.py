@@ -16,8 +16,8 @@ from whatwins.api.common import open_selection
 from whatwins.studies.report.study import regressions
 
 with open_selection([sys.argv[1]], {"jobs": 1}) as selection:
-    for run in regressions(selection).values():
-        run()
+    for outcome in regressions(selection):
+        assert not isinstance(outcome, str), outcome
 """
 
 

@@ -228,6 +228,17 @@ def test_berserk_is_valued_and_kept_out_of_the_slope(tmp_path):
     assert "about as they should. With the berserk games it would seem" in result.findings[1]
 
 
+def test_a_few_berserk_games_are_said_to_be_too_few_and_get_no_figure(tmp_path):
+    rows = [("e4", 1.0), ("e4", 0.0)] * 100
+    store = made_store(tmp_path, rows, white_berserk=[True] * 3 + [False] * 197, black_berserk=[False] * 200)
+    result = whatwins.calibration(store)
+    (answer,) = [one for one in result.answers if "berserk" in one.tables]
+    assert answer.headline == "Too few games to tell"
+    assert "3 games" in answer.detail
+    assert "Elo" not in answer.detail
+    assert result.tables["berserk"]["status"].iloc[-1] == "estimated"
+
+
 def test_a_colour_known_to_be_worth_little_is_not_blamed_on_too_few_games(tmp_path):
     result = whatwins.calibration(made_store(tmp_path, [("e4", 1.0), ("e4", 0.0)] * 7000))
     assert result.answers[0].headline == "Little or nothing: at most 6 Elo"

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from whatwins.studies.shared.regression.counting import Tally, distinct_rows
+from whatwins.studies.shared.regression.rows import Tally, distinct_rows
 
 
 @pytest.mark.parametrize(("columns", "spread"), [(2, 3), (3, 100), (12, 30_000)])

@@ -12,7 +12,7 @@ from whatwins.stats.logistic import ESTIMATED, fit_logistic
 from whatwins.studies.momentum.contests.league import HOME, load_contests
 from whatwins.studies.momentum.contests.models import rating_gap
 from whatwins.studies.momentum.contests.words import home_advantage
-from whatwins.studies.shared.regression.effects import wald_columns
+from whatwins.studies.shared.regression.fitting import wald_columns
 from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import interval
 

@@ -13,8 +13,7 @@ import pyarrow as pa
 from whatwins.games.by_player import regrouped
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.rows import numpy_columns
+from whatwins.studies.shared.regression.rows import Rows, numpy_columns
 
 # The fewest earlier games in each class.
 CLASSES = (0, 10, 50, 200, 1000)

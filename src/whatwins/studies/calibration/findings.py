@@ -13,8 +13,9 @@ from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED, fit_logistic
-from whatwins.studies.shared.regression.effects import Row, differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.fitting import Row, differing_extremes, is_clear, wider_interval
 from whatwins.studies.shared.regression.wording import (
+    FEWEST_GAMES,
     REASONS,
     effect_headline,
     effect_text,
@@ -140,6 +141,9 @@ def _slope(rating: Row, ignoring_berserk: float | None, caveats: Caveats, warnin
 
 def _berserk(berserk: Row) -> Answer:
     question, games = "What is going berserk worth, to either side?", counted(berserk["games"], "game")
+    if berserk["games"] < FEWEST_GAMES:
+        detail = f"Berserk, which one side chose in {games}, is too rare here to tell what it is worth."
+        return Answer(question, "Too few games to tell", detail, 0.1, "unsure", tables=("berserk",))
     if berserk["status"] != ESTIMATED:
         detail = f"Berserk, which one side chose in {games}, has no value: {REASONS[berserk['status']]}."
         return Answer(question, "These games cannot say", detail, 0.1, "unsure", tables=("berserk",))

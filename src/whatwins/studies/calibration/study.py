@@ -1,6 +1,7 @@
 """The fits of the calibration study, and its tables, each made from counts of games."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,27 +12,34 @@ from whatwins.result import Result
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.calibration import contests, experience
-from whatwins.studies.calibration.experience import CLASSES
 from whatwins.studies.calibration.findings import Caveats, describe
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping, Rows, split, subset, totals
-from whatwins.studies.shared.regression.effects import effects_of, in_elo
 from whatwins.studies.shared.regression.fitting import (
+    FEWEST_IN_A_GROUP,
     Formula,
     RegressionFit,
-    fit_counts,
-    fitted_games,
-    fitted_places,
+    fit_groups,
+    in_elo,
     regress,
 )
-from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import DRAW, LOSS, WIN, GameRows, Reading
+from whatwins.studies.shared.regression.rows import (
+    DRAW,
+    LOSS,
+    WIN,
+    GameRows,
+    Grouping,
+    Reading,
+    Rows,
+    selections_for,
+    split,
+    subset,
+    totals,
+)
 from whatwins.studies.shared.settings import RegressionSettings
 
 GAP_BIN = 25
 LEVEL_STEP = 100
 SLOPE_BAND = 200
-FEWEST_FOR_A_SLOPE = 100
 ENDINGS = ("unknown", *TERMINATIONS)
 
 _ENDING_CASES = " ".join(f"WHEN '{name}' THEN {ENDINGS.index(name)}" for name in TERMINATIONS)
@@ -45,16 +53,7 @@ _COLUMNS = (
 )
 _BY_BERSERK = Grouping(("berserk", "any_berserk", "berserk_unknown"))
 _BY_DRAWS = Grouping(("level", "ending", "points"))
-
-# The kind of filters that a preset gives each table.
-_KINDS = {
-    "effects": "effects",
-    "endings": "endings",
-    "bins": "bins",
-    "draws": "bins",
-    "draws_by_termination": "draws_by_termination",
-    "slopes": "slopes",
-}
+_TABLES = ("effects", "endings", "bins", "draws", "draws_by_termination", "slopes")
 
 
 def reading(selection: Selection) -> Reading:
@@ -65,40 +64,39 @@ def study(selection: Selection, settings: RegressionSettings, shared: GameRows |
     """`shared` rows, if given, have this study's `reading` of the selection."""
     if selection.is_contests:
         return contests.study(selection, settings)
-    selections = TableSelections(selection, settings.preset)
-    used = {table: selections.of(kind) for table, kind in _KINDS.items()}
-    rows = {id(one): GameRows(one, [Reading(_COLUMNS)]) for one in used.values()}
-    rows[id(used["slopes"])] = shared or GameRows(used["slopes"], [reading(used["slopes"])])
+    used = selections_for(_TABLES, selection, settings.preset)
+    rows = {id(one): GameRows(one, settings, [Reading(_COLUMNS)]) for one in used.values()}
+    rows[id(used["slopes"])] = shared or GameRows(used["slopes"], settings, [reading(used["slopes"])])
     games = {table: rows[id(one)] for table, one in used.items()}
 
     berserks = games["effects"].count({"berserks": _BY_BERSERK})["berserks"]
     models, for_slopes = {"effects": Formula()}, "effects"
     if berserks["berserk"].any():
         models["berserk"] = Formula({"berserk": "berserk"})
-    if (
-        berserks["any_berserk"].any()
-        and berserks["games"][~berserks["any_berserk"]].sum() >= FEWEST_FOR_A_SLOPE
-    ):
+    calm_games = berserks["games"][~berserks["any_berserk"]].sum()
+    if berserks["any_berserk"].any() and calm_games >= FEWEST_IN_A_GROUP:
         for_slopes = "without_berserk"
         models[for_slopes] = Formula(where={"any_berserk": False})
-    fits = regress(games["effects"], models, settings)
-    funnel = wording.fitted_funnel(used["effects"], fits["effects"], settings)
+    fits = regress(games["effects"], models)
+    funnel = wording.fitted_funnel(games["effects"], fits["effects"])
     counts = _counts(games, models[for_slopes])
 
-    effects = {name: effects_of(fit) for name, fit in fits.items()}
+    effects = {name: fit.effects() for name, fit in fits.items()}
     made = {name: pd.DataFrame(rows) for name, rows in effects.items()} | {
         "endings": _endings_table(counts["endings"]),
-        "bins": _bins_table(counts["bins"], fits[for_slopes], settings),
+        "bins": _bins_table(counts["bins"], fits[for_slopes]),
         "draws": _draws_table(counts["draws"]),
         "draws_by_termination": _draws_by_termination_table(counts["draws_by_termination"]),
-        "slopes": _slopes_table(counts, fits[for_slopes], settings),
+        "slopes": _slopes_table(counts, fits[for_slopes]),
     }
+    if settings.preset:
+        made["funnels"] = wording.funnels_table(used)
     caveats = Caveats(
         draws_dropped=settings.drawn_games == "drop",
         ratings_estimated="chesscom" in used["effects"].sites,
         berserk_unknown=berserks["games"][berserks["berserk_unknown"]].sum() / berserks["games"].sum(),
     )
-    found = describe(effects, made | selections.tables(used), used["effects"].variant, caveats)
+    found = describe(effects, made, used["effects"].variant, caveats)
     own = {"preset": settings.preset, "drawn_games": settings.drawn_games}
     return wording.result_of("calibration", "Ratings, colour and draws", games["effects"], own, funnel, found)
 
@@ -109,12 +107,12 @@ def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, Rows]:
     prior = "older" if games["slopes"].dominant_player else "newer"
     wanted = {
         "endings": (games["endings"], Grouping(("ending", "on_board", "points"))),
-        "bins": (games["bins"], model.grouping),
+        "bins": (games["bins"], model.grouping()),
         "draws": (games["draws"], _BY_DRAWS),
         "draws_by_termination": (games["draws_by_termination"], _BY_DRAWS),
-        "prior": (games["slopes"], Grouping((prior, "gap", "points"), model.where)),
-        "level": (games["slopes"], Grouping(("level", "gap", "points"), model.where)),
-        "month": (games["slopes"], Grouping(("month", "gap", "points"), model.where)),
+        "prior": (games["slopes"], model.grouping(prior)),
+        "level": (games["slopes"], model.grouping("level")),
+        "month": (games["slopes"], Grouping(("month", "fitted", "gap", "points"), model.where)),
     }
     counts: dict[str, Rows] = {}
     for rows in {id(one): one for one in games.values()}.values():
@@ -136,9 +134,8 @@ def _endings_table(counts: Rows) -> pd.DataFrame:
     return pd.DataFrame(subset({"termination": endings, **sums}, np.argsort(-sums["games"], kind="stable")))
 
 
-def _bins_table(counts: Rows, regression: RegressionFit, settings: RegressionSettings) -> pd.DataFrame:
+def _bins_table(counts: Rows, regression: RegressionFit) -> pd.DataFrame:
     """From counts by `gap` and `points`. A bin is named by its middle."""
-    counts = subset(counts, fitted_places(counts["points"], settings))
     games, gap = counts["games"], counts["gap"].astype(np.int64)
     middles, sums = totals(
         (gap + GAP_BIN // 2) // GAP_BIN * GAP_BIN,
@@ -178,28 +175,16 @@ def _draws_by_termination_table(counts: Rows) -> pd.DataFrame:
     return table.reset_index("termination").reset_index(drop=True)
 
 
-def _slopes_table(
-    counts: dict[str, Rows], overall: RegressionFit, settings: RegressionSettings
-) -> pd.DataFrame:
-    """The `overall` model within each group. Each of `counts` is by its own column, `gap` and `points`."""
-    groups = [
-        (by, group, fit_counts(overall.model, part, settings))
-        for by, named_groups in (
-            ("prior games", _by_prior_games(counts["prior"])),
-            ("rating band", _by_band(counts["level"])),
-            ("period", _by_period(counts["month"])),
-        )
-        for group, part in named_groups
-        if fitted_games(part, settings) >= FEWEST_FOR_A_SLOPE
-    ]
-    slope, white, slope_error, white_error = np.reshape(
-        [(*one.fit.estimate, *one.fit.std_error) for *_, one in groups], (-1, 4)
-    ).T
+def _slopes_table(counts: dict[str, Rows], overall: RegressionFit) -> pd.DataFrame:
+    """The `overall` model within each group."""
+    fits = fit_groups(overall, _slope_groups(counts["prior"], counts["level"], counts["month"]))
+    slope, white = np.reshape([one.fit.estimate for one in fits.values()], (-1, 2)).T
+    slope_error, white_error = np.reshape([one.fit.std_error for one in fits.values()], (-1, 2)).T
     return pd.DataFrame(
         {
-            "by": np.array([by for by, _, _ in groups], str),
-            "group": np.array([group for _, group, _ in groups], str),
-            "games": np.array([one.games for *_, one in groups], int),
+            "by": np.array([by for by, _ in fits], str),
+            "group": np.array([group for _, group in fits], str),
+            "games": np.array([one.games for one in fits.values()], int),
             **in_elo(slope, slope_error).named("slope"),
             **in_elo(white, white_error).named("white_elo"),
             **in_elo(slope, overall.widening[0] * slope_error).bounds("wider_slope_"),
@@ -207,26 +192,24 @@ def _slopes_table(
     )
 
 
-def _by_prior_games(counts: Rows) -> Iterator[tuple[str, Rows]]:
-    classes = next(iter(counts.values()))
-    for place, (fewest, too_many) in enumerate(zip(CLASSES, (*CLASSES[1:], None), strict=True)):
+def _slope_groups(by_prior: Rows, by_level: Rows, by_month: Rows) -> Iterator[tuple[tuple[str, str], Rows]]:
+    """Each group's kind and name, with its counts."""
+    classes = next(iter(by_prior.values()))
+    for place, (fewest, too_many) in enumerate(pairwise((*experience.CLASSES, None))):
         name = f"{fewest}-{too_many - 1}" if too_many else f"{fewest}+"
-        yield name, subset(counts, classes == place)
+        yield ("prior games", name), subset(by_prior, classes == place)
 
+    for low, part in split(by_level, by_level["level"].astype(int) * LEVEL_STEP // SLOPE_BAND * SLOPE_BAND):
+        yield ("rating band", f"{low}-{low + SLOPE_BAND - 1}"), part
 
-def _by_band(counts: Rows) -> Iterator[tuple[str, Rows]]:
-    for low, part in split(counts, counts["level"].astype(int) * LEVEL_STEP // SLOPE_BAND * SLOPE_BAND):
-        yield f"{low}-{low + SLOPE_BAND - 1}", part
-
-
-def _by_period(counts: Rows) -> Iterator[tuple[str, Rows]]:
-    """Months, quarters or years, whichever is the finest that gives at most some twenty groups."""
-    counts = subset(counts, counts["month"] >= 0)
-    span = np.ptp(counts["month"]) if len(counts["month"]) else 0
+    # Months, quarters or years, whichever is the finest that gives at most some twenty groups.
+    dated = subset(by_month, by_month["month"] >= 0)
+    span = np.ptp(dated["month"]) if len(dated["month"]) else 0
     months = 1 if span < 18 else 3 if span < 60 else 12
-    for first, part in split(counts, counts["month"] // months * months):
+    for first, part in split(dated, dated["month"] // months * months):
         year, month = divmod(first, 12)
-        yield {1: f"{year}-{month + 1:02}", 3: f"{year} Q{month // 3 + 1}", 12: f"{year}"}[months], part
+        name = {1: f"{year}-{month + 1:02}", 3: f"{year} Q{month // 3 + 1}", 12: f"{year}"}[months]
+        yield ("period", name), subset(part, part["fitted"])
 
 
 def _log_odds(successes: np.ndarray, trials: np.ndarray) -> Rows:

@@ -21,7 +21,3 @@ class CohortSettings(Options):
         30, "DAYS", "Only those who played this near to the newest game.", limits=(1e-9, float("inf"))
     )
     min_games: int = option(1, "N", "Only players with this many selected games.", limits=(1, 10**9))
-
-    @property
-    def has_band(self) -> bool:
-        return self.min_rating is not None or self.max_rating is not None

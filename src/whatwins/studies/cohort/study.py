@@ -44,7 +44,8 @@ def study(selection: Selection, settings: CohortSettings) -> Result:
     )
     warnings = selection.warnings
     pool = None
-    if settings.has_band and len(pools) > 1:
+    has_band = settings.min_rating is not None or settings.max_rating is not None
+    if has_band and len(pools) > 1:
         pools = pools[pools.pool.notna()].head(1)
         pool = pools.pool.iloc[0]
         warnings.append(

@@ -1,8 +1,7 @@
 """The games that were won quickly on the board: their lines, and how often they happen."""
 
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,50 +28,24 @@ _WON_ON_THE_BOARD = "ended_on_board AND score <> 0.5 AND termination IS DISTINCT
 # Unless told otherwise, a quick win has at most this many half-moves, or is among the shortest wins.
 _USUAL_MAX_PLIES, _SHORTEST_SHARE, _FEWEST_WINS = 10, 0.01, 10
 
-_LEVEL = "(white_rating::INTEGER + black_rating) // 2"
-_ORDERS = {"commonest": "games DESC, plies", "shortest": "plies, games DESC"}
-
 RATING_BAND = 200
 _MOST_STEPPED_LINES, _MOST_STEPPED_PLIES = 40, 200  # of those that a page can step through
 
-
-@dataclass(frozen=True)
-class QuickWins:
-    """Queries of the table `quick`, which `_find_quick_wins` makes.
-
-    `contradicted` are the keys of short games whose result is not the one on the board.
-    """
-
-    selection: Selection
-    max_plies: int
-    contradicted: list[int]
-
-    def lines(self, order: Literal["commonest", "shortest"], top: int, player: Player | None) -> pd.DataFrame:
-        """`player_wins` counts those that `player` won."""
-        player_id = f"{player.id}::UBIGINT" if player else "NULL"
-        return self.selection.query(
-            f"""SELECT start_fen, moves, min(plies) AS plies, min(score) AS score, count(*) AS games,
-                avg(if(score = 1, white_rating, black_rating)) AS winner_rating,
-                avg(if(score = 1, black_rating, white_rating)) AS loser_rating,
-                count(*) FILTER (winner = {player_id}) AS player_wins
-            FROM quick GROUP BY start_fen, moves ORDER BY {_ORDERS[order]}, moves, start_fen LIMIT {top}"""
-        )
-
-    def by_length(self) -> pd.DataFrame:
-        return self.selection.query(
-            """SELECT plies, count(*) AS games, count(*) FILTER (score = 1) AS white_wins,
-                count(*) FILTER (score = 0) AS black_wins, count(DISTINCT (start_fen, moves)) AS lines
-            FROM quick GROUP BY plies ORDER BY plies"""
-        )
-
-    def by_level(self) -> pd.DataFrame:
-        """All the `games` and the quick `wins` at each mean rating of the two players."""
-        return self.selection.query(
-            f"""SELECT * REPLACE (coalesce(wins, 0) AS wins)
-            FROM (SELECT {_LEVEL} AS level, count(*) AS games FROM selected GROUP BY level)
-            LEFT JOIN (SELECT {_LEVEL} AS level, count(*) AS wins FROM quick GROUP BY level) USING (level)
-            ORDER BY level"""
-        )
+# Queries of the table `quick`, which `_find_quick_wins` makes.
+_LINES = """SELECT start_fen, moves, min(plies) AS plies, min(score) AS score, count(*) AS games,
+        avg(if(score = 1, white_rating, black_rating)) AS winner_rating,
+        avg(if(score = 1, black_rating, white_rating)) AS loser_rating,
+        count(*) FILTER (winner = ?::UBIGINT) AS player_wins
+    FROM quick GROUP BY start_fen, moves"""
+_BY_LENGTH = """SELECT plies, count(*) AS games, count(*) FILTER (score = 1) AS white_wins,
+        count(*) FILTER (score = 0) AS black_wins, count(DISTINCT (start_fen, moves)) AS lines
+    FROM quick GROUP BY plies ORDER BY plies"""
+# All the `games` and the quick `wins` at each mean rating of the two players.
+_LEVEL = "(white_rating::INTEGER + black_rating) // 2"
+_BY_LEVEL = f"""SELECT * REPLACE (coalesce(wins, 0) AS wins)
+    FROM (SELECT {_LEVEL} AS level, count(*) AS games FROM selected GROUP BY level)
+    LEFT JOIN (SELECT {_LEVEL} AS level, count(*) AS wins FROM quick GROUP BY level) USING (level)
+    ORDER BY level"""
 
 
 def study(selection: Selection, settings: MatesSettings) -> Result:
@@ -81,23 +54,24 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
         games = counted(selection.games, "selected game")
         raise NoAnswerError(f"Quick wins need moves, and the {games} here came without any.")
     selection = legal.require_games()
-    quick = _find_quick_wins(selection, settings.max_plies)
-    levels, lengths = quick.by_level(), quick.by_length()
+    max_plies = _longest_quick_win(selection, settings.max_plies)
+    contradicted = _find_quick_wins(selection, max_plies)
+    levels, lengths = selection.query(_BY_LEVEL), selection.query(_BY_LENGTH)
     wins = int(lengths["games"].sum())
     if not wins:
         raise NoAnswerError("Every quick win here has a result that its last position contradicts.")
     player = selection.dominant_player()
     made = {
-        "mates": _lines_table(quick, "commonest", settings.top),
-        "shortest": _lines_table(quick, "shortest", settings.top),
+        "mates": _lines_table(selection, "games DESC, plies", settings.top),
+        "shortest": _lines_table(selection, "plies, games DESC", settings.top),
         "by_length": lengths.assign(**_shares(lengths["games"], selection.games)),
         "by_rating": _by_rating_table(levels),
         "trend": _trend_table(levels),
     }
     warnings = selection.warnings
-    if quick.contradicted:
+    if contradicted:
         warnings.append(
-            f"Not counted as quick wins: {counted(len(quick.contradicted), 'short game')} with a result that "
+            f"Not counted as quick wins: {counted(contradicted, 'short game')} with a result that "
             "the last position contradicts."
         )
     if player:
@@ -105,22 +79,21 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
             f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
             "describe that player and their opponents."
         )
-    frequency = _frequency(wins, selection.games, quick.max_plies)
+    frequency = _frequency(wins, selection.games, max_plies)
     return Result(
         study="mates",
         title=f"The quickest wins in {games_name(selection.variant, player)}",
         games=selection.games,
-        settings=selection.settings | {"max_plies": quick.max_plies, "top": settings.top},
-        funnel=[*selection.funnel, FunnelStep(f"won on the board within {quick.max_plies} half-moves", wins)],
+        settings=selection.settings | {"max_plies": max_plies, "top": settings.top},
+        funnel=[*selection.funnel, FunnelStep(f"won on the board within {max_plies} half-moves", wins)],
         findings=[frequency, *_line_findings(made), _trend_finding(made["trend"], wins)],
         warnings=warnings,
         tables=made,
-        answers=[_answer(made, wins, quick, warnings[-1] if player else "")],
+        answers=[_answer(made, wins, selection.games, max_plies, warnings[-1] if player else "")],
     )
 
 
-def _answer(made: dict[str, pd.DataFrame], wins: int, quick: QuickWins, warning: str) -> Answer:
-    games, plies = quick.selection.games, quick.max_plies
+def _answer(made: dict[str, pd.DataFrame], wins: int, games: int, plies: int, warning: str) -> Answer:
     within = counted(plies, "half-move") if plies % 2 else counted(plies // 2, "move")
     kind, line = "commonest", made["mates"].iloc[0]
     if line["games"] == 1:
@@ -185,7 +158,8 @@ def _trend_finding(trend: pd.DataFrame, wins: int) -> str:
     )
 
 
-def _find_quick_wins(selection: Selection, max_plies: int | None) -> QuickWins:
+def _longest_quick_win(selection: Selection, max_plies: int | None) -> int:
+    """`max_plies`, or its default; a NoAnswerError if no win is so short."""
     lengths = selection.query(
         f"SELECT plies, count(*) AS games FROM selected WHERE {_WON_ON_THE_BOARD} GROUP BY ALL ORDER BY ALL"
     )
@@ -201,6 +175,11 @@ def _find_quick_wins(selection: Selection, max_plies: int | None) -> QuickWins:
             f"No game was won on the board within {counted(max_plies, 'half-move')} among these {among}; "
             f"the shortest such win took {lengths['plies'].min()}."
         )
+    return max_plies
+
+
+def _find_quick_wins(selection: Selection, max_plies: int) -> int:
+    """Makes the table `quick`. Returns how many games it leaves out for a result that the board denies."""
     candidates = selection.narrow("won quickly", f"{_WON_ON_THE_BOARD} AND plies <= {max_plies}")
     found = candidates.map_parts(
         partial(_contradicted, selection.variant), ("key", "score", "start_fen", "moves")
@@ -213,7 +192,7 @@ def _find_quick_wins(selection: Selection, max_plies: int | None) -> QuickWins:
         FROM selected WHERE key NOT IN (SELECT unnest(?::BIGINT[]))""",
         [contradicted],
     )
-    return QuickWins(selection, max_plies, contradicted)
+    return len(contradicted)
 
 
 def _contradicted(variant: str, table: pa.Table) -> list[int]:
@@ -221,13 +200,13 @@ def _contradicted(variant: str, table: pa.Table) -> list[int]:
     return table["key"].to_numpy()[StoredGames(variant, table).outcomes() != recorded].tolist()
 
 
-def _lines_table(quick: QuickWins, order: Literal["commonest", "shortest"], top: int) -> pd.DataFrame:
-    variant, player = quick.selection.variant, quick.selection.dominant_player()
-    lines = quick.lines(order, top, player)
+def _lines_table(selection: Selection, order: str, top: int) -> pd.DataFrame:
+    variant, player = selection.variant, selection.dominant_player()
+    sql = f"{_LINES} ORDER BY {order}, moves, start_fen LIMIT {top}"
+    lines = selection.query(sql, [player.id if player else None])
     starts = [fen if isinstance(fen, str) else None for fen in lines["start_fen"]]
-    described = [
-        describe_line(moves, variant, fen) for moves, fen in zip(lines["moves"], starts, strict=True)
-    ]
+    games = list(zip(lines["moves"], starts, strict=True))
+    described = [describe_line(moves, variant, fen) for moves, fen in games]
     return pd.DataFrame(
         {
             "line": [line.uci for line in described],
@@ -235,7 +214,7 @@ def _lines_table(quick: QuickWins, order: Literal["commonest", "shortest"], top:
             "plies": lines["plies"],
             "winner": np.where(lines["score"] == 1, "white", "black"),
             "games": lines["games"],
-            **_shares(lines["games"], quick.selection.games),
+            **_shares(lines["games"], selection.games),
             "winner_rating": lines["winner_rating"],
             "loser_rating": lines["loser_rating"],
             "start_fen": starts,
@@ -243,7 +222,7 @@ def _lines_table(quick: QuickWins, order: Literal["commonest", "shortest"], top:
             "won_by": [_winners(line, player) for line in lines.to_dict("records")],
             "fens": [
                 _every_position(moves, variant, fen) if row < _MOST_STEPPED_LINES else None
-                for row, (moves, fen) in enumerate(zip(lines["moves"], starts, strict=True))
+                for row, (moves, fen) in enumerate(games)
             ],
         }
     )

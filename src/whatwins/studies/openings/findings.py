@@ -11,7 +11,7 @@ import pandas as pd
 from whatwins.result import Answer, sureness_of
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.values import ranked_moves
-from whatwins.studies.shared.regression.effects import Row, wider_interval
+from whatwins.studies.shared.regression.fitting import Row, wider_interval
 from whatwins.studies.shared.regression.wording import effect_text, rounded_up
 from whatwins.text import counted, elo_text
 
@@ -34,17 +34,13 @@ class OpeningFindings:
 
     def answers(self) -> list[Answer]:
         ranked = ranked_moves(self.effects, self.root.white_to_move, self.min_games)
-        first = self._best_move(ranked)
-        answers = [
-            replace(
-                first,
-                warning=_repertoire_warning(self.player, ranked),
-                charts=("move-values",),
-                tables=("effects",),
-            ),
-            *self._best_play(ranked),
-            self._popularity(),
-        ]
+        warning = _repertoire_warning(self.player, ranked)
+        first = replace(
+            self._best_move(ranked), warning=warning, charts=("move-values",), tables=("effects",)
+        )
+        answers = [first, self._popularity()]
+        if not self.tables["best_line"].empty:
+            answers.insert(1, self._best_play(ranked))
         if self.player:
             # Their own report says more, since it keeps their choices apart from their opponents'.
             return [replace(answer, weight=answer.weight / 3) for answer in answers]
@@ -122,10 +118,8 @@ class OpeningFindings:
             return np.inf
         return float((pairs["elo"].abs() + pairs["wider_elo_margin"])[among].max())
 
-    def _best_play(self, ranked: list[Row]) -> Iterator[Answer]:
+    def _best_play(self, ranked: list[Row]) -> Answer:
         line, stars = self.tables["best_line"], int(self.tables["tree"]["best"].sum())
-        if line.empty:
-            return
         question, subject = "What is best play by both sides?", "Best play"
         if self.player:
             question = f"Which of {self.player}'s own moves hold up best?"
@@ -136,15 +130,13 @@ class OpeningFindings:
             if stars:
                 detail += f" Further on in the tree a move does, in {counted(stars, 'position')}."
             is_small = self._largest_difference(ranked) <= _SMALL_ELO
-            yield Answer(question, "No line stands out", detail, 0.3, "likely" if is_small else "unsure")
-            return
+            return Answer(question, "No line stands out", detail, 0.3, "likely" if is_small else "unsure")
         end = line.iloc[-1]
         shown: dict[str, Any] = {"charts": ("best-line",), "tables": ("best_line",)}
         games = counted(end["held_out_games"], "game")
         if pd.isna(end["gain"]):
             detail = f"{subject} looks like {self.best_line}, but the {games} held out give no finite value."
-            yield Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
-            return
+            return Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
         gain = elo_text(end["gain"], end["gain_lower"], end["gain_upper"])
         value = elo_text(end["held_out_elo"], end["held_out_elo_lower"], end["held_out_elo_upper"])
         is_wide = end["gain_upper"] - end["gain_lower"] > 3 * _SMALL_ELO
@@ -153,13 +145,12 @@ class OpeningFindings:
                 f"{subject} looks like {self.best_line}, but the {games} held out to check it neither "
                 f"confirm nor refute that: they differ from usual play by {gain}."
             )
-            yield Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
-        else:
-            detail = (
-                f"{subject} is {self.best_line}. In {games} held out it gives White {value}, and "
-                f"differs from usual play by {gain}."
-            )
-            yield Answer(question, self.best_line, detail, 0.4, "likely", **shown)
+            return Answer(question, f"Perhaps {self.best_line}", detail, 0.4, "unsure", **shown)
+        detail = (
+            f"{subject} is {self.best_line}. In {games} held out it gives White {value}, and "
+            f"differs from usual play by {gain}."
+        )
+        return Answer(question, self.best_line, detail, 0.4, "likely", **shown)
 
     def _popularity(self) -> Answer:
         moves = self.tables["first_moves"]

@@ -14,8 +14,8 @@ from whatwins.stats.shrinkage import shrink
 from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
-from whatwins.studies.shared.regression.counting import Rows, subset
-from whatwins.studies.shared.regression.effects import in_elo
+from whatwins.studies.shared.regression.fitting import in_elo
+from whatwins.studies.shared.regression.rows import Rows, subset
 
 # At most this often does a tree in which no move matters have its best line go beyond the first move.
 FALSE_DEPTH_RATE = 0.1

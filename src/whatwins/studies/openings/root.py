@@ -19,8 +19,12 @@ from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.uci import line_codes, line_uci, move_arrays, move_uci
 from whatwins.rules.variants import START_FENS
 from whatwins.studies.openings.settings import OpeningSettings
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.rows import GameRows, Reading, numpy_columns
+from whatwins.studies.shared.regression.rows import (
+    GameRows,
+    Reading,
+    Rows,
+    numpy_columns,
+)
 from whatwins.text import counted
 
 NO_MOVE = 0xFFFF
@@ -71,17 +75,11 @@ class Root:
         games = moves.shape[1]
         lines = np.hstack([np.tile(line_codes(self.line), (games, 1)), moves.T])
         lengths = (lines != NO_MOVE).sum(axis=1)
-        buffers = [
-            None,
-            pa.py_buffer(2 * np.append(0, lengths.cumsum())),
-            pa.py_buffer(lines[lines != NO_MOVE]),
-        ]
-        table = pa.table(
-            {
-                "start_fen": pa.repeat(pa.scalar(self.fen, pa.string()), games),
-                "moves": pa.Array.from_buffers(pa.large_binary(), games, buffers),
-            }
+        offsets, codes = 2 * np.append(0, lengths.cumsum()), lines[lines != NO_MOVE]
+        stored = pa.Array.from_buffers(
+            pa.large_binary(), games, [None, pa.py_buffer(offsets), pa.py_buffer(codes)]
         )
+        table = pa.table({"start_fen": pa.repeat(pa.scalar(self.fen, pa.string()), games), "moves": stored})
         plies = np.minimum(len(self.line) + 1 + np.arange(len(moves)), lengths[:, None])
         return np.hstack([run.keys() for run in StoredGames(self.variant, table).positions(plies)])
 
@@ -103,17 +101,15 @@ def reading_from(root: Root, selection: Selection, depth: int) -> Reading:
     whether the first move was `answered`, its `opening` and its `hash_bucket`."""
     tests = _going_on(root, _at_start(root, selection)).conditions[len(selection.conditions) :]
     depth, skipped = max(depth, 2), len(root.line)
-    columns = (
-        f"({' AND '.join(f'({test.sql})' for test in tests)}) IS TRUE AS goes_on",
-        f"({'white' if root.white_to_move else 'black'}_rating // {BAND})::SMALLINT AS band",
-        "key",
-        "moves",
-        "opening",
-    )
+    goes_on = f"({' AND '.join(f'({test.sql})' for test in tests)}) IS TRUE AS goes_on"
+    band = f"({'white' if root.white_to_move else 'black'}_rating // {BAND})::SMALLINT AS band"
+    columns = (goes_on, band, "key", "moves", "opening")
     return Reading(columns, partial(_next_moves, skipped, depth, selection.seed))
 
 
-def games_from(root: Root, selection: Selection, depth: int, shared: GameRows | None = None) -> GameRows:
+def games_from(
+    root: Root, selection: Selection, settings: OpeningSettings, shared: GameRows | None = None
+) -> GameRows:
     """The games that go on from the root. `shared` rows, if given, have the `reading_from` it."""
     at_start = _at_start(root, selection)
     going_on = _going_on(root, at_start)
@@ -121,7 +117,7 @@ def games_from(root: Root, selection: Selection, depth: int, shared: GameRows | 
         raise NoAnswerError(_why_no_games(root, at_start))
     if shared:
         return shared.only(going_on, "goes_on")
-    return GameRows(going_on, [reading_from(root, selection, depth)])
+    return GameRows(going_on, settings.regression, [reading_from(root, selection, settings.depth)])
 
 
 def _going_on(root: Root, at_start: Selection) -> Selection:
@@ -158,33 +154,27 @@ def _start(selection: Selection, wanted: str | None) -> Root:
     if wanted is None and not _starts_may_differ(selection):
         return Root(variant)
     starts = _count_values(selection, "start_fen", "plies > 0")
-    if wanted is not None:
-        position = _placement_and_turn(_typed_start(wanted, variant))
-        there = starts
-        starts = Counter(
-            {
-                fen: n
-                for fen, n in there.items()
-                if _placement_and_turn(fen or START_FENS[variant]) == position
-            }
-        )
-        if not starts:
-            listed = "; ".join(f"{fen or 'the usual one'} ({games:,})" for fen, games in there.most_common(3))
-            raise NoAnswerError(
-                f"No game starts from {wanted}. The commonest starts are: {listed or 'none'}."
-            )
-    elif variant == "chess960" and len(starts) > 1:
-        return Root(variant, pooled=True)
-    return Root(variant, starts.most_common(1)[0][0] if starts else None)
+    commonest = [fen for fen, _ in starts.most_common()]
+    if wanted is None:
+        if variant == "chess960" and len(starts) > 1:
+            return Root(variant, pooled=True)
+        return Root(variant, commonest[0] if commonest else None)
+    position = _placement_and_turn(_typed_start(wanted, variant))
+    for fen in commonest:
+        if _placement_and_turn(fen or START_FENS[variant]) == position:
+            return Root(variant, fen)
+    listed = "; ".join(f"{fen or 'the usual one'} ({games:,})" for fen, games in starts.most_common(3))
+    raise NoAnswerError(f"No game starts from {wanted}. The commonest starts are: {listed or 'none'}.")
 
 
 def _typed_start(text: str, variant: str) -> str:
     fen = text.strip()
     if re.fullmatch("[KQRBN]{8}", fen.upper()):
         fen = f"{fen.lower()}/pppppppp/8/8/8/8/PPPPPPPP/{fen.upper()} w - - 0 1"
-    if error := find_start(variant, fen).error:
-        raise UsageError(f"--start takes a FEN or a back rank such as RNBQKBNR, but {error}.")
-    return find_start(variant, fen).fen or START_FENS[variant]
+    start = find_start(variant, fen)
+    if start.error:
+        raise UsageError(f"--start takes a FEN or a back rank such as RNBQKBNR, but {start.error}.")
+    return start.fen or START_FENS[variant]
 
 
 def _placement_and_turn(fen: str) -> list[str]:
@@ -210,9 +200,8 @@ def _why_no_games(root: Root, selection: Selection) -> str:
     for length in reversed(range(len(root.line))):
         known = replace(root, line=root.line[:length])
         next_move = f"moves[{2 * length + 1}:{2 * length + 2}]"
-        if played := _count_values(
-            selection, next_move, _goes_on_from(known.line) if length else "plies > 0"
-        ):
+        goes_on = _goes_on_from(known.line) if length else "plies > 0"
+        if played := _count_values(selection, next_move, goes_on):
             listed = ", ".join(f"{known.san(*line_codes(move))} ({n:,})" for move, n in played.most_common(8))
             place = f"After {known.text()}" if length else "At the start"
             return f"No selected game goes on from {root.text()}. {place} the commonest moves are: {listed}."

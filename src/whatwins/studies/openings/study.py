@@ -1,10 +1,9 @@
-from typing import NamedTuple
+from dataclasses import replace
 
 import pandas as pd
 
 from whatwins.games.selection import Selection
 from whatwins.result import Found, Result
-from whatwins.rules.uci import move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.studies.openings import values
 from whatwins.studies.openings.findings import OpeningFindings
@@ -12,30 +11,25 @@ from whatwins.studies.openings.minimax import solve, tree_tables
 from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
-from whatwins.studies.openings.values import count_player_moves
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping, Rows, stacked, subset
-from whatwins.studies.shared.regression.effects import Row
-from whatwins.studies.shared.regression.fitting import OTHER, Formula, RegressionFit, fitted_places, regress
+from whatwins.studies.shared.regression.fitting import (
+    OTHER,
+    RegressionFit,
+    Row,
+)
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, rating_noise
-from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows, Reading
+from whatwins.studies.shared.regression.rows import (
+    GameRows,
+    Grouping,
+    Reading,
+    selections_for,
+)
 
 # A position needs at least this share of the games, which bounds the size of the tree.
 _RAREST_POSITION = 1 / 10_000
 _STEEPEST_SLOPE = 4  # times the rating formula's
 
 _BY_BAND = Grouping(("band", "move_0"))
-_BY_TWO_MOVES = Grouping(("move_0", "move_1", "answered", "points"))
-
-
-class _MoveFits(NamedTuple):
-    """The fit by `first` move and its `effects`, those of the fits of `replies`, and all `comparisons`."""
-
-    first: RegressionFit
-    effects: list[Row]
-    replies: list[Row]
-    comparisons: Rows
 
 
 def reading(selection: Selection, settings: OpeningSettings) -> Reading:
@@ -45,20 +39,19 @@ def reading(selection: Selection, settings: OpeningSettings) -> Reading:
 def study(selection: Selection, settings: OpeningSettings, shared: GameRows | None = None) -> Result:
     """`shared` rows, if given, have this study's `reading` of the selection."""
     fitting = settings.regression
-    selections = TableSelections(selection, fitting.preset)
-    root = find_root(selections.of("effects"), settings)
-    games = for_bands = games_from(root, selections.of("effects"), settings.depth, shared)
-    counts = games.count({"moves": _BY_TWO_MOVES, "bands": _BY_BAND, "noise": NOISE_COUNTS})
-    if selections.of("first_moves") is not selections.of("effects"):
-        for_bands = games_from(root, selections.of("first_moves"), depth=1)
+    used = selections_for(["effects", "first_moves"], selection, fitting.preset)
+    root = find_root(used["effects"], settings)
+    games = for_bands = games_from(root, used["effects"], settings, shared)
+    counts = games.count({"moves": values.BY_TWO_MOVES, "bands": _BY_BAND, "noise": NOISE_COUNTS})
+    if used["first_moves"] is not used["effects"]:
+        for_bands = games_from(root, used["first_moves"], replace(settings, depth=1))
         counts |= for_bands.count({"bands": _BY_BAND})
 
-    fitted = subset(counts["moves"], fitted_places(counts["moves"]["points"], fitting))
-    first_fit, effects, replies, comparisons = _fit_moves(games, fitted, root, settings)
-    funnel = wording.fitted_funnel(games.selection, first_fit, fitting)
-    noise = rating_noise(counts["noise"], first_fit, fitting)
+    first_fit, effects, replies, comparisons = values.fit_moves(games, counts["moves"], root, settings)
+    funnel = wording.fitted_funnel(games, first_fit)
+    noise = rating_noise(counts["noise"], first_fit, fitting.rating_noise)
     effects = noise.with_corrections(effects, first_fit)
-    count_player_moves(effects, replies, games, root.white_to_move, fitting)
+    values.add_player_moves(effects, replies, games, root.white_to_move)
     reply_columns = ["first", "first_san", *(name for name in effects[0] if not name.startswith("corrected"))]
     best_replies = values.best_replies(replies, effects, root, settings.min_games)
     names = {effect["term"]: effect["san"] for effect in effects}
@@ -75,50 +68,38 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
     }
 
     min_games = max(settings.min_games, round(first_fit.games * _RAREST_POSITION))
-    tree = count_tree(games, root, settings.depth, min_games, _tree_slope(first_fit), fitting)
+    tree = count_tree(games, root, settings.depth, min_games, _tree_slope(first_fit))
     solved = solve(tree, root.white_to_move, min_games)
     tables |= tree_tables(tree, solved, root)
     tables["first_moves"] = pd.DataFrame(values.first_moves(counts["bands"], root, settings.top))
+    if fitting.preset:
+        funnels = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
+        tables["funnels"] = wording.funnels_table(funnels)
 
     player = games.dominant_player.name if games.dominant_player else None
     best_line = root.text(tree.shape.move[solved.best_line].tolist())
     words = OpeningFindings(tables, effects, best_replies, root, settings.min_games, player, best_line)
     answers = words.answers()
     common = [row for row in effects if row["games"] >= settings.min_games and row["term"] != OTHER]
-    used = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
     found = Found(
-        tables | selections.tables(used),
+        tables,
         [*(one.detail for one in answers), *words.best_reply(), wording.noise_finding(noise, common, "san")],
         [*(one.warning for one in answers if one.warning), *_own_warnings(effects, root)],
         answers,
     )
     subject = f"Moves after {root.text()}" if root.line else "Openings"
-    own = _own_settings(settings, root, min_games) | noise.settings | {"main_player": player}
-    return wording.result_of("openings", subject, games, own, funnel, found)
-
-
-def _fit_moves(games: GameRows, fitted: Rows, root: Root, settings: OpeningSettings) -> _MoveFits:
-    first_moves = values.commonest(fitted, "move_0", settings.top)
-    models: dict[int | None, Formula] = {None: Formula(factor=first_moves)}
-    after_move = {
-        move: subset(fitted, fitted["answered"] & (fitted["move_0"] == move))
-        for move in first_moves.levels.values()
+    own = vars(fitting) | {
+        "top": settings.top,
+        "replies": settings.reply_terms,
+        "line": root.uci(),
+        "start": root.fen,
+        "depth": settings.depth,
+        "min_games": min_games,
+        "transpositions": "not merged" if root.pooled else "merged",
+        **noise.settings,
+        "main_player": player,
     }
-    for move, counts in after_move.items():
-        if counts["games"].sum() >= settings.min_games:
-            replies = values.commonest(counts, "move_1", settings.reply_terms)
-            models[move] = Formula(factor=replies, where={"move_0": move, "answered": True})
-    fits = regress(games, models, settings.regression)
-
-    first = values.move_values(fits[None], fitted, root)
-    reply_effects, comparisons = [], [first.comparisons]
-    for move, counts in after_move.items():
-        if move in fits:
-            found = values.move_values(fits[move], counts, root, (move,))
-            names = {"first": move_uci(move), "first_san": root.san(move)}
-            reply_effects += [names | reply for reply in found.effects]
-            comparisons.append(found.comparisons)
-    return _MoveFits(fits[None], first.effects, reply_effects, stacked(comparisons))
+    return wording.result_of("openings", subject, games, own, funnel, found)
 
 
 def _replies_table(replies: list[Row], columns: list[str], effects: pd.DataFrame) -> pd.DataFrame:
@@ -132,19 +113,6 @@ def _tree_slope(first_fit: RegressionFit) -> float:
     """The fitted slope, or the rating formula's where a handful of games gives none or a wild one."""
     slope = float(first_fit.fit.estimate[0])
     return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
-
-
-def _own_settings(settings: OpeningSettings, root: Root, min_games: int) -> dict[str, object]:
-    return {
-        **vars(settings.regression),
-        "top": settings.top,
-        "replies": settings.reply_terms,
-        "line": root.uci(),
-        "start": root.fen,
-        "depth": settings.depth,
-        "min_games": min_games,
-        "transpositions": "not merged" if root.pooled else "merged",
-    }
 
 
 def _own_warnings(effects: list[Row], root: Root) -> list[str]:

@@ -10,9 +10,10 @@ import pandas as pd
 from whatwins.games.opening_names import opening_levels
 from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
-from whatwins.studies.shared.regression.fitting import fitted_places
-from whatwins.studies.shared.regression.rows import Block, GameRows
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.shared.regression.rows import (
+    Block,
+    GameRows,
+)
 
 HOLD_OUT_ONE_IN = 3
 
@@ -90,12 +91,10 @@ class _StepCounts(NamedTuple):
         return _StepCounts(*map(np.add, self, other))
 
 
-def count_tree(
-    games: GameRows, root: Root, depth: int, min_games: int, slope: float, settings: RegressionSettings
-) -> TreeCounts:
+def count_tree(games: GameRows, root: Root, depth: int, min_games: int, slope: float) -> TreeCounts:
     """`slope` turns a rating gap into log odds."""
     share = min(1, _SAMPLED_GAMES_OF_A_POSITION / min_games)
-    samples = zip(*games.map(partial(_sample, depth, share, settings)), strict=True)
+    samples = zip(*games.map(partial(_sample, depth, share)), strict=True)
     moves, openings = map(np.hstack, samples)
     positions = _numbered_positions(root.position_keys(moves), moves)
     is_frequent = _is_frequent(positions, min_games if share == 1 else _SAMPLED_GAMES_OF_A_POSITION // 2)
@@ -103,7 +102,7 @@ def count_tree(
     names = position_names(np.where(is_frequent[positions], positions, 0)[1:], moves[1:], openings)
 
     player = games.dominant_player
-    count = partial(_count_steps, routes, depth, player.id if player else None, root.white_to_move, settings)
+    count = partial(_count_steps, routes, depth, player.id if player else None, root.white_to_move)
     totals = reduce(_StepCounts.plus, games.map(count))
     # These were whole numbers until now, so that the sums do not depend on the store's parts.
     trials, successes = totals.trials / _GAP_STEP, totals.half_points / 2
@@ -128,13 +127,10 @@ def count_tree(
     )
 
 
-def _sample(
-    depth: int, share: float, settings: RegressionSettings, block: Block
-) -> tuple[np.ndarray, np.ndarray]:
+def _sample(depth: int, share: float, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """Moves (depth, games), and the games' openings."""
     rows = block.rows
-    places = np.flatnonzero(rows["hash_bucket"] < share * HASH_BUCKETS)
-    places = places[fitted_places(rows["points"][places], settings)]
+    places = np.flatnonzero(rows["fitted"] & (rows["hash_bucket"] < share * HASH_BUCKETS))
     return np.array([rows[f"move_{ply}"][places] for ply in range(depth)]), rows["opening"][places]
 
 
@@ -176,15 +172,10 @@ def _routes(positions: np.ndarray, moves: np.ndarray, is_frequent: np.ndarray) -
 
 
 def _count_steps(
-    routes: _Routes,
-    depth: int,
-    player: int | None,
-    white_first: bool,
-    settings: RegressionSettings,
-    block: Block,
+    routes: _Routes, depth: int, player: int | None, white_first: bool, block: Block
 ) -> _StepCounts:
     rows, counters = block.rows, len(routes.counted)
-    playing = fitted_places(rows["points"], settings)
+    playing = np.flatnonzero(rows["fitted"])
     position, step_of_key = np.zeros(len(playing), np.int64), pd.Index(routes.keys)
     game_parts, counter_parts = [playing], [position]
     player_moves = np.zeros(counters, np.int64)

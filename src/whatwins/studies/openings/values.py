@@ -15,36 +15,81 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import SEPARATION
 from whatwins.studies.openings.root import BAND, Root
-from whatwins.studies.shared.regression.counting import Rows, distinct_rows, games_by, split, subset
-from whatwins.studies.shared.regression.effects import Row, effects_of
-from whatwins.studies.shared.regression.fitting import OTHER, Factor, RegressionFit, fitted_places
-from whatwins.studies.shared.regression.rows import Block, GameRows
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.openings.settings import OpeningSettings
+from whatwins.studies.shared.regression.fitting import (
+    OTHER,
+    Factor,
+    Formula,
+    RegressionFit,
+    Row,
+    regress,
+)
+from whatwins.studies.shared.regression.rows import (
+    FITTED,
+    Block,
+    GameRows,
+    Grouping,
+    Rows,
+    games_by,
+    split,
+    stacked,
+    subset,
+)
 
 BEST_REPLY_COLUMNS = [
     *("first", "first_san", "term", "san", "games", "white_score", "elo", "elo_lower", "elo_upper"),
     *("clustered_elo_lower", "clustered_elo_upper", "status", "wider_elo_lower", "wider_elo_upper"),
     "best",
 ]
+BY_TWO_MOVES = Grouping(("move_0", "move_1", "answered", "points"), FITTED)
 
 
 class MoveValues(NamedTuple):
-    """`effects` has a row for each term, with Tukey's letters. `comparisons` has each pair of moves."""
+    """The fit by `first` move, with a row of `effects` for each term, and the same for the `replies`.
 
+    Rows have Tukey's letters. `comparisons` has each pair of moves from one position.
+    """
+
+    first: RegressionFit
     effects: list[Row]
+    replies: list[Row]
     comparisons: Rows
 
 
-def commonest(counts: Rows, column: str, most: int) -> Factor:
+def fit_moves(games: GameRows, counts: Rows, root: Root, settings: OpeningSettings) -> MoveValues:
+    """`counts` are BY_TWO_MOVES. Each fit is named by the moves before those that it values."""
+    first_moves = _commonest(counts, "move_0", settings.top)
+    models: dict[tuple[int, ...], Formula] = {(): Formula(factor=first_moves)}
+    counts_after: dict[tuple[int, ...], Rows] = {(): counts}
+    for move in first_moves.levels.values():
+        after = counts_after[move,] = subset(counts, counts["answered"] & (counts["move_0"] == move))
+        if after["games"].sum() >= settings.min_games:
+            factor = _commonest(after, "move_1", settings.reply_terms)
+            models[move,] = Formula(factor=factor, where={"move_0": move, "answered": True})
+    fits = regress(games, models)
+
+    effects, replies, comparisons = [], [], []
+    for before, fit in fits.items():
+        rows, pairs = _effects_and_comparisons(fit, counts_after[before], root, before)
+        comparisons.append(pairs)
+        if before:
+            names = {"first": move_uci(*before), "first_san": root.san(*before)}
+            replies += [names | row for row in rows]
+        else:
+            effects = rows
+    return MoveValues(fits[()], effects, replies, stacked(comparisons))
+
+
+def _commonest(counts: Rows, column: str, most: int) -> Factor:
     """The commonest moves of a column; ties go by UCI."""
     games = games_by(counts, column)
     ranked = sorted(games, key=lambda move: (-games[move], move_uci(move)))
     return Factor(column, {move_uci(move): move for move in ranked[:most]})
 
 
-def move_values(
-    regression: RegressionFit, counts: Rows, root: Root, before: tuple[int, ...] = ()
-) -> MoveValues:
+def _effects_and_comparisons(
+    regression: RegressionFit, counts: Rows, root: Root, before: tuple[int, ...]
+) -> tuple[list[Row], Rows]:
     """`counts` are the fitted games by move and `points`. `before` is the first move, in a fit of replies."""
     factor = regression.model.factor
     assert factor is not None
@@ -58,7 +103,7 @@ def move_values(
     # Clustered errors from few players can be too small, so a difference has to pass both tests.
     clustered_letters = group_letters(estimate, np.maximum(classical.p_value, clustered.p_value))
 
-    rating, *moves = effects_of(regression)
+    rating, *moves = regression.effects()
     effects = [_move_row(rating, "rating", np.nan, None, None)]
     effects += map(_move_row, moves, names, points, letters, clustered_letters)
 
@@ -78,7 +123,7 @@ def move_values(
         "p_value": classical.p_value[pairs],
         "clustered_p_value": clustered.p_value[pairs],
     }
-    return MoveValues(effects, comparisons)
+    return effects, comparisons
 
 
 def _move_row(effect: Row, san: str, points: float, group: str | None, clustered_group: str | None) -> Row:
@@ -129,19 +174,14 @@ def best_replies(replies: list[Row], effects: list[Row], root: Root, min_games: 
 
 def first_moves(counts: Rows, root: Root, top: int) -> list[Row]:
     """From counts by `band` and `move_0`. `rating` is the lower end of the mover's band."""
-    factor = commonest(counts, "move_0", top)
+    factor = _commonest(counts, "move_0", top)
     terms, names = [*factor.levels, OTHER], _names(factor, root)
-    return [
-        {
-            "rating": band * BAND,
-            "move": move,
-            "san": san,
-            "games": games,
-            "share": games / part["games"].sum(),
-        }
-        for band, part in split(counts, counts["band"])
-        for move, san, games in zip(terms, names, _by_term(part, factor, part["games"]), strict=True)
-    ]
+    rows = []
+    for band, part in split(counts, counts["band"]):
+        for move, san, games in zip(terms, names, _by_term(part, factor, part["games"]), strict=True):
+            share = games / part["games"].sum()
+            rows.append({"rating": band * BAND, "move": move, "san": san, "games": games, "share": share})
+    return rows
 
 
 def _names(factor: Factor, root: Root, before: tuple[int, ...] = ()) -> np.ndarray:
@@ -154,29 +194,25 @@ def _by_term(counts: Rows, factor: Factor, values: np.ndarray) -> list[int]:
     return [*sums, values.sum() - sum(sums)]
 
 
-def count_player_moves(
-    effects: list[Row], replies: list[Row], games: GameRows, white_to_move: bool, settings: RegressionSettings
-) -> None:
+def add_player_moves(effects: list[Row], replies: list[Row], games: GameRows, white_to_move: bool) -> None:
     """In one player's games, each row gains `player_moves`: the games in which that player made the move."""
     player = games.dominant_player
     if player is None:
         return
-    own: Counter[tuple[str, ...]] = Counter()
-    for part in games.map(partial(_own_moves, player.id, 0 if white_to_move else 1, settings)):
-        for moved_first, move, reply, count in zip(
-            *(column.tolist() for column in part.values()), strict=True
-        ):
-            own[tuple(map(move_uci, [move] if moved_first else [move, reply]))] += count
+    own = sum(
+        games.map(partial(_own_moves, player.id, 0 if white_to_move else 1)), Counter[tuple[str, ...]]()
+    )
     for effect in effects:
         effect["player_moves"] = own[effect["term"],]
     for effect in replies:
         effect["player_moves"] = own[effect["first"], effect["term"]]
 
 
-def _own_moves(player: int, side: int, settings: RegressionSettings, block: Block) -> Rows:
+def _own_moves(player: int, side: int, block: Block) -> Counter[tuple[str, ...]]:
+    """How often the player made each first move, and each reply to a first move."""
     rows, is_player = block.rows, (block.players == player)[block.sides]
-    places = fitted_places(rows["points"], settings)
-    moved_first = is_player[places, side]
-    moves = {"moved_first": moved_first} | {name: rows[name][places] for name in ("move_0", "move_1")}
-    replied = is_player[places, 1 - side] & rows["answered"][places]
-    return distinct_rows(subset(moves, moved_first | replied))
+    moved_first = rows["fitted"] & is_player[:, side]
+    replied = rows["fitted"] & rows["answered"] & is_player[:, 1 - side] & ~moved_first
+    lines = Counter[tuple[int, ...]](zip(rows["move_0"][moved_first].tolist()))
+    lines.update(zip(rows["move_0"][replied].tolist(), rows["move_1"][replied].tolist(), strict=True))
+    return Counter({tuple(map(move_uci, line)): games for line, games in lines.items()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,27 +13,27 @@ from whatwins.games.selection import Selection
 from whatwins.result import Answer, Found, Result, sureness_of
 from whatwins.rules.features import CHECKS, IN_HAND, PASSED_PAWNS, PIECES
 from whatwins.rules.stored_games import Term
+from whatwins.stats.estimate import Estimate
 from whatwins.studies.pieces.settings import PiecesSettings
-from whatwins.studies.shared.regression.counting import Grouping, Rows, split, stacked
-from whatwins.studies.shared.regression.effects import (
+from whatwins.studies.shared.regression import wording
+from whatwins.studies.shared.regression.fitting import (
+    RegressionFit,
     Row,
-    effects_of,
+    fit_groups,
     is_clear,
-    ratio_interval,
     wider_interval,
 )
-from whatwins.studies.shared.regression.fitting import RegressionFit, fit_counts, fitted_games
 from whatwins.studies.shared.regression.noise import RatingNoise
-from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.regression.wording import (
-    effect_text,
-    noise_finding,
-    rounded_up,
-    short_text,
-    term_warnings,
+from whatwins.studies.shared.regression.rows import (
+    FITTED,
+    GameRows,
+    Grouping,
+    selections_for,
+    split,
+    stacked,
 )
-from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, moment, value_terms
+from whatwins.studies.shared.regression.wording import effect_text, rounded_up, short_text
+from whatwins.studies.worth.engine import ASSOCIATION, moment, value_terms
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND, SLOTS, Snapshots
 from whatwins.studies.worth.terms import material_terms
@@ -47,10 +48,12 @@ _GROUP_COLUMNS = [
     *("status", "wider_elo_lower", "wider_elo_upper"),
 ]
 
+_UNITS = {"horde": "horde_pawn", "racing-kings": None}  # the term that counts as one pawn, if not `pawn`
 _WIDEST_USEFUL = 400  # an interval, in Elo
 _NEGLIGIBLE_ELO, _SMALL_ELO = 15, 40
 _LEAST_ELO_OF_A_UNIT = 8
 _QUESTION = "What is a piece worth?"
+_SHOWN: dict[str, Any] = {"charts": ("piece-values",), "tables": ("effects",)}
 _EXTRAS = {
     "horde_pawn": "Each pawn of the horde is worth {}.",
     "horde_queen": "A queen that the horde has promoted is worth {}.",
@@ -73,57 +76,42 @@ def snapshots_of(selection: Selection, settings: PiecesSettings) -> Snapshots:
 def study(selection: Selection, settings: PiecesSettings, shared: GameRows | None = None) -> Result:
     """`shared` rows, if given, have the reading of `snapshots_of` the selection."""
     fitting, main = settings.regression, settings.snapshot
-    selection = TableSelections(selection, fitting.preset).of("pieces")
-    snapshots, unit = snapshots_of(selection, settings), unit_of(selection.variant)
-    games = shared or GameRows(selection, [snapshots.reading])
+    selection = selections_for(["pieces"], selection, fitting.preset)["pieces"]
+    snapshots, unit = snapshots_of(selection, settings), _UNITS.get(selection.variant, "pawn")
+    games = shared or GameRows(selection, fitting, [snapshots.reading])
 
     others = {name: snapshots.model(name) for name in SIDE_BY_SIDE if name != main}
-    valuation = value_terms(games, snapshots, snapshots.model(main), others, fitting)
+    valuation = value_terms(games, snapshots, snapshots.model(main), others)
     fits = {**valuation.others, main: valuation.main}
-    values = {
-        name: _with_pawns(effects_of(fits[name]), fits[name], unit)
-        for name in dict.fromkeys((*SIDE_BY_SIDE, main))
-    }
+    names = dict.fromkeys((*SIDE_BY_SIDE, main))
+    values = {name: _with_pawns(fits[name].effects(), fits[name], unit) for name in names}
     effects = _with_pawns(valuation.effects, valuation.main, unit)
     tables = {
         "effects": pd.DataFrame(effects),
         "side_by_side": _side_by_side_table(values),
         "snapshots": pd.DataFrame({"snapshot": name, **row} for name, rows in values.items() for row in rows),
     }
-    for by, groups in _fits_by_group(games, snapshots, valuation.main, settings).items():
+    for by, groups in _fits_by_group(games, snapshots, valuation.main).items():
         tables[f"by_{by}"] = _groups_table(by, groups, unit)
 
     found = _describe(values | {main: effects}, main, unit, valuation.noise)
-    found = replace(found, tables=tables, warnings=term_warnings(effects))
+    found = replace(found, tables=tables, warnings=wording.term_warnings(effects))
     own = {name: value for name, value in asdict(settings).items() if name != "regression"}
-    return valuation.result("pieces", "Piece values", _QUESTION, own | asdict(fitting), found)
+    return valuation.result("pieces", "Piece values", _QUESTION, own, found)
 
 
 def _fits_by_group(
-    games: GameRows, snapshots: Snapshots, main: RegressionFit, settings: PiecesSettings
+    games: GameRows, snapshots: Snapshots, main: RegressionFit
 ) -> dict[str, dict[int, RegressionFit]]:
-    """By `rating` and by `ply`, from one pass, with intervals widened as those of `main` are."""
-    model, widening = main.model, np.outer(main.widening, main.widening)
-
-    def fit(counts: Rows) -> RegressionFit:
-        group = fit_counts(model, counts, settings.regression)
-        return replace(group, clustered=group.fit.covariance * widening)
-
-    def is_large(counts: Rows) -> bool:
-        return fitted_games(counts, settings.regression) >= FEWEST_IN_A_GROUP
-
-    columns = model.grouping.columns
+    """By `rating` and by `ply`, from one pass."""
     slots = [name for name in snapshots.names if name in SLOTS]
-    counts = games.count(
-        {"bands": Grouping(("group", *columns), model.where)}
-        | {slot: Grouping((slot, *snapshots.model(slot).grouping.columns)) for slot in slots}
-    )
-    bands, names = counts.pop("bands"), ["ply", *columns, "games"]
+    by_slot = {slot: Grouping(snapshots.model(slot).grouping(slot).columns, FITTED) for slot in slots}
+    counts = games.count({"bands": main.model.grouping("group"), **by_slot})
+    bands, names = counts.pop("bands"), [*main.model.grouping("ply").columns, "games"]
     plies = stacked([dict(zip(names, counts.pop(slot).values(), strict=True)) for slot in slots])
-    by_band = split(bands, bands["group"])
     return {
-        "rating": {band * RATING_BAND: fit(part) for band, part in by_band if is_large(part)},
-        "ply": {ply: fit(part) for ply, part in split(plies, plies["ply"]) if ply and is_large(part)},
+        "rating": fit_groups(main, split(bands, bands["group"].astype(int) * RATING_BAND)),
+        "ply": fit_groups(main, ((ply, part) for ply, part in split(plies, plies["ply"]) if ply)),
     }
 
 
@@ -138,41 +126,26 @@ def terms_of(variant: str, settings: PiecesSettings) -> dict[str, Term]:
     return terms
 
 
-def unit_of(variant: str) -> str | None:
-    """The term that counts as one pawn."""
-    return {"horde": "horde_pawn", "racing-kings": None}.get(variant, "pawn")
-
-
 def _with_pawns(effects: list[Row], regression: RegressionFit, unit: str | None) -> list[Row]:
     """The effects, each also in `pawns`. A value keeps its sign even where the pawn's is negative."""
-    terms, estimate = regression.model.terms, regression.fit.estimate
-    in_pawns = np.full((len(terms), 3), np.nan)
+    terms, in_pawns = regression.model.terms, [Estimate()] * len(effects)
     if unit is not None and is_clear(effects[pawn := terms.index(unit)]):
-        each = np.eye(len(terms))
-        in_pawns[1:, 0] = estimate[1:] / abs(estimate[pawn])
-        for term in set(range(1, len(terms))) - {pawn}:
-            in_pawns[term, 1:] = ratio_interval(regression, each[term], np.sign(estimate[pawn]) * each[pawn])
+        each, sign = np.eye(len(terms)), np.sign(effects[pawn]["elo"])
+        in_pawns[1:] = [regression.ratio(term, sign * each[pawn]) for term in each[1:]]
+        in_pawns[pawn] = Estimate(sign)
     return [
-        effect
-        | {"pawns": pawns, "pawns_lower": lower, "pawns_upper": upper}
-        | {"traditional": TRADITIONAL.get(effect["term"], np.nan)}
-        for effect, (pawns, lower, upper) in zip(effects, in_pawns, strict=True)
+        effect | pawns.named("pawns") | {"traditional": TRADITIONAL.get(effect["term"], np.nan)}
+        for effect, pawns in zip(effects, in_pawns, strict=True)
     ]
 
 
 def _side_by_side_table(values: Mapping[str, list[Row]]) -> pd.DataFrame:
     """A row for each term but the rating, and for each of the four snapshots its Elo and its pawns."""
-    return pd.DataFrame(
-        {"term": row["term"]}
-        | {
-            f"{name}_{scale}": values[name][place][scale]
-            for scale in ("elo", "pawns")
-            for name in SIDE_BY_SIDE
-        }
-        | {"traditional": row["traditional"]}
-        for place, row in enumerate(values["random"])
-        if row["term"] != "rating"
-    )
+    table = {"term": [row["term"] for row in values["random"]]}
+    for scale, name in product(("elo", "pawns"), SIDE_BY_SIDE):
+        table[f"{name}_{scale}"] = [row[scale] for row in values[name]]
+    table["traditional"] = [row["traditional"] for row in values["random"]]
+    return pd.DataFrame(table).iloc[1:].reset_index(drop=True)
 
 
 def _groups_table(by: str, fits: Mapping[Any, RegressionFit], unit: str | None) -> pd.DataFrame:
@@ -180,7 +153,7 @@ def _groups_table(by: str, fits: Mapping[Any, RegressionFit], unit: str | None) 
     rows = [
         row | {by: group, "games": regression.games}
         for group, regression in fits.items()
-        for row in _with_pawns(effects_of(regression), regression, unit)
+        for row in _with_pawns(regression.effects(), regression, unit)
     ]
     return pd.DataFrame(rows, columns=[by, *_GROUP_COLUMNS])
 
@@ -203,12 +176,11 @@ def _describe(values: dict[str, list[Row]], snapshot: str, unit: str | None, noi
     answer = _piece_values(pieces, largest, snapshot, "Black's " if unit == "horde_pawn" else "")
     spelled = [row | {"name": row["term"].replace("_", " ")} for row in values[snapshot]]
     findings = [answer.detail, *_in_pawns(main, unit), *_extras(main), *_through_the_game(known, largest)]
-    return Found(findings=[*findings, noise_finding(noise, spelled, "name")], answers=[answer])
+    return Found(findings=[*findings, wording.noise_finding(noise, spelled, "name")], answers=[answer])
 
 
 def _no_clear_piece(bounds: dict[str, float]) -> Answer:
     """`bounds` has the most that each piece may be worth, either way."""
-    shown: dict[str, Any] = {"charts": ("piece-values",), "tables": ("effects",)}
     if not bounds:
         detail = "No piece's value can be estimated from these positions."
         return Answer(_QUESTION, "These positions cannot say", detail, 0.3, "unsure")
@@ -218,16 +190,16 @@ def _no_clear_piece(bounds: dict[str, float]) -> Answer:
         detail = (
             f"Material makes little or no difference: each piece is worth at most {bound} Elo either way."
         )
-        return Answer(_QUESTION, f"Little or nothing: at most {bound} Elo", detail, 0.5, **shown)
+        return Answer(_QUESTION, f"Little or nothing: at most {bound} Elo", detail, 0.5, **_SHOWN)
     if bounds[tightest] <= _SMALL_ELO:
         detail = (
             f"No piece on the board stands out from chance. A {tightest} is worth at most "
             f"{rounded_up(bounds[tightest])} Elo either way, and a {loosest} at most "
             f"{rounded_up(bounds[loosest])}."
         )
-        return Answer(_QUESTION, "No piece stands out", detail, 0.3, "unsure", **shown)
+        return Answer(_QUESTION, "No piece stands out", detail, 0.3, "unsure", **_SHOWN)
     detail = "Too few games have unequal material to tell what any piece on the board is worth."
-    return Answer(_QUESTION, "Too few games to tell", detail, 0.3, "unsure", **shown)
+    return Answer(_QUESTION, "Too few games to tell", detail, 0.3, "unsure", **_SHOWN)
 
 
 def _piece_values(pieces: dict[str, Row], largest: str, snapshot: str, owner: str) -> Answer:
@@ -244,9 +216,7 @@ def _piece_values(pieces: dict[str, Row], largest: str, snapshot: str, owner: st
         if all(piece["wider_elo_upper"] < 0 for piece in pieces.values()):
             headline, detail = "Every piece is a burden", f"{detail}: every piece is a burden"
     sureness = sureness_of(*wider_interval(effect))
-    return Answer(
-        _QUESTION, headline, f"{detail}.", 0.5, sureness, ASSOCIATION, ("piece-values",), ("effects",)
-    )
+    return Answer(_QUESTION, headline, f"{detail}.", 0.5, sureness, ASSOCIATION, **_SHOWN)
 
 
 def _extras(main: dict[str, Row]) -> list[str]:

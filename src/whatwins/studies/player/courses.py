@@ -13,8 +13,7 @@ from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.rows import numpy_columns
+from whatwins.studies.shared.regression.rows import Rows, numpy_columns
 
 OPENING_PLIES = 12
 PHASES = {"opening": (2, 15), "middlegame": (16, 30), "endgame": (31, 200)}  # first and last move

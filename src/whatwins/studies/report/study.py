@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
 import pandas as pd
 
@@ -26,6 +25,7 @@ from whatwins.studies.pieces.settings import PiecesSettings
 from whatwins.studies.player import study as player
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import counted
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
@@ -34,17 +34,12 @@ _MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies 
 Outcome = Result | str  # a study's result, or why there is none
 
 
-class _Variants(NamedTuple):
-    studied: list[Selection]  # the largest first
-    skipped: list[str]  # why each other is not
-
-
 def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings, timezone: str) -> Result:
     """`asked` holds the momentum study's settings."""
     most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
     if database.store.games <= most_held and not database.workers.cluster:
         database.hold()
-    selections, unselected = _select_variants(database, filters, seed)
+    selections, unselected = _studied_and_skipped(database, filters, seed)
     if not all(selection.is_contests for selection in selections):
         require_scratch(database.workers)
     main = selections[0]
@@ -73,10 +68,13 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
-    return with_origin(_with_sections(report, _with_berserk_once(sections)), sections[0].origin)
+    return with_origin(_with_sections(report, list(_with_berserk_once(sections))), sections[0].origin)
 
 
-def _select_variants(database: Database, filters: Filters, seed: int) -> _Variants:
+def _studied_and_skipped(
+    database: Database, filters: Filters, seed: int
+) -> tuple[list[Selection], list[str]]:
+    """The variants to study, the largest first, and why each other is not studied."""
     # With no games at all, selecting once raises the error that says so.
     there = games_by_variant(database)
     variants = [filters.variant] if filters.variant or not there else list(there)
@@ -93,7 +91,7 @@ def _select_variants(database: Database, filters: Filters, seed: int) -> _Varian
         if minor.games < FEWEST_GAMES_OF_A_MINOR_VARIANT:
             reasons[minor.variant] = f"Too few games to tell anything ({minor.games:,} selected)."
     studied = [selection for selection in selections if selection.variant not in reasons]
-    return _Variants(studied, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()])
+    return studied, [f"Every study, {variant}: {reason}" for variant, reason in reasons.items()]
 
 
 def _studies(
@@ -105,50 +103,62 @@ def _studies(
         settings = (
             asked if name == "momentum" else STUDIES[name].from_options({"session_gap": asked.session_gap})
         )
-        return _attempt(name, selection, partial(run_study, name, selection, settings))
+        return _attempt(name, selection, partial(run_study, name), settings)
 
     momentum = run_named("momentum")
     if of_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
         own = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
-        yield _attempt("player", selection, partial(player.study, selection, own, fitted))
+        yield _attempt("player", selection, player.study, own, fitted)
     yield momentum
     if selection.is_contests:
         yield run_named("calibration")
     else:
-        for name, run in regressions(selection).items():
-            yield _attempt(name, selection, run)
+        yield from regressions(selection)
         yield run_named("mates")
     yield run_named("summary")
 
 
-def _attempt(name: str, selection: Selection, run: Callable[[], Result]) -> Outcome:
+def regressions(selection: Selection) -> Iterator[Outcome]:
+    """From one read and one replay, whose rows are freed after the last."""
+    of_openings, of_pieces = OpeningSettings(), PiecesSettings()
+    readings = [
+        calibration.reading(selection),
+        openings.reading(selection, of_openings),
+        pieces.snapshots_of(selection, of_pieces).reading,
+    ]
+    games = GameRows(selection, RegressionSettings(), readings)
+    yield _attempt("calibration", selection, calibration.study, CalibrationSettings(), games)
+    yield _attempt("openings", selection, openings.study, of_openings, games)
+    yield _attempt("pieces", selection, pieces.study, of_pieces, games)
+
+
+def _attempt(name: str, selection: Selection, run: Callable[..., Result], *arguments: object) -> Outcome:
     """Any other error, such as a failing disk, ends the report."""
     try:
-        return run()
+        return run(selection, *arguments)
     except NoAnswerError as reason:
         variant = "" if selection.is_contests else f", {selection.variant}"
         return f"{name.capitalize()}{variant}: {reason}"
 
 
-def _with_berserk_once(sections: list[Result]) -> list[Result]:
+def _with_berserk_once(sections: list[Result]) -> Iterator[Result]:
     """Where `player` values the player's own berserk, `calibration` keeps either side's to its table."""
     own = sections[0]
-    if (
-        own.study != "player"
-        or "clock" not in own.tables
-        or "berserk" not in set(own.tables["clock"]["kind"])
-    ):
-        return sections
-
-    def without_berserk(section: Result) -> Result:
-        if section.study != "calibration" or section.settings["variant"] != own.settings["variant"]:
-            return section
-        answers = [answer for answer in section.answers if "berserk" not in answer.tables]
-        return replace(section, answers=answers, findings=[answer.detail for answer in answers])
-
-    return [without_berserk(section) for section in sections]
+    has_own = (
+        own.study == "player" and "clock" in own.tables and "berserk" in set(own.tables["clock"]["kind"])
+    )
+    for section in sections:
+        if (
+            has_own
+            and section.study == "calibration"
+            and section.settings["variant"] == own.settings["variant"]
+        ):
+            answers = [answer for answer in section.answers if "berserk" not in answer.tables]
+            yield replace(section, answers=answers, findings=[answer.detail for answer in answers])
+        else:
+            yield section
 
 
 def _with_sections(report: Result, sections: list[Result]) -> Result:
@@ -166,27 +176,3 @@ def _with_sections(report: Result, sections: list[Result]) -> Result:
             for section in sections
         ],
     )
-
-
-def regressions(selection: Selection) -> dict[str, Callable[[], Result]]:
-    """From one read and one replay. Run them in order: the first reads the games, the last frees them."""
-
-    @cache
-    def shared() -> GameRows:
-        readings = [
-            calibration.reading(selection),
-            openings.reading(selection, OpeningSettings()),
-            pieces.snapshots_of(selection, PiecesSettings()).reading,
-        ]
-        return GameRows(selection, readings)
-
-    def last() -> Result:
-        games = shared()
-        shared.cache_clear()
-        return pieces.study(selection, PiecesSettings(), games)
-
-    return {
-        "calibration": lambda: calibration.study(selection, CalibrationSettings(), shared()),
-        "openings": lambda: openings.study(selection, OpeningSettings(), shared()),
-        "pieces": last,
-    }

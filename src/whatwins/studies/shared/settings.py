@@ -9,6 +9,38 @@ from whatwins.options import Options, option
 
 MOST_RATING_NOISE = 200
 
+_SETTLED = {"min_prior_games": 50}
+_NORMAL = {"termination": ("normal",)}
+_PLAYED_OUT = {"termination": ("normal", "time-forfeit")}
+_UNHURRIED = {"min_base": 120}
+# The posts give this floor for piece values; where they drop "low Elo" elsewhere they give no figure.
+_NOT_WEAK = {"min_rating": 1500}
+_WHITE_ONLY = {"filter_side": "white"}
+
+# The filters of Steven Pav's posts, each named after its variant. They differ from table to table.
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "atomic-post": {
+        "endings": {},
+        "bins": _SETTLED | _NORMAL,
+        "draws": _SETTLED | _NORMAL,
+        "draws_by_termination": _SETTLED,
+        "slopes": _NORMAL,
+        "effects": _SETTLED | _NORMAL | _NOT_WEAK,
+        "first_moves": _SETTLED | _PLAYED_OUT | _NOT_WEAK | _WHITE_ONLY,
+        "pieces": _SETTLED | _NORMAL | _NOT_WEAK | {"min_plies": 10},
+    },
+    "antichess-post": {
+        "endings": {},
+        "bins": _SETTLED | _NORMAL | _UNHURRIED,
+        "draws": _SETTLED | _NORMAL | _UNHURRIED,
+        "draws_by_termination": _SETTLED | _UNHURRIED,
+        "slopes": _NORMAL | _UNHURRIED,
+        "effects": _SETTLED | _NORMAL | _UNHURRIED,
+        "first_moves": _SETTLED | _PLAYED_OUT | _UNHURRIED | _NOT_WEAK | _WHITE_ONLY,
+        "pieces": _SETTLED | _NORMAL | _UNHURRIED | _NOT_WEAK | {"min_plies": 10},
+    },
+}
+
 
 @dataclass(frozen=True)
 class StudySettings(Options):
@@ -33,7 +65,7 @@ class RegressionSettings(Options):
         "NAME",
         "atomic-post or antichess-post: give each table the filters of Steven Pav's post. "
         "Your own filters override them.",
-        choices=("atomic-post", "antichess-post"),
+        choices=tuple(PRESETS),
     )
     drawn_games: str = option(
         "drop",

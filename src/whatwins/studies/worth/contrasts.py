@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.studies.shared.regression.effects import in_elo, ratio_interval
-from whatwins.studies.shared.regression.fitting import RegressionFit
+from whatwins.studies.shared.regression.fitting import (
+    RegressionFit,
+)
 
 MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"
 USUAL = (MINORS_AGAINST_ROOK, "bishop - knight", SECONDS_FOR_A_PAWN)
@@ -45,19 +46,16 @@ def read_contrast(text: str) -> Contrast:
     try:
         if len(text) > _LONGEST:
             raise ValueError
-        tree = ast.parse(formula, mode="eval").body
-        if isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Div) and not _is_number(tree.right):
-            return Contrast(text, _weights(tree.left), _weights(tree.right))
-        return Contrast(text, _weights(tree), {})
+        match ast.parse(formula, mode="eval").body:
+            case ast.BinOp(top, ast.Div(), bottom) if not isinstance(bottom, ast.Constant):
+                return Contrast(text, _weights(top), _weights(bottom))
+            case total:
+                return Contrast(text, _weights(total), {})
     except (SyntaxError, ValueError, ArithmeticError):
         raise UsageError(
             f"A contrast is a sum of terms or a ratio of two sums, in at most {_LONGEST} characters, such as "
             f"'{MINORS_AGAINST_ROOK}' or '{SECONDS_FOR_A_PAWN}', not {text[:_LONGEST]!r}."
         ) from None
-
-
-def _is_number(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
 
 
 def _weights(node: ast.expr, factor: float = 1) -> dict[str, float]:
@@ -70,12 +68,12 @@ def _weights(node: ast.expr, factor: float = 1) -> dict[str, float]:
             total = Counter(_weights(left, factor))
             total.update(_weights(right, factor if isinstance(sign, ast.Add) else -factor))
             return dict(total)
-        case ast.BinOp(number, ast.Mult(), other) if _is_number(number):
-            return _weights(other, factor * ast.literal_eval(number))
-        case ast.BinOp(other, ast.Mult(), number) if _is_number(number):
-            return _weights(other, factor * ast.literal_eval(number))
-        case ast.BinOp(other, ast.Div(), number) if _is_number(number):
-            return _weights(other, factor / ast.literal_eval(number))
+        case ast.BinOp(ast.Constant(int() | float() as number), ast.Mult(), other):
+            return _weights(other, factor * number)
+        case ast.BinOp(other, ast.Mult(), ast.Constant(int() | float() as number)):
+            return _weights(other, factor * number)
+        case ast.BinOp(other, ast.Div(), ast.Constant(int() | float() as number)):
+            return _weights(other, factor / number)
     raise ValueError
 
 
@@ -101,20 +99,8 @@ def contrasts_table(contrasts: list[Contrast], regression: RegressionFit) -> pd.
     terms, rows = [term.lower() for term in regression.model.terms], []
     for contrast in contrasts:
         top, bottom = (np.array([side.get(term, 0) for term in terms], float) for side in contrast.sums)
-        if contrast.bottom:
-            lower, upper = ratio_interval(regression, top, bottom)
-            value = _total(regression, top) / _total(regression, bottom) if np.isfinite(lower) else np.nan
-        else:
-            used = np.ix_(top != 0, top != 0)
-            variances = [
-                top[top != 0] @ one[used] @ top[top != 0]
-                for one in (regression.fit.covariance, regression.clustered)
-            ]
-            total = in_elo(_total(regression, top), np.sqrt(np.fmax(*variances)))
-            value, lower, upper = total.value, total.lower, total.upper
-        rows.append((contrast.text, "ratio" if contrast.bottom else "Elo", value, lower, upper))
+        found = regression.ratio(top, bottom) if contrast.bottom else regression.total(top)
+        rows.append(
+            (contrast.text, "ratio" if contrast.bottom else "Elo", found.value, found.lower, found.upper)
+        )
     return pd.DataFrame(rows, columns=["contrast", "unit", "value", "lower", "upper"])
-
-
-def _total(regression: RegressionFit, weights: np.ndarray) -> float:
-    return weights[weights != 0] @ regression.fit.estimate[weights != 0]

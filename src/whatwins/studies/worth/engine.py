@@ -1,7 +1,7 @@
 """What `worth` and `pieces` share: from a snapshot of each game to a fit, its table and its warnings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,17 +9,23 @@ import pandas as pd
 from whatwins.errors import NoAnswerError
 from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.counting import Grouping, Rows, games_by
-from whatwins.studies.shared.regression.effects import Row, effects_of
-from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, regress
+from whatwins.studies.shared.regression.fitting import (
+    Formula,
+    RegressionFit,
+    Row,
+    regress,
+)
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
-from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.shared.regression.rows import (
+    GameRows,
+    Grouping,
+    Rows,
+    games_by,
+)
 from whatwins.studies.worth.settings import fixed_ply
 from whatwins.studies.worth.snapshots import CONTRADICTS_RESULT, Snapshots
 from whatwins.studies.worth.terms import CLOCK_STRETCHES
 
-FEWEST_IN_A_GROUP = 100
 ASSOCIATION = (
     "A worth is an association, not a cause: whoever is ahead in it may also be playing better that day."
 )
@@ -54,12 +60,10 @@ class Valuation:
     funnel: list[FunnelStep]
     mismatch: str
 
-    def result(
-        self, study: str, subject: str, question: str, settings: dict[str, Any], found: Found
-    ) -> Result:
+    def result(self, study: str, subject: str, question: str, own: dict[str, Any], found: Found) -> Result:
         """With the table `rating_noise`. A mismatch is the only answer to the `question`, and warns first."""
         found.tables["rating_noise"] = pd.DataFrame(self.noise.by_noise(self.main))
-        settings = settings | self.noise.settings
+        settings = own | asdict(self.games.settings) | self.noise.settings
         result = wording.result_of(study, subject, self.games, settings, self.funnel, found)
         if not self.mismatch:
             return result
@@ -70,21 +74,17 @@ class Valuation:
 
 
 def value_terms(
-    games: GameRows,
-    snapshots: Snapshots,
-    main: Formula,
-    others: Mapping[Any, Formula],
-    settings: RegressionSettings,
+    games: GameRows, snapshots: Snapshots, main: Formula, others: Mapping[Any, Formula]
 ) -> Valuation:
     """Fit the `main` model, which is at the main snapshot, and the `others` in the same passes."""
     counts = games.count({"kinds": Grouping(("legal", "lacking", "last_position")), "noise": NOISE_COUNTS})
     steps = _steps(counts["kinds"], snapshots)
-    fits = regress(games, {None: main, **others}, settings)
+    fits = regress(games, {None: main, **others})
     regression = fits.pop(None)
-    funnel = wording.fitted_funnel(games.selection, regression, settings, *steps)
-    noise = rating_noise(counts["noise"], regression, settings)
+    funnel = wording.fitted_funnel(games, regression, *steps)
+    noise = rating_noise(counts["noise"], regression, games.settings.rating_noise)
     noise = replace(noise, uncorrected=snapshots.terms_using(_FOLLOW_SHOWN_RATINGS))
-    effects = noise.with_corrections(effects_of(regression), regression)
+    effects = noise.with_corrections(regression.effects(), regression)
     return Valuation(games, regression, fits, effects, noise, funnel, _mismatch(counts["kinds"]))
 
 

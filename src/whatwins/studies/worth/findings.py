@@ -14,10 +14,15 @@ from whatwins.rules.features import PIECES
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.effects import differing_extremes, is_clear, wider_interval
+from whatwins.studies.shared.regression.fitting import (
+    FEWEST_IN_A_GROUP,
+    differing_extremes,
+    is_clear,
+    wider_interval,
+)
 from whatwins.studies.shared.regression.wording import effect_headline, effect_text, short_text
 from whatwins.studies.worth.contrasts import MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN
-from whatwins.studies.worth.engine import ASSOCIATION, FEWEST_IN_A_GROUP, Valuation, moment
+from whatwins.studies.worth.engine import ASSOCIATION, Valuation, moment
 from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings
 from whatwins.studies.worth.snapshots import RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import SquareValues
@@ -75,7 +80,11 @@ def describe(worths: Worths) -> Found:
     warnings = [*distinct_caveats, *wording.term_warnings(effects), *_groups_left_out(worths)]
 
     terms = [replace(_term_answer(worths, asked), warning=caveats[asked.name]) for asked in worths.asked]
-    others = [*_curve(worths), *_contrasts(worths), *_groups(worths), *_boards(worths)]
+    others = [_curve(worths.tables["clock_curve"])] if "clock_curve" in worths.tables else []
+    others += _contrasts(worths)
+    if worths.settings.by:
+        others.append(_groups(worths, worths.settings.by))
+    others += [_board(piece, board, piece in worths.effects.index) for piece, board in worths.boards.items()]
     findings = [answer.detail for answer in (*terms, *others)]
     if any("evaluation" in worths.columns_of(asked) for asked in worths.asked):
         findings.append(_analysed_games_caveat(worths.valuation))
@@ -160,9 +169,8 @@ def _caveat(worths: Worths, asked: AskedTerm) -> str:
             "`whatwins calibration` gives its whole worth."
         )
     if asked == AskedTerm("clock") and worths.settings.by != "speed":
-        speeds = worths.valuation.games.selection.map_query(
-            "SELECT DISTINCT speed FROM selected", pa.Table.to_pydict
-        )
+        selection = worths.valuation.games.selection
+        speeds = selection.map_query("SELECT DISTINCT speed FROM selected", pa.Table.to_pydict)
         if len({speed for part in speeds for speed in part["speed"] if speed}) > 1:
             return (
                 "These games mix speeds, and a second is worth more in bullet than in rapid, so the clock's "
@@ -179,16 +187,13 @@ def _analysed_games_caveat(valuation: Valuation) -> str:
     )
 
 
-def _curve(worths: Worths) -> Iterator[Answer]:
-    if "clock_curve" not in worths.tables:
-        return
-    question, curve = "Is every second worth the same?", worths.tables["clock_curve"]
+def _curve(curve: pd.DataFrame) -> Answer:
+    question = "Is every second worth the same?"
     shown: dict[str, Any] = {"weight": 0.8, "charts": ("clock-curve",), "tables": ("clock_curve",)}
     clear = [effect for _, effect in curve.iterrows() if is_clear(effect, among=len(curve))]
     if not clear:
         detail = "On the clock curve, no stretch of the clock has a worth that stands out from chance."
-        yield Answer(question, "No stretch of the clock stands out", detail, sureness="unsure", **shown)
-        return
+        return Answer(question, "No stretch of the clock stands out", detail, sureness="unsure", **shown)
     most = max(clear, key=lambda effect: abs(effect["elo"]))
     detail = f"A second on the clock is worth {effect_text(most)} with {stretch_text(most['term'])} left"
     others = curve[(curve["term"] != most["term"]) & curve["elo"].notna()]
@@ -197,9 +202,8 @@ def _curve(worths: Worths) -> Iterator[Answer]:
         detail += f", and {effect_text(most_precise)} with {stretch_text(most_precise['term'])}"
     if ends := differing_extremes(curve.to_dict("records")):
         larger = max(ends, key=lambda effect: abs(effect["elo"]))
-        yield Answer(question, f"No: more with {stretch_text(larger['term'])} left", f"{detail}.", **shown)
-    else:
-        yield Answer(question, "No difference shows", f"{detail}.", sureness="unsure", **shown)
+        return Answer(question, f"No: more with {stretch_text(larger['term'])} left", f"{detail}.", **shown)
+    return Answer(question, "No difference shows", f"{detail}.", sureness="unsure", **shown)
 
 
 def stretch_text(term: str) -> str:
@@ -250,10 +254,7 @@ def group_text(by: str, group: object) -> str:
     return f"half-move {group}" if by == "ply" else DISPLAY_NAMES.get(str(group), str(group))
 
 
-def _groups(worths: Worths) -> Iterator[Answer]:
-    by = worths.settings.by
-    if by is None:
-        return
+def _groups(worths: Worths, by: str) -> Answer:
     table, stage = worths.tables[f"by_{by}"], "the stage of the game" if by == "ply" else by
     question = f"Does it change with {stage}?"
     shown: dict[str, Any] = {"weight": 0.8, "charts": (f"worth-by-{by}",), "tables": (f"by_{by}",)}
@@ -261,8 +262,7 @@ def _groups(worths: Worths) -> Iterator[Answer]:
         detail = (
             f"Fewer than two groups by {by} have {FEWEST_IN_A_GROUP} games, so there is nothing to compare."
         )
-        yield Answer(question, "Nothing to compare", detail, sureness="unsure", **shown)
-        return
+        return Answer(question, "Nothing to compare", detail, sureness="unsure", **shown)
     terms, sentences = followed_terms([term.name for term in worths.settings.term], table), {}
     for term in terms:
         if ends := differing_extremes(table[table["term"] == term].to_dict("records"), among=len(terms)):
@@ -271,47 +271,41 @@ def _groups(worths: Worths) -> Iterator[Answer]:
     if sentences:
         headline = f"Yes, for {next(iter(sentences)).replace('_', ' ')}"
         headline += f" and {len(sentences) - 1} more" if len(sentences) > 1 else ""
-        yield Answer(question, headline, " ".join(list(sentences.values())[:2]), **shown)
-    else:
-        detail = f"By {by}, no worth differs between the groups by more than chance would make it."
-        yield Answer(question, "No clear change", detail, sureness="unsure", **shown)
+        return Answer(question, headline, " ".join(list(sentences.values())[:2]), **shown)
+    detail = f"By {by}, no worth differs between the groups by more than chance would make it."
+    return Answer(question, "No clear change", detail, sureness="unsure", **shown)
 
 
 def _groups_left_out(worths: Worths) -> Iterator[str]:
     if worths.settings.by != "variant":
         return
     fitted = set(worths.tables["by_variant"]["variant"])
-    absent = [
-        name for name in games_by_variant(worths.valuation.games.selection.database) if name not in fitted
-    ]
-    if absent:
+    there = games_by_variant(worths.valuation.games.selection.database)
+    if absent := [name for name in there if name not in fitted]:
         yield (
             f"The table by variant leaves out {', '.join(absent)}, where under {FEWEST_IN_A_GROUP} games "
             "could be fitted or the moves contradict the results."
         )
 
 
-def _boards(worths: Worths) -> Iterator[Answer]:
-    for piece, (table, squares_differ) in worths.boards.items():
-        question = f"Where does a {piece} stand best?"
-        shown: dict[str, Any] = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
-        common = table[table["games"] >= FEWEST_ON_A_SQUARE]
-        if common["elo"].count() < 2:
-            detail = f"Too few games give a {piece} a value on two squares or more."
-            yield Answer(question, "Too few games to tell", detail, sureness="unsure", **shown)
-            continue
-        if not squares_differ:
-            detail = f"In these games a {piece}'s worth differs from square to square by no more than chance."
-            yield Answer(question, "No square stands out", detail, sureness="unsure", **shown)
-            continue
-        best, worst = common.loc[common["elo_lower"].idxmax()], common.loc[common["elo_upper"].idxmin()]
-        high, low = (elo_text(row["elo"], row["elo_lower"], row["elo_upper"]) for row in (best, worst))
-        beyond = "" if piece in worths.effects.index else ", against an average square"
-        detail = (
-            f"Seen from its owner's side{beyond}, a {piece} is worth {high} on {best['square']} "
-            f"and {low} on {worst['square']}."
-        )
-        yield Answer(question, f"Well on {best['square']}, badly on {worst['square']}", detail, **shown)
+def _board(piece: str, board: SquareValues, is_a_term: bool) -> Answer:
+    question = f"Where does a {piece} stand best?"
+    shown: dict[str, Any] = {"weight": 0.8, "charts": (f"{piece}-by-square",), "tables": ("squares",)}
+    common = board.table[board.table["games"] >= FEWEST_ON_A_SQUARE]
+    if common["elo"].count() < 2:
+        detail = f"Too few games give a {piece} a value on two squares or more."
+        return Answer(question, "Too few games to tell", detail, sureness="unsure", **shown)
+    if not board.squares_differ:
+        detail = f"In these games a {piece}'s worth differs from square to square by no more than chance."
+        return Answer(question, "No square stands out", detail, sureness="unsure", **shown)
+    best, worst = common.loc[common["elo_lower"].idxmax()], common.loc[common["elo_upper"].idxmin()]
+    high, low = (elo_text(row["elo"], row["elo_lower"], row["elo_upper"]) for row in (best, worst))
+    beyond = "" if is_a_term else ", against an average square"
+    detail = (
+        f"Seen from its owner's side{beyond}, a {piece} is worth {high} on {best['square']} "
+        f"and {low} on {worst['square']}."
+    )
+    return Answer(question, f"Well on {best['square']}, badly on {worst['square']}", detail, **shown)
 
 
 def _capital(text: str) -> str:

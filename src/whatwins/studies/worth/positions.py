@@ -20,6 +20,16 @@ LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
 SIDES = {"white": WHITE, "black": BLACK}
 
 _LETTERS = pa.array(["", *"PNBRQK", "", *"pnbrqk"])
+_UNLISTED = (*OWN_COLUMNS, "contest", "moves", "clocks", "evaluations")
+_AS_STORED = [name for name in GAME_SCHEMA.names if name not in _UNLISTED]
+_NEEDS: dict[str, tuple[str, ...]] = {
+    **{name: (name,) for name in _AS_STORED},
+    **dict.fromkeys(["white_clock", "black_clock", "clock"], ("clocks",)),
+    "berserk": ("white_berserk", "black_berserk", "tournament"),
+    "evaluation": ("evaluations",),
+}
+
+Maker = Callable[["Snapshot"], np.ndarray | pa.Array | pa.ChunkedArray]
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class Snapshot:
         """Small integers are widened, or arithmetic on them in SQL would overflow."""
         columns = {}
         for name in names:
-            column = COLUMNS[name].make(self)
+            column = COLUMNS[name](self)
             column = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
             columns[name] = column.cast(pa.int32()) if column.type in (pa.int8(), pa.int16()) else column
         return pa.table(columns)
@@ -61,13 +71,35 @@ class Snapshot:
     def _games(self) -> StoredGames:
         return StoredGames(self.variant, self.table)
 
+    def stored(self, name: str) -> pa.ChunkedArray:
+        return self.table[name]
 
-@dataclass(frozen=True)
-class PositionColumn:
-    """`stored` are the store's columns that `make` needs, besides the start and the moves."""
+    def count(self, feature: str, colour: int) -> np.ndarray:
+        return self.positions.count(feature, colour)
 
-    make: Callable[[Snapshot], np.ndarray | pa.Array | pa.ChunkedArray]
-    stored: tuple[str, ...] = ()
+    def lead(self, feature: str) -> np.ndarray:
+        return self.count(feature, WHITE) - self.count(feature, BLACK)
+
+    def berserk(self) -> np.ndarray:
+        """Unknown only in a tournament, for nobody can go berserk elsewhere."""
+        white, black = (self.table[f"{side}_berserk"].cast(pa.float32()).to_numpy() for side in SIDES)
+        in_tournament = self.table["tournament"].fill_null(False).to_numpy()
+        return np.where(in_tournament, white - black, np.nan_to_num(white) - np.nan_to_num(black))
+
+    def evaluation(self) -> np.ndarray:
+        pawns = unpacked(self.table["evaluations"], by_side=False).at(self.plies - 1) / 100
+        return np.clip(pawns, -LARGEST_EVALUATION, LARGEST_EVALUATION)
+
+    def squares_of(self, kind: int, colour: int) -> pa.Array:
+        sets = self.positions.squares(kind, colour)
+        ends = np.append(0, np.bitwise_count(sets).cumsum()).astype(np.int32)
+        names = pa.array(SQUARE_NAMES).take(np.nonzero(square_flags(sets))[1])
+        return pc.binary_join(pa.ListArray.from_arrays(ends, names), " ")
+
+    def piece_on(self, square: int) -> pa.Array:
+        boards = self.positions.boards
+        is_black = (boards["colours"][:, BLACK] >> square & 1).astype(np.uint8)
+        return _LETTERS.take(boards["squares"][:, square] + is_black * (len(_LETTERS) // 2))
 
 
 def names_for(variant: str) -> list[str]:
@@ -77,35 +109,8 @@ def names_for(variant: str) -> list[str]:
 
 
 def stored_columns(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(column for name in names for column in COLUMNS[name].stored))
-
-
-def _as_stored(name: str, snapshot: Snapshot) -> pa.ChunkedArray:
-    return snapshot.table[name]
-
-
-def _fens(snapshot: Snapshot) -> pa.Array:
-    return pa.array(map(write_fen, snapshot.positions.boards), pa.string())
-
-
-def _count(feature: str, colour: int, snapshot: Snapshot) -> np.ndarray:
-    return snapshot.positions.count(feature, colour)
-
-
-def _lead(feature: str, snapshot: Snapshot) -> np.ndarray:
-    return _count(feature, WHITE, snapshot) - _count(feature, BLACK, snapshot)
-
-
-def _berserk(snapshot: Snapshot) -> np.ndarray:
-    """Unknown only in a tournament, for nobody can go berserk elsewhere."""
-    white, black = (snapshot.table[f"{side}_berserk"].cast(pa.float32()).to_numpy() for side in SIDES)
-    in_tournament = snapshot.table["tournament"].fill_null(False).to_numpy()
-    return np.where(in_tournament, white - black, np.nan_to_num(white) - np.nan_to_num(black))
-
-
-def _evaluation(snapshot: Snapshot) -> np.ndarray:
-    pawns = unpacked(snapshot.table["evaluations"], by_side=False).at(snapshot.plies - 1) / 100
-    return np.clip(pawns, -LARGEST_EVALUATION, LARGEST_EVALUATION)
+    """The store's columns that these need, besides the start and the moves."""
+    return list(dict.fromkeys(column for name in names for column in _NEEDS.get(name, ())))
 
 
 def square_flags(sets: np.ndarray) -> np.ndarray:
@@ -113,45 +118,27 @@ def square_flags(sets: np.ndarray) -> np.ndarray:
     return np.unpackbits(sets.astype("<u8")[:, None].view(np.uint8), axis=1, bitorder="little")
 
 
-def _squares_of(kind: int, colour: int, snapshot: Snapshot) -> pa.Array:
-    sets = snapshot.positions.squares(kind, colour)
-    ends = np.append(0, np.bitwise_count(sets).cumsum()).astype(np.int32)
-    names = pa.array(SQUARE_NAMES).take(np.nonzero(square_flags(sets))[1])
-    return pc.binary_join(pa.ListArray.from_arrays(ends, names), " ")
-
-
-def _piece_on(square: int, snapshot: Snapshot) -> pa.Array:
-    boards = snapshot.positions.boards
-    is_black = (boards["colours"][:, BLACK] >> square & 1).astype(np.uint8)
-    return _LETTERS.take(boards["squares"][:, square] + is_black * (len(_LETTERS) // 2))
-
-
-def _all_columns() -> dict[str, PositionColumn]:
-    unlisted = (*OWN_COLUMNS, "contest", "moves", "clocks", "evaluations")
-    columns = {
-        name: PositionColumn(partial(_as_stored, name), (name,))
-        for name in GAME_SCHEMA.names
-        if name not in unlisted
-    }
+def _all_columns() -> dict[str, Maker]:
+    columns: dict[str, Maker] = {name: partial(Snapshot.stored, name=name) for name in _AS_STORED}
     columns |= {
-        "uci": PositionColumn(lambda snapshot: uci_column(snapshot.table["moves"])),
-        "ply": PositionColumn(lambda snapshot: snapshot.plies),
-        "fen": PositionColumn(_fens),
-        "white_clock": PositionColumn(lambda snapshot: snapshot.clocks[WHITE], ("clocks",)),
-        "black_clock": PositionColumn(lambda snapshot: snapshot.clocks[BLACK], ("clocks",)),
-        "clock": PositionColumn(lambda snapshot: np.subtract(*snapshot.clocks).round(3), ("clocks",)),
-        "berserk": PositionColumn(_berserk, ("white_berserk", "black_berserk", "tournament")),
-        "evaluation": PositionColumn(_evaluation, ("evaluations",)),
+        "uci": lambda snapshot: uci_column(snapshot.table["moves"]),
+        "ply": lambda snapshot: snapshot.plies,
+        "fen": lambda snapshot: pa.array(map(write_fen, snapshot.positions.boards), pa.string()),
+        "white_clock": lambda snapshot: snapshot.clocks[WHITE],
+        "black_clock": lambda snapshot: snapshot.clocks[BLACK],
+        "clock": lambda snapshot: np.subtract(*snapshot.clocks).round(3),
+        "berserk": Snapshot.berserk,
+        "evaluation": Snapshot.evaluation,
     }
     for feature in FEATURES:
         for side, colour in SIDES.items():
-            columns[f"{side}_{feature}"] = PositionColumn(partial(_count, feature, colour))
-        columns[feature] = PositionColumn(partial(_lead, feature))
+            columns[f"{side}_{feature}"] = partial(Snapshot.count, feature=feature, colour=colour)
+        columns[feature] = partial(Snapshot.lead, feature=feature)
     for side, colour in SIDES.items():
         for kind, piece in enumerate(PIECES, PAWN):
-            columns[f"{side}_{piece}_squares"] = PositionColumn(partial(_squares_of, kind, colour))
+            columns[f"{side}_{piece}_squares"] = partial(Snapshot.squares_of, kind=kind, colour=colour)
     for square, name in enumerate(SQUARE_NAMES):
-        columns[name] = PositionColumn(partial(_piece_on, square))
+        columns[name] = partial(Snapshot.piece_on, square=square)
     return columns
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +14,15 @@ from whatwins.rules.board import BLACK, BLACK_WINS, PAWN, WHITE, WHITE_WINS
 from whatwins.rules.features import PIECES
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term, Windows
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.fitting import Formula
-from whatwins.studies.shared.regression.rows import Reading, numpy_columns
+from whatwins.studies.shared.regression.fitting import (
+    Formula,
+)
+from whatwins.studies.shared.regression.rows import (
+    Reading,
+    Rows,
+    numpy_columns,
+    stacked,
+)
 from whatwins.studies.worth.positions import Snapshot, names_for, stored_columns
 from whatwins.studies.worth.settings import SIDE_BY_SIDE, THIRDS, SnapshotSettings, fixed_ply
 from whatwins.studies.worth.terms import AnyTerm, ColumnTerm
@@ -71,20 +78,16 @@ class Snapshots:
         return tuple(name for name, term in terms if not set(term.known_columns).isdisjoint(columns))
 
     def __call__(self, table: pa.Table) -> Rows:
-        runs = [self._measure(run) for run in _runs(table)]
-        rows = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
+        rows = stacked([self._measure(run) for run in _runs(table)])
         return rows | numpy_columns(table.select(["group", "legal"]))
 
     def plies(self, games: StoredGames, table: pa.Table) -> np.ndarray:
         """(N, S), with NO_POSITION where a game lacks a snapshot."""
         keys, lengths = table["key"].to_numpy(), games.plies * table["legal"].to_numpy()
-        each = [_window(name, lengths, keys, self.seed) for name in self.names]
+        each = {name: _window(name, lengths, keys, self.seed) for name in self.names}
         if "to_move" in self.terms or self.terms_using(("to_move", "white_to_move", "black_to_move")):
-            each = [
-                _even(one) if name in SIDE_BY_SIDE else one
-                for name, one in zip(self.names, each, strict=True)
-            ]
-        windows = Windows(*(np.stack(arrays, axis=1) for arrays in zip(*each, strict=True)))
+            each |= {name: _even(each[name]) for name in each if name in SIDE_BY_SIDE}
+        windows = Windows(*(np.stack(arrays, axis=1) for arrays in zip(*each.values(), strict=True)))
         return games.choose_plies(windows, quiet=self.quiet)
 
     def _measure(self, table: pa.Table) -> Rows:
@@ -108,11 +111,8 @@ class Snapshots:
             rows.setdefault("lacking", lacking)
         if self.squares:
             positions = Snapshot(self.variant, table, plies[:, 0]).positions
-            for piece in self.squares:
-                for colour in (WHITE, BLACK):
-                    rows[squares_column(piece, colour)] = positions.squares(
-                        PAWN + PIECES.index(piece), colour
-                    )
+            for piece, colour in product(self.squares, (WHITE, BLACK)):
+                rows[squares_column(piece, colour)] = positions.squares(PAWN + PIECES.index(piece), colour)
         return rows
 
     def _endings(self, table: pa.Table) -> np.ndarray:
@@ -122,10 +122,8 @@ class Snapshots:
         outcomes = StoredGames(self.variant, table.select(["start_fen", "moves"]).take(checked)).outcomes()
         winner = np.select([outcomes == WHITE_WINS, outcomes == BLACK_WINS], [1, -1])
         endings = np.zeros(len(table), np.int8)
-        endings[checked] = np.select(
-            [winner * recorded[checked] > 0, winner * recorded[checked] < 0],
-            [FITS_RESULT, CONTRADICTS_RESULT],
-        )
+        agreement = winner * recorded[checked]
+        endings[checked] = np.select([agreement > 0, agreement < 0], [FITS_RESULT, CONTRADICTS_RESULT])
         return endings
 
     @cached_property
@@ -150,21 +148,18 @@ class PositionBatches:
     """Every column of the positions, for the selected games that have the snapshot. `rows` counts them."""
 
     def __init__(self, selection: Selection, settings: SnapshotSettings) -> None:
-        variant, self._selection, self._names = selection.variant, selection, names_for(selection.variant)
-        self._snapshots = Snapshots(
-            variant, (settings.snapshot,), {}, settings.quiet_positions, selection.seed
-        )
+        self._selection, self._settings, self._names = selection, settings, names_for(selection.variant)
         self.schema = Snapshot.of_no_games().columns(self._names).schema
         self.rows = 0
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        variant = self._selection.variant
+        variant, seed, settings = self._selection.variant, self._selection.seed, self._settings
+        snapshots = Snapshots(variant, (settings.snapshot,), {}, settings.quiet_positions, seed)
+        columns = list(dict.fromkeys([*_REPLAYED, *stored_columns(self._names)]))
         # Positions are several times the size of their games, so they are made here, a few at a time.
-        for table in self._selection.map_parts(
-            pa.table, [*dict.fromkeys([*_REPLAYED, *stored_columns(self._names)])]
-        ):
+        for table in self._selection.map_parts(pa.table, columns):
             for run in _runs(table):
-                plies = self._snapshots.plies(StoredGames(variant, run), run)[:, 0]
+                plies = snapshots.plies(StoredGames(variant, run), run)[:, 0]
                 found = plies != NO_POSITION
                 self.rows += int(found.sum())
                 positions = Snapshot(variant, run.filter(found), plies[found]).columns(self._names)

@@ -11,11 +11,16 @@ import pandas as pd
 from whatwins.rules.board import BLACK, SQUARE_NAMES, WHITE
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import ESTIMATED, Trials, derivatives
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.effects import in_elo
-from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, trials_of
-from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.shared.regression.fitting import (
+    Formula,
+    RegressionFit,
+    in_elo,
+    trials_of,
+)
+from whatwins.studies.shared.regression.rows import (
+    GameRows,
+    Rows,
+)
 from whatwins.studies.worth.positions import square_flags
 from whatwins.studies.worth.snapshots import squares_column
 
@@ -39,10 +44,8 @@ class _WithSquares(Formula):
     piece: str = ""
     variant: str = ""
 
-    def design(self, rows: Rows | pd.DataFrame, places: np.ndarray) -> np.ndarray:
-        white, black = (
-            np.asarray(rows[squares_column(self.piece, colour)])[places] for colour in (WHITE, BLACK)
-        )
+    def design(self, rows: Rows, places: np.ndarray) -> np.ndarray:
+        white, black = (rows[squares_column(self.piece, colour)][places] for colour in (WHITE, BLACK))
         if self.variant == "horde":
             white = np.zeros_like(white)  # the usual terms are Black's pieces there
         if self.variant != "racing-kings":  # where both sides run up the board
@@ -51,13 +54,11 @@ class _WithSquares(Formula):
         return np.hstack([super().design(rows, places), lead])
 
 
-def square_values(
-    games: GameRows, main: RegressionFit, piece: str, settings: RegressionSettings
-) -> SquareValues:
+def square_values(games: GameRows, main: RegressionFit, piece: str) -> SquareValues:
     """Each square's departure from the piece's usual worth has a normal prior, whose spread and likeness
     between neighbours are those under which the games are likeliest."""
     model = _WithSquares(**vars(main.model), piece=piece, variant=games.selection.variant)
-    all_parts, usual = trials_of(games, model, settings), len(model.terms)
+    all_parts, usual = trials_of(games, model), len(model.terms)
 
     def parts(function: Callable[[Trials], Any]) -> Iterable[Any]:
         """Without the games that the usual terms predict perfectly, as in their own fit."""
@@ -81,7 +82,7 @@ def square_values(
     is_piece = np.array(model.terms) == piece
     weights = np.hstack([np.tile(is_piece, (64, 1)), np.eye(64)])[:, free]
     has_a_worth = free[:usual][is_piece].all()
-    seen = np.sum(list(parts(_games_by_term)), axis=0)[usual:]
+    seen = np.sum(list(parts(lambda part: np.count_nonzero(part.design, axis=0))), axis=0)[usual:]
     value = np.where(has_a_worth & (seen > 0), weights @ solution[free], np.nan)
     error = np.sqrt(np.diag(weights @ covariance @ weights.T))
     table = pd.DataFrame(
@@ -107,7 +108,3 @@ def _likeliest_prior(gradient: np.ndarray, information: np.ndarray) -> tuple[np.
     ]
     best = max(priors, key=evidence)
     return best, evidence(best)
-
-
-def _games_by_term(part: Trials) -> np.ndarray:
-    return np.count_nonzero(part.design, axis=0)

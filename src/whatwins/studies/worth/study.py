@@ -1,5 +1,5 @@
 from collections.abc import Hashable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,19 @@ from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import NO_VARIATION
-from whatwins.studies.shared.regression.counting import Grouping
-from whatwins.studies.shared.regression.effects import Row, effects_of
-from whatwins.studies.shared.regression.fitting import Formula, RegressionFit
-from whatwins.studies.shared.regression.presets import TableSelections
-from whatwins.studies.shared.regression.rows import GameRows
+from whatwins.studies.shared.regression.fitting import (
+    FEWEST_IN_A_GROUP,
+    Formula,
+    RegressionFit,
+    Row,
+)
+from whatwins.studies.shared.regression.rows import (
+    GameRows,
+    Grouping,
+    selections_for,
+)
 from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
-from whatwins.studies.worth.engine import FEWEST_IN_A_GROUP, Valuation, value_terms
+from whatwins.studies.worth.engine import Valuation, value_terms
 from whatwins.studies.worth.findings import Worths, describe
 from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings, fixed_ply
 from whatwins.studies.worth.snapshots import PLIES, RATING_BAND, Snapshots
@@ -31,7 +37,7 @@ _WHAT_GAMES_HAVE = """SELECT count(*) AS games, count(clocks) AS clock,
 
 
 def study(selection: Selection, settings: WorthSettings) -> Result:
-    selection = TableSelections(selection, settings.regression.preset).of("pieces")
+    selection = selections_for(["pieces"], selection, settings.regression.preset)["pieces"]
     if not (settings.term or settings.squares or settings.contrast):
         settings = replace(settings, term=_usual_terms(selection, settings))
     _refuse_the_meaningless(selection.variant, settings)
@@ -39,7 +45,7 @@ def study(selection: Selection, settings: WorthSettings) -> Result:
     games, snapshots = _read(selection, settings)
     model = _model(snapshots, settings.snapshot)
     contrasts = contrasts_of(settings.contrast, model.terms)
-    valuation = value_terms(games, snapshots, model, _other_models(games, snapshots), settings.regression)
+    valuation = value_terms(games, snapshots, model, _other_models(games, snapshots))
     groups = dict(valuation.others)
     curve = groups.pop(_CURVE, valuation.main)
     if settings.by == "variant":
@@ -53,15 +59,20 @@ def study(selection: Selection, settings: WorthSettings) -> Result:
         tables[f"by_{settings.by}"] = _groups_table(settings.by, groups)
     if set(CLOCK_STRETCHES) <= set(curve.model.terms):
         tables["clock_curve"] = _curve_table(curve)
-    boards = {
-        piece: square_values(games, valuation.main, piece, settings.regression) for piece in settings.squares
-    }
+    boards = {piece: square_values(games, valuation.main, piece) for piece in settings.squares}
     if boards:
         tables["squares"] = pd.concat([board.table for board in boards.values()], ignore_index=True)
 
     found = describe(Worths(settings, snapshots, valuation, tables, boards))
-    question = "What is each thing worth?"
-    return valuation.result("worth", "What things are worth", question, _own_settings(settings), found)
+    own = {
+        "snapshot": settings.snapshot,
+        "quiet_positions": settings.quiet_positions,
+        "term": [f"{name}={sql}" if isinstance(sql, str) else name for name, sql in settings.term],
+        "by": settings.by,
+        "contrast": list(settings.contrast),
+        "squares": list(settings.squares),
+    }
+    return valuation.result("worth", "What things are worth", "What is each thing worth?", own, found)
 
 
 def _usual_terms(selection: Selection, settings: WorthSettings) -> tuple[AskedTerm, ...]:
@@ -92,19 +103,11 @@ def _read(selection: Selection, settings: WorthSettings) -> tuple[GameRows, Snap
     for asked in settings.term:
         if asked.definition is not None or makes_sense(asked.name, selection.variant):
             terms |= asked_terms(asked)
-    names = [settings.snapshot]
-    if settings.by == "ply":
-        names += [f"ply:{ply}" for ply in PLIES]
-    snapshots = Snapshots(
-        selection.variant,
-        tuple(dict.fromkeys(names)),
-        terms,
-        settings.quiet_positions,
-        selection.seed,
-        settings.by,
-        settings.squares,
-    )
-    return GameRows(selection, [snapshots.reading], always_kept=True), snapshots
+    plies = [f"ply:{ply}" for ply in PLIES] if settings.by == "ply" else []
+    names = tuple(dict.fromkeys([settings.snapshot, *plies]))
+    quiet, seed = settings.quiet_positions, selection.seed
+    snapshots = Snapshots(selection.variant, names, terms, quiet, seed, settings.by, settings.squares)
+    return GameRows(selection, settings.regression, [snapshots.reading], always_kept=True), snapshots
 
 
 def _model(snapshots: Snapshots, snapshot: str, *, curved: bool = False, **where: int) -> Formula:
@@ -141,9 +144,7 @@ def _by_variant(
         elif variant != CONTEST:
             try:
                 games, snapshots = _read(selection.refiltered(variant=variant), replace(settings, squares=()))
-                other = value_terms(
-                    games, snapshots, _model(snapshots, settings.snapshot), {}, settings.regression
-                )
+                other = value_terms(games, snapshots, _model(snapshots, settings.snapshot), {})
             except NoAnswerError:
                 continue
             if not other.mismatch:
@@ -160,7 +161,7 @@ def _effects_table(effects: list[Row]) -> pd.DataFrame:
 
 def _groups_table(by: str, fits: dict[Hashable, RegressionFit]) -> pd.DataFrame:
     """`games` are all of a group's."""
-    rows = [{by: group, **row, "games": fit.games} for group, fit in fits.items() for row in effects_of(fit)]
+    rows = [{by: group, **row, "games": fit.games} for group, fit in fits.items() for row in fit.effects()]
     if not rows:
         return pd.DataFrame(columns=[by, "term", "games"])
     table = _effects_table(rows)
@@ -169,19 +170,7 @@ def _groups_table(by: str, fits: dict[Hashable, RegressionFit]) -> pd.DataFrame:
 
 def _curve_table(curve: RegressionFit) -> pd.DataFrame:
     """What one second is worth within each stretch of the clock."""
-    table = _effects_table(effects_of(curve))
+    table = _effects_table(curve.effects())
     table = table[table["term"].isin(CLOCK_STRETCHES)].reset_index(drop=True)
     ends = np.reshape([CLOCK_STRETCHES[term] for term in table["term"]], (-1, 2))
     return pd.DataFrame(ends, columns=["from_seconds", "to_seconds"]).join(table)
-
-
-def _own_settings(settings: WorthSettings) -> dict[str, object]:
-    return {
-        "snapshot": settings.snapshot,
-        "quiet_positions": settings.quiet_positions,
-        "term": [f"{name}={sql}" if isinstance(sql, str) else name for name, sql in settings.term],
-        "by": settings.by,
-        "contrast": list(settings.contrast),
-        "squares": list(settings.squares),
-        **asdict(settings.regression),
-    }

@@ -18,6 +18,7 @@ from whatwins.errors import DataError, UsageError, suggestion
 from whatwins.games.database import task_connection
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES
 from whatwins.rules.stored_games import Term
+from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.studies.worth.positions import COLUMNS, Snapshot, names_for
 from whatwins.studies.worth.settings import AskedTerm
 
@@ -30,7 +31,7 @@ CLOCK_STRETCHES = {
 _OF_PAWNS = ("doubled_pawns", "isolated_pawns", "passed_pawns", "rooks_on_open_files")
 _MEANINGLESS = {"antichess": ("castled",), "racing-kings": ("castled", "pawn", *_OF_PAWNS)}
 _TAKEN_NAMES = ("rating", "white", *PIECES, *(f"horde_{piece}" for piece in PIECES), *IN_HAND, *CHECKS)
-_TEXT_OR_COMMENT = re.compile(r"'[^']*'|--[^\n]*")
+_ABOUT_COLUMNS = " `whatwins positions` writes them all, and text goes in single quotes."
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,13 @@ def own_term(name: str, definition: str | Callable[[pd.DataFrame], Any]) -> Colu
         raise UsageError(f"The fit has a term named {name} already. Choose another name.")
     if callable(definition):
         return ColumnTerm(partial(_by_function, name, definition), tuple(COLUMNS))
-    words = re.findall(r"\w+", _TEXT_OR_COMMENT.sub(" ", definition).lower())
-    columns = tuple(dict.fromkeys(["ply", *(word for word in words if word in COLUMNS)]))
+    columns = tuple(dict.fromkeys(["ply", *columns_named(definition, COLUMNS)]))
     _check_sql(name, definition, columns)
     return ColumnTerm(partial(_by_sql, name, definition, columns), columns)
 
 
 def _column(name: str, snapshot: Snapshot) -> np.ndarray:
-    return np.asarray(COLUMNS[name].make(snapshot))
+    return np.asarray(COLUMNS[name](snapshot))
 
 
 def _seconds_within(low: float, high: float, snapshot: Snapshot) -> np.ndarray:
@@ -103,30 +103,13 @@ def _seconds_within(low: float, high: float, snapshot: Snapshot) -> np.ndarray:
 
 def _check_sql(name: str, sql: str, columns: tuple[str, ...]) -> None:
     no_positions = Snapshot.of_no_games().columns(columns)
-    with task_connection() as connection:
-        positions = connection.from_arrow(no_positions)
-        try:
-            expression = duckdb.SQLExpression(sql)
-            (kind,) = positions.select(expression).types
-            # A filter refuses sums and windows, whose values would depend on how the games are batched.
-            positions.filter(expression.isnull())
-        except (duckdb.Error, ValueError) as error:
-            raise UsageError(f"The term {name} is wrong: {_fault_in_sql(str(error))}") from None
+    with task_connection() as connection, blamed_on(f"term {name}", "position", COLUMNS, _ABOUT_COLUMNS):
+        positions, expression = connection.from_arrow(no_positions), duckdb.SQLExpression(sql)
+        (kind,) = positions.select(expression).types
+        # A filter refuses sums and windows, whose values would depend on how the games are batched.
+        positions.filter(expression.isnull())
     if not re.search("INT$|INTEGER$|^(BOOLEAN|FLOAT|DOUBLE)$|^DECIMAL", str(kind)):
         raise UsageError(f"The term {name} must be a number, or true or false, but it is of type {kind}.")
-
-
-def _fault_in_sql(message: str) -> str:
-    if unknown := re.search(r'Referenced column "(.*?)"', message):
-        return (
-            f"positions have no column {unknown[1]}.{suggestion(unknown[1], COLUMNS)} "
-            "`whatwins positions` writes them all, and text goes in single quotes."
-        )
-    if "WHERE clause cannot" in message or "UNNEST" in message:
-        return "it must come from one position alone, without sums over games, windows or UNNEST."
-    if "'-(BOOLEAN" in message or "BOOLEAN)'" in message:
-        return "true and false take no arithmetic. Make them numbers first, as in (e4 = 'P')::INT."
-    return message.split("\n")[0]
 
 
 def _by_sql(name: str, sql: str, columns: tuple[str, ...], snapshot: Snapshot) -> np.ndarray:
@@ -145,11 +128,8 @@ def _by_function(name: str, function: Callable[[pd.DataFrame], Any], snapshot: S
         given = function(positions)
     except (KeyError, AttributeError) as error:
         wanted = error.args[0] if isinstance(error, KeyError) else error.obj is positions and error.name
-        if (
-            isinstance(wanted, str)
-            and (hint := suggestion(wanted, positions.columns))
-            and wanted not in positions
-        ):
+        hint = suggestion(wanted, positions.columns) if isinstance(wanted, str) else ""
+        if hint and wanted not in positions:
             raise UsageError(f"The term {name} is wrong: positions have no column {wanted}.{hint}") from error
         raise
     try:

@@ -6,7 +6,6 @@ It is cut, with a warning, to what fits in `--memory`.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import NoAnswerError, UsageError, suggestion
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.histories import (
     DETAILS,
     History,
@@ -29,6 +28,7 @@ from whatwins.games.public_view import add_unpackers
 from whatwins.games.schema import GAME_SCHEMA, MOVE_COLUMNS
 from whatwins.games.selection import Player, Selection
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
@@ -171,9 +171,9 @@ class Covariate(NamedTuple):
             name, text = named[1], named[2].strip()
         if pair := re.fullmatch(r"(\w+)\s*,\s*(\w+)", text):
             text = f"if(as_white, 1, -1) * ({pair[1]}::DOUBLE - {pair[2]}::DOUBLE)"
-        with _blamed_on(name):
+        with blamed_on(f"covariate {name}", "game", _COLUMNS):
             sql = str(duckdb.SQLExpression(text))
-        columns = frozenset(re.findall(r"\w+", re.sub(_TEXT, "", sql).lower())).intersection(_COLUMNS)
+        columns = frozenset(columns_named(sql, _COLUMNS))
         sql = re.sub(
             rf'{_TEXT}|"?\b(moves|clocks|evaluations)\b"?',
             lambda found: f"unpack_{found[1]}({found[1]})" if found[1] else found[0],
@@ -197,7 +197,7 @@ def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> lis
     warnings = []
     for name, sql, columns in covariates:
         # WHERE refuses sums and windows, whose values would depend on which games are loaded together.
-        with _blamed_on(name):
+        with blamed_on(f"covariate {name}", "game", _COLUMNS):
             (kind,) = selection.arrow(
                 f"SELECT {sql} FROM (SELECT *, true AS as_white FROM games LIMIT 0) WHERE ({sql}) IS NULL"
             ).schema.types
@@ -218,20 +218,6 @@ def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> lis
                 "own minus the opponent's give a pair, such as white_rating,black_rating, or use as_white."
             )
     return warnings
-
-
-@contextmanager
-def _blamed_on(name: str) -> Iterator[None]:
-    """Turns an error of SQL into a UsageError that names the covariate."""
-    try:
-        yield
-    except (duckdb.Error, ValueError) as error:
-        fault = str(error).split("\n")[0]
-        if unknown := re.search(r'Referenced column "(.*?)"', fault):
-            fault = f"the games have no column {unknown[1]}.{suggestion(unknown[1], _COLUMNS)}"
-        elif "WHERE clause" in fault or "UNNEST" in fault:
-            fault = "it must come from one game alone, without sums over games or windows."
-        raise UsageError(f"The covariate {name} is wrong: {fault}") from None
 
 
 def _by_column(settings: MomentumSettings) -> dict[str, Covariate]:

@@ -1,19 +1,26 @@
-"""Fit White's win to the rating gap and other terms, with errors that link games sharing a player."""
+"""Fit White's win to the rating gap and other terms, with errors that link games sharing a player.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+A fit's `effects` are rows of a tidy table, in log odds and in Elo.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, ndtri
 
 from whatwins.stats.clustering import DyadicMeat, Links, PartSums
+from whatwins.stats.elo import ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95, Estimate
 from whatwins.stats.logistic import LogisticFit, MapParts, Trials, fit_in_parts, fit_logistic
-from whatwins.studies.shared.regression.counting import Grouping, Rows
-from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Name
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.shared.regression.rows import FITTED, Block, GameRows, Grouping, Name, Rows
+
+Row = dict[str, Any]
 
 OTHER = "other"
+FEWEST_IN_A_GROUP = 100
 
 # Beyond this many games, pairs of players are followed from part to part only in a sample.
 _GAMES_OF_FOLLOWED_PAIRS = 1_000_000
@@ -44,27 +51,20 @@ class Formula:
     def terms(self) -> list[str]:
         return ["rating", *([*self.factor.levels, OTHER] if self.factor else ["white"]), *self.numeric]
 
-    @property
-    def grouping(self) -> Grouping:
+    def grouping(self, *by: str) -> Grouping:
+        """What to count for a fit, or for one in each group `by` other columns."""
         factor = [self.factor.column] if self.factor else []
-        return Grouping(("points", "gap", *factor, *self.numeric.values()), self.where)
+        return Grouping((*by, "points", "gap", *factor, *self.numeric.values()), {**FITTED, **self.where})
 
     def design(self, rows: Rows, places: np.ndarray) -> np.ndarray:
-        def column(name: str) -> np.ndarray:
-            return rows[name].take(places)
-
         levels = []
         if self.factor:
-            values = column(self.factor.column)
+            values = rows[self.factor.column].take(places)
             levels = [values == level for level in self.factor.levels.values()]
         rest = ~np.any(levels, axis=0) if levels else np.ones(len(places), bool)
-        columns = [column("gap").astype(np.int16), *levels, rest, *map(column, self.numeric.values())]
+        numeric = [rows[name].take(places) for name in self.numeric.values()]
+        columns = [rows["gap"].take(places).astype(np.int16), *levels, rest, *numeric]
         return np.array(columns, np.result_type(*{one.dtype for one in columns})).T
-
-    def places(self, rows: Rows, settings: RegressionSettings) -> np.ndarray:
-        """Of the games that are fitted."""
-        places = self.grouping.places(rows)
-        return places[fitted_places(rows["points"][places], settings)]
 
 
 @dataclass(frozen=True)
@@ -84,70 +84,169 @@ class RegressionFit:
         """How many times wider than the classical one clustering makes each term's interval; at least 1."""
         return np.sqrt(np.fmax(np.diag(self.clustered) / np.diag(self.fit.covariance), 1))
 
+    def effects(self) -> list[Row]:
+        """A row for each term. The `elo` of `rating` is its slope as a share of the rating formula's.
 
-def regress(
-    games: GameRows, models: Mapping[Name, Formula], settings: RegressionSettings
-) -> dict[Name, RegressionFit]:
+        `wider_elo_lower` and `wider_elo_upper` bound the wider of the two intervals, which findings quote.
+        """
+        terms, estimate, error = self.model.terms, self.fit.estimate, self.fit.std_error
+        variance = np.diag(self.clustered)
+        # Rounding is all that is left of the variance when a term's games form one cluster.
+        clustered_error = np.sqrt(np.where(variance > 1e-10 * error**2, variance, np.nan))
+        nonzero = np.rint(self.fit.design.nonzero).astype(np.int64)
+        columns = dict(
+            wald_columns(terms, self.fit),
+            clustered_std_error=clustered_error,
+            **in_elo(estimate, clustered_error).bounds("clustered_elo_"),
+            games=np.where(np.array(terms) == "rating", self.games, nonzero),
+            status=self.fit.status,
+            **in_elo(estimate, np.fmax(error, clustered_error)).bounds("wider_elo_"),
+        )
+        return rows_of(columns)
+
+    def total(self, weights: np.ndarray) -> Estimate:
+        """The sum of the terms with these `weights` (K), in Elo, with the wider interval."""
+        (value,), covariances = self._sums(weights)
+        return in_elo(value, np.sqrt(np.fmax(*covariances).item()))
+
+    def ratio(self, top: np.ndarray, bottom: np.ndarray) -> Estimate:
+        """Of two weighted sums of the terms, by Fieller's method: its interval has the ratios r for which
+        a test of top - r * bottom = 0 passes at 5%, classical or clustered.
+
+        NaN when the bottom may be zero, for those ratios then have no bounds.
+        """
+        sums, covariances = self._sums(top, bottom)
+        ends = []
+        for covariance in covariances:
+            form = np.outer(sums, sums) - Z_95**2 * covariance
+            if form[1, 1] <= 0:
+                return Estimate()
+            if (discriminant := form[0, 1] ** 2 - form[0, 0] * form[1, 1]) >= 0:
+                ends += [(form[0, 1] + side * np.sqrt(discriminant)) / form[1, 1] for side in (-1, 1)]
+        return Estimate(sums[0] / sums[1], lower=min(ends), upper=max(ends)) if ends else Estimate()
+
+    def _sums(self, *weights: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Weighted sums of the terms, and their classical and clustered covariance."""
+        used = np.any(weights, axis=0)  # the other terms may be NaN
+        matrix = np.array(weights)[:, used]
+        covariances = [one[np.ix_(used, used)] for one in (self.fit.covariance, self.clustered)]
+        return matrix @ self.fit.estimate[used], [matrix @ one @ matrix.T for one in covariances]
+
+
+def regress(games: GameRows, models: Mapping[Name, Formula]) -> dict[Name, RegressionFit]:
     """Fit all the models, with clustered errors. Those that are counted share two passes over the games."""
-    counts = games.count({name: model.grouping for name, model in models.items() if not model.game_by_game})
-    fits = [
-        _unclustered(model, fit_in_parts(trials_of(games, model, settings)))
+    counts = games.count({name: model.grouping() for name, model in models.items() if not model.game_by_game})
+    fits = {
+        name: fit_in_parts(trials_of(games, model))
         if model.game_by_game
-        else fit_counts(model, counts.pop(name), settings)
+        else fit_counts(model, counts.pop(name))
         for name, model in models.items()
-    ]
-
+    }
     hub = games.dominant_player.id if games.dominant_player else None
     pair_sampling = -(-games.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
-    meats = [DyadicMeat(len(model.terms), pair_sampling) for model in models.values()]
-    for sums in games.map(partial(_score_sums, fits, settings, hub, pair_sampling)):
-        for meat, part in zip(meats, sums, strict=True):
-            meat.add(part)
+    meats = {name: DyadicMeat(len(model.terms), pair_sampling) for name, model in models.items()}
+    for sums in games.map(partial(_score_sums, models, fits, hub, pair_sampling)):
+        for name, part in sums.items():
+            meats[name].add(part)
     return {
-        name: replace(regression, clustered=regression.fit.sandwich(meat.total()))
-        for name, regression, meat in zip(models, fits, meats, strict=True)
+        name: RegressionFit(models[name], fit, fit.sandwich(meats[name].total()))
+        for name, fit in fits.items()
     }
 
 
-def fit_counts(model: Formula, counts: Rows, settings: RegressionSettings) -> RegressionFit:
-    """Fit counts with the columns of `model.grouping` and `games`. The fit has no clustered errors."""
-    places = fitted_places(counts["points"], settings)
-    design, games = model.design(counts, places), counts["games"][places]
-    return _unclustered(model, fit_logistic(design, games * counts["points"][places] / 2, games))
+def fit_counts(model: Formula, counts: Rows) -> LogisticFit:
+    """Fit counts with the columns of `model.grouping` and `games`."""
+    games = counts["games"]
+    return fit_logistic(model.design(counts, np.arange(len(games))), games * counts["points"] / 2, games)
 
 
-def fitted_games(counts: Rows, settings: RegressionSettings) -> int:
-    return int(counts["games"][fitted_places(counts["points"], settings)].sum())
+def fit_groups(overall: RegressionFit, groups: Iterable[tuple[Name, Rows]]) -> dict[Name, RegressionFit]:
+    """The `overall` model for the counts of each group that has enough games.
+
+    For clustered errors, a group's own are widened as those of the overall fit are.
+    """
+    model, widening = overall.model, np.outer(overall.widening, overall.widening)
+    fits = {
+        name: fit_counts(model, counts)
+        for name, counts in groups
+        if counts["games"].sum() >= FEWEST_IN_A_GROUP
+    }
+    return {name: RegressionFit(model, fit, fit.covariance * widening) for name, fit in fits.items()}
 
 
-def trials_of(games: GameRows, model: Formula, settings: RegressionSettings) -> MapParts:
+def trials_of(games: GameRows, model: Formula) -> MapParts:
     def on_block(function: Callable[[Trials], Any], block: Block) -> Any:
-        places = model.places(block.rows, settings)
-        ones, zeros = np.ones(len(places)), np.zeros(len(places))
-        return function(
-            Trials(model.design(block.rows, places), block.rows["points"][places] / 2, ones, zeros)
-        )
+        places = model.grouping().places(block.rows)
+        design, scores = model.design(block.rows, places), block.rows["points"][places] / 2
+        return function(Trials(design, scores, np.ones(len(places)), np.zeros(len(places))))
 
     return lambda function: games.map(partial(on_block, function))
 
 
-def _unclustered(model: Formula, fit: LogisticFit) -> RegressionFit:
-    return RegressionFit(model, fit, np.full_like(fit.covariance, np.nan))
-
-
-def fitted_places(points: np.ndarray, settings: RegressionSettings) -> np.ndarray:
-    return np.arange(len(points)) if settings.drawn_games == "half" else np.flatnonzero(points != DRAW)
-
-
 def _score_sums(
-    fits: list[RegressionFit], settings: RegressionSettings, hub: int | None, pair_sampling: int, block: Block
-) -> list[PartSums]:
+    models: Mapping[Name, Formula],
+    fits: Mapping[Name, LogisticFit],
+    hub: int | None,
+    pair_sampling: int,
+    block: Block,
+) -> dict[Name, PartSums]:
     links = Links(block.players, block.sides, hub, pair_sampling)
-    points = block.rows["points"]
-    sums = []
-    for regression in fits:
-        places = regression.model.places(block.rows, settings)
-        design = regression.model.design(block.rows, places)
-        residuals = regression.fit.residuals(design, points[places] / 2)
-        sums.append(links.sums(design, residuals, places))
+    sums = {}
+    for name, model in models.items():
+        places = model.grouping().places(block.rows)
+        design = model.design(block.rows, places)
+        residuals = fits[name].residuals(design, block.rows["points"][places] / 2)
+        sums[name] = links.sums(design, residuals, places)
     return sums
+
+
+class Extremes(NamedTuple):
+    low: Row
+    high: Row
+
+
+def rows_of(columns: Mapping[str, Any]) -> list[Row]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def wald_columns(terms: Sequence[str], fit: LogisticFit) -> dict[str, Any]:
+    """Each term's estimate, with its classical interval and test."""
+    log_odds = Estimate.normal(fit.estimate, fit.std_error)
+    return {
+        "term": terms,
+        **log_odds.columns(),
+        "statistic": fit.estimate / fit.std_error,
+        "p_value": log_odds.p_value,
+        **in_elo(fit.estimate, fit.std_error).named("elo"),
+    }
+
+
+def in_elo(log_odds: Any, std_error: Any) -> Estimate:
+    return Estimate.normal(ELO_PER_LOG_ODDS * log_odds, ELO_PER_LOG_ODDS * std_error)
+
+
+def wider_interval(effect: Any) -> tuple[float, float]:
+    """Of a row of effects, in Elo."""
+    return float(effect["wider_elo_lower"]), float(effect["wider_elo_upper"])
+
+
+def is_clear(effect: Any, among: int = 1) -> bool:
+    """Whether a row of effects differs from zero, allowing for a search `among` so many rows."""
+    lower, upper = wider_interval(effect)
+    return bool(abs(effect["elo"]) * 2 * Z_95 > -ndtri(0.025 / among) * (upper - lower))
+
+
+def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1) -> Extremes | None:
+    """The rows most clearly below and above the others, if the groups differ by Cochran's test at 1%.
+
+    The largest estimates are not always those, since they tend to be the noisiest.
+    """
+    groups = [group for group in groups if not np.isnan(group[value])]
+    if len(groups) < 2:
+        return None
+    values, uppers = np.array([(group[value], group[f"wider_{value}_upper"]) for group in groups]).T
+    error = (uppers - values) / Z_95
+    surprise = (values - np.average(values, weights=error**-2)) / error
+    if chdtrc(len(groups) - 1, np.sum(surprise**2)) >= 0.01 / among:
+        return None
+    return Extremes(groups[surprise.argmin()], groups[surprise.argmax()])

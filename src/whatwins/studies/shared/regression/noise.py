@@ -1,6 +1,6 @@
 """How far off the ratings are, and what the values would be if they were exact."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,12 +8,11 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.stats.measurement_error import reliability, without_noise
-from whatwins.studies.shared.regression.counting import Grouping, Rows
-from whatwins.studies.shared.regression.effects import Row, rows_of
-from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, fit_counts
-from whatwins.studies.shared.settings import RegressionSettings
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, Row, fit_counts, rows_of
+from whatwins.studies.shared.regression.rows import Grouping, Rows
 
 # Berserk flattens the slope too, and is no fault of the ratings.
+# Ratings predict the score, so dropping draws would steepen the slope and hide the noise.
 NOISE_COUNTS = Grouping(("points", "gap"), {"any_berserk": False})
 
 _LEAST_RELIABILITY = 0.5
@@ -80,15 +79,14 @@ class RatingNoise:
         ]
 
 
-def rating_noise(counts: Rows, main: RegressionFit, settings: RegressionSettings) -> RatingNoise:
-    """The user's figure, or the noise that explains why the rating slope falls short of the formula's.
+def rating_noise(counts: Rows, main: RegressionFit, given: float | None) -> RatingNoise:
+    """The figure `given`, or the noise that explains why the rating slope falls short of the formula's.
 
     `counts` are by NOISE_COUNTS. The slope's interval is widened as clustering widens that of `main`.
     """
-    if settings.rating_noise is not None:
-        return RatingNoise(settings.rating_noise)
-    # Ratings predict the score, so dropping draws would steepen the slope and hide the noise.
-    fit = fit_counts(Formula(), counts, replace(settings, drawn_games="half")).fit
+    if given is not None:
+        return RatingNoise(given)
+    fit = fit_counts(Formula(), counts)
     slope = Estimate.normal(fit.estimate[0], main.widening[0] * fit.std_error[0])
     variance = float(fit.design.covariance[0, 0])
     if not (slope.upper - slope.lower) * ELO_PER_LOG_ODDS <= _WIDEST_USEFUL_SLOPE:

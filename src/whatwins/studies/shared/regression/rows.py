@@ -1,9 +1,13 @@
-"""The selected games as columns of numbers, which a study may pass over several times."""
+"""The selected games as columns of numbers, which a study may pass over several times, and their counts.
+
+Counts are plain arrays, since a report has hundreds of small ones, and a data frame of each costs more
+than its fit.
+"""
 
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -13,15 +17,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import DataError
+from whatwins.errors import DataError, NoAnswerError
 from whatwins.games.by_player import read_arrays, scratch_folder, write_arrays
+from whatwins.games.choosing import games_by_variant
 from whatwins.games.selection import Player, Selection
-from whatwins.studies.shared.regression.counting import Grouping, Rows, Tally
+from whatwins.stats.runs import sorted_runs
+from whatwins.studies.shared.settings import PRESETS, RegressionSettings
 
+Rows = dict[str, np.ndarray]
 Name = TypeVar("Name", bound=Hashable)
 Outcome = TypeVar("Outcome")
 
 LOSS, DRAW, WIN = range(3)  # the column `points`, which is twice White's score
+FITTED = {"fitted": True}  # the games that --drawn-games lets into a fit
 
 _SHARE_OF_MEMORY = 0.2
 
@@ -35,17 +43,51 @@ _SHARED_COLUMNS = (
 )
 
 
+def selections_for(tables: Sequence[str], selection: Selection, preset: str | None) -> dict[str, Selection]:
+    """The games for each table. Tables with the same filters get the very same Selection."""
+    if preset is None:
+        return dict.fromkeys(tables, selection)
+    given, variant = selection.filters.given(), preset.removesuffix("-post")
+    if variant in games_by_variant(selection.database):
+        given.setdefault("variant", variant)
+    filters, made = PRESETS[preset], dict[str, Selection]()
+    for table in tables:
+        wanted = filters[table] | given  # the user's own flags win
+        alike = [made[other] for other in made if filters[other] | given == wanted]
+        try:
+            made[table] = alike[0] if alike else selection.refiltered(**wanted)
+        except NoAnswerError as error:
+            raise NoAnswerError(
+                f"{error} Presets are for whole dumps; flags such as --min-prior-games 0 override them."
+            ) from None
+    return made
+
+
 @dataclass(frozen=True)
-class Block:
+class Grouping:
+    """Count by `columns` the games whose columns have the values in `where`."""
+
+    columns: tuple[str, ...]
+    where: Mapping[str, int] = field(default_factory=dict)
+
+    def places(self, rows: Rows) -> np.ndarray:
+        """Of the games that `where` keeps."""
+        kept = np.ones(len(rows[self.columns[0]]), bool)
+        for column, value in self.where.items():
+            kept &= rows[column] == value
+        return np.flatnonzero(kept)
+
+    def count(self, rows: Rows) -> Rows:
+        kept = self.places(rows) if self.where else slice(None)
+        return distinct_rows({column: rows[column][kept] for column in self.columns})
+
+
+class Block(NamedTuple):
     """Some of the games. `sides` (N, 2) are their players' places in `players`, which holds ids."""
 
     rows: Rows
     players: np.ndarray
     sides: np.ndarray
-
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in (*self.rows.values(), self.players, self.sides))
 
 
 class _RowsOnDemand(Rows):
@@ -56,11 +98,6 @@ class _RowsOnDemand(Rows):
 
     def __missing__(self, name: str) -> np.ndarray:
         return self.setdefault(name, self._make(name))
-
-
-def _write_block(path: Path, block: Block) -> Path:
-    write_arrays(path, {**block.rows, "block.players": block.players, "block.sides": block.sides})
-    return path
 
 
 def _read_block(path: Path) -> Block:
@@ -83,13 +120,14 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class GameRows:
-    """Every row has `gap` (White's rating less Black's), `points`, `any_berserk`, and
+    """Every row has `gap` (White's rating less Black's), `points`, `any_berserk`, `fitted`, and
     what the `readings` derive. All come from one read of the store.
 
     The rows are made once and kept. A cluster makes them for each pass, unless they are `always_kept`.
     """
 
     selection: Selection
+    settings: RegressionSettings
     readings: Sequence[Reading]
     always_kept: bool = False
     wider: "tuple[GameRows, str] | None" = None
@@ -136,20 +174,25 @@ class GameRows:
         folder = None
         with ExitStack() as files:
             for block in self._read(_itself):
-                room -= block.nbytes
+                arrays = {**block.rows, "block.players": block.players, "block.sides": block.sides}
+                room -= sum(array.nbytes for array in arrays.values())
                 if room >= 0:
                     held.append(block)
                     continue
                 try:
                     folder = folder or files.enter_context(scratch_folder())
-                    held.append(_write_block(folder / f"{len(held)}.arrow", block))
+                    path = folder / f"{len(held)}.arrow"
+                    write_arrays(path, arrays)
                 except DataError:
                     return None  # No room on the disk either. The files only save time.
+                held.append(path)
             weakref.finalize(self, files.pop_all().close)
         return held
 
     def _read(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
-        columns = list(dict.fromkeys(chain(_SHARED_COLUMNS, *(one.columns for one in self.readings))))
+        fitted = "true AS fitted" if self.settings.drawn_games == "half" else "score != 0.5 AS fitted"
+        wanted = chain(_SHARED_COLUMNS, [fitted], *(one.columns for one in self.readings))
+        columns = list(dict.fromkeys(wanted))
         return self.selection.map_parts(partial(_on_block, columns, self.readings, function), columns)
 
 
@@ -158,7 +201,7 @@ def _on_block(
 ) -> Outcome:
     ids = np.concatenate([table[f"{side}_player"] for side in ("white", "black")])
     places, players = pd.factorize(ids, size_hint=len(ids) // 8)  # a small table stays in the cache
-    rows = numpy_columns(table.select(["gap", "points", "any_berserk"]))
+    rows = numpy_columns(table.select(["gap", "points", "any_berserk", "fitted"]))
     for wanted, derive in readings:
         rows |= derive(table.select([columns.index(column) for column in wanted]))
     return function(Block(rows, players, places.reshape(2, -1).T.astype(np.int32, order="C")))
@@ -182,3 +225,75 @@ def _count_block(groupings: list[Grouping], block: Block) -> list[Rows]:
 
 def _has_dominant_player(block: Block) -> bool:
     return bool(2 * np.bincount(block.sides.ravel()).max() > len(block.sides))
+
+
+class Tally:
+    """Adds up counts, in memory that grows with the distinct rows."""
+
+    def __init__(self) -> None:
+        self._parts: list[Rows] = []
+
+    def add(self, counts: Rows) -> None:
+        self._parts.append(counts)
+        if sum(len(part["games"]) for part in self._parts) > 4 * len(self._parts[0]["games"]):
+            self._parts = [self.total()]
+
+    def total(self) -> Rows:
+        if len(self._parts) == 1:
+            return self._parts[0]
+        rows = stacked(self._parts)
+        games = rows.pop("games")
+        return distinct_rows(rows, games)
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def subset(rows: Rows, kept: np.ndarray) -> Rows:
+    return {name: column[kept] for name, column in rows.items()}
+
+
+def split(rows: Rows, labels: np.ndarray) -> Iterator[tuple[int, Rows]]:
+    """Each of a few distinct `labels`, in order, with its rows."""
+    for label in np.unique(labels).tolist():
+        yield label, subset(rows, np.flatnonzero(labels == label))
+
+
+def totals(labels: np.ndarray, **columns: np.ndarray) -> tuple[np.ndarray, Rows]:
+    """The distinct `labels`, in order, and the sum of each column for each."""
+    distinct, places = np.unique(labels, return_inverse=True)
+    return distinct, {name: np.bincount(places, one).astype(one.dtype) for name, one in columns.items()}
+
+
+def games_by(counts: Rows, column: str) -> dict[int, int]:
+    values, sums = totals(counts[column], games=counts["games"])
+    return dict(zip(values.tolist(), sums["games"].tolist(), strict=True))
+
+
+def distinct_rows(rows: Rows, games: np.ndarray | None = None) -> Rows:
+    """Each distinct row once, in order, with its number of `games`."""
+    size = len(next(iter(rows.values())))
+    if not size:
+        return {**rows, "games": np.zeros(0, np.int64)}
+    cell, cells = np.zeros(size, np.int64), 1
+    for column in rows.values():
+        least = int(column.min())
+        values = int(column.max()) - least + 1
+        if cells * values >= 2**62:
+            cell, distinct = pd.factorize(cell)
+            cells = len(distinct)
+        cell *= values
+        cell += column
+        cell -= least
+        cells *= values
+    if cells <= size:
+        counts = np.bincount(cell, games).astype(np.int64, copy=False)
+        examples = np.empty(len(counts), np.int64)
+        examples[cell] = np.arange(size)
+        examples, counts = examples[counts > 0], counts[counts > 0]
+    else:
+        order, starts = sorted_runs(cell, cells)
+        examples = order[starts]
+        counts = np.diff(starts, append=size) if games is None else np.add.reduceat(games[order], starts)
+    return {**{name: column[examples] for name, column in rows.items()}, "games": counts}

@@ -1,21 +1,19 @@
 """What the regressions share in reporting: the Result, its funnel, warnings and sentences."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, FunnelStep, Result
 from whatwins.rules.variants import DISPLAY_NAMES, TITLE_NAMES
 from whatwins.stats.logistic import COLLINEAR, ESTIMATED, NO_VARIATION, SEPARATION
-from whatwins.studies.shared.regression.effects import Row, is_clear, wider_interval
-from whatwins.studies.shared.regression.fitting import RegressionFit
+from whatwins.studies.shared.regression.fitting import RegressionFit, Row, is_clear, wider_interval
 from whatwins.studies.shared.regression.noise import RatingNoise
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import counted, elo_format, elo_text, interval
 
 FEWEST_GAMES = 10
@@ -28,23 +26,24 @@ REASONS = {
 
 
 def result_of(
-    study: str,
-    subject: str,
-    games: GameRows,
-    settings: dict[str, Any],
-    funnel: list[FunnelStep],
-    found: Found,
+    study: str, subject: str, games: GameRows, own: dict[str, Any], funnel: list[FunnelStep], found: Found
 ) -> Result:
-    """`settings` are the study's own, and the `funnel` ends at the games fitted."""
+    """With the study's `own` settings. The `funnel` ends at the games fitted."""
     selection, player = games.selection, games.dominant_player
+    warnings = selection.warnings
+    if player:
+        warnings.append(
+            f"{player.name} is in {player.games / selection.games:.0%} of these games, so the values "
+            "describe that player and their opponents, and the clustered errors are by opponent."
+        )
     return Result(
         study,
         f"{subject} in {games_name(selection.variant, player)}",
         funnel[-1].games,
-        selection.settings | settings | {"clustering": "opponent" if player else "dyadic"},
+        selection.settings | own | {"clustering": "opponent" if player else "dyadic"},
         funnel,
         found.findings,
-        [*selection.warnings, *_one_player_warning(games), *found.warnings],
+        warnings + found.warnings,
         found.tables,
         answers=found.answers,
     )
@@ -53,14 +52,6 @@ def result_of(
 def games_name(variant: str, player: Player | None) -> str:
     """'Atomic', or 'DrNykterstein's Atomic games' when most are that player's."""
     return f"{player.name}'s {DISPLAY_NAMES[variant]} games" if player else TITLE_NAMES[variant]
-
-
-def _one_player_warning(games: GameRows) -> Iterator[str]:
-    if player := games.dominant_player:
-        yield (
-            f"{player.name} is in {player.games / games.selection.games:.0%} of these games, so the values "
-            "describe that player and their opponents, and the clustered errors are by opponent."
-        )
 
 
 def term_warnings(effects: list[Row], label: str = "term") -> list[str]:
@@ -79,12 +70,10 @@ def term_warnings(effects: list[Row], label: str = "term") -> list[str]:
     return warnings
 
 
-def fitted_funnel(
-    selection: Selection, regression: RegressionFit, settings: RegressionSettings, *later: FunnelStep
-) -> list[FunnelStep]:
+def fitted_funnel(games: GameRows, regression: RegressionFit, *later: FunnelStep) -> list[FunnelStep]:
     """The funnel, through a study's own `later` steps, to the games fitted; a NoAnswerError if too few."""
-    funnel = [*selection.funnel, *later]
-    if settings.drawn_games == "drop":
+    funnel = [*games.selection.funnel, *later]
+    if games.settings.drawn_games == "drop":
         funnel.append(FunnelStep("not drawn", regression.games))
     if regression.games < FEWEST_GAMES:
         # The first filter drops other variants, which is no loss unless it leaves too few by itself.
@@ -96,6 +85,12 @@ def fitted_funnel(
             f"Too few games: a fit needs {FEWEST_GAMES} and has {counted(regression.games, 'game')}{cause}."
         )
     return funnel
+
+
+def funnels_table(used: dict[str, Selection]) -> pd.DataFrame:
+    """What each of a preset's filters left for each of the tables named."""
+    steps = [(table, *step) for table, selection in used.items() for step in selection.funnel]
+    return pd.DataFrame(steps, columns=["table", "step", "games"])
 
 
 def effect_text(effect: Any) -> str:
