@@ -179,7 +179,7 @@ def _longest_quick_win(selection: Selection, max_plies: int | None) -> int:
 
 
 def _find_quick_wins(selection: Selection, max_plies: int) -> int:
-    """Makes the table `quick`. Returns how many games it leaves out for a result that the board denies."""
+    """Makes the table `quick`. Returns how many it leaves out, as the board contradicts their result."""
     candidates = selection.narrow("won quickly", f"{_WON_ON_THE_BOARD} AND plies <= {max_plies}")
     found = candidates.map_parts(
         partial(_contradicted, selection.variant), ("key", "score", "start_fen", "moves")

@@ -19,12 +19,7 @@ from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.uci import line_codes, line_uci, move_arrays, move_uci
 from whatwins.rules.variants import START_FENS
 from whatwins.studies.openings.settings import OpeningSettings
-from whatwins.studies.shared.regression.rows import (
-    GameRows,
-    Reading,
-    Rows,
-    numpy_columns,
-)
+from whatwins.studies.shared.regression.rows import GameRows, Reading, Rows, numpy_columns
 from whatwins.text import counted
 
 NO_MOVE = 0xFFFF

@@ -1,3 +1,5 @@
+"""First moves, replies and the minimax tree, from one read of the games."""
+
 from dataclasses import replace
 
 import pandas as pd
@@ -12,18 +14,9 @@ from whatwins.studies.openings.root import Root, find_root, games_from, reading_
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.fitting import (
-    OTHER,
-    RegressionFit,
-    Row,
-)
+from whatwins.studies.shared.regression.fitting import OTHER, RegressionFit, Row
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, rating_noise
-from whatwins.studies.shared.regression.rows import (
-    GameRows,
-    Grouping,
-    Reading,
-    selections_for,
-)
+from whatwins.studies.shared.regression.rows import GameRows, Grouping, Reading, selections_for
 
 # A position needs at least this share of the games, which bounds the size of the tree.
 _RAREST_POSITION = 1 / 10_000
@@ -88,7 +81,8 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
         answers,
     )
     subject = f"Moves after {root.text()}" if root.line else "Openings"
-    own = vars(fitting) | {
+    own = {
+        **vars(fitting),
         "top": settings.top,
         "replies": settings.reply_terms,
         "line": root.uci(),

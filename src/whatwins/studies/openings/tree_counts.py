@@ -10,10 +10,7 @@ import pandas as pd
 from whatwins.games.opening_names import opening_levels
 from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
-from whatwins.studies.shared.regression.rows import (
-    Block,
-    GameRows,
-)
+from whatwins.studies.shared.regression.rows import Block, GameRows
 
 HOLD_OUT_ONE_IN = 3
 

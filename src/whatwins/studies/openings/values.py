@@ -16,14 +16,7 @@ from whatwins.stats.estimate import Z_95
 from whatwins.stats.logistic import SEPARATION
 from whatwins.studies.openings.root import BAND, Root
 from whatwins.studies.openings.settings import OpeningSettings
-from whatwins.studies.shared.regression.fitting import (
-    OTHER,
-    Factor,
-    Formula,
-    RegressionFit,
-    Row,
-    regress,
-)
+from whatwins.studies.shared.regression.fitting import OTHER, Factor, Formula, RegressionFit, Row, regress
 from whatwins.studies.shared.regression.rows import (
     FITTED,
     Block,
@@ -62,10 +55,11 @@ def fit_moves(games: GameRows, counts: Rows, root: Root, settings: OpeningSettin
     models: dict[tuple[int, ...], Formula] = {(): Formula(factor=first_moves)}
     counts_after: dict[tuple[int, ...], Rows] = {(): counts}
     for move in first_moves.levels.values():
-        after = counts_after[move,] = subset(counts, counts["answered"] & (counts["move_0"] == move))
+        after = subset(counts, counts["answered"] & (counts["move_0"] == move))
         if after["games"].sum() >= settings.min_games:
             factor = _commonest(after, "move_1", settings.reply_terms)
             models[move,] = Formula(factor=factor, where={"move_0": move, "answered": True})
+            counts_after[move,] = after
     fits = regress(games, models)
 
     effects, replies, comparisons = [], [], []
@@ -199,9 +193,9 @@ def add_player_moves(effects: list[Row], replies: list[Row], games: GameRows, wh
     player = games.dominant_player
     if player is None:
         return
-    own = sum(
-        games.map(partial(_own_moves, player.id, 0 if white_to_move else 1)), Counter[tuple[str, ...]]()
-    )
+    own: Counter[tuple[str, ...]] = Counter()
+    for part in games.map(partial(_own_moves, player.id, 0 if white_to_move else 1)):
+        own += part
     for effect in effects:
         effect["player_moves"] = own[effect["term"],]
     for effect in replies:

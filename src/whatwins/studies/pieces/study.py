@@ -24,14 +24,7 @@ from whatwins.studies.shared.regression.fitting import (
     wider_interval,
 )
 from whatwins.studies.shared.regression.noise import RatingNoise
-from whatwins.studies.shared.regression.rows import (
-    FITTED,
-    GameRows,
-    Grouping,
-    selections_for,
-    split,
-    stacked,
-)
+from whatwins.studies.shared.regression.rows import FITTED, GameRows, Grouping, selections_for, split, stacked
 from whatwins.studies.shared.regression.wording import effect_text, rounded_up, short_text
 from whatwins.studies.worth.engine import ASSOCIATION, moment, value_terms
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
@@ -140,7 +133,7 @@ def _with_pawns(effects: list[Row], regression: RegressionFit, unit: str | None)
 
 
 def _side_by_side_table(values: Mapping[str, list[Row]]) -> pd.DataFrame:
-    """A row for each term but the rating, and for each of the four snapshots its Elo and its pawns."""
+    """A row for each term after the rating, and for each of the four snapshots its Elo and its pawns."""
     table = {"term": [row["term"] for row in values["random"]]}
     for scale, name in product(("elo", "pawns"), SIDE_BY_SIDE):
         table[f"{name}_{scale}"] = [row[scale] for row in values[name]]

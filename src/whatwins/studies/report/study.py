@@ -68,7 +68,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
         warnings=database.warnings,
         skipped=[*skipped, *unselected],
     )
-    return with_origin(_with_sections(report, list(_with_berserk_once(sections))), sections[0].origin)
+    return with_origin(_with_sections(report, sections), sections[0].origin)
 
 
 def _studied_and_skipped(
@@ -105,17 +105,20 @@ def _studies(
         )
         return _attempt(name, selection, partial(run_study, name), settings)
 
-    momentum = run_named("momentum")
+    momentum, has_own_berserk = run_named("momentum"), False
     if of_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
-        own = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
+        settings = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
-        yield _attempt("player", selection, player.study, own, fitted)
+        own = _attempt("player", selection, player.study, settings, fitted)
+        has_own_berserk = _values_berserk(own)
+        yield own
     yield momentum
     if selection.is_contests:
         yield run_named("calibration")
     else:
-        yield from regressions(selection)
+        for outcome in regressions(selection):
+            yield _without_berserk(outcome) if has_own_berserk else outcome
         yield run_named("mates")
     yield run_named("summary")
 
@@ -143,22 +146,16 @@ def _attempt(name: str, selection: Selection, run: Callable[..., Result], *argum
         return f"{name.capitalize()}{variant}: {reason}"
 
 
-def _with_berserk_once(sections: list[Result]) -> Iterator[Result]:
+def _values_berserk(own: Outcome) -> bool:
+    return isinstance(own, Result) and "clock" in own.tables and "berserk" in set(own.tables["clock"]["kind"])
+
+
+def _without_berserk(outcome: Outcome) -> Outcome:
     """Where `player` values the player's own berserk, `calibration` keeps either side's to its table."""
-    own = sections[0]
-    has_own = (
-        own.study == "player" and "clock" in own.tables and "berserk" in set(own.tables["clock"]["kind"])
-    )
-    for section in sections:
-        if (
-            has_own
-            and section.study == "calibration"
-            and section.settings["variant"] == own.settings["variant"]
-        ):
-            answers = [answer for answer in section.answers if "berserk" not in answer.tables]
-            yield replace(section, answers=answers, findings=[answer.detail for answer in answers])
-        else:
-            yield section
+    if isinstance(outcome, str) or outcome.study != "calibration":
+        return outcome
+    answers = [answer for answer in outcome.answers if "berserk" not in answer.tables]
+    return replace(outcome, answers=answers, findings=[answer.detail for answer in answers])
 
 
 def _with_sections(report: Result, sections: list[Result]) -> Result:

@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.studies.shared.regression.fitting import (
-    RegressionFit,
-)
+from whatwins.studies.shared.regression.fitting import RegressionFit
 
 MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN = "knight + bishop - rook", "pawn / clock"
 USUAL = (MINORS_AGAINST_ROOK, "bishop - knight", SECONDS_FOR_A_PAWN)

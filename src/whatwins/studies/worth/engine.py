@@ -9,19 +9,9 @@ import pandas as pd
 from whatwins.errors import NoAnswerError
 from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.fitting import (
-    Formula,
-    RegressionFit,
-    Row,
-    regress,
-)
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, Row, regress
 from whatwins.studies.shared.regression.noise import NOISE_COUNTS, RatingNoise, rating_noise
-from whatwins.studies.shared.regression.rows import (
-    GameRows,
-    Grouping,
-    Rows,
-    games_by,
-)
+from whatwins.studies.shared.regression.rows import GameRows, Grouping, Rows, games_by
 from whatwins.studies.worth.settings import fixed_ply
 from whatwins.studies.worth.snapshots import CONTRADICTS_RESULT, Snapshots
 from whatwins.studies.worth.terms import CLOCK_STRETCHES

@@ -14,15 +14,8 @@ from whatwins.rules.board import BLACK, BLACK_WINS, PAWN, WHITE, WHITE_WINS
 from whatwins.rules.features import PIECES
 from whatwins.rules.position_kernels import NO_POSITION
 from whatwins.rules.stored_games import StoredGames, Term, Windows
-from whatwins.studies.shared.regression.fitting import (
-    Formula,
-)
-from whatwins.studies.shared.regression.rows import (
-    Reading,
-    Rows,
-    numpy_columns,
-    stacked,
-)
+from whatwins.studies.shared.regression.fitting import Formula
+from whatwins.studies.shared.regression.rows import Reading, Rows, numpy_columns, stacked
 from whatwins.studies.worth.positions import Snapshot, names_for, stored_columns
 from whatwins.studies.worth.settings import SIDE_BY_SIDE, THIRDS, SnapshotSettings, fixed_ply
 from whatwins.studies.worth.terms import AnyTerm, ColumnTerm

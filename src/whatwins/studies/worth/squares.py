@@ -11,16 +11,8 @@ import pandas as pd
 from whatwins.rules.board import BLACK, SQUARE_NAMES, WHITE
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.logistic import ESTIMATED, Trials, derivatives
-from whatwins.studies.shared.regression.fitting import (
-    Formula,
-    RegressionFit,
-    in_elo,
-    trials_of,
-)
-from whatwins.studies.shared.regression.rows import (
-    GameRows,
-    Rows,
-)
+from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, in_elo, trials_of
+from whatwins.studies.shared.regression.rows import GameRows, Rows
 from whatwins.studies.worth.positions import square_flags
 from whatwins.studies.worth.snapshots import squares_column
 

@@ -12,17 +12,8 @@ from whatwins.games.selection import Selection
 from whatwins.result import Result
 from whatwins.rules.variants import DISPLAY_NAMES
 from whatwins.stats.logistic import NO_VARIATION
-from whatwins.studies.shared.regression.fitting import (
-    FEWEST_IN_A_GROUP,
-    Formula,
-    RegressionFit,
-    Row,
-)
-from whatwins.studies.shared.regression.rows import (
-    GameRows,
-    Grouping,
-    selections_for,
-)
+from whatwins.studies.shared.regression.fitting import FEWEST_IN_A_GROUP, Formula, RegressionFit, Row
+from whatwins.studies.shared.regression.rows import GameRows, Grouping, selections_for
 from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
 from whatwins.studies.worth.engine import Valuation, value_terms
 from whatwins.studies.worth.findings import Worths, describe

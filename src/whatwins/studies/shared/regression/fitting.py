@@ -136,12 +136,13 @@ class RegressionFit:
 def regress(games: GameRows, models: Mapping[Name, Formula]) -> dict[Name, RegressionFit]:
     """Fit all the models, with clustered errors. Those that are counted share two passes over the games."""
     counts = games.count({name: model.grouping() for name, model in models.items() if not model.game_by_game})
-    fits = {
-        name: fit_in_parts(trials_of(games, model))
-        if model.game_by_game
-        else fit_counts(model, counts.pop(name))
-        for name, model in models.items()
-    }
+    fits = {}
+    for name, model in models.items():
+        if model.game_by_game:
+            fits[name] = fit_in_parts(trials_of(games, model))
+        else:
+            fits[name] = fit_counts(model, counts.pop(name))
+
     hub = games.dominant_player.id if games.dominant_player else None
     pair_sampling = -(-games.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
     meats = {name: DyadicMeat(len(model.terms), pair_sampling) for name, model in models.items()}
@@ -166,12 +167,12 @@ def fit_groups(overall: RegressionFit, groups: Iterable[tuple[Name, Rows]]) -> d
     For clustered errors, a group's own are widened as those of the overall fit are.
     """
     model, widening = overall.model, np.outer(overall.widening, overall.widening)
-    fits = {
-        name: fit_counts(model, counts)
-        for name, counts in groups
-        if counts["games"].sum() >= FEWEST_IN_A_GROUP
-    }
-    return {name: RegressionFit(model, fit, fit.covariance * widening) for name, fit in fits.items()}
+    fits = {}
+    for name, counts in groups:
+        if counts["games"].sum() >= FEWEST_IN_A_GROUP:
+            fit = fit_counts(model, counts)
+            fits[name] = RegressionFit(model, fit, fit.covariance * widening)
+    return fits
 
 
 def trials_of(games: GameRows, model: Formula) -> MapParts:
@@ -198,11 +199,6 @@ def _score_sums(
         residuals = fits[name].residuals(design, block.rows["points"][places] / 2)
         sums[name] = links.sums(design, residuals, places)
     return sums
-
-
-class Extremes(NamedTuple):
-    low: Row
-    high: Row
 
 
 def rows_of(columns: Mapping[str, Any]) -> list[Row]:
@@ -234,6 +230,11 @@ def is_clear(effect: Any, among: int = 1) -> bool:
     """Whether a row of effects differs from zero, allowing for a search `among` so many rows."""
     lower, upper = wider_interval(effect)
     return bool(abs(effect["elo"]) * 2 * Z_95 > -ndtri(0.025 / among) * (upper - lower))
+
+
+class Extremes(NamedTuple):
+    low: Row
+    high: Row
 
 
 def differing_extremes(groups: Sequence[Row], value: str = "elo", among: int = 1) -> Extremes | None:

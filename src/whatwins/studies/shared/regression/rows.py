@@ -158,8 +158,6 @@ class GameRows:
     @cached_property
     def dominant_player(self) -> Player | None:
         whole = self.wider[0] if self.wider else self
-        if whole is not self and whole.selection.games == self.selection.games:
-            return whole.dominant_player
         if whole._held is not None and not any(list(self.map(_has_dominant_player))):
             return None  # which spares a pass over the store
         return self.selection.dominant_player()
