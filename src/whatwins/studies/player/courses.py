@@ -11,8 +11,7 @@ from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term
-from whatwins.studies.shared.regression.counting import Rows
-from whatwins.studies.shared.regression.rows import numpy_columns
+from whatwins.studies.shared.regression.rows import Rows, numpy_columns
 
 OPENING_PLIES = 12
 PHASES = {"opening": (2, 15), "middlegame": (16, 30), "endgame": (31, 200)}  # first and last move
