@@ -132,7 +132,7 @@ def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["Source
 
 def _receipt(records: list["SourceRecord"]) -> list[tuple[str, str, str]]:
     """Tables that were read alike share their lines, and the columns that were left out share one."""
-    from whatwins.sources.tables.receipt import LEFT_OUT
+    from whatwins.sources.tables.rows import LEFT_OUT
 
     by_table: dict[str, dict[str, list[str]]] = {}
     for record in records:

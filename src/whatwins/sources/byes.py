@@ -47,11 +47,14 @@ def byes_in_chess_table(rows: Rows, roles: Roles) -> np.ndarray:
     has_pairings = bool(roles.occurrences) or "round" in roles or bool({"bo", "board"} & set(rows.keys))
     doubtful_words = f"{_BYES_OR_NAMES}|free|pab" if has_pairings else _BYES_OR_NAMES
     sides = [roles.column(rows, side) for side in ("white", "black")]
-    result, is_award = roles.column(rows, "result"), _awards(rows, roles)
+    result = roles.column(rows, "result")
+    # An award is points for one side, such as `1`, in a table that writes a game's result as `1-0`.
+    has_two_scores = rows.decide("two_scores", True if result.matches(_TWO_SCORES).any() else None)
+    is_award = result.matches(_ONE_SCORE) & bool(has_two_scores)
     score = coded(result.words).map(score_of).numpy(np.float32)
     may_be_bye, has_played = [], []
     for side, names, other, win in zip(("white", "black"), sides, sides[::-1], (1, 0), strict=True):
-        is_unrated = ~matches(roles.column(rows, f"{side}_rating").words, r"[1-9].{2,}")
+        is_unrated = ~roles.column(rows, f"{side}_rating").matches(r"[1-9].{2,}")
         found |= is_unrated & matches(names.plain, _BYE_WORDS)
         if has_pairings:  # elsewhere a missing name is an opponent who is not known
             found |= is_unrated & matches(names.plain.fill_null(""), "-*") & other.filled
@@ -65,21 +68,13 @@ def byes_in_chess_table(rows: Rows, roles: Roles) -> np.ndarray:
     return found & ~roles.column(rows, "moves").filled if found.any() else found
 
 
-def _awards(rows: Rows, roles: Roles) -> np.ndarray:
-    """Points for one side, such as `1`, in a table that writes a game's result as `1-0`."""
-    words = roles.column(rows, "result").words
-    if matches(words, _TWO_SCORES).any():
-        rows.decisions["results have two scores"] = True
-    return matches(words, _ONE_SCORE) & ("results have two scores" in rows.decisions)
-
-
 def _byes_among(
     sides: Sequence[TableColumn], may_be_bye: Sequence[np.ndarray], has_played: Sequence[np.ndarray]
 ) -> np.ndarray:
     """The rows where a side `may_be_bye`, unless some row shows that one of that name `has_played`."""
     names, doubted = pa.concat_arrays([side.plain for side in sides]), np.concatenate(may_be_bye)
-    decisions = sides[0].rows.decisions
+    decisions = sides[0].rows.sheet.decisions
     cleared = names.filter(np.concatenate(has_played) & np.asarray(pc.is_in(names, names.filter(doubted))))
-    decisions["not byes"] = sorted({*decisions.get("not byes", ()), *cleared.drop_null().to_pylist()})
-    is_player = np.asarray(pc.is_in(names, pa.array(decisions["not byes"], pa.string())))
+    decisions["not_byes"] = sorted({*decisions.get("not_byes", ()), *cleared.drop_null().to_pylist()})
+    is_player = np.asarray(pc.is_in(names, pa.array(decisions["not_byes"], pa.string())))
     return np.any(np.split(doubted & ~is_player, 2), axis=0)

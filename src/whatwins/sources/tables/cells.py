@@ -18,24 +18,19 @@ def read_numbers(column: TableColumn) -> np.ndarray:
     """Floats, with NaN for a cell that is no number. Refuses a column that leaves `1,234` ambiguous."""
     if column.is_number or pa.types.is_boolean(column.values.type):
         return column.values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    with_point, with_comma = _both_readings(column)
-    differ = ~np.isnan(with_point) & ~np.isnan(with_comma) & (with_point != with_comma)
-    marks = {
-        mark
-        for mark, own, other in ((".", with_point, with_comma), (",", with_comma, with_point))
-        if (~np.isnan(own) & np.isnan(other)).any()
-    }
-    decision = f"decimal mark of {column.title}"
-    if len(marks) == 1:
-        column.rows.decisions.setdefault(decision, *marks)
-    mark = column.rows.decisions.get(decision)
+    text = _signed(column)
+    spaced = matches(text, r"[+-]?\d{1,3}([ '\x{2019}]\d{3})+([.,]\d*)?")
+    text = pc.if_else(spaced, pc.replace_substring_regex(text, r"[ '\x{2019}]", ""), text)
+    with_point, with_comma = _reading(text, ".", ","), _reading(text, ",", ".")
+    fits_point, fits_comma = ~np.isnan(with_point), ~np.isnan(with_comma)
+    marks = {"."} if (fits_point & ~fits_comma).any() else set()
+    if (fits_comma & ~fits_point).any():
+        marks.add(",")
+    mark = column.decide("decimal_mark", next(iter(marks)) if len(marks) == 1 else None)
+    differ = fits_point & fits_comma & (with_point != with_comma)
     if differ.any() and (mark is None or marks - {mark}):
-        first = int(np.argmax(differ))
-        raise column.refusal(
-            differ,
-            f"could be {with_point[first]:g} or {with_comma[first]:g}. "
-            "Save the column without thousands separators.",
-        )
+        both = f"{with_point[differ][0]:g} or {with_comma[differ][0]:g}"
+        column.refuse(differ, f"could be {both}. Save the column without thousands separators.")
     first_choice, second = (with_comma, with_point) if mark == "," else (with_point, with_comma)
     return np.where(np.isnan(first_choice), second, first_choice)
 
@@ -51,26 +46,23 @@ def finite_numbers(column: TableColumn) -> np.ndarray:
 def holds_numbers(column: TableColumn) -> bool:
     if column.is_number:
         return True
-    is_number = matches(column.words, _ANY_NUMBER) & ~matches(column.words, r"\d+\.\d\d?\.\d+\.?")
+    is_number = column.matches(_ANY_NUMBER) & ~column.matches(r"\d+\.\d\d?\.\d+\.?")
     return bool(2 * is_number.sum() >= column.filled.sum())
 
 
 def read_flags(column: TableColumn) -> pa.Array:
     if pa.types.is_boolean(column.values.type):
         return column.values
-    words = column.words
-    flags = pc.if_else(
-        pc.is_in(words, pa.array(YES_WORDS + NO_WORDS)), pc.is_in(words, pa.array(YES_WORDS)), None
-    )
+    is_yes, is_no = (pc.is_in(column.words, pa.array(words)) for words in (YES_WORDS, NO_WORDS))
+    flags = pc.if_else(pc.or_(is_yes, is_no), is_yes, None)
     column.report_unreadable(~present(flags), "true or false")
     return flags
 
 
 def read_draws(column: TableColumn) -> pa.Array:
     """True or false; or words, among which "draw" and "tie" are true."""
-    says_so = matches(column.words, DRAW_WORDS + "|x|d")
-    if says_so.any() or column.rows.decisions.get(f"draws in words in {column.title}"):
-        column.rows.decisions[f"draws in words in {column.title}"] = True
+    says_so = column.matches(DRAW_WORDS + "|x|d")
+    if column.decide("draws_in_words", True if says_so.any() else None):
         return pa.array(says_so | np.asarray(pc.is_in(column.words, pa.array(YES_WORDS))))
     return read_flags(column)
 
@@ -91,14 +83,14 @@ def read_lists(column: TableColumn) -> pa.Array:
         try:
             return column.values.cast(pa.list_(pa.float64()))
         except pa.ArrowException:
-            raise column.refusal(column.filled, "is not a list of numbers.") from None
+            column.refuse(column.filled, "is not a list of numbers.")
     text = pc.utf8_trim(column.words, "'[]{}() ")
     lists = pc.split_pattern_regex(pc.if_else(pc.equal(text, ""), None, text), r"[\s,;]+")
     words = lists.flatten()
     is_number = matches(words, _PLAIN)
-    if (faulty := ~is_number & ~matches(words, r"\?|none|null|nan?")).any():
-        rows = pc.list_parent_indices(lists).to_numpy()[faulty]
-        raise column.refusal(np.isin(np.arange(len(lists)), rows), "is not a list of numbers.")
+    is_faulty = ~is_number & ~matches(words, r"\?|none|null|nan?")
+    faulty_rows = pc.list_parent_indices(lists).to_numpy()[is_faulty]
+    column.refuse(np.isin(np.arange(len(lists)), faulty_rows), "is not a list of numbers.")
     numbers = pc.utf8_ltrim(pc.if_else(is_number, words, None), "+").cast(pa.float64())
     return pa.ListArray.from_arrays(lists.offsets, numbers, mask=lists.is_null())
 
@@ -106,14 +98,6 @@ def read_lists(column: TableColumn) -> pa.Array:
 def _signed(column: TableColumn) -> pa.Array:
     """Accountants write -7 as (7) or 7-."""
     return pc.replace_substring_regex(column.words, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
-
-
-def _both_readings(column: TableColumn) -> tuple[np.ndarray, np.ndarray]:
-    """With a decimal point, and with a decimal comma."""
-    text = _signed(column)
-    spaced = matches(text, r"[+-]?\d{1,3}([ '\x{2019}]\d{3})+([.,]\d*)?")
-    text = pc.if_else(spaced, pc.replace_substring_regex(text, r"[ '\x{2019}]", ""), text)
-    return _reading(text, ".", ","), _reading(text, ",", ".")
 
 
 def _reading(text: pa.Array, decimal: str, thousands: str) -> np.ndarray:

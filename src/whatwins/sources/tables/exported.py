@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import CONTEST
 from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
 from whatwins.sources.tables.chess.columns import EXPORT_KEYS
 from whatwins.sources.tables.contests.stored import PLACE_IN_DETAILS, contests_as_games
@@ -24,13 +23,12 @@ def is_export(rows: Rows) -> bool:
 
 
 def tags(rows: Rows) -> dict[str, pa.Array]:
-    found = {
-        tag: _text(rows, tag)
-        for tag in ("Event", "White", "Black", "WhiteTitle", "BlackTitle", "TimeControl", "ECO", "Opening")
-    }
-    for side in ("White", "Black"):  # An alias hides the account, which the ratings belong to.
-        found[side] = pc.coalesce(_text(rows, f"{side} account"), found[side])
-    found |= {f"{side}Elo": number_text(rows.column(f"{side} rating")) for side in ("White", "Black")}
+    found = {tag: _text(rows, tag) for tag in ("Event", "TimeControl", "ECO", "Opening")}
+    for side in ("White", "Black"):
+        # An alias hides the account, which the ratings belong to.
+        found[side] = pc.coalesce(_text(rows, f"{side} account"), _text(rows, side))
+        found[f"{side}Title"] = _text(rows, f"{side}Title")
+        found[f"{side}Elo"] = number_text(rows.column(f"{side} rating"))
     return found | chesscom_ratings(rows, found)
 
 
@@ -38,13 +36,9 @@ def chesscom_ratings(rows: Rows, tags: dict[str, pa.Array]) -> dict[str, pa.Arra
     """The store takes Chess.com's ratings as given, after the game. Our `white_rating` is already rebuilt."""
     on_chesscom = _on_chesscom(rows)
     if on_chesscom.any() and not {"whiteratingafter", "whiteelo"} & set(rows.keys):
-        rows.warn_once("it lacks white_rating_after, so its Chess.com games have no ratings.")
-    return {
-        f"{side}Elo": pc.if_else(
-            on_chesscom, number_text(rows.column(f"{side} rating after", f"{side}Elo")), tags[f"{side}Elo"]
-        )
-        for side in ("White", "Black")
-    }
+        rows.warn("it lacks white_rating_after, so its Chess.com games have no ratings.")
+    after = {f"{side}Elo": rows.column(f"{side} rating after", f"{side}Elo") for side in ("White", "Black")}
+    return {tag: pc.if_else(on_chesscom, number_text(column), tags[tag]) for tag, column in after.items()}
 
 
 def chesscom_columns(rows: Rows) -> dict[str, pa.Array]:
@@ -57,7 +51,7 @@ def chesscom_columns(rows: Rows) -> dict[str, pa.Array]:
 
 
 def _on_chesscom(rows: Rows) -> np.ndarray:
-    return matches(rows.column("site").words, "chesscom")
+    return rows.column("site").matches("chesscom")
 
 
 def columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
@@ -82,21 +76,14 @@ def _text(rows: Rows, title: str) -> pa.Array:
     return cells if rows.sheet.kind == "typed" else pc.replace_substring_regex(cells, _GUARDED_FORMULA, r"\1")
 
 
-def are_contests(rows: Rows) -> np.ndarray:
-    return is_export(rows) & matches(rows.column("variant").words, CONTEST)
-
-
 def contests(rows: Rows) -> pa.Table:
     """In `GAME_SCHEMA`. Raises DataError where a cell is not as it was written."""
     ids, details, result = rows.column("game_id"), rows.column("contest", verbatim=True), rows.column("score")
     score = read_numbers(result)
-    for column, sound in (
-        (ids, matches(ids.cells, "[0-9a-f]{16}")),
-        (details, np.array([_holds_details(text) for text in details.cells.to_pylist()])),
-        (result, np.isin(score, (0, 0.5, 1)) | ~present(result.words)),
-    ):
-        if not sound.all():
-            raise column.refusal(~sound, "is not what `whatwins export` writes for a contest.")
+    why = "is not what `whatwins export` writes for a contest."
+    ids.refuse(~matches(ids.cells, "[0-9a-f]{16}"), why)
+    details.refuse(np.array([not _holds_details(text) for text in details.cells.to_pylist()]), why)
+    result.refuse(~np.isin(score, (0, 0.5, 1)) & present(result.words), why)
     names, own = tags(rows), columns(rows, read_times(rows.column("started_at")))
     known = {
         "key": keys_of(ids.cells.to_pylist()),

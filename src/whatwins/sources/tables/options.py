@@ -7,7 +7,7 @@ from typing import Any
 from whatwins.errors import UsageError, one_of
 from whatwins.options import Options, option
 
-_SIDES = ("white", "black")
+SIDES = ("white", "black")
 _NAMING_CONTESTS = {"winner", "loser", "sides", "scores", "outcome"}
 IGNORED = "ignore"
 STUDIES_OF_CONTESTS = "The studies that take a contest table are momentum, calibration, summary and report."
@@ -25,7 +25,7 @@ TITLES_BY_ROLE = {
             "_berserk": ("SIDE berserk",),
             "_clocks": ("clocks SIDE", "SIDE clocks"),
         }.items()
-        for side in _SIDES
+        for side in SIDES
     },
     "result": ("result", "score", "white score", "winner"),
     "drawn": (),

@@ -1,8 +1,9 @@
-"""A run of a table's rows, with the line that each came from."""
+"""A run of a table's rows, with the line that each came from, and its columns."""
 
 import re
+import shlex
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -23,6 +24,15 @@ _HEAD_CHARACTERS = 2_000
 # What R, pandas, spreadsheets and databases write for an empty cell.
 MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N")
 _NO_VALUE = pa.array(["?", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n"])
+
+LEFT_OUT = "left out"  # the role of a column that has none
+
+# What the first rows that can tell decide for the whole table.
+Question = (
+    Literal["decimal_mark", "draws_in_words", "day_first", "first_bye", "two_scores"]
+    | Literal["first_walkover", "numbered_names", "outcomes_are_scores", "someone_at_home", "is_numeric"]
+    | Literal["is_order", "seasons", "shows_seasons", "dates", "times_of_day", "numbers", "counts_down"]
+)
 
 
 @lru_cache(maxsize=4096)
@@ -88,6 +98,14 @@ class TableColumn:
     values: pa.Array
     rows: "Rows"
 
+    @property
+    def key(self) -> str:
+        return column_key(self.title)
+
+    @property
+    def flag_to_ignore(self) -> str:
+        return f"--column {shlex.quote(f'ignore={self.title}')}"
+
     @cached_property
     def cells(self) -> pa.Array:
         """As text."""
@@ -95,6 +113,11 @@ class TableColumn:
             return self.values.cast(pa.string())
         except pa.ArrowException:  # lists and packed bytes
             return pa.nulls(len(self.values), pa.string())
+
+    @property
+    def text(self) -> pa.Array:
+        """The cells, and null where they are `marked_missing`."""
+        return self.only(~self.marked_missing()).cells
 
     @cached_property
     def plain(self) -> pa.Array:
@@ -126,17 +149,24 @@ class TableColumn:
         marked[marked] = [line not in sheet.quoting_lines for line in self.rows.lines[marked].tolist()]
         return marked
 
+    def matches(self, pattern: str) -> np.ndarray:
+        return matches(self.words, pattern)
+
     def mostly(self, pattern: str) -> bool:
-        return bool(2 * matches(self.words, pattern).sum() > self.filled.sum())
+        return bool(2 * self.matches(pattern).sum() > self.filled.sum())
 
     def only(self, wanted: np.ndarray) -> "TableColumn":
         """With the other cells emptied."""
         return replace(self, values=pc.if_else(wanted, self.values, pa.scalar(None, self.values.type)))
 
-    def refusal(self, faulty: np.ndarray, why: str) -> DataError:
-        """An error that names the first faulty cell."""
-        row = int(np.argmax(faulty))
-        return DataError(f"{self.rows.file}, line {self.rows.lines[row]}: {self._quote(row)} {why}")
+    def decide(self, question: Question, answer: Any) -> Any:
+        return self.rows.decide(question, answer, about=self.title)
+
+    def refuse(self, faulty: np.ndarray, why: str) -> None:
+        """Raises DataError for the first faulty cell, if there is one."""
+        if faulty.any():
+            row = int(np.argmax(faulty))
+            raise DataError(f"{self.rows.file}, line {self.rows.lines[row]}: {self._quote(row)} {why}")
 
     def report_unreadable(self, unread: np.ndarray, what: str) -> None:
         """Note each cell that holds something and is `unread`. If all are, it is the wrong column."""
@@ -145,10 +175,16 @@ class TableColumn:
         filled = self.filled
         faulty = unread & filled
         if faulty.sum() == filled.sum() > 1:
-            raise self.refusal(faulty, f"is not {what}, nor is the rest of that column.")
+            self.refuse(faulty, f"is not {what}, nor is the rest of that column.")
         for row in np.flatnonzero(faulty).tolist():
             message = f"{self._quote(row)} is not {what}, and was left out"
             self.rows.problems.append(Problem(self.rows.file, int(self.rows.lines[row]), message))
+
+    def left_out_warning(self, looks_like: str, flag: str, value: str) -> str:
+        return (
+            f"the column {self.title} looks like {looks_like}, and was left out. To use it, give "
+            f"{flag} {shlex.quote(value)}; otherwise {self.flag_to_ignore}."
+        )
 
     def _quote(self, row: int) -> str:
         return f"{str(self.values[row].as_py())[:60]!r} in column {self.title}"
@@ -165,6 +201,7 @@ class Rows:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     head: "Rows | None" = None
+    _cleaned: dict[tuple[int, bool], TableColumn] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -173,17 +210,9 @@ class Rows:
     def file(self) -> str:
         return self.sheet.name
 
-    @property
-    def decisions(self) -> dict[str, Any]:
-        return self.sheet.decisions
-
     @cached_property
     def keys(self) -> list[str]:
         return [column_key(title) for title in self.titles]
-
-    @cached_property
-    def _cleaned(self) -> dict[tuple[int, bool], TableColumn]:
-        return {}
 
     def column(self, *titles: str, verbatim: bool = False) -> TableColumn:
         """The first of `titles` that is there, in any spelling; else a column of nulls."""
@@ -201,6 +230,20 @@ class Rows:
             self._cleaned[place, verbatim] = TableColumn(self.titles[place], values, self)
         return self._cleaned[place, verbatim]
 
+    def other_columns(self, titles: Iterable[str]) -> list[TableColumn]:
+        """Those that have a name, and not one of these."""
+        keys = {"", *map(column_key, titles)}
+        return [self.column_at(place) for place, key in enumerate(self.keys) if key not in keys]
+
+    def receipt(self, taken: Sequence[tuple[str, str]]) -> list[tuple[str, str, str]]:
+        """The table, title and role of each column. `taken` has titles, in any spelling, and roles."""
+        lines = []
+        for title, key in zip(self.titles, self.keys, strict=True):
+            if key:
+                roles = dict.fromkeys(role for named, role in taken if column_key(named) == key)
+                lines.append((self.file, title[:100], " and ".join(roles) or LEFT_OUT))
+        return lines
+
     def keep(self, wanted: np.ndarray) -> "Rows":
         if wanted.all():
             return self
@@ -213,25 +256,30 @@ class Rows:
     def without_byes(self, byes: np.ndarray) -> "Rows":
         """Unlike the rows that are skipped, they are no damage."""
         if byes.any():
-            line = self.decisions.setdefault("first bye", int(self.lines[byes][0]))
-            self.warn_once(f"byes and other rows without an opponent were left out, from line {line}.")
+            line = self.decide("first_bye", int(self.lines[byes][0]))
+            self.warn(f"byes and other rows without an opponent were left out, from line {line}.")
         return self.keep(~byes)
 
-    def warn_once(self, warning: str) -> None:
-        if warning not in self.decisions:
-            self.decisions[warning] = True
-            self.warnings.append(f"{self.file}: {warning}")
+    def decide(self, question: Question, answer: Any, about: str = "") -> Any:
+        """The first answer that any run of the table gave. None stands for rows that cannot tell."""
+        key = f"{question}:{about}"
+        if answer is not None:
+            self.sheet.decisions.setdefault(key, answer)
+        return self.sheet.decisions.get(key)
+
+    def warn(self, warning: str) -> None:
+        """An import shows it once, however many runs give it."""
+        self.warnings.append(f"{self.file}: {warning}")
+
+    def as_head(self) -> "Rows":
+        """The first few, with a sheet of their own, so that looking at them decides nothing."""
+        columns = [_shortened(column[:HEAD_ROWS]) for column in self.columns]
+        return Rows(replace(self.sheet, decisions={}), self.titles, columns, self.lines[:HEAD_ROWS])
 
 
 def notice(*warnings: str) -> Rows:
     """Warnings that belong to no one table."""
     return Rows(Sheet("", "text"), [], [], np.zeros(0, np.int64), warnings=list(warnings))
-
-
-def head_of(sheet: Sheet, titles: list[str], columns: list[pa.Array], lines: np.ndarray) -> Rows:
-    """With a sheet of its own, so that looking at it decides nothing."""
-    apart = replace(sheet, decisions={})
-    return Rows(apart, titles, [_shortened(column[:HEAD_ROWS]) for column in columns], lines[:HEAD_ROWS])
 
 
 def _shortened(values: pa.Array) -> pa.Array:

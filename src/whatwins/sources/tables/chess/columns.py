@@ -8,13 +8,11 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from whatwins.rules.variants import variant_named
-from whatwins.sources.tables.options import TITLES_BY_ROLE, TableOptions
-from whatwins.sources.tables.receipt import flag_to_ignore, left_out_columns, left_out_warning
-from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches
+from whatwins.sources.tables.options import SIDES, TITLES_BY_ROLE, TableOptions
+from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key
 from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tags.time_controls import time_control_of
 
-_SIDES = ("white", "black")
 EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
 # What `export` and `sql` write beyond the roles.
 _OWN_TITLES = (
@@ -23,10 +21,12 @@ _OWN_TITLES = (
 )
 _ADDRESS_KEYS = {"link", "url", "gameurl", "lichessid", "incrementcode"}
 _CLOCK = r"'?\d{1,5}(\.\d+)? ?[+|] ?\d{1,3}(\.\d+)?"
+_UNIX_TIME = r"1\d{9}(\d{3})?(\.\d+)?|1\.\d+e\+\d+"
 _MOVES = r"(?s)(\[\w+ \".*|1\. ?[a-hno].*|([a-h][1-8]|n[a-h][36]|[a-h][1-8][a-h][1-8]) \S+( .*)?)"
 
 # Without White and Black, both players are under Name, White first.
 _KEYS_WITH_TWO_NAMES = {"bo", "name", "result"}
+_RATING = "(elo|rating|rtg)"
 _RATING_KEYS = ("rtg", "rating", "elo", "rtgi", "eloi", "fide", "rat", "rtng", "rtgn", "elon", "dwz", "grade")
 # pandas and R call the second Rtg `Rtg.1`, DuckDB `Rtg_1`, and Polars `Rtg_duplicated_0`.
 _ENDINGS_OF_SECOND = ("", "1", "duplicated0")
@@ -104,7 +104,7 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
     # Some tables keep the number of moves under that name. A whole PGN says more than bare moves.
     moves = [column for column in map(head.column, titles["moves"]) if not column.mostly(r"\d+(\.0*)?")]
     titles["moves"] = [column.title for column in sorted(moves, key=lambda one: not one.mostly(r"(?s)\[.*"))]
-    for side in ("white", "black"):  # a data frame of Chess.com's JSON has each player's whole record here
+    for side in SIDES:  # a data frame of Chess.com's JSON has each player's whole record here
         titles[side] = [title for title in titles[side] if not _holds_records(head.column(title))]
     if "id" in free and (titles["time_control_minutes"] or "playerswhiteusername" in free):
         titles["lichess_id"].append(head.column("id").title)  # Kaggle's file, or Lichess's JSON made flat
@@ -114,9 +114,8 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
         titles["increment"] = []
     if not (titles["opening"] or options.roles.get("opening")):  # alone, it may as well mean the variant
         titles["variation"] = titles["subvariation"] = []
-    titles = {
-        role: found if role in ("started_at", "time_of_day") else found[:1] for role, found in titles.items()
-    }
+    for role in titles.keys() - {"started_at", "time_of_day"}:
+        titles[role] = titles[role][:1]
     places = _places_in_pairing_list(head, titles, free, options)
     for role, title in options.roles.items():
         if role not in places:
@@ -133,7 +132,7 @@ def _places_in_pairing_list(
     head: Rows, titles: dict[str, list[str]], free: set[str], options: TableOptions
 ) -> dict[str, int]:
     """The roles that only a column's place can tell."""
-    white, black = (column_key(options.roles.get(side) or "".join(titles[side])) for side in _SIDES)
+    white, black = (column_key(options.roles.get(side) or "".join(titles[side])) for side in SIDES)
     places: dict[str, int] = {}
     if white == black:  # one name for both, or none
         if not (players := _pair_named(head, white or "name")):
@@ -152,11 +151,8 @@ def _places_in_pairing_list(
         for side, place in players._asdict().items():
             if _holds_titles(head, place - 1) and head.keys[place - 1] in free:
                 places[f"{side}_title"] = place - 1
-    return {
-        role: place
-        for role, place in places.items()
-        if role in _SIDES or not (titles[role] or role in options.roles)
-    }
+    settled = {role for role in titles if titles[role] or role in options.roles} - set(SIDES)
+    return {role: place for role, place in places.items() if role not in settled}
 
 
 def is_from_chesscom_api(rows: Rows) -> bool:
@@ -171,11 +167,8 @@ def _assign_time_columns(head: Rows, titles: dict[str, list[str]]) -> None:
     """A column named Time may hold times of day, whole moments, or something else altogether."""
     columns = [head.column(title) for title in titles["time_of_day"]]
     moments = [column.title for column in columns if _holds_moments(column)]
-    titles["time_of_day"] = [
-        column.title
-        for column in columns
-        if column.title not in moments and not column.mostly(_CLOCK + r"|\d+")
-    ]
+    others = [column for column in columns if column.title not in moments]
+    titles["time_of_day"] = [column.title for column in others if not column.mostly(_CLOCK + r"|\d+")]
     if "utcdate" in head.keys and not moments:  # as in PGN, a local time goes only with a local date
         titles["time_of_day"] = [title for title in titles["time_of_day"] if column_key(title) == "utctime"]
     titles["started_at"] = moments + titles["started_at"]
@@ -187,35 +180,33 @@ def _assign_time_columns(head: Rows, titles: dict[str, list[str]]) -> None:
 def _holds_moments(column: TableColumn) -> bool:
     if column.mostly(r"(1899-12-3\d|1900-01-01|1970-01-01)[ t].*"):  # a time of day, put on no real date
         return False
-    return holds_dates(column) or column.only(are_counts(column)).mostly(
-        r"1\d{9}(\d{3})?(\.\d+)?|1\.\d+e\+\d+"
-    )
+    return holds_dates(column) or column.only(are_counts(column)).mostly(_UNIX_TIME)
 
 
 def warn_of_left_out(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
-    left_out = left_out_columns(head, roles.taken, options.ignored)
-    pairs = _rating_pairs(head, {column_key(column.title) for column in left_out})
+    left_out = head.other_columns([*dict(roles.taken), *options.ignored])
+    pairs = _rating_pairs(head, {column.key for column in left_out})
     if pairs and "white_rating" not in roles and "white_rating" not in options.roles:
-        rows.warn_once(
+        rows.warn(
             f"the two columns {head.titles[pairs[0].white]} look like ratings, but whose is unclear, and "
             "they were left out. Name them WhiteElo and BlackElo."
         )
     for column in left_out:
-        if column_key(column.title) == "movedata" and "moves" not in roles:
-            rows.warn_once(
+        if column.key == "movedata" and "moves" not in roles:
+            rows.warn(
                 f"the moves in {column.title} are packed by Aix, and were left out. Add a column uci made by "
                 f"Aix's to_uci(movedata); otherwise give --column ignore={column.title}."
             )
-        elif _is_one_players_colour(column) and _holds_bare_scores(head, roles):
-            rows.warn_once(
+        elif _suggests_one_players_scores(column, roles.column(head, "result")):
+            rows.warn(
                 f"the scores were taken for White's, but the column {column.title} suggests that they are "
                 "one player's. If so, write them as 1-0 and 0-1; otherwise give "
-                f"{flag_to_ignore(column.title)}."
+                f"{column.flag_to_ignore}."
             )
         elif found := _looks_like(column, head, roles):
             role, what = found
             if role not in options.roles:
-                rows.warn_once(left_out_warning(column.title, what, "--column", f"{role}={column.title}"))
+                rows.warn(column.left_out_warning(what, "--column", f"{role}={column.title}"))
 
 
 def warn_of_minutes(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
@@ -229,28 +220,23 @@ def warn_of_minutes(rows: Rows, head: Rows, roles: Roles, options: TableOptions)
     in_seconds = [control for control in controls if not control.is_absurd_in_seconds]
     if in_seconds and all(control.may_be_minutes for control in controls):
         minutes, seconds = (shlex.quote(f"time_control{unit}={column.title}") for unit in ("_minutes", ""))
-        rows.warn_once(
+        rows.warn(
             f"{in_seconds[0].base:g} in the column {column.title} was taken for seconds. For minutes, give "
             f"--column {minutes}; otherwise --column {seconds}."
         )
 
 
-def _is_one_players_colour(column: TableColumn) -> bool:
-    return bool(re.search("colou?r|side|playedas", column_key(column.title))) and column.mostly(
-        "w(hite)?|b(lack)?"
-    )
-
-
-def _holds_bare_scores(head: Rows, roles: Roles) -> bool:
-    results = roles.column(head, "result")
-    return "white" not in column_key(results.title) and results.mostly(r"[01]?[.,]?\d+|1/2")
+def _suggests_one_players_scores(column: TableColumn, results: TableColumn) -> bool:
+    is_colour = bool(re.search("colou?r|side|playedas", column.key)) and column.mostly("w(hite)?|b(lack)?")
+    return is_colour and "white" not in results.key and results.mostly(r"[01]?[.,]?\d+|1/2")
 
 
 def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str] | None:
     """A role that no column plays and this one could, and that in words."""
-    key = column_key(column.title)
+    key = column.key
     has_tags = roles.column(head, "moves").mostly(r"(?s)\[.*")
-    if re.fullmatch("(is|was)?(draw|drawn|tie|tied)", key) and not _shows_draws(roles.column(head, "result")):
+    may_mark_draws = re.fullmatch("(is|was)?(draw|drawn|tie|tied)", key)
+    if may_mark_draws and not roles.column(head, "result").matches(r"1/2.*|0?[.,]5.*|draw.*|=").any():
         return "drawn", "a mark of draws"
     if has_tags or not column.filled.any():
         return None
@@ -259,12 +245,8 @@ def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str
     is_timely = re.search("date|time|start|played|created|when", key) is not None
     if not has_date and (holds_dates(column) or (is_timely and _holds_moments(column))):
         return "started_at", "a date"
-    if (
-        not has_time
-        and re.search("time|start|played|when", key)
-        and _holds_moments(column)
-        and _has_clock_times(column)
-    ):
+    may_be_start = re.search("time|start|played|when", key) is not None
+    if not has_time and may_be_start and _holds_moments(column) and _has_clock_times(column):
         return "started_at", "a time"
     if not has_time and holds_times_of_day(column) and not re.search("end|dur|length|left|clock", key):
         return "time_of_day", "a time of day"
@@ -278,16 +260,11 @@ def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str
         return "variant", "a variant"
     if "moves" not in roles and column.mostly(_MOVES):
         return "moves", "moves"
-    for side in ("white", "black"):
-        if f"{side}_rating" not in roles and re.fullmatch(
-            f"{side[0]}({side[1:]})?(elo|rating|rtg)|(elo|rating|rtg){side[0]}({side[1:]})?", key
-        ):
+    for side in SIDES:
+        whose = f"({side[0]}|{side})"
+        if f"{side}_rating" not in roles and re.fullmatch(f"{whose}{_RATING}|{_RATING}{whose}", key):
             return f"{side}_rating", "a rating"
     return None
-
-
-def _shows_draws(results: TableColumn) -> bool:
-    return bool(matches(results.words, r"1/2.*|0?[.,]5.*|draw.*|=").any())
 
 
 def _has_clock_times(column: TableColumn) -> bool:
@@ -324,4 +301,4 @@ def _holds_titles(head: Rows, place: int) -> bool:
     if place < 0 or not re.fullmatch(r"|unnamed\d+", head.keys[place]):
         return False
     column = head.column_at(place)
-    return bool((matches(column.words, "w?[a-z]{1,2}m|i{1,3}") == column.filled).all())
+    return bool((column.matches("w?[a-z]{1,2}m|i{1,3}") == column.filled).all())

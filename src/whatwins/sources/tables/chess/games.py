@@ -10,25 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import conformed
+from whatwins.errors import UsageError
+from whatwins.games.schema import CONTEST, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.byes import byes_in_chess_table
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tables import exported
 from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
-from whatwins.sources.tables.chess.columns import (
-    Roles,
-    is_from_chesscom_api,
-    lacks_addresses,
-    roles_of,
-    warn_of_left_out,
-    warn_of_minutes,
-)
+from whatwins.sources.tables.chess import columns
+from whatwins.sources.tables.chess.columns import Roles
 from whatwins.sources.tables.chess.values import readings, results, terminations, time_controls
-from whatwins.sources.tables.options import TableOptions
-from whatwins.sources.tables.receipt import flag_to_ignore, receipt, require_same_roles
-from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
+from whatwins.sources.tables.options import SIDES, TableOptions
+from whatwins.sources.tables.rows import LEFT_OUT, Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import (
     Times,
     has_day_numbers,
@@ -40,14 +34,15 @@ from whatwins.sources.tables.times import (
 from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
 
-_SIDES = ("White", "Black")
 _LONGEST_TAG = 40
 _ROLE_BY_TAG = {
-    **{f"{side}Title": f"{side.lower()}_title" for side in _SIDES},
     **{"Event": "event", "Round": "round", "Site": "site", "Link": "url", "GameId": "game_id"},
     **{"FEN": "start_fen", "TimeClass": "time_class", "ECO": "eco", "Opening": "opening"},
     **{"Variation": "variation", "SubVariation": "subvariation"},
+    **{"WhiteTitle": "white_title", "BlackTitle": "black_title"},
 }
+# A game is known again whichever of these a column is.
+_HARMLESS_ROLES = {LEFT_OUT, "eco", "opening", "variation", "subvariation", "increment"}
 # The Lichess database's Parquet files have no other word of the variant.
 _VARIANT_IN_EVENT = re.compile(
     r"(?:(?:fics )?(?:rated|casual|unrated) )(?:variant:)?(.+?) (?:game|tournament|swiss|simul)\b.*"
@@ -63,35 +58,46 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
     for number, rows in enumerate(runs, start=1):
         taken = []
         if rows.head is not None:
-            roles = roles_of(rows.head, table)
-            taken = receipt(rows.head, roles.taken)
-            require_same_roles(taken, options.receipts)
+            roles = columns.roles_of(rows.head, table)
+            taken = rows.head.receipt(roles.taken)
+            _require_same_roles(taken, options)
             if not exported.is_export(rows):
-                warn_of_left_out(rows, rows.head, roles, table)
-                warn_of_minutes(rows, rows.head, roles, table)
+                columns.warn_of_left_out(rows, rows.head, roles, table)
+                columns.warn_of_minutes(rows, rows.head, roles, table)
         if number == start.offset:
-            rows.decisions.update(start.decisions or {})
+            rows.sheet.decisions.update(start.decisions or {})
         if number <= start.offset:
             continue
-        batch = _batch(rows, roles, table, options) if len(rows) else Batch()
-        problems = rows.problems + batch.problems
-        end = Place(number, decisions=dict(rows.decisions))
-        yield Batch(
-            batch.games.slice(0, left), problems=problems, warnings=rows.warnings, receipt=taken, end=end
-        )
+        batch = _batch(rows, roles, options) if len(rows) else Batch()
+        games, problems = batch.games.slice(0, left), rows.problems + batch.problems
+        end = Place(number, decisions=dict(rows.sheet.decisions))
+        yield Batch(games, problems=problems, warnings=rows.warnings, receipt=taken, end=end)
         if left is not None and (left := left - len(batch.games)) <= 0:
             return
 
 
-def _batch(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:
-    contests = exported.are_contests(rows)
-    games = _without_notes(rows.keep(~contests), roles)
-    batch = _games(games, roles, table, options) if len(games) else Batch()
-    if not contests.any():
+def _require_same_roles(receipt: list[tuple[str, str, str]], options: ReadOptions) -> None:
+    """Read by other columns, a stored table's games would count twice, or stay as they were."""
+    for earlier in options.receipts:
+        roles = {(table, title): role for table, title, role in earlier}
+        if not all((table, title) in roles for table, title, _ in receipt):
+            continue
+        for table, title, role in receipt:
+            if roles[table, title] != role and not {roles[table, title], role} <= _HARMLESS_ROLES:
+                raise UsageError(
+                    f"The store already holds {table}, read with other flags: its column {title} was "
+                    f"{roles[table, title]}, not {role}. Give the same flags, or import it into a new store."
+                )
+
+
+def _batch(rows: Rows, roles: Roles, options: ReadOptions) -> Batch:
+    is_contest = exported.is_export(rows) & rows.column("variant").matches(CONTEST)
+    games = _without_notes(rows.keep(~is_contest), roles)
+    batch = _games(games, roles, options) if len(games) else Batch()
+    if not is_contest.any():
         return batch
-    return replace(
-        batch, games=pa.concat_tables([conformed(batch.games), exported.contests(rows.keep(contests))])
-    )
+    contests = exported.contests(rows.keep(is_contest))
+    return replace(batch, games=pa.concat_tables([conformed(batch.games), contests]))
 
 
 def _without_notes(rows: Rows, roles: Roles) -> Rows:
@@ -100,22 +106,20 @@ def _without_notes(rows: Rows, roles: Roles) -> Rows:
         is_game = present(rows.column("game_id").cells) & present(rows.column("site").cells)
     else:
         filled = sum(present(roles.column(rows, role).cells) for role in ("white", "black", "result"))
-        is_game = (filled >= 2) | matches(roles.column(rows, "result").words, "1-0|0-1|1/2-1/2")
+        is_game = (filled >= 2) | roles.column(rows, "result").matches("1-0|0-1|1/2-1/2")
         if not is_game.all():
             is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
     rows = rows.skip(~is_game, "this row is not a game")
     return rows.without_byes(byes_in_chess_table(rows, roles))
 
 
-def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) -> Batch:
-    times = _start_times(rows, roles, table)
+def _games(rows: Rows, roles: Roles, options: ReadOptions) -> Batch:
+    times = _start_times(rows, roles, options.table)
     tags = _tags(rows, roles) | {"Date": times.timestamps().cast(pa.date32()).cast(pa.string())}
     known = readings(rows, roles) | {"started_at": pc.if_else(times.time_known, times.timestamps(), None)}
-    known |= {
-        role: read_flags(roles.column(rows, role))
-        for role in ("rated", "white_berserk", "black_berserk")
-        if role in roles
-    }
+    for role in ("rated", "white_berserk", "black_berserk"):
+        if role in roles:
+            known[role] = read_flags(roles.column(rows, role))
     if exported.is_export(rows):
         tags |= exported.tags(rows)
         known |= exported.columns(rows, times)
@@ -123,9 +127,11 @@ def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) 
     else:
         tags, san = _with_moves(roles.column(rows, "moves"), tags | exported.chesscom_ratings(rows, tags))
         tags["Variant"] = pc.coalesce(tags["Variant"], _variants_in(tags["Event"]))
-        known |= exported.chesscom_columns(rows) | _occasions(rows, roles)
-        if lacks_addresses(set(rows.keys)):
-            known["other_tags"] = _other_cells(rows, roles, table)
+        known |= exported.chesscom_columns(rows)
+        if "tournament" in roles:
+            known["tournament"] = _in_tournament(roles.column(rows, "tournament"))
+        if columns.lacks_addresses(set(rows.keys)):
+            known["other_tags"] = _other_cells(rows, roles, options.table)
         if "ended_at" in roles:
             known |= _by_ends(roles.column(rows, "ended_at"), tags, known["started_at"])
     return games_from_tags(
@@ -134,11 +140,12 @@ def _games(rows: Rows, roles: Roles, table: TableOptions, options: ReadOptions) 
 
 
 def _tags(rows: Rows, roles: Roles) -> dict[str, pa.Array]:
-    tags = {tag: _text(roles.column(rows, role)) for tag, role in _ROLE_BY_TAG.items()}
-    for side in _SIDES:
-        tags[side] = _names(roles.column(rows, side.lower()))
-        tags[f"{side}Elo"] = _whole_numbers(roles.column(rows, f"{side.lower()}_rating"))
-        tags[f"{side}RatingDiff"] = _whole_numbers(roles.column(rows, f"{side.lower()}_rating_change"))
+    tags = {tag: roles.column(rows, role).text for tag, role in _ROLE_BY_TAG.items()}
+    for side in SIDES:
+        tag = side.title()
+        tags[tag] = _names(roles.column(rows, side))
+        tags[f"{tag}Elo"] = _whole_numbers(roles.column(rows, f"{side}_rating"))
+        tags[f"{tag}RatingDiff"] = _whole_numbers(roles.column(rows, f"{side}_rating_change"))
     for tag in ("ECO", "Opening"):  # Chess.com gives the opening as the address of its page
         if (is_address := matches(tags[tag], "https?://.*")).any():
             tags["ECOUrl"] = pc.if_else(is_address, tags[tag], None)
@@ -148,7 +155,7 @@ def _tags(rows: Rows, roles: Roles) -> dict[str, pa.Array]:
         # A spreadsheet makes numbers of ids such as 1234e567.
         tags["LichessId"] = ids.only(matches(ids.cells, "[A-Za-z0-9_-]{8}")).cells
         tags["Site"] = tags["Site"].fill_null("lichess.org")
-    elif is_from_chesscom_api(rows):
+    elif columns.is_from_chesscom_api(rows):
         tags["Site"] = tags["Site"].fill_null("Chess.com")
     return tags | {
         "Result": results(rows, roles),
@@ -164,9 +171,9 @@ def _other_cells(rows: Rows, roles: Roles, table: TableOptions) -> pa.Array:
     tags = [pa.repeat("", len(rows))]
     for key, values in zip(rows.keys, rows.columns, strict=True):
         if key not in left_out and not pa.types.is_nested(values.type):
-            cells = values.dictionary_encode()
-            texts = [_as_tag(key, cell) for cell in cells.dictionary.to_pylist()]
-            tags.append(pa.array(texts, pa.string()).take(cells.indices).fill_null(""))
+            distinct = values.dictionary_encode()
+            texts = [_as_tag(key, cell) for cell in distinct.dictionary.to_pylist()]
+            tags.append(pa.array(texts, pa.string()).take(distinct.indices).fill_null(""))
     return pc.binary_join_element_wise(*tags, "").cast(pa.binary())
 
 
@@ -177,10 +184,6 @@ def _as_tag(key: str, cell: object) -> str:
     return f'[{key[:_LONGEST_TAG]} "{text}"]\n' if text else ""
 
 
-def _text(column: TableColumn) -> pa.Array:
-    return column.only(~column.marked_missing()).cells
-
-
 def _names(column: TableColumn) -> pa.Array:
     """A player may be called NA, unless the file shows itself to be R's by the same mark elsewhere."""
     missing = column.marked_missing()
@@ -189,10 +192,8 @@ def _names(column: TableColumn) -> pa.Array:
         others = (rows.column_at(place) for place, title in enumerate(rows.titles) if title != column.title)
         mark = column.cells[int(np.argmax(missing))]
         if any(mark in other.only(other.marked_missing()).cells for other in others):
-            rows.warn_once(
-                f"{mark} in column {column.title} was taken as missing, as it is in other columns."
-            )
-            return column.only(~missing).cells
+            rows.warn(f"{mark} in column {column.title} was taken as missing, as it is in other columns.")
+            return column.text
     return column.cells
 
 
@@ -209,11 +210,11 @@ def _with_moves(
     if pa.types.is_list(column.values.type) or pa.types.is_large_list(column.values.type):
         moves = pc.binary_join(column.values.cast(pa.list_(pa.string())), " ")
     else:
-        moves = _text(column)
+        moves = column.text
     if moves.null_count == len(moves):
         return tags, None
     inner, san = main_lines(moves)
-    return inner | {name: pc.coalesce(cells, inner.get(name, cells)) for name, cells in tags.items()}, san
+    return inner | {name: pc.coalesce(own, inner.get(name, own)) for name, own in tags.items()}, san
 
 
 def _variants_in(events: pa.Array) -> pa.Array:
@@ -224,14 +225,11 @@ def _variants_in(events: pa.Array) -> pa.Array:
     return coded(events).map(variant).text().cast(pa.string())
 
 
-def _occasions(rows: Rows, roles: Roles) -> dict[str, pa.Array]:
+def _in_tournament(column: TableColumn) -> pa.Array:
     """A column of tournaments holds true and false, or else each one's name, id or address."""
-    if "tournament" not in roles:
-        return {}
-    column = roles.column(rows, "tournament")
     if column.mostly("true|false|yes|no|[01]"):
-        return {"tournament": read_flags(column)}
-    return {"tournament": pc.if_else(column.filled, True, None)}
+        return read_flags(column)
+    return pc.if_else(column.filled, True, None)
 
 
 def _start_times(rows: Rows, roles: Roles, table: TableOptions) -> Times:
@@ -241,15 +239,14 @@ def _start_times(rows: Rows, roles: Roles, table: TableOptions) -> Times:
         column = column.only(np.isnan(times.instants))
         times = times.otherwise(read_times(column))
         if "started_at" not in table.roles and has_day_numbers(column):
-            rows.warn_once(
+            rows.warn(
                 f"the numbers in column {column.title} were taken for a spreadsheet's dates. If they are, "
                 f"give --column {shlex.quote(f'started_at={column.title}')}; otherwise "
-                f"{flag_to_ignore(column.title)}."
+                f"{column.flag_to_ignore}."
             )
     if "year" in roles:
-        times = times.otherwise(
-            times_in_parts(*(roles.column(rows, part) for part in ("year", "month", "day")))
-        )
+        parts = (roles.column(rows, part) for part in ("year", "month", "day"))
+        times = times.otherwise(times_in_parts(*parts))
     for column in map(rows.column, roles.titles.get("time_of_day", ())):
         times = times.at(read_times_of_day(column.only(times.has_day & ~times.time_known)))
     return times

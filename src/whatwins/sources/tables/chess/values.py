@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from whatwins.games.readings import MATE
 from whatwins.sources.tables.cells import number_text, read_draws, read_lists
 from whatwins.sources.tables.chess.columns import Roles
+from whatwins.sources.tables.options import SIDES
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tags.text_columns import coded
 from whatwins.sources.tags.time_controls import time_control_of
@@ -30,27 +31,25 @@ _AIX_LONGEST_MATE = 512
 
 def results(rows: Rows, roles: Roles) -> pa.Array:
     """As PGN's tag would have them."""
-    column = roles.column(rows, "result")
+    column, termination = roles.column(rows, "result"), roles.column(rows, "termination")
     texts = pc.utf8_rtrim(number_text(column), ".")
-    for side in ("white", "black"):
+    for side in SIDES:
         has_won = pc.equal(pc.utf8_lower(column.cells), pc.utf8_lower(roles.column(rows, side).cells))
-        if column_key(column.title) == "winner" or not column.is_number:
-            is_name = column_key(column.title) == "winner" or ~matches(texts, "[01]|white|black|draw")
+        if column.key == "winner" or not column.is_number:
+            is_name = column.key == "winner" or ~matches(texts, "[01]|white|black|draw")
             texts = pc.if_else(np.asarray(has_won.fill_null(False)) & is_name, side, texts)
     texts = pc.if_else(matches(texts, _FORFEIT), "*", texts)
     if "white_result" in roles:
         texts = pc.coalesce(texts, _from_sides(rows, roles))
     if "drawn" in roles:
         texts = pc.if_else(read_draws(roles.column(rows, "drawn")).fill_null(False), "draw", texts)
-    if column_key(column.title) == "winner":
-        texts = pc.if_else(
-            ~present(texts) & matches(roles.column(rows, "termination").words, _UNWON), "draw", texts
-        )
+    if column.key == "winner":
+        texts = pc.if_else(~present(texts) & termination.matches(_UNWON), "draw", texts)
         if texts.null_count:
-            rows.warn_once(
+            rows.warn(
                 f"games with an empty {column.title} are taken as unfinished. Write draw there for draws."
             )
-    if (unplayed := matches(roles.column(rows, "termination").words, _UNPLAYED)).any():
+    if (unplayed := termination.matches(_UNPLAYED)).any():
         texts = pc.if_else(unplayed & ~roles.column(rows, "moves").filled, "*", texts)
     _require_results(column, texts)
     return texts
@@ -60,7 +59,7 @@ def terminations(rows: Rows, roles: Roles) -> pa.Array:
     written = pc.utf8_rtrim(roles.column(rows, "termination").words, ".")
     if "white_result" not in roles:
         return written
-    white, black = (roles.column(rows, f"{side}_result").words for side in ("white", "black"))
+    white, black = (roles.column(rows, f"{side}_result").words for side in SIDES)
     reason = pc.if_else(pc.equal(white, "win"), black, white)
     has_reason = matches(reason, f"{_LOST}|{_DREW}") & ~matches(reason, "lose|loss|lost|draw|drawn")
     meant = pc.if_else(matches(reason, _ON_TIME), "time forfeit", "normal")
@@ -72,22 +71,18 @@ def _from_sides(rows: Rows, roles: Roles) -> pa.Array:
     column = roles.column(rows, "white_result")
     texts = number_text(column)
     for pattern, result in (("win|won", "1-0"), (_LOST, "0-1"), (_DREW, "1/2-1/2"), ("bughouse.*", "*")):
-        texts = pc.if_else(matches(column.words, pattern), result, texts)
+        texts = pc.if_else(column.matches(pattern), result, texts)
     _require_results(column, texts)
     return texts
 
 
 def _require_results(column: TableColumn, texts: pa.Array) -> None:
     """Leaving such rows out would bias everything: a spreadsheet spoils 1-0, but not 0-1."""
-    unreadable = [
-        text for text in texts.drop_null().unique().to_pylist() if score_of(text) == UNREADABLE_SCORE
-    ]
-    if unreadable:
-        raise column.refusal(
-            np.asarray(pc.is_in(texts, pa.array(unreadable))),
-            "is not a result: write 1-0, 0-1 or 1/2-1/2, or name another column with --column result=COL. "
-            "If a spreadsheet made dates of the results, open the original again with that column as text.",
-        )
+    column.refuse(
+        coded(texts).where(lambda text: score_of(text) == UNREADABLE_SCORE),
+        "is not a result: write 1-0, 0-1 or 1/2-1/2, or name another column with --column result=COL. "
+        "If a spreadsheet made dates of the results, open the original again with that column as text.",
+    )
 
 
 def time_controls(rows: Rows, roles: Roles) -> pa.Array:
@@ -117,9 +112,7 @@ def readings(rows: Rows, roles: Roles) -> dict[str, pa.Array]:
     if "clocks" in found and "clockinitial" in rows.keys:  # Lichess's JSON, made flat, has hundredths
         found["clocks"] = _with_values(found["clocks"], _values(found["clocks"]) / 100)
     if "white_clocks" in roles or "black_clocks" in roles:
-        found["clocks"] = _by_turns(
-            *(read_lists(roles.column(rows, f"{side}_clocks")) for side in ("white", "black"))
-        )
+        found["clocks"] = _by_turns(*(read_lists(roles.column(rows, f"{side}_clocks")) for side in SIDES))
     if "evaluations" in found and column_key(roles.titles["evaluations"][0]) == "evals" and _is_aix(rows):
         values = _values(found["evaluations"])
         mate_in = np.where(values > 0, _AIX_MOST + 1 - values, _AIX_MOST + 2 + values)

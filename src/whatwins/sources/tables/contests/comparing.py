@@ -11,11 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from whatwins.games.dates import DAY
 from whatwins.games.store.copies import earlier_alike
-from whatwins.sources.tables.contests.stored import overlaps_in_time, rows_restoring
-from whatwins.sources.tables.contests.table import ROWS_BEYOND_CHANCE, ContestTable, combined, hashed_numbers
+from whatwins.sources.tables.contests.stored import is_restored_by, overlaps_in_time
+from whatwins.sources.tables.contests.table import (
+    ROWS_BEYOND_CHANCE,
+    ContestTable,
+    combined,
+    hashed_numbers,
+    mixed,
+    results_of,
+)
 
 # Two troops of baboons with the same numbers share 1 meeting in 800, and so, by slips, do football's lists.
 _SHARE_BY_CHANCE = 0.01
@@ -49,16 +57,12 @@ class Stretch:
     @cached_property
     def contests(self) -> np.ndarray:
         """Who met, when, and who won."""
-        return self.results + self._hashed_times
+        return self.results + hashed_numbers(self.times)
 
     @cached_property
     def meetings(self) -> np.ndarray:
         """Who met, and when."""
-        return self.table.pairs + self._hashed_times
-
-    @cached_property
-    def _hashed_times(self) -> np.ndarray:
-        return hashed_numbers(self.times)
+        return self.table.pairs + hashed_numbers(self.times)
 
     def only(self, rows: slice | np.ndarray) -> "Stretch":
         return replace(self, rows=self.rows[rows])
@@ -76,12 +80,8 @@ class Comparison:
     @property
     def closeness(self) -> tuple[bool, float, bool]:
         """Greater for the table that the new one is more likely to be a version of."""
-        old = self.old.table
-        return (
-            self.is_of_one_file_edited,
-            self._share_in_common,
-            not len(old) or old.is_same_file(self.new.table),
-        )
+        is_lost_or_same_file = not len(self.old.table) or self.old.table.is_same_file(self.new.table)
+        return self.is_of_one_file_edited, self._share_in_common, is_lost_or_same_file
 
     @property
     def is_of_one_file_edited(self) -> bool:
@@ -100,10 +100,6 @@ class Comparison:
     @property
     def is_related(self) -> bool:
         return self.relation in (Relation.AGREE, Relation.IN_DOUBT)
-
-    @property
-    def is_slight(self) -> bool:
-        return self.new.table.time_kind != "date" and len(self.new) < ROWS_BEYOND_CHANCE
 
     @property
     def is_of_an_extract(self) -> bool:
@@ -184,10 +180,9 @@ def beyond_the_edges(old: Stretch, new: Stretch) -> np.ndarray:
 
 def _paired(ours: np.ndarray, our_rows: np.ndarray, theirs: np.ndarray, their_rows: np.ndarray) -> Pairs:
     """The first row with a hash goes with their first, the second with their second, and so on."""
-    numbered = [one + earlier_alike(one).astype(np.uint64) for one in (ours[our_rows], theirs[their_rows])]
-    _, places, their_places = np.intersect1d(
-        numbered[0], numbered[1], assume_unique=True, return_indices=True
-    )
+    ours, theirs = ours[our_rows], theirs[their_rows]
+    ours, theirs = (one + earlier_alike(one).astype(np.uint64) for one in (ours, theirs))
+    _, places, their_places = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
     return Pairs(our_rows[places], their_rows[their_places])
 
 
@@ -197,19 +192,14 @@ def compare(old_table: ContestTable, new_table: ContestTable) -> Comparison:
     if is_restored_by(old_table, new_table) or is_restored_by(new_table, old_table):
         return Comparison(Relation.AGREE, old, new)
     if not len(old) or not len(new):
-        return Comparison(
-            Relation.IN_DOUBT if _may_be_lost_table(old_table, new_table) else Relation.DIFFERENT, old, new
-        )
+        is_in_doubt = _may_be_lost_table(old_table, new_table)
+        return Comparison(Relation.IN_DOUBT if is_in_doubt else Relation.DIFFERENT, old, new)
     found = _by_time(old, new) if is_by_time else _by_place(old, new)
     if found.relation is Relation.AGREE:
         pairs = same_contests(found.old, found.new)
         if combined(old_table, new_table, pairs.old, pairs.new).is_conflict.any():
             return replace(found, relation=Relation.IN_DOUBT)
     return found
-
-
-def is_restored_by(lost: ContestTable, table: ContestTable) -> bool:
-    return lost.record.lost and rows_restoring(table, lost) is not None
 
 
 def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
@@ -222,7 +212,7 @@ def _may_be_lost_table(old: ContestTable, new: ContestTable) -> bool:
 def _whole(table: ContestTable, other: ContestTable, is_by_time: bool) -> Stretch:
     results, times = table.results, table.times if is_by_time else np.zeros(len(table))
     if "drawn" in table.flags - other.flags and (other.scores == 1).all():
-        results = table.results_for(np.ones(len(table)))
+        results = results_of(table.sides, np.ones(len(table)))
     if is_by_time and table.has_times_of_day and not other.has_times_of_day:
         times = times - times % DAY
     return Stretch(table, np.arange(len(table)), results, times)
@@ -363,35 +353,25 @@ def _overlap(old: Stretch, new: Stretch) -> Comparison | None:
 def _around_shared_runs(old: Stretch, new: Stretch, chance: float) -> Comparison | None:
     """The stretches that line up, if the tables share a longer run of rows than chance would give."""
     length = int(np.ceil(np.log(_TOO_UNLIKELY_TO_IGNORE / (len(old) * len(new))) / np.log(chance)))
-    firsts = [_without_repeats(one.results) for one in (old, new)]
-    if length > min(map(len, firsts)):
+    ours, theirs = _without_repeats(old.results), _without_repeats(new.results)
+    if length > min(len(ours), len(theirs)):
         return None
-    runs = [_runs(one.results[rows], length) for one, rows in zip((old, new), firsts, strict=True)]
-    starts = [
-        rows[: len(own)][np.isin(own, other)]
-        for rows, own, other in zip(firsts, runs, runs[::-1], strict=True)
-    ]
-    if not len(starts[0]):
+    our_runs = mixed(*sliding_window_view(old.results[ours], length).T)
+    their_runs = mixed(*sliding_window_view(new.results[theirs], length).T)
+    our_starts = ours[: len(our_runs)][np.isin(our_runs, their_runs)]
+    their_starts = theirs[: len(their_runs)][np.isin(their_runs, our_runs)]
+    if not len(our_starts):
         return None
-    before = min(starts[0][0], starts[1][0])
-    after = min(len(old) - starts[0][-1], len(new) - starts[1][-1])
-    parts = (
-        one.only(slice(rows[0] - before, rows[-1] + after))
-        for one, rows in zip((old, new), starts, strict=True)
-    )
-    return Comparison(Relation.IN_DOUBT, *parts)
+    before = min(our_starts[0], their_starts[0])
+    after = min(len(old) - our_starts[-1], len(new) - their_starts[-1])
+    old_part = old.only(slice(our_starts[0] - before, our_starts[-1] + after))
+    new_part = new.only(slice(their_starts[0] - before, their_starts[-1] + after))
+    return Comparison(Relation.IN_DOUBT, old_part, new_part)
 
 
 def _without_repeats(results: np.ndarray) -> np.ndarray:
     """The rows that differ from the one before. Animals often fight several times running."""
     return np.flatnonzero(np.append(True, results[1:] != results[:-1]))
-
-
-def _runs(results: np.ndarray, length: int) -> np.ndarray:
-    runs = np.zeros(len(results) - length + 1, np.uint64)
-    for place in range(length):
-        runs = runs * np.uint64(0x9E3779B97F4A7C15) + results[place : place + len(runs)]
-    return runs
 
 
 def _begin_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
@@ -407,9 +387,8 @@ def _is_renamed_or_redated(old: ContestTable, new: ContestTable) -> bool:
     is_over_days = old.time_kind == "date" and len(np.unique(old.times)) > 2
     if len(old) == len(new) and is_over_days and np.array_equal(old.careers, new.careers):
         return len(old.careers) > 2 and 2 * rows - len(old.careers) >= _RETURNS_BEYOND_CHANCE_IF_DATED
-    is_same = (old.pattern[:rows] == new.pattern[:rows]).all(axis=1) & (
-        old.scores[:rows] == new.scores[:rows]
-    )
+    has_same_sides = (old.pattern[:rows] == new.pattern[:rows]).all(axis=1)
+    is_same = has_same_sides & (old.scores[:rows] == new.scores[:rows])
     alike = old.pattern[: np.argmin(np.append(is_same, False))]
     contestants = int(alike.max(initial=0)) + 1
     return contestants > 3 and alike.size - contestants >= _RETURNS_BEYOND_CHANCE

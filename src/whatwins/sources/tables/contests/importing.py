@@ -20,13 +20,17 @@ from whatwins.games.store.writer import locked, publish, replace_contests
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported
 from whatwins.sources.source import Batch, ReadOptions, Source
-from whatwins.sources.tables.contests.comparing import is_restored_by
 from whatwins.sources.tables.contests.joining import join
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_left_out
-from whatwins.sources.tables.contests.stored import as_games, each_row_once, record_of, tables_in
+from whatwins.sources.tables.contests.stored import (
+    as_games,
+    each_row_once,
+    is_restored_by,
+    record_of,
+    tables_in,
+)
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, labelled_by_folder
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.receipt import receipt
 from whatwins.sources.tables.rows import Rows, column_key
 from whatwins.sources.tables.sources import rows_in
 from whatwins.sources.tallies import SourceProgress
@@ -154,7 +158,7 @@ def _read(
         taken = []
         if rows.head is not None:
             titled = as_titled(columns, rows.head)
-            taken = receipt(rows.head, titled.roles)
+            taken = rows.head.receipt(titled.roles)
             warn_of_left_out(rows, rows.head, titled, options.table.ignored)
         contests = contests_in(rows, titled, options.table.ignored)
         batch = Batch(contests, problems=rows.problems, warnings=rows.warnings, receipt=taken)

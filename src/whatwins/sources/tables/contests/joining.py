@@ -13,19 +13,16 @@ import pyarrow as pa
 
 from whatwins.errors import UsageError
 from whatwins.games.store.records import SourceRecord, as_runs
-from whatwins.sources.tables.contests import messages
-from whatwins.sources.tables.contests.comparing import (
-    Comparison,
-    Relation,
-    beyond_the_edges,
-    compare,
-    is_restored_by,
-    same_contests,
-    same_meetings,
-    same_places,
+from whatwins.sources.tables.contests import comparing, messages
+from whatwins.sources.tables.contests.comparing import Comparison, Relation, same_contests, same_meetings
+from whatwins.sources.tables.contests.stored import each_row_once, is_restored_by, rows_restoring
+from whatwins.sources.tables.contests.table import (
+    COLUMNS,
+    ROWS_BEYOND_CHANCE,
+    ContestTable,
+    combined,
+    without_folder,
 )
-from whatwins.sources.tables.contests.stored import each_row_once, rows_restoring
-from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, combined, without_folder
 
 _NO_KEY = 0  # A contest's key is negative.
 
@@ -128,8 +125,8 @@ class Arrival:
             changed += self._pair(old, *pairing(free.old, free.new))
             free = self.still_free(free)
         if not comparison.is_of_an_extract:
-            free = replace(free, old=free.old.without(beyond_the_edges(free.old, free.new)))
-            changed += self._pair(old, *same_places(free.old, free.new))
+            free = replace(free, old=free.old.without(comparing.beyond_the_edges(free.old, free.new)))
+            changed += self._pair(old, *comparing.same_places(free.old, free.new))
             contradicted = old.keys[self.still_free(free).old.rows]
             for identity, table in tables.items():
                 tables[identity] = table.without(contradicted)
@@ -259,7 +256,7 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     if _was_imported_as_it_is(arrival, others):
         joined.known.append(new.record)
         return
-    comparisons = _as_chosen_before_a_loss(new, [compare(old, new) for old in others])
+    comparisons = _as_chosen_before_a_loss(new, [comparing.compare(old, new) for old in others])
     if overlap == "add":
         comparisons = _without_overruled_agreement(arrival, comparisons, command)
     if overlap == "replace" and command.is_about_one_table:
@@ -281,7 +278,7 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
             if _is_mostly_repeated(arrival.still_free(one)):
                 arrival.replace(one, whole=False)
         if others and not related and command.is_about_one_table:
-            joined.notes.append(messages.nothing_to_replace(new))
+            joined.notes.append(f"{new.name} is like no earlier table, so it replaces nothing and was added.")
     elif overlap == "add":
         arrival.remember_choice(doubts)
         related = [one for one in related if one.relation is Relation.AGREE]
@@ -292,7 +289,9 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     if overlap != "add":
         joined.notes += messages.taken_for_others(map(arrival.still_free, by_chance + doubts))
         if not related and any(old.is_same_file(new) for old in others):
-            joined.notes.append(messages.file_used_again(new))
+            joined.notes.append(
+                f"{new.name} holds other contests than it did before. The earlier ones are kept."
+            )
     arrival.enter([joined.tables[one.old.table.identity] for one in related])
 
 
@@ -303,12 +302,9 @@ def _was_imported_as_it_is(arrival: Arrival, others: list[ContestTable]) -> bool
         return False
     if any(table.record.lost for table in (new, *others)):
         return False
-    return any(
-        old.is_same_file(new)
-        and (old.flags, old.record.warnings, old.noted("digest"))
-        == (new.flags, new.record.warnings, new.digest)
-        for old in others
-    )
+    reading = (new.flags, new.record.warnings, new.digest)
+    versions = [old for old in others if old.is_same_file(new)]
+    return any((old.flags, old.record.warnings, old.noted("digest")) == reading for old in versions)
 
 
 def _as_chosen_before_a_loss(new: ContestTable, comparisons: list[Comparison]) -> list[Comparison]:
@@ -332,11 +328,11 @@ def _without_overruled_agreement(
     """
     new = arrival.new
     agreeing = [one for one in comparisons if one.relation is Relation.AGREE]
-    is_meant = command.is_about_one_table and not _share_what_agrees(
-        arrival.trial(None), _related(comparisons)
-    )
+    trial = arrival.trial(None)
+    is_meant = command.is_about_one_table and not _share_what_agrees(trial, _related(comparisons))
     own = [one for one in agreeing if one.old.table.is_same_file(new) or is_restored_by(one.old.table, new)]
-    overruled = [one for one in agreeing if one not in own and (is_meant or one.is_slight)]
+    slight = [one for one in agreeing if new.time_kind != "date" and len(one.new) < ROWS_BEYOND_CHANCE]
+    overruled = [one for one in (agreeing if is_meant else slight) if one not in own]
     arrival.remember_choice(overruled)
     for old in (one.old.table for one in own):
         if "add" not in (old.noted("choices") or {}).values():  # It gives back what it took for copies.

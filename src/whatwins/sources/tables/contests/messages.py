@@ -78,9 +78,8 @@ def _name(old: ContestTable, new: ContestTable) -> str:
 def counted_once(
     new: ContestTable, repeats: int, others: Sequence[ContestTable], *, adds_something: bool
 ) -> list[str]:
-    if not others or (
-        not adds_something and all(old.is_same_file(new) and len(old) == len(new) for old in others)
-    ):
+    is_mere_repeat = all(old.is_same_file(new) and len(old) == len(new) for old in others)
+    if not others or (is_mere_repeat and not adds_something):
         return []
     names = list(dict.fromkeys(_name(old, new) for old in others))
     note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names)}"
@@ -107,14 +106,6 @@ def taken_for_others(comparisons: Iterable[Comparison]) -> list[str]:
                 "for a correction, --overlap replace."
             )
     return notes
-
-
-def file_used_again(new: ContestTable) -> str:
-    return f"{new.name} holds other contests than it did before. The earlier ones are kept."
-
-
-def nothing_to_replace(new: ContestTable) -> str:
-    return f"{new.name} is like no earlier table, so it replaces nothing and was added."
 
 
 def replaced(old: ContestTable, new: ContestTable, changed: int, dropped: int, spared: int) -> str:

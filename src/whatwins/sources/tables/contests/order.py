@@ -13,11 +13,10 @@ import numpy as np
 from whatwins.games.dates import DAY
 from whatwins.sources.tables.cells import finite_numbers, holds_numbers
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches
+from whatwins.sources.tables.rows import Question, Rows, TableColumn, column_key
 from whatwins.sources.tables.times import (
     Times,
     are_counts,
-    distinct_words,
     has_day_numbers,
     holds_dates,
     holds_times_of_day,
@@ -26,6 +25,7 @@ from whatwins.sources.tables.times import (
     read_times_of_day,
     times_in_parts,
 )
+from whatwins.sources.tags.text_columns import coded
 
 # A knock-out's rounds come after any numbered ones, each placed by how many contestants are left in it.
 _END = 10_000
@@ -59,9 +59,7 @@ def read_when(rows: Rows, columns: ContestColumns) -> When:
     first, *later = map(rows.column, columns.time)
     if [column_key(title) for title in columns.time[:3]] == ["year", "month", "day"]:
         times, later = times_in_parts(first, *later[:2]), later[2:]
-    elif _decided(
-        first, "gives only an order", columns.time_is == "order" or _is_order(first, columns.time_is)
-    ):
+    elif columns.time_is != "date" and _decided(first, "is_order", bool(columns.time_is) or _is_order(first)):
         order = _places(first)
         if not columns.time_is:
             _warn_of_months(first, columns)
@@ -71,40 +69,35 @@ def read_when(rows: Rows, columns: ContestColumns) -> When:
             _warn_of_numbers(first, times, columns)
     ties = []
     for column in later:
-        if times.has_day.any() and _decided(column, "holds times of day", holds_times_of_day(column)):
+        if times.has_day.any() and _decided(column, "times_of_day", holds_times_of_day(column)):
             times = times.at(read_times_of_day(column))
         else:
             ties.append(_places(column))
     return When(times, order, ties)
 
 
-def _decided(column: TableColumn, question: str, answer: bool) -> bool:
+def _decided(column: TableColumn, question: Question, answer: bool) -> bool:
     """The first run in which the column has anything answers for the whole table."""
-    if column.filled.any():
-        column.rows.decisions.setdefault(f"{column.title} {question}", answer)
-    return column.rows.decisions.get(f"{column.title} {question}", False)
+    return bool(column.decide(question, answer if column.filled.any() else None))
 
 
-def _is_order(column: TableColumn, stated: str | None) -> bool:
-    if stated:
-        return False
+def _is_order(column: TableColumn) -> bool:
     if _holds_seasons(column):
         return True
     if holds_dates(column):
         return False
     if holds_numbers(column):
-        return bool(matches(column.words, r"-?\d{1,4}([.,]\d+)?").any())
-    return column.mostly(rf"[a-z .#]*\d+[a-z .]*|{'|'.join(_LEFT_IN_STAGE)}") and not holds_times_of_day(
-        column
-    )
+        return bool(column.matches(r"-?\d{1,4}([.,]\d+)?").any())
+    holds_rounds = column.mostly(rf"[a-z .#]*\d+[a-z .]*|{'|'.join(_LEFT_IN_STAGE)}")
+    return holds_rounds and not holds_times_of_day(column)
 
 
 def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns) -> None:
     is_counted = are_counts(column) & ~np.isnan(times.instants)
-    if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column_key(column.title))):
+    if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column.key)):
         row = int(np.argmax(is_counted))
         day = np.datetime64(int(times.instants[row] // DAY), "D")
-        column.rows.warn_once(
+        column.rows.warn(
             f"the numbers in column {column.title} were taken for dates, {column.cells[row]} for {day}. "
             f"If they give only an order, write {_time_flag(columns, 'order')}; "
             f"if they are dates, {_time_flag(columns, 'date')}."
@@ -113,8 +106,9 @@ def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns)
 
 def _warn_of_months(column: TableColumn, columns: ContestColumns) -> None:
     """The order is the same either way, but months would also give the time between contests."""
-    if _holds_seasons(column) and not _decided(column, "shows seasons", _shows_seasons(column)):
-        column.rows.warn_once(
+    cannot_be_month = _are_seasons(column) & ~column.matches(_MONTH)  # as 2012-13
+    if _holds_seasons(column) and not _decided(column, "shows_seasons", cannot_be_month.any()):
+        column.rows.warn(
             f"column {column.title} was taken for seasons, which give only an order, but it could hold "
             "months: 2011-12 can be December 2011. "
             f"If they are seasons, write {_time_flag(columns, 'order')}; "
@@ -129,27 +123,25 @@ def _time_flag(columns: ContestColumns, kind: str) -> str:
 
 def _places(column: TableColumn) -> np.ndarray:
     """Numbers that sort as the column's numbers, times, seasons or rounds were played."""
-    if _decided(column, "holds seasons", _holds_seasons(column)):
+    if _decided(column, "seasons", _holds_seasons(column)):
         return _places_of_seasons(column)
-    if _decided(column, "holds dates", holds_dates(column) and not holds_numbers(column)):
+    if _decided(column, "dates", holds_dates(column) and not holds_numbers(column)):
         return read_times(column).instants
-    if _decided(column, "holds times of day", holds_times_of_day(column)):
+    if _decided(column, "times_of_day", holds_times_of_day(column)):
         return read_times_of_day(column)
-    if _decided(column, "holds numbers", holds_numbers(column)):
+    if _decided(column, "numbers", holds_numbers(column)):
         return finite_numbers(column)
-    rounds, codes = distinct_words(column)
+    rounds = coded(column.words)
     # R16 is the round of 16, unless it is one of R1, R2, R3 and so on.
-    numbered = [int(found[1]) for text in rounds if (found := re.fullmatch(r"r ?(\d{1,4})", text))]
-    counts_down = _decided(
-        column, "counts down", all(number >= 8 and number.bit_count() == 1 for number in numbered)
+    numbered = [int(found[1]) for text in rounds.values if (found := re.fullmatch(r"r ?(\d{1,4})", text))]
+    are_sizes = all(number >= 8 and number.bit_count() == 1 for number in numbered)
+    counts_down = _decided(column, "counts_down", are_sizes)
+    places = rounds.map(lambda text: _place_of_round(text, counts_down)).numpy(float)
+    column.refuse(
+        np.isnan(places) & column.filled,
+        "gives no order. --time takes dates, times of day, numbers, seasons such as 2011-12, "
+        "or rounds such as R32, QF and F.",
     )
-    places = np.array([_place_of_round(text, counts_down) for text in rounds])[codes]
-    if (unknown := np.isnan(places) & column.filled).any():
-        raise column.refusal(
-            unknown,
-            "gives no order. --time takes dates, times of day, numbers, seasons such as 2011-12, "
-            "or rounds such as R32, QF and F.",
-        )
     return places
 
 
@@ -169,39 +161,33 @@ def _place_of_round(text: str, counts_down: bool) -> float:
 def _holds_seasons(column: TableColumn) -> bool:
     """Whether any cell can only be a season, or else all could be. Plain years may stand among them."""
     is_season = _are_seasons(column)
-    is_other = column.filled & ~is_season & ~matches(column.words, _YEAR)
-    is_sure = is_season & ~matches(column.words, f"{_MONTH}|{_ID_OR_DATE}")
+    is_other = column.filled & ~is_season & ~column.matches(_YEAR)
+    is_sure = is_season & ~column.matches(f"{_MONTH}|{_ID_OR_DATE}")
     return bool(is_sure.any() or (is_season.any() and not is_other.any()))
 
 
-def _shows_seasons(column: TableColumn) -> bool:
-    """Whether any cell is a season that cannot be a month, as 2012-13 is."""
-    return bool((_are_seasons(column) & ~matches(column.words, _MONTH)).any())
-
-
 def _places_of_seasons(column: TableColumn) -> np.ndarray:
-    """Numbers that put 2011-12 after the year 2011 and before 2012."""
-    texts, codes = distinct_words(column)
-    places = np.array(
-        [int(text) if re.fullmatch(_YEAR, text) else _first_year(text) + 0.5 for text in texts]
-    )[codes]
-    if (unknown := np.isnan(places) & column.filled).any():
-        raise column.refusal(
-            unknown,
-            "is not a season, though other rows have seasons such as 2011-12. Write them all one way; "
-            "if the column holds dates or months, put :date after its name in --time.",
-        )
+    places = coded(column.words).map(_place_of_season).numpy(float)
+    column.refuse(
+        np.isnan(places) & column.filled,
+        "is not a season, though other rows have seasons such as 2011-12. Write them all one way; "
+        "if the column holds dates or months, put :date after its name in --time.",
+    )
     return places
 
 
 def _are_seasons(column: TableColumn) -> np.ndarray:
-    texts, codes = distinct_words(column)
-    return ~np.isnan([_first_year(text) for text in texts])[codes]
+    return coded(column.words).where(_is_season)
 
 
-def _first_year(text: str) -> float:
-    """NaN unless the text is a year, and then the last digits of the next."""
+def _is_season(text: str) -> bool:
+    """Whether it is a year, and then the last digits of the next."""
     found = _SEASON.fullmatch(text)
-    if found and str(int(found[1]) + 1).endswith(found[2] or found[3]):
-        return int(found[1])
-    return math.nan
+    return found is not None and str(int(found[1]) + 1).endswith(found[2] or found[3])
+
+
+def _place_of_season(text: str) -> float:
+    """2011-12 comes after the year 2011 and before 2012."""
+    if _is_season(text):
+        return int(text.removeprefix("season ")[:4]) + 0.5
+    return int(text) if re.fullmatch(_YEAR, text) else math.nan

@@ -18,8 +18,8 @@ from whatwins.sources.tables.cells import (
     read_draws,
 )
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.receipt import flag_to_ignore
 from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
+from whatwins.sources.tags.text_columns import coded
 
 _NO_RESULT = r"nc|no ?contest|no ?result|abandoned|cancell?ed|postponed|void|\*"
 _SCORES = {
@@ -52,9 +52,9 @@ _FALSE = "|".join([*NO_WORDS, "0[.,]0+|nein|nee|non|played|completed|not? (an? )
 def names(rows: Rows, title: str) -> TableColumn:
     """Data frames save a column of numeric ids as `3.0` once it has an empty cell."""
     column = rows.column(title)
-    column = replace(column, values=column.only(~column.marked_missing()).cells)
+    column = replace(column, values=column.text)
     as_decimals = matches(column.cells, r"\d+[.,]0+") | ~present(column.cells)
-    if not rows.decisions.setdefault(f"{column.title} holds whole numbers", as_decimals.all()):
+    if not column.decide("numbered_names", as_decimals.all()):
         return column
     return replace(column, values=pc.replace_substring_regex(column.cells, r"^(\d+)[.,]0+$", r"\1"))
 
@@ -72,26 +72,22 @@ def scores(rows: Rows, columns: ContestColumns) -> np.ndarray:
     if columns.drawn:
         column = rows.column(columns.drawn)
         drawn = read_draws(column)
-        score = np.where(
-            drawn.fill_null(False), 0.5, np.where(column.filled & ~present(drawn), np.nan, score)
-        )
+        score = np.select([drawn.fill_null(False), column.filled & ~present(drawn)], [0.5, np.nan], score)
     return score
 
 
 def _outcomes(rows: Rows, columns: ContestColumns, title: str) -> np.ndarray:
     column = names(rows, title)
     if columns.labels:
-        labels = zip(columns.labels, (1, 0, *[0.5] * len(columns.labels)), strict=False)
-        score = _first_known(
-            *(np.where(lower(column) == label.lower(), value, np.nan) for label, value in labels)
-        )
+        values = [1, 0] + [0.5] * (len(columns.labels) - 2)
+        score = np.select([lower(column) == label.lower() for label in columns.labels], values, np.nan)
     else:
         score = _unlabelled(column, columns.sides)
-    score = _first_known(score, np.where(matches(column.words, DRAW_WORDS), 0.5, np.nan))
-    unknown = np.isnan(score) & column.filled & ~matches(column.words, _NO_RESULT)
+    score = np.where(np.isnan(score) & column.matches(DRAW_WORDS), 0.5, score)
+    unknown = np.isnan(score) & column.filled & ~column.matches(_NO_RESULT)
     if unknown.sum() > _SLIPS * len(rows):
         example = ",".join(columns.labels or ("FIRST", "SECOND"))
-        raise column.refusal(
+        column.refuse(
             unknown,
             f"names neither side. Give the labels of the first side, the second and any draws, as in "
             f"--outcome {column.title}:{example},DRAW. An empty cell means no result.",
@@ -102,39 +98,24 @@ def _outcomes(rows: Rows, columns: ContestColumns, title: str) -> np.ndarray:
 
 def _unlabelled(column: TableColumn, sides: tuple[str, ...]) -> np.ndarray:
     """Contestants may be numbered, so the column as a whole says whether 1 is a name or a score."""
-    rows, keys = column.rows, _keys(column)
+    rows, keys = column.rows, coded(column.cells).map(lambda text: column_key(text) or None).numpy(object)
     first, second = (lower(column) == lower(names(rows, title)) for title in sides)
-    by_name = np.select(
-        [first, second, *(keys == column_key(title) for title in sides)], [1, 0, 1, 0], np.nan
-    )
+    is_first_title, is_second_title = (keys == column_key(title) for title in sides)
+    by_name = np.select([first, second, is_first_title, is_second_title], [1, 0, 1, 0], np.nan)
     text = number_text(column)
     by_number = np.select([matches(text, pattern) for pattern in _SCORES.values()], list(_SCORES), np.nan)
     named, numbered = ~np.isnan(by_name), ~np.isnan(by_number)
-    if (named & numbered & (by_name != by_number)).any() and (named == (numbered & (by_number != 0.5))).all():
-        raise column.refusal(
+    is_win_or_loss = numbered & (by_number != 0.5)
+    if (named == is_win_or_loss).all():
+        column.refuse(
             named & (by_name != by_number),
             f"could be a contestant or a score. For scores give --outcome {column.title}:1,0,0.5; "
             "else rename the contestants.",
         )
-    if (named | numbered).any():
-        rows.decisions.setdefault(
-            "outcomes are scores", (numbered & (by_number != 0.5)).sum() >= max(named.sum(), 1)
-        )
-    if rows.decisions.get("outcomes are scores"):
-        return _first_known(by_number, by_name)
-    return _first_known(by_name, np.where(by_number == 0.5, 0.5, np.nan))
-
-
-def _keys(column: TableColumn) -> np.ndarray:
-    coded = column.cells.fill_null("").dictionary_encode()
-    return np.array([column_key(text) or None for text in coded.dictionary.to_pylist()], object)[
-        coded.indices
-    ]
-
-
-def _first_known(*scores: np.ndarray) -> np.ndarray:
-    known = pc.coalesce(*(pa.array(score, pa.float64(), from_pandas=True) for score in scores))
-    return known.to_numpy(zero_copy_only=False)
+    are_scores = is_win_or_loss.sum() >= max(named.sum(), 1)
+    if rows.decide("outcomes_are_scores", are_scores if (named | numbered).any() else None):
+        return np.where(numbered, by_number, by_name)
+    return np.where(~named & (by_number == 0.5), 0.5, by_name)
 
 
 def walkovers(rows: Rows, columns: ContestColumns, ignored: Collection[str]) -> np.ndarray:
@@ -173,39 +154,36 @@ def _cell_with(marks: str) -> str:
 
 
 def _marked(column: TableColumn, holds_results: bool) -> np.ndarray:
-    key, words = column_key(column.title), column.words
+    key = column.key
     # "Wo" is German for "where".
     if _FLAG_KEY.fullmatch(key) and (key != "wo" or column.mostly("|".join([*YES_WORDS, _FALSE, "x"]))):
-        return present(words) & ~matches(words, _FALSE)
-    if matches(words, rf"{_SCORE}\b.*").any() and (
-        "score" in key or column.mostly(rf"{_SCORE}\b.*|{_FOR_A_SCORE}")
-    ):
-        return matches(words, f"{_cell_with(_IN_RESULTS)}|{_FOR_A_SCORE}")
+        return present(column.words) & ~column.matches(_FALSE)
+    may_hold_scores = "score" in key or column.mostly(rf"{_SCORE}\b.*|{_FOR_A_SCORE}")
+    if may_hold_scores and column.matches(rf"{_SCORE}\b.*").any():
+        return column.matches(f"{_cell_with(_IN_RESULTS)}|{_FOR_A_SCORE}")
     if holds_results or key == "wo":
-        return matches(words, _cell_with(_IN_RESULTS))
+        return column.matches(_cell_with(_IN_RESULTS))
     if _REMARK_KEY.search(key):
-        if matches(words, "ff").any() and not matches(words, "mm|mf|fm").any():
+        if column.matches("ff").any() and not column.matches("mm|mf|fm").any():
             _warn_of_doubt(column, "FF")
-        return matches(words, _cell_with(_IN_REMARKS))
-    if matches(words, rf"{_ABBREVIATED}\.?").any():  # it may mean "without"
+        return column.matches(_cell_with(_IN_REMARKS))
+    if column.matches(rf"{_ABBREVIATED}\.?").any():  # it may mean "without"
         _warn_of_doubt(column, "W/O")
-    return matches(words, _cell_with(_IN_FULL))
+    return column.matches(_cell_with(_IN_FULL))
 
 
 def _warn_of_doubt(column: TableColumn, mark: str) -> None:
-    column.rows.warn_once(
+    column.rows.warn(
         f"{mark} in column {column.title} was not taken for a walkover. If it is one, write Walkover "
-        f"there; otherwise give {flag_to_ignore(column.title)}."
+        f"there; otherwise give {column.flag_to_ignore}."
     )
 
 
 def _warn(column: TableColumn, marked: np.ndarray, can_be_ignored: bool) -> None:
     first = int(np.argmax(marked))
-    mark, line = column.rows.decisions.setdefault(
-        f"first walkover in {column.title}", (str(column.cells[first])[:30], int(column.rows.lines[first]))
-    )
-    column.rows.warn_once(
+    mark, line = column.decide("first_walkover", (str(column.cells[first])[:30], column.rows.lines[first]))
+    column.rows.warn(
         f"walkovers (W/O) have no result, since nobody played. The first is {mark!r} in column "
         f"{column.title}, line {line}. A retirement during play is a win."
-        + (f" To count walkovers as wins too, give {flag_to_ignore(column.title)}." if can_be_ignored else "")
+        + (f" To count walkovers as wins too, give {column.flag_to_ignore}." if can_be_ignored else "")
     )

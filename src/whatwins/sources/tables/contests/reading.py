@@ -9,14 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.errors import DataError
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.sources.byes import byes_in_contests
 from whatwins.sources.tables.cells import DRAW_WORDS, finite_numbers, holds_numbers, read_flags
 from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.contests.outcomes import lower, names, scores, walkovers
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.receipt import left_out_columns, left_out_warning
 from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tables.times import holds_dates, holds_times_of_day
 
@@ -75,7 +73,7 @@ def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:
         if (marked := column.marked_missing()).any():
             mark = column.cells[int(np.argmax(marked))]
             mend = "put it in quotes" if rows.sheet.kind == "text" else "rename it"
-            rows.warn_once(f"{mark} in column {column.title} was taken as missing. If it is a name, {mend}.")
+            rows.warn(f"{mark} in column {column.title} was taken as missing. If it is a name, {mend}.")
     named = np.all([present(names(rows, title).cells) for title in columns.sides], axis=0)
     return rows.skip(~named, "this row does not name both sides")
 
@@ -105,12 +103,10 @@ def _home(column: TableColumn, neutral: str | None, sides: tuple[np.ndarray, ...
     rows = column.rows
     first, second = np.equal(lower(column), sides)
     home = first.astype(int) - second
-    if not rows.decisions.setdefault("someone is at home", home.any()) and column.filled.any():
-        raise column.refusal(
-            column.filled, "is neither side. --home takes a column that names the side at home."
-        )
+    if not rows.decide("someone_at_home", home.any()):
+        column.refuse(column.filled, "is neither side. --home takes a column that names the side at home.")
     if (column.filled & (home == 0) & ~first).any():
-        rows.warn_once(f"where {column.title} names neither side, the ground counts as neutral.")
+        rows.warn(f"where {column.title} names neither side, the ground counts as neutral.")
     if neutral:
         home[np.asarray(read_flags(rows.column(neutral)).fill_null(False))] = 0
     return home
@@ -119,24 +115,24 @@ def _home(column: TableColumn, neutral: str | None, sides: tuple[np.ndarray, ...
 def _covariate(rows: Rows, titles: tuple[str, ...], named: ContestColumns) -> list[list[Any]]:
     """Numbers, or else the names of kinds."""
     columns = [rows.column(title) for title in titles]
-    decision = f"{titles} hold numbers"
-    needs_sign = len(titles) == 1 and named.has_winner_first and decision not in rows.decisions
+    term = ",".join(titles)
+    needs_sign = len(titles) == 1 and named.has_winner_first and rows.decide("is_numeric", None, term) is None
+    is_numeric = None
     if any(present(_kinds(column)).any() for column in columns):
         is_numeric = all(map(holds_numbers, columns)) and any(column.filled.any() for column in columns)
-        rows.decisions.setdefault(decision, is_numeric)
-    if not rows.decisions.get(decision, True):
-        measured = matches(columns[0].words, _WITH_UNIT) & ~matches(columns[0].words, _ORDINAL)
+    if rows.decide("is_numeric", is_numeric, term) is False:
+        measured = columns[0].matches(_WITH_UNIT) & ~columns[0].matches(_ORDINAL)
         if 2 * measured.sum() > columns[0].filled.sum():
-            raise columns[0].refusal(measured, "has a unit. A number must stand alone in its cell.")
+            columns[0].refuse(measured, "has a unit. A number must stand alone in its cell.")
         if needs_sign:
-            raise _favours_no_side(columns[0])
+            _refuse_without_side(columns[0])
         return [_kinds(column).to_pylist() for column in columns]
     values = [_modest_numbers(column) for column in columns]
     if needs_sign and (values[0] < 0).any() != (values[0] > 0).any():
-        raise _favours_no_side(columns[0])
+        _refuse_without_side(columns[0])
     for column in columns:
         if not column.is_number and matches(column.plain, "none").any():
-            rows.warn_once(f"none in column {column.title} was taken as missing. If it means 0, write that.")
+            rows.warn(f"none in column {column.title} was taken as missing. If it means 0, write that.")
     return [_with_nones(numbers) for numbers in values]
 
 
@@ -145,8 +141,8 @@ def _kinds(column: TableColumn) -> pa.Array:
     return pc.if_else(column.marked_missing() | matches(column.plain, r"\?|--?|n/a"), None, column.plain)
 
 
-def _favours_no_side(column: TableColumn) -> DataError:
-    return column.refusal(
+def _refuse_without_side(column: TableColumn) -> None:
+    column.refuse(
         present(_kinds(column)),
         "cannot say which side it favours. With --winner and --loser a covariate is a pair of columns, "
         "the winner's and the loser's, or their difference.",
@@ -155,9 +151,8 @@ def _favours_no_side(column: TableColumn) -> DataError:
 
 def _modest_numbers(column: TableColumn) -> np.ndarray:
     numbers = finite_numbers(column)
-    if (vast := np.abs(numbers) > LARGEST_VALUE).any():
-        why = f"is beyond {LARGEST_VALUE:g}, the limit for a rating or a covariate."
-        raise column.refusal(vast, f"{why} Empty the cell, or use a larger unit.")
+    why = f"is beyond {LARGEST_VALUE:g}, the limit for a rating or a covariate."
+    column.refuse(np.abs(numbers) > LARGEST_VALUE, f"{why} Empty the cell, or use a larger unit.")
     return numbers
 
 
@@ -168,26 +163,26 @@ def _with_nones(numbers: np.ndarray) -> list[float | None]:
 def warn_of_left_out(rows: Rows, head: Rows, columns: ContestColumns, ignored: list[str]) -> None:
     times = [head.column(title) for title in columns.time]
     has_ties = len(times) == 1 and len(times[0].cells.unique()) < len(head)
-    for column in left_out_columns(head, columns.roles, ignored):
-        key, title = column_key(column.title), column.title
+    for column in head.other_columns([*dict(columns.roles), *ignored]):
+        key, title = column.key, column.title
         later = ",".join([*(time.title for time in times), title])
         if columns.has_winner_first and not columns.drawn and _marks_draws(column):
-            rows.warn_once(left_out_warning(title, "a mark of draws", "--drawn", title))
+            rows.warn(column.left_out_warning("a mark of draws", "--drawn", title))
         elif columns.home and not columns.neutral and "neutral" in key:
-            rows.warn_once(left_out_warning(title, "a mark of neutral ground", "--neutral", title))
+            rows.warn(column.left_out_warning("a mark of neutral ground", "--neutral", title))
         elif re.search("birth|born|dob|dur|length|minutes|elapsed|end|finish|last", key):
             continue
         elif not times and (
             holds_dates(column) or re.fullmatch(f".*date|time(stamp)?|year|season|{_ORDER_KEYS}", key)
         ):
             if not holds_times_of_day(column) or holds_dates(column):
-                rows.warn_once(left_out_warning(title, "the order of play", "--time", title))
+                rows.warn(column.left_out_warning("the order of play", "--time", title))
         elif has_ties and (holds_times_of_day(column) or re.fullmatch(_ORDER_KEYS, key)):
-            rows.warn_once(left_out_warning(title, "the order of play within a time", "--time", later))
+            rows.warn(column.left_out_warning("the order of play within a time", "--time", later))
 
 
 def _marks_draws(column: TableColumn) -> bool:
-    key = column_key(column.title)
+    key = column.key
     if re.fullmatch("(is|was)?(draw|drawn|drew|tie|tied|undecided)", key):
         return True
-    return bool(matches(column.words, DRAW_WORDS if key in ("result", "outcome") else "drawn?|tied?").any())
+    return bool(column.matches(DRAW_WORDS if key in ("result", "outcome") else "drawn?|tied?").any())

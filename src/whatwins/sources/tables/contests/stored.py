@@ -47,9 +47,8 @@ def tables_in(parts: Sequence[Part], records: Sequence[SourceRecord]) -> StoredT
             continue
         places = by_key.get_indexer(keys_in(record.table["keys"]))
         places = places[places >= 0]
-        stored.tables.append(
-            ContestTable(rows.take(places), replace(record, lost=len(places) < record.games))
-        )
+        record = replace(record, lost=len(places) < record.games)
+        stored.tables.append(ContestTable(rows.take(places), record))
     return stored
 
 
@@ -88,6 +87,10 @@ def record_of(table: ContestTable) -> SourceRecord:
     return table.record
 
 
+def is_restored_by(lost: ContestTable, table: ContestTable) -> bool:
+    return lost.record.lost and rows_restoring(table, lost) is not None
+
+
 def rows_restoring(table: ContestTable, lost: ContestTable) -> pa.Table | None:
     """The stretch of the table, if any, that is what the other was before it lost rows."""
     rows, checksum, by_date = lost.record.games, lost.noted("checksum"), bool(lost.noted("dates"))
@@ -119,10 +122,8 @@ def overlaps_in_time(table: ContestTable, lost: ContestTable) -> bool:
     """True if either has no dates. One may have times of day where the other has none."""
     if table.time_kind != "date" or not lost.noted("dates"):
         return True
-    (first, last), (lost_first, lost_last) = (
-        np.array(span, "int64").astype("datetime64[ms]").astype("datetime64[D]")
-        for span in (table.span, lost.noted("dates"))
-    )
+    first, last = np.array(table.span) // DAY
+    lost_first, lost_last = np.array(lost.noted("dates")) // DAY
     return bool(first <= lost_last and lost_first <= last)
 
 
@@ -163,19 +164,12 @@ def require_columns(store: Store, columns: ContestColumns) -> None:
     asked = [f"--{name}" for name in ("time", "home", "ratings") if getattr(columns, name)]
     asked += [f"--covariate {','.join(titles)}" for titles in columns.covariates]
     missing = [flag for flag in asked if flag not in stored]
-    receipts = [record.receipt for record in store.sources if record.table and record.receipt]
+    receipts = [line for record in store.sources if record.table for line in record.receipt]
     if receipts and not missing:
-        used = {
-            (column_key(title), role)
-            for one in receipts
-            for _, title, roles in one
-            for role in roles.split(" and ")
-        }
-        missing = [
-            f"--{role} {title}"
-            for title, role in columns.roles
-            if role in ("drawn", "neutral", "time") and (column_key(title), role) not in used
-        ]
+        used = {(column_key(title), role) for _, title, roles in receipts for role in roles.split(" and ")}
+        for title, role in columns.roles:
+            if role in ("drawn", "neutral", "time") and (column_key(title), role) not in used:
+                missing.append(f"--{role} {title}")
     if missing:
         raise UsageError(
             f"The store {store.path} was filled without {' or '.join(missing)}. Name the table itself, "

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.names.people import lower_case
+from whatwins.games.schema import with_columns
 from whatwins.games.store.records import SourceRecord, keys_in, label_of
 
 # What a row says. Its `contest` is the stored JSON without the label and the row number.
@@ -87,7 +88,7 @@ class ContestTable:
     def time_kind(self) -> Literal["date", "order"] | None:
         if self.rows["started_at"].null_count < len(self):
             return "date"
-        return "order" if self._orders.null_count < len(self) else None
+        return "order" if pc.any(pc.not_equal(self._orders_as_written, "null")).as_py() else None
 
     @cached_property
     def has_times_of_day(self) -> bool:
@@ -96,7 +97,10 @@ class ContestTable:
     @cached_property
     def times(self) -> np.ndarray:
         """Milliseconds, or else the numbers that give the order. NaN where there is none."""
-        times = self.rows["started_at"].cast(pa.int64()) if self.time_kind == "date" else self._orders
+        if self.time_kind == "date":
+            times = self.rows["started_at"].cast(pa.int64())
+        else:
+            times = pc.replace_substring(self._orders_as_written, "null", "nan")
         return np.asarray(times.cast(pa.float64()).to_numpy())
 
     @cached_property
@@ -104,10 +108,8 @@ class ContestTable:
         return np.nanmin(self.times), np.nanmax(self.times)
 
     @cached_property
-    def _orders(self) -> pa.ChunkedArray:
-        found = pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS)
-        orders = pc.struct_field(found, "order")
-        return pc.if_else(pc.equal(orders, "null"), None, orders)
+    def _orders_as_written(self) -> pa.ChunkedArray:
+        return pc.struct_field(pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS), "order")
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, ...]:
@@ -135,15 +137,12 @@ class ContestTable:
 
     @cached_property
     def results(self) -> np.ndarray:
-        return self.results_for(self.scores)
+        return results_of(self.sides, self.scores)
 
     @cached_property
     def results_as_written(self) -> np.ndarray:
         """Checksums come from this, so it must never change."""
-        return _results(self._sides_as_written, self.scores)
-
-    def results_for(self, scores: np.ndarray) -> np.ndarray:
-        return _results(self.sides, scores)
+        return results_of(self._sides_as_written, self.scores)
 
     @cached_property
     def chance_of_likeness(self) -> float:
@@ -168,18 +167,16 @@ class ContestTable:
     @cached_property
     def careers(self) -> np.ndarray:
         """For each contestant a hash of when it won and lost. Neither names nor order matter."""
+        times = hashed_numbers(self.times)
         totals = np.zeros(int(self.pattern.max()) + 1, np.uint64)
         for side, points in enumerate((self.scores, 1 - self.scores)):
-            np.add.at(
-                totals, self.pattern[:, side], mixed(hashed_numbers(self.times), hashed_numbers(points))
-            )
+            np.add.at(totals, self.pattern[:, side], mixed(times, hashed_numbers(points)))
         return np.sort(totals)
 
     @cached_property
     def whole_rows(self) -> np.ndarray:
         """All that each row says. Ids come from this, so it must never change."""
-        order = pc.extract_regex(self.rows["contest"], _ORDER_IN_DETAILS)
-        times = mixed(hashed(self.rows["started_at"]), hashed(pc.struct_field(order, "order")))
+        times = mixed(hashed(self.rows["started_at"]), hashed(self._orders_as_written))
         return mixed(mixed(mixed(*self._sides_as_written, hashed(self.rows["score"])), times), self.details)
 
     @property
@@ -232,11 +229,10 @@ class ContestTable:
         return replace(self, rows=self.rows.filter(~going), record=record)
 
 
-def _results(sides: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
+def results_of(sides: tuple[np.ndarray, ...], scores: np.ndarray) -> np.ndarray:
     """Who met and who won, whichever is named first."""
-    first, second = (
-        (2 * points + 2).astype(np.uint64) for points in (scores, np.where(scores < 0, -1, 1 - scores))
-    )
+    other_scores = np.where(scores < 0, -1, 1 - scores)
+    first, second = ((2 * points + 2).astype(np.uint64) for points in (scores, other_scores))
     return mixed(sides[0], first) + mixed(sides[1], second)
 
 
@@ -284,9 +280,8 @@ def labelled_by_folder(tables: list[ContestTable]) -> list[ContestTable]:
     levels = zip(*(folder.parts for folder in folders.values()), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     labels = {label: label for table in tables for label in table.labels}
-    labels |= {
-        label: "/".join([*one.parts[shared:], without_folder(label)]) for label, one in folders.items()
-    }
+    for label, folder in folders.items():
+        labels[label] = "/".join([*folder.parts[shared:], without_folder(label)])
     return [table.relabelled(labels) for table in tables]
 
 
@@ -312,18 +307,14 @@ def combined(old: ContestTable, new: ContestTable, old_rows: np.ndarray, new_row
         text = joined(details[row], their_details[row], is_swapped[row])
         is_conflict[row], details[row] = text is None, text or details[row]
 
-    is_more_precise = pc.or_(
-        ours["started_at"].is_null(), pc.and_not(theirs["time_known"], ours["time_known"])
-    )
-    is_more_precise = pc.and_(is_more_precise.fill_null(False), ~is_conflict)
-    columns = {
-        name: pc.if_else(is_more_precise, theirs[name], ours[name]) for name in ("started_at", "time_known")
-    }
-    columns["contest"] = pa.array(details, pa.string())
+    gains_time = pc.and_not(theirs["time_known"], ours["time_known"])
+    is_more_precise = pc.and_(pc.or_(ours["started_at"].is_null(), gains_time).fill_null(False), ~is_conflict)
+    columns = {"contest": pa.array(details, pa.string())}
+    for name in ("started_at", "time_known"):
+        columns[name] = pc.if_else(is_more_precise, theirs[name], ours[name])
     if "drawn" in new.flags - old.flags:
         columns["score"] = pc.if_else(is_conflict | is_swapped, ours["score"], theirs["score"])
-    rows = pa.table({name: columns.get(name, ours[name]) for name in ours.column_names})
-    return Combined(rows, is_conflict)
+    return Combined(with_columns(ours, **columns), is_conflict)
 
 
 def _combined_details(
@@ -332,11 +323,9 @@ def _combined_details(
     """Returns None if a value that both give differs."""
     if is_swapped and _OF_A_SIDE & theirs.keys():
         return None
-    for one, other, knows, other_knows in (
-        (ours, theirs, *knows_neutral),
-        (theirs, ours, *knows_neutral[::-1]),
-    ):
-        if knows and not other_knows and one.get("home") == 0:
+    if knows_neutral[0] != knows_neutral[1]:
+        knowing, other = (ours, theirs) if knows_neutral[0] else (theirs, ours)
+        if knowing.get("home") == 0:
             other["home"] = 0
     covariates = [one.pop("covariates", {}) for one in (ours, theirs)]
     for one, other in ((ours, theirs), covariates):

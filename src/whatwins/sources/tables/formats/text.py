@@ -22,7 +22,6 @@ from whatwins.sources.tables.rows import (
     Rows,
     Sheet,
     column_key,
-    head_of,
 )
 
 MAX_LINE = 1_000_000
@@ -127,7 +126,7 @@ def runs(
             run.add(number, row, len(text))
         elif list(map(column_key, row)) != run.keys:
             rows = run.rows()
-            rows.warn_once("the column names come again in another order, and hold for the rows after them.")
+            rows.warn("the column names come again in another order, and hold for the rows after them.")
             yield rows
             run = _RowRun(sheet, row, is_first=True)
         if len(run.kept) + len(run.problems) >= ROWS_PER_RUN or run.size >= CHARACTERS_PER_RUN:
@@ -168,6 +167,4 @@ class _RowRun:
         columns = [pa.array(column, pa.string()) for column in texts]
         lines = np.array([number for number, _ in self.kept], np.int64)
         rows = Rows(self._sheet, self.titles, columns, lines, self.problems)
-        return (
-            replace(rows, head=head_of(self._sheet, self.titles, columns, lines)) if self._is_first else rows
-        )
+        return replace(rows, head=rows.as_head()) if self._is_first else rows

@@ -20,8 +20,9 @@ from whatwins.sources.tables.rows import (
     Rows,
     Sheet,
     column_key,
-    head_of,
 )
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
 
 
 def parquet_rows(stream: IO[bytes], file: str, header: Header) -> Iterator[Rows]:
@@ -110,7 +111,7 @@ def _rows_at_once(parquet: pq.ParquetFile, titles: list[str]) -> int:
 def _runs(name: str, header: Header, head: pa.Table, batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
     sheet, above = Sheet(name, "typed"), 0
     columns = [column.combine_chunks() for column in head.columns]
-    head_rows = head_of(sheet, head.column_names, columns, 1 + np.arange(len(head)))
+    head_rows = Rows(sheet, head.column_names, columns, 1 + np.arange(len(head))).as_head()
     for batch in batches:
         for piece in _small_enough(batch, header):
             lines = above + 1 + np.arange(len(piece))
@@ -122,11 +123,7 @@ def _small_enough(batch: pa.RecordBatch, header: Header) -> Iterator[pa.RecordBa
     """In pieces whose columns in use can be written out."""
     sizes = np.zeros(len(batch), np.int64)
     for title, column in zip(batch.schema.names, batch.columns, strict=True):
-        is_coded_text = pa.types.is_dictionary(column.type) and column.type.value_type in (
-            pa.string(),
-            pa.large_string(),
-            pa.binary(),
-        )
+        is_coded_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT_TYPES
         if is_coded_text and column_key(title) in header.uses:
             sizes += pc.binary_length(column.dictionary).take(column.indices).fill_null(0).to_numpy()
     _, starts, lengths = np.unique(
