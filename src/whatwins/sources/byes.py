@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.sources.tables.chess.columns import Roles, lacks_addresses
-from whatwins.sources.tables.rows import Rows, TableColumn, matches, present
+from whatwins.sources.tables.rows import TableColumn, matches, present
 from whatwins.sources.tags.text_columns import coded
 from whatwins.sources.tags.values import score_of
 
@@ -39,22 +39,23 @@ def byes_in_contests(sides: Sequence[TableColumn], score: np.ndarray) -> np.ndar
     return _byes_among(sides, (first, second), (~second & (score == 1), ~first & (score == 0)))
 
 
-def byes_in_chess_table(rows: Rows, roles: Roles) -> np.ndarray:
+def byes_in_chess_table(roles: Roles) -> np.ndarray:
     """A player may be called Bye, but would have a rating, moves or a link to the game."""
+    rows = roles.rows
     found = np.zeros(len(rows), bool)
     if not lacks_addresses(set(rows.keys)):
         return found
     has_pairings = bool(roles.occurrences) or "round" in roles or bool({"bo", "board"} & set(rows.keys))
     doubtful_words = f"{_BYES_OR_NAMES}|free|pab" if has_pairings else _BYES_OR_NAMES
-    sides = [roles.column(rows, side) for side in ("white", "black")]
-    result = roles.column(rows, "result")
+    sides = [roles[side] for side in ("white", "black")]
+    result = roles["result"]
     # An award is points for one side, such as `1`, in a table that writes a game's result as `1-0`.
     has_two_scores = rows.decide("two_scores", True if result.matches(_TWO_SCORES).any() else None)
     is_award = result.matches(_ONE_SCORE) & bool(has_two_scores)
     score = coded(result.words).map(score_of).numpy(np.float32)
     may_be_bye, has_played = [], []
     for side, names, other, win in zip(("white", "black"), sides, sides[::-1], (1, 0), strict=True):
-        is_unrated = ~roles.column(rows, f"{side}_rating").matches(r"[1-9].{2,}")
+        is_unrated = ~roles[f"{side}_rating"].matches(r"[1-9].{2,}")
         found |= is_unrated & matches(names.plain, _BYE_WORDS)
         if has_pairings:  # elsewhere a missing name is an opponent who is not known
             found |= is_unrated & matches(names.plain.fill_null(""), "-*") & other.filled
@@ -65,7 +66,7 @@ def byes_in_chess_table(rows: Rows, roles: Roles) -> np.ndarray:
         has_won = (score == win) | np.asarray(pc.equal(result.plain, names.plain).fill_null(False))
         has_played.append(~is_award & np.where(is_doubtful, has_won, score >= 0))
     found |= _byes_among(sides, may_be_bye, has_played)
-    return found & ~roles.column(rows, "moves").filled if found.any() else found
+    return found & ~roles["moves"].filled if found.any() else found
 
 
 def _byes_among(

@@ -5,9 +5,8 @@ import pyarrow as pa
 import pytest
 
 from whatwins import DataError
-from whatwins.sources.tables.cells import read_flags, read_numbers
+from whatwins.sources.tables.cells import read_flags, read_numbers, read_times
 from whatwins.sources.tables.rows import Rows, Sheet
-from whatwins.sources.tables.times import read_times
 
 DAY, MOMENT = datetime(2024, 3, 14), datetime(2024, 3, 14, 13, 5, 9)
 

@@ -521,3 +521,9 @@ def test_a_released_store_is_repaired(club, version):
     club.lose_everything()
     whatwins.ingest(SHARED / "data/contests/baboons.csv", store=club.store, **BABOONS)
     assert Store.open(club.store).games == 4464 and not club.is_missing_rows()
+
+
+def test_rounds_and_times_of_day_are_stored_as_the_integers_that_ids_were_made_from():
+    table = pd.DataFrame({"w": ["a"], "l": ["b"], "round": ["Round 1"], "at": ["00:01"]})
+    stored = whatwins.sql(table, query="SELECT contest FROM games", **UNDATED, time="round,at")
+    assert stored["contest"][0].endswith('"order": 1, "ties": [60000]}')

@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
+from whatwins.sources.tables.cells import Times, number_text, read_flags, read_numbers, read_times
 from whatwins.sources.tables.chess.columns import EXPORT_KEYS
 from whatwins.sources.tables.contests.stored import PLACE_IN_DETAILS, contests_as_games
 from whatwins.sources.tables.contests.table import keys_of
 from whatwins.sources.tables.rows import Rows, matches, present
-from whatwins.sources.tables.times import Times, read_times
 
 _GUARDED_FORMULA = r"^'('*[=+\-@\t\r])"
 
@@ -72,8 +71,8 @@ def moves(rows: Rows) -> pa.Array:
 
 
 def _text(rows: Rows, title: str) -> pa.Array:
-    cells = rows.column(title, verbatim=True).cells
-    return cells if rows.sheet.kind == "typed" else pc.replace_substring_regex(cells, _GUARDED_FORMULA, r"\1")
+    text = rows.column(title, verbatim=True).cells
+    return text if rows.sheet.kind == "typed" else pc.replace_substring_regex(text, _GUARDED_FORMULA, r"\1")
 
 
 def contests(rows: Rows) -> pa.Table:

@@ -15,9 +15,7 @@ import pyarrow.compute as pc
 from whatwins.errors import DataError
 from whatwins.games.store.records import Problem
 
-ROWS_PER_RUN = 50_000
-CHARACTERS_PER_RUN = 16_000_000
-MAX_COLUMNS = 2_000
+_MAX_COLUMNS = 2_000
 HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2_000
 
@@ -63,12 +61,12 @@ class Header:
     compares_rest: Callable[[set[str]], bool] = lambda keys: False
 
     def is_in(self, row: list[str]) -> bool:
-        return len(row) <= MAX_COLUMNS and self.fits({column_key(cell[:200]) for cell in row})
+        return len(row) <= _MAX_COLUMNS and self.fits({column_key(cell[:200]) for cell in row})
 
     def missing(self, file: str, rows: Sequence[list[str]]) -> DataError:
         likeliest = max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row), default=[])
-        if len(likeliest) > MAX_COLUMNS:
-            return DataError(f"{file} has over {MAX_COLUMNS:,} columns, the limit for a table.")
+        if len(likeliest) > _MAX_COLUMNS:
+            return DataError(f"{file} has over {_MAX_COLUMNS:,} columns, the limit for a table.")
         titles = ", ".join(repr(cell.strip()[:30]) for cell in likeliest[:40] if cell.strip())
         error = MissingColumns(
             f"{file} needs {self.needs}. " + (f"Its columns are {titles}." if titles else "It is empty.")
@@ -170,8 +168,6 @@ class TableColumn:
 
     def report_unreadable(self, unread: np.ndarray, what: str) -> None:
         """Note each cell that holds something and is `unread`. If all are, it is the wrong column."""
-        if not unread.any():
-            return
         filled = self.filled
         faulty = unread & filled
         if faulty.sum() == filled.sum() > 1:

@@ -44,9 +44,8 @@ def as_read_by(source: Source, table: TableOptions) -> Source:
     """A file that is read with other flags must not be skipped as one that the store has."""
     if table == TableOptions() or not isinstance(source, FileSource) or not source.fingerprint:
         return source
-    return replace(
-        source, fingerprint=hashlib.sha256(ascii((source.fingerprint, table)).encode()).hexdigest()
-    )
+    fingerprint = hashlib.sha256(ascii((source.fingerprint, table)).encode()).hexdigest()
+    return replace(source, fingerprint=fingerprint)
 
 
 def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Rows]:
@@ -74,10 +73,9 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
 
 def read_rows(content: Content, header: Header, options: ReadOptions) -> Iterator[Rows]:
     """The rows below the header, some at a time. The kind of file is told from its first bytes."""
+    file, sheets = content.name, options.table.sheet
     if content.head.startswith(b"PAR1"):
-        return parquet_rows(io.BufferedReader(content), content.name, header)
+        return parquet_rows(io.BufferedReader(content), file, header)
     if content.head.startswith(WORKBOOK_STARTS):
-        return workbook_rows(
-            io.BufferedReader(content), content.name, header, options.table.sheet, options.memory_bytes
-        )
-    return delimited_rows(io.BufferedReader(whole_lines(content)), content.name, header)
+        return workbook_rows(io.BufferedReader(content), file, header, sheets, options.memory_bytes)
+    return delimited_rows(io.BufferedReader(whole_lines(content)), file, header)

@@ -2,15 +2,17 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from whatwins.errors import UsageError
 from whatwins.rules.variants import variant_named
+from whatwins.sources.source import ReadOptions
+from whatwins.sources.tables.cells import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tables.options import SIDES, TITLES_BY_ROLE, TableOptions
-from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key
-from whatwins.sources.tables.times import are_counts, holds_dates, holds_times_of_day
+from whatwins.sources.tables.rows import LEFT_OUT, Header, Rows, TableColumn, column_key
 from whatwins.sources.tags.time_controls import time_control_of
 
 EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
@@ -32,25 +34,34 @@ _RATING_KEYS = ("rtg", "rating", "elo", "rtgi", "eloi", "fide", "rat", "rtng", "
 _ENDINGS_OF_SECOND = ("", "1", "duplicated0")
 _PAIRED_KEYS = {key + ending for key in ("name", *_RATING_KEYS) for ending in _ENDINGS_OF_SECOND}
 
+# A game is known again whichever of these a column is.
+_HARMLESS_ROLES = {LEFT_OUT, "eco", "opening", "variation", "subvariation", "increment"}
+
 
 @dataclass(frozen=True)
 class Roles:
-    """The titles of each role's columns. Only dates and times have several, which fill one another's gaps.
+    """The columns of some rows, by their roles. A role that no column plays has one of nulls.
 
-    Where a title comes more than once, `occurrences` says which of those columns has the role, from 0.
+    Only dates and times have several `titles`, which fill one another's gaps. Where a title comes more than
+    once, `occurrences` says which of those columns has the role, from 0.
     """
 
+    rows: Rows
     titles: dict[str, list[str]]
-    occurrences: dict[str, int] = field(default_factory=dict)
+    occurrences: dict[str, int]
 
     def __contains__(self, role: str) -> bool:
         return role in self.titles
 
-    def column(self, rows: Rows, role: str) -> TableColumn:
+    def __getitem__(self, role: str) -> TableColumn:
         if role not in self.occurrences:
-            return rows.column(*self.titles.get(role, ()))
-        places = [at for at, key in enumerate(rows.keys) if key == column_key(self.titles[role][0])]
-        return rows.column_at(places[self.occurrences[role]]) if places else rows.column()
+            return self.rows.column(*self.titles.get(role, ()))
+        places = [at for at, key in enumerate(self.rows.keys) if key == column_key(self.titles[role][0])]
+        return self.rows.column_at(places[self.occurrences[role]]) if places else self.rows.column()
+
+    def of(self, rows: Rows) -> "Roles":
+        """For other rows of the same table."""
+        return replace(self, rows=rows)
 
     @property
     def taken(self) -> list[tuple[str, str]]:
@@ -125,7 +136,7 @@ def roles_of(head: Rows, options: TableOptions) -> Roles:
         titles["started_at"] = []
     titles["as exported"] = [title for title in _OWN_TITLES if column_key(title) in free and "site" in free]
     occurrences = {role: head.keys[:place].count(head.keys[place]) for role, place in places.items()}
-    return Roles({role: found for role, found in titles.items() if found}, occurrences)
+    return Roles(head, {role: found for role, found in titles.items() if found}, occurrences)
 
 
 def _places_in_pairing_list(
@@ -145,7 +156,7 @@ def _places_in_pairing_list(
     else:
         return {}
     pairs = _rating_pairs(head, free)
-    if ratings := next(filter(None, (_beside(players, pair) for pair in pairs)), None):
+    if ratings := next(filter(None, (_by_player(players, pair) for pair in pairs)), None):
         places |= {f"{side}_rating": place for side, place in ratings._asdict().items()}
     if places or "bo" in head.keys:
         for side, place in players._asdict().items():
@@ -183,7 +194,8 @@ def _holds_moments(column: TableColumn) -> bool:
     return holds_dates(column) or column.only(are_counts(column)).mostly(_UNIX_TIME)
 
 
-def warn_of_left_out(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
+def warn_of_left_out(rows: Rows, roles: Roles, options: TableOptions) -> None:
+    head = roles.rows
     left_out = head.other_columns([*dict(roles.taken), *options.ignored])
     pairs = _rating_pairs(head, {column.key for column in left_out})
     if pairs and "white_rating" not in roles and "white_rating" not in options.roles:
@@ -197,24 +209,24 @@ def warn_of_left_out(rows: Rows, head: Rows, roles: Roles, options: TableOptions
                 f"the moves in {column.title} are packed by Aix, and were left out. Add a column uci made by "
                 f"Aix's to_uci(movedata); otherwise give --column ignore={column.title}."
             )
-        elif _suggests_one_players_scores(column, roles.column(head, "result")):
+        elif _suggests_one_players_scores(column, roles["result"]):
             rows.warn(
                 f"the scores were taken for White's, but the column {column.title} suggests that they are "
                 "one player's. If so, write them as 1-0 and 0-1; otherwise give "
                 f"{column.flag_to_ignore}."
             )
-        elif found := _looks_like(column, head, roles):
+        elif found := _looks_like(column, roles):
             role, what = found
             if role not in options.roles:
                 rows.warn(column.left_out_warning(what, "--column", f"{role}={column.title}"))
 
 
-def warn_of_minutes(rows: Rows, head: Rows, roles: Roles, options: TableOptions) -> None:
+def warn_of_minutes(rows: Rows, roles: Roles, options: TableOptions) -> None:
     """A club writes 25 for 25 minutes, where PGN means seconds. Sites and clock readings leave no doubt."""
     settling = ("site", "url", "lichess_id", "time_class", "clocks", "white_clocks")
     if "time_control" in options.roles or any(role in roles for role in settling):
         return
-    column = roles.column(head, "time_control")
+    column = roles["time_control"]
     controls = [time_control_of(word) for word in column.words.drop_null().unique().to_pylist()]
     controls = [control for control in controls if control.is_bare]
     in_seconds = [control for control in controls if not control.is_absurd_in_seconds]
@@ -231,17 +243,17 @@ def _suggests_one_players_scores(column: TableColumn, results: TableColumn) -> b
     return is_colour and "white" not in results.key and results.mostly(r"[01]?[.,]?\d+|1/2")
 
 
-def _looks_like(column: TableColumn, head: Rows, roles: Roles) -> tuple[str, str] | None:
+def _looks_like(column: TableColumn, roles: Roles) -> tuple[str, str] | None:
     """A role that no column plays and this one could, and that in words."""
     key = column.key
-    has_tags = roles.column(head, "moves").mostly(r"(?s)\[.*")
-    may_mark_draws = re.fullmatch("(is|was)?(draw|drawn|tie|tied)", key)
-    if may_mark_draws and not roles.column(head, "result").matches(r"1/2.*|0?[.,]5.*|draw.*|=").any():
+    has_tags = roles["moves"].mostly(r"(?s)\[.*")
+    results_show_draws = roles["result"].matches(r"1/2.*|0?[.,]5.*|draw.*|=").any()
+    if re.fullmatch("(is|was)?(draw|drawn|tie|tied)", key) and not results_show_draws:
         return "drawn", "a mark of draws"
     if has_tags or not column.filled.any():
         return None
     has_date = "started_at" in roles or "year" in roles
-    has_time = "time_of_day" in roles or _has_clock_times(roles.column(head, "started_at"))
+    has_time = "time_of_day" in roles or _has_clock_times(roles["started_at"])
     is_timely = re.search("date|time|start|played|created|when", key) is not None
     if not has_date and (holds_dates(column) or (is_timely and _holds_moments(column))):
         return "started_at", "a date"
@@ -289,8 +301,8 @@ def _rating_pairs(head: Rows, free: set[str]) -> list[Pair]:
     return [pair for pair in pairs if all(head.keys[place] in free for place in pair)]
 
 
-def _beside(players: Pair, pair: Pair) -> Pair | None:
-    """Each with its player; None if both columns stand to one side of both players."""
+def _by_player(players: Pair, pair: Pair) -> Pair | None:
+    """The pair with White's column first; None if both columns stand to one side of both players."""
     if min(pair) > max(players) or max(pair) < min(players):
         return None
     return pair if players.white < players.black else Pair(pair.black, pair.white)
@@ -302,3 +314,17 @@ def _holds_titles(head: Rows, place: int) -> bool:
         return False
     column = head.column_at(place)
     return bool((column.matches("w?[a-z]{1,2}m|i{1,3}") == column.filled).all())
+
+
+def require_same_roles(receipt: list[tuple[str, str, str]], options: ReadOptions) -> None:
+    """Read by other columns, a stored table's games would count twice, or stay as they were."""
+    for earlier in options.receipts:
+        roles = {(table, title): role for table, title, role in earlier}
+        if not all((table, title) in roles for table, title, _ in receipt):
+            continue
+        for table, title, role in receipt:
+            if roles[table, title] != role and not {roles[table, title], role} <= _HARMLESS_ROLES:
+                raise UsageError(
+                    f"The store already holds {table}, read with other flags: its column {title} was "
+                    f"{roles[table, title]}, not {role}. Give the same flags, or import it into a new store."
+                )

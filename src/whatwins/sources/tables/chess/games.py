@@ -3,36 +3,28 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.errors import UsageError
+from whatwins.games.readings import MATE, Readings
 from whatwins.games.schema import CONTEST, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.byes import byes_in_chess_table
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
-from whatwins.sources.tables import exported
-from whatwins.sources.tables.cells import number_text, read_flags, read_numbers
+from whatwins.sources.tables import cells, exported
 from whatwins.sources.tables.chess import columns
 from whatwins.sources.tables.chess.columns import Roles
-from whatwins.sources.tables.chess.values import readings, results, terminations, time_controls
 from whatwins.sources.tables.options import SIDES, TableOptions
-from whatwins.sources.tables.rows import LEFT_OUT, Rows, TableColumn, column_key, matches, present
-from whatwins.sources.tables.times import (
-    Times,
-    has_day_numbers,
-    no_times,
-    read_times,
-    read_times_of_day,
-    times_in_parts,
-)
+from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
 from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
+from whatwins.sources.tags.time_controls import time_control_of
+from whatwins.sources.tags.values import UNREADABLE_SCORE, score_of
 
 _LONGEST_TAG = 40
 _ROLE_BY_TAG = {
@@ -41,8 +33,6 @@ _ROLE_BY_TAG = {
     **{"Variation": "variation", "SubVariation": "subvariation"},
     **{"WhiteTitle": "white_title", "BlackTitle": "black_title"},
 }
-# A game is known again whichever of these a column is.
-_HARMLESS_ROLES = {LEFT_OUT, "eco", "opening", "variation", "subvariation", "increment"}
 # The Lichess database's Parquet files have no other word of the variant.
 _VARIANT_IN_EVENT = re.compile(
     r"(?:(?:fics )?(?:rated|casual|unrated) )(?:variant:)?(.+?) (?:game|tournament|swiss|simul)\b.*"
@@ -51,19 +41,32 @@ _VARIANT_IN_EVENT = re.compile(
     r"|(?:live chess|let's play!) - (.+)"
 )
 
+# Chess.com's word for each side, and Lichess's status of a game without a winner.
+_LOST = "checkmated|timeout|resigned|lose|loss|lost|abandoned|kingofthehill|threecheck"
+_DREW = "draw|drawn|agreed|repetition|stalemate|insufficient|50move|timevsinsufficient"
+_ON_TIME = "timeout|timevsinsufficient"
+_UNWON = "draw|stalemate|variantend|insufficientmaterialclaim|outoftime|timeout"
+_UNPLAYED = r"forfeit(ed)?|forfait|default(ed)?|walk[- ]?over|w[/.]?o|no[- ]?show|unplayed|kampflos|bye"
+_MARK = rf"\(?({_UNPLAYED}|ff?|k|def)\.?\)?"
+# As in `+ - -`, `1F-0F`, `1-0 (forfeit)` and `w/o`.
+_FORFEIT = rf"[+-]( ?[-:/]? ?[+-])?|([01+-] ?({_MARK})? ?[-:] ?)?[01+-]? ?{_MARK}|[01] ?{_MARK} ?[-:] ?[01]"
+
+# Aix counts mates down from the ends of 16 bits: 32767 is mate in 1, and -32768 is Black's.
+_AIX_MOST = 32_767
+_AIX_LONGEST_MATE = 512
+
 
 def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
-    table, left, roles = options.table, options.max_games, Roles({})
-    start = options.start or Place(0)
+    left, start = options.max_games, options.start or Place(0)
     for number, rows in enumerate(runs, start=1):
         taken = []
         if rows.head is not None:
-            roles = columns.roles_of(rows.head, table)
+            roles = columns.roles_of(rows.head, options.table)
             taken = rows.head.receipt(roles.taken)
-            _require_same_roles(taken, options)
+            columns.require_same_roles(taken, options)
             if not exported.is_export(rows):
-                columns.warn_of_left_out(rows, rows.head, roles, table)
-                columns.warn_of_minutes(rows, rows.head, roles, table)
+                columns.warn_of_left_out(rows, roles, options.table)
+                columns.warn_of_minutes(rows, roles, options.table)
         if number == start.offset:
             rows.sheet.decisions.update(start.decisions or {})
         if number <= start.offset:
@@ -76,97 +79,86 @@ def games_in(runs: Iterable[Rows], options: ReadOptions) -> Iterator[Batch]:
             return
 
 
-def _require_same_roles(receipt: list[tuple[str, str, str]], options: ReadOptions) -> None:
-    """Read by other columns, a stored table's games would count twice, or stay as they were."""
-    for earlier in options.receipts:
-        roles = {(table, title): role for table, title, role in earlier}
-        if not all((table, title) in roles for table, title, _ in receipt):
-            continue
-        for table, title, role in receipt:
-            if roles[table, title] != role and not {roles[table, title], role} <= _HARMLESS_ROLES:
-                raise UsageError(
-                    f"The store already holds {table}, read with other flags: its column {title} was "
-                    f"{roles[table, title]}, not {role}. Give the same flags, or import it into a new store."
-                )
-
-
 def _batch(rows: Rows, roles: Roles, options: ReadOptions) -> Batch:
     is_contest = exported.is_export(rows) & rows.column("variant").matches(CONTEST)
-    games = _without_notes(rows.keep(~is_contest), roles)
-    batch = _games(games, roles, options) if len(games) else Batch()
+    games = _games_only(roles.of(rows.keep(~is_contest)))
+    batch = _games(roles.of(games), options) if len(games) else Batch()
     if not is_contest.any():
         return batch
     contests = exported.contests(rows.keep(is_contest))
     return replace(batch, games=pa.concat_tables([conformed(batch.games), contests]))
 
 
-def _without_notes(rows: Rows, roles: Roles) -> Rows:
+def _games_only(roles: Roles) -> Rows:
     """Without totals, units, byes and the like."""
+    rows = roles.rows
     if exported.is_export(rows):
         is_game = present(rows.column("game_id").cells) & present(rows.column("site").cells)
     else:
-        filled = sum(present(roles.column(rows, role).cells) for role in ("white", "black", "result"))
-        is_game = (filled >= 2) | roles.column(rows, "result").matches("1-0|0-1|1/2-1/2")
+        filled = sum(present(roles[role].cells) for role in ("white", "black", "result"))
+        is_game = (filled >= 2) | roles["result"].matches("1-0|0-1|1/2-1/2")
         if not is_game.all():
-            is_game |= matches(roles.column(rows, "moves").cells, r"(?s)(\[|1\.).*")
+            is_game |= matches(roles["moves"].cells, r"(?s)(\[|1\.).*")
     rows = rows.skip(~is_game, "this row is not a game")
-    return rows.without_byes(byes_in_chess_table(rows, roles))
+    return rows.without_byes(byes_in_chess_table(roles.of(rows)))
 
 
-def _games(rows: Rows, roles: Roles, options: ReadOptions) -> Batch:
-    times = _start_times(rows, roles, options.table)
-    tags = _tags(rows, roles) | {"Date": times.timestamps().cast(pa.date32()).cast(pa.string())}
-    known = readings(rows, roles) | {"started_at": pc.if_else(times.time_known, times.timestamps(), None)}
+def _games(roles: Roles, options: ReadOptions) -> Batch:
+    rows, times = roles.rows, _start_times(roles, options.table)
+    tags = _tags(roles) | {"Date": times.timestamps().cast(pa.date32()).cast(pa.string())}
+    known = _readings(roles) | {"started_at": pc.if_else(times.time_known, times.timestamps(), None)}
     for role in ("rated", "white_berserk", "black_berserk"):
         if role in roles:
-            known[role] = read_flags(roles.column(rows, role))
+            known[role] = cells.read_flags(roles[role])
     if exported.is_export(rows):
         tags |= exported.tags(rows)
         known |= exported.columns(rows, times)
         san = exported.moves(rows)
     else:
-        tags, san = _with_moves(roles.column(rows, "moves"), tags | exported.chesscom_ratings(rows, tags))
-        tags["Variant"] = pc.coalesce(tags["Variant"], _variants_in(tags["Event"]))
+        tags, san = _with_moves(roles["moves"], tags | exported.chesscom_ratings(rows, tags))
+        in_event = coded(tags["Event"]).map(_variant_in).text().cast(pa.string())
+        tags["Variant"] = pc.coalesce(tags["Variant"], in_event)
         known |= exported.chesscom_columns(rows)
         if "tournament" in roles:
-            known["tournament"] = _in_tournament(roles.column(rows, "tournament"))
+            known["tournament"] = _in_tournament(roles["tournament"])
         if columns.lacks_addresses(set(rows.keys)):
-            known["other_tags"] = _other_cells(rows, roles, options.table)
+            known["other_tags"] = _other_cells(roles, options.table)
         if "ended_at" in roles:
-            known |= _by_ends(roles.column(rows, "ended_at"), tags, known["started_at"])
+            known |= _dated_by_ends(roles["ended_at"], tags, known["started_at"])
     return games_from_tags(
         tags, san, file=rows.file, lines=rows.lines, known=known, headers_only=options.headers_only
     )
 
 
-def _tags(rows: Rows, roles: Roles) -> dict[str, pa.Array]:
-    tags = {tag: roles.column(rows, role).text for tag, role in _ROLE_BY_TAG.items()}
+def _tags(roles: Roles) -> dict[str, pa.Array]:
+    tags = {tag: roles[role].text for tag, role in _ROLE_BY_TAG.items()}
     for side in SIDES:
         tag = side.title()
-        tags[tag] = _names(roles.column(rows, side))
-        tags[f"{tag}Elo"] = _whole_numbers(roles.column(rows, f"{side}_rating"))
-        tags[f"{tag}RatingDiff"] = _whole_numbers(roles.column(rows, f"{side}_rating_change"))
+        tags[tag] = _names(roles[side])
+        tags[f"{tag}Elo"] = _whole_numbers(roles[f"{side}_rating"])
+        tags[f"{tag}RatingDiff"] = _whole_numbers(roles[f"{side}_rating_change"])
     for tag in ("ECO", "Opening"):  # Chess.com gives the opening as the address of its page
         if (is_address := matches(tags[tag], "https?://.*")).any():
             tags["ECOUrl"] = pc.if_else(is_address, tags[tag], None)
             tags[tag] = pc.if_else(is_address, None, tags[tag])
     if "lichess_id" in roles:
-        ids = roles.column(rows, "lichess_id")
+        ids = roles["lichess_id"]
         # A spreadsheet makes numbers of ids such as 1234e567.
         tags["LichessId"] = ids.only(matches(ids.cells, "[A-Za-z0-9_-]{8}")).cells
         tags["Site"] = tags["Site"].fill_null("lichess.org")
-    elif columns.is_from_chesscom_api(rows):
+    elif columns.is_from_chesscom_api(roles.rows):
         tags["Site"] = tags["Site"].fill_null("Chess.com")
     return tags | {
-        "Result": results(rows, roles),
-        "Termination": terminations(rows, roles),
-        "TimeControl": time_controls(rows, roles),
-        "Variant": pc.utf8_rtrim(roles.column(rows, "variant").words, "."),
+        "Result": _results(roles),
+        "Termination": _terminations(roles),
+        "TimeControl": _time_controls(roles),
+        "Variant": pc.utf8_rtrim(roles["variant"].words, "."),
     }
 
 
-def _other_cells(rows: Rows, roles: Roles, table: TableOptions) -> pa.Array:
+def _other_cells(roles: Roles, table: TableOptions) -> pa.Array:
     """Those that no role took, as PGN's tags. A row's number, which has no title, is left out."""
+    rows = roles.rows
     left_out = {"", "unnamed0", "indexlevel0", *map(column_key, [*dict(roles.taken), *table.ignored])}
     tags = [pa.repeat("", len(rows))]
     for key, values in zip(rows.keys, rows.columns, strict=True):
@@ -199,8 +191,8 @@ def _names(column: TableColumn) -> pa.Array:
 
 def _whole_numbers(column: TableColumn) -> pa.Array:
     if pa.types.is_floating(column.values.type):
-        return pa.array(read_numbers(column).round(), from_pandas=True).cast(pa.string())
-    return number_text(column)
+        return pa.array(cells.read_numbers(column).round(), from_pandas=True).cast(pa.string())
+    return cells.number_text(column)
 
 
 def _with_moves(
@@ -217,47 +209,156 @@ def _with_moves(
     return inner | {name: pc.coalesce(own, inner.get(name, own)) for name, own in tags.items()}, san
 
 
-def _variants_in(events: pa.Array) -> pa.Array:
-    def variant(event: str) -> str | None:
-        found = _VARIANT_IN_EVENT.fullmatch(event.lower())
-        return variant_named(next(filter(None, found.groups()))) if found else None
-
-    return coded(events).map(variant).text().cast(pa.string())
+def _variant_in(event: str) -> str | None:
+    found = _VARIANT_IN_EVENT.fullmatch(event.lower())
+    return variant_named(next(filter(None, found.groups()))) if found else None
 
 
 def _in_tournament(column: TableColumn) -> pa.Array:
     """A column of tournaments holds true and false, or else each one's name, id or address."""
     if column.mostly("true|false|yes|no|[01]"):
-        return read_flags(column)
+        return cells.read_flags(column)
     return pc.if_else(column.filled, True, None)
 
 
-def _start_times(rows: Rows, roles: Roles, table: TableOptions) -> Times:
+def _start_times(roles: Roles, table: TableOptions) -> cells.Times:
     """From the best column that has a value for each row."""
-    times = no_times(len(rows))
+    rows = roles.rows
+    times = cells.no_times(len(rows))
     for column in map(rows.column, roles.titles.get("started_at", ())):
         column = column.only(np.isnan(times.instants))
-        times = times.otherwise(read_times(column))
-        if "started_at" not in table.roles and has_day_numbers(column):
+        times = times.otherwise(cells.read_times(column))
+        if "started_at" not in table.roles and cells.has_day_numbers(column):
             rows.warn(
                 f"the numbers in column {column.title} were taken for a spreadsheet's dates. If they are, "
                 f"give --column {shlex.quote(f'started_at={column.title}')}; otherwise "
                 f"{column.flag_to_ignore}."
             )
     if "year" in roles:
-        parts = (roles.column(rows, part) for part in ("year", "month", "day"))
-        times = times.otherwise(times_in_parts(*parts))
+        times = times.otherwise(cells.times_in_parts(roles["year"], roles["month"], roles["day"]))
     for column in map(rows.column, roles.titles.get("time_of_day", ())):
-        times = times.at(read_times_of_day(column.only(times.has_day & ~times.time_known)))
+        times = times.at(cells.read_times_of_day(column.only(times.has_day & ~times.time_known)))
     return times
 
 
-def _by_ends(ends: TableColumn, tags: dict[str, pa.Array], started_at: pa.Array) -> dict[str, pa.Array]:
+def _dated_by_ends(ends: TableColumn, tags: dict[str, pa.Array], started_at: pa.Array) -> dict[str, pa.Array]:
     """Where nothing tells when a game began, its end keeps its place in the run of ratings."""
     is_undated = ~matches(tags["Date"], r"\d.*")
     if "UTCDate" in tags:
         is_undated &= ~matches(tags["UTCDate"], r"\d.*")
     return {
-        "started_at": pc.coalesce(started_at, read_times(ends.only(is_undated)).timestamps()),
+        "started_at": pc.coalesce(started_at, cells.read_times(ends.only(is_undated)).timestamps()),
         "time_known": pc.if_else(is_undated, False, None),
     }
+
+
+def _results(roles: Roles) -> pa.Array:
+    """As PGN's tag would have them."""
+    column, termination = roles["result"], roles["termination"]
+    names_winner = column.key == "winner"
+    texts = pc.utf8_rtrim(cells.number_text(column), ".")
+    for side in SIDES:
+        has_won = pc.equal(pc.utf8_lower(column.cells), pc.utf8_lower(roles[side].cells))
+        if names_winner or not column.is_number:
+            is_name = names_winner or ~matches(texts, "[01]|white|black|draw")
+            texts = pc.if_else(np.asarray(has_won.fill_null(False)) & is_name, side, texts)
+    texts = pc.if_else(matches(texts, _FORFEIT), "*", texts)
+    if "white_result" in roles:
+        texts = pc.coalesce(texts, _from_sides(roles))
+    if "drawn" in roles:
+        texts = pc.if_else(cells.read_draws(roles["drawn"]).fill_null(False), "draw", texts)
+    if names_winner:
+        texts = pc.if_else(~present(texts) & termination.matches(_UNWON), "draw", texts)
+        if texts.null_count:
+            roles.rows.warn(
+                f"games with an empty {column.title} are taken as unfinished. Write draw there for draws."
+            )
+    if (unplayed := termination.matches(_UNPLAYED)).any():
+        texts = pc.if_else(unplayed & ~roles["moves"].filled, "*", texts)
+    _require_results(column, texts)
+    return texts
+
+
+def _terminations(roles: Roles) -> pa.Array:
+    written = pc.utf8_rtrim(roles["termination"].words, ".")
+    if "white_result" not in roles:
+        return written
+    white, black = (roles[f"{side}_result"].words for side in SIDES)
+    reason = pc.if_else(pc.equal(white, "win"), black, white)
+    has_reason = matches(reason, f"{_LOST}|{_DREW}") & ~matches(reason, "lose|loss|lost|draw|drawn")
+    meant = pc.if_else(matches(reason, _ON_TIME), "time forfeit", "normal")
+    meant = pc.if_else(matches(reason, "abandoned"), "left the game", meant)
+    return pc.coalesce(written, pc.if_else(has_reason, meant, None))
+
+
+def _from_sides(roles: Roles) -> pa.Array:
+    column = roles["white_result"]
+    texts = cells.number_text(column)
+    for pattern, result in (("win|won", "1-0"), (_LOST, "0-1"), (_DREW, "1/2-1/2"), ("bughouse.*", "*")):
+        texts = pc.if_else(column.matches(pattern), result, texts)
+    _require_results(column, texts)
+    return texts
+
+
+def _require_results(column: TableColumn, texts: pa.Array) -> None:
+    """Leaving such rows out would bias everything: a spreadsheet spoils 1-0, but not 0-1."""
+    column.refuse(
+        coded(texts).where(lambda text: score_of(text) == UNREADABLE_SCORE),
+        "is not a result: write 1-0, 0-1 or 1/2-1/2, or name another column with --column result=COL. "
+        "If a spreadsheet made dates of the results, open the original again with that column as text.",
+    )
+
+
+def _time_controls(roles: Roles) -> pa.Array:
+    """As PGN's tag would have them."""
+    written = pc.utf8_ltrim(roles["time_control"].cells, "'")
+    if "time_control_minutes" in roles:
+        in_minutes = coded(roles["time_control_minutes"].cells).map(time_control_of)
+        seconds = in_minutes.map(lambda control: control.as_minutes(longest=np.inf).text).text()
+        return pc.coalesce(seconds.cast(pa.string()), written)
+    increment = cells.number_text(roles["increment"])
+    if "initial_time" in roles:
+        initial = cells.number_text(roles["initial_time"])
+        written = pc.coalesce(pc.binary_join_element_wise(initial, increment.fill_null("0"), "+"), written)
+    elif "increment" in roles:
+        both = pc.binary_join_element_wise(cells.number_text(roles["time_control"]), increment, "+")
+        written = pc.if_else(matches(both, r"[\d.]+\+[\d.]+"), both, written)
+    if _is_aix(roles.rows):  # which leaves the clock of a correspondence game empty
+        written = written.fill_null("-")
+    return written
+
+
+def _readings(roles: Roles) -> dict[str, pa.Array]:
+    """Lists of seconds left and of centipawns, with an entry for each half-move."""
+    found = {role: cells.read_lists(roles[role]) for role in ("clocks", "evaluations") if role in roles}
+    if "clocks" in found and "clockinitial" in roles.rows.keys:  # Lichess's JSON, made flat, has hundredths
+        found["clocks"] = _converted(found["clocks"], lambda hundredths: hundredths / 100)
+    if "white_clocks" in roles or "black_clocks" in roles:
+        found["clocks"] = _by_turns(*(cells.read_lists(roles[f"{side}_clocks"]) for side in SIDES))
+    if roles["evaluations"].key == "evals" and _is_aix(roles.rows):
+        found["evaluations"] = _converted(found["evaluations"], _from_aix)
+    return found
+
+
+def _is_aix(rows: Rows) -> bool:
+    return {"lichessid", "timeinitial"} <= set(rows.keys)
+
+
+def _from_aix(evaluations: np.ndarray) -> np.ndarray:
+    mate_in = np.where(evaluations > 0, _AIX_MOST + 1 - evaluations, _AIX_MOST + 2 + evaluations)
+    return np.where(mate_in <= _AIX_LONGEST_MATE, np.sign(evaluations) * (MATE - mate_in), evaluations)
+
+
+def _converted(lists: pa.Array, convert: Callable[[np.ndarray], np.ndarray]) -> pa.Array:
+    values = pa.array(convert(lists.values.to_numpy(zero_copy_only=False)), from_pandas=True)
+    return pc.if_else(lists.is_valid(), pa.ListArray.from_arrays(lists.offsets, values), None)
+
+
+def _by_turns(white: pa.Array, black: pa.Array) -> pa.Array:
+    """Each side's clock readings, in one list for each game."""
+    sides = Readings.of(white, 1000), Readings.of(black, 1000)
+    lengths = np.maximum(2 * sides[0].lengths - 1, 2 * sides[1].lengths)
+    offsets, seconds = np.append(0, lengths.cumsum()), np.full(lengths.sum(), np.nan)
+    for turn, side in enumerate(sides):
+        seconds[offsets[side.games] + 2 * side.places + turn] = side.floats() / 1000
+    return pa.ListArray.from_arrays(offsets, pa.array(seconds, from_pandas=True), mask=pa.array(lengths == 0))

@@ -59,13 +59,9 @@ def import_contests(
         sources = [[replace(table, people=people) for table in tables] for tables in sources]
         joined = join(stored, sources, overlap)
         tables = labelled_by_folder([one for one in joined.tables.values() if len(one) or one.record.lost])
-        other_records = [
-            record
-            for record in other_records
-            if not any(
-                migration.may_be_lost_table(record, one.record.file_name, len(one)) for one in arrivals
-            )
-        ]
+        for table in arrivals:
+            file, rows = table.record.file_name, len(table)
+            other_records = [one for one in other_records if not migration.may_be_lost_table(one, file, rows)]
         records = sorted([*other_records, *map(record_of, tables)], key=lambda record: record.name)
         before, after = (_games(one) for one in (stored, tables))
         if faults or not after.equals(before):

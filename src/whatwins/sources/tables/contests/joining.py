@@ -96,7 +96,7 @@ class Arrival:
             self._pair(old, ours, theirs)
 
     def _pair(self, old: ContestTable, ours: np.ndarray, theirs: np.ndarray) -> int:
-        """Gives the number of stored rows that change."""
+        """Returns the number of stored rows that change."""
         self.partners[theirs] = old.keys[ours]
         stored = replace(old, rows=old.rows.take(ours))
         if self.overlap == "replace":
@@ -239,15 +239,14 @@ def join(
 
 @dataclass(frozen=True)
 class _Command:
+    """The `tables` that one command gives. `is_one_pair` if they and the stored ones are two in all."""
+
     tables: list[ContestTable]
     is_one_pair: bool
 
     @property
     def is_about_one_table(self) -> bool:
         return len(self.tables) == 1 or self.is_one_pair
-
-    def gives(self, old: ContestTable) -> bool:
-        return any(old.identity is table.identity or old.is_same_file(table) for table in self.tables)
 
 
 def _join_one(arrival: Arrival, command: _Command) -> None:
@@ -355,7 +354,7 @@ def _related(comparisons: list[Comparison]) -> list[Comparison]:
 
 
 def _share_what_agrees(arrival: Arrival, related: list[Comparison]) -> list[Comparison]:
-    """Gives the doubts that are left."""
+    """Returns the doubts that are left."""
     for one in related:
         if one.relation is Relation.AGREE:
             arrival.share(one)
@@ -382,7 +381,8 @@ def _is_earlier_version(arrival: Arrival, closest: Comparison, command: _Command
     old, new = closest.old.table, arrival.new
     if closest.relation is Relation.IN_DOUBT:
         return _is_unsettled(arrival, closest)
-    if not old.is_same_file(new) and command.gives(old):
+    is_given = any(old.identity is table.identity or old.is_same_file(table) for table in command.tables)
+    if is_given and not old.is_same_file(new):
         return False
     is_cut_down = len(same_contests(closest.old, closest.new).old) == len(new) < len(old)
     return is_cut_down and closest.is_of_whole_tables

@@ -11,20 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwins.games.dates import DAY
-from whatwins.sources.tables.cells import finite_numbers, holds_numbers
+from whatwins.sources.tables import cells
 from whatwins.sources.tables.options import ContestColumns
 from whatwins.sources.tables.rows import Question, Rows, TableColumn, column_key
-from whatwins.sources.tables.times import (
-    Times,
-    are_counts,
-    has_day_numbers,
-    holds_dates,
-    holds_times_of_day,
-    no_times,
-    read_times,
-    read_times_of_day,
-    times_in_parts,
-)
 from whatwins.sources.tags.text_columns import coded
 
 # A knock-out's rounds come after any numbered ones, each placed by how many contestants are left in it.
@@ -47,30 +36,30 @@ _ID_OR_DATE = r"\d{8}"  # 20112012 is also 20 November 2012
 class When(NamedTuple):
     """`order` stands in for dates where there are none. Each of `ties` orders rows that are equal so far."""
 
-    times: Times
+    times: cells.Times
     order: np.ndarray
     ties: list[np.ndarray]
 
 
 def read_when(rows: Rows, columns: ContestColumns) -> When:
-    times, order = no_times(len(rows)), np.full(len(rows), np.nan)
+    times, order = cells.no_times(len(rows)), np.full(len(rows), np.nan)
     if not columns.time:
         return When(times, order, [])
     first, *later = map(rows.column, columns.time)
     if [column_key(title) for title in columns.time[:3]] == ["year", "month", "day"]:
-        times, later = times_in_parts(first, *later[:2]), later[2:]
+        times, later = cells.times_in_parts(first, *later[:2]), later[2:]
     elif columns.time_is != "date" and _decided(first, "is_order", bool(columns.time_is) or _is_order(first)):
         order = _places(first)
         if not columns.time_is:
             _warn_of_months(first, columns)
     else:
-        times = read_times(first)
+        times = cells.read_times(first)
         if not columns.time_is:
             _warn_of_numbers(first, times, columns)
     ties = []
     for column in later:
-        if times.has_day.any() and _decided(column, "times_of_day", holds_times_of_day(column)):
-            times = times.at(read_times_of_day(column))
+        if times.has_day.any() and _decided(column, "times_of_day", cells.holds_times_of_day(column)):
+            times = times.at(cells.read_times_of_day(column))
         else:
             ties.append(_places(column))
     return When(times, order, ties)
@@ -84,17 +73,17 @@ def _decided(column: TableColumn, question: Question, answer: bool) -> bool:
 def _is_order(column: TableColumn) -> bool:
     if _holds_seasons(column):
         return True
-    if holds_dates(column):
+    if cells.holds_dates(column):
         return False
-    if holds_numbers(column):
+    if cells.holds_numbers(column):
         return bool(column.matches(r"-?\d{1,4}([.,]\d+)?").any())
     holds_rounds = column.mostly(rf"[a-z .#]*\d+[a-z .]*|{'|'.join(_LEFT_IN_STAGE)}")
-    return holds_rounds and not holds_times_of_day(column)
+    return holds_rounds and not cells.holds_times_of_day(column)
 
 
-def _warn_of_numbers(column: TableColumn, times: Times, columns: ContestColumns) -> None:
-    is_counted = are_counts(column) & ~np.isnan(times.instants)
-    if is_counted.any() and (has_day_numbers(column) or not _NAMED_AS_TIME.search(column.key)):
+def _warn_of_numbers(column: TableColumn, times: cells.Times, columns: ContestColumns) -> None:
+    is_counted = cells.are_counts(column) & ~np.isnan(times.instants)
+    if is_counted.any() and (cells.has_day_numbers(column) or not _NAMED_AS_TIME.search(column.key)):
         row = int(np.argmax(is_counted))
         day = np.datetime64(int(times.instants[row] // DAY), "D")
         column.rows.warn(
@@ -122,21 +111,24 @@ def _time_flag(columns: ContestColumns, kind: str) -> str:
 
 
 def _places(column: TableColumn) -> np.ndarray:
-    """Numbers that sort as the column's numbers, times, seasons or rounds were played."""
+    """Numbers that sort as the column's numbers, times, seasons or rounds were played.
+
+    Integers are not made floats, since a contest's id depends on how they are written.
+    """
     if _decided(column, "seasons", _holds_seasons(column)):
         return _places_of_seasons(column)
-    if _decided(column, "dates", holds_dates(column) and not holds_numbers(column)):
-        return read_times(column).instants
-    if _decided(column, "times_of_day", holds_times_of_day(column)):
-        return read_times_of_day(column)
-    if _decided(column, "numbers", holds_numbers(column)):
-        return finite_numbers(column)
+    if _decided(column, "dates", cells.holds_dates(column) and not cells.holds_numbers(column)):
+        return cells.read_times(column).instants
+    if _decided(column, "times_of_day", cells.holds_times_of_day(column)):
+        return cells.read_times_of_day(column)
+    if _decided(column, "numbers", cells.holds_numbers(column)):
+        return cells.finite_numbers(column)
     rounds = coded(column.words)
     # R16 is the round of 16, unless it is one of R1, R2, R3 and so on.
     numbered = [int(found[1]) for text in rounds.values if (found := re.fullmatch(r"r ?(\d{1,4})", text))]
     are_sizes = all(number >= 8 and number.bit_count() == 1 for number in numbered)
     counts_down = _decided(column, "counts_down", are_sizes)
-    places = rounds.map(lambda text: _place_of_round(text, counts_down)).numpy(float)
+    places = rounds.map(lambda text: _place_of_round(text, counts_down)).numpy(None)
     column.refuse(
         np.isnan(places) & column.filled,
         "gives no order. --time takes dates, times of day, numbers, seasons such as 2011-12, "
@@ -167,7 +159,7 @@ def _holds_seasons(column: TableColumn) -> bool:
 
 
 def _places_of_seasons(column: TableColumn) -> np.ndarray:
-    places = coded(column.words).map(_place_of_season).numpy(float)
+    places = coded(column.words).map(_place_of_season).numpy(None)
     column.refuse(
         np.isnan(places) & column.filled,
         "is not a season, though other rows have seasons such as 2011-12. Write them all one way; "

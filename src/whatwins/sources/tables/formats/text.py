@@ -14,15 +14,8 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import as_utf8
-from whatwins.sources.tables.rows import (
-    CHARACTERS_PER_RUN,
-    MISSING_MARKS,
-    ROWS_PER_RUN,
-    Header,
-    Rows,
-    Sheet,
-    column_key,
-)
+from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
+from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet, column_key
 
 MAX_LINE = 1_000_000
 _SEPARATORS = ",\t;|"

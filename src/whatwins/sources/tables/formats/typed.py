@@ -12,15 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from whatwins.errors import DataError
-from whatwins.sources.tables.rows import (
-    CHARACTERS_PER_RUN,
-    HEAD_ROWS,
-    ROWS_PER_RUN,
-    Header,
-    Rows,
-    Sheet,
-    column_key,
-)
+from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
+from whatwins.sources.tables.rows import HEAD_ROWS, Header, Rows, Sheet, column_key
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
 
@@ -126,7 +119,6 @@ def _small_enough(batch: pa.RecordBatch, header: Header) -> Iterator[pa.RecordBa
         is_coded_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT_TYPES
         if is_coded_text and column_key(title) in header.uses:
             sizes += pc.binary_length(column.dictionary).take(column.indices).fill_null(0).to_numpy()
-    _, starts, lengths = np.unique(
-        np.cumsum(sizes) // CHARACTERS_PER_RUN, return_index=True, return_counts=True
-    )
+    pieces = np.cumsum(sizes) // CHARACTERS_PER_RUN
+    _, starts, lengths = np.unique(pieces, return_index=True, return_counts=True)
     return map(batch.slice, starts.tolist(), lengths.tolist())

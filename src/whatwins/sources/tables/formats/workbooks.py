@@ -45,15 +45,13 @@ def workbook_rows(
     passed_over, found = [], False
     try:
         content = stream.read(memory_bytes // 4 + 1)
-        require_room(content, file, memory_bytes)
+        _require_room(content, file, memory_bytes)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in _chosen(workbook.sheet_names, wanted, file):
             sheet = Sheet(f"{file}, sheet {name}" if workbook.sheet_names[1:] else file, "workbook")
             cells = workbook.get_sheet_by_name(name)
-            texts = (
-                [_cell_text(cell) for cell in row] for row in (cells.iter_rows() if cells.height else ())
-            )
-            rows, above = enumerate(texts, 1), []
+            values = cells.iter_rows() if cells.height else ()
+            rows, above = enumerate((list(map(_cell_text, row)) for row in values), 1), []
             for _, titles in islice(rows, MAX_TITLE_ROWS):
                 if header.is_in(titles):
                     found = True
@@ -106,7 +104,7 @@ class _Size(NamedTuple):
         return _BYTES_A_PLACE * self.rows * self.columns + self.filled_bytes
 
 
-def require_room(content: bytes, file: str, memory_bytes: int) -> None:
+def _require_room(content: bytes, file: str, memory_bytes: int) -> None:
     limit = memory_bytes // 2
     size = _Size(filled_bytes=2 * len(content))
     if size.bytes <= limit:
