@@ -102,6 +102,11 @@ class Comparison:
         return self.relation in (Relation.AGREE, Relation.IN_DOUBT)
 
     @property
+    def is_slight(self) -> bool:
+        """Without dates, so few rows may be alike by chance."""
+        return self.new.table.time_kind != "date" and len(self.new) < ROWS_BEYOND_CHANCE
+
+    @property
     def is_of_an_extract(self) -> bool:
         """The new table has only some of the contests of its time, as one team's or a list of corrections."""
         new = self.new.table

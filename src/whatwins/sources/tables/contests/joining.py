@@ -16,13 +16,7 @@ from whatwins.games.store.records import SourceRecord, as_runs
 from whatwins.sources.tables.contests import comparing, messages
 from whatwins.sources.tables.contests.comparing import Comparison, Relation, same_contests, same_meetings
 from whatwins.sources.tables.contests.stored import each_row_once, is_restored_by, rows_restoring
-from whatwins.sources.tables.contests.table import (
-    COLUMNS,
-    ROWS_BEYOND_CHANCE,
-    ContestTable,
-    combined,
-    without_folder,
-)
+from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, combined, without_folder
 
 _NO_KEY = 0  # A contest's key is negative.
 
@@ -330,8 +324,7 @@ def _without_overruled_agreement(
     trial = arrival.trial(None)
     is_meant = command.is_about_one_table and not _share_what_agrees(trial, _related(comparisons))
     own = [one for one in agreeing if one.old.table.is_same_file(new) or is_restored_by(one.old.table, new)]
-    slight = [one for one in agreeing if new.time_kind != "date" and len(one.new) < ROWS_BEYOND_CHANCE]
-    overruled = [one for one in (agreeing if is_meant else slight) if one not in own]
+    overruled = [one for one in agreeing if one not in own and (is_meant or one.is_slight)]
     arrival.remember_choice(overruled)
     for old in (one.old.table for one in own):
         if "add" not in (old.noted("choices") or {}).values():  # It gives back what it took for copies.
