@@ -20,13 +20,17 @@ from whatwins.games.store.writer import locked, publish, replace_contests
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported
 from whatwins.sources.source import Batch, ReadOptions, Source
-from whatwins.sources.tables.contests.comparing import is_restored_by
 from whatwins.sources.tables.contests.joining import join
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_left_out
-from whatwins.sources.tables.contests.stored import as_games, each_row_once, record_of, tables_in
+from whatwins.sources.tables.contests.stored import (
+    as_games,
+    each_row_once,
+    is_restored_by,
+    record_of,
+    tables_in,
+)
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, labelled_by_folder
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.receipt import receipt
 from whatwins.sources.tables.rows import Rows, column_key
 from whatwins.sources.tables.sources import rows_in
 from whatwins.sources.tallies import SourceProgress
@@ -55,13 +59,9 @@ def import_contests(
         sources = [[replace(table, people=people) for table in tables] for tables in sources]
         joined = join(stored, sources, overlap)
         tables = labelled_by_folder([one for one in joined.tables.values() if len(one) or one.record.lost])
-        other_records = [
-            record
-            for record in other_records
-            if not any(
-                migration.may_be_lost_table(record, one.record.file_name, len(one)) for one in arrivals
-            )
-        ]
+        for table in arrivals:
+            file, rows = table.record.file_name, len(table)
+            other_records = [one for one in other_records if not migration.may_be_lost_table(one, file, rows)]
         records = sorted([*other_records, *map(record_of, tables)], key=lambda record: record.name)
         before, after = (_games(one) for one in (stored, tables))
         if faults or not after.equals(before):
@@ -154,7 +154,7 @@ def _read(
         taken = []
         if rows.head is not None:
             titled = as_titled(columns, rows.head)
-            taken = receipt(rows.head, titled.roles)
+            taken = rows.head.receipt(titled.roles)
             warn_of_left_out(rows, rows.head, titled, options.table.ignored)
         contests = contests_in(rows, titled, options.table.ignored)
         batch = Batch(contests, problems=rows.problems, warnings=rows.warnings, receipt=taken)

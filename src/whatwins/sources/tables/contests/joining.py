@@ -13,18 +13,9 @@ import pyarrow as pa
 
 from whatwins.errors import UsageError
 from whatwins.games.store.records import SourceRecord, as_runs
-from whatwins.sources.tables.contests import messages
-from whatwins.sources.tables.contests.comparing import (
-    Comparison,
-    Relation,
-    beyond_the_edges,
-    compare,
-    is_restored_by,
-    same_contests,
-    same_meetings,
-    same_places,
-)
-from whatwins.sources.tables.contests.stored import each_row_once, rows_restoring
+from whatwins.sources.tables.contests import comparing, messages
+from whatwins.sources.tables.contests.comparing import Comparison, Relation, same_contests, same_meetings
+from whatwins.sources.tables.contests.stored import each_row_once, is_restored_by, rows_restoring
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, combined, without_folder
 
 _NO_KEY = 0  # A contest's key is negative.
@@ -99,7 +90,7 @@ class Arrival:
             self._pair(old, ours, theirs)
 
     def _pair(self, old: ContestTable, ours: np.ndarray, theirs: np.ndarray) -> int:
-        """Gives the number of stored rows that change."""
+        """Returns the number of stored rows that change."""
         self.partners[theirs] = old.keys[ours]
         stored = replace(old, rows=old.rows.take(ours))
         if self.overlap == "replace":
@@ -128,8 +119,8 @@ class Arrival:
             changed += self._pair(old, *pairing(free.old, free.new))
             free = self.still_free(free)
         if not comparison.is_of_an_extract:
-            free = replace(free, old=free.old.without(beyond_the_edges(free.old, free.new)))
-            changed += self._pair(old, *same_places(free.old, free.new))
+            free = replace(free, old=free.old.without(comparing.beyond_the_edges(free.old, free.new)))
+            changed += self._pair(old, *comparing.same_places(free.old, free.new))
             contradicted = old.keys[self.still_free(free).old.rows]
             for identity, table in tables.items():
                 tables[identity] = table.without(contradicted)
@@ -242,15 +233,14 @@ def join(
 
 @dataclass(frozen=True)
 class _Command:
+    """The `tables` that one command gives. `is_one_pair` if they and the stored ones are two in all."""
+
     tables: list[ContestTable]
     is_one_pair: bool
 
     @property
     def is_about_one_table(self) -> bool:
         return len(self.tables) == 1 or self.is_one_pair
-
-    def gives(self, old: ContestTable) -> bool:
-        return any(old.identity is table.identity or old.is_same_file(table) for table in self.tables)
 
 
 def _join_one(arrival: Arrival, command: _Command) -> None:
@@ -259,7 +249,7 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     if _was_imported_as_it_is(arrival, others):
         joined.known.append(new.record)
         return
-    comparisons = _as_chosen_before_a_loss(new, [compare(old, new) for old in others])
+    comparisons = _as_chosen_before_a_loss(new, [comparing.compare(old, new) for old in others])
     if overlap == "add":
         comparisons = _without_overruled_agreement(arrival, comparisons, command)
     if overlap == "replace" and command.is_about_one_table:
@@ -281,7 +271,7 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
             if _is_mostly_repeated(arrival.still_free(one)):
                 arrival.replace(one, whole=False)
         if others and not related and command.is_about_one_table:
-            joined.notes.append(messages.nothing_to_replace(new))
+            joined.notes.append(f"{new.name} is like no earlier table, so it replaces nothing and was added.")
     elif overlap == "add":
         arrival.remember_choice(doubts)
         related = [one for one in related if one.relation is Relation.AGREE]
@@ -292,7 +282,9 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     if overlap != "add":
         joined.notes += messages.taken_for_others(map(arrival.still_free, by_chance + doubts))
         if not related and any(old.is_same_file(new) for old in others):
-            joined.notes.append(messages.file_used_again(new))
+            joined.notes.append(
+                f"{new.name} holds other contests than it did before. The earlier ones are kept."
+            )
     arrival.enter([joined.tables[one.old.table.identity] for one in related])
 
 
@@ -303,12 +295,9 @@ def _was_imported_as_it_is(arrival: Arrival, others: list[ContestTable]) -> bool
         return False
     if any(table.record.lost for table in (new, *others)):
         return False
-    return any(
-        old.is_same_file(new)
-        and (old.flags, old.record.warnings, old.noted("digest"))
-        == (new.flags, new.record.warnings, new.digest)
-        for old in others
-    )
+    reading = (new.flags, new.record.warnings, new.digest)
+    versions = [old for old in others if old.is_same_file(new)]
+    return any((old.flags, old.record.warnings, old.noted("digest")) == reading for old in versions)
 
 
 def _as_chosen_before_a_loss(new: ContestTable, comparisons: list[Comparison]) -> list[Comparison]:
@@ -332,9 +321,8 @@ def _without_overruled_agreement(
     """
     new = arrival.new
     agreeing = [one for one in comparisons if one.relation is Relation.AGREE]
-    is_meant = command.is_about_one_table and not _share_what_agrees(
-        arrival.trial(None), _related(comparisons)
-    )
+    trial = arrival.trial(None)
+    is_meant = command.is_about_one_table and not _share_what_agrees(trial, _related(comparisons))
     own = [one for one in agreeing if one.old.table.is_same_file(new) or is_restored_by(one.old.table, new)]
     overruled = [one for one in agreeing if one not in own and (is_meant or one.is_slight)]
     arrival.remember_choice(overruled)
@@ -359,7 +347,7 @@ def _related(comparisons: list[Comparison]) -> list[Comparison]:
 
 
 def _share_what_agrees(arrival: Arrival, related: list[Comparison]) -> list[Comparison]:
-    """Gives the doubts that are left."""
+    """Returns the doubts that are left."""
     for one in related:
         if one.relation is Relation.AGREE:
             arrival.share(one)
@@ -386,7 +374,8 @@ def _is_earlier_version(arrival: Arrival, closest: Comparison, command: _Command
     old, new = closest.old.table, arrival.new
     if closest.relation is Relation.IN_DOUBT:
         return _is_unsettled(arrival, closest)
-    if not old.is_same_file(new) and command.gives(old):
+    is_given = any(old.identity is table.identity or old.is_same_file(table) for table in command.tables)
+    if is_given and not old.is_same_file(new):
         return False
     is_cut_down = len(same_contests(closest.old, closest.new).old) == len(new) < len(old)
     return is_cut_down and closest.is_of_whole_tables

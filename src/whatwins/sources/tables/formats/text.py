@@ -14,16 +14,8 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import as_utf8
-from whatwins.sources.tables.rows import (
-    CHARACTERS_PER_RUN,
-    MISSING_MARKS,
-    ROWS_PER_RUN,
-    Header,
-    Rows,
-    Sheet,
-    column_key,
-    head_of,
-)
+from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
+from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet, column_key
 
 MAX_LINE = 1_000_000
 _SEPARATORS = ",\t;|"
@@ -127,7 +119,7 @@ def runs(
             run.add(number, row, len(text))
         elif list(map(column_key, row)) != run.keys:
             rows = run.rows()
-            rows.warn_once("the column names come again in another order, and hold for the rows after them.")
+            rows.warn("the column names come again in another order, and hold for the rows after them.")
             yield rows
             run = _RowRun(sheet, row, is_first=True)
         if len(run.kept) + len(run.problems) >= ROWS_PER_RUN or run.size >= CHARACTERS_PER_RUN:
@@ -168,6 +160,4 @@ class _RowRun:
         columns = [pa.array(column, pa.string()) for column in texts]
         lines = np.array([number for number, _ in self.kept], np.int64)
         rows = Rows(self._sheet, self.titles, columns, lines, self.problems)
-        return (
-            replace(rows, head=head_of(self._sheet, self.titles, columns, lines)) if self._is_first else rows
-        )
+        return replace(rows, head=rows.as_head()) if self._is_first else rows
