@@ -9,6 +9,8 @@ import pytest
 
 from whatwins.code_on_disk import PACKAGE
 
+pytestmark = pytest.mark.slow
+
 KERNELS = """
 import logging
 

@@ -51,6 +51,7 @@ def games(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh", "python")])
 @pytest.mark.usefixtures("few_draws")
 def test_the_examples_run(page, games, tmp_path, monkeypatch):

@@ -1,10 +1,13 @@
 """What is asserted here holds for any seed, but for a chance of about one in ten thousand."""
 
+import pytest
+
 import whatwins
 
 MOST_STANDARD_ERRORS = 4.5
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_truth_and_shows_how_form_misleads(tmp_path):
     result = whatwins.demo(output=tmp_path / "demo.html", seed=1)
     truth = result.tables["truth"]

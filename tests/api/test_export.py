@@ -51,11 +51,13 @@ def assert_reads_back(store, file):
         assert (column, again[column].to_pylist()) == (column, games[column].to_pylist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_an_export_reads_back_unchanged(store, tmp_path, ending):
     assert_reads_back(store, tmp_path / f"games{ending}")
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_games_read_back_unchanged(tmp_path):
     files = [

@@ -19,6 +19,7 @@ def games(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FUNCTIONS)
 @pytest.mark.usefixtures("few_draws")
 def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):

@@ -22,6 +22,7 @@ def truth_of(result, study):
     return result.tables["truth"].query("study == @study").set_index("term")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_python_chess_finds_the_games_legal_and_the_results_true_to_the_board(variant, tmp_path):
     whatwins.simulate(tmp_path / "games.pgn", games=40, variant=variant, quick_wins=0.2)
@@ -53,6 +54,7 @@ def planted(tmp_path_factory):
     return result, folder / "store"
 
 
+@pytest.mark.slow
 def test_the_truth_is_what_was_planted(planted):
     result, _ = planted
     pieces, lines = truth_of(result, "pieces")["elo"], truth_of(result, "openings")["elo"]
@@ -63,6 +65,7 @@ def test_the_truth_is_what_was_planted(planted):
     assert not result.warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("study", "terms"), [("calibration", 2), ("openings", 5), ("pieces", 7)])
 def test_the_studies_recover_the_truth(planted, study, terms):
     result, store = planted
@@ -82,6 +85,7 @@ def test_quick_wins_are_commoner_at_low_ratings(planted):
     assert low > 2 * high > 0
 
 
+@pytest.mark.slow
 def test_momentum_is_recovered_from_the_file(tmp_path):
     path = tmp_path / "games.pgn"
     result = whatwins.simulate(path, games=30_000, shape="histories", world="restless", momentum=0.3)

@@ -112,6 +112,7 @@ def test_a_statement_without_rows(store, tmp_path):
     assert (tmp_path / "moves.csv").read_text().split() == ["moves", "e2e4"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("columns", ["sum(hash(range))", "range"], ids=["before any row", "between rows"])
 def test_ctrl_c_stops_an_endless_query(store, columns):

@@ -16,6 +16,8 @@ import whatwins
 from tests.pgn_samples import game
 from whatwins.cli.app import make_app
 
+pytestmark = pytest.mark.slow
+
 WHATWINS = [sys.executable, "-m", "whatwins"]
 COMMANDS = list(get_command(make_app()).commands)
 

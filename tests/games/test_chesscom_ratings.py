@@ -80,6 +80,7 @@ def test_no_result_leaks_whether_the_owner_is_settled_or_new(tmp_path, own_k):
     assert abs(errors[wins].mean() - errors[~wins].mean()) < 1  # as given, it is 34 or 78
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_archives_give_a_believable_slope():
     result = whatwins.calibration(SHARED / "data/formats/chesscom-archives")

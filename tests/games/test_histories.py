@@ -61,6 +61,7 @@ def test_momentum_player_and_summary_see_the_same_sessions(evening):
     assert (row["in_session_share"], row["rematch_share"]) == pytest.approx((3 / 7, 2 / 7))
 
 
+@pytest.mark.slow
 def test_buckets_hold_the_same_histories_as_a_whole_read(evening, monkeypatch):
     monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 1)
     with open_selection([evening], {"player": ["ann", "bob", "cy", "dan", "eve"]}) as selection:
@@ -116,6 +117,7 @@ def test_arrays_come_back_from_a_working_file_as_they_were(tmp_path):
         np.testing.assert_array_equal(found[name], values, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["new_file", "open_file"])
 @pytest.mark.parametrize(
     ("study", "options"),

@@ -76,6 +76,7 @@ def test_long_games_are_one_however_their_copies_are_tagged(imported, headers_on
     assert len(imported(game(LONG, Round="2"), game(LONG, Date="2021.04.18"), headers_only=headers_only)) == 3
 
 
+@pytest.mark.slow
 @needs_shared
 def test_a_real_file_of_copies_has_as_many_games_as_python_chess_finds():
     file = SHARED / "data/formats/otb-annotated-latin1.pgn.zst"
@@ -109,6 +110,7 @@ def test_results_only_games_of_one_file_are_all_different_and_are_known_again(im
     assert len(whatwins.sql(tmp_path / "match.csv", "FROM games")) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("headers_only", [False, True])
 @pytest.mark.parametrize("order", ["results first", "moves first", "one file"])
 def test_each_game_with_moves_takes_the_place_of_one_without(imported, order, headers_only):
@@ -163,6 +165,7 @@ def test_a_game_without_moves_stays_beside_another_game_of_its_players(imported)
     assert len(imported("".join(others), game())) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("headers_only", [False, True])
 @pytest.mark.parametrize("order", ["cut first", "whole first", "one file"])
 @pytest.mark.parametrize(
@@ -201,6 +204,7 @@ def test_format_1_gains_no_row_when_a_start_is_read_better(tmp_path):
     assert whatwins.sql(store, "SELECT time_known FROM games WHERE site = 'other'").time_known.all()
 
 
+@pytest.mark.slow
 def test_format_1_gains_no_game_that_differs_only_in_a_start_that_it_could_not_read(tmp_path):
     store = shutil.copytree(FORMATS / "1", tmp_path / "store")
     text = (FORMATS / "others.pgn").read_text(encoding="utf-8")

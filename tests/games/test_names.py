@@ -59,6 +59,7 @@ def warnings_of(*sources, **options):
         return " ".join(database.name_warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("people", "expected"),
     [
@@ -82,6 +83,7 @@ def test_fide_ids_say_who_is_who(named, people, expected):
     assert games_of(named(*people)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "other"),
     [
@@ -99,6 +101,7 @@ def test_a_mistyped_fide_id_joins_nobody(named, name, other, own_id):
     assert not warnings_of(source, alias=f"{name}={other}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fide_id", [7, None])
 def test_accents_are_the_same_however_they_are_encoded(named, fide_id):
     composed, split = (unicodedata.normalize(form, "Pérez, José") for form in ("NFC", "NFD"))
@@ -117,6 +120,7 @@ def test_a_fide_id_joins_across_colours_and_tables(pgn, tmp_path):
     assert warnings_of(*sources) == f"Joined by FIDE id: '{FULL}' is also '{SHORT}'."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "other"),
     [
@@ -161,6 +165,7 @@ def test_those_who_played_each_other_are_two(pgn):
     assert whatwins.summary(source, alias=SAME).games == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("alias", "expected"),
     [
@@ -214,6 +219,7 @@ def test_a_site_tells_namesakes_apart(pgn):
     assert "for all who are named so" in warnings_of(source, alias="ann=bob")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "games"),
     [
@@ -284,6 +290,7 @@ def test_contestants_are_joined_and_no_contest_is_dropped():
     assert not warnings_of(split, alias="José=Jose", **columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2, 6])
 @pytest.mark.parametrize("remembered", [False, True])
 def test_contest_tables_are_compared_under_aliases(tmp_path, rows, remembered):
@@ -372,6 +379,7 @@ def respelled(tmp_path_factory):
     return folder / "whole", folder / "split"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "options", "table"),
     [
@@ -399,6 +407,7 @@ def test_written_tables_have_the_joined_name(respelled, tmp_path, command):
     assert SHORT not in {*joined["white"], *joined["black"]}
 
 
+@pytest.mark.slow
 def test_a_store_remembers_and_forgets_an_alias(named, tmp_path):
     source, store, merged = named(FULL, SHORT), tmp_path / "store", tmp_path / "merged"
     assert SAME in whatwins.ingest(source, store=store, alias=SAME).findings[-1]

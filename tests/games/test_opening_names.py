@@ -142,6 +142,7 @@ def old_store(tmp_path_factory):
     return folder / "store"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("opening", "games"),
     [

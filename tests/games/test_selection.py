@@ -39,6 +39,7 @@ def mixed(tmp_path_factory):
     return folder / "store"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "kept"),
     [

@@ -44,6 +44,7 @@ def test_games_come_back_as_they_went_in(folder):
     assert {part.path.parent for part in Store.open(folder).parts} == {folder / "parts"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("worse", "better"),
     [
@@ -76,6 +77,7 @@ def test_one_key_on_two_sites_is_two_games(folder):
     assert stored_keys(folder) == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_random_overlapping_commits_match_a_dictionary(folder, monkeypatch):
     monkeypatch.setattr(store_parts, "GAMES_WORTH_A_FILE", 15)
     draw, longest = random.Random(0), {}

@@ -44,6 +44,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_a_read_only_store_is_read_whole_and_left_as_it_is(version, tmp_path):
     store = shutil.copytree(FORMATS / version, tmp_path / "store")
     before = contents(store)
@@ -63,6 +64,7 @@ def test_a_read_only_store_is_read_whole_and_left_as_it_is(version, tmp_path):
     assert whatwins.sql(tmp_path / "copy", query).equals(whatwins.sql(store, query))
 
 
+@pytest.mark.slow
 def test_an_import_of_other_games_upgrades_the_manifest_and_keeps_the_games(version, tmp_path):
     store = shutil.copytree(FORMATS / version, tmp_path / "store")
     query = "FROM games WHERE white <> 'New' ORDER BY ALL"

@@ -34,6 +34,7 @@ def files(tmp_path):
     return tmp_path / "a.pgn", tmp_path / "b.pgn"
 
 
+@pytest.mark.slow
 def test_no_flipped_bit_goes_unnoticed(tmp_path, files):
     whatwins.ingest(*files, store=tmp_path / "store")
     (part,) = Store.open(tmp_path / "store").parts

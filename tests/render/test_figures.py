@@ -20,6 +20,7 @@ def words_in(svg):
     return " ".join(ElementTree.parse(svg).getroot().itertext())
 
 
+@pytest.mark.slow
 def test_figures_and_tables_as_files(summary, tmp_path):
     for figure_format, start in {"png": b"\x89PNG", "pdf": b"%PDF"}.items():
         files = summary.save_figures(tmp_path, figure_format)
@@ -48,6 +49,7 @@ def test_the_choice_of_a_variant_is_no_warning_on_a_figure(tmp_path):
     assert "never pooled" not in " ".join(result.charts()["endings"].to_dict()["title"]["subtitle"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", ["\x01", "\x1b", "\x7f", "\ufffe", "\uffff"])
 def test_a_control_character_in_a_name_is_drawn_as_a_sign(odd, tmp_path):
     table = tmp_path / "contests.csv"

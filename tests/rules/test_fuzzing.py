@@ -3,7 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_damaged_moves_and_positions_stay_within_bounds():
     done = subprocess.run(
         [sys.executable, "-m", "tests.rules.fuzzing", "600"],

@@ -19,6 +19,7 @@ from tests.shared_data import SHARED, needs_shared
 from whatwins.rules.variants import VARIANTS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_perft_equals_python_chess(variant):
     for fen in [None, *POSITIONS[variant]]:
@@ -32,6 +33,7 @@ def test_perft_equals_the_published_counts(fen, depth, leaves):
     assert our_perft(start_board("standard", fen), depth) == leaves
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_random_games_agree_with_python_chess(variant):
     for seed, fen in enumerate([None, None, *POSITIONS[variant], *POSITIONS[variant]]):
@@ -39,6 +41,7 @@ def test_random_games_agree_with_python_chess(variant):
         assert compare_game(variant, fen, san) == len(san)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_moves_that_only_the_variant_or_a_check_forbids_are_refused(variant):
     """Offers every move of ordinary chess that ignores checks, as a piece's name and both its squares."""
@@ -85,6 +88,7 @@ def test_the_shortcut_keeps_castling_rights_and_en_passant():
     assert replay_one("standard", "a4 Rb8 Rb1 bxa3", KIWIPETE)["plies"] == 3
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(("file", "every", "damaged"), [("antichess", 100, 0), ("eight-variants", 20, 22)])
 def test_real_games(file, every, damaged):

@@ -41,6 +41,7 @@ def their_features(board, colour, castled):
     return np.array(list(found.values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_positions_are_measured_as_python_chess_sees_them(variant):
     fens, lines = zip(*(random_game(variant, seed, 90) for seed in range(4)), strict=True)

@@ -222,6 +222,7 @@ def test_a_long_text_is_decoded_wherever_its_accents_fall(encoding):
     assert as_utf8(Trickle(text.encode(encoding)), "text").read().decode() == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2, 30_000])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(("first", "second"), [("UTF-8", "Windows-1252"), ("Windows-1252", "UTF-8")])

@@ -54,6 +54,7 @@ def import_until_killed(folder, fatal_step):
     import_into(folder, *SOURCES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held_before", [0, 50], ids=["new store", "replacing copies"])
 def test_killed_at_every_step(tmp_path, start, held_before):
     sizes_seen = set()

@@ -26,6 +26,7 @@ def contests(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["figures", "."])
 def test_figures_change_nothing(chess, where):
     before = whatwins.summary(chess)
@@ -34,6 +35,7 @@ def test_figures_change_nothing(chess, where):
     assert whatwins.summary(chess).to_dict() == before.to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["chess", "contests"])
 @pytest.mark.parametrize("where", ["figures", "."])
 def test_figures_are_known_in_a_zip_and_among_named_files(source, where, request, tmp_path_factory):
@@ -71,6 +73,7 @@ def test_a_users_table_is_read_under_a_figures_name(contests):
     assert whatwins.summary(contests, **CONTESTS).games == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "csv.zst", "parquet"])
 def test_positions_and_exports_count_no_game_twice(chess, ending):
     whatwins.positions(chess, output=chess / f"a.{ending}")
@@ -89,6 +92,7 @@ def test_an_export_of_contests_is_read_only_away_from_their_tables(contests):
     assert whatwins.summary(contests).games == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["chess", "contests"])
 def test_printed_results_are_passed_over(source, request):
     folder, flags = request.getfixturevalue(source), CONTESTS if source == "contests" else {}
@@ -102,6 +106,7 @@ def test_printed_results_are_passed_over(source, request):
     assert whatwins.summary(folder, **flags).funnel == before.funnel
 
 
+@pytest.mark.slow
 def test_every_table_of_a_report_could_be_told_from_games(chess):
     files = whatwins.report(chess, output=chess / "report.html").save_figures(chess / "figures")
     assert [file.name for file in files if file.suffix == ".csv" and kind_of(file) == "other"] == []

@@ -175,6 +175,7 @@ WORLDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("world", WORLDS)
 def test_no_row_is_lost_or_doubled(tmp_path, world, seed):

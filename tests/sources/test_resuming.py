@@ -76,6 +76,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(importing, "GAMES_PER_COMMIT", PER_BATCH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVERS)
 def test_what_is_stored_is_not_parsed_again(tmp_path, monkeypatch, name):
     file = tmp_path / name

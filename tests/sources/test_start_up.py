@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.pgn_samples import game, read
 
 IMPORT = """
@@ -10,6 +12,7 @@ print(*sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_an_import_with_compiled_kernels_loads_only_what_it_needs(tmp_path):
     text = game(WhiteElo="1500", UTCTime="10:00:00")
     read(text)  # compiles

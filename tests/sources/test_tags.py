@@ -15,6 +15,7 @@ def row(*moves, **tags):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tags", "site", "game_id"),
     [

@@ -36,6 +36,7 @@ def result(store):
     return whatwins.calibration(store)
 
 
+@pytest.mark.slow
 def test_effects_and_dyadic_errors(result, games):
     games = decisive(games)
     assert result.games == result.funnel[-1].games == len(games)
@@ -104,6 +105,7 @@ def test_slopes_are_the_fits_within_their_groups(result, games):
         np.testing.assert_allclose(slopes.loc[group, ["slope", "white_elo"]], ELO * fit.params, rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "least_base", "least_rating"), [("atomic", 0, 1500), ("antichess", 120, 0)]
 )
@@ -203,6 +205,7 @@ def test_slopes_that_differ_only_through_a_few_pairs_of_players_get_no_sentence(
     assert not any("differs by period" in finding for finding in pairs.findings)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_slopes_from_estimated_ratings_are_not_compared():
     result = whatwins.calibration(SHARED / "data/formats/chesscom-archives")

@@ -52,6 +52,7 @@ def results_of(line, wins, losses):
     return [(line, 1.0)] * wins + [(line, 0.0)] * losses
 
 
+@pytest.mark.slow
 def test_first_moves_agree_with_statsmodels_and_the_dyadic_definition(result, games):
     games, effects = decisive(games), result.tables["effects"]
     terms = design(games, "first", games["first"].value_counts().index[:3])
@@ -61,6 +62,7 @@ def test_first_moves_agree_with_statsmodels_and_the_dyadic_definition(result, ga
     np.testing.assert_allclose(effects["clustered_std_error"], expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_replies_and_tukey_on_real_games():
     source = SHARED / "data/variants/antichess.pgn.zst"
@@ -95,6 +97,7 @@ def position_after(line):
     return board.epd()
 
 
+@pytest.mark.slow
 def test_every_node_is_its_own_regression_with_the_right_position(result, games):
     games, tree = decisive(games), result.tables["tree"]
     slope = result.tables["effects"]["estimate"][0]
@@ -131,6 +134,7 @@ def test_minimax_values_are_backed_up_from_the_best_moves(result):
         assert rivals["best"].sum() == 1
 
 
+@pytest.mark.slow
 def test_the_tree_avoids_a_move_with_a_rare_refutation(tmp_path):
     (result,) = Schedule.simulated(tmp_path, 100_000, refutation_share=0.05).studies(REFUTED, seeds=1)
     tree = result.tables["tree"].set_index("line")
@@ -139,11 +143,13 @@ def test_the_tree_avoids_a_move_with_a_rare_refutation(tmp_path):
     assert tree.loc["d2d4 d7d5", "best"]
 
 
+@pytest.mark.slow
 def test_a_move_does_not_win_by_being_too_rare_to_be_refuted(tmp_path):
     results = Schedule.simulated(tmp_path, 20_000).studies(ALL_REFUTED, seeds=6)
     assert [result.tables["best_line"]["move"][0] for result in results].count("e2e4") >= 5
 
 
+@pytest.mark.slow
 def test_where_no_move_matters_the_gain_covers_zero_and_few_moves_are_starred(tmp_path):
     results = list(Schedule.simulated(tmp_path, 6_000).studies({}, seeds=20))
     assert sum(map(covers_zero, results)) >= 17
@@ -152,6 +158,7 @@ def test_where_no_move_matters_the_gain_covers_zero_and_few_moves_are_starred(tm
     assert all(0.2 < end["held_out_games"] / end["games"] < 0.5 for end in ends)
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_how_the_games_are_read(store, monkeypatch, tmp_path):
     expected = whatwins.openings(store, min_games=100, jobs=1)
     monkeypatch.setattr(selection, "GAMES_IN_MEMORY", 1)
@@ -163,6 +170,7 @@ def test_results_do_not_depend_on_how_the_games_are_read(store, monkeypatch, tmp
     assert_same_tables(whatwins.openings(tmp_path, min_games=100, jobs=2), expected)
 
 
+@pytest.mark.slow
 def test_rows_kept_on_disk_give_the_same_results_and_are_removed(store, monkeypatch, tmp_path):
     expected = whatwins.openings(store, min_games=100)
     folder, written = tmp_path / "rows", []
@@ -315,6 +323,7 @@ def test_wrong_settings_fail_before_any_reading(wrong):
         whatwins.openings("no such file", **wrong)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name not in ("atomic", "chess960")])
 def test_every_variant_names_its_moves_as_python_chess_does(tmp_path, variant):
     effects = whatwins.openings(simulated_store(tmp_path, 200, variant=variant), top=2).tables["effects"]

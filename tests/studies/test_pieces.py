@@ -61,6 +61,7 @@ def their_fit(games):
     return sm.GLM(games["score"], games[["rating", "white", *PIECES]], sm.families.Binomial()).fit(tol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draws", ["drop", "half"])
 def test_a_fixed_ply_agrees_with_statsmodels_and_python_chess(small, draws):
     path, games = small
@@ -94,6 +95,7 @@ def test_a_fixed_ply_agrees_with_statsmodels_and_python_chess(small, draws):
     )
 
 
+@pytest.mark.slow
 def test_planted_values_are_found_and_ratios_keep_their_sign(tmp_path):
     whatwins.simulate(tmp_path / "games.pgn", games=30_000, variant="atomic", piece_values=PLANTED)
     result = whatwins.pieces(tmp_path / "games.pgn")
@@ -152,6 +154,7 @@ def test_results_depend_on_the_seed_but_not_on_order_or_workers(small, tmp_path)
     assert not np.allclose(whatwins.pieces(path, seed=1).tables["snapshots"]["elo"], usual["elo"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "options", "terms"),
     [
@@ -195,6 +198,7 @@ def test_a_large_selection_is_sampled_for_the_table_by_ply(small, monkeypatch):
     assert stats.binomtest(sampled, len(games), 1 / 3).pvalue > 1e-4
 
 
+@pytest.mark.slow
 def test_a_preset_takes_the_filters_of_its_post(tmp_path):
     path = tmp_path / "games.pgn"
     whatwins.simulate(path, games=3000, players=20, variant="atomic")

@@ -23,6 +23,7 @@ def pieces_with(noise, folder, games=60_000):
     return result, result.tables["effects"].set_index("term").loc["pawn"]
 
 
+@pytest.mark.slow
 def test_planted_noise_is_estimated_and_its_leak_into_a_value_is_removed(tmp_path):
     result, pawn = pieces_with(70, tmp_path)
     assert result.settings["rating_noise"] == pytest.approx(70, abs=6)

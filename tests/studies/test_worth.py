@@ -81,6 +81,7 @@ def worth(small, **options):
     return whatwins.worth(small[0], snapshot=f"ply:{PLY}", **options)
 
 
+@pytest.mark.slow
 def test_built_in_terms_and_contrasts_agree_with_python_chess_and_statsmodels(small):
     games = small[1].query("score != 0.5")
     result = worth(small, term=["clock", *ON_THE_BOARD], contrast="2 knight vs rook")
@@ -175,6 +176,7 @@ def test_groups_are_the_fits_within_them(small):
     assert "worth-by-ply" in checked_charts(result)
 
 
+@pytest.mark.slow
 def test_each_variant_and_each_speed_is_fitted_apart(small, tmp_path):
     other = tmp_path / "antichess.pgn"
     whatwins.simulate(other, games=300, variant="antichess", seed=1)
@@ -217,6 +219,7 @@ def test_positions_are_the_rows_that_worth_fits(small, tmp_path):
     assert_same_tables(whatwins.worth(small[0], term=["clock", "mobility"], seed=3, jobs=1), result)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_clocks_and_evaluations_of_real_games_are_read_at_the_snapshot(tmp_path):
     source = SHARED / "data/formats/lichess-analysed-games-only.pgn.zst"
@@ -233,6 +236,7 @@ def test_clocks_and_evaluations_of_real_games_are_read_at_the_snapshot(tmp_path)
     np.testing.assert_allclose(found.loc[games.index, "clock"], games["clock"].astype(float))
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("variant", ["crazyhouse", "horde", "racing-kings"])
 def test_squares_from_a_handful_of_real_games_claim_nothing(variant):
@@ -273,6 +277,7 @@ def assert_recovered(table, planted):
     assert all(value > 4 * errors[term] for term, value in planted.items() if value)
 
 
+@pytest.mark.slow
 def test_planted_values_of_the_clock_and_of_castling_are_recovered(replanted):
     made = replanted("linear", lambda positions: 6 * positions["clock"] + 90 * positions["castled"])
     result = worth(made, term=["clock", "castled", "mobility"], squares="knight")

@@ -3,7 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_damaged_pgn_stays_within_bounds_and_within_its_game():
     done = subprocess.run(
         [sys.executable, "-m", "tests.sources.pgn.fuzzing", "8"],

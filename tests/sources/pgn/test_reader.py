@@ -56,6 +56,7 @@ SAVED_AS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     reading = read(SAVED_AS[form](CLEAN))
@@ -192,6 +193,7 @@ class Endless(io.RawIOBase):
         return self.pieces.pop() if self.pieces else self.repeated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "repeated"),
     [
@@ -246,6 +248,7 @@ def test_headers_only_never_replays_a_game_with_an_id():
     assert not reading.problems
 
 
+@pytest.mark.slow
 def test_a_plain_file_cut_anywhere_in_its_last_game_says_so():
     whole, last = numbered_games(2), game(Site="https://lichess.org/abcd1234").rstrip()
     for length in range(2, len(last)):
@@ -280,6 +283,7 @@ def test_the_shared_cases():
         assert (reading["plies"], reading.warnings) == (wanted["plies"], []), path.name
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("path", sorted(SHARED.glob("data/*/*.pgn.zst")), ids=lambda path: path.name)
 def test_real_games_agree_with_python_chess(path):

@@ -112,6 +112,7 @@ def test_form_holds_for_a_session():
     assert sessions.mean().std() == pytest.approx(70, rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "slopes"),
     [

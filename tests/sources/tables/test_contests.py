@@ -99,6 +99,7 @@ def test_mistakes_are_named(tmp_path, columns, message):
         whatwins.summary(table, **columns)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_real_tables():
     baboons = whatwins.summary(SHARED / "data/contests/baboons.csv", **COLUMNS, time="date")

@@ -89,6 +89,7 @@ SAVED_OTHERWISE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", SAVED_OTHERWISE)
 def test_a_table_saved_otherwise_gives_the_same_games(read_text, how):
     assert read_text(SAVED_OTHERWISE[how]) == read_text(as_csv())
@@ -202,6 +203,7 @@ def every_game(source):
     return whatwins.sql(source, "SELECT * FROM games ORDER BY site, game_id")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_an_export_comes_back_exactly(tmp_path, ending):
     (folder := tmp_path / "games").mkdir()
@@ -224,6 +226,7 @@ def test_an_export_comes_back_exactly(tmp_path, ending):
     pd.testing.assert_frame_equal(every_game(tmp_path / f"all.{ending}"), every_game(folder))
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_real_tables():
     formats = SHARED / "data/formats"

@@ -57,6 +57,7 @@ def scores_of(source, **flags):
     return whatwins.sql(source, query=query, **flags)["score"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "frame"])
 @pytest.mark.parametrize("titles", [("White", "Black", "Rtg"), ("Name", "Name", "RtgI")])
 def test_a_pairing_list_keeps_its_ratings_and_loses_its_byes(save, form, titles):
@@ -144,6 +145,7 @@ def test_forfeits_have_no_result(save):
     assert found.column("score") == [None] * 11 + [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "frame"])
 def test_a_walkover_has_no_result_and_a_retirement_has(save, form):
     unplayed = ["W/O", "w.o.", " Walkover", "WO", "DEF", "0-0 RET", "6-0 6-0 (w/o)", "W/O (injury)"]
@@ -157,6 +159,7 @@ def test_a_walkover_has_no_result_and_a_retirement_has(save, form):
     assert "--column ignore=tally" in warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "flags"),
     [

@@ -99,6 +99,7 @@ def test_the_same_table_adds_nothing(club, flags):
     assert club.holds(ROWS + ROWS)
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("name", ["season.csv", "other.csv"])
 @pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
@@ -170,6 +171,7 @@ DOUBTFUL_DATES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "name", "flags"),
     [pytest.param(*case, DATED, id=name) for name, case in (DOUBTFUL | DOUBTFUL_DATES).items()]
@@ -431,6 +433,7 @@ def test_week_10_is_played_after_week_2(club, name):
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["folder", "file by file", "zip", "export"])
 def test_seasons_in_folders_are_played_one_after_the_other(club, way):
     names = [f"season{year}/week{week}" for year in (9, 10) for week in (2, 10)]
@@ -483,6 +486,7 @@ def test_only_the_user_can_say_that_a_table_corrects_a_lost_one(club):
     assert club.holds(reversed_at(ROWS, 3)) and not club.is_missing_rows()
 
 
+@pytest.mark.slow
 @needs_shared
 @both
 def test_real_tables_of_different_contests_are_all_kept(club, flags):
@@ -497,6 +501,7 @@ def test_real_tables_of_different_contests_are_all_kept(club, flags):
     assert (Store.open(club.store).games, Store.open(club.folder / "years").games) == (4464 + 4118, 4464)
 
 
+@pytest.mark.slow
 @needs_references
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_released_store_knows_its_table(club, version):

@@ -148,6 +148,7 @@ def test_after_a_429_it_waits_a_minute_and_then_longer(lichess):
     assert lichess.pauses == [1, 60, 120, 500]
 
 
+@pytest.mark.slow
 def test_two_accounts_are_never_fetched_at_once(lichess):
     one_at_a_time, answer = threading.Lock(), lichess.answer
 

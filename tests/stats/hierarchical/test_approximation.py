@@ -48,6 +48,7 @@ def population(posterior):
     return np.concatenate(draws, axis=-1).reshape(-1, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spread", "prior", "scale"),
     [(0, "half-normal", 1), (0.5, "inverse-gamma", 1), (0.3, "half-normal", 0.1)],

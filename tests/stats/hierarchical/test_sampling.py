@@ -40,12 +40,14 @@ def complaints(posterior):
     return mixing_warnings(summary, [str(row) for row in summary.index])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "games"), [(6, 20), (1, 10)])
 def test_the_truth_has_a_uniform_rank_among_the_draws(players, games):
     ranks = oracle.calibration_ranks(worlds=100, players=players, games=games)
     assert min(kstest(column, "uniform").pvalue for column in ranks.T) > 0.01 / ranks.shape[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "prior"),
     [
@@ -100,6 +102,7 @@ def barely_varying(design):
     return replace(design, player_covariates=own, shared_covariates=shared)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design",
     [
@@ -173,6 +176,7 @@ def test_bad_settings_are_refused(settings):
         Sampling(**settings)
 
 
+@pytest.mark.slow
 def test_the_run_that_compiles_draws_what_later_runs_draw(tmp_path):
     script = (
         "import sys; from tests.stats.hierarchical.test_sampling import *; "

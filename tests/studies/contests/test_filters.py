@@ -19,6 +19,7 @@ def test_naming_a_contestant_fakes_no_effect_of_the_opponents_last_result():
     assert "for c1: " in result.findings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("time", [None, "round", "day"])
 def test_the_order_of_play_is_the_rows_where_times_are_absent_or_tied(time):
     table = league(300, 8).assign(round=lambda rows: rows.index // 50, day="2001-01-31")
@@ -73,6 +74,7 @@ def test_a_summary_counts_the_sessions_that_a_gap_makes():
     assert "4 sessions, of 1.5 contests on average and 2 at most" in findings[-1]
 
 
+@pytest.mark.slow
 def test_halves_are_each_contestants_own():
     """Ten generations follow one another, and in each only the second half has an effect."""
     rng, rows = np.random.default_rng(0), []

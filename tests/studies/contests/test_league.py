@@ -39,6 +39,7 @@ def by_winner(table):
     return table.assign(winner=table["a"].where(won, table["b"]), loser=table["b"].where(won, table["a"]))
 
 
+@pytest.mark.slow
 def test_planted_effects_are_found_and_each_contest_enters_once():
     table = league(effect=0.8, home=0.4, weight=0.5)
     result = whatwins.momentum(table, **SIDES, home="a", neutral="neutral", covariate="a_kg,b_kg", **QUICK)
@@ -55,6 +56,7 @@ def test_planted_effects_are_found_and_each_contest_enters_once():
     assert abs(band["estimate"] - 0.8) < 3 * band["std_error"]
 
 
+@pytest.mark.slow
 def test_the_winners_column_is_no_side():
     table = by_winner(league(1500))
     first = whatwins.momentum(table, **SIDES, time="date", **QUICK)
@@ -120,6 +122,7 @@ def test_simulated_draws_keep_the_expected_score():
     assert scores.reshape(-1, 2).mean(axis=0) == pytest.approx([0.5, 0.8], abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_session_gap_cuts_the_history():
     table = league(1200, 6, effect=1)
     sparse = table.assign(date=table["date"].iloc[0] + 10 * (table["date"] - table["date"].iloc[0]))
@@ -130,6 +133,7 @@ def test_a_session_gap_cuts_the_history():
         whatwins.momentum(table, **SIDES, session_gap=60)
 
 
+@pytest.mark.slow
 def test_checks_and_groups(tmp_path):
     table = league(1200, 8, effect=1.5)
     result = whatwins.momentum(
@@ -175,6 +179,7 @@ def test_a_hierarchy_without_upsets_gives_no_verdict(tmp_path):
         whatwins.openings(tmp_path / "store")
 
 
+@pytest.mark.slow
 def test_the_unit_of_a_covariate_or_rating_changes_only_its_number():
     table = league(1000, weight=0.5)
     columns = {"covariate": "a_kg,b_kg", "ratings": "a_true,b_true"}
@@ -204,6 +209,7 @@ def test_one_contestants_summary_counts_the_opponents():
     assert "among 5 contestants" in whatwins.summary(league(100, 5), **SIDES, player="c1").findings[0]
 
 
+@pytest.mark.slow
 def test_groups_that_cannot_be_fitted_are_named():
     table = league(600, 6)
     cohorts = {"some": ["other:c1", "C2", "c9"], "none": ["zz"]}
@@ -216,11 +222,13 @@ def test_groups_that_cannot_be_fitted_are_named():
         whatwins.momentum(table, **SIDES, cohort={"none": []}, **QUICK)
 
 
+@pytest.mark.slow
 def test_a_history_that_few_contests_fill_gets_a_warning():
     warnings = whatwins.momentum(league(300, 6), **SIDES, history=[5, 500], **QUICK).warnings
     assert ["0% have 500 earlier" in warning for warning in warnings if "--history" in warning] == [True]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_no_word_of_chess_is_shown():
     checks = {"check": ["predictive", "permutation"], "permutations": 40}

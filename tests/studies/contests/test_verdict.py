@@ -47,6 +47,7 @@ def test_a_knock_out_played_again_is_still_a_knock_out():
     assert (last_result[again.league.place_in_day > 0] == 0.5).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
@@ -62,12 +63,14 @@ def test_rows_that_fake_an_effect_get_no_verdict_and_a_remedy(name, cause):
     assert "--time" in verdict["reason"]
 
 
+@pytest.mark.slow
 def test_a_third_of_the_days_sorted_by_winner_is_noticed():
     verdict = verdict_on(table_of("some-rows-by-winner", contests=3000, listed_days=0.33))
     assert verdict["claim"] == "withheld"
     assert "grouped by winner" in verdict["reason"]
 
 
+@pytest.mark.slow
 def test_the_remedy_for_tied_times_gives_the_verdict_of_the_true_order():
     table = table_of("league", contests=800, dates_only=True).reset_index(names="round")
     in_order = whatwins.momentum(table.drop(columns="round"), **COLUMNS).tables["verdict"]
@@ -76,6 +79,7 @@ def test_the_remedy_for_tied_times_gives_the_verdict_of_the_true_order():
     assert not any("same time" in warning for warning in mended.warnings)
 
 
+@pytest.mark.slow
 def test_the_fitted_rows_let_statsmodels_redo_the_slope():
     table = table_of("league-effect", contestants=16)
     result = whatwins.momentum(table, **COLUMNS, fitted_rows=True, log_likelihood=True)
@@ -101,6 +105,7 @@ def test_fast_form_is_streaky_and_no_effect():
     assert verdict_on(table_of("league-form", form=1.5, contests=3000))["claim"] == "streaky"
 
 
+@pytest.mark.slow
 def test_the_study_gives_the_benchmarks_verdict_and_tables_that_agree_with_it():
     table = table_of("league-effect", after_win=0.5, after_loss=-0.5, dates_only=True, contestants=24)
     result = whatwins.momentum(table, **COLUMNS | {"model": "strict"})

@@ -61,6 +61,7 @@ def inside(table, band):
     return table["excess"].between(table[f"{band}_lower"], table[f"{band}_upper"])
 
 
+@pytest.mark.slow
 def test_rating_feedback_alone_makes_streaks_that_both_bands_expect():
     streaks = behaviour(simulated_history(WORLDS["constant"], 20, 10_000)).tables["streaks"]
     assert streaks["band_centre"].iloc[0] > 0.01 > -0.01 > streaks["band_centre"].iloc[-1]
@@ -68,6 +69,7 @@ def test_rating_feedback_alone_makes_streaks_that_both_bands_expect():
     assert inside(streaks, "steady").sum() >= 9
 
 
+@pytest.mark.slow
 def test_only_the_band_with_form_covers_a_world_with_form():
     contrasts = pd.concat(
         behaviour(simulated_history(WORLDS["restless"], 2, 4_000, seed), seed=99).tables["streak_contrasts"][

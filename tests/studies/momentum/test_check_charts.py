@@ -24,6 +24,7 @@ def result():
     return Result("momentum", "Checks", len(history), tables=checked.tables)
 
 
+@pytest.mark.slow
 def test_every_table_has_the_columns_that_its_view_shows(result):
     for name, view in momentum_checks.TABLES.items():
         shown = {name for column in view.columns for name in (column.name, column.upper) if name}

@@ -1,6 +1,9 @@
+import pytest
+
 import whatwins
 
 
+@pytest.mark.slow
 def test_a_colour_term_that_the_paper_model_halves_is_warned_of(tmp_path):
     simulated = whatwins.simulate(
         tmp_path / "games.pgn", games=30_000, players=300, shape="histories", colour=20

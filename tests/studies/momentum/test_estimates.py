@@ -104,6 +104,7 @@ def test_a_loser_effect_is_told_from_a_winner_effect():
     assert "There is a loser effect" in words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("winner_share", "effect"), [(1, "winner"), (0, "loser")])
 def test_an_effect_that_runs_the_other_way_is_called_reverse(winner_share, effect):
     world = World(momentum=-0.5, winner_share=winner_share, draws=0.2)

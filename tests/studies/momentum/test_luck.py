@@ -158,6 +158,7 @@ def points_more_playing_on(store):
     return 100 * (after_a_win - after_a_loss)
 
 
+@pytest.mark.slow
 def test_a_month_gives_its_truths_in_causal_words(month, result):
     verdict, lags = result.tables["verdict"].iloc[0], result.tables["lags"]
     assert (verdict["claim"], verdict["model"], result.games) == ("effect", "luck", lags["pairs"][0])
@@ -189,6 +190,7 @@ def test_buckets_of_players_do_not_change_the_result(month, result, monkeypatch)
         assert_frame_equal(table, result.tables[name], rtol=1e-6, obj=name)
 
 
+@pytest.mark.slow
 def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, monkeypatch):
     # An effect this large is quicker to simulate than the games that show 5 percentage points.
     monkeypatch.setattr(could_show, "__defaults__", (0.4,))
@@ -198,6 +200,7 @@ def test_it_joins_the_default_models_and_decides_where_it_has_the_power(month, m
     assert len(found.tables["verdict"]) == 1
 
 
+@pytest.mark.slow
 def test_each_group_has_its_own_verdict(month):
     found = whatwins.momentum(month, model="luck", compare=["bullet", "later"])
     verdicts = found.tables["verdict"]
@@ -209,6 +212,7 @@ def test_each_group_has_its_own_verdict(month):
     assert re.search(r"bullet +1 +effect", as_text(found))
 
 
+@pytest.mark.slow
 def test_cohorts_take_min_games_and_an_empty_one_is_named(month):
     cohorts = ["1000+", "GM"]
     few, many = (whatwins.momentum(month, model="luck", cohort=cohorts, min_games=n) for n in (200, 20))
@@ -244,11 +248,13 @@ def test_with_too_few_games_it_says_how_many_it_needs(tmp_path):
     assert 60_000 < int(re.search(r"about ([\d,]+) games", verdict["reason"])[1].replace(",", "")) < 300_000
 
 
+@pytest.mark.slow
 def test_a_small_history_is_not_even_read_for_it(tmp_path, monkeypatch):
     monkeypatch.delattr(luck_model, "load_sums")
     assert "lags" not in whatwins.momentum(small(tmp_path), posterior_draws=40).tables
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"), [({"tournaments": 1}, "are in tournaments"), ({"games": 3}, "0 such pairs")]
 )

@@ -43,6 +43,7 @@ def test_a_shuffle_moves_only_selected_results_and_only_within_a_player(streaky)
     assert (origins != rows)[history.selected].mean() > 0.98
 
 
+@pytest.mark.slow
 def test_a_planted_effect_lies_beyond_every_shuffle(streaky, checked):
     table = checked.tables["permutation"]
     terms = ["mu_beta", "gamma_colour", "gamma_rating", "tau_alpha", "tau_beta", "rho"]
@@ -59,6 +60,7 @@ def test_a_planted_effect_lies_beyond_every_shuffle(streaky, checked):
     assert "no dependence at all" in checked.findings[-1]
 
 
+@pytest.mark.slow
 def test_independent_results_fall_among_their_shuffles():
     history = shuffled(simulated_history(World(), players=20, games_each=60), np.random.default_rng(0))
     table = permute(history).tables["permutation"]
@@ -71,6 +73,7 @@ def test_one_player_has_no_population_terms(streaky):
     assert set(table["model"]) == {"session"}
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_table(streaky, checked, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}

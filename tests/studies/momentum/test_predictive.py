@@ -98,6 +98,7 @@ def test_a_fed_back_rating_moves_the_odds():
     assert play(history, feedback=10.0)[1] == pytest.approx(ratings_after([1, 0, 1, 0, 0]))
 
 
+@pytest.mark.slow
 def test_the_bands_hold_the_truth_where_the_model_is_about_right(cohort):
     checked = predict(cohort)
     table, curves = checked.tables["predictive"], checked.tables["predictive_ratings"]
@@ -112,6 +113,7 @@ def test_the_bands_hold_the_truth_where_the_model_is_about_right(cohort):
     assert "observed rating gaps" in checked.findings[1] and "deviation of 60" in checked.findings[1]
 
 
+@pytest.mark.slow
 def test_a_change_in_the_last_games_is_caught_and_does_not_reach_the_fit(cohort):
     improved = (cohort.games_to_end() < 200) & (cohort.score == 0) & (np.arange(len(cohort)) % 2 == 0)
     table = predict(replace(cohort, score=np.where(improved, 1, cohort.score))).tables["predictive"]
@@ -119,6 +121,7 @@ def test_a_change_in_the_last_games_is_caught_and_does_not_reach_the_fit(cohort)
     assert table["predicted_wins"].equals(predict(cohort, jobs=2).tables["predictive"]["predicted_wins"])
 
 
+@pytest.mark.slow
 def test_feeding_back_is_labelled_and_changes_the_band(cohort):
     plain, fed_back = (predict(cohort, feed_back_ratings=option) for option in (False, True))
     assert "fed back" in fed_back.findings[1]

@@ -88,6 +88,7 @@ def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_pat
     assert np.bincount(history.player[history.selected]).tolist() == [20, 20]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("games", "warning"),
     [
@@ -103,6 +104,7 @@ def test_flawed_histories_get_a_warning(tmp_path, games, warning):
     assert result.findings[0].startswith("There is no verdict") == (warning != "has holes")
 
 
+@pytest.mark.slow
 def test_the_default_run_gives_three_models_whatever_the_jobs(store):
     result, threaded = (whatwins.momentum(store, jobs=jobs, seed=3) for jobs in (1, 2))
     effects = result.tables["effects"]
@@ -129,6 +131,7 @@ def test_the_inverse_gamma_prior_pushes_players_apart(store):
     assert usual < 0.05 < 0.1 < wide
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_groups_are_fitted_apart(store):
     subsets = ["bullet", "180+0", "2022..", "earlier", "rapid"]
@@ -145,6 +148,7 @@ def test_groups_are_fitted_apart(store):
     assert "players-2" in names and len(set(names)) == len(names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_of_names_as_people_save_it(store, tmp_path, encoding):
     file = tmp_path / "club.txt"
@@ -195,6 +199,7 @@ def test_games_that_cannot_answer_say_why(tmp_path, result, words):
         whatwins.momentum(file)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_every_chart_draws(store, tmp_path):
     result = whatwins.momentum(store, player=[*RATINGS, "x0", "x1"], posterior_draws=40, player_slopes=True)

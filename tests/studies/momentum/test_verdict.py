@@ -123,6 +123,7 @@ def test_rounding_never_hides_the_side_of_zero():
     assert "-1.90 to -0.03" in points_text(-1, -1.9, -0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "claims"),
     [

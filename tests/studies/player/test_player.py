@@ -108,6 +108,7 @@ def test_a_city_is_led_to_its_time_zone():
         PlayerSettings(timezone="New York")
 
 
+@pytest.mark.slow
 def test_stopping_on_bad_days_does_not_pass_for_warming_up():
     traits = Traits(form=150, stop_after_win=0.1, stop_after_loss=0.7)
     plain, allowed_for = [], []
@@ -179,6 +180,7 @@ def test_stopping_after_a_loss_and_improving():
     assert progress["elo"] == pytest.approx(200, abs=50)
 
 
+@pytest.mark.slow
 def test_a_report_has_one_figure_for_playing_on_and_one_answer_about_berserk(tmp_path):
     games = play(Traits(stop_after_loss=0.3, stop_after_win=0.1), 600)
     path = as_pgn(games.assign(berserk=games.index % 5 == 0), tmp_path / "ada.pgn")
@@ -202,6 +204,7 @@ def test_a_day_without_times_is_one_cluster_and_no_session(plain):
     assert not untimed["continues"].any()
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):
     games = as_pgn(play(Traits(weak_opening="Dutch Defense", weakness=350), 1500), tmp_path / "ada.pgn")
     done = CliRunner().invoke(
@@ -215,6 +218,7 @@ def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):
     assert tables["verdict"][0]["estimate"] == pytest.approx(verdict["estimate"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("games", "tags", "says"),
     [

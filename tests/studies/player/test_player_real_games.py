@@ -64,6 +64,7 @@ def champion():
     return read_history("DrDrunkenstein"), whatwins.player(SHARED / "data/histories/DrDrunkenstein.pgn.zst")
 
 
+@pytest.mark.slow
 def test_the_repertoire_and_the_hours(club):
     games, result = club
     family = games["Opening"].str.split(r"[:,]| #", regex=True).str[0].str.strip()
@@ -96,6 +97,7 @@ def test_the_opening_that_took_most_points_is_named_but_is_no_leak(club):
     assert f"Scandinavian Defense, {-black['change'][is_scandinavian].sum():,.0f}" in answer.detail
 
 
+@pytest.mark.slow
 def test_wins_on_time_and_pace_after_a_loss(club):
     games, result = club
     on_time = games[games["Termination"] == "Time forfeit"]["score"].value_counts()
@@ -115,6 +117,7 @@ def test_wins_on_time_and_pace_after_a_loss(club):
     assert pace["clear"]
 
 
+@pytest.mark.slow
 def test_time_use_and_time_trouble(champion):
     games, result = champion
     rows = []
@@ -142,6 +145,7 @@ def first_lead(values, holds):
     return 0
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_leads_against_python_chess():
     games = read_history("DrDrunkenstein").tail(200)
@@ -172,6 +176,7 @@ def test_leads_against_python_chess():
         assert ours.loc[measure, ["ahead", "thrown", "behind", "saved"]].tolist() == theirs
 
 
+@pytest.mark.slow
 def test_berserk_against_statsmodels(club):
     games, result = club
     base = pd.to_numeric(games["TimeControl"].str.split("+").str[0], errors="coerce")
@@ -188,6 +193,7 @@ def test_berserk_against_statsmodels(club):
     assert ours["raw_elo"] == pytest.approx(fit.params.iloc[0] * 400 / np.log(10), abs=ours["std_error"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "options", "says"),
     [
@@ -209,6 +215,7 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
         assert {*answer.tables} <= {*result.tables}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_a_rating_that_is_long_out_of_date_is_dated():
     result = whatwins.player(SHARED / "data/formats/chesscom-archives")
