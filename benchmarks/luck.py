@@ -1,4 +1,4 @@
-"""The luck of the draw where the truth is known: its bias and coverage at lag 1, and when it withholds.
+"""The luck of the pairing where the truth is known: its bias and coverage at lag 1, and when it withholds.
 
 `error` is the mean over seeds of the estimate minus the truth. `bias` is the same with each later result
 replaced by its true chance, which takes most of the noise out, and `uncorrected` is that without the
