@@ -123,7 +123,7 @@ def tables_of(games, timezone="UTC"):
         pool=pd.factorize(games["pool"])[0],
         **{name: games[name].to_numpy() for name in alike},
     )
-    return analyse(games, history, "standard", timezone).tables
+    return analyse(games.assign(plays_on=history.plays_on), history, "standard", timezone).tables
 
 
 def as_pgn(games, path, **tags):

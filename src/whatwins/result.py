@@ -49,9 +49,12 @@ class Answer:
     pinned: bool = False
     topic: str = ""
 
-    def to_dict(self) -> dict[str, str]:
-        """Its words. The other fields only arrange a page."""
-        return {name: getattr(self, name) for name in ("question", "headline", "detail", "warning")}
+    def to_dict(self) -> dict[str, Any]:
+        """What it says. The other fields only arrange a page."""
+        said = {
+            name: getattr(self, name) for name in ("question", "headline", "detail", "warning", "sureness")
+        }
+        return said | {"figures": [figure._asdict() for figure in self.figures]}
 
 
 @dataclass(frozen=True)

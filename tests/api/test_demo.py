@@ -18,6 +18,10 @@ def test_the_demo_finds_its_truth_and_shows_how_form_misleads(tmp_path):
     assert errors[fair].abs().max() < MOST_STANDARD_ERRORS
     momentum = truth[truth["term"] == "mu_beta"].set_index("model")["elo"]
     assert momentum["paper"] > momentum["adjusted"]
+    sections = {section.study: section for section in result.sections}
+    verdict, white = sections["momentum"].tables["verdict"].iloc[0], result.answers[0].figures[1]
+    assert result.answers[0].figures[0].value == f"{verdict['elo']:+.0f} Elo"
+    assert white.note.partition(";")[0] in " ".join(sections["calibration"].findings)
 
     page = (tmp_path / "demo.html").read_text(encoding="utf-8")
     assert f"{truth['holds_truth'][fair].sum()} of {fair.sum()} intervals hold it" in page

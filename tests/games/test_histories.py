@@ -53,9 +53,9 @@ def test_momentum_player_and_summary_see_the_same_sessions(evening):
         assert games.sort_values("game_id")["continues"].tolist() == continues
         assert (~history.starts_session).tolist() == games["continues"].tolist()
         assert history.game.tolist() == games["key"].tolist()
-    # The atomic game and the abandoned one hold the first session together, and are not counted in it.
+    # The atomic game and the abandoned one are not selected, but are part of the first session.
     tables = whatwins.summary(evening, player="ann").tables
-    assert tables["session_lengths"].to_numpy().tolist() == [[1, 3], [2, 1], [3, 1]]
+    assert tables["session_lengths"].to_numpy().tolist() == [[1, 3], [2, 1], [5, 1]]
     row = tables["players"].iloc[0]
     assert (row["games"], row["gaps"], row["sessions"]) == (8, 7, 5)
     assert (row["in_session_share"], row["rematch_share"]) == pytest.approx((3 / 7, 2 / 7))

@@ -63,3 +63,12 @@ def test_a_warning_of_other_studies_is_said_once_and_not_above_a_players_answers
     minor = [study(name, variant="atomic", warnings=["Few games."]) for name in "ab"]
     [(_, sections)] = lay_out(report(study("c"), *minor)).minor
     assert [section.warnings for section in sections] == [["Few games."], []]
+
+
+def test_the_weightiest_answer_is_the_last_to_lose_its_detail(capsys):
+    answers = [Answer(f"Q{weight}?", "Yes", f"detail{weight} " * 90, weight / 10) for weight in (7, 8, 10)]
+    sections = [Result("summary", "Title", 1, {"variant": "standard"}, answers=[one]) for one in answers]
+    print_result(Result("report", "Title", 1, sections=sections), "table")
+    printed = capsys.readouterr().out
+    assert "detail10" in printed
+    assert "detail7" not in printed

@@ -30,6 +30,13 @@ def test_the_gap_can_be_set(tmp_path):
     assert result.tables["session_lengths"].to_numpy().tolist() == [[1, 1], [3, 1]]
 
 
+def test_a_session_that_holds_a_selected_game_counts_whole(tmp_path):
+    result = summarise(tmp_path, [0, 5000, 5100, 5200, 5300], last=1)
+    assert result.tables["session_lengths"].to_numpy().tolist() == [[4, 1]]
+    assert result.tables["players"]["in_session_share"].item() == 1
+    assert "with all of their games" in result.answers[-1].detail
+
+
 def test_rematches_and_gaps(tmp_path):
     result = summarise(tmp_path, [0, 100, 200, 300, 10_300], "bBcbb")
     assert result.tables["players"]["rematch_share"].item() == 0.5

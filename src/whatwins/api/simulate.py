@@ -223,7 +223,8 @@ def demo(
         players = [f"player{number}" for number in range(1, _DEMO_PLAYERS + 1)]
         result = report(games, player=players, seed=seed)
     truth = _beside_estimates(simulated.tables["truth"], result.sections)
-    answer = _answer(truth[truth["model"] != "paper"])
+    momentum = next(section for section in result.sections if section.study == "momentum")
+    answer = _answer(truth[truth["model"] != "paper"], momentum.tables["verdict"]["model"][0])
     result = replace(
         result,
         title="Demo: what wins these simulated games",
@@ -242,12 +243,13 @@ def demo(
     return result
 
 
-def _answer(truth: "pd.DataFrame") -> "Answer":
+def _answer(truth: "pd.DataFrame", verdicts_model: str) -> "Answer":
     from whatwins.result import Answer, Figure
 
     figures = []
     for (study, term), label in _SHOWN_FIRST.items():
-        row = truth[(truth["study"] == study) & (truth["term"] == term)].iloc[0]
+        rows = truth[(truth["study"] == study) & (truth["term"] == term)]
+        row = rows.iloc[(rows["model"] == verdicts_model).argmax()]
         note = f"{row['elo_lower']:+.0f} to {row['elo_upper']:+.0f}; the truth is {row['true_elo']:+.0f}"
         figures.append(Figure(label, f"{row['elo']:+.0f} Elo", note))
     return Answer(
@@ -261,7 +263,7 @@ def _answer(truth: "pd.DataFrame") -> "Answer":
 
 
 def _beside_estimates(truth: "pd.DataFrame", sections: Sequence["Result"]) -> "pd.DataFrame":
-    """In Elo."""
+    """In Elo, with the interval that each study's findings quote."""
     import pandas as pd
 
     from whatwins.stats.elo import ELO_PER_LOG_ODDS
@@ -272,8 +274,9 @@ def _beside_estimates(truth: "pd.DataFrame", sections: Sequence["Result"]) -> "p
         if "effects" in section.tables
     )
     table = estimates.merge(truth[["study", "term", "truth"]], on=["study", "term"]).dropna(subset="estimate")
-    in_elo = ELO_PER_LOG_ODDS * table[["truth", "estimate", "lower", "upper"]]
-    return table[["study", "model", "term"]].assign(
-        **in_elo.set_axis(["true_elo", "elo", "elo_lower", "elo_upper"], axis=1),
-        holds_truth=table["truth"].between(table["lower"], table["upper"]),
+    shown = table[["study", "model", "term"]].assign(
+        true_elo=ELO_PER_LOG_ODDS * table["truth"], elo=ELO_PER_LOG_ODDS * table["estimate"]
     )
+    for end in ("lower", "upper"):
+        shown[f"elo_{end}"] = table[f"wider_elo_{end}"].fillna(ELO_PER_LOG_ODDS * table[end])
+    return shown.assign(holds_truth=shown["true_elo"].between(shown["elo_lower"], shown["elo_upper"]))

@@ -60,6 +60,8 @@ class History:
         Whether `time` has the time of day. None means that it always has.
     tournament
         Whether the game is known to be a tournament's.
+    correspondence
+        Whether the game was played over days.
     berserk
         1 where only the player went berserk, -1 where only the opponent did, else 0.
     covariates
@@ -82,6 +84,7 @@ class History:
     on_time: np.ndarray | None = None
     time_known: np.ndarray | None = None
     tournament: np.ndarray | None = None
+    correspondence: np.ndarray | None = None
     berserk: np.ndarray | None = None
     gain_factor: np.ndarray | None = None
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -109,6 +112,17 @@ class History:
         """Seconds since the start of the player's previous game; NaN unless both times of day are known."""
         waits = np.diff(np.where(self.timed, self.time, np.nan), prepend=np.nan)
         return np.where(self.starts_player, np.nan, waits)
+
+    @property
+    def plays_on(self) -> np.ndarray:
+        """1 where the session goes on after a game, and 0 where it ends. NaN where that is unknown."""
+        goes_on = ~np.roll(self.starts_session, -1)
+        known = self.timed & ~np.roll(self.starts_player, -1)
+        for kind in (self.pool, self.correspondence):
+            # Games of a kind after which nobody ever plays on have no sessions to end.
+            if kind is not None:
+                known &= np.isin(kind, kind[goes_on])
+        return np.where(known, goes_on, np.nan)
 
     @property
     def repeats(self) -> np.ndarray:

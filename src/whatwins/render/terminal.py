@@ -1,6 +1,7 @@
 """A result as text: findings and tables for people, JSON or CSV for programs."""
 
 import io
+import math
 import sys
 import textwrap
 from dataclasses import replace
@@ -121,11 +122,12 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     head = [title, _wrapped(console, " | ".join(outline.about(result)), style="dim")]
     most = SCREEN_LINES if result.sections else STUDY_LINES
     room = most - height([*head, *_closing(console, result, list(tables))])
-    # Where room is short the last answers lose their details, but never a warning.
+    # Where room is short the least important answers lose their details, but never a warning.
+    ranked = sorted(answers, key=lambda answer: -math.inf if answer.pinned else -answer.weight)
     for detailed in range(len(answers), -1, -1):
         body: list[RenderableType] = []
-        for place, answer in enumerate(answers):
-            body += ["", *_answer(console, answer, place < detailed)]
+        for answer in answers:
+            body += ["", *_answer(console, answer, answer in ranked[:detailed])]
         if height(body) <= room:
             break
     if not result.sections:

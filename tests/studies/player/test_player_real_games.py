@@ -220,3 +220,14 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
 def test_a_rating_that_is_long_out_of_date_is_dated():
     result = whatwins.player(SHARED / "data/formats/chesscom-archives")
     assert "Your last game in bullet was in" in result.findings[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", ["variants/eight-variants.pgn.zst", "formats/chesscom-archives"])
+def test_playing_on_is_momentums_figure_also_beside_correspondence_games(file):
+    source = SHARED / "data" / file
+    variant = whatwins.sql(source, "SELECT mode(variant) FROM games").iloc[0, 0]
+    own = whatwins.player(source, variant=variant).tables["after_loss"].set_index("measure").loc["playing on"]
+    momentum = whatwins.momentum(source, variant=variant, posterior_draws=40)
+    row = momentum.tables["behaviour_differences"].iloc[0]
+    assert [own["lower"], own["upper"]] == pytest.approx([-100 * row["upper"], -100 * row["lower"]])

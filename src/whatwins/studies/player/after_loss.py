@@ -10,7 +10,7 @@ import pandas as pd
 
 from whatwins.games.histories import History
 from whatwins.result import Answer, Figure, Found
-from whatwins.studies.momentum.chess.behaviour import HABIT_P_VALUE, after_results, plays_on
+from whatwins.studies.momentum.chess.behaviour import HABIT_P_VALUE, after_results
 from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, cannot_say
 from whatwins.studies.shared.time_controls import clock_name
 from whatwins.text import listed, signed_format
@@ -68,7 +68,7 @@ def _rows(games: pd.DataFrame, history: History) -> Iterator[dict]:
     after_and_before = {
         "pace": of_neighbours(pace),
         "mistakes": of_neighbours(games["mistakes"]),
-        "playing on": of_decisions(pd.Series(plays_on(history))),
+        "playing on": of_decisions(games["plays_on"]),
         "rematch": of_decisions(rematch),
     }
     for name, measure in _MEASURES.items():

@@ -26,7 +26,7 @@ _COLUMNS = {
 }
 _FROM_THE_HISTORY = (
     *("selected", "session", "score", "rating", "opponent_rating", "rating_change"),
-    *("opponent", "tournament", "on_time", "after_hole"),
+    *("opponent", "tournament", "on_time", "after_hole", "plays_on"),
 )
 
 

@@ -120,7 +120,7 @@ def _player_tables(
 
 
 def _appearances(sides: pa.Table, session_gap: float | str | None) -> pd.DataFrame:
-    """The selected games, each with what links it to the player's game before, selected or not."""
+    """The selected games, each with its session and its link to the game before, selected or not."""
     history = as_history(sides, None, session_gap)
     has_gap = np.isfinite(history.waits)
     games = sides.select(["player", *_COLUMNS]).to_pandas()
@@ -128,6 +128,7 @@ def _appearances(sides: pa.Table, session_gap: float | str | None) -> pd.DataFra
         score=history.score,
         rating=history.rating,
         session=np.where(history.timed, history.session, np.nan),
+        session_length=np.bincount(history.session)[history.session],
         gap=history.waits,
         continues=np.where(has_gap, ~history.starts_session, np.nan),
         rematch=np.where(has_gap, ~changes(history.opponent), np.nan),
@@ -157,7 +158,7 @@ def _tabulate(
     clocks = games.groupby(["player", "time_control"]).size().reset_index(name="games")
     bins = np.floor(GAP_BINS_A_DECADE * np.log10(games["gap"].clip(lower=1))).value_counts()
     lower, upper = (10 ** ((bins.index + step) / GAP_BINS_A_DECADE) for step in (0, 1))
-    lengths = games["session"].value_counts().rename("length")
+    lengths = games.groupby("session")["session_length"].first().rename("length")
     return {
         "players": players.assign(sessions=players["sessions"].replace(0, np.nan)),
         "player_time_controls": clocks.sort_values("games", ascending=False, kind="stable"),
@@ -237,6 +238,8 @@ def _sessions_in_words(tables: dict[str, pd.DataFrame]) -> Found:
         f"{np.average(lengths > 1, weights=sessions):.0%} of sessions have more than one game, "
         f"and {np.average(lengths > 10, weights=sessions):.0%} more than ten."
     )
+    if lengths @ sessions > players["games"].sum():
+        long_ones += " These are the sessions that hold a selected game, with all of their games."
     detail = f"{long_ones} {continuing}"
     answer = Answer("How long is a session?", headline, detail, weight=0.15, charts=("session-lengths",))
     return Found(findings=[continuing, f"{headline}; {long_ones}"], answers=[answer])

@@ -72,16 +72,6 @@ def _clusters(history: History) -> np.ndarray:
     return np.cumsum(place_in_run(history.starts_session) % _LARGEST_CLUSTER == 0)
 
 
-def plays_on(history: History) -> np.ndarray:
-    """1 where the session goes on after a game, and 0 where it ends. NaN where that is unknown."""
-    goes_on = ~np.roll(history.starts_session, -1)
-    known = history.timed & ~np.roll(history.starts_player, -1)
-    if history.pool is not None:
-        # A pool in which nobody ever plays on, such as correspondence, has no sessions to end.
-        known &= np.isin(history.pool, history.pool[goes_on])
-    return np.where(known, goes_on, np.nan)
-
-
 class AfterResults(NamedTuple):
     """A measure's means, and their difference within each player and rating pool."""
 
@@ -100,7 +90,7 @@ def after_results(history: History, values: np.ndarray) -> AfterResults:
 
 
 def _playing_on(history: History) -> Found:
-    played_on, clusters = np.where(history.selected, plays_on(history), np.nan), _clusters(history)
+    played_on, clusters = np.where(history.selected, history.plays_on, np.nan), _clusters(history)
     shares = []
     for result, score in (("win", 1), ("draw", 0.5), ("loss", 0)):
         if (rows := ~np.isnan(played_on) & (history.score == score)).any():
