@@ -12,6 +12,11 @@ from platformdirs import user_cache_path
 from whatwins.errors import DataError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With the home folder in place of a leading ~."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
 def cache_folder() -> Path:
     """Compiled kernels and downloads live under here. `WHATWINS_CACHE` moves it."""
     return Path(os.environ.get("WHATWINS_CACHE") or user_cache_path("whatwins"))

@@ -3,9 +3,11 @@
 Modules that declare options import nothing slow, since `--help` reads them all.
 """
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, replace
 from numbers import Real
+from os import PathLike
 from typing import Any, ClassVar, Self, get_args, get_origin
 
 from whatwins.errors import UsageError, one_of
@@ -60,6 +62,8 @@ class Option:
             return self._within_limits(value, *self.limits)
         if self.read:
             return self.read(value)
+        if isinstance(value, str | PathLike) and PathLike[str] in get_args(self.annotation):
+            return os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
         return bool(value) if self.value_type is bool else value
 
     def _within_limits(self, value: Any, least: float, most: float) -> Any:

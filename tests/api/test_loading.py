@@ -88,3 +88,28 @@ def test_import_says_what_it_did(store):
     again = whatwins.ingest(MadeSource("b", made_games(range(5, 20)), "b"), store=store)
     assert again.to_dict()["tables"]["store"] == [{"games": 20, "added": 0}]
     assert "Skipped 1 source" in repr(again)
+
+
+def test_no_source_is_told_in_one_way(tmp_path):
+    for call in (whatwins.summary, lambda: whatwins.ingest(store=tmp_path / "store")):
+        with pytest.raises(whatwins.UsageError, match="Name at least one source"):
+            call()
+
+
+def test_a_leading_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    whatwins.simulate("~/games.pgn", games=60, players=4)
+    whatwins.ingest("~/games.pgn", store="~/store")
+    assert whatwins.export("~/store", output="~/games.csv").games == 60
+    whatwins.positions("~/store", output="~/positions.csv")
+    whatwins.cohort("~/store", output="~/names.txt")
+    whatwins.report("~/store", output="~/report.html").to_html("~/again.html")
+    written = {"games.pgn", "store", "games.csv", "positions.csv", "names.txt", "report.html", "again.html"}
+    assert written <= {path.name for path in home.iterdir()}
+    assert not (tmp_path / "~").exists()
+    with pytest.raises(whatwins.UsageError, match="one of the sources"):
+        whatwins.export("~/games.csv", output="~/games.csv")

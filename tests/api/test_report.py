@@ -112,6 +112,16 @@ def test_a_section_shows_itself_also_after_pickling(report, tmp_path):
     assert tmp_path / "calibration-effects.csv" in section.save_figures(tmp_path)
 
 
+def test_a_filter_of_chess_leaves_out_only_the_contests(tmp_path):
+    games = write_pgn(tmp_path / "games.pgn", [pgn_game(number, Opening="Sicilian") for number in range(30)])
+    contests = pd.DataFrame({"winner": list("abcd"), "loser": list("bcda")})
+    whatwins.ingest(games, store=tmp_path / "store")
+    whatwins.ingest(contests, winner="winner", loser="loser", store=tmp_path / "store")
+    report = whatwins.report(tmp_path / "store", opening="Sicilian")
+    assert report.games == 30
+    assert "Every study, contest: --opening is for chess, not for contest tables." in report.skipped
+
+
 def test_no_games_is_an_error_and_writes_nothing(tmp_path):
     casual = write_pgn(tmp_path / "casual.pgn", [pgn_game(0, Event="Casual game")])
     with pytest.raises(whatwins.DataError, match="not casual"):

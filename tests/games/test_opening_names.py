@@ -10,6 +10,7 @@ import whatwins
 from tests.made_games import pgn_game, write_pgn
 from tests.pgn_samples import game, read
 from tests.shared_data import SHARED, needs_shared
+from whatwins.errors import NoAnswerError
 from whatwins.games.opening_names import opening_levels
 from whatwins.games.store.manifest import Store
 from whatwins.sources.tags import games as tagged_games
@@ -169,7 +170,7 @@ def test_one_sites_name_does_not_hide_anothers_from_the_filter(tmp_path):
 def test_a_code_or_a_name_that_no_game_has_is_explained(old_store):
     with pytest.raises(whatwins.DataError, match='filter "opening E99"'):
         whatwins.summary(old_store, opening="E99")
-    with pytest.raises(whatwins.DataError, match="No opening here is named 'Undefined'"):
+    with pytest.raises(NoAnswerError, match="No opening here is named 'Undefined'"):
         whatwins.summary(old_store, opening="Undefined")
 
 

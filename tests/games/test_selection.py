@@ -7,6 +7,7 @@ import pytest
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins.api.loading import open_selection
+from whatwins.errors import NoAnswerError
 from whatwins.games import selection as selection_module
 
 
@@ -211,5 +212,5 @@ def test_colour_is_the_owners_unless_a_player_is_named(tmp_path):
 def test_an_opening_that_no_game_has_is_explained(repertoire, mixed):
     with pytest.raises(whatwins.DataError, match=r"Did you mean .?Sicilian"):
         numbers(repertoire, opening="Sicillian")
-    with pytest.raises(whatwins.DataError, match="no names of openings"):
+    with pytest.raises(NoAnswerError, match="no names of openings"):
         numbers(mixed, opening="Sicilian")

@@ -41,8 +41,6 @@ def open_database(
     """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
     from whatwins.games.database import Database
 
-    if not sources:
-        raise UsageError("Give at least one source of games.")
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
     aliases = AliasOptions.from_options(options).pairs
     with (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from whatwins.api.public import SourceName
 from whatwins.errors import DataError, UsageError
-from whatwins.folders import whole_file
+from whatwins.folders import expanded, whole_file
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,9 +47,9 @@ def refuse_a_source(output: Path, sources: Sequence[SourceName]) -> None:
     if not output.exists():
         return
     for source in sources:
-        if not (isinstance(source, str | PathLike) and Path(source).expanduser().exists()):
+        if not (isinstance(source, str | PathLike) and expanded(source).exists()):
             continue
-        path = Path(source).expanduser()
+        path = expanded(source)
         inside = path.rglob("*") if path.is_dir() else [path]
         # By the file's identity, since a link or another letter case can name it too.
         if any(file.is_file() and file.samefile(output) for file in inside):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins import result
+from whatwins.folders import expanded
 
 if TYPE_CHECKING:
     import altair
@@ -19,13 +20,13 @@ class Result(result.Result):
         """Write one page that works offline."""
         from whatwins.render.page import write_page
 
-        write_page(self, path)
+        write_page(self, expanded(path))
 
     def save_figures(self, folder: str | PathLike[str], figure_format: str = "svg") -> list[Path]:
         """Write each chart as `svg`, `png` or `pdf` and each table as CSV, and list the files."""
         from whatwins.render.figures import save_figures
 
-        return save_figures(self, folder, figure_format)
+        return save_figures(self, expanded(folder), figure_format)
 
     def charts(self) -> "dict[str, altair.LayerChart]":
         """Each chart by name, as an Altair object to restyle or save."""

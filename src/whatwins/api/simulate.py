@@ -99,7 +99,7 @@ def simulate(
     from whatwins.studies.pieces.settings import PiecesSettings
     from whatwins.studies.pieces.study import terms_of
 
-    path, shape, seed = Path(output).expanduser(), one_of("shape", shape, SHAPES), seeded.seed
+    path, shape, seed = Path(output), one_of("shape", shape, SHAPES), seeded.seed
     variant = variant_named(variant) or one_of("variant", variant, VARIANTS)
     planting = named_planting(moves, variant, terms_of(variant, PiecesSettings()))
     if line is not None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from whatwins.errors import DataError, NoAnswerError, UsageError, suggestion
+from whatwins.errors import NoAnswerError, UsageError, suggestion
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.names.view import closest_names
@@ -76,7 +76,7 @@ def all_conditions(
     yield from date_conditions(filters)
     if named:
         yield Condition("with a chosen name", _plays(named))
-    yield from _contest_conditions(filters) if variant == CONTEST else _default_conditions(filters)
+    yield from _contest_conditions(database, filters) if variant == CONTEST else _default_conditions(filters)
     yield from chosen_conditions(filters, of_contests=variant == CONTEST)
     if filters.colour:
         yield _colour_condition(filters.colour, named or database.owner_ids)
@@ -94,7 +94,7 @@ def date_conditions(filters: Filters) -> Iterator[Condition]:
         )
 
 
-def _contest_conditions(filters: Filters) -> Iterator[Condition]:
+def _contest_conditions(database: Database, filters: Filters) -> Iterator[Condition]:
     of_chess = {
         "--filter-side": filters.filter_side == "white",
         "--colour": filters.colour,
@@ -102,7 +102,9 @@ def _contest_conditions(filters: Filters) -> Iterator[Condition]:
         "--no-berserk": filters.no_berserk,
     }
     if refused := [flag for flag, given in of_chess.items() if given]:
-        raise UsageError(f"{refused[0]} is for chess, not for contest tables.")
+        # Beside games of chess the flag is no mistake, and a report leaves out only the contests.
+        error = NoAnswerError if len(games_by_variant(database)) > 1 else UsageError
+        raise error(f"{refused[0]} is for chess, not for contest tables.")
     yield Condition("with a result", "score IS NOT NULL")
     yield Condition("between two contestants", "white_id != black_id")
 
@@ -193,12 +195,12 @@ def _opening_condition(database: Database, wanted: Sequence[str]) -> Condition:
             continue
         if not levels:
             codes_help = ", only ECO codes: give one such as B01, or B20-B99" if any(rows["eco"]) else ""
-            raise DataError(f"These games have no names of openings{codes_help}.")
+            raise NoAnswerError(f"These games have no names of openings{codes_help}.")
         chosen = openings_meant(text, levels)
         if not chosen:
             families = {own[0] for own in levels.values()}
             families |= {family.split()[0] for family in families}
-            raise DataError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
+            raise NoAnswerError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
         tests.append(_is_one_of("opening", chosen))
         steps.append(text)
     return Condition(f"opening {' or '.join(steps)}", " OR ".join(tests))

@@ -161,7 +161,7 @@ class History:
         return np.nan_to_num(self.score - self.expected_score)
 
     def take(self, rows: np.ndarray) -> "History":
-        """These rows (a mask, or rising indices). Players who are left without a row are dropped."""
+        """These rows: a mask, or indices that keep each player's together. Players with none are dropped."""
         columns: dict[str, Any] = {
             column.name: values[rows]
             for column in fields(self)

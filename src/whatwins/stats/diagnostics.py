@@ -17,15 +17,15 @@ _VALUES_AT_ONCE = 200_000
 _NAMED_IN_WARNING = 3
 
 
-def summarise(draws: np.ndarray) -> pd.DataFrame:
-    """A row for each quantity in `draws`, which is (chain, sample, ...), in C order.
+def summarise(samples: np.ndarray) -> pd.DataFrame:
+    """A row for each quantity in `samples`, which is (chain, sample, ...), in C order.
 
     `estimate` and `std_error` are the mean and standard deviation; `lower` and `upper` hold 95%, and
     `lower_66` and `upper_66` 66%. `r_hat` and `ess` are the rank-normalised R-hat and the bulk effective
     sample size. They are missing for a quantity that never varies.
     """
-    chains, length = draws.shape[:2]
-    quantities = draws.reshape(chains, length, -1)
+    chains, length = samples.shape[:2]
+    quantities = samples.reshape(chains, length, -1)
     table = np.full((quantities.shape[2], len(_COLUMNS)), np.nan)
     at_once = max(1, _VALUES_AT_ONCE // (chains * length))
     for first in range(0, len(table), at_once):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from whatwins.errors import DataError
+from whatwins.folders import expanded
 from whatwins.games.schema import FORMAT_VERSION
 from whatwins.games.store import migration
 from whatwins.games.store.parts import Part
@@ -51,7 +52,7 @@ class Store:
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> "Store":
-        folder = Path(path).resolve()
+        folder = expanded(path).resolve()
         try:
             manifest = json.loads(with_retries((folder / MANIFEST).read_bytes))
             if manifest["format"] > FORMAT_VERSION:
@@ -146,7 +147,7 @@ def with_retries(use_manifest: Callable[[], Outcome]) -> Outcome:
 
 def is_store(path: str | PathLike[str]) -> bool:
     try:
-        return (Path(path) / MANIFEST).is_file()
+        return (expanded(path) / MANIFEST).is_file()
     except OSError:
         return False
 

@@ -200,7 +200,7 @@ def _own_effects(players: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Char
     if changes["fit"].nunique() != 1 or len(verdicts) > 1:
         return
     spec = intervals(changes.sort_values("estimate", ascending=False), _WHO, momentum.OWN_CHANGE, inner=True)
-    note = f"66% and 95% intervals. {_CORRECTED} Those with few contests are drawn towards the average."
+    note = f"66% and 95% intervals. {_CORRECTED} Those with few contests are shrunk towards the average."
     yield Chart("contestants", "Each contestant, after a win rather than a loss", spec, note)
 
 

@@ -320,7 +320,7 @@ def _player_charts(tables: Tables) -> Iterator[Chart]:
     if changes["player"].nunique() >= _FEWEST_IN_HISTOGRAM:
         fit = changes["fit"].iloc[-1]
         spread = histogram(changes.loc[changes["fit"] == fit, "estimate"], OWN_CHANGE, "Players")
-        note = "Each estimate is drawn towards the mean, so the true effects vary more than these."
+        note = "Each estimate is shrunk towards the mean, so the true effects vary more than these."
         yield Chart("players-histogram", f"How that varies between players ({fit})", spread, note)
     spec = _by_player(busiest[busiest["term"] == "alpha"], estimate("estimate", "Log odds"))
     yield Chart("players-alpha", "Each player's edge at equal ratings, with Black (alpha)", spec, bars_note)

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whatwins.errors import DataError, suggestion
+from whatwins.folders import expanded
 from whatwins.games.store.manifest import is_store
 from whatwins.sources.files.figure_lists import is_figure, listed_in
 from whatwins.sources.files.streams import (
@@ -115,7 +116,7 @@ def file_sources(path: str | os.PathLike[str]) -> list[Source]:
     """A file, every file of games under a folder, or standard input for `-`."""
     if os.fspath(path) == "-":
         return [StandardInput(Path("-"), "standard input")]
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = expanded(path)
     try:
         if _holds_only_figures(path):
             return [Figures(path, _printable_name(path))]
