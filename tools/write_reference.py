@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import whatwins
-from whatwins.api.options import Running, Seeded
+from whatwins.api.public import Running, Seeded
 from whatwins.cli.app import ResultOutput, described, flags_of, shown_default
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import Option

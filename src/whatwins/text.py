@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_EXAMPLES = 3
 _MOST_DECIMALS = 4
 _MOST_DECIMALS_OF_A_WIDTH = 12
 
@@ -27,6 +28,12 @@ def abridged(names: Sequence[str], most: int) -> str:
     """'a, b and 3 more'."""
     named = ", ".join(names[:most])
     return f"{named} and {len(names) - most:,} more" if len(names) > most else named
+
+
+def first_few(examples: Sequence[str], separator: str = ", ", total: int | None = None) -> str:
+    """'a, b, c, and 3 more'. `total` is for when there are more than the `examples`."""
+    shown, total = list(examples[:_EXAMPLES]), total or len(examples)
+    return separator.join(shown + ([f"and {total - len(shown):,} more"] if total > len(shown) else []))
 
 
 def joined(*sentences: str) -> str:

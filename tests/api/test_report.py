@@ -14,7 +14,7 @@ from tests.made_games import pgn_game, write_pgn
 from whatwins.api.studies import command_line
 from whatwins.games import selection
 from whatwins.games.database import Database
-from whatwins.render.data_text import json_pieces
+from whatwins.render.terminal import json_pieces
 
 
 @pytest.fixture(scope="module")

@@ -143,10 +143,10 @@ def test_focal_players_are_owners_before_the_merely_active(league, tmp_path):
     own = write_pgn(tmp_path / "own.pgn", [pgn_game(1000 + n, "Zed", f"rival{n}") for n in range(400)])
     with open_selection([league[0]], {}) as selection:
         assert len(selection.focal_players(min_games=30)) == 8
-        assert selection.dominant_player() is None
+        assert selection.dominant_player is None
     with open_selection([league[0], own], {}) as selection:
         assert [(player.name, player.games) for player in selection.focal_players(30)] == [("Zed", 400)]
-        assert selection.dominant_player().name == "Zed"
+        assert selection.dominant_player.name == "Zed"
 
 
 def test_two_sites_are_never_pooled_silently(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 import whatwins
 from tests.sources.reading import read
-from whatwins.render.data_text import as_csv, json_pieces
+from whatwins.render.terminal import as_csv, json_pieces
 from whatwins.sources.files.finding import kind_of
 
 CONTESTS = {"sides": "white,black", "outcome": "score"}

@@ -7,9 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import SELECTING
 from whatwins.api.outputs import refuse_a_source, replacing
-from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.public import SELECTING, SourceName, options_of, public
 from whatwins.errors import DataError, UsageError
 from whatwins.games.filters import Filters
 from whatwins.options import option

@@ -5,12 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import Running
-from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.public import Running, SourceName, options_of, public
 from whatwins.games.filters import AliasOptions
 from whatwins.options import REQUIRED, option, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
-from whatwins.text import counted
+from whatwins.text import abridged, counted, first_few
 from whatwins.workers import open_workers
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def ingest(
 
     from whatwins.api.loading import load, reading_of
     from whatwins.games.store.manifest import Store, is_store
-    from whatwins.games.store.records import Problem, first_few, warnings_about
+    from whatwins.games.store.records import Problem, warnings_about
     from whatwins.games.store.writer import remember_aliases
     from whatwins.result import Result
 
@@ -113,7 +112,6 @@ def ingest(
 def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["SourceRecord"]) -> list[str]:
     """A game without an id is known only by what it says, so a source that comes again may mislead."""
     from whatwins.games.store import migration
-    from whatwins.games.store.records import first_few
 
     before, after = (
         sum(part.games for part in store.parts if part.site == "other") for store in (earlier, filled)
@@ -143,11 +141,7 @@ def _receipt(records: list["SourceRecord"]) -> list[tuple[str, str, str]]:
         roles = sorted(columns, key=lambda role: role == LEFT_OUT)
         lines = tuple((role, ", ".join(dict.fromkeys(columns[role]))) for role in roles)
         alike.setdefault(lines, []).append(table)
-    return [
-        (f"{first} and {len(rest):,} more" if rest else first, *line)
-        for lines, (first, *rest) in alike.items()
-        for line in lines
-    ]
+    return [(abridged(tables, 1), *line) for lines, tables in alike.items() for line in lines]
 
 
 def _row(record: "SourceRecord", status: str) -> tuple[object, ...]:

@@ -8,8 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from whatwins.api.options import Running, Seeded
-from whatwins.api.public import SourceName
+from whatwins.api.public import Running, Seeded, SourceName
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.folders import temporary_folder

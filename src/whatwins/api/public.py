@@ -1,16 +1,17 @@
-"""Make a public function: spread its records of options into keywords, and document them."""
+"""Make a public function: spread its options, and those that commands share, into documented keywords."""
 
 import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import Field, replace
+from dataclasses import Field, dataclass, replace
 from functools import wraps
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
 
 from whatwins.errors import UsageError, suggestion
-from whatwins.options import REQUIRED, Option, Options, declared_by, is_record, named_with
-from whatwins.sources.tables.options import refuse_contest_columns
+from whatwins.games.filters import AliasOptions, Filters
+from whatwins.options import REQUIRED, Option, Options, declared_by, is_record, named_with, option
+from whatwins.sources.tables.options import TableOptions, refuse_contest_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,36 @@ UsageError
 DataError
     If a file cannot be read or written, or the games cannot answer.
 """
+
+
+@dataclass(frozen=True)
+class Seeded(Options):
+    panel = "Running"
+
+    seed: int = option(0, "N", "Fixes everything random, whatever --jobs is.", limits=(0, 2**32 - 1))
+
+
+@dataclass(frozen=True)
+class Running(Options):
+    panel = "Running"
+
+    jobs: int | None = option(
+        None, "N", "Threads. By default one for each core, as far as --memory allows.", limits=(1, 1024)
+    )
+    memory: str = option("2GB", "SIZE", "Work on disk beyond this much memory; at least 500MB.")
+    cluster: Any = option(
+        None, "ADDRESS", "A Dask scheduler to spread the work over.", accepts="str | Client"
+    )
+    max_games: int | None = option(
+        None,
+        "N",
+        "Read only the first N games of each file or month, and the latest N of each account.",
+        limits=(1, 10**15),
+    )
+
+
+READING = (AliasOptions, Running, TableOptions)  # of a command that takes all the games
+SELECTING = (Filters, AliasOptions, Seeded, Running, TableOptions)
 
 
 def options_of(*records: type[Options], only: Sequence[str] = (), defaults: bool = True) -> Any:

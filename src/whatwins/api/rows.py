@@ -7,9 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import READING, SELECTING
 from whatwins.api.outputs import table_writer
-from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.public import READING, SELECTING, SourceName, options_of, public
 from whatwins.errors import DataError, UsageError
 from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress

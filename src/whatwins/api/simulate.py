@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import Seeded
 from whatwins.api.outputs import check_page_path, publish, replacing
-from whatwins.api.public import options_of, public
+from whatwins.api.public import Seeded, options_of, public
 from whatwins.api.studies import command_line, report
 from whatwins.errors import DataError, UsageError, one_of
 from whatwins.options import REQUIRED, option, switch

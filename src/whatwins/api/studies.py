@@ -7,9 +7,8 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import SELECTING, Running, Seeded
 from whatwins.api.outputs import check_page_path, check_table_path, publish, table_writer
-from whatwins.api.public import SourceName, options_of, public
+from whatwins.api.public import SELECTING, Running, Seeded, SourceName, options_of, public
 from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import flag_of, option, several, switch

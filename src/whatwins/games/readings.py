@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.compiling import kernel
+from whatwins.rules.board import column_bytes
 
 MATE = 100_000  # mate in n is this less n, negative when Black mates
 LARGEST_CENTIPAWNS = 90_000
@@ -112,14 +113,8 @@ def unpack_evaluations(packed: Column) -> pa.ListArray:
 
 def unpacked(packed: Column, *, by_side: bool) -> Readings:
     """`by_side` is true for clocks, and false for evaluations."""
-    packed = packed.cast(pa.large_binary())
-    if isinstance(packed, pa.ChunkedArray):
-        packed = packed.combine_chunks()
-    _, offset_buffer, data = packed.buffers()
-    starts = np.frombuffer(offset_buffer, np.int64, len(packed) + 1, 8 * packed.offset).copy()
-    codes = np.frombuffer(data or b"", np.uint8)
-    codes.flags.writeable = False
-    offsets, values = np.zeros(len(starts), np.int32), np.empty(starts[-1] - starts[0], np.int32)
+    codes, starts = column_bytes(packed)
+    offsets, values = np.zeros(len(starts), np.int32), np.empty(len(codes), np.int32)
     _unpack(starts, codes, by_side, offsets, values)
     return Readings(offsets, values[: offsets[-1]])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import NoAnswerError
-from whatwins.games.conditions import APPEARANCES, Condition, all_conditions, chosen_variant, named_players
+from whatwins.games.conditions import (
+    APPEARANCES,
+    Condition,
+    all_conditions,
+    chosen_variant,
+    milestones_query,
+    named_players,
+    with_recent,
+    with_veterans,
+)
 from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
 from whatwins.games.filters import Filters, FunnelStep
-from whatwins.games.milestones import milestones_query, with_recent, with_veterans
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.parts import Part
 from whatwins.options import flag_of
 from whatwins.progress import progress
 from whatwins.text import joined, natural_order
-from whatwins.workers import Workers
-
-Counts = TypeVar("Counts")
+from whatwins.workers import Outcome, Workers
 
 DEFAULT_MIN_GAMES = 100
 GAMES_IN_MEMORY = 250_000
@@ -165,14 +171,14 @@ class Selection:
     def query(self, sql: str, parameters: Parameters = None) -> pd.DataFrame:
         return self.arrow(sql, parameters).to_pandas()
 
-    def map_parts(self, function: Callable[[pa.Table], Counts], columns: Sequence[str]) -> Iterator[Counts]:
+    def map_parts(self, function: Callable[[pa.Table], Outcome], columns: Sequence[str]) -> Iterator[Outcome]:
         """`function` of the selected games, some 250,000 at a time and never none, on the workers.
 
         `columns` are names or SQL expressions. The function must pickle, and should return little.
         """
         return self.map_query(f"SELECT {', '.join(columns)} FROM selected", function)
 
-    def map_query(self, sql: str, function: Callable[[pa.Table], Counts]) -> Iterator[Counts]:
+    def map_query(self, sql: str, function: Callable[[pa.Table], Outcome]) -> Iterator[Outcome]:
         """As `map_parts`, for any query over `selected`, such as a GROUP BY."""
         return self._map(self._selected_view, sql, function)
 
@@ -193,14 +199,11 @@ class Selection:
             or self._players("count(*) >= ?", self.games_to_be_focal(min_games))
         )
 
+    @cached_property
     def dominant_player(self) -> Player | None:
         """The player who is in more than half of the selected games, if there is one."""
-        return self._dominant_player
-
-    @cached_property
-    def _dominant_player(self) -> Player | None:
         if self.wider is not None and self.wider.games == self.games:
-            return self.wider.dominant_player()
+            return self.wider.dominant_player
         # Such a player has more than half the games of at least one run of parts.
         leaders = self.map_query(
             """SELECT id FROM (SELECT unnest([white_id, black_id]) AS id FROM selected) WHERE id IS NOT NULL
@@ -264,7 +267,7 @@ class Selection:
                 counts[site] = counts.get(site, 0) + games * np.cumprod(passed)
         return counts
 
-    def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Counts]) -> Iterator[Counts]:
+    def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Outcome]) -> Iterator[Outcome]:
         if self.database.is_held:
             self.database.define("selected", view, self.parts)
             if (table := self.database.query(sql)).num_rows:
@@ -320,8 +323,8 @@ def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
 
 
 def _query_parts(
-    view: GamesView, sql: str, function: Callable[[pa.Table], Counts], parts: list[Part]
-) -> list[Counts]:
+    view: GamesView, sql: str, function: Callable[[pa.Table], Outcome], parts: list[Part]
+) -> list[Outcome]:
     with task_connection() as connection:
         view.create(connection, "selected", parts)
         table = run_query(connection, sql)

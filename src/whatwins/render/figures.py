@@ -8,9 +8,9 @@ from textwrap import wrap
 from typing import Any
 
 from whatwins.errors import one_of
-from whatwins.render.data_text import as_csv
 from whatwins.render.marks import CONFIG
 from whatwins.render.outline import about, main_warning
+from whatwins.render.terminal import as_csv
 from whatwins.render.view import Chart, Spec, charts_of, section_name
 from whatwins.result import Result
 from whatwins.sources.files.figure_lists import list_figures

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whatwins.render.view import Chart, noun, study_name
 from whatwins.result import Answer, FunnelStep, Result
-from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.rules.variants import TITLE_NAMES
 from whatwins.text import abridged, counted
 
 _LEADING_ANSWERS = 4
@@ -102,8 +102,7 @@ def variant_line(studies: list[Result]) -> str:
 
 def variant_name(result: Result) -> str:
     """Empty for contests, which have no variants."""
-    variant = result.settings.get("variant")
-    return "Standard chess" if variant == "standard" else DISPLAY_NAMES.get(str(variant), "")
+    return TITLE_NAMES.get(result.settings.get("variant", ""), "")
 
 
 def games_behind(result: Result) -> int:

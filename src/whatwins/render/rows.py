@@ -14,8 +14,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from rich.console import Console
 
-from whatwins.render.data_text import FORMULA_START
-from whatwins.render.terminal import WIDTH, text_table
+from whatwins.render.terminal import FORMULA_START, WIDTH, text_table
 
 ROWS_FOR_PEOPLE = 1_000
 

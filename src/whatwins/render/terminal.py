@@ -1,8 +1,10 @@
 """A result as text: findings and tables for people, JSON or CSV for programs."""
 
 import io
+import json
 import sys
 import textwrap
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,9 +17,8 @@ from rich.text import Text
 from whatwins.errors import one_of
 from whatwins.progress import console as error_console
 from whatwins.render import outline
-from whatwins.render.data_text import as_csv, json_pieces
 from whatwins.render.view import ShownTable, shown_table, table_view
-from whatwins.result import Answer, Result
+from whatwins.result import Answer, Result, json_lines
 from whatwins.text import printable
 
 WIDTH = 80
@@ -25,6 +26,11 @@ SCREEN_LINES = 24  # of a report
 STUDY_LINES = 40  # of one study, whose tables are much of its answer
 _FEWEST_ROWS = 3
 _MOST_TABLES_NAMED = 4
+# Text that starts like a formula gets a leading apostrophe. So does such text that already has
+# apostrophes in front, so that a reader can always take exactly one off.
+FORMULA_START = r"^('*[=+\-@\t\r])"
+
+_ROWS_AT_ONCE = 20_000
 
 
 def print_result(result: Result, output_format: str, table: str | None = None) -> None:
@@ -210,3 +216,34 @@ def text_table(headings: list[str], numeric: list[bool], rows: list[list[str]]) 
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     return table
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Such that a spreadsheet will run none of it."""
+    guarded = table.astype(object).replace(FORMULA_START, r"'\1", regex=True)
+    return guarded.to_csv(index=False, lineterminator="\n")
+
+
+def json_pieces(result: Result) -> Iterator[str]:
+    """`Result.to_dict` as text, a piece at a time: as Python objects, a million rows would take gigabytes."""
+    fields = replace(result, tables={}, sections=[], skipped=[]).to_dict()
+    del fields["tables"]
+    yield json.dumps(fields, indent=2).removesuffix("\n}") + ',\n  "tables": {'
+    for number, (name, table) in enumerate(result.tables.items()):
+        yield f"{',' if number else ''}\n    {json.dumps(name)}: ["
+        yield from _json_rows(table)
+        yield "\n    ]"
+    yield "\n  }"
+    if result.sections or result.skipped:
+        yield ',\n  "sections": ['
+        for number, section in enumerate(result.sections):
+            yield ",\n" if number else "\n"
+            yield from json_pieces(section)
+        yield f'],\n  "skipped": {json.dumps(result.skipped)}'
+    yield "\n}\n"
+
+
+def _json_rows(table: pd.DataFrame) -> Iterator[str]:
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        lines = json_lines(table.iloc[first : first + _ROWS_AT_ONCE])
+        yield ("," if first else "") + ",".join(f"\n      {line}" for line in lines)

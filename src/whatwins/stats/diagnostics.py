@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from whatwins.text import abridged
+
 R_HAT_LIMIT = 1.01
 LEAST_ESS = 400
 
@@ -110,10 +112,7 @@ def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
     poor = np.flatnonzero(has_not_mixed(summary))
     if not len(poor):
         return []
-    names = list(names)
-    listed = ", ".join(names[row] for row in poor[np.argsort(ess[poor])][:_NAMED_IN_WARNING])
-    if len(poor) > _NAMED_IN_WARNING:
-        listed += f" and {len(poor) - _NAMED_IN_WARNING:,} more"
+    listed = abridged(np.take(names, poor[np.argsort(ess[poor])]).tolist(), _NAMED_IN_WARNING)
     return [
         f"The chains have not mixed well for {listed}: R-hat is up to {np.nanmax(r_hat[poor]):.3f} (at most "
         f"{R_HAT_LIMIT} is good) and the effective sample size as low as {np.nanmin(ess[poor]):,.0f} "

@@ -13,8 +13,7 @@ from whatwins.games.names.copies import Copies
 from whatwins.games.names.people import Person, apart_despite_fide_id, likely_pairs, lower_case, site_and_name
 from whatwins.games.names.view import Names, Query, closest_names, names_in
 from whatwins.games.store.manifest import Store
-from whatwins.games.store.records import first_few
-from whatwins.text import counted
+from whatwins.text import counted, first_few
 
 _NAMED = 3
 _LIKE_A_SLIP = 0.8  # Anne and Ann share 0.86 of their letters

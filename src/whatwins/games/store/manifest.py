@@ -16,8 +16,8 @@ from whatwins.folders import expanded
 from whatwins.games.schema import FORMAT_VERSION
 from whatwins.games.store import migration
 from whatwins.games.store.parts import Part
-from whatwins.games.store.records import SourceRecord, first_few, warnings_about
-from whatwins.text import counted
+from whatwins.games.store.records import SourceRecord, warnings_about
+from whatwins.text import counted, first_few
 from whatwins.workers import Outcome
 
 MANIFEST = "whatwins-store.json"

@@ -24,7 +24,7 @@ from whatwins.games.schema import (
     flags_of,
     rows_by_value,
 )
-from whatwins.games.store.records import first_few
+from whatwins.text import first_few
 
 # A file costs milliseconds in every query, so months share one until it has this many games.
 GAMES_WORTH_A_FILE = 50_000

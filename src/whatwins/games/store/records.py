@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whatwins.games.schema import FORMAT_VERSION
-from whatwins.text import counted
-
-_EXAMPLES = 3
+from whatwins.text import counted, first_few
 
 OWNERS_PERCENT = 95  # of a source's games are its owner's
 
@@ -131,12 +129,6 @@ def warnings_about(records: Sequence[SourceRecord]) -> list[str]:
         if names := list(dict.fromkeys(record.name for record in records if applies(record))):
             warnings.append(sentence.format(first_few(names)))
     return warnings
-
-
-def first_few(examples: Sequence[str], separator: str = ", ", total: int | None = None) -> str:
-    """`total` is for when there are more than the `examples`."""
-    shown, total = list(examples[:_EXAMPLES]), total or len(examples)
-    return separator.join(shown + ([f"and {total - len(shown):,} more"] if total > len(shown) else []))
 
 
 def label_of(name: str) -> str:

@@ -15,26 +15,19 @@ import pyarrow.compute as pc
 from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
 from whatwins.games.schema import SITES, conformed, flags_of, numbers_of, split_by, with_columns
+from whatwins.games.store import look_alikes
 from whatwins.games.store.copies import KeySet, earlier_alike
-from whatwins.games.store.look_alikes import (
-    DETAILS,
-    TAGS_OF_THE_COPY,
-    Game,
-    LookAlikes,
-    details_of,
-    with_final_keys,
-)
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part, each_row, is_results_only, is_undated_result, plies_played
-from whatwins.games.store.records import SourceRecord, first_few
-from whatwins.text import counted
+from whatwins.games.store.records import SourceRecord
+from whatwins.text import counted, first_few
 
 _KIND_COLUMNS = ["key", "content_key", "score", "plies", "unread_moves"]
 _MEETING_COLUMNS = ["white", "black", "started_at", "score"]
 _COLUMNS = [*_KIND_COLUMNS, "white", "black", "started_at", "time_known"]
-_COLUMNS += ["pairing_key", "other_tags", "format", *DETAILS]
+_COLUMNS += ["pairing_key", "other_tags", "format", *look_alikes.DETAILS]
 _MILLISECONDS_A_DAY = 86_400_000
-_TAG_TO_IGNORE = rf'\[\s*(?:{TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
+_TAG_TO_IGNORE = rf'\[\s*(?:{look_alikes.TAGS_OF_THE_COPY.pattern})[^"]*"[^"]*"\s*\]|\[[^"]*"\??"\s*\]'
 _OF_THE_VENUE = re.compile("event|tag (site|tournament)")
 # Two tags of our own, in `other_tags`.
 _OCCURRENCE, _DETAILS_GIVEN = "whatwins occurrence", "whatwins details given"
@@ -62,7 +55,7 @@ class Numbering:
             return games
         bare = conformed(games.filter(is_bare))
         contents = bare["content_key"].to_numpy()
-        details = [bare[name].cast(pa.string()).combine_chunks() for name in DETAILS]
+        details = [bare[name].cast(pa.string()).combine_chunks() for name in look_alikes.DETAILS]
         tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_TAG_TO_IGNORE}", "")
         texts = [pc.utf8_lower(pc.utf8_trim_whitespace(one)) for one in details]
         occurrences = self._occurrences(hashes([*texts, pc.ascii_lower(tags.view(pa.string()))], contents))
@@ -119,7 +112,7 @@ def require_copies_or_others(undated: pa.Table, source: SourceRecord, store: Sto
     shared = 0
     for site, games in split_by(undated, "site"):
         parts = [part for part in store.parts if part.site == site and part.undated_results]
-        keys = with_final_keys(games, parts).games["key"].to_numpy()
+        keys = look_alikes.with_final_keys(games, parts).games["key"].to_numpy()
         shared += sum(int(np.isin(keys, part.keys()).sum()) for part in parts)
     earlier = [record for record in store.sources if record.undated_results and record.finished]
     names = list(dict.fromkeys(record.name for record in earlier))
@@ -148,7 +141,7 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
         mixed = mixed[KeySet(of_kind).holds(mixed)]
     is_mixed = KeySet(mixed).holds
 
-    by_meeting: defaultdict[int, dict[int, Game]] = defaultdict(dict)
+    by_meeting: defaultdict[int, dict[int, look_alikes.Game]] = defaultdict(dict)
     for number, part in [*enumerate(parts, start=1), (0, None)]:
         rows = is_mixed(meetings[number]) & (bare[number] | played[number])
         if rows.any():
@@ -178,11 +171,11 @@ def _meetings(games: pa.Table) -> np.ndarray:
     return hashes(_players(games), 4 * (_starts(games) // _MILLISECONDS_A_DAY) + outcomes)
 
 
-def _games(games: pa.Table, is_stored: bool) -> Iterator[Game]:
+def _games(games: pa.Table, is_stored: bool) -> Iterator[look_alikes.Game]:
     """With the round and the time of day among their details, since one copy may lack those."""
     rounds = last_texts(numbers_of(games["pairing_key"]), _players(games), _starts(games))
     for fields, plies, round_ in zip(each_row(games), plies_played(games), rounds, strict=True):
-        details = details_of(fields)
+        details = look_alikes.details_of(fields)
         if fields["started_at"]:  # A table and a PGN file seldom spell an event or a site alike.
             details = {name: one for name, one in details.items() if not _OF_THE_VENUE.fullmatch(name)}
         if round_:  # A pairing list's round 1 is a PGN file's 1.3.
@@ -191,13 +184,13 @@ def _games(games: pa.Table, is_stored: bool) -> Iterator[Game]:
             details[f"round of {fields['started_at']}"] = fields["pairing_key"]
         if fields["time_known"]:
             details["time"] = fields["started_at"]
-        yield Game(fields["key"], b"some" if plies else b"", details, is_stored)
+        yield look_alikes.Game(fields["key"], b"some" if plies else b"", details, is_stored)
 
 
-def _giving_way(games: list[Game]) -> Iterator[int]:
+def _giving_way(games: list[look_alikes.Game]) -> Iterator[int]:
     if all(game.is_stored for game in games):
         return  # They were paired off when they came.
-    played = LookAlikes()
+    played = look_alikes.LookAlikes()
     twins = defaultdict(list)
     for game in games:
         if game.moves:
@@ -205,7 +198,7 @@ def _giving_way(games: list[Game]) -> Iterator[int]:
         else:
             occurrence = int(game.details.pop(f"tag {_OCCURRENCE.replace(' ', '')}", 1))
             twins[frozenset(game.details.items())].append((occurrence, game.is_stored, game.key))
-    taken: set[Game] = set()
+    taken: set[look_alikes.Game] = set()
     # Those that are not stored go first, since they may have given way to these games before.
     for details, alike in sorted(twins.items(), key=lambda item: (min(item[1])[1], -len(item[0]))):
         agreeing = played.agreeing(dict(details))

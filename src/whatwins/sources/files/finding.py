@@ -29,7 +29,7 @@ from whatwins.sources.files.streams import (
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.rows import MissingColumns
-from whatwins.text import natural_order
+from whatwins.text import abridged, natural_order
 from whatwins.workers import Workers
 
 _JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
@@ -228,8 +228,7 @@ def _holds_games(path: Path) -> bool:
 
 
 def _passed_over(place: str, names: list[str], why: str = _NO_GAMES) -> str:
-    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return f"Passed over in {place}, as {why}: {', '.join(names[:_NAMES_LISTED])}{more}."
+    return f"Passed over in {place}, as {why}: {abridged(names, _NAMES_LISTED)}."
 
 
 def read_stream(

@@ -16,9 +16,9 @@ _LICHESS_ENDINGS = {
     **dict.fromkeys(["aborted", "nostart"], "abandoned"),
     **dict.fromkeys(["cheat", "unknownfinish", "timeout"], "other"),  # in a timeout, a player left
 }
-_DRAWS = ("draw", "stalemate", "variantend", "insufficientmaterialclaim", "outoftime", "timeout")
+LICHESS_DRAWS = ("draw", "stalemate", "variantend", "insufficientmaterialclaim", "outoftime", "timeout")
 _TOURNAMENTS = ("arena", "arenaTour", "swiss", "swissTour", "tournament", "simul")  # sources, and keys
-_CHESSCOM_DRAWS = ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient")
+CHESSCOM_DRAWS = ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient")
 
 
 class Unusable(Exception):
@@ -53,7 +53,7 @@ def _lichess(game: dict[str, Any]) -> Fields:
     event = None
     if rated is not None and not in_tournament:
         event = f"{'Rated' if rated else 'Casual'} {_text(game.get('perf')) or 'chess'} game"
-    no_winner = "1/2-1/2" if status in _DRAWS else "*"
+    no_winner = "1/2-1/2" if status in LICHESS_DRAWS else "*"
     tags = {
         "Site": game_id and f"https://lichess.org/{game_id}",
         "Event": _text(_object(game, "arenaTour").get("name")) or event,
@@ -111,7 +111,7 @@ def _chesscom(game: dict[str, Any]) -> Fields:
     if rules == "bughouse":
         raise Unusable("Bughouse is not a variant that whatwins plays")
     endings = [_word(_object(game, side.lower()).get("result")) for side in _SIDES]
-    no_winner = "1/2-1/2" if any(ending in _CHESSCOM_DRAWS for ending in endings) else "*"
+    no_winner = "1/2-1/2" if any(ending in CHESSCOM_DRAWS for ending in endings) else "*"
     tags = {
         "Link": _text(game.get("url")),
         "Result": "1-0" if endings[0] == "win" else "0-1" if endings[1] == "win" else no_winner,

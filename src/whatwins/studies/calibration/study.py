@@ -13,15 +13,7 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.calibration import contests, experience
 from whatwins.studies.calibration.findings import Caveats, describe
-from whatwins.studies.shared.regression import wording
-from whatwins.studies.shared.regression.fitting import (
-    FEWEST_IN_A_GROUP,
-    Formula,
-    RegressionFit,
-    fit_groups,
-    in_elo,
-    regress,
-)
+from whatwins.studies.shared.regression import fitting, wording
 from whatwins.studies.shared.regression.rows import (
     DRAW,
     LOSS,
@@ -70,14 +62,14 @@ def study(selection: Selection, settings: RegressionSettings, shared: GameRows |
     games = {table: rows[id(one)] for table, one in used.items()}
 
     berserks = games["effects"].count({"berserks": _BY_BERSERK})["berserks"]
-    models, for_slopes = {"effects": Formula()}, "effects"
+    models, for_slopes = {"effects": fitting.Formula()}, "effects"
     if berserks["berserk"].any():
-        models["berserk"] = Formula({"berserk": "berserk"})
+        models["berserk"] = fitting.Formula({"berserk": "berserk"})
     calm_games = berserks["games"][~berserks["any_berserk"]].sum()
-    if berserks["any_berserk"].any() and calm_games >= FEWEST_IN_A_GROUP:
+    if berserks["any_berserk"].any() and calm_games >= fitting.FEWEST_IN_A_GROUP:
         for_slopes = "without_berserk"
-        models[for_slopes] = Formula(where={"any_berserk": False})
-    fits = regress(games["effects"], models)
+        models[for_slopes] = fitting.Formula(where={"any_berserk": False})
+    fits = fitting.regress(games["effects"], models)
     funnel = wording.fitted_funnel(games["effects"], fits["effects"])
     counts = _counts(games, models[for_slopes])
 
@@ -101,7 +93,7 @@ def study(selection: Selection, settings: RegressionSettings, shared: GameRows |
     return wording.result_of("calibration", "Ratings, colour and draws", games["effects"], own, funnel, found)
 
 
-def _counts(games: dict[str, GameRows], model: Formula) -> dict[str, Rows]:
+def _counts(games: dict[str, GameRows], model: fitting.Formula) -> dict[str, Rows]:
     """Tables that have the same games share a pass. Bins and slopes are of the games that `model` fits."""
     # In one player's history only that player's earlier games are known.
     prior = "older" if games["slopes"].dominant_player else "newer"
@@ -134,7 +126,7 @@ def _endings_table(counts: Rows) -> pd.DataFrame:
     return pd.DataFrame(subset({"termination": endings, **sums}, np.argsort(-sums["games"], kind="stable")))
 
 
-def _bins_table(counts: Rows, regression: RegressionFit) -> pd.DataFrame:
+def _bins_table(counts: Rows, regression: fitting.RegressionFit) -> pd.DataFrame:
     """From counts by `gap` and `points`. A bin is named by its middle."""
     games, gap = counts["games"], counts["gap"].astype(np.int64)
     middles, sums = totals(
@@ -175,9 +167,9 @@ def _draws_by_termination_table(counts: Rows) -> pd.DataFrame:
     return table.reset_index("termination").reset_index(drop=True)
 
 
-def _slopes_table(counts: dict[str, Rows], overall: RegressionFit) -> pd.DataFrame:
+def _slopes_table(counts: dict[str, Rows], overall: fitting.RegressionFit) -> pd.DataFrame:
     """The `overall` model within each group."""
-    fits = fit_groups(overall, _slope_groups(counts["prior"], counts["level"], counts["month"]))
+    fits = fitting.fit_groups(overall, _slope_groups(counts["prior"], counts["level"], counts["month"]))
     slope, white = np.reshape([one.fit.estimate for one in fits.values()], (-1, 2)).T
     slope_error, white_error = np.reshape([one.fit.std_error for one in fits.values()], (-1, 2)).T
     return pd.DataFrame(
@@ -185,9 +177,9 @@ def _slopes_table(counts: dict[str, Rows], overall: RegressionFit) -> pd.DataFra
             "by": np.array([by for by, _ in fits], str),
             "group": np.array([group for _, group in fits], str),
             "games": np.array([one.games for one in fits.values()], int),
-            **in_elo(slope, slope_error).named("slope"),
-            **in_elo(white, white_error).named("white_elo"),
-            **in_elo(slope, overall.widening[0] * slope_error).bounds("wider_slope_"),
+            **fitting.in_elo(slope, slope_error).named("slope"),
+            **fitting.in_elo(white, white_error).named("white_elo"),
+            **fitting.in_elo(slope, overall.widening[0] * slope_error).bounds("wider_slope_"),
         }
     )
 

@@ -59,7 +59,7 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
     wins = int(lengths["games"].sum())
     if not wins:
         raise NoAnswerError("Every quick win here has a result that its last position contradicts.")
-    player = selection.dominant_player()
+    player = selection.dominant_player
     made = {
         "mates": _lines_table(selection, "games DESC, plies", settings.top),
         "shortest": _lines_table(selection, "plies, games DESC", settings.top),
@@ -78,7 +78,11 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
             f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
             "describe that player and their opponents."
         )
-    frequency = _frequency(wins, selection.games, max_plies)
+    share = Estimate.wilson(wins, selection.games)
+    frequency = (
+        f"{_percent(share.value)} of games ({_interval(share)}) are won on the board within "
+        f"{counted(max_plies, 'half-move')}: {wins:,} of {selection.games:,}."
+    )
     return Result(
         study="mates",
         title=f"The quickest wins in {games_name(selection.variant, player)}",
@@ -105,14 +109,6 @@ def _answer(made: dict[str, pd.DataFrame], wins: int, games: int, plies: int, wa
         weight=0.2,
         warning=warning,
         tables=("mates", "shortest"),
-    )
-
-
-def _frequency(wins: int, games: int, max_plies: int) -> str:
-    share = Estimate.wilson(wins, games)
-    return (
-        f"{_percent(share.value)} of games ({_interval(share)}) are won on the board within "
-        f"{counted(max_plies, 'half-move')}: {wins:,} of {games:,}."
     )
 
 
@@ -200,7 +196,7 @@ def _contradicted(variant: str, table: pa.Table) -> list[int]:
 
 
 def _lines_table(selection: Selection, order: str, top: int) -> pd.DataFrame:
-    variant, player = selection.variant, selection.dominant_player()
+    variant, player = selection.variant, selection.dominant_player
     sql = f"{_LINES} ORDER BY {order}, moves, start_fen LIMIT {top}"
     lines = selection.query(sql, [player.id if player else None])
     starts = [fen if isinstance(fen, str) else None for fen in lines["start_fen"]]

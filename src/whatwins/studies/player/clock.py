@@ -8,7 +8,7 @@ import pandas as pd
 from whatwins.result import Answer, Figure, Found, Sureness, sureness_of
 from whatwins.stats.averages import FEWEST_GAMES, mean
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import HOW_TO_GET_DETAILS, cannot_say, elo_figure, in_elo
+from whatwins.studies.player.comparing import HOW_TO_GET_DETAILS, cannot_say, elo_figure, in_words
 from whatwins.studies.player.courses import PHASES
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
 from whatwins.studies.shared.time_controls import clock_name
@@ -66,7 +66,7 @@ def _on_time_answer(endings: pd.DataFrame, found: pd.DataFrame) -> Answer:
     detail = f"{endings['on_time'].sum() / endings['games'].sum():.0%} of your games end on time."
     row = found[found["name"] == ON_TIME].iloc[0]
     if pd.notna(row["elo"]):
-        detail += f" In those you play at {in_elo(row)} against your usual level."
+        detail += f" In those you play at {in_words(row)} against your usual level."
     return Answer(
         question,
         f"You win {wins / (wins + losses):.0%} of the games decided on time",
@@ -154,7 +154,7 @@ def _time_trouble_answer(trouble: pd.DataFrame, found: pd.DataFrame) -> Answer:
     if is_clear(net):
         headline = f"On balance it {'earns' if net['elo'] > 0 else 'costs'} you {abs(net['elo']):.0f} Elo"
     detail += (
-        f" Over both kinds of game you play at {in_elo(net)} against your usual level. "
+        f" Over both kinds of game you play at {in_words(net)} against your usual level. "
         "Each side's own figure also counts the bad positions that used up the time."
     )
     sides = {"You, when short of time": own, "Opponents, when short of time": other}
@@ -170,7 +170,7 @@ def _berserk_answer(row: pd.Series) -> Answer:
         return cannot_say(question, "Too few games to tell", f"{detail}.")
     detail += (
         f", where the ratings expected {row['expected']:.0%}. Against your own results with a full clock and "
-        f"such opponents, that is {in_elo(row)}. The arena points that it earns are not counted."
+        f"such opponents, that is {in_words(row)}. The arena points that it earns are not counted."
     )
     if row["upper"] < 0 and not row["clear"]:
         detail += " It is not listed under what costs you most, which takes stronger evidence."

@@ -170,7 +170,7 @@ def cannot_say(question: str, headline: str, detail: str = "") -> Answer:
     return Answer(question, headline, detail, weight=0.1, sureness="unsure")
 
 
-def in_elo(row: Row) -> str:
+def in_words(row: Row) -> str:
     """'-40 Elo (95% interval -62 to -18)'."""
     return elo_text(row["elo"], row["lower"], row["upper"], "+z.0f")
 

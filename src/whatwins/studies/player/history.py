@@ -37,7 +37,7 @@ def owner_of(selection: Selection) -> Player | None:
     if selection.named_players:
         named = selection.focal_players()
         return named[0] if len(named) == 1 else None
-    player = selection.dominant_player()
+    player = selection.dominant_player
     if player is None or player.games < _SHARE_OF_AN_OWNER * selection.games:
         return None
     # Both sides of a match are in every game.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from whatwins.result import Answer, Figure, Found
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, HOW_TO_GET_DETAILS, cannot_say, in_elo
+from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, HOW_TO_GET_DETAILS, cannot_say, in_words
 from whatwins.studies.player.courses import LEAD_IN_PAWNS
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
 from whatwins.text import counted, joined
@@ -68,7 +68,7 @@ def _answer(row: dict, note: str, *, is_first: bool) -> Answer:
     if pd.isna(row["elo"]):
         headline = "Too few games to tell"
     else:
-        detail += f" From the same lead and rating gap, the difference is {in_elo(row)}."
+        detail += f" From the same lead and rating gap, the difference is {in_words(row)}."
         headline = "No clear difference from opponents of your level"
         if is_clear(row):
             headline = f"You convert and save {'better' if row['elo'] > 0 else 'worse'} than your opponents"

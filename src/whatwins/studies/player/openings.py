@@ -8,7 +8,14 @@ import pandas as pd
 
 from whatwins.result import Answer, Found
 from whatwins.stats.discoveries import discoveries
-from whatwins.studies.player.comparing import Baseline, cannot_say, elo_figure, in_elo, record, shrunk_columns
+from whatwins.studies.player.comparing import (
+    Baseline,
+    cannot_say,
+    elo_figure,
+    in_words,
+    record,
+    shrunk_columns,
+)
 from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, ForwardSelection
 from whatwins.studies.player.repertoire import COLOURS, Branch, Repertoire
 from whatwins.text import counted, joined
@@ -156,7 +163,7 @@ def _colour_answer(games: pd.DataFrame, found: pd.DataFrame, colour: str, is_nam
         headline = f"{row['name']} {'costs' if len(costly) else 'earns'} you most"
         change = row["rating_change"]
         total = "" if pd.isna(change) else f" Those games moved your rating by {change:+,.0f} points in all."
-        detail += f" Against the others, {row['name']} is worth {in_elo(row)}.{total}"
+        detail += f" Against the others, {row['name']} is worth {in_words(row)}.{total}"
     elif found["elo"].notna().any():
         headline = "No opening stands out from your others"
     else:
@@ -182,7 +189,7 @@ def _most_points_lost(found: pd.DataFrame) -> str:
     row = losing.iloc[losing["rating_change"].argmin()]
     return (
         f"You lost most rating points in {row['name']}, {-row['rating_change']:,.0f} in "
-        f"{counted(row['games'], 'game')}. Allowing for colour and opponents it is worth {in_elo(row)}, "
+        f"{counted(row['games'], 'game')}. Allowing for colour and opponents it is worth {in_words(row)}, "
         "which could be chance."
     )
 

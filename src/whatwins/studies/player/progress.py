@@ -6,7 +6,7 @@ import pandas as pd
 from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import is_clear
-from whatwins.studies.player.comparing import Baseline, cannot_say, clusterings_of, in_elo, record
+from whatwins.studies.player.comparing import Baseline, cannot_say, clusterings_of, in_words, record
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import joined
 
@@ -142,7 +142,7 @@ def _answer(row: dict) -> Answer:
     return Answer(
         _QUESTION,
         f"{headline} in {row['name']}",
-        f"{compared} your performance changed by {in_elo(row)}. It is measured by your opponents' ratings, "
+        f"{compared} your performance changed by {in_words(row)}. It is measured by your opponents' ratings, "
         "so a drift in the whole site's counts too.",
         weight=0.5,
         sureness=sureness_of(row["lower"], row["upper"]),

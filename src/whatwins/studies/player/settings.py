@@ -1,10 +1,26 @@
 from dataclasses import dataclass
 from os import PathLike
 
+from whatwins.errors import UsageError, suggestion
 from whatwins.options import option, switch
-from whatwins.studies.shared.settings import StudySettings, session_gap_option, timezone_option
+from whatwins.studies.shared.settings import StudySettings, session_gap_option
 
 DEFAULT_PAGE = "whatwins-player.html"
+
+
+def _checked_timezone(name: str) -> str:
+    """The IANA time zone that `name` spells in any letter case."""
+    if name == "UTC":
+        return name
+    from zoneinfo import available_timezones
+
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    typed = str(name).strip().lower().replace(" ", "_")
+    if typed not in zones:
+        cities = [zone for lower, zone in zones.items() if lower.endswith(f"/{typed}")]
+        hint = f" Did you mean {min(cities)}?" if cities else suggestion(typed, zones.values())
+        raise UsageError(f"Unknown time zone {name!r}.{hint} Give a name such as Europe/Berlin.")
+    return zones[typed]
 
 
 @dataclass(frozen=True)
@@ -30,7 +46,7 @@ class PlayerSettings(StudySettings):
 
     output: str | PathLike[str] | None = option(None, "FILE.html", "Where to write the page.", short="-o")
     open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
-    timezone: str = timezone_option()
+    timezone: str = option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
     session_gap: float | str | None = session_gap_option()
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.result import Answer, Found
-from whatwins.studies.player.comparing import cannot_say, in_elo, record, shrunk_columns
+from whatwins.studies.player.comparing import cannot_say, in_words, record, shrunk_columns
 from whatwins.studies.player.leaks import ForwardSelection, GameSet
 from whatwins.text import joined
 
@@ -93,9 +93,9 @@ def _answer(question: str, rows: pd.DataFrame, if_nothing: str, note: str, chart
     row = ranked.loc[ranked["elo"].abs().idxmax()]
     name = row["name"][0].lower() + row["name"][1:]
     if clear.empty:
-        detail = f"The largest difference, {name}, is {in_elo(row)}. Among so many, that could be chance."
+        detail = f"The largest difference, {name}, is {in_words(row)}. Among so many, that could be chance."
         detail = joined(detail, note)
         return Answer(question, if_nothing, detail, 0.2, "unsure", charts=(chart,), tables=(table,))
     headline = f"{'Best' if row['elo'] > 0 else 'Worst'}: {name}"
-    detail = f"Against your other games, that is {in_elo(row)}."
+    detail = f"Against your other games, that is {in_words(row)}."
     return Answer(question, headline, joined(detail, note), charts=(chart,), tables=(table,))

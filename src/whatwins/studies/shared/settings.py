@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from whatwins.errors import UsageError, suggestion
 from whatwins.games.sessions import in_seconds
 from whatwins.options import Options, option
 
@@ -92,25 +91,6 @@ def session_gap_option() -> Any:
     )
 
 
-def timezone_option() -> Any:
-    return option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
-
-
 def _checked_session_gap(given: float | str) -> float | str:
     in_seconds(given)
     return given
-
-
-def _checked_timezone(name: str) -> str:
-    """The IANA time zone that `name` spells in any letter case."""
-    if name == "UTC":
-        return name
-    from zoneinfo import available_timezones
-
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    typed = str(name).strip().lower().replace(" ", "_")
-    if typed not in zones:
-        cities = [zone for lower, zone in zones.items() if lower.endswith(f"/{typed}")]
-        hint = f" Did you mean {min(cities)}?" if cities else suggestion(typed, zones.values())
-        raise UsageError(f"Unknown time zone {name!r}.{hint} Give a name such as Europe/Berlin.")
-    return zones[typed]

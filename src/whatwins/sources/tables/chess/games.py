@@ -14,6 +14,7 @@ from whatwins.games.readings import MATE, Readings
 from whatwins.games.schema import CONTEST, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.byes import byes_in_chess_table
+from whatwins.sources.json.fields import CHESSCOM_DRAWS, LICHESS_DRAWS
 from whatwins.sources.pgn.reader import main_lines
 from whatwins.sources.source import Batch, Place, ReadOptions
 from whatwins.sources.tables import cells, exported
@@ -43,9 +44,9 @@ _VARIANT_IN_EVENT = re.compile(
 
 # Chess.com's word for each side, and Lichess's status of a game without a winner.
 _LOST = "checkmated|timeout|resigned|lose|loss|lost|abandoned|kingofthehill|threecheck"
-_DREW = "draw|drawn|agreed|repetition|stalemate|insufficient|50move|timevsinsufficient"
+_DREW = "|".join(["draw", "drawn", *CHESSCOM_DRAWS])
 _ON_TIME = "timeout|timevsinsufficient"
-_UNWON = "draw|stalemate|variantend|insufficientmaterialclaim|outoftime|timeout"
+_UNWON = "|".join(LICHESS_DRAWS)
 _UNPLAYED = r"forfeit(ed)?|forfait|default(ed)?|walk[- ]?over|w[/.]?o|no[- ]?show|unplayed|kampflos|bye"
 _MARK = rf"\(?({_UNPLAYED}|ff?|k|def)\.?\)?"
 # As in `+ - -`, `1F-0F`, `1-0 (forfeit)` and `w/o`.

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from whatwins.games.store.records import first_few
 from whatwins.sources.tables.contests.comparing import Comparison, same_contests, same_meetings
 from whatwins.sources.tables.contests.table import ContestTable, combined
-from whatwins.text import counted
+from whatwins.text import counted, first_few
 
 _VERBS = {1: "beat", 0.5: "drew with", 0: "lost to", None: "had no result against"}
 

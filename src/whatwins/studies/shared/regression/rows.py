@@ -23,10 +23,10 @@ from whatwins.games.conditions import games_by_variant
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.runs import sorted_runs
 from whatwins.studies.shared.settings import PRESETS, RegressionSettings
+from whatwins.workers import Outcome
 
 Rows = dict[str, np.ndarray]
 Name = TypeVar("Name", bound=Hashable)
-Outcome = TypeVar("Outcome")
 
 LOSS, DRAW, WIN = range(3)  # the column `points`, which is twice White's score
 FITTED = {"fitted": True}  # the games that --drawn-games lets into a fit
@@ -160,7 +160,7 @@ class GameRows:
         whole = self.wider[0] if self.wider else self
         if whole._held is not None and not any(list(self.map(_has_dominant_player))):
             return None  # which spares a pass over the store
-        return self.selection.dominant_player()
+        return self.selection.dominant_player
 
     @cached_property
     def _held(self) -> list[Block | Path] | None:
