@@ -112,7 +112,7 @@ def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
     poor = np.flatnonzero(has_not_mixed(summary))
     if not len(poor):
         return []
-    listed = abridged(np.take(names, poor[np.argsort(ess[poor])]).tolist(), _NAMED_IN_WARNING)
+    listed = abridged(np.asarray(names)[poor[np.argsort(ess[poor])]].tolist(), _NAMED_IN_WARNING)
     return [
         f"The chains have not mixed well for {listed}: R-hat is up to {np.nanmax(r_hat[poor]):.3f} (at most "
         f"{R_HAT_LIMIT} is good) and the effective sample size as low as {np.nanmin(ess[poor]):,.0f} "
