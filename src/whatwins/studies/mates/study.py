@@ -78,11 +78,7 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
             f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
             "describe that player and their opponents."
         )
-    share = Estimate.wilson(wins, selection.games)
-    frequency = (
-        f"{_percent(share.value)} of games ({_interval(share)}) are won on the board within "
-        f"{counted(max_plies, 'half-move')}: {wins:,} of {selection.games:,}."
-    )
+    frequency = _frequency(wins, selection.games, max_plies)
     return Result(
         study="mates",
         title=f"The quickest wins in {games_name(selection.variant, player)}",
@@ -109,6 +105,14 @@ def _answer(made: dict[str, pd.DataFrame], wins: int, games: int, plies: int, wa
         weight=0.2,
         warning=warning,
         tables=("mates", "shortest"),
+    )
+
+
+def _frequency(wins: int, games: int, max_plies: int) -> str:
+    share = Estimate.wilson(wins, games)
+    return (
+        f"{_percent(share.value)} of games ({_interval(share)}) are won on the board within "
+        f"{counted(max_plies, 'half-move')}: {wins:,} of {games:,}."
     )
 
 
