@@ -7,6 +7,7 @@ import pytest
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins.api.loading import open_selection
+from whatwins.errors import NoAnswerError
 from whatwins.games import selection as selection_module
 
 
@@ -143,10 +144,10 @@ def test_focal_players_are_owners_before_the_merely_active(league, tmp_path):
     own = write_pgn(tmp_path / "own.pgn", [pgn_game(1000 + n, "Zed", f"rival{n}") for n in range(400)])
     with open_selection([league[0]], {}) as selection:
         assert len(selection.focal_players(min_games=30)) == 8
-        assert selection.dominant_player() is None
+        assert selection.dominant_player is None
     with open_selection([league[0], own], {}) as selection:
         assert [(player.name, player.games) for player in selection.focal_players(30)] == [("Zed", 400)]
-        assert selection.dominant_player().name == "Zed"
+        assert selection.dominant_player.name == "Zed"
 
 
 def test_two_sites_are_never_pooled_silently(tmp_path):
@@ -212,5 +213,5 @@ def test_colour_is_the_owners_unless_a_player_is_named(tmp_path):
 def test_an_opening_that_no_game_has_is_explained(repertoire, mixed):
     with pytest.raises(whatwins.DataError, match=r"Did you mean .?Sicilian"):
         numbers(repertoire, opening="Sicillian")
-    with pytest.raises(whatwins.DataError, match="no names of openings"):
+    with pytest.raises(NoAnswerError, match="no names of openings"):
         numbers(mixed, opening="Sicilian")

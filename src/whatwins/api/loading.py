@@ -8,8 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from whatwins.api.options import Running, Seeded
-from whatwins.api.public import SourceName
+from whatwins.api.public import Running, Seeded, SourceName
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.folders import temporary_folder
@@ -41,8 +40,6 @@ def open_database(
     """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
     from whatwins.games.database import Database
 
-    if not sources:
-        raise UsageError("Give at least one source of games.")
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
     aliases = AliasOptions.from_options(options).pairs
     with (

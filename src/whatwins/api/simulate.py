@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.options import Seeded
 from whatwins.api.outputs import check_page_path, publish, replacing
-from whatwins.api.public import options_of, public
+from whatwins.api.public import Seeded, options_of, public
 from whatwins.api.studies import command_line, report
 from whatwins.errors import DataError, UsageError, one_of
 from whatwins.options import REQUIRED, option, switch
@@ -99,7 +98,7 @@ def simulate(
     from whatwins.studies.pieces.settings import PiecesSettings
     from whatwins.studies.pieces.study import terms_of
 
-    path, shape, seed = Path(output).expanduser(), one_of("shape", shape, SHAPES), seeded.seed
+    path, shape, seed = Path(output), one_of("shape", shape, SHAPES), seeded.seed
     variant = variant_named(variant) or one_of("variant", variant, VARIANTS)
     planting = named_planting(moves, variant, terms_of(variant, PiecesSettings()))
     if line is not None:

@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from whatwins.errors import DataError, NoAnswerError, UsageError, suggestion
-from whatwins.games.database import Database
+import pyarrow as pa
+
+from whatwins.errors import NoAnswerError, UsageError, suggestion
+from whatwins.games.database import Database, GamesView
 from whatwins.games.filters import Filters
 from whatwins.games.names.view import closest_names
 from whatwins.games.opening_names import eco_code, opening_levels, openings_meant
@@ -76,7 +78,7 @@ def all_conditions(
     yield from date_conditions(filters)
     if named:
         yield Condition("with a chosen name", _plays(named))
-    yield from _contest_conditions(filters) if variant == CONTEST else _default_conditions(filters)
+    yield from _contest_conditions(database, filters) if variant == CONTEST else _default_conditions(filters)
     yield from chosen_conditions(filters, of_contests=variant == CONTEST)
     if filters.colour:
         yield _colour_condition(filters.colour, named or database.owner_ids)
@@ -94,7 +96,7 @@ def date_conditions(filters: Filters) -> Iterator[Condition]:
         )
 
 
-def _contest_conditions(filters: Filters) -> Iterator[Condition]:
+def _contest_conditions(database: Database, filters: Filters) -> Iterator[Condition]:
     of_chess = {
         "--filter-side": filters.filter_side == "white",
         "--colour": filters.colour,
@@ -102,7 +104,9 @@ def _contest_conditions(filters: Filters) -> Iterator[Condition]:
         "--no-berserk": filters.no_berserk,
     }
     if refused := [flag for flag, given in of_chess.items() if given]:
-        raise UsageError(f"{refused[0]} is for chess, not for contest tables.")
+        # Beside games of chess the flag is no mistake, and a report leaves out only the contests.
+        error = NoAnswerError if len(games_by_variant(database)) > 1 else UsageError
+        raise error(f"{refused[0]} is for chess, not for contest tables.")
     yield Condition("with a result", "score IS NOT NULL")
     yield Condition("between two contestants", "white_id != black_id")
 
@@ -193,12 +197,12 @@ def _opening_condition(database: Database, wanted: Sequence[str]) -> Condition:
             continue
         if not levels:
             codes_help = ", only ECO codes: give one such as B01, or B20-B99" if any(rows["eco"]) else ""
-            raise DataError(f"These games have no names of openings{codes_help}.")
+            raise NoAnswerError(f"These games have no names of openings{codes_help}.")
         chosen = openings_meant(text, levels)
         if not chosen:
             families = {own[0] for own in levels.values()}
             families |= {family.split()[0] for family in families}
-            raise DataError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
+            raise NoAnswerError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
         tests.append(_is_one_of("opening", chosen))
         steps.append(text)
     return Condition(f"opening {' or '.join(steps)}", " OR ".join(tests))
@@ -208,3 +212,52 @@ def _is_one_of(column: str, texts: list[str]) -> str:
     # They are text from files, so they reach the SQL only in hexadecimal.
     listed = ", ".join(f"decode(unhex('{text.encode().hex()}'))" for text in sorted(set(texts)))
     return f"list_contains([{listed}], {column})"
+
+
+def milestones_query(view: str, time: str, place: int, *, newest_first: bool = False) -> str:
+    """For each player, the `moment` and id of the `game` that has `place` of theirs before it, or nulls.
+
+    Any game can then be placed by comparing it with that one, so parts can still be read apart, in memory
+    that grows with players. Games are in order of `time`, and then of id. Those without a time have no place.
+    """
+    direction = "DESC" if newest_first else "ASC"
+    return f"""
+        WITH appearances AS (
+            SELECT unnest([white_id, nullif(black_id, white_id)]) AS player, {time}, game_id FROM {view}
+        ), placed AS (
+            SELECT *, row_number() OVER (
+                PARTITION BY player ORDER BY {time} {direction}, game_id {direction}) - 1 AS place
+            FROM appearances WHERE player IS NOT NULL AND {time} IS NOT NULL
+        )
+        SELECT player, any_value({time}) FILTER (place = {place}) AS moment,
+            any_value(game_id) FILTER (place = {place}) AS game
+        FROM placed WHERE place IN (0, {place}) GROUP BY player"""
+
+
+def with_veterans(view: GamesView, time: str, milestones: pa.Table) -> GamesView:
+    """Adds `white_veteran` and `black_veteran`: whether that player has reached their milestone."""
+    columns = [f"{_is_not_before(time, f'{side}_side')} AS {side}_veteran" for side in ("white", "black")]
+    reached = milestones.filter(milestones["moment"].is_valid())
+    return _joined(view, reached, "veteran_milestones", ", ".join(columns))
+
+
+def with_recent(view: GamesView, time: str, milestones: pa.Table) -> GamesView:
+    """Adds `recent`: whether a listed player has reached their milestone, or has too few games for one."""
+    tests = [
+        f"({side}.player IS NOT NULL AND ({side}.moment IS NULL OR {_is_not_before(time, side)}))"
+        for side in ("white_side", "black_side")
+    ]
+    return _joined(view, milestones, "recent_milestones", f"{' OR '.join(tests)} AS recent")
+
+
+def _is_not_before(time: str, side: str) -> str:
+    return f"({time} > {side}.moment OR ({time} = {side}.moment AND game_id >= {side}.game))"
+
+
+def _joined(view: GamesView, milestones: pa.Table, name: str, columns: str) -> GamesView:
+    return view.with_layer(
+        f"""SELECT below.*, {columns} FROM below
+        LEFT JOIN {name} AS white_side ON white_side.player = white_id
+        LEFT JOIN {name} AS black_side ON black_side.player = black_id""",
+        **{name: milestones},
+    )

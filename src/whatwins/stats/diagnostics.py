@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from whatwins.text import abridged
+
 R_HAT_LIMIT = 1.01
 LEAST_ESS = 400
 
@@ -17,15 +19,15 @@ _VALUES_AT_ONCE = 200_000
 _NAMED_IN_WARNING = 3
 
 
-def summarise(draws: np.ndarray) -> pd.DataFrame:
-    """A row for each quantity in `draws`, which is (chain, sample, ...), in C order.
+def summarise(samples: np.ndarray) -> pd.DataFrame:
+    """A row for each quantity in `samples`, which is (chain, sample, ...), in C order.
 
     `estimate` and `std_error` are the mean and standard deviation; `lower` and `upper` hold 95%, and
     `lower_66` and `upper_66` 66%. `r_hat` and `ess` are the rank-normalised R-hat and the bulk effective
     sample size. They are missing for a quantity that never varies.
     """
-    chains, length = draws.shape[:2]
-    quantities = draws.reshape(chains, length, -1)
+    chains, length = samples.shape[:2]
+    quantities = samples.reshape(chains, length, -1)
     table = np.full((quantities.shape[2], len(_COLUMNS)), np.nan)
     at_once = max(1, _VALUES_AT_ONCE // (chains * length))
     for first in range(0, len(table), at_once):
@@ -110,10 +112,7 @@ def mixing_warnings(summary: pd.DataFrame, names: Sequence[str]) -> list[str]:
     poor = np.flatnonzero(has_not_mixed(summary))
     if not len(poor):
         return []
-    names = list(names)
-    listed = ", ".join(names[row] for row in poor[np.argsort(ess[poor])][:_NAMED_IN_WARNING])
-    if len(poor) > _NAMED_IN_WARNING:
-        listed += f" and {len(poor) - _NAMED_IN_WARNING:,} more"
+    listed = abridged(np.asarray(names)[poor[np.argsort(ess[poor])]].tolist(), _NAMED_IN_WARNING)
     return [
         f"The chains have not mixed well for {listed}: R-hat is up to {np.nanmax(r_hat[poor]):.3f} (at most "
         f"{R_HAT_LIMIT} is good) and the effective sample size as low as {np.nanmin(ess[poor]):,.0f} "

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whatwins.errors import DataError, suggestion
+from whatwins.folders import expanded
 from whatwins.games.store.manifest import is_store
 from whatwins.sources.files.figure_lists import is_figure, listed_in
 from whatwins.sources.files.streams import (
@@ -28,7 +29,7 @@ from whatwins.sources.files.streams import (
 )
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.rows import MissingColumns
-from whatwins.text import natural_order
+from whatwins.text import abridged, natural_order
 from whatwins.workers import Workers
 
 _JSON_SUFFIXES = (".json", ".ndjson", ".jsonl")
@@ -115,7 +116,7 @@ def file_sources(path: str | os.PathLike[str]) -> list[Source]:
     """A file, every file of games under a folder, or standard input for `-`."""
     if os.fspath(path) == "-":
         return [StandardInput(Path("-"), "standard input")]
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = expanded(path)
     try:
         if _holds_only_figures(path):
             return [Figures(path, _printable_name(path))]
@@ -227,8 +228,7 @@ def _holds_games(path: Path) -> bool:
 
 
 def _passed_over(place: str, names: list[str], why: str = _NO_GAMES) -> str:
-    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return f"Passed over in {place}, as {why}: {', '.join(names[:_NAMES_LISTED])}{more}."
+    return f"Passed over in {place}, as {why}: {abridged(names, _NAMES_LISTED)}."
 
 
 def read_stream(

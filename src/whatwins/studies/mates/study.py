@@ -59,7 +59,7 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
     wins = int(lengths["games"].sum())
     if not wins:
         raise NoAnswerError("Every quick win here has a result that its last position contradicts.")
-    player = selection.dominant_player()
+    player = selection.dominant_player
     made = {
         "mates": _lines_table(selection, "games DESC, plies", settings.top),
         "shortest": _lines_table(selection, "plies, games DESC", settings.top),
@@ -200,7 +200,7 @@ def _contradicted(variant: str, table: pa.Table) -> list[int]:
 
 
 def _lines_table(selection: Selection, order: str, top: int) -> pd.DataFrame:
-    variant, player = selection.variant, selection.dominant_player()
+    variant, player = selection.variant, selection.dominant_player
     sql = f"{_LINES} ORDER BY {order}, moves, start_fen LIMIT {top}"
     lines = selection.query(sql, [player.id if player else None])
     starts = [fen if isinstance(fen, str) else None for fen in lines["start_fen"]]
