@@ -18,7 +18,7 @@ from whatwins.sources.simulation.world import MONTH_TRAITS, WORLDS, World
 from whatwins.stats.glicko import SCALE
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.runs import earlier_sum, lagged, place_in_run
-from whatwins.studies.momentum.models import paper_history
+from whatwins.studies.momentum.models import Model, recent_results
 
 
 def own_log_odds(world, games_each=2_000):
@@ -125,7 +125,8 @@ def test_form_holds_for_a_session():
 def test_named_worlds_bias_the_papers_slope_as_an_independent_simulator_found(name, slopes):
     history = simulated_history(WORLDS[name], 30, 10_000)
     for length, slope in zip((1, 10), slopes, strict=True):
-        terms = [paper_history(history, length), history.colour, history.rating_gap, np.ones(len(history))]
+        recent = recent_results(history, Model("paper", length))
+        terms = [recent, history.colour, history.rating_gap, np.ones(len(history))]
         fit = fit_logistic(np.column_stack(terms), history.score, history.score != 0.5)
         assert abs(fit.estimate[0] - slope) < 3.5 * fit.std_error[0]
 

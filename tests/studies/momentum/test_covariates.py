@@ -47,9 +47,9 @@ def test_each_models_history_follows_its_definition(history, length):
             recent = history.score[sitting[-length:]].mean()
             session[row] = recent - history.score[earlier(history, row)].mean()
             adjusted[row] = recent - 0.5
-    assert models.paper_history(history, length) == pytest.approx(paper)
-    assert models.session_history(history, length) == pytest.approx(session)
-    assert models.adjusted_history(history, length) == pytest.approx(adjusted)
+    assert models.recent_results(history, models.Model("paper", length)) == pytest.approx(paper)
+    assert models.recent_results(history, models.Model("session", length)) == pytest.approx(session)
+    assert models.recent_results(history, models.Model("adjusted", length)) == pytest.approx(adjusted)
 
 
 def test_controls_follow_their_definitions(history):

@@ -21,7 +21,7 @@ from whatwins.studies.momentum.verdict import decide
 
 def analysed(history, model="adjusted", **settings):
     settings = MomentumSettings((model,), posterior_draws=200 if len(history) > 30_000 else 400, **settings)
-    measured = measure_games(Games(history, screen(history), settings.sampling(0)), settings, {})
+    measured = measure_games(Games(history, screen(history), settings.sampling(0), settings))
     verdicts = {evidence: decide(evidence) for evidence in measured.evidence}
     tables = {"verdict": verdict_table(verdicts), **measured.tables}
     return measured, tables, " ".join(describe(verdicts, tables, settings).findings)
@@ -66,7 +66,7 @@ def test_one_players_fit_agrees_with_maximum_likelihood(include_drawn):
 def test_the_change_in_win_probability_is_for_one_result():
     history = simulated_history(World(momentum=0.5, momentum_lasts=4, colour=150), 3, 2000)
     measured, tables, _ = analysed(history, "paper", lengths=(4,))
-    draws = measured.fits[0].posterior().posterior.sel(player="player1")
+    draws = measured.posteriors["paper"]().posterior.sel(player="player1")
     mean = history.score[history.player == 1].mean()
 
     def chance(result):

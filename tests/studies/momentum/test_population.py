@@ -9,7 +9,7 @@ from tests.simulated_history import simulated_history
 from whatwins.errors import UsageError
 from whatwins.sources.simulation.world import World
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.chess import population as choosing
+from whatwins.studies.momentum.chess import loading
 from whatwins.studies.momentum.chess.extensions import own_effect_tables
 from whatwins.studies.momentum.chess.words import own_effect_findings
 from whatwins.studies.momentum.fit import fit
@@ -98,7 +98,7 @@ def test_other_settings_reach_the_buckets(month, options):
 
 
 def test_past_the_memory_everyone_is_still_fitted(month, both, monkeypatch):
-    monkeypatch.setattr(choosing, "rows_that_fit", lambda *_: 8000)
+    monkeypatch.setattr(loading, "rows_that_fit", lambda *_: 8000)
     found = whatwins.momentum(month, jobs=1, seed=0, **EVERYONE)
     for name in ("effects", "players", "verdict", "own_effects"):
         assert_frame_equal(found.tables[name], both[1].tables[name], obj=name)
@@ -107,7 +107,7 @@ def test_past_the_memory_everyone_is_still_fitted(month, both, monkeypatch):
 
 
 def test_players_whose_summaries_pass_the_memory_are_left_out_aloud(month, monkeypatch):
-    monkeypatch.setattr(choosing, "_BYTES_PER_PLAYER", 10**9 // 41)
+    monkeypatch.setattr(loading, "_BYTES_PER_PLAYER", 10**9 // 41)
     found = whatwins.momentum(month, method="approximate", model="paper", min_games=30)
     assert found.tables["comparison"]["players"][0] == 40
     assert any("fits only a random 40 of" in warning for warning in found.warnings)

@@ -23,7 +23,7 @@ from whatwins.render.views import momentum_checks
 from whatwins.render.views.shared import GAMES, PLAYER, TERM
 from whatwins.result import Result
 from whatwins.studies.momentum.chess.luck import PLAYING_ON
-from whatwins.studies.momentum.tables import Outcome
+from whatwins.studies.momentum.verdict import Outcome
 
 FIT = Column("fit")
 CHANGE = estimate("points", "Chance of winning", "+z.1f", "points_", "percentage points")

@@ -17,7 +17,7 @@ from whatwins.result import Found
 from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.hierarchical import Sampling
 from whatwins.studies.momentum.fit import Fit, fit
-from whatwins.studies.momentum.measuring import joined
+from whatwins.studies.momentum.groups import joined
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.studies.momentum.settings import CHECKS, CheckSettings, MomentumSettings
 from whatwins.workers import Workers

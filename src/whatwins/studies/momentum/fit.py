@@ -48,6 +48,10 @@ class Fit:
         """The samples that go with those of `of_players`."""
         return samples[:, :: self.posterior.player_thinning]
 
+    def known_gammas(self) -> dict[str, np.ndarray]:
+        """Those that can be estimated, thinned."""
+        return {term: self.thinned(samples) for term, samples in self.gammas.items() if samples is not None}
+
     def population(self) -> dict[str, np.ndarray | None]:
         """The terms that hold for all players; None for those that the data cannot estimate."""
         posterior, several = self.posterior, len(self.names) > 1
@@ -76,8 +80,8 @@ class Fit:
         The other earlier results are at the player's centre, and the controls at 0.
         """
         alpha, beta = (self.of_players(term)[..., players] for term in ("alpha", "beta"))
-        colour = None if self.on_neutral_ground else self.gammas.get("colour")
-        white = 0.0 if colour is None else self.thinned(colour)[..., None]
+        colour = None if self.on_neutral_ground else self.known_gammas().get("colour")
+        white = 0.0 if colour is None else colour[..., None]
         return change_in_chance(alpha, beta / self.model.length, self.centres[players], white)
 
     def log_likelihood(self, games: Regression, chain: int, step: int) -> np.ndarray:

@@ -1,11 +1,14 @@
-"""Cohorts of players and subsets of games, which are fitted apart and compared."""
+"""Cohorts of players and subsets of games, which are measured apart; and how what they give is joined."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whatwins.errors import NoAnswerError, UsageError, suggestion
 from whatwins.games.conditions import chosen_conditions, date_conditions
@@ -14,9 +17,12 @@ from whatwins.games.histories import History
 from whatwins.games.names.view import rating_pool
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
+from whatwins.result import Found, FunnelStep
 from whatwins.stats.estimate import Row
 from whatwins.studies.cohort.settings import TITLES
+from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.verdict import Evidence
 from whatwins.text import counted
 
 HALVES = ("earlier", "later")
@@ -178,3 +184,74 @@ def named_finding(finding: str, group: Mapping[str, str]) -> str:
 
 def named_warning(warning: str, group: Mapping[str, str]) -> str:
     return f"{', '.join(group.values())}: {warning}" if group else warning
+
+
+@dataclass(frozen=True)
+class Measured(Found):
+    """The `evidence` for each verdict, and all that was found beside it.
+
+    `posteriors` has, by each fit's name, a function that makes its ArviZ object. `compared` has, by each
+    group's labels, the fit by which it is set against the other groups.
+    """
+
+    evidence: list[Evidence] = field(default_factory=list)
+    posteriors: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    compared: dict[tuple[str, ...], Fit] = field(default_factory=dict)
+    funnel: list[FunnelStep] = field(default_factory=list)
+
+
+def joined(found: Iterable[Found]) -> Measured:
+    """All the parts in one. Tables of the same name are stacked."""
+    parts = list(found)
+    measured = [part for part in parts if isinstance(part, Measured)]
+    stacks = defaultdict(list)
+    for part in parts:
+        for name, table in part.tables.items():
+            stacks[name].append(table)
+    return Measured(
+        # A table can take hundreds of megabytes, so one that stands alone is not copied.
+        {name: pd.concat(all_, ignore_index=True) if all_[1:] else all_[0] for name, all_ in stacks.items()},
+        [finding for part in parts for finding in part.findings],
+        [warning for part in parts for warning in part.warnings],
+        [answer for part in parts for answer in part.answers],
+        [evidence for part in measured for evidence in part.evidence],
+        {name: make for part in measured for name, make in part.posteriors.items()},
+        {group: fitted for part in measured for group, fitted in part.compared.items()},
+        [step for part in measured for step in part.funnel],
+    )
+
+
+def labelled(found: Found, group: Mapping[str, str], **first: Any) -> Found:
+    """With the group's name on each sentence, and as columns, after those that come `first`."""
+    labels = {**first, **group}
+    return Found(
+        {
+            name: pd.concat([pd.DataFrame(labels, table.index), table], axis=1) if labels else table
+            for name, table in found.tables.items()
+        },
+        [named_finding(finding, group) for finding in found.findings],
+        [named_warning(warning, group) for warning in found.warnings],
+        found.answers,
+    )
+
+
+def warned(group: Mapping[str, str], warnings: Iterable[str]) -> Found:
+    return labelled(Found(warnings=list(warnings)), group)
+
+
+def of_each_group(
+    measure: Callable[[Group], Iterable[Found]], groups: Sequence[Group]
+) -> tuple[Measured, set[Player]]:
+    """What the groups give, and the players of those that could be fitted.
+
+    A group that cannot be fitted is left out with a warning, as long as another can.
+    """
+    fitted, failures = {}, []
+    for group in groups:
+        try:
+            fitted[group] = joined(measure(group))
+        except NoAnswerError as error:
+            failures.append(named_warning(str(error), group.labels))
+    if not fitted:
+        raise NoAnswerError(" ".join(failures))
+    return joined([*fitted.values(), Found(warnings=failures)]), set(players_in(fitted))

@@ -1,8 +1,9 @@
 """Each model as named columns of one hierarchical logistic regression, made from earlier games only."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ EARLIER_RESULTS = 4
 
 @dataclass(frozen=True)
 class Model:
-    """`name` is one of `HISTORIES`, and `length` the number of earlier results that it looks back on.
+    """`name` is one of `settings.MODELS`, and `length` the number of earlier results that it looks back on.
 
     With `include_drawn` a draw is an outcome, worth half a win.
     """
@@ -82,15 +83,12 @@ class Regression:
         }
         return Design(self.player, matrix(self.own), matrix(common), self.outcome, free_mean, len(self.names))
 
-    def as_frame(self, about: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        """For other software. `about` are further columns, which say what game each row is."""
+    def as_frame(self, about: Mapping[str, Any]) -> pd.DataFrame:
+        """For other software. `about` are further columns that say what game a row is, indexed by `rows`."""
+        about = {name: np.asarray(column)[self.rows] for name, column in about.items()}
         player = np.array(self.names, dtype=object)[self.player]
         columns = {"row": np.arange(len(player)), "player": player, **about, "win": self.outcome}
         return pd.DataFrame({**columns, "recent_result": self.own["beta"], **self.common})
-
-    def with_control(self, name: str, column: np.ndarray) -> "Regression":
-        """With one more shared slope, which comes last."""
-        return replace(self, controls={**self.controls, name: column})
 
     def take(self, wanted: np.ndarray) -> "Regression":
         def taken(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -132,7 +130,6 @@ def build_regression(history: History, model: Model) -> Regression:
 
 
 def regression_on(history: History, model: Model, rows: np.ndarray) -> Regression:
-    recent = HISTORIES[model.name](history, model.length)[rows]
     shared = {} if history.colour is None else {"colour": history.colour[rows]}
     shared["rating"] = history.rating_gap[rows]
     units = {}
@@ -149,7 +146,7 @@ def regression_on(history: History, model: Model, rows: np.ndarray) -> Regressio
         rows=rows,
         player=history.player[rows],
         outcome=history.score[rows],
-        own={"alpha": np.ones(len(rows)), "beta": recent},
+        own={"alpha": np.ones(len(rows)), "beta": recent_results(history, model)[rows]},
         shared=shared,
         controls={name: values[rows] for name, values in allowed_for},
         units=units,
@@ -165,13 +162,43 @@ def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
     return centred, largest * (centred / largest).std()
 
 
-def recent_share(history: History, model: Model, marked: np.ndarray) -> np.ndarray:
-    """For each row, the share of the games that the model looks back on that are `marked`."""
+def recent_results(history: History, model: Model) -> np.ndarray:
+    """The column of `beta`: the mean of the last scores less a usual score, or 0 where there are none.
+
+    The usual score is the player's mean in the paper model, their mean so far in the session model, and
+    otherwise one half.
+    """
+    if model.is_adjusted:
+        return recent_mean(history, model, history.score - 0.5)
+    if model.name == "paper":
+        usual = mean_scores(history)[history.player]
+    else:
+        usual = earlier_mean(history.score, history.starts_player)
+    has_earlier = recent_mean(history, model, np.ones(len(history))) > 0
+    return np.where(has_earlier, recent_mean(history, model, history.score) - usual, 0.0)
+
+
+def recent_mean(history: History, model: Model, values: np.ndarray) -> np.ndarray:
+    """Over the games that the model looks back on: the session's last, or in the paper the last selected."""
     if model.name != "paper":
-        return earlier_mean(marked, history.starts_session, model.length)
-    share, chosen = np.zeros(len(history)), history.selected
-    share[chosen] = earlier_mean(marked[chosen], changes(history.player[chosen]), model.length)
-    return share
+        return earlier_mean(values, history.starts_session, model.length)
+    means, chosen = np.zeros(len(history)), history.selected
+    means[chosen] = earlier_mean(values[chosen], changes(history.player[chosen]), model.length)
+    return means
+
+
+def short_window_warnings(
+    starts: np.ndarray, selected: np.ndarray, lengths: Sequence[int], noun: str
+) -> Iterator[str]:
+    """Where most outcomes have fewer earlier results, since the last of `starts`, than a history asks for."""
+    earlier = place_in_run(starts)[selected & ~starts]
+    for length in lengths:
+        if len(earlier) and (share := np.mean(earlier >= length)) < 0.5:
+            yield (
+                f"Of the {noun} that follow another, {share:.0%} have {length:,} earlier results. The "
+                f"rest use the mean of fewer, so the sizes for one result in {length:,} look "
+                "smaller and surer than they are. Try a shorter --history."
+            )
 
 
 def varies(column: np.ndarray) -> bool:
@@ -197,28 +224,6 @@ def mean_scores(history: History) -> np.ndarray:
     player, players = history.player[history.selected], len(history.names)
     games = np.bincount(player, minlength=players)
     return np.bincount(player, history.score[history.selected], players) / np.maximum(games, 1)
-
-
-def paper_history(history: History, length: int) -> np.ndarray:
-    """The mean of the last `length` selected scores minus the mean of them all; 0 for the first."""
-    player = history.player[history.selected]
-    starts = changes(player)
-    recent = earlier_mean(history.score[history.selected], starts, length)
-    centred = np.zeros(len(history))
-    centred[history.selected] = np.where(starts, 0.0, recent - mean_scores(history)[player])
-    return centred
-
-
-def session_history(history: History, length: int) -> np.ndarray:
-    """The mean of the session's last `length` scores minus the player's mean so far; 0 for its first."""
-    recent = earlier_mean(history.score, history.starts_session, length)
-    running = earlier_mean(history.score, history.starts_player)
-    return np.where(history.starts_session, 0.0, recent - running)
-
-
-def adjusted_history(history: History, length: int) -> np.ndarray:
-    """The mean of the session's last `length` scores minus one half; 0 for its first game."""
-    return earlier_mean(history.score - 0.5, history.starts_session, length)
 
 
 def controls(history: History) -> Iterator[tuple[str, np.ndarray]]:
@@ -297,11 +302,3 @@ def paired_rows(history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndar
     by_game = indices[np.argsort(history.game[indices], kind="stable")]
     repeats = np.flatnonzero(~changes(history.game[by_game]))
     return by_game[repeats - 1], by_game[repeats]
-
-
-HISTORIES = {
-    "paper": paper_history,
-    "session": session_history,
-    "adjusted": adjusted_history,
-    "strict": adjusted_history,
-}

@@ -1,10 +1,8 @@
 """Does the last result carry into the next game? Load, measure, decide, tabulate, word.
 
 `chess/measure.py` and `contests/measure.py` load the games and measure them. What they find is `Evidence`,
-from which `verdict.py` decides.
+from which `verdict.py` decides. Contests are any games but chess: tennis, or fights between baboons.
 """
-
-import pandas as pd
 
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, Result
@@ -25,24 +23,24 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     measured = games.measure()
     verdicts = {evidence: decide(evidence) for evidence in measured.evidence}
     tables = {"verdict": verdict_table(verdicts), **measured.tables}
+    fitted_rows = tables.pop("fitted_rows", None)
     said = games.describe(verdicts, tables)
 
     flags = settings.as_flags()
-    if "lags" in tables and LUCK not in settings.models:
+    if "lags" in tables and LUCK not in settings.models:  # it has joined the default models
         flags["model"].append(LUCK)
-    rows = [fitted.rows for fitted in measured.fits if fitted.rows is not None]
     return Result(
         "momentum",
         games.title,
-        measured.fits[0].games if measured.fits else int(tables["verdict"]["games"][0]),
+        int(tables["comparison" if settings.regressions else "verdict"]["games"][0]),
         {**selection.settings, **flags},
         measured.funnel,
         findings=[*said.findings, *measured.findings],
         warnings=list(dict.fromkeys([*games.warnings, *said.warnings, *measured.warnings])),
         tables={games.main_table: tables[games.main_table], **tables},
-        posteriors=LazyPosteriors({fitted.name: fitted.posterior for fitted in measured.fits}),
+        posteriors=LazyPosteriors(measured.posteriors),
         answers=[*said.answers, *measured.answers],
-        fitted_rows=pd.concat(rows, ignore_index=True) if rows else None,
+        fitted_rows=fitted_rows,
     )
 
 

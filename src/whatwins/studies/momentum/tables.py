@@ -1,7 +1,7 @@
 """Verdicts and fits as tidy tables."""
 
 from collections.abc import Mapping
-from enum import StrEnum
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -9,37 +9,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from whatwins.stats.diagnostics import QUANTILES, summarise
+from whatwins.errors import UsageError
+from whatwins.result import Found
+from whatwins.stats.diagnostics import QUANTILES, has_not_mixed, mixing_warnings, summarise
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance
-from whatwins.studies.momentum.settings import APPROXIMATE, EXACT
-from whatwins.studies.momentum.verdict import (
-    CHECK_FAILS_AT,
-    DETECTABLE,
-    WORTH_CARING,
-    Evidence,
-    Verdict,
-    could_show,
-    side_of,
-)
+from whatwins.studies.momentum.groups import Measured, labelled
+from whatwins.studies.momentum.models import Regression
+from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
+from whatwins.studies.momentum.verdict import DETECTABLE, Evidence, Verdict, check_outcome
 from whatwins.studies.momentum.words import is_by_luck, reason_text
+
+Labels = Mapping[str, Any]
 
 NOT_ESTIMABLE = "not estimable"
 
 _PLAYERS_AT_ONCE = 250
-# A check passes only if it would have shown half of an effect worth caring about.
-_CHECK_REACH = WORTH_CARING / 2
-
-
-class Outcome(StrEnum):
-    """Of a check."""
-
-    PASSES = "passes"
-    FAILS = "fails"
-    UNCLEAR = "unclear"
-    NO_POWER = "no power"
+_MOST_LOG_LIKELIHOODS = 250_000_000  # 2 GB
 
 
 def verdict_table(verdicts: Mapping[Evidence, Verdict]) -> pd.DataFrame:
@@ -51,19 +39,11 @@ def verdict_table(verdicts: Mapping[Evidence, Verdict]) -> pd.DataFrame:
 
 def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
     estimate, names = verdict.estimate, evidence.players
-    counts = {
-        "players": len(names),
-        "player": names[0] if len(names) == 1 else None,
-        "players_differ": evidence.players_differ,
-        "games": evidence.games,
-    }
     if (luck := evidence.luck) and is_by_luck(verdict):
-        counts = {
-            "players": luck.players,
-            "player": luck.player,
-            "players_differ": False,
-            "games": luck.pairs,
-        }
+        players, player, differ, games = luck.players, luck.player, False, luck.pairs
+    else:
+        players, player = len(names), names[0] if len(names) == 1 else None
+        differ, games = evidence.players_differ, evidence.games
     return {
         "history": evidence.history,
         **evidence.group,
@@ -74,7 +54,10 @@ def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
         "reason_code": verdict.reason.value,
         **sizes(estimate.columns()),
         "detectable_points": in_points(DETECTABLE * estimate.std_error),
-        **counts,
+        "players": players,
+        "player": player,
+        "players_differ": differ,
+        "games": games,
     }
 
 
@@ -109,10 +92,33 @@ def checks_table(slopes: Mapping[str, Estimate]) -> pd.DataFrame:
     return estimates_table("term", slopes).assign(outcome=outcomes, status=ESTIMATED)
 
 
-def check_outcome(slope: Estimate) -> Outcome:
-    if side_of(slope):
-        return Outcome.FAILS if abs(slope.value) > CHECK_FAILS_AT * slope.std_error else Outcome.UNCLEAR
-    return Outcome.PASSES if could_show(slope.std_error, _CHECK_REACH) else Outcome.NO_POWER
+def of_fit(tables: dict[str, pd.DataFrame], labels: Labels) -> Found:
+    """A fit's tables with its labels, and a warning where the chains have not mixed."""
+    warnings = []
+    sampled = [table for table in tables.values() if "term" in table and "r_hat" in table]
+    if any(has_not_mixed(table).any() for table in sampled):
+        terms = pd.concat(sampled)
+        owners = (terms["player"] + "'s ").fillna("") if "player" in terms else ""
+        warnings = [f"{labels['fit']}: {text}" for text in mixing_warnings(terms, owners + terms["term"])]
+    return Found(labelled(Found(tables), {}, **labels).tables, warnings=warnings)
+
+
+def posterior_and_rows(
+    fit: Fit, regression: Regression, about: Mapping[str, Any], labels: Labels, settings: MomentumSettings
+) -> Measured:
+    """The table `fitted_rows` is there only if it is asked for. `about` is for `Regression.as_frame`."""
+    tables = {}
+    if settings.fitted_rows:
+        rows = regression.as_frame(about)
+        tables["fitted_rows"] = rows.assign(**labels)[[*labels, *rows.columns]]
+    values = settings.posterior_draws * len(regression.rows)
+    if settings.log_likelihood and values > _MOST_LOG_LIKELIHOODS:
+        raise UsageError(
+            f"--log-likelihood would hold {values:,} values, one for each sample and game, and the "
+            f"limit is {_MOST_LOG_LIKELIHOODS:,}. Lower --posterior-draws, or select fewer games."
+        )
+    posterior = partial(fit.to_arviz, regression if settings.log_likelihood else None)
+    return Measured(tables, posteriors={labels["fit"]: posterior})
 
 
 def fit_tables(fit: Fit) -> dict[str, pd.DataFrame]:
@@ -159,17 +165,13 @@ def players_differ(fit: Fit) -> bool:
 def terms_table(samples: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
     """A row for each term. Those without samples are marked as not estimable."""
     known = {term: values for term, values in samples.items() if values is not None}
-    columns = {"term": list(samples), "estimate": np.full(len(samples), np.nan)}
+    table = pd.DataFrame({"estimate": np.nan}, list(samples))
     if known:
-        summary = summarise(np.stack(list(known.values()), axis=-1))
-        values = np.full((len(samples), summary.shape[1]), np.nan)
-        values[[term in known for term in samples]] = summary.to_numpy()
-        columns |= dict(zip(summary.columns, values.T, strict=True))
-    estimates = np.asarray(columns["estimate"])
+        table = summarise(np.stack(list(known.values()), axis=-1)).set_axis(list(known)).reindex(table.index)
     is_correlation = [term.startswith("rho") for term in samples]
-    columns["elo"] = np.where(is_correlation, np.nan, estimates * ELO_PER_LOG_ODDS)
-    columns["status"] = np.where(np.isnan(estimates), NOT_ESTIMABLE, ESTIMATED)
-    return pd.DataFrame(columns)
+    table["elo"] = table["estimate"].mask(is_correlation) * ELO_PER_LOG_ODDS
+    table["status"] = np.where(table["estimate"].isna(), NOT_ESTIMABLE, ESTIMATED)
+    return table.reset_index(names="term")
 
 
 def players_table(fit: Fit) -> pd.DataFrame:

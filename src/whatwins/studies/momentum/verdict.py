@@ -1,11 +1,12 @@
 """The verdict: what the evidence allows us to claim.
 
 Results can run in streaks because one causes the next, or because a player has good and bad days, which we
-call form. `decide` holds every rule for telling the two apart. It reads no games and words nothing.
+call form. `decide` tells the two apart, from `Evidence` alone: it reads no games and words nothing.
+Every estimate here is of what one earlier win in place of a loss adds to the next game's log odds.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from statistics import fmean
@@ -20,22 +21,24 @@ MODEL_ERROR = 0.02
 # Posterior standard deviations from zero at which an effect shows about four times in five. The textbook's
 # 2.8 is too few: the prior has a peak at zero, which narrows a null posterior and pulls a real effect in.
 DETECTABLE = 3.5
+# A check passes only if it would have shown half of an effect worth caring about.
+_CHECK_REACH = WORTH_CARING / 2
 
 # In standard errors. Two checks this far from zero fail together by chance in one run of forty.
 CHECK_FAILS_AT = 2.5
-BEYOND_CHANCE = 3
-_MOVED = 2
+# Standard errors that count, where a contest table's rows are taken otherwise than as written.
+BEYOND_CHANCE, _MOVED = 3, 2
 # A wrong order dilutes a real effect, so a trace of it is all that can be asked for.
 _A_TRACE = 0.75
 
 
 class Claim(StrEnum):
-    EFFECT = "effect"
-    REVERSE = "reverse"
-    STREAKY = "streaky"
-    NONE = "none"
-    TOO_FEW = "too-few"
-    WITHHELD = "withheld"
+    EFFECT = "effect"  # a win is followed by more wins, beyond what form explains
+    REVERSE = "reverse"  # a loss is
+    STREAKY = "streaky"  # results come in runs, which may be only form
+    NONE = "none"  # an effect worth caring about would have shown
+    TOO_FEW = "too-few"  # the games do not settle it: they are too few, or the evidence is mixed
+    WITHHELD = "withheld"  # the games cannot be trusted to say, or the models were not asked for
 
 
 class Reason(StrEnum):
@@ -64,6 +67,15 @@ class Reason(StrEnum):
     DEPENDS_ON_ORDER = auto()
 
 
+class Outcome(StrEnum):
+    """Of a check."""
+
+    PASSES = "passes"
+    FAILS = "fails"
+    UNCLEAR = "unclear"
+    NO_POWER = "no power"
+
+
 class EarlierResults(Enum):
     """A check: if the adjusted model allows for all form, results before the last one add nothing to it."""
 
@@ -75,7 +87,7 @@ class EarlierResults(Enum):
 
 @dataclass(frozen=True)
 class Slopes:
-    """What one earlier win in place of a loss does for the next game, in log odds.
+    """The estimate by three models, each of which allows for more form than the one before.
 
     `adjusted` allows for form that lasts a session, `strict` also for form that changes within a few games,
     and `strictest` also for form that halves in one. That is needed only where earlier results help.
@@ -139,10 +151,10 @@ class Ties:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """All that bears on one verdict: for a `history` of that many earlier results, in one `group`.
+    """All that bears on one verdict. There is one for each `group` of games and each --history.
 
     With neither `slopes` nor an `obstacle`, the adjusted and the strict model were not asked for.
-    `luck` is only for chess, and `repeats` and `ties` only for other contests.
+    `luck` is only for chess, and `repeats` and `ties` only for other contests, such as tennis.
     """
 
     slopes: Slopes | None = None
@@ -153,7 +165,7 @@ class Evidence:
     worth_caring: float = WORTH_CARING
     prior_scale: float = math.inf
     # These are reported with the verdict, and do not bear on it.
-    history: int = 1
+    history: int = 1  # how many earlier results count
     group: Mapping[str, str] = field(default_factory=dict)
     players: tuple[str, ...] = ()
     games: int = 0
@@ -174,6 +186,7 @@ class Verdict:
 
 
 def decide(evidence: Evidence) -> Verdict:
+    """The models' slopes give a verdict, which the luck of the pairing can overrule."""
     verdict = _by_the_models(evidence)
     if evidence.luck:
         return _with_luck(verdict, evidence.luck)
@@ -181,6 +194,7 @@ def decide(evidence: Evidence) -> Verdict:
 
 
 def _by_the_models(evidence: Evidence) -> Verdict | None:
+    """What `weigh` says, unless it hangs on repeated rows, on the order of tied rows, or on the prior."""
     if obstacle := evidence.obstacle:
         claim = Claim.TOO_FEW if obstacle.reason == Reason.NOTHING_TO_MEASURE else Claim.WITHHELD
         return Verdict(claim, obstacle.reason)
@@ -281,6 +295,22 @@ def _order_matters(as_written: Estimate, ties: Ties) -> bool:
         return fmean(traces) < 0
     # A knock-out listed backwards fakes a reverse effect, and shuffling leaves half of that.
     return side < 0 and min(traces) < _A_TRACE
+
+
+def what_they_add(earlier: Collection[Estimate]) -> EarlierResults:
+    """From the slopes of results before the last one."""
+    failed = [slope for slope in earlier if check_outcome(slope) == Outcome.FAILS]
+    if failed:
+        return EarlierResults.HELP if any(slope.value > 0 for slope in failed) else EarlierResults.HURT
+    if any(side_of(slope) > 0 for slope in earlier):
+        return EarlierResults.MAY_HELP
+    return EarlierResults.ADD_NOTHING
+
+
+def check_outcome(slope: Estimate) -> Outcome:
+    if side_of(slope):
+        return Outcome.FAILS if abs(slope.value) > CHECK_FAILS_AT * slope.std_error else Outcome.UNCLEAR
+    return Outcome.PASSES if could_show(slope.std_error, _CHECK_REACH) else Outcome.NO_POWER
 
 
 def _finds_something(verdict: Verdict) -> bool:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from whatwins.games.selection import Selection
-from whatwins.games.sessions import in_seconds
 from whatwins.result import Answer, Figure, Result
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
@@ -19,7 +18,7 @@ _DAYS_A_YEAR = 365.25
 
 
 def study(selection: Selection, session_gap: float | str | None = None) -> Result:
-    contests = load_contests(selection, np.inf if session_gap is None else in_seconds(session_gap))
+    contests = load_contests(selection, session_gap)
     rated, appearances = contests.rated, _appearances(contests)
     longest_absence = _longest_absence(appearances)
     ranking = _ranking(contests, appearances, longest_absence)

@@ -16,7 +16,7 @@ from whatwins.stats.hierarchical.approximation import Guess, reduce_players, uns
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.stats.runs import changes, place_in_run
 from whatwins.studies.momentum.fit import ApproximateFit, Fit
-from whatwins.studies.momentum.models import Regression, recent_share, varies
+from whatwins.studies.momentum.models import Regression, recent_mean, varies
 from whatwins.studies.momentum.tables import player_rows, players_differ, terms_table, with_sizes
 from whatwins.studies.momentum.verdict import WORTH_CARING
 
@@ -41,7 +41,7 @@ def winner_and_loser(history: History, regression: Regression, fit: Fitter) -> T
 
     A draw comes at the same places in a session as they do, so warming up cannot pass for either effect.
     """
-    drawn = recent_share(history, regression.model, history.score == 0.5)[regression.rows]
+    drawn = recent_mean(history, regression.model, history.score == 0.5)[regression.rows]
     if not varies(drawn):
         raise NoAnswerError(
             "Winner and loser effects are each measured against a draw, and no game follows one."
@@ -59,7 +59,7 @@ def decided_on_time(history: History, regression: Regression, fit: Fitter) -> Ta
     if history.on_time is None:
         raise NoAnswerError("These games do not say how they ended, so results on time cannot be told apart.")
     columns = {
-        term: recent_share(history, regression.model, history.on_time & (history.score == score))
+        term: recent_mean(history, regression.model, history.on_time & (history.score == score))
         for term, score in (("win_on_time", 1), ("loss_on_time", 0))
     }
     columns = {

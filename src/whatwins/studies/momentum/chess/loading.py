@@ -1,6 +1,6 @@
 """What the models of chess are fitted to: the focal players' History, with each `--covariate` as its terms.
 
-It is cut, with a warning, to what fits in `--memory`.
+All budgeting of `--memory` is here: whether to fit by buckets, and whom to leave out, with a warning.
 """
 
 import re
@@ -15,18 +15,11 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.errors import NoAnswerError, UsageError
-from whatwins.games.histories import (
-    DETAILS,
-    History,
-    as_history,
-    history_columns,
-    player_names,
-    read_sides,
-)
+from whatwins.games.histories import DETAILS, History, as_history, history_columns, player_names, read_sides
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.schema import GAME_SCHEMA, MOVE_COLUMNS
 from whatwins.games.selection import Player, Selection
-from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.text import counted
 
@@ -34,6 +27,11 @@ from whatwins.text import counted
 _BYTES_PER_GAME = 750
 _BYTES_PER_COVARIATE = 50
 _BYTES_AT_REST = 400_000_000
+_MOST_ROWS_HELD = 500_000
+# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
+_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
+# What the fits keep of one player: in the approximation, and in each fit's tables.
+_BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
 
 MOST_KINDS = 20
 LARGEST = 1e100
@@ -69,19 +67,62 @@ def focal_players(selection: Selection, min_games: int | None = None) -> list[Pl
     return players
 
 
-def load_history(
-    selection: Selection,
-    players: Sequence[Player],
-    rows: np.ndarray,
-    settings: MomentumSettings,
-    player_bytes: int,
-) -> Loaded:
-    """All finished games of `players`, who have these `rows`. Each one's samples will take `player_bytes`."""
+def approximates(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> bool:
+    """Whether to fit players with these `rows` a bucket at a time, as `population` does."""
+    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
+        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
+    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
+        return False
+    if rows.max() > (room := rows_that_fit(selection, settings)):
+        # A bucket holds whole players. `load_history` cuts such a career, and says so.
+        return False
+    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
+    samples_share = len(rows) * sample_bytes(settings, is_exact=True) / selection.database.memory_bytes
+    fits_in_memory = rows.sum() <= room * (1 - 2 * samples_share)
+    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
+
+
+def sample_bytes(settings: MomentumSettings, is_exact: bool) -> int:
+    """For one player: alpha and beta in every exact fit, and the widest fit of a further question."""
+    terms = 10 if settings.has_further_questions else 0
+    if is_exact:
+        terms += 2 * len(settings.fits) * max(1, len(settings.subsets)) * max(1, len(settings.cohorts))
+    return 4 * settings.posterior_draws * terms
+
+
+def rows_that_fit(selection: Selection, settings: MomentumSettings) -> int:
+    """How long a History can be under --memory."""
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = player_bytes + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates)) * rows
+    return room // (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates))
+
+
+def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
+    """The places of all the players, or of a random part where even their summaries pass --memory."""
+    fits = len(settings.fits) * max(1, len(settings.subsets))
+    each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
+    return _sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
+
+
+def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
+    """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
+    return _sample_that_fits(selection, rows, min(_MOST_ROWS_HELD, rows_that_fit(selection, settings)))
+
+
+def _sample_that_fits(selection: Selection, costs: np.ndarray, room: int) -> np.ndarray:
+    """The places of a seeded sample of players, never none, whose `costs` add up to at most `room`."""
+    order = np.random.default_rng(selection.seed).permutation(len(costs))
+    return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
+
+
+def load_history(
+    selection: Selection, players: Sequence[Player], rows: np.ndarray, settings: MomentumSettings, each: int
+) -> Loaded:
+    """All finished games of `players`, who have these `rows`, and whose samples will take `each` bytes."""
+    room = selection.database.memory_bytes - _BYTES_AT_REST
+    costs = each + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates)) * rows
     newest, warnings = None, []
     if costs.sum() > room:
-        kept = sample_that_fits(selection, costs, room)
+        kept = _sample_that_fits(selection, costs, room)
         parts = []
         if len(kept) < len(players):
             parts.append(f"a random {len(kept):,} of the {len(players):,} focal players")
@@ -103,18 +144,6 @@ def load_history(
     warnings += _missing_covariates(sides, settings)
     kinds, names = count_kinds(sides), player_names(players)
     return Loaded(model_history(sides, names, settings, selection.filters.last, kinds), warnings)
-
-
-def rows_that_fit(selection: Selection, covariates: Sequence[str] = ()) -> int:
-    """How long a History can be under --memory."""
-    room = selection.database.memory_bytes - _BYTES_AT_REST
-    return room // (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(covariates))
-
-
-def sample_that_fits(selection: Selection, costs: np.ndarray, room: int) -> np.ndarray:
-    """The places of a seeded sample of players, never none, whose `costs` add up to at most `room`."""
-    order = np.random.default_rng(selection.seed).permutation(len(costs))
-    return np.sort(order[: max(1, int(np.searchsorted(np.cumsum(costs[order]), room, "right")))])
 
 
 def model_columns(settings: MomentumSettings) -> str:
@@ -175,18 +204,18 @@ class Covariate(NamedTuple):
         return cls(f"{name} (covariate)" if _OWN_TERM.fullmatch(name) else name, sql, columns)
 
 
-def read_covariates(given: Sequence[str]) -> list[Covariate]:
-    covariates = [Covariate.described_by(text) for text in given]
+def _by_column(settings: MomentumSettings) -> dict[str, Covariate]:
+    covariates = map(Covariate.described_by, settings.covariates)
+    return {f"covariate_{number}": covariate for number, covariate in enumerate(covariates)}
+
+
+def try_covariates(selection: Selection, settings: MomentumSettings) -> Iterator[str]:
+    """Make them ready to load. Gives warnings, and raises UsageError for one that cannot be a term."""
+    covariates = _by_column(settings).values()
     if len({covariate.name for covariate in covariates}) < len(covariates):
         raise UsageError("Two covariates have the same name.")
-    return covariates
-
-
-def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> list[str]:
-    """Make them ready to load. Gives warnings, and raises UsageError for one that cannot be a term."""
     if covariates:
         add_unpackers(selection.database.connection)
-    warnings = []
     for name, sql, columns in covariates:
         # WHERE refuses sums and windows, whose values would depend on which games are loaded together.
         with blamed_on(f"covariate {name}", "game", _COLUMNS):
@@ -199,21 +228,16 @@ def try_covariates(selection: Selection, covariates: Sequence[Covariate]) -> lis
                 "or clocks[10]."
             )
         if late := sorted(columns & _AFTER_THE_GAME):
-            warnings.append(
+            yield (
                 f"The covariate {name} uses {late[0]}, which is not known before the game. Allowing for it "
                 "can hide or fake an effect of the last result."
             )
         sides = {column.partition("_")[0] for column in columns} & {"white", "black"}
         if sides and "as_white" not in columns:
-            warnings.append(
+            yield (
                 f"The covariate {name} has the same value whichever side the focal player has. For their "
                 "own minus the opponent's give a pair, such as white_rating,black_rating, or use as_white."
             )
-    return warnings
-
-
-def _by_column(settings: MomentumSettings) -> dict[str, Covariate]:
-    return {f"covariate_{number}": one for number, one in enumerate(read_covariates(settings.covariates))}
 
 
 def _missing_covariates(sides: pa.Table, settings: MomentumSettings) -> Iterator[str]:

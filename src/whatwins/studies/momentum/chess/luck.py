@@ -22,11 +22,10 @@ from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.moments import Moments, jackknife_error
 from whatwins.studies.momentum.chess import luck_pairs
 from whatwins.studies.momentum.chess.luck_pairs import FORM, PAIRING, POOL, TOURNAMENTS, PairSet, Sums
-from whatwins.studies.momentum.groups import Group, players_in
-from whatwins.studies.momentum.measuring import Measured, joined, labelled, warned
+from whatwins.studies.momentum.groups import Group, Measured, joined, labelled, players_in, warned
 from whatwins.studies.momentum.settings import LUCK, MomentumSettings
-from whatwins.studies.momentum.tables import Outcome, sizes
-from whatwins.studies.momentum.verdict import DETECTABLE, WORTH_CARING, Evidence, Luck, could_show
+from whatwins.studies.momentum.tables import sizes
+from whatwins.studies.momentum.verdict import DETECTABLE, WORTH_CARING, Evidence, Luck, Outcome, could_show
 from whatwins.text import counted
 
 PLAYING_ON = "playing on"

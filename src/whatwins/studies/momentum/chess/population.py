@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whatwins.errors import NoAnswerError, UsageError
+from whatwins.errors import NoAnswerError
 from whatwins.games.by_player import Bucket, Buckets, by_player, read_arrays, write_arrays
 from whatwins.games.histories import History, player_names
-from whatwins.games.selection import Player, Selection
+from whatwins.games.selection import Selection
 from whatwins.stats.hierarchical import Design, Mode
 from whatwins.stats.hierarchical.approximation import Guess, approximate, joined, reduce_players
 from whatwins.stats.hierarchical.design import scale_prior
@@ -29,7 +29,7 @@ from whatwins.studies.momentum.chess import loading
 from whatwins.studies.momentum.chess.loading import Kinds
 from whatwins.studies.momentum.chess.screening import Census, doubtful
 from whatwins.studies.momentum.fit import ApproximateFit
-from whatwins.studies.momentum.groups import Subset
+from whatwins.studies.momentum.groups import Group, Subset
 from whatwins.studies.momentum.models import (
     Model,
     check_columns,
@@ -38,64 +38,26 @@ from whatwins.studies.momentum.models import (
     regression_on,
     varies,
 )
-from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
-
-MOST_ROWS_HELD = 500_000
-# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
-_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
-# What the fits keep of one player: in the approximation, and in each fit's tables.
-_BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
+from whatwins.studies.momentum.settings import MomentumSettings
 
 # The roles of a column: a term that is reported, one that is only allowed for, and one that a check adds.
 SHARED, CONTROL, CHECK = "shared", "control", "check"
 
 
-def approximates(
-    selection: Selection, rows: np.ndarray, settings: MomentumSettings, exact_bytes: int
-) -> bool:
-    """Whether to fit players with these `rows` by buckets. Each one's exact samples take `exact_bytes`."""
-    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
-        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
-    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
-        return False
-    if rows.max() > (room := loading.rows_that_fit(selection, settings.covariates)):
-        # A bucket holds whole players. The exact sampler's loader cuts such a career, and says so.
-        return False
-    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
-    samples_share = len(rows) * exact_bytes / selection.database.memory_bytes
-    fits_in_memory = rows.sum() <= room * (1 - 2 * samples_share)
-    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
-
-
-def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
-    """The places of all the players, or of a random part where even their summaries pass --memory."""
-    fits = len(settings.fits) * max(1, len(settings.subsets))
-    each = _BYTES_PER_PLAYER + _BYTES_PER_PLAYER_AND_FIT * fits
-    return loading.sample_that_fits(selection, np.full(players, each), selection.database.memory_bytes // 2)
-
-
-def players_to_hold(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> np.ndarray:
-    """The places of those whose games are loaded whole, for what is not done a bucket at a time."""
-    return loading.sample_that_fits(
-        selection, rows, min(MOST_ROWS_HELD, loading.rows_that_fit(selection, settings.covariates))
-    )
-
-
 @contextmanager
 def open_population(
     selection: Selection,
-    players: Sequence[Player],
+    group: Group,
     rows: int,
     settings: MomentumSettings,
     models: Sequence[Model],
-    subset: Subset | None,
     screened: bool,
 ) -> Iterator["Population"]:
-    """Ready to fit `models` to these players, who have `rows` games of any kind between them."""
-    ids = np.array([player.id for player in players], np.uint64)
-    names = np.array(player_names(players), dtype=object)
-    writer = RowWriter(settings, tuple(models), ids, names, selection.filters.last, subset, screened)
-    with by_player(selection, loading.model_columns(settings), players, rows) as buckets:
+    """Ready to fit the group's players, who have `rows` games of any kind between them."""
+    ids = np.array([player.id for player in group.players], np.uint64)
+    names = np.array(player_names(group.players), dtype=object)
+    writer = RowWriter(settings, tuple(models), ids, names, selection.filters.last, group.subset, screened)
+    with by_player(selection, loading.model_columns(settings), group.players, rows) as buckets:
         kinds: dict[str, Counter[str]] = {}
         for counted in buckets.map(writer.claim_games, "Games between focal players"):
             for name, counts in counted.items():

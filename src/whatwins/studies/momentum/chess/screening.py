@@ -10,8 +10,8 @@ import pandas as pd
 
 from whatwins.games.histories import History
 from whatwins.games.sessions import duration_text
-from whatwins.stats.runs import changes, lagged, place_in_run
-from whatwins.studies.momentum.models import paired_rows, rating_steps
+from whatwins.stats.runs import changes, lagged
+from whatwins.studies.momentum.models import paired_rows, rating_steps, short_window_warnings
 from whatwins.text import counted
 
 # Elo's K at a Glicko deviation of about 110, above which Lichess calls a rating provisional.
@@ -267,20 +267,6 @@ def history_warnings(
         *(_short_careers(history) if "paper" in models else ()),
         *short_window_warnings(starts, history.selected, lengths, "games"),
     ]
-
-
-def short_window_warnings(
-    starts: np.ndarray, selected: np.ndarray, lengths: Sequence[int], noun: str
-) -> Iterator[str]:
-    """Where most outcomes have fewer earlier results, since the last of `starts`, than a history asks for."""
-    earlier = place_in_run(starts)[selected & ~starts]
-    for length in lengths:
-        if len(earlier) and (share := np.mean(earlier >= length)) < 0.5:
-            yield (
-                f"Of the {noun} that follow another, {share:.0%} have {length:,} earlier results. The "
-                f"rest use the mean of fewer, so the sizes for one result in {length:,} look "
-                "smaller and surer than they are. Try a shorter --history."
-            )
 
 
 def session_advice(history: History) -> str | None:

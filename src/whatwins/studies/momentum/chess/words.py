@@ -15,8 +15,15 @@ from whatwins.studies.momentum.chess.luck_pairs import BREAKS
 from whatwins.studies.momentum.groups import group_of, named_finding
 from whatwins.studies.momentum.models import EARLIER_RESULTS
 from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MODELS, MomentumSettings
-from whatwins.studies.momentum.tables import Outcome
-from whatwins.studies.momentum.verdict import WORTH_CARING, Claim, Evidence, Verdict, could_show, side_of
+from whatwins.studies.momentum.verdict import (
+    WORTH_CARING,
+    Claim,
+    Evidence,
+    Outcome,
+    Verdict,
+    could_show,
+    side_of,
+)
 from whatwins.studies.momentum.words import in_points_text, label_of, one_more_win, size_text
 from whatwins.text import could_be_missed, counted, interval, signed_format
 

@@ -11,7 +11,7 @@ from whatwins.errors import NoAnswerError
 from whatwins.result import Found
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
-from whatwins.stats.tracking import Ratings, Schedule, rate, tuned_ratings
+from whatwins.stats.tracking import Schedule, rate, tuned_ratings
 from whatwins.studies.momentum import checks
 from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, RatedLeague
 from whatwins.studies.momentum.contests.models import fitted_side, league_regression
@@ -31,36 +31,23 @@ def permutation(
     rated: RatedLeague, model: Model, sampling: Sampling, settings: CheckSettings, workers: Workers
 ) -> Found:
     """One contestant's results cannot be shuffled alone, so whole contests change places."""
-    table = checks.placed_among_shuffles(
-        league_regression(rated, model),
-        partial(_shuffled, rated, model),
-        sampling,
-        settings.permutations,
-        workers,
-    )
+    real, shuffle = league_regression(rated, model), partial(_shuffled, rated, model)
+    table = checks.placed_among_shuffles(real, shuffle, sampling, settings.permutations, workers)
     main = table[table["term"].isin(["mu_beta", "beta"])].iloc[0]
-    return Found(
-        {"permutation": table},
-        [
-            f"Permutation check: the {model.name} model's slope, before correction by the band, is "
-            f"{main['estimate']:+.2f} in log odds; 95% of {main['shuffles']:,} shuffled orders gave "
-            f"{main['shuffled_lower']:+.2f} to {main['shuffled_upper']:+.2f}. "
-            "Shuffling tests for no dependence on order at all, which is "
-            "more than no winner effect: changing strengths also set the real order apart."
-        ],
+    finding = (
+        f"Permutation check: the {model.name} model's slope, before correction by the band, is "
+        f"{main['estimate']:+.2f} in log odds; 95% of {main['shuffles']:,} shuffled orders gave "
+        f"{main['shuffled_lower']:+.2f} to {main['shuffled_upper']:+.2f}. Shuffling tests for no dependence "
+        "on order at all, which is more than no winner effect: changing strengths also set the real order "
+        "apart."
     )
+    return Found({"permutation": table}, [finding])
 
 
 def _shuffled(rated: RatedLeague, model: Model, random: np.random.Generator) -> Regression:
-    league, score = rated.league, rated.score
-    order = np.arange(len(score))
+    league, order = rated.league, np.arange(len(rated.score))
     order[league.selected] = random.permutation(order[league.selected])
-    schedule = Schedule(
-        league.schedule.sides[order], league.schedule.years, league.schedule.covariates[order]
-    )
-    given = None if league.given_ratings is None else league.given_ratings[order]
-    shuffled = replace(league, schedule=schedule, given_ratings=given)
-    return league_regression(rated.again(shuffled, score[order]), model)
+    return league_regression(rated.take(order, league.schedule.years), model)
 
 
 def predictive(
@@ -75,26 +62,23 @@ def predictive(
     start, schedule = held_out[0], league.schedule
     earlier = Schedule(schedule.sides[:start], schedule.years[:start], schedule.covariates[:start])
     ratings = rate(schedule, score, tuned_ratings(earlier, score[:start]).settings)
+    rated = replace(rated, ratings=ratings)
     training = replace(league, selected=league.selected & (np.arange(len(score)) < start))
     paper = Model("paper", model.length)
-    fitted = fit(league_regression(RatedLeague(training, score, ratings), paper), sampling, workers)
+    fitted = fit(league_regression(replace(rated, league=training), paper), sampling, workers)
 
     random = np.random.default_rng(checks.side_seed(sampling, "predictive", 0))
-    later = league_regression(RatedLeague(league, score, ratings), paper)
+    later = league_regression(rated, paper)
     scores = _played_through(league, score, fitted, later.take(later.rows >= start), random)
-    elo = (
-        np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores]) / LOG_ODDS_PER_ELO
-    )
-    table, curves = _compared(league, held_out, score, ratings, scores, AVERAGE_RATING + elo)
+    after = np.stack([rate(schedule, one, ratings.settings).after[held_out] for one in scores])
+    table, curves = _compared(rated, held_out, scores, AVERAGE_RATING + after / LOG_ODDS_PER_ELO)
     inside = table["true_wins"].between(table["wins_lower"], table["wins_upper"]).sum()
-    return Found(
-        {"predictive": table, "predictive_ratings": curves},
-        [
-            f"Predictive check: over the last {len(held_out):,} decided contests, the paper model's 95% "
-            f"interval holds the wins of {inside:,} of {len(table):,} contestants, and their true ratings "
-            f"{np.average(table['coverage'], weights=table['games']):.0%} of the time."
-        ],
+    finding = (
+        f"Predictive check: over the last {len(held_out):,} decided contests, the paper model's 95% "
+        f"interval holds the wins of {inside:,} of {len(table):,} contestants, and their true ratings "
+        f"{np.average(table['coverage'], weights=table['games']):.0%} of the time."
     )
+    return Found({"predictive": table, "predictive_ratings": curves}, [finding])
 
 
 def _played_through(
@@ -107,11 +91,7 @@ def _played_through(
         return samples[:: max(1, len(samples) // PREDICTIVE_SAMPLES)]
 
     alpha, beta = thinned(fitted.of_players("alpha")), thinned(fitted.of_players("beta"))
-    gammas = {
-        term: thinned(fitted.thinned(samples))
-        for term, samples in fitted.gammas.items()
-        if samples is not None
-    }
+    gammas = {term: thinned(samples) for term, samples in fitted.known_gammas().items()}
     gamma_opponent = gammas.pop("opponent", 0.0)
     scores = np.tile(score.astype(np.float32), (len(alpha), 1))
     sides, own_side = league.schedule.sides, fitted_side(league)
@@ -134,26 +114,19 @@ def _played_through(
 
 
 def _compared(
-    league: League,
-    held_out: np.ndarray,
-    score: np.ndarray,
-    ratings: Ratings,
-    scores: np.ndarray,
-    elo: np.ndarray,
+    rated: RatedLeague, held_out: np.ndarray, scores: np.ndarray, elo: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    sides = league.schedule.sides[held_out]
+    """The tables `predictive` and `predictive_ratings`, from the simulated `scores` and their `elo`."""
+    league, sides = rated.league, rated.league.schedule.sides[held_out]
     rows, curves = [], []
     for contestant in np.argsort(-np.bincount(sides.ravel()), kind="stable"):
         places, side = np.nonzero(sides == contestant)
         if not (len(places) and league.focal[contestant]):
             continue
         name, contests = league.names[contestant], held_out[places]
-        true_ratings = AVERAGE_RATING + ratings.after[contests, side] / LOG_ODDS_PER_ELO
-        curves.append(
-            checks.rating_curve(name, np.arange(1, len(places) + 1), true_ratings, elo[:, places, side].T)
-        )
-        simulated_wins = (scores[:, contests] != side).sum(axis=1)
-        rows.append(
-            checks.wins_row(name, score[contests] != side, simulated_wins) | checks.curve_summary(curves[-1])
-        )
+        true_ratings = AVERAGE_RATING + rated.ratings.after[contests, side] / LOG_ODDS_PER_ELO
+        curve = checks.rating_curve(name, np.arange(1, len(places) + 1), true_ratings, elo[:, places, side].T)
+        wins = checks.wins_row(name, rated.score[contests] != side, (scores[:, contests] != side).sum(axis=1))
+        rows.append(wins | checks.curve_summary(curve))
+        curves.append(curve)
     return pd.DataFrame(rows), pd.concat(curves[: checks.MOST_CURVES], ignore_index=True)

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,11 @@ import pandas as pd
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
+from whatwins.games.sessions import in_seconds
 from whatwins.result import FunnelStep
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.tracking import Ratings, Schedule, earlier_sums, rate, tuned_ratings
-from whatwins.studies.momentum.models import FORM_HALF_LIVES, FORM_PRIOR_GAMES, HISTORIES, Model
+from whatwins.studies.momentum.models import FORM_HALF_LIVES, FORM_PRIOR_GAMES, Model, recent_results
 from whatwins.text import counted
 
 SECONDS_A_YEAR = 365.25 * 86_400
@@ -168,14 +169,13 @@ class RatedLeague:
         """Other contests, rated with the same settings."""
         return RatedLeague(league, score, rate(league.schedule, score, self.ratings.settings))
 
-    def take(self, contests: np.ndarray) -> "RatedLeague":
-        """These contests, in this order. Their times must not fall."""
+    def take(self, contests: np.ndarray, years: np.ndarray | None = None) -> "RatedLeague":
+        """These contests, in this order, at their own times or else at `years`. The times must not fall."""
         league, schedule = self.league, self.league.schedule
+        years = schedule.years[contests] if years is None else years
         taken = replace(
             league,
-            schedule=Schedule(
-                schedule.sides[contests], schedule.years[contests], schedule.covariates[contests]
-            ),
+            schedule=Schedule(schedule.sides[contests], years, schedule.covariates[contests]),
             selected=league.selected[contests],
             given_ratings=None if league.given_ratings is None else league.given_ratings[contests],
             moments=None if league.moments is None else league.moments[contests],
@@ -218,7 +218,7 @@ class RatedLeague:
         """(contests, 2): each side's recent results, as the model measures them."""
         if model.is_adjusted and model.length == 1:  # much quicker than a History
             return self.league.earlier(self.results, kept=0.0)
-        return HISTORIES[model.name](self.history, model.length)[self.league.rows]
+        return recent_results(self.history, model)[self.league.rows]
 
     def controls(self, model: Model) -> dict[str, np.ndarray]:
         """What makes results repeat without causing each other, from the first side's view."""
@@ -231,12 +231,11 @@ class RatedLeague:
         league = self.league
         sign = np.sign(difference(league.schedule.sides))
         of_pair = sign * self.surprises[:, 0]
+        pair_form = league.earlier_of_pair(of_pair) / (league.earlier_meetings + FORM_PRIOR_GAMES)
         return {
             "first_contest": difference(league.starts_session.astype(float)),
             "form": difference(league.earlier(self.surprises) / (league.place_in_session + FORM_PRIOR_GAMES)),
-            "pair_form": sign
-            * league.earlier_of_pair(of_pair)
-            / (league.earlier_meetings + FORM_PRIOR_GAMES),
+            "pair_form": sign * pair_form,
             "last_meeting": sign * league.earlier_of_pair(of_pair, kept=0.0),
         }
 
@@ -273,15 +272,12 @@ class LoadedContests:
     funnel: list[FunnelStep]
     warnings: list[str]
 
-    @property
-    def focal_players(self) -> list[Player]:
-        return list(compress(self.players, self.rated.league.focal))
-
 
 def load_contests(
-    selection: Selection, session_gap: float = np.inf, min_games: int | None = None
+    selection: Selection, session_gap: float | str | None = None, min_games: int | None = None
 ) -> LoadedContests:
     """Ratings and earlier results come from all contests; the filters choose only the outcomes."""
+    gap = np.inf if session_gap is None else in_seconds(session_gap)
     rows = _in_order(selection)
     funnel, warnings = list(selection.funnel), selection.warnings
     timed = [column for column in ("started_at", "order") if rows[column].notna().any()]
@@ -289,7 +285,7 @@ def load_contests(
         rows = rows[~untimed].reset_index(drop=True)
         funnel.append(FunnelStep("with a time", int(rows["selected"].sum())))
         warnings.append(f"Left out {counted(int(untimed.sum()), 'contest')} without a time.")
-    if np.isfinite(session_gap) and "started_at" not in timed:
+    if np.isfinite(gap) and "started_at" not in timed:
         raise NoAnswerError("--session-gap needs dates in --time. Numbers there give only an order.")
 
     covariates = _covariates(rows)
@@ -312,16 +308,8 @@ def load_contests(
         )
     seconds = (rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
     schedule = Schedule(sides, seconds / SECONDS_A_YEAR, covariates.fillna(0).to_numpy(float))
-    league = League(
-        names,
-        schedule,
-        selected,
-        focal,
-        tuple(covariates),
-        given,
-        session_gap,
-        _moments(rows) if timed else None,
-    )
+    moments = _moments(rows) if timed else None
+    league = League(names, schedule, selected, focal, tuple(covariates), given, gap, moments)
     score = rows["score"].to_numpy(float)
     rated = RatedLeague(league, score, tuned_ratings(schedule, score))
     players = list(map(Player, ids.tolist(), repeat("other"), names, contests_each.tolist()))

@@ -14,7 +14,7 @@ from whatwins.stats.small_logistic import RidgeFit, ridge_logistic
 from whatwins.studies.momentum.contests.band import Band
 from whatwins.studies.momentum.contests.league import HOME, League, RatedLeague, difference
 from whatwins.studies.momentum.fit import Fit
-from whatwins.studies.momentum.models import Model, Regression, mean_scores, varies
+from whatwins.studies.momentum.models import Model, Regression, goes_to_later_player, mean_scores, varies
 from whatwins.studies.momentum.tables import estimates_table
 
 DAY = 86_400
@@ -96,9 +96,8 @@ def fitted_side(league: League) -> np.ndarray:
     Between two focal contestants a hash of the contest's place decides, whichever column they are in.
     """
     sides = league.schedule.sides
-    coin = np.arange(len(sides), dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63)
     first_is_focal, second_is_focal = league.focal_sides.T
-    either = coin.astype(bool) ^ (sides[:, 0] > sides[:, 1])
+    either = goes_to_later_player(np.arange(len(sides))) ^ (sides[:, 0] > sides[:, 1])
     return np.where(first_is_focal == second_is_focal, either, second_is_focal).astype(np.int64)
 
 
@@ -221,7 +220,7 @@ class Fading:
     @classmethod
     def of(cls, league: League, include_drawn: bool) -> "Fading":
         waits, edges = _known_waits(league), [0]
-        for edge in round_times(waits):
+        for edge in _round_times(waits):
             below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
             if min(below, above) > _LEAST_SHARE * len(waits):
                 edges.append(edge)
@@ -262,7 +261,7 @@ def _excess_table(label: str, names: Sequence[str], bands: Mapping[str, Band]) -
     )
 
 
-def round_times(waits: np.ndarray) -> list[int]:
+def _round_times(waits: np.ndarray) -> list[int]:
     """Those that the table can tell apart: with dates alone, none under a day."""
     shortest = DAY if (waits % DAY == 0).all() else 0
     return [time for time in ROUND_TIMES if time >= shortest]
