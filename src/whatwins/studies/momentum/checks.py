@@ -16,7 +16,7 @@ from whatwins.progress import progress
 from whatwins.result import Found
 from whatwins.stats.diagnostics import QUANTILES
 from whatwins.stats.hierarchical import Sampling
-from whatwins.studies.momentum.fit import Fit, fit
+from whatwins.studies.momentum.fit import Fit, estimable, fit
 from whatwins.studies.momentum.groups import joined
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.studies.momentum.settings import CHECKS, CheckSettings, MomentumSettings
@@ -91,7 +91,7 @@ def placed_among_shuffles(
 ) -> pd.DataFrame:
     """A row for each shared term and each player's beta. `shuffle` must pickle."""
     real = fit(regression, sampling, workers)
-    terms = [term for term, samples in real.population().items() if samples is not None]
+    terms = list(estimable(real.population()))
 
     numbers = range(permutations)
     tasks = [numbers[first : first + _SHUFFLES_PER_TASK] for first in numbers[::_SHUFFLES_PER_TASK]]
@@ -103,12 +103,20 @@ def placed_among_shuffles(
     if len(refits) < len(numbers) / 2:
         raise NoAnswerError("There are too few games: most shuffles leave nothing to fit.")
 
+    means, shuffled = _posterior_means(real, terms), np.array(refits)
+    below, above = (shuffled <= means).sum(axis=0), (shuffled >= means).sum(axis=0)
     return pd.DataFrame(
         {
             "model": real.model.name,
             "player": [None] * len(terms) + list(real.names),
             "term": terms + ["beta"] * len(real.names),
-            **_place(_posterior_means(real, terms), np.array(refits)),
+            "estimate": means,
+            "shuffled_mean": shuffled.mean(axis=0),
+            **{f"shuffled_{name}": np.quantile(shuffled, share, axis=0) for name, share in QUANTILES.items()},
+            "share_below": below / len(refits),
+            # The real order counts as one of the shuffles, which makes the test exact.
+            "p_value": np.minimum(1, 2 * (1 + np.minimum(below, above)) / (1 + len(refits))),
+            "shuffles": len(refits),
         }
     )
 
@@ -133,16 +141,3 @@ def _posterior_means(fitted: Fit, terms: list[str]) -> np.ndarray:
     population = fitted.population()
     shared = [0.0 if (samples := population[term]) is None else samples.mean() for term in terms]
     return np.concatenate([shared, fitted.of_players("beta").mean(axis=(0, 1), dtype=np.float64)])
-
-
-def _place(real: np.ndarray, refits: np.ndarray) -> dict[str, np.ndarray | int]:
-    below, above = (refits <= real).sum(axis=0), (refits >= real).sum(axis=0)
-    return {
-        "estimate": real,
-        "shuffled_mean": refits.mean(axis=0),
-        **{f"shuffled_{name}": np.quantile(refits, share, axis=0) for name, share in QUANTILES.items()},
-        "share_below": below / len(refits),
-        # The real order counts as one of the shuffles, which makes the test exact.
-        "p_value": np.minimum(1, 2 * (1 + np.minimum(below, above)) / (1 + len(refits))),
-        "shuffles": len(refits),
-    }

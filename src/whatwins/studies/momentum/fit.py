@@ -50,22 +50,21 @@ class Fit:
 
     def known_gammas(self) -> dict[str, np.ndarray]:
         """Those that can be estimated, thinned."""
-        return {term: self.thinned(samples) for term, samples in self.gammas.items() if samples is not None}
+        return {term: self.thinned(samples) for term, samples in estimable(self.gammas).items()}
 
     def population(self) -> dict[str, np.ndarray | None]:
         """The terms that hold for all players; None for those that the data cannot estimate."""
-        posterior, several = self.posterior, len(self.names) > 1
+        posterior = self.posterior
         means = {f"mu_{term}": posterior.means[..., k] for k, term in enumerate(self.own) if term != "alpha"}
         spread = {f"tau_{term}": posterior.scales[..., k] for k, term in enumerate(self.own)}
         pairs = sorted(combinations(range(len(self.own)), 2), key=lambda pair: pair[::-1])
         for pair, (first, second) in enumerate(pairs):
             name = f"rho_{self.own[first]}_{self.own[second]}" if pair else "rho"
             spread[name] = posterior.correlations[..., pair]
-        return {
-            **{name: samples if several else None for name, samples in means.items()},
-            **{f"gamma_{name}": samples for name, samples in self.gammas.items()},
-            **{name: samples if several else None for name, samples in spread.items()},
-        }
+        gammas = {f"gamma_{name}": samples for name, samples in self.gammas.items()}
+        if len(self.names) == 1:
+            return dict.fromkeys(means) | gammas | dict.fromkeys(spread)
+        return {**means, **gammas, **spread}
 
     def adjustments(self) -> dict[str, np.ndarray | None]:
         """The terms that only the adjusted model has."""
@@ -90,18 +89,14 @@ class Fit:
         for term, column in games.own.items():
             log_odds += self.of_players(term)[chain, step][games.player] * column
         columns = {**games.shared, **games.controls}
-        for term, samples in {**self.gammas, **self.controls}.items():
-            if samples is not None:
-                log_odds += self.thinned(samples)[chain, step] * columns[term]
+        for term, samples in estimable({**self.gammas, **self.controls}).items():
+            log_odds += self.thinned(samples)[chain, step] * columns[term]
         return log_expit(log_odds) - (1 - games.outcome) * log_odds
 
     def to_arviz(self, games: Regression | None = None) -> Any:
         """With the pointwise log-likelihood of `games`, if they are given."""
-        samples = {
-            name: self.thinned(values)
-            for name, values in {**self.population(), **self.adjustments()}.items()
-            if values is not None
-        }
+        shared = estimable(self.population() | self.adjustments())
+        samples = {name: self.thinned(values) for name, values in shared.items()}
         samples |= {term: self.of_players(term) for term in self.own}
         pointwise = None
         if games is not None:
@@ -125,6 +120,10 @@ class ApproximateFit(Fit):
     @cached_property
     def _player_samples(self) -> np.ndarray:
         return self.approximation.sample_players(self.seed)
+
+
+def estimable(terms: Mapping[str, np.ndarray | None]) -> dict[str, np.ndarray]:
+    return {term: samples for term, samples in terms.items() if samples is not None}
 
 
 def change_in_chance(alpha: np.ndarray, step: np.ndarray, centres: np.ndarray, white: Any) -> np.ndarray:

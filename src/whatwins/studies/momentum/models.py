@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -135,10 +134,9 @@ def regression_on(history: History, model: Model, rows: np.ndarray) -> Regressio
     units = {}
     for name, values in history.covariates.items():
         shared[name], units[name] = _centred(values[rows])
-    allowed_for = chain(
-        controls(history) if model.is_adjusted else (),
-        strict_controls(history) if model.name == "strict" else (),
-    )
+    allowed_for = {name: values[rows] for name, values in controls(history)} if model.is_adjusted else {}
+    if model.name == "strict":
+        allowed_for |= {name: values[rows] for name, values in strict_controls(history)}
     return Regression(
         model,
         history.names,
@@ -148,7 +146,7 @@ def regression_on(history: History, model: Model, rows: np.ndarray) -> Regressio
         outcome=history.score[rows],
         own={"alpha": np.ones(len(rows)), "beta": recent_results(history, model)[rows]},
         shared=shared,
-        controls={name: values[rows] for name, values in allowed_for},
+        controls=allowed_for,
         units=units,
     )
 

@@ -260,7 +260,7 @@ class MomentumSettings(StudySettings):
 
     def as_flags(self) -> dict[str, Any]:
         """By the names of the function's arguments."""
-        always = {"model": list(self.models), "history": [int(length) for length in self.lengths]}
+        always = {"model": list(self.models), "history": list(self.lengths)}
         always |= {name: getattr(self, name) for name in ("prior", "posterior_draws")}
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
@@ -269,11 +269,9 @@ class MomentumSettings(StudySettings):
             "covariate": list(self.covariates),
             "prior_scale": None if self.prior_scale == 1 else self.prior_scale,
             "compare": [subset.label for subset in self.subsets],
-            **{
-                name: getattr(self, name)
-                for name in ("session_gap", "include_drawn", "winner_loser", "on_time", "player_slopes")
-            },
         }
+        for name in ("session_gap", "include_drawn", "winner_loser", "on_time", "player_slopes"):
+            given[name] = getattr(self, name)
         if self.check.checks:
             given |= asdict(self.check)
             given["check"] = list(given.pop("checks"))

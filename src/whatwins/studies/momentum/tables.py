@@ -15,7 +15,7 @@ from whatwins.stats.diagnostics import QUANTILES, has_not_mixed, mixing_warnings
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.logistic import ESTIMATED
-from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance
+from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance, estimable
 from whatwins.studies.momentum.groups import Measured, labelled
 from whatwins.studies.momentum.models import Regression
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
@@ -164,7 +164,7 @@ def players_differ(fit: Fit) -> bool:
 
 def terms_table(samples: Mapping[str, np.ndarray | None]) -> pd.DataFrame:
     """A row for each term. Those without samples are marked as not estimable."""
-    known = {term: values for term, values in samples.items() if values is not None}
+    known = estimable(samples)
     table = pd.DataFrame({"estimate": np.nan}, list(samples))
     if known:
         table = summarise(np.stack(list(known.values()), axis=-1)).set_axis(list(known)).reindex(table.index)

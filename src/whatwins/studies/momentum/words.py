@@ -179,7 +179,7 @@ def warnings(verdicts: Mapping[Evidence, Verdict]) -> Iterator[str]:
 
 def _doubts(evidence: Evidence, verdict: Verdict) -> Iterator[str]:
     yield evidence.games_left_out
-    if evidence.luck and verdict.reason != Reason.LUCK_UNUSABLE and not is_by_luck(verdict):
+    if evidence.luck and not is_by_luck(verdict):
         yield evidence.luck.flaw or evidence.luck.shortfall
     if evidence.repeats and verdict.reason != Reason.DEPENDS_ON_REPEATS:
         if verdict.leaves_out_repeats:

@@ -23,6 +23,7 @@ from whatwins.stats.logistic import SEPARATION, fit_logistic
 from whatwins.stats.runs import changes, place_in_run
 from whatwins.stats.streak_kernels import FORM, LONGEST_STREAK, SCHEDULE, replay_schedule, tally
 from whatwins.studies.momentum.chess.screening import Screening, screen
+from whatwins.studies.momentum.groups import joined
 from whatwins.studies.momentum.models import once_each, rating_steps
 from whatwins.text import could_be_missed, points_text, signed_format
 
@@ -60,8 +61,7 @@ def behaviour(history: History, seed: int = 0, screening: Screening | None = Non
     streaks = _streaks(screening or screen(history), np.random.default_rng(seed))
     if not (history.starts_session & ~history.starts_player).any():
         return streaks
-    habit = _playing_on(history)
-    return Found(streaks.tables | habit.tables, streaks.findings + habit.findings, answers=habit.answers)
+    return joined([streaks, _playing_on(history)])
 
 
 def _counted(history: History) -> np.ndarray:

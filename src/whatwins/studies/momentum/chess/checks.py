@@ -1,5 +1,6 @@
 """The paper's two checks, for chess: refits to shuffled results, and a prediction of the last games."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from whatwins.stats.glicko import GLICKMAN, GLICKMAN_NEWCOMER, LICHESS, LICHESS_
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.rating_replays import Effects, ForecastStart, PlayerSchedule, replay, simulate
 from whatwins.studies.momentum import checks
-from whatwins.studies.momentum.fit import Fit, fit
+from whatwins.studies.momentum.fit import Fit, estimable, fit
 from whatwins.studies.momentum.models import Model, Regression, build_regression
 from whatwins.studies.momentum.settings import FEWEST_PREDICTED, CheckSettings
 from whatwins.text import counted
@@ -49,7 +50,7 @@ def permutation(
     shuffle = partial(_shuffled_regression, history, model)
     real = build_regression(history, model)
     table = checks.placed_among_shuffles(real, shuffle, sampling, settings.permutations, workers)
-    return Found({"permutation": table}, _permutation_findings(table, model))
+    return Found({"permutation": table}, list(_permutation_findings(table, model)))
 
 
 def shuffled(history: History, random: np.random.Generator) -> History:
@@ -64,27 +65,26 @@ def _shuffled_regression(history: History, model: Model, random: np.random.Gener
     return build_regression(shuffled(history, random), model)
 
 
-def _permutation_findings(table: pd.DataFrame, model: Model) -> list[str]:
+def _permutation_findings(table: pd.DataFrame, model: Model) -> Iterator[str]:
     players = table[table["term"] == "beta"]
     main = players.iloc[0] if len(players) == 1 else table[table["term"] == "mu_beta"].iloc[0]
     estimate, lower, upper = (
         main[["estimate", "shuffled_lower", "shuffled_upper"]] / LOG_ODDS_PER_ELO / model.length
     )
-    findings = [
+    yield (
         f"Permutation check: the {model.name} model's effect of one earlier win over a loss is "
         f"{estimate:+.1f} Elo; 95% of {main['shuffles']:,} shuffles gave {lower:+.1f} to {upper:+.1f} "
         f"(p = {main['p_value']:.2g})."
-    ]
+    )
     if len(players) > 1:
-        findings.append(
+        yield (
             f"{(players['p_value'] <= _LEVEL).sum():,} of {counted(len(players), 'player')} fall outside "
             f"95% of their shuffles; chance alone averages {_LEVEL * len(players):,.1f}."
         )
-    findings.append(
+    yield (
         "Shuffling tests for no dependence at all, which is more than no momentum: form, drifting strength, "
         "rematches and ratings that move with results also set real games apart."
     )
-    return findings
 
 
 class Career(NamedTuple):
@@ -109,17 +109,15 @@ def predictive(
     to_end, span = history.games_to_end(), spans[enough][history.player]
     predicted = history.selected & (to_end < span)
     training = history.selected & ~predicted & (to_end < 2 * span)
-    fitted = fit(
-        build_regression(history.selecting(training), Model("paper", model.length)), sampling, workers
-    )
+    regression = build_regression(history.selecting(training), Model("paper", model.length))
+    fitted = fit(regression, sampling, workers)
 
     forecaster = _Forecaster(history, training, predicted, fitted, sampling, settings)
     charted = np.argsort(-games[enough], kind="stable")[: checks.MOST_CURVES]
     rows, curves = [], {}
     with progress("Simulating the last games", len(history.names)) as bar:
-        for player, (row, curve) in enumerate(
-            workers.map_locally(forecaster.predict, range(len(history.names)))
-        ):
+        forecasts = workers.map_locally(forecaster.predict, range(len(history.names)))
+        for player, (row, curve) in enumerate(forecasts):
             rows.append(row)
             if player in charted and curve is not None:
                 curves[player] = curve
@@ -134,8 +132,8 @@ def predictive(
     if curves:
         ordered = [curves[player] for player in charted if player in curves]
         tables["predictive_ratings"] = pd.concat(ordered, ignore_index=True)
-    warnings = [*_predictive_warnings(spans, model, fitted, settings), *_mostly_real_results(table)]
-    return Found(tables, _predictive_findings(table, settings), warnings)
+    warnings = list(_predictive_warnings(table, spans, model, fitted, settings))
+    return Found(tables, list(_predictive_findings(table, settings)), warnings)
 
 
 @dataclass(frozen=True)
@@ -151,20 +149,18 @@ class _Forecaster:
         """The player's row of the table, and their rating curve if they have ratings."""
         rows = np.arange(*np.searchsorted(self.history.player, [player, player + 1]))
         games, predicted = self.history.take(rows), self.predicted[rows]
-        gammas = {term: samples for term, samples in self.fitted.gammas.items() if samples is not None}
-        career = split_career(games, predicted, list(gammas))
+        career = split_career(games, predicted, list(estimable(self.fitted.gammas)))
         start = self._start(career, games.score[self.training[rows]].astype(float))
         if self.settings.glicko == "lichess" and games.gain_factor is not None:
             factor = float(games.gain_factor[predicted.argmax() + career.later.in_pool.argmax()])
             start = start._replace(system=start.system._replace(gain_factor=factor))
-        effects = self._effects(player, gammas)
+        effects = self._effects(player)
         ratings = np.empty((len(career.true_ratings), len(effects.alpha)))
         random = np.random.default_rng(checks.side_seed(self.sampling, "predictive", player))
         wins = simulate(career.later, effects, start, ratings, random)
 
-        row = checks.wins_row(games.names[0], games.score[predicted] == 1, wins) | dict.fromkeys(
-            _RATING_COLUMNS, np.nan
-        )
+        row = checks.wins_row(games.names[0], games.score[predicted] == 1, wins)
+        row |= dict.fromkeys(_RATING_COLUMNS, np.nan)
         if not len(ratings):
             return row, None
         curve = checks.rating_curve(games.names[0], career.games_played, career.true_ratings, ratings)
@@ -187,17 +183,17 @@ class _Forecaster:
         player = player._replace(rating=float(career.later.rating[career.later.in_pool.argmax()]))
         return ForecastStart(player, system, deviation, scores, scores.mean(), self.fitted.model.length)
 
-    def _effects(self, player: int, gammas: dict[str, np.ndarray]) -> Effects:
+    def _effects(self, player: int) -> Effects:
         alpha, beta = (
             self.fitted.of_players(term)[..., player].astype(float).ravel() for term in ("alpha", "beta")
         )
-        slopes = {term: self.fitted.thinned(samples).flatten() for term, samples in gammas.items()}
+        slopes = {term: samples.flatten() for term, samples in self.fitted.known_gammas().items()}
         shared = np.array(list(slopes.values())).reshape(len(slopes), len(alpha)).T.copy()
         fed_back = self.settings.feed_back_ratings and "rating" in slopes
         return Effects(alpha, beta, shared, slopes["rating"] if fed_back else np.zeros(len(alpha)))
 
 
-def _predictive_findings(table: pd.DataFrame, settings: CheckSettings) -> list[str]:
+def _predictive_findings(table: pd.DataFrame, settings: CheckSettings) -> Iterator[str]:
     if len(table) == 1:
         only = table.iloc[0]
         wins = (
@@ -208,50 +204,39 @@ def _predictive_findings(table: pd.DataFrame, settings: CheckSettings) -> list[s
     else:
         inside = table["true_wins"].between(table["wins_lower"], table["wins_upper"]).sum()
         wins = f"the paper model's 95% interval holds the games won by {inside:,} of {len(table):,} players"
-    findings = [f"Predictive check: {wins}."]
+    yield f"Predictive check: {wins}."
     if table["coverage"].notna().any():
         gaps = "simulated ratings fed back" if settings.feed_back_ratings else "observed rating gaps"
-        findings.append(
+        yield (
             f"The true rating lies in the predicted 95% band {table['coverage'].mean():.0%} of the time, "
             f"with {gaps}, {settings.glicko.capitalize()}'s Glicko-2 constants and an assumed deviation of "
             f"{settings.opponent_deviation:g} for opponents."
         )
-    return findings
 
 
-def _mostly_real_results(table: pd.DataFrame) -> list[str]:
-    diluted = table.loc[table["simulated_share"] < 0.5, "player"]
-    if diluted.empty:
-        return []
-    whose = diluted.iloc[0] if len(diluted) == 1 else counted(len(diluted), "player")
-    return [
-        f"In the predictive check, most games that move the rating of {whose} are draws or were not "
-        "selected. They keep their real results, so the band follows the true rating whatever the model."
-    ]
-
-
-def _predictive_warnings(spans: np.ndarray, model: Model, fitted: Fit, settings: CheckSettings) -> list[str]:
-    warnings = []
+def _predictive_warnings(
+    table: pd.DataFrame, spans: np.ndarray, model: Model, fitted: Fit, settings: CheckSettings
+) -> Iterator[str]:
+    """`spans` are the numbers of games to predict, by player."""
     if model.name != "paper":
-        warnings.append(f"The predictive check uses the paper model, not the {model.name} one.")
+        yield f"The predictive check uses the paper model, not the {model.name} one."
     if left_out := int((spans < FEWEST_PREDICTED).sum()):
-        warnings.append(
-            f"The predictive check leaves out {counted(left_out, 'player')} with fewer than "
-            f"{2 * FEWEST_PREDICTED} games."
-        )
+        players = counted(left_out, "player")
+        yield f"The predictive check leaves out {players} with fewer than {2 * FEWEST_PREDICTED} games."
     if halved := int(((spans >= FEWEST_PREDICTED) & (spans < settings.predicted_games)).sum()):
-        warnings.append(
+        yield (
             f"For {counted(halved, 'player')} with fewer than {2 * settings.predicted_games:,} games, the "
             "predictive check fits the first half of them and predicts the second."
         )
-    terms = {
-        f"{term} in the predictive check": samples
-        for term, samples in fitted.population().items()
-        if samples is not None
-    }
-    if terms:
-        warnings += mixing_warnings(summarise(np.stack(list(terms.values()), axis=-1)), list(terms))
-    return warnings
+    if terms := estimable(fitted.population()):
+        names = [f"{term} in the predictive check" for term in terms]
+        yield from mixing_warnings(summarise(np.stack(list(terms.values()), axis=-1)), names)
+    if len(diluted := table.loc[table["simulated_share"] < 0.5, "player"]):
+        whose = diluted.iloc[0] if len(diluted) == 1 else counted(len(diluted), "player")
+        yield (
+            f"In the predictive check, most games that move the rating of {whose} are draws or were not "
+            "selected. They keep their real results, so the band follows the true rating whatever the model."
+        )
 
 
 def split_career(games: History, predicted: np.ndarray, shared_terms: list[str]) -> Career:

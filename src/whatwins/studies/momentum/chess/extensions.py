@@ -58,13 +58,11 @@ def decided_on_time(history: History, regression: Regression, fit: Fitter) -> Ta
     """A win on time against any other win, and a loss on time against any other loss."""
     if history.on_time is None:
         raise NoAnswerError("These games do not say how they ended, so results on time cannot be told apart.")
-    columns = {
-        term: recent_mean(history, regression.model, history.on_time & (history.score == score))
-        for term, score in (("win_on_time", 1), ("loss_on_time", 0))
-    }
-    columns = {
-        term: share[regression.rows] for term, share in columns.items() if varies(share[regression.rows])
-    }
+    columns = {}
+    for term, score in (("win_on_time", 1), ("loss_on_time", 0)):
+        share = recent_mean(history, regression.model, history.on_time & (history.score == score))
+        if varies(share[regression.rows]):
+            columns[term] = share[regression.rows]
     if not columns:
         raise NoAnswerError("No game follows one that is known to have been decided on time.")
 
@@ -175,6 +173,5 @@ def _unshrunk(fitted: Fit, regression: Regression) -> tuple[np.ndarray, np.ndarr
     )
     guess = Guess(means, scales[:, None] * np.linalg.cholesky([[1, rho], [rho, 1]]), shared)
     # The prior of the scales has no part in these.
-    return unshrunk_effects(
-        reduce_players(regression.design(), guess, scale_prior("half-normal", 1)), guess, 1
-    )
+    surrogate = reduce_players(regression.design(), guess, scale_prior("half-normal", 1))
+    return unshrunk_effects(surrogate, guess, 1)

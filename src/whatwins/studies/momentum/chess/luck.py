@@ -44,6 +44,7 @@ _HARMLESS_IMBALANCE = 0.005
 _MOST_VARIANCE, _MOST_PAIRED = 0.25, 0.8
 _USUAL_VARIANCE, _USUALLY_PAIRED = 0.018, 0.5
 
+_KNOWN_BEFORE = ("advantage", *PAIRING, *FORM)
 _EARLIER = {
     "last_surprise": "the result of the game before",
     "session_form": "the player's form in the session",
@@ -78,9 +79,8 @@ def added_to(
             evidence[key] = replace(evidence.get(key) or Evidence(group=group.labels), luck=measured.luck)
             parts.append(labelled(Found(measured.tables), group.labels))
             if not settings.regressions and not group.labels:
-                parts.append(
-                    Measured(funnel=[FunnelStep("pairs of games for the luck model", measured.luck.pairs)])
-                )
+                step = FunnelStep("pairs of games for the luck model", measured.luck.pairs)
+                parts.append(Measured(funnel=[step]))
     return joined([replace(by_models, evidence=list(evidence.values())), *parts])
 
 
@@ -103,9 +103,8 @@ def measure(selection: Selection, group: Group, settings: MomentumSettings) -> M
         selection = group.subset.of_selection(selection) if group.subset else selection
         if not asked and not _might_have_power(selection, players):
             return None
-        luck, tables = from_sums(
-            *luck_pairs.load_sums(selection, players, settings.session_gap), selection.games
-        )
+        sums, paired_players = luck_pairs.load_sums(selection, players, settings.session_gap)
+        luck, tables = from_sums(sums, paired_players, selection.games)
         if luck.shortfall and asked:
             luck = replace(luck, flaw=luck.flaw or _untrusted(selection))
     if luck.shortfall and not asked:
@@ -131,9 +130,7 @@ def effect_of_win(pairs: Moments, starts: Moments, lag: int = 1, straight_on: bo
     """In log odds. `starts` are all the games that could have begun one of `pairs`."""
     if not _is_enough(pairs):
         return Estimate()
-    slopes = pairs.slopes(
-        ["score", "later_score", "moved"], ["advantage", *PAIRING, *FORM, *luck_pairs.LATER]
-    )
+    slopes = pairs.slopes(["score", "later_score", "moved"], [*_KNOWN_BEFORE, *luck_pairs.LATER])
     won, rating_slope = slopes["score"]["advantage"], slopes["later_score"]["later_expected"]
     if not (_is_strong(won, pairs) and _is_strong(rating_slope, pairs)):
         return Estimate()
@@ -155,7 +152,7 @@ def lost_to_stopping(starts: Moments, lag: int) -> np.ndarray:
     the mean form in each. If the sequel is a logit choice, the bias is the sum of their products.
     """
     names = luck_pairs.sequel_names(lag)
-    seen = starts.slopes(names, ["score", "advantage", *PAIRING, *FORM])
+    seen = starts.slopes(names, ["score", *_KNOWN_BEFORE])
     on, paired = (
         np.array([starts.mean(name), _instrumented(starts, name, []), seen[name]["score"]]) for name in names
     )
@@ -166,9 +163,7 @@ def lost_to_stopping(starts: Moments, lag: int) -> np.ndarray:
 
 def effect_on(outcome: str, sums: Moments, controls: list[str]) -> Estimate:
     """Of a win on another outcome, in that outcome's own units."""
-    if _is_enough(sums) and _is_strong(
-        sums.slopes(["score"], ["advantage", *PAIRING, *FORM])["score"]["advantage"], sums
-    ):
+    if _is_enough(sums) and _is_strong(sums.slopes(["score"], _KNOWN_BEFORE)["score"]["advantage"], sums):
         return _by_jackknife(_instrumented(sums, outcome, controls), sums)
     return Estimate()
 
@@ -205,7 +200,7 @@ def _is_enough(sums: Moments) -> bool:
 
 
 def _instrumented(sums: Moments, outcome: str, controls: list[str]) -> np.ndarray:
-    slopes = sums.slopes(["score", outcome], ["advantage", *PAIRING, *FORM, *controls])
+    slopes = sums.slopes(["score", outcome], [*_KNOWN_BEFORE, *controls])
     return slopes[outcome]["advantage"] / slopes["score"]["advantage"]
 
 
@@ -272,15 +267,11 @@ def _by_rating_speed_and_break(sums: Sums) -> Iterator[dict[str, Any]]:
 def _other_outcomes(sums: Sums) -> Iterator[dict[str, Any]]:
     playing_on = effect_on(luck_pairs.sequel_names(1)[0], sums[POOL], [])
     yield {"outcome": PLAYING_ON, "unit": "percentage points", **_row(playing_on.times(100), sums[POOL])}
-    if sums[luck_pairs.PACE].count:
-        log_pace = effect_on("later_pace", sums[luck_pairs.PACE], [*luck_pairs.LATER, "usual_pace"])
+    if (paced := sums[luck_pairs.PACE]).count:
+        log_pace = effect_on("later_pace", paced, [*luck_pairs.LATER, "usual_pace"])
         growth, lower, upper = np.expm1([log_pace.value, log_pace.lower, log_pace.upper])
         pace = Estimate(growth, log_pace.std_error * (1 + growth), lower, upper, log_pace.p_value)
-        yield {
-            "outcome": "time on the first 15 moves",
-            "unit": "percent",
-            **_row(pace.times(100), sums[luck_pairs.PACE]),
-        }
+        yield {"outcome": "time on the first 15 moves", "unit": "percent", **_row(pace.times(100), paced)}
 
 
 def _effect_row(pairs: Moments, starts: Moments, lag: int = 1, straight_on: bool = True) -> dict[str, Any]:

@@ -236,11 +236,12 @@ class Pairs:
         for index, name in enumerate(BREAKS):
             sums[PairSet("break", name)] = self.paired(followed[lengths == index], 1)
         next_game = {name: sequels[name] for name in sequel_names(1)}
-        for kind, name, members in self._groups():
-            rows = starts[members[starts]]
-            if len(rows):
-                sums[PairSet(kind, name, starts=True)] = self.starting(rows, next_game)
-                sums[PairSet(kind, name)] = self.paired(rows[follows[1][rows]], 1)
+        bands = np.searchsorted(list(RATING_BANDS.values()), games.rating[starts], side="right")
+        for kind, names, places in (("rating", RATING_BANDS, bands), ("speed", SPEEDS, games.speed[starts])):
+            for index, name in enumerate(names):
+                if len(rows := starts[places == index]):
+                    sums[PairSet(kind, name, starts=True)] = self.starting(rows, next_game)
+                    sums[PairSet(kind, name)] = self.paired(rows[follows[1][rows]], 1)
         return sums
 
     @cached_property
@@ -295,13 +296,6 @@ class Pairs:
 
     def _plays_on(self, lag: int) -> np.ndarray:
         return np.roll(self._place, -lag) >= lag
-
-    def _groups(self) -> Iterator[tuple[str, str, np.ndarray]]:
-        band = np.searchsorted(list(RATING_BANDS.values()), self.games.rating, side="right")
-        for index, name in enumerate(RATING_BANDS):
-            yield "rating", name, band == index
-        for index, name in enumerate(SPEEDS):
-            yield "speed", name, self.games.speed == index
 
     def _comparable(self, lag: int) -> np.ndarray:
         """Whether the game `lag` rows on is known to be later, and could make a pair, in any session.
@@ -380,9 +374,8 @@ class Pairs:
     @cached_property
     def _cluster(self) -> np.ndarray:
         scrambled = self.games.id.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
-        return ((scrambled.astype(np.int64) + self._place_in_career // self.stretch) % CLUSTERS).astype(
-            np.uint8
-        )
+        stretches = self._place_in_career // self.stretch
+        return ((scrambled.astype(np.int64) + stretches) % CLUSTERS).astype(np.uint8)
 
     @cached_property
     def _pool_order(self) -> np.ndarray:

@@ -75,9 +75,7 @@ class Screening:
 
 def screen(history: History) -> Screening:
     repeats = history.repeats
-    if not repeats.any():
-        return _screen_distinct(history)
-    screening = _screen_distinct(history.take(~repeats))
+    screening = _screen_distinct(history.take(~repeats) if repeats.any() else history)
     if not (games := len(np.unique(history.game[repeats & history.selected]))):
         return screening
     warning = (
@@ -90,12 +88,10 @@ def screen(history: History) -> Screening:
 def _screen_distinct(history: History) -> Screening:
     selected, marked, doubts = history.selected, _in_tournament(history), _doubts(history)
     usable = selected & ~doubts[Doubt.ORDER] & ~doubts[Doubt.PROVISIONAL]
-    pairing = pairing_table(
-        history, {"tournament": usable & marked, "other": usable & ~doubts[Doubt.TOURNAMENT]}
-    )
-    doubts[Doubt.PAIRING] = np.full(
-        len(history), (pairing["follows_results"] & (pairing["kind"] == "other")).any()
-    )
+    kinds = {"tournament": usable & marked, "other": usable & ~doubts[Doubt.TOURNAMENT]}
+    pairing = _pairing_table(history, kinds)
+    if (pairing["follows_results"] & (pairing["kind"] == "other")).any():
+        doubts[Doubt.PAIRING] = selected
 
     kept, lost = selected.copy(), {}
     for why, rows in doubts.items():
@@ -104,7 +100,7 @@ def _screen_distinct(history: History) -> Screening:
             kept &= ~rows
     if not lost:
         return Screening(history, None, None, pairing)
-    evidence = pairing_evidence(pairing)
+    evidence = _pairing_evidence(pairing)
     if sum(lost.values()) > 0.5 and (kept & ~history.starts_session).sum() < _ENOUGH_LEFT:
         why = max(lost, key=lost.__getitem__)
         obstacle = f"{lost[why]:.0%} of the games {why.cause}.{evidence} {why.remedy}"
@@ -121,7 +117,7 @@ def doubtful(history: History) -> np.ndarray:
 
 def _doubts(history: History) -> dict[Doubt, np.ndarray]:
     return {
-        Doubt.ORDER: _with_next_game(history, has_unknown_order(history)),
+        Doubt.ORDER: _with_next_game(history, _has_unknown_order(history)),
         # Always: the test misses a star who meets weaker players whatever happens, and berserks by the score.
         Doubt.TOURNAMENT: _with_next_game(history, _in_tournament(history)),
         Doubt.PROVISIONAL: _with_next_game(history, is_provisional(history)),
@@ -136,7 +132,7 @@ def _in_tournament(history: History) -> np.ndarray:
     return np.zeros(len(history), bool) if history.tournament is None else history.tournament
 
 
-def has_unknown_order(history: History) -> np.ndarray:
+def _has_unknown_order(history: History) -> np.ndarray:
     """Whether another of the player's games has the same time, or the same date where one has no time."""
     time = np.nan_to_num(history.time, nan=-np.inf)
     moment = np.cumsum(history.starts_player | changes(time))
@@ -156,7 +152,7 @@ class _Dependence(NamedTuple):
     std_error: float
 
 
-def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def _pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """How the next new opponent differs after a win rather than a loss, in each kind of game (a mask).
 
     Where winners meet winners, the next opponent is better than their rating says, and a win looks harmful.
@@ -177,15 +173,14 @@ def pairing_table(history: History, kinds: Mapping[str, np.ndarray]) -> pd.DataF
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"follows_results": bool})
 
 
-def pairing_evidence(table: pd.DataFrame) -> str:
+def _pairing_evidence(table: pd.DataFrame) -> str:
     """A sentence, after a space, if the table shows that the pairing follows results; else nothing."""
     found = table[table["follows_results"]]
     if found.empty:
         return ""
     # Outside tournaments it matters more, since those games would otherwise be kept.
-    kind, measure, estimate = found.sort_values("kind", kind="stable").iloc[0][
-        ["kind", "measure", "estimate"]
-    ]
+    first = found.sort_values("kind", kind="stable").iloc[0]
+    kind, measure, estimate = first[["kind", "measure", "estimate"]]
     pairing = "In the tournaments the pairing" if kind == "tournament" else "The pairing"
     if measure == "opponent_rating":
         how = f"is rated {abs(estimate):.0f} points {'higher' if estimate > 0 else 'lower'}"
@@ -256,17 +251,15 @@ def history_warnings(
     history: History, models: Sequence[str], lengths: Sequence[int], census: Census | None = None
 ) -> list[str]:
     """`census` is of all the focal players, where `history` holds only some."""
-    only_paper = set(models) == {"paper"}
+    has_paper, only_paper = "paper" in models, set(models) == {"paper"}
+    warnings = list(_times(history)) if has_paper else []
+    if not only_paper and (advice := session_advice(history)):
+        warnings.append(advice)
+    warnings += _holes(history)
+    if has_paper:
+        warnings += _flaws_of_the_paper_model(history, census or take_census(history))
     starts = history.starts_player if only_paper else history.starts_session
-    advice = session_advice(history)
-    return [
-        *(_times(history) if "paper" in models else ()),
-        *([advice] if advice and not only_paper else ()),
-        *_holes(history),
-        *(_games_between_focal_players(census or take_census(history)) if "paper" in models else ()),
-        *(_short_careers(history) if "paper" in models else ()),
-        *short_window_warnings(starts, history.selected, lengths, "games"),
-    ]
+    return [*warnings, *short_window_warnings(starts, history.selected, lengths, "games")]
 
 
 def session_advice(history: History) -> str | None:
@@ -293,8 +286,14 @@ def session_advice(history: History) -> str | None:
     )
 
 
-def _short_careers(history: History) -> Iterator[str]:
-    """Nickell's bias: a mean that holds the outcome is taken from the result before it."""
+def _flaws_of_the_paper_model(history: History, census: Census) -> Iterator[str]:
+    if shared := census.meetings:
+        share = shared / (census.rows - shared)
+        yield (
+            f"Two focal players meet in {counted(shared, 'game')} ({share:.1%}). The paper model counts such "
+            "a game once for each, which makes its intervals too narrow; the other models count it once."
+        )
+    # Nickell's bias: a mean that holds the outcome is taken from the result before it.
     games = history.selected.sum() / len(history.names)
     if len(history.names) > 1 and 1 < games < _SHORT_CAREER:
         yield (
@@ -333,13 +332,4 @@ def _holes(history: History) -> Iterator[str]:
         yield (
             f"The history has holes: the rating is not the last rating plus its change in {listed}. "
             "Where games are missing, the previous game here is not the one that was really played."
-        )
-
-
-def _games_between_focal_players(census: Census) -> Iterator[str]:
-    if shared := census.meetings:
-        share = shared / (census.rows - shared)
-        yield (
-            f"Two focal players meet in {counted(shared, 'game')} ({share:.1%}). The paper model counts such "
-            "a game once for each, which makes its intervals too narrow; the other models count it once."
         )

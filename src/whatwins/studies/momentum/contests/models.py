@@ -181,11 +181,10 @@ class WinnerLoser:
         if np.mean(rated.score[league.wanted] == 0.5) >= _ENOUGH_DRAWS:
             return cls("a contestant whose last contest was drawn", include_drawn, against_draws=True)
         waits = league.waits[league.wanted]
-        if rests := [
-            rest for rest in ROUND_TIMES if _ENOUGH_RESTED <= np.mean(waits >= rest) <= 1 - _ENOUGH_RESTED
-        ]:
-            baseline = f"a contestant who has had no contest for {ROUND_TIMES[rests[-1]]} or more"
-            return cls(baseline, include_drawn, rest=rests[-1])
+        for rest in reversed(ROUND_TIMES):
+            if _ENOUGH_RESTED <= np.mean(waits >= rest) <= 1 - _ENOUGH_RESTED:
+                baseline = f"a contestant who has had no contest for {ROUND_TIMES[rest]} or more"
+                return cls(baseline, include_drawn, rest=rest)
         return cls("a contestant in their first contest", include_drawn)
 
     def slopes(self, rated: RatedLeague) -> dict[str, Estimate]:
@@ -220,9 +219,11 @@ class Fading:
     @classmethod
     def of(cls, league: League, include_drawn: bool) -> "Fading":
         waits, edges = _known_waits(league), [0]
-        for edge in _round_times(waits):
+        # With dates alone, waits of under a day cannot be told apart.
+        shortest = DAY if (waits % DAY == 0).all() else 0
+        for edge in ROUND_TIMES:
             below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
-            if min(below, above) > _LEAST_SHARE * len(waits):
+            if edge >= shortest and min(below, above) > _LEAST_SHARE * len(waits):
                 edges.append(edge)
         return cls(tuple(edges[1:]), include_drawn)
 
@@ -256,15 +257,8 @@ class Fading:
 
 def _excess_table(label: str, names: Sequence[str], bands: Mapping[str, Band]) -> pd.DataFrame:
     """A row is blank where it has no band, as the contests could not estimate it."""
-    return estimates_table(
-        label, {name: bands[name].excess if name in bands else Estimate() for name in names}
-    )
-
-
-def _round_times(waits: np.ndarray) -> list[int]:
-    """Those that the table can tell apart: with dates alone, none under a day."""
-    shortest = DAY if (waits % DAY == 0).all() else 0
-    return [time for time in ROUND_TIMES if time >= shortest]
+    excess = {name: bands[name].excess if name in bands else Estimate() for name in names}
+    return estimates_table(label, excess)
 
 
 def _known_waits(league: League) -> np.ndarray:
