@@ -49,7 +49,7 @@ def store(tmp_path_factory):
 def loaded(source, session_gap=None, **options):
     with open_selection([source], options) as selection:
         players, settings = loading.focal_players(selection), MomentumSettings(session_gap=session_gap)
-        return loading.load_history(selection, players, count_games(selection, players), settings, 0)
+        return loading.load_history(selection, players, count_games(selection, players), settings, False)
 
 
 def test_earlier_games_come_from_all_games_and_sessions_from_the_last_clock(tmp_path):

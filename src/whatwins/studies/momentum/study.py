@@ -1,7 +1,7 @@
 """Does the last result carry into the next game? Load, measure, decide, tabulate, word.
 
 `chess/measure.py` and `contests/measure.py` load the games and measure them. What they find is `Evidence`,
-from which `verdict.py` decides. Contests are any games but chess: tennis, or fights between baboons.
+from which `verdict.py` decides. Contests come from a table of results, as in tennis or among baboons.
 """
 
 from whatwins.games.selection import Player, Selection

@@ -297,7 +297,7 @@ def _order_matters(as_written: Estimate, ties: Ties) -> bool:
     return side < 0 and min(traces) < _A_TRACE
 
 
-def what_they_add(earlier: Collection[Estimate]) -> EarlierResults:
+def weigh_earlier_results(earlier: Collection[Estimate]) -> EarlierResults:
     """From the slopes of results before the last one."""
     failed = [slope for slope in earlier if check_outcome(slope) == Outcome.FAILS]
     if failed:

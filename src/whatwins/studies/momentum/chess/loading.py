@@ -77,23 +77,26 @@ def approximates(selection: Selection, rows: np.ndarray, settings: MomentumSetti
         # A bucket holds whole players. `load_history` cuts such a career, and says so.
         return False
     is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
-    samples_share = len(rows) * sample_bytes(settings, is_exact=True) / selection.database.memory_bytes
+    samples_share = len(rows) * _sample_bytes(settings, exact=True) / selection.database.memory_bytes
     fits_in_memory = rows.sum() <= room * (1 - 2 * samples_share)
     return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
 
 
-def sample_bytes(settings: MomentumSettings, is_exact: bool) -> int:
+def _game_bytes(settings: MomentumSettings) -> int:
+    return _BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates)
+
+
+def _sample_bytes(settings: MomentumSettings, exact: bool) -> int:
     """For one player: alpha and beta in every exact fit, and the widest fit of a further question."""
     terms = 10 if settings.has_further_questions else 0
-    if is_exact:
+    if exact:
         terms += 2 * len(settings.fits) * max(1, len(settings.subsets)) * max(1, len(settings.cohorts))
     return 4 * settings.posterior_draws * terms
 
 
 def rows_that_fit(selection: Selection, settings: MomentumSettings) -> int:
     """How long a History can be under --memory."""
-    room = selection.database.memory_bytes - _BYTES_AT_REST
-    return room // (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates))
+    return (selection.database.memory_bytes - _BYTES_AT_REST) // _game_bytes(settings)
 
 
 def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
@@ -115,11 +118,11 @@ def _sample_that_fits(selection: Selection, costs: np.ndarray, room: int) -> np.
 
 
 def load_history(
-    selection: Selection, players: Sequence[Player], rows: np.ndarray, settings: MomentumSettings, each: int
+    selection: Selection, players: Sequence[Player], rows: np.ndarray, settings: MomentumSettings, exact: bool
 ) -> Loaded:
-    """All finished games of `players`, who have these `rows`, and whose samples will take `each` bytes."""
+    """All finished games of `players`, who have these `rows`. An `exact` fit needs room for its samples."""
     room = selection.database.memory_bytes - _BYTES_AT_REST
-    costs = each + (_BYTES_PER_GAME + _BYTES_PER_COVARIATE * len(settings.covariates)) * rows
+    costs = _sample_bytes(settings, exact) + _game_bytes(settings) * rows
     newest, warnings = None, []
     if costs.sum() > room:
         kept = _sample_that_fits(selection, costs, room)

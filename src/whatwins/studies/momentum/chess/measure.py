@@ -41,7 +41,7 @@ from whatwins.studies.momentum.verdict import (
     Slopes,
     Verdict,
     side_of,
-    what_they_add,
+    weigh_earlier_results,
 )
 from whatwins.workers import Workers
 
@@ -190,11 +190,8 @@ class Chess:
                 players, rows = [players[place] for place in fitting], rows[fitting]
             held = loading.players_to_hold(selection, rows, settings)
 
-        some, sample_bytes = (
-            [players[place] for place in held.tolist()],
-            loading.sample_bytes(settings, is_exact),
-        )
-        history, left_out = loading.load_history(selection, some, rows[held], settings, sample_bytes)
+        some = [players[place] for place in held.tolist()]
+        history, left_out = loading.load_history(selection, some, rows[held], settings, is_exact)
         history = subset.of_history(history) if subset else history
         if not len(history):
             raise NoAnswerError("None of these games is a focal player's.")
@@ -297,7 +294,8 @@ def _with_slopes(evidence: Evidence, games: Games, fits: Mapping[Model, Fit]) ->
         return Measured(evidence=[replace(evidence, obstacle=Obstacle(Reason.GAMES_UNSUITABLE, obstacle))])
 
     earlier = earlier_slopes(games, adjusted.model)
-    slopes = Slopes(tables.one_result(adjusted), tables.one_result(strict), what_they_add(earlier.values()))
+    added = weigh_earlier_results(earlier.values())
+    slopes = Slopes(tables.one_result(adjusted), tables.one_result(strict), added)
     if slopes.earlier_results == EarlierResults.HELP and side_of(slopes.strict) > 0:
         slopes = replace(slopes, strictest=_strictest_slope(games, strict.model))
     evidence = replace(evidence, slopes=slopes, players=adjusted.names, games=int(adjusted.games.sum()))
