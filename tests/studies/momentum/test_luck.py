@@ -213,7 +213,7 @@ def test_cohorts_take_min_games_and_an_empty_one_is_named(month):
     cohorts = ["1000+", "GM"]
     few, many = (whatwins.momentum(month, model="luck", cohort=cohorts, min_games=n) for n in (200, 20))
     assert few.tables["verdict"]["players"][1] < many.tables["verdict"]["players"][1]
-    assert "GM: No focal player is in this cohort." in few.warnings
+    assert any(warning.startswith("GM: No focal player is in this cohort.") for warning in few.warnings)
 
 
 def test_the_terminal_gives_no_causes_where_the_draw_is_not_luck(result):
@@ -245,7 +245,7 @@ def test_with_too_few_games_it_says_how_many_it_needs(tmp_path):
 
 
 def test_a_small_history_is_not_even_read_for_it(tmp_path, monkeypatch):
-    monkeypatch.delattr(luck_model, "load_sums")
+    monkeypatch.delattr(luck_model.luck_pairs, "load_sums")
     assert "lags" not in whatwins.momentum(small(tmp_path), posterior_draws=40).tables
 
 
