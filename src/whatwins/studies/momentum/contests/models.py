@@ -14,7 +14,7 @@ from whatwins.stats.small_logistic import RidgeFit, ridge_logistic
 from whatwins.studies.momentum.contests.band import Band
 from whatwins.studies.momentum.contests.league import HOME, League, RatedLeague, difference
 from whatwins.studies.momentum.fit import Fit
-from whatwins.studies.momentum.models import Model, Regression, mean_scores, varies
+from whatwins.studies.momentum.models import Model, Regression, goes_to_later_player, mean_scores, varies
 from whatwins.studies.momentum.tables import estimates_table
 
 DAY = 86_400
@@ -96,9 +96,8 @@ def fitted_side(league: League) -> np.ndarray:
     Between two focal contestants a hash of the contest's place decides, whichever column they are in.
     """
     sides = league.schedule.sides
-    coin = np.arange(len(sides), dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(63)
     first_is_focal, second_is_focal = league.focal_sides.T
-    either = coin.astype(bool) ^ (sides[:, 0] > sides[:, 1])
+    either = goes_to_later_player(np.arange(len(sides))) ^ (sides[:, 0] > sides[:, 1])
     return np.where(first_is_focal == second_is_focal, either, second_is_focal).astype(np.int64)
 
 
@@ -182,11 +181,10 @@ class WinnerLoser:
         if np.mean(rated.score[league.wanted] == 0.5) >= _ENOUGH_DRAWS:
             return cls("a contestant whose last contest was drawn", include_drawn, against_draws=True)
         waits = league.waits[league.wanted]
-        if rests := [
-            rest for rest in ROUND_TIMES if _ENOUGH_RESTED <= np.mean(waits >= rest) <= 1 - _ENOUGH_RESTED
-        ]:
-            baseline = f"a contestant who has had no contest for {ROUND_TIMES[rests[-1]]} or more"
-            return cls(baseline, include_drawn, rest=rests[-1])
+        for rest in reversed(ROUND_TIMES):
+            if _ENOUGH_RESTED <= np.mean(waits >= rest) <= 1 - _ENOUGH_RESTED:
+                baseline = f"a contestant who has had no contest for {ROUND_TIMES[rest]} or more"
+                return cls(baseline, include_drawn, rest=rest)
         return cls("a contestant in their first contest", include_drawn)
 
     def slopes(self, rated: RatedLeague) -> dict[str, Estimate]:
@@ -221,9 +219,11 @@ class Fading:
     @classmethod
     def of(cls, league: League, include_drawn: bool) -> "Fading":
         waits, edges = _known_waits(league), [0]
-        for edge in round_times(waits):
+        # With dates alone, waits of under a day cannot be told apart.
+        shortest = DAY if (waits % DAY == 0).all() else 0
+        for edge in ROUND_TIMES:
             below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
-            if min(below, above) > _LEAST_SHARE * len(waits):
+            if edge >= shortest and min(below, above) > _LEAST_SHARE * len(waits):
                 edges.append(edge)
         return cls(tuple(edges[1:]), include_drawn)
 
@@ -257,15 +257,8 @@ class Fading:
 
 def _excess_table(label: str, names: Sequence[str], bands: Mapping[str, Band]) -> pd.DataFrame:
     """A row is blank where it has no band, as the contests could not estimate it."""
-    return estimates_table(
-        label, {name: bands[name].excess if name in bands else Estimate() for name in names}
-    )
-
-
-def round_times(waits: np.ndarray) -> list[int]:
-    """Those that the table can tell apart: with dates alone, none under a day."""
-    shortest = DAY if (waits % DAY == 0).all() else 0
-    return [time for time in ROUND_TIMES if time >= shortest]
+    excess = {name: bands[name].excess if name in bands else Estimate() for name in names}
+    return estimates_table(label, excess)
 
 
 def _known_waits(league: League) -> np.ndarray:
