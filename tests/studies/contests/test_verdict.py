@@ -92,6 +92,15 @@ def test_the_fitted_rows_let_statsmodels_redo_the_slope():
     assert float(pointwise.mean()) == pytest.approx(pooled.llf / len(rows), abs=0.01)
 
 
+def test_a_covariate_does_not_overwrite_the_outcome_in_the_fitted_rows():
+    table = table_of("league", contests=200).assign(win=np.arange(200) % 7)
+    options = COLUMNS | {"covariate": "win", "check": "predictive", "opponent_deviation": 0}
+    result = whatwins.momentum(table, **options, fitted_rows=True)
+    assert set(result.fitted_rows["win"]) == {0, 1}
+    assert result.fitted_rows["win (covariate)"].abs().max() == 6
+    assert result.settings["opponent_deviation"] == 0
+
+
 def test_rows_grouped_by_loser_are_noticed_without_any_time():
     result = whatwins.momentum(
         table_of("league", contests=600).sort_values("loser"), **COLUMNS | {"time": None}

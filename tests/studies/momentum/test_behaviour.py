@@ -139,6 +139,6 @@ def test_thin_histories_get_what_they_can_support():
 
 def test_every_finding_of_no_effect_says_what_could_have_shown():
     findings = behaviour(simulated_history(World(), 1, 3000)).findings
-    nulls = [text for text in findings if "is within" in text]
-    assert nulls
+    nulls = [text for text in findings if "is within" in text or "session goes on" in text]
+    assert len(nulls) >= 2
     assert all("could have been missed" in text for text in nulls)

@@ -77,6 +77,11 @@ MIXED, TOO_FEW, CANNOT_SAY = "The evidence is mixed", "Too few games to tell", "
 STREAKY, NONE = "Results come in streaks", "No carry-over"
 CASES = {
     Reason.SURVIVES_FORM: (Evidence(EFFECT, prior_scale=0.1), "effect", "Yes: a win is followed"),
+    Reason.SURVIVES_BUT_CHECK_FAILS: (
+        Evidence(slopes(0.2, 0.2, earlier=EarlierResults.HURT)),
+        "effect",
+        "Yes",
+    ),
     Reason.FORM_OR_LASTING_EFFECT: (Evidence(STREAKS), "streaky", STREAKY),
     Reason.FORM_OR_EFFECT: (Evidence(replace(STREAKS, strict=Estimate.normal(0.1, 0.1))), "streaky", STREAKY),
     Reason.NOTHING_SHOWS: (Evidence(slopes(0, 0, 0.1)), "too-few", TOO_FEW),
@@ -108,9 +113,17 @@ def test_every_reason_has_its_claim_and_its_own_words(reason):
     assert (verdict.claim, verdict.reason) == (claim, reason)
     row = verdict_table({evidence: verdict}).iloc[0].to_dict()
     assert answer(row).headline.startswith(headline)
-    assert row["reason"] in answer(row).detail
+    is_doubt = verdict.model and (claim in ("streaky", "too-few") or "check fails" in row["reason"])
+    assert row["reason"] in (answer(row).warning if is_doubt else answer(row).detail)
     assert "nan" not in finding(row)
     assert headlines(row | {"reason": "Other words."}) == headlines(row)
+
+
+def test_the_sentence_and_the_table_give_one_smallest_effect():
+    evidence = Evidence(slopes(0, 0, error=0.001))
+    row = verdict_table({evidence: decide(evidence)}).iloc[0]
+    assert f"smaller than {row['detectable_points']:.1f} " in row["reason"]
+    assert row["detectable_points"] == pytest.approx(0.5, abs=0.01)
 
 
 def test_form_that_halves_in_one_game_can_overturn_an_effect():

@@ -21,6 +21,8 @@ LARGEST_SWING = 100
 FORM_HALF_LIVES = (2, 6)
 _QUICKEST_HALF_LIFE = 1
 EARLIER_RESULTS = 4
+# A pattern for the columns of --fitted-rows that are no terms. A covariate must not overwrite one.
+FITTED_ROWS_COLUMNS = "fit|model|history|cohort|subset|row|player|game|game_id|started_at|win|recent_result"
 
 
 @dataclass(frozen=True)

@@ -260,7 +260,7 @@ class MomentumSettings(StudySettings):
 
     def as_flags(self) -> dict[str, Any]:
         """By the names of the function's arguments."""
-        always = {"model": list(self.models), "history": list(self.lengths)}
+        always: dict[str, Any] = {"model": list(self.models), "history": list(self.lengths)}
         always |= {name: getattr(self, name) for name in ("prior", "posterior_draws")}
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
@@ -273,6 +273,6 @@ class MomentumSettings(StudySettings):
         for name in ("session_gap", "include_drawn", "winner_loser", "on_time", "player_slopes"):
             given[name] = getattr(self, name)
         if self.check.checks:
-            given |= asdict(self.check)
-            given["check"] = list(given.pop("checks"))
+            always |= asdict(self.check)
+            always["check"] = list(always.pop("checks"))
         return always | {name: value for name, value in given.items() if value}

@@ -19,7 +19,7 @@ from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance,
 from whatwins.studies.momentum.groups import Measured, labelled
 from whatwins.studies.momentum.models import Regression
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
-from whatwins.studies.momentum.verdict import DETECTABLE, Evidence, Verdict, check_outcome
+from whatwins.studies.momentum.verdict import Evidence, Verdict, check_outcome, detectable
 from whatwins.studies.momentum.words import is_by_luck, reason_text
 
 Labels = Mapping[str, Any]
@@ -53,7 +53,7 @@ def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
         "reason": reason_text(evidence, verdict),
         "reason_code": verdict.reason.value,
         **sizes(estimate.columns()),
-        "detectable_points": in_points(DETECTABLE * estimate.std_error),
+        "detectable_points": in_points(detectable(estimate.std_error)),
         "players": players,
         "player": player,
         "players_differ": differ,
@@ -73,11 +73,11 @@ def sizes(effects: Any) -> dict[str, Any]:
 
 def with_sizes(effects: pd.DataFrame) -> pd.DataFrame:
     """Adds `sizes`, and the smallest effect that such data would show four times in five."""
-    detectable = DETECTABLE * effects["std_error"]
+    smallest = detectable(effects["std_error"])
     return effects.assign(
         **sizes(effects),
-        detectable_points=in_points(detectable),
-        detectable_elo=detectable * ELO_PER_LOG_ODDS,
+        detectable_points=in_points(smallest),
+        detectable_elo=smallest * ELO_PER_LOG_ODDS,
     )
 
 

@@ -10,6 +10,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from statistics import fmean
+from typing import Any
+
+import numpy as np
 
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.momentum.settings import LUCK
@@ -46,6 +49,7 @@ class Reason(StrEnum):
 
     # From the adjusted and the strict model
     SURVIVES_FORM = auto()
+    SURVIVES_BUT_CHECK_FAILS = auto()
     FORM_OR_LASTING_EFFECT = auto()
     FORM_OR_EFFECT = auto()
     NOTHING_SHOWS = auto()
@@ -223,13 +227,15 @@ def weigh(slopes: Slopes, worth_caring: float = WORTH_CARING) -> Verdict:
     """An effect must show both with and without an allowance for form that changes quickly."""
     adjusted, strict, earlier = slopes.adjusted, slopes.strict, slopes.earlier_results
     form_remains = earlier == EarlierResults.HELP
+    check_fails = earlier in (EarlierResults.HELP, EarlierResults.HURT)
+    survives = Reason.SURVIVES_BUT_CHECK_FAILS if check_fails else Reason.SURVIVES_FORM
 
     if side_of(adjusted) < 0 and side_of(strict) < 0:
-        return Verdict(Claim.REVERSE, Reason.SURVIVES_FORM, "strict", strict)
+        return Verdict(Claim.REVERSE, survives, "strict", strict)
     if side_of(adjusted) > 0 and side_of(strict) > 0:
         is_overturned = form_remains and slopes.strictest and side_of(slopes.strictest) <= 0
         if not is_overturned:
-            return Verdict(Claim.EFFECT, Reason.SURVIVES_FORM, "strict", strict)
+            return Verdict(Claim.EFFECT, survives, "strict", strict)
 
     if form_remains and side_of(adjusted) >= 0:
         return Verdict(Claim.STREAKY, Reason.FORM_OR_LASTING_EFFECT, "adjusted", adjusted)
@@ -322,6 +328,11 @@ def side_of(estimate: Estimate) -> int:
     if abs(estimate.value) < MODEL_ERROR or not estimate.excludes_zero:
         return 0
     return 1 if estimate.lower > 0 else -1
+
+
+def detectable(std_error: Any) -> Any:
+    """The smallest effect, in log odds, that would show four times in five; for a number or a column."""
+    return np.maximum(DETECTABLE * std_error, MODEL_ERROR)
 
 
 def could_show(std_error: float, size: float = WORTH_CARING) -> bool:

@@ -12,14 +12,13 @@ from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
 from whatwins.studies.momentum.groups import group_of, named_warning
 from whatwins.studies.momentum.settings import LUCK
 from whatwins.studies.momentum.verdict import (
-    DETECTABLE,
-    MODEL_ERROR,
     Claim,
     EarlierResults,
     Evidence,
     Reason,
     Slopes,
     Verdict,
+    detectable,
     weigh,
 )
 from whatwins.text import could_be_missed, counted, points_text
@@ -90,11 +89,11 @@ _BY_REASON = {
     ),
 }
 
+_SURVIVES = "It remains after allowing for form, whether that changes slowly or within a few results."
 _EARLIER_WINS_HURT = "A check fails: earlier wins are followed by worse results, which no model allows for."
 _PLAIN_REASONS = {
-    Reason.SURVIVES_FORM: (
-        "It remains after allowing for form, whether that changes slowly or within a few results."
-    ),
+    Reason.SURVIVES_FORM: _SURVIVES,
+    Reason.SURVIVES_BUT_CHECK_FAILS: _SURVIVES,
     Reason.FORM_OR_LASTING_EFFECT: (
         "Form that changes quickly and an effect that lasts a while would both explain that."
     ),
@@ -124,7 +123,10 @@ def reason_text(evidence: Evidence, verdict: Verdict) -> str:
     sentences = [_main_reason(evidence, verdict)]
     slopes = _slopes_used(evidence, verdict)
     if slopes and verdict.model not in (None, LUCK) and verdict.reason != Reason.NARROW_PRIOR:
-        if slopes.earlier_results == EarlierResults.HELP and verdict.reason == Reason.SURVIVES_FORM:
+        if (
+            slopes.earlier_results == EarlierResults.HELP
+            and verdict.reason == Reason.SURVIVES_BUT_CHECK_FAILS
+        ):
             sentences.append("A check fails, since earlier results cluster too, so its size is rough.")
         if slopes.earlier_results == EarlierResults.HURT and verdict.reason != Reason.CHECK_FAILS:
             sentences.append(_EARLIER_WINS_HURT)
@@ -134,7 +136,7 @@ def reason_text(evidence: Evidence, verdict: Verdict) -> str:
 
 
 def _main_reason(evidence: Evidence, verdict: Verdict) -> str:
-    missed = could_be_missed(in_points(max(DETECTABLE * verdict.estimate.std_error, MODEL_ERROR)))
+    missed = could_be_missed(in_points(detectable(verdict.estimate.std_error)))
     match verdict.reason:
         case Reason.NOTHING_SHOWS:
             return missed
@@ -286,17 +288,27 @@ def answer(row: Row, warning: str = "", nouns: Nouns = CHESS) -> Answer:
     else:
         measured = f"After {win}, the chance of winning differs by {size}."
     detail = answer_detail(row, measured, nouns)
+    if _reason_is_a_doubt(row):
+        warning = f"{row['reason']} {warning}".strip()
     return Answer(question, headline, detail, 1, _sureness(row), warning, ("verdict",), ("verdict",))
 
 
 def answer_detail(row: Row, measured: str, nouns: Nouns = CHESS) -> str:
     """`measured` is the sentence that gives the figure."""
-    sentences = [measured, row["reason"]]
+    sentences = [measured] if _reason_is_a_doubt(row) else [measured, row["reason"]]
     if _only_several_results_tell(row):
         sentences.insert(0, f"The last few {nouns.game}s together foretell the next one.")
     if row["players_differ"]:
         sentences.append(f"The {nouns.player}s differ.")
     return " ".join(sentences)
+
+
+def _reason_is_a_doubt(row: Row) -> bool:
+    """It is then the answer's warning, which even a short screen shows."""
+    return (
+        row["claim"] in (Claim.STREAKY, Claim.TOO_FEW)
+        or row["reason_code"] == Reason.SURVIVES_BUT_CHECK_FAILS
+    )
 
 
 def _only_several_results_tell(row: Row) -> bool:

@@ -98,13 +98,14 @@ def _playing_on(history: History) -> Found:
             shares.append((result, share.games, share.value, *share.wilson_interval()))
     found = after_results(history, played_on)
     change = found.loss_minus_win.estimate().times(-1)
+    detectable = change.upper - change.value + _POWER_Z * change.std_error
     difference = {
         "term": "playing on: win minus loss",
         "games": found.loss_minus_win.games,
         "estimate": change.value,
         "lower": change.lower,
         "upper": change.upper,
-        "detectable": change.upper - change.value + _POWER_Z * change.std_error,
+        "detectable": detectable,
         "p_value": change.p_value,
     }
     tables = {
@@ -122,8 +123,10 @@ def _playing_on(history: History) -> Found:
         f"{size}."
     )
     if not change.excludes_zero or change.p_value >= HABIT_P_VALUE:
-        doubt = " As one of several side questions, that could be chance." if change.excludes_zero else ""
-        return Found(tables, [finding + doubt])
+        doubt = could_be_missed(100 * detectable, "A difference")
+        if change.excludes_zero:
+            doubt = "As one of several side questions, that could be chance."
+        return Found(tables, [f"{finding} {doubt}"])
     answer = Answer(
         "Do sessions end on a win or on a loss?",
         f"Sessions end more often on a {'loss' if change.value > 0 else 'win'}",

@@ -19,6 +19,7 @@ from whatwins.games.histories import DETAILS, History, as_history, history_colum
 from whatwins.games.public_view import add_unpackers
 from whatwins.games.schema import GAME_SCHEMA, MOVE_COLUMNS
 from whatwins.games.selection import Player, Selection
+from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.text import counted
@@ -45,7 +46,7 @@ _AFTER_THE_GAME = {
 _OWN_TERM = re.compile(
     r"alpha|beta|colour|rating|draw|first_game|(session|opponent)_(sum|form)|(rating_swing|recent_form)_\d+"
     r"|(last_)?berserk|(log_)?place|(win|loss)_on_time|earlier_results?|quickest_form"
-    r"|fit|model|history|cohort|subset|row|player|game|game_id|started_at|win|recent_result"
+    rf"|{FITTED_ROWS_COLUMNS}"
 )
 
 # For each covariate that is text, by its column: the selected games of each kind.
@@ -140,7 +141,7 @@ def load_history(
 
     try:
         sides = read_sides(selection, model_columns(settings), players, newest)
-    except duckdb.Error as error:
+    except (duckdb.DataError, duckdb.ProgrammingError) as error:
         if not settings.covariates:
             raise
         raise NoAnswerError(f"A covariate failed on these games: {str(error).splitlines()[0]}") from None

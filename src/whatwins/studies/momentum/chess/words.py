@@ -71,10 +71,10 @@ def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, settings: Mom
     findings = [*words.findings(tables), *_beside_the_verdicts(tables), *_other_models(tables)]
     answers = [words.answer(tables["verdict"].iloc[0], overall.games_left_out)]
     for evidence, verdict in verdicts.items():
-        if evidence.luck and evidence.luck.estimate:
+        if evidence.luck and evidence.luck.pairs and not evidence.luck.flaw:
             more = list(_luck_answers(tables, evidence.group))
             sentences = [f"{answer.headline}. {answer.detail}" for answer in more]
-            if verdict.model != LUCK:
+            if evidence.luck.estimate and verdict.model != LUCK:
                 size = size_text(evidence.luck.estimate)
                 sentences.insert(0, f"By the luck of the pairing (the luck model): {size}.")
             findings += [named_finding(sentence, evidence.group) for sentence in sentences]

@@ -16,7 +16,13 @@ from whatwins.games.sessions import in_seconds
 from whatwins.result import FunnelStep
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.tracking import Ratings, Schedule, earlier_sums, rate, tuned_ratings
-from whatwins.studies.momentum.models import FORM_HALF_LIVES, FORM_PRIOR_GAMES, Model, recent_results
+from whatwins.studies.momentum.models import (
+    FITTED_ROWS_COLUMNS,
+    FORM_HALF_LIVES,
+    FORM_PRIOR_GAMES,
+    Model,
+    recent_results,
+)
 from whatwins.text import counted
 
 SECONDS_A_YEAR = 365.25 * 86_400
@@ -32,7 +38,7 @@ LARGEST_VALUE = 1e15
 _BYTES_A_CONTEST = 2000
 _OWN_TERMS = re.compile(
     rf"{HOME}|rating|opponent|alpha|beta|first_contest|last_meeting|pair_form|recent_form_\d+"
-    r"|(form|place|log_place)(_in_day)?"
+    rf"|(form|place|log_place)(_in_day)?|{FITTED_ROWS_COLUMNS}"
 )
 
 
