@@ -3,10 +3,10 @@
 from itertools import groupby
 from pathlib import Path
 
-from whatwins.studies.columns import SHARED, TABLES, Meanings, Table
+from tools.columns import SHARED, TABLES, Meanings, Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-HEAD = """<!-- `python -m tools.write_results` writes this page from studies/columns.py. -->
+HEAD = """<!-- `python -m tools.write_results` writes this page from tools/columns.py. -->
 # The main tables
 
 What a row and each column mean. `--table NAME` prints a table, and in Python it is `result.tables["NAME"]`.

@@ -8,8 +8,8 @@ import whatwins
 from tests.one_player import Traits, as_pgn, play
 from tests.simulated_leagues import LEAGUES, simulate_league
 from tools import write_results
+from tools.columns import SHARED, TABLES
 from whatwins.studies.catalogue import STUDIES
-from whatwins.studies.columns import SHARED, TABLES
 
 pytestmark = pytest.mark.slow
 
