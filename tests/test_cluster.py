@@ -23,6 +23,8 @@ from whatwins.sources import importing
 from whatwins.studies.momentum.chess import population as fitting
 from whatwins.workers import Workers, open_workers
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 
@@ -49,7 +51,6 @@ def process_of(item):
     return item, os.getpid()
 
 
-@pytest.mark.slow
 def test_items_reach_other_processes_untouched_and_in_order(client):
     items = [(len, "looks like a task"), [1, (2, 3)], {"a": None}, *range(40)]
     outcomes = list(Workers(cluster=client).map(process_of, items))
@@ -88,7 +89,6 @@ class FatalSource(MadeSource):
             yield batch
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_killed_worker_loses_and_doubles_nothing(client, tmp_path):
     games = made_games(range(900), white="Ann")
@@ -123,7 +123,6 @@ def test_files_import_as_they_do_here(stores):
     assert cluster.sources == local.sources
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "options"),
     [
@@ -156,7 +155,6 @@ def reduce_but_die_once(tombstone, *arguments):
     return fitting._reduce_bucket(*arguments)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_fit_by_buckets_survives_a_killed_worker(client, stores, tmp_path, monkeypatch):
     monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 1000)
@@ -223,7 +221,6 @@ def test_an_import_names_what_the_workers_cannot_see(client, unshared, tmp_path,
         whatwins.summary(seen, cluster=client)
 
 
-@pytest.mark.slow
 def test_the_workers_see_an_alias(client, tmp_path):
     games = [pgn_game(0, "ann", "bob"), pgn_game(1, "ann", "cy"), pgn_game(2, "cy", "bob")]
     source = write_pgn(tmp_path / "games.pgn", games)

@@ -62,6 +62,7 @@ def test_titles(store):
         drawn(store, title="IM")
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_the_draw_and_anyone_can_be_drawn(store):
     six = drawn(store, **BAND, players=6, seed=1, jobs=2)
     assert drawn(store, **BAND, players=3, seed=1, jobs=1) == six[:3]

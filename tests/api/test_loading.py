@@ -96,6 +96,7 @@ def test_no_source_is_told_in_one_way(tmp_path):
             call()
 
 
+@pytest.mark.slow
 def test_a_leading_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
     home = tmp_path / "home"
     home.mkdir()

@@ -45,6 +45,7 @@ def test_a_mistyped_keyword_gets_a_suggestion(games):
         whatwins.summary(games, min_ratting=1)
 
 
+@pytest.mark.slow
 def test_a_list_of_sources_is_like_separate_arguments(games, tmp_path):
     other = tmp_path / "other.pgn"
     whatwins.simulate(other, games=200, seed=1)

@@ -16,6 +16,8 @@ from whatwins.games import selection
 from whatwins.games.database import Database
 from whatwins.render.terminal import json_pieces
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
@@ -26,7 +28,6 @@ def report(tmp_path_factory):
     return whatwins.report(folder)
 
 
-@pytest.mark.slow
 def test_each_variant_is_studied_on_its_own(report):
     games = {(part.settings["variant"], part.study): part.games for part in report.sections}
     assert [study for variant, study in games if variant == "atomic"] == [
@@ -59,7 +60,6 @@ main()
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "failure", ["part.unlink()", "part.write_bytes(b'PAR1' + bytes(99) + part.read_bytes()[103:])"]
 )
@@ -73,7 +73,6 @@ def test_a_lost_or_damaged_part_ends_the_report_and_is_no_skipped_study(tmp_path
     assert ".parquet" in done.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "options"),
     [("report", {}), ("worth", {"by": "variant"}), ("pieces", {"preset": "atomic-post"})],
@@ -103,7 +102,6 @@ def test_json_has_the_words_of_each_sections_answers(report):
         ]
 
 
-@pytest.mark.slow
 def test_a_section_shows_itself_also_after_pickling(report, tmp_path):
     copy = pickle.loads(pickle.dumps(report))
     assert (copy.to_dict(), repr(copy)) == (report.to_dict(), repr(report))
@@ -141,7 +139,6 @@ def test_the_command_on_the_page_can_be_pasted():
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "at_a_terminal"), [("report", True), ("report", False), ("player", True)]
 )
@@ -158,7 +155,6 @@ def test_open_shows_the_page_only_at_a_terminal(command, at_a_terminal, tmp_path
     assert shown == ([page.resolve().as_uri()] if at_a_terminal else [])
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_path):
     games = tmp_path / "games.pgn"
@@ -169,7 +165,6 @@ def test_one_persons_report_opens_with_their_own_study_whatever_the_threads(tmp_
     assert in_turn.to_dict() == side_by_side.to_dict()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("filters", [{}, {"since": "2021-02"}, {"last": 40, "min_prior_games": 5}])
 @pytest.mark.usefixtures("few_draws")
 def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, monkeypatch):
@@ -205,7 +200,6 @@ def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, 
             pd.testing.assert_frame_equal(section.tables[name], table, rtol=1e-9, atol=1e-12)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("memory", "is_held"), [("2GB", True), ("500MB", False)])
 @pytest.mark.usefixtures("few_draws")
 def test_a_store_is_held_only_if_memory_allows(tmp_path, monkeypatch, memory, is_held):

@@ -11,6 +11,8 @@ from whatwins.errors import DataError, UsageError
 from whatwins.rules.variants import VARIANTS
 from whatwins.sources.simulation import library
 
+pytestmark = pytest.mark.slow
+
 
 def read_games(path):
     with pa.input_stream(path) as file:
@@ -22,7 +24,6 @@ def truth_of(result, study):
     return result.tables["truth"].query("study == @study").set_index("term")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_python_chess_finds_the_games_legal_and_the_results_true_to_the_board(variant, tmp_path):
     whatwins.simulate(tmp_path / "games.pgn", games=40, variant=variant, quick_wins=0.2)
@@ -54,7 +55,6 @@ def planted(tmp_path_factory):
     return result, folder / "store"
 
 
-@pytest.mark.slow
 def test_the_truth_is_what_was_planted(planted):
     result, _ = planted
     pieces, lines = truth_of(result, "pieces")["elo"], truth_of(result, "openings")["elo"]
@@ -65,7 +65,6 @@ def test_the_truth_is_what_was_planted(planted):
     assert not result.warnings
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("study", "terms"), [("calibration", 2), ("openings", 5), ("pieces", 7)])
 def test_the_studies_recover_the_truth(planted, study, terms):
     result, store = planted
@@ -85,7 +84,6 @@ def test_quick_wins_are_commoner_at_low_ratings(planted):
     assert low > 2 * high > 0
 
 
-@pytest.mark.slow
 def test_momentum_is_recovered_from_the_file(tmp_path):
     path = tmp_path / "games.pgn"
     result = whatwins.simulate(path, games=30_000, shape="histories", world="restless", momentum=0.3)

@@ -62,6 +62,7 @@ def test_json_holds_any_type_and_every_column(store):
     ]
 
 
+@pytest.mark.slow
 def test_no_rows(store):
     query = "SELECT white FROM games WHERE false"
     assert [printed(store, query, kind) for kind in ("json", "csv")] == ["[]\n", '"white"\n']

@@ -61,6 +61,7 @@ def test_two_owners_each_keep_their_own_run(tmp_path):
     assert ratings(write(tmp_path / "games.json", games))[-1] == (1229, 1324)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_k", [16, 60])
 def test_no_result_leaks_whether_the_owner_is_settled_or_new(tmp_path, own_k):
     """Without a leak, the error of the rebuilt gap does not depend on who won."""

@@ -75,6 +75,7 @@ def test_buckets_hold_the_same_histories_as_a_whole_read(evening, monkeypatch):
                     np.testing.assert_array_equal(getattr(found, column.name), expected, column.name)
 
 
+@pytest.mark.slow
 def test_the_summary_does_not_depend_on_the_buckets(evening, monkeypatch):
     options = {"player": ["ann", "bob", "cy", "eve"]}
     expected = whatwins.summary(evening, **options).tables

@@ -112,6 +112,7 @@ def test_accents_are_the_same_however_they_are_encoded(named, fide_id):
     assert games_of(named(split, "Pepe"), alias=f"Pepe={composed}") == {"Pepe": 2}
 
 
+@pytest.mark.slow
 def test_a_fide_id_joins_across_colours_and_tables(pgn, tmp_path):
     table = tmp_path / "games.csv"
     table.write_text(f'white,black,result,black_fide_id\nrival,"{FULL}",1-0,7\n')
@@ -141,6 +142,7 @@ def test_a_likely_pair_comes_with_the_flag_that_joins_it(named, name, other):
     assert not warnings_of(source, alias=alias)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "people",
     [
@@ -158,6 +160,7 @@ def test_different_people_raise_no_alarm(named, people):
     assert not warnings_of(named(*people))
 
 
+@pytest.mark.slow
 def test_those_who_played_each_other_are_two(pgn):
     source = pgn(board_game(0, FULL, SHORT), board_game(1, FULL))
     assert not warnings_of(source)
@@ -278,6 +281,7 @@ def test_undated_results_stay_and_are_told(pgn):
     assert "Counted separately: 1 result" in warnings_of(*sources, alias=SAME)
 
 
+@pytest.mark.slow
 def test_contestants_are_joined_and_no_contest_is_dropped():
     def league(*winners):
         return pd.DataFrame({"winner": winners, "loser": "Cy", "day": "2024-01-01"})
@@ -311,6 +315,7 @@ def test_contest_tables_are_compared_under_aliases(tmp_path, rows, remembered):
         assert with_alias.table[fact] == plain.table[fact]
 
 
+@pytest.mark.slow
 def test_an_owner_is_found_under_two_spellings(named):
     source = named(*[FULL, SHORT] * 3)
     with pytest.raises(DataError, match=f"--alias '{SAME}'"):
@@ -319,6 +324,7 @@ def test_an_owner_is_found_under_two_spellings(named):
     assert whatwins.player(source, alias=SAME, player=SHORT).games == 6
 
 
+@pytest.mark.slow
 def test_accounts_keep_their_own_ratings(pgn):
     def account(name, first, rating):
         return pgn(
@@ -396,6 +402,7 @@ def test_a_study_sees_the_games_as_if_spelled_alike(respelled, few_draws, comman
     assert joined.settings["alias"] == [SAME]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["export", "positions"])
 def test_written_tables_have_the_joined_name(respelled, tmp_path, command):
     whole, split = respelled
@@ -424,6 +431,7 @@ def test_a_store_remembers_and_forgets_an_alias(named, tmp_path):
     assert (Store.open(store).parts, Store.open(store).aliases) == (parts, ())
 
 
+@pytest.mark.slow
 def test_the_last_alias_decides(named, tmp_path):
     source, store = named("Ann", "Bea"), tmp_path / "store"
     for alias in ("Ann=Bea", "Bea=Ann"):

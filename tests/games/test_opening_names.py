@@ -160,6 +160,7 @@ def test_the_filter_finds_every_spelling(old_store, opening, games):
     assert whatwins.summary(old_store, opening=opening).games == games
 
 
+@pytest.mark.slow
 def test_one_sites_name_does_not_hide_anothers_from_the_filter(tmp_path):
     names = ["Alapin Sicilian Defense", "Sicilian Defense: Alapin Variation", "French Defense"]
     games = [pgn_game(number, "ann", f"rival{number}", Opening=name) for number, name in enumerate(names)]
@@ -175,6 +176,7 @@ def test_a_code_or_a_name_that_no_game_has_is_explained(old_store):
         whatwins.summary(old_store, opening="Undefined")
 
 
+@pytest.mark.slow
 def test_a_players_families_join_every_spelling(old_store):
     repertoire = whatwins.player(old_store).tables["repertoire"]
     assert repertoire.set_index("name")["games"].to_dict() == {

@@ -158,6 +158,7 @@ def test_two_sites_are_never_pooled_silently(tmp_path):
     assert numbers(games, site="Lichess") == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("min_games", "last", "games"), [(50, 200, [200, 120, 60, 60]), (250, 50, [50]), (None, 70, [70, 70])]
 )
@@ -184,6 +185,7 @@ def repertoire(tmp_path_factory):
     return folder / "store"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "kept"),
     [

@@ -30,6 +30,7 @@ def test_figures_and_tables_as_files(summary, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_saved_figure_stands_alone(summary, tmp_path):
     warnings = ["Variants are never pooled, so this is atomic.", "Half of the games are missing."]
     origin = summary.origin._replace(variant_warning=warnings[0])
@@ -41,6 +42,7 @@ def test_a_saved_figure_stands_alone(summary, tmp_path):
         assert "Warning: Half of the games are missing." in words_in(picture)
 
 
+@pytest.mark.slow
 def test_the_choice_of_a_variant_is_no_warning_on_a_figure(tmp_path):
     for variant, games in (("atomic", 60), ("horde", 30)):
         whatwins.simulate(tmp_path / f"{variant}.pgn", games=games, players=4, variant=variant)

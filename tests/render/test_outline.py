@@ -25,6 +25,7 @@ def test_the_header_counts_a_game_once_though_both_its_players_are_fitted(result
     assert about(result) == ["Standard chess", shown]
 
 
+@pytest.mark.slow
 def test_the_page_calls_rows_rows(tmp_path):
     whatwins.simulate(tmp_path / "pool.pgn", games=1000, players=10, shape="pool")
     result = whatwins.momentum(tmp_path / "pool.pgn", model="paper", min_games=20, posterior_draws=40)

@@ -10,7 +10,10 @@ from playwright.sync_api import sync_playwright
 import whatwins
 from tests.shared_data import SHARED, needs_shared
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
+    pytest.mark.slow,
+]
 
 HOSTILE = "</script><img src=x onerror=window.hit=1>{{7*7}}"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -79,7 +82,6 @@ def phone(browser, report):
     return opened(browser, report[1], PHONE)
 
 
-@pytest.mark.slow
 def test_the_first_screen_has_the_players_answers_and_a_picture(desktop, report):
     desktop.evaluate("scrollTo(0, 0)")
     pinned = [answer for answer in report[0].sections[0].answers if answer.pinned]
@@ -99,7 +101,6 @@ def test_every_link_of_the_navigation_leads_somewhere(desktop):
     assert 0 < desktop.locator("section[id$='-pieces']").first.bounding_box()["y"] < 100
 
 
-@pytest.mark.slow
 def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
     unfold(desktop, "details:not(.table, .tables)")
     assert desktop.faults == []
@@ -109,7 +110,6 @@ def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
     assert desktop.locator(".chart:not(:has(.role-axis-title))").count() == 0
 
 
-@pytest.mark.slow
 def test_a_figure_leaves_its_label_room_on_a_phone(phone):
     widths = phone.locator(".figures dt:visible").evaluate_all(
         "all => all.map((label) => label.parentElement.clientWidth - label.nextElementSibling.clientWidth)"
@@ -117,7 +117,6 @@ def test_a_figure_leaves_its_label_room_on_a_phone(phone):
     assert min(widths) > 150
 
 
-@pytest.mark.slow
 def test_charts_follow_the_window(phone):
     chart = phone.locator(".lead .chart svg").first
     assert phone.evaluate("document.documentElement.scrollWidth") == 375
@@ -183,7 +182,6 @@ def test_a_wide_table_says_that_it_scrolls_and_cuts_no_number(phone):
         assert sum(cut) == 0
 
 
-@pytest.mark.slow
 @needs_shared
 @pytest.mark.usefixtures("few_draws")
 def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
@@ -195,7 +193,6 @@ def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
     assert not re.findall(r"(?i)\b(colour|variant|white|games)\b", page.locator("main").inner_text())
 
 
-@pytest.mark.slow
 def test_a_hostile_name_stays_text_also_in_a_notebook(browser, tmp_path):
     games = tmp_path / "games.pgn"
     whatwins.simulate(games, games=300, players=2, shape="histories", variant="atomic")

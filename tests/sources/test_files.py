@@ -118,6 +118,7 @@ def test_a_cut_between_frames_is_noticed():
     assert "truncated" in reading.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packing", ["zst", "gz", "bz2", "zip", "tar.gz"])
 def test_an_archive_cut_or_spoiled_anywhere_gives_games_or_a_clear_error(packing):
     packed, dice = PACKERS[packing](TEXT[:2000]), random.Random(1)

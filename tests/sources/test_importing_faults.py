@@ -88,6 +88,7 @@ def import_with_little_room(folder):
         import_into(folder, *SOURCES, jobs=2)
 
 
+@pytest.mark.slow
 def test_no_room_for_a_part(tmp_path, start):
     import_into(tmp_path, MadeSource("old", GAMES[:10]))
     files = set(tmp_path.rglob("*"))

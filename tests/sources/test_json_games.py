@@ -125,6 +125,7 @@ def test_fields_of_the_wrong_type_never_crash(read_text):
     assert len(found.games) > 0.9 * len(games)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("endless", [b" ", b"{", b'{"a":', b"[", b"x", b'{"a": 1}\n'])
 def test_endless_text_is_refused(endless):
     class Endless(io.RawIOBase):
@@ -173,6 +174,7 @@ def test_real_lichess_fields_agree_with_the_pgn_beside_them(read_text, tmp_path)
     )
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_chesscom_games_fall_in_the_pools_that_the_site_names():
     folder = SHARED / "data/formats/chesscom-archives"

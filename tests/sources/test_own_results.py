@@ -66,6 +66,7 @@ def test_a_table_with_any_of_the_columns_is_refused(contests, titles, flags):
         whatwins.summary(contests, **flags)
 
 
+@pytest.mark.slow
 def test_a_users_table_is_read_under_a_figures_name(contests):
     whatwins.summary(contests, **CONTESTS).save_figures(contests / "figures")
     assert whatwins.summary(contests, **CONTESTS).games == 6
@@ -83,6 +84,7 @@ def test_positions_and_exports_count_no_game_twice(chess, ending):
     assert f"Passed over in {chess}, as results of whatwins: a.{ending}." in after.warnings
 
 
+@pytest.mark.slow
 def test_an_export_of_contests_is_read_only_away_from_their_tables(contests):
     whatwins.export(contests, output=contests / "whole.csv", **CONTESTS)
     beside = whatwins.summary(contests, **CONTESTS)

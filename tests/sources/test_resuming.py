@@ -106,6 +106,7 @@ def test_what_is_stored_is_not_parsed_again(tmp_path, monkeypatch, name):
     assert (record.owner, record.damaged) == (("lichess", "Owner"), 2)
 
 
+@pytest.mark.slow
 def test_commits_side_by_side_give_the_store_of_one_thread(tmp_path):
     file = tmp_path / "games.pgn"
     file.write_text(as_pgn() + as_pgn().replace("Club night", "A later copy"))

@@ -22,6 +22,7 @@ def meat(keys, sides, scores, parts, fitted, hub=None, pair_sampling=1):
     return total.total()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parts", [1, 7, 500])
 @pytest.mark.parametrize("hub", [None, 3])
 def test_equals_the_sum_over_all_linked_contests(parts, hub):

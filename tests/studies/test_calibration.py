@@ -48,6 +48,7 @@ def test_effects_and_dyadic_errors(result, games):
     assert f"slope is {result.tables['effects']['elo'][0]:.2f} (95% interval" in result.findings[1]
 
 
+@pytest.mark.slow
 def test_draws_as_half_a_point(store, games):
     halves = whatwins.calibration(store, drawn_games="half")
     assert halves.games == halves.tables["bins"]["games"].sum() == len(games)
@@ -158,6 +159,7 @@ def test_games_without_dates_or_names(tmp_path):
     np.testing.assert_allclose(effects["clustered_std_error"], effects["std_error"], rtol=0.01)
 
 
+@pytest.mark.slow
 def test_every_chart_draws(result, tmp_path):
     drawn = {
         path.stem.removeprefix(f"{result.study}-")

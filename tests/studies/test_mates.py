@@ -115,6 +115,7 @@ def test_the_trend_with_rating_agrees_with_statsmodels(tmp_path):
     assert len(checked_charts(result)) == 2
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(("file", "variant"), [("antichess", "antichess"), ("eight-variants", "atomic")])
 def test_real_lines_win_in_python_chess(file, variant):

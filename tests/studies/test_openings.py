@@ -82,6 +82,7 @@ def test_replies_and_tukey_on_real_games():
         assert pair.p_value == pytest.approx(1 - within[0], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_moves_by_band_count_draws_too(result, games):
     table = result.tables["first_moves"].set_index(["rating", "move"])
     band = games[games["white_rating"].between(1600, 1799)]
@@ -191,6 +192,7 @@ def test_rows_kept_on_disk_give_the_same_results_and_are_removed(store, monkeypa
     assert_same_tables(whatwins.openings(store, min_games=100), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["d4", "1. d4", "d2d4"])
 def test_a_line_starts_from_its_position_with_black_choosing(store, result, line):
     after = whatwins.openings(store, top=3, line=line)
@@ -287,6 +289,7 @@ def test_a_position_takes_the_name_that_its_games_share(tmp_path):
     assert named["e2e4 c7c5 c2c3 d7d5"] == names["e4 c5 c3 d5"]
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("file", ["populations/lichess-2013-01.pgn.zst", "variants/antichess.pgn.zst"])
 def test_real_trees_can_be_walked(file):
@@ -355,6 +358,7 @@ def test_rating_noise_of_zero_changes_nothing(store):
     assert noise.query("noise == 75")["shift"].abs().min() > 0
 
 
+@pytest.mark.slow
 def test_every_chart_draws(result, tmp_path):
     drawn = {
         path.stem.removeprefix(f"{result.study}-")

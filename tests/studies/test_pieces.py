@@ -142,6 +142,7 @@ def test_random_plies_are_even_within_their_thirds_and_never_the_last():
     assert (replace(snapshots, seed=1)(table)["random gone"] == rows["random gone"]).mean() < 0.2
 
 
+@pytest.mark.slow
 def test_results_depend_on_the_seed_but_not_on_order_or_workers(small, tmp_path):
     path, _ = small
     games = ["[Event " + game for game in path.read_text().split("[Event ")[1:]][::-1]
@@ -221,6 +222,7 @@ def test_what_cannot_be_asked_is_named(small):
     assert "pawn, knight, bishop, rook, queen" in untouched.warnings[-1]
 
 
+@pytest.mark.slow
 def test_damaged_games_and_games_without_moves_are_dropped(small, tmp_path):
     path, _ = small
     tags = (

@@ -32,6 +32,7 @@ def test_planted_noise_is_estimated_and_its_leak_into_a_value_is_removed(tmp_pat
     assert "Judging by these games, each rating is off by about" in result.findings[-1]
 
 
+@pytest.mark.slow
 def test_exact_ratings_get_next_to_no_correction(tmp_path):
     _, pawn = pieces_with(0, tmp_path)
     assert pawn["corrected_elo"] == pytest.approx(pawn["elo"], abs=3)

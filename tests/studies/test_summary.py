@@ -18,6 +18,7 @@ def summarise(tmp_path, seconds, opponents=None, tags=None, **options):
     return whatwins.summary(write_pgn(tmp_path / "games.pgn", games[::-1]), player="ann", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("clock", "gap"), [("60+0", 300), ("180+0", 420), ("600+5", 1660)])
 def test_a_session_ends_just_after_its_clocks_gap(tmp_path, clock, gap):
     result = summarise(tmp_path, [0, gap, 2 * gap, 3 * gap + 1], tags={"TimeControl": clock})

@@ -109,6 +109,7 @@ def test_built_in_terms_and_contrasts_agree_with_python_chess_and_statsmodels(sm
         assert abs(z({"pawn": 1, "clock": -end})) == pytest.approx(1.959964, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_term_of_ones_own_is_the_same_in_sql_and_as_a_function(small):
     def in_the_centre(board):
         pawns = [board.piece_at(square) for square in (chess.D4, chess.D5)]
@@ -210,6 +211,7 @@ def test_positions_are_those_of_python_chess(small, tmp_path):
         assert row.black_rook_squares.split() == list(map(chess.square_name, board.pieces(chess.ROOK, False)))
 
 
+@pytest.mark.slow
 def test_positions_are_the_rows_that_worth_fits(small, tmp_path):
     whatwins.positions(small[0], output=tmp_path / "positions.parquet", seed=3)
     games = pd.read_parquet(tmp_path / "positions.parquet").query("score != 0.5").dropna(subset="clock")
@@ -288,6 +290,7 @@ def test_planted_values_of_the_clock_and_of_castling_are_recovered(replanted):
     assert "by no more than chance" in result.findings[3]
 
 
+@pytest.mark.slow
 def test_a_planted_curve_and_a_planted_square_are_recovered(replanted):
     def elo_of(positions):
         short_of_time = positions["white_clock"].clip(40, 80) - positions["black_clock"].clip(40, 80)

@@ -43,6 +43,7 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
     assert contests(written(tmp_path / "table.txt", text, encoding), **COLUMNS, time="date") == EXPECTED
 
 
+@pytest.mark.slow
 def test_workbooks_parquet_and_frames(tmp_path):
     frame = pd.DataFrame(EXPECTED, columns=["Winner", "Loser", "Date"]).astype({"Date": "datetime64[ns]"})
     frame.to_excel(tmp_path / "table.xlsx", startrow=2, index=False)
@@ -53,6 +54,7 @@ def test_workbooks_parquet_and_frames(tmp_path):
     assert contests(*sources, **COLUMNS, time="date") == EXPECTED
 
 
+@pytest.mark.slow
 def test_importing_again_adds_only_new_rows(tmp_path):
     table, store = written(tmp_path / "table.csv", CLEAN), tmp_path / "store"
     for _ in range(2):
@@ -116,6 +118,7 @@ def test_the_real_tables():
     assert football.tables["effects"].set_index("term").loc["colour", "lower"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["export.csv", "export.parquet"])
 def test_an_export_reads_back_exactly(tmp_path, name):
     text = "day,a,b,x,y,kg\n2020-03-14,=Åsa,Na,1,1,2.5\n2020-03-14,=Åsa,Na,1,1,2.5\n2020-03-25,007,Na,,,\n"

@@ -117,6 +117,7 @@ def test_a_player_may_be_called_bye(save, title, cell):
     assert read(save(f"White,Black,Result,{title}\na,Bye,1-0,{cell}\n")).column("score") == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", ["0,withdrawn", "0,absent", "1,free", "1 - 0,PAB", "½,on leave", "0,Libre"])
 def test_a_pairing_list_gives_a_bye_in_any_words(save, cells):
     points, reason = cells.split(",")
@@ -181,6 +182,7 @@ def test_other_marks_of_a_walkover(save, text, flags):
     assert scores_of(save(text), **flags) == [1, -1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "column",
     ["status FF MF", "notes FF late", "outcome withdrew fled", "Wo Bonn Kiel", "notes forfeit-free ok"],
@@ -202,6 +204,7 @@ def test_a_bye_is_no_contestant_unless_it_wins(save):
     assert scores_of(save("winner,loser\nLibre,b\na,Libre\na,BYE\na,Bye2\na,PAB\n"), **SIDES) == [1, 1, 1]
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_tennis_matches_have_a_result_if_a_game_was_played():
     path = SHARED / "data" / "contests" / "tennis-atp.csv.zst"

@@ -85,6 +85,7 @@ def in_year(year, rows):
     return [(winner, loser, day.replace(year=year)) for winner, loser, day in rows]
 
 
+@pytest.mark.slow
 @both
 def test_the_same_table_adds_nothing(club, flags):
     club.give(ROWS, flags=flags)
@@ -113,6 +114,7 @@ def test_tables_that_agree_count_their_shared_rows_once(club, flags, name, step)
     assert ids < set(club.column("game_id"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [slice(10, 20), slice(10, 40), slice(0, 40)], ids=["within", "on", "around"])
 def test_rows_that_were_counted_once_can_be_added_after_all(club, rows):
     club.give(ROWS[5:30])
@@ -215,6 +217,7 @@ def test_a_changed_covariate_is_a_correction(club):
     assert club.holds(ROWS)
 
 
+@pytest.mark.slow
 def test_one_rule_serves_for_frames_stores_exports_and_sources_given_together(club):
     def forms(rows, name):
         file, store = club.file(rows, f"{name}.csv"), club.folder / name
@@ -405,6 +408,7 @@ def test_more_flags_add_to_the_rows_and_fewer_lose_nothing(club):
     assert None not in club.column("started_at")
 
 
+@pytest.mark.slow
 def test_flags_that_are_given_one_at_a_time_add_up(club):
     frame = pd.DataFrame(ROWS, columns=["a", "b", "t"]).assign(x=1, y=0, n=[True, False] * 20, at="12:30")
     flags = {"sides": "a,b", "scores": "x,y", "time": "t"}

@@ -90,6 +90,7 @@ def test_aborted_games_do_not_count_towards_max_games(lichess):
     assert read("lichess:Ada", max_games=2).column("game_id") == ids([29, 26])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_games", [None, 20])
 @pytest.mark.parametrize("early_ends", [[7], [7, 5, 2], [0], [7, 0]])
 def test_a_stream_that_ends_early_but_cleanly_is_asked_for_again(lichess, early_ends, max_games):

@@ -12,6 +12,7 @@ def plays(table, name):
     return (table[["a", "b"]] == name).any(axis=1)
 
 
+@pytest.mark.slow
 def test_naming_a_contestant_fakes_no_effect_of_the_opponents_last_result():
     result = whatwins.momentum(league(3000, 30), **SIDES, player="c1", model="paper", posterior_draws=1600)
     opponent = result.tables["effects"].set_index("term").loc["gamma_opponent"]
@@ -53,6 +54,7 @@ def test_years_are_not_dates(option):
         whatwins.momentum(table, winner="w", loser="l", time="year", **option)
 
 
+@pytest.mark.slow
 def test_one_groups_slope_is_not_given_as_everyones():
     cohorts = {"one": ["c0", "c1"], "two": ["c2", "c3"]}
     result = whatwins.momentum(league(600, 6), **SIDES, cohort=cohorts, **QUICK)

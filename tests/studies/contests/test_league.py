@@ -169,6 +169,7 @@ def test_one_named_contestant():
     assert result.games == (table[["a", "b"]] == "c1").any(axis=1).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_a_hierarchy_without_upsets_gives_no_verdict(tmp_path):
     table = pd.DataFrame({"w": list("aab") * 10, "l": list("bcc") * 10})

@@ -93,14 +93,15 @@ def test_the_fitted_rows_let_statsmodels_redo_the_slope():
 
 
 def test_a_covariate_does_not_overwrite_the_outcome_in_the_fitted_rows():
-    table = table_of("league", contests=200).assign(win=np.arange(200) % 7)
+    table = table_of("league", contests=200).assign(win=lambda rows: rows.index % 7 - 3)
     options = COLUMNS | {"covariate": "win", "check": "predictive", "opponent_deviation": 0}
     result = whatwins.momentum(table, **options, fitted_rows=True)
     assert set(result.fitted_rows["win"]) == {0, 1}
-    assert result.fitted_rows["win (covariate)"].abs().max() == 6
+    assert result.fitted_rows["win (covariate)"].abs().max() == 3
     assert result.settings["opponent_deviation"] == 0
 
 
+@pytest.mark.slow
 def test_rows_grouped_by_loser_are_noticed_without_any_time():
     result = whatwins.momentum(
         table_of("league", contests=600).sort_values("loser"), **COLUMNS | {"time": None}

@@ -81,6 +81,7 @@ def test_only_the_band_with_form_covers_a_world_with_form():
     assert inside(contrasts, "steady").sum() <= 3
 
 
+@pytest.mark.slow
 def test_planted_habits_are_found_and_drawn():
     world = World(momentum=0.4, form=50, warm_up=60, play_on_after_win=0.9, play_on_after_loss=0.7)
     history = simulated_history(world, 10, 3_000)
@@ -114,6 +115,7 @@ def test_a_side_finding_that_several_tries_could_give_is_no_answer():
     assert [answer.headline for answer in plain.answers] == ["Sessions end more often on a loss"]
 
 
+@pytest.mark.slow
 def test_the_band_holds_for_new_accounts_and_declines_in_arenas():
     new = behaviour(simulated_history(WORLDS["new-accounts"], 700, 30)).tables["streaks"]
     assert inside(new, "band").sum() >= 9

@@ -31,6 +31,7 @@ def test_every_table_has_the_columns_that_its_view_shows(result):
         assert shown <= set(result.tables[name])
 
 
+@pytest.mark.slow
 def test_both_checks_are_charted_with_their_assumptions(result):
     charts = {chart.name: chart for chart in momentum_checks.charts(result.tables, Nouns("contest", "team"))}
     assert list(charts) == [

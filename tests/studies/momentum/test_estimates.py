@@ -142,6 +142,7 @@ def test_a_short_history_is_too_few_games_rather_than_no_effect():
     assert analysed(simulated_history(World(), 1, 150))[2].startswith("Too few games to tell")
 
 
+@pytest.mark.slow
 def test_short_careers_lower_the_papers_figure_by_what_the_warning_says():
     history = simulated_history(World(), 1000, 10)
     history = replace(history, score=1.0 * (np.random.default_rng(0).random(len(history)) < 0.5))

@@ -175,6 +175,7 @@ def test_a_month_gives_its_truths_in_causal_words(month, result):
     assert {name for answer in result.answers for name in answer.charts} <= charts >= {"luck-fading"}
 
 
+@pytest.mark.slow
 def test_the_store_gives_what_the_games_give_in_memory(month):
     games = simulate_month(World(**MONTH_TRAITS, **MONTH), PLAYERS, GAMES)
     seen = as_player_games(games, PLAYERS, session_gap=600)
@@ -184,6 +185,7 @@ def test_the_store_gives_what_the_games_give_in_memory(month):
     assert_frame_equal(result.tables["lags"][columns], direct[columns], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_buckets_of_players_do_not_change_the_result(month, result, monkeypatch):
     monkeypatch.setattr("whatwins.games.by_player.ROWS_IN_A_BUCKET", 30_000)
     for name, table in whatwins.momentum(month, model="luck", jobs=2).tables.items():
@@ -277,6 +279,7 @@ def test_a_limit_on_ratings_goes_by_the_players_own_before_the_earlier_game(mont
     assert (found["pairs"], found["estimate"]) == (band["pairs"], pytest.approx(band["estimate"]))
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     ("file", "words"),

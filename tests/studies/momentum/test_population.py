@@ -15,6 +15,8 @@ from whatwins.studies.momentum.chess.words import own_effect_findings
 from whatwins.studies.momentum.fit import fit
 from whatwins.studies.momentum.models import Model, build_regression
 
+pytestmark = pytest.mark.slow
+
 MODELS = ["paper", "session", "adjusted", "strict"]
 EVERYONE = {"min_games": 30, "model": MODELS}
 
@@ -51,7 +53,6 @@ def assert_agree(exact, approximate, name, columns=("estimate", "lower", "upper"
         assert gaps.max() < (0.25 if column == "estimate" else 0.5), (name, column)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["effects", "controls", "comparison", "contrasts"])
 def test_buckets_fit_the_same_rows_to_the_same_values(both, name):
     assert_agree(*both, name)
@@ -80,7 +81,6 @@ def test_draws_of_players_are_made_for_whoever_asks(both):
     assert approximate.mean(axis=2).std() == pytest.approx(exact.mean(axis=2).std(), rel=0.1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -99,7 +99,6 @@ def test_other_settings_reach_the_buckets(month, options):
             assert_agree(*pair, name, ["estimate"])
 
 
-@pytest.mark.slow
 def test_past_the_memory_everyone_is_still_fitted(month, both, monkeypatch):
     monkeypatch.setattr(loading, "rows_that_fit", lambda *_: 8000)
     found = whatwins.momentum(month, jobs=1, seed=0, **EVERYONE)
@@ -156,7 +155,6 @@ def own_effects(history, model="strict"):
     return row, found, " ".join(own_effect_findings(row, found))
 
 
-@pytest.mark.slow
 def test_the_spread_of_own_effects_is_recovered():
     row, _, words = own_effects(simulated_history(World(momentum=0.1, momentum_spread=0.4), 150, 500))
     assert row["spread"] == pytest.approx(100 * np.tanh(0.4 / 4), abs=2.5)

@@ -68,6 +68,7 @@ def ratings_after(scores):
     return np.array(ratings)
 
 
+@pytest.mark.slow
 def test_history_comes_from_the_simulated_results():
     wins, ratings = play(one_player([1] * 6), beta=-1000.0)
     assert wins == 3
@@ -132,6 +133,7 @@ def test_feeding_back_is_labelled_and_changes_the_band(cohort):
     assert (widths[1] > widths[0]).all()
 
 
+@pytest.mark.slow
 def test_short_histories_are_halved_or_left_out(cohort):
     kept = cohort.games_to_end() < np.select([cohort.player == 0, cohort.player == 1], [19, 101], 500)
     checked = predict(cohort.take(kept), model="adjusted")
@@ -140,12 +142,14 @@ def test_short_histories_are_halved_or_left_out(cohort):
         assert any(words in warning for warning in checked.warnings)
 
 
+@pytest.mark.slow
 def test_a_band_that_rests_on_real_results_is_flagged(cohort):
     checked = predict(cohort.selecting((cohort.player > 0) | (cohort.games_to_end() % 4 == 0)))
     assert checked.tables["predictive"]["simulated_share"].round(1).tolist()[0] == 0.2
     assert f"most games that move the rating of {cohort.names[0]} are" in checked.warnings[-1]
 
 
+@pytest.mark.slow
 def test_lichess_has_multiplied_gains_since_2019(tmp_path):
     def predicted(year):
         start, results = datetime(year, 1, 1), ["1-0", "1-0", "0-1", "0-1"] * 30

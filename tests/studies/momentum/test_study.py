@@ -75,6 +75,7 @@ def test_earlier_games_come_from_all_games_and_sessions_from_the_last_clock(tmp_
     assert loaded(file, 6, player="ann").history.starts_session.tolist() == [True, False, False, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_games_between_focal_players_are_counted_and_last_holds_for_each(tmp_path):
     results = np.random.default_rng(0).choice(["1-0", "0-1"], 60)

@@ -285,6 +285,7 @@ def test_a_move_that_was_given_time_is_left_out_of_the_pace(tmp_path):
     assert (used["seconds"].tolist(), used["opponent_seconds"].tolist()) == ([3, 3, 3], [1, 1, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pairs", [[("ann", "bob")], [("ann", "bob"), ("cy", "dee"), ("ann", "cy")]])
 def test_games_that_are_not_one_persons_say_what_to_do(tmp_path, pairs):
     games = write_pgn(tmp_path / "games.pgn", [pgn_game(n, *pair) for n, pair in enumerate(pairs * 5)])

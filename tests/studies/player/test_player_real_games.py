@@ -16,7 +16,7 @@ import whatwins
 from tests.chart_checks import checked_charts
 from tests.shared_data import SHARED, needs_shared
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.slow]
 VALUES = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9}
 
 
@@ -64,7 +64,6 @@ def champion():
     return read_history("DrDrunkenstein"), whatwins.player(SHARED / "data/histories/DrDrunkenstein.pgn.zst")
 
 
-@pytest.mark.slow
 def test_the_repertoire_and_the_hours(club):
     games, result = club
     family = games["Opening"].str.split(r"[:,]| #", regex=True).str[0].str.strip()
@@ -97,7 +96,6 @@ def test_the_opening_that_took_most_points_is_named_but_is_no_leak(club):
     assert f"Scandinavian Defense, {-black['change'][is_scandinavian].sum():,.0f}" in answer.detail
 
 
-@pytest.mark.slow
 def test_wins_on_time_and_pace_after_a_loss(club):
     games, result = club
     on_time = games[games["Termination"] == "Time forfeit"]["score"].value_counts()
@@ -117,7 +115,6 @@ def test_wins_on_time_and_pace_after_a_loss(club):
     assert pace["clear"]
 
 
-@pytest.mark.slow
 def test_time_use_and_time_trouble(champion):
     games, result = champion
     rows = []
@@ -145,7 +142,6 @@ def first_lead(values, holds):
     return 0
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_leads_against_python_chess():
     games = read_history("DrDrunkenstein").tail(200)
@@ -176,7 +172,6 @@ def test_leads_against_python_chess():
         assert ours.loc[measure, ["ahead", "thrown", "behind", "saved"]].tolist() == theirs
 
 
-@pytest.mark.slow
 def test_berserk_against_statsmodels(club):
     games, result = club
     base = pd.to_numeric(games["TimeControl"].str.split("+").str[0], errors="coerce")
@@ -193,7 +188,6 @@ def test_berserk_against_statsmodels(club):
     assert ours["raw_elo"] == pytest.approx(fit.params.iloc[0] * 400 / np.log(10), abs=ours["std_error"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "options", "says"),
     [
@@ -215,14 +209,12 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
         assert {*answer.tables} <= {*result.tables}
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("few_draws")
 def test_a_rating_that_is_long_out_of_date_is_dated():
     result = whatwins.player(SHARED / "data/formats/chesscom-archives")
     assert "Your last game in bullet was in" in result.findings[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("file", ["variants/eight-variants.pgn.zst", "formats/chesscom-archives"])
 def test_playing_on_is_momentums_figure_also_beside_correspondence_games(file):
     source = SHARED / "data" / file
