@@ -16,6 +16,8 @@ from whatwins.stats.estimate import Estimate
 
 FEWEST_GAMES = 20
 FEWEST_CLUSTERS = 5
+# Longer sessions are cut up, so that a history with no breaks still has an interval.
+LARGEST_CLUSTER = 50
 
 
 class ClusteredError(NamedTuple):

@@ -153,17 +153,19 @@ def form_groups(
     known = {spelling for player in focal for spelling in _spellings(selection, player)}
     groups, warnings = [], []
     for cohort in settings.cohorts:
+        labels = {"cohort": cohort.label}
         if absent := [name for name in cohort.names if name.lower() not in known]:
             listed = ", ".join(absent[:_NAMED]) + (", ..." if len(absent) > _NAMED else ".")
-            names = counted(len(absent), "name")
-            warnings.append(f"{cohort.label}: Left out {names} of no focal {player_noun}: {listed}")
+            left_out = f"Left out {counted(len(absent), 'name')} of no focal {player_noun}: {listed}"
+            warnings.append(named_warning(left_out, labels))
         if members := cohort.members(selection, focal):
             groups += [Group(members, cohort, subset) for subset in subsets]
         else:
-            warnings.append(
-                f"{cohort.label}: No focal {player_noun} is in this cohort. A cohort is chosen among those "
-                "whom the study follows: see --player and --min-games."
+            empty = (
+                f"No focal {player_noun} is in this cohort. A cohort is chosen among those whom the study "
+                "follows: see --player and --min-games."
             )
+            warnings.append(named_warning(empty, labels))
     if not groups:
         raise NoAnswerError(" ".join(warnings))
     return groups, warnings
@@ -221,18 +223,22 @@ def joined(found: Iterable[Found]) -> Measured:
     )
 
 
-def labelled(found: Found, group: Mapping[str, str], **first: Any) -> Found:
-    """With the group's name on each sentence, and as columns, after those that come `first`."""
-    labels = {**first, **group}
+def labelled(found: Found, group: Mapping[str, str]) -> Found:
+    """With the group's name on each sentence, and as the tables' first columns."""
     return Found(
-        {
-            name: pd.concat([pd.DataFrame(labels, table.index), table], axis=1) if labels else table
-            for name, table in found.tables.items()
-        },
+        with_labels(found.tables, group),
         [named_finding(finding, group) for finding in found.findings],
         [named_warning(warning, group) for warning in found.warnings],
         found.answers,
     )
+
+
+def with_labels(tables: Mapping[str, pd.DataFrame], labels: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
+    """With the `labels` as each table's first columns."""
+    return {
+        name: pd.concat([pd.DataFrame(labels, table.index), table], axis=1) if labels else table
+        for name, table in tables.items()
+    }
 
 
 def warned(group: Mapping[str, str], warnings: Iterable[str]) -> Found:

@@ -16,7 +16,7 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, in_points
 from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance, estimable
-from whatwins.studies.momentum.groups import Measured, labelled
+from whatwins.studies.momentum.groups import Measured, with_labels
 from whatwins.studies.momentum.models import Regression
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence, Verdict, check_outcome, detectable
@@ -100,17 +100,14 @@ def of_fit(tables: dict[str, pd.DataFrame], labels: Labels) -> Found:
         terms = pd.concat(sampled)
         owners = (terms["player"] + "'s ").fillna("") if "player" in terms else ""
         warnings = [f"{labels['fit']}: {text}" for text in mixing_warnings(terms, owners + terms["term"])]
-    return Found(labelled(Found(tables), {}, **labels).tables, warnings=warnings)
+    return Found(with_labels(tables, labels), warnings=warnings)
 
 
 def posterior_and_rows(
     fit: Fit, regression: Regression, about: Mapping[str, Any], labels: Labels, settings: MomentumSettings
 ) -> Measured:
     """The table `fitted_rows` is there only if it is asked for. `about` is for `Regression.as_frame`."""
-    tables = {}
-    if settings.fitted_rows:
-        rows = regression.as_frame(about)
-        tables["fitted_rows"] = rows.assign(**labels)[[*labels, *rows.columns]]
+    tables = {"fitted_rows": regression.as_frame(about)} if settings.fitted_rows else {}
     values = settings.posterior_draws * len(regression.rows)
     if settings.log_likelihood and values > _MOST_LOG_LIKELIHOODS:
         raise UsageError(
@@ -118,7 +115,7 @@ def posterior_and_rows(
             f"limit is {_MOST_LOG_LIKELIHOODS:,}. Lower --posterior-draws, or select fewer games."
         )
     posterior = partial(fit.to_arviz, regression if settings.log_likelihood else None)
-    return Measured(tables, posteriors={labels["fit"]: posterior})
+    return Measured(with_labels(tables, labels), posteriors={labels["fit"]: posterior})
 
 
 def fit_tables(fit: Fit) -> dict[str, pd.DataFrame]:

@@ -9,7 +9,7 @@ import pandas as pd
 from whatwins.result import Answer, Sureness, sureness_of
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
-from whatwins.studies.momentum.groups import group_of, named_warning
+from whatwins.studies.momentum.groups import group_of, named_finding, named_warning
 from whatwins.studies.momentum.settings import LUCK
 from whatwins.studies.momentum.verdict import (
     Claim,
@@ -21,7 +21,7 @@ from whatwins.studies.momentum.verdict import (
     detectable,
     weigh,
 )
-from whatwins.text import could_be_missed, counted, points_text
+from whatwins.text import could_be_missed, counted, joined, points_text
 
 
 class Nouns(NamedTuple):
@@ -250,7 +250,7 @@ def findings(tables: Mapping[str, pd.DataFrame], nouns: Nouns = CHESS) -> Iterat
     overall, *others = tables["verdict"].to_dict("records")
     yield finding(overall, nouns)
     for row in others:
-        yield label_of(row, tables["verdict"]) + finding(row, nouns)
+        yield named_for(row, tables["verdict"], finding(row, nouns))
     if "differences" in tables:
         yield _difference_finding(tables["differences"], nouns)
 
@@ -289,7 +289,7 @@ def answer(row: Row, warning: str = "", nouns: Nouns = CHESS) -> Answer:
         measured = f"After {win}, the chance of winning differs by {size}."
     detail = answer_detail(row, measured, nouns)
     if _reason_is_a_doubt(row):
-        warning = f"{row['reason']} {warning}".strip()
+        warning = joined(row["reason"], warning)
     return Answer(question, headline, detail, 1, _sureness(row), warning, ("verdict",), ("verdict",))
 
 
@@ -339,11 +339,10 @@ def _difference_finding(differences: pd.DataFrame, nouns: Nouns) -> str:
     return f"{sentence} {could_be_missed(row['detectable_points'], 'A difference')}"
 
 
-def label_of(row: Row, verdicts: pd.DataFrame) -> str:
-    """'[history 5, GM] ', with only what tells this row from the other `verdicts`."""
-    parts = [f"history {row['history']}"] if verdicts["history"].nunique() > 1 else []
-    parts += group_of(row).values()
-    return f"[{', '.join(parts)}] " if parts else ""
+def named_for(row: Row, verdicts: pd.DataFrame, sentence: str) -> str:
+    """After '[history 5, GM] ', with only what tells this row from the other `verdicts`."""
+    length = {"history": f"history {row['history']}"} if verdicts["history"].nunique() > 1 else {}
+    return named_finding(sentence, length | group_of(row))
 
 
 def one_more_win(row: Row) -> str:

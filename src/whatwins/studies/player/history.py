@@ -9,9 +9,9 @@ from whatwins.errors import NoAnswerError
 from whatwins.games import histories
 from whatwins.games.histories import History, opponents, own
 from whatwins.games.selection import Player, Selection
+from whatwins.stats.averages import LARGEST_CLUSTER
 from whatwins.studies.player.courses import load_courses
 
-_LARGEST_CLUSTER = 50
 _MOST_NAMED = 5
 _SHARE_OF_AN_OWNER = 0.9
 
@@ -112,7 +112,7 @@ def in_sessions(games: pd.DataFrame) -> pd.DataFrame:
         session=session,
         continues=continues,
         place=(session.groupby(session).cumcount() + 1).where(timed),
-        cluster=(run.groupby(run).cumcount() % _LARGEST_CLUSTER == 0).cumsum(),
+        cluster=(run.groupby(run).cumcount() % LARGEST_CLUSTER == 0).cumsum(),
         opponent=pd.factorize(games["opponent"])[0],
         earlier_surprise=surprise.groupby(session).cumsum() - surprise,
     )

@@ -27,7 +27,7 @@ from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings
 from whatwins.studies.worth.snapshots import RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import SquareValues
 from whatwins.studies.worth.terms import CLOCK_STRETCHES, ColumnTerm
-from whatwins.text import decimals, elo_format, elo_text, interval
+from whatwins.text import decimals, elo_format, elo_text, interval, joined
 
 _SMALL_ELO = 30  # for a term's typical lead
 _MOST_SEPARATE_ANSWERS = 3
@@ -97,7 +97,7 @@ def describe(worths: Worths) -> Found:
     answers = [*terms, *others]
     if answers:
         first = answers[0]
-        answers[0] = replace(first, warning=f"{ASSOCIATION} {first.warning}".strip())
+        answers[0] = replace(first, warning=joined(ASSOCIATION, first.warning))
         if terms:
             answers[0] = replace(answers[0], charts=("worth",), tables=("effects",))
     return Found(worths.tables, findings, warnings, answers)

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 
 from whatwins.games.histories import History
 from whatwins.result import Answer, Found, sureness_of
-from whatwins.stats.averages import FEWEST_GAMES, WeightedSum, difference_within, mean
+from whatwins.stats.averages import FEWEST_GAMES, LARGEST_CLUSTER, WeightedSum, difference_within, mean
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Z_95, Estimate, Row
 from whatwins.stats.logistic import SEPARATION, fit_logistic
@@ -39,8 +39,6 @@ _CONTRASTS = {
     f"{_LONG_STREAK} or more wins": (_STREAKS >= _LONG_STREAK, None),
 }
 _BAND_COLUMNS = ["band_centre", "band_lower", "band_upper", "steady_lower", "steady_upper"]
-# Longer sessions are cut up, so that a history with no breaks still has an interval.
-_LARGEST_CLUSTER = 50
 _POWER_Z = float(ndtri(0.8))
 
 # Where the search starts, in the order of the kernels' traits: in Elo, a trend of 0.3 a game, a warm-up of
@@ -69,7 +67,7 @@ def _counted(history: History) -> np.ndarray:
 
 
 def _clusters(history: History) -> np.ndarray:
-    return np.cumsum(place_in_run(history.starts_session) % _LARGEST_CLUSTER == 0)
+    return np.cumsum(place_in_run(history.starts_session) % LARGEST_CLUSTER == 0)
 
 
 class AfterResults(NamedTuple):

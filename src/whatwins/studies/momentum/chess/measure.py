@@ -30,6 +30,7 @@ from whatwins.studies.momentum.groups import (
     labelled,
     of_each_group,
     warned,
+    with_labels,
 )
 from whatwins.studies.momentum.models import Model, Regression, build_regression, check_columns, varies
 from whatwins.studies.momentum.settings import MODELS, MomentumSettings
@@ -78,21 +79,25 @@ class Games:
             return self.population.fit(regression.model)
         return fit(regression, self.sampling, self.workers)
 
-    def mode_with(self, model: Model, check: str) -> Mode | None:
-        """The posterior's peak with one of `check_columns` as the last shared term; None if it is constant.
+    def modes_with(self, model: Model, terms: Sequence[str]) -> dict[str, Mode | None]:
+        """The posterior's peak with each of these `check_columns` in turn as the last shared term.
 
-        That costs a hundredth of sampling, and a shared slope's posterior is near normal.
+        That costs a hundredth of sampling, and a shared slope's posterior is near normal. A column that is
+        constant has None.
         """
         if self.population:
-            return self.population.mode_with(model, check)
-        regression = self.regression(model)
-        if not varies(column := check_columns(self.seen_by(model), model.length)[check][regression.rows]):
-            return None
+            return {term: self.population.mode_with(model, term) for term in terms}
+        regression, columns = self.regression(model), check_columns(self.seen_by(model), model.length)
         if len(regression.names) == 1:
             # A mode has errors only for what is shared, so the one player's beta leads those.
             own, shared = dict(regression.own), regression.shared
             regression = replace(regression, shared={"beta": own.pop("beta"), **shared}, own=own)
-        return fit_mode(replace(regression, controls={**regression.controls, check: column}).design())
+        modes = {}
+        for term in terms:
+            column = columns[term][regression.rows]
+            extended = replace(regression, controls={**regression.controls, term: column})
+            modes[term] = fit_mode(extended.design()) if varies(column) else None
+        return modes
 
 
 @dataclass(frozen=True)
@@ -302,19 +307,20 @@ def _with_slopes(evidence: Evidence, games: Games, fits: Mapping[Model, Fit]) ->
     evidence = replace(evidence, players_differ=tables.players_differ(adjusted))
     checked = {"contrasts": tables.checks_table(earlier)} if earlier else {}
     labels = games.settings.labels(adjusted.model, games.group)
-    return Measured(tables.of_fit(checked, labels).tables, evidence=[evidence])
+    return Measured(with_labels(checked, labels), evidence=[evidence])
 
 
 def earlier_slopes(games: Games, model: Model) -> dict[str, Estimate]:
     """Of the results before those that the model looks back on, which add nothing if the model is right."""
-    modes = {term: games.mode_with(model, term) for term in ("earlier_result", "earlier_results")}
+    modes = games.modes_with(model, ["earlier_result", "earlier_results"])
     return {
         term: Estimate.normal(mode.shared[-1], mode.shared_errors[-1]) for term, mode in modes.items() if mode
     }
 
 
 def _strictest_slope(games: Games, strict: Model) -> Estimate | None:
-    if not (mode := games.mode_with(strict, "quickest_form")):
+    (mode,) = games.modes_with(strict, ["quickest_form"]).values()
+    if not mode:
         return None
     if len(mode.means) > 1:
         return Estimate.normal(mode.means[1], mode.mean_errors[1]).times(1 / strict.length)

@@ -12,7 +12,7 @@ from whatwins.games.histories import History
 from whatwins.games.sessions import duration_text
 from whatwins.stats.runs import changes, lagged
 from whatwins.studies.momentum.models import paired_rows, rating_steps, short_window_warnings
-from whatwins.text import counted
+from whatwins.text import counted, joined
 
 # Elo's K at a Glicko deviation of about 110, above which Lichess calls a rating provisional.
 PROVISIONAL_STEP = 60
@@ -82,7 +82,7 @@ def screen(history: History) -> Screening:
         f"The verdict is without {counted(games, 'repeated game')}: the same players, second, ratings and "
         "result as another. Repeats pass for an effect in the paper model, which counts them."
     )
-    return replace(screening, warning=f"{warning} {screening.warning or ''}".strip())
+    return replace(screening, warning=joined(warning, screening.warning or ""))
 
 
 def _screen_distinct(history: History) -> Screening:

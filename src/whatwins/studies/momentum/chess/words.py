@@ -24,7 +24,7 @@ from whatwins.studies.momentum.verdict import (
     could_show,
     side_of,
 )
-from whatwins.studies.momentum.words import in_points_text, label_of, one_more_win, size_text
+from whatwins.studies.momentum.words import in_points_text, named_for, one_more_win, size_text
 from whatwins.text import could_be_missed, counted, interval, signed_format
 
 Tables = Mapping[str, pd.DataFrame]
@@ -97,7 +97,7 @@ def _beside_the_verdicts(tables: Tables) -> Iterator[str]:
         )
         checks = _checks(row, contrasts, only_failures=len(verdicts) > 1)
         for detail in (*_contrasts(row, contrasts), *_held_out(held_out), *checks):
-            yield label_of(row, tables["verdict"]) + detail
+            yield named_for(row, tables["verdict"], detail)
     if any(row["claim"] == Claim.NONE and row["model"] != LUCK for row in verdicts):
         yield WHAT_NO_REGRESSION_TELLS
 
@@ -108,7 +108,7 @@ def _other_models(tables: Tables) -> Iterator[str]:
     fits, verdicts = tables["comparison"], tables["verdict"]
     overall, is_adjusted = verdicts.iloc[0], fits["model"].isin(["adjusted", "strict"])
     if not is_adjusted.any():
-        yield from (label_of(row, verdicts) + _by_one_model(row) for row in fits.to_dict("records"))
+        yield from (named_for(row, verdicts, _by_one_model(row)) for row in fits.to_dict("records"))
         yield WHY_MODELS_DIFFER
     elif len(verdicts) == 1 and overall["claim"] != Claim.WITHHELD:
         yield from _between_players(tables, max(fits["model"], key=MODELS.index))

@@ -29,6 +29,7 @@ from whatwins.studies.momentum.groups import (
     labelled,
     of_each_group,
     warned,
+    with_labels,
 )
 from whatwins.studies.momentum.models import Model, Regression, short_window_warnings
 from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
@@ -207,5 +208,5 @@ def _with_tables(evidence: Evidence, bands: Mapping[str, Band], group: Mapping[s
         refits |= evidence.ties.other_orders
     if refits:
         found["refits"] = tables.estimates_table("change", refits)
-    with_labels = labelled(Found(found), group, history=evidence.history)
-    return Measured(with_labels.tables, evidence=[replace(evidence, group=group)])
+    labels = {"history": evidence.history, **group}
+    return Measured(with_labels(found, labels), evidence=[replace(evidence, group=group)])
