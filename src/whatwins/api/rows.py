@@ -105,8 +105,8 @@ def positions(
     """
     from whatwins.api.loading import open_selection
     from whatwins.result import FunnelStep, Result
-    from whatwins.studies.worth.engine import snapshot_step
     from whatwins.studies.worth.snapshots import PositionBatches
+    from whatwins.studies.worth.valuation import snapshot_step
 
     with table_writer(Path(output), sources) as write, open_selection(sources, options) as selection:
         batches = PositionBatches(selection, settings)

@@ -10,9 +10,9 @@ from whatwins.render.views.shared import ELO, GAMES, TERM, elo_table
 from whatwins.result import Result
 from whatwins.rules.features import PIECES
 from whatwins.studies.shared.regression.fitting import quoting
-from whatwins.studies.worth.engine import moment
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND
+from whatwins.studies.worth.valuation import moment
 from whatwins.text import joined
 
 _PAWNS = estimate("pawns", "", "z.1f", "pawns_")

@@ -11,10 +11,10 @@ from whatwins.render.views import shared
 from whatwins.render.views.shared import ELO, GAMES, TERM, elo_table
 from whatwins.result import Result
 from whatwins.studies.worth.contrasts import quoted_contrasts
-from whatwins.studies.worth.engine import moment
 from whatwins.studies.worth.findings import FEWEST_ON_A_SQUARE, followed_terms, group_text, stretch_text
 from whatwins.studies.worth.settings import BUILT_IN, MOST_TERMS
 from whatwins.studies.worth.terms import CLOCK_STRETCHES
+from whatwins.studies.worth.valuation import moment
 
 _GROUPS = {
     "rating": shared.RATING_BAND_FROM,

@@ -26,10 +26,10 @@ from whatwins.studies.shared.regression.fitting import (
 )
 from whatwins.studies.shared.regression.rows import FITTED, GameRows, Grouping, selections_for, split, stacked
 from whatwins.studies.shared.regression.wording import effect_text, rounded_up, short_text
-from whatwins.studies.worth.engine import ASSOCIATION, moment, value_terms
 from whatwins.studies.worth.settings import SIDE_BY_SIDE
 from whatwins.studies.worth.snapshots import RATING_BAND, SLOTS, Snapshots
 from whatwins.studies.worth.terms import material_terms
+from whatwins.studies.worth.valuation import ASSOCIATION, moment, value_terms
 from whatwins.text import joined
 
 # Six positions of every game would double the cost of a large study, which has games to spare.

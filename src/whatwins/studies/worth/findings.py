@@ -23,11 +23,11 @@ from whatwins.studies.shared.regression.fitting import (
 )
 from whatwins.studies.shared.regression.wording import effect_headline, effect_text, short_text
 from whatwins.studies.worth.contrasts import MINORS_AGAINST_ROOK, SECONDS_FOR_A_PAWN, quoted_contrasts
-from whatwins.studies.worth.engine import ASSOCIATION, Valuation, moment
 from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings
 from whatwins.studies.worth.snapshots import RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import SquareValues
 from whatwins.studies.worth.terms import CLOCK_STRETCHES, ColumnTerm
+from whatwins.studies.worth.valuation import ASSOCIATION, Valuation, moment
 from whatwins.text import decimals, elo_format, elo_text, interval, joined
 
 _SMALL_ELO = 30  # for a term's typical lead

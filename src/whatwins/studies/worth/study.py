@@ -15,12 +15,12 @@ from whatwins.stats.logistic import NO_VARIATION
 from whatwins.studies.shared.regression.fitting import FEWEST_IN_A_GROUP, Formula, RegressionFit, Row
 from whatwins.studies.shared.regression.rows import GameRows, Grouping, selections_for
 from whatwins.studies.worth.contrasts import contrasts_of, contrasts_table
-from whatwins.studies.worth.engine import Valuation, positions_and_losses, value_terms
 from whatwins.studies.worth.findings import Worths, describe
 from whatwins.studies.worth.settings import BUILT_IN, AskedTerm, WorthSettings, fixed_ply
 from whatwins.studies.worth.snapshots import PLIES, RATING_BAND, Snapshots
 from whatwins.studies.worth.squares import square_values
 from whatwins.studies.worth.terms import CLOCK_STRETCHES, AnyTerm, asked_terms, makes_sense, material_terms
+from whatwins.studies.worth.valuation import Valuation, positions_and_losses, value_terms
 
 _LARGEST_USUAL_LOSS = 0.25  # the share of the games that a term may cost without being asked for
 _CURVE = "the clock as a curve"  # names its fit among the groups'
