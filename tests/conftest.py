@@ -41,6 +41,8 @@ def no_real_services(tmp_path_factory):
         for service in ("LICHESS", "LICHESS_DB", "CHESSCOM"):
             patch.setenv(f"WHATWINS_{service}_URL", "not an address")
         patch.setenv("WHATWINS_DOWNLOADS", str(tmp_path_factory.mktemp("downloads")))
+        patch.setenv("WHATWINS_ENGINE", "none")  # Results must not depend on what is installed.
+        patch.setenv("WHATWINS_ENGINE_CACHE", str(tmp_path_factory.mktemp("engine")))
         patch.delenv("LICHESS_TOKEN", raising=False)
         patch.delenv("WHATWINS_CONTACT", raising=False)
         patch.setenv("no_proxy", "*")

@@ -80,6 +80,8 @@ def player(
     open: bool = ...,
     timezone: str = ...,
     session_gap: float | str | None = ...,
+    engine: str | PathLike[str] = ...,
+    nodes: int = ...,
     variant: str | None = ...,
     site: str | None = ...,
     speed: str | Sequence[str] = ...,

@@ -34,7 +34,8 @@ class Answer:
     much the answer matters, from 0 for a curiosity to 1 for what the reader came for. `warning` is what
     weakens this very claim. `charts` and `tables` name the evidence, the best first. Answers that are
     `pinned` open the page, in their own order, whatever the others weigh. A `topic` of a word or two
-    gives the answer a place in the page's navigation.
+    gives the answer a place in the page's navigation. `boards` names a table of positions to show with it.
+    One that `is_empty` says only that nothing stands out, or that the games cannot say, and is folded away.
     """
 
     question: str
@@ -48,6 +49,8 @@ class Answer:
     figures: tuple[Figure, ...] = ()
     pinned: bool = False
     topic: str = ""
+    boards: str = ""
+    is_empty: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """What it says. The other fields only arrange a page."""

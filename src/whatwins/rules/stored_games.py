@@ -11,6 +11,7 @@ from whatwins.rules.board import BLACK, BOARD, MAX_PLIES, WHITE, integer, move_a
 from whatwins.rules.features import Positions
 from whatwins.rules.fen import boards_of, distinct_starts
 from whatwins.rules.legality import in_check, outcomes_of, play, victim
+from whatwins.rules.phases import ENDGAME, OPENING, phase_after
 from whatwins.rules.variants import VARIANTS
 
 NO_POSITION = -1
@@ -83,6 +84,15 @@ class StoredGames:
         ]
         return np.concatenate(runs, axis=-1) * (plies != NO_POSITION).T[:, None]
 
+    def phase_starts(self) -> np.ndarray:
+        """(N, 2): after how many half-moves the middlegame and the endgame begin, or NO_POSITION if never.
+
+        A game that goes straight from the opening to the endgame has a middlegame of no length.
+        """
+        plies = np.full((len(self.plies), 2), NO_POSITION, np.int64)
+        _find_phase_starts(self._games, np.zeros(1, BOARD), plies)
+        return plies
+
     def outcomes(self) -> np.ndarray:
         """What the last position says: ONGOING, WHITE_WINS, BLACK_WINS or DRAWN."""
         return np.concatenate([outcomes_of(run.boards[0]) for run in self.positions(self.plies[:, None])])
@@ -107,6 +117,23 @@ def _copy_positions(
                 play(board, integer(moves[played]))
                 played += 1
             out[snapshot, game] = board
+
+
+@rule
+def _find_phase_starts(games: Any, boards: np.ndarray, plies: np.ndarray) -> None:
+    starts, start_of_game, moves, offsets = games
+    board = boards[0]
+    for game in range(len(plies)):
+        boards[0], phase = starts[start_of_game[game]], OPENING
+        for ply in range(offsets[game + 1] - offsets[game] + 1):
+            if ply:
+                play(board, integer(moves[offsets[game] + ply - 1]))
+            reached = phase_after(board, phase)
+            for ended in range(phase, reached):
+                plies[game, ended] = ply
+            phase = reached
+            if phase == ENDGAME:
+                break
 
 
 @rule

@@ -251,7 +251,7 @@ def record(games: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> dict[
 
 
 def cannot_say(question: str, headline: str, detail: str = "") -> Answer:
-    return Answer(question, headline, detail, weight=0.1, sureness="unsure")
+    return Answer(question, headline, detail, weight=0.1, sureness="unsure", is_empty=True)
 
 
 def in_words(row: Row) -> str:

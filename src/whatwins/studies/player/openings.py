@@ -1,6 +1,5 @@
 """The player's openings as White and as Black, the choices within them, and where a line starts to cost."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -21,10 +20,10 @@ from whatwins.studies.player.comparing import (
     tournament_control,
 )
 from whatwins.studies.player.leaks import FALSE_DISCOVERY_RATE, ForwardSelection
+from whatwins.studies.player.played import latest_links
 from whatwins.studies.player.repertoire import COLOURS, Branch, Repertoire
 from whatwins.text import counted, joined
 
-MOST_LINKS = 5
 _QUESTION = "How do my openings do?"
 _MOST_FIGURES = 3
 _WHOSE = {"you": "your", "opponent": "your opponent's"}
@@ -140,17 +139,7 @@ def _costliest_first(table: pd.DataFrame) -> list[tuple[Any, pd.Series]]:
 
 
 def _latest_losses(games: pd.DataFrame, rows: np.ndarray, ply: int) -> str:
-    """Addresses separated by spaces. Lichess's open from the player's side, after `ply` half-moves."""
-    losses = games.iloc[rows[games["score"].to_numpy()[rows] == 0]]
-    links = []
-    for game in losses.sort_values("started_at", ascending=False).head(MOST_LINKS).itertuples():
-        game_id = str(game.game_id)
-        if game.site == "lichess" and re.fullmatch(r"\w{8}", game_id, re.ASCII):
-            side = "white" if game.is_white else "black"
-            links.append(f"https://lichess.org/{game_id}/{side}{f'#{ply}' if ply else ''}")
-        elif game.site == "chesscom" and (number := re.fullmatch(r"(daily/)?([0-9]{1,15})", game_id)):
-            links.append(f"https://www.chess.com/game/{number[1] or 'live/'}{number[2]}")
-    return " ".join(links)
+    return latest_links(games, rows[games["score"].to_numpy()[rows] == 0], ply)
 
 
 def _colour_answer(

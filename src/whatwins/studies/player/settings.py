@@ -1,11 +1,13 @@
 from dataclasses import dataclass
 from os import PathLike
 
+from whatwins.engine.options import AUTO, engine_option, nodes_option
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import option, switch
 from whatwins.studies.shared.settings import StudySettings, session_gap_option
 
 DEFAULT_PAGE = "whatwins-player.html"
+USUAL_NODES = 2000
 
 
 def _checked_timezone(name: str) -> str:
@@ -48,6 +50,10 @@ class PlayerSettings(StudySettings):
     open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
     timezone: str = option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
     session_gap: float | str | None = session_gap_option()
+    engine: str = engine_option(AUTO, "that finds where your points go, and your mistakes")
+    nodes: int = nodes_option(
+        USUAL_NODES, "Nodes a position in the engine's first pass. Its time grows in step with this."
+    )
 
     @property
     def page(self) -> str | PathLike[str] | None:

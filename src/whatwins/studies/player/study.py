@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from whatwins.engine.finding import NoEngine
+from whatwins.engine.searching import Engine, open_engine
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
@@ -14,6 +16,7 @@ from whatwins.studies.momentum.study import verdict_on
 from whatwins.studies.player import after_loss, clock, leads, leaks, openings, progress, sessions, timing
 from whatwins.studies.player.comparing import record
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
+from whatwins.studies.player.played import PlayedGames, load_played
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
@@ -32,14 +35,16 @@ def study(
     if games.empty:
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
     found = analyse(all_games, history, selection.variant, settings.timezone)
+    with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
+        in_moves = _in_the_moves(load_played(selection, player, games), engine, settings.nodes)
     verdict: Found | Result
     if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
         verdict = momentum
     else:
         verdict = verdict_on(selection, player, settings.session_gap)
     standing, *others = found.answers
-    answers = [standing, _tilt_answer(verdict), *others]
-    tables = found.tables | {"verdict": verdict.tables["verdict"].head(1)}
+    answers = [*in_moves.answers, standing, _tilt_answer(verdict), *others]
+    tables = found.tables | in_moves.tables | {"verdict": verdict.tables["verdict"].head(1)}
     tables["overview"] = _overview(player, games, tables["pools"])
     funnel = selection.funnel
     if len(games) < selection.games:
@@ -93,6 +98,10 @@ def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: s
     costs, earns = extremes.answers
     answers = [*standing.answers, openings.heeding_costly_moves(costs, tables), earns, *answers]
     return Found({name: table.reset_index(drop=True) for name, table in tables.items()}, answers=answers)
+
+
+def _in_the_moves(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
+    return Found()
 
 
 def _tilt_answer(verdict: Found | Result) -> Answer:

@@ -1,0 +1,110 @@
+"""Which engine plays a variant on this machine, and how it is set up for that."""
+
+import hashlib
+import os
+import shutil
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from whatwins.engine.options import AUTO, NONE, checked_engine
+from whatwins.engine.uci import EngineError, Process
+from whatwins.folders import expanded
+from whatwins.rules.variants import TITLE_NAMES
+
+# Debian installs engines here, which is often not on the PATH.
+_GAMES_FOLDERS = ("/usr/games", "/usr/local/games")
+_ORDINARY = ("standard", "chess960")
+_UCI_VARIANTS = {"three-check": "3check"}  # The others only lose their hyphens.
+# Searches are short, and the table is cleared before each, which takes longer the larger it is.
+_HASH_MEGABYTES = 2
+
+
+@dataclass(frozen=True)
+class Program:
+    """An engine that knows `variant`. `checksum` is of its file, and tells builds of one name apart."""
+
+    path: str
+    name: str
+    checksum: str
+    variant: str
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """One thread and a fixed table make a search repeatable. Contempt would favour the side to move."""
+        return {
+            "Threads": 1,
+            "Hash": _HASH_MEGABYTES,
+            "Contempt": 0,
+            "UCI_Chess960": str(self.variant == "chess960").lower(),
+            "UCI_Variant": _uci_variant(self.variant),
+        }
+
+
+@dataclass(frozen=True)
+class NoEngine:
+    """`reason` says why there is none, and how to get one."""
+
+    reason: str
+
+
+def find_engine(choice: str, variant: str) -> Program | NoEngine:
+    """`choice` is a value of --engine. An engine that is named, there or in WHATWINS_ENGINE, must run."""
+    if choice == NONE:
+        return NoEngine("--engine auto turns one on.")
+    if choice != AUTO:
+        found = _examined(_located(choice, "--engine"), variant)
+        if isinstance(found, NoEngine):
+            raise EngineError(found.reason)
+        return found
+    paths = []
+    if preferred := os.environ.get("WHATWINS_ENGINE", "").strip():
+        if checked_engine(preferred) == NONE:
+            return NoEngine("WHATWINS_ENGINE turns it off.")
+        if checked_engine(preferred) != AUTO:
+            paths.append(_located(preferred, "WHATWINS_ENGINE"))
+    usual = "Stockfish" if variant in _ORDINARY else "Fairy-Stockfish"
+    paths += filter(None, [_installed(usual.lower())])
+    found = NoEngine(f"Install {usual}, or give its path with --engine.")
+    for path in paths:
+        if isinstance(found := _examined(path, variant), Program):
+            break
+    return found
+
+
+def _installed(name: str) -> str | None:
+    return shutil.which(name) or shutil.which(name, path=os.pathsep.join(_GAMES_FOLDERS))
+
+
+def _located(name: str, named_by: str) -> str:
+    """A path, or else the name of an installed program."""
+    path = expanded(name)
+    if os.path.isfile(path):  # noqa: PTH113 (Path's raises where it may not look)
+        return str(path.absolute())
+    if installed := _installed(name):
+        return installed
+    raise EngineError(
+        f"{named_by} names {name}, and there is no such program. Give the path of a UCI engine such as "
+        "Stockfish, without arguments."
+    )
+
+
+def _examined(path: str, variant: str) -> Program | NoEngine:
+    """An engine that is asked for a variant which it does not list plays ordinary chess, and says nothing."""
+    with closing(Process(path)) as process:
+        process.greet()
+    name = process.name or Path(path).name
+    if variant == "chess960":
+        knows_variant = "UCI_Chess960" in process.options
+    else:
+        knows_variant = _uci_variant(variant) in ["chess", *process.options.get("UCI_Variant", [])]
+    if not knows_variant:
+        able = "Stockfish" if variant in _ORDINARY else "Fairy-Stockfish"
+        able += " 13 or later" if variant == "atomic" else ""
+        return NoEngine(f"{name} does not play {TITLE_NAMES[variant]}. {able} does.")
+    with Path(path).open("rb") as file:
+        return Program(path, name, hashlib.file_digest(file, "sha256").hexdigest(), variant)
+
+
+def _uci_variant(variant: str) -> str:
+    return "chess" if variant in _ORDINARY else _UCI_VARIANTS.get(variant, variant.replace("-", ""))

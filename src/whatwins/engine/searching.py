@@ -1,0 +1,113 @@
+"""Many positions searched at once: one engine process for each job, and nothing searched twice."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+
+from whatwins.engine.cache import ReplyCache
+from whatwins.engine.finding import NoEngine, Program, find_engine
+from whatwins.engine.positions import Evaluation, Position, Questions
+from whatwins.engine.uci import EngineError, Process, Reply
+from whatwins.progress import progress
+
+# About half a second's work, which is then saved.
+_NODES_IN_A_BATCH = 300_000
+_NOT_ASKED = Reply(None, "")
+
+
+class Engine:
+    """An evaluation depends only on the program, the position and the nodes: never on `jobs` or on order.
+
+    Processes start when there is something to search. `close` ends them.
+    """
+
+    def __init__(self, program: Program, jobs: int) -> None:
+        self.program, self._jobs = program, jobs
+        self.nodes_asked = 0  # whether or not the cache had the answer
+        self._cache = ReplyCache(program)
+        self._processes: list[Process] = []
+        self._idle: queue.SimpleQueue[Process] = queue.SimpleQueue()
+        self._lock, self._is_stopped = threading.Lock(), False
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+    def evaluate(self, positions: Sequence[Position], nodes: int, task: str = "Engine") -> list[Evaluation]:
+        """`task` labels the progress bar."""
+        if not positions:
+            return []
+        questions = Questions(self.program, positions)
+        commands = list(dict.fromkeys(filter(None, questions.commands)))
+        self.nodes_asked += nodes * len(commands)
+        replies = self._cache.get(commands, nodes)
+        if unknown := [command for command in commands if command not in replies]:
+            with progress(task, len(unknown)) as bar:
+                replies |= self._search_all(unknown, nodes, bar.advance)
+        return questions.evaluations([replies[one] if one else _NOT_ASKED for one in questions.commands])
+
+    def close(self) -> None:
+        self._stop()
+        for process in self._processes:
+            process.close()
+        self._cache.close()
+
+    def _search_all(
+        self, commands: list[str], nodes: int, advance: Callable[[int], None]
+    ) -> dict[str, Reply]:
+        size = max(min(_NODES_IN_A_BATCH // nodes, len(commands) // (4 * self._jobs)), 1)
+        replies: dict[str, Reply] = {}
+        with ThreadPoolExecutor(self._jobs) as threads:
+            try:
+                starts = range(0, len(commands), size)
+                batches = [threads.submit(self._search, commands[at : at + size], nodes) for at in starts]
+                for batch in as_completed(batches):
+                    replies |= batch.result()
+                    advance(len(batch.result()))
+            except BaseException:
+                # Before waiting for the threads, which may be listening to an engine that hangs.
+                threads.shutdown(wait=False, cancel_futures=True)
+                self._stop()
+                raise
+        return replies
+
+    def _search(self, commands: list[str], nodes: int) -> dict[str, Reply]:
+        process, replies = self._idle_process(), {}
+        try:
+            for command in commands:
+                replies[command] = process.search(command, nodes)
+        finally:
+            self._cache.put(replies, nodes)
+        self._idle.put(process)
+        return replies
+
+    def _idle_process(self) -> Process:
+        with self._lock:
+            if self._is_stopped:
+                raise EngineError(f"The engine {self.program.path} has been stopped.")
+            if not self._idle.empty():
+                return self._idle.get()
+            process = Process(self.program.path)
+            self._processes.append(process)
+        process.greet()
+        process.configure(self.program.settings)
+        return process
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+        for process in self._processes:
+            process.stop()
+
+
+@contextmanager
+def open_engine(choice: str, variant: str, jobs: int) -> Iterator[Engine | NoEngine]:
+    """`choice` is a value of --engine."""
+    found = find_engine(choice, variant)
+    if isinstance(found, NoEngine):
+        yield found
+    else:
+        with closing(Engine(found, jobs)) as engine:
+            yield engine
