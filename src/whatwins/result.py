@@ -34,7 +34,8 @@ class Answer:
     much the answer matters, from 0 for a curiosity to 1 for what the reader came for. `warning` is what
     weakens this very claim. `charts` and `tables` name the evidence, the best first. Answers that are
     `pinned` open the page, in their own order, whatever the others weigh. A `topic` of a word or two
-    gives the answer a place in the page's navigation. `boards` names a table of positions to show with it.
+    has a place in the navigation, at its first answer. `boards` names a gallery of positions to show with it.
+    `brief` is the few words that a phone shows of a pinned answer's detail until it is unfolded.
     One that `is_empty` says only that nothing stands out, or that the games cannot say, and is folded away.
     """
 
@@ -50,6 +51,7 @@ class Answer:
     pinned: bool = False
     topic: str = ""
     boards: str = ""
+    brief: str = ""
     is_empty: bool = False
 
     def to_dict(self) -> dict[str, Any]:
@@ -57,7 +59,7 @@ class Answer:
         said = {
             name: getattr(self, name) for name in ("question", "headline", "detail", "warning", "sureness")
         }
-        return said | {"figures": [figure._asdict() for figure in self.figures]}
+        return said | {"is_empty": self.is_empty, "figures": [figure._asdict() for figure in self.figures]}
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Result:
     first. `games` is the number of rows fitted. `posteriors` holds each Bayesian model's samples as an
     ArviZ object. A report holds its studies in `sections`, and in `skipped` why others could not run.
     `answers` are what a page leads with. `fitted_rows` are the rows of momentum's models, if asked for.
+    `note` is a line under the leading answers: which engine was used, or what one would add.
     """
 
     study: str
@@ -109,6 +112,7 @@ class Result:
     answers: list[Answer] = field(default_factory=list)
     origin: Origin = field(default_factory=Origin)
     fitted_rows: pd.DataFrame | None = None
+    note: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""

@@ -173,7 +173,7 @@ def test_the_tree_says_why_a_line_stops(browser, tmp_path):
 
 def test_a_quick_win_names_its_winner_and_steps_through(phone, report):
     mates = next(section for section in report[0].sections if section.study == "mates").tables["mates"]
-    win = phone.locator(".quick-win").first
+    win = phone.locator("section[id$='-mates'] .played").first
     assert win.locator("figcaption").inner_text().startswith(f"{mates['won_by'].iloc[0]} wins")
     win.get_by_label("To the start").tap()
     expected = chess.Board()

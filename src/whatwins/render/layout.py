@@ -1,17 +1,16 @@
-"""Where each answer, chart and table of a result stands on its page. None stands there twice."""
+"""Where each answer, chart, gallery and table of a result stands on its page. None stands there twice."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from whatwins.render import outline, view
+from whatwins.render.boards import Gallery
 from whatwins.render.view import Chart, ShownTable, cell_text, interval_text
 from whatwins.result import Answer, Result, json_rows
-from whatwins.rules.notation import describe_line
 from whatwins.studies.openings.tree_tables import DEPTH_LIMIT, GAME_OVER, RARE_MOVES
 from whatwins.text import elo_format
 
 MOST_ROWS = 200
-MOST_BOARDS = 4
 MOST_POSITIONS = 3_000
 
 _TALL = 340  # pixels
@@ -24,18 +23,26 @@ _TREE_COLUMNS = (
 
 @dataclass(frozen=True)
 class AnswerBlock:
-    """An answer with its evidence. One that was chosen to open a report links to its study's `section`."""
+    """An answer with its evidence. One that was chosen to open a report links to its study's `section`.
+
+    A leading answer has room for one board. Its gallery is in a block further down, which `continues` it.
+    """
 
     id: str
     answer: Answer
     charts: list[Chart]
     tables: list[ShownTable] = field(default_factory=list)
     section: "Section | None" = None
+    gallery: Gallery | None = None
+    continues: bool = False
 
 
 @dataclass
 class Section:
-    """One study. `charts` and `tables` are those that no answer shows. Its `leads` open the page."""
+    """One study. `charts`, `tables` and `galleries` are those that no answer shows.
+
+    Its `leads` open the page, and the `unanswered` are folded into one line.
+    """
 
     id: str
     name: str
@@ -43,8 +50,10 @@ class Section:
     warnings: list[str]
     charts: dict[str, Chart]
     tables: dict[str, ShownTable]
+    galleries: dict[str, Gallery]
     blocks: list[AnswerBlock] = field(default_factory=list)
     leads: list[AnswerBlock] = field(default_factory=list)
+    unanswered: list[AnswerBlock] = field(default_factory=list)
 
     @property
     def tree(self) -> list[dict[str, Any]] | None:
@@ -67,17 +76,6 @@ class Section:
             RARE_MOVES: f"No move from here has {enough}.",
             "": "The moves from here are too rare for this page. whatwins openings --table tree has them.",
         }
-
-    @property
-    def mates(self) -> list[dict[str, Any]] | None:
-        mates = self.study.tables.get("mates")
-        if mates is None:
-            return None
-        variant = self.study.settings["variant"]
-        return [
-            {**mate, "start_fen": describe_line((), variant, mate["start_fen"]).fen}
-            for mate in json_rows(mates.head(MOST_BOARDS))
-        ]
 
     @property
     def settings(self) -> str:
@@ -125,6 +123,11 @@ def lay_out(result: Result) -> Page:
             block = replace(block, section=section)
         leads.append(block)
         section.leads.append(block)
+        if block.gallery:
+            rest = _block(section, lead.answer, lead.answer.charts[1:], lead.answer.tables)
+            section.blocks.append(
+                replace(rest, id=f"{block.id}-boards", gallery=block.gallery, continues=True)
+            )
     for section in [*sections.values(), *(section for group in others for section in group)]:
         leading = [block.answer for block in section.leads]
         for answer in section.study.answers:
@@ -132,7 +135,9 @@ def lay_out(result: Result) -> Page:
                 is_own = section.study is result or section.study.study == "player"
                 unfolded = is_own or outline.importance(answer) >= _WORTH_A_PICTURE
                 charts = answer.charts if unfolded else ()
-                section.blocks.append(_block(section, answer, charts, answer.tables))
+                block = _block(section, answer, charts, answer.tables)
+                is_folded = answer.is_empty and not block.gallery
+                (section.unanswered if is_folded else section.blocks).append(block)
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)
 
@@ -153,14 +158,16 @@ def _section(study: Result, said: list[str]) -> Section:
         if len(rows) and view.table_view(study, name).on_page
     }
     warnings = outline.loose_warnings(study, said)
-    return Section(view.section_name(study), view.study_name(study), study, warnings, charts, tables)
+    names = view.section_name(study), view.study_name(study)
+    return Section(*names, study, warnings, charts, tables, view.galleries_of(study))
 
 
 def _block(section: Section, answer: Answer, charts: tuple[str, ...], tables: tuple[str, ...]) -> AnswerBlock:
-    """Takes the named charts and tables out of the section's."""
+    """Takes the named charts and tables, and its gallery, out of the section's."""
     return AnswerBlock(
         f"{section.id}-{section.study.answers.index(answer) + 1}",
         answer,
         [section.charts.pop(name) for name in charts if name in section.charts],
         [section.tables.pop(name) for name in tables if name in section.tables],
+        gallery=section.galleries.pop(answer.boards, None),
     )

@@ -75,6 +75,11 @@ def leads(result: Result) -> list[Lead]:
     return sorted(chosen, key=lambda lead: lead.answer.sureness == "unsure")
 
 
+def note(result: Result) -> str:
+    """The line under the leading answers. A report's is that of its main variant's first study."""
+    return by_variant(result)[0][0].note
+
+
 def general_warnings(result: Result) -> list[str]:
     """Those of a report that are about its games: its own, and any that several of its studies repeat.
 

@@ -59,6 +59,7 @@ def as_page(result: Result) -> str:
         result=result,
         page=lay_out(result),
         about=outline.about(result),
+        note=outline.note(result),
         noun=view.noun(result),
         counts_rows=outline.games_behind(result) != result.games,
         drops=outline.dropped_games(result),

@@ -19,7 +19,7 @@ from whatwins.progress import console as error_console
 from whatwins.render import outline
 from whatwins.render.view import ShownTable, shown_table, table_view
 from whatwins.result import Answer, Result, json_lines
-from whatwins.text import printable
+from whatwins.text import counted, printable
 
 WIDTH = 80
 SCREEN_LINES = 24  # of a report
@@ -145,7 +145,7 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     if not result.sections:
         for answer in result.answers:
             line: list[RenderableType] = ["", *_answer(console, answer, False)]
-            if answer not in answers and height([*body, *line]) <= room:
+            if answer not in answers and not answer.is_empty and height([*body, *line]) <= room:
                 body += line
     for name, rows in list(tables.items()):
         rows = min(rows, len(result.tables[name]))
@@ -174,7 +174,9 @@ def _answer(console: Console, answer: Answer, detailed: bool) -> list[Text]:
 
 def _closing(console: Console, result: Result, unprinted: list[str]) -> list[RenderableType]:
     """What was dropped, and where the rest is."""
-    lines = []
+    lines = list(filter(None, [outline.note(result)]))
+    if unanswered := [one for one in result.answers if one.is_empty and one not in _answers(result)]:
+        lines.append(f"These games have no answer to {counted(len(unanswered), 'more question')}.")
     if not result.sections and result.funnel:
         changes = [after for before, after in pairwise(result.funnel) if after.games != before.games]
         steps = [result.funnel[0], *changes]

@@ -1,4 +1,4 @@
-"""What a study's view declares: how its tables are shown, and its charts."""
+"""What a study's view declares: how its tables are shown, its charts and its boards."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from whatwins.games.schema import CONTEST
+from whatwins.render.boards import Gallery
 from whatwins.result import Result
 from whatwins.text import counted, joined
 
@@ -165,6 +166,11 @@ def charts_of(result: Result) -> Iterator[Chart]:
         suffix = f" (simulated {noun(result)}s)" if result.origin.simulated else ""
         for chart in charts(result):
             yield replace(chart, title=chart.title + suffix)
+
+
+def galleries_of(result: Result) -> dict[str, Gallery]:
+    galleries = getattr(_view_module(result), "galleries", None)
+    return {name: one for name, one in galleries(result) if one.boards} if galleries else {}
 
 
 def shown_table(result: Result, name: str, most_rows: int | None = None) -> ShownTable:

@@ -38,6 +38,12 @@ class Line:
         return " ".join(words)
 
 
+def numbered_move(fen: str, san: str) -> str:
+    """As in `3... Qa5`, for a move from a position that `write_fen` gave."""
+    _, turn, _, _, _, number, *_ = fen.split()
+    return f"{number}{'.' if turn == 'w' else '...'} {san}"
+
+
 def read_line(text: str, variant: str, fen: str | None = None) -> list[int]:
     """The codes of moves typed in SAN or UCI, with or without numbers. Raises UsageError."""
     tokens = _NUMBERS_AND_SEPARATORS.sub(" ", text).encode(errors="replace")

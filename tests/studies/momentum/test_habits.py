@@ -60,31 +60,31 @@ def test_momentum_too_puts_stopping_on_bad_days_down_to_the_day():
 def test_a_real_habit_is_named_and_measured(world, truth, headline):
     answer, table = card_of(world, 3_000)
     row = table.loc["playing on"]
-    assert answer.headline == headline
+    assert answer.brief == headline
     assert row["lower"] < truth < row["upper"]
-    shares = f"{row['after_loss']:.0f}% of your losses, and {row['after_win']:.0f}% of your wins."
-    assert answer.detail.startswith(f"You play on after {shares}")
+    shares = f"{row['after_loss']:.0f}% of your losses, and {row['after_win']:.0f}% of your wins"
+    assert answer.headline == f"You play on after {shares}"
 
 
 def test_stopping_after_two_losses_is_not_taken_for_form():
-    assert card_of(World(), 3_000, ending=after_two_losses)[0].headline == "You stop more often"
+    assert card_of(World(), 3_000, ending=after_two_losses)[0].brief == "You stop more often"
 
 
 def test_hurry_is_measured_through_form_and_tiredness():
     answer, table = card_of(replace(WORLDS["planned-sessions"], form=100, hurry=0.15), 3_000)
     pace = table.loc["pace"]
-    assert answer.headline == "You move faster"
+    assert answer.brief == "You move faster"
     assert pace["lower"] < -0.15 * (pace["after_loss"] + pace["after_win"]) / 2 < pace["upper"]
 
 
 def test_what_opponents_decide_is_not_laid_on_the_player():
     answer, table = card_of(WORLDS["winners-leave"], 3_000)
-    assert answer.headline == "Rematches are rarer, by your choice or your opponents'"
+    assert answer.brief == "Rematches are rarer, by your choice or your opponents'"
     assert table.loc["rematch", "lower"] < -100 * 0.6 * 0.7 < table.loc["rematch", "upper"]
     assert not table["clear"].any()
 
     games, history = habits_of(WORLDS["winners-leave"], 3_000, ending=when_the_opponent_leaves)
-    headline = after_loss.analyse(games, history).answers[0].headline
+    headline = after_loss.analyse(games, history).answers[0].brief
     assert headline == "Sessions end more often and rematches are rarer, by your choice or your opponents'"
     assert behaviour(history).answers[0].warning == habits.OPPONENTS_MAY_LEAVE
 
@@ -113,13 +113,13 @@ WORDS = {
 @needs_shared
 @pytest.mark.slow
 @pytest.mark.parametrize("number", range(len(HISTORIES)))
-def test_on_real_games_the_headline_names_just_the_intervals_that_exclude_zero(number):
+def test_on_real_games_the_answer_names_just_the_intervals_that_exclude_zero(number):
     with open_selection([HISTORIES[number]], {}) as selection:
         games, history = load_history(selection, require_owner(selection), None)
     found = after_loss.analyse(games, history)
     (answer,), table = found.answers, found.tables["after_loss"].dropna(subset="lower")
     for row, figure in zip(table.itertuples(), answer.figures, strict=True):
-        named = [bool(re.search(words, answer.headline.lower())) for words in WORDS[row.measure]]
+        named = [bool(re.search(words, answer.brief.lower())) for words in WORDS[row.measure]]
         assert named == [row.upper < 0, row.lower > 0]
         assert row.shows == any(named) == ("no clear change" not in figure.note)
         assert not row.shows or (row.after_loss - row.after_win) * row.difference > 0

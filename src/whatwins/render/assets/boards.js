@@ -1,7 +1,8 @@
-// Draws boards, and lets the reader walk the opening tree and step through quick wins.
+// Draws boards, and lets the reader walk the opening tree and step through games.
 // Text is only ever set as text.
 
 const GLYPHS = { k: "♚", q: "♛", r: "♜", b: "♝", n: "♞", p: "♟\uFE0E" };
+const MOVES_SHOWN = 4; // under a board that steps
 
 function shape(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -10,17 +11,52 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-function drawBoard(holder, fen, lastMove) {
+// The middle of a square, such as "e4", on a board whose squares are 40 wide.
+function middleOf(square, asBlack) {
+  const [file, rank] = ["abcdefgh".indexOf(square[0]), square[1] - 1];
+  return asBlack ? [300 - 40 * file, 20 + 40 * rank] : [20 + 40 * file, 300 - 40 * rank];
+}
+
+function squaresOf(move) {
+  return move?.match(/[a-h][1-8]/g) ?? [];
+}
+
+// A drop has one square, and gets a ring.
+function arrow(move, kind, asBlack) {
+  const [[x1, y1], [x2, y2] = []] = squaresOf(move).map((square) => middleOf(square, asBlack));
+  const made = shape("g", { class: `arrow ${kind}`, "data-move": move });
+  if (x2 === undefined) {
+    made.append(shape("circle", { cx: x1, cy: y1, r: 17 }), shape("text", { x: x1, y: y1 + 8 }, GLYPHS[move[0].toLowerCase()]));
+    return made;
+  }
+  const tip = Math.hypot(x2 - x1, y2 - y1) - 4;
+  made.setAttribute("transform", `translate(${x1} ${y1}) rotate(${(Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI})`);
+  made.append(shape("line", { x1: 10, x2: tip - 15 }), shape("polygon", { points: `${tip},0 ${tip - 16},-10 ${tip - 16},10` }));
+  return made;
+}
+
+// What a variant's position has besides its squares.
+function extrasOf(fen) {
+  const pocket = fen.match(/\[(\w+)\]/)?.[1];
+  const checks = fen.match(/\+(\d)\+(\d)$/);
+  const held = (pieces) => (pocket.match(pieces) ?? []).map((piece) => GLYPHS[piece.toLowerCase()]).join("") || "nothing";
+  if (pocket) return [element("p", `In hand: White ${held(/[A-Z]/g)}, Black ${held(/[a-z]/g)}`, "note")];
+  return checks ? [element("p", `Checks given: White ${checks[1]}, Black ${checks[2]}`, "note")] : [];
+}
+
+function drawBoard(holder, fen, lastMove, { asBlack = false, played, better } = {}) {
   holder.dataset.fen = fen ?? "";
   if (!fen) return holder.replaceChildren();
   const board = shape("svg", { viewBox: "0 0 320 320", role: "img", "aria-label": fen });
-  const moved = lastMove?.match(/[a-h][1-8]/g) ?? [];
   const ranks = fen.split(/[ []/)[0].replaceAll("~", "").split("/").slice(0, 8);
   ranks.forEach((rank, row) => {
     [...rank.replace(/\d/g, (empty) => ".".repeat(empty))].forEach((piece, file) => {
-      const shades = moved.includes("abcdefgh"[file] + (8 - row)) ? ["#f5dd8c", "#dcb957"] : ["#e4ebf0", "#8fabbd"];
-      const [x, y] = [40 * file, 40 * row];
-      board.append(shape("rect", { x, y, width: 40, height: 40, fill: shades[(row + file) % 2] }));
+      const square = "abcdefgh"[file] + (8 - row);
+      const shades = squaresOf(lastMove).includes(square) ? ["#f5dd8c", "#dcb957"] : ["#e4ebf0", "#8fabbd"];
+      const [x, y] = middleOf(square, asBlack).map((middle) => middle - 20);
+      board.append(shape("rect", { x, y, width: 40, height: 40, fill: shades[(row + file) % 2], "data-square": square }));
+      if (x === 0) board.append(shape("text", { x: 1, y: y + 9, class: "coordinate" }, square[1]));
+      if (y === 280) board.append(shape("text", { x: x + 34, y: 318, class: "coordinate" }, square[0]));
       if (piece === ".") return;
       const white = piece < "a";
       const look = { fill: white ? "white" : "#111", stroke: "#111", "stroke-width": white ? 2 : 0 };
@@ -28,7 +64,9 @@ function drawBoard(holder, fen, lastMove) {
       board.append(shape("text", { ...place, ...look }, GLYPHS[piece.toLowerCase()]));
     });
   });
-  holder.replaceChildren(board);
+  if (played) board.append(arrow(played, "bad", asBlack));
+  if (better) board.append(arrow(better, "good", asBlack));
+  holder.replaceChildren(board, ...extrasOf(fen));
 }
 
 function element(tag, textContent, className = "") {
@@ -92,32 +130,40 @@ function walkTree(figure) {
   show([start]);
 }
 
-// `fens` has the position after each half-move. The board opens on the last.
+// A `Board` of boards.py.
 function stepThrough(figure) {
-  const win = JSON.parse(figure.querySelector("script").textContent);
-  const moves = win.line.split(" ");
-  const fens = win.fens ? [win.start_fen, ...win.fens.split("|")] : [win.fen];
-  const words = win.san.split(" ");
-  const isMove = (word) => !/^\d+\.+$/.test(word);
+  const { frames, at, as_black: asBlack, played, better } = JSON.parse(figure.querySelector("script").textContent);
+  const last = frames.length - 1;
   let shown;
+  const goal = (step) => Math.max(0, Math.min({ start: 0, back: shown - 1, turn: at, on: shown + 1, end: last }[step], last));
 
-  function show(ply) {
-    shown = Math.max(0, Math.min(ply, fens.length - 1));
-    const played = moves.length - fens.length + shown;
-    drawBoard(figure.querySelector(".board"), fens[shown], moves[played]);
-    let count = 0;
-    const line = words.flatMap((word) => [isMove(word) && count++ === played ? element("mark", word) : word, " "]);
-    figure.querySelector(".line").replaceChildren(...line);
-    for (const button of figure.querySelectorAll("button")) {
-      button.disabled = shown === (["start", "back"].includes(button.dataset.step) ? 0 : fens.length - 1);
-    }
+  function show(frame) {
+    shown = frame;
+    drawBoard(figure.querySelector(".board"), frames[shown].fen, frames[shown].move, { asBlack, ...(shown === at && { played, better }) });
+    const first = Math.max(1, Math.min(shown - MOVES_SHOWN + 2, last - MOVES_SHOWN + 1));
+    const words = frames.slice(first, first + MOVES_SHOWN).flatMap(({ san }, later) => {
+      const text = later ? san.replace(/^\d+\.\.\. /, "") : san;
+      return [first + later === shown ? element("mark", text) : text, " "];
+    });
+    figure.querySelector(".line")?.replaceChildren(...words);
+    for (const button of figure.querySelectorAll("button")) button.ariaDisabled = goal(button.dataset.step) === shown;
   }
 
-  figure.querySelector(".steps").addEventListener("click", ({ target }) => {
-    show({ start: 0, back: shown - 1, on: shown + 1, end: Infinity }[target.dataset.step] ?? shown);
+  figure.querySelector(".steps")?.addEventListener("click", ({ target }) => target.dataset.step && show(goal(target.dataset.step)));
+  figure.querySelector(".steps")?.addEventListener("keydown", ({ key }) => {
+    const step = { ArrowLeft: "back", ArrowRight: "on" }[key];
+    if (step) show(goal(step));
   });
-  show(Infinity);
+  show(at);
+}
+
+// A player may have hundreds of openings, so a board is drawn only once it is unfolded.
+function drawUnfolded() {
+  for (const board of document.querySelectorAll(".played > .board:empty")) {
+    if (!board.closest("details:not([open])")) stepThrough(board.parentElement);
+  }
 }
 
 for (const tree of document.querySelectorAll(".tree")) walkTree(tree);
-for (const win of document.querySelectorAll(".quick-win")) stepThrough(win);
+document.addEventListener("toggle", drawUnfolded, true);
+drawUnfolded();

@@ -16,6 +16,12 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// The leads fold on a phone.
+const narrow = matchMedia("screen and (max-width: 50rem)");
+const foldLeads = () => document.querySelectorAll(".lead .rest").forEach((rest) => (rest.open = !narrow.matches));
+narrow.addEventListener("change", foldLeads);
+foldLeads();
+
 const contents = [...document.querySelectorAll(".contents a")];
 
 function markPlace() {

@@ -2,12 +2,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from whatwins.render.boards import BOARDS_IN_A_ROW, Board, Gallery, frames_of
 from whatwins.render.charting import columns, leave_out_sparse, points
 from whatwins.render.marks import BLACK, GREY
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
 from whatwins.render.views.shared import GAMES, MEAN_RATING, RATING_BAND_FROM
-from whatwins.result import Result
+from whatwins.result import Result, json_rows
 from whatwins.studies.mates.study import RATING_BAND
+from whatwins.text import counted
 
 _WINS = Column("wins", "Quick wins")
 _LINES = (
@@ -63,6 +65,15 @@ def charts(result: Result) -> Iterator[Chart]:
     lengths = result.tables["by_length"]
     wins = f"{lengths['games'].sum():,} of {counted_games(result, result.games)}"
     yield Chart("quick-wins-by-length", "Quick wins, by length", _by_length(lengths), games=wins)
+
+
+def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
+    boards = []
+    for mate in json_rows(result.tables["mates"].head(BOARDS_IN_A_ROW)):
+        frames = frames_of(mate["line"], result.settings["variant"], mate["start_fen"])
+        games = counted(mate["games"], "game")
+        boards.append(Board(f"{mate['won_by']} wins", frames, at=len(frames) - 1, tag=games))
+    yield "quick-wins", Gallery(boards)
 
 
 def _by_length(lengths: pd.DataFrame) -> Spec:

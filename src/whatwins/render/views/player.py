@@ -6,6 +6,7 @@ import pandas as pd
 from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView, counted_games, estimate
+from whatwins.render.views.player_boards import galleries as galleries
 from whatwins.render.views.shared import DATE, RATING, SHARE
 from whatwins.result import Result
 from whatwins.studies.momentum.verdict import Claim
@@ -28,6 +29,7 @@ _NOTE_WITH_BERSERK = f"{_NOTE} The figure for berserk is left as it is."
 _GAMES = Column("games", format=",d")
 _COLOUR = Column("colour", "You had", shown_as={"white": "White", "black": "Black"})
 _CHOSEN_BY = Column("chosen_by")
+_LATEST = Column("links", "Latest games", links=True)
 _POOL, _WHEN = Column("name", "Pool"), Column("name", "When")
 _SCORE = Column("score", "Score", ".1%")
 _EXPECTED = Column("expected", "Expected", ".1%")
@@ -67,12 +69,13 @@ TABLES = {
             _ELO,
             *_RECORD,
             Column("line", "Usually reached by"),
+            _LATEST,
             _CHOSEN_BY,
         ),
         f"{_NOTE} An opening is compared with your other games of that colour.",
     ),
     "variations": TableView(
-        "Variations that stand out", (Column("name", "Variation"), _COLOUR, _ELO, *_RECORD), _NOTE
+        "Variations that stand out", (Column("name", "Variation"), _COLOUR, _ELO, *_RECORD, _LATEST), _NOTE
     ),
     "lines": TableView(
         "Where lines start to cost, with your latest losses in each",

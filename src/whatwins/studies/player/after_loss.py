@@ -113,19 +113,35 @@ def _answer(table: pd.DataFrame) -> Answer:
     shown = [row for row in known if row["shows"]]
     own = [row for row in shown if row["clear"]]
     sureness = {sureness_of(row["lower"], row["upper"]) for row in own or shown}
+    plainest = _plainest(own or shown)
+    sentences = [text for text in _sentences(known) if text != plainest]
     return Answer(
         _QUESTION,
-        _headline(shown),
-        joined(*_sentences(known), _what_is_lacking(known)),
+        plainest.removesuffix(".") or _in_short(shown),
+        joined(*sentences, _what_is_lacking(known)),
         weight=0.6 if own else 0.3,
         sureness="sure" if "sure" in sureness else "likely" if shown else "unsure",
         warning=ANALYSED_ARE_CHOSEN if any(row["measure"] == "mistakes" for row in own) else "",
         tables=("after_loss",),
         figures=tuple(map(_figure, known)),
+        brief=_in_short(shown),
+        is_empty=not shown,
     )
 
 
-def _headline(shown: list[dict]) -> str:
+def _plainest(shown: list[dict]) -> str:
+    """The sentence for the surest change, of those whose plain figures point the same way as it does."""
+    rows = [row for row in shown if _is_plain(row)]
+    if not rows:
+        return ""
+    return _plain_means(max(rows, key=lambda row: abs(row["difference"]) / row["std_error"]))
+
+
+def _is_plain(row: dict) -> bool:
+    return (row["after_loss"] - row["after_win"]) * row["difference"] > 0
+
+
+def _in_short(shown: list[dict]) -> str:
     """It names every row whose interval excludes zero, and says "you" only of the player's own choices."""
     own, shared = [], []
     for row in shown:
@@ -155,7 +171,7 @@ def _sentences(known: list[dict]) -> Iterator[str]:
     shown = [row for row in known if row["shows"]]
     for row in shown:
         yield _plain_means(row)
-        if (row["after_loss"] - row["after_win"]) * row["difference"] <= 0:
+        if not _is_plain(row):
             yield "On like days and as far into a session, it is the other way round."
     if shown:
         yield "Bad days and tiredness do not explain that."

@@ -5,6 +5,7 @@ So those are counted for both sides, as style, and get no value in Elo.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,7 @@ def _time_use_answer(time_use: pd.DataFrame) -> Answer:
         sureness="sure" if len(clear) else "unsure",
         charts=("time-use",),
         tables=("time_use",),
+        is_empty=clear.empty,
     )
 
 
@@ -169,7 +171,7 @@ def _time_trouble_answer(trouble: pd.DataFrame) -> Answer:
     detail = "Short of time means being the first to fall under a tenth of the clock."
     if own["games"] + other["games"] < FEWEST_GAMES:
         detail += f" It happened to you in {counted(own['games'], 'game')}, and to them in {other['games']}."
-        return Answer(question, "Too few games in time trouble to tell", detail, 0.2, "unsure", tables=tables)
+        return replace(cannot_say(question, "Too few games in time trouble to tell", detail), tables=tables)
     sides = {"Your score when short of time": own, "Theirs when short of time": other}
     return Answer(
         question,
@@ -198,6 +200,5 @@ def _berserk_answer(row: pd.Series) -> Answer:
     headline = "Nothing that shows"
     if row["clear"]:
         headline = f"About {-row['elo']:.0f} Elo" if row["elo"] < 0 else "Nothing: you do better"
-    return Answer(
-        question, headline, detail, sureness=sureness_of(row["lower"], row["upper"]), tables=("clock",)
-    )
+    sureness = sureness_of(row["lower"], row["upper"])
+    return Answer(question, headline, detail, sureness=sureness, tables=("clock",), is_empty=not row["clear"])

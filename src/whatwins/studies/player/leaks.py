@@ -162,16 +162,16 @@ def _answer(search: ForwardSelection, verb: str, name: str, table: pd.DataFrame)
         top = table.head(_MOST_ON_THE_FIRST_SCREEN).to_dict("records")
         figures = tuple(elo_figure(row["label"], row) for row in top)
         detail = "Ranked by size times how often each arises." if len(table) > 1 else ""
-        return Answer(question, top[0]["label"], detail, 1, tables=(name,), figures=figures, pinned=True)
+        return Answer(question, top[0]["label"], detail, 1, tables=(name,), figures=figures)
     if search.table["elo"].isna().all():
         detail = "It takes some hundreds of games to compare openings."
-        return Answer(question, "Too few games to tell", detail, sureness="unsure", pinned=True)
+        return Answer(question, "Too few games to tell", detail, sureness="unsure", is_empty=True)
     detail = (
         f"Of {counted(len(search.tested), 'opening')} and situations compared, none {verb}s you more than "
         "chance would explain."
     )
     detail = joined(detail, _could_be_missed(search, verb))
-    return Answer(question, "Nothing stands out", detail, sureness="unsure", pinned=True)
+    return Answer(question, "Nothing stands out", detail, sureness="unsure", is_empty=True)
 
 
 def _could_be_missed(search: ForwardSelection, verb: str) -> str:

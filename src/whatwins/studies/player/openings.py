@@ -32,10 +32,17 @@ _WHOSE = {"you": "your", "opponent": "your opponent's"}
 def analyse(games: pd.DataFrame, repertoire: Repertoire, search: ForwardSelection) -> Found:
     found = search.of_kind("opening").drop(columns="kind")
     entries = [opening.entry for opening in found.index]
+    usual = [branch and branch.line for branch in map(repertoire.usual_line, found.index)]
     found = found.assign(
-        line=[entry and entry.line.numbered_san for entry in entries],
+        line=[line and line.numbered_san for line in usual],
         move=[entry and entry.last_move for entry in entries],
         chosen_by=[opening.chosen_by for opening in found.index],
+        uci=[line and line.uci for line in usual],
+        fen=[line and line.fen for line in usual],
+        links=[
+            latest_links(games, opening.rows, len(line.san) if line else 0)
+            for opening, line in zip(found.index, usual, strict=True)
+        ],
     )
     families = found.loc[[not opening.is_variation for opening in found.index]]
     table = families.sort_values(["colour", "games"], ascending=False, kind="stable")
@@ -105,6 +112,7 @@ def _describe(branch: Branch, repertoire: Repertoire) -> dict[str, Any]:
         "opening": family.name if family and repertoire.is_named else None,
         "line": branch.line.numbered_san,
         "uci": branch.line.uci,
+        "fen": branch.line.fen,
         "move": branch.last_move,
         "chosen_by": branch.chosen_by,
     }
@@ -129,7 +137,7 @@ def _costly_lines(
         facts = {**_describe(branch, repertoire), **row[figures], "against": "other moves there"}
         links = _latest_losses(games, branch.rows, len(branch.moves))
         rows.setdefault((branch.colour, branch.moves), facts | {"links": links})
-    columns = ["colour", "opening", "line", "uci", "move", "chosen_by", *figures, "against", "links"]
+    columns = ["colour", "opening", "line", "uci", "fen", "move", "chosen_by", *figures, "against", "links"]
     return pd.DataFrame(rows.values(), columns=columns)
 
 
@@ -174,7 +182,9 @@ def _colour_answer(
         joined(detail, "" if is_named else "These games give no opening names, so they go by their moves."),
         weight=0.7 if len(clear) else 0.4,
         sureness="sure" if len(clear) else "unsure",
-        charts=(f"openings-as-{colour}",) if found["elo"].notna().any() else (),
+        charts=(f"openings-as-{colour}",) if len(clear) else (),
+        boards=f"openings-as-{colour}",
+        is_empty=clear.empty,
         tables=("repertoire",) if colour == "black" or games["is_white"].all() else (),
     )
 
@@ -205,7 +215,9 @@ def _lines_answer(lines: pd.DataFrame, choices: pd.DataFrame) -> Answer:
             headline = "No move takes you below your usual level"
             detail += " Some do better or worse than those."
         figures = _move_figures(clear)
-        return Answer(question, headline, detail, 0.3, "unsure", tables=shown, figures=figures)
+        return Answer(
+            question, headline, detail, 0.3, "unsure", tables=shown, figures=figures, is_empty=clear.empty
+        )
     first = moves.iloc[0]
     own = int((moves["chosen_by"] == "you").sum())
     return Answer(
@@ -217,6 +229,7 @@ def _lines_answer(lines: pd.DataFrame, choices: pd.DataFrame) -> Answer:
         weight=0.6,
         tables=("lines", *tables),
         figures=_move_figures(moves),
+        boards="lines",
     )
 
 
@@ -238,4 +251,6 @@ def heeding_costly_moves(costs: Answer, tables: dict[str, pd.DataFrame]) -> Answ
         detail="It does worse than the other moves played there. No whole opening or situation stands out.",
         sureness="likely",
         figures=_move_figures(tables["lines"]),
+        weight=1,
+        is_empty=False,
     )

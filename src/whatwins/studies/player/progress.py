@@ -53,7 +53,7 @@ def standing(games: pd.DataFrame) -> Found:
     if pd.isna(main["last_game"]):
         rating = games.loc[games["pool"] == main["pool"], "rating"].median()
         headline = f"{rating:.0f} in {main['name']}"
-        answer = Answer(_STANDING, headline, joined(f"{detail}.", scope), 0.9, pinned=True)
+        answer = Answer(_STANDING, headline, joined(f"{detail}.", scope), 0.5)
         return Found({"pools": pools}, answers=[answer])
     headline = f"{main['rating']:.0f} in {main['name']}"
     if main["peak"] >= main["rating"]:
@@ -62,7 +62,7 @@ def standing(games: pd.DataFrame) -> Found:
     detail += f" in {first}." if first == last else f", from {first} to {last}."
     if pools["last_game"].max() - main["last_game"] > _LONG_AGO:
         scope += f" Your last game in {main['name']} was in {main['last_game']:%B %Y}."
-    answer = Answer(_STANDING, headline, joined(detail, scope), 0.9, charts=("ratings",), pinned=True)
+    answer = Answer(_STANDING, headline, joined(detail, scope), 0.5, charts=("ratings",))
     return Found({"pools": pools, "ratings": _ratings_table(games)}, answers=[answer])
 
 
@@ -187,4 +187,5 @@ def _answer(row: dict) -> Answer:
         weight=0.5,
         sureness=sureness_of(row["lower"], row["upper"]),
         tables=("progress",),
+        is_empty=not is_clear(row),
     )

@@ -152,6 +152,15 @@ class Repertoire:
         early = self._ended_early[len(opening.entry.moves) if opening.entry else 0]
         return replace(opening, controls=((early,) if early.any() else ()) + self._tournament_control)
 
+    def usual_line(self, opening: Opening) -> Branch | None:
+        """Its entry, or else the moves that most of its games begin with. None if they have no moves."""
+        if opening.entry:
+            return opening.entry
+        branch = replace(self._roots[opening.colour == "black"], rows=opening.rows)
+        while children := branch.children(len(opening.rows) / 2 if branch.moves else 1):
+            branch = children[0]
+        return branch if branch.moves else None
+
     def family_of(self, branch: Branch) -> Opening | None:
         counts = np.bincount(self._family_of[branch.rows] + 1)  # the first is of games without a family
         number = counts.argmax()

@@ -1,4 +1,4 @@
-"""One player's own report: a first screen of four answers, then each topic."""
+"""One player's own report: a first screen of what they can act on, then each topic."""
 
 from dataclasses import replace
 
@@ -13,7 +13,18 @@ from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.momentum import words
 from whatwins.studies.momentum.chess.screening import is_provisional
 from whatwins.studies.momentum.study import verdict_on
-from whatwins.studies.player import after_loss, clock, leads, leaks, openings, progress, sessions, timing
+from whatwins.studies.momentum.verdict import Claim
+from whatwins.studies.player import (
+    after_loss,
+    clock,
+    first_screen,
+    leads,
+    leaks,
+    openings,
+    progress,
+    sessions,
+    timing,
+)
 from whatwins.studies.player.comparing import record
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
 from whatwins.studies.player.played import PlayedGames, load_played
@@ -37,13 +48,13 @@ def study(
     found = analyse(all_games, history, selection.variant, settings.timezone)
     with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
         in_moves = _in_the_moves(load_played(selection, player, games), engine, settings.nodes)
+        note = _engine_note(engine)
     verdict: Found | Result
     if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
         verdict = momentum
     else:
         verdict = verdict_on(selection, player, settings.session_gap)
-    standing, *others = found.answers
-    answers = [*in_moves.answers, standing, _tilt_answer(verdict), *others]
+    answers = first_screen.arranged(in_moves.answers, _tilt_answer(verdict), found.answers)
     tables = found.tables | in_moves.tables | {"verdict": verdict.tables["verdict"].head(1)}
     tables["overview"] = _overview(player, games, tables["pools"])
     funnel = selection.funnel
@@ -65,10 +76,11 @@ def study(
         len(games),
         selection.settings | {"timezone": settings.timezone, "session_gap": settings.session_gap},
         funnel,
-        [_as_finding(answer) for answer in answers],
+        [*map(_as_finding, answers), note],
         warnings,
         tables,
         answers=answers,
+        note=note,
     )
 
 
@@ -84,19 +96,20 @@ def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: s
     standing, extremes = progress.standing(ordered), leaks.analyse(search)
     tables, answers = extremes.tables | standing.tables, []
     topics = {
-        "My openings": openings.analyse(games, repertoire, search),
-        "My clock": clock.analyse(games, search),
-        "Leads": leads.analyse(games),
-        "After a loss": after_loss.analyse(all_games, history),
-        "At my best": timing.analyse(games, search, timezone),
-        "Progress": progress.analyse(ordered, stops_on_form=stops_on_form),
+        "My openings": [openings.analyse(games, repertoire, search)],
+        "My clock": [clock.analyse(games, search)],
+        "Leads": [leads.analyse(games)],
+        "After a loss": [after_loss.analyse(all_games, history)],
+        "At my best": [timing.analyse(games, search, timezone)],
+        "Progress": [standing, progress.analyse(ordered, stops_on_form=stops_on_form)],
     }
-    for name, topic in topics.items():
-        first, *others = topic.answers
-        answers += [replace(first, topic=name), *others]
-        tables |= topic.tables
+    for name, parts in topics.items():
+        for part in parts:
+            answers += [replace(answer, topic=name) for answer in part.answers]
+            tables |= part.tables
     costs, earns = extremes.answers
-    answers = [*standing.answers, openings.heeding_costly_moves(costs, tables), earns, *answers]
+    # A strength is good to know, and nothing to mend.
+    answers = [openings.heeding_costly_moves(costs, tables), replace(earns, weight=0.55), *answers]
     return Found({name: table.reset_index(drop=True) for name, table in tables.items()}, answers=answers)
 
 
@@ -104,17 +117,25 @@ def _in_the_moves(played: PlayedGames, engine: Engine | NoEngine, nodes: int) ->
     return Found()
 
 
+def _engine_note(engine: Engine | NoEngine) -> str:
+    if isinstance(engine, Engine):
+        return f"The engine is {engine.name}. Chances are by Lichess's formula, with a draw as a half."
+    return f"An engine would show where your points go, and which moves to mend. {engine.reason}"
+
+
 def _tilt_answer(verdict: Found | Result) -> Answer:
     """The momentum study's verdict, as the answer to a player who asks whether they tilt."""
     row = verdict.tables["verdict"].iloc[0]
     answer = replace(verdict.answers[0], question="Do I tilt?", headline=words.headlines(row).tilt)
-    answer = replace(answer, weight=1, charts=(), tables=(), pinned=True)
+    answer = replace(answer, weight=1, charts=(), tables=())
+    answer = replace(answer, is_empty=row["claim"] in (Claim.TOO_FEW, Claim.WITHHELD))
     if pd.isna(row["estimate"]):
         return answer
-    detail = words.answer_detail(
-        row.to_dict(), _win_against_loss(*row[["points", "points_lower", "points_upper"]])
-    )
-    return replace(answer, detail=detail, charts=("tilt",))
+    points, lower, upper = row[["points", "points_lower", "points_upper"]]
+    detail = words.answer_detail(row.to_dict(), _win_against_loss(points, lower, upper))
+    signed = signed_format(lower, upper)
+    brief = f"After a win, not a loss: {points:{signed}} points in 100 ({lower:{signed}} to {upper:{signed}})"
+    return replace(answer, detail=detail, brief=brief, charts=("tilt",))
 
 
 def _win_against_loss(points: float, lower: float, upper: float) -> str:

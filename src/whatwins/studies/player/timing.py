@@ -131,7 +131,7 @@ def _answer(
 ) -> Answer:
     ranked = _largest_first(rows)
     if ranked.empty:
-        return Answer(question, "Too few games to compare", "", 0.1, "unsure", tables=tables)
+        return replace(cannot_say(question, "Too few games to compare"), tables=tables)
     row, *others = ranked.to_dict("records")
     if not row["clear"]:
         detail = (
@@ -139,7 +139,9 @@ def _answer(
             f"{against_expectation(row)}. That could be chance, since one of them has to be furthest, and a "
             "good or bad day sways many games at once."
         )
-        return Answer(question, if_nothing, detail, 0.2, "unsure", charts=charts, tables=tables)
+        return Answer(
+            question, if_nothing, detail, 0.2, "unsure", charts=charts, tables=tables, is_empty=True
+        )
     headline = f"{'Best' if row['elo'] > 0 else 'Worst'}: {_in_a_sentence(row['name'])}"
     detail = f"Against your other games, that is {in_words(row)}."
     detail = joined(detail, *(f"{other['name']}: {in_words(other)}." for other in others))
