@@ -38,7 +38,7 @@ def no_real_services(tmp_path_factory):
     Compiled kernels stay in the user's cache, since compiling them again is slow.
     """
     with pytest.MonkeyPatch.context() as patch:
-        for service in ("LICHESS", "LICHESS_DB", "CHESSCOM"):
+        for service in ("LICHESS", "LICHESS_DB", "CHESSCOM", "OPENINGS"):
             patch.setenv(f"WHATWINS_{service}_URL", "not an address")
         patch.setenv("WHATWINS_DOWNLOADS", str(tmp_path_factory.mktemp("downloads")))
         patch.setenv("WHATWINS_ENGINE", "none")  # Results must not depend on what is installed.

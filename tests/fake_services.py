@@ -1,4 +1,4 @@
-"""Servers on loopback that behave as Lichess, its database and Chess.com do, faults included."""
+"""Servers on loopback that behave as Lichess, its database, Chess.com and GitHub do, faults included."""
 
 import hashlib
 import json
@@ -287,3 +287,18 @@ class FakeChesscom(FakeService):
         answer = as_json({"games": self.months[rest.removeprefix("games/").replace("/", "-")]})
         answer.headers["ETag"] = f'W/"{hashlib.sha256(answer.body).hexdigest()}"'
         return Answer(304) if request.headers["If-None-Match"] == answer.headers["ETag"] else answer
+
+
+class FakeOpeningList(FakeService):
+    """`rows` are a code, a name and moves. Each goes into the file of its code's letter."""
+
+    variable = "WHATWINS_OPENINGS_URL"
+
+    def __init__(self, rows):
+        super().__init__()
+        self.files = {f"/{letter}.tsv": b"eco\tname\tpgn\n" for letter in "abcde"}
+        for row in rows:
+            self.files[f"/{row[0][0].lower()}.tsv"] += "\t".join(row).encode() + b"\n"
+
+    def answer(self, request):
+        return Answer(body=self.files[request.path]) if request.path in self.files else Answer(404)

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
+
+from whatwins.options import Options, switch
 
 # With a suffix, as in B90a or B90/12.
 _ECO_CODE = re.compile(r"([A-E][0-9]{2})(?:[a-z][0-9]?|[/.][0-9]{1,2}|\*)?(?!\w)", re.IGNORECASE)
@@ -60,6 +63,13 @@ _FAMILY = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _AFTER_A_NOUN = re.compile(r"(?<=Defense|Defence|Opening)(?= )|(?<= Game)(?= )|(?<=Variation)(?= )")
+
+
+@dataclass(frozen=True)
+class OpeningNameOptions(Options):
+    opening_names: bool = switch(
+        "Name the openings of games that have no name, from Lichess's list. That is downloaded once (0.4 MB)."
+    )
 
 
 def eco_code(text: str) -> str | None:

@@ -1,17 +1,18 @@
 """One line of play, between text and move codes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import UsageError
-from whatwins.rules.board import MAX_LEGAL_MOVES, line_codes, line_uci
+from whatwins.rules.bitboards import rule
+from whatwins.rules.board import MAX_LEGAL_MOVES, integer, line_codes, line_uci, uci_column
 from whatwins.rules.fen import boards_of, find_start, write_fen
-from whatwins.rules.replay import replay
-from whatwins.rules.san import MAX_SAN_LENGTH, follow_line
+from whatwins.rules.replay import Replayed, replay
+from whatwins.rules.san import MAX_SAN_LENGTH, follow_line, play_as_san
 from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS
 
@@ -40,11 +41,17 @@ class Line:
 
 def read_line(text: str, variant: str, fen: str | None = None) -> list[int]:
     """The codes of moves typed in SAN or UCI, with or without numbers. Raises UsageError."""
-    tokens = _NUMBERS_AND_SEPARATORS.sub(" ", text).encode(errors="replace")
-    replayed = replay(np.array([VARIANTS.index(variant)]), pa.array([fen], pa.string()), pa.array([tokens]))
+    replayed = replay_lines([text], variant, fen)
     if error := replayed.move_error[0].as_py():
         raise UsageError(f"The line {text!r} cannot be played in {DISPLAY_NAMES[variant]}: {error}.")
     return line_codes(replayed.moves[0].as_py()).tolist()
+
+
+def replay_lines(texts: Sequence[str], variant: str, fen: str | None = None) -> Replayed:
+    """Many lines as `read_line` takes them, each as far as it can be played."""
+    tokens = [_NUMBERS_AND_SEPARATORS.sub(" ", text).encode(errors="replace") for text in texts]
+    variants, fens = np.full(len(texts), VARIANTS.index(variant)), pa.array([fen] * len(texts), pa.string())
+    return replay(variants, fens, pa.array(tokens, pa.binary()))
 
 
 def describe_line(line: bytes | Iterable[int], variant: str, fen: str | None = None) -> Line:
@@ -74,6 +81,25 @@ def _play_line(boards: np.ndarray, line: bytes | Iterable[int]) -> Line:
     length, reply_count, outcome = follow_line(boards, codes, text, replies)
     san, legal_moves = text[:length].tobytes().decode().split(), replies[:reply_count].tolist()
     return Line(line_uci(codes), san, first_ply, write_fen(boards[0]), legal_moves, outcome)
+
+
+def written_moves(boards: np.ndarray, moves: np.ndarray) -> tuple[pa.Array, pa.Array]:
+    """One legal move on each of the boards, in UCI and in SAN."""
+    moves = np.array(moves, "<u2")
+    lines = pa.Array.from_buffers(pa.binary(2), len(moves), [None, pa.py_buffer(moves)])
+    text, ends = np.empty(len(moves) * MAX_SAN_LENGTH, np.uint8), np.zeros(len(moves) + 1, np.int32)
+    _write_san(boards.copy(), moves, text, ends, np.empty(MAX_LEGAL_MOVES, np.uint16))
+    return uci_column(lines), pa.StringArray.from_buffers(len(moves), pa.py_buffer(ends), pa.py_buffer(text))
+
+
+@rule
+def _write_san(
+    boards: np.ndarray, moves: np.ndarray, text: np.ndarray, ends: np.ndarray, scratch: np.ndarray
+) -> None:
+    for place in range(len(moves)):
+        ends[place + 1] = play_as_san(
+            boards[place], integer(moves[place]), text, integer(ends[place]), scratch
+        )
 
 
 def warm_up() -> None:
