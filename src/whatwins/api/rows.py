@@ -13,7 +13,7 @@ from whatwins.errors import DataError, UsageError
 from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions
-from whatwins.studies.worth.settings import SnapshotSettings
+from whatwins.studies.worth.settings import ALL, PositionSettings
 from whatwins.text import counted
 
 if TYPE_CHECKING:
@@ -83,13 +83,14 @@ def _advancing(batches: Iterator["pa.RecordBatch"], bar: Bar) -> Iterator["pa.Re
 def positions(
     *sources: SourceName,
     output: str | PathLike[str] = _OUTPUT,
-    settings: SnapshotSettings,
+    settings: PositionSettings,
     options: Mapping[str, Any] = options_of(*SELECTING),
 ) -> "Result":
-    """Write one position of each game: its FEN, each side's pieces and every term that worth knows.
+    """Write one position of each game, or all: the FEN, every term that worth knows, and the next move.
 
     These are the positions that worth fits, given the same snapshot and seed, and the drawn games too.
     Only a fit with to_move picks its own, so that both sides have the move equally often.
+    The move has its time and, in games with evaluations, its loss: the fall in the mover's chance of winning.
 
     Returns
     -------
@@ -105,24 +106,27 @@ def positions(
     """
     from whatwins.api.loading import open_selection
     from whatwins.result import FunnelStep, Result
-    from whatwins.studies.worth.snapshots import PositionBatches
+    from whatwins.studies.worth.position_batches import PositionBatches
     from whatwins.studies.worth.valuation import snapshot_step
 
     with table_writer(Path(output), sources) as write, open_selection(sources, options) as selection:
         batches = PositionBatches(selection, settings)
         write(batches.schema, batches)
-        step = snapshot_step(settings.snapshot, settings.quiet_positions)
+        takes_all = settings.snapshot == ALL
+        # A game has a position anywhere if it has one to pick at random.
+        step = snapshot_step("random" if takes_all else settings.snapshot, settings.quiet_positions)
         if not batches.rows:
             raise DataError(
                 f'None of the {counted(selection.games, "game")} has legal moves and passes "{step}".'
             )
+        of_games = f" of {counted(batches.games, 'game')}" if takes_all else ""
         return Result(
             "positions",
             "Positions",
-            batches.rows,
+            batches.games,
             settings=selection.settings | vars(settings) | {"output": str(output)},
-            funnel=[*selection.funnel, FunnelStep(f"all moves legal, and {step}", batches.rows)],
-            findings=[f"Wrote {counted(batches.rows, 'position')} to {output}."],
+            funnel=[*selection.funnel, FunnelStep(f"all moves legal, and {step}", batches.games)],
+            findings=[f"Wrote {counted(batches.rows, 'position')}{of_games} to {output}."],
             warnings=selection.warnings,
         )
 

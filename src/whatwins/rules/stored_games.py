@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from whatwins.rules.bitboards import rule
+from whatwins.rules.bitboards import inner_rule, rule
 from whatwins.rules.board import BLACK, BOARD, MAX_PLIES, WHITE, integer, move_arrays
 from whatwins.rules.features import Positions
 from whatwins.rules.fen import boards_of, distinct_starts
@@ -77,6 +77,24 @@ class StoredGames:
             _copy_positions(games, some, some.argsort(kind="stable"), np.zeros(1, BOARD), boards)
             yield Positions(boards)
 
+    def half_moves(self, *, quiet: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """For every half-move, or each from a `quiet` position: its game, and how many came before it."""
+        *_, offsets = self._games
+        games = np.repeat(np.arange(len(self.plies)), self.plies)
+        plies = np.arange(len(games)) - offsets[games]
+        if not quiet:
+            return games, plies
+        is_quiet = np.zeros(len(games), bool)
+        _mark_quiet_plies(self._games, (np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)), is_quiet)
+        return games[is_quiet], plies[is_quiet]
+
+    def positions_in(self, games: np.ndarray, plies: np.ndarray) -> Positions:
+        """Of each of `games`, after its `plies`. A game whose rows come in order is replayed once."""
+        boards = np.empty(len(games), BOARD)
+        rows = np.array(games, np.int64), np.array(plies, np.int64)
+        _copy_positions_in(self._games, rows, np.zeros(1, BOARD), boards)
+        return Positions(boards)
+
     def measure(self, plies: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
         """(S, T, N) for `plies` (N, S), and 0 where there is no position."""
         runs = [
@@ -120,6 +138,21 @@ def _copy_positions(
 
 
 @rule
+def _copy_positions_in(games: Any, rows: Any, boards: np.ndarray, out: np.ndarray) -> None:
+    starts, start_of_game, moves, offsets = games
+    game_of_row, plies = rows
+    board, played = boards[0], integer(0)
+    for row in range(len(plies)):
+        game = game_of_row[row]
+        if row == 0 or game != game_of_row[row - 1] or plies[row] < plies[row - 1]:
+            boards[0], played = starts[start_of_game[game]], offsets[game]
+        while played < offsets[game] + plies[row]:
+            play(board, integer(moves[played]))
+            played += 1
+        out[row] = board
+
+
+@rule
 def _find_phase_starts(games: Any, boards: np.ndarray, plies: np.ndarray) -> None:
     starts, start_of_game, moves, offsets = games
     board = boards[0]
@@ -136,26 +169,42 @@ def _find_phase_starts(games: Any, boards: np.ndarray, plies: np.ndarray) -> Non
                 break
 
 
-@rule
-def _choose_quiet_plies(games: Any, windows: Any, plies: np.ndarray, scratch: Any) -> None:
-    """Choose `plies` (N, S) among the quiet positions of each window, by a `share` from 0 to 1.
+@inner_rule
+def _count_quiet_plies(games: Any, game: int, boards: np.ndarray, quiet_before: np.ndarray) -> None:
+    """Fill `quiet_before` with the number of a game's quiet positions before each ply.
 
     A quiet position has no check, and no capture or promotion just before or after it.
     """
     starts, start_of_game, moves, offsets = games
+    board = boards[0]
+    boards[0] = starts[start_of_game[game]]
+    was_calm = True
+    for ply in range(offsets[game + 1] - offsets[game]):
+        move = integer(moves[offsets[game] + ply])
+        origin, target = move & 63, move >> 6 & 63
+        is_calm = origin == target or not (move >> 12 or victim(board, origin, target))
+        quiet_before[ply + 1] = quiet_before[ply] + (was_calm and is_calm and not in_check(board))
+        play(board, move)
+        was_calm = is_calm
+
+
+@rule
+def _mark_quiet_plies(games: Any, scratch: Any, is_quiet: np.ndarray) -> None:
+    offsets = games[3]
+    boards, quiet_before = scratch
+    for game in range(len(offsets) - 1):
+        _count_quiet_plies(games, game, boards, quiet_before)
+        for ply in range(offsets[game + 1] - offsets[game]):
+            is_quiet[offsets[game] + ply] = quiet_before[ply + 1] > quiet_before[ply]
+
+
+@rule
+def _choose_quiet_plies(games: Any, windows: Any, plies: np.ndarray, scratch: Any) -> None:
+    """Choose `plies` (N, S) among the quiet positions of each window, by a `share` from 0 to 1."""
     low, high, share = windows
     boards, quiet_before = scratch
-    board = boards[0]
     for game in range(len(plies)):
-        boards[0] = starts[start_of_game[game]]
-        was_calm = True
-        for ply in range(offsets[game + 1] - offsets[game]):
-            move = integer(moves[offsets[game] + ply])
-            origin, target = move & 63, move >> 6 & 63
-            is_calm = origin == target or not (move >> 12 or victim(board, origin, target))
-            quiet_before[ply + 1] = quiet_before[ply] + (was_calm and is_calm and not in_check(board))
-            play(board, move)
-            was_calm = is_calm
+        _count_quiet_plies(games, game, boards, quiet_before)
         for snapshot in range(plies.shape[1]):
             ply = low[game, snapshot]
             choices = quiet_before[high[game, snapshot]] - quiet_before[ply]

@@ -1,4 +1,4 @@
-"""The table of positions: one row for each game, of which only the columns asked for are worked out."""
+"""The table of positions: one row for each, of which only the columns asked for are worked out."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.readings import unpacked
+from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.games.schema import GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.board import BLACK, PAWN, SQUARE_NAMES, WHITE, uci_column
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES, Positions
 from whatwins.rules.fen import write_fen
-from whatwins.rules.stored_games import StoredGames
+from whatwins.rules.phases import PHASES
+from whatwins.rules.stored_games import NO_POSITION, StoredGames
 
 LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
 SIDES = {"white": WHITE, "black": BLACK}
@@ -33,15 +34,16 @@ Maker = Callable[["Snapshot"], np.ndarray | pa.Array | pa.ChunkedArray]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The games of `table`, each after its number of `plies`."""
+    """Positions: each is in one of the `games`, which are rows of `table`, after its number of `plies`."""
 
     variant: str
     table: pa.Table
+    games: np.ndarray
     plies: np.ndarray
 
     @classmethod
     def of_no_games(cls) -> "Snapshot":
-        return cls("standard", GAME_SCHEMA.empty_table(), np.zeros(0, np.int64))
+        return cls("standard", GAME_SCHEMA.empty_table(), np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     def columns(self, names: Iterable[str]) -> pa.Table:
         """Small integers are widened, or arithmetic on them in SQL would overflow."""
@@ -54,24 +56,33 @@ class Snapshot:
 
     @cached_property
     def positions(self) -> Positions:
-        return Positions(
-            np.concatenate([run.boards[0] for run in self._games.positions(self.plies[:, None])])
-        )
+        return self.replayed.positions_in(self.games, self.plies)
 
     @cached_property
     def clocks(self) -> np.ndarray:
         """(2, N): each side's seconds after its latest move, and NaN before its first."""
         readings = unpacked(self.table["clocks"], by_side=True)
-        latest, earlier = readings.at(self.plies - 1), readings.at(self.plies - 2)
-        white_moved_last = (self._games.first_turn + self.plies) % 2 == BLACK
+        latest, earlier = self.reading(readings, self.plies - 1), self.reading(readings, self.plies - 2)
+        white_moved_last = (self.replayed.first_turn[self.games] + self.plies) % 2 == BLACK
         return np.where(white_moved_last, [latest, earlier], [earlier, latest]) / 1000
 
     @cached_property
-    def _games(self) -> StoredGames:
+    def evaluations(self) -> Readings:
+        return unpacked(self.table["evaluations"], by_side=False)
+
+    @cached_property
+    def replayed(self) -> StoredGames:
         return StoredGames(self.variant, self.table)
 
+    def reading(self, readings: Readings, places: np.ndarray) -> np.ndarray:
+        """For each position, that of its game's `readings` at its place; NaN where there is none."""
+        known = (places >= 0) & (places < readings.lengths[self.games])
+        found = np.full(len(places), MISSING)
+        found[known] = readings.values[(readings.offsets[self.games] + places)[known]]
+        return np.where(found == MISSING, np.nan, found)
+
     def stored(self, name: str) -> pa.ChunkedArray:
-        return self.table[name]
+        return self.table[name].take(self.games)
 
     def count(self, feature: str, colour: int) -> np.ndarray:
         return self.positions.count(feature, colour)
@@ -81,13 +92,17 @@ class Snapshot:
 
     def berserk(self) -> np.ndarray:
         """Unknown only in a tournament, for nobody can go berserk elsewhere."""
-        white, black = (self.table[f"{side}_berserk"].cast(pa.float32()).to_numpy() for side in SIDES)
-        in_tournament = self.table["tournament"].fill_null(False).to_numpy()
+        white, black = (self.stored(f"{side}_berserk").cast(pa.float32()).to_numpy() for side in SIDES)
+        in_tournament = self.stored("tournament").fill_null(False).to_numpy()
         return np.where(in_tournament, white - black, np.nan_to_num(white) - np.nan_to_num(black))
 
     def evaluation(self) -> np.ndarray:
-        pawns = unpacked(self.table["evaluations"], by_side=False).at(self.plies - 1) / 100
+        pawns = self.reading(self.evaluations, self.plies - 1) / 100
         return np.clip(pawns, -LARGEST_EVALUATION, LARGEST_EVALUATION)
+
+    def phase(self) -> pa.Array:
+        starts = self.replayed.phase_starts()[self.games]
+        return pa.array(PHASES).take(((starts != NO_POSITION) & (starts <= self.plies[:, None])).sum(axis=1))
 
     def squares_of(self, kind: int, colour: int) -> pa.Array:
         sets = self.positions.squares(kind, colour)
@@ -120,7 +135,7 @@ def square_flags(sets: np.ndarray) -> np.ndarray:
 def _all_columns() -> dict[str, Maker]:
     columns: dict[str, Maker] = {name: partial(Snapshot.stored, name=name) for name in _AS_STORED}
     columns |= {
-        "uci": lambda snapshot: uci_column(snapshot.table["moves"]),
+        "uci": lambda snapshot: uci_column(snapshot.stored("moves")),
         "ply": lambda snapshot: snapshot.plies,
         "fen": lambda snapshot: pa.array(map(write_fen, snapshot.positions.boards), pa.string()),
         "white_clock": lambda snapshot: snapshot.clocks[WHITE],
@@ -138,7 +153,7 @@ def _all_columns() -> dict[str, Maker]:
             columns[f"{side}_{piece}_squares"] = partial(Snapshot.squares_of, kind=kind, colour=colour)
     for square, name in enumerate(SQUARE_NAMES):
         columns[name] = partial(Snapshot.piece_on, square=square)
-    return columns
+    return columns | {"phase": Snapshot.phase}
 
 
 COLUMNS = _all_columns()

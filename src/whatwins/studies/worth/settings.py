@@ -1,6 +1,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from whatwins.errors import UsageError, suggestion
@@ -9,6 +10,7 @@ from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 THIRDS = ("early", "middle", "late")
 SIDE_BY_SIDE = ("random", *THIRDS)
+ALL = "all"
 MOST_TERMS = 40
 
 # Each built-in term, and what one unit of it is.
@@ -65,7 +67,7 @@ def _checked_term(given: Any) -> AskedTerm:
     return AskedTerm(name, definition)
 
 
-def _checked_snapshot(given: str) -> str:
+def _checked_snapshot(given: str, names: tuple[str, ...] = SIDE_BY_SIDE) -> str:
     from whatwins.rules.board import MAX_PLIES
 
     snapshot = str(given).strip().lower()
@@ -73,16 +75,19 @@ def _checked_snapshot(given: str) -> str:
         if not 0 < int(ply[1]) < MAX_PLIES:
             raise UsageError(f"--snapshot ply:N takes 1 to {MAX_PLIES - 1:,} half-moves, not {ply[1]}.")
         return f"ply:{int(ply[1])}"
-    if snapshot not in SIDE_BY_SIDE:
+    if snapshot in names:
+        return snapshot
+    choices = f"Choose from: {', '.join(names)}, or ply:N as in ply:20."
+    if snapshot == ALL:
         raise UsageError(
-            f"Unknown snapshot {given!r}.{suggestion(snapshot, SIDE_BY_SIDE)} "
-            f"Choose from: {', '.join(SIDE_BY_SIDE)}, or ply:N as in ply:20."
+            "--snapshot all is only for `whatwins positions`. A fit takes one position of each game, or it "
+            f"would count each result many times. {choices}"
         )
-    return snapshot
+    raise UsageError(f"Unknown snapshot {given!r}.{suggestion(snapshot, names)} {choices}")
 
 
 def fixed_ply(snapshot: str) -> int | None:
-    return None if snapshot in SIDE_BY_SIDE else int(snapshot.removeprefix("ply:"))
+    return int(snapshot.removeprefix("ply:")) if snapshot.startswith("ply:") else None
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,19 @@ class SnapshotSettings(Options):
         read=_checked_snapshot,
     )
     quiet_positions: bool = switch("Only positions that are not in the middle of an exchange.")
+
+
+@dataclass(frozen=True)
+class PositionSettings(SnapshotSettings):
+    """A table, unlike a fit, may have every position of a game."""
+
+    snapshot: str = option(
+        "random",
+        "WHEN",
+        "The position of each game to write: random; early, middle or late (thirds); "
+        "ply:N (after N half-moves); or all, for a row before every half-move.",
+        read=partial(_checked_snapshot, names=(*SIDE_BY_SIDE, ALL)),
+    )
 
 
 @dataclass(frozen=True)

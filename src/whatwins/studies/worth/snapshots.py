@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.games.schema import SPEEDS
-from whatwins.games.selection import Selection
 from whatwins.rules.board import BLACK, BLACK_WINS, PAWN, WHITE, WHITE_WINS
 from whatwins.rules.features import PIECES
 from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term, Windows
 from whatwins.studies.shared.regression.fitting import Formula
 from whatwins.studies.shared.regression.rows import Reading, Rows, numpy_columns, stacked
-from whatwins.studies.worth.positions import Snapshot, names_for, stored_columns
-from whatwins.studies.worth.settings import SIDE_BY_SIDE, THIRDS, SnapshotSettings, fixed_ply
+from whatwins.studies.worth.positions import Snapshot, stored_columns
+from whatwins.studies.worth.settings import SIDE_BY_SIDE, THIRDS, fixed_ply
 from whatwins.studies.worth.terms import AnyTerm, ColumnTerm
 
 RATING_BAND = 200
@@ -26,7 +25,7 @@ SLOTS = tuple(f"slot {number}" for number in range(len(PLIES)))
 # The values of the column `last_position`, which is 0 for a game whose last position was not looked at.
 FITS_RESULT, CONTRADICTS_RESULT = 1, 2
 
-_REPLAYED = ("key", "start_fen", "moves", "(plies > 0 AND move_error IS NULL) IS TRUE AS legal")
+REPLAYED = ("key", "start_fen", "moves", "(plies > 0 AND move_error IS NULL) IS TRUE AS legal")
 _GROUPS = {
     "rating": f"((white_rating::INTEGER + black_rating) // {2 * RATING_BAND})::SMALLINT",
     "speed": f"coalesce(list_position({list(SPEEDS)}, speed), 0)::TINYINT",
@@ -59,7 +58,7 @@ class Snapshots:
     def reading(self) -> Reading:
         used = [name for term in self._column_terms.values() for name in term.columns]
         group = f'{_GROUPS.get(self.by or "", "0::TINYINT")} AS "group"'
-        return Reading(list(dict.fromkeys([*_REPLAYED, _WON_ON_BOARD, group, *stored_columns(used)])), self)
+        return Reading(list(dict.fromkeys([*REPLAYED, _WON_ON_BOARD, group, *stored_columns(used)])), self)
 
     def model(self, snapshot: str) -> Formula:
         return Formula({term: f"{snapshot} {term}" for term in self.terms}, where={snapshot: 1})
@@ -93,7 +92,7 @@ class Snapshots:
             values = dict(zip(self._board_terms, counted[place], strict=True))
             lacking = found.astype(np.int8)
             if self._column_terms:
-                snapshot = Snapshot(self.variant, table if found.all() else table.filter(found), ply[found])
+                snapshot = Snapshot(self.variant, table, np.flatnonzero(found), ply[found])
                 for number, (term, definition) in enumerate(self.terms.items(), 2):
                     if isinstance(definition, ColumnTerm):
                         values[term] = _values_of(definition, snapshot, found)
@@ -102,7 +101,7 @@ class Snapshots:
             rows[name] = np.where(lacking == 1, ply if name in SLOTS else 1, 0).astype(np.int8)
             rows.setdefault("lacking", lacking)
         if self.squares:
-            positions = Snapshot(self.variant, table, plies[:, 0]).positions
+            positions = games.positions_in(np.arange(len(table)), plies[:, 0])
             for piece, colour in product(self.squares, (WHITE, BLACK)):
                 rows[squares_column(piece, colour)] = positions.squares(PAWN + PIECES.index(piece), colour)
         return rows
@@ -134,28 +133,6 @@ class Snapshots:
             term if term.feature in PIECES else Term("pawn", 0, 0) for term in self._board_terms.values()
         ]
         return StoredGames(self.variant, unplayed).measure(np.zeros((1, 1), np.int64), terms)
-
-
-class PositionBatches:
-    """Every column of the positions, for the selected games that have the snapshot. `rows` counts them."""
-
-    def __init__(self, selection: Selection, settings: SnapshotSettings) -> None:
-        self._selection, self._settings, self._names = selection, settings, names_for(selection.variant)
-        self.schema = Snapshot.of_no_games().columns(self._names).schema
-        self.rows = 0
-
-    def __iter__(self) -> Iterator[pa.RecordBatch]:
-        variant, seed, settings = self._selection.variant, self._selection.seed, self._settings
-        snapshots = Snapshots(variant, (settings.snapshot,), {}, settings.quiet_positions, seed)
-        columns = list(dict.fromkeys([*_REPLAYED, *stored_columns(self._names)]))
-        # Positions are several times the size of their games, so they are made here, a few at a time.
-        for table in self._selection.map_parts(pa.table, columns):
-            for run in _runs(table):
-                plies = snapshots.plies(StoredGames(variant, run), run)[:, 0]
-                found = plies != NO_POSITION
-                self.rows += int(found.sum())
-                positions = Snapshot(variant, run.filter(found), plies[found]).columns(self._names)
-                yield from positions.cast(self.schema).combine_chunks().to_batches()
 
 
 def squares_column(piece: str, colour: int) -> str:
