@@ -13,6 +13,7 @@ from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.folders import temporary_folder
 from whatwins.games.filters import Alias, AliasOptions, Filters, with_aliases
+from whatwins.games.opening_names import OpeningNameOptions
 from whatwins.games.store.losses import forget_repaired_losses, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
@@ -39,14 +40,22 @@ def open_database(
 ) -> Iterator["Database"]:
     """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
     from whatwins.games.database import Database
+    from whatwins.games.opening_list import name_openings
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
     aliases = AliasOptions.from_options(options).pairs
+    listed = None
+    if OpeningNameOptions.from_options(options).opening_names:
+        from whatwins.sources.web.openings import listed_openings  # It loads httpx, which files do not need.
+
+        listed = listed_openings()  # So that a failure is told before a long import, not after.
     with (
         open_workers(running.jobs, running.cluster) as workers,
         open_store(sources, reading, workers, aliases) as store,
         Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
     ):
+        if listed is not None:
+            name_openings(database, listed)
         yield database
 
 

@@ -11,6 +11,7 @@ from whatwins.api.outputs import check_page_path, check_table_path, publish, tab
 from whatwins.api.public import SELECTING, Running, Seeded, SourceName, options_of, public
 from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.games.filters import AliasOptions, Filters
+from whatwins.games.opening_names import OpeningNameOptions
 from whatwins.options import flag_of, option, several, switch
 from whatwins.sources.tables.options import ContestOptions
 from whatwins.studies.catalogue import STUDIES, run_study
@@ -29,11 +30,12 @@ def study_function(name: str) -> Callable[..., "Result"]:
     """Its own keywords and its docstring are those of the study's settings."""
     settings_type = STUDIES[name]
     columns = [ContestOptions] if settings_type.takes_contests else []
+    naming = [OpeningNameOptions] if name in ("player", "openings") else []
 
     def study(
         *sources: SourceName,
         settings: Any,
-        options: Mapping[str, Any] = options_of(*SELECTING, *columns),
+        options: Mapping[str, Any] = options_of(*naming, *SELECTING, *columns),
     ) -> "Result":
         import pyarrow as pa
 
@@ -87,7 +89,7 @@ def report(
         MomentumSettings, only=("check", "min_games", "session_gap")
     ),
     for_player: Mapping[str, Any] = options_of(PlayerSettings, only=("timezone",)),
-    options: Mapping[str, Any] = options_of(*SELECTING, ContestOptions),
+    options: Mapping[str, Any] = options_of(OpeningNameOptions, *SELECTING, ContestOptions),
 ) -> "Result":
     """Run the studies that the games support, print the findings and write one page.
 

@@ -34,6 +34,12 @@ ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
 
 _READS_ALL_GAMES = re.compile(r"\b(FROM|JOIN)\s+games\b", re.IGNORECASE)
 
+_WITH_LISTED_OPENINGS = """
+    SELECT below.* REPLACE (
+        coalesce(listed.name, below.opening) AS opening, coalesce(below.eco, listed.eco) AS eco)
+    FROM below LEFT JOIN places_in_list AS found ON found.key = below.key
+    LEFT JOIN listed_openings AS listed ON listed.place = found.place"""
+
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
@@ -136,7 +142,7 @@ class Database:
         # The rest of the limit is for Python, its libraries and what a study holds.
         limit = f"{self.memory_bytes * 2 // 5}B"
         self.connection = connect(self.workers.jobs, memory_limit=limit, temp_directory=self._spill.name)
-        self.is_held = False
+        self.is_held = self._shows_listed_openings = False
         try:
             self.names = self._read_names()
             self._copies = self._find_copies()
@@ -157,7 +163,9 @@ class Database:
     @property
     def settings(self) -> dict[str, Any]:
         """What a Result's settings should repeat."""
-        return {"alias": [f"{name}={other}" for name, other in self.aliases]} if self.aliases else {}
+        aliases = [f"{name}={other}" for name, other in self.aliases]
+        settings = {"alias": aliases, "opening_names": self._shows_listed_openings}
+        return {name: value for name, value in settings.items() if value}
 
     def _read_names(self) -> Names:
         """A site's usernames are spelled one way, so without an alias its games are not read for them."""
@@ -179,6 +187,12 @@ class Database:
         parts = [part for part in self.store.parts if part.site in sites]
         self.define("as_joined", GamesView().with_layer(JOINED, **self.names.lookups), parts, verify=False)
         return find_copies(self.query, has_one_source=len(self.store.sources) == 1)
+
+    def show_openings(self, places: pa.Table, listed: pa.Table) -> None:
+        """From now on each `key` of `places` has the `name` at its `place` in `listed`."""
+        self.view = self.view.with_layer(_WITH_LISTED_OPENINGS, places_in_list=places, listed_openings=listed)
+        self._shows_listed_openings = True
+        self.define("games", self.view, self.store.parts, verify=False)
 
     def hold(self) -> None:
         """Read the whole store now, so that queries read no file."""

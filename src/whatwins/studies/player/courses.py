@@ -7,9 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.games.move_times import TIMING_COLUMNS, move_times
 from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.games.selection import Player, Selection
-from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
+from whatwins.games.sessions import BASE_SECONDS
 from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term
 from whatwins.studies.shared.regression.rows import Rows, numpy_columns
 
@@ -29,13 +30,12 @@ _CHANCES_SLOPE, _MISTAKE = 0.00368208, 0.1
 _GAMES_AT_ONCE = 1000
 
 _COLUMNS = (
-    *("key", "start_fen", "plies", "moves", "clocks", "evaluations"),
+    *("key", "start_fen", "plies", "moves", "evaluations", *TIMING_COLUMNS),
     "contains(start_fen, ' b ') IS TRUE AS black_starts",
     "white_berserk IS TRUE OR black_berserk IS TRUE AS berserk",
     "(termination = 'normal' AND NOT ended_on_board AND move_error IS NULL AND score <> 0.5) IS TRUE"
     " AS resigned",
     f"if(speed = 'correspondence', NULL, {BASE_SECONDS}) AS base",
-    f"{INCREMENT_SECONDS} AS increment",
 )
 
 
@@ -67,7 +67,8 @@ def _courses(variant: str, games: pa.Table) -> Rows:
     facts = numpy_columns(games.drop_columns(["start_fen", "moves", "clocks", "evaluations"]))
     side = np.where(facts["is_white"], 1, -1).astype(np.int8)
     clocks = _padded(unpacked(games["clocks"], by_side=True), 1000)
-    clocks[facts["berserk"] | np.isnan(facts["base"])] = np.nan
+    seconds, unequal = _padded(move_times(games), 1000), facts["berserk"] | np.isnan(facts["base"])
+    clocks[unequal] = seconds[unequal] = np.nan
     evaluations = side[:, None] * _padded(unpacked(games["evaluations"], by_side=False)).astype(float)
     moves_first = facts["is_white"] != facts["black_starts"]
     first_moves = pc.binary_slice(games["moves"].fill_null(b""), 0, 2 * OPENING_PLIES)
@@ -77,7 +78,7 @@ def _courses(variant: str, games: pa.Table) -> Rows:
         "material_lead": side * _material_lead(variant, games, facts["resigned"]),
         "evaluation_lead": _first_lead(evaluations / 100, _EVALUATION_HOLDS),
         "short_of_time": _short_of_time(clocks, facts["base"], moves_first),
-        **_seconds_a_move(clocks, facts["increment"], moves_first),
+        **_seconds_a_move(seconds, moves_first),
         "mistakes": _mistakes(evaluations, moves_first),
     }
 
@@ -139,15 +140,13 @@ def _short_of_time(clocks: np.ndarray, base: np.ndarray, moves_first: np.ndarray
     return np.where(np.isfinite(clocks).any(axis=1) & (base > 0), who, np.nan)
 
 
-def _seconds_a_move(clocks: np.ndarray, increment: np.ndarray, moves_first: np.ndarray) -> Rows:
+def _seconds_a_move(seconds: np.ndarray, moves_first: np.ndarray) -> Rows:
     """Over the moves that both sides made. The first is left out, since Lichess does not time it."""
-    own, other = (increment[:, None] - np.diff(side) for side in _by_side(clocks, moves_first))
-    # Clocks show whole seconds or minutes. A move that gains more than that was given time by the opponent.
-    rounding = np.where((np.floor(clocks / 60) * 60 < clocks).any(axis=1), 1.001, 60)
-    unpaired = ~(np.minimum(own, other) >= -rounding[:, None])
+    own, other = _by_side(seconds, moves_first)
+    unpaired = np.isnan(own + other)
     own[unpaired] = other[unpaired] = np.nan
     return {
-        f"{prefix}{phase}_pace": _row_means(used[:, first - 2 : last - 1])
+        f"{prefix}{phase}_pace": _row_means(used[:, first - 1 : last])
         for phase, (first, last) in PHASES.items()
         for prefix, used in (("", own), ("opponent_", other))
     }

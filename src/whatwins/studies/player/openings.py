@@ -56,7 +56,7 @@ def analyse(games: pd.DataFrame, repertoire: Repertoire, search: ForwardSelectio
     if len(variations := found.drop(index=families.index)):
         tables["variations"] = variations
     played = [colour for colour in COLOURS if colour in set(found["colour"])]
-    answers = [_colour_answer(games, found, lines, colour, repertoire.is_named) for colour in played]
+    answers = [_colour_answer(games, found, lines, colour, repertoire) for colour in played]
     if len(choices):
         tables["my_choices"] = choices[choices["chosen_by"] == "you"]
         tables["opponents_choices"] = choices[choices["chosen_by"] == "opponent"]
@@ -151,7 +151,7 @@ def _latest_losses(games: pd.DataFrame, rows: np.ndarray, ply: int) -> str:
 
 
 def _colour_answer(
-    games: pd.DataFrame, found: pd.DataFrame, lines: pd.DataFrame, colour: str, is_named: bool
+    games: pd.DataFrame, found: pd.DataFrame, lines: pd.DataFrame, colour: str, repertoire: Repertoire
 ) -> Answer:
     found = found[found["colour"] == colour]
     own = games["score"][games["is_white"] == (colour == "white")]
@@ -176,10 +176,14 @@ def _colour_answer(
         headline = "Too few games to compare openings"
     if not len(costly):
         detail = joined(detail, _most_points_lost(found))
+    if not repertoire.is_named:
+        detail += " These games give no opening names, so they go by their moves."
+        if repertoire.variant == "standard":
+            detail += " Add --opening-names to fetch Lichess's names."
     return Answer(
         f"How do my openings do as {colour.capitalize()}?",
         headline,
-        joined(detail, "" if is_named else "These games give no opening names, so they go by their moves."),
+        detail,
         weight=0.7 if len(clear) else 0.4,
         sureness="sure" if len(clear) else "unsure",
         charts=(f"openings-as-{colour}",) if len(clear) else (),

@@ -103,6 +103,7 @@ class Repertoire:
     """`families` share the games out among them; `variations` are their variations and lines."""
 
     def __init__(self, games: pd.DataFrame, variant: str) -> None:
+        self.variant = variant
         width = 2 * OPENING_PLIES
         padded = b"".join(moves.ljust(width, b"\0") for moves in games["first_moves"])
         moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES)

@@ -19,6 +19,7 @@ from whatwins.games.database import task_connection
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES
 from whatwins.rules.stored_games import Term
 from whatwins.studies.shared.user_sql import blamed_on, columns_named
+from whatwins.studies.worth.next_moves import NEXT_MOVE
 from whatwins.studies.worth.positions import COLUMNS, Snapshot, names_for
 from whatwins.studies.worth.settings import AskedTerm
 
@@ -32,6 +33,7 @@ _OF_PAWNS = ("doubled_pawns", "isolated_pawns", "passed_pawns", "rooks_on_open_f
 _MEANINGLESS = {"antichess": ("castled",), "racing-kings": ("castled", "pawn", *_OF_PAWNS)}
 _TAKEN_NAMES = ("rating", "white", *PIECES, *(f"horde_{piece}" for piece in PIECES), *IN_HAND, *CHECKS)
 _ABOUT_COLUMNS = " `whatwins positions` writes them all, and text goes in single quotes."
+_ABOUT_THE_MOVE = " The next move and its columns come after the position, so a term cannot use them."
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,8 @@ def _seconds_within(low: float, high: float, snapshot: Snapshot) -> np.ndarray:
 
 def _check_sql(name: str, sql: str, columns: tuple[str, ...]) -> None:
     no_positions = Snapshot.of_no_games().columns(columns)
-    with task_connection() as connection, blamed_on(f"term {name}", "position", COLUMNS, _ABOUT_COLUMNS):
+    hint = _ABOUT_THE_MOVE if columns_named(sql, NEXT_MOVE.names) else _ABOUT_COLUMNS
+    with task_connection() as connection, blamed_on(f"term {name}", "position", COLUMNS, hint):
         positions, expression = connection.from_arrow(no_positions), duckdb.SQLExpression(sql)
         (kind,) = positions.select(expression).types
         # A filter refuses sums and windows, whose values would depend on how the games are batched.
