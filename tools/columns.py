@@ -76,6 +76,18 @@ TABLES = [
         },
     ),
     Table(
+        "player",
+        "phases",
+        "`opening`, `middlegame`, `endgame` or `clock`. The rows add up to the score against expectation",
+        own={
+            "phase": "the [part](methods/phases.md) of the game",
+            "elo lower upper std_error": "what the player wins there, with its interval and standard error",
+            "points": "the same in points, a win counting 1, over all the games used",
+            "games reached": "games used, and those that reached the phase or, for `clock`, ended on time",
+            "clear": "whether it differs from zero, allowing for the several rows",
+        },
+    ),
+    Table(
         "momentum",
         "verdict",
         "the claim about one earlier win in place of a loss, overall and then for each group",

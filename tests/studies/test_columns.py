@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import whatwins
+from tests.made_games import pgn_game, write_pgn
 from tests.one_player import Traits, as_pgn, play
 from tests.simulated_leagues import LEAGUES, simulate_league
 from tools import write_results
@@ -39,6 +40,7 @@ def results(tmp_path_factory):
     whatwins.simulate(many, games=1200, players=4, shape="histories", variant="atomic")
     whatwins.simulate(own, games=600, players=1, shape="histories", variant="atomic")
     leaking = as_pgn(play(Traits(weak_opening="Scandinavian Defense"), 3000), folder / "leaking.pgn")
+    evaluated = [pgn_game(number, "ann", f"r{number}", moves="1. e4 {[%eval 0.2]}") for number in range(20)]
     league = simulate_league(replace(LEAGUES["league"], contests=600))
     groups = {"compare": ["earlier", "later"], "model": "adjusted", **QUICK}
     reports = [whatwins.report(own), whatwins.report(league, **CONTESTS)]
@@ -46,6 +48,7 @@ def results(tmp_path_factory):
         *reports,
         *(section for report in reports for section in report.sections),
         whatwins.player(leaking),
+        whatwins.player(write_pgn(folder / "evaluated.pgn", evaluated)),
         whatwins.momentum(many, cohort={"pair": ["player1", "player2"]}, winner_loser=True, **groups),
         whatwins.momentum(many, method="approximate", model="adjusted", **QUICK),
         whatwins.momentum(many, model="luck"),

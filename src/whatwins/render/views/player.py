@@ -6,6 +6,7 @@ import pandas as pd
 from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView, counted_games, estimate
+from whatwins.render.views import player_phases
 from whatwins.render.views.player_boards import galleries as galleries
 from whatwins.render.views.shared import DATE, RATING, SHARE
 from whatwins.result import Result
@@ -45,6 +46,7 @@ _CHOICES = (Column("line"), _COLOUR, _GAMES, Column("share", "Played there", ".0
 _CHOICES_NOTE = f"The last move of each line, against the other moves played in that position. {_SHRUNK}"
 
 TABLES = {
+    **player_phases.TABLES,
     "leaks": TableView("What costs you most", _EXTREMES, _EXTREMES_NOTE),
     "strengths": TableView("What earns you most", _EXTREMES, _EXTREMES_NOTE),
     "overview": TableView("Overview", on_page=False),
@@ -170,6 +172,7 @@ def charts(result: Result) -> Iterator[Chart]:
     def resting_on(games: int, chart: Chart) -> Chart:
         return replace(chart, games=counted_games(result, int(games)))
 
+    yield from player_phases.charts(result)
     if "ratings" in tables:
         shown = tables["pools"].head(_MOST_POOLS_SHOWN)
         yield resting_on(shown["games"].sum(), _ratings(tables["ratings"], tables["pools"]))
