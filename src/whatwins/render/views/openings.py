@@ -6,7 +6,7 @@ import pandas as pd
 from whatwins.render.charting import columns, intervals, leave_out_sparse
 from whatwins.render.marks import BLUE, GREY, PALETTE, category, mark, noted, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
-from whatwins.render.views import shared
+from whatwins.render.views import openings_engine, shared
 from whatwins.render.views.shared import ELO, GAMES, SHARE, WHITE_SCORE
 from whatwins.result import Result
 
@@ -14,6 +14,7 @@ _MOVE, _FIRST, _REPLY = Column("san", "Move"), Column("first_san", "First"), Col
 _DRAWN = Column("draws", "Drawn")
 _WHOLE_ELO = estimate("elo", "Elo", "+z.0f", "elo_")
 _MINIMAX = Column("minimax_elo", "Minimax", "+z.0f")
+_ENGINE, _LOSS = Column("engine_elo", "Engine", "+z.0f"), Column("loss", "Loss", ".0%")
 _VALUES = (GAMES, Column("player_moves", "Own"), ELO, Column("clustered_group", "Group"))
 _BESIDE = (shared.PLAIN, shared.WITHIN, Column("posts_group", "Post's group"))
 _NOTE = (
@@ -74,7 +75,10 @@ TABLES = {
     ),
     "tree": TableView(
         "The opening tree",
-        (Column("line"), _MOVE, Column("opening"), GAMES, _DRAWN, _WHOLE_ELO, _MINIMAX, Column("best")),
+        (
+            *(Column("line"), _MOVE, Column("opening"), GAMES, _DRAWN, _WHOLE_ELO, _ENGINE, _LOSS),
+            *(_MINIMAX, Column("best")),
+        ),
         "Elo is the value for White under usual play, and minimax under best play. Games are all that reach "
         f"the position, in any order of moves. {shared.DRAWS_NOTE}",
     ),
@@ -82,6 +86,7 @@ TABLES = {
         "Moves by the mover's rating", (Column("rating", "Rating from", "d"), _MOVE, GAMES, SHARE)
     ),
     "funnels": shared.FUNNELS,
+    **openings_engine.TABLES,
 }
 
 _VALUE = estimate("elo", "Value for White", "+z.0f", "wider_elo_", "Elo")
@@ -118,6 +123,7 @@ def charts(result: Result) -> Iterator[Chart]:
         games = counted_games(result, line["held_out_games"].max(), fitted=True)
         note = "The value after each half-move, with usual play from there on, and its 95% interval."
         yield Chart("best-line", "The best line, in the games that did not choose it", spec, note, games)
+    yield from openings_engine.charts(result)
 
 
 def _worth_plotting(effects: pd.DataFrame) -> pd.Series:

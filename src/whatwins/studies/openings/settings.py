@@ -1,11 +1,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from whatwins.engine.options import NONE, engine_option, nodes_option
 from whatwins.options import option
 from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 MOST_MOVES = 40
 MOST_DEPTH = 40
+DEEPER = 10  # times the nodes, for the search that confirms a move before it is named
 _REPLIES_IN_THE_POSTS = 5
 
 
@@ -18,6 +20,7 @@ class OpeningSettings(StudySettings):
     Result
         With the tables `effects`, `replies`, `best_replies`, `comparisons`,
         `best_line`, `tree` and `first_moves`. Values are from White's view.
+        An engine adds `traps`, `misplayed` and `engine_scale`.
 
     Examples
     --------
@@ -41,6 +44,10 @@ class OpeningSettings(StudySettings):
     depth: int = option(12, "N", "The most half-moves in the tree.", limits=(1, MOST_DEPTH))
     min_games: int = option(
         30, "N", "The fewest games for a position in the tree, or a best move.", limits=(10, 10**9)
+    )
+    engine: str = engine_option(NONE, "that values the tree's moves, to find traps and misplayed moves")
+    nodes: int = nodes_option(
+        30_000, f"Nodes a position of the tree. A move is searched {DEEPER} times as far before it is named."
     )
     regression: RegressionSettings = field(default_factory=RegressionSettings)
 

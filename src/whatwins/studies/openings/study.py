@@ -8,13 +8,15 @@ from whatwins.games.selection import Selection
 from whatwins.result import Found, Result
 from whatwins.studies.openings import values
 from whatwins.studies.openings.choosers import find_choosers
+from whatwins.studies.openings.engine_study import beside_the_engine
 from whatwins.studies.openings.findings import OpeningFindings
 from whatwins.studies.openings.minimax import solve
 from whatwins.studies.openings.missed_skill import MissedSkill
+from whatwins.studies.openings.practice import Practice
 from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree
-from whatwins.studies.openings.tree_tables import tree_tables
+from whatwins.studies.openings.tree_tables import node_columns, tree_tables
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.fitting import OTHER, Row
 from whatwins.studies.shared.regression.rows import GameRows, Grouping, Reading, selections_for
@@ -55,9 +57,12 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
 
     min_games = max(settings.min_games, round(first_fit.games * _RAREST_POSITION))
     skill = MissedSkill.of([*effects, *replies])
-    tree = count_tree(games, root, settings.depth, min_games, values.usable_slope(first_fit), skill)
+    slope = values.usable_slope(first_fit)
+    tree = count_tree(games, root, settings.depth, min_games, slope, skill)
     solved = solve(tree, root.white_to_move, min_games, choosers, skill)
-    tables |= tree_tables(tree, solved, root, settings.depth, skill)
+    nodes = node_columns(tree, solved, root, settings.depth, skill)
+    engine = beside_the_engine(Practice(games, root, tree, nodes, slope, skill, min_games), settings)
+    tables |= tree_tables(nodes | engine.columns, tree, solved, root, skill) | engine.found.tables
     tables["first_moves"] = pd.DataFrame(values.first_moves(counts["bands"], root, settings.top))
     if fitting.preset:
         funnels = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}
@@ -73,9 +78,9 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
         answers[0] = wording.saying_whether_within(answers[0], common, "san")
     found = Found(
         tables,
-        [*findings, wording.within_finding(common, "san")],
-        [*warnings, *_own_warnings(effects, root)],
-        answers,
+        [*findings, *engine.found.findings, wording.within_finding(common, "san")],
+        [*warnings, *_own_warnings(effects, root), *engine.found.warnings],
+        [*answers[:-1], *engine.found.answers, answers[-1]],
     )
     subject = f"Moves after {root.text()}" if root.line else "Openings"
     own = {
@@ -88,6 +93,7 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
         "min_games": min_games,
         "transpositions": "not merged" if root.pooled else "merged",
         "main_player": choosers.player,
+        **engine.settings,
     }
     return wording.result_of("openings", subject, games, own, funnel, found)
 

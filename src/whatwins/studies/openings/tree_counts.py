@@ -1,6 +1,6 @@
 """Find the positions that arise often enough, count the games through each by rating gap, and name them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -72,6 +72,7 @@ class TreeCounts:
     move_draws: np.ndarray
     player_moves: np.ndarray | None
     opening: np.ndarray
+    paths: "Paths"
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,35 @@ class _Routes:
     target: np.ndarray
     counter: np.ndarray
     counted: np.ndarray
+
+    def follow(self, block: Block, depth: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each half-move, the games that are still on a route, and the counter of each one's step."""
+        playing = np.arange(len(block.sides))
+        position, step_of_key = np.zeros(len(playing), np.int64), pd.Index(self.keys)
+        for ply in range(depth):
+            step = step_of_key.get_indexer(position << 16 | block.rows[f"move_{ply}"][playing])
+            goes_on = np.flatnonzero(step >= 0)
+            playing, step = playing[goes_on], step[goes_on]
+            position = self.target[step]
+            yield playing, self.counter[step]
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Follows games through the tree again. `positions` has each node's, as the routes number them."""
+
+    routes: _Routes
+    depth: int
+    positions: np.ndarray
+
+    def visits(self, block: Block, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fitted games that reach the positions of these main `nodes`, and the place of each's node."""
+        games = np.arange(len(block.sides))
+        steps = [(games, np.zeros_like(games)), *self.routes.follow(block, self.depth)]
+        game, counter = map(np.concatenate, zip(*steps, strict=True))
+        place = pd.Index(self.positions[nodes]).get_indexer(self.routes.counted[:, -1])[counter]
+        kept = (place >= 0) & block.rows["fitted"][game]
+        return game[kept], place[kept]
 
 
 class _StepCounts(NamedTuple):
@@ -146,6 +176,7 @@ def count_tree(
         move_draws=totals.draws[step],
         player_moves=totals.player_moves[step] if player else None,
         opening=np.array([names.get(position) for position in targets[step].tolist()]),
+        paths=Paths(routes, depth, targets[step]),
     )
 
 
@@ -203,21 +234,15 @@ def _count_steps(
     block: Block,
 ) -> _StepCounts:
     rows, counters = block.rows, len(routes.counted)
-    playing = np.arange(len(block.sides))
-    position, step_of_key = np.zeros(len(playing), np.int64), pd.Index(routes.keys)
-    game_parts, counter_parts = [playing], [position]
+    game_parts, counter_parts = [np.arange(len(block.sides))], [np.zeros(len(block.sides), np.int64)]
     player_moves = np.zeros(counters, np.int64)
-    for ply in range(depth):
-        step = step_of_key.get_indexer(position << 16 | rows[f"move_{ply}"][playing])
-        goes_on = np.flatnonzero(step >= 0)
-        playing, step = playing[goes_on], step[goes_on]
-        position = routes.target[step]
+    for ply, (playing, counter) in enumerate(routes.follow(block, depth)):
         game_parts.append(playing)
-        counter_parts.append(routes.counter[step])
+        counter_parts.append(counter)
         if player is not None:
             movers = block.players[block.sides[playing, (ply + (not white_first)) % 2]]
             own = (movers == player) & rows["fitted"][playing]
-            player_moves += np.bincount(routes.counter[step[own]], minlength=counters)
+            player_moves += np.bincount(counter[own], minlength=counters)
 
     game, counter = np.concatenate(game_parts), np.concatenate(counter_parts)
     draws = np.bincount(counter[rows["points"][game] == DRAW], minlength=counters)

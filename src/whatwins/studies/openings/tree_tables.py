@@ -28,10 +28,9 @@ _OF_THE_BEST_LINE = [
 
 
 def tree_tables(
-    counts: TreeCounts, solved: Minimax, root: Root, depth: int, skill: MissedSkill
+    tree: Rows, counts: TreeCounts, solved: Minimax, root: Root, skill: MissedSkill
 ) -> dict[str, pd.DataFrame]:
     """`best_line`, and `tree`, which lists each line before its continuations, the commonest first."""
-    tree = _node_columns(counts, solved, root, depth, skill)
     line = np.array(solved.best_line, np.int64)
     moves = counts.shape.move[line].tolist()
 
@@ -42,7 +41,7 @@ def tree_tables(
     best_line = {name: tree[name][line] for name in _OF_THE_BEST_LINE} | {
         "line": np.array([root.uci(moves[: ply + 1]) for ply in range(len(moves))], str),
         "held_out_games": held_out.sizes,
-        **_elo_of(held_out, doubt).named("held_out_elo"),
+        **elo_of(held_out, doubt).named("held_out_elo"),
         **in_elo(held_out.estimate - whole.estimate, gain_error).named("gain"),
     }
     return {
@@ -51,7 +50,8 @@ def tree_tables(
     }
 
 
-def _node_columns(counts: TreeCounts, solved: Minimax, root: Root, depth: int, skill: MissedSkill) -> Rows:
+def node_columns(counts: TreeCounts, solved: Minimax, root: Root, depth: int, skill: MissedSkill) -> Rows:
+    """The columns of `tree`, in the order of the nodes."""
     shape, games = counts.shape, counts.choosing + counts.held_out
     parents, codes = shape.parent.tolist(), shape.move.tolist()
     moves = [move_uci(root.line[-1]) if root.line else None, *map(move_uci, codes[1:])]
@@ -87,7 +87,7 @@ def _node_columns(counts: TreeCounts, solved: Minimax, root: Root, depth: int, s
     return table if counts.player_moves is None else table | {"player_moves": counts.player_moves}
 
 
-def _elo_of(games: Groups, more_variance: np.ndarray | float = 0) -> Estimate:
+def elo_of(games: Groups, more_variance: np.ndarray | float = 0) -> Estimate:
     """A group that one side swept has only one end of its interval."""
     own, (least, most) = in_elo(games.estimate, np.sqrt(games.variance + more_variance)), sweep_bounds(games)
     return replace(own, lower=np.fmax(own.lower, least), upper=np.fmin(own.upper, most))
@@ -96,7 +96,7 @@ def _elo_of(games: Groups, more_variance: np.ndarray | float = 0) -> Estimate:
 def _values(counts: TreeCounts, games: Groups, skill: MissedSkill) -> Rows:
     """Each node's `elo` and interval. The same games have one value, so a node takes that quoted from the
     fitted row for its move, or its parent's if every game went its way."""
-    shape, own = counts.shape, _elo_of(games)
+    shape, own = counts.shape, elo_of(games)
     values = np.column_stack([own.value, own.lower, own.upper])
     rows = {key: as_quoted(row) for key, row in skill.moves.items()}
     for node, parent in enumerate(shape.parent[1:].tolist(), 1):

@@ -1,0 +1,100 @@
+"""The opening study's tables and chart that need an engine."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from whatwins.render.marks import BLUE, GREY, RED, colour, mark, number, plot, reference_lines
+from whatwins.render.view import Chart, Column, TableView, estimate
+from whatwins.render.views.shared import GAMES
+from whatwins.result import Result
+from whatwins.rules.notation import describe_line, read_line
+from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
+
+_MOVE = (Column("line_san", "Line"), Column("played_by", "By"), GAMES)
+_IN_PRACTICE = (
+    Column("mover_engine_elo", "Engine", "+z.0f"),
+    Column("mover_elo", "Elo", "+z.0f"),
+    estimate("gain", "Gain", "+z.0f", "gain_"),
+)
+_NOTE = (
+    "Values are in Elo for the side that makes the line's last move. Gain is over the sound alternatives, "
+    "or else over par for that side. A move is listed for its gain, so the gain is apt to be flattered."
+)
+
+TABLES = {
+    "traps": TableView(
+        "Traps: unsound moves that score well",
+        (
+            *_MOVE,
+            *_IN_PRACTICE,
+            Column("refutation_san", "Answer"),
+            Column("refutation_games", "Found", ",d"),
+        ),
+        f"{_NOTE} Found counts the games with the engine's answer.",
+    ),
+    "misplayed": TableView(
+        "Sound moves that score badly",
+        (*_MOVE, *_IN_PRACTICE, Column("slip_san", "Goes wrong"), Column("slip_better_san", "Better")),
+        _NOTE,
+    ),
+    "engine_scale": TableView(
+        "The engine's scale in these games",
+        (
+            Column("positions"),
+            Column("moves"),
+            estimate("share", "Share that shows", "z.0%", "share_"),
+            estimate("pawn_elo", "Elo a pawn", "+z.0f", "pawn_elo_"),
+        ),
+    ),
+}
+
+_MOST_DOTS = 300
+_KIND = Column("kind", colours={"Trap": RED, "Misplayed": BLUE, "Other moves": GREY})
+
+
+def charts(result: Result) -> Iterator[Chart]:
+    if "traps" not in result.tables:
+        return
+    moves = _moves(result)
+    if len(moves) < 2:
+        return
+    x = Column("mover_engine_elo", "By the engine, for the mover", "+z.0f", unit="Elo", reference=0)
+    y = Column("mover_elo", "In practice, for the mover", "+z.0f", unit="Elo", reference=0)
+    place = {"x": number(x, padding=12), "y": number(y, padding=12), "color": colour(moves, _KIND)}
+    # A named move is large whatever its games, so that it can be found.
+    area = (20 + 280 * np.sqrt(moves["games"] / moves["games"].max())).round()
+    is_named = moves["kind"] != "Other moves"
+    moves = moves.assign(area=area.mask(is_named, area.clip(lower=130)), shade=np.where(is_named, 1, 0.45))
+    as_given = {"type": "quantitative", "scale": None, "legend": None}
+    dots = {**place, "size": {"field": "area", **as_given}, "opacity": {"field": "shade", **as_given}}
+    layers = *reference_lines("x", x), *reference_lines("y", y), mark("circle", dots)
+    spec = plot(moves, *layers, tips=[Column("line_san", "Line"), _KIND, x, y, GAMES], height=300)
+    note = (
+        f"A dot is one of the {len(moves):,} commonest or named moves. The smaller it is, the fewer its "
+        f"games and the more of its height is chance. The engine's pawn is {ELO_OF_A_PAWN:.0f} Elo."
+    )
+    yield Chart("engine-and-practice", "Each move by the engine and in practice", spec, note)
+
+
+def _moves(result: Result) -> pd.DataFrame:
+    """The named moves come last, and so lie on top."""
+    tables, variant, start = result.tables, result.settings["variant"], result.settings["start"]
+    named = pd.concat([tables["misplayed"].assign(kind="Misplayed"), tables["traps"].assign(kind="Trap")])
+    # One that won or lost every game has no finite value, and stands where its gain puts it.
+    named["mover_elo"] = named["mover_elo"].fillna(named["versus_elo"] + named["gain"])
+    tree = tables["tree"].iloc[1:].dropna(subset=["elo", "engine_elo"])
+    tree = tree[tree["transposes_to"].isna() & ~tree["line"].isin(named["line"])].nlargest(
+        _MOST_DOTS, "games"
+    )
+    side = np.array([1 if fen.split()[1] == "b" else -1 for fen in tree["fen"]])
+    lines = [describe_line(read_line(line, variant, start), variant, start) for line in tree["line"]]
+    others = {
+        "line_san": [line.numbered_san for line in lines],
+        "mover_engine_elo": side * tree["engine_elo"],
+        "mover_elo": side * tree["elo"],
+        "games": tree["games"],
+        "kind": "Other moves",
+    }
+    return pd.concat([pd.DataFrame(others), named[list(others)]], ignore_index=True)

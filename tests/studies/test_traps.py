@@ -1,0 +1,214 @@
+"""`openings` with an engine."""
+
+from dataclasses import replace
+
+import chess
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+import whatwins
+from tests.chart_checks import checked_charts
+from tests.engines import FAIRY_STOCKFISH, STOCKFISH, needs_fairy_stockfish, needs_stockfish, scripted_engine
+from tests.planted_traps import (
+    ELO_A_CENTIPAWN,
+    MISPLAYED,
+    PLANTED,
+    TRAP,
+    WITH_NOTHING_TO_NAME,
+    World,
+    board_after,
+    book_engine,
+    centipawns,
+    named,
+)
+from tests.regression_oracles import ELO, flat_games, made_store
+from whatwins.engine.searching import Engine
+from whatwins.render.layout import lay_out
+from whatwins.rules.notation import read_line
+from whatwins.studies.openings import engine_study, engine_values
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    return book_engine(tmp_path_factory.mktemp("engine"))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return PLANTED.store(tmp_path_factory.mktemp("planted"), seed=0)
+
+
+@pytest.fixture(scope="module")
+def result(store, engine):
+    return whatwins.openings(store, engine=engine.path, jobs=1)
+
+
+def sans(line):
+    board = chess.Board()
+    return [board.san_and_push(chess.Move.from_uci(move)) for move in line.split()]
+
+
+def test_the_planted_moves_are_named_and_not_their_parents_or_children(result, store):
+    assert named(result) == [[TRAP], [MISPLAYED]]
+    trap, sound = (result.tables[name].iloc[0] for name in ("traps", "misplayed"))
+    assert trap[["fen", "san", "colour"]].tolist() == [board_after("d4").fen(), "f6", "black"]
+    assert board_after("d4").san(chess.Move.from_uci(trap["better"])) == trap["better_san"]
+    assert trap["gain_lower"] < 170 - 0.3 * ELO_A_CENTIPAWN * 125 < trap["gain_upper"]
+    slips = flat_games(store, "standard")["moves"] == "g1f3 e7e6 g2g3 d7d5 a2a4"
+    assert sound["slip_san"] == "2... d5 3. a4"
+    assert sound["slip_games"] == slips.sum()
+    assert "1. d4 f6 is unsound: the engine gives Black -1.3 pawns" in " ".join(result.findings)
+
+
+def test_the_tree_has_the_engines_values_for_white_and_is_otherwise_unchanged(result, store):
+    tree, plain = result.tables["tree"], whatwins.openings(store, jobs=1)
+    expected = np.array([centipawns(sans(line)) for line in tree["line"]])
+    assert tree["transposes_to"].notna().any()
+    assert tree["centipawns"].tolist() == expected.tolist()
+    np.testing.assert_allclose(tree["engine_elo"], ELO_A_CENTIPAWN * expected, atol=1e-9)
+    loss = tree.set_index("line")["loss"]
+    assert loss[TRAP] == pytest.approx(1 / (1 + np.exp(-0.00368208 * 130)) - 0.5)
+    assert loss[MISPLAYED] == 0
+    pd.testing.assert_frame_equal(tree[plain.tables["tree"].columns], plain.tables["tree"])
+    assert "engine_elo" not in plain.tables["tree"]
+    assert [answer for answer in result.answers if answer in plain.answers] == plain.answers
+
+
+def test_the_page_marks_them_in_the_chart_and_the_tree(result):
+    dots = checked_charts(result)["engine-and-practice"].spec["data"]["values"]
+    (trap,) = (dot for dot in dots if dot["kind"] == "Trap")
+    assert trap["mover_engine_elo"] < 0 < trap["mover_elo"]
+    (other,) = (dot for dot in dots if dot["tip_0"] == "1. Nf3 f6")
+    assert other["mover_engine_elo"] == trap["mover_engine_elo"]
+    nodes = {node["line"]: node for node in lay_out(result).sections[0].tree}
+    assert (nodes[TRAP]["engine"], nodes[TRAP]["named"]) == ("+83", "a trap")
+
+
+def test_worlds_with_nothing_to_name(engine, tmp_path):
+    """benchmarks/traps.py runs many seeds of each."""
+    worlds = [*WITH_NOTHING_TO_NAME.values()] * 2
+    results = [world.study(tmp_path / str(seed), engine, seed) for seed, world in enumerate(worlds)]
+    assert sum(any(named(result)) for result in results) <= 1
+    scales = [result.tables["engine_scale"].iloc[0] for result in results]
+    missed = [
+        not one.share_lower < world.scale < one.share_upper for one, world in zip(scales, worlds, strict=True)
+    ]
+    assert sum(missed) <= 2
+
+
+def test_the_scale_is_a_weighted_regression_within_positions(engine, tmp_path):
+    result = World(scale=1).study(tmp_path, engine, depth=3)
+    moves = result.tables["tree"].iloc[1:].query("transposes_to.isna()")
+    before = pd.get_dummies(moves["line"].str[:-4], dtype=float)
+    fit = sm.WLS(
+        moves["elo"], before.assign(x=moves["engine_elo"]), (moves["elo_upper"] - moves["elo"]) ** -2
+    ).fit()
+    scale = result.tables["engine_scale"].iloc[0]
+    assert scale["share"] == pytest.approx(fit.params["x"], abs=0.03)
+    assert 0 < scale["share_lower"] < 1 < scale["share_upper"]
+
+
+def test_a_move_that_the_deeper_search_clears_is_not_named(store, engine, monkeypatch):
+    evaluate, trap = Engine.evaluate, np.array(read_line(TRAP, "standard"), "<u2").tobytes()
+
+    def seeing_further(self, positions, nodes, task):
+        found = zip(positions, evaluate(self, positions, nodes, task), strict=True)
+        return [
+            one._replace(centipawns=20) if nodes > 1000 and at.moves == trap else one for at, one in found
+        ]
+
+    monkeypatch.setattr(Engine, "evaluate", seeing_further)
+    assert whatwins.openings(store, engine=engine.path, nodes=1000, depth=2, jobs=1).tables["traps"].empty
+
+
+def test_one_players_trap_is_valued_in_their_own_games(engine, tmp_path):
+    store = World(owner_edge=60, owns="g5", planted={"d4 f6": -250}).store(tmp_path, seed=0)
+    traps = whatwins.openings(store, engine=engine.path, depth=2, jobs=1).tables["traps"]
+    assert sorted(traps["played_by"]) == ["opponents", "player1"]
+    own, slope = traps.set_index("played_by").loc["player1"], 1 / ELO
+    games = flat_games(store, "standard").query("black == 'player1' and first == 'd2d4' and reply == 'f7f6'")
+    fit = sm.GLM(
+        games["score"], np.ones(len(games)), sm.families.Binomial(), offset=slope * games["gap"]
+    ).fit()
+    assert own["games"] == len(games)
+    assert own["mover_elo"] == pytest.approx(-ELO * fit.params.iloc[0], abs=5)
+
+
+def rows_of(**lines):
+    """Each line has White's wins and losses."""
+    return [
+        (line, score)
+        for line, counts in lines.items()
+        for score, n in zip((1.0, 0.0), counts, strict=True)
+        for _ in range(n)
+    ]
+
+
+def test_a_trap_with_no_alternative_counts_a_rare_refutation(tmp_path):
+    lines = {"e4 f6 d4": (20, 90), "e4 f6 h4": (4, 3), "d4 d5 c4": (200, 140)}
+    scores = {board_after(line).epd(): 150 for line in ("e4 f6", "e4 f6 d4", "e4 f6 h4")}
+    engine = scripted_engine(tmp_path, scores=scores)
+    result = whatwins.openings(made_store(tmp_path / "store", rows_of(**lines)), engine=engine.path, jobs=1)
+    assert named(result) == [["e2e4 f7f6"], []]
+    trap = result.tables["traps"].iloc[0]
+    assert trap[["versus", "refutation_san", "refutation_games", "games"]].tolist() == ["par", "h4", 7, 117]
+
+
+def test_a_position_reached_by_two_unsound_moves_is_named_once(tmp_path):
+    lines = {"a3 e5 h3": (90, 20), "h3 e5 a3": (50, 10), "a3 e5 e3": (100, 110), "h3 e5 e3": (100, 110)}
+    engine = scripted_engine(tmp_path, scores={board_after("a3 e5 h3").epd(): -150})
+    result = whatwins.openings(made_store(tmp_path / "store", rows_of(**lines)), engine=engine.path, jobs=1)
+    assert named(result) == [["a2a3 e7e5 h2h3"], []]
+
+
+def test_a_large_tree_has_its_commonest_positions_valued(store, engine, monkeypatch):
+    for module in (engine_values, engine_study):
+        monkeypatch.setattr(module, "MOST_POSITIONS", 8)
+    result = whatwins.openings(store, engine=engine.path, jobs=1)
+    tree = result.tables["tree"].query("transposes_to.isna()")
+    is_valued = tree["engine_elo"].notna()
+    assert is_valued.sum() == 8
+    assert tree["games"][is_valued].min() >= tree["games"][~is_valued].max()
+    assert any(f"8 commonest of the tree's {len(tree)} positions" in text for text in result.warnings)
+
+
+def test_a_line_with_black_to_move(store, engine):
+    result = whatwins.openings(store, engine=engine.path, line="d4", jobs=1)
+    assert result.tables["traps"][["line_san", "colour"]].to_numpy().tolist() == [["1. d4 f6", "black"]]
+
+
+def test_without_an_engine_auto_goes_on_with_one_warning(store):
+    result = whatwins.openings(store, engine="auto", depth=2, jobs=1)
+    assert "traps" not in result.tables
+    assert sum("engine" in text for text in result.warnings) == 1
+
+
+def test_a_handful_of_games(engine, tmp_path):
+    result = replace(PLANTED, games=20).study(tmp_path, engine)
+    assert named(result) == [[], []]
+    assert sum(answer.is_empty for answer in result.answers) == 3
+    assert "engine-and-practice" not in checked_charts(result)
+
+
+@needs_stockfish
+def test_stockfish_refutes_a_trap(tmp_path):
+    lines = {"e4 e5 Nf3 f6 Nxe5": (12, 8), "e4 e5 Nf3 f6 Nc3": (15, 85), "e4 e5 Nf3 Nc6 Bb5": (110, 90)}
+    store = made_store(tmp_path, rows_of(**lines))
+    result = whatwins.openings(store, engine=STOCKFISH, nodes=5000, line="e4 e5 Nf3", jobs=1)
+    assert result.tables["traps"][["san", "refutation_san", "refutation_games"]].to_numpy().tolist() == [
+        ["f6", "Nxe5", 20]
+    ]
+
+
+@needs_fairy_stockfish
+def test_fairy_stockfish_values_antichess(tmp_path):
+    store = made_store(tmp_path, rows_of(**{"e3 b5 Bxb5": (20, 20), "e4 b5 Bxb5": (20, 20)}), "antichess")
+    tree = (
+        whatwins.openings(store, engine=FAIRY_STOCKFISH, nodes=1000, jobs=1).tables["tree"].set_index("line")
+    )
+    assert tree.loc["e2e3 b7b5", ["engine_san"]].tolist() == ["Bxb5"]
+    assert tree.loc["e2e3 b7b5 f1b5", "loss"] == 0
