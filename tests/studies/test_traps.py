@@ -55,7 +55,7 @@ def sans(line):
 def test_the_planted_moves_are_named_and_not_their_parents_or_children(result, store):
     assert named(result) == [[TRAP], [MISPLAYED]]
     trap, sound = (result.tables[name].iloc[0] for name in ("traps", "misplayed"))
-    assert trap[["fen", "san", "colour"]].tolist() == [board_after("d4").fen(), "f6", "black"]
+    assert trap[["fen", "san", "colour"]].tolist() == [board_after("d4").fen(en_passant="fen"), "f6", "black"]
     assert board_after("d4").san(chess.Move.from_uci(trap["better"])) == trap["better_san"]
     assert trap["gain_lower"] < 170 - 0.3 * ELO_A_CENTIPAWN * 125 < trap["gain_upper"]
     slips = flat_games(store, "standard")["moves"] == "g1f3 e7e6 g2g3 d7d5 a2a4"
@@ -149,7 +149,7 @@ def rows_of(**lines):
 
 
 def test_a_trap_with_no_alternative_counts_a_rare_refutation(tmp_path):
-    lines = {"e4 f6 d4": (20, 90), "e4 f6 h4": (4, 3), "d4 d5 c4": (200, 140)}
+    lines = {"e4 f6 d4": (20, 90), "e4 f6 h4": (4, 3), "d4 d5 c3": (180, 160)}
     scores = {board_after(line).epd(): 150 for line in ("e4 f6", "e4 f6 d4", "e4 f6 h4")}
     engine = scripted_engine(tmp_path, scores=scores)
     result = whatwins.openings(made_store(tmp_path / "store", rows_of(**lines)), engine=engine.path, jobs=1)
@@ -159,10 +159,10 @@ def test_a_trap_with_no_alternative_counts_a_rare_refutation(tmp_path):
 
 
 def test_a_position_reached_by_two_unsound_moves_is_named_once(tmp_path):
-    lines = {"a3 e5 h3": (90, 20), "h3 e5 a3": (50, 10), "a3 e5 e3": (100, 110), "h3 e5 e3": (100, 110)}
-    engine = scripted_engine(tmp_path, scores={board_after("a3 e5 h3").epd(): -150})
+    lines = {"a3 c6 h3": (90, 20), "h3 c6 a3": (50, 10), "a3 c6 e3": (100, 110), "h3 c6 e3": (100, 110)}
+    engine = scripted_engine(tmp_path, scores={board_after("a3 c6 h3").epd(): -150})
     result = whatwins.openings(made_store(tmp_path / "store", rows_of(**lines)), engine=engine.path, jobs=1)
-    assert named(result) == [["a2a3 e7e5 h2h3"], []]
+    assert named(result) == [["a2a3 c7c6 h2h3"], []]
 
 
 def test_a_large_tree_has_its_commonest_positions_valued(store, engine, monkeypatch):
@@ -196,11 +196,11 @@ def test_a_handful_of_games(engine, tmp_path):
 
 @needs_stockfish
 def test_stockfish_refutes_a_trap(tmp_path):
-    lines = {"e4 e5 Nf3 f6 Nxe5": (12, 8), "e4 e5 Nf3 f6 Nc3": (15, 85), "e4 e5 Nf3 Nc6 Bb5": (110, 90)}
+    lines = {"e4 e5 Nf3 Qg5 Nxg5": (19, 1), "e4 e5 Nf3 Qg5 Nc3": (8, 92), "e4 e5 Nf3 Nc6 Bb5": (110, 90)}
     store = made_store(tmp_path, rows_of(**lines))
     result = whatwins.openings(store, engine=STOCKFISH, nodes=5000, line="e4 e5 Nf3", jobs=1)
     assert result.tables["traps"][["san", "refutation_san", "refutation_games"]].to_numpy().tolist() == [
-        ["f6", "Nxe5", 20]
+        ["Qg5", "Nxg5", 20]
     ]
 
 

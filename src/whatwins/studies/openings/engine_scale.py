@@ -21,7 +21,7 @@ def scale_table(practice: Practice, engine: EngineValues) -> pd.DataFrame:
     other counts each game once for each choice, and leaves out how good the position was already.
     """
     shape, by_engine, parts = practice.tree.shape, engine.elo, []
-    is_valued = (shape.main == np.arange(len(by_engine))) & (shape.depth > 0) & ~np.isnan(by_engine)
+    is_valued = (shape.depth > 0) & ~np.isnan(by_engine)
     for seat, scores in enumerate(practice.scores):
         part = {"engine": by_engine, "elo": scores.value, "error": scores.error}
         part |= {"position": shape.parent, "choice": 2 * shape.parent + seat}

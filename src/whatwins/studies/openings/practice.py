@@ -1,6 +1,6 @@
 """How the tree's moves score in practice, in the form that is set beside the engine's values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -30,15 +30,16 @@ class Seat(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """For each node, in all the games or in those of one `seat`. `elo` and its interval are White's, and
-    `made` counts the games with the node's very move."""
+    """For each node, the games with its very move: all, or those of one `seat`. Values are White's.
+
+    Games that reach the position by another move are left out, since their players had another choice.
+    """
 
     groups: Groups
-    made: np.ndarray
     elo: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
-    seat: Seat | None = None
+    seat: Seat | None
 
     @property
     def games(self) -> np.ndarray:
@@ -52,13 +53,6 @@ class Scores:
     @cached_property
     def error(self) -> np.ndarray:
         return np.fmax(self.value - self.lower, self.upper - self.value) / Z_95
-
-
-class PlayerSums(NamedTuple):
-    """(nodes, clusters): White's points above those expected at the node, and their variance."""
-
-    residual: np.ndarray
-    variance: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -80,83 +74,82 @@ class Practice:
 
     @cached_property
     def scores(self) -> list[Scores]:
-        """The tree's own values. One player's games are valued apart for each colour that they had, or a
-        move would look good merely because they, and not their opponents, are the one to play it."""
-        tree, player = self.tree, self.games.dominant_player
-        if player is None or tree.player_moves is None:
-            values = (self.columns[name] for name in ("elo", "elo_lower", "elo_upper"))
-            return [Scores(tree.choosing + tree.held_out, tree.move_games, *values)]
-        mains, place = np.unique(tree.shape.main, return_inverse=True)
-        found = []
-        for side in (0, 1):
-            seat = Seat(player.id, side)
-            counts = np.sum(list(self.games.map(partial(_count_by_gap, tree.paths, mains, seat))), 0)[place]
-            groups = Groups(counts[:, :-1].astype(float), counts[:, -1] / 2, self.slope * _GAPS)
-            is_own = self.mover == 1 - 2 * side
-            made = np.where(is_own, tree.player_moves, tree.move_games - tree.player_moves)
-            if groups.sizes[0]:
-                elo = elo_of(groups)
-                made = np.minimum(made, groups.sizes)
-                found.append(Scores(groups, made, elo.value, elo.lower, elo.upper, seat))
-        return found
+        """One player's games are valued apart for each colour that they had. Otherwise a move would look
+        good merely because they, and not their opponents, are the one to play it."""
+        if player := self.games.dominant_player:
+            seated = (self._counted(Seat(player.id, side)) for side in (0, 1))
+            return [scores for scores in seated if scores.games[0]]
+        # The same games have one value, which is the tree's.
+        own, tree = self._counted(None), self.columns
+        pairs = (tree["elo"], own.elo), (tree["elo_lower"], own.lower), (tree["elo_upper"], own.upper)
+        elo, lower, upper = (np.where(own.games == tree["games"], *pair) for pair in pairs)
+        return [replace(own, elo=elo, lower=lower, upper=upper)]
 
-    def by_player(self, scores: Scores, nodes: np.ndarray) -> PlayerSums:
-        """For these main `nodes`, by who had the side that moved; in one player's games, by opponent."""
-        seat, levels = scores.seat, scores.groups.finite_estimate[nodes]
-        sides = np.full(len(nodes), 1 - seat.side) if seat else (1 - self.mover[nodes]) // 2
-        skill = MissedSkill({}) if seat else self.skill
-        parts = self.games.map(
-            partial(_sum_by_player, self.tree.paths, nodes, seat, sides, levels, self.slope, skill)
+    def by_player(self, scores: Scores, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """White's points above those expected at each node, and their variance, summed by player.
+
+        Each is (sides, nodes, clusters). In one player's games the one side is their opponents'.
+        """
+        sides = (1 - scores.seat.side,) if scores.seat else (0, 1)
+        work = partial(
+            self._visits(scores.seat, nodes).by_player, sides, scores.groups.finite_estimate[nodes]
         )
-        return PlayerSums(*sum(parts, np.zeros((2, len(nodes), _CLUSTERS))))
+        residual, variance = sum(self.games.map(work), np.zeros((2, len(sides), len(nodes), _CLUSTERS)))
+        return residual, variance
 
     def times_played(self, scores: Scores, node: int, move: int) -> float:
         """In how many of the node's games `move` came next, however few. NaN at the tree's last depth."""
-        shape = self.tree.shape
-        if shape.depth[node] == self.tree.paths.depth:
+        if (depth := self.tree.shape.depth[node]) == self.tree.paths.depth:
             return np.nan
-        nodes, column = shape.main[[node]], f"move_{shape.depth[node]}"
-        return sum(self.games.map(partial(_count_move, self.tree.paths, nodes, scores.seat, column, move)))
+        visits = self._visits(scores.seat, np.array([node]))
+        return sum(self.games.map(partial(visits.with_move, depth, move)))
+
+    def _counted(self, seat: Seat | None) -> Scores:
+        nodes = np.arange(len(self.mover))
+        counts = sum(self.games.map(self._visits(seat, nodes).by_gap), np.zeros((len(nodes), len(_GAPS) + 1)))
+        groups = Groups(counts[:, :-1], counts[:, -1] / 2, self.slope * _GAPS)
+        elo = elo_of(groups)
+        return Scores(groups, *map(np.asarray, (elo.value, elo.lower, elo.upper)), seat)
+
+    def _visits(self, seat: Seat | None, nodes: np.ndarray) -> "_Visits":
+        # Within one seat, the player's own missed skill is the same for every move.
+        return _Visits(self.tree.paths, nodes, seat, self.slope, MissedSkill({}) if seat else self.skill)
 
 
-def _visits(
-    paths: Paths, nodes: np.ndarray, seat: Seat | None, block: Block
-) -> tuple[np.ndarray, np.ndarray]:
-    game, place = paths.visits(block, nodes)
-    if seat is None:
-        return game, place
-    seated = block.players[block.sides[game, seat.side]] == seat.player
-    return game[seated], place[seated]
+@dataclass(frozen=True)
+class _Visits:
+    """Sums over the games of a block that have the moves of some `nodes`."""
 
+    paths: Paths
+    nodes: np.ndarray
+    seat: Seat | None
+    slope: float
+    skill: MissedSkill
 
-def _count_by_gap(paths: Paths, nodes: np.ndarray, seat: Seat, block: Block) -> np.ndarray:
-    """(nodes, gaps + 1): the games at each gap, and last White's half-points."""
-    game, place = _visits(paths, nodes, seat, block)
-    gap = (np.clip(block.rows["gap"][game], _GAPS[0], _GAPS[-1]) - _GAPS[0] + _GAP_STEP // 2) // _GAP_STEP
-    games = np.bincount(place * len(_GAPS) + gap, minlength=len(nodes) * len(_GAPS))
-    points = np.bincount(place, block.rows["points"][game], len(nodes))
-    return np.column_stack([games.reshape(len(nodes), -1), points])
+    def by_gap(self, block: Block) -> np.ndarray:
+        """(nodes, gaps + 1): the games at each gap, and last White's half-points."""
+        game, place = self._in(block)
+        gaps = np.clip(self.skill.gaps(block.rows, self.slope), _GAPS[0], _GAPS[-1])
+        cell = place * len(_GAPS) + (gaps[game] - _GAPS[0] + _GAP_STEP // 2) // _GAP_STEP
+        games = np.bincount(cell, minlength=len(self.nodes) * len(_GAPS)).reshape(-1, len(_GAPS))
+        return np.column_stack([games, np.bincount(place, block.rows["points"][game], len(self.nodes))])
 
+    def by_player(self, sides: tuple[int, ...], levels: np.ndarray, block: Block) -> np.ndarray:
+        game, place = self._in(block)
+        chance = chances(levels[place] + self.slope * self.skill.gaps(block.rows, self.slope)[game])
+        clusters = (block.players % _CLUSTERS).astype(np.int64)
+        cells = [place * _CLUSTERS + clusters[block.sides[game, side]] for side in sides]
+        terms = block.rows["points"][game] / 2 - chance, chance * (1 - chance)
+        sums = [np.bincount(cell, term, len(self.nodes) * _CLUSTERS) for term in terms for cell in cells]
+        return np.reshape(sums, (2, len(sides), -1, _CLUSTERS))
 
-def _sum_by_player(
-    paths: Paths,
-    nodes: np.ndarray,
-    seat: Seat | None,
-    sides: np.ndarray,
-    levels: np.ndarray,
-    slope: float,
-    skill: MissedSkill,
-    block: Block,
-) -> np.ndarray:
-    game, place = _visits(paths, nodes, seat, block)
-    chance = chances(levels[place] + slope * skill.gaps(block.rows, slope)[game])
-    cell = place * _CLUSTERS + (block.players % _CLUSTERS).astype(np.int64)[block.sides[game, sides[place]]]
-    terms = block.rows["points"][game] / 2 - chance, chance * (1 - chance)
-    return np.array([np.bincount(cell, one, len(nodes) * _CLUSTERS).reshape(-1, _CLUSTERS) for one in terms])
+    def with_move(self, ply: int, move: int, block: Block) -> int:
+        game, _ = self._in(block)
+        return int((block.rows[f"move_{ply}"][game] == move).sum())
 
-
-def _count_move(
-    paths: Paths, nodes: np.ndarray, seat: Seat | None, column: str, move: int, block: Block
-) -> int:
-    game, _ = _visits(paths, nodes, seat, block)
-    return int((block.rows[column][game] == move).sum())
+    def _in(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        game, place = self.paths.visits(block, self.nodes)
+        if self.seat is None:
+            return game, place
+        is_seated = block.players[block.sides[game, self.seat.side]] == self.seat.player
+        return game[is_seated], place[is_seated]

@@ -87,16 +87,18 @@ def _slip(practice: Practice, engine: EngineValues, claim: Claim) -> Row:
     """The same side's later move that throws most away, by the engine, if its games score worse still."""
     shape, scores, side, loss = practice.tree.shape, claim.scores, practice.mover[claim.node], engine.loss
     # The games that come to each later position, were they to go on as that position's games do.
-    start = int(shape.main[claim.node])
+    start, made = int(shape.main[claim.node]), scores.games
+    leaving = np.bincount(shape.parent[1:], made[1:], len(loss))
+    in_position = np.maximum(np.bincount(shape.main, made, len(loss)), leaving)
     arriving, making = np.zeros(len(loss)), np.zeros(len(loss))
-    arriving[start], routes = scores.games[start], {start: shape.moves_to(claim.node)}
+    arriving[start], routes = made[claim.node], {start: shape.moves_to(claim.node)}
     for node in range(start + 1, len(loss)):
-        if arriving[parent := shape.parent[node]]:
-            making[node] = arriving[parent] * scores.made[node] / max(scores.games[parent], 1)
+        if made[node] and arriving[parent := shape.parent[node]]:
+            making[node] = arriving[parent] * made[node] / in_position[parent]
             arriving[shape.main[node]] += making[node]
             routes.setdefault(int(shape.main[node]), [*routes[parent], int(shape.move[node])])
-    is_common = making >= max(_LEAST_SHARE_OF_A_SLIP * scores.games[start], FEWEST_GAMES)
-    is_worse = side * (scores.value - scores.value[start]) <= 0
+    is_common = making >= max(_LEAST_SHARE_OF_A_SLIP * made[claim.node], FEWEST_GAMES)
+    is_worse = side * (scores.value - scores.value[claim.node]) <= 0
     slips = np.flatnonzero((practice.mover == side) & (loss >= DOUBTFUL) & is_common & is_worse)
     if not len(slips):
         return {}
@@ -109,6 +111,6 @@ def _slip(practice: Practice, engine: EngineValues, claim: Claim) -> Row:
         "slip_line": practice.root.uci(moves),
         "slip_san": practice.root.continuation(moves, int(shape.depth[claim.node])),
         "slip_better_san": engine.named(shape.parent[slip], verdict.choice)[1],
-        "slip_games": scores.made[slip],
+        "slip_games": made[slip],
         "slip_loss": verdict.loss,
     }

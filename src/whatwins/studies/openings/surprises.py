@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from whatwins.engine.judging import INACCURACY, LEAST_LOSS, winning_chance
-from whatwins.stats.averages import FEWEST_CLUSTERS, ClusteredError, clustered_error
+from whatwins.stats.averages import FEWEST_CLUSTERS, clustered_error
 from whatwins.stats.discoveries import discoveries
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95, Estimate
@@ -101,7 +101,7 @@ def _claims(practice: Practice, engine: EngineValues, scores: Scores) -> Iterato
     shape, loss, engine_elo = practice.tree.shape, engine.loss, engine.elo
     chance = winning_chance(practice.mover * engine.centipawns)
     kinds = np.select([loss >= DOUBTFUL, (loss <= _PERHAPS_SOUND) & (chance >= _PLAYABLE)], [TRAP, MISPLAYED])
-    for node in np.flatnonzero((kinds != 0) & (scores.made >= practice.min_games)).tolist():
+    for node in np.flatnonzero((kinds != 0) & (scores.games >= practice.min_games)).tolist():
         kind, side = int(kinds[node]), practice.mover[node]
         value, error = side * scores.value[node], scores.error[node]
         # A side may do well or badly whatever it plays: White does, and so may one player.
@@ -145,32 +145,35 @@ def _shares(scores: Scores, nodes: list[int]) -> np.ndarray:
 
 def _allowing_for_players(practice: Practice, claims: list[Claim]) -> list[Claim]:
     """A few specialists can fill a move's games. That only adds doubt, so hopeless claims are left alone."""
-    main, widened = practice.tree.shape.main, {}
+    widened = {}
     for scores in practice.scores:
         hopeful = [claim for claim in claims if claim.scores is scores and claim.p_value <= _FALSE_SHARE]
         if not hopeful:
             continue
-        nodes = np.unique([main[node] for claim in hopeful for node in (claim.node, *claim.rivals)])
+        nodes = np.unique([node for claim in hopeful for node in (claim.node, *claim.rivals)])
         residual, variance = practice.by_player(scores, nodes)
-        in_elo = ELO_PER_LOG_ODDS / variance.sum(axis=1, keepdims=True)
-        residual, variance = in_elo * residual, in_elo**2 * variance
         for claim in hopeful:
-            rows = np.searchsorted(nodes, main[[claim.node, *claim.rivals]])
-            weights = np.r_[1, -_shares(scores, list(claim.rivals))]
-            sums, variances = weights @ residual[rows], weights[:, None] ** 2 * variance[rows]
-            error = _clustered(sums, variances).std_error
-            # A move's only player leaves no residual, so its players are counted apart from its rivals'.
-            apart = (variances[:1], variances[1:])
-            players = min(_clustered(sums, one).effective_clusters for one in apart if len(one))
-            freedom = max(players, FEWEST_CLUSTERS) - 1
-            gain = Estimate.student(claim.gain.value, max(error, claim.gain.std_error), freedom)
-            widened[claim] = replace(claim, gain=gain, freedom=freedom, eligible=players >= FEWEST_CLUSTERS)
+            rows = np.searchsorted(nodes, [claim.node, *claim.rivals])
+            widened[claim] = _widened(claim, residual[:, rows], variance[:, rows])
     return [widened.get(claim, claim) for claim in claims]
 
 
-def _clustered(sums: np.ndarray, variances: np.ndarray) -> ClusteredError:
-    """From each player's `sums`, and their `variances` (moves, players)."""
-    return clustered_error(np.ones(len(sums)), sums, np.arange(len(sums)), variances.sum(axis=0))
+def _widened(claim: Claim, residual: np.ndarray, variance: np.ndarray) -> Claim:
+    """From the sums (sides, moves, players) of the claim's move and then its rivals."""
+    weights = (
+        ELO_PER_LOG_ODDS * np.r_[1, -_shares(claim.scores, list(claim.rivals))] / variance[0].sum(axis=1)
+    )
+    added, players = 0.0, np.inf
+    for sums, of_moves in zip(weights @ residual, weights[:, None] ** 2 * variance, strict=True):
+        each = np.ones(len(sums)), sums, np.arange(len(sums))
+        added += max(clustered_error(*each, of_moves.sum(axis=0)).std_error ** 2 - of_moves.sum(), 0)
+        # A move's only player leaves no residual, so its players are counted apart from its rivals'.
+        for some in filter(len, (of_moves[:1], of_moves[1:])):
+            players = min(players, clustered_error(*each, some.sum(axis=0)).effective_clusters)
+    if players < FEWEST_CLUSTERS:
+        return replace(claim, eligible=False)
+    gain = Estimate.student(claim.gain.value, np.sqrt(claim.gain.std_error**2 + added), players - 1)
+    return replace(claim, gain=gain, freedom=players - 1)
 
 
 def _is_confirmed(claim: Claim, verdict: Verdict) -> bool:
@@ -184,7 +187,7 @@ def _without_repeats(practice: Practice, claims: list[Claim]) -> list[Claim]:
     shape = practice.tree.shape
     by_position: dict[tuple[int, int], Claim] = {}
     for claim in sorted(
-        claims, key=lambda claim: (-claim.kind, not claim.rivals, -claim.scores.made[claim.node])
+        claims, key=lambda claim: (-claim.kind, not claim.rivals, -claim.scores.games[claim.node])
     ):
         by_position.setdefault((id(claim.scores), shape.main[claim.node]), claim)
     claims, earlier = list(by_position.values()), _earlier_positions(shape)
@@ -220,10 +223,10 @@ def _earlier_positions(shape: TreeShape) -> list[set[int]]:
 def _holds_without(practice: Practice, claim: Claim, later: list[int]) -> bool:
     """Whether a move's games still score surprisingly without those that go on to the `later` moves."""
     scores, games = claim.scores, claim.scores.games[claim.node]
-    rest = games - scores.made[later].sum()
+    rest = games - scores.games[later].sum()
     if rest < practice.min_games:
         return False
-    value = (games * scores.value[claim.node] - scores.made[later] @ scores.value[later]) / rest
+    value = (games * scores.value[claim.node] - scores.games[later] @ scores.value[later]) / rest
     beyond = claim.kind * (practice.mover[claim.node] * value - claim.benchmark) - claim.excused
     error = np.sqrt(claim.gain.std_error**2 + scores.error[claim.node] ** 2 * (games / rest - 1))
     return bool(beyond > max(Z_95 * error, _LEAST_ELO))

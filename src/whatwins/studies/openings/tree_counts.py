@@ -102,18 +102,18 @@ class _Routes:
 
 @dataclass(frozen=True)
 class Paths:
-    """Follows games through the tree again. `positions` has each node's, as the routes number them."""
+    """Follows games through the tree again. `counters` has that of each node's move."""
 
     routes: _Routes
     depth: int
-    positions: np.ndarray
+    counters: np.ndarray
 
     def visits(self, block: Block, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fitted games that reach the positions of these main `nodes`, and the place of each's node."""
+        """The fitted games with the moves of these `nodes`, and for each the place of its node."""
         games = np.arange(len(block.sides))
         steps = [(games, np.zeros_like(games)), *self.routes.follow(block, self.depth)]
         game, counter = map(np.concatenate, zip(*steps, strict=True))
-        place = pd.Index(self.positions[nodes]).get_indexer(self.routes.counted[:, -1])[counter]
+        place = pd.Index(self.counters[nodes]).get_indexer(pd.Index(counter))
         kept = (place >= 0) & block.rows["fitted"][game]
         return game[kept], place[kept]
 
@@ -176,7 +176,7 @@ def count_tree(
         move_draws=totals.draws[step],
         player_moves=totals.player_moves[step] if player else None,
         opening=np.array([names.get(position) for position in targets[step].tolist()]),
-        paths=Paths(routes, depth, targets[step]),
+        paths=Paths(routes, depth, step),
     )
 
 
