@@ -204,6 +204,25 @@ def test_stockfish_refutes_a_trap(tmp_path):
     ]
 
 
+@needs_stockfish
+def test_chess960_needs_one_start_and_castles_there(tmp_path):
+    starts = [
+        f"{rank.lower()}/pppppppp/8/8/8/8/PPPPPPPP/{rank} w KQkq - 0 1" for rank in ("RBBQNKRN", "RBBNQKRN")
+    ]
+    lines = [np.array(read_line("O-O O-O", "chess960", fen), "<u2").tobytes() for fen in starts]
+    store = made_store(
+        tmp_path, rows_of(**{"e4 e5": (40, 40)}), "chess960", start_fen=starts * 40, moves=lines * 40
+    )
+    pooled, one = (
+        whatwins.openings(store, engine=STOCKFISH, nodes=1000, start=at) for at in (None, "RBBQNKRN")
+    )
+    assert any("needs one start position" in text for text in pooled.warnings)
+    tree = one.tables["tree"]
+    assert tree["san"][1:].tolist() == ["O-O", "O-O"]
+    for fen, move, san in tree[["fen", "engine_move", "engine_san"]].to_numpy():
+        assert chess.Board(fen, chess960=True).san(chess.Move.from_uci(move)) == san
+
+
 @needs_fairy_stockfish
 def test_fairy_stockfish_values_antichess(tmp_path):
     store = made_store(tmp_path, rows_of(**{"e3 b5 Bxb5": (20, 20), "e4 b5 Bxb5": (20, 20)}), "antichess")

@@ -62,18 +62,20 @@ def charts(result: Result) -> Iterator[Chart]:
         return
     x = Column("mover_engine_elo", "By the engine, for the mover", "+z.0f", unit="Elo", reference=0)
     y = Column("mover_elo", "In practice, for the mover", "+z.0f", unit="Elo", reference=0)
-    place = {"x": number(x, padding=12), "y": number(y, padding=12), "color": colour(moves, _KIND)}
+    is_named = moves["kind"] != "Other moves"
+    shades = colour(moves, _KIND if is_named.any() else None)
+    place = {"x": number(x, padding=12), "y": number(y, padding=12), "color": shades}
     # A named move is large whatever its games, so that it can be found.
     area = (20 + 280 * np.sqrt(moves["games"] / moves["games"].max())).round()
-    is_named = moves["kind"] != "Other moves"
     moves = moves.assign(area=area.mask(is_named, area.clip(lower=130)), shade=np.where(is_named, 1, 0.45))
     as_given = {"type": "quantitative", "scale": None, "legend": None}
     dots = {**place, "size": {"field": "area", **as_given}, "opacity": {"field": "shade", **as_given}}
     layers = *reference_lines("x", x), *reference_lines("y", y), mark("circle", dots)
     spec = plot(moves, *layers, tips=[Column("line_san", "Line"), _KIND, x, y, GAMES], height=300)
     note = (
-        f"A dot is one of the {len(moves):,} commonest or named moves. The smaller it is, the fewer its "
-        f"games and the more of its height is chance. The engine's pawn is {ELO_OF_A_PAWN:.0f} Elo."
+        f"The {len(moves):,} commonest or named moves. A small dot has few games, so much of its height is "
+        "chance. Moves of one line share their games, which can look like a trend. "
+        f"The engine's pawn is {ELO_OF_A_PAWN:.0f} Elo."
     )
     yield Chart("engine-and-practice", "Each move by the engine and in practice", spec, note)
 

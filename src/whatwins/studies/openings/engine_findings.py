@@ -116,7 +116,7 @@ class EngineFindings:
         if upper < 1:
             headline = f"At most {upper:.0%}" if upper >= 0.005 else "None of it"
             return replace(answer, headline=headline, detail=detail, sureness="likely")
-        return replace(answer, detail=detail, is_empty=True)
+        return replace(answer, headline="It could be none of it, or all", detail=detail)
 
 
 def _pawns(centipawns: float) -> str:

@@ -28,7 +28,8 @@ def scale_table(practice: Practice, engine: EngineValues) -> pd.DataFrame:
         parts.append(pd.DataFrame(part)[is_valued & (scores.games >= FEWEST_GAMES)])
     moves = pd.concat(parts)
     moves = moves[moves["choice"].duplicated(keep=False)]
-    share = _slope(*moves[["engine", "elo", "error"]].to_numpy().T, pd.factorize(moves["choice"])[0])
+    by_engine, elo, error = moves[["engine", "elo", "error"]].to_numpy().T
+    share = _slope(by_engine, elo, error, pd.factorize(moves["choice"])[0])
     row = {"positions": moves["position"].nunique(), "moves": moves.index.nunique(), **share.named("share")}
     return pd.DataFrame([row | share.times(ELO_OF_A_PAWN).named("pawn_elo")])
 

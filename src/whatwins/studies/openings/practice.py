@@ -109,7 +109,8 @@ class Practice:
         counts = sum(self.games.map(self._visits(seat, nodes).by_gap), np.zeros((len(nodes), len(_GAPS) + 1)))
         groups = Groups(counts[:, :-1], counts[:, -1] / 2, self.slope * _GAPS)
         elo = elo_of(groups)
-        return Scores(groups, *map(np.asarray, (elo.value, elo.lower, elo.upper)), seat)
+        value, lower, upper = map(np.asarray, (elo.value, elo.lower, elo.upper))
+        return Scores(groups, value, lower, upper, seat)
 
     def _visits(self, seat: Seat | None, nodes: np.ndarray) -> "_Visits":
         # Within one seat, the player's own missed skill is the same for every move.

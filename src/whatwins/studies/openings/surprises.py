@@ -193,9 +193,12 @@ def _without_repeats(practice: Practice, claims: list[Claim]) -> list[Claim]:
     claims, earlier = list(by_position.values()), _earlier_positions(shape)
 
     def follows(later: Claim, first: Claim) -> bool:
-        favours_same_side = later.kind * practice.mover[later.node] == first.kind * practice.mover[first.node]
-        is_after = shape.main[first.node] in earlier[shape.parent[later.node]]
-        return later.scores is first.scores and favours_same_side and is_after
+        """On one line, and to the good of the same side."""
+        return (
+            later.scores is first.scores
+            and shape.main[first.node] in earlier[shape.parent[later.node]]
+            and later.kind * practice.mover[later.node] == first.kind * practice.mover[first.node]
+        )
 
     # A later move adds nothing unless it differs from its own rivals.
     claims = [
