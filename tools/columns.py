@@ -39,6 +39,16 @@ SHARED: dict[str, Meanings] = {
         "points points_lower points_upper": "the effect in percentage points of an otherwise even game",
         "detectable_points": "the smallest effect that would show four times in five",
     },
+    "surprise": {
+        "line line_san opening": "as in `tree`, up to and with the move",
+        "fen move san colour": "the position before the move, the move, and who makes it",
+        "played_by": "in one player's games, their name or `opponents`; only those games count",
+        "better better_san better_centipawns": "the engine's choice, if better, and the mover's value then",
+        "loss mover_centipawns mover_engine_elo": "by the deeper search, and for the mover",
+        "games score mover_elo mover_elo_lower mover_elo_upper": "the games with this move, for the mover",
+        "versus versus_elo": "`sound moves` from the same position or `par`, and their value",
+        "gain gain_lower gain_upper": "`mover_elo` less `versus_elo`",
+    },
     "record": {"games wins draws losses": "counts"},
 }
 _GROUPS = {"cohort subset": "the group, under `--cohort` and `--compare`"}
@@ -175,7 +185,39 @@ TABLES = [
             "transposes_to continuations": "another line that holds the next moves, and their number",
             "ends": "why there are no next moves: `game over`, `depth limit` or `rare moves`",
         },
-        optional={"player_moves": "as in `effects`"},
+        optional={
+            "player_moves": "as in `effects`",
+            "centipawns engine_elo": "with an engine, its value for White, and the same at 64 Elo a pawn",
+            "engine_move engine_san engine_move_centipawns": "its next move, and White's value after it",
+            "loss": "the mover's chance of winning after the engine's choice, less that after this move",
+        },
+    ),
+    Table(
+        "openings",
+        "traps",
+        "with an engine, an unsound move that scores well",
+        ("surprise",),
+        {"refutation refutation_san refutation_games": "the engine's answer, and the games that had it"},
+    ),
+    Table(
+        "openings",
+        "misplayed",
+        "with an engine, a sound move that scores badly",
+        ("surprise",),
+        {
+            "slip_line slip_san": "the same side's later mistake, if any: its line, and the moves to it",
+            "slip_better_san slip_loss slip_games": "the engine's choice there, the loss, and how often",
+        },
+    ),
+    Table(
+        "openings",
+        "engine_scale",
+        "the only one, with an engine",
+        own={
+            "positions moves": "those compared",
+            "share share_lower share_upper": "how much of a difference in `engine_elo` shows in `elo`",
+            "pawn_elo pawn_elo_lower pawn_elo_upper": "the same as Elo for one of the engine's pawns",
+        },
     ),
     Table(
         "pieces",

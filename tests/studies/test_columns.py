@@ -7,6 +7,7 @@ import pytest
 import whatwins
 from tests.made_games import pgn_game, write_pgn
 from tests.one_player import Traits, as_pgn, play
+from tests.planted_traps import planted_study
 from tests.simulated_leagues import LEAGUES, simulate_league
 from tools import write_results
 from tools.columns import SHARED, TABLES
@@ -55,6 +56,7 @@ def results(tmp_path_factory):
         whatwins.momentum(league, **CONTESTS, **groups),
         whatwins.calibration(many, drawn_games="half"),
         whatwins.openings(many, top=2),
+        planted_study(folder),
         whatwins.pieces(many, passed_pawns=True),
         whatwins.worth(many, term="castled", by="rating"),
         whatwins.summary(many, last=10),

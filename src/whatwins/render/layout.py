@@ -63,7 +63,16 @@ class Section:
         commonest = tree.nlargest(MOST_POSITIONS, "games").sort_index()
         values = commonest[["elo", "elo_lower", "elo_upper", "minimax_elo"]].to_numpy().tolist()
         nodes = json_rows(commonest.filter(_TREE_COLUMNS))
-        return [node | _written(*numbers) for node, numbers in zip(nodes, values, strict=True)]
+        nodes = [node | _written(*numbers) for node, numbers in zip(nodes, values, strict=True)]
+        if "engine_elo" in tree:
+            named = {
+                line: word
+                for table, word in (("misplayed", "misplayed"), ("traps", "a trap"))
+                for line in self.study.tables[table]["line"]
+            }
+            for node, elo in zip(nodes, commonest["engine_elo"], strict=True):
+                node |= {"engine": cell_text(elo, "+z,.0f"), "named": named.get(node["line"])}
+        return nodes
 
     @property
     def tree_endings(self) -> dict[str, str]:

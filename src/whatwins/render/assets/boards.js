@@ -78,6 +78,7 @@ const TREE_CELLS = {
   draws: (node) => node.move_draws.toLocaleString("en"),
   elo: (node) => node.elo || (node.interval.endsWith("more") ? "White won all" : "Black won all"),
   interval: (node) => node.interval,
+  engine: (node) => node.engine,
   player: (node) => node.player_moves?.toLocaleString("en") ?? "",
   minimax: (node) => node.minimax,
 };
@@ -108,7 +109,7 @@ function walkTree(figure) {
     const first = row.insertCell();
     first.append(button(path, `${node.san}${node.best ? " ★" : ""}${movesFrom(node).length ? " ›" : ""}`));
     const others = node.games - (node.move_games ?? node.games);
-    const notes = [node.opening !== path.at(-2).opening && node.opening, others > 0 && `+${others.toLocaleString("en")} by other orders`];
+    const notes = [node.named, node.opening !== path.at(-2).opening && node.opening, others > 0 && `+${others.toLocaleString("en")} by other orders`];
     if (notes.some(Boolean)) first.append(element("span", notes.filter(Boolean).join("; "), "note"));
     row.append(...columns.map((text) => element("td", text(node), "number")));
   }
