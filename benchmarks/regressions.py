@@ -13,10 +13,11 @@ STUDIES = ("calibration", "openings", "pieces")
 TOGETHER = """
 import sys
 from whatwins.api.loading import open_selection
+from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.report.study import regressions
 
 with open_selection([sys.argv[1]], {"jobs": 1}) as selection:
-    for outcome in regressions(selection):
+    for outcome in regressions(selection, OpeningSettings()):
         assert not isinstance(outcome, str), outcome
 """
 

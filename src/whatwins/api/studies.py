@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.outputs import check_page_path, check_table_path, publish, table_writer
 from whatwins.api.public import SELECTING, Running, Seeded, SourceName, options_of, public
 from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
+from whatwins.engine.options import engine_option, nodes_option
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.games.opening_names import OpeningNameOptions
 from whatwins.options import flag_of, option, several, switch
@@ -89,6 +90,10 @@ def report(
         MomentumSettings, only=("check", "min_games", "session_gap")
     ),
     for_player: Mapping[str, Any] = options_of(PlayerSettings, only=("timezone",)),
+    engine: str | None = engine_option(
+        None, "for a player's page, where it is auto by default, and for openings"
+    ),
+    nodes: int | None = nodes_option(None, "Nodes a position in the engine's first pass."),
     options: Mapping[str, Any] = options_of(OpeningNameOptions, *SELECTING, ContestOptions),
 ) -> "Result":
     """Run the studies that the games support, print the findings and write one page.
@@ -112,16 +117,17 @@ def report(
     from whatwins.studies.report.study import study
 
     filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
-    asked = MomentumSettings.from_options(for_momentum)
-    timezone = PlayerSettings.from_options(for_player).timezone
+    asked = {**for_momentum, **for_player, "engine": engine, "nodes": nodes}
+    for settings in (MomentumSettings, PlayerSettings):
+        settings.from_options(asked)  # A wrong option is refused before the games are read.
     if open and output is None:
         output = _DEFAULT_PAGE
     check_page_path(output)
     later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
     with compiling_ahead(later, Running.from_options(options).jobs):
         with open_database(sources, options) as database:
-            result = study(database, filters, seed, asked, timezone)
-        command = command_line("report", sources, {**for_momentum, **for_player, **options})
+            result = study(database, filters, seed, asked)
+        command = command_line("report", sources, {**asked, **options})
         result = replace(result, settings={**result.settings, "command": command})
         publish(result, output, open)
     return result

@@ -22,7 +22,7 @@ def engine_option(default: str | None, purpose: str) -> Any:
     )
 
 
-def nodes_option(default: int, help: str) -> Any:
+def nodes_option(default: int | None, help: str) -> Any:
     return option(default, "N", help, limits=_NODES, panel="Engine")
 
 

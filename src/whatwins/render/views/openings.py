@@ -7,6 +7,7 @@ from whatwins.render.charting import columns, intervals, leave_out_sparse
 from whatwins.render.marks import BLUE, GREY, PALETTE, category, mark, noted, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
 from whatwins.render.views import openings_engine, shared
+from whatwins.render.views.openings_engine import galleries as galleries
 from whatwins.render.views.shared import ELO, GAMES, SHARE, WHITE_SCORE
 from whatwins.result import Result
 

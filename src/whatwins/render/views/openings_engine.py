@@ -1,16 +1,18 @@
-"""The opening study's tables and chart that need an engine."""
+"""The opening study's tables, chart and boards that need an engine."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from whatwins.render.boards import Board, Gallery, one_frame
 from whatwins.render.marks import BLUE, GREY, RED, colour, mark, number, plot, reference_lines
 from whatwins.render.view import Chart, Column, TableView, estimate
 from whatwins.render.views.shared import GAMES
-from whatwins.result import Result
-from whatwins.rules.notation import describe_line, read_line
+from whatwins.result import Result, json_rows
+from whatwins.rules.notation import describe_line, numbered_move, read_line
 from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
+from whatwins.text import counted
 
 _MOVE = (Column("line_san", "Line"), Column("played_by", "By"), GAMES)
 _IN_PRACTICE = (
@@ -78,6 +80,24 @@ def charts(result: Result) -> Iterator[Chart]:
         f"The engine's pawn is {ELO_OF_A_PAWN:.0f} Elo."
     )
     yield Chart("engine-and-practice", "Each move by the engine and in practice", spec, note)
+
+
+def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
+    for name in ("traps", "misplayed"):
+        if name in result.tables:
+            boards = [
+                Board(
+                    numbered_move(row["fen"], row["san"]),
+                    one_frame(row["fen"]),
+                    (row["line_san"], f"It scores {row['score']:.0%} in {counted(row['games'], 'game')}."),
+                    as_black=row["colour"] == "black",
+                    played=row["move"] if name == "traps" else None,
+                    better=row["better"] if name == "traps" else row["move"],
+                )
+                for row in json_rows(result.tables[name])
+            ]
+            note = "The dashed red arrow is the trap, and the green one is the engine's choice."
+            yield name, Gallery(boards, note if name == "traps" else "", rows=1)
 
 
 def _moves(result: Result) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.openings.engine_values import EngineValues, engine_elo
-from whatwins.studies.openings.practice import Practice
+from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.surprises import FEWEST_GAMES
 
 ELO_OF_A_PAWN = float(engine_elo(100))

@@ -12,7 +12,7 @@ from whatwins.result import Found
 from whatwins.studies.openings.engine_findings import EngineFindings
 from whatwins.studies.openings.engine_scale import scale_table
 from whatwins.studies.openings.engine_values import MOST_POSITIONS, EngineValues
-from whatwins.studies.openings.practice import Practice
+from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.surprise_tables import surprise_tables
 from whatwins.studies.openings.surprises import find_surprises

@@ -15,7 +15,7 @@ from whatwins.engine.positions import Evaluation, Position
 from whatwins.engine.searching import Engine
 from whatwins.rules.board import line_codes, move_uci
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.studies.openings.practice import Practice
+from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.settings import DEEPER
 from whatwins.studies.shared.regression.rows import Rows
 

@@ -10,9 +10,9 @@ from whatwins.studies.openings import values
 from whatwins.studies.openings.choosers import find_choosers
 from whatwins.studies.openings.engine_study import beside_the_engine
 from whatwins.studies.openings.findings import OpeningFindings
+from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.minimax import solve
 from whatwins.studies.openings.missed_skill import MissedSkill
-from whatwins.studies.openings.practice import Practice
 from whatwins.studies.openings.root import Root, find_root, games_from, reading_from
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.tree_counts import count_tree

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.studies.openings.engine_values import EngineValues, engine_elo
-from whatwins.studies.openings.practice import Practice
+from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.surprises import DOUBTFUL, FEWEST_GAMES, MISPLAYED, TRAP, Claim, Surprises
 from whatwins.studies.shared.regression.fitting import Row
 

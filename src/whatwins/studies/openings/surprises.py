@@ -16,7 +16,7 @@ from whatwins.stats.discoveries import discoveries
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95, Estimate
 from whatwins.studies.openings.engine_values import EngineValues, Verdict
-from whatwins.studies.openings.practice import Practice, Scores
+from whatwins.studies.openings.in_practice import Practice, Scores
 from whatwins.studies.openings.tree_counts import TreeShape
 
 TRAP, MISPLAYED = 1, -1  # the sign of the surprise, for the mover

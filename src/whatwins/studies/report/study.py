@@ -1,8 +1,9 @@
 """Every study that the games support, each variant on its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +19,6 @@ from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.calibration import study as calibration
 from whatwins.studies.calibration.settings import CalibrationSettings
 from whatwins.studies.catalogue import STUDIES, run_study
-from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.openings import study as openings
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.pieces import study as pieces
@@ -36,8 +36,8 @@ _MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies 
 Outcome = Result | str  # a study's result, or why there is none
 
 
-def study(database: Database, filters: Filters, seed: int, asked: MomentumSettings, timezone: str) -> Result:
-    """`asked` holds the momentum study's settings."""
+def study(database: Database, filters: Filters, seed: int, asked: Mapping[str, Any]) -> Result:
+    """`asked` are the options that were given for its studies. Each takes those that it knows."""
     most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
     if database.store.games <= most_held and not database.workers.cluster:
         database.hold()
@@ -49,7 +49,7 @@ def study(database: Database, filters: Filters, seed: int, asked: MomentumSettin
     outcomes: list[Outcome] = []
     for selection in selections:
         with progress("Studies"):
-            outcomes += _studies(selection, asked, timezone, of_owner=selection is main and owner is not None)
+            outcomes += _studies(selection, asked, is_main=selection is main, has_owner=owner is not None)
     origins = {selection.variant: origin_of(selection) for selection in selections}
     sections = [
         with_origin(one, origins[one.settings["variant"]]) for one in outcomes if isinstance(one, Result)
@@ -114,22 +114,19 @@ def _studied_and_skipped(
 
 
 def _studies(
-    selection: Selection, asked: MomentumSettings, timezone: str, *, of_owner: bool
+    selection: Selection, asked: Mapping[str, Any], *, is_main: bool, has_owner: bool
 ) -> Iterator[Outcome]:
     """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
     def run_named(name: str) -> Outcome:
-        settings = (
-            asked if name == "momentum" else STUDIES[name].from_options({"session_gap": asked.session_gap})
-        )
-        return _attempt(name, selection, partial(run_study, name), settings)
+        given = asked if name == "momentum" else {"session_gap": asked.get("session_gap")}
+        return _attempt(name, selection, partial(run_study, name), STUDIES[name].from_options(given))
 
     momentum, has_own_berserk = run_named("momentum"), False
-    if of_owner:
+    if is_main and has_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
-        settings = PlayerSettings(timezone=timezone, session_gap=asked.session_gap)
         fitted = momentum if isinstance(momentum, Result) else None
-        own = _attempt("player", selection, player.study, settings, fitted)
+        own = _attempt("player", selection, player.study, PlayerSettings.from_options(asked), fitted)
         has_own_berserk = _values_berserk(own)
         yield own
         if isinstance(own, Result) and "after_loss" in own.tables:
@@ -139,17 +136,21 @@ def _studies(
     if selection.is_contests:
         yield run_named("calibration")
     else:
-        yield from regressions(selection, has_own_berserk)
+        # An engine that was named need not play the minor variants.
+        engine = {name: asked.get(name) for name in ("engine", "nodes") if is_main}
+        yield from regressions(selection, OpeningSettings.from_options(engine), has_own_berserk)
         yield run_named("mates")
     yield run_named("summary")
 
 
-def regressions(selection: Selection, has_own_berserk: bool = False) -> Iterator[Outcome]:
+def regressions(
+    selection: Selection, of_openings: OpeningSettings, has_own_berserk: bool = False
+) -> Iterator[Outcome]:
     """From one read and one replay, whose rows are freed after the last.
 
     `has_own_berserk` says that the player study has valued the owner's berserk.
     """
-    of_openings, of_pieces = OpeningSettings(), PiecesSettings()
+    of_pieces = PiecesSettings()
     readings = [
         calibration.reading(selection),
         openings.reading(selection, of_openings),
