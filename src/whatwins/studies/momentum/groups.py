@@ -3,19 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from whatwins.errors import NoAnswerError, UsageError, suggestion
-from whatwins.games.conditions import chosen_conditions, date_conditions
-from whatwins.games.filters import Filters
-from whatwins.games.histories import History
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.names.view import rating_pool
-from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Found, FunnelStep
 from whatwins.stats.estimate import Row
@@ -23,9 +17,8 @@ from whatwins.studies.cohort.settings import TITLES
 from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence
+from whatwins.studies.shared.subsets import Subset
 from whatwins.text import counted
-
-HALVES = ("earlier", "later")
 
 _NAMED = 5
 _STANDING = f"""
@@ -83,49 +76,6 @@ class Cohort:
 def _spellings(selection: Selection, player: Player) -> set[str]:
     others = selection.database.names.spellings_of(player.id)
     return {player.name.lower(), f"{player.site}:{player.name}".lower(), *others}
-
-
-@dataclass(frozen=True)
-class Subset:
-    """The selected games that pass further `filters`, or one of the `HALVES` of each player's."""
-
-    label: str
-    filters: Filters | None = None
-
-    @classmethod
-    def described_by(cls, text: str) -> "Subset":
-        text = str(text).strip().lower()
-        if text in HALVES:
-            return cls(text)
-        since, until = text.split("..", 1) if ".." in text else (text, text)
-        for options in (
-            {"speed": text},
-            {"since": since or None, "until": until or None},
-            {"time_control": text},
-        ):
-            # A bare number is a year here, though --time-control would take it.
-            if any(options.values()) and ("+" in text) == ("time_control" in options):
-                with suppress(UsageError):
-                    return cls(text, Filters.from_options(options))
-        raise UsageError(
-            "--compare takes a speed (bullet), a time control (180+0), a period (2021, or 2019..2020-06), "
-            f"earlier or later; not {text!r}.{suggestion(text, [*SPEEDS, *HALVES])}"
-        )
-
-    def of_selection(self, selection: Selection) -> Selection:
-        if self.filters is not None:
-            for condition in (*date_conditions(self.filters), *chosen_conditions(self.filters)):
-                selection = selection.narrow(condition.step, condition.sql)
-        return selection.require_games()
-
-    def of_history(self, history: History) -> History:
-        return history if self.filters is not None else history.selecting(self.in_half(history))
-
-    def in_half(self, history: History) -> np.ndarray:
-        """Whether each row is in this one of the `HALVES` of its player's selected games."""
-        games = np.bincount(history.player[history.selected], minlength=len(history.names))
-        later = history.games_to_end() < games[history.player] // 2
-        return later if self.label == "later" else ~later
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from whatwins.errors import UsageError
 from whatwins.options import Options, option, several, switch
-from whatwins.studies.shared.settings import StudySettings, session_gap_option
+from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
 
 if TYPE_CHECKING:
     from whatwins.stats.hierarchical import Sampling
-    from whatwins.studies.momentum.groups import Cohort, Subset
+    from whatwins.studies.momentum.groups import Cohort
     from whatwins.studies.momentum.models import Model
+    from whatwins.studies.shared.subsets import Subset
 
 MODELS = ("paper", "session", "adjusted", "strict")
 LUCK = "luck"
@@ -49,12 +50,6 @@ def _read_cohort(given: Any) -> "Cohort":
     lines = decode_text(file.read_bytes(), str(file)).splitlines()
     names = (line.strip(' \t\xa0\ufeff",;') for line in lines)
     return Cohort(file.stem, names=tuple(name for name in names if name and not name.startswith("#")))
-
-
-def _read_subset(given: Any) -> "Subset":
-    from whatwins.studies.momentum.groups import Subset
-
-    return given if isinstance(given, Subset) else Subset.described_by(given)
 
 
 @dataclass(frozen=True)
@@ -162,13 +157,8 @@ class MomentumSettings(StudySettings):
         accepts="str | PathLike[str] | Sequence[str | PathLike[str]] | Mapping[str, Sequence[str]]",
         panel=_COMPARE,
     )
-    subsets: tuple["Subset", ...] = option(
-        (),
-        "WHAT",
-        "Games to fit apart: bullet, 180+0, 2019..2020, earlier or later (each player's own half).",
-        read=_read_subset,
-        keyword="compare",
-        panel=_COMPARE,
+    subsets: tuple["Subset", ...] = compare_option(
+        "Games to fit apart: bullet, 180+0, 2019..2020, earlier or later (each player's own half).", _COMPARE
     )
     min_games: int | None = option(
         None,

@@ -1,10 +1,13 @@
 """What every study's settings say of it, and the options that several studies have."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from whatwins.games.sessions import in_seconds
 from whatwins.options import Options, option
+
+if TYPE_CHECKING:
+    from whatwins.studies.shared.subsets import Subset
 
 _SETTLED = {"min_prior_games": 50}
 _NORMAL = {"termination": ("normal",)}
@@ -70,6 +73,16 @@ class RegressionSettings(Options):
         "drop leaves drawn games out of the fits; half counts them as half a point.",
         choices=("drop", "half"),
     )
+
+
+def compare_option(help: str, panel: str | None = None) -> Any:
+    return option((), "WHAT", help, read=_read_subset, keyword="compare", panel=panel)
+
+
+def _read_subset(given: Any) -> "Subset":
+    from whatwins.studies.shared.subsets import Subset
+
+    return given if isinstance(given, Subset) else Subset.described_by(given)
 
 
 def session_gap_option() -> Any:

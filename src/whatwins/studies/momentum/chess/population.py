@@ -29,7 +29,7 @@ from whatwins.studies.momentum.chess import loading
 from whatwins.studies.momentum.chess.loading import Kinds
 from whatwins.studies.momentum.chess.screening import Census, doubtful
 from whatwins.studies.momentum.fit import ApproximateFit
-from whatwins.studies.momentum.groups import Group, Subset
+from whatwins.studies.momentum.groups import Group
 from whatwins.studies.momentum.models import (
     Model,
     check_columns,
@@ -39,6 +39,7 @@ from whatwins.studies.momentum.models import (
     varies,
 )
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.shared.subsets import Subset
 
 # The roles of a column: a term that is reported, one that is only allowed for, and one that a check adds.
 SHARED, CONTROL, CHECK = "shared", "control", "check"
