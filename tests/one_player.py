@@ -10,6 +10,8 @@ from tests.made_games import pgn_game, write_pgn
 from tests.simulated_history import simulated_history
 from whatwins.games.histories import History
 from whatwins.rules.notation import read_line
+from whatwins.studies.player import comparison
+from whatwins.studies.player.groups import Group
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.study import analyse
 
@@ -46,6 +48,8 @@ class Traits:
     stop_after_win: float = 0.19
     warm_up: float = 0
     late_night: float = 0  # the handicap from 20:00 UTC to midnight
+    tilt: float = 0  # the handicap straight after a loss
+    second_clock: float = 0  # the handicap in every other session, which is at 120+0
 
 
 def play(traits, games, seed=0):
@@ -53,12 +57,13 @@ def play(traits, games, seed=0):
     rng = np.random.default_rng(seed)
     names, normal, uniform = list(OPENINGS), rng.normal(size=(games, 4)), rng.random((games, 7))
     rating = strength = 1700.0
-    rows, place, now, opponent = [], 0, 1.6e9, 0
+    rows, place, now, opponent, score, is_second = [], 0, 1.6e9, 0, 1.0, False
     for game in range(games):
         noise, luck = normal[game].tolist(), uniform[game].tolist()
         if not place:
             now += 86_400 * (0.3 + luck[0])
             form, favourites = traits.form * noise[0], rng.integers(6, size=2)
+            is_second = not is_second
         if not place or luck[0] >= traits.rematches:
             opponent, is_white = opponent + 1, luck[1] < 0.5
             opponent_rating, misrating = round(rating + 70 * noise[1]), traits.misrating * noise[2]
@@ -74,12 +79,16 @@ def play(traits, games, seed=0):
         edge = strength + form - opponent_rating - misrating + (15 if is_white else -15)
         edge -= traits.weakness if opening == traits.weak_opening else 0
         edge -= (0 if place else traits.warm_up) + (traits.late_night if now % 86_400 >= 72_000 else 0)
+        edge -= (traits.tilt if place and not score else 0) + traits.second_clock * is_second
         score = 0.5 if luck[4] < 0.04 else float(luck[5] < _chance(edge))
         change = round(11.5 * (score - _chance(rating - opponent_rating)))
-        rows.append((now, is_white, opening, score, rating, opponent_rating, change, f"rival{opponent}"))
+        facts = now, is_white, opening, score, rating, opponent_rating, change, f"rival{opponent}"
+        rows.append((*facts, strength, is_second))
         rating, now = rating + change, now + 130
         place = 0 if luck[6] < (traits.stop_after_win if score else traits.stop_after_loss) else place + 1
-    columns = "seconds is_white opening score rating opponent_rating rating_change opponent"
+    columns = (
+        "seconds is_white opening score rating opponent_rating rating_change opponent strength is_second"
+    )
     table = pd.DataFrame(rows, columns=columns.split())
     return table.assign(
         started_at=pd.to_datetime(table["seconds"].round(), unit="s"), on_time=rng.random(games) < 0.25
@@ -144,8 +153,21 @@ def tables_of(games, timezone="UTC"):
 
 def found_in(games, timezone="UTC"):
     """The study's tables and answers for what `as_history` gave, which a test may have changed since."""
+    history = history_of(games)
+    return analyse(games.assign(plays_on=history.plays_on), history, "standard", timezone)
+
+
+def compared(games, first, *, periods):
+    """What --compare finds in what `as_history` gave, between the games marked `first` and the others."""
+    history, first = history_of(games), np.asarray(first)
+    labels = ("earlier", "later") if periods else ("60+0", "120+0")
+    groups = [Group(label, rows, periods) for label, rows in zip(labels, (first, ~first), strict=True)]
+    return comparison.analyse(games.assign(plays_on=history.plays_on), history, groups)
+
+
+def history_of(games):
     alike = ("opponent", "session", "score", "rating", "opponent_rating", "rating_change", "selected")
-    history = History(
+    return History(
         names=("Ada",),
         player=np.zeros(len(games), int),
         game=np.arange(len(games)),
@@ -153,7 +175,6 @@ def found_in(games, timezone="UTC"):
         pool=pd.factorize(games["pool"])[0],
         **{name: games[name].to_numpy() for name in alike},
     )
-    return analyse(games.assign(plays_on=history.plays_on), history, "standard", timezone)
 
 
 def as_pgn(games, path, **tags):

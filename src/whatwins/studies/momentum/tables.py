@@ -239,24 +239,32 @@ def differences(fits: Mapping[tuple[str, ...], Fit]) -> dict[str, pd.DataFrame]:
     for first, second in combinations(fits, 2):
         if sum(one != other for one, other in zip(first, second, strict=True)) == 1:
             names = {"model": fits[first].model.name, "first": ", ".join(first), "second": ", ".join(second)}
-            rows.append(names | _difference(fits[first], fits[second]))
+            shared, paired = _shared_players(fits[first], fits[second])
+            found = difference(fits[first], fits[second])
+            players = {"paired": paired, "shared_players": shared}
+            rows.append(names | players | found.columns() | {"p_value": found.p_value})
     return {"differences": with_sizes(pd.DataFrame(rows))} if rows else {}
 
 
-def _difference(first: Fit, second: Fit) -> dict[str, float]:
+def _shared_players(first: Fit, second: Fit) -> tuple[int, bool]:
+    """How many, and whether they are most of each group."""
+    shared = len(np.intersect1d(first.names, second.names))
+    return shared, 2 * shared > max(len(first.names), len(second.names))
+
+
+def difference(first: Fit, second: Fit) -> Estimate:
     """Groups of the same players are set against each other within players."""
-    shared, *places = np.intersect1d(first.names, second.names, return_indices=True)
-    paired = 2 * len(shared) > max(len(first.names), len(second.names))
+    shared, paired = _shared_players(first, second)
     if paired:
+        _, *places = np.intersect1d(first.names, second.names, return_indices=True)
         # The mean of these very players' slopes is free of the differences between players.
         slopes = [fit.of_players("beta")[..., own] for fit, own in zip((first, second), places, strict=True)]
         variance = sum(each.mean(axis=-1, dtype=float).var() for each in slopes)
         changes = slopes[1].mean(axis=(0, 1), dtype=float) - slopes[0].mean(axis=(0, 1), dtype=float)
         change = changes.mean()
-        if len(shared) > 1:
-            variance = max(variance, changes.var(ddof=1) / len(shared))
+        if shared > 1:
+            variance = max(variance, changes.var(ddof=1) / shared)
     else:
         change = second.typical("beta").mean() - first.typical("beta").mean()
         variance = second.typical("beta").var() + first.typical("beta").var()
-    found = Estimate.normal(change, np.sqrt(variance)).times(1 / first.model.length)
-    return {"paired": paired, "shared_players": len(shared), **found.columns(), "p_value": found.p_value}
+    return Estimate.normal(change, np.sqrt(variance)).times(1 / first.model.length)

@@ -7,7 +7,7 @@ interval that includes the doubt about how much form there is (regression-adjust
 computation).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -143,21 +143,51 @@ def _streaks(screening: Screening, rng: np.random.Generator) -> Found:
 
 
 def _streak_rows(history: History, streaks: np.ndarray, counted: np.ndarray) -> Iterator[Row]:
-    surprise, clusters = history.surprise, session_clusters(history)
     for streak in np.unique(streaks[counted]).tolist():
-        rows = counted & (streaks == streak)
-        score, excess = history.score[rows].mean(), mean(surprise[rows], clusters[rows])
-        estimate = excess.estimate()
-        yield {
-            "streak": streak,
-            "after": _streak_name(streak),
-            "games": excess.games,
-            "score": score,
-            "expected": score - excess.value,
-            "excess": excess.value,
-            "lower": estimate.lower,
-            "upper": estimate.upper,
-        }
+        record = _against_expectation(history, counted & (streaks == streak))
+        yield {"streak": streak, "after": _streak_name(streak), **record}
+
+
+def _against_expectation(history: History, rows: np.ndarray) -> dict[str, float]:
+    score, excess = history.score[rows].mean(), mean(history.surprise[rows], session_clusters(history)[rows])
+    return {
+        "games": excess.games,
+        "score": score,
+        "expected": score - excess.value,
+        "excess": excess.value,
+        **excess.estimate().bounds(),
+    }
+
+
+def scores_after(screening: Screening, runs: Mapping[str, range], seed: int) -> pd.DataFrame:
+    """For `player`: as the table `streaks`, for each of these `runs` of streaks that has any games.
+
+    `usual` is the score in the middle of the band with no form. Its range comes from the real games, since
+    one who stops after losses plays far fewer of them than a replay. The `new_` columns leave out rematches.
+    """
+    history = screening.history
+    if not (counted := _counted(history)).any():
+        return pd.DataFrame()
+    schedule, clusters = _schedule(history), session_clusters(history)
+    streaks = _tally(schedule, history.score).streaks
+    centres = pd.Series(np.nan, _STREAKS)
+    if not screening.obstacle and (counted & (streaks != 0)).sum() >= FEWEST_GAMES:
+        band = _no_effect_band(schedule, history.score, np.random.default_rng(seed), form=False)
+        centres[:] = band["value"].to_numpy()[: len(_STREAKS)]
+    table = []
+    for name, run in runs.items():
+        if not (rows := counted & np.isin(streaks, run)).any():
+            continue
+        row = _against_expectation(history, rows)
+        # The replays match the mean surprise of all games, so only the distance from that is in doubt.
+        these, every = (mean(history.surprise[some], clusters[some]) for some in (rows, counted))
+        distance = (these - every).estimate() if these.estimate().is_known else Estimate()
+        usual, margin = row["expected"] + centres[streaks[rows]].mean(), distance.upper - distance.value
+        row |= {"usual": usual, "usual_lower": usual - margin, "usual_upper": usual + margin}
+        new = _against_expectation(history, some) if (some := rows & ~history.is_rematch).any() else {}
+        row |= {f"new_{column}": new.get(column, np.nan) for column in ("games", "score", "expected")}
+        table.append({"after": name, **row})
+    return pd.DataFrame(table)
 
 
 def _streak_name(streak: int) -> str:

@@ -264,6 +264,18 @@ def measure_games(games: Games) -> Measured:
     return joined(parts)
 
 
+def compared_fit(history: History, seed: int) -> Fit | None:
+    """The fit by which --compare sets these games against others, by default. None if they cannot bear it."""
+    screened = screening.screen(history)
+    if screened.obstacle:
+        return None
+    try:
+        regression = build_regression(screened.history, Model(_COMPARED[0]))
+    except NoAnswerError:
+        return None
+    return fit(regression, MomentumSettings().sampling(seed))
+
+
 def _of_one_fit(games: Games, fitted: Fit, regression: Regression) -> Iterator[Found]:
     """Its tables and, for the strictest model that is asked for, the further questions."""
     settings, history = games.settings, games.seen_by(fitted.model)

@@ -1,0 +1,172 @@
+"""What the table `comparison` shows, in a player's words."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from whatwins.result import Answer, Figure, sureness_of
+from whatwins.stats.averages import FEWEST_GAMES
+from whatwins.stats.estimate import Row
+from whatwins.studies.player.groups import OTHERS, Group, group_name, where
+from whatwins.studies.shared.time_controls import pool_name
+from whatwins.text import counted, first_few, interval, joined, listed
+
+_MOST_NAMED, _MOST_SAID = 3, 4
+# The share of a period's games that would have to change speed to match another's, beyond which it is said.
+_OTHER_MIX = 0.2
+# What a player cares about most comes first. `high` is the group with the higher value.
+_SENTENCES = {
+    "strength": "You play {pool}{size} Elo better {high} than {low}",
+    "tilt": "Your results come in streaks more {high} than {low}",
+    "plays on after loss": "You play on after {more}% of your losses {high}, and {less}% {low}",
+    "losses on time": "The clock decides {more}% of your losses {high}, and {less}% {low}",
+    "time trouble": "You run short of time first in {more}% of games {high}, and {less}% {low}",
+    "thrown leads": "You fail to win {more}% of your leads {high}, and {less}% {low}",
+    "plays on after win": "You play on after {more}% of your wins {high}, and {less}% {low}",
+    "over expected": "Against your rating, you score {size} percentage points more {high} than {low}",
+}
+
+
+def too_few(groups: Sequence[Group]) -> Answer:
+    detail = joined(*_small_groups(groups), f"A comparison needs two groups of {FEWEST_GAMES} games.")
+    return Answer(_question(groups), "Too few games to compare", detail, 1, "unsure", pinned=True)
+
+
+def answer(table: pd.DataFrame, games: pd.DataFrame, groups: Sequence[Group]) -> Answer:
+    large = [group for group in groups if group.games >= FEWEST_GAMES]
+    shown, tested = _worth_saying(table), table["p_value"].count()
+    if shown:
+        headline, sureness = _sentence(shown[0]), sureness_of(shown[0]["lower"], shown[0]["upper"])
+        sentences = [_range_of_the_first(shown[0]), *(f"{_sentence(row)}." for row in shown[1:_MOST_SAID])]
+    elif tested:
+        headline, sureness = "No clear difference", "unsure"
+        sentences = [f"Each of the {counted(tested, 'difference')} in the table could be chance."]
+    else:
+        headline, sureness, sentences = "Side by side, with no difference measured", "unsure", []
+    in_elo = table[(table["unit"] == "Elo") & table["difference"].notna()]
+    charts = ["comparison", "comparison-elo"] if len(in_elo) else ["comparison"]
+    if shown and shown[0]["unit"] == "Elo":
+        charts.reverse()
+    return Answer(
+        _question(groups),
+        headline,
+        joined(*sentences, _on_strength(table, len(large))),
+        weight=1,
+        sureness=sureness,
+        warning=joined(*_small_groups(groups), _overlaps(large), _other_mix(games, large)),
+        charts=tuple(charts),
+        tables=("comparison", "groups"),
+        figures=tuple(_figure(games, group) for group in large[:_MOST_SAID] if len(large) <= _MOST_SAID),
+        pinned=True,
+    )
+
+
+def _question(groups: Sequence[Group]) -> str:
+    if len(groups) > _MOST_NAMED:
+        return f"How do these {len(groups)} groups of my games compare?"
+    return f"How do {listed([group_name(group.label) for group in groups])} compare?"
+
+
+def _worth_saying(table: pd.DataFrame) -> list[dict]:
+    """The surest clear difference in each measure."""
+    clear = table[table["clear"]].sort_values("p_value", kind="stable").drop_duplicates("measure")
+    rows = {row["measure"]: row for row in clear.to_dict("records")}
+    if "strength" in rows:
+        # Between clocks it says the same again, and between periods only that the rating was catching up.
+        rows.pop("over expected", None)
+    return [rows[name] for name in _SENTENCES if name in rows]
+
+
+def _sentence(row: Row) -> str:
+    low, high = ("first", "second") if row["difference"] > 0 else ("second", "first")
+    return _SENTENCES[row["measure"]].format(
+        size=format(abs(row["difference"]), ".0f" if row["unit"] == "Elo" else ".1f"),
+        pool=f"{pool_name(row['pool'])} " if isinstance(row["pool"], str) else "",
+        high=where(row[high]),
+        low=where(row[low]),
+        more=f"{row[f'{high}_value']:.0f}",
+        less=f"{row[f'{low}_value']:.0f}",
+    )
+
+
+def _range_of_the_first(row: Row) -> str:
+    is_elo = row["unit"] == "Elo"
+    number_format, unit = (".0f", "Elo") if is_elo else (".1f", "percentage points")
+    near, far = sorted([abs(row["lower"]), abs(row["upper"])])
+    size = f"{abs(row['difference']):{number_format}} {unit}"
+    return f"The difference is {size} ({interval(near, far, number_format)})."
+
+
+def _on_strength(table: pd.DataFrame, groups: int) -> str:
+    """What the games leave open on the question that most players ask."""
+    strength = table[table["measure"] == "strength"]
+    if strength.empty:
+        return _on_scales(table)
+    if strength["clear"].any():
+        return ""
+    if groups > 2:
+        return "No difference in your strength shows."
+    row = strength.iloc[0]
+    return (
+        f"No difference in your strength shows: {where(row['second'])} you play {pool_name(row['pool'])} "
+        f"between {-row['lower']:z.0f} Elo worse and {row['upper']:z.0f} better."
+    )
+
+
+def _on_scales(table: pd.DataFrame) -> str:
+    """Where the groups have no scale of ratings in common."""
+    rated = table[table["measure"] == "rating"]
+    ratings = rated[["first_value", "second_value"]]
+    if ratings.notna().all(axis=1).any() or not ratings.notna().any().all():
+        return ""
+    scales = "each speed and site has its own scale, so ratings cannot say where you are stronger."
+    if len(rated) > 2:
+        return scales.capitalize()
+    means = [
+        f"{rating:.0f} in {pool_name(pool)}"
+        for rating, pool in zip(ratings.max(axis=1), rated["pool"], strict=True)
+    ]
+    return f"Your rating averages {listed(means)}, but {scales}"
+
+
+def _figure(games: pd.DataFrame, group: Group) -> Figure:
+    score, expected = games.loc[group.rows, ["score", "expected"]].mean()
+    note = f"scored in {counted(group.games, 'game')}; the ratings expect {expected:.0%}"
+    return Figure(group_name(group.label).capitalize(), f"{score:.0%}", note)
+
+
+def _small_groups(groups: Sequence[Group]) -> Iterator[str]:
+    for group in groups:
+        if not group.games and group.label == OTHERS:
+            yield f"All of the selected games are {where(groups[-1].label)}."
+        elif not group.games and group.label == "earlier":
+            yield "These games have no dates to put them in order."
+        elif not group.games:
+            yield f"None of the selected games is {where(group.label)}."
+            if "+" in group.label:
+                yield "A time control is in seconds, such as 180+2."
+        elif group.games < FEWEST_GAMES:
+            yield f"You have only {counted(group.games, 'game')} {where(group.label)}, too few to compare."
+
+
+def _overlaps(groups: Sequence[Group]) -> str:
+    pairs = [
+        f"{group_name(first.label)} with {group_name(second.label)}"
+        for first, second in combinations(groups, 2)
+        if (first.rows & second.rows).any()
+    ]
+    return f"Groups that share games get no difference: {first_few(pairs)}." if pairs else ""
+
+
+def _other_mix(games: pd.DataFrame, groups: Sequence[Group]) -> str:
+    """More bullet in one year would pass for worse handling of the clock."""
+    mixes = [games["pool"][one.rows].value_counts(normalize=True) for one in groups if one.is_period]
+    if any(
+        one.sub(other, fill_value=0).abs().sum() / 2 > _OTHER_MIX for one, other in combinations(mixes, 2)
+    ):
+        return (
+            "The periods have different mixes of speeds, which bears on every figure but your strength. "
+            "--speed keeps to one."
+        )
+    return ""
