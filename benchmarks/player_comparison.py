@@ -10,13 +10,16 @@ import pandas as pd
 
 from benchmarks.measure import arguments
 from benchmarks.player import RESTLESS
+from tests import simulated_phases
 from tests.one_player import Traits, as_history, compared, history_of, play, play_in
+from tests.simulated_phases import World
 from whatwins.sources.simulation.world import WORLDS
 from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player import streaks
 
 FALSE_AT_MOST, FOUND_AT_LEAST = 0.1, 0.8
-SEEDS = {"comparison": 40, "streaks": 200}
+SEEDS = {"comparison": 40, "phases": 40, "streaks": 200}
+CLOCKED = World(form=70, misrating=75, pace=1)
 STEADY = replace(RESTLESS, drift=0)
 
 
@@ -58,6 +61,14 @@ def finds_later(measure: str, later: Traits, games: int, seed: int) -> bool:
     return measure in set(clear_rows(both, "periods")["measure"])
 
 
+def clear_phases(first: World, second: World, seed: int) -> set[str]:
+    """In 1,000 games of each, among the other differences of a history that has none."""
+    games = as_history(play(STEADY, 200, seed))
+    both = [simulated_phases.play(world, 1000, 2 * seed + side) for side, world in enumerate((first, second))]
+    table = compared(games, ~games["is_second"], periods=False, checkpoints=both).tables["comparison"]
+    return set(table["measure"][table["clear"]])
+
+
 def warns(traits: Traits, games: int, seed: int) -> bool:
     found = streaks.analyse(history_of(as_history(play(traits, games, seed))), Claim.TOO_FEW, seed)
     return bool(found.tables["streaks"]["worse"].any())
@@ -86,6 +97,12 @@ TRIALS = {
         ),
         "tilts by 120 Elo in one half, 4,000": Trial(
             partial(finds_later, "tilt", replace(STEADY, tilt=120), 4000), True
+        ),
+    },
+    "phases": {
+        "alike, with form and clocks": Trial(lambda seed: bool(clear_phases(CLOCKED, CLOCKED, seed))),
+        "one endgame 200 Elo weaker": Trial(
+            lambda seed: "endgame" in clear_phases(CLOCKED, replace(CLOCKED, phases=(0, 0, -200)), seed), True
         ),
     },
     "streaks": {

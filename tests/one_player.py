@@ -157,12 +157,13 @@ def found_in(games, timezone="UTC"):
     return analyse(games.assign(plays_on=history.plays_on), history, "standard", timezone)
 
 
-def compared(games, first, *, periods):
+def compared(games, first, *, periods, checkpoints=()):
     """What --compare finds in what `as_history` gave, between the games marked `first` and the others."""
     history, first = history_of(games), np.asarray(first)
     labels = ("earlier", "later") if periods else ("60+0", "120+0")
     groups = [Group(label, rows, periods) for label, rows in zip(labels, (first, ~first), strict=True)]
-    return comparison.analyse(games.assign(plays_on=history.plays_on), history, groups)
+    by_group = dict(zip(groups, checkpoints, strict=False))
+    return comparison.analyse(games.assign(plays_on=history.plays_on), history, groups, by_group)
 
 
 def history_of(games):

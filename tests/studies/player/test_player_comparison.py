@@ -1,17 +1,26 @@
 """`player --compare`, on simulated games with a known truth."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import whatwins
+from tests import simulated_phases
 from tests.chart_checks import checked_charts
+from tests.engines import scripted_engine
 from tests.one_player import Traits, as_history, as_pgn, compared, play
+from tests.shared_data import SHARED, needs_shared
+from tests.simulated_phases import World
 from whatwins import UsageError
+from whatwins.engine.finding import NoEngine
+from whatwins.engine.searching import open_engine
 from whatwins.render.view import shown_table
-from whatwins.studies.player.groups import where
+from whatwins.studies.player import comparison_phases
+from whatwins.studies.player.groups import Group, where
+from whatwins.studies.player.phase_steps import steps_of
 from whatwins.studies.player.settings import PlayerSettings
 
 pytestmark = pytest.mark.usefixtures("few_draws")
@@ -28,7 +37,7 @@ def test_a_stronger_period_leads_the_answer_with_its_true_size():
         games = play(Traits(form=70, growth=400), 1500, seed)
         found = compared(as_history(games), games.index < 750, periods=True)
         sizes.append(by_measure(found).loc["strength", "difference"])
-        (answer,) = found.answers
+        answer = found.answers[0]
         assert answer.headline.startswith(f"You play bullet {sizes[-1]:.0f} Elo better in your later games")
     assert np.mean(sizes) == pytest.approx(200, abs=33)  # three standard errors
     assert answer.pinned and answer.charts[0] == "comparison-elo"
@@ -60,7 +69,7 @@ def test_speeds_get_their_plain_figures_and_no_difference_in_strength():
         on_time=games["on_time"] & ~second,
     )
     found = compared(games, ~second, periods=False)
-    table, (answer,) = by_measure(found), found.answers
+    table, answer = by_measure(found), found.answers[0]
     assert "strength" not in table.index and "cannot say where you are stronger" in answer.detail
     losses = games.assign(goes_on=games["continues"].shift(-1).astype(float))[games["score"] == 0]
     shares = 100 * losses.groupby("is_second")[["goes_on", "on_time"]].mean()
@@ -77,6 +86,45 @@ def test_a_share_that_is_zero_in_a_few_games_is_no_finding():
     games["on_time"] = (games.index % 16 == 0) & (games.index >= 60)
     row = by_measure(compared(games, games.index < 60, periods=True)).loc["losses on time"]
     assert row["first_value"] == 0 and row["p_value"] > 0.05
+
+
+def with_phases(first, second):
+    games = as_history(play(Traits(), 400))
+    return compared(games, ~games["is_second"], periods=False, checkpoints=[first, second])
+
+
+@pytest.mark.slow
+def test_a_weaker_phase_is_named():
+    usual = simulated_phases.play(World(), 1000, seed=1)
+    weaker = simulated_phases.play(World(phases=(0, 0, -200)), 1000, seed=2)
+    found = with_phases(usual, weaker)
+    table, own = by_measure(found), steps_of(weaker).parts()["endgame"]
+    assert list(table.index[table["clear"]]) == ["endgame"]
+    assert table.loc["endgame", "second_value"] == pytest.approx(own.value)
+    assert re.fullmatch(
+        r"The endgame earns you \d+ Elo more at 1\+0 than at 2\+0",
+        found.answers[0].headline,
+    )
+    by_another = with_phases(usual, replace(weaker, evaluated_by="another engine"))
+    assert np.isnan(by_measure(by_another).loc["endgame", "difference"])
+
+
+@pytest.mark.slow
+@needs_shared
+def test_the_groups_share_one_engine_budget_and_need_an_engine(tmp_path, monkeypatch):
+    monkeypatch.setattr(comparison_phases, "MOST_POSITIONS", 200)
+    played = simulated_phases.played_in(
+        min(SHARED.glob("data/histories/*"), key=lambda file: file.stat().st_size), last=280
+    )
+    place = np.arange(len(played.games))
+    small, large = Group("2020", place >= len(place) - 30, True), Group("2019", place < len(place) - 30, True)
+    arguments = played, place >= 0, [large, small]
+    with open_engine(scripted_engine(tmp_path).path, "standard", 1) as engine:
+        found = comparison_phases.checkpoints_by_group(*arguments, engine, 10)
+        assert 190 <= engine.nodes_asked / 10 <= 200
+    assert len(found[large].games) > len(found[small].games) == 30
+    assert found[large].games["started_at"].max() == played.games["started_at"][large.rows].max()
+    assert not comparison_phases.checkpoints_by_group(*arguments, NoEngine("none"), 10)
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +159,7 @@ def test_empty_tiny_and_overlapping_groups_are_named(file):
     result = whatwins.player(file, compare=["bullet", "rapid", "2020-09-14", "2020", "2021"])
     warning, table = result.answers[0].warning, result.tables["comparison"]
     assert "None of the selected games is in rapid." in warning
-    assert re.search(r"only \d+ games? on 2020-09-14, too few", warning)
+    assert re.search(r"2020-09-14: only \d+ games?, too few", warning)
     assert "share games get no difference: bullet with 2020, bullet with 2021." in warning
     assert set(map(tuple, table.dropna(subset="difference")[["first", "second"]].to_numpy())) == {
         ("2020", "2021")

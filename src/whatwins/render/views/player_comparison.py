@@ -22,7 +22,7 @@ _FORMATS = {
 
 def _values(table: pd.DataFrame, column: str) -> list[str]:
     def text(value: float, measure: str, unit: str) -> str:
-        written = cell_text(value, ",d" if measure == "games" else _FORMATS[unit][0])
+        written = cell_text(value, ",d" if measure.endswith("games") else _FORMATS[unit][0])
         return f"{written}%" if written and unit == "%" else written
 
     return list(map(text, table[column], table["measure"], table["unit"]))
@@ -71,6 +71,7 @@ TABLES = {
         "Between periods it is the change in how well you play, which your rating lags behind. Between "
         "clocks it is set against your rating at the time. A difference in tilt could be one in good and bad "
         f"days. Differences between shares are in percentage points. {_STRETCHED}",
+        terminal_rows=20,
         prepare=_differences,
     ),
     "groups": TableView("The groups side by side", prepare=_side_by_side),
@@ -93,9 +94,9 @@ def charts(result: Result) -> Iterator[Chart]:
     if len(in_elo):
         pairs, difference = _pairs(in_elo), estimate("difference", "Difference", "+z.0f", unit="Elo")
         if pairs.nunique() == 1:
-            title = f"How much better you play: {pairs.iloc[0]}"
+            title = f"The difference: {pairs.iloc[0]}"
             spec = intervals(in_elo, _MEASURE, difference, signed=True)
         else:
-            title = "How much better you play in one group than in another"
+            title = "The differences between the groups"
             spec = intervals(in_elo.assign(groups=pairs), _MEASURE, difference, colour=Column("groups"))
         yield Chart("comparison-elo", title, spec, _STRETCHED, games)

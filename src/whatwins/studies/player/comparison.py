@@ -1,7 +1,8 @@
 """--compare: each measure in each group of games, and its difference between each two groups."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -15,8 +16,10 @@ from whatwins.stats.estimate import Z_95, Estimate, in_points
 from whatwins.studies.momentum import tables as momentum_tables
 from whatwins.studies.momentum.chess.measure import compared_fit
 from whatwins.studies.player import comparison_words, progress
+from whatwins.studies.player.checkpoints import Checkpoints
 from whatwins.studies.player.comparing import Baseline, clusterings_of, reaching_zero, tournament_control
 from whatwins.studies.player.groups import Group
+from whatwins.studies.player.phase_steps import PARTS, steps_of
 from whatwins.studies.player.sessions import stopping_follows_form
 from whatwins.studies.shared.time_controls import pool_name
 
@@ -35,8 +38,14 @@ class Measure:
     pool: str | None = None
 
 
-def analyse(games: pd.DataFrame, history: History, groups: Sequence[Group], seed: int = 0) -> Found:
-    """The games are `load_history`'s."""
+def analyse(
+    games: pd.DataFrame,
+    history: History,
+    groups: Sequence[Group],
+    checkpoints: Mapping[Group, Checkpoints],
+    seed: int = 0,
+) -> Found:
+    """The games are `load_history`'s. The groups that have `checkpoints` get their phases compared."""
     large = [group for group in groups if group.games >= FEWEST_GAMES]
     if len(large) < 2:
         return Found(answers=[comparison_words.too_few(groups)])
@@ -44,11 +53,12 @@ def analyse(games: pd.DataFrame, history: History, groups: Sequence[Group], seed
         Measure("games", "Games", "", {group: Estimate(group.games) for group in large}),
         *_scores(games, large),
         *_strengths(games, large),
+        *_phases(checkpoints),
         _tilt(history, large, seed),
         *_habits(games, large),
     ]
     tables = {"comparison": _differences(measures, large), "groups": _side_by_side(measures)}
-    return Found(tables, answers=[comparison_words.answer(tables["comparison"], games, groups)])
+    return Found(tables, answers=comparison_words.answers(tables["comparison"], games, groups))
 
 
 def _named(measure: Measure) -> dict:
@@ -77,7 +87,7 @@ def _differences(measures: Sequence[Measure], groups: Sequence[Group]) -> pd.Dat
                     {"first": first.label, "second": second.label, **_named(measure)}
                     | dict(zip(("first_value", "second_value"), values, strict=True))
                     | difference.named("difference", prefix="")
-                    | {"p_value": difference.p_value}
+                    | {"p_value": float(difference.p_value)}
                 )
     table = pd.DataFrame(rows)
     tested = table["p_value"].dropna()
@@ -124,9 +134,15 @@ def _mean(
 
 def _scores(games: pd.DataFrame, groups: Sequence[Group]) -> Iterator[Measure]:
     """The plain score follows the opponents, so only what is beyond the ratings' forecast is compared."""
-    for name, label in (("score", "Score"), ("expected", "The ratings expect")):
-        values = {group: Estimate(100 * games[name][group.rows].mean()) for group in groups}
-        yield Measure(name, label, "%", values)
+    score, expected = (
+        {group: Estimate(100 * games[name][group.rows].mean()) for group in groups}
+        for name in ("score", "expected")
+    )
+    # A few long sessions give no interval, but still a score.
+    yield Measure(
+        "score", "Score", "%", score | _mean("score", "Score", games["score"], games, groups).values
+    )
+    yield Measure("expected", "The ratings expect", "%", expected)
     surprise = games["score"] - games["expected"]
     yield _mean("over expected", "Score over expected", surprise, games, groups, "percentage points")
 
@@ -167,9 +183,35 @@ def _with_p_value(covering: Estimate) -> Estimate:
     return replace(covering, p_value=float(Estimate.normal(covering.value, margin / Z_95).p_value))
 
 
+def _phases(checkpoints: Mapping[Group, Checkpoints]) -> Iterator[Measure]:
+    """Each group has its own fits, since a position or a lead on the clock is worth more at some speeds."""
+    if len(checkpoints) < 2:
+        return
+    parts = {group: steps_of(one).parts() for group, one in checkpoints.items()}
+
+    def difference(part: str, first: Group, second: Group) -> Estimate:
+        # Another engine would draw the lines between the phases elsewhere, and so would a missing part.
+        kinds = {(checkpoints[one].evaluated_by, *parts[one]) for one in (first, second) if one in parts}
+        if first not in parts or second not in parts or len(kinds) > 1 or part not in parts[first]:
+            return Estimate()
+        one, other = parts[first][part], parts[second][part]
+        margin = np.hypot(one.upper - one.value, other.upper - other.value)
+        return Estimate.normal(other.value - one.value, margin / Z_95)
+
+    games = {group: Estimate(len(one.games)) for group, one in checkpoints.items()}
+    yield Measure("evaluated games", "Games behind the phases", "", games)
+    for part in PARTS:
+        values = {group: own[part] for group, own in parts.items() if part in own}
+        yield Measure(
+            part, f"{part.capitalize()}, against your rating", "Elo", values, partial(difference, part)
+        )
+
+
 def _tilt(history: History, groups: Sequence[Group], seed: int) -> Measure:
     """The figures of `momentum --compare`."""
-    fits = {group: fit for group in groups if (fit := compared_fit(history.selecting(group.rows), seed))}
+    # A handful of games that follow another would only give the prior back.
+    enough = [group for group in groups if (group.rows & ~history.starts_session).sum() >= FEWEST_GAMES]
+    fits = {group: fit for group in enough if (fit := compared_fit(history.selecting(group.rows), seed))}
 
     def points(log_odds: Estimate) -> Estimate:
         ends = {name: in_points(getattr(log_odds, name)) for name in ("value", "lower", "upper")}

@@ -1,6 +1,7 @@
 """What the table `comparison` shows, in a player's words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -9,15 +10,18 @@ from whatwins.result import Answer, Figure, sureness_of
 from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.stats.estimate import Row
 from whatwins.studies.player.groups import OTHERS, Group, group_name, where
+from whatwins.studies.player.phase_steps import PARTS
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import counted, first_few, interval, joined, listed
 
-_MOST_NAMED, _MOST_SAID = 3, 4
+_MOST_NAMED = 3
+_TO_MEASURE = "That takes two groups with no game in common, each spread over several sessions."
 # The share of a period's games that would have to change speed to match another's, beyond which it is said.
 _OTHER_MIX = 0.2
 # What a player cares about most comes first. `high` is the group with the higher value.
 _SENTENCES = {
     "strength": "You play {pool}{size} Elo better {high} than {low}",
+    **{part: f"The {part} earns you {{size}} Elo more {{high}} than {{low}}" for part in PARTS},
     "tilt": "Your results come in streaks more {high} than {low}",
     "plays on after loss": "You play on after {more}% of your losses {high}, and {less}% {low}",
     "losses on time": "The clock decides {more}% of your losses {high}, and {less}% {low}",
@@ -33,33 +37,54 @@ def too_few(groups: Sequence[Group]) -> Answer:
     return Answer(_question(groups), "Too few games to compare", detail, 1, "unsure", pinned=True)
 
 
-def answer(table: pd.DataFrame, games: pd.DataFrame, groups: Sequence[Group]) -> Answer:
+def answers(table: pd.DataFrame, games: pd.DataFrame, groups: Sequence[Group]) -> list[Answer]:
+    """One to open the page, with the chart that bears it out, and one with all the rest."""
     large = [group for group in groups if group.games >= FEWEST_GAMES]
-    shown, tested = _worth_saying(table), table["p_value"].count()
-    if shown:
-        headline, sureness = _sentence(shown[0]), sureness_of(shown[0]["lower"], shown[0]["upper"])
-        sentences = [_range_of_the_first(shown[0]), *(f"{_sentence(row)}." for row in shown[1:_MOST_SAID])]
-    elif tested:
-        headline, sureness = "No clear difference", "unsure"
-        sentences = [f"Each of the {counted(tested, 'difference')} in the table could be chance."]
-    else:
-        headline, sureness, sentences = "Side by side, with no difference measured", "unsure", []
-    in_elo = table[(table["unit"] == "Elo") & table["difference"].notna()]
-    charts = ["comparison", "comparison-elo"] if len(in_elo) else ["comparison"]
-    if shown and shown[0]["unit"] == "Elo":
-        charts.reverse()
-    return Answer(
+    shown = _worth_saying(table)
+    charts = ["comparison"]
+    if ((table["unit"] == "Elo") & table["difference"].notna()).any():
+        charts.insert(0 if shown and shown[0]["unit"] == "Elo" else 1, "comparison-elo")
+    first = Answer(
         _question(groups),
-        headline,
-        joined(*sentences, _on_strength(table, len(large))),
+        "No clear difference" if table["p_value"].count() else "No difference can be measured",
+        _on_strength(table, len(large)) if table["p_value"].count() else _TO_MEASURE,
         weight=1,
-        sureness=sureness,
+        sureness="unsure",
         warning=joined(*_small_groups(groups), _overlaps(large), _other_mix(games, large)),
-        charts=tuple(charts),
-        tables=("comparison", "groups"),
-        figures=tuple(_figure(games, group) for group in large[:_MOST_SAID] if len(large) <= _MOST_SAID),
+        charts=tuple(charts[:1]),
+        figures=tuple(_figure(games, group) for group in large if len(large) <= _MOST_NAMED and not shown),
         pinned=True,
     )
+    if shown:
+        sentences = [_range(shown[0]), *(f"{_sentence(row)}." for row in shown[1:2])]
+        if any(row["measure"] in PARTS for row in shown[:2]):
+            sentences.append(
+                "The parts are set against your rating, so a gain in one is often a loss in another."
+            )
+        first = replace(
+            first,
+            headline=_sentence(shown[0]),
+            detail=joined(*sentences, first.detail),
+            sureness=sureness_of(shown[0]["lower"], shown[0]["upper"]),
+        )
+    rest = Answer(
+        "How do the groups compare in detail?",
+        _count(table),
+        joined(*(f"{_sentence(row)}." for row in shown[2:]), _on_phases(table)),
+        charts=tuple(charts[1:]),
+        tables=("comparison",) if len(large) == 2 else ("groups", "comparison"),
+        topic="Compared",
+    )
+    return [first, rest]
+
+
+def _count(table: pd.DataFrame) -> str:
+    clear, tested = table["clear"].sum(), table["p_value"].count()
+    if not tested:
+        return "Only side by side"
+    if not clear:
+        return "No difference in the table is clear"
+    return f"{clear} of {counted(tested, 'difference')} {'are' if clear > 1 else 'is'} clear"
 
 
 def _question(groups: Sequence[Group]) -> str:
@@ -75,7 +100,17 @@ def _worth_saying(table: pd.DataFrame) -> list[dict]:
     if "strength" in rows:
         # Between clocks it says the same again, and between periods only that the rating was catching up.
         rows.pop("over expected", None)
-    return [rows[name] for name in _SENTENCES if name in rows]
+    parts = sorted((name for name in PARTS if name in rows), key=lambda name: -abs(rows[name]["difference"]))
+    return [rows[name] for name in dict.fromkeys(["strength", *parts, *_SENTENCES]) if name in rows]
+
+
+def _on_phases(table: pd.DataFrame) -> str:
+    if table["measure"].isin(PARTS).any():
+        return "The parts of the game are from each group's latest games."
+    return (
+        "Comparing the opening, middlegame and endgame takes an engine, or evaluations in every game, and "
+        f"{FEWEST_GAMES} games with moves in each group."
+    )
 
 
 def _sentence(row: Row) -> str:
@@ -90,7 +125,7 @@ def _sentence(row: Row) -> str:
     )
 
 
-def _range_of_the_first(row: Row) -> str:
+def _range(row: Row) -> str:
     is_elo = row["unit"] == "Elo"
     number_format, unit = (".0f", "Elo") if is_elo else (".1f", "percentage points")
     near, far = sorted([abs(row["lower"]), abs(row["upper"])])
@@ -140,14 +175,16 @@ def _small_groups(groups: Sequence[Group]) -> Iterator[str]:
     for group in groups:
         if not group.games and group.label == OTHERS:
             yield f"All of the selected games are {where(groups[-1].label)}."
-        elif not group.games and group.label == "earlier":
+        elif not group.games and group.label == "earlier":  # which has the odd game
             yield "These games have no dates to put them in order."
+            return
         elif not group.games:
             yield f"None of the selected games is {where(group.label)}."
             if "+" in group.label:
                 yield "A time control is in seconds, such as 180+2."
         elif group.games < FEWEST_GAMES:
-            yield f"You have only {counted(group.games, 'game')} {where(group.label)}, too few to compare."
+            name = group_name(group.label).capitalize()
+            yield f"{name}: only {counted(group.games, 'game')}, too few to compare."
 
 
 def _overlaps(groups: Sequence[Group]) -> str:
