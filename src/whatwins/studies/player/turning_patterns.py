@@ -1,0 +1,88 @@
+"""What the turning points share: the phase, time trouble or haste, against the player's other moves."""
+
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from whatwins.rules.phases import PHASES
+from whatwins.rules.stored_games import NO_POSITION
+from whatwins.studies.player.courses import SHORT_OF_TIME
+from whatwins.studies.player.played import PlayedGames
+
+SHORT, AT_ONCE = "short of time", "at once"
+COLUMNS = ("what", "turning_points", "out_of", "share", "same_games", "all_games", "p_value", "clear")
+
+_LEVEL = 0.05
+_FEWEST = 5
+# At once is under a fifth of the time that the clock allows each of 40 moves, but from 1 to 5 seconds.
+_USUAL_MOVES, _HASTE, _HASTE_SECONDS = 40, 0.2, (1, 5)
+# Clocks show whole seconds. A move that gains more than that was given time by the opponent.
+_ROUNDING = 1.001
+
+
+def own_moves(played: PlayedGames) -> pd.DataFrame:
+    """A row for each move of the player's. `SHORT` and `AT_ONCE` are 1 or 0, and NaN without clocks."""
+    plies = played.replayed.plies
+    row = np.repeat(np.arange(len(plies)), plies)
+    ply = np.arange(len(row)) - np.repeat(plies.cumsum() - plies, plies)
+    starts = played.replayed.phase_starts()[row]
+    phase = ((starts != NO_POSITION) & (starts <= ply[:, None])).sum(axis=1)
+    base, increment = (played.stored[name].to_numpy().astype(float)[row] for name in ("base", "increment"))
+    increment[played.games["berserk"].to_numpy()[row]] = 0
+    after = np.full(len(row), np.nan)
+    after[played.clocks.lengths[row] > 0] = played.clocks.floats() / 1000
+    # A side's first move is left out, since Lichess does not time it.
+    left = np.where((ply >= 2) & (base >= 0), np.roll(after, 2), np.nan)
+    used = left + increment - after
+    used = np.where(used >= -_ROUNDING, used.clip(0).round(3), np.nan)
+    hasty = np.clip(_HASTE * (base / _USUAL_MOVES + increment), *_HASTE_SECONDS)
+    moves = {
+        "row": row,
+        "ply": ply,
+        "pool": pd.factorize(played.games["pool"])[0][row],
+        "phase": np.take(PHASES, phase),
+        "seconds_left": left,
+        "seconds_used": used,
+        SHORT: np.where(np.isnan(left), np.nan, left < SHORT_OF_TIME * base),
+        AT_ONCE: np.where(np.isnan(used), np.nan, used < hasty),
+    }
+    return pd.DataFrame(moves)[(ply % 2 == 0) == played.moves_first[row]]
+
+
+def patterns(moves: pd.DataFrame, turning_plies: dict[int, int]) -> pd.DataFrame:
+    """`moves` are `own_moves` in all games of the period, and `turning_plies` are by the games' rows."""
+    turning_ply = moves["row"].map(turning_plies)
+    moves = moves.assign(turned=moves["ply"] == turning_ply, in_same_games=turning_ply.notna())
+    moves = moves[~(moves["ply"] > turning_ply)]  # after it there was nothing left to lose
+    # Moves from memory are quick and safe, and would hide haste later on. So clocks go phase by phase.
+    on_the_clock = [_compared(moves, name, moves[name], ["pool", "phase"]) for name in (SHORT, AT_ONCE)]
+    by_phase = [_compared(moves, name, moves["phase"] == name, ["pool"]) for name in PHASES]
+    table = pd.DataFrame([*on_the_clock, *by_phase])
+    # Three things are tested, and the phases share their third.
+    tests = 3 * np.where(table["what"].isin(PHASES), len(PHASES), 1)
+    table["p_value"] = (table["p_value"] * tests).clip(upper=1)
+    table["clear"] = (table["p_value"] < _LEVEL) & (table["turning_points"] >= _FEWEST)
+    return table.loc[table["out_of"] > 0, list(COLUMNS)].reset_index(drop=True)
+
+
+def _compared(moves: pd.DataFrame, what: str, has_it: pd.Series, alike: list[str]) -> dict[str, object]:
+    """Against the moves that are `alike`, first in the same games and then in all.
+
+    A turning point is the last open move of its game, so within those games whatever comes late would
+    stand out by itself. All games include the mopping up of won ones, and err the other way.
+    """
+    moves = moves.assign(has_it=has_it.astype(float)).dropna(subset="has_it")
+    found = moves.loc[moves["turned"], "has_it"]
+    row: dict[str, object] = {"what": what, "turning_points": int(found.sum()), "out_of": len(found)}
+    p_values = []
+    for name, some in (("same_games", moves[moves["in_same_games"]]), ("all_games", moves)):
+        chances = some.groupby(alike)["has_it"].transform("mean")[some["turned"]]
+        row[name] = chances.mean()
+        p_values.append(_chance_of_at_least(int(found.sum()), chances.to_numpy()))
+    return row | {"share": found.mean(), "p_value": max(p_values)}
+
+
+def _chance_of_at_least(count: int, chances: np.ndarray) -> float:
+    """Among independent events with these chances."""
+    return float(reduce(np.convolve, ([1 - one, one] for one in chances), np.ones(1))[count:].sum())
