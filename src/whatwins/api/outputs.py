@@ -1,14 +1,19 @@
 """Writing a file that the user named, without losing one that is there."""
 
+import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whatwins.api.public import SourceName
+from whatwins.engine.options import NONE
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import expanded, whole_file
+from whatwins.text import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -16,6 +21,8 @@ if TYPE_CHECKING:
     from whatwins.result import Result
 
 _COMPRESSION_BY_ENDING = {".csv": None, ".csv.gz": "gzip", ".csv.zst": "zstd", ".parquet": None}
+_MORE_THAN_A_PRACTICE_FILE = 1 << 20  # bytes
+_NEEDS_AN_ENGINE = "--practice needs an engine to find the better moves."
 
 
 def check_table_path(path: Path, sources: Sequence[SourceName]) -> str:
@@ -86,5 +93,69 @@ def check_page_path(output: str | PathLike[str] | None) -> None:
     path = Path(output)
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The page's name must end in .html, and {path} does not.")
+    _check_folder(path)
+
+
+def _check_folder(path: Path) -> None:
     if path.is_dir() or not path.parent.is_dir():
         raise DataError(f"Cannot write {path}: {'it is a' if path.is_dir() else 'there is no such'} folder.")
+
+
+def check_practice(path: Path, sources: Sequence[SourceName], engine: str) -> None:
+    """Before a long run, not after. `engine` is a value of --engine."""
+    if path.suffix.lower() != ".pgn":
+        raise UsageError(f"The name of the --practice file must end in .pgn, and {path} does not.")
+    if engine == NONE:
+        raise UsageError(f"{_NEEDS_AN_ENGINE} Leave out --engine none.")
+    try:
+        _check_folder(path)
+        refuse_a_source(path, sources)
+        _refuse_another_pgn(path)
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None
+    if not os.access(path.parent, os.W_OK):
+        raise DataError(f"Cannot write {path}: its folder is read-only.")
+
+
+def require_practice_engine(engine: str, variant: str) -> None:
+    from whatwins.engine.finding import NoEngine, find_engine
+
+    if isinstance(found := find_engine(engine, variant), NoEngine):
+        raise DataError(f"{_NEEDS_AN_ENGINE} {found.reason}")
+
+
+def _refuse_another_pgn(path: Path) -> None:
+    """Games have the same ending, so only a practice file that nobody has touched is replaced."""
+    from whatwins.render.practice import is_as_we_wrote_it
+
+    if not path.exists():
+        return
+    if path.is_file() and path.stat().st_size < _MORE_THAN_A_PRACTICE_FILE:
+        content = path.read_bytes()
+        if not content or is_as_we_wrote_it(content):
+            return
+    raise UsageError(
+        f"{path} is there already, and is not a practice file as whatwins wrote it. "
+        "Write to another file, or delete that one."
+    )
+
+
+def write_practice(result: "Result", path: Path, variant: str) -> "Result":
+    """Returns the result, with a warning if there is nothing to write."""
+    from whatwins.render.practice import MOST_CHAPTERS, as_pgn, chapters_of
+
+    chapters = chapters_of(result)
+    if not chapters:
+        warning = (
+            f"There is nothing to practise, so {path.name} was not written: the engine found no repeated "
+            "mistake, and no move on which a recent game turned."
+        )
+        return replace(result, warnings=[*result.warnings, warning])
+    kept = chapters[:MOST_CHAPTERS]
+    with replacing(path) as draft:
+        _refuse_another_pgn(path)  # One may have come during the run.
+        draft.write_bytes(as_pgn(kept, result.tables["overview"]["player"].iloc[0], variant))
+    more = f" A Lichess study holds no more, so the last {len(chapters) - len(kept)} are left out."
+    wrote = f"Wrote {counted(len(kept), 'position')} to practise to {path}."
+    logging.getLogger("whatwins").info("%s", wrote + more if len(chapters) > len(kept) else wrote)
+    return result

@@ -7,7 +7,15 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.outputs import check_page_path, check_table_path, publish, table_writer
+from whatwins.api.outputs import (
+    check_page_path,
+    check_practice,
+    check_table_path,
+    publish,
+    require_practice_engine,
+    table_writer,
+    write_practice,
+)
 from whatwins.api.public import SELECTING, Running, Seeded, SourceName, options_of, public
 from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.games.filters import AliasOptions, Filters
@@ -45,6 +53,9 @@ def study_function(name: str) -> Callable[..., "Result"]:
         rows_file = getattr(settings, "fitted_rows", None)  # True asks for the rows, but for no file
         if isinstance(rows_file, str | PathLike):
             check_table_path(Path(rows_file), sources)
+        practice = getattr(settings, "practice", None)
+        if practice is not None:
+            check_practice(Path(practice), sources, settings.engine)
         settings, options = _with_chess_covariates(settings, options)
         headers_only = not (settings.needs_moves or options.get("min_plies"))
         with (
@@ -56,7 +67,11 @@ def study_function(name: str) -> Callable[..., "Result"]:
                 contests=settings.takes_contests,
             ) as selection,
         ):
+            if practice is not None:
+                require_practice_engine(settings.engine, selection.variant)
             result = with_origin(run_study(name, selection, settings), origin_of(selection))
+            if practice is not None:
+                result = write_practice(result, Path(practice), selection.variant)
         if isinstance(rows_file, str | PathLike) and result.fitted_rows is not None:
             rows = pa.Table.from_pandas(result.fitted_rows, preserve_index=False)
             with table_writer(Path(rows_file)) as write:
