@@ -8,6 +8,7 @@ from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView, counted_games, estimate
 from whatwins.render.views import player_phases
 from whatwins.render.views.player_boards import galleries as galleries
+from whatwins.render.views import player_comparison, player_streaks
 from whatwins.render.views.shared import DATE, RATING, SHARE
 from whatwins.result import Result
 from whatwins.studies.momentum.verdict import Claim
@@ -163,6 +164,8 @@ TABLES = {
         "and also moves when you meet stronger or weaker opponents.",
     ),
     "verdict": TableView("The verdict on tilt", on_page=False),
+    **player_streaks.TABLES,
+    **player_comparison.TABLES,
 }
 
 
@@ -173,6 +176,8 @@ def charts(result: Result) -> Iterator[Chart]:
         return replace(chart, games=counted_games(result, int(games)))
 
     yield from player_phases.charts(result)
+    yield from player_comparison.charts(result)
+    yield from player_streaks.charts(result)
     if "ratings" in tables:
         shown = tables["pools"].head(_MOST_POOLS_SHOWN)
         yield resting_on(shown["games"].sum(), _ratings(tables["ratings"], tables["pools"]))

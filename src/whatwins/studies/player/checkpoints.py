@@ -43,8 +43,10 @@ class Checkpoints:
     are_chosen: bool = False
 
 
-def checkpoints_of(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Checkpoints:
-    """`played.games` must say which are `provisional`. An engine is asked about MOST_POSITIONS at most."""
+def checkpoints_of(
+    played: PlayedGames, engine: Engine | NoEngine, nodes: int, most_positions: int = MOST_POSITIONS
+) -> Checkpoints:
+    """`played.games` must say which are `provisional`. An engine is asked about `most_positions` at most."""
     games, plies = played.games, _plies(played)
     gap = (games["rating"] - games["opponent_rating"]).to_numpy(float)
     # Nothing can be expected from a provisional rating, or from a set-up position.
@@ -60,7 +62,7 @@ def checkpoints_of(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -
         are_chosen = not is_complete or share_after_holes(games) > _MOST_HOLES
     else:
         rows = played.latest_first[usable[played.latest_first]]
-        rows = np.sort(rows[(plies[rows] != NO_POSITION).sum(axis=1).cumsum() <= MOST_POSITIONS])
+        rows = np.sort(rows[(plies[rows] != NO_POSITION).sum(axis=1).cumsum() <= most_positions])
         centipawns = _searched(played, rows, plies[rows], engine, nodes)
         evaluated_by, are_latest = f"{engine.name}, {nodes:,} nodes", len(rows) < usable.sum()
     table = games[_KEPT].assign(

@@ -120,7 +120,7 @@ def _compare(pool: str, games: pd.DataFrame, stops_on_form: bool) -> dict | None
         later, periods = (age < age.median()).to_numpy(), "halves"
     if min(later.sum(), (~later).sum()) < _FEWEST_IN_A_HALF:
         return None
-    effect = _change(games, later, stops_on_form)
+    effect = change(games, later, stops_on_form)
     if not effect.is_known:
         return None
     return {
@@ -137,7 +137,7 @@ def _compare(pool: str, games: pd.DataFrame, stops_on_form: bool) -> dict | None
     }
 
 
-def _change(games: pd.DataFrame, later: np.ndarray, stops_on_form: bool) -> Estimate:
+def change(games: pd.DataFrame, later: np.ndarray, stops_on_form: bool) -> Estimate:
     """The player's own rating follows their strength, so it is the opponents' that measure it.
 
     Rating gaps often count for less than they should, so easier opponents would pass for a worse player.

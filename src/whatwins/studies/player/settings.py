@@ -1,10 +1,14 @@
 from dataclasses import dataclass
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from whatwins.engine.options import AUTO, engine_option, nodes_option
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import option, switch
-from whatwins.studies.shared.settings import StudySettings, session_gap_option
+from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
+
+if TYPE_CHECKING:
+    from whatwins.studies.shared.subsets import Subset
 
 DEFAULT_PAGE = "whatwins-player.html"
 USUAL_NODES = 2000
@@ -50,6 +54,10 @@ class PlayerSettings(StudySettings):
     open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
     timezone: str = option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
     session_gap: float | str | None = session_gap_option()
+    subsets: tuple["Subset", ...] = compare_option(
+        "Games to set side by side: bullet, 180+0, 2019..2020, earlier or later. One alone is set against "
+        "the rest."
+    )
     engine: str = engine_option(AUTO, "that finds where your points go, and your mistakes")
     nodes: int = nodes_option(
         USUAL_NODES, "Nodes a position in the engine's first pass. Its time grows in step with this."
