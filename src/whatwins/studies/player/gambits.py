@@ -1,0 +1,66 @@
+"""Whether a move that an engine dislikes is a gambit that serves the player well, and so their choice."""
+
+import re
+
+import numpy as np
+
+from whatwins.games.opening_names import opening_words
+from whatwins.rules.stored_games import StoredGames
+from whatwins.studies.player.comparing import record
+from whatwins.studies.player.courses import VARIANTS_WITH_USUAL_MATERIAL, material_balance
+from whatwins.studies.player.repeated_moves import RepeatedMove
+
+_LARGEST_LOSS = 0.2  # beyond this it is a blunder, whatever its name
+_FEWEST_GAMES = 4
+_SHORTFALL = 0.03  # of the expected score, which leaves out that Black scores less
+_TAKEN_IN = 0.25  # of the games
+# Without a name, only a pawn counts that is offered early, often, and whenever there is the chance.
+_UNNAMED_PLIES, _UNNAMED_GAMES, _USUALLY = 10, 10, 0.75
+_DECLINED = "gambit (?:complex )?(?:declined|refused)"
+
+
+def is_gambit(move: RepeatedMove, loss: float) -> bool:
+    games, count = move.played.games, len(move.rows)
+    if (
+        move.played.variant not in VARIANTS_WITH_USUAL_MATERIAL
+        or loss > _LARGEST_LOSS
+        or count < _FEWEST_GAMES
+    ):
+        return False
+    results = record(games, move.rows)
+    if results["score"] < np.nan_to_num(results["expected"], nan=0.5) - _SHORTFALL:
+        return False
+    behind = _material_given(move)
+    if np.mean(behind > 0) < _TAKEN_IN:
+        return False
+    is_usual = count >= _USUALLY * move.reached
+    if 2 * games["opening"].iloc[move.rows].count() < count:
+        is_early = np.median(move.plies) < _UNNAMED_PLIES
+        return bool(is_usual and is_early and count >= _UNNAMED_GAMES and np.median(behind[behind > 0]) == 1)
+    # A piece's move that now and then leaves a pawn to be taken is a premove, though it may have a name.
+    is_pawn_move = move.described([move.move]).san[0][0].islower()
+    return (is_usual or is_pawn_move) and _makes_a_named_gambit(move)
+
+
+def _material_given(move: RepeatedMove) -> np.ndarray:
+    """How many pawns the player stays behind for their next two moves; 0 in a game where they were ahead."""
+    games = StoredGames(move.played.variant, move.played.stored.take(move.rows))
+    plies = np.minimum(move.plies[:, None] + [0, 3, 5], games.plies[:, None])
+    before, *later = move.side * material_balance(games, plies)
+    return np.where(before > 0, 0, -np.max(later, axis=0))
+
+
+def _makes_a_named_gambit(move: RepeatedMove) -> bool:
+    """Most games with the move have a gambit's name, and most games with that name have the move.
+
+    A game has one name throughout, so a later slip within a gambit meets only the first condition.
+    """
+    games = move.played.games
+    of_colour = games["opening"][move.played.side == move.side].dropna()
+    words = of_colour.map({name: opening_words(name) for name in of_colour.unique()})
+    own = words[words.index.isin(move.rows)]
+    if own.str.contains(_DECLINED).all():
+        return False  # by the player
+    gambits = {name[: found.end()] for name in own.unique() for found in re.finditer("gambit", name)}
+    its = [one for one in gambits if 2 * own.str.startswith(one).sum() >= words.str.startswith(one).sum()]
+    return bool(2 * own.str.startswith(tuple(its)).sum() >= len(own))

@@ -1,0 +1,169 @@
+"""Which of a player's repeated moves are bad: by an engine, or else by the games' own evaluations."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from whatwins.engine.judging import AT_THE_START, INACCURACY, LEAST_LOSS, MISTAKE, winning_chance
+from whatwins.engine.searching import Engine
+from whatwins.studies.player.played import PlayedGames
+from whatwins.studies.player.repeated_moves import RepeatedMove, repeated_moves
+
+# A margin above Lichess's inaccuracy, since a move that only just passes often does so by the search's luck.
+LEAST_CONFIRMED_LOSS = 0.065
+# For each pass: how many moves it takes, its nodes as a multiple of --nodes, and the loss that passes it.
+# At two searches a move, and one more for the finalists, that is at most 5,470 times --nodes.
+_PASSES = ((1_100, 1, 0.04), (70, 8, 0.05), (17, 50, LEAST_CONFIRMED_LOSS))
+_FINALISTS = 9
+_SAME_CHANCE_WITHIN_PLIES = 4
+_TASK = "Repeated mistakes"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """The player's chances with the better move and with their own, and the moves expected in each case.
+
+    `better_line` starts with the better move, and `refutation` with the answer to the player's.
+    """
+
+    repeated: RepeatedMove
+    chance_before: float
+    chance_after: float
+    better_line: tuple[int, ...] = ()
+    refutation: tuple[int, ...] = ()
+
+    @property
+    def loss(self) -> float:
+        return self.chance_before - self.chance_after
+
+    @property
+    def cost(self) -> float:
+        return self.loss * self.repeated.weight
+
+
+def by_engine(played: PlayedGames, moves: pd.DataFrame, engine: Engine, nodes: int) -> list[Mistake]:
+    """Among `own_moves`, costliest first. Each pass searches fewer moves more deeply."""
+    candidates: Iterable[RepeatedMove] = (
+        one for one in repeated_moves(played, moves) if len(one.line.legal_moves) > 1
+    )
+    for most, depth, least_loss in _PASSES:
+        searched = _searched(list(islice(candidates, most)), engine, depth * nodes)
+        suspects = [one for one in searched if one.loss >= least_loss]
+        # A small loss is likelier to vanish in the next pass, so the loss counts twice.
+        candidates = [one.repeated for one in sorted(suspects, key=lambda one: -one.cost * one.loss)]
+    finalists = _with_better_move_tried(_each_error_once(suspects)[:_FINALISTS], engine, depth * nodes)
+    return _costliest_first(one for one in finalists if one.loss >= LEAST_CONFIRMED_LOSS)
+
+
+def _searched(moves: Sequence[RepeatedMove], engine: Engine, nodes: int) -> list[Mistake]:
+    """Those that are not the engine's own choice. The loss is NaN where it cannot be asked."""
+    befores = engine.evaluate([one.position for one in moves], nodes, _TASK)
+    doubted = [(one, before) for one, before in zip(moves, befores, strict=True) if before.best != one.move]
+    afters = engine.evaluate([one.position.after(one.move) for one, _ in doubted], nodes, _TASK)
+    return [
+        Mistake(one, _chance(one, before.centipawns), _chance(one, after.centipawns), before.line, after.line)
+        for (one, before), after in zip(doubted, afters, strict=True)
+        if before.line
+    ]
+
+
+def _with_better_move_tried(mistakes: Sequence[Mistake], engine: Engine, nodes: int) -> list[Mistake]:
+    """A search tends to favour the side to move, which makes every move look like a loss.
+
+    So the position after the better move is searched too, and the lower of its two values is kept.
+    """
+    positions = [one.repeated.position.after(one.better_line[0]) for one in mistakes]
+    return [
+        replace(
+            one,
+            chance_before=min(one.chance_before, _chance(one.repeated, after.centipawns)),
+            better_line=(one.better_line[0], *after.line),
+        )
+        for one, after in zip(mistakes, engine.evaluate(positions, nodes, _TASK), strict=True)
+    ]
+
+
+def _chance(move: RepeatedMove, centipawns: float) -> float:
+    return float(winning_chance(move.side * centipawns))
+
+
+def by_own_evaluations(played: PlayedGames, moves: pd.DataFrame) -> list[Mistake]:
+    """Among `own_moves`, costliest first. The better move, if any, is a sound one of the player's own."""
+    judged = _judged(played, moves)
+    # Nothing confirms these, so they must lose more.
+    bad = judged[judged["loss"] >= LEAST_LOSS[MISTAKE]].set_index(["key", "move"])
+    sound = judged[judged["loss"] < LEAST_LOSS[INACCURACY]].drop_duplicates("key").set_index("key")["move"]
+    mistakes = [
+        Mistake(
+            one,
+            *bad.loc[(one.key, one.move), ["before", "after"]],
+            better_line=(int(sound[one.key]),) if one.key in sound else (),
+        )
+        for one in repeated_moves(played, moves[moves["key"].isin(bad.index.unique("key"))])
+        if (one.key, one.move) in bad.index
+    ]
+    return _each_error_once(mistakes)
+
+
+def _judged(played: PlayedGames, moves: pd.DataFrame) -> pd.DataFrame:
+    """A row for each move that has evaluations, the best first, from the game with its median `loss`.
+
+    Both of a row's chances are from one game, so that they are from one engine.
+    """
+    rows, plies = moves["row"].to_numpy(), moves["ply"].to_numpy()
+    readings = played.evaluations
+    values, starts, lengths = (
+        np.append(readings.floats(), np.nan),
+        readings.offsets[rows],
+        readings.lengths[rows],
+    )
+    before, after = (
+        np.where((at >= 0) & (at < lengths), values.take(starts + at, mode="clip"), np.nan)
+        for at in (plies - 1, plies)
+    )
+    if played.variant == "standard":
+        before[(plies == 0) & played.stored["start_fen"].is_null().to_numpy()[rows]] = AT_THE_START
+    before, after = (winning_chance(played.side[rows] * centipawns) for centipawns in (before, after))
+    judged = moves.assign(before=before, after=after, loss=before - after).dropna()
+    judged = judged.sort_values("loss", kind="stable")
+    by_move = judged.groupby(["key", "move"])["loss"]
+    return judged[by_move.cumcount() == (by_move.transform("size") - 1) // 2]
+
+
+def _costliest_first(mistakes: Iterable[Mistake]) -> list[Mistake]:
+    return sorted(mistakes, key=lambda one: -one.cost)
+
+
+def _each_error_once(mistakes: Iterable[Mistake]) -> list[Mistake]:
+    kept: list[Mistake] = []
+    for mistake in _costliest_first(mistakes):
+        if not any(_is_same_error(mistake, other) for other in kept):
+            kept.append(mistake)
+    return kept
+
+
+def _is_same_error(one: Mistake, other: Mistake) -> bool:
+    if one.repeated.key == other.repeated.key:
+        return True
+    if one.repeated.side != other.repeated.side:
+        return False
+    # The same move in two like positions, with the same remedy and the same punishment.
+    ideas = [(each.repeated.move, each.better_line[:1], each.refutation[:1]) for each in (one, other)]
+    if ideas[0] == ideas[1] and one.refutation:
+        return True
+    gap = one.repeated.plies_after(other.repeated)
+    if gap is None or abs(gap) > _SAME_CHANCE_WITHIN_PLIES:
+        return False
+    # In the same games, a chance that is missed again or a threat that is overlooked again.
+    if not one.refutation:
+        earlier, later = (other, one) if gap > 0 else (one, other)
+        return later.chance_before - earlier.chance_after >= earlier.loss / 2
+    return _same_square(one.better_line, other.better_line) or _same_square(one.refutation, other.refutation)
+
+
+def _same_square(line: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether both start with a move to one square."""
+    return bool(line and other) and line[0] >> 6 & 63 == other[0] >> 6 & 63
