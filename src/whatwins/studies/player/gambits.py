@@ -30,24 +30,23 @@ def is_gambit(move: RepeatedMove, loss: float) -> bool:
     results = record(games, move.rows)
     if results["score"] < np.nan_to_num(results["expected"], nan=0.5) - _SHORTFALL:
         return False
-    behind = _material_given(move)
-    if np.mean(behind > 0) < _TAKEN_IN:
-        return False
+    behind, is_taken = _material_given(move)
     is_usual = count >= _USUALLY * move.reached
     if 2 * games["opening"].iloc[move.rows].count() < count:
-        is_early = np.median(move.plies) < _UNNAMED_PLIES
-        return bool(is_usual and is_early and count >= _UNNAMED_GAMES and np.median(behind[behind > 0]) == 1)
+        is_habit = is_usual and count >= _UNNAMED_GAMES and np.median(move.plies) < _UNNAMED_PLIES
+        return bool(is_habit and np.mean(is_taken & (behind == 1)) >= _TAKEN_IN)
     # A piece's move that now and then leaves a pawn to be taken is a premove, though it may have a name.
-    is_pawn_move = move.described([move.move]).san[0][0].islower()
-    return (is_usual or is_pawn_move) and _makes_a_named_gambit(move)
+    is_meant = is_usual or move.described([move.move]).san[0][0].islower()
+    return bool(is_meant and np.mean(behind > 0) >= _TAKEN_IN and _makes_a_named_gambit(move))
 
 
-def _material_given(move: RepeatedMove) -> np.ndarray:
-    """How many pawns the player stays behind for their next two moves; 0 in a game where they were ahead."""
+def _material_given(move: RepeatedMove) -> tuple[np.ndarray, np.ndarray]:
+    """In each game: by how many pawns the player stays behind for their next two moves, unless they were
+    ahead; and whether the reply took something."""
     games = StoredGames(move.played.variant, move.played.stored.take(move.rows))
-    plies = np.minimum(move.plies[:, None] + [0, 3, 5], games.plies[:, None])
-    before, *later = move.side * material_balance(games, plies)
-    return np.where(before > 0, 0, -np.max(later, axis=0))
+    plies = np.minimum(move.plies[:, None] + [0, 1, 2, 3, 5], games.plies[:, None])
+    before, after, after_reply, *later = move.side * material_balance(games, plies)
+    return np.where(before > 0, 0, -np.max(later, axis=0)), after_reply < after
 
 
 def _makes_a_named_gambit(move: RepeatedMove) -> bool:

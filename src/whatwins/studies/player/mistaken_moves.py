@@ -1,8 +1,9 @@
 """Which of a player's repeated moves are bad: by an engine, or else by the games' own evaluations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,19 @@ from whatwins.engine.searching import Engine
 from whatwins.studies.player.played import PlayedGames
 from whatwins.studies.player.repeated_moves import RepeatedMove, repeated_moves
 
+
+class _Pass(NamedTuple):
+    moves: int
+    depth: int  # its nodes, as a multiple of --nodes
+    least_loss: float
+
+
 # A margin above Lichess's inaccuracy, since a move that only just passes often does so by the search's luck.
-LEAST_CONFIRMED_LOSS = 0.065
-# For each pass: how many moves it takes, its nodes as a multiple of --nodes, and the loss that passes it.
-# At two searches a move, and one more for the finalists, that is at most 5,470 times --nodes.
-_PASSES = ((1_100, 1, 0.04), (70, 8, 0.05), (17, 50, LEAST_CONFIRMED_LOSS))
+_LEAST_CONFIRMED_LOSS = 0.065
+# At two searches a move, and a third for the finalists, these come to at most 5,470 times --nodes.
+_FIRST, _SECOND, _LAST = _Pass(1_100, 1, 0.04), _Pass(70, 8, 0.05), _Pass(17, 50, _LEAST_CONFIRMED_LOSS)
 _FINALISTS = 9
+_MOST_FAULTED = 30
 _SAME_CHANCE_WITHIN_PLIES = 4
 _TASK = "Repeated mistakes"
 
@@ -46,28 +54,42 @@ class Mistake:
 
 def by_engine(played: PlayedGames, moves: pd.DataFrame, engine: Engine, nodes: int) -> list[Mistake]:
     """Among `own_moves`, costliest first. Each pass searches fewer moves more deeply."""
-    candidates: Iterable[RepeatedMove] = (
-        one for one in repeated_moves(played, moves) if len(one.line.legal_moves) > 1
-    )
-    for most, depth, least_loss in _PASSES:
-        searched = _searched(list(islice(candidates, most)), engine, depth * nodes)
-        suspects = [one for one in searched if one.loss >= least_loss]
-        # A small loss is likelier to vanish in the next pass, so the loss counts twice.
-        candidates = [one.repeated for one in sorted(suspects, key=lambda one: -one.cost * one.loss)]
-    finalists = _with_better_move_tried(_each_error_once(suspects)[:_FINALISTS], engine, depth * nodes)
-    return _costliest_first(one for one in finalists if one.loss >= LEAST_CONFIRMED_LOSS)
+    suspects = _suspects(_likeliest_first(played, moves), _FIRST, engine, nodes)
+    suspects = _suspects((one.repeated for one in suspects), _SECOND, engine, nodes)
+    distinct = _each_error_once(suspects)
+    suspects.sort(key=lambda one: one not in distinct)  # so that one error does not take every place
+    suspects = _suspects((one.repeated for one in suspects), _LAST, engine, nodes)
+    finalists = _with_better_move_tried(_each_error_once(suspects)[:_FINALISTS], engine, _LAST.depth * nodes)
+    return _costliest_first(one for one in finalists if one.loss >= _LEAST_CONFIRMED_LOSS)
 
 
-def _searched(moves: Sequence[RepeatedMove], engine: Engine, nodes: int) -> list[Mistake]:
-    """Those that are not the engine's own choice. The loss is NaN where it cannot be asked."""
+def _likeliest_first(played: PlayedGames, moves: pd.DataFrame) -> Iterator[RepeatedMove]:
+    """A few that the games' own evaluations fault, however rare; then the commonest that were not forced."""
+    faulted = [one.repeated for one in by_own_evaluations(played, moves)[:_MOST_FAULTED]]
+    yield from faulted
+    seen = {(one.key, one.move) for one in faulted}
+    for one in repeated_moves(played, moves):
+        if (one.key, one.move) not in seen and len(one.line.legal_moves) > 1:
+            yield one
+
+
+def _suspects(candidates: Iterable[RepeatedMove], stage: _Pass, engine: Engine, nodes: int) -> list[Mistake]:
+    """Of the first candidates, those that lose enough, in the order in which they deserve another look."""
+    moves, nodes = list(islice(candidates, stage.moves)), stage.depth * nodes
     befores = engine.evaluate([one.position for one in moves], nodes, _TASK)
-    doubted = [(one, before) for one, before in zip(moves, befores, strict=True) if before.best != one.move]
+    doubted = [
+        (one, before)
+        for one, before in zip(moves, befores, strict=True)
+        if before.best not in (None, one.move)
+    ]
     afters = engine.evaluate([one.position.after(one.move) for one, _ in doubted], nodes, _TASK)
-    return [
+    searched = [
         Mistake(one, _chance(one, before.centipawns), _chance(one, after.centipawns), before.line, after.line)
         for (one, before), after in zip(doubted, afters, strict=True)
-        if before.line
     ]
+    suspects = [one for one in searched if one.loss >= stage.least_loss]
+    # A small loss is the likelier to vanish in a deeper search, so the loss counts twice.
+    return sorted(suspects, key=lambda one: -one.cost * one.loss)
 
 
 def _with_better_move_tried(mistakes: Sequence[Mistake], engine: Engine, nodes: int) -> list[Mistake]:
@@ -99,7 +121,8 @@ def by_own_evaluations(played: PlayedGames, moves: pd.DataFrame) -> list[Mistake
     mistakes = [
         Mistake(
             one,
-            *bad.loc[(one.key, one.move), ["before", "after"]],
+            bad["before"][one.key, one.move],
+            bad["after"][one.key, one.move],
             better_line=(int(sound[one.key]),) if one.key in sound else (),
         )
         for one in repeated_moves(played, moves[moves["key"].isin(bad.index.unique("key"))])
