@@ -101,8 +101,8 @@ TRIALS = {
     },
     "phases": {
         "alike, with form and clocks": Trial(lambda seed: bool(clear_phases(CLOCKED, CLOCKED, seed))),
-        "one endgame 200 Elo weaker": Trial(
-            lambda seed: "endgame" in clear_phases(CLOCKED, replace(CLOCKED, phases=(0, 0, -200)), seed), True
+        "one endgame 150 Elo weaker": Trial(
+            lambda seed: "endgame" in clear_phases(CLOCKED, replace(CLOCKED, phases=(0, 0, -150)), seed), True
         ),
     },
     "streaks": {

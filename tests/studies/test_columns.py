@@ -42,6 +42,8 @@ def results(tmp_path_factory):
     whatwins.simulate(own, games=600, players=1, shape="histories", variant="atomic")
     leaking = as_pgn(play(Traits(weak_opening="Scandinavian Defense"), 3000), folder / "leaking.pgn")
     evaluated = [pgn_game(number, "ann", f"r{number}", moves="1. e4 {[%eval 0.2]}") for number in range(20)]
+    mated = "1. f3 { [%eval -0.5] } e5 { [%eval -0.6] } 2. g4 { [%eval #-1] } Qh4#"
+    slips = [pgn_game(number, black=f"r{number}", moves=mated, Result="0-1") for number in range(3)]
     league = simulate_league(replace(LEAGUES["league"], contests=600))
     groups = {"compare": ["earlier", "later"], "model": "adjusted", **QUICK}
     reports = [whatwins.report(own), whatwins.report(league, **CONTESTS)]
@@ -49,6 +51,7 @@ def results(tmp_path_factory):
         *reports,
         *(section for report in reports for section in report.sections),
         whatwins.player(leaking),
+        whatwins.player(write_pgn(folder / "slips.pgn", slips)),
         whatwins.player(write_pgn(folder / "evaluated.pgn", evaluated)),
         whatwins.momentum(many, cohort={"pair": ["player1", "player2"]}, winner_loser=True, **groups),
         whatwins.momentum(many, method="approximate", model="adjusted", **QUICK),

@@ -6,9 +6,8 @@ import pandas as pd
 from whatwins.render.charting import bars, intervals, leave_out, lines, points
 from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView, counted_games, estimate
-from whatwins.render.views import player_phases
+from whatwins.render.views import player_comparison, player_phases, player_streaks
 from whatwins.render.views.player_boards import galleries as galleries
-from whatwins.render.views import player_comparison, player_streaks
 from whatwins.render.views.shared import DATE, RATING, SHARE
 from whatwins.result import Result
 from whatwins.studies.momentum.verdict import Claim
@@ -50,6 +49,38 @@ TABLES = {
     **player_phases.TABLES,
     "leaks": TableView("What costs you most", _EXTREMES, _EXTREMES_NOTE),
     "strengths": TableView("What earns you most", _EXTREMES, _EXTREMES_NOTE),
+    "turning_points": TableView(
+        "The moves on which recent games turned",
+        (
+            Column("san", "You played"),
+            Column("better_san", "Better"),
+            Column("chance_before", "Chance before", ".0%"),
+            Column("chance_after", "After", ".0%"),
+            Column("link", "Game", links=True),
+            Column("kind"),
+            Column("phase"),
+            Column("seconds_left", format=".0f"),
+        ),
+    ),
+    "turning_patterns": TableView(
+        "What the turning points share",
+        (
+            Column("what", "The move came"),
+            Column("turning_points", format="d"),
+            Column("out_of", format="d"),
+            Column("share", format=".0%"),
+            Column("same_games", "Your moves in those games", ".0%"),
+            Column("all_games", "In all recent games", ".0%"),
+            _CLEAR,
+        ),
+        "Short of time is under a tenth of the clock. At once is under a second in bullet, and under five "
+        "in slow games. Both are compared with moves of the same phase.",
+    ),
+    "recent_losses": TableView(
+        "How your recent losses came",
+        (Column("how"), _GAMES, Column("share", format=".0%")),
+        "In a fine position you are at most about a pawn worse.",
+    ),
     "overview": TableView("Overview", on_page=False),
     "ratings": TableView("Ratings over time", on_page=False),
     "pools": TableView(

@@ -116,11 +116,15 @@ def _material_lead(variant: str, games: pa.Table, resigned: np.ndarray) -> np.nd
     # The position at a resignation stands, or players who resign at once would seem never to be behind.
     stands = resigned[:, None] & (wanted < last + _MATERIAL_HOLDS)
     plies = np.where((wanted <= last) | stands, np.minimum(wanted, last), NO_POSITION)
+    return np.where(stored.plies > 0, _first_lead(material_balance(stored, plies).T, _MATERIAL_HOLDS), np.nan)
+
+
+def material_balance(stored: StoredGames, plies: np.ndarray) -> np.ndarray:
+    """White's, in pawns: (S, N) for `plies` (N, S)."""
     counts = stored.measure(plies, [Term(piece) for piece in _PIECE_VALUES])
-    balance = sum(
-        value * counts[:, piece].astype(np.int16) for piece, value in enumerate(_PIECE_VALUES.values())
+    return np.asarray(
+        sum(value * counts[:, piece].astype(np.int16) for piece, value in enumerate(_PIECE_VALUES.values()))
     )
-    return np.where(stored.plies > 0, _first_lead(np.transpose(balance), _MATERIAL_HOLDS), np.nan)
 
 
 def _first_lead(pawns: np.ndarray, holds: int) -> np.ndarray:

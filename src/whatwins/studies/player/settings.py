@@ -52,6 +52,11 @@ class PlayerSettings(StudySettings):
 
     output: str | PathLike[str] | None = option(None, "FILE.html", "Where to write the page.", short="-o")
     open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
+    practice: str | PathLike[str] | None = option(
+        None,
+        "FILE.pgn",
+        "Write your positions to practise, for a Lichess study or a trainer. Needs an engine.",
+    )
     timezone: str = option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
     session_gap: float | str | None = session_gap_option()
     subsets: tuple["Subset", ...] = compare_option(

@@ -1,6 +1,7 @@
 """One player's own report: a first screen of what they can act on, then each topic."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -17,22 +18,30 @@ from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player import (
     after_loss,
     clock,
+    comparison,
     first_screen,
     leads,
     leaks,
     openings,
+    phases,
     progress,
+    repeated_mistakes,
     sessions,
+    streaks,
     timing,
+    turning_points,
 )
 from whatwins.studies.player.comparing import record
+from whatwins.studies.player.comparison_phases import checkpoints_by_group
+from whatwins.studies.player.groups import form_groups
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
-from whatwins.studies.player.played import PlayedGames, load_played
+from whatwins.studies.player.played import load_played
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
 
 _MOST_HOLES = 0.2
+_AFTER_A_LOSS = "After a loss"
 
 
 def study(
@@ -42,21 +51,38 @@ def study(
     settings = settings or PlayerSettings()
     player = require_owner(selection)
     all_games, history = load_history(selection, player, settings.session_gap)
-    games = all_games[history.selected]
+    games = _selected(all_games, history)
     if games.empty:
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
+    groups = form_groups(selection, all_games, history, settings.subsets) if settings.subsets else []
     found = analyse(all_games, history, selection.variant, settings.timezone)
-    with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
-        in_moves = _in_the_moves(load_played(selection, player, games), engine, settings.nodes)
-        note = _engine_note(engine)
     verdict: Found | Result
     if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
         verdict = momentum
     else:
         verdict = verdict_on(selection, player, settings.session_gap)
-    answers = first_screen.arranged(in_moves.answers, _tilt_answer(verdict), found.answers)
-    tables = found.tables | in_moves.tables | {"verdict": verdict.tables["verdict"].head(1)}
-    tables["overview"] = _overview(player, games, tables["pools"])
+    runs = streaks.analyse(history, Claim(verdict.tables["verdict"]["claim"].iloc[0]), selection.seed)
+    played, compared = load_played(selection, player, games), Found()
+    with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
+        in_moves = _by_topic(
+            {
+                "My mistakes": [repeated_mistakes.analyse(played, engine, settings.nodes)],
+                "My games": [turning_points.analyse(played, engine, settings.nodes)],
+                "My points": [phases.analyse(played, engine, settings.nodes)],
+            }
+        )
+        if groups:
+            checkpoints = checkpoints_by_group(played, history.selected, groups, engine, settings.nodes)
+            compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
+    others = list(found.answers)
+    place = [answer.topic for answer in others].index(_AFTER_A_LOSS) + 1
+    others[place:place] = _by_topic({_AFTER_A_LOSS: [runs]}).answers
+    answers = first_screen.arranged(compared.answers, in_moves.answers, _tilt_answer(verdict), others)
+    tables = found.tables | in_moves.tables | runs.tables | compared.tables
+    tables |= {
+        "verdict": verdict.tables["verdict"].head(1),
+        "overview": _overview(player, games, tables["pools"]),
+    }
     funnel = selection.funnel
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
@@ -68,13 +94,14 @@ def study(
             "whatwins' filters."
         )
         warnings.append(warning)
-        weakened = {"after_loss", "timing"}
+        weakened = {"after_loss", "streaks", "timing"}
         answers = [replace(one, warning=warning) if weakened & set(one.tables) else one for one in answers]
+    note = _engine_note(engine)
     return Result(
         "player",
         player.name,
         len(games),
-        selection.settings | {"timezone": settings.timezone, "session_gap": settings.session_gap},
+        selection.settings | _repeated(settings, engine),
         funnel,
         [*map(_as_finding, answers), note],
         warnings,
@@ -85,8 +112,8 @@ def study(
 
 
 def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: str) -> Found:
-    """Every topic but tilt, with the answers in the order of the page. The games are `load_history`'s."""
-    games = all_games.assign(provisional=is_provisional(history))[history.selected].reset_index(drop=True)
+    """The topics that need no engine and no verdict, in the page's order. The games are `load_history`'s."""
+    games = _selected(all_games, history)
     repertoire = Repertoire(games, variant)
     stops_on_form = sessions.stopping_follows_form(games)
     situations = [*clock.game_sets(games), *timing.game_sets(games, timezone, stops_on_form=stops_on_form)]
@@ -94,27 +121,41 @@ def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: s
     search = leaks.ForwardSelection(games, [*repertoire.families, *repertoire.variations, *situations])
     ordered = progress.in_order(games)
     standing, extremes = progress.standing(ordered), leaks.analyse(search)
-    tables, answers = extremes.tables | standing.tables, []
     topics = {
         "My openings": [openings.analyse(games, repertoire, search)],
         "My clock": [clock.analyse(games, search)],
         "Leads": [leads.analyse(games)],
-        "After a loss": [after_loss.analyse(all_games, history)],
+        _AFTER_A_LOSS: [after_loss.analyse(all_games, history)],
         "At my best": [timing.analyse(games, search, timezone)],
         "Progress": [standing, progress.analyse(ordered, stops_on_form=stops_on_form)],
     }
-    for name, parts in topics.items():
-        for part in parts:
-            answers += [replace(answer, topic=name) for answer in part.answers]
-            tables |= part.tables
-    costs, earns = extremes.answers
+    found = _by_topic(topics)
+    tables, (costs, earns) = extremes.tables | standing.tables | found.tables, extremes.answers
     # A strength is good to know, and nothing to mend.
-    answers = [openings.heeding_costly_moves(costs, tables), replace(earns, weight=0.55), *answers]
+    answers = [openings.heeding_costly_moves(costs, tables), replace(earns, weight=0.55), *found.answers]
     return Found({name: table.reset_index(drop=True) for name, table in tables.items()}, answers=answers)
 
 
-def _in_the_moves(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
-    return Found()
+def _selected(all_games: pd.DataFrame, history: History) -> pd.DataFrame:
+    return all_games.assign(provisional=is_provisional(history))[history.selected].reset_index(drop=True)
+
+
+def _by_topic(topics: dict[str, list[Found]]) -> Found:
+    parts = [(topic, part) for topic, parts in topics.items() for part in parts]
+    return Found(
+        {name: table for _, part in parts for name, table in part.tables.items()},
+        answers=[replace(answer, topic=topic) for topic, part in parts for answer in part.answers],
+    )
+
+
+def _repeated(settings: PlayerSettings, engine: Engine | NoEngine) -> dict[str, Any]:
+    """What the Result's settings say."""
+    repeated: dict[str, Any] = {"timezone": settings.timezone, "session_gap": settings.session_gap}
+    if settings.subsets:
+        repeated["compare"] = [subset.label for subset in settings.subsets]
+    if isinstance(engine, Engine):
+        repeated |= {"engine": engine.name, "nodes": settings.nodes}
+    return repeated
 
 
 def _engine_note(engine: Engine | NoEngine) -> str:
