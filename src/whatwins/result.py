@@ -35,7 +35,7 @@ class Answer:
     weakens this very claim. `charts` and `tables` name the evidence, the best first. Answers that are
     `pinned` open the page, in their own order, whatever the others weigh. A `topic` of a word or two
     has a place in the navigation, at its first answer. `boards` names a gallery of positions to show with it.
-    `brief` is the few words that a phone shows of a pinned answer's detail until it is unfolded.
+    `brief` stands in for a pinned answer's detail where room is short, as on a phone.
     One that `is_empty` says only that nothing stands out, or that the games cannot say, and is folded away.
     """
 

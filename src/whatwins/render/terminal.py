@@ -167,6 +167,8 @@ def _answer(console: Console, answer: Answer, detailed: bool) -> list[Text]:
         parts.append(_wrapped(console, f"{label}: {value}" + (f" ({note})" if note else ""), "  "))
     if detailed and answer.detail:
         parts.append(_wrapped(console, answer.detail, "  "))
+    elif answer.pinned and answer.brief and not answer.figures:
+        parts.append(_wrapped(console, answer.brief, "  "))
     if answer.warning:
         parts.append(_wrapped(console, answer.warning, "  ! ", style="yellow"))
     return parts

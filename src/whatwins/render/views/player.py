@@ -49,6 +49,18 @@ TABLES = {
     **player_phases.TABLES,
     "leaks": TableView("What costs you most", _EXTREMES, _EXTREMES_NOTE),
     "strengths": TableView("What earns you most", _EXTREMES, _EXTREMES_NOTE),
+    "repeated_mistakes": TableView(
+        "The mistakes that you repeat",
+        (
+            Column("line", "After"),
+            Column("san", "Played"),
+            Column("better_san", "Better"),
+            _GAMES,
+            Column("loss", format=".0%"),
+            Column("kind", shown_as={"mistake": ""}),
+        ),
+        "Loss is the fall in your chance of winning, in each of those games.",
+    ),
     "turning_points": TableView(
         "The moves on which recent games turned",
         (

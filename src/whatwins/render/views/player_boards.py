@@ -11,7 +11,6 @@ from whatwins.rules.notation import numbered_move
 from whatwins.text import counted, joined
 
 _MOST_GAMES = 12
-_ARROWS = "The dashed red arrow is your move, and the green one is better."
 _WHOSE = {"you": "your choice", "opponent": "their choice"}
 
 Row = dict[str, Any]
@@ -19,12 +18,14 @@ Row = dict[str, Any]
 
 def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
     tables = result.tables
-    if len(mistakes := tables.get("repeated_mistakes", ())):
-        note = f"Costliest first. {_ARROWS} --practice FILE.pgn saves these for a Lichess study or a trainer."
+    if len(mistakes := tables["repeated_mistakes"]):
+        note = f"Costliest first. {_arrows(mistakes)}"
+        if "engine" in result.settings:
+            note += " With --practice FILE.pgn, whatwins saves these for a Lichess study or a trainer."
         yield "repeated_mistakes", Gallery([_mistake(row) for row in json_rows(mistakes)], note)
-    if len(turns := tables.get("turning_points", ())):
+    if len(turns := tables["turning_points"]):
         boards = [_turning_point(row, result.settings["variant"]) for row in json_rows(turns[:_MOST_GAMES])]
-        note = f"Each game opens just before the move that turned it. {_ARROWS}"
+        note = f"Each game opens just before the move that turned it. {_arrows(turns)}"
         yield "turning_points", Gallery(boards, note, "More games", rows=1)
     for colour in ("white", "black"):
         boards = [_opening(row) for row in json_rows(_openings_of(result, colour))]
@@ -33,6 +34,11 @@ def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
     if len(lines := tables.get("lines", ())):
         boards = [_costly_line(row) for row in json_rows(lines.dropna(subset="fen"))]
         yield "lines", Gallery(boards, "The links are to your latest losses.", rows=1)
+
+
+def _arrows(moves: pd.DataFrame) -> str:
+    better = ", and the green one is better" if moves["better"].notna().any() else ""
+    return f"The dashed red arrow is your move{better}."
 
 
 def _chances(row: Row) -> str:
@@ -49,20 +55,22 @@ def _lines(row: Row) -> tuple[str, str]:
 def _mistake(row: Row) -> Board:
     is_gambit = row["kind"] == "gambit"
     where = f"After {row['line']}" if row["line"] else "At the start"
-    how_often = f"Played in {row['games']:,} of the {counted(row['reached'], 'game')} that got here"
+    how_often = f"You chose it {row['games']:,} of {row['reached']:,} times, and scored {row['score']:.0%}."
+    lines = (row["better"] and f"The engine prefers {row['better_line']}.",) if is_gambit else _lines(row)
+    tag = counted(row["games"], "game") + (", not lately" if row["dropped"] else "")
     return Board(
         numbered_move(row["fen"], row["san"]) + ("" if is_gambit else "?"),
         one_frame(row["fen"]),
         (
             f"{where} ({row['opening']})." if row["opening"] else f"{where}.",
-            joined(f"{how_often}; you scored {row['score']:.0%}.", _chances(row)),
-            *_lines(row),
+            joined(how_often, _chances(row)),
+            *lines,
         ),
         as_black=row["colour"] == "black",
         played=row["move"],
         better=row["better"],
         links=row["links"] or "",
-        tag="A gambit that works for you" if is_gambit else counted(row["games"], "time"),
+        tag="A gambit that works for you" if is_gambit else tag,
     )
 
 

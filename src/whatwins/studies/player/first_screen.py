@@ -30,4 +30,4 @@ def arranged(asked: list[Answer], in_moves: list[Answer], tilt: Answer, others: 
 
 def _leading(answer: Answer) -> Answer:
     sizes = [f"{value} ({note})" for _, value, note in answer.figures if value.endswith("Elo")]
-    return replace(answer, pinned=True, brief=answer.brief or next(iter(sizes), "More"))
+    return replace(answer, pinned=True, brief=answer.brief or next(iter(sizes), ""))

@@ -1,7 +1,6 @@
 """Where the player's points go: the opening, the middlegame, the endgame and the clock, in Elo."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,7 +29,7 @@ _CHOSEN_BY_RESULT = "If they are mostly losses, every part looks worse, and if m
 def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
     checkpoints = checkpoints_of(played, engine, nodes)
     if len(checkpoints.games) < FEWEST_GAMES:
-        return Found(answers=[replace(_too_few(played, checkpoints, engine), pinned=True)])
+        return Found(answers=[_too_few(played, checkpoints, engine)])
     return found_at(checkpoints)
 
 
@@ -117,7 +116,7 @@ def _answer(table: pd.DataFrame, total: Row, checkpoints: Checkpoints) -> Answer
         warning=joined(ANALYSED_ARE_CHOSEN, _CHOSEN_BY_RESULT) if checkpoints.are_chosen else "",
         charts=("phases",),
         tables=("phases", "phases_total"),
-        pinned=True,
+        brief="; ".join(f"{row['phase'].capitalize()} {row['elo']:+z.0f} Elo" for row in named),
         is_empty=is_empty,
     )
 

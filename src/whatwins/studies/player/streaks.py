@@ -68,7 +68,7 @@ def analyse(history: History, tilt: Claim, seed: int = 0) -> Found:
         _QUESTION,
         _headline(row),
         joined(*_meaning(row, tilt), *_beside(row, runs[0], known), _left_out(history, screening)),
-        weight=0.7 if row["worse"] else 0.4,
+        weight=0.5 if row["worse"] else 0.4,  # The first screen has tilt, which says much the same.
         sureness=_sureness(row),
         warning=screening.obstacle or "",
         charts=("streaks",),

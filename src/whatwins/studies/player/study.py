@@ -175,7 +175,7 @@ def _tilt_answer(verdict: Found | Result) -> Answer:
     points, lower, upper = row[["points", "points_lower", "points_upper"]]
     detail = words.answer_detail(row.to_dict(), _win_against_loss(points, lower, upper))
     signed = signed_format(lower, upper)
-    brief = f"After a win, not a loss: {points:{signed}} points in 100 ({lower:{signed}} to {upper:{signed}})"
+    brief = f"{points:{signed}} percentage points after a win ({lower:{signed}} to {upper:{signed}})"
     return replace(answer, detail=detail, brief=brief, charts=("tilt",))
 
 

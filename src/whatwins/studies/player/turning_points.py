@@ -9,7 +9,7 @@ from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
 from whatwins.result import Answer, Found
 from whatwins.rules.board import line_uci, move_uci
-from whatwins.rules.notation import describe_line
+from whatwins.rules.notation import describe_line, numbered_move
 from whatwins.rules.phases import PHASES
 from whatwins.studies.player.comparing import cannot_say
 from whatwins.studies.player.played import PlayedGames, link
@@ -141,7 +141,7 @@ def _answer(tables: dict[str, pd.DataFrame], by_own_evaluations: bool) -> Answer
         headline = "No recent game turned on one move"
         if not on_time:
             return cannot_say(QUESTION, headline)
-        return Answer(QUESTION, headline, on_time, weight=0.5, tables=shown, pinned=True)
+        return Answer(QUESTION, headline, on_time, weight=0.5, tables=shown)
     games = counted(len(points), "analysed game" if by_own_evaluations else "recent game")
     return Answer(
         QUESTION,
@@ -149,8 +149,8 @@ def _answer(tables: dict[str, pd.DataFrame], by_own_evaluations: bool) -> Answer
         joined(_in_common(points, tables["turning_patterns"]), on_time),
         weight=0.8,
         tables=shown,
-        pinned=True,
         boards="turning_points",
+        brief=f"Start with {numbered_move(*points.iloc[0][['fen', 'san']])}",
     )
 
 
