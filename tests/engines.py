@@ -36,8 +36,20 @@ class Scripted:
         return [command for line in lines if (command := line.partition(" ")[2]).startswith(word)]
 
     @property
+    def is_running(self):
+        return any(map(_exists, self.process_ids))
+
+    @property
     def process_ids(self):
         return {int(line.split()[0]) for line in self.log.read_text().splitlines()}
+
+
+def _exists(process_id):
+    try:
+        os.kill(process_id, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def scripted_engine(folder, file="engine", **script):

@@ -5,7 +5,8 @@ Its one argument is a JSON object:
 - `name`, and the `variants` that it lists
 - `log`: a file that gets each command, after the process's id
 - `scores`: White's centipawns, or a text such as "mate 2" for the side to move, by a position's EPD
-- `fault`: "hangs", "crashes", "chatters", "illegal" or "no score", which starts `after` so many searches
+- `fault`: "hangs", "crashes", "chatters", "illegal", "no move", "no score" or "score only by depth", which
+  starts `after` so many searches. Hangs can be lifted by making the file `until`
 """
 
 import json
@@ -16,10 +17,7 @@ import time
 from itertools import count
 from pathlib import Path
 
-import chess
-import chess.variant
-
-VALUES = {chess.PAWN: 100, chess.KNIGHT: 300, chess.BISHOP: 300, chess.ROOK: 500, chess.QUEEN: 900}
+VALUES = dict(enumerate((100, 300, 300, 500, 900), start=1))  # by python-chess's kinds, pawn to queen
 
 
 def material(board):
@@ -46,6 +44,8 @@ def search(board, scores):
 
 
 def board_of(command, options):
+    import chess.variant  # It is slow to load, and an engine is often started only to be asked its name.
+
     start, _, moves = command.removeprefix("position ").partition(" moves ")
     kind = chess.variant.find_variant(options.get("UCI_Variant", "chess"))
     fen = kind.starting_fen if start == "startpos" else start.removeprefix("fen ")
@@ -58,11 +58,14 @@ def board_of(command, options):
 def answer(board, script, fault):
     if fault == "crashes":
         os.kill(os.getpid(), signal.SIGKILL)
-    while fault in ("hangs", "chatters"):
+    if fault == "no move":
+        print("bestmove (none)")
+        return
+    while fault in ("hangs", "chatters") and not ("until" in script and Path(script["until"]).exists()):
         print("info string thinking\n" if fault == "chatters" else "", end="", flush=True)
         time.sleep(0.05)
     score, best = search(board, script.get("scores", {}))
-    if fault != "no score":
+    if fault not in ("no score", "score only by depth"):
         print(f"info depth 1 multipv 1 score {score} nodes 20 pv {board.uci(best)}")
         print(f"info depth 2 multipv 1 score cp 777 lowerbound nodes 99 pv {board.uci(best)}")
     print(f"bestmove {'a1a1' if fault == 'illegal' else board.uci(best)}")
@@ -89,6 +92,7 @@ def main(script):
             position = line
         elif line.startswith("go"):
             is_due = next(searches) >= script.get("after", 0)
+            is_due &= not (script.get("fault") == "score only by depth" and "depth" in line)
             answer(board_of(position, options), script, script.get("fault") if is_due else None)
         sys.stdout.flush()
 

@@ -74,7 +74,7 @@ class ReplyCache:
                 self._is_usable = False
                 logging.getLogger("whatwins").warning(
                     "The engine's answers cannot be kept in %s (%s), so the next run will search again. "
-                    "Delete that file, or set WHATWINS_CACHE to a folder that can be written.",
+                    "Delete that file, or set WHATWINS_ENGINE_CACHE to a folder that can be written.",
                     self._path,
                     error,
                 )

@@ -4,11 +4,13 @@ import hashlib
 import os
 import shutil
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from whatwins.engine.options import AUTO, NONE, checked_engine
 from whatwins.engine.uci import EngineError, Process
+from whatwins.errors import UsageError
 from whatwins.folders import expanded
 from whatwins.rules.variants import TITLE_NAMES
 
@@ -50,13 +52,42 @@ class NoEngine:
 
 def find_engine(choice: str, variant: str) -> Program | NoEngine:
     """`choice` is a value of --engine. An engine that is named, there or in WHATWINS_ENGINE, must run."""
+    found = engine_for(choice, variant)
+    if isinstance(found, NoEngine) and choice not in (AUTO, NONE):
+        raise EngineError(found.reason)
+    return found
+
+
+def require_an_engine(choice: str) -> None:
+    """For any variant at all, so that the lack of one is told before a long import."""
+    if choice == NONE:
+        raise UsageError("analyse needs an engine, so it does not go with --engine none.")
+    found = engine_for(choice, "standard")
+    if isinstance(found, NoEngine) and isinstance(engine_for(choice, "crazyhouse"), NoEngine):
+        raise EngineError(f"analyse needs an engine. {found.reason}")
+
+
+@cache
+def same_build(program: Program) -> Program:
+    """On a worker of a cluster: its own copy, at the same path or else where --engine auto finds one."""
+    instead = "none"
+    for choice in [program.path, AUTO] if _installed(program.path) else [AUTO]:
+        if isinstance(found := engine_for(choice, program.variant), Program):
+            if replace(found, path=program.path) == program:
+                return found
+            instead = f"another, {found.name} at {found.path}"
+    raise EngineError(
+        f"A worker of the cluster needs the same build of {program.name}, and found {instead}. "
+        f"Put a copy of {program.path} at that path on every machine, or name it there in WHATWINS_ENGINE."
+    )
+
+
+def engine_for(choice: str, variant: str) -> Program | NoEngine:
+    """As `find_engine`, but it is no error if the engine that is named does not play this variant."""
     if choice == NONE:
         return NoEngine("--engine auto turns one on.")
     if choice != AUTO:
-        found = _examined(_located(choice, "--engine"), variant)
-        if isinstance(found, NoEngine):
-            raise EngineError(found.reason)
-        return found
+        return _examined(_located(choice, "--engine"), variant)
     paths = []
     if preferred := os.environ.get("WHATWINS_ENGINE", "").strip():
         if checked_engine(preferred) == NONE:
@@ -65,7 +96,7 @@ def find_engine(choice: str, variant: str) -> Program | NoEngine:
             paths.append(_located(preferred, "WHATWINS_ENGINE"))
     usual = "Stockfish" if variant in _ORDINARY else "Fairy-Stockfish"
     paths += filter(None, [_installed(usual.lower())])
-    found = NoEngine(f"Install {usual}, or give its path with --engine.")
+    found: Program | NoEngine = NoEngine(f"Install {usual}, or give its path with --engine.")
     for path in paths:
         if isinstance(found := _examined(path, variant), Program):
             break
@@ -93,7 +124,7 @@ def _examined(path: str, variant: str) -> Program | NoEngine:
     """An engine that is asked for a variant which it does not list plays ordinary chess, and says nothing."""
     with closing(Process(path)) as process:
         process.greet()
-    name = process.name or Path(path).name
+    name = process.name
     if variant == "chess960":
         knows_variant = "UCI_Chess960" in process.options
     else:

@@ -14,6 +14,8 @@ from whatwins.progress import progress
 
 # About half a second's work, which is then saved.
 _NODES_IN_A_BATCH = 300_000
+# An engine may take a repetition for the end of a game, but not all of so many positions.
+_MANY_POSITIONS = 20
 _NOT_ASKED = Reply(None, "")
 
 
@@ -23,10 +25,10 @@ class Engine:
     Processes start when there is something to search. `close` ends them.
     """
 
-    def __init__(self, program: Program, jobs: int) -> None:
+    def __init__(self, program: Program, jobs: int, *, cached: bool = True) -> None:
         self.program, self._jobs = program, jobs
         self.nodes_asked = 0  # whether or not the cache had the answer
-        self._cache = ReplyCache(program)
+        self._cache = ReplyCache(program) if cached else None
         self._processes: list[Process] = []
         self._idle: queue.SimpleQueue[Process] = queue.SimpleQueue()
         self._lock, self._is_stopped = threading.Lock(), False
@@ -42,17 +44,20 @@ class Engine:
         questions = Questions(self.program, positions)
         commands = list(dict.fromkeys(filter(None, questions.commands)))
         self.nodes_asked += nodes * len(commands)
-        replies = self._cache.get(commands, nodes)
+        replies = self._cache.get(commands, nodes) if self._cache else {}
         if unknown := [command for command in commands if command not in replies]:
             with progress(task, len(unknown)) as bar:
                 replies |= self._search_all(unknown, nodes, bar.advance)
+        if len(replies) >= _MANY_POSITIONS and not any(reply.line for reply in replies.values()):
+            raise EngineError(f"The engine {self.program.path} finds no move, where there are legal ones.")
         return questions.evaluations([replies[one] if one else _NOT_ASKED for one in questions.commands])
 
     def close(self) -> None:
         self._stop()
         for process in self._processes:
             process.close()
-        self._cache.close()
+        if self._cache:
+            self._cache.close()
 
     def _search_all(
         self, commands: list[str], nodes: int, advance: Callable[[int], None]
@@ -79,7 +84,8 @@ class Engine:
             for command in commands:
                 replies[command] = process.search(command, nodes)
         finally:
-            self._cache.put(replies, nodes)
+            if self._cache:
+                self._cache.put(replies, nodes)
         self._idle.put(process)
         return replies
 
@@ -92,6 +98,8 @@ class Engine:
             process = Process(self.program.path)
             self._processes.append(process)
         process.greet()
+        if process.name != self.name:
+            raise EngineError(f"The engine {self.program.path} was {self.name}, and is now {process.name}.")
         process.configure(self.program.settings)
         return process
 

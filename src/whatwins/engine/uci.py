@@ -6,8 +6,10 @@ import re
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from whatwins.errors import DataError
@@ -17,7 +19,7 @@ from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE
 PATIENCE_SECONDS = 15.0
 _SLOWEST_NODES_A_SECOND = 10_000
 _TICK_SECONDS = 0.25
-_LONGEST_LINE = 1 << 16
+_LONGEST_LINE, _LINES_KEPT = 1 << 16, 2000  # which bounds the memory that endless chatter takes
 _LONGEST_NAME = 80
 
 _OPTION = re.compile(r"option\s+name\s+(?P<name>.+?)\s+type\s+(?P<rest>.*)")
@@ -43,7 +45,7 @@ class Process:
     """Only one thread may talk to it at a time, but any may `stop` it."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.name = path, ""
+        self.path, self.name = path, Path(path).name
         self.options: dict[str, list[str]] = {}  # each option's choices, if it has any
         self._seconds_awake, self._deadline = 0.0, math.inf
         self._has_hung, self._stopped = False, threading.Event()
@@ -66,7 +68,7 @@ class Process:
             for line in self._ask("uci", b"uciok", "the command uci. Is it a UCI engine?"):
                 text = line.decode(errors="replace").strip()
                 if text.startswith("id name"):
-                    self.name = " ".join(text.split()[2:])[:_LONGEST_NAME]
+                    self.name = " ".join(text.split()[2:])[:_LONGEST_NAME] or self.name
                 elif declared := _OPTION.fullmatch(text):
                     self.options[declared["name"]] = re.findall(r"\bvar\s+(\S+)", declared["rest"])
 
@@ -78,16 +80,17 @@ class Process:
 
     def search(self, position: str, nodes: int) -> Reply:
         """`position` is UCI's command. Nothing is remembered, so the reply never depends on earlier ones."""
-        with self._patiently(PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND):
-            commands = f"ucinewgame\nisready\n{position}\ngo nodes {nodes}"
-            *infos, last = self._ask(commands, b"bestmove", f"a search of: {position}")
-        best = b"".join(last.split()[1:2])
-        if best in (b"", b"(none)", b"0000"):
-            return Reply(None, "")
-        score = _last_score(infos)
-        if score is None:
-            raise EngineError(f"The engine {self.path} gave a move but no score for: {position}")
-        return Reply(score, _last_line(infos, best).decode(errors="replace"))
+        # Among the forced captures of Antichess, the nodes can run out before there is any score.
+        for limit in (f"nodes {nodes}", "depth 1"):
+            with self._patiently(PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND):
+                commands = f"ucinewgame\nisready\n{position}\ngo {limit}"
+                *infos, last = self._ask(commands, b"bestmove", f"a search of: {position}")
+            best = b"".join(last.split()[1:2])
+            if best in (b"", b"(none)", b"0000"):
+                return Reply(None, "")
+            if (score := _last_score(infos)) is not None:
+                return Reply(score, _last_line(infos, best).decode(errors="replace"))
+        raise EngineError(f"The engine {self.path} gave a move but no score for: {position}")
 
     def stop(self) -> None:
         """End it at once. It holds nothing worth saving."""
@@ -107,16 +110,16 @@ class Process:
             pass
 
     def _ask(self, commands: str, last_word: bytes, request: str) -> list[bytes]:
-        """Its lines, up to the one that starts with `last_word`."""
+        """Its last lines, up to the one that starts with `last_word`."""
         assert self._process.stdin and self._process.stdout
-        lines = []
+        lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         with suppress(OSError):  # a closed pipe, which is explained below
             self._process.stdin.write(f"{commands}\n".encode())
             self._process.stdin.flush()
             while line := self._process.stdout.readline(_LONGEST_LINE):
                 lines.append(line)
                 if line.lstrip().startswith(last_word):
-                    return lines
+                    return list(lines)
         self.stop()
         if self._has_hung:
             raise EngineError(f"The engine {self.path} hung, and was stopped. It did not answer {request}")
@@ -167,4 +170,4 @@ def _last_line(infos: list[bytes], best: bytes) -> bytes:
 
 
 def _is_main_variation(line: bytes) -> bool:
-    return b"info string" not in line and not _OTHER_VARIATION.search(line)
+    return b" string " not in line and not _OTHER_VARIATION.search(line)
