@@ -16,7 +16,9 @@ from pandas.testing import assert_frame_equal
 
 import whatwins
 from tests.arrow_games import MadeSource, import_into, made_games, stored_games
+from tests.engines import scripted_engine
 from tests.made_games import pgn_game, write_pgn
+from whatwins.engine.cache import replies_folder
 from whatwins.errors import DataError
 from whatwins.games.store.manifest import Store
 from whatwins.sources import importing
@@ -226,3 +228,17 @@ def test_the_workers_see_an_alias(client, tmp_path):
     source = write_pgn(tmp_path / "games.pgn", games)
     whatwins.ingest(source, store=tmp_path / "store", alias="ann=bob")
     assert whatwins.summary(tmp_path / "store", cluster=client).games == 2
+
+
+def test_workers_evaluate_games_as_this_machine_does_and_keep_no_cache(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("WHATWINS_ENGINE_CACHE", str(tmp_path / "cache"))
+    lines = ["e4 d5 exd5 Qxd5", "d4 e5 dxe5", "f3 e5 g4 Qh4#"]
+    games = write_pgn(tmp_path / "games.pgn", [pgn_game(n, moves=line) for n, line in enumerate(lines)])
+    engine = scripted_engine(tmp_path)
+    replies = set(client.run(lambda: sorted(replies_folder().glob("*"))).popitem()[1])
+    assert whatwins.analyse(games, store=tmp_path / "spread", engine=engine.path, cluster=client).games == 3
+    assert set(client.run(lambda: sorted(replies_folder().glob("*"))).popitem()[1]) == replies
+    assert not (tmp_path / "cache").exists() and not engine.is_running
+    whatwins.analyse(games, store=tmp_path / "here", engine=engine.path, jobs=1)
+    query = "FROM games ORDER BY game_id"
+    assert_frame_equal(*(whatwins.sql(tmp_path / name, query) for name in ("spread", "here")))

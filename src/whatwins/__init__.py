@@ -12,7 +12,7 @@ from whatwins.version import __version__
 COMMANDS = {
     "Start here": ("report", "demo"),
     "Studies": tuple(STUDIES),
-    "Games": ("ingest", "export", "positions", "sql", "cohort", "simulate"),
+    "Games": ("ingest", "analyse", "export", "positions", "sql", "cohort", "simulate"),
 }
 # Where in api/ each name is, unless its module is named after it.
 _MODULES = {"report": "studies", "demo": "simulate", "export": "rows", "positions": "rows", "sql": "rows"}

@@ -29,6 +29,13 @@ class Condition(NamedTuple):
     way_out: str = ""
 
 
+RATINGS_KNOWN = Condition(
+    "both ratings known",
+    "white_rating IS NOT NULL AND black_rating IS NOT NULL",
+    "The studies of chess need ratings; `sql` and `export` do not.",
+)
+
+
 def named_players(database: Database, names: Sequence[str]) -> tuple[int, ...]:
     if not names:
         return ()
@@ -121,11 +128,7 @@ def _default_conditions(filters: Filters) -> Iterator[Condition]:
     if not filters.include_bots:
         no_bot = "white_title IS DISTINCT FROM 'BOT' AND black_title IS DISTINCT FROM 'BOT'"
         yield Condition("no bot", no_bot, "--include-bots keeps games with a BOT.")
-    yield Condition(
-        "both ratings known",
-        "white_rating IS NOT NULL AND black_rating IS NOT NULL",
-        "The studies of chess need ratings; `sql` and `export` do not.",
-    )
+    yield RATINGS_KNOWN
     if not filters.include_custom_positions:
         yield Condition(
             "usual start position", "custom_start IS NOT TRUE", "--include-custom-positions keeps the others."
@@ -192,7 +195,7 @@ def _opening_condition(database: Database, wanted: Sequence[str]) -> Condition:
         codes = [eco_code(part) or "" for part in re.split("[\\s\u2010-\u2015-]+|\\.\\.", text, maxsplit=1)]
         if all(codes):
             kept = [eco for eco in rows["eco"] if eco and codes[0] <= (eco_code(eco) or "") <= codes[-1]]
-            tests.append(_is_one_of("eco", kept))
+            tests.append(is_one_of("eco", kept))
             steps.append("-".join(codes))
             continue
         if not levels:
@@ -203,12 +206,12 @@ def _opening_condition(database: Database, wanted: Sequence[str]) -> Condition:
             families = {own[0] for own in levels.values()}
             families |= {family.split()[0] for family in families}
             raise NoAnswerError(f"No opening here is named {text!r}.{suggestion(text, sorted(families))}")
-        tests.append(_is_one_of("opening", chosen))
+        tests.append(is_one_of("opening", chosen))
         steps.append(text)
     return Condition(f"opening {' or '.join(steps)}", " OR ".join(tests))
 
 
-def _is_one_of(column: str, texts: list[str]) -> str:
+def is_one_of(column: str, texts: list[str]) -> str:
     # They are text from files, so they reach the SQL only in hexadecimal.
     listed = ", ".join(f"decode(unhex('{text.encode().hex()}'))" for text in sorted(set(texts)))
     return f"list_contains([{listed}], {column})"

@@ -24,6 +24,7 @@ from whatwins.games.names.view import (
     read_names,
 )
 from whatwins.games.names.warnings import name_warnings
+from whatwins.games.scales import EVALUATED_BY
 from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import Part
@@ -82,7 +83,8 @@ def _reading_of(connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], *,
         scans.append("FROM no_games")
     ids = ", ".join(f"{player_id('site', side)} AS {side}_id" for side in ("white", "black"))
     accounts = "NULL::VARCHAR AS white_account, NULL::VARCHAR AS black_account"
-    return f"SELECT *, {ids}, {accounts} FROM ({' UNION ALL BY NAME '.join(scans)})"
+    columns = f"* REPLACE ({EVALUATED_BY} AS evaluated_by), {ids}, {accounts}"
+    return f"SELECT {columns} FROM ({' UNION ALL BY NAME '.join(scans)})"
 
 
 def _reading_of_held(parts: Sequence[Part]) -> str:

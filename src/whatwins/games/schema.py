@@ -62,11 +62,12 @@ GAME_SCHEMA = pa.schema(
         ("cut_short", pa.bool_()),  # whether it is unfinished, or its text stops without a result
         ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
         ("paired_by", pa.string()),  # pool, lobby, challenge or tournament
+        ("evaluated_by", pa.string()),  # null for the source's own evaluations: see scales.py
     ]
 )
 _OF_FEW_VALUES = (
     *("site", "variant", "event", "white_title", "black_title", "time_control", "speed", "pool"),
-    *("termination", "eco", "opening", "paired_by"),
+    *("termination", "eco", "opening", "paired_by", "evaluated_by"),
 )
 # Games travel to the store in this form, which spares spelling such text out for Parquet to code it again.
 CODED_SCHEMA = pa.schema(
@@ -74,7 +75,7 @@ CODED_SCHEMA = pa.schema(
     for one in GAME_SCHEMA
 )
 # `--headers-only` leaves these out.
-MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations")
+MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations", "evaluated_by")
 # Users never see these.
 OWN_COLUMNS = ("key", "format", "content_key", "pairing_key", "other_tags", "cut_short", "unread_moves")
 

@@ -1,5 +1,6 @@
 """The games that a study looks at: one variant of a store, after the filters."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,9 +15,11 @@ import pyarrow.compute as pc
 from whatwins.errors import NoAnswerError
 from whatwins.games.conditions import (
     APPEARANCES,
+    RATINGS_KNOWN,
     Condition,
     all_conditions,
     chosen_variant,
+    is_one_of,
     milestones_query,
     named_players,
     with_recent,
@@ -24,6 +27,7 @@ from whatwins.games.conditions import (
 )
 from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
 from whatwins.games.filters import Filters, FunnelStep
+from whatwins.games.scales import Scales, whose
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.parts import Part
 from whatwins.options import flag_of
@@ -182,6 +186,25 @@ class Selection:
         """As `map_parts`, for any query over `selected`, such as a GROUP BY."""
         return self._map(self._selected_view, sql, function)
 
+    def read_part(self, part: Part, sql: str) -> list[pa.Table]:
+        """The rows, if any, of a query over the selected games of one of the `parts`, on this machine."""
+        return _query_parts(self._selected_view, sql, pa.table, [part])
+
+    @cached_property
+    def scales(self) -> Scales:
+        games: Counter[str | None] = Counter()
+        for rows in self.map_query("SELECT evaluated_by, count(*) FROM selected GROUP BY ALL", _as_tuples):
+            games.update(dict(rows))
+        return Scales(games)
+
+    def on_one_scale(self) -> "Selection":
+        """Without the games that another than the commonest evaluator has evaluated."""
+        if not self.scales.are_mixed:
+            return self
+        commonest = self.scales.evaluators[:1]
+        step = f"on no other scale than that of {whose(commonest[0])}"
+        return self.narrow(step, f"evaluated_by IS NULL OR {is_one_of('evaluated_by', commonest)}")
+
     def games_to_be_focal(self, min_games: int | None = None) -> int:
         """`min_games`, or its default."""
         if self.is_contests:
@@ -331,11 +354,15 @@ def _query_parts(
     return [function(table)] if table.num_rows else []
 
 
-def select(database: Database, filters: Filters, seed: int = 0) -> Selection:
+def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings: bool = True) -> Selection:
     """Apply the filters. Raises NoAnswerError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
     variant = chosen_variant(database, filters, named)
-    conditions = tuple(all_conditions(database, filters, named, variant))
+    conditions = tuple(
+        one
+        for one in all_conditions(database, filters, named, variant)
+        if needs_ratings or one != RATINGS_KNOWN
+    )
     view = _contest_view(database, filters) if variant == CONTEST else database.view
     selection = Selection(database, variant, filters, seed, view, conditions, named)
     _require_dates(selection)

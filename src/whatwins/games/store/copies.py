@@ -19,6 +19,7 @@ _DETAILS = [
 _READINGS = ["clocks", "evaluations"]
 MERIT_COLUMNS = [
     *("key", "score", "plies", "move_error", "time_known", "started_at", "cut_short", "format", "paired_by"),
+    "evaluated_by",
     *_READINGS,
     *_DETAILS,
 ]

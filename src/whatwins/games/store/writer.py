@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from whatwins.errors import DataError
 from whatwins.games.filters import Alias, with_aliases
@@ -27,6 +27,14 @@ from whatwins.games.store.copies import (
     parts_to_search,
     with_pairing_of,
 )
+from whatwins.games.store.evaluations import (
+    EVALUATION_COLUMNS,
+    evaluated,
+    has_analysis,
+    stands,
+    takers,
+    with_evaluations_of,
+)
 from whatwins.games.store.look_alikes import with_final_keys
 from whatwins.games.store.manifest import DISPUTES_REMEMBERED, MANIFEST, PARTS, Store, is_store, with_retries
 from whatwins.games.store.parts import PART_NAME, Part, plan_parts, write_draft
@@ -38,6 +46,7 @@ from whatwins.workers import Workers
 _LOCK = "whatwins-store.lock"
 _NEXT_MANIFEST = "whatwins-store.draft"
 _SECONDS_KEPT_FOR_READERS = 24 * 3600
+_SECONDS_WAITED_IN_SILENCE = 10
 _SMALL_PART = 20_000
 _SMALL_PARTS_TOLERATED = 8
 
@@ -45,14 +54,14 @@ _SMALL_PARTS_TOLERATED = 8
 def prepare_store(path: str | PathLike[str]) -> Store:
     """Open the store, or make it in a new or empty folder, and clear away what earlier imports left."""
     folder = Path(path).resolve()
-    with _writing_to(folder):
+    with writing_to(folder):
         if folder.is_file():
             raise DataError(f"{path} is a file; a store is a folder.")
         folder.mkdir(parents=True, exist_ok=True)
         present = {entry.name for entry in folder.iterdir() if not entry.name.startswith(".")}
         if present - {_LOCK, _NEXT_MANIFEST} and not is_store(folder):
             raise DataError(f"{path} holds other files and is not a store. Name a new or empty folder.")
-        with FileLock(folder / _LOCK):
+        with _lock(folder):
             if not is_store(folder):
                 publish(Store(folder))
             store = Store.open(folder)
@@ -63,8 +72,20 @@ def prepare_store(path: str | PathLike[str]) -> Store:
 @contextmanager
 def locked(folder: Path) -> Iterator[Store]:
     """The store, which nobody else can change meanwhile."""
-    with _writing_to(folder), FileLock(folder / _LOCK):
+    with writing_to(folder), _lock(folder):
         yield Store.open(folder)
+
+
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / _LOCK)
+    try:
+        held = lock.acquire(_SECONDS_WAITED_IN_SILENCE)
+    except Timeout:
+        logging.getLogger("whatwins").info(f"Waiting for another command that is writing to {folder}.")
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def current(folder: Path) -> Store:
@@ -95,7 +116,7 @@ def commit(
     """
     games = conformed(games, CODED_SCHEMA).unify_dictionaries()
     workers = Workers(jobs)
-    with _writing_to(folder), closing(_Change(current(folder), records, workers, corrects)) as change:
+    with writing_to(folder), closing(_Change(current(folder), records, workers, corrects)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
         if after:
@@ -118,12 +139,20 @@ def replace_contests(store: Store, contests: pa.Table, sources: Sequence[SourceR
         change.finish()
 
 
+def rewrite_part(store: Store, part: Part, games: pa.Table) -> None:
+    """Put these games in the place of a part, in a store that is `locked`."""
+    with closing(_Change(store, [], Workers(), replaced={part})) as change:
+        change.write(games, part.sources)
+        change.finish()
+
+
 @dataclass
 class _Change:
     """Parts to add to the store `base`, and the parts that they replace. `records` gave the new games.
 
     `disputes` are the games that have come with two results, and `settled` those of the store's disputes that
-    this change ends. `arrivals` has, for each site, the new games, their keys and the dates that they span.
+    this change ends. `arrivals` has, for each site, the new games, their keys and the dates that they span,
+    and `analysed` those of them that an engine has evaluated.
     """
 
     base: Store
@@ -135,18 +164,20 @@ class _Change:
     arrivals: list[tuple[pa.Table, KeySet, list[Part]]] = field(default_factory=list)
     disputes: dict[str, str] = field(default_factory=dict)
     settled: set[str] = field(default_factory=set)
+    analysed: dict[str, pa.Table] = field(default_factory=dict)
 
     def close(self) -> None:
         for part in self.added:
             part.draft.unlink(missing_ok=True)
 
     def draft(self, games: pa.Table) -> None:
-        # The rows that stay in each stored part which loses some, or learns how some were paired.
+        # The rows that stay in each stored part which loses some, or learns their pairing or evaluations.
         staying: dict[Part, np.ndarray] = {}
         arrivals = [self._wanted(of_site, staying) for _, of_site in split_by(games, "site")]
         self.replaced.update(staying)
         for part, rows in staying.items():
-            self.write(with_pairing_of(how_paired(games), part.read().filter(rows)), part.sources)
+            stored = with_pairing_of(how_paired(games), part.read().filter(rows))
+            self.write(with_evaluations_of(self.analysed[part.site], stored), part.sources)
         for of_site in filter(len, arrivals):
             small = self._take_small_parts(of_site)
             named = [[record.name for record in self.records], *(part.sources for part in small)]
@@ -209,17 +240,28 @@ class _Change:
         if self.corrects and self.base.disputes:
             self.settled.update(self.base.disputes.keys() & _full_ids(games))
         told = how_paired(games)
+        if has_analysis(games):
+            games = with_evaluations_of(evaluated(games, by_engine=True), games)
+            games = with_evaluations_of(evaluated(games), games, stands)
+        analysed = self.analysed[games["site"][0].as_py()] = evaluated(games, by_engine=True)
         games = only(games, self._best(games) & ~outdated.holds(games["key"].to_numpy()))
         games = with_pairing_of(told, games)
         wanted = np.ones(len(games), bool)
         for part in filter(keys.meets, parts):
             rows = staying.get(part, np.ones(part.games, bool)) & ~outdated.holds(part.keys())
             stored = only(part.read(MERIT_COLUMNS), rows)
+            learns = False
+            if len(analysed) or has_analysis(stored):
+                # Both copies get the same evaluations first, so that those do not decide which is better.
+                stored = only(part.read(list(dict.fromkeys(MERIT_COLUMNS + EVALUATION_COLUMNS))), rows)
+                games = with_evaluations_of(evaluated(stored), games, stands)
+                learns = bool(takers(analysed, stored).any())
+                stored = with_evaluations_of(analysed, stored)
             best = self._best(games, stored)
             wanted &= best[len(stored) :]
             rows[rows.copy()] = best[: len(stored)]
             games = with_pairing_of(how_paired(stored), games)
-            learns = with_pairing_of(told, stored)["paired_by"].null_count < stored["paired_by"].null_count
+            learns |= with_pairing_of(told, stored)["paired_by"].null_count < stored["paired_by"].null_count
             if learns or not rows.all():
                 staying[part] = rows
         return only(games, wanted)
@@ -299,7 +341,7 @@ def _without_leftovers(store: Store) -> Store:
 
 
 @contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
+def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

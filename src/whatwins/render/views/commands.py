@@ -1,4 +1,4 @@
-"""The tables of the commands that have no charts of their own: import, cohort, report and demo."""
+"""The tables of the commands that have no charts of their own: import, analyse, cohort, report and demo."""
 
 from whatwins.render.view import Column, TableView, estimate
 
@@ -20,6 +20,16 @@ TABLES = {
         terminal_rows=80,
     ),
     "damage": TableView("Damaged games", (Column("file"), Column("line", format="d"), Column("message"))),
+    "evaluators": TableView(
+        "The selected games that have moves",
+        (
+            Column("variant"),
+            Column("evaluated_by", "Evaluated by"),
+            Column("games", format=","),
+            Column("with_gaps", "Only in part", ","),
+        ),
+        terminal_rows=40,
+    ),
     "players": TableView(
         "The players, in the order picked",
         (

@@ -56,7 +56,7 @@ def _on_chesscom(rows: Rows) -> np.ndarray:
 def columns(rows: Rows, times: Times) -> dict[str, pa.Array]:
     return {
         **{title: rows.column(title).words for title in ("site", "speed", "pool")},
-        **{title: _text(rows, title) for title in ("game_id", "move_error")},
+        **{title: _text(rows, title) for title in ("game_id", "move_error", "evaluated_by")},
         "tournament": read_flags(rows.column("tournament")),
         "started_at": times.timestamps(),
         # A spreadsheet may since have cut the times to their dates.

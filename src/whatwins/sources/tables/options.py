@@ -48,6 +48,7 @@ TITLES_BY_ROLE = {
     "moves": ("moves", "movetext", "AN", "SAN", "uci", "pgn"),
     "clocks": ("clocks",),
     "evaluations": ("evaluations", "evals"),
+    "evaluated_by": ("evaluated by",),
     "eco": ("ECO", "opening eco"),
     "opening": ("opening", "opening name", "ECOUrl"),
     "variation": ("variation", "opening variation", "variation name"),

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE, Readings
+from whatwins.games.scales import SOURCE
 from whatwins.sources.pgn.commands import BARE, DECIMAL_COMMA, ENGINE, NO_POINT, UNSIGNED
 from whatwins.sources.tags.text_columns import EVALUATIONS_TAG, PROFILE_TAG, Tags, WrittenReadings
 
@@ -21,7 +22,21 @@ _SLIGHT_LEAD = 15
 _PROFILE = r"^\[%evp(?P<first>\d{1,5}),\d{1,5},(?P<scores>-?\d{1,5}(?:,-?\d{1,5})*)$"
 
 
-def evaluations_of(tags: Tags, black_starts: np.ndarray, plies: np.ndarray) -> Readings:
+def evaluation_columns(tags: Tags, black_starts: np.ndarray, plies: np.ndarray) -> dict[str, pa.Array]:
+    """`evaluations`, and `evaluated_by` as a part has it."""
+    named = tags.known.get("evaluated_by", pa.nulls(tags.rows)).cast(pa.string())
+    is_named = pc.invert(pc.is_in(named, pa.array([None, "", SOURCE])))
+    evaluations = _evaluations(tags, black_starts, plies)
+    evaluations = _with_mates_signed(evaluations, black_starts, np.asarray(is_named))
+    columns = {"evaluations": evaluations.packed(plies, by_side=False)}
+    if is_named.true_count:
+        columns["evaluated_by"] = pc.if_else(
+            pc.and_(is_named, columns["evaluations"].is_valid()), named, None
+        )
+    return columns
+
+
+def _evaluations(tags: Tags, black_starts: np.ndarray, plies: np.ndarray) -> Readings:
     written = tags.readings(EVALUATIONS_TAG, "evaluations", 1)
     if written.has(NO_POINT):
         written = written._replace(readings=_in_centipawns(written, tags))
@@ -30,7 +45,7 @@ def evaluations_of(tags: Tags, black_starts: np.ndarray, plies: np.ndarray) -> R
         evaluations = _for_white(written, black_starts, tags)
     if PROFILE_TAG in tags:
         evaluations = _filled_from_profiles(evaluations, tags, plies)
-    return _with_mates_signed(evaluations, black_starts)
+    return evaluations
 
 
 def _in_centipawns(written: WrittenReadings, tags: Tags) -> Readings:
@@ -131,12 +146,16 @@ def _filled_from_profiles(evaluations: Readings, tags: Tags, plies: np.ndarray) 
     return evaluations._replace(offsets=offsets).with_floats(values)
 
 
-def _with_mates_signed(evaluations: Readings, black_starts: np.ndarray) -> Readings:
-    """Mate in 0 has no sign of its own: whoever has just moved has mated."""
+def _with_mates_signed(evaluations: Readings, black_starts: np.ndarray, are_signed: np.ndarray) -> Readings:
+    """Mate in 0 has no sign of its own: whoever has just moved has mated.
+
+    Games from `analyse` `are_signed`, and in some variants the last move loses.
+    """
     places = np.flatnonzero(np.abs(evaluations.values) == MATE)
     if not len(places):
         return evaluations
     games = np.searchsorted(evaluations.offsets, places, side="right") - 1
+    places, games = places[~are_signed[games]], games[~are_signed[games]]
     values = evaluations.values.copy()
     values[places] = np.where((places - evaluations.offsets[games] + black_starts[games]) % 2, -MATE, MATE)
     return evaluations._replace(values=values)

@@ -19,7 +19,7 @@ from whatwins.sources.byes import byes_in_games
 from whatwins.sources.source import Batch
 from whatwins.sources.tags import text_columns, values
 from whatwins.sources.tags.clocks import clock_columns, clocks_of, first_clock_bounds
-from whatwins.sources.tags.evaluations import evaluations_of
+from whatwins.sources.tags.evaluations import evaluation_columns
 from whatwins.sources.tags.identity import keys_of, sites_and_ids
 from whatwins.sources.tags.text_columns import Coded, Columns, Tags, coded, constant, known_text, plain
 from whatwins.sources.tags.text_kernels import EMPTY, UNUSUAL, read_integers
@@ -54,8 +54,8 @@ def games_from_tags(
     moves separated by spaces, and is wanted even for `headers_only`: a game without an id is known by its
     moves. `known` holds columns that a reader knows better, where not null: site, game_id, rated,
     tournament, paired_by, started_at, time_known, termination, speed, pool, move_error, white_berserk,
-    black_berserk, other_tags, cut_short, and lists of clocks (in seconds) and evaluations (in centipawns).
-    Games in a variant that we lack are left out, and reported by `file` and `lines`.
+    black_berserk, other_tags, cut_short, evaluated_by, and lists of clocks (in seconds) and evaluations (in
+    centipawns). Games in a variant that we lack are left out, and reported by `file` and `lines`.
     """
     rows = max(len(column) for column in (*tags.values(), () if san is None else san))
     given = Tags(
@@ -118,7 +118,7 @@ def _games(tags: Tags, variants: np.ndarray, san: pa.Array, headers_only: bool) 
     clocks = clocks_of(written_clocks, controls, sites, tags)
     black_starts = coded(replayed.start_fen).where(lambda fen: " b " in fen)
     columns["clocks"] = clocks.left.packed(plies, by_side=True)
-    columns["evaluations"] = evaluations_of(tags, black_starts, plies).packed(plies, by_side=False)
+    columns |= evaluation_columns(tags, black_starts, plies)
     columns |= clock_columns(tags, columns, clocks, sites.equals("lichess"), black_starts)
 
     if ids.null_count:

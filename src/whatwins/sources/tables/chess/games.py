@@ -117,6 +117,8 @@ def _games(roles: Roles, options: ReadOptions) -> Batch:
             known["paired_by"] = roles["paired_by"].words
         else:
             tags["PairedBy"] = roles["paired_by"].words
+    if "evaluated_by" in roles:
+        known["evaluated_by"] = roles["evaluated_by"].text
     if exported.is_export(rows):
         tags |= exported.tags(rows)
         known |= exported.columns(rows, times)
