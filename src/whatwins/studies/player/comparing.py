@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from whatwins.games.scales import SOURCE, Scales
 from whatwins.result import Answer, Figure
 from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, ClusteredError, clustered_error
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
@@ -16,7 +17,7 @@ from whatwins.stats.estimate import Estimate, Row
 from whatwins.stats.runs import changes
 from whatwins.stats.shrinkage import shrink_with_interval
 from whatwins.stats.small_logistic import chances, ridge_logistic
-from whatwins.text import counted, elo_text
+from whatwins.text import counted, elo_text, joined
 
 # A weak prior on every term, in log odds, which keeps a fit to a handful of games finite.
 _PRIOR_SCALE = 4.0
@@ -35,6 +36,12 @@ STYLE = "This is style, not a leak or a strength:"
 ANALYSED_ARE_CHOSEN = (
     "Games with evaluations are those that someone chose to analyse, and may not be typical."
 )
+
+
+def evaluations_warning(games: pd.DataFrame) -> str:
+    """For an answer that rests on the stored evaluations of these selected games. It may be empty."""
+    scales = Scales.of(games["evaluated_by"])
+    return joined(ANALYSED_ARE_CHOSEN if scales.commonest == SOURCE else "", scales.shortfall)
 
 
 class Baseline:

@@ -7,7 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whatwins.engine.judging import AT_THE_START, MISTAKE, judgement
 from whatwins.games.readings import MISSING, Readings, unpacked
+from whatwins.games.scales import Scales
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term
@@ -24,12 +26,10 @@ _LARGEST_LEAD = 9
 _MATERIAL_PLIES, _READING_PLIES = 120, 400
 # A lead counts once it has lasted this many positions, so that the middle of an exchange is none.
 _MATERIAL_HOLDS, _EVALUATION_HOLDS = 4, 2
-# Lichess's curve from centipawns to winning chances, and the drop in them that it calls a mistake.
-_CHANCES_SLOPE, _MISTAKE = 0.00368208, 0.1
 _GAMES_AT_ONCE = 1000
 
 _COLUMNS = (
-    *("key", "start_fen", "plies", "moves", "clocks", "evaluations"),
+    *("key", "start_fen", "plies", "moves", "clocks", "evaluations", "evaluated_by"),
     "contains(start_fen, ' b ') IS TRUE AS black_starts",
     "white_berserk IS TRUE OR black_berserk IS TRUE AS berserk",
     "(termination = 'normal' AND NOT ended_on_board AND move_error IS NULL AND score <> 0.5) IS TRUE"
@@ -44,11 +44,15 @@ def load_courses(selection: Selection, player: Player) -> pd.DataFrame:
 
     A lead is in pawns, positive when it was the player's, and 0 if nobody had one.
     `short_of_time` is -1 if the player was the first to run short, 1 if the opponent was, else 0.
-    What a game's source does not give is NaN. The rows are in no order: `key` tells the games.
+    What a game's source does not give is NaN, and so is what rests on evaluations that are not on the
+    commonest scale. The rows are in no order: `key` tells the games.
     """
     own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
     columns = [*_COLUMNS, f"(white_id = {player.id}::UBIGINT) IS TRUE AS is_white"]
-    return pd.concat(own.map_parts(partial(_in_batches, selection.variant), columns), ignore_index=True)
+    courses = pd.concat(own.map_parts(partial(_in_batches, selection.variant), columns), ignore_index=True)
+    is_on_scale = courses["evaluated_by"].isin(Scales.of(courses["evaluated_by"]).evaluators[:1])
+    courses.loc[~is_on_scale, ["evaluation_lead", "mistakes"]] = np.nan
+    return courses
 
 
 def _in_batches(variant: str, games: pa.Table) -> pd.DataFrame:
@@ -70,6 +74,8 @@ def _courses(variant: str, games: pa.Table) -> Rows:
     clocks[facts["berserk"] | np.isnan(facts["base"])] = np.nan
     evaluations = side[:, None] * _padded(unpacked(games["evaluations"], by_side=False)).astype(float)
     moves_first = facts["is_white"] != facts["black_starts"]
+    is_usual_start = games["start_fen"].is_null().to_numpy() & (variant == "standard")
+    at_the_start = np.where(is_usual_start, AT_THE_START * side, np.nan)
     first_moves = pc.binary_slice(games["moves"].fill_null(b""), 0, 2 * OPENING_PLIES)
     return {
         "key": facts["key"],
@@ -78,7 +84,8 @@ def _courses(variant: str, games: pa.Table) -> Rows:
         "evaluation_lead": _first_lead(evaluations / 100, _EVALUATION_HOLDS),
         "short_of_time": _short_of_time(clocks, facts["base"], moves_first),
         **_seconds_a_move(clocks, facts["increment"], moves_first),
-        "mistakes": _mistakes(evaluations, moves_first),
+        "mistakes": _mistakes(evaluations, at_the_start, moves_first),
+        "evaluated_by": facts["evaluated_by"],
     }
 
 
@@ -153,8 +160,8 @@ def _seconds_a_move(clocks: np.ndarray, increment: np.ndarray, moves_first: np.n
     }
 
 
-def _mistakes(evaluations: np.ndarray, moves_first: np.ndarray) -> np.ndarray:
-    """The player's, in 100 moves."""
-    chances = 1 / (1 + np.exp(-_CHANCES_SLOPE * evaluations.clip(-1000, 1000)))
-    drops, _ = _by_side(-np.diff(chances, prepend=np.nan), moves_first)
-    return 100 * _row_means(np.where(np.isnan(drops), np.nan, drops >= _MISTAKE))
+def _mistakes(evaluations: np.ndarray, at_the_start: np.ndarray, moves_first: np.ndarray) -> np.ndarray:
+    """The player's mistakes and blunders, in 100 moves."""
+    before, _ = _by_side(np.column_stack([at_the_start, evaluations[:, :-1]]), moves_first)
+    judged = judgement(before, _by_side(evaluations, moves_first)[0])
+    return 100 * _row_means(np.where(np.isnan(judged), np.nan, judged >= MISTAKE))

@@ -8,15 +8,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from whatwins.games.scales import HOW_TO_EVALUATE
 from whatwins.result import Answer, Found
 from whatwins.stats.averages import FEWEST_GAMES
-from whatwins.studies.player.comparing import (
-    ANALYSED_ARE_CHOSEN,
-    HOW_TO_GET_DETAILS,
-    STYLE,
-    cannot_say,
-    share_figure,
-)
+from whatwins.studies.player.comparing import STYLE, cannot_say, evaluations_warning, share_figure
 from whatwins.studies.player.courses import LEAD_IN_PAWNS
 from whatwins.text import joined
 
@@ -45,17 +40,17 @@ def analyse(games: pd.DataFrame) -> Found:
     rows = list(_rows(games))
     no_evaluations = ""
     if not games["evaluation_lead"].count():
-        no_evaluations = f"These games have no engine evaluations: {HOW_TO_GET_DETAILS}"
+        no_evaluations = f"These games have no engine evaluations. {HOW_TO_EVALUATE}"
     if not rows:
         if games["material_lead"].count() or not no_evaluations:
             return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
         why = "Leads in material need moves, and a variant in which pieces have their usual worth."
         return Found(answers=[cannot_say(_QUESTION, "These games do not say", joined(why, no_evaluations))])
-    answers = [_answer(row, no_evaluations, is_first=number == 0) for number, row in enumerate(rows)]
+    answers = [_answer(games, row, no_evaluations, is_first=number == 0) for number, row in enumerate(rows)]
     return Found({"leads": pd.DataFrame(rows)}, answers=answers)
 
 
-def _answer(row: dict, note: str, *, is_first: bool) -> Answer:
+def _answer(games: pd.DataFrame, row: dict, note: str, *, is_first: bool) -> Answer:
     detail = (
         f"You are the first to go {LEAD_IN_PAWNS} {_LEADS[row['measure']]} in "
         f"{row['ahead'] / row['games']:.0%} of games, and your opponents in "
@@ -76,7 +71,7 @@ def _answer(row: dict, note: str, *, is_first: bool) -> Answer:
         joined(detail, note),
         weight=0.3,
         sureness="sure" if is_enough else "unsure",
-        warning=ANALYSED_ARE_CHOSEN if row["measure"] == "evaluation" else "",
+        warning=evaluations_warning(games) if row["measure"] == "evaluation" else "",
         tables=("leads",) if is_first else (),
         figures=(
             share_figure("Your leads that you fail to win", row["thrown"], row["ahead"]),

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from whatwins.engine.positions import Position
 from whatwins.games.readings import Readings, unpacked
+from whatwins.games.scales import Scales
+from whatwins.games.schema import with_columns
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS, INCREMENT_SECONDS
 from whatwins.rules.board import WHITE
@@ -19,7 +21,7 @@ from whatwins.rules.stored_games import StoredGames
 MOST_LINKS = 5
 
 _COLUMNS = (
-    *("key", "white", "black", "start_fen", "moves", "move_error", "clocks", "evaluations"),
+    *("key", "white", "black", "start_fen", "moves", "move_error", "clocks", "evaluations", "evaluated_by"),
     f"if(speed = 'correspondence', NULL, {BASE_SECONDS}) AS base",
     f"{INCREMENT_SECONDS} AS increment",
 )
@@ -68,7 +70,7 @@ class PlayedGames:
 
     @cached_property
     def evaluations(self) -> Readings:
-        """The games' own: White's centipawns after each half-move."""
+        """The games' own: White's centipawns after each half-move. Only those on the commonest scale."""
         return unpacked(self.stored["evaluations"], by_side=False)
 
     def position(self, row: int, ply: int) -> Position:
@@ -80,6 +82,9 @@ class PlayedGames:
 def load_played(selection: Selection, player: Player, games: pd.DataFrame) -> PlayedGames:
     own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
     stored = own.arrow(f"SELECT {', '.join(_COLUMNS)} FROM selected")
+    scale = pa.array(Scales.of(stored["evaluated_by"].to_pylist()).evaluators[:1], pa.string())
+    on_scale = pc.if_else(pc.is_in(stored["evaluated_by"], scale), stored["evaluations"], None)
+    stored = with_columns(stored, evaluations=on_scale)
     rows = pc.index_in(pa.array(games["key"]), stored["key"].combine_chunks())
     return PlayedGames(selection.variant, games.reset_index(drop=True), stored.take(rows))
 

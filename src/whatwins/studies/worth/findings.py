@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from whatwins.games.conditions import games_by_variant
+from whatwins.games.scales import SOURCE
+from whatwins.games.selection import Selection
 from whatwins.result import Answer, Figure, Found, sureness_of
 from whatwins.rules.features import PIECES
 from whatwins.rules.variants import DISPLAY_NAMES
@@ -39,7 +41,10 @@ _RATING_CHANGES = ("white_rating_change", "black_rating_change")
 
 @dataclass(frozen=True)
 class Worths:
-    """What the study measured. `left_out` has the usual terms that too few games have, with that share."""
+    """What the study measured. `left_out` has the usual terms that too few games have, with that share.
+
+    `selection` still has the games that were evaluated on any scale.
+    """
 
     settings: WorthSettings
     snapshots: Snapshots
@@ -47,6 +52,7 @@ class Worths:
     tables: dict[str, pd.DataFrame]
     boards: dict[str, SquareValues]
     left_out: dict[str, float]
+    selection: Selection
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -89,8 +95,7 @@ def describe(worths: Worths) -> Found:
         others.append(_groups(worths, worths.settings.by))
     others += [_board(piece, board, piece in worths.effects.index) for piece, board in worths.boards.items()]
     findings = [answer.detail for answer in (*terms, *others)]
-    if any("evaluation" in worths.columns_of(asked) for asked in worths.asked):
-        findings.append(_analysed_games_caveat(worths.valuation))
+    findings += filter(None, dict.fromkeys(_evaluations_caveat(worths, asked) for asked in worths.asked))
     if asked_for := [asked.name for asked in worths.asked]:
         effects = [effect for effect in effects if effect["term"] in asked_for]
     findings += [
@@ -168,12 +173,13 @@ def _overview(worths: Worths, warning: str) -> Answer:
 def _caveat(worths: Worths, asked: AskedTerm) -> str:
     columns = worths.columns_of(asked)
     if hindsight := [name for name in columns if name in (*_KNOWN_AT_THE_END, *_RATING_CHANGES)]:
-        return (
+        return joined(
             f"{asked.name} uses {hindsight[0]}, which is known only when the game is over, so its worth may "
-            "merely restate the result."
+            "merely restate the result.",
+            _evaluations_caveat(worths, asked),
         )
-    if "evaluation" in columns:
-        return _analysed_games_caveat(worths.valuation)
+    if caveat := _evaluations_caveat(worths, asked):
+        return caveat
     if worths.leaves_out_time(asked):
         return (
             "Beside the clock, berserk's worth leaves out the time that it costs. "
@@ -190,11 +196,26 @@ def _caveat(worths: Worths, asked: AskedTerm) -> str:
     return ""
 
 
-def _analysed_games_caveat(valuation: Valuation) -> str:
-    return (
-        f"Analysed games are a chosen few ({valuation.main.games:,} fitted of "
-        f"{valuation.games.selection.games:,} here): someone asked for each analysis, often after a fine win "
+def _evaluations_caveat(worths: Worths, asked: AskedTerm) -> str:
+    """Which games and which scale a term's evaluations are from. A function may or may not use them."""
+    columns = worths.columns_of(asked)
+    if "evaluation" not in columns and not callable(asked.definition):
+        return ""
+    scales = worths.selection.scales
+    if scales.are_mixed and worths.valuation.games.selection is worths.selection:
+        return scales.mixture
+    if "evaluation" not in columns:
+        return ""
+    chosen = (
+        f"Analysed games are a chosen few ({worths.valuation.main.games:,} fitted of "
+        f"{worths.selection.games:,} here): someone asked for each analysis, often after a fine win "
         "or a puzzling loss, so these values may not hold for other games."
+    )
+    by_variant = "Each variant is fitted on its own commonest evaluator's scale, and those differ."
+    return joined(
+        chosen if scales.commonest == SOURCE else "",
+        scales.shortfall,
+        by_variant if worths.settings.by == "variant" else "",
     )
 
 

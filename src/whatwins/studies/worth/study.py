@@ -62,7 +62,7 @@ def study(selection: Selection, settings: WorthSettings) -> Result:
     if boards:
         tables["squares"] = pd.concat([board.table for board in boards.values()], ignore_index=True)
 
-    found = describe(Worths(settings, snapshots, valuation, tables, boards, left_out))
+    found = describe(Worths(settings, snapshots, valuation, tables, boards, left_out, selection))
     own = {
         "snapshot": settings.snapshot,
         "quiet_positions": settings.quiet_positions,
@@ -124,6 +124,9 @@ def _read(selection: Selection, settings: WorthSettings) -> tuple[GameRows, Snap
     names = tuple(dict.fromkeys([settings.snapshot, *plies]))
     quiet, seed = settings.quiet_positions, selection.seed
     snapshots = Snapshots(selection.variant, names, terms, quiet, seed, settings.by, settings.squares)
+    # A term that looks at evaluated_by has chosen its own scale.
+    if set(snapshots.terms_using(["evaluation"])) - set(snapshots.terms_using(["evaluated_by"])):
+        selection = selection.on_one_scale()
     return GameRows(selection, settings.regression, [snapshots.reading], always_kept=True), snapshots
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from whatwins.errors import NoAnswerError
+from whatwins.games.scales import HOW_TO_EVALUATE
 from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.shared.regression import wording
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, regress
@@ -31,10 +32,10 @@ _MOMENTS = {
     "middle": "in the middle third of a game",
     "late": "in the last third of a game",
 }
-_HOW_TO_GET = " Ask Lichess to export them, or import the sources again if the store was made without them."
 _LACKING = {
-    "clock": f"none has clocks at this snapshot.{_HOW_TO_GET}",
-    "evaluation": f"none has an engine's evaluation at this snapshot.{_HOW_TO_GET}",
+    "clock": "none has clocks at this snapshot. Export the games with their clocks, or import the sources "
+    "again if the store was made without them.",
+    "evaluation": f"none has an engine's evaluation at this snapshot. {HOW_TO_EVALUATE}",
 }
 
 
