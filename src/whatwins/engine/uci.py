@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,6 +20,9 @@ from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE
 PATIENCE_SECONDS = 15.0
 _SLOWEST_NODES_A_SECOND = 10_000
 _TICK_SECONDS = 0.25
+# Most lines come early in a search, and waking for each would cost a twentieth of a short one. So we begin
+# to read after half the usual time.
+_LONGEST_PAUSE_SECONDS = 0.025
 _LONGEST_LINE, _LINES_KEPT = 1 << 16, 2000  # which bounds the memory that endless chatter takes
 _LONGEST_NAME = 80
 
@@ -48,6 +52,7 @@ class Process:
         self.path, self.name = path, Path(path).name
         self.options: dict[str, list[str]] = {}  # each option's choices, if it has any
         self._seconds_awake, self._deadline = 0.0, math.inf
+        self._pauses: dict[int, float] = {}  # by the nodes
         self._has_hung, self._stopped = False, threading.Event()
         try:
             # In a session of its own, so that Ctrl-C reaches only us, and stopping it stops its children.
@@ -84,7 +89,10 @@ class Process:
         for limit in (f"nodes {nodes}", "depth 1"):
             with self._patiently(PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND):
                 commands = f"ucinewgame\nisready\n{position}\ngo {limit}"
-                *infos, last = self._ask(commands, b"bestmove", f"a search of: {position}")
+                started, pause = time.monotonic(), self._pauses.get(nodes, 0.0)
+                *infos, last = self._ask(commands, b"bestmove", f"a search of: {position}", pause)
+            half = min((time.monotonic() - started) / 2, _LONGEST_PAUSE_SECONDS)
+            self._pauses[nodes] = 0.9 * pause + 0.1 * half
             best = b"".join(last.split()[1:2])
             if best in (b"", b"(none)", b"0000"):
                 return Reply(None, "")
@@ -109,13 +117,14 @@ class Process:
         with suppress(OSError), self._process:
             pass
 
-    def _ask(self, commands: str, last_word: bytes, request: str) -> list[bytes]:
+    def _ask(self, commands: str, last_word: bytes, request: str, pause: float = 0) -> list[bytes]:
         """Its last lines, up to the one that starts with `last_word`."""
         assert self._process.stdin and self._process.stdout
         lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         with suppress(OSError):  # a closed pipe, which is explained below
             self._process.stdin.write(f"{commands}\n".encode())
             self._process.stdin.flush()
+            time.sleep(pause)
             while line := self._process.stdout.readline(_LONGEST_LINE):
                 lines.append(line)
                 if line.lstrip().startswith(last_word):
