@@ -95,7 +95,10 @@ class Filters(Options):
     panel = "Filters"
 
     variant: str | None = option(
-        None, "NAME", "standard, atomic, antichess and so on. By default the commonest.", read=_variant
+        None,
+        "NAME",
+        "standard, atomic, antichess and so on. By default the commonest; for analyse, all.",
+        read=_variant,
     )
     site: str | None = option(None, "NAME", "lichess, chesscom or other.", read=_site)
     speed: tuple[str, ...] = option((), "NAME", "bullet, blitz, rapid and so on.", read=_speed)
