@@ -118,7 +118,7 @@ def as_history(games, *, named=True):
     lines = {
         name: np.array(read_line(line, "standard"), "<u2").tobytes() for name, (_, line) in OPENINGS.items()
     }
-    unknown = "material_lead evaluation_lead short_of_time opening_pace opening_seconds mistakes"
+    unknown = "material_lead evaluation_lead short_of_time opening_pace opening_seconds mistakes evaluated_by"
     history = games.assign(
         first_moves=games["opening"].map(lines),
         opening=games["opening"].where([named] * len(games)),

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import whatwins
+from tests.engines import scripted_engine
 from whatwins.cli.app import make_app
 from whatwins.games.filters import Filters
 
@@ -26,6 +27,8 @@ def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("whatwins.api.simulate._DEMO_GAMES", 3000)  # test_demo.py runs it at full size
+    if name == "analyse":
+        monkeypatch.setenv("WHATWINS_ENGINE", scripted_engine(tmp_path).path)
     examples = doctest.DocTestParser().get_doctest(
         getattr(whatwins, name).__doc__, {"whatwins": whatwins}, name, None, 0
     )

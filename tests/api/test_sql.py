@@ -40,7 +40,8 @@ def test_the_view_has_the_public_columns_and_moves_as_text(store):
         "white_rating_change black_rating_change started_at time_known score rated tournament time_control "
         "speed pool termination ended_on_board start_fen custom_start moves plies move_error "
         "clocks evaluations white_berserk black_berserk eco opening duration white_opening_seconds "
-        "black_opening_seconds paired_by white_rating_after black_rating_after ratings_estimated"
+        "black_opening_seconds paired_by evaluated_by "
+        "white_rating_after black_rating_after ratings_estimated"
     )
     assert games["moves"].fillna("not read").tolist() == ["e2e4", "", "not read"]
     assert games["started_at"][1] == datetime(2021, 1, 1, 1)

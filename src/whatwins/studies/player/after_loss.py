@@ -6,10 +6,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from whatwins.games.histories import History
+from whatwins.games.scales import Scales
 from whatwins.result import Answer, Figure, Found, sureness_of
 from whatwins.stats.estimate import Z_95
 from whatwins.studies.momentum.chess import habits
-from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, cannot_say
+from whatwins.studies.player.comparing import cannot_say, evaluations_warning
 from whatwins.studies.shared.time_controls import clock_name
 from whatwins.text import joined, listed, signed_format
 
@@ -70,7 +71,7 @@ def analyse(games: pd.DataFrame, history: History) -> Found:
     table = pd.DataFrame(_rows(games, history))
     if table.empty or table["lower"].isna().all():
         return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
-    return Found({"after_loss": table}, answers=[_answer(table)])
+    return Found({"after_loss": table}, answers=[_answer(table, games[games["selected"]])])
 
 
 def _rows(games: pd.DataFrame, history: History) -> Iterator[dict]:
@@ -108,10 +109,11 @@ def _rows(games: pd.DataFrame, history: History) -> Iterator[dict]:
         }
 
 
-def _answer(table: pd.DataFrame) -> Answer:
+def _answer(table: pd.DataFrame, games: pd.DataFrame) -> Answer:
     known = table.dropna(subset="lower").to_dict("records")
     shown = [row for row in known if row["shows"]]
     own = [row for row in shown if row["clear"]]
+    warned_of = known if Scales.of(games["evaluated_by"]).are_mixed else own
     sureness = {sureness_of(row["lower"], row["upper"]) for row in own or shown}
     plainest = _plainest(own or shown)
     sentences = [text for text in _sentences(known) if text != plainest]
@@ -121,7 +123,7 @@ def _answer(table: pd.DataFrame) -> Answer:
         joined(*sentences, _what_is_lacking(known)),
         weight=0.6 if own else 0.3,
         sureness="sure" if "sure" in sureness else "likely" if shown else "unsure",
-        warning=ANALYSED_ARE_CHOSEN if any(row["measure"] == "mistakes" for row in own) else "",
+        warning=evaluations_warning(games) if any(row["measure"] == "mistakes" for row in warned_of) else "",
         tables=("after_loss",),
         figures=tuple(map(_figure, known)),
         brief=_in_short(shown),
@@ -193,8 +195,9 @@ def _what_is_lacking(known: list[dict]) -> str:
     lacking = [name for name in needs if all(row["measure"] != name for row in known)]
     if not lacking:
         return ""
-    return (
-        f"Too few games have {' or '.join(needs[name] for name in lacking)} to judge {' or '.join(lacking)}."
+    return joined(
+        f"Too few games have {' or '.join(needs[name] for name in lacking)} to judge {' or '.join(lacking)}.",
+        "`whatwins analyse` adds evaluations." if "mistakes" in lacking else "",
     )
 
 

@@ -7,7 +7,9 @@ import pandas as pd
 
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
+from whatwins.games.scales import SOURCE, Scales, whose
 from whatwins.rules.stored_games import NO_POSITION
+from whatwins.studies.player.comparing import evaluations_warning
 from whatwins.studies.player.history import share_after_holes
 from whatwins.studies.player.played import PlayedGames
 
@@ -41,6 +43,7 @@ class Checkpoints:
     evaluated_by: str = ""
     are_latest: bool = False
     are_chosen: bool = False
+    warning: str = ""  # about stored evaluations
 
 
 def checkpoints_of(
@@ -55,11 +58,14 @@ def checkpoints_of(
         usable &= played.stored["start_fen"].is_null().to_numpy()
     analysed = usable & _is_analysed(played)
     is_complete = analysed.sum() >= _NEARLY_ALL * usable.sum()
-    are_latest = are_chosen = False
+    are_latest, are_chosen, warning = False, False, ""
     if is_complete or isinstance(engine, NoEngine):
-        rows, evaluated_by = np.flatnonzero(analysed), "the games' own evaluations"
+        rows, scales = np.flatnonzero(analysed), Scales.of(games["evaluated_by"])
+        stored_by = scales.commonest or SOURCE
+        evaluated_by = "the games' own evaluations" if stored_by == SOURCE else whose(stored_by)
         centipawns = _own_evaluations(played, plies)[rows]
-        are_chosen = not is_complete or share_after_holes(games) > _MOST_HOLES
+        are_chosen = not is_complete or (stored_by == SOURCE and share_after_holes(games) > _MOST_HOLES)
+        warning = evaluations_warning(games) if are_chosen else scales.shortfall
     else:
         rows = played.latest_first[usable[played.latest_first]]
         rows = np.sort(rows[(plies[rows] != NO_POSITION).sum(axis=1).cumsum() <= most_positions])
@@ -73,7 +79,7 @@ def checkpoints_of(
     )
     table = table.iloc[rows].assign(**dict(zip(POSITIONS, played.side[rows] * centipawns.T, strict=True)))
     is_known = (np.isfinite(centipawns) | (plies[rows] == NO_POSITION)).all(axis=1)
-    return Checkpoints(table[is_known], played.variant, evaluated_by, bool(are_latest), are_chosen)
+    return Checkpoints(table[is_known], played.variant, evaluated_by, bool(are_latest), are_chosen, warning)
 
 
 def _plies(played: PlayedGames) -> np.ndarray:

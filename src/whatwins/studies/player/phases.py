@@ -13,7 +13,7 @@ from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.stats.discoveries import discoveries
 from whatwins.stats.estimate import Estimate, Row
 from whatwins.studies.player.checkpoints import Checkpoints, checkpoints_of
-from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN, cannot_say, in_words, reaching_zero
+from whatwins.studies.player.comparing import cannot_say, in_words, reaching_zero
 from whatwins.studies.player.phase_steps import CLOCK, Steps, steps_of
 from whatwins.studies.player.played import PlayedGames
 from whatwins.text import counted, interval, joined, listed
@@ -113,7 +113,7 @@ def _answer(table: pd.DataFrame, total: Row, checkpoints: Checkpoints) -> Answer
         joined(sizes, _in_all(total, checkpoints)),
         weight=0.1 if is_empty else 1,
         sureness="unsure" if is_empty else "sure" if sureness == {"sure"} else "likely",
-        warning=joined(ANALYSED_ARE_CHOSEN, _CHOSEN_BY_RESULT) if checkpoints.are_chosen else "",
+        warning=joined(checkpoints.warning, _CHOSEN_BY_RESULT if checkpoints.are_chosen else ""),
         charts=("phases",),
         tables=("phases", "phases_total"),
         brief="; ".join(f"{row['phase'].capitalize()} {row['elo']:+z.0f} Elo" for row in named),

@@ -263,6 +263,8 @@ def try_covariates(selection: Selection, settings: MomentumSettings) -> Iterator
                 f"The covariate {name} uses {late[0]}, which is not known before the game. Allowing for it "
                 "can hide or fake an effect of the last result."
             )
+        if "evaluations" in columns and selection.scales.are_mixed:
+            yield selection.scales.mixture
         sides = {column.partition("_")[0] for column in columns} & {"white", "black"}
         if sides and "as_white" not in columns:
             yield (
