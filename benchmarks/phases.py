@@ -13,9 +13,9 @@ from benchmarks.measure import SHARED_DATA, arguments
 from tests.simulated_phases import World, play, played_in, with_random_sides, with_sides
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import open_engine
-from whatwins.studies.player.checkpoints import Checkpoints, checkpoints_of
-from whatwins.studies.player.phase_steps import PARTS, steps_of
-from whatwins.studies.player.phases import table_of
+from whatwins.studies.player.moves.checkpoints import Checkpoints, checkpoints_of
+from whatwins.studies.player.moves.phase_steps import PARTS, steps_of
+from whatwins.studies.player.moves.phases import table_of
 from whatwins.studies.player.settings import USUAL_NODES
 
 OTHER_HISTORIES = (

@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.measure import arguments
 from tests.turning_worlds import World, simulated_moves
-from whatwins.studies.player.turning_patterns import AT_ONCE, SHORT, patterns
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, patterns
 
 TURNING_POINTS = 60
 FALSE_AT_MOST, FOUND_AT_LEAST = 0.1, 0.5

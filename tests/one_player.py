@@ -10,8 +10,8 @@ from tests.made_games import pgn_game, write_pgn
 from tests.simulated_history import simulated_history
 from whatwins.games.histories import History
 from whatwins.rules.notation import read_line
-from whatwins.studies.player import comparison
-from whatwins.studies.player.groups import Group
+from whatwins.studies.player.compare import comparison
+from whatwins.studies.player.compare.groups import Group
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.study import analyse
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from whatwins.api.loading import open_selection
 from whatwins.studies.momentum.chess.screening import is_provisional
-from whatwins.studies.player.checkpoints import POSITIONS, Checkpoints
 from whatwins.studies.player.history import load_history, require_owner
+from whatwins.studies.player.moves.checkpoints import POSITIONS, Checkpoints
 from whatwins.studies.player.played import load_played
 
 _SPREADS = np.array([0.3, 0.75, 0.8])  # in pawns a move, in each phase

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.rules.phases import PHASES
-from whatwins.studies.player.turning_patterns import AT_ONCE, SHORT
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT
 
 _MOVES = 70
 _USUAL_RISK = 0.018

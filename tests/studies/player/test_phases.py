@@ -17,11 +17,11 @@ from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import open_engine
 from whatwins.render.views import player_phases
 from whatwins.result import Result
-from whatwins.studies.player import checkpoints
-from whatwins.studies.player.checkpoints import checkpoints_of
 from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
-from whatwins.studies.player.phase_steps import steps_of
-from whatwins.studies.player.phases import analyse, found_at, table_of
+from whatwins.studies.player.moves import checkpoints
+from whatwins.studies.player.moves.checkpoints import checkpoints_of
+from whatwins.studies.player.moves.phase_steps import steps_of
+from whatwins.studies.player.moves.phases import analyse, found_at, table_of
 
 NO_ENGINE = NoEngine("")
 # Morphy's game at the opera. 9. Bg5 leaves three men on White's home rank, and 16... Nxb8 six pieces.

@@ -15,11 +15,11 @@ from whatwins.engine.finding import NoEngine
 from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
 from whatwins.rules.board import line_uci, move_uci
-from whatwins.studies.player import mistaken_moves
 from whatwins.studies.player.history import load_history, require_owner
+from whatwins.studies.player.moves import mistaken_moves
+from whatwins.studies.player.moves.repeated_mistakes import analyse
+from whatwins.studies.player.moves.repeated_moves import own_moves, repeated_moves
 from whatwins.studies.player.played import load_played
-from whatwins.studies.player.repeated_mistakes import analyse
-from whatwins.studies.player.repeated_moves import own_moves, repeated_moves
 
 NODES = 100
 NONE = NoEngine("")

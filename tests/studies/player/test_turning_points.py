@@ -19,9 +19,9 @@ from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.history import load_history, require_owner
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
+from whatwins.studies.player.moves.turning_points import COLUMNS, analyse
 from whatwins.studies.player.played import load_played
-from whatwins.studies.player.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
-from whatwins.studies.player.turning_points import COLUMNS, analyse
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ import pandas as pd
 from whatwins.render.charting import intervals
 from whatwins.render.view import Chart, Column, TableView, cell_text, counted_games, estimate, interval_text
 from whatwins.result import Result
-from whatwins.studies.player.groups import group_name
+from whatwins.studies.player.compare.groups import group_name
 
 _MEASURE = Column("label", "Measure")
 _STRETCHED = "An interval is stretched to zero if, among so many, it could have missed zero by luck."

@@ -32,7 +32,7 @@ _LEAST_DISPERSION = 0.5
 _SHRINKING_SCALES = np.array([20.0, 40, 80, 160, 320])
 
 HOW_TO_GET_DETAILS = "lichess:NAME fetches them, and Lichess's export page has a box to tick."
-STYLE = "This is style, not a leak or a strength:"
+STYLE = "These counts alone show style, not a leak or a strength:"
 ANALYSED_ARE_CHOSEN = (
     "Games with evaluations are those that someone chose to analyse, and may not be typical."
 )

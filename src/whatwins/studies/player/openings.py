@@ -32,7 +32,7 @@ _WHOSE = {"you": "your", "opponent": "your opponent's"}
 def analyse(games: pd.DataFrame, repertoire: Repertoire, search: ForwardSelection) -> Found:
     found = search.of_kind("opening").drop(columns="kind")
     entries = [opening.entry for opening in found.index]
-    usual = [branch and branch.line for branch in map(repertoire.usual_line, found.index)]
+    usual = [branch.line if branch else None for branch in map(repertoire.usual_line, found.index)]
     found = found.assign(
         line=[line and line.numbered_san for line in usual],
         move=[entry and entry.last_move for entry in entries],

@@ -18,23 +18,21 @@ from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player import (
     after_loss,
     clock,
-    comparison,
     first_screen,
     leads,
     leaks,
     openings,
-    phases,
     progress,
-    repeated_mistakes,
     sessions,
     streaks,
     timing,
-    turning_points,
 )
+from whatwins.studies.player.compare import comparison
+from whatwins.studies.player.compare.checkpoints import checkpoints_by_group
+from whatwins.studies.player.compare.groups import form_groups
 from whatwins.studies.player.comparing import record
-from whatwins.studies.player.comparison_phases import checkpoints_by_group
-from whatwins.studies.player.groups import form_groups
 from whatwins.studies.player.history import load_history, require_owner, share_after_holes
+from whatwins.studies.player.moves import phases, repeated_mistakes, turning_points
 from whatwins.studies.player.played import load_played
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings

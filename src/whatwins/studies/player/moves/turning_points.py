@@ -12,15 +12,15 @@ from whatwins.rules.board import line_uci, move_uci
 from whatwins.rules.notation import describe_line, numbered_move
 from whatwins.rules.phases import PHASES
 from whatwins.studies.player.comparing import cannot_say
-from whatwins.studies.player.played import PlayedGames, link
-from whatwins.studies.player.turning_moves import (
+from whatwins.studies.player.moves.turning_moves import (
     LOSS,
     Review,
     has_own_evaluations,
     review_by_own_evaluations,
     review_with_engine,
 )
-from whatwins.studies.player.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
+from whatwins.studies.player.played import PlayedGames, link
 from whatwins.text import counted, joined
 
 QUESTION = "Which games should I look at?"

@@ -12,10 +12,10 @@ from whatwins.result import Answer, Found
 from whatwins.rules.board import move_uci
 from whatwins.rules.notation import Line
 from whatwins.studies.player.comparing import record
-from whatwins.studies.player.gambits import is_gambit
-from whatwins.studies.player.mistaken_moves import Mistake, by_engine, by_own_evaluations
+from whatwins.studies.player.moves.gambits import is_gambit
+from whatwins.studies.player.moves.mistaken_moves import Mistake, by_engine, by_own_evaluations
+from whatwins.studies.player.moves.repeated_moves import RepeatedMove, last_part, own_moves, repeated_moves
 from whatwins.studies.player.played import PlayedGames, latest_links
-from whatwins.studies.player.repeated_moves import RepeatedMove, last_part, own_moves, repeated_moves
 from whatwins.text import counted, joined
 
 _QUESTION, _TABLE = "What do I keep getting wrong?", "repeated_mistakes"

@@ -10,8 +10,8 @@ import pandas as pd
 
 from whatwins.engine.judging import AT_THE_START, INACCURACY, LEAST_LOSS, MISTAKE, winning_chance
 from whatwins.engine.searching import Engine
+from whatwins.studies.player.moves.repeated_moves import RepeatedMove, repeated_moves
 from whatwins.studies.player.played import PlayedGames
-from whatwins.studies.player.repeated_moves import RepeatedMove, repeated_moves
 
 
 class _Pass(NamedTuple):

@@ -15,11 +15,12 @@ from whatwins.stats.discoveries import discoveries
 from whatwins.stats.estimate import Z_95, Estimate, in_points
 from whatwins.studies.momentum import tables as momentum_tables
 from whatwins.studies.momentum.chess.measure import compared_fit
-from whatwins.studies.player import comparison_words, progress
-from whatwins.studies.player.checkpoints import Checkpoints
+from whatwins.studies.player import progress
+from whatwins.studies.player.compare import words
+from whatwins.studies.player.compare.groups import Group
 from whatwins.studies.player.comparing import Baseline, clusterings_of, reaching_zero, tournament_control
-from whatwins.studies.player.groups import Group
-from whatwins.studies.player.phase_steps import PARTS, steps_of
+from whatwins.studies.player.moves.checkpoints import Checkpoints
+from whatwins.studies.player.moves.phase_steps import PARTS, steps_of
 from whatwins.studies.player.sessions import stopping_follows_form
 from whatwins.studies.shared.time_controls import pool_name
 
@@ -48,7 +49,7 @@ def analyse(
     """The games are `load_history`'s. The groups that have `checkpoints` get their phases compared."""
     large = [group for group in groups if group.games >= FEWEST_GAMES]
     if len(large) < 2:
-        return Found(answers=[comparison_words.too_few(groups)])
+        return Found(answers=[words.too_few(groups)])
     measures = [
         Measure("games", "Games", "", {group: Estimate(group.games) for group in large}),
         *_scores(games, large),
@@ -58,7 +59,7 @@ def analyse(
         *_habits(games, large),
     ]
     tables = {"comparison": _differences(measures, large), "groups": _side_by_side(measures)}
-    return Found(tables, answers=comparison_words.answers(tables["comparison"], games, groups))
+    return Found(tables, answers=words.answers(tables["comparison"], games, groups))
 
 
 def _named(measure: Measure) -> dict:

@@ -19,8 +19,8 @@ from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, clustered_err
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.small_logistic import chances, ridge_logistic
-from whatwins.studies.player.checkpoints import POSITIONS, Checkpoints
 from whatwins.studies.player.comparing import clusterings_of
+from whatwins.studies.player.moves.checkpoints import POSITIONS, Checkpoints
 
 CLOCK = "clock"
 PARTS = (*PHASES, CLOCK)
@@ -194,7 +194,7 @@ class _Model:
                 [(self._gap, left), berserk, *board], self._board_score, fitted & reached
             )
             weight = kept * weight + (slope - left.mean) / flatness
-            position = sum(worth * column for worth, (column, _) in zip(worths, board, strict=True))
+            position = np.array(worths) @ np.array([column for column, _ in board])
             misfit = priors[f"misfit in the {phase}"].mean
             starts[phase] = reached, (weight + misfit) * self._gap + position, position
         steps, after = {}, self._board_score

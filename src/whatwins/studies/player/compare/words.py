@@ -9,8 +9,8 @@ import pandas as pd
 from whatwins.result import Answer, Figure, sureness_of
 from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.stats.estimate import Row
-from whatwins.studies.player.groups import OTHERS, Group, group_name, where
-from whatwins.studies.player.phase_steps import PARTS
+from whatwins.studies.player.compare.groups import OTHERS, Group, group_name, where
+from whatwins.studies.player.moves.phase_steps import PARTS
 from whatwins.studies.shared.time_controls import pool_name
 from whatwins.text import counted, first_few, interval, joined, listed
 

@@ -8,7 +8,7 @@ from whatwins.games.opening_names import opening_words
 from whatwins.rules.stored_games import StoredGames
 from whatwins.studies.player.comparing import record
 from whatwins.studies.player.courses import VARIANTS_WITH_USUAL_MATERIAL, material_balance
-from whatwins.studies.player.repeated_moves import RepeatedMove
+from whatwins.studies.player.moves.repeated_moves import RepeatedMove
 
 _LARGEST_LOSS = 0.2  # beyond this it is a blunder, whatever its name
 _FEWEST_GAMES = 4

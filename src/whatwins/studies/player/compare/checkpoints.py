@@ -7,8 +7,8 @@ import numpy as np
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
 from whatwins.stats.averages import FEWEST_GAMES
-from whatwins.studies.player.checkpoints import MOST_POSITIONS, POSITIONS, Checkpoints, checkpoints_of
-from whatwins.studies.player.groups import Group
+from whatwins.studies.player.compare.groups import Group
+from whatwins.studies.player.moves.checkpoints import MOST_POSITIONS, POSITIONS, Checkpoints, checkpoints_of
 from whatwins.studies.player.played import PlayedGames
 
 

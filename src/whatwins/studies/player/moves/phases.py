@@ -12,9 +12,9 @@ from whatwins.rules.phases import PHASES
 from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.stats.discoveries import discoveries
 from whatwins.stats.estimate import Estimate, Row
-from whatwins.studies.player.checkpoints import Checkpoints, checkpoints_of
 from whatwins.studies.player.comparing import cannot_say, in_words, reaching_zero
-from whatwins.studies.player.phase_steps import CLOCK, Steps, steps_of
+from whatwins.studies.player.moves.checkpoints import Checkpoints, checkpoints_of
+from whatwins.studies.player.moves.phase_steps import CLOCK, Steps, steps_of
 from whatwins.studies.player.played import PlayedGames
 from whatwins.text import counted, interval, joined, listed
 

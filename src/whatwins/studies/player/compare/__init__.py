@@ -1,0 +1,1 @@
+"""`--compare`: groups of one player's games, side by side."""

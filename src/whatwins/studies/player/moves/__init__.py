@@ -1,0 +1,1 @@
+"""What the moves show: repeated mistakes, turning points, and the points of each phase."""
