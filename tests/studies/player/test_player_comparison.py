@@ -111,7 +111,7 @@ def test_a_weaker_phase_is_named():
 @pytest.mark.slow
 @needs_shared
 def test_the_groups_share_one_engine_budget_and_need_an_engine(tmp_path, monkeypatch):
-    monkeypatch.setattr(comparison_phases, "MOST_POSITIONS", 200)
+    monkeypatch.setattr(checkpoints, "MOST_POSITIONS", 200)
     played = simulated_phases.played_in(
         min(SHARED.glob("data/histories/*"), key=lambda file: file.stat().st_size), last=280
     )
@@ -119,11 +119,11 @@ def test_the_groups_share_one_engine_budget_and_need_an_engine(tmp_path, monkeyp
     small, large = Group("2020", place >= len(place) - 30, True), Group("2019", place < len(place) - 30, True)
     arguments = played, place >= 0, [large, small]
     with open_engine(scripted_engine(tmp_path).path, "standard", 1) as engine:
-        found = comparison_phases.checkpoints_by_group(*arguments, engine, 10)
+        found = checkpoints.checkpoints_by_group(*arguments, engine, 10)
         assert 190 <= engine.nodes_asked / 10 <= 200
     assert len(found[large].games) > len(found[small].games) == 30
     assert found[large].games["started_at"].max() == played.games["started_at"][large.rows].max()
-    assert not comparison_phases.checkpoints_by_group(*arguments, NoEngine("none"), 10)
+    assert not checkpoints.checkpoints_by_group(*arguments, NoEngine("none"), 10)
 
 
 @pytest.fixture(scope="module")

@@ -23,9 +23,7 @@ from whatwins.studies.openings import study as openings
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.pieces import study as pieces
 from whatwins.studies.pieces.settings import PiecesSettings
-from whatwins.studies.player import study
-from whatwins.studies.player import as
-from whatwins.studies.player import player
+from whatwins.studies.player import study as player
 from whatwins.studies.player.history import owner_of
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.studies.shared.regression.rows import GameRows
