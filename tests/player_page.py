@@ -14,11 +14,18 @@ def percents(text):
     return [int(number) for number in re.findall(r"(\d+)%", text)]
 
 
+def answer_to(question, result):
+    return next(answer for answer in result.answers if answer.question == question)
+
+
 def check_headlines(found):
     """`found` is a Result, or what `one_player.found_in` gives."""
     answers = {answer.question: answer for answer in found.answers}
     for check in (_extremes, _openings, _clock, _leads, _timing, _progress, _tilt):
         check(answers, found.tables)
+    for answer in found.answers:
+        if re.match("Nothing stands out|Too few|These games (do not|cannot) say", answer.headline):
+            assert answer.is_empty, answer.question
     assert not re.search(
         r"\b(nan|None|NaT|inf)\b", " ".join(one.headline + one.detail for one in found.answers)
     )

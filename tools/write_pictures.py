@@ -1,18 +1,16 @@
-"""Write the README's pictures, from simulated games. Needs Chromium."""
+"""Write the README's pictures. Needs Chromium, Stockfish and the outside data, for Magnus Carlsen's games."""
 
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import whatwins
-from tests.one_player import Traits, as_pgn, play
-from whatwins.result import Origin, with_origin
+from tests.shared_data import SHARED
 
 DOCS = Path(__file__).parents[1] / "docs"
-PLAYER = Traits(weak_opening="Scandinavian Defense", form=50, growth=350, warm_up=45, late_night=50)
+CARLSEN = SHARED / "data" / "histories" / "DrNykterstein.pgn.zst"
 
 
 def photograph(result: whatwins.Result, folder: Path, picture: Path) -> None:
@@ -30,11 +28,7 @@ def photograph(result: whatwins.Result, folder: Path, picture: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        played = play(PLAYER, 20_000)
-        played["started_at"] -= pd.DateOffset(years=5)
-        games = as_pgn(played, folder / "games.pgn")
-        games.write_text(games.read_text().replace('"Ada"', '"player1"'))
-        own = with_origin(whatwins.player(games), Origin((games.name,), simulated=True))
+        own = whatwins.player(CARLSEN, engine="stockfish")
         photograph(own, folder, DOCS / "player.png")
         photograph(whatwins.demo(output=None), folder, DOCS / "report.png")
 

@@ -5,9 +5,9 @@ import shutil
 
 import chess
 import pytest
-from playwright.sync_api import sync_playwright
 
 import whatwins
+from tests.browsers import DESKTOP, PHONE, drawn, opened, unfold
 from tests.regression_oracles import made_store
 from tests.shared_data import SHARED, needs_shared
 
@@ -17,10 +17,7 @@ pytestmark = [
 ]
 
 HOSTILE = "</script><img src=x onerror=window.hit=1>{{7*7}}"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 GOES_ON = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
 # The cells of numbers that an edge of their table's frame cuts, and that no curtain hides.
 CUT_NUMBERS = """frame => {
@@ -36,12 +33,6 @@ CUT_NUMBERS = """frame => {
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture(scope="module")
 def report(tmp_path_factory):
     """On a club player's real games, or else on simulated ones."""
     folder = tmp_path_factory.mktemp("page")
@@ -52,27 +43,6 @@ def report(tmp_path_factory):
     return whatwins.report(games, player=player, output=folder / "report.html"), folder / "report.html"
 
 
-def drawn(page):
-    page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
-    page.wait_for_selector("body[data-drawn]", timeout=240_000)
-    return page
-
-
-def opened(browser, path, device):
-    page = browser.new_page(**device)
-    page.faults, page.requests_made = [], []
-    page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
-    page.on("pageerror", lambda error: page.faults.append(str(error)))
-    page.on("request", lambda request: page.requests_made.append(request.url))
-    page.goto(path.as_uri(), timeout=240_000)
-    return drawn(page)
-
-
-def unfold(page, folds="details"):
-    page.evaluate("(folds) => document.querySelectorAll(folds).forEach((fold) => (fold.open = true))", folds)
-    return drawn(page)
-
-
 @pytest.fixture(scope="module")
 def desktop(browser, report):
     return opened(browser, report[1], DESKTOP)
@@ -80,7 +50,7 @@ def desktop(browser, report):
 
 @pytest.fixture(scope="module")
 def phone(browser, report):
-    return opened(browser, report[1], PHONE)
+    return unfold(opened(browser, report[1], PHONE), ".lead .rest")
 
 
 def test_the_first_screen_has_the_players_answers_and_a_picture(desktop, report):
@@ -154,7 +124,7 @@ def test_the_board_stays_in_view_as_the_tree_is_walked(phone):
         assert 0 <= box["y"] <= 667 - box["height"]
     tree.locator("nav button", has_text="Start").tap()
     assert board.get_attribute("data-fen").startswith(chess.STARTING_BOARD_FEN)
-    assert board.locator("text").count() == 32
+    assert board.locator("text:not(.coordinate)").count() == 32
 
 
 def test_the_tree_says_why_a_line_stops(browser, tmp_path):

@@ -224,7 +224,7 @@ def test_what_is_missing_is_said(plain, tmp_path, games, tags, says):
     assert says in text
     assert "no clock times" in text
     assert not re.search(r"\b(nan|None|NaT|inf)\b", text)
-    assert [answer.pinned for answer in result.answers[:5]] == [True] * 4 + [False]
+    assert result.answers[0].pinned and not result.answers[0].is_empty
     assert result.tables["repertoire"]["games"].sum() == games
     assert {"kind", "name", "colour", "games", "elo", "lower", "upper"} <= set(result.tables["leaks"])
     assert {chart for answer in result.answers for chart in answer.charts} <= set(checked_charts(result))

@@ -18,6 +18,7 @@ from whatwins import UsageError
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import open_engine
 from whatwins.render.view import shown_table
+from whatwins.studies.player.compare import checkpoints
 from whatwins.studies.player.compare.groups import Group, where
 from whatwins.studies.player.moves.phase_steps import steps_of
 from whatwins.studies.player.settings import PlayerSettings

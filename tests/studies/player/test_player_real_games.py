@@ -14,7 +14,7 @@ import statsmodels.api as sm
 
 import whatwins
 from tests.chart_checks import checked_charts
-from tests.player_page import check_headlines
+from tests.player_page import answer_to, check_headlines
 from tests.shared_data import SHARED, needs_shared
 from whatwins.render.view import charts_of
 
@@ -74,7 +74,7 @@ def test_the_largest_historys_headlines_follow_from_its_tables(club):
 
 def test_a_berserk_that_clearly_costs_is_a_leak_however_many_openings_are_searched(champion):
     _, result = champion
-    assert result.answers[2].headline == "Going berserk"
+    assert answer_to("What costs me most?", result).headline == "Going berserk"
 
 
 ONE_PLAYERS = [
@@ -144,7 +144,7 @@ def test_each_chart_counts_its_own_games(champion):
     games, result = champion
     counts = {chart.name: chart.games for chart in charts_of(result)}
     assert counts["openings-as-white"] == f"{games['white'].sum()} games"
-    assert f"from {counts['tilt']} of" in result.answers[1].detail
+    assert f"from {counts['tilt']} of" in answer_to("Do I tilt?", result).detail
     with_full_clocks = sum(
         clocks_of(text, 2) == [60, 60] and len(clocks_of(text, 4)) == 4
         for text in games["text"][games["TimeControl"] == "60+0"]
@@ -249,7 +249,7 @@ def test_each_kind_of_history_says_what_it_lacks(file, options, says):
 @pytest.mark.usefixtures("few_draws")
 def test_a_rating_that_is_long_out_of_date_is_dated():
     result = whatwins.player(SHARED / "data/formats/chesscom-archives")
-    assert "Your last game in bullet was in" in result.findings[0]
+    assert "Your last game in bullet was in" in answer_to("Where do I stand?", result).detail
 
 
 @pytest.mark.parametrize("file", ["variants/eight-variants.pgn.zst", "formats/chesscom-archives"])
