@@ -28,7 +28,7 @@ def photograph(result: whatwins.Result, folder: Path, picture: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        own = whatwins.player(CARLSEN, engine="stockfish")
+        own = whatwins.player(CARLSEN, engine="stockfish", last=2000)
         photograph(own, folder, DOCS / "player.png")
         photograph(whatwins.demo(output=None), folder, DOCS / "report.png")
 

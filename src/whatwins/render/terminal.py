@@ -128,7 +128,9 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
     most = SCREEN_LINES if result.sections else STUDY_LINES
     room = most - height([*head, *_closing(console, result, list(tables))])
     # A report's last answers give way if they say nothing, and would push the first off the screen.
-    while result.sections and len(answers) > outline.LEADING_ANSWERS and answers[-1].sureness == "unsure":
+    # A player's own first screen stays whole.
+    is_mixed = result.sections and not all(answer.pinned for answer in answers)
+    while is_mixed and len(answers) > outline.LEADING_ANSWERS and answers[-1].sureness == "unsure":
         headlines: list[RenderableType] = [line for one in answers for line in _answer(console, one, False)]
         if height(headlines) + len(answers) <= room:
             break
@@ -163,12 +165,12 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
 def _answer(console: Console, answer: Answer, detailed: bool) -> list[Text]:
     doubt = {"sure": "", "likely": " (likely)", "unsure": " (uncertain)"}[answer.sureness]
     parts = [_wrapped(console, f"{answer.question} {answer.headline}{doubt}", style="bold")]
-    for label, value, note in answer.figures:
-        parts.append(_wrapped(console, f"{label}: {value}" + (f" ({note})" if note else ""), "  "))
-    if detailed and answer.detail:
-        parts.append(_wrapped(console, answer.detail, "  "))
-    elif answer.pinned and answer.brief and not answer.figures:
-        parts.append(_wrapped(console, answer.brief, "  "))
+    lines = [f"{label}: {value}" + (f" ({note})" if note else "") for label, value, note in answer.figures]
+    if detailed:
+        lines.append(answer.detail)
+    elif answer.pinned and answer.brief:
+        lines = [answer.brief]
+    parts += [_wrapped(console, line, "  ") for line in lines if line]
     if answer.warning:
         parts.append(_wrapped(console, answer.warning, "  ! ", style="yellow"))
     return parts

@@ -118,10 +118,11 @@ def test_on_real_games_the_answer_names_just_the_intervals_that_exclude_zero(num
         games, history = load_history(selection, require_owner(selection), None)
     found = after_loss.analyse(games, history)
     (answer,), table = found.answers, found.tables["after_loss"].dropna(subset="lower")
-    for row, figure in zip(table.itertuples(), answer.figures, strict=True):
+    notes = {figure.label: figure.note for figure in answer.figures}
+    for row in table.itertuples():
         named = [bool(re.search(words, answer.brief.lower())) for words in WORDS[row.measure]]
         assert named == [row.upper < 0, row.lower > 0]
-        assert row.shows == any(named) == ("no clear change" not in figure.note)
+        assert row.shows == any(named) == ("a change of" in notes.get(row.label, ""))
         assert not row.shows or (row.after_loss - row.after_win) * row.difference > 0
     assert (answer.headline == "No change shows") == (not table["shows"].any())
 

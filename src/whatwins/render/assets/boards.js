@@ -64,8 +64,8 @@ function drawBoard(holder, fen, lastMove, { asBlack = false, played, better } = 
       board.append(shape("text", { ...place, ...look }, GLYPHS[piece.toLowerCase()]));
     });
   });
-  if (played) board.append(arrow(played, "bad", asBlack));
   if (better) board.append(arrow(better, "good", asBlack));
+  if (played) board.append(arrow(played, "bad", asBlack)); // on top, since the other shows between its dashes
   holder.replaceChildren(board, ...extrasOf(fen));
 }
 

@@ -125,7 +125,7 @@ def _answer(table: pd.DataFrame, games: pd.DataFrame) -> Answer:
         sureness="sure" if "sure" in sureness else "likely" if shown else "unsure",
         warning=evaluations_warning(games) if any(row["measure"] == "mistakes" for row in warned_of) else "",
         tables=("after_loss",),
-        figures=tuple(map(_figure, known)),
+        figures=tuple(map(_figure, shown or known)),
         brief=_in_short(shown),
         is_empty=not shown,
     )

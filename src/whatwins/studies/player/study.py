@@ -158,7 +158,7 @@ def _repeated(settings: PlayerSettings, engine: Engine | NoEngine) -> dict[str, 
 
 def _engine_note(engine: Engine | NoEngine) -> str:
     if isinstance(engine, Engine):
-        return f"The engine is {engine.name}. Chances are by Lichess's formula, with a draw as a half."
+        return f"The engine is {engine.name}. Its chances count a draw as a half."
     return f"An engine would show where your points go, and which moves to mend. {engine.reason}"
 
 
