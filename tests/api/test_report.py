@@ -97,7 +97,8 @@ def test_json_has_the_words_of_each_sections_answers(report):
     for section, in_json in zip(report.sections, printed["sections"], strict=True):
         assert in_json["answers"] == [
             {"question": one.question, "headline": one.headline, "detail": one.detail, "warning": one.warning}
-            | {"sureness": one.sureness, "figures": [figure._asdict() for figure in one.figures]}
+            | {"sureness": one.sureness, "is_empty": one.is_empty}
+            | {"figures": [figure._asdict() for figure in one.figures]}
             for one in section.answers
         ]
 
