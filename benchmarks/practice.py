@@ -14,6 +14,7 @@ from unittest.mock import patch
 import chess
 import chess.engine
 import chess.variant
+import numpy as np
 import pandas as pd
 
 import whatwins
@@ -21,6 +22,7 @@ from benchmarks.measure import SHARED_DATA, arguments
 from tests.engines import FAIRY_STOCKFISH, STOCKFISH
 from whatwins.folders import cache_folder, whole_file
 from whatwins.result import Result
+from whatwins.studies.player.moves.choices import CHOICE, GAMBIT
 
 HISTORIES = (
     *("histories/*", "formats/lichess-api*", "formats/lichess-2016*", "formats/lichess-analysed*"),
@@ -31,6 +33,8 @@ TABLES = ("repeated_mistakes", "turning_points")
 DEEP_NODES = 300_000
 CLEARLY_WORSE = 0.05  # the played move must be, than both the best move and our better one
 POSITIONS, HAVE_THEM, AGREE = 3, 0.9, 0.9
+# Of a history's turning points, the first few are judged, and others at random. All repeated mistakes are.
+FIRST_JUDGED, MOST_JUDGED, SEED = 4, 10, 0
 MANY_GAMES = 500
 MOST_EMPTY = 0.25
 SIZES, MOST_ENGINE_SECONDS = (1_000, 30_000), 60
@@ -93,37 +97,41 @@ def study(path: Path, **options: object) -> Result:
     return whatwins.player(path, engine="auto", include_bots="-bot" in path.name, **options)
 
 
-def judged(result: Result, judge: Judge) -> Iterator[dict[str, object]]:
-    """A row for each position to practise. A gambit is none."""
+def judged(result: Result, judge: Judge, rng: np.random.Generator) -> Iterator[dict[str, object]]:
+    """A row for each position to practise, with a verdict if it is sampled. A gambit or choice is none."""
     for name in TABLES:
-        for row in result.tables.get(name, pd.DataFrame()).to_dict("records"):
-            if row.get("kind") != "gambit":
+        table = result.tables[name]
+        rows = table[~table["kind"].isin([GAMBIT, CHOICE])].to_dict("records")
+        unjudged = rng.permutation(range(FIRST_JUDGED, len(rows)))[MOST_JUDGED - FIRST_JUDGED :]
+        for place, row in enumerate(rows):
+            position = {"table": name, "fen": row["fen"]}
+            if name == "repeated_mistakes" or place not in unjudged:
                 loss, gain = judge.verdict(result.settings["variant"], row["fen"], row["move"], row["better"])
-                yield {
-                    "table": name,
-                    "fen": row["fen"],
-                    "agrees": min(loss, gain) >= CLEARLY_WORSE,
-                    "half": loss >= row["loss"] / 2,
+                position |= {
+                    "agrees": float(min(loss, gain) >= CLEARLY_WORSE),
+                    "half": float(loss >= row["loss"] / 2),
                     "shown": row["loss"],
                     "deep": loss,
                 }
+            yield position
 
 
 def practice(quick: bool, jobs: int | None) -> Iterator[str]:
     paths = (
         [min(SHARED_DATA.glob(HISTORIES[0]), key=lambda path: path.stat().st_size)] if quick else histories()
     )
-    pages, positions = {}, []
+    pages, positions, rng = {}, [], np.random.default_rng(SEED)
     with closing(Judge()) as judge:
         for path in paths:
             result = study(path, jobs=jobs)
-            own = [row | {"history": path.name} for row in judged(result, judge)]
+            own = [row | {"history": path.name} for row in judged(result, judge, rng)]
             first_screen = [answer for answer in result.answers if answer.pinned]
             positions += own
             pages[path.name] = {
                 "games": result.games,
                 **{name: sum(row["table"] == name for row in own) for name in TABLES},
-                "agreed": sum(bool(row["agrees"]) for row in own),
+                "judged": sum("agrees" in row for row in own),
+                "agreed": sum(row.get("agrees") == 1 for row in own),
                 "first screen": len(first_screen),
                 "empty there": sum(answer.is_empty for answer in first_screen),
                 "answers": len(result.answers),
@@ -157,6 +165,7 @@ def summarised(positions: pd.DataFrame, games: pd.Series) -> dict[str, float]:
     has_enough = positions.groupby("history")["fen"].nunique().reindex(games.index) >= POSITIONS
     return {
         "positions": len(positions),
+        "judged": positions["agrees"].count(),
         "share of histories with three": has_enough.mean(),
         f"the same, from {MANY_GAMES} games": has_enough[games >= MANY_GAMES].mean(),
         "share agreed": positions["agrees"].mean(),
