@@ -117,7 +117,7 @@ TABLES = [
         "repeated_mistakes",
         "[a bad move](methods/mistakes.md) that the player made in several games, costliest first",
         own={
-            "kind": "`mistake`, or `gambit` for one of the player's choosing that scores well",
+            "kind": "`mistake`; or `gambit` or `choice`, for a move that serves the player well",
             "colour opening": "the player's side, and the commonest name of those games",
             "line fen": "the commonest way to the position, and the position before the move",
             "move san better better_san": "the move and a better one, in UCI and in SAN",

@@ -105,6 +105,12 @@ def test_only_mistakes_with_a_better_move_are_written_and_no_position_twice():
     assert [games[2].headers[tag] for tag in ("Site", "Date", "White")] == ["?", "????.??.??", "?"]
 
 
+def test_a_partial_date_stays_partial():
+    row = random_row("standard", 0) | {"started_at": pd.Timestamp("1985")}
+    (game,) = read_back(as_pgn(chapters_of(result_of([], [row])), "ann", "standard"))
+    assert game.headers["Date"] == "1985.??.??"
+
+
 def test_names_stay_inside_their_tags():
     name = 'é"]\n\n[Event "x\\} 1. e4 {\x1b'
     rows = [random_row("standard", seed) | {"opponent": name, "opening": name * 9} for seed in range(2)]

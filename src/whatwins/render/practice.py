@@ -11,6 +11,7 @@ from whatwins.engine.judging import BLUNDER, LEAST_LOSS, MISTAKE
 from whatwins.result import Result
 from whatwins.rules.notation import describe_line, read_line
 from whatwins.rules.variants import DISPLAY_NAMES
+from whatwins.studies.player.played import known_parts
 from whatwins.text import counted, joined, printable
 
 MOST_CHAPTERS = 64  # of a Lichess study
@@ -89,7 +90,7 @@ def _game(chapter: Chapter, number: int, player: str, variant: str) -> str:
     tags = {
         "Event": name,
         "Site": chapter.links[0] if chapter.links else "?",
-        "Date": f"{row['started_at']:%Y.%m.%d}" if "started_at" in row else "????.??.??",
+        "Date": _date(row["started_at"]) if "started_at" in row else "????.??.??",
         "Round": "-",
         **sides,
         "Result": "*",
@@ -103,6 +104,11 @@ def _game(chapter: Chapter, number: int, player: str, variant: str) -> str:
     head = "".join(f'[{tag} "{_escaped(value)}"]\n' for tag, value in tags.items())
     # The moves are not wrapped, since a break inside a comment would show in it.
     return f"{head}\n{_moves(chapter, variant)}\n"
+
+
+def _date(started_at: pd.Timestamp) -> str:
+    known = known_parts(started_at)
+    return ".".join(f"{started_at:%Y.%m.%d}".split(".")[:known] + ["??"] * (3 - known))
 
 
 def _moves(chapter: Chapter, variant: str) -> str:

@@ -18,10 +18,9 @@ from whatwins.engine.searching import open_engine
 from whatwins.render.views import player_phases
 from whatwins.result import Result
 from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
-from whatwins.studies.player.moves import checkpoints
 from whatwins.studies.player.moves.checkpoints import checkpoints_of
 from whatwins.studies.player.moves.phase_steps import steps_of
-from whatwins.studies.player.moves.phases import analyse, found_at, table_of
+from whatwins.studies.player.moves.phases import _weakest, analyse, found_at, table_of
 
 NO_ENGINE = NoEngine("")
 # Morphy's game at the opera. 9. Bg5 leaves three men on White's home rank, and 16... Nxb8 six pieces.
@@ -88,11 +87,10 @@ def test_an_engine_and_the_games_own_evaluations_give_the_same_checkpoints(tmp_p
 
 
 @pytest.mark.slow
-def test_the_engine_is_spent_on_the_latest_games(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "MOST_POSITIONS", 45)
+def test_the_engine_is_spent_on_the_latest_games(tmp_path):
     played = loaded(tmp_path, [written(number, white=number % 2) for number in range(30)])
     with open_engine(scripted_engine(tmp_path).path, "standard", 1) as engine:
-        found = analyse(played, engine, 100)
+        found = found_at(checkpoints_of(played, engine, 100, most_positions=45))
     total = found.tables["phases_total"].iloc[0]
     assert (total["games"], total["first_game"]) == (22, played.games["started_at"].iloc[8])
     assert "your latest 22 games" in found.answers[0].detail
@@ -193,7 +191,7 @@ def test_a_difference_is_put_where_it_belongs(world, headline):
     for row in parts[parts["clear"]].itertuples():
         assert f"{row.Index} {'costs' if row.elo < 0 else 'earns'} you {abs(row.elo):.0f} " in answer.detail
     assert parts["elo"][~parts["clear"]].abs().max() < 9
-    assert (answer.pinned, answer.is_empty, answer.sureness) == (True, False, "sure")
+    assert (answer.is_empty, answer.sureness) == (False, "sure")
 
 
 @pytest.fixture(scope="module")
@@ -243,11 +241,26 @@ def test_with_nothing_clear_the_answer_bounds_the_loss_if_that_is_news():
 def test_analysing_mostly_losses_makes_no_weakness_and_hides_none(phases, named):
     made = play(World(phases), 3000)
     games = made.games[(made.games["score"] == 0) | (made.games.index % 3 == 0)]
-    found = found_at(replace(made, games=games, are_chosen=True))
+    found = found_at(replace(made, games=games, are_chosen=True, warning=ANALYSED_ARE_CHOSEN))
     parts = parts_of(found)
     assert (parts["elo"] < -3 * parts["std_error"]).all()
     assert list(parts.index[parts["clear"]]) == named
     assert ANALYSED_ARE_CHOSEN in found.answers[0].warning
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("step", "are_chosen"), [(6, False), (40, True)])
+def test_a_history_with_holes_is_chosen_though_the_engine_evaluates_it(tmp_path, step, are_chosen):
+    games = [written(one, WhiteElo=1500 + step * one, WhiteRatingDiff="+6") for one in range(25)]
+    with open_engine(scripted_engine(tmp_path).path, "standard", 1) as engine:
+        checkpoints = checkpoints_of(loaded(tmp_path, games), engine, 100)
+    assert checkpoints.are_chosen == ("only some of your games" in checkpoints.warning) == are_chosen
+
+
+def test_a_part_that_earns_points_is_not_called_the_weakest():
+    parts = pd.DataFrame({"phase": ["opening", "clock"], "elo": [20, 3], "lower": -12, "upper": 50})
+    assert _weakest(parts) == ""
+    assert _weakest(parts.assign(elo=[20, -3])).startswith("The clock looks weakest, at -3 Elo")
 
 
 def test_a_few_expected_wins_show_nothing():

@@ -15,10 +15,11 @@ from whatwins.engine.finding import NoEngine
 from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
 from whatwins.rules.board import line_uci, move_uci
+from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
 from whatwins.studies.player.history import load_history, require_owner
 from whatwins.studies.player.moves import mistaken_moves
 from whatwins.studies.player.moves.repeated_mistakes import analyse
-from whatwins.studies.player.moves.repeated_moves import own_moves, repeated_moves
+from whatwins.studies.player.moves.repeated_moves import moves_from_known_positions, repeated_moves
 from whatwins.studies.player.played import load_played
 
 NODES = 100
@@ -95,10 +96,11 @@ def load(tmp_path):
 def found(played, engine, nodes=NODES):
     result = analyse(played, engine, nodes)
     (answer,) = result.answers
-    assert (answer.question, answer.pinned) == ("What do I keep getting wrong?", True)
+    assert answer.question == "What do I keep getting wrong?"
     table = result.tables["repeated_mistakes"]
     assert answer.is_empty == table.empty
     assert answer.boards == ("" if table.empty else "repeated_mistakes")
+    assert answer.tables == (() if table.empty else ("repeated_mistakes",))
     return table, answer
 
 
@@ -125,7 +127,7 @@ def test_repeated_moves_are_those_that_python_chess_counts(load):
                 reached[board.epd()].add(number)
             board.push(move)
     played = load(*(games(line, 1, colour) for line, colour in lines))
-    ours = list(repeated_moves(played, own_moves(played)))
+    ours = list(repeated_moves(played, moves_from_known_positions(played)))
     assert {
         (chess.Board(one.line.fen).epd(), move_uci(one.move)): (sorted(one.rows), one.reached) for one in ours
     } == {key: (sorted(rows), len(reached[key[0]])) for key, rows in made.items() if len(rows) > 1}
@@ -165,6 +167,7 @@ def test_a_mistake_is_described_with_its_transpositions(load):
     }
     assert answer.headline == "3... Ne4 after 1. d4 Nf6 2. c4 e6 3. Nc3, in 4 games"
     assert answer.detail == "It cuts your chance of winning from 48% to 19%. Play 3... Bb4 instead."
+    assert (answer.brief, answer.warning) == ("Play 3... Bb4 instead", "")
 
 
 @pytest.mark.parametrize(
@@ -215,7 +218,7 @@ def test_an_engine_that_favours_the_side_to_move_finds_no_mistakes(load):
 def test_the_engines_budget_holds_when_every_move_is_suspect(load):
     dice, engine = random.Random(2), DislikesEverything()
     played = load(*(games(random_line(dice, 24, 30), 2) for _ in range(150)))
-    assert len(list(repeated_moves(played, own_moves(played)))) > 1500
+    assert len(list(repeated_moves(played, moves_from_known_positions(played)))) > 1500
     table, _ = found(played, engine)
     assert len(table) == 8
     assert 5000 * NODES < engine.nodes_asked <= 5500 * NODES
@@ -226,7 +229,10 @@ def test_the_engines_budget_holds_when_every_move_is_suspect(load):
 def test_the_costliest_comes_first_unless_it_has_been_dropped(load):
     engine = Opinions({PREMOVE: -200, "e4 e5 Qh5": -100, "e4 c5 Ba6": -400})
     others = games("e4 e5 Qh5", 8), games("e4 c5 Ba6", 2)
-    table, _ = found(load(games("e4 d5 exd5", 8), *others[::-1], games(PREMOVE, 9), others[0][:1]), engine)
+    table, answer = found(
+        load(games("e4 d5 exd5", 8), *others[::-1], games(PREMOVE, 9), others[0][:1]), engine
+    )
+    assert answer.detail.endswith("Next come 2. Qh5 after 1. e4 e5, and 2. Ba6 after 1. e4 c5.")
     assert list(table["san"]) == ["Nf3", "Qh5", "Ba6"]
     table, _ = found(load(games(PREMOVE, 9), games("e4 d5 exd5", 8), *others), engine)
     assert list(zip(table["san"], table["dropped"], strict=True)) == [
@@ -270,6 +276,26 @@ def test_a_named_gambit_that_scores_well_is_a_choice(load):
     assert kinds(table) == [("f4", "mistake")]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("wins", "losses", "before", "after", "kind", "words"),
+    [
+        (70, 50, 0, -150, "choice", "Only a choice that works for you: 1. a3 as your first move"),
+        (14, 10, 0, -150, "mistake", "though you still score 58% with it"),  # which could be luck
+        (45, 75, 0, -150, "mistake", "It cuts your chance of winning from 50% to 37%."),
+        (70, 50, 0, -500, "mistake", "though you still score 58% with it"),  # a blunder that few have seen
+        (70, 50, 250, 90, "mistake", "from 72% to 58%"),  # they score just what the position deserves
+    ],
+)
+def test_a_move_is_a_choice_if_its_games_clearly_contradict_the_engine(
+    load, wins, losses, before, after, kind, words
+):
+    played = load(games("a3 e5", wins), games("a3 e5", losses, Result="0-1"))
+    table, answer = found(played, Opinions({"": before, "e4": before, "a3": after}, {"": "e4"}))
+    assert kinds(table) == [("a3", kind)]
+    assert words in f"{answer.headline} {answer.detail}"
+
+
 def test_a_gambits_name_excuses_no_other_move(load):
     slip, declining = f"{KINGS_GAMBIT} exf4 Nf3 g5 Nc3", f"{KINGS_GAMBIT} Nf6"
     played = load(
@@ -303,7 +329,12 @@ def test_without_an_engine_the_games_own_evaluations_are_used(load):
     assert list(table["loss"]) == pytest.approx([chance(60) - chance(-100), chance(15) - chance(-150)])
     assert list(table["better"]) == [None, "e2e4"]
     assert table["refutation"].isna().all()
-    assert answer.detail == "It cuts your chance of winning from 56% to 41%, by the games' own evaluations."
+    assert answer.detail == (
+        "By the games' own evaluations it cuts your chance of winning from 56% to 41%. "
+        "Next comes 1. g4 as your first move."
+    )
+    assert answer.warning.startswith(ANALYSED_ARE_CHOSEN)
+    assert found(load(*slips), NONE)[1].warning == ""  # nobody chose among games that all have them
 
 
 def test_own_evaluations_count_a_chance_that_is_missed_twice_once(load):

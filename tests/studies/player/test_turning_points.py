@@ -17,10 +17,12 @@ from whatwins.api.loading import open_selection
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
+from whatwins.rules.board import line_uci
 from whatwins.rules.notation import read_line
+from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
 from whatwins.studies.player.history import load_history, require_owner
-from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
-from whatwins.studies.player.moves.turning_points import COLUMNS, analyse
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, patterns, timed_moves
+from whatwins.studies.player.moves.turning_points import COLUMNS, _in_common, analyse
 from whatwins.studies.player.played import load_played
 
 pytestmark = pytest.mark.slow
@@ -41,12 +43,15 @@ class Script:
     """Ann's games, and an engine that says of their positions what it has been told to."""
 
     def __init__(self):
-        self.games, self.nodes_asked, self._said = [], 0, {}
+        self.games, self.nodes_asked, self._said, self._tried = [], 0, {}, {}
 
-    def add(self, chances, *, score=0, white=True, deep=None, best=(), clocks=None, own=False, **tags):
+    def add(
+        self, chances, *, score=0, white=True, deep=None, tried=None, best=(), clocks=None, own=False, **tags
+    ):
         """`chances` are Ann's after each half-move. Deep searches see those of `deep`, by half-moves played.
 
         The engine agrees with the moves at the `best` plies. `own` writes the evaluations into the game.
+        Its better move keeps her chance, unless `tried` has another for that ply.
         """
         rng, board, words = random.Random(len(self.games)), chess.Board(), []
         chances, sign = [0.5, *chances], 1 if white else -1
@@ -54,6 +59,8 @@ class Script:
             move, other = rng.sample([one for one in board.legal_moves if not board.gives_check(one)], 2)
             seen = sign * logit([chance, (deep or {}).get(ply, chance)]) / SLOPE
             self._said[board.fen(en_passant="fen")] = seen, (move if ply in best else other).uci()
+            if ply in (tried or {}):
+                self._tried[board.fen(en_passant="fen")] = sign * logit(tried[ply]) / SLOPE
             if ply + 1 < len(chances):
                 notes = f"[%eval {sign * logit(chances[ply + 1]) / SLOPE / 100:.2f}]" if own else ""
                 notes += f"[%clk 0:{clocks[ply] // 60:02}:{clocks[ply] % 60:02}]" if clocks else ""
@@ -66,11 +73,15 @@ class Script:
 
     def evaluate(self, positions, nodes, task):
         self.nodes_asked += nodes * len(positions)
-        said = [(fen, *self._said[fen]) for fen, _ in positions]
-        return [
-            Evaluation(seen[int(nodes > NODES)], tuple(read_line(best, "standard", fen)))
-            for fen, seen, best in said
-        ]
+        return [self._evaluation(fen, moves, nodes) for fen, moves in positions]
+
+    def _evaluation(self, fen, moves, nodes):
+        seen, best = self._said[fen]
+        centipawns, line = seen[int(nodes > NODES)], tuple(read_line(best, "standard", fen))
+        if not moves:
+            return Evaluation(centipawns, line)
+        assert line_uci(moves) == best
+        return Evaluation(self._tried.get(fen, centipawns))
 
     def played(self, folder):
         return loaded(write_pgn(folder / "games.pgn", self.games), player="ann")
@@ -117,9 +128,52 @@ def test_the_turning_point_is_the_move_after_which_the_game_did_not_come_back(tm
     ]
     assert found.tables["recent_losses"]["games"].tolist() == [4, 1, 1, 1]
     (answer,) = found.answers
-    assert answer.headline == f"5 {'analysed' if own else 'recent'} games that turned on one move"
-    assert f"In 1 of your last 7 {'analysed ' * own}losses, your time ran out" in answer.detail
-    assert (answer.pinned, answer.boards, answer.is_empty) == (True, "turning_points", False)
+    assert answer.headline == "5 recent games that turned on one move"
+    assert answer.detail.startswith("1 of your last 7 losses was on time, in a fine position. Start with 7. ")
+    assert (answer.warning, answer.boards, answer.is_empty) == ("", "turning_points", False)
+
+
+def test_games_that_someone_chose_to_analyse_are_called_so(tmp_path):
+    script = Script()
+    for own in (True, False):
+        script.add(course((0.5, 10), (0.1, 3)), own=own)
+    (answer,) = analyse(script.played(tmp_path), NO_ENGINE, NODES).answers
+    assert answer.headline == "1 analysed game that turned on one move"
+    assert answer.warning.startswith(ANALYSED_ARE_CHOSEN)
+    assert script.found(tmp_path).answers[0].warning == ""
+
+
+@pytest.mark.parametrize(
+    ("date", "words"),
+    [
+        ("2024.03.09", "{} in your loss of 9 March 2024"),
+        ("1985.??.??", "{} in your loss of 1985"),
+        (None, "the loss in which you played {}"),
+    ],
+)
+def test_the_answer_names_the_game_to_start_with(tmp_path, date, words):
+    script = Script()
+    script.add(course((0.5, 10), (0.1, 3)), Date=date, UTCDate=None, UTCTime=None)
+    found = script.found(tmp_path)
+    move = f"6. {found.tables['turning_points']['san'][0]}"
+    assert found.answers[0].detail == f"Start with {words.format(move)}."
+
+
+def test_the_better_move_is_tried_since_a_search_favours_the_side_to_move(tmp_path):
+    script = Script()
+    fall = course((0.5, 12), (0.1, 5))
+    lower, higher = (script.add(fall, tried={12: chance}) for chance in (0.42, 0.6))
+    script.add(course((0.5, 8), (0.44, 2), (0.38, 2), (0.25, 5)), tried={12: 0.31})
+    table = script.found(tmp_path).tables["turning_points"]
+    assert dict(table[["game_id", "chance_before"]].to_numpy()) == pytest.approx({lower: 0.42, higher: 0.5})
+
+
+def test_a_phase_in_which_games_turn_is_not_called_a_weakness():
+    row = {"what": "middlegame", "turning_points": 29, "out_of": 46, "all_games": 0.43, "clear": True}
+    assert _in_common(pd.DataFrame([row])) == (
+        "29 of them turned in the middlegame, where your opponents may err as often."
+    )
+    assert _in_common(pd.DataFrame([row | {"clear": False}])) == ""
 
 
 def test_the_deeper_search_has_the_last_word(tmp_path):
@@ -145,7 +199,7 @@ def test_the_budget_holds_and_is_spent_on_the_latest_games(tmp_path):
     ids = [script.add(course((0.5, 10), (0.2, 70))) for _ in range(55)]
     shown = script.found(tmp_path).tables["turning_points"]["game_id"].tolist()
     assert 4400 * NODES < script.nodes_asked <= 4500 * NODES
-    assert 45 < len(shown) < 55
+    assert 40 < len(shown) < 55
     assert shown == ids[::-1][: len(shown)]
 
 
@@ -162,6 +216,21 @@ def test_positions_that_teach_come_first(tmp_path):
     assert table[["seconds_left", "seconds_used"]].iloc[0].tolist() == [30, 2]
 
 
+def test_without_clocks_a_late_move_of_a_fast_game_goes_down_the_list(tmp_path):
+    script, late = Script(), course((0.5, 82), (0.1, 3))
+    slow, early = script.add(late, TimeControl="900+10"), script.add(late[70:], TimeControl="60+0")
+    fast = script.add(late, TimeControl="60+0")
+    assert script.found(tmp_path).tables["turning_points"]["game_id"].tolist() == [early, slow, fast]
+
+
+def test_clocks_that_show_only_minutes_give_no_time_for_a_move(tmp_path):
+    script = Script()
+    script.add(course((0.5, 6)), clocks=[1800, 1800, 1800, 1740, 1680, 1740], TimeControl="1800+0")
+    moves = timed_moves(script.played(tmp_path))
+    assert moves[["seconds_used", AT_ONCE]].isna().all(axis=None)
+    assert moves["seconds_left"].tolist()[1:] == [1800, 1800]
+
+
 def test_seconds_allow_for_increments_berserk_gifts_and_first_moves(tmp_path):
     script, even = Script(), course((0.5, 8))
     script.add(even, clocks=[180, 180, 175, 182, 177, 150, 190, 10], TimeControl="180+2")
@@ -175,7 +244,7 @@ def test_seconds_allow_for_increments_berserk_gifts_and_first_moves(tmp_path):
     script.add(even)
     script.add(even, clocks=[600] * 8, TimeControl="-")
     played = script.played(tmp_path)
-    moves = own_moves(played)
+    moves = timed_moves(played)
     moves["game"] = played.games["game_id"].to_numpy()[moves["row"]]
     plain, berserk, *unclocked = (some for _, some in moves.groupby("game"))
     np.testing.assert_equal(plain["seconds_left"].tolist(), [np.nan, 180, 175, 177])
@@ -194,8 +263,8 @@ def test_haste_is_named_with_the_figures_of_its_table(tmp_path):
     row = found.tables["turning_patterns"].set_index("what").loc[AT_ONCE]
     usual = f"{max(row['same_games'], row['all_games']):.0%}"
     assert row["same_games"] >= 0.1
-    assert found.answers[0].detail == (
-        f"8 of 8 such moves (100%) were played at once, against {usual} of your moves at that stage."
+    assert found.answers[0].detail.startswith(
+        f"8 of 8 (100%) were played at once, against {usual} of your moves at that stage."
     )
 
 

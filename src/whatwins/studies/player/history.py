@@ -14,6 +14,7 @@ from whatwins.studies.player.courses import load_courses
 
 _MOST_NAMED = 5
 _SHARE_OF_AN_OWNER = 0.9
+_MOST_HOLES = 0.2
 # The share of its error that a settled rating, with steps of about 6 points, makes up in an even game.
 _RATING_CATCHES_UP = 0.012
 
@@ -142,3 +143,8 @@ def _usual_gap(games: pd.DataFrame) -> np.ndarray:
 def share_after_holes(games: pd.DataFrame) -> float:
     """Of the selected games whose order is known, the share that are `History.after_hole`; NaN if unknown."""
     return float(games.loc[games["selected"] & games["timed"], "after_hole"].mean())
+
+
+def has_many_holes(games: pd.DataFrame) -> bool:
+    """Then the file holds only some of the games that were played, which someone chose."""
+    return share_after_holes(games) > _MOST_HOLES

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.engine.positions import Position
+from whatwins.games.move_times import TIMING_COLUMNS
 from whatwins.games.readings import Readings, unpacked
 from whatwins.games.scales import Scales
 from whatwins.games.schema import with_columns
@@ -21,7 +22,8 @@ from whatwins.rules.stored_games import StoredGames
 MOST_LINKS = 5
 
 _COLUMNS = (
-    *("key", "white", "black", "start_fen", "moves", "move_error", "clocks", "evaluations", "evaluated_by"),
+    *("key", "white", "black", "start_fen", "moves", "move_error", "evaluations", "evaluated_by"),
+    *TIMING_COLUMNS,
     f"if(speed = 'correspondence', NULL, {BASE_SECONDS}) AS base",
     f"{INCREMENT_SECONDS} AS increment",
 )
@@ -87,6 +89,20 @@ def load_played(selection: Selection, player: Player, games: pd.DataFrame) -> Pl
     stored = with_columns(stored, evaluations=on_scale)
     rows = pc.index_in(pa.array(games["key"]), stored["key"].combine_chunks())
     return PlayedGames(selection.variant, games.reset_index(drop=True), stored.take(rows))
+
+
+def known_parts(started_at: pd.Timestamp) -> int:
+    """Of the year, month and day. A date such as 1985.??.?? is stored as its first moment."""
+    if started_at != started_at.normalize() or started_at.day > 1:
+        return 3
+    return 2 if started_at.month > 1 else 1
+
+
+def date_in_words(started_at: pd.Timestamp) -> str:
+    """'9 March 2024', or as much of it as is known."""
+    return " ".join(
+        [str(started_at.day), f"{started_at:%B}", str(started_at.year)][-known_parts(started_at) :]
+    )
 
 
 def link(games: pd.DataFrame, row: int, ply: int = 0) -> str:

@@ -7,21 +7,18 @@ import pandas as pd
 
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
-from whatwins.games.scales import SOURCE, Scales, whose
 from whatwins.rules.stored_games import NO_POSITION
-from whatwins.studies.player.comparing import evaluations_warning
-from whatwins.studies.player.history import share_after_holes
+from whatwins.studies.player.history import has_many_holes
+from whatwins.studies.player.moves.own_evaluations import OwnEvaluations
 from whatwins.studies.player.played import PlayedGames
+from whatwins.text import joined
 
 MOST_POSITIONS = 3500
 POSITIONS = ("middlegame", "endgame", "flag")
 
-_NEARLY_ALL = 0.98
-_MOST_HOLES = 0.2
-# Sites stop analysing a very long game, and a few evaluations among the notes are no analysis.
-_LONGEST_ANALYSIS, _SHARE_ANALYSED = 150, 0.8
 # A lead on the clock is a ratio of the times at hand, which hold these besides what the clocks show.
 _INCREMENTS_TO_COME, _SHARE_OF_THE_BASE = 20, 0.05
+_ONLY_SOME = "The ratings show that these are only some of your games."
 _KEPT = ["started_at", "score", "is_white", "cluster", "session", "opponent"]
 
 
@@ -35,7 +32,7 @@ class Checkpoints:
     `berserk` is 1 if only the player went berserk, and -1 if only the opponent did.
 
     `are_latest` says that older games were left out to spare the engine, and `are_chosen` that the games
-    are those that someone chose to analyse.
+    are those that someone chose to analyse, or to keep.
     """
 
     games: pd.DataFrame
@@ -43,7 +40,7 @@ class Checkpoints:
     evaluated_by: str = ""
     are_latest: bool = False
     are_chosen: bool = False
-    warning: str = ""  # about stored evaluations
+    warning: str = ""
 
 
 def checkpoints_of(
@@ -56,21 +53,19 @@ def checkpoints_of(
     usable = played.has_moves & np.isfinite(gap) & ~games["provisional"].to_numpy(bool)
     if played.variant != "chess960":
         usable &= played.stored["start_fen"].is_null().to_numpy()
-    analysed = usable & _is_analysed(played)
-    is_complete = analysed.sum() >= _NEARLY_ALL * usable.sum()
-    are_latest, are_chosen, warning = False, False, ""
-    if is_complete or isinstance(engine, NoEngine):
-        rows, scales = np.flatnonzero(analysed), Scales.of(games["evaluated_by"])
-        stored_by = scales.commonest or SOURCE
-        evaluated_by = "the games' own evaluations" if stored_by == SOURCE else whose(stored_by)
+    own = OwnEvaluations.of(played, usable)
+    if own.are_complete or isinstance(engine, NoEngine):
+        rows = np.flatnonzero(own.analysed)
         centipawns = _own_evaluations(played, plies)[rows]
-        are_chosen = not is_complete or (stored_by == SOURCE and share_after_holes(games) > _MOST_HOLES)
-        warning = evaluations_warning(games) if are_chosen else scales.shortfall
+        evaluated_by, are_latest, are_chosen, warning = own.evaluated_by, False, own.are_chosen, own.warning
     else:
         rows = played.latest_first[usable[played.latest_first]]
         rows = np.sort(rows[(plies[rows] != NO_POSITION).sum(axis=1).cumsum() <= most_positions])
         centipawns = _searched(played, rows, plies[rows], engine, nodes)
-        evaluated_by, are_latest = f"{engine.name}, {nodes:,} nodes", len(rows) < usable.sum()
+        evaluated_by, are_latest = f"{engine.name}, {nodes:,} nodes", bool(len(rows) < usable.sum())
+        are_chosen, warning = False, ""
+    if not are_chosen and has_many_holes(games):
+        are_chosen, warning = True, joined(warning, _ONLY_SOME)
     table = games[_KEPT].assign(
         gap=gap,
         berserk=games["berserk"].astype(int) - games["opponent_berserk"].astype(int),
@@ -79,7 +74,7 @@ def checkpoints_of(
     )
     table = table.iloc[rows].assign(**dict(zip(POSITIONS, played.side[rows] * centipawns.T, strict=True)))
     is_known = (np.isfinite(centipawns) | (plies[rows] == NO_POSITION)).all(axis=1)
-    return Checkpoints(table[is_known], played.variant, evaluated_by, bool(are_latest), are_chosen, warning)
+    return Checkpoints(table[is_known], played.variant, evaluated_by, are_latest, are_chosen, warning)
 
 
 def _plies(played: PlayedGames) -> np.ndarray:
@@ -94,12 +89,6 @@ def _plies(played: PlayedGames) -> np.ndarray:
             np.where(played.games["on_time"], last, NO_POSITION),
         ]
     )
-
-
-def _is_analysed(played: PlayedGames) -> np.ndarray:
-    known = played.evaluations.count_where(np.isfinite(played.evaluations.floats()))
-    wanted = _SHARE_ANALYSED * np.minimum(played.replayed.plies, _LONGEST_ANALYSIS)
-    return (known > 0) & (known + 1 >= wanted)  # a mate has none
 
 
 def _own_evaluations(played: PlayedGames, plies: np.ndarray) -> np.ndarray:

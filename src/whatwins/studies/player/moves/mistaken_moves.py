@@ -10,6 +10,7 @@ import pandas as pd
 
 from whatwins.engine.judging import AT_THE_START, INACCURACY, LEAST_LOSS, MISTAKE, winning_chance
 from whatwins.engine.searching import Engine
+from whatwins.studies.player.moves.opinions import Opinion
 from whatwins.studies.player.moves.repeated_moves import RepeatedMove, repeated_moves
 from whatwins.studies.player.played import PlayedGames
 
@@ -32,20 +33,15 @@ _TASK = "Repeated mistakes"
 
 @dataclass(frozen=True)
 class Mistake:
-    """The player's chances with the better move and with their own, and the moves expected in each case.
-
-    `better_line` starts with the better move, and `refutation` with the answer to the player's.
-    """
+    """The line of `before` starts with the better move, and that of `after` with the refutation."""
 
     repeated: RepeatedMove
-    chance_before: float
-    chance_after: float
-    better_line: tuple[int, ...] = ()
-    refutation: tuple[int, ...] = ()
+    before: Opinion
+    after: Opinion
 
     @property
     def loss(self) -> float:
-        return self.chance_before - self.chance_after
+        return self.before.chance - self.after.chance
 
     @property
     def cost(self) -> float:
@@ -53,7 +49,7 @@ class Mistake:
 
 
 def by_engine(played: PlayedGames, moves: pd.DataFrame, engine: Engine, nodes: int) -> list[Mistake]:
-    """Among `own_moves`, costliest first. Each pass searches fewer moves more deeply."""
+    """Among `moves_from_known_positions`, costliest first. Each pass searches fewer moves more deeply."""
     suspects = _suspects(_likeliest_first(played, moves), _FIRST, engine, nodes)
     suspects = _suspects((one.repeated for one in suspects), _SECOND, engine, nodes)
     distinct = _each_error_once(suspects)
@@ -84,7 +80,7 @@ def _suspects(candidates: Iterable[RepeatedMove], stage: _Pass, engine: Engine, 
     ]
     afters = engine.evaluate([one.position.after(one.move) for one, _ in doubted], nodes, _TASK)
     searched = [
-        Mistake(one, _chance(one, before.centipawns), _chance(one, after.centipawns), before.line, after.line)
+        Mistake(one, Opinion.of(before, one.side), Opinion.of(after, one.side))
         for (one, before), after in zip(doubted, afters, strict=True)
     ]
     suspects = [one for one in searched if one.loss >= stage.least_loss]
@@ -93,27 +89,15 @@ def _suspects(candidates: Iterable[RepeatedMove], stage: _Pass, engine: Engine, 
 
 
 def _with_better_move_tried(mistakes: Sequence[Mistake], engine: Engine, nodes: int) -> list[Mistake]:
-    """A search tends to favour the side to move, which makes every move look like a loss.
-
-    So the position after the better move is searched too, and the lower of its two values is kept.
-    """
-    positions = [one.repeated.position.after(one.better_line[0]) for one in mistakes]
+    positions = [one.repeated.position.after(one.before.line[0]) for one in mistakes]
     return [
-        replace(
-            one,
-            chance_before=min(one.chance_before, _chance(one.repeated, after.centipawns)),
-            better_line=(one.better_line[0], *after.line),
-        )
+        replace(one, before=one.before.with_move_tried(Opinion.of(after, one.repeated.side)))
         for one, after in zip(mistakes, engine.evaluate(positions, nodes, _TASK), strict=True)
     ]
 
 
-def _chance(move: RepeatedMove, centipawns: float) -> float:
-    return float(winning_chance(move.side * centipawns))
-
-
 def by_own_evaluations(played: PlayedGames, moves: pd.DataFrame) -> list[Mistake]:
-    """Among `own_moves`, costliest first. The better move, if any, is a sound one of the player's own."""
+    """Costliest first. The better move, if any, is a sound one of the player's own."""
     judged = _judged(played, moves)
     # Nothing confirms these, so they must lose more.
     bad = judged[judged["loss"] >= LEAST_LOSS[MISTAKE]].set_index(["key", "move"])
@@ -121,9 +105,8 @@ def by_own_evaluations(played: PlayedGames, moves: pd.DataFrame) -> list[Mistake
     mistakes = [
         Mistake(
             one,
-            bad["before"][one.key, one.move],
-            bad["after"][one.key, one.move],
-            better_line=(int(sound[one.key]),) if one.key in sound else (),
+            Opinion(bad["before"][one.key, one.move], (int(sound[one.key]),) if one.key in sound else ()),
+            Opinion(bad["after"][one.key, one.move]),
         )
         for one in repeated_moves(played, moves[moves["key"].isin(bad.index.unique("key"))])
         if (one.key, one.move) in bad.index
@@ -174,17 +157,17 @@ def _is_same_error(one: Mistake, other: Mistake) -> bool:
     if one.repeated.side != other.repeated.side:
         return False
     # The same move in two like positions, with the same remedy and the same punishment.
-    ideas = [(each.repeated.move, each.better_line[:1], each.refutation[:1]) for each in (one, other)]
-    if ideas[0] == ideas[1] and one.refutation:
+    ideas = [(each.repeated.move, each.before.line[:1], each.after.line[:1]) for each in (one, other)]
+    if ideas[0] == ideas[1] and one.after.line:
         return True
     gap = one.repeated.plies_after(other.repeated)
     if gap is None or abs(gap) > _SAME_CHANCE_WITHIN_PLIES:
         return False
     # In the same games, a chance that is missed again or a threat that is overlooked again.
-    if not one.refutation:
+    if not one.after.line:
         earlier, later = (other, one) if gap > 0 else (one, other)
-        return later.chance_before - earlier.chance_after >= earlier.loss / 2
-    return _same_square(one.better_line, other.better_line) or _same_square(one.refutation, other.refutation)
+        return later.before.chance - earlier.after.chance >= earlier.loss / 2
+    return _same_square(one.before.line, other.before.line) or _same_square(one.after.line, other.after.line)
 
 
 def _same_square(line: tuple[int, ...], other: tuple[int, ...]) -> bool:

@@ -145,11 +145,13 @@ def _sizes(rows: list[dict]) -> str:
 
 def _weakest(table: pd.DataFrame) -> str:
     row = table.nsmallest(1, "elo").iloc[0]
+    if row["elo"] >= 0:
+        return ""
     return f"The {row['phase']} looks weakest, at {in_words(row)}, but that could be chance."
 
 
 def _in_all(total: Row, checkpoints: Checkpoints) -> str:
-    games = counted(total["games"], "analysed game" if checkpoints.are_chosen else "game")
+    games = counted(total["games"], "game")
     return (
         f"Over {'your latest ' if checkpoints.are_latest else ''}{games} the parts add up to "
         f"{total['elo']:+z.0f} Elo ({total['lower']:+z.0f} to {total['upper']:+z.0f}) against your rating."

@@ -1,6 +1,5 @@
 """What a player keeps getting wrong: the table of their repeated mistakes, and its answer."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,16 +9,19 @@ from whatwins.engine.searching import Engine
 from whatwins.games.opening_names import opening_levels
 from whatwins.result import Answer, Found
 from whatwins.rules.board import move_uci
-from whatwins.rules.notation import Line
-from whatwins.studies.player.comparing import record
-from whatwins.studies.player.moves.gambits import is_gambit
+from whatwins.rules.notation import Line, numbered_move
+from whatwins.stats.averages import FEWEST_GAMES
+from whatwins.studies.player.comparing import cannot_say, record
+from whatwins.studies.player.moves.choices import GAMBIT, MISTAKE, kind_of, scores_well
 from whatwins.studies.player.moves.mistaken_moves import Mistake, by_engine, by_own_evaluations
-from whatwins.studies.player.moves.repeated_moves import RepeatedMove, last_part, own_moves, repeated_moves
+from whatwins.studies.player.moves.own_evaluations import OwnEvaluations
+from whatwins.studies.player.moves.repeated_moves import last_part, moves_from_known_positions, repeated_moves
 from whatwins.studies.player.played import PlayedGames, latest_links
 from whatwins.text import counted, joined
 
 _QUESTION, _TABLE = "What do I keep getting wrong?", "repeated_mistakes"
-_MOST_SHOWN, _MOST_GAMBITS = 8, 2
+_MOST_SHOWN, _MOST_CHOICES = 8, 2
+_LONGEST_DETAIL = 200
 _PLIES_OF_A_LINE = 5
 _PLIES_IN_A_HEADLINE, _LONGEST_NAME_IN_A_HEADLINE = 6, 30
 _COLUMNS = {
@@ -34,58 +36,68 @@ _COLUMNS = {
 
 
 def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
-    moves = own_moves(played)
+    moves, has_engine = moves_from_known_positions(played), not isinstance(engine, NoEngine)
     if isinstance(engine, NoEngine):
         found = by_own_evaluations(played, moves)
+        warning = OwnEvaluations.of(played, played.has_moves).warning
     else:
-        found = by_engine(played, moves, engine, nodes)
-    mistakes, gambits = _mistakes_and_gambits(found)
-    rows = [_row(one, "mistake") for one in mistakes] + [_row(one, "gambit") for one in gambits]
+        found, warning = by_engine(played, moves, engine, nodes), ""
+    shown = _mistakes_then_choices(found)
+    rows = [_row(one) for one in shown]
     table = pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
-    has_engine = not isinstance(engine, NoEngine)
-    if rows:
-        headline, detail = _words([*mistakes, *gambits][0].repeated, rows[0], has_engine)
-        answer = Answer(_QUESTION, headline, detail, 1 if mistakes else 0.5, pinned=True, boards=_TABLE)
-    else:
-        headline, detail = _why_none(played, moves, has_engine)
-        answer = Answer(_QUESTION, headline, detail, 0.1, "unsure", pinned=True, is_empty=True)
+    if not rows:
+        return Found({_TABLE: table}, answers=[cannot_say(_QUESTION, *_why_none(played, moves, has_engine))])
+    headline, detail, brief = _words(shown[0], rows[0], has_engine)
+    others = [
+        _named(one, row) for one, row in zip(shown[1:], rows[1:], strict=True) if row["kind"] == MISTAKE
+    ]
+    answer = Answer(
+        _QUESTION,
+        headline,
+        joined(detail, _next(others, _LONGEST_DETAIL - len(detail))),
+        weight=1 if rows[0]["kind"] == MISTAKE else 0.5,
+        warning=warning,
+        tables=(_TABLE,),
+        boards=_TABLE,
+        brief=brief,
+    )
     return Found({_TABLE: table}, answers=[answer])
 
 
-def _mistakes_and_gambits(found: list[Mistake]) -> tuple[list[Mistake], list[Mistake]]:
-    """Those to show. A gambit is shown once, though the engine may dislike several of its moves."""
+def _mistakes_then_choices(found: list[Mistake]) -> list[Mistake]:
+    """Those to show. A choice is shown once, though the engine may dislike several of its moves."""
     mistakes: list[Mistake] = []
-    gambits: list[Mistake] = []
+    choices: list[Mistake] = []
     for one in found:
-        if len(mistakes) + len(gambits) == _MOST_SHOWN:
+        if len(mistakes) + len(choices) == _MOST_SHOWN:
             break
-        if not is_gambit(one.repeated, one.loss):
+        if kind_of(one) == MISTAKE:
             mistakes.append(one)
-        elif len(gambits) < _MOST_GAMBITS and all(
-            one.repeated.plies_after(other.repeated) is None for other in gambits
+        elif len(choices) < _MOST_CHOICES and all(
+            one.repeated.plies_after(other.repeated) is None for other in choices
         ):
-            gambits.append(one)
-    return mistakes, gambits
+            choices.append(one)
+    return mistakes + choices
 
 
-def _row(mistake: Mistake, kind: str) -> dict[str, Any]:
+def _row(mistake: Mistake) -> dict[str, Any]:
     move, games = mistake.repeated, mistake.repeated.played.games
-    better = move.described(mistake.better_line[:_PLIES_OF_A_LINE])
-    refutation = move.described([move.move, *mistake.refutation[:_PLIES_OF_A_LINE]])
+    better = move.described(mistake.before.line[:_PLIES_OF_A_LINE])
+    refutation = move.described([move.move, *mistake.after.line[:_PLIES_OF_A_LINE]])
     results, names = record(games, move.rows), games["opening"].iloc[move.rows].mode()
     return {
-        "kind": kind,
+        "kind": kind_of(mistake),
         "colour": "white" if move.side > 0 else "black",
         "opening": next(iter(names), None),
         "line": move.line.numbered_san,
         "fen": move.line.fen,
         "move": move_uci(move.move),
         "san": refutation.san[0],
-        "better": move_uci(mistake.better_line[0]) if better.san else None,
+        "better": move_uci(mistake.before.line[0]) if better.san else None,
         "better_san": next(iter(better.san), None),
         "loss": mistake.loss,
-        "chance_before": mistake.chance_before,
-        "chance_after": mistake.chance_after,
+        "chance_before": mistake.before.chance,
+        "chance_after": mistake.after.chance,
         "reached": move.reached,
         **{name: results[name] for name in ("games", "score", "expected")},
         "last_played": games["started_at"].iloc[move.rows].max(),
@@ -96,21 +108,41 @@ def _row(mistake: Mistake, kind: str) -> dict[str, Any]:
     }
 
 
-def _words(move: RepeatedMove, row: dict[str, Any], has_engine: bool) -> tuple[str, str]:
-    played = move.described([move.move])
-    where = joined(played.numbered_san, _where(move.line, row["opening"]))
+def _words(mistake: Mistake, row: dict[str, Any], has_engine: bool) -> tuple[str, str, str]:
+    """The headline, the detail and the brief."""
     fall = f"your chance of winning from {row['chance_before']:.0%} to {row['chance_after']:.0%}"
-    if not has_engine:
-        fall += ", by the games' own evaluations"
-    if row["kind"] == "gambit":
+    by = "the engine" if has_engine else "the games' own evaluations"
+    games, score = counted(row["games"], "game"), f"{row['score']:.0%}"
+    if row["kind"] != MISTAKE:
+        what = "a gambit, which is your choice" if row["kind"] == GAMBIT else "a choice that works for you"
         expected = "" if pd.isna(row["expected"]) else f", where the ratings expected {row['expected']:.0%}"
         return (
-            f"Only a gambit, which is your choice: {where}",
-            f"It cuts {fall}. Yet you score {row['score']:.0%} in its {row['games']:,} games{expected}.",
+            f"Only {what}: {_named(mistake, row)}",
+            f"By {by} it cuts {fall}. Yet you score {score} in its {games}{expected}.",
+            f"You score {score} with it",
         )
-    headline = f"{where}, in {counted(row['games'], 'game')}{', though not lately' if move.dropped else ''}"
-    better = replace(played, san=[row["better_san"]]).numbered_san if row["better"] else ""
-    return headline, joined(f"It cuts {fall}.", better and f"Play {better} instead.")
+    if row["games"] >= FEWEST_GAMES and scores_well(mistake.repeated):
+        cost = f"By {by} it cuts {fall}, though you still score {score} with it."
+    else:
+        cost = f"It cuts {fall}." if has_engine else f"By {by} it cuts {fall}."
+    remedy = f"Play {numbered_move(row['fen'], row['better_san'])} instead" if row["better"] else ""
+    return (
+        f"{_named(mistake, row)}, in {games}{', though not lately' if row['dropped'] else ''}",
+        joined(cost, remedy and f"{remedy}."),
+        remedy or f"From {row['chance_before']:.0%} to {row['chance_after']:.0%}",
+    )
+
+
+def _next(others: list[str], room: int) -> str:
+    """Names one more mistake, or two if there is room, since the terminal shows no boards."""
+    others = list(dict.fromkeys(others))
+    if len(others) > 1 and len(both := f"Next come {others[0]}, and {others[1]}.") < room:
+        return both
+    return f"Next comes {others[0]}." if others else ""
+
+
+def _named(mistake: Mistake, row: dict[str, Any]) -> str:
+    return f"{numbered_move(row['fen'], row['san'])} {_where(mistake.repeated.line, row['opening'])}"
 
 
 def _where(line: Line, opening: str | None) -> str:

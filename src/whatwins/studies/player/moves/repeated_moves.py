@@ -75,7 +75,7 @@ def last_part(line: Line, start: int) -> Line:
     return replace(line, uci=uci, san=line.san[start:], first_ply=line.first_ply + start)
 
 
-def own_moves(played: PlayedGames) -> pd.DataFrame:
+def moves_from_known_positions(played: PlayedGames) -> pd.DataFrame:
     """The player's moves from positions that they had in several games: `row`, `ply`, `key` and `move`.
 
     A game that comes back to a position and makes the same move again counts once.
@@ -101,7 +101,7 @@ def own_moves(played: PlayedGames) -> pd.DataFrame:
 
 
 def repeated_moves(played: PlayedGames, moves: pd.DataFrame) -> Iterator[RepeatedMove]:
-    """Among `own_moves`: the commonest first, and of those the latest."""
+    """Among `moves_from_known_positions`: the commonest first, and of those the latest."""
     dates = played.games["started_at"]
     # A game without a date may be the latest.
     order = dates.rank(method="max", na_option="bottom").to_numpy()

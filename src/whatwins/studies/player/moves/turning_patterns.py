@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from whatwins.games.move_times import move_times
 from whatwins.rules.phases import PHASES
 from whatwins.rules.stored_games import NO_POSITION
 from whatwins.studies.player.courses import SHORT_OF_TIME
@@ -17,12 +18,15 @@ _LEVEL = 0.05
 _FEWEST = 5
 # At once is under a fifth of the time that the clock allows each of 40 moves, but from 1 to 5 seconds.
 _USUAL_MOVES, _HASTE, _HASTE_SECONDS = 40, 0.2, (1, 5)
-# Clocks show whole seconds. A move that gains more than that was given time by the opponent.
-_ROUNDING = 1.001
+_LONGEST_BLITZ = 300  # seconds
+_SECOND, _MINUTE = 1000, 60_000
 
 
-def own_moves(played: PlayedGames) -> pd.DataFrame:
-    """A row for each move of the player's. `SHORT` and `AT_ONCE` are 1 or 0, and NaN without clocks."""
+def timed_moves(played: PlayedGames) -> pd.DataFrame:
+    """A row for each move of the player's. `SHORT` and `AT_ONCE` are 1 or 0, and NaN without clocks.
+
+    Without them, a late move of a fast game `is_scramble`, as far as can be told.
+    """
     plies = played.replayed.plies
     row = np.repeat(np.arange(len(plies)), plies)
     ply = np.arange(len(row)) - np.repeat(plies.cumsum() - plies, plies)
@@ -30,18 +34,23 @@ def own_moves(played: PlayedGames) -> pd.DataFrame:
     phase = ((starts != NO_POSITION) & (starts <= ply[:, None])).sum(axis=1)
     base, increment = (played.stored[name].to_numpy().astype(float)[row] for name in ("base", "increment"))
     increment[played.games["berserk"].to_numpy()[row]] = 0
-    after = np.full(len(row), np.nan)
-    after[played.clocks.lengths[row] > 0] = played.clocks.floats() / 1000
+    # Clocks that show only minutes cannot tell a move played at once.
+    shows_seconds = played.clocks.any_where(played.clocks.floats() % _MINUTE > 0)[row]
+    after, used = np.full((2, len(row)), np.nan)
+    has_clocks = played.clocks.lengths[row] > 0
+    after[has_clocks] = played.clocks.floats() / _SECOND
+    used[has_clocks] = move_times(played.stored).floats() / _SECOND
     # A side's first move is left out, since Lichess does not time it.
     left = np.where((ply >= 2) & (base >= 0), np.roll(after, 2), np.nan)
-    used = left + increment - after
-    used = np.where(used >= -_ROUNDING, used.clip(0).round(3), np.nan)
+    used = np.where(np.isfinite(left) & shows_seconds, used.clip(0), np.nan)
     hasty = np.clip(_HASTE * (base / _USUAL_MOVES + increment), *_HASTE_SECONDS)
+    is_fast = (increment == 0) & (base <= _LONGEST_BLITZ)
     moves = {
         "row": row,
         "ply": ply,
         "pool": pd.factorize(played.games["pool"])[0][row],
         "phase": np.take(PHASES, phase),
+        "is_scramble": np.isnan(left) & is_fast & (ply >= 2 * _USUAL_MOVES),
         "seconds_left": left,
         "seconds_used": used,
         SHORT: np.where(np.isnan(left), np.nan, left < SHORT_OF_TIME * base),
@@ -51,7 +60,7 @@ def own_moves(played: PlayedGames) -> pd.DataFrame:
 
 
 def patterns(moves: pd.DataFrame, turning_plies: dict[int, int]) -> pd.DataFrame:
-    """`moves` are `own_moves` in all games of the period, and `turning_plies` are by the games' rows."""
+    """`moves` are `timed_moves` in all games of the period, and `turning_plies` are by the games' rows."""
     turning_ply = moves["row"].map(turning_plies)
     moves = moves.assign(turned=moves["ply"] == turning_ply, in_same_games=turning_ply.notna())
     moves = moves[~(moves["ply"] > turning_ply)]  # after it there was nothing left to lose

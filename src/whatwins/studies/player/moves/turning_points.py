@@ -10,17 +10,16 @@ from whatwins.engine.searching import Engine
 from whatwins.result import Answer, Found
 from whatwins.rules.board import line_uci, move_uci
 from whatwins.rules.notation import describe_line, numbered_move
-from whatwins.rules.phases import PHASES
 from whatwins.studies.player.comparing import cannot_say
+from whatwins.studies.player.moves.own_evaluations import OwnEvaluations
 from whatwins.studies.player.moves.turning_moves import (
     LOSS,
     Review,
-    has_own_evaluations,
     review_by_own_evaluations,
     review_with_engine,
 )
-from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, own_moves, patterns
-from whatwins.studies.player.played import PlayedGames, link
+from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, patterns, timed_moves
+from whatwins.studies.player.played import PlayedGames, date_in_words, link
 from whatwins.text import counted, joined
 
 QUESTION = "Which games should I look at?"
@@ -38,17 +37,14 @@ _PLIES_OF_A_LINE = 4
 _PLAIN_LOSS = 0.25
 _SECONDS_TO_THINK, _SECONDS_OF_A_PREMOVE = 10, 0.3
 _SHARE_WORTH_A_WORD = 0.1
-_PHRASES = {
-    SHORT: "came with under a tenth of your clock left",
-    AT_ONCE: "were played at once",
-    **{phase: f"came in the {phase}" for phase in PHASES},
-}
+_ON_THE_CLOCK = {SHORT: "came with under a tenth of your clock left", AT_ONCE: "were played at once"}
 
 
 def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
-    is_usable = played.has_moves
+    is_usable, are_chosen, warning = played.has_moves, False, ""
     if isinstance(engine, NoEngine):
-        is_usable = is_usable & has_own_evaluations(played)
+        own = OwnEvaluations.of(played, is_usable)
+        is_usable, are_chosen, warning = own.unbroken, own.are_chosen, own.warning
     latest = played.latest_first[is_usable[played.latest_first]]
     not_won = latest[played.games["score"].to_numpy()[latest] < 1][:_MOST_GAMES_READ]
     if isinstance(engine, NoEngine):
@@ -59,7 +55,7 @@ def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found
     if turned := [review for review in reviews if review.turning_ply is not None]:
         period = latest[: np.flatnonzero(latest == reviews[-1].row)[0] + 1][:_MOST_GAMES_COMPARED]
         period = np.union1d(period, [review.row for review in turned])
-        moves = own_moves(played.take(period))
+        moves = timed_moves(played.take(period))
         moves["row"] = period[moves["row"]]
         table = pd.DataFrame(_described(played, review) for review in turned).merge(moves, on=["row", "ply"])
         tables["turning_points"] = _most_instructive_first(table)[list(COLUMNS)]
@@ -70,13 +66,13 @@ def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found
         tables["recent_losses"] = pd.DataFrame({"how": ways, "games": counts, "share": counts / len(losses)})
     if not reviews:
         return Found(tables, answers=[cannot_say(QUESTION, _why_none(played, engine))])
-    return Found(tables, answers=[_answer(tables, isinstance(engine, NoEngine))])
+    return Found(tables, answers=[_answer(tables, are_chosen, warning)])
 
 
 def _described(played: PlayedGames, review: Review) -> dict[str, Any]:
     row, ply, variant = review.row, review.turning_ply, played.variant
     assert ply is not None
-    before, after = review.readings[ply], review.readings[ply + 1]
+    before, after = review.opinions[ply], review.opinions[ply + 1]
     fen = review.after(ply).fen
     move = describe_line([review.moves[ply]], variant, fen)
     better = describe_line(before.line[:_PLIES_OF_A_LINE], variant, fen)
@@ -106,7 +102,7 @@ def _described(played: PlayedGames, review: Review) -> dict[str, Any]:
 def _most_instructive_first(table: pd.DataFrame) -> pd.DataFrame:
     """The rows come with the latest first, and keep that order among equals."""
     is_repeat = (table["fen"].str.split().str[0] + table["colour"]).duplicated()
-    had_no_time = (table[SHORT] == 1) | (table["seconds_left"] < _SECONDS_TO_THINK)
+    had_no_time = (table[SHORT] == 1) | (table["seconds_left"] < _SECONDS_TO_THINK) | table["is_scramble"]
     is_premove = table["seconds_used"] < _SECONDS_OF_A_PREMOVE
     is_subtle = table["loss"] < _PLAIN_LOSS
     return table.iloc[np.lexsort([is_subtle, is_premove, had_no_time, is_repeat])].reset_index(drop=True)
@@ -134,50 +130,58 @@ def _why_none(played: PlayedGames, engine: Engine | NoEngine) -> str:
     return "The engine cannot judge these positions"
 
 
-def _answer(tables: dict[str, pd.DataFrame], by_own_evaluations: bool) -> Answer:
-    points, on_time = tables["turning_points"], _on_time(tables.get("recent_losses"), by_own_evaluations)
+def _answer(tables: dict[str, pd.DataFrame], are_chosen: bool, warning: str) -> Answer:
+    points, on_time = tables["turning_points"], _on_time(tables.get("recent_losses"), are_chosen)
     shown = tuple(name for name, table in tables.items() if len(table))
+    recent = "analysed" if are_chosen else "recent"
     if points.empty:
-        headline = "No recent game turned on one move"
+        headline = f"No {recent} game turned on one move"
         if not on_time:
             return cannot_say(QUESTION, headline)
-        return Answer(QUESTION, headline, on_time, weight=0.5, tables=shown)
-    games = counted(len(points), "analysed game" if by_own_evaluations else "recent game")
+        return Answer(QUESTION, headline, on_time, weight=0.5, warning=warning, tables=shown)
+    first = points.iloc[0]
+    move, day = numbered_move(first["fen"], first["san"]), first["started_at"]
+    game = "loss" if first["kind"] == LOSS.name else "draw"
+    if pd.isna(day):
+        start = f"the {game} in which you played {move}"
+    else:
+        start = f"{move} in your {game} of {date_in_words(day)}"
     return Answer(
         QUESTION,
-        f"{games} that turned on one move",
-        joined(_in_common(points, tables["turning_patterns"]), on_time),
+        f"{counted(len(points), f'{recent} game')} that turned on one move",
+        joined(_in_common(tables["turning_patterns"]), on_time, f"Start with {start}."),
         weight=0.8,
+        warning=warning,
         tables=shown,
         boards="turning_points",
-        brief=f"Start with {numbered_move(*points.iloc[0][['fen', 'san']])}",
+        brief=f"Start with {move}",
     )
 
 
-def _in_common(points: pd.DataFrame, shared: pd.DataFrame) -> str:
-    """A clear pattern, the clock's first since a player can act on those. Otherwise only a count."""
-    if len(points) == 1:
-        return f"It came in the {points['phase'].iloc[0]}."
-    if shared["clear"].any():
-        row = shared[shared["clear"]].iloc[0]
-        usual = max(row["same_games"], row["all_games"])
-        against = f"{usual:.0%}" if usual >= 0.01 else "under 1%"
-        others = "your moves" if row["what"] in PHASES else "your moves at that stage"
-        return (
-            f"{row['turning_points']} of {row['out_of']} such moves ({row['share']:.0%}) "
-            f"{_PHRASES[row['what']]}, against {against} of {others}."
-        )
-    phase, count = next(iter(points["phase"].value_counts().items()))
-    return f"{count} of those moves {_PHRASES[str(phase)]}."
+def _in_common(shared: pd.DataFrame) -> str:
+    """A clear pattern, the clock's first since a player can act on those."""
+    if not shared["clear"].any():
+        return ""
+    row = shared[shared["clear"]].iloc[0]
+    if row["what"] not in _ON_THE_CLOCK:
+        # The phase in which games are decided is the same for both sides, so this is no weakness.
+        count, phase = row["turning_points"], row["what"]
+        return f"{count} of them turned in the {phase}, where your opponents may err as often."
+    usual = max(row["same_games"], row["all_games"])
+    against = f"{usual:.0%}" if usual >= 0.01 else "under 1%"
+    return (
+        f"{row['turning_points']} of {row['out_of']} ({row['share']:.0%}) {_ON_THE_CLOCK[row['what']]}, "
+        f"against {against} of your moves at that stage."
+    )
 
 
-def _on_time(losses: pd.DataFrame | None, by_own_evaluations: bool) -> str:
+def _on_time(losses: pd.DataFrame | None, are_chosen: bool) -> str:
     if losses is None:
         return ""
     row = losses.set_index("how").loc[_ON_TIME]
     if row["share"] < _SHARE_WORTH_A_WORD:
         return ""
     count, total = int(row["games"]), int(losses["games"].sum())
-    kind = "analysed " if by_own_evaluations else ""
-    which = f"your last {kind}loss" if total == 1 else f"{count} of your last {total} {kind}losses"
-    return f"In {which}, your time ran out in a fine position."
+    kind = "analysed " if are_chosen else ""
+    which = f"Your last {kind}loss" if total == 1 else f"{count} of your last {total} {kind}losses"
+    return f"{which} {'was' if count == 1 else 'were'} on time, in a fine position."

@@ -1,4 +1,4 @@
-"""Whether a move that an engine dislikes is a gambit that serves the player well, and so their choice."""
+"""Whether a move that an engine dislikes serves the player well, and so is their choice."""
 
 import re
 
@@ -6,12 +6,17 @@ import numpy as np
 
 from whatwins.games.opening_names import opening_words
 from whatwins.rules.stored_games import StoredGames
-from whatwins.studies.player.comparing import record
+from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.studies.player.courses import VARIANTS_WITH_USUAL_MATERIAL, material_balance
+from whatwins.studies.player.moves.mistaken_moves import Mistake
 from whatwins.studies.player.moves.repeated_moves import RepeatedMove
 
+MISTAKE, GAMBIT, CHOICE = "mistake", "gambit", "choice"
+
 _LARGEST_LOSS = 0.2  # beyond this it is a blunder, whatever its name
-_FEWEST_GAMES = 4
+_FEWEST_GAMES_OF_A_GAMBIT = 4
+# One-sided, with 5% shared among the nine moves that may be shown.
+_STANDARD_ERRORS = 2.5
 _SHORTFALL = 0.03  # of the expected score, which leaves out that Black scores less
 _TAKEN_IN = 0.25  # of the games
 # Without a name, only a pawn counts that is offered early, often, and whenever there is the chance.
@@ -19,16 +24,31 @@ _UNNAMED_PLIES, _UNNAMED_GAMES, _USUALLY = 10, 10, 0.75
 _DECLINED = "gambit (?:complex )?(?:declined|refused)"
 
 
-def is_gambit(move: RepeatedMove, loss: float) -> bool:
+def kind_of(mistake: Mistake) -> str:
+    move = mistake.repeated
+    if mistake.loss > _LARGEST_LOSS or not scores_well(move):
+        return MISTAKE
+    if _is_gambit(move):
+        return GAMBIT
+    # Any other move's games must clearly score more than the position after it deserves.
+    games, deserved = len(move.rows), mistake.after.chance - 0.5
+    is_clear = _surplus(move) - deserved > _STANDARD_ERRORS * 0.5 / np.sqrt(games)
+    return CHOICE if is_clear and games >= FEWEST_GAMES else MISTAKE
+
+
+def scores_well(move: RepeatedMove) -> bool:
+    return _surplus(move) >= -_SHORTFALL
+
+
+def _surplus(move: RepeatedMove) -> float:
+    """The mean score beyond what the ratings expect, which is a half in a game without them."""
+    games = move.played.games.iloc[move.rows]
+    return float((games["score"] - games["expected"].fillna(0.5)).mean())
+
+
+def _is_gambit(move: RepeatedMove) -> bool:
     games, count = move.played.games, len(move.rows)
-    if (
-        move.played.variant not in VARIANTS_WITH_USUAL_MATERIAL
-        or loss > _LARGEST_LOSS
-        or count < _FEWEST_GAMES
-    ):
-        return False
-    results = record(games, move.rows)
-    if results["score"] < np.nan_to_num(results["expected"], nan=0.5) - _SHORTFALL:
+    if move.played.variant not in VARIANTS_WITH_USUAL_MATERIAL or count < _FEWEST_GAMES_OF_A_GAMBIT:
         return False
     behind, is_taken = _material_given(move)
     is_usual = count >= _USUALLY * move.reached
