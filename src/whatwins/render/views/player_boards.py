@@ -8,6 +8,7 @@ import pandas as pd
 from whatwins.render.boards import Board, Gallery, frames_of, one_frame
 from whatwins.result import Result, json_rows
 from whatwins.rules.notation import numbered_move
+from whatwins.studies.player.played import date_in_words
 from whatwins.text import counted, joined
 
 _MOST_GAMES = 12
@@ -53,13 +54,13 @@ def _lines(row: Row) -> tuple[str, str]:
 
 
 def _mistake(row: Row) -> Board:
-    is_gambit = row["kind"] == "gambit"
+    is_choice = row["kind"] != "mistake"
     where = f"After {row['line']}" if row["line"] else "At the start"
     how_often = f"You chose it {row['games']:,} of {row['reached']:,} times, and scored {row['score']:.0%}."
-    lines = (row["better"] and f"The engine prefers {row['better_line']}.",) if is_gambit else _lines(row)
+    lines = (row["better"] and f"The engine prefers {row['better_line']}.",) if is_choice else _lines(row)
     tag = counted(row["games"], "game") + (", not lately" if row["dropped"] else "")
     return Board(
-        numbered_move(row["fen"], row["san"]) + ("" if is_gambit else "?"),
+        numbered_move(row["fen"], row["san"]) + ("" if is_choice else "?"),
         one_frame(row["fen"]),
         (
             f"{where} ({row['opening']})." if row["opening"] else f"{where}.",
@@ -70,14 +71,14 @@ def _mistake(row: Row) -> Board:
         played=row["move"],
         better=row["better"],
         links=row["links"] or "",
-        tag="A gambit that works for you" if is_gambit else tag,
+        tag=f"A {row['kind']} that works for you" if is_choice else tag,
     )
 
 
 def _turning_point(row: Row, variant: str) -> Board:
     day = row["started_at"] and pd.Timestamp(row["started_at"])
     game = "Drawn with" if row["score"] == 0.5 else "Lost to"
-    game += f" {row['opponent'] or 'an unnamed opponent'}" + (f", {day.day} {day:%B %Y}." if day else ".")
+    game += f" {row['opponent'] or 'an unnamed opponent'}" + (f", {date_in_words(day)}." if day else ".")
     clock = ""
     if row["seconds_used"] is not None and row["seconds_left"] is not None:
         used = "under a second" if row["seconds_used"] < 1 else _duration(row["seconds_used"])

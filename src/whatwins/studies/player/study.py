@@ -31,14 +31,13 @@ from whatwins.studies.player.compare import comparison
 from whatwins.studies.player.compare.checkpoints import checkpoints_by_group
 from whatwins.studies.player.compare.groups import form_groups
 from whatwins.studies.player.comparing import record
-from whatwins.studies.player.history import load_history, require_owner, share_after_holes
+from whatwins.studies.player.history import has_many_holes, load_history, require_owner, share_after_holes
 from whatwins.studies.player.moves import phases, repeated_mistakes, turning_points
 from whatwins.studies.player.played import load_played
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
 
-_MOST_HOLES = 0.2
 _AFTER_A_LOSS = "After a loss"
 
 
@@ -85,7 +84,8 @@ def study(
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
     warnings = selection.warnings
-    if (holes := share_after_holes(all_games)) > _MOST_HOLES:
+    if has_many_holes(all_games):
+        holes = share_after_holes(all_games)
         warning = (
             f"Games are missing: {holes:.0%} of the ratings do not follow from the game before, so sessions "
             "and what follows a loss are unreliable. Export all of your games, and choose among them with "
