@@ -6,10 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 import whatwins
 from benchmarks.measure import arguments
 from tests.engines import Scripted
-from tests.planted_traps import MISPLAYED, PLANTED, TRAP, WITH_NOTHING_TO_NAME, World, book_engine, named
+from tests.planted_traps import (
+    MISPLAYED,
+    PLANTED,
+    TRAP,
+    WITH_NOTHING_TO_NAME,
+    World,
+    book_engine,
+    named,
+    wrong_verdicts,
+)
 
 MOST_FALSE, LEAST_FOUND = 0.1, 0.8
 
@@ -36,11 +47,17 @@ def main() -> None:
             false = sum(any(named(result)) for result in results)
             scales = [result.tables["engine_scale"].iloc[0] for result in results]
             covered = sum(one["share_lower"] <= world.scale <= one["share_upper"] for one in scales)
+            wrong = sum(bool(wrong_verdicts(result, world)) for result in results)
+            costs = pd.concat([result.tables["unsound"] for result in results]).dropna(subset="gain_lower")
+            holds = (world.scale * costs["engine_gain"]).between(costs["gain_lower"], costs["gain_upper"])
+            less = sum((result.tables["unsound"]["verdict"] == "costs less").any() for result in results)
             print(
-                f"{name}: a move is named in {false} of {count}; the scale is covered in {covered}",
+                f"{name}: a move is named in {false} of {count}; the scale is covered in {covered}; "
+                f"a move costs less in {less}, a verdict is wrong in {wrong}, and {holds.mean():.0%} of "
+                "costs are covered",
                 flush=True,
             )
-            is_missed |= false > MOST_FALSE * count
+            is_missed |= max(false, wrong) > MOST_FALSE * count
     sys.exit("A target was missed." if is_missed and not quick else 0)
 
 

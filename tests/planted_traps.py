@@ -129,6 +129,12 @@ def named(result):
     return [result.tables[name]["line"].tolist() for name in ("traps", "misplayed")]
 
 
+def wrong_verdicts(result, world):
+    """In a world where each unsound move costs `scale` times what the engine says."""
+    wrong = ["costs less"] if world.scale >= 1 else ["costs"] if not world.scale else []
+    return result.tables["unsound"]["verdict"].isin(wrong).sum()
+
+
 def book_engine(folder, **changed):
     return scripted_engine(folder, scores=engine_scores() | changed)
 

@@ -22,10 +22,12 @@ from tests.planted_traps import (
     book_engine,
     centipawns,
     named,
+    wrong_verdicts,
 )
 from tests.regression_oracles import ELO, flat_games, made_store
 from whatwins.engine.searching import Engine
 from whatwins.render.layout import lay_out
+from whatwins.render.views import openings_engine
 from whatwins.rules.notation import read_line
 from whatwins.studies.openings import engine_study, engine_values
 
@@ -98,6 +100,7 @@ def test_worlds_with_nothing_to_name(engine, tmp_path):
         not one.share_lower < world.scale < one.share_upper for one, world in zip(scales, worlds, strict=True)
     ]
     assert sum(missed) <= 2
+    assert sum(map(bool, map(wrong_verdicts, results, worlds))) <= 1
 
 
 def test_the_scale_is_a_weighted_regression_within_positions(engine, tmp_path):
@@ -158,6 +161,41 @@ def test_a_trap_with_no_alternative_counts_a_rare_refutation(tmp_path):
     assert trap[["versus", "refutation_san", "refutation_games", "games"]].tolist() == ["par", "h4", 7, 117]
 
 
+def unsound_in(folder, lines, bad):
+    engine = scripted_engine(folder, scores={board_after(line).epd(): value for line, value in bad.items()})
+    result = whatwins.openings(made_store(folder / "store", rows_of(**lines)), engine=engine.path, jobs=1)
+    (answer,) = (one for one in result.answers if "unsound" in one.question)
+    return result, answer
+
+
+def test_unsound_moves_that_are_no_traps_are_given_with_their_cost(tmp_path):
+    lines = {"e4 e5": (300, 300), "e4 f6": (145, 155), "e4 g5": (160, 40), "e4 h5": (18, 14)}
+    result, answer = unsound_in(tmp_path, lines, {"e4 f6": 200, "e4 g5": 200, "e4 h5": 100})
+    table = result.tables["unsound"].set_index("san")
+    assert named(result) == [[], []]
+    assert table["verdict"].to_dict() == {"f6": "costs less", "g5": "costs", "h5": "unclear"}
+    assert table["score"].tolist() == pytest.approx([155 / 300, 0.2, 14 / 32])
+    assert table["gain"].tolist() == pytest.approx(ELO * np.log([155 / 145, 40 / 160, 14 / 18]), abs=1)
+    assert table["engine_gain"].tolist() == pytest.approx(-ELO_A_CENTIPAWN * np.array([200, 200, 100]))
+    assert answer.headline == "1. e4 f6 costs less than the engine says" and not answer.is_empty
+    assert "could be chance" in answer.detail
+    boards = dict(openings_engine.galleries(result))[answer.boards].boards
+    assert ["chance" in board.notes[-1] for board in boards] == [True, False, False]
+
+
+def test_an_unsound_move_with_no_alternative_gets_its_score_and_no_cost(tmp_path):
+    result, answer = unsound_in(tmp_path, {"e4 f6": (45, 55), "d4 d5": (50, 50)}, {"e4 f6": 200})
+    assert result.tables["unsound"]["gain"].isna().tolist() == [True]
+    assert answer.headline == "1. e4 f6 is unsound, and scores 55%"
+    assert "No sound alternative" in answer.detail
+    assert "could be chance" in dict(openings_engine.galleries(result))["unsound"].boards[0].notes[-1]
+
+
+def test_where_all_moves_are_playable_the_worst_is_named(tmp_path):
+    _, answer = unsound_in(tmp_path, {"e4 f6": (45, 55), "e4 e5": (50, 50)}, {"e4 f6": 60})
+    assert answer.headline == "No common move is unsound" and "likes 1. e4 f6 least" in answer.detail
+
+
 def test_a_position_reached_by_two_unsound_moves_is_named_once(tmp_path):
     lines = {"a3 c6 h3": (90, 20), "h3 c6 a3": (50, 10), "a3 c6 e3": (100, 110), "h3 c6 e3": (100, 110)}
     engine = scripted_engine(tmp_path, scores={board_after("a3 c6 h3").epd(): -150})
@@ -190,7 +228,7 @@ def test_without_an_engine_auto_goes_on_with_one_warning(store):
 def test_a_handful_of_games(engine, tmp_path):
     result = replace(PLANTED, games=20).study(tmp_path, engine)
     assert named(result) == [[], []]
-    assert sum(answer.is_empty for answer in result.answers) == 3
+    assert sum(answer.is_empty for answer in result.answers) == 4
     assert "engine-and-practice" not in checked_charts(result)
 
 

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from whatwins.render.boards import Board, Gallery, one_frame
-from whatwins.render.marks import BLUE, GREY, RED, colour, mark, number, plot, reference_lines
+from whatwins.render.marks import BLUE, GREY, ORANGE, RED, colour, mark, number, plot, reference_lines
 from whatwins.render.view import Chart, Column, TableView, estimate
 from whatwins.render.views.shared import GAMES
 from whatwins.result import Result, json_rows
 from whatwins.rules.notation import describe_line, numbered_move, read_line
+from whatwins.stats.estimate import Row
 from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
-from whatwins.text import counted
+from whatwins.studies.openings.unsound import COSTS, COSTS_LESS, UNCLEAR
+from whatwins.text import counted, elo_text
 
 _MOVE = (Column("line_san", "Line"), Column("played_by", "By"), GAMES)
 _IN_PRACTICE = (
@@ -25,6 +27,8 @@ _NOTE = (
     "or else over par for that side. A move is listed for its gain, so the gain is apt to be flattered."
 )
 
+_VERDICTS = {COSTS_LESS: "costs less than the engine says", COSTS: "clearly costs", UNCLEAR: "cost unclear"}
+
 TABLES = {
     "traps": TableView(
         "Traps: unsound moves that score well",
@@ -35,6 +39,19 @@ TABLES = {
             Column("refutation_games", "Found", ",d"),
         ),
         f"{_NOTE} Found counts the games with the engine's answer.",
+    ),
+    "unsound": TableView(
+        "The commonest unsound moves",
+        (
+            *_MOVE,
+            Column("score", format=".0%"),
+            estimate("gain", "In practice", "+z.0f", "gain_"),
+            Column("engine_gain", "Engine", "+z.0f"),
+            Column("verdict", shown_as=_VERDICTS),
+        ),
+        "Values are in Elo against the sound moves from the same position, for the side that makes the "
+        "line's last move, and blank where no sound move is common. None of these is shown to be a trap: a "
+        "value above zero could be chance.",
     ),
     "misplayed": TableView(
         "Sound moves that score badly",
@@ -53,7 +70,8 @@ TABLES = {
 }
 
 _MOST_DOTS = 300
-_KIND = Column("kind", colours={"Trap": RED, "Misplayed": BLUE, "Other moves": GREY})
+_KINDS = {"misplayed": "Misplayed", "unsound": "Unsound", "traps": "Trap"}
+_KIND = Column("kind", colours={"Trap": RED, "Unsound": ORANGE, "Misplayed": BLUE, "Other moves": GREY})
 
 
 def charts(result: Result) -> Iterator[Chart]:
@@ -83,29 +101,39 @@ def charts(result: Result) -> Iterator[Chart]:
 
 
 def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
-    for name in ("traps", "misplayed"):
+    for name in _KINDS:
         if name in result.tables:
-            boards = [
-                Board(
-                    numbered_move(row["fen"], row["san"]),
-                    one_frame(row["fen"]),
-                    (row["line_san"], f"It scores {row['score']:.0%} in {counted(row['games'], 'game')}."),
-                    as_black=row["colour"] == "black",
-                    played=row["move"] if name == "traps" else None,
-                    better=row["better"] if name == "traps" else row["move"],
-                )
-                for row in json_rows(result.tables[name])
-            ]
-            note = "The dashed red arrow is the trap, and the green one is the engine's choice."
-            yield name, Gallery(boards, note if name == "traps" else "", rows=1)
+            is_sound = name == "misplayed"
+            boards = [_board(row, is_sound) for row in json_rows(result.tables[name])]
+            note = "The dashed red arrow is the unsound move, and the green one is the engine's choice."
+            yield name, Gallery(boards, "" if is_sound else note, rows=1)
+
+
+def _board(row: Row, is_sound: bool) -> Board:
+    by = f" by {row['played_by']}" if row["played_by"] else ""
+    notes = [row["line_san"], f"It scores {row['score']:.0%} in {counted(row['games'], 'game')}{by}."]
+    if row["gain_lower"] is not None:
+        gain = elo_text(row["gain"], row["gain_lower"], row["gain_upper"]).replace("95% interval ", "")
+        notes.append(f"{gain} against {row['versus']}.")
+    if "verdict" in row and (row["score"] - row["expected"] if row["gain"] is None else row["gain"]) > 0:
+        notes.append("Its good score could be chance.")
+    return Board(
+        numbered_move(row["fen"], row["san"]),
+        one_frame(row["fen"]),
+        tuple(notes),
+        as_black=row["colour"] == "black",
+        played=None if is_sound else row["move"],
+        better=row["move"] if is_sound else row["better"],
+    )
 
 
 def _moves(result: Result) -> pd.DataFrame:
     """The named moves come last, and so lie on top."""
     tables, variant, start = result.tables, result.settings["variant"], result.settings["start"]
-    named = pd.concat([tables["misplayed"].assign(kind="Misplayed"), tables["traps"].assign(kind="Trap")])
+    named = pd.concat([tables[name].assign(kind=kind) for name, kind in _KINDS.items()], ignore_index=True)
     # One that won or lost every game has no finite value, and stands where its gain puts it.
     named["mover_elo"] = named["mover_elo"].fillna(named["versus_elo"] + named["gain"])
+    named = named.dropna(subset="mover_elo")
     tree = tables["tree"].iloc[1:].dropna(subset=["elo", "engine_elo"])
     tree = tree[tree["transposes_to"].isna() & ~tree["line"].isin(named["line"])].nlargest(
         _MOST_DOTS, "games"

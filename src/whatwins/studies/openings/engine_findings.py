@@ -1,4 +1,4 @@
-"""Traps, misplayed moves and the engine's scale, in sentences."""
+"""Traps, other unsound moves, misplayed moves and the engine's scale, in sentences."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,8 @@ from whatwins.games.readings import LARGEST_CENTIPAWNS
 from whatwins.result import Answer, sureness_of
 from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
 from whatwins.studies.openings.surprise_tables import OPPONENTS, SOUND_MOVES
-from whatwins.studies.openings.surprises import MISPLAYED, TRAP, Surprises
+from whatwins.studies.openings.surprises import FEWEST_GAMES, MISPLAYED, TRAP, Surprises
+from whatwins.studies.openings.unsound import COSTS, COSTS_LESS
 from whatwins.text import counted, elo_text, joined
 
 _TABLES = {TRAP: "traps", MISPLAYED: "misplayed"}
@@ -23,9 +24,11 @@ class EngineFindings:
     engine: str
     min_games: int
     drops_draws: bool
+    least_liked: str  # the line of the move that loses most, if any was valued
 
     def answers(self) -> list[Answer]:
-        return [self._answer(TRAP), self._answer(MISPLAYED), self._scale()]
+        answers = [self._answer(TRAP), self._unsound(), self._answer(MISPLAYED), self._scale()]
+        return sorted(answers, key=lambda answer: answer.is_empty)
 
     def findings(self) -> list[str]:
         said = []
@@ -36,7 +39,7 @@ class EngineFindings:
                     f"{counted(left, 'more move')} scored surprisingly {'well' if kind == TRAP else 'badly'}"
                     ", and had no deeper search. --line looks closer at one opening."
                 )
-        return [*said, self._scale().detail]
+        return [*said, self._unsound().detail, self._scale().detail]
 
     def _moves(self, kind: int) -> list[pd.Series]:
         return [move for _, move in self.tables[_TABLES[kind]].iterrows()]
@@ -60,6 +63,58 @@ class EngineFindings:
             boards=table,
         )
 
+    def _unsound(self) -> Answer:
+        question, table = "What do unsound moves cost?", self.tables["unsound"]
+        if table.empty:
+            return self._none_unsound(question)
+        first = table.iloc[0]
+        alike = (table["verdict"] == first["verdict"]).sum() - 1
+        if first["verdict"] == COSTS_LESS:
+            headline = f"{first['line_san']} costs less than the engine says"
+            headline += f", as {'do' if alike > 1 else 'does'} {alike} more" if alike else ""
+            sureness = sureness_of(*(first[["gain_lower", "gain_upper"]] - first["engine_gain"]))
+        elif first["verdict"] == COSTS:
+            headline = f"{first['line_san']} costs {-first['gain']:.0f} Elo"
+            sureness = sureness_of(first["gain_lower"], first["gain_upper"])
+        else:
+            headline, sureness = f"{first['line_san']} is unsound, and scores {first['score']:.0%}", "unsure"
+        detail = joined(self._verdict(TRAP, first), self._cost(first), _refutation(first))
+        return Answer(question, headline, detail, 0.5, sureness, tables=("unsound",), boards="unsound")
+
+    def _cost(self, move: pd.Series) -> str:
+        scores = f"{self._scores(move)}, where the ratings expect {move['expected']:.0%}."
+        scores = scores[0].upper() + scores[1:] if move["played_by"] == OPPONENTS else scores
+        if pd.isna(move["gain"]):
+            return f"{scores} No sound alternative is played enough to say what it costs."
+        if pd.isna(move["gain_lower"]):
+            return f"{scores} Too few players have these games to say what it costs."
+        gain = elo_text(move["gain"], move["gain_lower"], move["gain_upper"])
+        said = [
+            f"That is {gain} against the sound alternatives; the engine says {move['engine_gain']:+z.0f}."
+        ]
+        if move["gain"] > 0:
+            said.append("That it beats them could be chance.")
+        # Whether this move is special, or the engine's whole scale is too steep for these players.
+        scale = self.tables["engine_scale"].iloc[0]
+        if move["verdict"] == COSTS_LESS:
+            if scale["share_lower"] * move["engine_gain"] < min(move["gain_lower"], 0):
+                said.append("Other moves as bad cost more in these games.")
+            elif scale["share_upper"] < 1:
+                said.append("Bad moves in general cost less than the engine says in these games.")
+        return joined(scores, *said)
+
+    def _none_unsound(self, question: str) -> Answer:
+        often = f"with {self._games(self.min_games)} or more"
+        if len(self.tables["traps"]) or not self.least_liked:
+            other = "other " if len(self.tables["traps"]) else ""
+            detail = f"The engine confirms no {other}move {often} as unsound."
+            return Answer(question, "None stands out", detail, 0.2, "unsure", is_empty=True)
+        detail = joined(
+            f"Of the moves {often}, the engine likes {self.least_liked} least.",
+            f"--min-games {FEWEST_GAMES} reaches rarer ones." if self.min_games > FEWEST_GAMES else "",
+        )
+        return Answer(question, "No common move is unsound", detail, 0.3, "likely")
+
     def _why_none(self, kind: int) -> str:
         tested, often = self.surprises.tested[kind], f"with {self._games(self.min_games)} or more"
         if not tested:
@@ -69,23 +124,27 @@ class EngineFindings:
             return f"The engine doubts {moves}. None is confirmed as unsound and yet clearly scores well."
         return f"The engine approves of {moves}. None is confirmed as sound and yet clearly scores badly."
 
+    def _verdict(self, kind: int, move: pd.Series) -> str:
+        value = f"the engine gives {move['colour'].capitalize()} {_pawns(move['mover_centipawns'])}"
+        if kind == MISPLAYED:
+            return f"{move['line_san']} is sound: {value}, and finds nothing clearly better."
+        better = f"{_pawns(move['better_centipawns'])} with {move['better_san']}"
+        return f"{move['line_san']} is unsound: {value}, and {better}."
+
+    def _scores(self, move: pd.Series) -> str:
+        who = move["played_by"] if pd.notna(move["played_by"]) else move["colour"].capitalize()
+        verb = "score" if who == OPPONENTS else "scores"
+        return f"{who} {verb} {move['score']:.0%} with it in {self._games(move['games'])}"
+
     def _described(self, kind: int, move: pd.Series) -> str:
         colour, par = move["colour"].capitalize(), round(move["versus_elo"])
-        value = f"the engine gives {colour} {_pawns(move['mover_centipawns'])}"
-        if kind == TRAP:
-            verdict = f"unsound: {value}, and {_pawns(move['better_centipawns'])} with {move['better_san']}"
-        else:
-            verdict = f"sound: {value}, and finds nothing clearly better"
-        who = f"{colour} scores"
-        if pd.notna(move["played_by"]):
-            who = "opponents score" if move["played_by"] == OPPONENTS else f"{move['played_by']} scores"
         versus = "the sound alternatives"
         if move["versus"] != SOUND_MOVES:
             versus = f"{colour}'s par of {par:+}" if par else "equality"
         gain = elo_text(move["gain"], move["gain_lower"], move["gain_upper"])
         return joined(
-            f"{move['line_san']} is {verdict}.",
-            f"Yet {who} {move['score']:.0%} with it in {self._games(move['games'])}.",
+            self._verdict(kind, move),
+            f"Yet {self._scores(move)}.",
             f"Allowing for ratings, that is {gain} against {versus}.",
             _refutation(move) if kind == TRAP else _slip(move),
         )
@@ -131,7 +190,8 @@ def _refutation(trap: pd.Series) -> str:
     answer, games = trap["refutation_san"], trap["refutation_games"]
     if pd.isna(games):
         return f"The engine answers {answer}."
-    return f"The engine's answer, {answer}, is played in {f'{games:,.0f}' if games else 'none'} of them."
+    found = f"{games:,.0f}" if games else "none"
+    return f"The engine's answer, {answer}, is played in {found} of the {trap['games']:,}."
 
 
 def _slip(move: pd.Series) -> str:

@@ -46,7 +46,9 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
         tables = surprise_tables(practice, values, surprises)
     tables["engine_scale"] = scale_table(practice, values)
     drops_draws = settings.regression.drawn_games == "drop" and practice.columns["draws"][0] > 0
-    words = EngineFindings(tables, surprises, engine.name, practice.min_games, drops_draws)
+    words = EngineFindings(
+        tables, surprises, engine.name, practice.min_games, drops_draws, _least_liked(practice, values)
+    )
     warnings = []
     if values.positions > MOST_POSITIONS:
         warnings.append(
@@ -60,6 +62,15 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
         )
     found = Found(tables, words.findings(), warnings, words.answers())
     return EnginePart(found, values.columns(), {"engine": engine.name, "nodes": settings.nodes})
+
+
+def _least_liked(practice: Practice, values: EngineValues) -> str:
+    loss = values.loss.copy()
+    loss[list(values.verdicts)] = [verdict.loss for verdict in values.verdicts.values()]
+    loss[np.max([scores.games for scores in practice.scores], axis=0) < practice.min_games] = np.nan
+    if np.isnan(loss).all():
+        return ""
+    return practice.root.text(practice.tree.shape.moves_to(int(np.nanargmax(loss))))
 
 
 def _without(reason: str) -> EnginePart:

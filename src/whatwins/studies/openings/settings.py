@@ -20,7 +20,7 @@ class OpeningSettings(StudySettings):
     Result
         With the tables `effects`, `replies`, `best_replies`, `comparisons`,
         `best_line`, `tree` and `first_moves`. Values are from White's view.
-        An engine adds `traps`, `misplayed` and `engine_scale`.
+        An engine adds `traps`, `unsound`, `misplayed` and `engine_scale`.
 
     Examples
     --------

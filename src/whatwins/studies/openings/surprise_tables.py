@@ -1,11 +1,13 @@
-"""The tables `traps` and `misplayed`. Their values are for the side that makes the move."""
+"""The tables `traps`, `unsound` and `misplayed`. Their values are for the side that makes the move."""
 
 import numpy as np
 import pandas as pd
 
+from whatwins.stats.small_logistic import chances
 from whatwins.studies.openings.engine_values import EngineValues, engine_elo
 from whatwins.studies.openings.in_practice import Practice
 from whatwins.studies.openings.surprises import DOUBTFUL, FEWEST_GAMES, MISPLAYED, TRAP, Claim, Surprises
+from whatwins.studies.openings.unsound import common_unsound
 from whatwins.studies.shared.regression.fitting import Row
 
 OPPONENTS = "opponents"
@@ -16,12 +18,13 @@ _LEAST_SHARE_OF_A_SLIP = 0.1  # of the misplayed move's games
 _COLUMNS = {
     **dict.fromkeys(("line", "line_san", "opening", "fen", "move", "san", "colour", "played_by"), str),
     **{"better": str, "better_san": str, "games": int},
-    **dict.fromkeys(("loss", "mover_centipawns", "better_centipawns", "mover_engine_elo", "score"), float),
-    **dict.fromkeys(("mover_elo", "mover_elo_lower", "mover_elo_upper"), float),
+    **dict.fromkeys(("loss", "mover_centipawns", "better_centipawns", "mover_engine_elo"), float),
+    **dict.fromkeys(("score", "expected", "mover_elo", "mover_elo_lower", "mover_elo_upper"), float),
     "versus": str,
     **dict.fromkeys(("versus_elo", "gain", "gain_lower", "gain_upper"), float),
 }
 _OF_A_TRAP = {"refutation": str, "refutation_san": str, "refutation_games": float}
+_OF_A_COST = {"engine_gain": float, "verdict": str}
 _OF_A_SLIP = {
     "slip_line": str,
     "slip_san": str,
@@ -36,7 +39,17 @@ def surprise_tables(
 ) -> dict[str, pd.DataFrame]:
     traps = [_row(practice, engine, one) | _answer(practice, engine, one) for one in surprises.named[TRAP]]
     sound = [_row(practice, engine, one) | _slip(practice, engine, one) for one in surprises.named[MISPLAYED]]
-    return {"traps": _table(traps, _COLUMNS | _OF_A_TRAP), "misplayed": _table(sound, _COLUMNS | _OF_A_SLIP)}
+    unsound = [
+        _row(practice, engine, claim)
+        | _answer(practice, engine, claim)
+        | {"versus": SOUND_MOVES if claim.rivals else None, "engine_gain": engine_gain, "verdict": verdict}
+        for claim, engine_gain, verdict in common_unsound(practice, engine, surprises.named[TRAP])
+    ]
+    return {
+        "traps": _table(traps, _COLUMNS | _OF_A_TRAP),
+        "unsound": _table(unsound, _COLUMNS | _OF_A_TRAP | _OF_A_COST),
+        "misplayed": _table(sound, _COLUMNS | _OF_A_SLIP),
+    }
 
 
 def _table(rows: list[Row], types: dict[str, type]) -> pd.DataFrame:
@@ -54,6 +67,7 @@ def _row(practice: Practice, engine: EngineValues, claim: Claim) -> Row:
     verdict = engine.verdicts[node]
     better = engine.named(parent, verdict.choice if verdict.loss > 0 else None)
     score = scores.groups.successes[node] / scores.games[node]
+    expected = scores.groups.trials[node] @ chances(scores.groups.offsets) / scores.games[node]
     ends = [side * scores.lower[node], side * scores.upper[node]][::side]
     return {
         **{name: tree[name][node] for name in ("line", "opening", "move", "san")},
@@ -68,6 +82,7 @@ def _row(practice: Practice, engine: EngineValues, claim: Claim) -> Row:
         "better_centipawns": verdict.choice_centipawns if verdict.loss > 0 else np.nan,
         "mover_engine_elo": float(engine_elo(verdict.centipawns)),
         "score": score if side > 0 else 1 - score,
+        "expected": expected if side > 0 else 1 - expected,
         "mover_elo": side * scores.elo[node],
         **dict(zip(("mover_elo_lower", "mover_elo_upper"), ends, strict=True)),
         "versus": SOUND_MOVES if claim.rivals else PAR,

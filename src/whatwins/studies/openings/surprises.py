@@ -29,7 +29,7 @@ _PLAYABLE = 0.4  # below this chance a side is expected to score badly, however 
 MOST_NAMED = 10  # of each kind
 MOST_CONFIRMED = 30  # moves that get a deeper search
 FEWEST_GAMES = 10  # for a move to be compared with
-_FALSE_SHARE = 0.05  # of each kind
+FALSE_SHARE = 0.05  # of each kind
 _LEAST_ELO = 25
 
 
@@ -74,11 +74,13 @@ class Surprises:
 
 def find_surprises(practice: Practice, engine: EngineValues) -> Surprises:
     claims = [claim for scores in practice.scores for claim in _claims(practice, engine, scores)]
-    claims = _allowing_for_players(practice, claims)
+    # Allowing for specialists only adds doubt, so hopeless claims are left alone.
+    allowing = widened(practice, [claim for claim in claims if claim.p_value <= FALSE_SHARE])
+    claims = [allowing.get(claim, claim) for claim in claims]
     clear, tested = [], {}
     for kind in (TRAP, MISPLAYED):
         family = [claim for claim in claims if claim.kind == kind]
-        found = discoveries(np.array([claim.p_value for claim in family]), _FALSE_SHARE)
+        found = discoveries(np.array([claim.p_value for claim in family]), FALSE_SHARE)
         clear += [claim for claim, is_found in zip(family, found, strict=True) if is_found]
         tested[kind] = len({claim.node for claim in family})
 
@@ -97,32 +99,41 @@ def find_surprises(practice: Practice, engine: EngineValues) -> Surprises:
         clear = [claim for claim in clear if claim not in refuted]
 
 
+def against_sound_moves(
+    practice: Practice, engine: EngineValues, scores: Scores, node: int, kind: int
+) -> Claim | None:
+    """None if no sound move from that position has enough games."""
+    moves = _other_moves(practice.tree.shape, scores, node)
+    if not (rivals := [other for other in moves if engine.loss[other] < DOUBTFUL]):
+        return None
+    side, shares = practice.mover[node], shares_of(scores, rivals)
+    benchmark = side * shares @ scores.value[rivals]
+    error = np.hypot(scores.error[node], np.linalg.norm(shares * scores.error[rivals]))
+    gain = Estimate.normal(side * scores.value[node] - benchmark, error)
+    excused = max(kind * side * (engine.elo[node] - shares @ engine.elo[rivals]), 0)
+    return Claim(kind, scores, node, tuple(rivals), benchmark, gain, excused, True)
+
+
 def _claims(practice: Practice, engine: EngineValues, scores: Scores) -> Iterator[Claim]:
-    shape, loss, engine_elo = practice.tree.shape, engine.loss, engine.elo
+    shape, loss = practice.tree.shape, engine.loss
     chance = winning_chance(practice.mover * engine.centipawns)
     kinds = np.select([loss >= DOUBTFUL, (loss <= _PERHAPS_SOUND) & (chance >= _PLAYABLE)], [TRAP, MISPLAYED])
     for node in np.flatnonzero((kinds != 0) & (scores.games >= practice.min_games)).tolist():
         kind, side = int(kinds[node]), practice.mover[node]
         value, error = side * scores.value[node], scores.error[node]
         # A side may do well or badly whatever it plays: White does, and so may one player.
-        usual, by_engine = side * scores.value[0], side * engine_elo[node]
+        usual, by_engine = side * scores.value[0], side * engine.elo[node]
         par = max(0, usual) if kind == TRAP else min(0, usual, by_engine)
 
-        if rivals := [other for other in _other_moves(shape, scores, node) if loss[other] < DOUBTFUL]:
-            shares = _shares(scores, rivals)
-            benchmark = side * shares @ scores.value[rivals]
-            gain = Estimate.normal(
-                value - benchmark, np.hypot(error, np.linalg.norm(shares * scores.error[rivals]))
-            )
-            excused = max(kind * (by_engine - side * shares @ engine_elo[rivals]), 0)
+        if claim := against_sound_moves(practice, engine, scores, node, kind):
             # Or it would be named only because a rival scores surprisingly.
             eligible = value > min(0, usual) if kind == TRAP else value + Z_95 * error < par
-            yield Claim(kind, scores, node, tuple(rivals), benchmark, gain, excused, eligible)
+            yield replace(claim, eligible=eligible)
         if kind == MISPLAYED or by_engine < 0:
             # Or it would be named for a position that was good, or bad, already.
             others = _last_other_moves(shape, scores, node)
             eligible = (
-                bool(others) and kind * (side * _shares(scores, others) @ scores.value[others] - par) <= 0
+                bool(others) and kind * (side * shares_of(scores, others) @ scores.value[others] - par) <= 0
             )
             yield Claim(kind, scores, node, (), par, Estimate.normal(value - par, error), 0, eligible)
 
@@ -139,29 +150,28 @@ def _last_other_moves(shape: TreeShape, scores: Scores, node: int) -> list[int]:
     return _other_moves(shape, scores, node) if node else []
 
 
-def _shares(scores: Scores, nodes: list[int]) -> np.ndarray:
+def shares_of(scores: Scores, nodes: list[int]) -> np.ndarray:
     return scores.games[nodes] / scores.games[nodes].sum()
 
 
-def _allowing_for_players(practice: Practice, claims: list[Claim]) -> list[Claim]:
-    """A few specialists can fill a move's games. That only adds doubt, so hopeless claims are left alone."""
-    widened = {}
+def widened(practice: Practice, claims: list[Claim]) -> dict[Claim, Claim]:
+    """Each claim with an error that allows for a few specialists filling a move's games."""
+    found = {}
     for scores in practice.scores:
-        hopeful = [claim for claim in claims if claim.scores is scores and claim.p_value <= _FALSE_SHARE]
-        if not hopeful:
+        if not (own := [claim for claim in claims if claim.scores is scores]):
             continue
-        nodes = np.unique([node for claim in hopeful for node in (claim.node, *claim.rivals)])
+        nodes = np.unique([node for claim in own for node in (claim.node, *claim.rivals)])
         residual, variance = practice.by_player(scores, nodes)
-        for claim in hopeful:
+        for claim in own:
             rows = np.searchsorted(nodes, [claim.node, *claim.rivals])
-            widened[claim] = _widened(claim, residual[:, rows], variance[:, rows])
-    return [widened.get(claim, claim) for claim in claims]
+            found[claim] = _widened(claim, residual[:, rows], variance[:, rows])
+    return found
 
 
 def _widened(claim: Claim, residual: np.ndarray, variance: np.ndarray) -> Claim:
     """From the sums (sides, moves, players) of the claim's move and then its rivals."""
     weights = (
-        ELO_PER_LOG_ODDS * np.r_[1, -_shares(claim.scores, list(claim.rivals))] / variance[0].sum(axis=1)
+        ELO_PER_LOG_ODDS * np.r_[1, -shares_of(claim.scores, list(claim.rivals))] / variance[0].sum(axis=1)
     )
     added, players = 0.0, np.inf
     for sums, of_moves in zip(weights @ residual, weights[:, None] ** 2 * variance, strict=True):
@@ -171,7 +181,7 @@ def _widened(claim: Claim, residual: np.ndarray, variance: np.ndarray) -> Claim:
         for some in filter(len, (of_moves[:1], of_moves[1:])):
             players = min(players, clustered_error(*each, some.sum(axis=0)).effective_clusters)
     if players < FEWEST_CLUSTERS:
-        return replace(claim, eligible=False)
+        return replace(claim, gain=Estimate(claim.gain.value), eligible=False)
     gain = Estimate.student(claim.gain.value, np.sqrt(claim.gain.std_error**2 + added), players - 1)
     return replace(claim, gain=gain, freedom=players - 1)
 
