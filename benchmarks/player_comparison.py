@@ -18,7 +18,7 @@ from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player import streaks
 
 FALSE_AT_MOST, FOUND_AT_LEAST = 0.1, 0.8
-SEEDS = {"comparison": 40, "phases": 40, "streaks": 200}
+SEEDS = {"comparison": 40, "phases": 200, "streaks": 200}
 CLOCKED = World(form=70, misrating=75, pace=1)
 STEADY = replace(RESTLESS, drift=0)
 

@@ -18,6 +18,7 @@ from whatwins import UsageError
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import open_engine
 from whatwins.render.view import shown_table
+from whatwins.studies.player.compare import checkpoints as comparison_phases
 from whatwins.studies.player.compare.groups import Group, where
 from whatwins.studies.player.moves.phase_steps import steps_of
 from whatwins.studies.player.settings import PlayerSettings
@@ -47,7 +48,9 @@ def test_a_weaker_clock_is_found():
     found = compared(as_history(games), ~games["is_second"], periods=False)
     strength = by_measure(found).loc["strength"]
     assert strength["lower"] < -150 < strength["upper"] < 0
-    assert found.answers[0].headline.endswith("Elo better at 1+0 than at 2+0")
+    assert found.answers[0].headline.endswith("Elo better at 1+0")
+    assert "more than at 2+0" in found.answers[0].detail
+    assert found.answers[0].brief == f"95% interval {-strength['upper']:.0f} to {-strength['lower']:.0f} Elo"
 
 
 def test_a_clock_that_was_played_in_stronger_years_is_not_called_stronger():
@@ -55,6 +58,7 @@ def test_a_clock_that_was_played_in_stronger_years_is_not_called_stronger():
     found = compared(as_history(games), games.index < 750, periods=False)
     table = by_measure(found)
     assert found.answers[0].headline == "No clear difference"
+    assert found.answers[0].brief.startswith("You score") and not found.answers[0].is_empty
     assert not ((table["lower"] > 0) | (table["upper"] < 0)).any()
 
 
@@ -74,10 +78,9 @@ def test_speeds_get_their_plain_figures_and_no_difference_in_strength():
     shares = 100 * losses.groupby("is_second")[["goes_on", "on_time"]].mean()
     ours = table.loc[["plays on after loss", "losses on time"], ["first_value", "second_value"]]
     np.testing.assert_allclose(ours, shares.T)
-    assert (
-        answer.headline
-        == f"The clock decides {shares['on_time'].iloc[0]:.0f}% of your losses at 1+0, and 0% at 2+0"
-    )
+    share = f"{shares['on_time'].iloc[0]:.0f}%"
+    assert (answer.headline, answer.brief) == ("You lose on time more at 1+0", f"{share}, against 0% at 2+0")
+    assert answer.detail.startswith(f"The clock decides {share} of your losses at 1+0, and 0% at 2+0.")
 
 
 def test_a_share_that_is_zero_in_a_few_games_is_no_finding():
@@ -101,10 +104,13 @@ def test_a_weaker_phase_is_named():
     assert list(table.index[table["clear"]]) == ["endgame"]
     assert table.loc["endgame", "second_value"] == pytest.approx(own.value)
     assert re.fullmatch(
-        r"The endgame earns you \d+ Elo more at 1\+0 than at 2\+0",
+        r"The endgame earns you \d+ Elo more at 1\+0",
         found.answers[0].headline,
     )
-    by_another = with_phases(usual, replace(weaker, evaluated_by="another engine"))
+    assert not found.answers[0].warning and "latest" not in found.answers[1].detail
+    by_another = with_phases(usual, replace(weaker, evaluated_by="another engine", warning="Scales differ."))
+    assert all("2+0: Scales differ." in answer.warning for answer in by_another.answers)
+    assert "get no difference" in by_another.answers[1].detail
     assert np.isnan(by_measure(by_another).loc["endgame", "difference"])
 
 
@@ -173,7 +179,7 @@ def test_a_lone_group_is_set_against_the_rest(file):
     in_2021 = (pd.to_datetime(play(Traits(tilt=100), 900)["started_at"]).dt.year == 2021).sum()
     assert games[["first", "first_value", "second_value"]].tolist() == ["other games", 900 - in_2021, in_2021]
     everything = whatwins.player(file, compare="bullet")
-    assert everything.answers[0].headline == "Too few games to compare"
+    assert everything.answers[0].headline == "Too few games to compare" and everything.answers[0].is_empty
     assert "All of the selected games are in bullet." in everything.answers[0].detail
 
 

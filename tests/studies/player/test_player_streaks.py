@@ -1,5 +1,6 @@
 """The score after a run of losses, on the player's page."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from whatwins.studies.player import streaks
 
 def found(games, tilt=Claim.TOO_FEW):
     result = streaks.analyse(history_of(as_history(games)), tilt)
+    assert len(re.findall(r"\.( |$)", result.answers[0].detail)) <= 3  # sentences
     return result.tables["streaks"].set_index("after"), result.answers[0]
 
 
@@ -60,6 +62,7 @@ def test_bad_days_are_a_warning_that_names_tilt_only_where_the_verdict_does():
     assert table["worse"]["3 or more losses"] and not table["worse"].filter(like="win").any()
     assert "Take it as a warning" in answer.detail and "no proof of tilt" in answer.detail
     assert f"Without the rematches you score {table['new_score']['3 or more losses']:.0%}" in answer.detail
+    assert answer.brief.startswith("A warning")
     assert "Tilt is a part of that" in found(games, Claim.EFFECT)[1].detail
 
 
@@ -103,4 +106,6 @@ def test_the_figures_are_momentums(tmp_path):
     )
     long = momentum["streak_contrasts"].set_index("after").loc["3 or more losses", ["games", "excess"]]
     assert ours.loc["3 or more losses", ["games", "excess"]].tolist() == pytest.approx(list(long), abs=1e-6)
-    assert "streaks" in checked_charts(own)
+    # The bar is the range that the answer judges by.
+    (bar,) = (one for one in checked_charts(own)["streaks"].spec["layer"] if "x2" in one["encoding"])
+    assert [bar["encoding"][end]["field"] for end in ("x", "x2")] == ["usual_lower", "usual_upper"]

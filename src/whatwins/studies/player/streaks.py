@@ -4,7 +4,7 @@ They are a forecast, and name no cause. Losses lower the rating, so a player who
 beats the ratings' expectation afterwards. A score is therefore judged against that `usual` one.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -15,7 +15,7 @@ from whatwins.stats.averages import FEWEST_GAMES
 from whatwins.stats.estimate import Row
 from whatwins.stats.streak_kernels import LONGEST_STREAK
 from whatwins.studies.momentum.chess.behaviour import scores_after
-from whatwins.studies.momentum.chess.screening import Screening, screen
+from whatwins.studies.momentum.chess.screening import screen
 from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player.comparing import cannot_say
 from whatwins.text import counted, joined
@@ -40,7 +40,6 @@ _SAID = {
 }
 # As a share of a point: a fall that a player would care about, and one that looks like a finding.
 _WORTH_CARING, _CATCHES_THE_EYE = 0.05, 0.03
-_MANY_LEFT_OUT = 0.1
 
 
 def analyse(history: History, tilt: Claim, seed: int = 0) -> Found:
@@ -67,12 +66,13 @@ def analyse(history: History, tilt: Claim, seed: int = 0) -> Found:
     answer = Answer(
         _QUESTION,
         _headline(row),
-        joined(*_meaning(row, tilt), *_beside(row, runs[0], known), _left_out(history, screening)),
+        joined(_meaning(row, tilt), _beside(row, runs[0], known)),
         weight=0.5 if row["worse"] else 0.4,  # The first screen has tilt, which says much the same.
         sureness=_sureness(row),
         warning=screening.obstacle or "",
         charts=("streaks",),
         tables=("streaks",),
+        brief=_brief(row),
     )
     return Found({"streaks": table}, answers=[answer])
 
@@ -93,6 +93,12 @@ def _headline(row: Row) -> str:
     return headline
 
 
+def _brief(row: Row) -> str:
+    if row["worse"]:
+        return "A warning: that is below your usual level"
+    return "" if pd.isna(row["usual_lower"]) else "Not clearly below your usual level"
+
+
 def _sureness(row: Row) -> Sureness:
     lower, upper = row["score"] - row["usual_upper"], row["score"] - row["usual_lower"]
     if row["worse"]:
@@ -100,47 +106,35 @@ def _sureness(row: Row) -> Sureness:
     return "sure" if lower > -_WORTH_CARING else "unsure"
 
 
-def _meaning(row: Row, tilt: Claim) -> Iterator[str]:
+def _meaning(row: Row, tilt: Claim) -> str:
+    """Two sentences at most."""
     games = counted(row["games"], "game")
     if pd.isna(row["usual_lower"]):
-        yield f"That is from {games}, which cannot say whether it is a reason to stop."
-        return
-    if row["worse"]:
-        yield "Take it as a warning: that is below your usual level."
-    elif tilt == Claim.EFFECT:
-        yield "You do tilt, though these games alone do not show it."
-    elif _sureness(row) == "sure":
-        yield "Your results give no reason to stop."
-    else:
-        yield "No clear reason to stop shows, though one could have been missed."
+        return f"That is from {games}, which cannot say whether it is a reason to stop."
     # The score must be seen to lie below the range, if it does.
-    percent = ".1%" if row["worse"] and f"{row['score']:.0%}" == f"{row['usual_lower']:.0%}" else ".0%"
-    score = f", not {row['score']:.1%}" if percent == ".1%" else ""
-    yield (
-        f"At your usual strength you would score {row['usual_lower']:{percent}} to "
+    is_close = row["worse"] and f"{row['score']:.0%}" == f"{row['usual_lower']:.0%}"
+    percent, score = (".1%", f", not {row['score']:.1%}") if is_close else (".0%", "")
+    usual = (
+        f"your usual strength you would score {row['usual_lower']:{percent}} to "
         f"{row['usual_upper']:{percent}} in those {games}{score}."
     )
-    if not row["worse"]:
-        return
+    if row["worse"]:
+        cause = "That is no proof of tilt: a bad day or an underrated opponent does the same."
+        if tilt == Claim.EFFECT:
+            cause = "Tilt is a part of that, and bad days may be too."
+        return f"Take it as a warning: at {usual} {cause}"
     if tilt == Claim.EFFECT:
-        yield "Tilt is a part of that, and bad days may be too."
-    else:
-        yield "It is a forecast, and no proof of tilt: a bad day or an underrated opponent does the same."
-    if FEWEST_GAMES <= row["new_games"] <= row["games"] - FEWEST_GAMES:
-        yield f"Without the rematches {_scores(row, 'new_')}."
+        return f"You do tilt, though these games alone do not show it. At {usual}"
+    if _sureness(row) == "sure":
+        return f"Your results give no reason to stop. At {usual}"
+    return f"No clear reason to stop shows, though one could have been missed. At {usual}"
 
 
-def _beside(said: Row, longest: Row, known: Mapping[str, Row]) -> Iterator[str]:
-    """The run of wins like the headline's, and the longest run of losses if the headline passed it over."""
-    _, wins, words = _SAID[said["after"]]
-    if wins in known:
-        yield f"After {words} {_scores(known[wins])}."
+def _beside(said: Row, longest: Row, known: Mapping[str, Row]) -> str:
+    """The one other figure that matters most."""
     if longest is not said:
-        yield f"After {_SAID[longest['after']][0]} {_scores(longest)} ({counted(longest['games'], 'game')})."
-
-
-def _left_out(history: History, screening: Screening) -> str:
-    share = 1 - screening.history.selected.sum() / history.selected.sum()
-    if share < _MANY_LEFT_OUT:
-        return ""
-    return f"This leaves out the same {share:.0%} of your games as the answer on tilt."
+        return f"After {_SAID[longest['after']][0]} {_scores(longest)} ({counted(longest['games'], 'game')})."
+    if said["worse"] and FEWEST_GAMES <= said["new_games"] <= said["games"] - FEWEST_GAMES:
+        return f"Without the rematches {_scores(said, 'new_')}."
+    _, wins, words = _SAID[said["after"]]
+    return f"After {words} {_scores(known[wins])}." if wins in known else ""

@@ -59,7 +59,7 @@ def analyse(
         *_habits(games, large),
     ]
     tables = {"comparison": _differences(measures, large), "groups": _side_by_side(measures)}
-    return Found(tables, answers=words.answers(tables["comparison"], games, groups))
+    return Found(tables, answers=words.answers(tables["comparison"], games, groups, checkpoints))
 
 
 def _named(measure: Measure) -> dict:
