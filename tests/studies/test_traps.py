@@ -138,6 +138,7 @@ def test_one_players_trap_is_valued_in_their_own_games(engine, tmp_path):
         games["score"], np.ones(len(games)), sm.families.Binomial(), offset=slope * games["gap"]
     ).fit()
     assert own["games"] == len(games)
+    assert own["expected"] == pytest.approx((1 / (1 + 10 ** (games["gap"] / 400))).mean(), abs=0.003)
     assert own["mover_elo"] == pytest.approx(-ELO * fit.params.iloc[0], abs=5)
 
 
@@ -186,7 +187,7 @@ def test_unsound_moves_that_are_no_traps_are_given_with_their_cost(tmp_path):
 def test_an_unsound_move_with_no_alternative_gets_its_score_and_no_cost(tmp_path):
     result, answer = unsound_in(tmp_path, {"e4 f6": (45, 55), "d4 d5": (50, 50)}, {"e4 f6": 200})
     assert result.tables["unsound"]["gain"].isna().tolist() == [True]
-    assert answer.headline == "1. e4 f6 is unsound, and scores 55%"
+    assert answer.headline == "1. e4 f6 is unsound, and scores 55% where 50% is expected"
     assert "No sound alternative" in answer.detail
     assert "could be chance" in dict(openings_engine.galleries(result))["unsound"].boards[0].notes[-1]
 

@@ -77,7 +77,8 @@ class EngineFindings:
             headline = f"{first['line_san']} costs {-first['gain']:.0f} Elo"
             sureness = sureness_of(first["gain_lower"], first["gain_upper"])
         else:
-            headline, sureness = f"{first['line_san']} is unsound, and scores {first['score']:.0%}", "unsure"
+            scores = f"scores {first['score']:.0%} where {first['expected']:.0%} is expected"
+            headline, sureness = f"{first['line_san']} is unsound, and {scores}", "unsure"
         detail = joined(self._verdict(TRAP, first), self._cost(first), _refutation(first))
         return Answer(question, headline, detail, 0.5, sureness, tables=("unsound",), boards="unsound")
 
