@@ -184,6 +184,14 @@ def test_unsound_moves_that_are_no_traps_are_given_with_their_cost(tmp_path):
     assert ["chance" in board.notes[-1] for board in boards] == [True, False, False]
 
 
+def test_a_lost_move_that_costs_a_lot_does_not_lead(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine_study, "_LARGE_WOBBLE", -1)
+    lines = {"e4 e5": (300, 300), "e4 f6": (150, 150), "e4 g5": (200, 100)}
+    result, answer = unsound_in(tmp_path, lines, {"e4 f6": 200, "e4 g5": 900})
+    assert result.tables["unsound"]["san"].tolist() == ["f6", "g5"]
+    assert answer.headline.endswith("as does 1 more") and "unsteady" in answer.warning
+
+
 def test_an_unsound_move_with_no_alternative_gets_its_score_and_no_cost(tmp_path):
     result, answer = unsound_in(tmp_path, {"e4 f6": (45, 55), "d4 d5": (50, 50)}, {"e4 f6": 200})
     assert result.tables["unsound"]["gain"].isna().tolist() == [True]

@@ -1,6 +1,6 @@
 """What an engine adds to the opening study."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
     words = EngineFindings(
         tables, surprises, engine.name, practice.min_games, drops_draws, _least_liked(practice, values)
     )
-    warnings = []
+    warnings, answers = [], words.answers()
     if values.positions > MOST_POSITIONS:
         warnings.append(
             f"The engine valued the {MOST_POSITIONS:,} commonest of the tree's {values.positions:,} "
@@ -60,7 +60,8 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
             f"{engine.name} is unsteady here: its value of a position typically changes by "
             f"{values.wobble / 100:.1f} pawns after its own move. Read its values as rough."
         )
-    found = Found(tables, words.findings(), warnings, words.answers())
+        answers = [replace(one, warning=warnings[-1]) if one.boards else one for one in answers]
+    found = Found(tables, words.findings(), warnings, answers)
     return EnginePart(found, values.columns(), {"engine": engine.name, "nodes": settings.nodes})
 
 

@@ -58,8 +58,14 @@ def common_unsound(practice: Practice, engine: EngineValues, traps: list[Claim])
     costs = _clear([-claim.gain.value for claim in claims], claims)
     costs_less = _clear([claim.gain.value - gap for claim, gap in zip(claims, gaps, strict=True)], claims)
     verdicts = np.select([costs_less & (np.array(gaps) < 0), costs], [COSTS_LESS, COSTS], UNCLEAR)
-    order = [COSTS_LESS, COSTS, UNCLEAR]
-    return sorted(map(Unsound, claims, gaps, verdicts.tolist()), key=lambda one: order.index(one.verdict))
+    return sorted(map(Unsound, claims, gaps, verdicts.tolist()), key=_place)
+
+
+def _place(move: Unsound) -> tuple[int, float]:
+    """A forced loss can cost less than the engine says and still cost a lot, so the surely cheap lead."""
+    if move.verdict == COSTS_LESS:
+        return 0, -move.claim.gain.lower
+    return 1 if move.verdict == COSTS else 2, 0
 
 
 def _engine_gain(practice: Practice, engine: EngineValues, claim: Claim) -> float:
