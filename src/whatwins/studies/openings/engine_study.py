@@ -1,6 +1,6 @@
 """What an engine adds to the opening study."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,10 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
         tables = surprise_tables(practice, values, surprises)
     tables["engine_scale"] = scale_table(practice, values)
     drops_draws = settings.regression.drawn_games == "drop" and practice.columns["draws"][0] > 0
-    words = EngineFindings(tables, surprises, engine.name, practice.min_games, drops_draws)
-    warnings = []
+    words = EngineFindings(
+        tables, surprises, engine.name, practice.min_games, drops_draws, _least_liked(practice, values)
+    )
+    warnings, answers = [], words.answers()
     if values.positions > MOST_POSITIONS:
         warnings.append(
             f"The engine valued the {MOST_POSITIONS:,} commonest of the tree's {values.positions:,} "
@@ -58,8 +60,18 @@ def beside_the_engine(practice: Practice, settings: OpeningSettings) -> EnginePa
             f"{engine.name} is unsteady here: its value of a position typically changes by "
             f"{values.wobble / 100:.1f} pawns after its own move. Read its values as rough."
         )
-    found = Found(tables, words.findings(), warnings, words.answers())
+        answers = [replace(one, warning=warnings[-1]) if one.boards else one for one in answers]
+    found = Found(tables, words.findings(), warnings, answers)
     return EnginePart(found, values.columns(), {"engine": engine.name, "nodes": settings.nodes})
+
+
+def _least_liked(practice: Practice, values: EngineValues) -> str:
+    loss = values.loss.copy()
+    loss[list(values.verdicts)] = [verdict.loss for verdict in values.verdicts.values()]
+    loss[np.max([scores.games for scores in practice.scores], axis=0) < practice.min_games] = np.nan
+    if np.isnan(loss).all():
+        return ""
+    return practice.root.text(practice.tree.shape.moves_to(int(np.nanargmax(loss))))
 
 
 def _without(reason: str) -> EnginePart:
