@@ -46,6 +46,7 @@ SHARED: dict[str, Meanings] = {
         "better better_san better_centipawns": "the engine's choice, if better, and the mover's value then",
         "loss mover_centipawns mover_engine_elo": "by the deeper search, and for the mover",
         "games score mover_elo mover_elo_lower mover_elo_upper": "the games with this move, for the mover",
+        "expected": "the score that the ratings expect in those games",
         "versus versus_elo": "`sound moves` from the same position or `par`, and their value",
         "gain gain_lower gain_upper": "`mover_elo` less `versus_elo`",
     },
@@ -95,6 +96,30 @@ TABLES = [
             "points": "the same in points, a win counting 1, over all the games used",
             "games reached": "games used, and those that reached the phase or, for `clock`, ended on time",
             "clear": "whether it differs from zero, allowing for the several rows",
+        },
+    ),
+    Table(
+        "player",
+        "streaks",
+        "the games after a run of losses or of wins in one session",
+        own={
+            "after games score expected": "the run, those games, their score, and what the ratings expect",
+            "score_lower score_upper": "the score's 95% interval",
+            "excess lower upper": "`score` less `expected`, with its interval",
+            "usual usual_lower usual_upper": "the score at their usual strength, and its range by chance",
+            "worse": "whether the score is below that range; only any loss and the longest run are tested",
+            "new_games new_score new_expected": "without the rematches",
+        },
+    ),
+    Table(
+        "player",
+        "comparison",
+        "with `--compare`, one measure in two groups of games",
+        own={
+            "first second first_value second_value": "the groups, and the measure in each",
+            "measure label unit pool": "what is measured, and for a rating or strength on which scale",
+            "difference lower upper p_value": "second minus first; the interval reaches zero unless `clear`",
+            "clear": "whether it differs from zero, allowing for all the rows",
         },
     ),
     Table(
@@ -230,6 +255,17 @@ TABLES = [
         "with an engine, an unsound move that scores well",
         ("surprise",),
         {"refutation refutation_san refutation_games": "the engine's answer, and the games that had it"},
+    ),
+    Table(
+        "openings",
+        "unsound",
+        "with an engine, a common unsound move outside `traps`; with no sound alternative it has no gain",
+        ("surprise",),
+        {
+            "refutation refutation_san refutation_games": "as in `traps`",
+            "engine_gain": "`gain` as the engine has it",
+            "verdict": "`costs less` than the engine says, else clearly `costs`, or `unclear`",
+        },
     ),
     Table(
         "openings",

@@ -50,7 +50,7 @@ def results(tmp_path_factory):
     return [
         *reports,
         *(section for report in reports for section in report.sections),
-        whatwins.player(leaking),
+        whatwins.player(leaking, compare="later"),
         whatwins.player(write_pgn(folder / "slips.pgn", slips)),
         whatwins.player(write_pgn(folder / "evaluated.pgn", evaluated)),
         whatwins.momentum(many, cohort={"pair": ["player1", "player2"]}, winner_loser=True, **groups),

@@ -67,7 +67,7 @@ class Section:
         if "engine_elo" in tree:
             named = {
                 line: word
-                for table, word in (("misplayed", "misplayed"), ("traps", "a trap"))
+                for table, word in (("misplayed", "misplayed"), ("unsound", "unsound"), ("traps", "a trap"))
                 for line in self.study.tables[table]["line"]
             }
             for node, elo in zip(nodes, commonest["engine_elo"], strict=True):
