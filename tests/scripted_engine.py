@@ -5,8 +5,11 @@ Its one argument is a JSON object:
 - `name`, and the `variants` that it lists
 - `log`: a file that gets each command, after the process's id
 - `scores`: White's centipawns, or a text such as "mate 2" for the side to move, by a position's EPD
-- `fault`: "hangs", "crashes", "chatters", "illegal", "no move", "no score" or "score only by depth", which
-  starts `after` so many searches. Hangs can be lifted by making the file `until`
+- `fault`: "hangs", "crashes", "chatters", "illegal", "no move", "no score", "score only by depth" or "half a
+  move", which starts `after` so many searches. Hangs can be lifted by making the file `until`
+- `ignores`: an option that it lists and takes no notice of
+
+It quits if it is told more before it has answered `isready`.
 """
 
 import json
@@ -58,7 +61,10 @@ def board_of(command, options):
 def answer(board, script, fault):
     if fault == "crashes":
         os.kill(os.getpid(), signal.SIGKILL)
-    if fault == "no move":
+    if fault == "half a move":
+        print("info depth 1 score cp 5\nbestmove ", end="")
+        sys.exit(4)
+    if fault == "no move" or not any(board.legal_moves):
         print("bestmove (none)")
         return
     while fault in ("hangs", "chatters") and not ("until" in script and Path(script["until"]).exists()):
@@ -71,9 +77,16 @@ def answer(board, script, fault):
     print(f"bestmove {'a1a1' if fault == 'illegal' else board.uci(best)}")
 
 
+def has_more_input():
+    os.set_blocking(0, False)
+    more = sys.stdin.buffer.peek()
+    os.set_blocking(0, True)
+    return bool(more)
+
+
 def main(script):
     options, searches, position = {}, count(), ""
-    for line in map(str.strip, sys.stdin):
+    for line in (raw.decode().strip() for raw in sys.stdin.buffer):
         if "log" in script:
             with Path(script["log"]).open("a") as log:
                 log.write(f"{os.getpid()} {line}\n")
@@ -84,9 +97,10 @@ def main(script):
             if variants := script.get("variants"):
                 print("option name UCI_Variant type combo default chess var", " var ".join(variants))
             print("uciok")
-        elif line.startswith("setoption"):
+        elif line.startswith("setoption") and line.split()[2] != script.get("ignores"):
             options[line.split()[2]] = line.split()[4]
         elif line == "isready":
+            assert not has_more_input()
             print("readyok")
         elif line.startswith("position"):
             position = line

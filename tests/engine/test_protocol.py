@@ -2,6 +2,8 @@
 
 import math
 import shlex
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -105,8 +107,8 @@ def test_a_variant_that_it_does_not_list_is_never_asked_for(tmp_path):
 @pytest.mark.parametrize(
     ("fault", "says"),
     [
-        ("hangs", "hung, and was stopped"),
-        ("chatters", "hung, and was stopped"),
+        ("hangs", "hung during a search"),
+        ("chatters", "hung during a search"),
         ("crashes", r"crashed \(signal 9\)"),
         ("illegal", "its move a1a1 is illegal"),
         ("no score", "gave a move but no score"),
@@ -122,6 +124,25 @@ def test_a_fault_is_told_and_leaves_no_process(tmp_path, monkeypatch, fault, say
         with pytest.raises(EngineError, match=says):
             engine.evaluate(along(GAME), 100)
     assert not scripted.is_running
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variant", "listed"),
+    [("atomic", "atomic"), ("three-check", "3check"), ("king-of-the-hill", "kingofthehill")],
+)
+def test_a_variant_that_it_lists_and_ignores_is_noticed_though_its_moves_are_legal(tmp_path, variant, listed):
+    assert evaluate(scripted_engine(tmp_path, variants=[listed]).path, [position()], variant)[0].line
+    deaf = scripted_engine(tmp_path, "deaf", variants=[listed], ignores="UCI_Variant")
+    with pytest.raises(EngineError, match=r"does not keep to the rules of .*plays on when the game is over"):
+        evaluate(deaf.path, [position()], variant)
+
+
+def test_half_a_move_from_a_dying_engine_is_no_reply(tmp_path):
+    engine = scripted_engine(tmp_path, fault="half a move", after=1)
+    with pytest.raises(EngineError, match=r"quit \(exit status 4\) during a search"):
+        evaluate(engine.path, along("e4"))
+    assert all(one.line for one in evaluate(engine.path, along("e4")))
 
 
 def test_nodes_that_run_out_before_any_score_are_followed_by_the_shallowest_search(tmp_path):
@@ -199,6 +220,20 @@ def test_an_unusable_cache_costs_one_warning(tmp_path, caplog, fault):
     assert evaluate(engine, [position()])[0].centipawns == 12
     (warning,) = caplog.messages
     assert "cannot be kept" in warning
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(tmp_path, caplog):
+    engine = saying(tmp_path, "info score cp 12", "bestmove e2e4")
+    evaluate(engine, [position()])
+    # Permissions would not stop root.
+    with closing(sqlite3.connect(next((tmp_path / "cache").iterdir()))) as cache:
+        cache.executescript(
+            "UPDATE replies SET score = 34;"
+            "CREATE TRIGGER refuse BEFORE INSERT ON replies BEGIN SELECT raise(FAIL, 'read-only'); END"
+        )
+    with open_engine(str(engine), "standard", 1) as opened:
+        assert [opened.evaluate([position()], nodes)[0].centipawns for nodes in (200, 100)] == [12, 34]
+    assert len(caplog.messages) == 1
 
 
 @pytest.mark.usefixtures("nothing_installed")

@@ -25,7 +25,7 @@ def replies_folder() -> Path:
 class ReplyCache:
     """A file for each build of an engine and its settings. Any thread or process may use it.
 
-    It only saves time, so if the file cannot be used the work goes on without it.
+    It only saves time, so if the file cannot be used the work goes on without it. A read-only one is read.
     """
 
     def __init__(self, program: Program) -> None:
@@ -33,7 +33,7 @@ class ReplyCache:
         self._path = replies_folder() / f"{program.variant}-{identity}.sqlite"
         self._lock = threading.Lock()
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        self._is_usable = True
+        self._can_read = self._can_write = True
         with self._unless_unusable():
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._database.close()
@@ -49,15 +49,15 @@ class ReplyCache:
             by_key = {_key(one, nodes): one for one in positions[start : start + _KEYS_IN_A_QUERY]}
             query = f"SELECT key, score, line FROM replies WHERE key IN ({','.join('?' * len(by_key))})"
             with self._unless_unusable():
-                if self._is_usable:
+                if self._can_read:
                     for key, score, line in self._database.execute(query, list(by_key)):
                         known[by_key[key]] = Reply(score, line)
         return known
 
     def put(self, replies: Mapping[str, Reply], nodes: int) -> None:
         rows = [(_key(position, nodes), *reply) for position, reply in replies.items()]
-        with self._unless_unusable():
-            if self._is_usable:
+        with self._unless_unusable(is_writing=True):
+            if self._can_write:
                 with self._database:
                     self._database.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", rows)
 
@@ -66,12 +66,12 @@ class ReplyCache:
             self._database.close()
 
     @contextmanager
-    def _unless_unusable(self) -> Iterator[None]:
+    def _unless_unusable(self, *, is_writing: bool = False) -> Iterator[None]:
         with self._lock:
             try:
                 yield
             except (OSError, sqlite3.Error) as error:
-                self._is_usable = False
+                self._can_read, self._can_write = is_writing, False
                 logging.getLogger("whatwins").warning(
                     "The engine's answers cannot be kept in %s (%s), so the next run will search again. "
                     "Delete that file, or set WHATWINS_ENGINE_CACHE to a folder that can be written.",

@@ -42,6 +42,12 @@ class Program:
             "UCI_Variant": _uci_variant(self.variant),
         }
 
+    def breaks_the_rules(self, how: str) -> EngineError:
+        return EngineError(
+            f"The engine {self.path} does not keep to the rules of {TITLE_NAMES[self.variant]}, so choose "
+            f"another with --engine: {how}"
+        )
+
 
 @dataclass(frozen=True)
 class NoEngine:

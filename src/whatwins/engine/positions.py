@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.engine.finding import Program
-from whatwins.engine.uci import EngineError, Reply
+from whatwins.engine.uci import Reply
 from whatwins.games.readings import MATE
 from whatwins.rules.board import (
     BLACK,
@@ -28,7 +28,7 @@ from whatwins.rules.fen import boards_of, find_start, write_fen
 from whatwins.rules.notation import describe_line
 from whatwins.rules.replay import replay
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.variants import TITLE_NAMES, VARIANTS
+from whatwins.rules.variants import VARIANTS
 
 _AT_THE_END = {WHITE_WINS: MATE, BLACK_WINS: -MATE, DRAWN: 0}
 _CHECKS_GIVEN = re.compile(r"( \d+ \d+) \+(\d)\+(\d)$")
@@ -91,8 +91,7 @@ class Questions:
             return Evaluation(_AT_THE_END.get(self._outcomes[number], math.nan))
         line = line_codes(whole_line)[len(self._played[number].split()) :].tolist()
         if not line:
-            raise EngineError(
-                f"{self._program.name} does not keep to the rules of {TITLE_NAMES[self._program.variant]}: "
+            raise self._program.breaks_the_rules(
                 f"its move {reply.line.split()[0][:8]} is illegal after: {self.commands[number]}"
             )
         return Evaluation(self._signs[number] * reply.score, tuple(line))

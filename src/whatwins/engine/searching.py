@@ -17,6 +17,13 @@ _NODES_IN_A_BATCH = 300_000
 # An engine may take a repetition for the end of a game, but not all of so many positions.
 _MANY_POSITIONS = 20
 _NOT_ASKED = Reply(None, "")
+# Games that are over, and would go on in ordinary chess. In the other variants, an engine that ignores the
+# rules soon plays an illegal move.
+_FINISHED_GAMES = {
+    "atomic": "g1f3 a7a6 f3e5 a6a5 e5f7",
+    "king-of-the-hill": "e2e4 a7a6 e1e2 a6a5 e2e3 a5a4 e3d4",
+    "three-check": "e2e4 e7e5 f1c4 a7a6 c4f7 e8f7 d1h5 f7e7 h5e5",
+}
 
 
 class Engine:
@@ -49,7 +56,7 @@ class Engine:
             with progress(task, len(unknown)) as bar:
                 replies |= self._search_all(unknown, nodes, bar.advance)
         if len(replies) >= _MANY_POSITIONS and not any(reply.line for reply in replies.values()):
-            raise EngineError(f"The engine {self.program.path} finds no move, where there are legal ones.")
+            raise self.program.breaks_the_rules("it finds no move, where there are legal ones.")
         return questions.evaluations([replies[one] if one else _NOT_ASKED for one in questions.commands])
 
     def close(self) -> None:
@@ -101,6 +108,9 @@ class Engine:
         if process.name != self.name:
             raise EngineError(f"The engine {self.program.path} was {self.name}, and is now {process.name}.")
         process.configure(self.program.settings)
+        moves = _FINISHED_GAMES.get(self.program.variant)
+        if moves and process.search(f"position startpos moves {moves}", 100).line:
+            raise self.program.breaks_the_rules("it plays on when the game is over.")
         return process
 
     def _stop(self) -> None:

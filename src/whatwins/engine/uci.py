@@ -26,6 +26,11 @@ _LONGEST_PAUSE_SECONDS = 0.025
 _LONGEST_LINE, _LINES_KEPT = 1 << 16, 2000  # which bounds the memory that endless chatter takes
 _LONGEST_NAME = 80
 
+_AT_THE_START = "as it started. Is it a UCI engine that runs on this computer? Try it in a terminal."
+_IN_A_SEARCH = (
+    "during a search. The same command goes on from there, or --engine chooses another. It was asked: "
+)
+
 _OPTION = re.compile(r"option\s+name\s+(?P<name>.+?)\s+type\s+(?P<rest>.*)")
 _SCORE = re.compile(rb"\sscore\s+(?P<kind>cp|mate)\s+(?P<value>[-+]?\d{1,9})\b")
 _OTHER_VARIATION = re.compile(rb"\smultipv\s+(?!1\b)")
@@ -70,7 +75,7 @@ class Process:
     def greet(self) -> None:
         """Learn its name and options."""
         with self._patiently(PATIENCE_SECONDS):
-            for line in self._ask("uci", b"uciok", "the command uci. Is it a UCI engine?"):
+            for line in self._ask("uci", b"uciok", _AT_THE_START):
                 text = line.decode(errors="replace").strip()
                 if text.startswith("id name"):
                     self.name = " ".join(text.split()[2:])[:_LONGEST_NAME] or self.name
@@ -81,16 +86,18 @@ class Process:
         """Set those of these options that it has."""
         commands = [f"setoption name {name} value {values[name]}" for name in values if name in self.options]
         with self._patiently(PATIENCE_SECONDS):
-            self._ask("\n".join([*commands, "isready"]), b"readyok", "its settings.")
+            self._ask("\n".join([*commands, "isready"]), b"readyok", _AT_THE_START)
 
     def search(self, position: str, nodes: int) -> Reply:
         """`position` is UCI's command. Nothing is remembered, so the reply never depends on earlier ones."""
         # Among the forced captures of Antichess, the nodes can run out before there is any score.
         for limit in (f"nodes {nodes}", "depth 1"):
             with self._patiently(PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND):
-                commands = f"ucinewgame\nisready\n{position}\ngo {limit}"
+                self._ask("ucinewgame\nisready", b"readyok", _IN_A_SEARCH + position)
                 started, pause = time.monotonic(), self._pauses.get(nodes, 0.0)
-                *infos, last = self._ask(commands, b"bestmove", f"a search of: {position}", pause)
+                *infos, last = self._ask(
+                    f"{position}\ngo {limit}", b"bestmove", _IN_A_SEARCH + position, pause
+                )
             half = min((time.monotonic() - started) / 2, _LONGEST_PAUSE_SECONDS)
             self._pauses[nodes] = 0.9 * pause + 0.1 * half
             best = b"".join(last.split()[1:2])
@@ -117,24 +124,24 @@ class Process:
         with suppress(OSError), self._process:
             pass
 
-    def _ask(self, commands: str, last_word: bytes, request: str, pause: float = 0) -> list[bytes]:
-        """Its last lines, up to the one that starts with `last_word`."""
+    def _ask(self, commands: str, last_word: bytes, when: str, pause: float = 0) -> list[bytes]:
+        """Its last lines, up to the one that starts with `last_word`. `when` ends the message of a failure."""
         assert self._process.stdin and self._process.stdout
         lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         with suppress(OSError):  # a closed pipe, which is explained below
             self._process.stdin.write(f"{commands}\n".encode())
             self._process.stdin.flush()
-            time.sleep(pause)
+            if pause:
+                time.sleep(pause)
             while line := self._process.stdout.readline(_LONGEST_LINE):
                 lines.append(line)
-                if line.lstrip().startswith(last_word):
+                # One that ends as it writes may leave half a move, which must not reach the cache.
+                if line.lstrip().startswith(last_word) and line.endswith(b"\n"):
                     return list(lines)
         self.stop()
-        if self._has_hung:
-            raise EngineError(f"The engine {self.path} hung, and was stopped. It did not answer {request}")
         status = self._process.returncode
         ending = f"crashed (signal {-status})" if status < 0 else f"quit (exit status {status})"
-        raise EngineError(f"The engine {self.path} {ending} before it answered {request}")
+        raise EngineError(f"The engine {self.path} {'hung' if self._has_hung else ending} {when}")
 
     @contextmanager
     def _patiently(self, seconds: float) -> Iterator[None]:
