@@ -206,6 +206,7 @@ def test_many_batches_and_jobs_write_the_same_part_once(games, engine, tmp_path,
     analyse(games, store=tmp_path / "one", engine=engine)
     monkeypatch.setattr("whatwins.engine.whole_games._MOST_IN_A_BATCH", 1)
     monkeypatch.setattr(analysing, "_MOST_PLIES_CACHED", 0)
+    monkeypatch.setattr("whatwins.games.store.parts._GAMES_IN_A_PIECE", 5)
     monkeypatch.setenv("WHATWINS_ENGINE_CACHE", str(tmp_path / "unused"))
     analyse(games, store=tmp_path / "two", engine=engine, jobs=2)
     one, two = (Store.open(tmp_path / name) for name in ("one", "two"))

@@ -48,7 +48,7 @@ def takers(copies: pa.Table, games: pa.Table, rule: Rule = improves) -> np.ndarr
 
 
 def with_evaluations_of(copies: pa.Table, games: pa.Table, rule: Rule = improves) -> pa.Table:
-    """The games, where the `takers` have taken them."""
+    """The games, where the `takers` have taken them: the very same table if there are none."""
     if not len(copies) or not (takes := takers(copies, games, rule)).any():
         return games
     places = pc.index_in(games["key"], copies["key"])

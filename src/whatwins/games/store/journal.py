@@ -5,6 +5,7 @@ An entry is a small file that any process or machine can add without the lock.
 
 import uuid
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +15,8 @@ from whatwins.folders import whole_file
 from whatwins.games.scales import improves
 from whatwins.games.schema import split_by
 from whatwins.games.store.copies import KeySet, parts_to_search
-from whatwins.games.store.evaluations import EVALUATION_COLUMNS, takers, with_evaluations_of
+from whatwins.games.store.evaluations import EVALUATION_COLUMNS, Rule, with_evaluations_of
+from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import plan_parts
 from whatwins.games.store.writer import locked, rewrite_part, writing_to
 
@@ -23,6 +25,7 @@ JOURNAL = "analysis"
 ENTRY_COLUMNS = [*EVALUATION_COLUMNS, "site", "started_at", "time_known"]
 
 _REPLACING, _ADDING = "replace", "add"
+_RULES: dict[str, Rule] = {_REPLACING: lambda new, old: True, _ADDING: improves}
 
 
 def add_entry(store: Path, games: pa.Table, *, replace: bool) -> None:
@@ -36,18 +39,26 @@ def add_entry(store: Path, games: pa.Table, *, replace: bool) -> None:
 
 def fold_in(store: Path) -> None:
     """Move the entries' evaluations into the parts. If that is stopped, doing it again does no harm."""
-    for mode in (_REPLACING, _ADDING):
+    for mode, rule in _RULES.items():
         paths = sorted((store / JOURNAL).glob(f"{mode}-*.parquet"))
-        alike = defaultdict(list)
-        for entry in filter(None, map(_read, paths)):
-            alike[entry["evaluated_by"][0].as_py()].append(entry)
-        for _, entries in sorted(alike.items()):
-            for _, games in split_by(pa.concat_tables(entries).combine_chunks(), "site"):
-                while _give_to_a_part(store, games, replace=mode == _REPLACING):
-                    pass
+        for entries in _by_evaluator(paths):
+            for _, games in split_by(entries, "site"):
+                _give_to_parts(store, games, rule)
         with writing_to(store):
             for path in paths:
                 path.unlink(missing_ok=True)
+
+
+def _by_evaluator(paths: list[Path]) -> Iterator[pa.Table]:
+    alike = defaultdict(list)
+    for entry in filter(None, map(_read, paths)):
+        alike[entry["evaluated_by"][0].as_py()].append(entry)
+    for name in sorted(alike):
+        games = pa.concat_tables(alike.pop(name))
+        # A column at a time, so that they are never all held twice.
+        for place, field in enumerate(games.schema):
+            games = games.set_column(place, field, games[place].combine_chunks())
+        yield games
 
 
 def _read(path: Path) -> pa.Table | None:
@@ -59,14 +70,16 @@ def _read(path: Path) -> pa.Table | None:
         return None
 
 
-def _give_to_a_part(folder: Path, games: pa.Table, *, replace: bool) -> bool:
-    """Whether one took any. An import may have moved the games, or changed them, since they were read."""
-    rule = (lambda new, old: True) if replace else improves
+def _give_to_parts(folder: Path, games: pa.Table, rule: Rule) -> None:
+    """An import may have moved the games, or changed them, since they were read."""
     keys, spans = KeySet(games["key"].to_numpy()), [part for part, _ in plan_parts(games, folder)]
     variants = {span.variant for span in spans}
     with locked(folder) as store:
         for part in parts_to_search([part for part in store.parts if part.variant in variants], spans):
-            if keys.holds(part.keys()).any() and takers(games, part.read(EVALUATION_COLUMNS), rule).any():
-                rewrite_part(store, part, with_evaluations_of(games, part.read(), rule))
-                return True
-    return False
+            if keys.holds(part.keys()).any():
+                pieces, is_changed = [], False
+                for piece in part.pieces():  # Comparing games copies their moves several times.
+                    pieces.append(with_evaluations_of(games, piece, rule))
+                    is_changed |= pieces[-1] is not piece
+                if is_changed:
+                    rewrite_part(Store.open(folder), part, pa.concat_tables(pieces))

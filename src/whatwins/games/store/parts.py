@@ -32,6 +32,7 @@ GAMES_WORTH_A_FILE = 50_000
 # Two players may play a shorter game twice, but hardly one of this length.
 ORDINARY_PLIES = 20
 _GAMES_SAMPLED = 8
+_GAMES_IN_A_PIECE = 8192
 
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
@@ -101,6 +102,13 @@ class Part:
             if held.issuperset(columns):
                 return file.read(columns, use_threads=False)
             return conformed(file.read(list(held & {"key", *columns}), use_threads=False)).select(columns)
+
+    def pieces(self) -> Iterator[pa.Table]:
+        """All of it, a few games at a time."""
+        self.verify()
+        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
+            for batch in file.iter_batches(_GAMES_IN_A_PIECE, use_threads=False):
+                yield conformed(pa.table(batch))
 
     def keys(self) -> np.ndarray:
         return self.read(["key"])["key"].to_numpy()
