@@ -58,6 +58,15 @@ def test_a_term_that_may_choose_its_own_scale_gets_them_all_and_a_warning(stores
         assert any("different scales (300 by It's" in one for one in result.warnings)
 
 
+def test_positions_tells_of_mixed_scales_and_of_games_without_a_loss(stores, tmp_path):
+    mixed, some = (
+        whatwins.positions(stores[name], snapshot="all", last=8, output=tmp_path / "rows.parquet")
+        for name in ("mixed", "some")
+    )
+    assert any("different scales" in one for one in mixed.warnings) and len(mixed.findings) == 1
+    assert not some.warnings and "without evaluations. `whatwins analyse" in some.findings[1]
+
+
 def test_the_players_leads_mistakes_and_evaluations_are_on_one_scale(stores):
     warnings = {}
     for name, store in stores.items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from whatwins.api.outputs import table_writer
 from whatwins.api.public import READING, SELECTING, SourceName, options_of, public
 from whatwins.errors import DataError, UsageError
+from whatwins.games.scales import HOW_TO_EVALUATE
 from whatwins.options import REQUIRED, option
 from whatwins.progress import Bar, progress
 from whatwins.sources.tables.options import ContestOptions
@@ -120,14 +121,20 @@ def positions(
                 f'None of the {counted(selection.games, "game")} has legal moves and passes "{step}".'
             )
         of_games = f" of {counted(batches.games, 'game')}" if takes_all else ""
+        scales, hint = selection.scales, []
+        if takes_all and scales.games[None]:
+            hint = [
+                f"There is no loss for the moves of {counted(scales.games[None], 'game')} without "
+                f"evaluations. {HOW_TO_EVALUATE}"
+            ]
         return Result(
             "positions",
             "Positions",
             batches.games,
             settings=selection.settings | vars(settings) | {"output": str(output)},
             funnel=[*selection.funnel, FunnelStep(f"all moves legal, and {step}", batches.games)],
-            findings=[f"Wrote {counted(batches.rows, 'position')}{of_games} to {output}."],
-            warnings=selection.warnings,
+            findings=[f"Wrote {counted(batches.rows, 'position')}{of_games} to {output}.", *hint],
+            warnings=[*selection.warnings, *([scales.mixture] if scales.are_mixed else [])],
         )
 
 
