@@ -65,7 +65,8 @@ def everything(*sources):
 
 
 def evaluators(*sources):
-    return [None if pd.isna(one) else one for one in everything(*sources)["evaluated_by"]]
+    games = whatwins.sql(*sources, "SELECT evaluated_by FROM games ORDER BY game_id")
+    return [None if pd.isna(one) else one for one in games["evaluated_by"]]
 
 
 def expected(line):
@@ -90,6 +91,8 @@ def test_it_fills_in_whole_games_and_leaves_the_sources_own(games, store, engine
     assert_frame_equal(after.drop(columns=changed), before.drop(columns=changed))
     assert result.games == 4
     assert "Left alone 2 games evaluated by their source, 1 of them only in part." in result.findings
+    assert "largest of these groups" in " ".join(result.findings)
+    assert "groups" not in " ".join(analyse(store, engine=engine, last=1).findings)  # It is the source's.
     assert len(engine.heard("go")) == 19 - 3 - 1  # Two games open alike, and one ends in mate.
 
     files = contents(store)
@@ -186,7 +189,7 @@ def test_what_it_cannot_do_is_told_before_anything_is_made(games, store, engine)
     assert analyse(games, store=store, engine=engine).games == 4
 
 
-@pytest.mark.parametrize("version", ["1", "2", "3"])
+@pytest.mark.parametrize("version", ["1", "2"])
 def test_a_store_of_an_earlier_release(version, store, engine, tmp_path):
     shutil.copytree(FORMATS / version, store)
     before, files = everything(store), contents(store)

@@ -11,7 +11,7 @@ from whatwins.api.public import SELECTING, Running, SourceName, options_of, publ
 from whatwins.engine.options import AUTO, engine_option, nodes_option
 from whatwins.errors import DataError, NoAnswerError, UsageError
 from whatwins.games.filters import AliasOptions, Filters, FunnelStep
-from whatwins.games.scales import improves, whose
+from whatwins.games.scales import Scales, improves, whose
 from whatwins.options import option, switch
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.text import counted, first_few, joined
@@ -186,6 +186,8 @@ def _result(
     findings += _kept_evaluations(played)
     if selected < database.store.games:
         findings.append(f"The filters leave out {database.store.games - selected:,} of the store's games.")
+    if done:
+        findings.append("Now give that store to `whatwins player`, or to `whatwins worth --term evaluation`.")
     warnings = [*database.warnings, *_unplayed(plans)]
     if with_moves < selected:
         warnings.append(f"There are no moves in {counted(selected - with_moves, 'game')}.")
@@ -216,8 +218,10 @@ def _kept_evaluations(played: Sequence[tuple["Plan", "Survey"]]) -> Iterator[str
     for name in sorted(kept):
         partly = f", {gaps[name]:,} of them only in part" if gaps[name] else ""
         yield f"Left alone {counted(kept[name], 'game')} evaluated by {whose(name)}{partly}."
-    if kept:
+    if kept and any(Scales(now.games).are_mixed for _, now in played):
         yield (
-            "Evaluators have different scales, so a study takes only the commonest. "
-            "--replace overwrites the others, and puts all the games on one."
+            "A pawn means something else to each engine and depth, so a study takes only the largest of "
+            "these groups. --replace overwrites those left alone, and puts all the games on one scale."
         )
+    elif kept:
+        yield "--replace evaluates them anew, and overwrites what they have."
