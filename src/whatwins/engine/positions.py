@@ -21,8 +21,8 @@ from whatwins.rules.board import (
     WHITE,
     WHITE_WINS,
     line_codes,
-    line_uci,
     move_uci,
+    uci_column,
 )
 from whatwins.rules.fen import boards_of, find_start, write_fen
 from whatwins.rules.notation import describe_line
@@ -69,7 +69,7 @@ class Questions:
         games = StoredGames(program.variant, pa.table({"start_fen": self._fens, "moves": moves}))
         self._outcomes = games.outcomes().tolist()
         self._signs = np.where((games.first_turn + games.plies) % 2 == WHITE, 1, -1).tolist()
-        self._played = [line_uci(one.moves) for one in positions]
+        self._played = uci_column(moves).to_pylist()
         self.commands = [
             None if outcome in _AT_THE_END else _command(program.variant, position.start_fen, played)
             for position, played, outcome in zip(positions, self._played, self._outcomes, strict=True)

@@ -12,8 +12,8 @@ from whatwins.engine.positions import Evaluation, Position, Questions
 from whatwins.engine.uci import EngineError, Process, Reply
 from whatwins.progress import progress
 
-# About half a second's work, which is then saved.
-_NODES_IN_A_BATCH = 300_000
+# About a second's work, which is then saved.
+_NODES_IN_A_BATCH = 600_000
 # An engine may take a repetition for the end of a game, but not all of so many positions.
 _MANY_POSITIONS = 20
 _NOT_ASKED = Reply(None, "")

@@ -7,9 +7,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ _TICK_SECONDS = 0.25
 # Most lines come early in a search, and waking for each would cost a twentieth of a short one. So we begin
 # to read after half the usual time.
 _LONGEST_PAUSE_SECONDS = 0.025
-_LONGEST_LINE, _LINES_KEPT = 1 << 16, 2000  # which bounds the memory that endless chatter takes
+_BYTES_AT_ONCE, _BYTES_KEPT = 1 << 12, 1 << 17  # which bounds the memory that endless chatter takes
 _LONGEST_NAME = 80
 
 _AT_THE_START = "as it started. Is it a UCI engine that runs on this computer? Try it in a terminal."
@@ -31,6 +30,10 @@ _IN_A_SEARCH = (
     "during a search. The same command goes on from there, or --engine chooses another. It was asked: "
 )
 
+# A whole line, since an engine that ends as it writes may leave half a move, which must not reach the cache.
+_UCIOK, _READYOK, _BESTMOVE = (
+    re.compile(rb"\n[ \t]*%b.*\n" % word) for word in (b"uciok", b"readyok", b"bestmove")
+)
 _OPTION = re.compile(r"option\s+name\s+(?P<name>.+?)\s+type\s+(?P<rest>.*)")
 _SCORE = re.compile(rb"\sscore\s+(?P<kind>cp|mate)\s+(?P<value>[-+]?\d{1,9})\b")
 _OTHER_VARIATION = re.compile(rb"\smultipv\s+(?!1\b)")
@@ -74,32 +77,28 @@ class Process:
 
     def greet(self) -> None:
         """Learn its name and options."""
-        with self._patiently(PATIENCE_SECONDS):
-            for line in self._ask("uci", b"uciok", _AT_THE_START):
-                text = line.decode(errors="replace").strip()
-                if text.startswith("id name"):
-                    self.name = " ".join(text.split()[2:])[:_LONGEST_NAME] or self.name
-                elif declared := _OPTION.fullmatch(text):
-                    self.options[declared["name"]] = re.findall(r"\bvar\s+(\S+)", declared["rest"])
+        for line in self._ask("uci", _UCIOK, _AT_THE_START):
+            text = line.decode(errors="replace").strip()
+            if text.startswith("id name"):
+                self.name = " ".join(text.split()[2:])[:_LONGEST_NAME] or self.name
+            elif declared := _OPTION.fullmatch(text):
+                self.options[declared["name"]] = re.findall(r"\bvar\s+(\S+)", declared["rest"])
 
     def configure(self, values: Mapping[str, object]) -> None:
         """Set those of these options that it has."""
         commands = [f"setoption name {name} value {values[name]}" for name in values if name in self.options]
-        with self._patiently(PATIENCE_SECONDS):
-            self._ask("\n".join([*commands, "isready"]), b"readyok", _AT_THE_START)
+        self._ask("\n".join([*commands, "isready"]), _READYOK, _AT_THE_START)
 
     def search(self, position: str, nodes: int) -> Reply:
         """`position` is UCI's command. Nothing is remembered, so the reply never depends on earlier ones."""
+        when = _IN_A_SEARCH + position
         # Among the forced captures of Antichess, the nodes can run out before there is any score.
         for limit in (f"nodes {nodes}", "depth 1"):
-            with self._patiently(PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND):
-                self._ask("ucinewgame\nisready", b"readyok", _IN_A_SEARCH + position)
-                started, pause = time.monotonic(), self._pauses.get(nodes, 0.0)
-                *infos, last = self._ask(
-                    f"{position}\ngo {limit}", b"bestmove", _IN_A_SEARCH + position, pause
-                )
+            self._ask("ucinewgame\nisready", _READYOK, when)
+            started = time.monotonic()
+            *infos, last = self._ask(f"{position}\ngo {limit}", _BESTMOVE, when, nodes)
             half = min((time.monotonic() - started) / 2, _LONGEST_PAUSE_SECONDS)
-            self._pauses[nodes] = 0.9 * pause + 0.1 * half
+            self._pauses[nodes] = 0.9 * self._pauses.get(nodes, 0) + 0.1 * half
             best = b"".join(last.split()[1:2])
             if best in (b"", b"(none)", b"0000"):
                 return Reply(None, "")
@@ -124,32 +123,25 @@ class Process:
         with suppress(OSError), self._process:
             pass
 
-    def _ask(self, commands: str, last_word: bytes, when: str, pause: float = 0) -> list[bytes]:
-        """Its last lines, up to the one that starts with `last_word`. `when` ends the message of a failure."""
+    def _ask(self, commands: str, last_line: re.Pattern[bytes], when: str, nodes: int = 0) -> list[bytes]:
+        """Its latest lines, up to the `last_line`. `when` ends the message of a failure."""
         assert self._process.stdin and self._process.stdout
-        lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
+        self._deadline = self._seconds_awake + PATIENCE_SECONDS + nodes / _SLOWEST_NODES_A_SECOND
+        heard = b"\n"
         with suppress(OSError):  # a closed pipe, which is explained below
             self._process.stdin.write(f"{commands}\n".encode())
             self._process.stdin.flush()
-            if pause:
-                time.sleep(pause)
-            while line := self._process.stdout.readline(_LONGEST_LINE):
-                lines.append(line)
-                # One that ends as it writes may leave half a move, which must not reach the cache.
-                if line.lstrip().startswith(last_word) and line.endswith(b"\n"):
-                    return list(lines)
+            if nodes in self._pauses:
+                time.sleep(self._pauses[nodes])
+            while piece := os.read(self._process.stdout.fileno(), _BYTES_AT_ONCE):
+                heard = heard[-_BYTES_KEPT:] + piece
+                if found := last_line.search(heard):
+                    self._deadline = math.inf
+                    return heard[: found.end()].splitlines()
         self.stop()
         status = self._process.returncode
         ending = f"crashed (signal {-status})" if status < 0 else f"quit (exit status {status})"
         raise EngineError(f"The engine {self.path} {'hung' if self._has_hung else ending} {when}")
-
-    @contextmanager
-    def _patiently(self, seconds: float) -> Iterator[None]:
-        self._deadline = self._seconds_awake + seconds
-        try:
-            yield
-        finally:
-            self._deadline = math.inf
 
     def _watch(self) -> None:
         """It counts ticks and reads no clock, so that Ctrl-Z or a sleeping laptop is no hang."""
