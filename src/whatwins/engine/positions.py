@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.engine.finding import Program
-from whatwins.engine.uci import EngineError, Reply
+from whatwins.engine.uci import Reply
 from whatwins.games.readings import MATE
 from whatwins.rules.board import (
     BLACK,
@@ -21,14 +21,14 @@ from whatwins.rules.board import (
     WHITE,
     WHITE_WINS,
     line_codes,
-    line_uci,
     move_uci,
+    uci_column,
 )
 from whatwins.rules.fen import boards_of, find_start, write_fen
 from whatwins.rules.notation import describe_line
 from whatwins.rules.replay import replay
 from whatwins.rules.stored_games import StoredGames
-from whatwins.rules.variants import TITLE_NAMES, VARIANTS
+from whatwins.rules.variants import VARIANTS
 
 _AT_THE_END = {WHITE_WINS: MATE, BLACK_WINS: -MATE, DRAWN: 0}
 _CHECKS_GIVEN = re.compile(r"( \d+ \d+) \+(\d)\+(\d)$")
@@ -69,7 +69,7 @@ class Questions:
         games = StoredGames(program.variant, pa.table({"start_fen": self._fens, "moves": moves}))
         self._outcomes = games.outcomes().tolist()
         self._signs = np.where((games.first_turn + games.plies) % 2 == WHITE, 1, -1).tolist()
-        self._played = [line_uci(one.moves) for one in positions]
+        self._played = uci_column(moves).to_pylist()
         self.commands = [
             None if outcome in _AT_THE_END else _command(program.variant, position.start_fen, played)
             for position, played, outcome in zip(positions, self._played, self._outcomes, strict=True)
@@ -91,8 +91,7 @@ class Questions:
             return Evaluation(_AT_THE_END.get(self._outcomes[number], math.nan))
         line = line_codes(whole_line)[len(self._played[number].split()) :].tolist()
         if not line:
-            raise EngineError(
-                f"{self._program.name} does not keep to the rules of {TITLE_NAMES[self._program.variant]}: "
+            raise self._program.breaks_the_rules(
                 f"its move {reply.line.split()[0][:8]} is illegal after: {self.commands[number]}"
             )
         return Evaluation(self._signs[number] * reply.score, tuple(line))
