@@ -176,16 +176,19 @@ def summarised(positions: pd.DataFrame, games: pd.Series) -> dict[str, float]:
 
 
 def engine_seconds(quick: bool, _jobs: int | None) -> Iterator[str]:
-    """On the last games of the longest history. With one job, the engine is the only child process."""
-    path = max(SHARED_DATA.glob(HISTORIES[0]), key=lambda path: path.stat().st_size)
-    for size in (20,) if quick else SIZES:
+    """On the last games of the longest history, and in Antichess. The engine is the only child process."""
+    longest = max(SHARED_DATA.glob(HISTORIES[0]), key=lambda path: path.stat().st_size)
+    (antichess,) = SHARED_DATA.glob("variants/antichess*")
+    runs = [*((longest, size) for size in SIZES), (antichess, SIZES[0])]
+    for path, size in [(longest, 20)] if quick else runs:
         with TemporaryDirectory() as empty, patch.dict(os.environ, WHATWINS_ENGINE_CACHE=empty):
             before = children_seconds()
-            games = study(path, last=size, jobs=1).games
+            result = study(path, last=size, jobs=1)
             seconds = children_seconds() - before
-        print(f"{games:,} games: {seconds:.1f} CPU seconds of engine (target {MOST_ENGINE_SECONDS} or less)")
+        games = f"{result.games:,} {result.settings['variant']} games"
+        print(f"{games}: {seconds:.1f} CPU seconds of engine (target {MOST_ENGINE_SECONDS} or less)")
         if seconds > MOST_ENGINE_SECONDS:
-            yield f"the engine's time on {games:,} games"
+            yield f"the engine's time on {games}"
 
 
 def children_seconds() -> float:

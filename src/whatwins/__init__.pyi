@@ -86,7 +86,7 @@ def player(
     session_gap: float | str | None = ...,
     compare: str | Sequence[str] = ...,
     engine: str | PathLike[str] = ...,
-    nodes: int = ...,
+    nodes: int | None = ...,
     opening_names: bool = ...,
     variant: str | None = ...,
     site: str | None = ...,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from whatwins.engine.options import AUTO, NONE, checked_engine
+from whatwins.engine.options import AUTO, NONE, STOCKFISH_PLAYS, checked_engine
 from whatwins.engine.uci import EngineError, Process
 from whatwins.errors import UsageError
 from whatwins.folders import expanded
@@ -16,7 +16,6 @@ from whatwins.rules.variants import TITLE_NAMES
 
 # Debian installs engines here, which is often not on the PATH.
 _GAMES_FOLDERS = ("/usr/games", "/usr/local/games")
-_ORDINARY = ("standard", "chess960")
 _UCI_VARIANTS = {"three-check": "3check"}  # The others only lose their hyphens.
 # Searches are short, and the table is cleared before each, which takes longer the larger it is.
 _HASH_MEGABYTES = 2
@@ -100,7 +99,7 @@ def engine_for(choice: str, variant: str) -> Program | NoEngine:
             return NoEngine("WHATWINS_ENGINE turns it off.")
         if checked_engine(preferred) != AUTO:
             paths.append(_located(preferred, "WHATWINS_ENGINE"))
-    usual = "Stockfish" if variant in _ORDINARY else "Fairy-Stockfish"
+    usual = "Stockfish" if variant in STOCKFISH_PLAYS else "Fairy-Stockfish"
     paths += filter(None, [_installed(usual.lower())])
     found: Program | NoEngine = NoEngine(f"Install {usual}, or give its path with --engine.")
     for path in paths:
@@ -136,7 +135,7 @@ def _examined(path: str, variant: str) -> Program | NoEngine:
     else:
         knows_variant = _uci_variant(variant) in ["chess", *process.options.get("UCI_Variant", [])]
     if not knows_variant:
-        able = "Stockfish" if variant in _ORDINARY else "Fairy-Stockfish"
+        able = "Stockfish" if variant in STOCKFISH_PLAYS else "Fairy-Stockfish"
         able += " 13 or later" if variant == "atomic" else ""
         return NoEngine(f"{name} does not play {TITLE_NAMES[variant]}. {able} does.")
     with Path(path).open("rb") as file:
@@ -144,4 +143,4 @@ def _examined(path: str, variant: str) -> Program | NoEngine:
 
 
 def _uci_variant(variant: str) -> str:
-    return "chess" if variant in _ORDINARY else _UCI_VARIANTS.get(variant, variant.replace("-", ""))
+    return "chess" if variant in STOCKFISH_PLAYS else _UCI_VARIANTS.get(variant, variant.replace("-", ""))

@@ -7,6 +7,7 @@ from whatwins.errors import UsageError
 from whatwins.options import option
 
 AUTO, NONE = "auto", "none"
+STOCKFISH_PLAYS = ("standard", "chess960")
 _NODES = (100, 100_000_000)
 
 

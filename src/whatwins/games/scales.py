@@ -31,6 +31,12 @@ def improves(new: str | None, old: str | None) -> bool:
     )
 
 
+def is_shallower(evaluated_by: str | None, nodes: int) -> bool:
+    """Whether it is known to be a search of fewer nodes. A source's depth is not known."""
+    engine = _OF_AN_ENGINE.fullmatch(evaluated_by or "")
+    return bool(engine and int(engine["nodes"]) < nodes)
+
+
 def whose(evaluated_by: str) -> str:
     """As in 'evaluations by ...'."""
     if engine := _OF_AN_ENGINE.fullmatch(evaluated_by):

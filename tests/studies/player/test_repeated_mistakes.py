@@ -337,6 +337,15 @@ def test_without_an_engine_the_games_own_evaluations_are_used(load):
     assert found(load(*slips), NONE)[1].warning == ""  # nobody chose among games that all have them
 
 
+@pytest.mark.parametrize(("nodes", "rows"), [(10_000, 0), (100_000, 1)])
+def test_a_shallow_stored_search_is_not_shown_unconfirmed(load, nodes, rows):
+    played = load(games(evaluated("e4 e5 Nf3 Nc6", 0.3, 0.3, -1.5, -1.5), 5))
+    played.games["evaluated_by"] = f"Stockfish 15.1, {nodes} nodes"
+    result = analyse(played, NONE, NODES)
+    assert len(result.tables["repeated_mistakes"]) == rows
+    assert ("too shallow" in result.answers[0].detail) == (rows == 0)
+
+
 def test_own_evaluations_count_a_chance_that_is_missed_twice_once(load):
     line = evaluated("e4 d6 Nf3 Bg4 h3 a6 a3 b6 b3", 0.3, 0.3, 0.3, 0.4, 0.4, 4, 0.4, 4, 0.5)
     assert list(found(load(games(line, 2)), NONE)[0]["san"]) == ["a3"]

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from whatwins.engine.options import AUTO, engine_option, nodes_option
+from whatwins.engine.options import AUTO, STOCKFISH_PLAYS, engine_option, nodes_option
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import option, switch
 from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from whatwins.studies.shared.subsets import Subset
 
 DEFAULT_PAGE = "whatwins-player.html"
-USUAL_NODES = 2000
+USUAL_NODES, _NODES_IN_A_VARIANT = 2000, 1400
 
 
 def _checked_timezone(name: str) -> str:
@@ -64,9 +64,14 @@ class PlayerSettings(StudySettings):
         "the rest."
     )
     engine: str = engine_option(AUTO, "that finds where your points go, and your mistakes")
-    nodes: int = nodes_option(
-        USUAL_NODES, "Nodes a position in the engine's first pass. Its time grows in step with this."
+    nodes: int | None = nodes_option(
+        None,
+        f"Nodes a position in the engine's first pass; its time grows in step. By default {USUAL_NODES:,}, "
+        f"or {_NODES_IN_A_VARIANT:,} in a variant that needs Fairy-Stockfish, which is slower.",
     )
+
+    def nodes_in(self, variant: str) -> int:
+        return self.nodes or (USUAL_NODES if variant in STOCKFISH_PLAYS else _NODES_IN_A_VARIANT)
 
     @property
     def page(self) -> str | PathLike[str] | None:

@@ -39,6 +39,10 @@ from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
 
 _AFTER_A_LOSS = "After a loss"
+_HOLES = (
+    "Games are missing: {share:.0%} of the ratings do not follow from the game before, so sessions and what "
+    "follows a loss are unreliable. Export all of your games, and choose among them with whatwins' filters."
+)
 
 
 def study(
@@ -60,20 +64,25 @@ def study(
         verdict = verdict_on(selection, player, settings.session_gap)
     runs = streaks.analyse(history, Claim(verdict.tables["verdict"]["claim"].iloc[0]), selection.seed)
     played, compared = load_played(selection, player, games), Found()
+    nodes = settings.nodes_in(selection.variant)
     with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
         in_moves = _by_topic(
             {
-                "My mistakes": [repeated_mistakes.analyse(played, engine, settings.nodes)],
-                "My games": [turning_points.analyse(played, engine, settings.nodes)],
-                "My points": [phases.analyse(played, engine, settings.nodes)],
+                "My mistakes": [repeated_mistakes.analyse(played, engine, nodes)],
+                "My games": [turning_points.analyse(played, engine, nodes)],
+                "My points": [phases.analyse(played, engine, nodes)],
             }
         )
         if groups:
-            checkpoints = checkpoints_by_group(played, history.selected, groups, engine, settings.nodes)
+            checkpoints = checkpoints_by_group(played, history.selected, groups, engine, nodes)
             compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
     others = list(found.answers)
     place = [answer.topic for answer in others].index(_AFTER_A_LOSS) + 1
     others[place:place] = _by_topic({_AFTER_A_LOSS: [runs]}).answers
+    warnings = selection.warnings
+    if has_many_holes(all_games):
+        warnings.append(_HOLES.format(share=share_after_holes(all_games)))
+        others = [_weakened(answer, warnings[-1]) for answer in others]
     answers = first_screen.arranged(compared.answers, in_moves.answers, _tilt_answer(verdict), others)
     tables = found.tables | in_moves.tables | runs.tables | compared.tables
     tables |= {
@@ -83,17 +92,6 @@ def study(
     funnel = selection.funnel
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
-    warnings = selection.warnings
-    if has_many_holes(all_games):
-        holes = share_after_holes(all_games)
-        warning = (
-            f"Games are missing: {holes:.0%} of the ratings do not follow from the game before, so sessions "
-            "and what follows a loss are unreliable. Export all of your games, and choose among them with "
-            "whatwins' filters."
-        )
-        warnings.append(warning)
-        weakened = {"after_loss", "streaks", "timing"}
-        answers = [replace(one, warning=warning) if weakened & set(one.tables) else one for one in answers]
     note = _engine_note(engine)
     return Result(
         "player",
@@ -146,13 +144,20 @@ def _by_topic(topics: dict[str, list[Found]]) -> Found:
     )
 
 
+def _weakened(answer: Answer, warning: str) -> Answer:
+    """If it rests on the order of play, which a history with holes gets wrong."""
+    if {"after_loss", "streaks", "timing"}.isdisjoint(answer.tables):
+        return answer
+    return replace(answer, warning=warning, weight=min(answer.weight, 0.2))
+
+
 def _repeated(settings: PlayerSettings, engine: Engine | NoEngine) -> dict[str, Any]:
     """What the Result's settings say."""
     repeated: dict[str, Any] = {"timezone": settings.timezone, "session_gap": settings.session_gap}
     if settings.subsets:
         repeated["compare"] = [subset.label for subset in settings.subsets]
     if isinstance(engine, Engine):
-        repeated |= {"engine": engine.name, "nodes": settings.nodes}
+        repeated |= {"engine": engine.name, "nodes": settings.nodes_in(engine.program.variant)}
     return repeated
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
 from whatwins.games.opening_names import opening_levels
+from whatwins.games.scales import Scales, is_shallower
 from whatwins.result import Answer, Found
 from whatwins.rules.board import move_uci
 from whatwins.rules.notation import Line, numbered_move
@@ -22,6 +23,7 @@ from whatwins.text import counted, joined
 _QUESTION, _TABLE = "What do I keep getting wrong?", "repeated_mistakes"
 _MOST_SHOWN, _MOST_CHOICES = 8, 2
 _LONGEST_DETAIL = 200
+_FEWEST_STORED_NODES = 100_000  # as deep as the engine's last pass is by default
 _PLIES_OF_A_LINE = 5
 _PLIES_IN_A_HEADLINE, _LONGEST_NAME_IN_A_HEADLINE = 6, 30
 _COLUMNS = {
@@ -38,7 +40,7 @@ _COLUMNS = {
 def analyse(played: PlayedGames, engine: Engine | NoEngine, nodes: int) -> Found:
     moves, has_engine = moves_from_known_positions(played), not isinstance(engine, NoEngine)
     if isinstance(engine, NoEngine):
-        found = by_own_evaluations(played, moves)
+        found = [] if _are_shallow(played) else by_own_evaluations(played, moves)
         warning = OwnEvaluations.of(played, played.has_moves).warning
     else:
         found, warning = by_engine(played, moves, engine, nodes), ""
@@ -157,6 +159,11 @@ def _where(line: Line, opening: str | None) -> str:
     return f"after {last_part(line, len(line.san) - 2).numbered_san}"
 
 
+def _are_shallow(played: PlayedGames) -> bool:
+    """A short search misjudges some sound moves, and does so alike in every game that has them."""
+    return is_shallower(Scales.of(played.games["evaluated_by"]).commonest, _FEWEST_STORED_NODES)
+
+
 def _why_none(played: PlayedGames, moves: pd.DataFrame, has_engine: bool) -> tuple[str, str]:
     if not played.has_moves.any():
         return "These games do not say", "They have no moves."
@@ -164,6 +171,8 @@ def _why_none(played: PlayedGames, moves: pd.DataFrame, has_engine: bool) -> tup
         return "Too few games to tell", "In no two of them did you play the same move in the same position."
     if has_engine:
         return "No mistake keeps coming back", "The engine finds no clear fault with your commonest moves."
+    if _are_shallow(played):
+        return "These games do not say", "Their stored evaluations are too shallow to judge an opening move."
     if evaluated := int((played.evaluations.lengths > 0).sum()):
         games = counted(evaluated, "game")
         return "No repeated mistake shows", f"That is by the evaluations that came with {games}."
