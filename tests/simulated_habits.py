@@ -37,6 +37,7 @@ def habits_of(world, count, seed=0, ending=None):
     games = games.assign(
         continues=~history.starts_session,
         time_control="60+0",
+        evaluated_by="source",
         **dict.fromkeys(["selected", "timed"], True),
         **dict.fromkeys(["berserk", "opponent_berserk"], False),
     )

@@ -126,7 +126,8 @@ def test_games_without_legal_moves_are_counted_and_left_out(tmp_path):
     games = [pgn_game(0, moves=""), pgn_game(1, moves="e4 e5 Ke3"), pgn_game(2), pgn_game(3, moves="d4")]
     output = tmp_path / "positions.csv"
     result = whatwins.positions(write_pgn(tmp_path / "games.pgn", games), output=output, snapshot="ALL")
-    assert result.findings == [f"Wrote 4 positions of 2 games to {output}."]
+    assert result.findings[0] == f"Wrote 4 positions of 2 games to {output}."
+    assert result.findings[1].startswith("The column loss is empty in games without evaluations.")
     assert (result.games, result.funnel[-1].games) == (2, 2)
     assert pd.read_csv(output)["san"].tolist() == ["e4", "e5", "Nf3", "d4"]
     with pytest.raises(DataError, match="has legal moves"):

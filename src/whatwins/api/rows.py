@@ -123,10 +123,7 @@ def positions(
         of_games = f" of {counted(batches.games, 'game')}" if takes_all else ""
         scales, hint = selection.scales, []
         if takes_all and scales.games[None]:
-            hint = [
-                f"There is no loss for the moves of {counted(scales.games[None], 'game')} without "
-                f"evaluations. {HOW_TO_EVALUATE}"
-            ]
+            hint = [f"The column loss is empty in games without evaluations. {HOW_TO_EVALUATE}"]
         return Result(
             "positions",
             "Positions",

@@ -66,13 +66,14 @@ def _answer(games: pd.DataFrame, row: dict, note: str, *, is_first: bool) -> Ans
     )
     is_enough = min(row["ahead"], row["behind"]) >= FEWEST_GAMES
     return Answer(
-        _QUESTION if is_first else "And by the engine's evaluation?",
+        _QUESTION if is_first else "Do I throw away leads, by the engine's evaluation?",
         headline if is_enough else "Too few games to tell",
         joined(detail, note),
         weight=0.3,
         sureness="sure" if is_enough else "unsure",
         warning=evaluations_warning(games) if row["measure"] == "evaluation" else "",
         tables=("leads",) if is_first else (),
+        is_empty=not is_enough,
         figures=(
             share_figure("Your leads that you fail to win", row["thrown"], row["ahead"]),
             share_figure("Their leads that you save", row["saved"], row["behind"]),
