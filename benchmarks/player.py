@@ -141,7 +141,7 @@ def claims(world: str, games: int, seed: int) -> dict[str, bool]:
         whatwins.simulate(
             path, games=games, players=1, shape="histories", world=world, moves="irrelevant", seed=seed
         )
-        tables = whatwins.player(path, jobs=1).tables
+        tables = whatwins.player(path, jobs=1, engine="none").tables
 
     def excludes_zero(name: str) -> bool:
         return bool(((tables[name]["lower"] > 0) | (tables[name]["upper"] < 0)).any())

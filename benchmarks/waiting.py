@@ -23,7 +23,7 @@ def print_row(name: str, seconds: float, start_up: float, target: float, measure
 def later_runs(page: Path, repeats: int) -> None:
     """Each run stands beside a start-up, so that a busy machine slows both alike."""
     commands = {
-        "report, 10,024 games": (5, ("report", CARLSEN, "-o", page)),
+        "report, 10,024 games": (5, ("report", CARLSEN, "--engine", "none", "-o", page)),
         "momentum, 474 games": (2.5, ("momentum", CLUB_PLAYER)),
     }
     for name, (target, words) in commands.items():
@@ -38,7 +38,7 @@ def later_runs(page: Path, repeats: int) -> None:
 def first_run(page: Path) -> None:
     start_up = median(command_cost(*START_UP).cpu_seconds for _ in range(3))
     with patch.dict(os.environ, WHATWINS_CACHE=str(page.with_name("empty-cache"))):
-        cost = command_cost(*WHATWINS, "report", CLUB_PLAYER, "-o", page)
+        cost = command_cost(*WHATWINS, "report", CLUB_PLAYER, "--engine", "none", "-o", page)
     print_row("report, 474 games, empty cache", cost.wall_seconds, start_up, 20, "by the clock")
     print(f"{'':<34}{cost.cpu_seconds:6.1f} s of CPU; a start-up is {start_up:.2f} s")
 

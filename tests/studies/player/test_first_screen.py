@@ -2,6 +2,10 @@
 
 from dataclasses import replace
 
+import pytest
+
+import whatwins
+from tests.made_games import pgn_game, write_pgn
 from whatwins.result import Answer, Figure
 from whatwins.studies.player.first_screen import arranged
 
@@ -57,3 +61,19 @@ def test_a_comparison_that_was_asked_for_leads_whatever_it_found():
     assert first_screen(asked, [MISTAKES, GAMES, PHASES], TILT, [LEAK]) == [
         *("compared", "mistakes", "games", "phases", "tilt")
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("moves", "adds"),
+    [
+        ("1. f3 e5 2. g4 Qh4#", "show where your points go"),
+        ("1. f3 { [%eval -0.5] } e5 { [%eval -0.6] } 2. g4 { [%eval #-1] } Qh4#", "name better moves"),
+    ],
+)
+def test_one_line_says_what_an_engine_would_add(tmp_path, moves, adds):
+    games = [pgn_game(number, black=f"rival{number}", moves=moves, Result="0-1") for number in range(3)]
+    result = whatwins.player(write_pgn(tmp_path / "games.pgn", games), engine="none")
+    assert adds in result.note and result.note.endswith("--engine auto turns one on.")
+    assert result.note in result.findings
+    assert " ".join(str(result).split()).count(result.note) == 1

@@ -92,7 +92,7 @@ def study(
     funnel = selection.funnel
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
-    note = _engine_note(engine)
+    note = _engine_note(engine, in_moves)
     return Result(
         "player",
         player.name,
@@ -161,10 +161,12 @@ def _repeated(settings: PlayerSettings, engine: Engine | NoEngine) -> dict[str, 
     return repeated
 
 
-def _engine_note(engine: Engine | NoEngine) -> str:
+def _engine_note(engine: Engine | NoEngine, in_moves: Found) -> str:
     if isinstance(engine, Engine):
         return f"The engine is {engine.name}. Its chances count a draw as a half."
-    return f"An engine would show where your points go, and which moves to mend. {engine.reason}"
+    if all(answer.is_empty for answer in in_moves.answers):
+        return f"An engine would show where your points go, and which moves to mend. {engine.reason}"
+    return f"An engine would look beyond the games' own evaluations, and name better moves. {engine.reason}"
 
 
 def _tilt_answer(verdict: Found | Result) -> Answer:
