@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -56,3 +56,13 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="small inputs, to see that it runs")
     return parser
+
+
+def run_parts(description: str | None, parts: Mapping[str, Callable[[bool], Iterable[str]]]) -> None:
+    """Each part is told whether to be quick, and gives the targets that it missed."""
+    parser = arguments(description)
+    parser.add_argument("--only", choices=parts, help="run one part")
+    given = parser.parse_args()
+    missed = [miss for name in parts if given.only in (None, name) for miss in parts[name](given.quick)]
+    if missed and not given.quick:
+        sys.exit(f"Missed the target: {'; '.join(missed)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import SHARED_DATA, arguments
+from benchmarks.measure import SHARED_DATA, run_parts
 from tests.simulated_phases import World, play, played_in, with_random_sides, with_sides
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import open_engine
@@ -139,12 +139,7 @@ def simulated_worlds(quick: bool) -> Iterator[str]:
 
 def main() -> None:
     parts = {"real": real_histories, "simulated": simulated_worlds}
-    parser = arguments(__doc__)
-    parser.add_argument("--only", choices=parts, help="run one part")
-    given = parser.parse_args()
-    missed = [miss for name in parts if given.only in (None, name) for miss in parts[name](given.quick)]
-    if missed and not given.quick:
-        sys.exit(f"Missed the target: {'; '.join(missed)}")
+    run_parts(__doc__, parts)
 
 
 if __name__ == "__main__":

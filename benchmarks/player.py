@@ -1,6 +1,5 @@
 """How often `player` finds what was planted, and how often its page claims what is not there."""
 
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 import whatwins
-from benchmarks.measure import arguments
+from benchmarks.measure import run_parts
 from tests.one_player import OPENINGS, Traits, as_history, play, play_in, tables_of
 from whatwins.sources.simulation.world import WORLDS as SIMULATED
 
@@ -182,12 +181,7 @@ def other_effects(quick: bool) -> Iterator[str]:
 
 def main() -> None:
     parts = {"openings": weak_openings, "false-claims": false_claims, "effects": other_effects}
-    parser = arguments(__doc__)
-    parser.add_argument("--only", choices=parts, help="run one part")
-    given = parser.parse_args()
-    missed = [miss for name in parts if given.only in (None, name) for miss in parts[name](given.quick)]
-    if missed and not given.quick:
-        sys.exit(f"Missed the target: {'; '.join(missed)}")
+    run_parts(__doc__, parts)
 
 
 if __name__ == "__main__":

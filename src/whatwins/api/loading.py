@@ -40,7 +40,6 @@ def open_database(
 ) -> Iterator["Database"]:
     """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
     from whatwins.games.database import Database
-    from whatwins.games.opening_list import name_openings
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
     aliases = AliasOptions.from_options(options).pairs
@@ -55,6 +54,8 @@ def open_database(
         Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
     ):
         if listed is not None:
+            from whatwins.games.opening_list import name_openings  # It loads the rules.
+
             name_openings(database, listed)
         yield database
 

@@ -99,13 +99,17 @@ def engine_for(choice: str, variant: str) -> Program | NoEngine:
             return NoEngine("WHATWINS_ENGINE turns it off.")
         if checked_engine(preferred) != AUTO:
             paths.append(_located(preferred, "WHATWINS_ENGINE"))
-    usual = "Stockfish" if variant in STOCKFISH_PLAYS else "Fairy-Stockfish"
+    usual = _usual_engine(variant)
     paths += filter(None, [_installed(usual.lower())])
     found: Program | NoEngine = NoEngine(f"Install {usual}, or give its path with --engine.")
     for path in paths:
         if isinstance(found := _examined(path, variant), Program):
             break
     return found
+
+
+def _usual_engine(variant: str) -> str:
+    return "Stockfish" if variant in STOCKFISH_PLAYS else "Fairy-Stockfish"
 
 
 def _installed(name: str) -> str | None:
@@ -135,8 +139,7 @@ def _examined(path: str, variant: str) -> Program | NoEngine:
     else:
         knows_variant = _uci_variant(variant) in ["chess", *process.options.get("UCI_Variant", [])]
     if not knows_variant:
-        able = "Stockfish" if variant in STOCKFISH_PLAYS else "Fairy-Stockfish"
-        able += " 13 or later" if variant == "atomic" else ""
+        able = _usual_engine(variant) + (" 13 or later" if variant == "atomic" else "")
         return NoEngine(f"{name} does not play {TITLE_NAMES[variant]}. {able} does.")
     with Path(path).open("rb") as file:
         return Program(path, name, hashlib.file_digest(file, "sha256").hexdigest(), variant)

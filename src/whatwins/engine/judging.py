@@ -4,11 +4,14 @@ Evaluations are centipawns with mates as in `games.readings`, and NaN where ther
 """
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from whatwins.games.readings import LARGEST_CENTIPAWNS
+from whatwins.games.readings import LARGEST_CENTIPAWNS, MATE
+from whatwins.rules.board import BLACK_WINS, DRAWN, WHITE_WINS
 
 AT_THE_START = 15  # White's centipawns, before the first move of standard chess
+AT_THE_END = {WHITE_WINS: MATE, BLACK_WINS: -MATE, DRAWN: 0}  # and where the rules end the game
 JUDGEMENTS = ("", "inaccuracy", "mistake", "blunder")
 INACCURACY, MISTAKE, BLUNDER = 1, 2, 3
 LEAST_LOSS = {INACCURACY: 0.05, MISTAKE: 0.10, BLUNDER: 0.15}
@@ -17,6 +20,12 @@ _SLOPE = 0.00368208
 _DECISIVE = 1000
 # A mate that is allowed or missed matters less if the game is decided anyway, by more than these centipawns.
 _ALL_BUT_DECIDED, _DECIDED = 700, 999
+
+
+def before_first_move(variant: str, games: pa.Table) -> np.ndarray:
+    """White's centipawns in each of the stored games. Only the usual start of standard chess has any."""
+    is_usual_start = games["start_fen"].is_null().to_numpy() & (variant == "standard")
+    return np.where(is_usual_start, AT_THE_START, np.nan)
 
 
 def winning_chance(centipawns: ArrayLike) -> np.ndarray:

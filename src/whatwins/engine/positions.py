@@ -10,16 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.engine.finding import Program
+from whatwins.engine.judging import AT_THE_END
 from whatwins.engine.uci import Reply
-from whatwins.games.readings import MATE
 from whatwins.rules.board import (
     BLACK,
-    BLACK_WINS,
-    DRAWN,
     KING,
     NULL_MOVE,
     WHITE,
-    WHITE_WINS,
     line_codes,
     move_uci,
     uci_column,
@@ -30,7 +27,6 @@ from whatwins.rules.replay import replay
 from whatwins.rules.stored_games import StoredGames
 from whatwins.rules.variants import VARIANTS
 
-_AT_THE_END = {WHITE_WINS: MATE, BLACK_WINS: -MATE, DRAWN: 0}
 _CHECKS_GIVEN = re.compile(r"( \d+ \d+) \+(\d)\+(\d)$")
 _MOST_MEN = 32
 
@@ -71,7 +67,7 @@ class Questions:
         self._signs = np.where((games.first_turn + games.plies) % 2 == WHITE, 1, -1).tolist()
         self._played = uci_column(moves).to_pylist()
         self.commands = [
-            None if outcome in _AT_THE_END else _command(program.variant, position.start_fen, played)
+            None if outcome in AT_THE_END else _command(program.variant, position.start_fen, played)
             for position, played, outcome in zip(positions, self._played, self._outcomes, strict=True)
         ]
 
@@ -88,7 +84,7 @@ class Questions:
 
     def _evaluation(self, number: int, reply: Reply, whole_line: bytes) -> Evaluation:
         if reply.score is None:
-            return Evaluation(_AT_THE_END.get(self._outcomes[number], math.nan))
+            return Evaluation(AT_THE_END.get(self._outcomes[number], math.nan))
         line = line_codes(whole_line)[len(self._played[number].split()) :].tolist()
         if not line:
             raise self._program.breaks_the_rules(

@@ -75,12 +75,15 @@ class Readings(NamedTuple):
         np.fmax.at(largest, self.games[chosen], self.floats()[chosen])
         return largest
 
-    def at(self, places: np.ndarray | int) -> np.ndarray:
-        """Each game's reading at its place, counted from 0; NaN where it has none."""
+    def at(self, places: np.ndarray | int, games: np.ndarray | None = None) -> np.ndarray:
+        """For each game, or each of `games`, the reading at its place from 0; NaN where there is none."""
+        starts, lengths = self.offsets[:-1], self.lengths
+        if games is not None:
+            starts, lengths = starts[games], lengths[games]
         if not len(self.values):
-            return np.full(len(self.offsets) - 1, np.nan)
-        found = self.values.take(self.offsets[:-1] + places, mode="clip")
-        return np.where((places >= 0) & (places < self.lengths) & (found != MISSING), found, np.nan)
+            return np.full(len(starts), np.nan)
+        found = self.values.take(starts + places, mode="clip")
+        return np.where((places >= 0) & (places < lengths) & (found != MISSING), found, np.nan)
 
     def packed(self, plies: np.ndarray, *, by_side: bool) -> pa.Array:
         """Cut or filled to `plies` readings a game. A game without any is null."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +37,10 @@ class Line:
         for ply, move in enumerate(self.san, self.first_ply):
             words += [move] if ply % 2 else [f"{ply // 2 + 1}.", move]
         return " ".join(words)
+
+    def without_first(self, plies: int) -> "Line":
+        uci = " ".join(self.uci.split()[plies:])
+        return replace(self, uci=uci, san=self.san[plies:], first_ply=self.first_ply + plies)
 
 
 def numbered_move(fen: str, san: str) -> str:

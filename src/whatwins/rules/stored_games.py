@@ -95,6 +95,11 @@ class StoredGames:
         _copy_positions_in(self._games, rows, np.zeros(1, BOARD), boards)
         return Positions(boards)
 
+    def phases_in(self, games: np.ndarray, plies: np.ndarray) -> np.ndarray:
+        """The place in PHASES of each of `games`, after its `plies`."""
+        starts = self.phase_starts()[games]
+        return ((starts != NO_POSITION) & (starts <= plies[:, None])).sum(axis=1)
+
     def measure(self, plies: np.ndarray, terms: Sequence[Term]) -> np.ndarray:
         """(S, T, N) for `plies` (N, S), and 0 where there is no position."""
         runs = [

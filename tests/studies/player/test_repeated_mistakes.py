@@ -10,17 +10,16 @@ import pytest
 
 from tests.engines import FAIRY_STOCKFISH, STOCKFISH, needs_fairy_stockfish, needs_stockfish, scripted_engine
 from tests.made_games import pgn_game, write_pgn
-from whatwins.api.loading import open_selection
+from tests.planted_traps import board_after
+from tests.simulated_phases import played_in
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
 from whatwins.rules.board import line_uci, move_uci
 from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
-from whatwins.studies.player.history import load_history, require_owner
 from whatwins.studies.player.moves import mistaken_moves
 from whatwins.studies.player.moves.repeated_mistakes import analyse
 from whatwins.studies.player.moves.repeated_moves import moves_from_known_positions, repeated_moves
-from whatwins.studies.player.played import load_played
 
 NODES = 100
 NONE = NoEngine("")
@@ -29,13 +28,6 @@ PREMOVE, KINGS_GAMBIT = "e4 d5 Nf3", "e4 e5 f4"
 
 def chance(centipawns):
     return 1 / (1 + np.exp(-0.00368208 * centipawns))
-
-
-def board_after(moves):
-    board = chess.Board()
-    for move in moves.split():
-        board.push_san(move)
-    return board
 
 
 class Opinions:
@@ -84,11 +76,7 @@ def load(tmp_path):
             names = ["ann", f"other{number}"][:: 1 if colour == "white" else -1]
             texts.append(pgn_game(number, *names, moves=moves, **tags))
         path = write_pgn(tmp_path / "games.pgn", texts)
-        options = {"player": "ann", "jobs": 1, "include_custom_positions": True}
-        with open_selection([path], options, headers_only=False) as selection:
-            player = require_owner(selection)
-            all_games, history = load_history(selection, player, None)
-            return load_played(selection, player, all_games[history.selected])
+        return played_in(path, player="ann", include_custom_positions=True)
 
     return played
 

@@ -12,31 +12,22 @@ from scipy.special import expit, logit
 from tests.engines import STOCKFISH, needs_stockfish
 from tests.made_games import pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
+from tests.simulated_phases import played_in
 from tests.turning_worlds import World, simulated_moves
-from whatwins.api.loading import open_selection
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.positions import Evaluation
 from whatwins.engine.searching import open_engine
 from whatwins.rules.board import line_uci
 from whatwins.rules.notation import read_line
 from whatwins.studies.player.comparing import ANALYSED_ARE_CHOSEN
-from whatwins.studies.player.history import load_history, require_owner
 from whatwins.studies.player.moves.turning_patterns import AT_ONCE, SHORT, patterns, timed_moves
 from whatwins.studies.player.moves.turning_points import COLUMNS, _in_common, analyse
-from whatwins.studies.player.played import load_played
 
 pytestmark = pytest.mark.slow
 
 NODES, SLOPE = 2000, 0.00368208
 NO_ENGINE = NoEngine("None is installed.")
 TIME = {"Termination": "Time forfeit"}
-
-
-def loaded(path, **options):
-    with open_selection([path], {"jobs": 1, **options}, headers_only=False, contests=False) as selection:
-        player = require_owner(selection)
-        games, history = load_history(selection, player, None)
-        return load_played(selection, player, games[history.selected])
 
 
 class Script:
@@ -84,7 +75,7 @@ class Script:
         return Evaluation(self._tried.get(fen, centipawns))
 
     def played(self, folder):
-        return loaded(write_pgn(folder / "games.pgn", self.games), player="ann")
+        return played_in(write_pgn(folder / "games.pgn", self.games), player="ann")
 
     def found(self, folder):
         return analyse(self.played(folder), self, NODES)
@@ -295,7 +286,7 @@ def test_own_evaluations_may_lack_the_last_move_but_no_other(tmp_path):
     mate = "f3 { [%eval -0.5] } e5 { [%eval -0.6] } g4 { [%eval #-1] } Qh4#"
     gap = "f3 { [%eval -0.5] } e5 { [%eval -0.6] } g4 { [%eval #-1] } d6 h3 { [%eval #-1] } Qh4#"
     games = [pgn_game(number, moves=moves, Result="0-1") for number, moves in enumerate([mate, gap])]
-    found = analyse(loaded(write_pgn(tmp_path / "games.pgn", games), player="ann"), NO_ENGINE, NODES)
+    found = analyse(played_in(write_pgn(tmp_path / "games.pgn", games), player="ann"), NO_ENGINE, NODES)
     assert plies_of(found) == {"g0000000": 2}
 
 
@@ -326,7 +317,7 @@ def test_a_planted_pattern_is_found(world, what):
 @needs_shared
 @needs_stockfish
 def test_real_turning_points_are_what_python_chess_and_a_deeper_search_find():
-    played = loaded(SHARED / "data/histories/manwithavan.pgn.zst", max_games=40)
+    played = played_in(SHARED / "data/histories/manwithavan.pgn.zst", max_games=40)
     with open_engine(STOCKFISH, "standard", 1) as engine:
         table = analyse(played, engine, 500).tables["turning_points"]
     assert len(table) >= 3

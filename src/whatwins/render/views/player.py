@@ -8,7 +8,7 @@ from whatwins.render.marks import BLUE, GREY, PALETTE
 from whatwins.render.view import Chart, Column, TableView, counted_games, estimate
 from whatwins.render.views import player_comparison, player_phases, player_streaks
 from whatwins.render.views.player_boards import galleries as galleries
-from whatwins.render.views.shared import DATE, RATING, SHARE
+from whatwins.render.views.shared import DATE, RATING, SHARE, STRETCHED_NOTE
 from whatwins.result import Result
 from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.shared.time_controls import pool_name
@@ -16,9 +16,8 @@ from whatwins.text import counted
 
 _MOST_OPENINGS_SHOWN = 10
 _MOST_POOLS_SHOWN = 4
-_STRETCHED = "An interval is stretched to zero if, among so many, it could have missed zero by luck."
 _SHRUNK = (
-    f"Estimates from few games are pulled towards zero, so their intervals can be lopsided. {_STRETCHED}"
+    f"Estimates from few games are pulled towards zero, so their intervals can be lopsided. {STRETCHED_NOTE}"
 )
 _TOTAL = (
     "Rating moved is the plain total over those games. It includes luck and colour, so its sign can differ "
@@ -156,7 +155,7 @@ TABLES = {
             Column("opponent_seconds", "Opponents", ".2f"),
             _DIFFERENCE,
         ),
-        f"Games in which either side went berserk are left out. {_STRETCHED}",
+        f"Games in which either side went berserk are left out. {STRETCHED_NOTE}",
     ),
     "time_trouble": TableView(
         "The first to fall under a tenth of the clock",

@@ -1,20 +1,18 @@
 """The boards on a player's page: repeated mistakes, turning points and openings."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from whatwins.render.boards import Board, Gallery, frames_of, one_frame
 from whatwins.result import Result, json_rows
 from whatwins.rules.notation import numbered_move
+from whatwins.stats.estimate import Row
 from whatwins.studies.player.played import date_in_words
 from whatwins.text import counted, joined
 
 _MOST_GAMES = 12
 _WHOSE = {"you": "your choice", "opponent": "their choice"}
-
-Row = dict[str, Any]
 
 
 def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:

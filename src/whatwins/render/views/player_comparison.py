@@ -6,11 +6,11 @@ import pandas as pd
 
 from whatwins.render.charting import intervals
 from whatwins.render.view import Chart, Column, TableView, cell_text, counted_games, estimate, interval_text
+from whatwins.render.views.shared import STRETCHED_NOTE
 from whatwins.result import Result
 from whatwins.studies.player.compare.groups import group_name
 
 _MEASURE = Column("label", "Measure")
-_STRETCHED = "An interval is stretched to zero if, among so many, it could have missed zero by luck."
 # For a value and for a difference.
 _FORMATS = {
     "": (".0f", ""),
@@ -70,7 +70,7 @@ TABLES = {
         note="Playing strength allows for your opponents, and is compared only on one scale of ratings. "
         "Between periods it is the change in how well you play, which your rating lags behind. Between "
         "clocks it is set against your rating at the time. A difference in tilt could be one in good and bad "
-        f"days. Differences between shares are in percentage points. {_STRETCHED}",
+        f"days. Differences between shares are in percentage points. {STRETCHED_NOTE}",
         terminal_rows=20,
         prepare=_differences,
     ),
@@ -99,4 +99,4 @@ def charts(result: Result) -> Iterator[Chart]:
         else:
             title = "The differences between the groups"
             spec = intervals(in_elo.assign(groups=pairs), _MEASURE, difference, colour=Column("groups"))
-        yield Chart("comparison-elo", title, spec, _STRETCHED, games)
+        yield Chart("comparison-elo", title, spec, STRETCHED_NOTE, games)

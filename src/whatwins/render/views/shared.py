@@ -22,6 +22,7 @@ WITHIN_NOTE = (
     "Plain allows only for the ratings. Where it is given, Elo is within players: it also leaves out lasting "
     "skill that the ratings miss. Under a preset, Elo is plain and Within is beside it."
 )
+STRETCHED_NOTE = "An interval is stretched to zero if, among so many, it could have missed zero by luck."
 DRAWS_NOTE = "Drawn games are left out, unless --drawn-games half counts them."
 GROUPS_NOTE = "Groups of under 100 games are left out."
 

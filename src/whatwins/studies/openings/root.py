@@ -56,8 +56,8 @@ class Root:
 
     def continuation(self, moves: Sequence[int], after: int) -> str:
         """As `text`, but only what comes `after` so many of the `moves`, as in '2... Nc6 3. Bb5'."""
-        line, skipped = describe_line([*self.line, *moves], self.variant, self.fen), len(self.line) + after
-        return replace(line, san=line.san[skipped:], first_ply=line.first_ply + skipped).numbered_san
+        line = describe_line([*self.line, *moves], self.variant, self.fen)
+        return line.without_first(len(self.line) + after).numbered_san
 
     def san(self, *moves: int) -> str:
         """The last of `moves`."""

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.engine.judging import AT_THE_START, MISTAKE, judgement
+from whatwins.engine.judging import MISTAKE, before_first_move, judgement
 from whatwins.games.move_times import TIMING_COLUMNS, move_times
 from whatwins.games.readings import MISSING, Readings, unpacked
 from whatwins.games.scales import Scales
@@ -75,8 +75,7 @@ def _courses(variant: str, games: pa.Table) -> Rows:
     clocks[unequal] = seconds[unequal] = np.nan
     evaluations = side[:, None] * _padded(unpacked(games["evaluations"], by_side=False)).astype(float)
     moves_first = facts["is_white"] != facts["black_starts"]
-    is_usual_start = games["start_fen"].is_null().to_numpy() & (variant == "standard")
-    at_the_start = np.where(is_usual_start, AT_THE_START * side, np.nan)
+    at_the_start = side * before_first_move(variant, games)
     first_moves = pc.binary_slice(games["moves"].fill_null(b""), 0, 2 * OPENING_PLIES)
     return {
         "key": facts["key"],

@@ -3,10 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from whatwins.engine.judging import AT_THE_START, JUDGEMENTS, judgement, loss
+from whatwins.engine.judging import AT_THE_END, JUDGEMENTS, before_first_move, judgement, loss
 from whatwins.games.move_times import move_times
-from whatwins.games.readings import MATE
-from whatwins.rules.board import BLACK_WINS, DRAWN, WHITE, WHITE_WINS, move_arrays
+from whatwins.rules.board import WHITE, move_arrays
 from whatwins.rules.notation import written_moves
 from whatwins.studies.worth.positions import SIDES, Snapshot
 
@@ -24,7 +23,7 @@ def next_moves(snapshot: Snapshot) -> pa.Table:
     boards = snapshot.positions.boards
     codes, offsets = move_arrays(snapshot.table["moves"])
     uci, san = written_moves(boards, codes[offsets[snapshot.games] + snapshot.plies])
-    seconds = np.maximum(snapshot.reading(move_times(snapshot.table), snapshot.plies), 0) / 1000
+    seconds = np.maximum(move_times(snapshot.table).at(snapshot.plies, snapshot.games), 0) / 1000
     before, after = np.where(boards["turn"] == WHITE, 1, -1) * _evaluations_around(snapshot)
     judged = pa.array(judgement(before, after), from_pandas=True).cast(pa.int8())
     columns = {
@@ -41,12 +40,10 @@ def next_moves(snapshot: Snapshot) -> pa.Table:
 def _evaluations_around(snapshot: Snapshot) -> np.ndarray:
     """(2, N): White's centipawns before each move and after it."""
     games, plies, replayed = snapshot.games, snapshot.plies, snapshot.replayed
-    before, after = (snapshot.reading(snapshot.evaluations, places) for places in (plies - 1, plies))
-    if snapshot.variant == "standard":
-        before[(plies == 0) & snapshot.table["start_fen"].is_null().to_numpy()[games]] = AT_THE_START
+    before, after = (snapshot.evaluations.at(places, games) for places in (plies - 1, plies))
+    before = np.where(plies == 0, before_first_move(snapshot.variant, snapshot.table)[games], before)
     # Sources give no evaluation where the game is over, and the rules need none.
-    outcomes = replayed.outcomes()[games]
-    endings = [
-        (plies == replayed.plies[games] - 1) & (outcomes == one) for one in (WHITE_WINS, BLACK_WINS, DRAWN)
-    ]
-    return np.stack([before, np.select(endings, [MATE, -MATE, 0], after)])
+    outcomes, is_last = replayed.outcomes()[games], plies == replayed.plies[games] - 1
+    for outcome, centipawns in AT_THE_END.items():
+        after[is_last & (outcomes == outcome)] = centipawns
+    return np.stack([before, after])

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.readings import MISSING, Readings, unpacked
+from whatwins.games.readings import Readings, unpacked
 from whatwins.games.schema import GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.board import BLACK, PAWN, SQUARE_NAMES, WHITE, uci_column
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES, Positions
 from whatwins.rules.fen import write_fen
 from whatwins.rules.phases import PHASES
-from whatwins.rules.stored_games import NO_POSITION, StoredGames
+from whatwins.rules.stored_games import StoredGames
 
 LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
 SIDES = {"white": WHITE, "black": BLACK}
@@ -62,7 +62,7 @@ class Snapshot:
     def clocks(self) -> np.ndarray:
         """(2, N): each side's seconds after its latest move, and NaN before its first."""
         readings = unpacked(self.table["clocks"], by_side=True)
-        latest, earlier = self.reading(readings, self.plies - 1), self.reading(readings, self.plies - 2)
+        latest, earlier = readings.at(self.plies - 1, self.games), readings.at(self.plies - 2, self.games)
         white_moved_last = (self.replayed.first_turn[self.games] + self.plies) % 2 == BLACK
         return np.where(white_moved_last, [latest, earlier], [earlier, latest]) / 1000
 
@@ -73,13 +73,6 @@ class Snapshot:
     @cached_property
     def replayed(self) -> StoredGames:
         return StoredGames(self.variant, self.table)
-
-    def reading(self, readings: Readings, places: np.ndarray) -> np.ndarray:
-        """For each position, that of its game's `readings` at its place; NaN where there is none."""
-        known = (places >= 0) & (places < readings.lengths[self.games])
-        found = np.full(len(places), MISSING)
-        found[known] = readings.values[(readings.offsets[self.games] + places)[known]]
-        return np.where(found == MISSING, np.nan, found)
 
     def stored(self, name: str) -> pa.ChunkedArray:
         return self.table[name].take(self.games)
@@ -97,12 +90,11 @@ class Snapshot:
         return np.where(in_tournament, white - black, np.nan_to_num(white) - np.nan_to_num(black))
 
     def evaluation(self) -> np.ndarray:
-        pawns = self.reading(self.evaluations, self.plies - 1) / 100
+        pawns = self.evaluations.at(self.plies - 1, self.games) / 100
         return np.clip(pawns, -LARGEST_EVALUATION, LARGEST_EVALUATION)
 
     def phase(self) -> pa.Array:
-        starts = self.replayed.phase_starts()[self.games]
-        return pa.array(PHASES).take(((starts != NO_POSITION) & (starts <= self.plies[:, None])).sum(axis=1))
+        return pa.array(PHASES).take(self.replayed.phases_in(self.games, self.plies))
 
     def squares_of(self, kind: int, colour: int) -> pa.Array:
         sets = self.positions.squares(kind, colour)

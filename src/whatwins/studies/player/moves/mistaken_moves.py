@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from whatwins.engine.judging import AT_THE_START, INACCURACY, LEAST_LOSS, MISTAKE, winning_chance
+from whatwins.engine.judging import INACCURACY, LEAST_LOSS, MISTAKE, before_first_move, winning_chance
 from whatwins.engine.searching import Engine
 from whatwins.studies.player.moves.opinions import Opinion
 from whatwins.studies.player.moves.repeated_moves import RepeatedMove, repeated_moves
@@ -120,18 +120,8 @@ def _judged(played: PlayedGames, moves: pd.DataFrame) -> pd.DataFrame:
     Both of a row's chances are from one game, so that they are from one engine.
     """
     rows, plies = moves["row"].to_numpy(), moves["ply"].to_numpy()
-    readings = played.evaluations
-    values, starts, lengths = (
-        np.append(readings.floats(), np.nan),
-        readings.offsets[rows],
-        readings.lengths[rows],
-    )
-    before, after = (
-        np.where((at >= 0) & (at < lengths), values.take(starts + at, mode="clip"), np.nan)
-        for at in (plies - 1, plies)
-    )
-    if played.variant == "standard":
-        before[(plies == 0) & played.stored["start_fen"].is_null().to_numpy()[rows]] = AT_THE_START
+    before, after = (played.evaluations.at(places, rows) for places in (plies - 1, plies))
+    before = np.where(plies == 0, before_first_move(played.variant, played.stored)[rows], before)
     before, after = (winning_chance(played.side[rows] * centipawns) for centipawns in (before, after))
     judged = moves.assign(before=before, after=after, loss=before - after).dropna()
     judged = judged.sort_values("loss", kind="stable")

@@ -16,7 +16,7 @@ from whatwins.studies.player.comparing import cannot_say, record
 from whatwins.studies.player.moves.choices import GAMBIT, MISTAKE, kind_of, scores_well
 from whatwins.studies.player.moves.mistaken_moves import Mistake, by_engine, by_own_evaluations
 from whatwins.studies.player.moves.own_evaluations import OwnEvaluations
-from whatwins.studies.player.moves.repeated_moves import last_part, moves_from_known_positions, repeated_moves
+from whatwins.studies.player.moves.repeated_moves import moves_from_known_positions, repeated_moves
 from whatwins.studies.player.played import PlayedGames, latest_links
 from whatwins.text import counted, joined
 
@@ -105,7 +105,7 @@ def _row(mistake: Mistake) -> dict[str, Any]:
         "last_played": games["started_at"].iloc[move.rows].max(),
         "dropped": move.dropped,
         "better_line": better.numbered_san or None,
-        "refutation": last_part(refutation, 1).numbered_san or None,
+        "refutation": refutation.without_first(1).numbered_san or None,
         "links": latest_links(games, move.rows, move.plies),
     }
 
@@ -156,7 +156,7 @@ def _where(line: Line, opening: str | None) -> str:
     levels = opening_levels({opening: 1})[opening] if opening else ()
     if levels and len(levels[0]) <= _LONGEST_NAME_IN_A_HEADLINE:
         return f"in the {levels[0]}"
-    return f"after {last_part(line, len(line.san) - 2).numbered_san}"
+    return f"after {line.without_first(len(line.san) - 2).numbered_san}"
 
 
 def _are_shallow(played: PlayedGames) -> bool:

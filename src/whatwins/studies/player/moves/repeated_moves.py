@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +59,7 @@ class RepeatedMove:
         whole = describe_line(
             [*line_codes(self.position.moves), *moves], self.played.variant, self.position.start_fen
         )
-        return last_part(whole, len(self.line.san))
+        return whole.without_first(len(self.line.san))
 
     def plies_after(self, other: "RepeatedMove") -> int | None:
         """How much later it usually comes than `other`; None unless the rarer mostly goes with the other."""
@@ -67,12 +67,6 @@ class RepeatedMove:
         if 2 * len(own) < min(len(self.rows), len(other.rows)):
             return None
         return int(np.median(self.plies[own] - other.plies[others]))
-
-
-def last_part(line: Line, start: int) -> Line:
-    """Without its first `start` half-moves."""
-    uci = " ".join(line.uci.split()[start:])
-    return replace(line, uci=uci, san=line.san[start:], first_ply=line.first_ply + start)
 
 
 def moves_from_known_positions(played: PlayedGames) -> pd.DataFrame:

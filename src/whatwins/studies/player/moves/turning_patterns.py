@@ -7,7 +7,6 @@ import pandas as pd
 
 from whatwins.games.move_times import move_times
 from whatwins.rules.phases import PHASES
-from whatwins.rules.stored_games import NO_POSITION
 from whatwins.studies.player.courses import SHORT_OF_TIME
 from whatwins.studies.player.played import PlayedGames
 
@@ -27,11 +26,7 @@ def timed_moves(played: PlayedGames) -> pd.DataFrame:
 
     Without them, a late move of a fast game `is_scramble`, as far as can be told.
     """
-    plies = played.replayed.plies
-    row = np.repeat(np.arange(len(plies)), plies)
-    ply = np.arange(len(row)) - np.repeat(plies.cumsum() - plies, plies)
-    starts = played.replayed.phase_starts()[row]
-    phase = ((starts != NO_POSITION) & (starts <= ply[:, None])).sum(axis=1)
+    row, ply = played.replayed.half_moves()
     base, increment = (played.stored[name].to_numpy().astype(float)[row] for name in ("base", "increment"))
     increment[played.games["berserk"].to_numpy()[row]] = 0
     # Clocks that show only minutes cannot tell a move played at once.
@@ -49,7 +44,7 @@ def timed_moves(played: PlayedGames) -> pd.DataFrame:
         "row": row,
         "ply": ply,
         "pool": pd.factorize(played.games["pool"])[0][row],
-        "phase": np.take(PHASES, phase),
+        "phase": np.take(PHASES, played.replayed.phases_in(row, ply)),
         "is_scramble": np.isnan(left) & is_fast & (ply >= 2 * _USUAL_MOVES),
         "seconds_left": left,
         "seconds_used": used,
