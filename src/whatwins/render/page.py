@@ -8,6 +8,7 @@ from html import escape
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -18,19 +19,22 @@ from whatwins.render.vega import vega_script
 from whatwins.result import Result
 from whatwins.version import __version__
 
+ASSETS = files("whatwins.render") / "assets"
+SCRIPTS = ("charts.js", "boards.js", "page.js")
+
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.PackageLoader("whatwins.render", "assets"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["web_addresses"] = _WEB_ADDRESS.findall
-_templates.filters["grouped"] = "{:,}".format
-_templates.globals["zip"] = zip
-_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+templates.filters["web_addresses"] = _WEB_ADDRESS.findall
+templates.filters["grouped"] = "{:,}".format
+templates.globals.update(zip=zip, chart_config=CONFIG, version=__version__)
+templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def write_page(result: Result, path: str | PathLike[str]) -> None:
@@ -53,18 +57,22 @@ def as_notebook_frame(result: Result) -> str:
 
 
 def as_page(result: Result) -> str:
-    assets = files("whatwins.render") / "assets"
-    scripts = [(assets / name).read_text(encoding="utf-8") for name in ("charts.js", "boards.js", "page.js")]
-    return _templates.get_template("page.html").render(
-        result=result,
-        page=lay_out(result),
-        about=outline.about(result),
-        note=outline.note(result),
-        noun=view.noun(result),
-        counts_rows=outline.games_behind(result) != result.games,
-        drops=outline.dropped_games(result),
-        chart_config=CONFIG,
-        version=__version__,
-        style=(assets / "page.css").read_text(encoding="utf-8"),
+    scripts = [(ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS]
+    return templates.get_template("page.html").render(
+        **page_values(result),
+        style=(ASSETS / "page.css").read_text(encoding="utf-8"),
         scripts=[vega_script(), *scripts],
     )
+
+
+def page_values(result: Result) -> dict[str, Any]:
+    """What result.html shows, for the saved page and the served one."""
+    return {
+        "result": result,
+        "page": lay_out(result),
+        "about": outline.about(result),
+        "note": outline.note(result),
+        "noun": view.noun(result),
+        "counts_rows": outline.games_behind(result) != result.games,
+        "drops": outline.dropped_games(result),
+    }

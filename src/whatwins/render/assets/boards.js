@@ -44,7 +44,7 @@ function extrasOf(fen) {
   return checks ? [element("p", `Checks given: White ${checks[1]}, Black ${checks[2]}`, "note")] : [];
 }
 
-function drawBoard(holder, fen, lastMove, { asBlack = false, played, better } = {}) {
+export function drawBoard(holder, fen, lastMove, { asBlack = false, played, better } = {}) {
   holder.dataset.fen = fen ?? "";
   if (!fen) return holder.replaceChildren();
   const board = shape("svg", { viewBox: "0 0 320 320", role: "img", "aria-label": fen });
@@ -69,7 +69,7 @@ function drawBoard(holder, fen, lastMove, { asBlack = false, played, better } = 
   holder.replaceChildren(board, ...extrasOf(fen));
 }
 
-function element(tag, textContent, className = "") {
+export function element(tag, textContent, className = "") {
   return Object.assign(document.createElement(tag), { textContent, className });
 }
 
