@@ -15,7 +15,7 @@ COMMANDS = {
     "Games": ("ingest", "analyse", "export", "positions", "sql", "cohort", "simulate"),
 }
 # Where in api/ each name is, unless its module is named after it.
-_MODULES = {"report": "studies", "demo": "simulate", "export": "rows", "positions": "rows", "sql": "rows"}
+_MODULES = {"report": "studies", "export": "rows", "positions": "rows", "sql": "rows"}
 
 __all__ = ["DataError", "Result", "UsageError", "WhatwinsError", "__version__"]
 __all__ += [name for names in COMMANDS.values() for name in names]

@@ -26,7 +26,7 @@ def games(tmp_path_factory):
 def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("whatwins.api.simulate._DEMO_GAMES", 3000)  # test_demo.py runs it at full size
+    monkeypatch.setattr("whatwins.api.demo._DEMO_GAMES", 3000)  # test_demo.py runs it at full size
     if name == "analyse":
         monkeypatch.setenv("WHATWINS_ENGINE", scripted_engine(tmp_path).path)
     examples = doctest.DocTestParser().get_doctest(
