@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from whatwins.rules.bitboards import DARK_SQUARES, EMPTY, FILES, PAWN_CAPTURES, RANKS, REACH, first, rule
+from whatwins.rules.bitboards import (
+    DARK_SQUARES,
+    EMPTY,
+    FILES,
+    PAWN_CAPTURES,
+    RANKS,
+    REACH,
+    first,
+    inlined_rule,
+    rule,
+)
 from whatwins.rules.board import BISHOP, BLACK, BOARD, KING, KNIGHT, MAX_LEGAL_MOVES, PAWN, ROOK, WHITE
 from whatwins.rules.legality import legal_moves
 from whatwins.rules.variants import CRAZYHOUSE
@@ -48,19 +58,28 @@ class Positions:
 
 @rule
 def _hash_positions(boards: np.ndarray, keys: np.ndarray) -> None:
-    """Equal for the same position, whatever the move counters and an en passant square that no pawn eyes."""
     for place in range(len(boards)):
-        board = boards[place]
-        takers = REACH[PAWN_CAPTURES + (board.turn ^ 1), first(board.en_passant)] & board.colours[board.turn]
-        key = np.uint64(board.turn + 2 * board.checks[0] + 8 * board.checks[1])
-        key = key * _MIXER ^ board.castling ^ (board.en_passant if takers & board.pieces[PAWN] else EMPTY)
-        for kind in range(KING + 1):
-            key *= _MIXER
-            key ^= key >> _HALF
-            key = key * _MIXER + (board.pieces[kind] if kind else board.colours[WHITE])
-            if board.variant == CRAZYHOUSE:
-                key = key * _MIXER + np.uint64(board.pockets[0, kind] + 256 * board.pockets[1, kind])
-        keys[place] = (key ^ key >> _HALF) * _MIXER + board.promoted
+        keys[place] = position_key(boards[place])
+
+
+@inlined_rule
+def position_key(board: Any) -> np.uint64:
+    """Equal for the same position, whatever the move counters and an en passant square that no pawn eyes."""
+    takers = REACH[PAWN_CAPTURES + (board.turn ^ 1), first(board.en_passant)] & board.colours[board.turn]
+    key = np.uint64(board.turn + 2 * board.checks[0] + 8 * board.checks[1])
+    key = key * _MIXER ^ board.castling ^ (board.en_passant if takers & board.pieces[PAWN] else EMPTY)
+    for kind in range(KING + 1):
+        key = stirred(key) + (board.pieces[kind] if kind else board.colours[WHITE])
+        if board.variant == CRAZYHOUSE:
+            key = key * _MIXER + np.uint64(board.pockets[0, kind] + 256 * board.pockets[1, kind])
+    return (key ^ key >> _HALF) * _MIXER + board.promoted
+
+
+@inlined_rule
+def stirred(key: np.uint64) -> np.uint64:
+    """Another hash, one to one, whose high bits depend on all the bits of `key`."""
+    key *= _MIXER
+    return (key ^ key >> _HALF) * _MIXER
 
 
 def _pieces(kind: int, positions: Positions, colour: int) -> np.ndarray:

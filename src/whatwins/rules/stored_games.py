@@ -47,13 +47,13 @@ class StoredGames:
         starts, start_of_game = distinct_starts(variants, table["start_fen"])
         moves, offsets = move_arrays(table["moves"])
         # The distinct start boards, each game's place among them, all the moves, and each game's offset.
-        self._games = boards_of(starts), start_of_game, moves, offsets
+        self.arrays = boards_of(starts), start_of_game, moves, offsets
         self.plies = np.diff(offsets)
 
     @property
     def first_turn(self) -> np.ndarray:
         """The colour that moves first in each game."""
-        starts, start_of_game, *_ = self._games
+        starts, start_of_game, *_ = self.arrays
         return starts["turn"][start_of_game]
 
     def choose_plies(self, windows: Windows, *, quiet: bool) -> np.ndarray:
@@ -62,12 +62,12 @@ class StoredGames:
         plies = np.where(high > low, low + (share * (high - low)).astype(low.dtype), NO_POSITION)
         if quiet:
             scratch = np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)
-            _choose_quiet_plies(self._games, tuple(windows), plies, scratch)
+            _choose_quiet_plies(self.arrays, tuple(windows), plies, scratch)
         return plies
 
     def positions(self, plies: np.ndarray) -> Iterator[Positions]:
         """After `plies` (N, S) half-moves, in runs (S, some games). NO_POSITION gives the start."""
-        starts, start_of_game, moves, offsets = self._games
+        starts, start_of_game, moves, offsets = self.arrays
         plies = np.ascontiguousarray(plies, np.int64)
         step = _BOARDS_AT_ONCE // plies.shape[1]
         for at in range(0, max(len(plies), 1), step):
@@ -79,20 +79,20 @@ class StoredGames:
 
     def half_moves(self, *, quiet: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """For every half-move, or each from a `quiet` position: its game, and how many came before it."""
-        *_, offsets = self._games
+        *_, offsets = self.arrays
         games = np.repeat(np.arange(len(self.plies)), self.plies)
         plies = np.arange(len(games)) - offsets[games]
         if not quiet:
             return games, plies
         is_quiet = np.zeros(len(games), bool)
-        _mark_quiet_plies(self._games, (np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)), is_quiet)
+        _mark_quiet_plies(self.arrays, (np.zeros(1, BOARD), np.zeros(MAX_PLIES + 1, np.int64)), is_quiet)
         return games[is_quiet], plies[is_quiet]
 
     def positions_in(self, games: np.ndarray, plies: np.ndarray) -> Positions:
         """Of each of `games`, after its `plies`. A game whose rows come in order is replayed once."""
         boards = np.empty(len(games), BOARD)
         rows = np.array(games, np.int64), np.array(plies, np.int64)
-        _copy_positions_in(self._games, rows, np.zeros(1, BOARD), boards)
+        _copy_positions_in(self.arrays, rows, np.zeros(1, BOARD), boards)
         return Positions(boards)
 
     def phases_in(self, games: np.ndarray, plies: np.ndarray) -> np.ndarray:
@@ -113,7 +113,7 @@ class StoredGames:
         A game that goes straight from the opening to the endgame has a middlegame of no length.
         """
         plies = np.full((len(self.plies), 2), NO_POSITION, np.int64)
-        _find_phase_starts(self._games, np.zeros(1, BOARD), plies)
+        _find_phase_starts(self.arrays, np.zeros(1, BOARD), plies)
         return plies
 
     def outcomes(self) -> np.ndarray:

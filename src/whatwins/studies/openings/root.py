@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -159,15 +159,20 @@ def _start(selection: Selection, wanted: str | None) -> Root:
         if variant == "chess960" and len(starts) > 1:
             return Root(variant, pooled=True)
         return Root(variant, commonest[0] if commonest else None)
-    position = _placement_and_turn(_typed_start(wanted, variant))
-    for fen in commonest:
-        if _placement_and_turn(fen or START_FENS[variant]) == position:
-            return Root(variant, fen)
+    if alike := starts_like(typed_start(wanted, variant), commonest, variant):
+        return Root(variant, alike[0])
     listed = "; ".join(f"{fen or 'the usual one'} ({games:,})" for fen, games in starts.most_common(3))
     raise NoAnswerError(f"No game starts from {wanted}. The commonest starts are: {listed or 'none'}.")
 
 
-def _typed_start(text: str, variant: str) -> str:
+def starts_like(fen: str, starts: Iterable[str | None], variant: str) -> list[str | None]:
+    """Those of the `starts` that have the same pieces and side to move."""
+    position = _placement_and_turn(fen)
+    return [start for start in starts if _placement_and_turn(start or START_FENS[variant]) == position]
+
+
+def typed_start(text: str, variant: str) -> str:
+    """The FEN that a FEN or a back rank stands for. Raises UsageError."""
     fen = text.strip()
     if re.fullmatch("[KQRBN]{8}", fen.upper()):
         fen = f"{fen.lower()}/pppppppp/8/8/8/8/PPPPPPPP/{fen.upper()} w - - 0 1"

@@ -249,12 +249,25 @@ def _count_steps(
     fitted = rows["fitted"][game]
     game, counter = game[fitted], counter[fitted]
     half = 2 * counter + (rows["hash_bucket"] % HOLD_OUT_ONE_IN == 0)[game]
-    below, beyond = np.divmod(np.clip(gaps(rows), _GAPS[0], _GAPS[-1] - 1) - _GAPS[0], _GAP_STEP)
-    cell, cells = half * len(_GAPS) + below[game], 2 * counters * len(_GAPS)
-    passed_up = np.bincount(cell, beyond[game], cells)
-    trials = _GAP_STEP * np.bincount(cell, minlength=cells) - passed_up + np.roll(passed_up, 1)
+    trials = _trials_by_gap(half, 2 * counters, gaps(rows)[game])
     points = np.bincount(half, rows["points"][game], 2 * counters)
     return _StepCounts(trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves, draws)
+
+
+def _trials_by_gap(group: np.ndarray, groups: int, gaps: np.ndarray) -> np.ndarray:
+    """(groups, gaps), in which a game counts _GAP_STEP, from each game's `group` and gap."""
+    above_least = np.clip(gaps, _GAPS[0], _GAPS[-1] - 1).astype(np.int32) - int(_GAPS[0])
+    below = above_least // _GAP_STEP
+    cell, cells = group * len(_GAPS) + below, groups * len(_GAPS)
+    passed_up = np.bincount(cell, above_least - below * _GAP_STEP, cells)
+    trials = _GAP_STEP * np.bincount(cell, minlength=cells) - passed_up + np.roll(passed_up, 1)
+    return trials.reshape(groups, len(_GAPS))
+
+
+def grouped(group: np.ndarray, groups: int, gaps: np.ndarray, points: np.ndarray, slope: float) -> Groups:
+    """Games as the tree counts them, from each one's `group`, gap and `points`."""
+    trials = _trials_by_gap(group, groups, gaps) / _GAP_STEP
+    return Groups(trials, np.bincount(group, points, groups) / 2, slope * _GAPS)
 
 
 def _shape(steps: np.ndarray, games: np.ndarray, is_common: np.ndarray) -> tuple[TreeShape, np.ndarray]:

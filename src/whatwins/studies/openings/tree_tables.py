@@ -15,7 +15,7 @@ from whatwins.studies.openings.missed_skill import MissedSkill
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.sweeps import sweep_bounds
 from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
-from whatwins.studies.shared.regression.fitting import as_quoted, in_elo, wider_interval
+from whatwins.studies.shared.regression.fitting import Row, as_quoted, in_elo, wider_interval
 from whatwins.studies.shared.regression.rows import Rows, subset
 
 # Why a position has no continuations.
@@ -93,18 +93,24 @@ def elo_of(games: Groups, more_variance: np.ndarray | float = 0) -> Estimate:
     return replace(own, lower=np.fmax(own.lower, least), upper=np.fmin(own.upper, most))
 
 
+def quoted_moves(skill: MissedSkill) -> dict[tuple[str | None, str], Row]:
+    """Those of the fitted first moves and replies that have a value or a bound, as sentences give them."""
+    rows = {key: as_quoted(row) for key, row in skill.moves.items()}
+    return {key: row for key, row in rows.items() if not np.isnan(wider_interval(row)).all()}
+
+
 def _values(counts: TreeCounts, games: Groups, skill: MissedSkill) -> Rows:
     """Each node's `elo` and interval. The same games have one value, so a node takes that quoted from the
     fitted row for its move, or its parent's if every game went its way."""
     shape, own = counts.shape, elo_of(games)
     values = np.column_stack([own.value, own.lower, own.upper])
-    rows = {key: as_quoted(row) for key, row in skill.moves.items()}
+    rows = quoted_moves(skill)
     for node, parent in enumerate(shape.parent[1:].tolist(), 1):
         row = None
         if shape.depth[node] <= 2:
             first = move_uci(shape.move[parent]) if parent else None
             row = rows.get((first, move_uci(shape.move[node])))
-        if row and row["games"] == games.sizes[node] and not np.isnan(wider_interval(row)).all():
+        if row and row["games"] == games.sizes[node]:
             values[node] = row["elo"], *wider_interval(row)
         elif games.sizes[parent] == counts.move_games[node] == games.sizes[node]:
             values[node] = values[parent]

@@ -1,0 +1,1 @@
+"""Any position of the selected games: its moves, their values and its latest games."""
