@@ -20,7 +20,7 @@ from whatwins.result import Result
 from whatwins.version import __version__
 
 ASSETS = files("whatwins.render") / "assets"
-SCRIPTS = ("charts.js", "boards.js", "page.js")
+SCRIPTS = ("charts.js", "tooltips.js", "boards.js", "sorting.js", "scrolling.js", "page.js")
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 

@@ -98,6 +98,10 @@ function walkTree(figure) {
     const made = element("button", label);
     made.addEventListener("click", () => {
       show(path);
+      document.dispatchEvent(new Event("contentchanged")); // so that the new moves are sorted as the last were
+      // This button is gone, so the keyboard goes on from the first move, or where there is none from the line.
+      (figure.querySelector("tbody button") ?? figure.querySelector("nav button:last-child")).focus({ preventScroll: true });
+      figure.querySelector(".scrolls").scrollTo({ top: 0 });
       // A shorter list of moves would otherwise leave the reader below the board.
       if (figure.getBoundingClientRect().top < 0) figure.querySelector(".beside").scrollIntoView();
     });
@@ -107,6 +111,7 @@ function walkTree(figure) {
   function addMove(row, path) {
     const node = path.at(-1);
     const first = row.insertCell();
+    first.dataset.sort = node.san;
     first.append(button(path, `${node.san}${node.best ? " ★" : ""}${movesFrom(node).length ? " ›" : ""}`));
     const others = node.games - (node.move_games ?? node.games);
     const notes = [node.named, node.opening !== path.at(-2).opening && node.opening, others > 0 && `+${others.toLocaleString("en")} by other orders`];
@@ -158,13 +163,18 @@ function stepThrough(figure) {
   show(at);
 }
 
-// A player may have hundreds of openings, so a board is drawn only once it is unfolded.
-function drawUnfolded() {
-  for (const board of document.querySelectorAll(".played > .board:empty")) {
-    if (!board.closest("details:not([open])")) stepThrough(board.parentElement);
+const started = new WeakSet();
+
+function setUp() {
+  for (const figure of document.querySelectorAll(".tree:has(> script), .played:has(> script)")) {
+    // A player may have hundreds of openings, so a board is drawn only once it is unfolded.
+    if (started.has(figure) || figure.closest("details:not([open])")) continue;
+    started.add(figure);
+    if (figure.matches(".tree")) walkTree(figure);
+    else stepThrough(figure);
   }
 }
 
-for (const tree of document.querySelectorAll(".tree")) walkTree(tree);
-document.addEventListener("toggle", drawUnfolded, true);
-drawUnfolded();
+document.addEventListener("toggle", setUp, true);
+document.addEventListener("contentchanged", setUp);
+setUp();

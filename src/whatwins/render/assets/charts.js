@@ -3,10 +3,8 @@
 const CONFIG = JSON.parse(document.getElementById("chart-config").textContent);
 const LETTER = 6.4; // pixels, at the size of the charts' labels
 const LEAD_HEIGHT = 150;
-const REACH = 44; // how far from a mark a pointer may be, in pixels
 
 const drawn = new Map(); // how each chart was last drawn
-const tooltip = document.getElementById("vg-tooltip-element");
 
 function wrapped(text, letters) {
   const lines = [];
@@ -47,9 +45,11 @@ async function draw(chart) {
   if (chart.closest("details:not([open])") || !width || drawn.get(chart)?.width === width) return;
   drawn.get(chart)?.view?.finalize();
   const spec = fitted(JSON.parse(chart.nextElementSibling.textContent), width, chart.closest(".lead"));
+  spec.description = chart.ariaLabel; // which Vega makes the chart's name
+  chart.classList.toggle("of-rows", hasRows(spec));
   try {
     const { view } = await vegaEmbed(chart, spec, { actions: false, tooltip: () => {}, renderer: "svg" });
-    drawn.set(chart, { width, hasRows: hasRows(spec), view });
+    drawn.set(chart, { width, view });
   } catch (error) {
     drawn.set(chart, { width });
     chart.textContent = "This chart could not be drawn.";
@@ -64,53 +64,16 @@ let queue = Promise.resolve();
 function drawAll() {
   delete document.body.dataset.drawn;
   const turn = (queue = queue.then(async () => {
+    for (const [gone, { view }] of [...drawn].filter(([chart]) => !chart.isConnected)) {
+      view?.finalize();
+      drawn.delete(gone);
+    }
     for (const chart of document.querySelectorAll(".chart")) await draw(chart);
     if (queue === turn) document.body.dataset.drawn = "";
   }));
 }
 
-// The tooltip is that of the nearest mark, since a finger cannot hit a dot.
-function nearestMark(chart, { clientX, clientY }) {
-  let nearest = null;
-  let least = REACH;
-  const isRow = drawn.get(chart)?.hasRows;
-  for (const mark of chart.querySelectorAll(".role-mark > *")) {
-    if (!mark.__data__?.tooltip) continue;
-    const box = mark.getBoundingClientRect();
-    const across = Math.max(box.left - clientX, clientX - box.right, 0);
-    const down = Math.max(box.top - clientY, clientY - box.bottom, 0);
-    // Along a row of dots and intervals, any point of the row will do.
-    const distance = Math.hypot(isRow ? across / 12 : across, down);
-    if (distance <= least) [nearest, least] = [mark, distance];
-  }
-  return nearest;
-}
-
-function showTooltip(event) {
-  const chart = event.target.closest?.(".chart");
-  const mark = chart && nearestMark(chart, event);
-  document.querySelector(".chart .picked")?.classList.remove("picked");
-  tooltip.hidden = !mark;
-  if (!mark) return;
-  mark.classList.add("picked");
-  const table = document.createElement("table");
-  for (const texts of Object.entries(mark.__data__.tooltip).filter(([, value]) => value !== "")) {
-    const row = table.insertRow();
-    for (const text of texts) row.insertCell().textContent = text;
-  }
-  tooltip.replaceChildren(table);
-  const box = mark.getBoundingClientRect();
-  const left = Math.min(box.left + box.width / 2 - tooltip.offsetWidth / 2, document.documentElement.clientWidth - tooltip.offsetWidth - 8);
-  const above = box.top - tooltip.offsetHeight - 12;
-  tooltip.style.left = `${Math.max(left, 8) + scrollX}px`;
-  tooltip.style.top = `${(above > 48 ? above : box.bottom + 12) + scrollY}px`;
-}
-
-document.addEventListener("pointermove", (event) => event.pointerType === "mouse" && showTooltip(event));
-document.addEventListener("pointerup", showTooltip);
 document.addEventListener("toggle", drawAll, true);
-addEventListener("resize", () => {
-  tooltip.hidden = true;
-  drawAll();
-});
+document.addEventListener("contentchanged", drawAll);
+addEventListener("resize", drawAll);
 drawAll();
