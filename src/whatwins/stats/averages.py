@@ -6,12 +6,14 @@ McCaffrey (2002). Clusters and groups are numbered from 0.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from whatwins.compiling import kernel
 from whatwins.stats.estimate import Estimate
 
 FEWEST_GAMES = 20
@@ -29,12 +31,43 @@ def clustered_error(
     weights: np.ndarray, residuals: np.ndarray, clusters: np.ndarray, variances: np.ndarray | float = 1.0
 ) -> ClusteredError:
     """The error of a sum of values times `weights`. Unless their `variances` are given, they are alike."""
-    information = np.bincount(clusters, weights**2 * variances)
-    leverage = information / information.sum()
-    sums = np.bincount(clusters, weights * residuals)
-    # A cluster that holds all of the weight says nothing about the error.
-    scaled = np.divide(sums**2, 1 - leverage, out=np.zeros(len(sums)), where=leverage < 1 - 1e-9)
-    return ClusteredError(math.sqrt(scaled.sum()), 1 / np.sum(leverage**2))
+    return clustered_errors(weights, residuals, [clusters], variances)[0]
+
+
+def clustered_errors(
+    weights: np.ndarray,
+    residuals: np.ndarray,
+    clusterings: Sequence[np.ndarray],
+    variances: np.ndarray | float = 1.0,
+) -> list[ClusteredError]:
+    """`clustered_error` for each of several ways to cluster the same games."""
+    # The kernel gets arrays of its own, all of one kind, so that it compiles once.
+    clusters = np.array(clusterings, np.uint64)
+    terms, information = np.array([weights * residuals, weights**2 * variances], float)
+    return [
+        ClusteredError(*_sandwich(one, terms, information, np.zeros((int(one.max(initial=0)) + 1, 2))))
+        for one in clusters
+    ]
+
+
+@kernel(_nrt=False)
+def _sandwich(
+    clusters: np.ndarray, terms: np.ndarray, information: np.ndarray, sums: np.ndarray
+) -> tuple[float, float]:
+    """The fields of a `ClusteredError`. `sums` (clusters, 2) starts as zeros."""
+    all_information = variance = concentration = 0.0
+    for game in range(len(clusters)):
+        sums[clusters[game], 0] += terms[game]
+        sums[clusters[game], 1] += information[game]
+    for cluster in range(len(sums)):
+        all_information += sums[cluster, 1]
+    for cluster in range(len(sums)):
+        leverage = sums[cluster, 1] / all_information
+        concentration += leverage * leverage
+        # A cluster that holds all of the weight says nothing about the error.
+        if leverage < 1 - 1e-9:
+            variance += sums[cluster, 0] * sums[cluster, 0] / (1 - leverage)
+    return math.sqrt(variance), 1 / concentration
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from whatwins.compiling import kernel
 from whatwins.stats.averages import WeightedSum
 
 _MOST_SWEEPS, _SETTLED = 100, 1e-5
@@ -24,7 +25,10 @@ def slopes(
     spreads = columns.std(axis=1)
     spreads[spreads == 0] = 1
     columns /= spreads[:, None]
-    _remove_levels(columns, groupings)
+    groups = np.array(groupings, np.uint32).reshape(len(groupings), len(values))
+    most_groups = int(groups.max(initial=0)) + 1
+    sizes = np.array([np.bincount(one, minlength=most_groups) for one in groupings]).reshape(-1, most_groups)
+    _remove_levels(columns, groups, sizes, np.empty(most_groups))
     outcome, design = columns[0], columns[1:]
     products = design @ design.T
 
@@ -32,7 +36,7 @@ def slopes(
         inverse = np.linalg.pinv(products[np.ix_(by, by)], _SETTLED, hermitian=True)
         return column - inverse @ (design @ column)[by] @ design[by]
 
-    fitted = len(design) + 1 + sum(np.count_nonzero(np.bincount(groups)) - 1 for groups in groupings)
+    fitted = len(design) + 1 + np.count_nonzero(sizes) - len(groupings)
     residuals = spreads[0] * unexplained(outcome, np.ones(len(design), bool))
     residuals *= np.sqrt(len(values) / max(len(values) - fitted, 1))
     found = []
@@ -46,15 +50,25 @@ def slopes(
     return found
 
 
-def _remove_levels(columns: np.ndarray, groupings: Sequence[np.ndarray]) -> None:
-    """In place, by taking out the means of each grouping in turn until none is left."""
-    sizes = [np.maximum(np.bincount(groups), 1) for groups in groupings]
-    for column in columns:
+@kernel(_nrt=False)
+def _remove_levels(columns: np.ndarray, groups: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> None:
+    """From `columns` (K, N), by taking out the means of each grouping in turn until none is left.
+
+    `groups` (groupings, N) have the `sizes` (groupings, G). `means` (G) is scratch.
+    """
+    games = columns.shape[1]
+    for column in range(len(columns)):
         for _ in range(_MOST_SWEEPS):
             removed = 0.0
-            for groups, size in zip(groupings, sizes, strict=True):
-                means = np.bincount(groups, column) / size
-                column -= means[groups]
-                removed += float(size @ means**2)
-            if removed < _SETTLED**2 * len(column):
+            for grouping in range(len(groups)):
+                for group in range(len(means)):
+                    means[group] = 0
+                for game in range(games):
+                    means[groups[grouping, game]] += columns[column, game]
+                for group in range(len(means)):
+                    means[group] /= max(sizes[grouping, group], 1)
+                    removed += sizes[grouping, group] * means[group] * means[group]
+                for game in range(games):
+                    columns[column, game] -= means[groups[grouping, game]]
+            if removed < _SETTLED * _SETTLED * games:
                 break

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whatwins.compiling import kernel
+
 _MOST_STEPS = 50
 
 
@@ -52,18 +54,32 @@ def ridge_logistic(
     The last step is the first whose squared length, in standard errors, is under `tolerance`. With the
     default, the next would be a hundredth as long.
     """
+    columns = np.ascontiguousarray(columns, float)
     slopes = np.zeros(len(columns)) if start is None else start
     prior = np.eye(len(columns)) / prior_scale**2
     for _ in range(_MOST_STEPS):
         chance = chances(slopes @ columns + offset)
         gradient = columns @ (outcome - chance) - prior @ slopes
-        precision = (columns * (chance * (1 - chance))) @ columns.T + prior
+        precision = prior.copy()
+        _add_information(columns, chance * (1 - chance), precision)
         step = np.linalg.solve(precision, gradient)
         # Far from the peak a whole step can overshoot it.
         slopes = slopes + step / max(1, np.abs(step).max(initial=0) / 2)
         if gradient @ step < tolerance:
             break
     return RidgeFit(slopes, precision)
+
+
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+def _add_information(columns: np.ndarray, variances: np.ndarray, precision: np.ndarray) -> None:
+    """Adds `columns * variances @ columns.T`. BLAS is slow with so few columns, and works out both halves."""
+    for one in range(len(columns)):
+        for other in range(one + 1):
+            total = 0.0
+            for game in range(len(variances)):
+                total += columns[one, game] * variances[game] * columns[other, game]
+            precision[one, other] += total
+            precision[other, one] = precision[one, other]
 
 
 @dataclass(frozen=True)
