@@ -27,6 +27,7 @@ _USUAL_NAMES = {
     "Modern Benoni": "Benoni Defense Modern Variation",
     "(Alapin|Closed|Magnus) Sicilian( Defen[sc]e)?": r"Sicilian Defense \1 Variation",
 }
+_STARTS_OTHERWISE = re.compile("|".join(_USUAL_NAMES), re.IGNORECASE)
 # The Encyclopaedia's names, which The Week in Chess uses, leave the last word out before a variation.
 _NAMED_WITHOUT = {
     "Defense": re.compile(
@@ -92,8 +93,9 @@ def opening_words(name: str) -> str:
 
 def _with_usual_family(name: str) -> str:
     """In place of an abbreviation such as QGD, or a site's own name."""
-    for other, usual in _USUAL_NAMES.items():
-        name = re.sub(rf"^(?:{other})\b", usual, name, flags=re.IGNORECASE)
+    if _STARTS_OTHERWISE.match(name):  # few do
+        for other, usual in _USUAL_NAMES.items():
+            name = re.sub(rf"^(?:{other})\b", usual, name, flags=re.IGNORECASE)
     return name
 
 

@@ -2,10 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from whatwins.text import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SOURCE = "source"
 HOW_TO_EVALUATE = "`whatwins analyse SOURCE --store DIR` evaluates them with an engine; then study DIR."
@@ -51,8 +54,10 @@ class Scales:
     games: Counter[str | None]
 
     @classmethod
-    def of(cls, evaluated_by: Iterable[object]) -> "Scales":
-        return cls(Counter(one if isinstance(one, str) else None for one in evaluated_by))
+    def of(cls, evaluated_by: "pd.Series") -> "Scales":
+        games: Counter[str | None] = Counter({None: len(evaluated_by) - int(evaluated_by.count())})
+        games.update({str(name): count for name, count in evaluated_by.value_counts().items()})
+        return cls(games)
 
     @property
     def evaluators(self) -> list[str]:

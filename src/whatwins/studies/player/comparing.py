@@ -3,7 +3,7 @@
 The errors let related games be alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from whatwins.games.scales import SOURCE, Scales
 from whatwins.result import Answer, Figure
-from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, ClusteredError, clustered_error
+from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, ClusteredError, clustered_errors
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate, Row
 from whatwins.stats.runs import changes
@@ -169,9 +169,7 @@ class Baseline:
     def _error(self, weights: np.ndarray) -> ClusteredError:
         """The largest error of the sum of `weights` times the residuals, and its effective sessions."""
         independent = np.sqrt(self._dispersion * (weights**2 @ self._variances))
-        errors = [
-            clustered_error(weights, self._residuals, one, self._variances) for one in self._clusterings
-        ]
+        errors = clustered_errors(weights, self._residuals, self._clusterings, self._variances)
         parts, sessions, _ = errors
         by_session = sessions if sessions.std_error > parts.std_error else parts
         largest = max(independent, *(error.std_error for error in errors))
@@ -245,16 +243,23 @@ def reaching_zero(table: pd.DataFrame, could_be_chance: np.ndarray | pd.Series) 
 
 def record(games: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> dict[str, float]:
     """The plain counts of these rows, which a player can check. `expected` is by Elo's formula."""
-    score, expected, gains = (games[name].to_numpy()[rows] for name in ("score", "expected", "rating_change"))
-    return {
-        "games": len(score),
-        "wins": np.count_nonzero(score == 1),
-        "draws": np.count_nonzero(score == 0.5),
-        "losses": np.count_nonzero(score == 0),
-        "score": score.mean(),
-        "expected": expected.mean(),
-        "rating_change": np.nan if np.isnan(gains).all() else np.nansum(gains),
-    }
+    return next(records(games, [rows]))
+
+
+def records(games: pd.DataFrame, sets: Iterable[np.ndarray | slice]) -> Iterator[dict[str, float]]:
+    """The `record` of each set of rows. Fetching a column costs more than counting, so that is done once."""
+    columns = [games[name].to_numpy() for name in ("score", "expected", "rating_change")]
+    for rows in sets:
+        score, expected, gains = (column[rows] for column in columns)
+        yield {
+            "games": len(score),
+            "wins": np.count_nonzero(score == 1),
+            "draws": np.count_nonzero(score == 0.5),
+            "losses": np.count_nonzero(score == 0),
+            "score": score.mean(),
+            "expected": expected.mean(),
+            "rating_change": np.nan if np.isnan(gains).all() else np.nansum(gains),
+        }
 
 
 def cannot_say(question: str, headline: str, detail: str = "") -> Answer:

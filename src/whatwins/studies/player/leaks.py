@@ -9,7 +9,7 @@ import pandas as pd
 
 from whatwins.result import Answer, Found
 from whatwins.stats.estimate import Estimate
-from whatwins.studies.player.comparing import Baseline, elo_figure, reaching_zero, record, shrunk_columns
+from whatwins.studies.player.comparing import Baseline, elo_figure, reaching_zero, records, shrunk_columns
 from whatwins.text import counted, joined
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -111,9 +111,8 @@ class ForwardSelection:
 
     def _shrunk_together(self, sets: Sequence[GameSet]) -> pd.DataFrame:
         rows = [
-            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label}
-            | record(self._games, one.rows)
-            for one in sets
+            {"kind": one.kind, "name": one.name, "colour": one.colour, "label": one.label} | record
+            for one, record in zip(sets, records(self._games, (one.rows for one in sets)), strict=True)
         ]
         effects = [self._effect(one) for one in sets]
         columns = shrunk_columns(effects, np.array([one in self._discoveries for one in sets], bool))

@@ -15,7 +15,7 @@ from whatwins.studies.player.comparing import (
     excludes_zero,
     in_words,
     reaching_zero,
-    record,
+    records,
     shrunk_columns,
     tournament_control,
 )
@@ -70,14 +70,15 @@ def _choices(games: pd.DataFrame, repertoire: Repertoire, baseline: Baseline) ->
         return pd.DataFrame()
     positions: dict[Branch, Baseline] = {}
     rows, effects, p_values = [], [], []
-    for branch in repertoire.choices:
+    results = records(games, (branch.rows for branch in repertoire.choices))
+    for branch, record in zip(repertoire.choices, results, strict=True):
         before = branch.parent or branch
         if before not in positions:
             positions[before] = baseline.among(before.going_on)
         played = before.next_moves[before.next_moves > 0] == branch.moves[-1]
         effects.append(positions[before].effect(played))
         p_values.append(positions[before].p_value(played))
-        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record(games, branch.rows))
+        rows.append(_describe(branch, repertoire) | {"share": played.mean()} | record)
     found = discoveries(np.array(p_values), FALSE_DISCOVERY_RATE)
     table = pd.DataFrame(rows, index=repertoire.choices).assign(**shrunk_columns(effects, found))
     table = reaching_zero(table, ~table["clear"])

@@ -21,6 +21,7 @@ from whatwins.rules.stored_games import StoredGames
 
 MOST_LINKS = 5
 
+_IN_A_LINK = ("site", "game_id", "is_white")
 _COLUMNS = (
     *("key", "white", "black", "start_fen", "moves", "move_error", "evaluations", "evaluated_by"),
     *TIMING_COLUMNS,
@@ -66,6 +67,11 @@ class PlayedGames:
         return backwards.sort_values(ascending=False, kind="stable").index.to_numpy()
 
     @cached_property
+    def surplus(self) -> np.ndarray:
+        """The score beyond what the ratings expect, which is a half in a game without them."""
+        return (self.games["score"] - self.games["expected"].fillna(0.5)).to_numpy()
+
+    @cached_property
     def clocks(self) -> Readings:
         """Milliseconds left after each half-move."""
         return unpacked(self.stored["clocks"], by_side=True)
@@ -84,7 +90,7 @@ class PlayedGames:
 def load_played(selection: Selection, player: Player, games: pd.DataFrame) -> PlayedGames:
     own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
     stored = own.arrow(f"SELECT {', '.join(_COLUMNS)} FROM selected")
-    scale = pa.array(Scales.of(stored["evaluated_by"].to_pylist()).evaluators[:1], pa.string())
+    scale = pa.array(Scales.of(stored["evaluated_by"].to_pandas()).evaluators[:1], pa.string())
     on_scale = pc.if_else(pc.is_in(stored["evaluated_by"], scale), stored["evaluations"], None)
     stored = with_columns(stored, evaluations=on_scale)
     rows = pc.index_in(pa.array(games["key"]), stored["key"].combine_chunks())
@@ -107,17 +113,21 @@ def date_in_words(started_at: pd.Timestamp) -> str:
 
 def link(games: pd.DataFrame, row: int, ply: int = 0) -> str:
     """A game's address, or ''. Lichess's open from the player's side, after `ply` half-moves."""
-    site, game_id, is_white = (games[name].iat[row] for name in ("site", "game_id", "is_white"))
+    site, game_id, is_white = (games[name].iat[row] for name in _IN_A_LINK)
+    return _address(site, game_id, is_white, ply)
+
+
+def latest_links(games: pd.DataFrame, rows: np.ndarray, plies: np.ndarray | int = 0) -> str:
+    """The addresses of the latest few of these games, separated by spaces."""
+    ages = np.datetime64(0, "s") - games["started_at"].to_numpy()[rows]
+    latest = np.argsort(ages, kind="stable")[:MOST_LINKS]  # those without a date sort last
+    columns = (games[name].array.take(rows[latest]) for name in _IN_A_LINK)
+    return " ".join(filter(None, map(_address, *columns, np.broadcast_to(plies, len(rows))[latest])))
+
+
+def _address(site: object, game_id: object, is_white: object, ply: int) -> str:
     if site == "lichess" and re.fullmatch(r"\w{8}", str(game_id), re.ASCII):
         return f"https://lichess.org/{game_id}/{'white' if is_white else 'black'}{f'#{ply}' if ply else ''}"
     if site == "chesscom" and (number := re.fullmatch(r"(daily/)?([0-9]{1,15})", str(game_id))):
         return f"https://www.chess.com/game/{number[1] or 'live/'}{number[2]}"
     return ""
-
-
-def latest_links(games: pd.DataFrame, rows: np.ndarray, plies: np.ndarray | int = 0) -> str:
-    """The addresses of the latest few of these games, separated by spaces."""
-    dates = pd.Series(games["started_at"].to_numpy()[rows])
-    latest = dates.sort_values(ascending=False, kind="stable").index[:MOST_LINKS]
-    plies = np.broadcast_to(plies, len(rows))
-    return " ".join(filter(None, (link(games, rows[one], plies[one]) for one in latest)))

@@ -60,10 +60,10 @@ class Branch:
     def chosen_by(self) -> str:
         return "you" if self.mover == self.colour else "opponent"
 
-    @property
+    @cached_property
     def next_moves(self) -> np.ndarray:
         """One for each of its games."""
-        return self.all_moves[self.rows, len(self.moves)]
+        return self.all_moves[:, len(self.moves)].take(self.rows)
 
     @property
     def going_on(self) -> np.ndarray:
@@ -71,15 +71,16 @@ class Branch:
         return self.rows[self.next_moves > 0]
 
     def after(self, move: int) -> "Branch":
-        return replace(self, moves=(*self.moves, move), rows=self.rows[self.next_moves == move], parent=self)
+        rows = self.rows.compress(self.next_moves == move)
+        return Branch(self.variant, self.all_moves, self.colour, (*self.moves, move), rows, self)
 
     def children(self, least: float) -> list["Branch"]:
         """Those with at `least` so many games, most played first."""
         if len(self.moves) == OPENING_PLIES:
             return []
-        moves, counts = np.unique(self.next_moves, return_counts=True)
-        order = np.argsort(-counts, kind="stable")
-        return [self.after(move) for move in moves[order][counts[order] >= least].tolist() if move]
+        counts = np.bincount(self.next_moves)
+        moves = np.flatnonzero(counts >= max(least, 1)).tolist()
+        return [self.after(move) for move in sorted(moves, key=lambda move: -counts[move]) if move]
 
     def descendants(self, least: int) -> Iterator["Branch"]:
         for child in self.children(least):
@@ -106,14 +107,16 @@ class Repertoire:
         self.variant = variant
         width = 2 * OPENING_PLIES
         padded = b"".join(moves.ljust(width, b"\0") for moves in games["first_moves"])
-        moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES)
+        moves = np.frombuffer(padded, "<u2").reshape(len(games), OPENING_PLIES).copy("F")  # read by column
         self._roots = [
             Branch(variant, moves, colour, (), np.flatnonzero(games["is_white"] == (colour == "white")))
             for colour in COLOURS
         ]
         self._variation_names, self._family_names = _variation_and_family_names(games, moves[:, 0] > 0)
         self.is_named = len(self._family_names.categories) > 0
-        self._ended_early, self._tournament_control = _ended_early(self._roots), tournament_control(games)
+        self._common = [branch for root in self._roots for branch in root.descendants(FEWEST_GAMES)]
+        self._ended_early = _ended_early(moves, self._common)
+        self._tournament_control = tournament_control(games)
         self.families = [self._fair(opening) for root in self._roots for opening in self._families(root)]
         self._family_of = np.full(len(games), -1)
         for number, family in enumerate(self.families):
@@ -125,9 +128,10 @@ class Repertoire:
         least = max(FEWEST_GAMES, len(self._family_of) // (4 * MOST_BRANCHES))
         branches = [
             branch
-            for root in self._roots
-            for branch in root.descendants(least)
-            if branch.parent and len(branch.parent.going_on) - len(branch.rows) >= FEWEST_GAMES
+            for branch in self._common
+            if len(branch.rows) >= least
+            and branch.parent
+            and len(branch.parent.going_on) - len(branch.rows) >= FEWEST_GAMES
         ]
         kept = set(sorted(branches, key=lambda branch: -len(branch.rows))[:MOST_BRANCHES])
         return [branch for branch in branches if branch in kept]
@@ -175,17 +179,16 @@ class Repertoire:
             yield from _by_moves(branch, len(unnamed))
 
 
-def _ended_early(roots: list[Branch]) -> list[np.ndarray]:
+def _ended_early(all_moves: np.ndarray, common: list[Branch]) -> list[np.ndarray]:
     """For each length of line, whether a game ended before it, or where many other games went on."""
-    plies = np.count_nonzero(roots[0].all_moves, axis=1)
+    plies = np.count_nonzero(all_moves, axis=1)
     in_the_book = np.zeros(len(plies), bool)
     # Where most games are so short, the source gives only their openings.
     if np.count_nonzero(plies == OPENING_PLIES) <= np.count_nonzero(plies) / 2:
         return [in_the_book] * (OPENING_PLIES + 1)
-    for root in roots:
-        for branch in root.descendants(FEWEST_GAMES):
-            if len(branch.moves) < OPENING_PLIES and len(branch.going_on) >= FEWEST_GAMES:
-                in_the_book[branch.rows[branch.next_moves == 0]] = True
+    for branch in common:
+        if len(branch.moves) < OPENING_PLIES and len(branch.going_on) >= FEWEST_GAMES:
+            in_the_book[branch.rows[branch.next_moves == 0]] = True
     return [in_the_book | ((plies > 0) & (plies < length)) for length in range(OPENING_PLIES + 1)]
 
 
@@ -224,21 +227,18 @@ def _of_line(name: str, rows: np.ndarray, branch: Branch, family: str | None = N
 
 def _named(root: Branch, name: str, rows: np.ndarray, family: str) -> Opening:
     """Its entry is the first move along its commonest line after which most games have this name."""
-    is_member = np.zeros(len(root.all_moves), bool)
-    is_member[rows] = True
     naming_sides = (choosing_side(name),) if name == family else COLOURS
-    branch, entry, purest = root, None, 0.5
+    branch, members, entry, purest = root, replace(root, rows=rows), None, 0.5
     while purest < _BELONGS and len(branch.moves) < OPENING_PLIES:
-        following = branch.next_moves
-        own = following[is_member[branch.rows] & (following > 0)]
+        own = members.next_moves[members.next_moves > 0]
         if len(own) < min(len(rows), FEWEST_GAMES // 4):
             break
         move = int(np.bincount(own).argmax())
-        followers = np.count_nonzero(own == move)
-        if entry and followers < len(rows) / 2:
+        members = members.after(move)
+        if entry and len(members.rows) < len(rows) / 2:
             break  # a purer line would stand for too few of the games
         branch = branch.after(move)
-        if branch.mover in naming_sides and (purity := followers / len(branch.rows)) > purest:
+        if branch.mover in naming_sides and (purity := len(members.rows) / len(branch.rows)) > purest:
             entry, purest = branch, purity
     chosen_by: str | None = None
     if name != family:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from whatwins.engine.finding import NoEngine
 from whatwins.engine.searching import Engine
+from whatwins.games.readings import MISSING
 from whatwins.rules.stored_games import NO_POSITION
 from whatwins.studies.player.history import has_many_holes
 from whatwins.studies.player.moves.own_evaluations import OwnEvaluations
@@ -94,8 +95,10 @@ def _plies(played: PlayedGames) -> np.ndarray:
 def _own_evaluations(played: PlayedGames, plies: np.ndarray) -> np.ndarray:
     """Where one is missing, the latest before it stands in: to drop the game would choose by its course."""
     readings = played.evaluations
-    filled = readings.with_floats(pd.Series(readings.floats()).groupby(readings.games).ffill().to_numpy())
-    return np.column_stack([filled.at(np.minimum(column, readings.lengths) - 1) for column in plies.T])
+    starts, known = readings.offsets[:-1], np.flatnonzero(np.append(True, readings.values != MISSING)) - 1
+    ends = starts + plies.T.clip(0, readings.lengths)
+    latest = known[np.searchsorted(known, ends) - 1]  # which may be an earlier game's, or -1
+    return np.column_stack([readings.at(places) for places in latest - starts])
 
 
 def _searched(

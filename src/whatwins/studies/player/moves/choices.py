@@ -41,9 +41,7 @@ def scores_well(move: RepeatedMove) -> bool:
 
 
 def _surplus(move: RepeatedMove) -> float:
-    """The mean score beyond what the ratings expect, which is a half in a game without them."""
-    games = move.played.games.iloc[move.rows]
-    return float((games["score"] - games["expected"].fillna(0.5)).mean())
+    return float(move.played.surplus[move.rows].mean())
 
 
 def _is_gambit(move: RepeatedMove) -> bool:

@@ -101,15 +101,16 @@ def by_own_evaluations(played: PlayedGames, moves: pd.DataFrame) -> list[Mistake
     judged = _judged(played, moves)
     # Nothing confirms these, so they must lose more.
     bad = judged[judged["loss"] >= LEAST_LOSS[MISTAKE]].set_index(["key", "move"])
+    before, after = bad["before"].to_dict(), bad["after"].to_dict()
     sound = judged[judged["loss"] < LEAST_LOSS[INACCURACY]].drop_duplicates("key").set_index("key")["move"]
     mistakes = [
         Mistake(
             one,
-            Opinion(bad["before"][one.key, one.move], (int(sound[one.key]),) if one.key in sound else ()),
-            Opinion(bad["after"][one.key, one.move]),
+            Opinion(before[one.key, one.move], (int(sound[one.key]),) if one.key in sound else ()),
+            Opinion(after[one.key, one.move]),
         )
         for one in repeated_moves(played, moves[moves["key"].isin(bad.index.unique("key"))])
-        if (one.key, one.move) in bad.index
+        if (one.key, one.move) in before
     ]
     return _each_error_once(mistakes)
 

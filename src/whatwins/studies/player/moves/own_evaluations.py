@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whatwins.games.readings import MISSING
 from whatwins.games.scales import SOURCE, Scales, whose
 from whatwins.studies.player.comparing import evaluations_warning
 from whatwins.studies.player.history import has_many_holes
@@ -31,11 +32,10 @@ class OwnEvaluations(NamedTuple):
     def of(cls, played: PlayedGames, usable: np.ndarray) -> "OwnEvaluations":
         """Among the games that are `usable`."""
         readings, plies = played.evaluations, played.replayed.plies
-        is_known = np.isfinite(readings.floats())
-        known = readings.count_where(is_known)
+        known = readings.lengths - readings.count_where(readings.values == MISSING)
         wanted = _SHARE_ANALYSED * np.minimum(plies, _LONGEST_ANALYSIS)
         analysed = usable & (known > 0) & (known + 1 >= wanted)  # a mate has none
-        before_the_last = readings.count_where(is_known & (readings.places < plies[readings.games] - 1))
+        before_the_last = known - np.isfinite(readings.at(plies - 1))
         unbroken = analysed & (plies > 1) & (before_the_last == plies - 1)
         scales = Scales.of(played.games["evaluated_by"])
         stored_by = scales.commonest or SOURCE

@@ -15,7 +15,7 @@ import pandas as pd
 
 from whatwins.engine.judging import winning_chance
 from whatwins.rules.phases import PHASES
-from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, clustered_error
+from whatwins.stats.averages import FEWEST_CLUSTERS, FEWEST_GAMES, clustered_errors
 from whatwins.stats.elo import ELO_PER_LOG_ODDS, LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.small_logistic import chances, ridge_logistic
@@ -89,9 +89,8 @@ class Steps:
         if count < FEWEST_GAMES:
             return Estimate()
         shares, residuals = np.full(count, 1 / count), values - values.mean()
-        error, clusters = max(
-            clustered_error(shares, residuals, one) for one in (*clusterings_of(self.games), np.arange(count))
-        )
+        clusterings = [*clusterings_of(self.games), np.arange(count)]
+        error, clusters = max(clustered_errors(shares, residuals, clusterings))
         from_fits = np.linalg.norm(self.shifts.mean(axis=1, dtype=float) @ weights)
         expected = self.games["expected"]
         variance = (expected * (1 - expected)).mean()
@@ -157,7 +156,7 @@ def _fitted(
     columns = np.array([np.ones(len(outcome)), *(column for column, _ in terms)])
     means, spreads = np.array([_FREE, *(prior for _, prior in terms)]).T
     known = (offset + means @ columns)[rows]
-    scaled = spreads[:, None] * columns[:, rows]
+    scaled = spreads[:, None] * columns.compress(rows, axis=1)
     fit = ridge_logistic(scaled, outcome[rows], known, prior_scale=1, tolerance=1e-3)
     return (means + spreads * fit.slopes)[1:]
 

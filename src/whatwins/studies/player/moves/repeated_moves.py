@@ -45,7 +45,11 @@ class RepeatedMove:
         """The way to the position."""
         return describe_line(self.position.moves, self.played.variant, self.position.start_fen)
 
-    @property
+    @cached_property
+    def ply_by_row(self) -> dict[int, int]:
+        return dict(zip(self.rows.tolist(), self.plies.tolist(), strict=True))
+
+    @cached_property
     def side(self) -> int:
         return int(self.played.side[self.rows[0]])
 
@@ -63,10 +67,10 @@ class RepeatedMove:
 
     def plies_after(self, other: "RepeatedMove") -> int | None:
         """How much later it usually comes than `other`; None unless the rarer mostly goes with the other."""
-        _, own, others = np.intersect1d(self.rows, other.rows, assume_unique=True, return_indices=True)
-        if 2 * len(own) < min(len(self.rows), len(other.rows)):
+        shared = self.ply_by_row.keys() & other.ply_by_row.keys()
+        if 2 * len(shared) < min(len(self.rows), len(other.rows)):
             return None
-        return int(np.median(self.plies[own] - other.plies[others]))
+        return int(np.median([self.ply_by_row[row] - other.ply_by_row[row] for row in shared]))
 
 
 def moves_from_known_positions(played: PlayedGames) -> pd.DataFrame:
