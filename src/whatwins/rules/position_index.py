@@ -23,13 +23,12 @@ _PLACE_BITS = _GAME_BITS + _PLY_BITS
 
 
 class Visits(NamedTuple):
-    """For each game that reaches a position: that position's place among those `sought`, the `game`, the
-    half-moves played by then, and the `next_move`, which is NULL_MOVE where the game stops."""
+    """For each game that reaches a position: that position's place among those `sought`, the `game`, and
+    the half-moves played by then."""
 
     sought: np.ndarray
     game: np.ndarray
     ply: np.ndarray
-    next_move: np.ndarray
 
 
 class PositionIndex(NamedTuple):
@@ -64,9 +63,14 @@ class PositionIndex(NamedTuple):
         it, or at its last if it made fewer."""
         buckets = (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.int64)
         most = int((self.bounds[:, buckets + 1] - self.bounds[:, buckets]).sum())
-        found = [np.empty(most, kind) for kind in (np.int16, np.int32, np.int16, np.uint16)]
-        count = _find_visits(tuple(map(_read_only, self)), keys, visit, tuple(found))
+        found = [np.empty(most, kind) for kind in (np.int16, np.int32, np.int16)]
+        count = _find_visits(_read_only(self.entries), _read_only(self.bounds), keys, visit, tuple(found))
         return Visits(*(column[:count] for column in found))
+
+    def next_moves(self, games: np.ndarray, plies: np.ndarray) -> np.ndarray:
+        """Of each of `games`, after its `plies`. NULL_MOVE where it stops there."""
+        played = self.offsets.take(games) + plies
+        return self.moves.take(played, mode="clip") * (played < self.offsets[1:].take(games))
 
 
 def keys_along(
@@ -89,9 +93,8 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 @inlined_rule
 def _start_key(board: Any) -> np.uint64:
     """Is mixed into all the keys of a game, which keeps games from different starts apart."""
-    return stirred(
-        stirred(position_key(board)) + np.uint64(board.ply) + np.uint64(board.reversible_plies << 32)
-    )
+    counters = np.uint64(board.ply) | np.uint64(board.reversible_plies) << np.uint64(32)
+    return stirred(stirred(stirred(position_key(board)) + counters) + board.en_passant)
 
 
 @inlined_rule
@@ -163,9 +166,8 @@ def _fill_buckets(
 
 
 @rule
-def _find_visits(index: Any, keys: np.ndarray, visit: int, found: Any) -> int:
-    entries, bounds, moves, offsets = index
-    sought, games, plies, next_moves = found
+def _find_visits(entries: np.ndarray, bounds: np.ndarray, keys: np.ndarray, visit: int, found: Any) -> int:
+    sought, games, plies = found
     count = 0
     for place in range(len(keys)):
         bucket, rest = _bucket(keys[place]), _rest_of(keys[place])
@@ -181,7 +183,5 @@ def _find_visits(index: Any, keys: np.ndarray, visit: int, found: Any) -> int:
                 visits += 1
                 if visits <= visit:
                     ply = integer(entry) & (1 << _PLY_BITS) - 1
-                    played = offsets[game] + ply
                     sought[count - 1], games[count - 1], plies[count - 1] = place, game, ply
-                    next_moves[count - 1] = moves[played] if played < offsets[game + 1] else NULL_MOVE
     return count

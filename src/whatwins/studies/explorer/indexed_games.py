@@ -2,7 +2,6 @@
 
 import weakref
 from collections import Counter
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from whatwins.rules.stored_games import StoredGames
 from whatwins.studies.openings.root import NO_MOVE
 from whatwins.studies.shared.regression.rows import Rows, stacked
 
-BYTES_A_GAME = 400  # of --memory: what is held of it, and what building and searching need besides
+BYTES_A_GAME = 800  # of --memory: what is held of it, and what building and searching need besides
 _SHARE_OF_MEMORY = 0.1  # for the index; the rest of it is in working files
 
 _SHOWN = ("white", "white_rating", "black", "black_rating", "score", "started_at", "speed", "site", "game_id")
@@ -34,6 +33,14 @@ class _Part(NamedTuple):
     shown: pa.Table
     openings: pa.ChunkedArray
     starts: Counter[str | None]
+
+
+class Reaching(NamedTuple):
+    """Each `game` that reaches a position, after `ply` half-moves. `next_move` is NULL_MOVE if it stops."""
+
+    game: np.ndarray
+    ply: np.ndarray
+    next_move: np.ndarray
 
 
 def require_room(selection: Selection) -> None:
@@ -68,9 +75,22 @@ class IndexedGames:
         self.age[order.to_numpy()] = np.arange(len(order))
         pa.default_memory_pool().release_unused()
 
-    def visits(self, keys: np.ndarray, visit: int = 1) -> Visits:
-        """As `PositionIndex.visits`."""
-        found = [index.visits(keys, visit) for index in self._indexes]
+    def visits(self, keys: np.ndarray) -> Visits:
+        """Each game's first to each of the positions with these `keys`."""
+        return self._joined([index.visits(keys) for index in self._indexes])
+
+    def reaching(self, along: np.ndarray) -> Reaching:
+        """The last position of a line, whose keys are `along`.
+
+        A line that repeats a position follows the games that repeat it too, and so gets past the loop.
+        """
+        visit = int((along == along[-1]).sum())
+        found = [index.visits(along[-1:], visit) for index in self._indexes]
+        moves = [index.next_moves(one.game, one.ply) for index, one in zip(self._indexes, found, strict=True)]
+        visits = self._joined(found)
+        return Reaching(visits.game, visits.ply, np.concatenate(moves))
+
+    def _joined(self, found: list[Visits]) -> Visits:
         for some, first in zip(found, self._firsts, strict=True):
             some.game[:] += first
         return Visits(*map(np.concatenate, zip(*found, strict=True)))
@@ -91,7 +111,7 @@ class IndexedGames:
             "move_error IS NOT NULL AS move_error",
             f"(black_id IN ({own or 'NULL'})) IS NOT TRUE AS is_white",
         ]
-        index: Callable[[pa.Table], _Part] = partial(_index_part, selection.variant, start)
+        index = partial(_index_part, selection.variant, start)
         room = selection.database.memory_bytes * _SHARE_OF_MEMORY
         parts: list[_Part] = []
         folder = None

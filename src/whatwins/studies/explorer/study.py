@@ -13,9 +13,9 @@ from whatwins.progress import progress
 from whatwins.rules.board import NULL_MOVE, line_codes, move_uci
 from whatwins.rules.fen import find_start
 from whatwins.rules.notation import Line, describe_line, describe_tree, read_line
-from whatwins.rules.position_index import Visits, keys_along
+from whatwins.rules.position_index import keys_along
 from whatwins.rules.variants import START_FENS
-from whatwins.studies.explorer.indexed_games import IndexedGames, require_room
+from whatwins.studies.explorer.indexed_games import IndexedGames, Reaching, require_room
 from whatwins.studies.explorer.names import opening_name
 from whatwins.studies.explorer.values import Model, model_of_all_starts, model_of_start
 from whatwins.studies.openings.engine_values import engine_elo
@@ -62,19 +62,20 @@ class Explorer:
 
     def __init__(self, selection: Selection) -> None:
         require_room(selection)
-        self._variant = selection.variant
+        self.variant = selection.variant
         with_moves = selection.narrow("with moves", "plies > 0")
         if not with_moves.games:
             selected = counted(selection.games, "selected game")
             raise NoAnswerError(f"The explorer needs moves, and the {selected} here came without any.")
         root = find_root(with_moves, OpeningSettings())
+        # First, so that the memory that the fits take is free again for the index.
+        with progress("Allowing for ratings"):
+            self._models = {} if root.pooled else {root.fen: model_of_start(with_moves, root)}
         self._games = IndexedGames(with_moves, root.fen)
         starts = self._games.starts
         self._starts = sorted(starts, key=lambda fen: (-starts[fen], fen is None, fen))
+        self._other_model = model_of_all_starts(with_moves) if len(starts) > 1 else Model()
 
-        with progress("Allowing for ratings"):
-            self._models = {} if root.pooled else {root.fen: model_of_start(with_moves, root)}
-            self._other_model = model_of_all_starts(with_moves) if len(starts) > 1 else Model()
         rows = self._games.rows
         if model := self._models.get(root.fen):
             rows["gap"] = np.where(rows["from_start"], model.skill.gaps(rows, model.slope), rows["gap"])
@@ -89,11 +90,10 @@ class Explorer:
         Raises UsageError if either is illegal.
         """
         fen = self._start_meant(start)
-        root = Root(self._variant, fen, tuple(read_line(line, self._variant, fen)))
+        root = Root(self.variant, fen, tuple(read_line(line, self.variant, fen)))
         described = describe_line(root.line, root.variant, fen)
         along, _ = keys_along(root.variant, fen, root.line)
-        # A line that repeats a position follows the games that repeat it too, and so gets past the loop.
-        here = self._games.visits(along[-1:], visit=int((along == along[-1]).sum()))
+        here = self._games.reaching(along)
         moves = self._moves(root, described, here)
         return Explored(
             line=described,
@@ -111,21 +111,21 @@ class Explorer:
     def _start_meant(self, typed: str | None) -> str | None:
         if not (typed or "").strip():
             return self._starts[0]
-        written = typed_start(typed or "", self._variant)
-        fen = find_start(self._variant, written).fen
+        written = typed_start(typed or "", self.variant)
+        fen = find_start(self.variant, written).fen
         is_whole_fen = "/" in (typed or "")
         if is_whole_fen and fen in self._games.starts:
             return fen
-        return next(iter(starts_like(written, self._starts, self._variant)), fen)
+        return next(iter(starts_like(written, self._starts, self.variant)), fen)
 
     def _starts_table(self) -> pd.DataFrame:
         starts = self._starts if len(self._starts) > 1 else []
-        fens = pd.Series([fen or START_FENS[self._variant] for fen in starts], dtype=str)
+        fens = pd.Series([fen or START_FENS[self.variant] for fen in starts], dtype=str)
         return pd.DataFrame(
             {"fen": fens, "games": np.array([self._games.starts[fen] for fen in starts], int)}
         )
 
-    def _moves(self, root: Root, line: Line, here: Visits) -> pd.DataFrame:
+    def _moves(self, root: Root, line: Line, here: Reaching) -> pd.DataFrame:
         cells = 3 * here.next_move.astype(np.int64) + self._games.rows["points"][here.game]
         results = np.bincount(cells, minlength=3 * _MOVE_CODES).reshape(-1, 3)
         played = [move for move in line.legal_moves if results[move].any()]
@@ -149,7 +149,7 @@ class Explorer:
             }
         )
 
-    def _latest_games(self, here: Visits, moves: pd.DataFrame) -> pd.DataFrame:
+    def _latest_games(self, here: Reaching, moves: pd.DataFrame) -> pd.DataFrame:
         ages = self._games.age[here.game]
         latest = np.arange(len(ages))
         if len(ages) > LATEST_GAMES:
@@ -168,7 +168,7 @@ class Explorer:
             link=pd.Series(links, dtype=object),
         )
 
-    def _broken_off(self, here: Visits) -> list[str]:
+    def _broken_off(self, here: Reaching) -> list[str]:
         ended = here.game[here.next_move == NULL_MOVE]
         if broken := int(self._games.rows["move_error"][ended].sum()):
             return [f"The next move cannot be read or is illegal in {counted(broken, 'game')} here."]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whatwins.games.opening_names import opening_levels
-from whatwins.stats.small_logistic import Groups
+from whatwins.stats.small_logistic import Groups, chances
 from whatwins.studies.openings.missed_skill import MissedSkill
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
 from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Rows
@@ -268,6 +268,12 @@ def grouped(group: np.ndarray, groups: int, gaps: np.ndarray, points: np.ndarray
     """Games as the tree counts them, from each one's `group`, gap and `points`."""
     trials = _trials_by_gap(group, groups, gaps) / _GAP_STEP
     return Groups(trials, np.bincount(group, points, groups) / 2, slope * _GAPS)
+
+
+def typical_gaps(games: Groups) -> np.ndarray:
+    """Of each group that the tree counts. Its value falls by this times any rise in the rating slope."""
+    chance = chances(games.finite_estimate[:, None] + games.offsets)
+    return (games.trials * chance * (1 - chance)) @ _GAPS * games.variance
 
 
 def _shape(steps: np.ndarray, games: np.ndarray, is_common: np.ndarray) -> tuple[TreeShape, np.ndarray]:
