@@ -3,7 +3,7 @@
 from whatwins.render import outline
 from whatwins.render.layout import lay_out
 from whatwins.render.terminal import SCREEN_LINES, print_result
-from whatwins.result import Answer, FunnelStep, Result, sureness_of
+from whatwins.result import Answer, Result, sureness_of
 
 
 def study(name, *answers, variant="standard", **more):
@@ -46,15 +46,6 @@ def test_a_players_report_on_a_variant_opens_with_answers_on_the_variant_too():
 def test_sure_means_three_standard_errors():
     sureness = [sureness_of(z - 1.96, z + 1.96) for z in (1.9, 2.1, -2.8, 3.1, -3.1, float("nan"))]
     assert sureness == ["unsure", "likely", "likely", "sure", "sure", "unsure"]
-
-
-def test_a_step_that_the_studies_share_is_accounted_for_once():
-    shared = [FunnelStep("read", 1200), FunnelStep("finished", 1200), FunnelStep("rated", 1000)]
-    decided = study("calibration", funnel=[*shared, FunnelStep("decided", 900)])
-    assert outline.dropped_games(report(decided, study("summary", funnel=shared))) == [
-        ("", "rated", 200, 1000),
-        ("Ratings", "decided", 100, 900),
-    ]
 
 
 def test_the_terminal_gives_up_details_for_one_screen_but_no_warning(capsys):

@@ -26,9 +26,9 @@ def test_the_header_counts_a_game_once_though_both_its_players_are_fitted(result
 
 
 @pytest.mark.slow
-def test_the_page_calls_rows_rows(tmp_path):
+def test_the_page_counts_games_and_not_the_rows_that_they_give(tmp_path):
     whatwins.simulate(tmp_path / "pool.pgn", games=1000, players=10, shape="pool")
     result = whatwins.momentum(tmp_path / "pool.pgn", model="paper", min_games=20, posterior_draws=40)
     assert result.games > 1000
     assert "1,000 simulated games" in about(result)
-    assert f"{result.games:,} rows were fitted, from 1,000 games" in as_page(result)
+    assert f"Read 1,000 games. Used: {result.games:,} results." in as_page(result)

@@ -23,12 +23,28 @@ GOES_ON = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 CUT_NUMBERS = """frame => {
   const box = (selector) => frame.querySelector(selector).getBoundingClientRect();
   const edges = [box(".curtain.left").right, box(".curtain.right").left];
-  return [...frame.querySelectorAll("td.number")].filter((cell) => {
+  return [...frame.querySelectorAll("td.number:not(:first-child)")].filter((cell) => {
     const text = document.createRange();
     text.selectNodeContents(cell);
     const { left, right } = text.getBoundingClientRect();
-    return edges.some((x) => left + 1 < x && x < right - 1);
+    return edges[0] < edges[1] && edges.some((x) => left + 1 < x && x < right - 1);
   }).length;
+}"""
+
+# The paper's luminance, and the least contrast with it of any text and of any chart's dots and bars.
+CONTRASTS = """() => {
+  const luminance = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
+    .reduce((sum, part, at) => sum + [0.2126, 0.7152, 0.0722][at] * (part / 255) ** 2.2, 0);
+  const paper = luminance(getComputedStyle(document.body).backgroundColor);
+  const least = (parts, property) => Math.min(...[...document.querySelectorAll(parts)].map((part) => {
+    const colour = getComputedStyle(part)[property];
+    const isClear = ["none", "rgba(0, 0, 0, 0)"].includes(colour);
+    const ratio = isClear ? 21 : (luminance(colour) + 0.05) / (paper + 0.05);
+    return Math.max(ratio, 1 / ratio);
+  }));
+  const words = least("main :is(h1, h2, h3, p, a, td, th, dd, summary)", "color");
+  const labels = least(".chart :is(.role-axis, .role-legend) text", "fill");
+  return [paper, Math.min(words, labels), least(".role-mark:is(.mark-symbol, .mark-rect) path", "fill")];
 }"""
 
 
@@ -72,6 +88,28 @@ def test_every_link_of_the_navigation_leads_somewhere(desktop):
     assert 0 < desktop.locator("section[id$='-pieces']").first.bounding_box()["y"] < 100
 
 
+def test_the_navigation_marks_the_place_that_was_asked_for_or_is_being_read(desktop):
+    marked = desktop.locator(".contents [aria-current]")
+    for link in desktop.locator(".contents a").all():
+        link.click()
+        assert drawn(desktop) and marked.inner_text() == link.inner_text()
+    desktop.evaluate("scrollTo(0, 0)")
+    for part, name in [("section[id$='-openings']", "Openings"), ("section[id$='-mates']", "Quick wins")]:
+        # With only its last lines left in view.
+        desktop.locator(part).first.evaluate(
+            "(part) => scrollBy(0, part.getBoundingClientRect().bottom - 200)"
+        )
+        assert drawn(desktop) and marked.inner_text() == name
+
+
+def test_no_card_is_stretched_or_covers_another(desktop):
+    boxes = [card.bounding_box() for card in desktop.locator(".lead").all()]
+    for card, box in zip(desktop.locator(".lead").all(), boxes, strict=True):
+        assert box["height"] - sum(part.bounding_box()["height"] for part in card.locator("> *").all()) < 40
+        above = [other for other in boxes if other["x"] == box["x"] and other["y"] < box["y"]]
+        assert not above or 10 < box["y"] - max(other["y"] + other["height"] for other in above) < 20
+
+
 def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
     unfold(desktop, "details:not(.table, .tables)")
     assert desktop.faults == []
@@ -79,6 +117,43 @@ def test_every_chart_is_drawn_with_no_error_and_no_request(desktop, report):
     assert desktop.locator(".chart").count() > 20
     assert desktop.locator(".chart:not(:has(.role-mark > *))").count() == 0
     assert desktop.locator(".chart:not(:has(.role-axis-title))").count() == 0
+
+
+def test_every_chart_has_its_title_for_a_name(desktop):
+    charts = desktop.locator(".chart")
+    names = charts.evaluate_all("all => all.map((chart) => chart.ariaLabel)")
+    assert names == desktop.locator(".charted figcaption").all_text_contents()
+
+
+def test_dark_mode_is_readable_and_print_stays_light(desktop):
+    unfold(desktop, "details:not(.table, .tables)")
+    for media, is_dark in (("screen", True), ("print", False)):
+        desktop.emulate_media(media=media, color_scheme="dark")
+        paper, text, marks = desktop.evaluate(CONTRASTS)
+        assert (paper < 0.1) == is_dark
+        assert text > 4.5
+        assert marks > 3 or not is_dark
+    desktop.emulate_media(media="screen", color_scheme="light")
+
+
+def test_the_keyboard_reads_a_chart_and_walks_the_tree(desktop):
+    tooltip, chart = desktop.locator("#vg-tooltip-element"), drawn(desktop).locator(".lead .chart").first
+    chart.focus()
+    said = []
+    for key in ("Home", "ArrowDown", "End", "Home"):
+        desktop.keyboard.press(key)
+        assert tooltip.is_visible()
+        said.append(desktop.locator("#spoken").text_content())
+    assert said[0] == said[3] != said[2]
+    desktop.keyboard.press("Tab")
+    assert not tooltip.is_visible()
+
+    tree = desktop.locator(".tree").first
+    tree.locator("tbody button").first.focus()
+    for plies in (1, 2):
+        desktop.keyboard.press("Enter")
+        assert tree.locator("nav button").count() == plies + 1
+        assert tree.locator("button:focus").count() == 1
 
 
 def test_a_figure_leaves_its_label_room_on_a_phone(phone):
@@ -167,6 +242,21 @@ def test_a_wide_table_says_that_it_scrolls_and_cuts_no_number(phone):
         assert sum(cut) == 0
 
 
+def test_a_table_keeps_its_first_column_and_header_in_view(phone):
+    unfold(phone, ".tables, .table")
+    shifts = phone.locator(".scrolls:visible").evaluate_all("""all => all.map((box) => {
+      box.scrollTo(9999, 9999);
+      const at = (part) => part.getBoundingClientRect();
+      const first = box.querySelector("tbody tr:last-child td");
+      return [box.scrollLeft, box.scrollTop, at(first).left - at(box).left,
+        at(box.querySelector("th")).top - at(box).top, at(first).width];
+    })""")
+    left, down, column, header, width = (max(map(abs, values)) for values in zip(*shifts, strict=True))
+    assert min(left, down) > 300
+    assert max(column, header) < 1
+    assert width < 375 / 2
+
+
 @needs_shared
 @pytest.mark.usefixtures("few_draws")
 def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
@@ -175,6 +265,9 @@ def test_animals_have_no_colour_variant_or_games(browser, tmp_path):
     page = opened(browser, tmp_path / "page.html", PHONE)
     assert page.faults == []
     assert page.locator(".lead").count() > 1
+    # Their answers are all at the top, and still no heading stands over nothing but folds.
+    for section in page.locator(".study").all():
+        assert section.locator(".answer:visible, .chart:visible, .sentences:visible").count()
     assert not re.findall(r"(?i)\b(colour|variant|white|games)\b", page.locator("main").inner_text())
 
 

@@ -8,6 +8,7 @@ import pytest
 import whatwins
 from tests.shared_data import SHARED, needs_shared
 from whatwins.render import outline
+from whatwins.render.account import account
 from whatwins.render.figures import figure_specs
 from whatwins.render.layout import lay_out
 from whatwins.render.terminal import SCREEN_LINES, print_result
@@ -102,6 +103,13 @@ def test_a_report_on_a_variant_opens_with_it_and_values_each_berserk_once(capsys
     assert sections["pieces"].answers[0].headline in printed
     assert len(printed.splitlines()) <= SCREEN_LINES
     assert "pieces" in [lead.study.study for lead in outline.leads(report)[:3]]
+
+    for study in ("momentum", "mates"):
+        assert (
+            re.search(r"Used: ([\d,]+)\.$", account(sections[study]))[1] in sections[study].answers[0].detail
+        )
+    (tilt,) = [one for one in sections["player"].answers if one.question == "Do I tilt?"]
+    assert "Most games are left out" in tilt.warning and len(tilt.warning) < 200
 
     calibration = sections["calibration"]
     (answer,) = [one for one in calibration.answers if "berserk" in one.tables]

@@ -26,9 +26,8 @@ CONTENT = """<nav class=contents><div><a href="#one">One</a></div></nav>
 @pytest.fixture(scope="module")
 def page(browser):
     """With no result, as the app's first page is."""
-    empty = (
-        '{% extends "page.html" %}{% block head %}{% endblock %}{% block body %}<main>Start</main>{% endblock %}'
-    )
+    empty = '{% extends "page.html" %}{% block head %}{% endblock %}'
+    empty += "{% block body %}<main>Start</main>{% endblock %}"
     scripts = [COUNTING_VEGA, *((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)]
     page = browser.new_page(**DESKTOP)
     page.faults = []

@@ -7,6 +7,7 @@ A row that cannot be shown is named in the chart's caption.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,11 @@ def intervals(
     if signed:
         shared["color"] = {"condition": {"test": f"datum['{value.name}'] < 0", "value": RED}, "value": BLUE}
     layers = reference_lines("x", value)
+    if layers and _has_labels_above(shared):
+        # A line from top to bottom would strike through the labels, so each row has its own piece.
+        size = height / len(set(labels)) - 31
+        look = {"color": marks.INK, "orient": "vertical", "size": size, "thickness": 1}
+        layers = [mark("tick", {**layers[0]["encoding"], "y": shared["y"]}, opacity=1, **look)]
     if value.interval:
         lower, upper = value.interval
         widths = {"": 2, "_66": 1.5 if crowded else 5} if inner else {"": 2}
@@ -81,7 +87,7 @@ def intervals(
         written = {**shared, "x": {"value": "width"}, "text": {"field": "written"}}
         place = {"align": "right", "dy": -14} if labels_above else {"align": "left", "dx": 6}
         layers.append(mark("text", written, fontSize=13, fontWeight="bold", **place))
-    dots = {**shared, "x": number(value, padding=10)}
+    dots = {**shared, "x": _along_rows(shared, value, padding=10)}
     layers.append(mark("circle", dots, size=12 if crowded else 90, opacity=1))
     spec = plot(table, *layers, tips=_tips(label, colour, value, tips), height=height)
     return noted(spec, note, _without_interval(table, label, value))
@@ -94,7 +100,7 @@ def bars(
     table, note = _with_estimates(table, y, x)
     table = table.assign(**{y.name: y.cells(table)})
     shared, height = _rows(table, y, colour)
-    bar = mark("bar", {**shared, "x": number(x, zero=True)}, height=12)
+    bar = mark("bar", {**shared, "x": _along_rows(shared, x, zero=True)}, height=12)
     return noted(plot(table, bar, tips=_tips(y, colour, x, tips), height=height), note)
 
 
@@ -205,6 +211,18 @@ def _rows(
         spread = {"range": [middle - thickness / 2, middle + thickness / 2]}
         shared["yOffset"] = {"field": colour.name, "type": "nominal", "sort": None, "scale": spread}
     return shared, height
+
+
+def _has_labels_above(rows: dict[str, Spec | None]) -> bool:
+    return rows["y"] is not None and "labelOffset" in rows["y"]["axis"]
+
+
+def _along_rows(rows: dict[str, Spec | None], value: Column, **scale: Any) -> Spec:
+    """The axis of values, without a grid where that would cross the labels."""
+    channel = number(value, **scale)
+    if _has_labels_above(rows):
+        channel["axis"]["grid"] = False
+    return channel
 
 
 def _tips(first: Column, colour: Column | None, value: Column, more: Sequence[Column]) -> list[Column]:

@@ -7,11 +7,13 @@ from pathlib import Path
 from textwrap import wrap
 from typing import Any
 
+import pandas as pd
+
 from whatwins.errors import one_of
 from whatwins.render.marks import CONFIG
 from whatwins.render.outline import about, main_warning
 from whatwins.render.terminal import as_csv
-from whatwins.render.view import Chart, Spec, charts_of, section_name
+from whatwins.render.view import Chart, Spec, charts_of, file_stem, section_name
 from whatwins.result import Result
 from whatwins.sources.files.figure_lists import list_figures
 from whatwins.text import printable
@@ -43,17 +45,15 @@ def save_figures(result: Result, folder: str | PathLike[str], figure_format: str
 
 def _files(result: Result, figure_format: str) -> Iterator[tuple[str, bytes]]:
     for part in (result, *result.sections):
-        stem = part.study if part is result else section_name(part)
         for name, table in part.tables.items():
-            yield _file_name(f"{stem}-{name}.csv"), as_csv(table).encode(errors="replace")
+            yield f"{file_stem(name, part, result)}.csv", csv_file(table)
         for chart in charts_of(part):
             picture = _picture(_figure(chart, part, result), figure_format)
-            yield _file_name(f"{stem}-{chart.name}.{figure_format}"), picture
+            yield f"{file_stem(chart.name, part, result)}.{figure_format}", picture
 
 
-def _file_name(name: str) -> str:
-    """A chart can be named after a user's term."""
-    return re.sub(r"[^\w.@-]", "_", name)
+def csv_file(table: pd.DataFrame) -> bytes:
+    return as_csv(table).encode(errors="replace")
 
 
 def _picture(spec: Spec, figure_format: str) -> bytes:
@@ -67,13 +67,18 @@ def _picture(spec: Spec, figure_format: str) -> bytes:
 
 
 def _figure(chart: Chart, part: Result, whole: Result) -> Spec:
-    warning = main_warning(chart, part) or main_warning(chart, whole)
+    return _printable({**chart.spec, **frame_of(chart, part, whole), "config": CONFIG})
+
+
+def frame_of(chart: Chart, part: Result, whole: Result) -> Spec:
+    """What a chart's specification needs besides, to be understood away from its page."""
+    warning = (main_warning(chart, part) or main_warning(chart, whole)).replace("`", "")
     beneath = [chart.caption, " · ".join(about(part, chart.games)), warning and f"Warning: {warning}"]
     title = {
         "text": wrap(chart.title, _TITLE_WIDTH),
         "subtitle": [line for text in beneath for line in wrap(text, _SUBTITLE_WIDTH)],
     }
-    return _printable({**chart.spec, "title": title, "padding": 16, "config": CONFIG})
+    return {"title": title, "padding": 16}
 
 
 def _printable(spec: Any) -> Any:

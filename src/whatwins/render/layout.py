@@ -1,11 +1,14 @@
 """Where each answer, chart, gallery and table of a result stands on its page. None stands there twice."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from whatwins.render import outline, view
 from whatwins.render.boards import Gallery
-from whatwins.render.view import Chart, ShownTable, cell_text, interval_text
+from whatwins.render.figures import frame_of
+from whatwins.render.view import Chart, ShownTable, Spec, cell_text, interval_text
 from whatwins.result import Answer, Result, json_rows
 from whatwins.studies.openings.tree_tables import DEPTH_LIMIT, GAME_OVER, RARE_MOVES
 from whatwins.text import elo_format
@@ -13,12 +16,22 @@ from whatwins.text import elo_format
 MOST_ROWS = 200
 MOST_POSITIONS = 3_000
 
-_TALL = 340  # pixels
+_CHARTS_OF_A_BARE_SECTION = 2
+_TALL = 400  # pixels
 _WORTH_A_PICTURE = 0.25  # in a report, less important answers have their charts folded
 _TREE_COLUMNS = (
     *("line", "move", "san", "fen", "opening", "transposes_to", "games", "move_games", "player_moves"),
     *("move_draws", "best", "ends"),
 )
+
+
+@dataclass(frozen=True)
+class ShownChart:
+    """Saved from the page, it is named `file_stem` and has its `frame` about it."""
+
+    chart: Chart
+    file_stem: str
+    frame: Spec
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,7 @@ class AnswerBlock:
 
     id: str
     answer: Answer
-    charts: list[Chart]
+    charts: list[ShownChart]
     tables: list[ShownTable] = field(default_factory=list)
     section: "Section | None" = None
     gallery: Gallery | None = None
@@ -41,25 +54,36 @@ class AnswerBlock:
 class Section:
     """One study. `charts`, `tables` and `galleries` are those that no answer shows.
 
-    Its `leads` open the page, and the `unanswered` are folded into one line.
+    Its `leads` open the page, and the `unanswered` are folded into one line. If that leaves nothing
+    under its heading, it has `open_charts`.
     """
 
     id: str
     name: str
     study: Result
     warnings: list[str]
-    charts: dict[str, Chart]
+    charts: dict[str, ShownChart]
     tables: dict[str, ShownTable]
     galleries: dict[str, Gallery]
     blocks: list[AnswerBlock] = field(default_factory=list)
     leads: list[AnswerBlock] = field(default_factory=list)
     unanswered: list[AnswerBlock] = field(default_factory=list)
+    open_charts: list[ShownChart] = field(default_factory=list)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether all that it has is folded, or stands at the top of the page."""
+        return not (self.blocks or self.galleries or self.open_charts or self.has_tree)
+
+    @property
+    def has_tree(self) -> bool:
+        return len(self.study.tables.get("tree", ())) > 1
 
     @property
     def tree(self) -> list[dict[str, Any]] | None:
-        tree = self.study.tables.get("tree")
-        if tree is None or len(tree) < 2:
+        if not self.has_tree:
             return None
+        tree = self.study.tables["tree"]
         commonest = tree.nlargest(MOST_POSITIONS, "games").sort_index()
         values = commonest[["elo", "elo_lower", "elo_upper", "minimax_elo"]].to_numpy().tolist()
         nodes = json_rows(commonest.filter(_TREE_COLUMNS))
@@ -81,17 +105,17 @@ class Section:
         enough = view.counted_games(self.study, settings["min_games"], fitted=True)
         return {
             GAME_OVER: "The game is over.",
-            DEPTH_LIMIT: "The tree stops at this depth. whatwins openings --depth or --line goes further.",
+            DEPTH_LIMIT: "The tree stops at this depth. `whatwins openings --depth N` goes further.",
             RARE_MOVES: f"No move from here has {enough}.",
-            "": "The moves from here are too rare for this page. whatwins openings --table tree has them.",
+            "": "The moves from here are too rare for this page. `whatwins openings --table tree` has them.",
         }
 
     @property
     def settings(self) -> str:
         return "; ".join(
-            f"{name} = {value}"
+            f"{name.replace('_', ' ')}: {text}"
             for name, value in self.study.settings.items()
-            if name not in ("variant", "command") and value not in (None, (), [], {})
+            if name not in ("variant", "command") and (text := _setting_text(value))
         )
 
 
@@ -105,11 +129,21 @@ class Page:
     sections: list[Section]
     minor: list[tuple[str, list[Section]]]
 
-    @property
-    def tall_lead(self) -> AnswerBlock | None:
-        """One with a long chart takes a column to itself, beside the others."""
-        tall = (lead for lead in self.leads if any(one.spec["height"] > _TALL for one in lead.charts))
-        return next(tall, None)
+
+def _setting_text(value: Any, separator: str = ", ") -> str:
+    """Empty for one that is not set."""
+    match value:
+        case None:
+            return ""
+        case Mapping():
+            return _setting_text(list(value.items()), separator)
+        case list() | tuple():
+            return separator.join(filter(None, (_setting_text(part, " = ") for part in value)))
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M}"
+        case bool():
+            return cell_text(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _written(elo: float, lower: float, upper: float, minimax: float) -> dict[str, str]:
@@ -121,8 +155,8 @@ def _written(elo: float, lower: float, upper: float, minimax: float) -> dict[str
 
 def lay_out(result: Result) -> Page:
     warnings = outline.general_warnings(result)
-    main, *others = (_sections(group, warnings) for group in outline.by_variant(result))
-    own = _section(result, warnings) if result.sections else None
+    main, *others = (_sections(group, result, warnings) for group in outline.by_variant(result))
+    own = _section(result, result, warnings) if result.sections else None
     sections = {id(section.study): section for section in filter(None, [own, *main])}
     leads = []
     for lead in outline.leads(result):
@@ -147,27 +181,34 @@ def lay_out(result: Result) -> Page:
                 block = _block(section, answer, charts, answer.tables)
                 is_folded = answer.is_empty and not block.gallery
                 (section.unanswered if is_folded else section.blocks).append(block)
+        if section.is_bare and section is not own and section.study.answers:
+            short = [name for name, one in section.charts.items() if one.chart.spec["height"] < _TALL]
+            section.open_charts = [section.charts.pop(name) for name in short[:_CHARTS_OF_A_BARE_SECTION]]
     minor = [(outline.variant_line([section.study for section in group]), group) for group in others]
     return Page(warnings, leads, own, main, minor)
 
 
-def _sections(studies: list[Result], general: list[str]) -> list[Section]:
+def _sections(studies: list[Result], whole: Result, general: list[str]) -> list[Section]:
     """A warning that several studies give stands in the first of them."""
     sections: list[Section] = []
     for study in studies:
-        sections.append(_section(study, [*general, *(text for one in sections for text in one.warnings)]))
+        said = [*general, *(text for one in sections for text in one.warnings)]
+        sections.append(_section(study, whole, said))
     return sections
 
 
-def _section(study: Result, said: list[str]) -> Section:
-    charts = {chart.name: chart for chart in view.charts_of(study)}
+def _section(study: Result, whole: Result, said: list[str]) -> Section:
+    charts = {
+        chart.name: ShownChart(chart, view.file_stem(chart.name, study, whole), frame_of(chart, study, whole))
+        for chart in view.charts_of(study)
+    }
     tables = {
-        name: view.shown_table(study, name, MOST_ROWS)
+        name: view.shown_table(study, name, MOST_ROWS, report=whole)
         for name, rows in study.tables.items()
         if len(rows) and view.table_view(study, name).on_page
     }
     warnings = outline.loose_warnings(study, said)
-    names = view.section_name(study), view.study_name(study)
+    names = view.section_name(study), view.study_name(study.study)
     return Section(*names, study, warnings, charts, tables, view.galleries_of(study))
 
 

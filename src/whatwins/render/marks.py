@@ -11,13 +11,14 @@ import pandas as pd
 from whatwins.render.view import Column, Spec, is_missing, notes_of
 
 # After Okabe and Ito, whose palette colour-blind readers can tell apart.
+# For dark mode, page.css replaces this file's colours by their values.
 PALETTE = ["#0b6aa8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d1500a", "#22272e", "#98a0a8"]
 BLUE, ORANGE, GREEN, PINK, SKY, RED, BLACK, GREY = PALETTE
 
 WIDTH, HEIGHT = 560, 220
 MOST_TOOLTIP_ROWS = 6
 
-_INK = "#59636e"
+INK = "#59636e"
 CONFIG = {
     "font": "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif",
     "range": {"category": PALETTE},
@@ -25,10 +26,10 @@ CONFIG = {
     "view": {"stroke": None},
     "axis": {
         "labelFontSize": 12,
-        "labelColor": _INK,
+        "labelColor": INK,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
-        "titleColor": _INK,
+        "titleColor": INK,
         "gridColor": "#e9ecef",
         "domainColor": "#c4cad0",
         "tickColor": "#c4cad0",
@@ -39,7 +40,7 @@ CONFIG = {
     | {"titleX": 0, "titleY": -10, "titleBaseline": "bottom"},
     "legend": {"orient": "bottom", "offset": 10, "labelFontSize": 12, "labelLimit": 300, "symbolOpacity": 1}
     | {"symbolType": "circle", "columns": 4, "columnPadding": 14},
-    "title": {"anchor": "start", "fontSize": 16, "subtitleFontSize": 11, "subtitleColor": _INK}
+    "title": {"anchor": "start", "fontSize": 16, "subtitleFontSize": 11, "subtitleColor": INK}
     | {"subtitlePadding": 6, "subtitleLineHeight": 15, "offset": 16},
 }
 
@@ -88,7 +89,7 @@ def reference_lines(axis: str, column: Column) -> list[Spec]:
     if column.reference is None:
         return []
     place = {axis: {"datum": column.reference, "type": "quantitative"}}
-    return [{"data": {"values": [{}]}, **mark("rule", place, color=_INK, strokeDash=[3, 3])}]
+    return [{"data": {"values": [{}]}, **mark("rule", place, color=INK, strokeDash=[3, 3])}]
 
 
 def number(column: Column, field: str | None = None, **scale: Any) -> Spec:

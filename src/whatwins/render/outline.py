@@ -1,11 +1,11 @@
-"""What the page, the terminal and saved figures say first, and their account of the games left out."""
+"""What the page, the terminal and saved figures say first."""
 
 from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from whatwins.render.view import Chart, counted_games, noun, study_name
-from whatwins.result import Answer, FunnelStep, Result
+from whatwins.render.view import Chart, counted_games, noun
+from whatwins.result import Answer, Result
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.text import abridged, counted
 
@@ -21,15 +21,6 @@ class Lead(NamedTuple):
 
     study: Result
     answer: Answer
-
-
-class Drop(NamedTuple):
-    """`where` names the variant or study that the step belongs to, if not to all."""
-
-    where: str
-    step: str
-    dropped: int
-    left: int
 
 
 def importance(answer: Answer) -> float:
@@ -141,35 +132,3 @@ def about(result: Result, games: str = "") -> list[str]:
         games = f"{number:,} of {counted_games(result, result.games)}"
     games = games or counted_games(result, number, fitted=not result.sections)
     return list(filter(None, [variant_name(main[0]), games, named and f"Source: {named}"]))
-
-
-def dropped_games(result: Result) -> list[Drop]:
-    """The steps that dropped games: those that a variant's studies share, once, and then each study's own."""
-    groups = by_variant(result)
-    drops = []
-    for studies in groups:
-        variant = variant_name(studies[0]) if len(groups) > 1 else ""
-        shared = _shared_steps([study.funnel for study in studies if study.funnel])
-        drops += _drops(variant, shared)
-        if studies is groups[0] and shared:
-            for study in studies:
-                where = f"{variant}, {study_name(study).lower()}" if variant else study_name(study)
-                drops += _drops(where, study.funnel[len(shared) - 1 :])
-    return drops
-
-
-def _shared_steps(funnels: list[list[FunnelStep]]) -> list[FunnelStep]:
-    shared = []
-    for steps in zip(*funnels, strict=False):
-        if len(set(steps)) > 1:
-            break
-        shared.append(steps[0])
-    return shared
-
-
-def _drops(where: str, funnel: list[FunnelStep]) -> list[Drop]:
-    return [
-        Drop(where, after.step, before.games - after.games, after.games)
-        for before, after in pairwise(funnel)
-        if after.games < before.games
-    ]

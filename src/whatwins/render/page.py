@@ -4,6 +4,8 @@ import logging
 import re
 import sys
 import webbrowser
+import zlib
+from base64 import b64encode
 from html import escape
 from importlib.resources import files
 from os import PathLike
@@ -11,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from whatwins.render import outline, view
+from whatwins.render.account import accounts_by_variant
+from whatwins.render.figures import csv_file
 from whatwins.render.layout import lay_out
 from whatwins.render.marks import CONFIG
 from whatwins.render.vega import vega_script
@@ -20,9 +25,18 @@ from whatwins.result import Result
 from whatwins.version import __version__
 
 ASSETS = files("whatwins.render") / "assets"
-SCRIPTS = ("charts.js", "tooltips.js", "boards.js", "sorting.js", "scrolling.js", "page.js")
+SCRIPTS = ("charts.js", "tooltips.js", "boards.js", "sorting.js", "scrolling.js", "saving.js", "page.js")
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
+_COMMAND = re.compile(r"(?<!\w)`([a-z-][^`]*)`(?!\w)")  # and not a name such as O`Neill
+# A larger table would add over ten megabytes to its page.
+_MOST_CELLS = 2_000_000
+
+
+def packed_csv(table: pd.DataFrame) -> str:
+    """For saving.js. Empty if it is too large."""
+    return b64encode(zlib.compress(csv_file(table), 1)).decode() if table.size <= _MOST_CELLS else ""
+
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("whatwins.render", "assets"),
@@ -32,8 +46,10 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters["web_addresses"] = _WEB_ADDRESS.findall
+templates.filters["around_commands"] = _COMMAND.split
+templates.filters["packed_csv"] = packed_csv
 templates.filters["grouped"] = "{:,}".format
-templates.globals.update(zip=zip, chart_config=CONFIG, version=__version__)
+templates.globals.update(zip=zip, missed=view.MISSED, chart_config=CONFIG, version=__version__)
 templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -52,7 +68,8 @@ def as_notebook_frame(result: Result) -> str:
     """In a frame, so that the page's styles and scripts leave the notebook's alone."""
     return (
         f'<iframe title="{escape(result.title)}" srcdoc="{escape(as_page(result))}" '
-        'sandbox="allow-scripts allow-popups" style="width: 100%; height: 40rem; border: 0"></iframe>'
+        'sandbox="allow-scripts allow-popups allow-downloads" '
+        'style="width: 100%; height: 40rem; border: 0"></iframe>'
     )
 
 
@@ -73,6 +90,5 @@ def page_values(result: Result) -> dict[str, Any]:
         "about": outline.about(result),
         "note": outline.note(result),
         "noun": view.noun(result),
-        "counts_rows": outline.games_behind(result) != result.games,
-        "drops": outline.dropped_games(result),
+        "accounts": accounts_by_variant(result),
     }

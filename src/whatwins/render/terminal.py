@@ -1,12 +1,14 @@
 """A result as text: findings and tables for people, JSON or CSV for programs."""
 
+import csv
 import io
 import json
+import re
 import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from typing import Any
 
 import pandas as pd
 from rich import box
@@ -17,7 +19,8 @@ from rich.text import Text
 from whatwins.errors import one_of
 from whatwins.progress import console as error_console
 from whatwins.render import outline
-from whatwins.render.view import ShownTable, shown_table, table_view
+from whatwins.render.account import account
+from whatwins.render.view import ShownTable, is_missing, shown_table, table_view
 from whatwins.result import Answer, Result, json_lines
 from whatwins.text import counted, printable
 
@@ -30,6 +33,7 @@ _MOST_TABLES_NAMED = 4
 # apostrophes in front, so that a reader can always take exactly one off.
 FORMULA_START = r"^('*[=+\-@\t\r])"
 
+_FORMULA = re.compile(FORMULA_START)
 _ROWS_AT_ONCE = 20_000
 
 
@@ -182,9 +186,7 @@ def _closing(console: Console, result: Result, unprinted: list[str]) -> list[Ren
     if unanswered := [one for one in result.answers if one.is_empty and one not in _answers(result)]:
         lines.append(f"These games have no answer to {counted(len(unanswered), 'more question')}.")
     if not result.sections and result.funnel:
-        changes = [after for before, after in pairwise(result.funnel) if after.games != before.games]
-        steps = [result.funnel[0], *changes]
-        lines.append("Kept: " + " > ".join(f"{step} {games:,}" for step, games in steps))
+        lines.append(account(result))
     if minor := outline.by_variant(result)[1:]:
         names = ", ".join(
             f"{outline.variant_name(studies[0]) or 'contests'} ({max(map(outline.games_behind, studies)):,})"
@@ -237,8 +239,20 @@ def text_table(headings: list[str], numeric: list[bool], rows: list[list[str]]) 
 
 def as_csv(table: pd.DataFrame) -> str:
     """Such that a spreadsheet will run none of it."""
-    guarded = table.astype(object).replace(FORMULA_START, r"'\1", regex=True)
-    return guarded.to_csv(index=False, lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_csv_cell, table.columns))
+    # A page holds dozens of small tables, on which pandas' own writer takes three times as long.
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        rows = table[first : first + _ROWS_AT_ONCE].to_numpy(object).tolist()
+        writer.writerows(map(_csv_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return value if isinstance(value, int) or not is_missing(value) else ""
 
 
 def json_pieces(result: Result) -> Iterator[str]:

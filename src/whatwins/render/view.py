@@ -1,6 +1,7 @@
 """What a study's view declares: how its tables are shown, its charts and its boards."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -20,6 +21,8 @@ from whatwins.text import counted, joined
 Spec = dict[str, Any]
 Tables = Mapping[str, pd.DataFrame]
 
+MISSED = "Missed"  # the value of a figure that the page sets apart, as in the demo
+
 _STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piece values"}
 
 
@@ -29,6 +32,7 @@ class Column:
 
     `format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
     `shown_as` gives other words for some values. With `links`, web addresses in a cell become links.
+    A row stands out on the page where its cell reads as `flag`.
     `interval` names the two ends of its 95% interval, which charts plot and tables show beside it.
 
     On an axis, `reference` gets a dashed line, and `order` lists every place, the empty ones too.
@@ -46,6 +50,7 @@ class Column:
     reference: float | None = None
     order: Sequence[Any] | None = None
     colours: Mapping[str, str] | None = None
+    flag: str | None = None
 
     @property
     def label(self) -> str:
@@ -137,7 +142,7 @@ def notes_of(spec: Spec) -> list[str]:
 
 @dataclass(frozen=True)
 class ShownTable:
-    """A table as text. `hidden_rows` did not fit."""
+    """A table as text. `hidden_rows` did not fit. `whole` is the table as its CSV file has it."""
 
     name: str
     view: TableView
@@ -145,10 +150,18 @@ class ShownTable:
     numeric: list[bool]
     rows: list[list[str]]
     hidden_rows: int
+    whole: pd.DataFrame
+    file_stem: str
 
     @property
     def headings(self) -> list[str]:
         return [column.label_with_unit for column in self.columns]
+
+    @property
+    def flagged(self) -> set[int]:
+        """The places of the rows that stand out."""
+        flags = [(at, column.flag) for at, column in enumerate(self.columns) if column.flag]
+        return {place for at, flag in flags for place, row in enumerate(self.rows) if row[at] == flag}
 
 
 def _view_module(result: Result) -> ModuleType:
@@ -173,7 +186,10 @@ def galleries_of(result: Result) -> dict[str, Gallery]:
     return {name: one for name, one in galleries(result) if one.boards} if galleries else {}
 
 
-def shown_table(result: Result, name: str, most_rows: int | None = None) -> ShownTable:
+def shown_table(
+    result: Result, name: str, most_rows: int | None = None, *, report: Result | None = None
+) -> ShownTable:
+    """`report` is the result that this one is a section of, if any."""
     table, view = result.tables[name], table_view(result, name)
     if view.prepare:
         table = view.prepare(table)
@@ -183,7 +199,8 @@ def shown_table(result: Result, name: str, most_rows: int | None = None) -> Show
     columns = [column for column, texts in cells if any(texts)]
     numeric = [pd.api.types.is_numeric_dtype(head[column.name]) for column in columns]
     rows = [list(row) for row in zip(*(texts for _, texts in cells if any(texts)), strict=True)]
-    return ShownTable(name, view, columns, numeric, rows, hidden_rows=len(table) - len(head))
+    stem = file_stem(name, result, report or result)
+    return ShownTable(name, view, columns, numeric, rows, len(table) - len(head), result.tables[name], stem)
 
 
 def is_missing(value: Any) -> bool:
@@ -227,6 +244,11 @@ def section_name(section: Result) -> str:
     return "-".join(filter(None, (section.settings.get("variant"), section.study)))
 
 
-def study_name(study: Result) -> str:
+def file_stem(name: str, part: Result, whole: Result) -> str:
+    """For a chart or a table of a result or its section. A chart can be named after a user's term."""
+    return re.sub(r"[^\w.@-]", "_", f"{part.study if part is whole else section_name(part)}-{name}")
+
+
+def study_name(study: str) -> str:
     """A word or two, for a page's navigation."""
-    return _STUDY_NAMES.get(study.study, study.study.capitalize())
+    return _STUDY_NAMES.get(study, study.capitalize())

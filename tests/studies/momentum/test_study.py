@@ -214,5 +214,5 @@ def test_every_chart_draws(store, tmp_path):
 @needs_shared
 def test_a_real_export_that_mixes_speeds_and_is_mostly_arenas():
     result = whatwins.momentum(SHARED / "data/histories/Sarah-Sh.pgn.zst", posterior_draws=400)
-    assert "In the tournaments the pairing follows results" in result.answers[0].warning
+    assert "In the tournaments the pairing follows results" in " ".join(result.warnings)
     assert not any("holes" in warning for warning in result.warnings)

@@ -11,7 +11,7 @@ function drawCurtains(scrolls) {
   const start = scrolls.querySelector("th")?.getBoundingClientRect().right ?? outer.left; // of what moves
   const end = outer.left + scrolls.clientWidth;
   const numbers = [...scrolls.querySelectorAll("th.number:not(:first-child)")].map((cell) => cell.getBoundingClientRect());
-  const cutAt = (x) => numbers.find((box) => box.left < x - 6 && box.right > x + 6);
+  const cutAt = (x) => numbers.find((box) => box.left < x - 3 && box.right > x + 3);
   const moreLeft = scrolls.scrollLeft > 1;
   const moreRight = scrolls.scrollLeft + scrolls.clientWidth < scrolls.scrollWidth - 1;
   const left = moreLeft ? Math.min(cutAt(start)?.right ?? start + 4, end) - start : 0;

@@ -1,6 +1,6 @@
 """The tables of the commands that have no charts of their own: import, analyse, cohort, report and demo."""
 
-from whatwins.render.view import Column, TableView, estimate
+from whatwins.render.view import MISSED, Column, TableView, estimate
 
 TABLES = {
     "sources": TableView(
@@ -45,15 +45,16 @@ TABLES = {
     ),
     "findings": TableView("Findings", on_page=False),
     "truth": TableView(
-        "The truth beside each estimate, in Elo",
+        "What was planted, and what was measured, in Elo",
         (
-            Column("study"),
-            Column("model"),
-            Column("term"),
-            Column("true_elo", "Truth", ".2f"),
-            estimate("elo", "Estimate", ".2f", "elo_"),
-            Column("holds_truth", "Holds"),
+            Column("planted", "What"),
+            Column("outcome", flag=MISSED),
+            Column("true_elo", "Planted", "+z.2f"),
+            estimate("elo", "Measured", "+z.2f", "elo_"),
         ),
+        note="Found means that the interval holds the planted value. The paper model makes no allowance for "
+        "good and bad days, so it is meant to be misled here, and is not counted.",
         terminal_rows=40,
+        prepare=lambda rows: rows.sort_values("model", key=lambda models: models == "paper", kind="stable"),
     ),
 }

@@ -4,7 +4,7 @@ import pandas as pd
 
 from whatwins.render.boards import BOARDS_IN_A_ROW, Board, Gallery, frames_of
 from whatwins.render.charting import columns, leave_out_sparse, points
-from whatwins.render.marks import BLACK, GREY
+from whatwins.render.marks import BLUE, ORANGE
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
 from whatwins.render.views.shared import GAMES, MEAN_RATING, RATING_BAND_FROM
 from whatwins.result import Result, json_rows
@@ -80,5 +80,5 @@ def _by_length(lengths: pd.DataFrame) -> Spec:
     named = lengths.rename(columns={"white_wins": "White", "black_wins": "Black"})
     wins = named.melt("plies", ["White", "Black"], "winner", "wins")
     plies = Column("plies", "Half-moves", order=range(lengths["plies"].min(), lengths["plies"].max() + 1))
-    winner = Column("winner", colours={"White": GREY, "Black": BLACK})
+    winner = Column("winner", colours={"White": ORANGE, "Black": BLUE})  # dark mode would turn black to white
     return columns(wins[wins["wins"] > 0], plies, Column("wins", "Games", ",d"), colour=winner)

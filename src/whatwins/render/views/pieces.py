@@ -108,7 +108,7 @@ def charts(result: Result) -> Iterator[Chart]:
         diamonds = plot(usual, mark("point", place, shape="diamond", color=BLACK, size=70))
         spec = overlay(intervals(ratios, _PIECE, _IN_PAWNS, colour=_SNAPSHOT, tips=[GAMES]), diamonds)
         note = joined(
-            "With 95% intervals. Black diamonds are the traditional values of standard chess.",
+            "With 95% intervals. Diamonds are the traditional values of standard chess.",
             shared.within_note(ratios),
             no_unit,
             left_out,

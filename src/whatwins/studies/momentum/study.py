@@ -48,4 +48,4 @@ def verdict_on(selection: Selection, player: Player, session_gap: float | str | 
     """The table `verdict` and its answer for one player of chess, without the rest of the study."""
     evidence = Chess(selection, MomentumSettings(session_gap=session_gap), [player]).evidence_alone()
     table = verdict_table({evidence: decide(evidence)})
-    return Found({"verdict": table}, answers=[words.answer(table.iloc[0], evidence.games_left_out)])
+    return Found({"verdict": table}, answers=[words.answer(table.iloc[0])])

@@ -288,7 +288,7 @@ def finding(row: Row, nouns: Nouns = CHESS) -> str:
     return sentence
 
 
-def answer(row: Row, warning: str = "", nouns: Nouns = CHESS) -> Answer:
+def answer(row: Row, nouns: Nouns = CHESS) -> Answer:
     """For the first row of the table `verdict`, which the view draws as the chart `verdict`."""
     question = f"Does the last result carry into the next {nouns.game}?"
     headline = headlines(row, nouns).answer
@@ -300,8 +300,7 @@ def answer(row: Row, warning: str = "", nouns: Nouns = CHESS) -> Answer:
     else:
         measured = f"After {win}, the chance of winning differs by {size}."
     detail = answer_detail(row, measured, nouns)
-    if _reason_is_a_doubt(row):
-        warning = joined(row["reason"], warning)
+    warning = row["reason"] if _reason_is_a_doubt(row) else ""
     return Answer(question, headline, detail, 1, _sureness(row), warning, ("verdict",), ("verdict",))
 
 

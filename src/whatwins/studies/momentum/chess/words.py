@@ -74,7 +74,7 @@ def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, settings: Mom
         answers = [_published_answer(tables["comparison"], first["player"])]
     else:
         findings = [*words.findings(tables), *_beside_the_verdicts(tables), *_other_models(tables)]
-        answers = [words.answer(first, overall.games_left_out)]
+        answers = [words.answer(first)]
     if settings.covariates:
         of_covariates = list(_covariate_answers(tables))
         findings += [answer.detail for answer in of_covariates]
