@@ -36,7 +36,7 @@ def slopes(
         inverse = np.linalg.pinv(products[np.ix_(by, by)], _SETTLED, hermitian=True)
         return column - inverse @ (design @ column)[by] @ design[by]
 
-    fitted = len(design) + 1 + np.count_nonzero(sizes) - len(groupings)
+    fitted = len(design) + 1 + int(np.count_nonzero(sizes)) - len(groupings)
     residuals = spreads[0] * unexplained(outcome, np.ones(len(design), bool))
     residuals *= np.sqrt(len(values) / max(len(values) - fitted, 1))
     found = []

@@ -253,9 +253,9 @@ def records(games: pd.DataFrame, sets: Iterable[np.ndarray | slice]) -> Iterator
         score, expected, gains = (column[rows] for column in columns)
         yield {
             "games": len(score),
-            "wins": np.count_nonzero(score == 1),
-            "draws": np.count_nonzero(score == 0.5),
-            "losses": np.count_nonzero(score == 0),
+            "wins": int(np.count_nonzero(score == 1)),
+            "draws": int(np.count_nonzero(score == 0.5)),
+            "losses": int(np.count_nonzero(score == 0)),
             "score": score.mean(),
             "expected": expected.mean(),
             "rating_change": np.nan if np.isnan(gains).all() else np.nansum(gains),

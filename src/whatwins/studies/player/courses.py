@@ -1,5 +1,6 @@
 """How each game went, from its moves, clocks and evaluations: a few numbers, from the player's side."""
 
+from collections.abc import Iterator
 from functools import partial, reduce
 
 import numpy as np
@@ -15,6 +16,7 @@ from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import BASE_SECONDS
 from whatwins.rules.stored_games import NO_POSITION, StoredGames, Term
 from whatwins.studies.shared.regression.rows import Rows, numpy_columns
+from whatwins.workers import Workers
 
 OPENING_PLIES = 12
 PHASES = {"opening": (2, 15), "middlegame": (16, 30), "endgame": (31, 200)}  # first and last move
@@ -49,22 +51,26 @@ def load_courses(selection: Selection, player: Player) -> pd.DataFrame:
     """
     own = selection.narrow("own", f"{player.id}::UBIGINT IN (white_id, black_id)")
     columns = [*_COLUMNS, f"(white_id = {player.id}::UBIGINT) IS TRUE AS is_white"]
-    courses = pd.concat(own.map_parts(partial(_in_batches, selection.variant), columns), ignore_index=True)
+    # One player's games seldom fill more than one run of parts, so the threads share out its batches.
+    in_batches = partial(_in_batches, selection.variant, Workers(selection.workers.jobs))
+    courses = pd.concat(own.map_parts(in_batches, columns), ignore_index=True)
     is_on_scale = courses["evaluated_by"].isin(Scales.of(courses["evaluated_by"]).evaluators[:1])
     courses.loc[~is_on_scale, ["evaluation_lead", "mistakes"]] = np.nan
     return courses
 
 
-def _in_batches(variant: str, games: pa.Table) -> pd.DataFrame:
-    batches = []
+def _in_batches(variant: str, workers: Workers, games: pa.Table) -> pd.DataFrame:
+    batches = list(workers.map_locally(partial(_courses, variant), _of_like_length(games)))
+    return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
+
+
+def _of_like_length(games: pa.Table) -> Iterator[pa.Table]:
+    """Each game is padded to the longest in its batch, so games of about one length go together."""
     for chunk in games.to_batches():
-        # Each game is padded to the longest in its batch, so games of about one length go together.
         lacking = [np.asarray(chunk[name].is_null()) for name in ("clocks", "evaluations")]
         order = np.lexsort([chunk["plies"].fill_null(0).to_numpy(), *lacking])
         for start in range(0, len(chunk), _GAMES_AT_ONCE):
-            alike = chunk.take(order[start : start + _GAMES_AT_ONCE])
-            batches.append(_courses(variant, pa.Table.from_batches([alike])))
-    return pd.DataFrame({name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]})
+            yield pa.Table.from_batches([chunk.take(order[start : start + _GAMES_AT_ONCE])])
 
 
 def _courses(variant: str, games: pa.Table) -> Rows:

@@ -126,7 +126,7 @@ def _judged(played: PlayedGames, moves: pd.DataFrame) -> pd.DataFrame:
     before, after = (winning_chance(played.side[rows] * centipawns) for centipawns in (before, after))
     judged = moves.assign(before=before, after=after, loss=before - after).dropna()
     judged = judged.sort_values("loss", kind="stable")
-    by_move = judged.groupby(["key", "move"])["loss"]
+    by_move = judged.groupby(["key", "move"], sort=False)["loss"]
     return judged[by_move.cumcount() == (by_move.transform("size") - 1) // 2]
 
 

@@ -155,9 +155,11 @@ def _fitted(
     """The slopes of a logistic fit to `rows`. It also has the player's own strength, which is not given."""
     columns = np.array([np.ones(len(outcome)), *(column for column, _ in terms)])
     means, spreads = np.array([_FREE, *(prior for _, prior in terms)]).T
-    known = (offset + means @ columns)[rows]
-    scaled = spreads[:, None] * columns.compress(rows, axis=1)
-    fit = ridge_logistic(scaled, outcome[rows], known, prior_scale=1, tolerance=1e-3)
+    known = offset + means @ columns
+    columns *= spreads[:, None]
+    fit = ridge_logistic(
+        columns.take(rows, axis=1), outcome[rows], known[rows], prior_scale=1, tolerance=1e-3
+    )
     return (means + spreads * fit.slopes)[1:]
 
 
@@ -169,9 +171,18 @@ class _Model:
         self._gap = games["gap"].to_numpy(float) * LOG_ODDS_PER_ELO
         self._colour = np.where(games["is_white"], 1.0, -1.0)
         middlegame, endgame, flag = (winning_chance(games[name].to_numpy(float)) for name in POSITIONS)
-        self._chances = {"middlegame": middlegame, "endgame": endgame}
-        self._leads = {phase: games[f"{phase}_lead"].to_numpy(float) for phase in self._chances}
-        self._leads["opening"] = np.full(len(games), np.nan)
+        self._reached = {"opening": np.ones(len(games), bool)}
+        self._has_lead, self._lead = (
+            {"opening": np.zeros(len(games), bool)},
+            {"opening": np.zeros(len(games))},
+        )
+        self._board = {}
+        for phase, chance in (("middlegame", middlegame), ("endgame", endgame)):
+            self._reached[phase], chance = np.isfinite(chance), np.nan_to_num(chance, nan=0.5)
+            log_odds = np.log(chance / (1 - chance))
+            self._board[phase] = {"evaluation": log_odds, "decisive": log_odds - 4 * (chance - 0.5)}
+            lead = games[f"{phase}_lead"].to_numpy(float)
+            self._has_lead[phase], self._lead[phase] = np.isfinite(lead), np.nan_to_num(lead)
         self._share_on_time = np.isfinite(flag).mean()
         deserved = 0.5 + np.clip((flag - 0.5) / (2 * winning_chance(_LOST_ANYWAY) - 1), -0.5, 0.5)
         self._board_score = np.where(np.isnan(flag), self._score, deserved)
@@ -182,24 +193,24 @@ class _Model:
     def steps(self, fitted: np.ndarray, priors: dict[str, _Prior]) -> np.ndarray:
         """(N, PARTS) for every game, by fits to those that are `fitted`."""
         berserk = self._berserk, _FREE
-        slope = _fitted([(self._gap, _Prior(0.8, 4)), berserk], self._score, fitted)[0]
+        slope = _fitted([(self._gap, _Prior(0.8, 4)), berserk], self._score, np.flatnonzero(fitted))[0]
         # Noise in ratings flattens every slope alike. Scaled up, they share out all that the formula expects.
         flatness = max(slope, _FLATTEST_SLOPE)
         weight, starts = 1.0, {}
         for phase in PHASES:
-            reached, board, (kept, spread) = self._start_of(phase, priors)
+            rows = np.flatnonzero(fitted & self._reached[phase])
+            board, (kept, spread) = self._start_of(phase, priors)
             left = _Prior(kept * slope, _SHARED_NOISE * spread * flatness)
-            slope, _, *worths = _fitted(
-                [(self._gap, left), berserk, *board], self._board_score, fitted & reached
-            )
+            slope, _, *worths = _fitted([(self._gap, left), berserk, *board], self._board_score, rows)
             weight = kept * weight + (slope - left.mean) / flatness
             position = np.array(worths) @ np.array([column for column, _ in board])
             misfit = priors[f"misfit in the {phase}"].mean
-            starts[phase] = reached, (weight + misfit) * self._gap + position, position
+            starts[phase] = rows, (weight + misfit) * self._gap + position, position
         steps, after = {}, self._board_score
-        for phase, (reached, value, position) in reversed(starts.items()):
+        for phase, (rows, value, position) in reversed(starts.items()):
+            reached = self._reached[phase]
             before = np.where(reached, chances(value), after)
-            hurried = self._by_the_clock(phase, value, position, after, fitted & reached, flatness, priors)
+            hurried = self._by_the_clock(phase, value, position, after, rows, flatness, priors)
             steps[phase] = after - np.where(reached, chances(value + hurried), after)
             after = before
         on_the_board = np.column_stack([steps[phase] for phase in PHASES])
@@ -207,16 +218,13 @@ class _Model:
 
     def _start_of(
         self, phase: str, priors: dict[str, _Prior]
-    ) -> tuple[np.ndarray, list[tuple[np.ndarray, _Prior]], _Prior]:
-        """The games that reach a phase, the terms for its first position, and how much of a gap is left."""
+    ) -> tuple[list[tuple[np.ndarray, _Prior]], _Prior]:
+        """The terms for a phase's first position, and how much of a gap is left."""
         if phase == "opening":
             lost, spread = self._share_on_time * np.array(priors["on time"])
             colour = self._colour, _Prior(priors["white"].mean, 0)
-            return np.ones(len(self._score), bool), [colour], _Prior(1 - lost, spread)
-        chance = np.nan_to_num(self._chances[phase], nan=0.5)
-        log_odds = np.log(chance / (1 - chance))
-        terms = [(log_odds, priors["evaluation"]), (log_odds - 4 * (chance - 0.5), priors["decisive"])]
-        return np.isfinite(self._chances[phase]), terms, priors[phase]
+            return [colour], _Prior(1 - lost, spread)
+        return [(column, priors[name]) for name, column in self._board[phase].items()], priors[phase]
 
     def _by_the_clock(
         self,
@@ -224,23 +232,21 @@ class _Model:
         value: np.ndarray,
         position: np.ndarray,
         after: np.ndarray,
-        fitted: np.ndarray,
+        rows: np.ndarray,
         flatness: float,
         priors: dict[str, _Prior],
     ) -> np.ndarray:
         """What berserk, and a lead on the clock as a phase begins, are worth on the board in that phase."""
-        is_known, lead = np.isfinite(self._leads[phase]), np.nan_to_num(self._leads[phase])
+        is_known, lead = self._has_lead[phase], self._lead[phase]
         if not (is_known.any() or self._berserk.any()):
             return np.zeros(len(lead))
         controls = [self._gap, position, is_known]
         terms = [(lead, priors["lead"]), (self._berserk, priors["berserk"])]
-        of_lead, of_berserk, *_ = _fitted([*terms, *((one, _FREE) for one in controls)], after, fitted, value)
+        of_lead, of_berserk, *_ = _fitted([*terms, *((one, _FREE) for one in controls)], after, rows, value)
         # The lead that comes with a higher rating or a better position is in their worth already.
-        columns = np.array([*controls, self._berserk])[:, fitted & is_known]
-        chance = chances(value[fitted & is_known])
-        weighted = columns * chance * (1 - chance)
-        by_gap, by_position, *_ = np.linalg.solve(
-            weighted @ columns.T + _STEADYING, weighted @ lead[fitted & is_known]
-        )
+        rows = rows[is_known[rows]]
+        columns, chance = np.array([one[rows] for one in (*controls, self._berserk)]), chances(value[rows])
+        weighted = columns * (chance * (1 - chance))
+        by_gap, by_position, *_ = np.linalg.solve(weighted @ columns.T + _STEADYING, weighted @ lead[rows])
         unusual = is_known * (lead - by_gap / flatness * self._gap - by_position * position)
         return max(of_lead, 0) * unusual + of_berserk * self._berserk

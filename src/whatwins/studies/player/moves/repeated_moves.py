@@ -12,6 +12,7 @@ from whatwins.engine.positions import Position
 from whatwins.rules.board import line_codes, move_arrays
 from whatwins.rules.notation import Line, describe_line
 from whatwins.rules.stored_games import NO_POSITION, StoredGames
+from whatwins.stats.runs import changes
 from whatwins.studies.player.played import PlayedGames
 
 _FEWEST_GAMES = 2
@@ -90,11 +91,12 @@ def moves_from_known_positions(played: PlayedGames) -> pd.DataFrame:
         runs = games.positions(np.where(is_made, plies, NO_POSITION))
         keys = np.concatenate([run.keys().T for run in runs])
         found.append((rows[is_made.nonzero()[0]], plies[is_made], keys[is_made]))
-    moves = pd.DataFrame(
-        dict(zip(("row", "ply", "key"), map(np.concatenate, zip(*found, strict=True)), strict=True))
-    )
-    moves = moves[moves["key"].duplicated(keep=False)]
-    moves = moves.assign(move=codes[offsets[moves["row"]] + moves["ply"]])
+    rows, plies, keys = map(np.concatenate, zip(*found, strict=True))
+    # Most positions come once, and sorting finds the others sooner than hashing them all.
+    in_order = np.sort(keys)
+    recurs = pd.Index(keys).isin(in_order[~changes(in_order)])
+    rows, plies, keys = rows[recurs], plies[recurs], keys[recurs]
+    moves = pd.DataFrame({"row": rows, "ply": plies, "key": keys, "move": codes[offsets[rows] + plies]})
     return moves.drop_duplicates(["key", "move", "row"], ignore_index=True)
 
 

@@ -60,8 +60,9 @@ def patterns(moves: pd.DataFrame, turning_plies: dict[int, int]) -> pd.DataFrame
     moves = moves.assign(turned=moves["ply"] == turning_ply, in_same_games=turning_ply.notna())
     moves = moves[~(moves["ply"] > turning_ply)]  # after it there was nothing left to lose
     # Moves from memory are quick and safe, and would hide haste later on. So clocks go phase by phase.
-    on_the_clock = [_compared(moves, name, moves[name], ["pool", "phase"]) for name in (SHORT, AT_ONCE)]
-    by_phase = [_compared(moves, name, moves["phase"] == name, ["pool"]) for name in PHASES]
+    by_pool, by_both = (moves.groupby(keys).ngroup().to_numpy() for keys in ("pool", ["pool", "phase"]))
+    on_the_clock = [_compared(moves, name, moves[name].to_numpy(float), by_both) for name in (SHORT, AT_ONCE)]
+    by_phase = [_compared(moves, name, (moves["phase"] == name).to_numpy(float), by_pool) for name in PHASES]
     table = pd.DataFrame([*on_the_clock, *by_phase])
     # Three things are tested, and the phases share their third.
     tests = 3 * np.where(table["what"].isin(PHASES), len(PHASES), 1)
@@ -70,20 +71,22 @@ def patterns(moves: pd.DataFrame, turning_plies: dict[int, int]) -> pd.DataFrame
     return table.loc[table["out_of"] > 0, list(COLUMNS)].reset_index(drop=True)
 
 
-def _compared(moves: pd.DataFrame, what: str, has_it: pd.Series, alike: list[str]) -> dict[str, object]:
-    """Against the moves that are `alike`, first in the same games and then in all.
+def _compared(moves: pd.DataFrame, what: str, has_it: np.ndarray, groups: np.ndarray) -> dict[str, object]:
+    """Against the moves of the same `groups`, first in the same games and then in all.
 
     A turning point is the last open move of its game, so within those games whatever comes late would
     stand out by itself. All games include the mopping up of won ones, and err the other way.
     """
-    moves = moves.assign(has_it=has_it.astype(float)).dropna(subset="has_it")
-    found = moves.loc[moves["turned"], "has_it"]
+    known = ~np.isnan(has_it)
+    turned, in_same_games = (known & moves[name].to_numpy() for name in ("turned", "in_same_games"))
+    found = pd.Series(has_it[turned])
     row: dict[str, object] = {"what": what, "turning_points": int(found.sum()), "out_of": len(found)}
     p_values = []
-    for name, some in (("same_games", moves[moves["in_same_games"]]), ("all_games", moves)):
-        chances = some.groupby(alike)["has_it"].transform("mean")[some["turned"]]
-        row[name] = chances.mean()
-        p_values.append(_chance_of_at_least(int(found.sum()), chances.to_numpy()))
+    for name, some in (("same_games", in_same_games), ("all_games", known)):
+        sums, sizes = np.bincount(groups[some], has_it[some]), np.bincount(groups[some])
+        chances = sums[groups[turned]] / sizes[groups[turned]]
+        row[name] = pd.Series(chances).mean()
+        p_values.append(_chance_of_at_least(int(found.sum()), chances))
     return row | {"share": found.mean(), "p_value": max(p_values)}
 
 
