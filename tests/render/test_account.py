@@ -16,7 +16,7 @@ OPENING = "Read 1,200 games. Left out: 200 casual"
 
 def study(name, steps=None, variant="standard", **verdict):
     funnel = [FunnelStep(*step) for step in (SELECTED | (steps or {})).items()]
-    row = {"points": 1.0, "model": "adjusted", "players": 1} | verdict
+    row = {"points": 1.0, "model": "adjusted", "players": 1, "reason_code": "models_not_asked"} | verdict
     tables = {"verdict": pd.DataFrame([row])} if verdict else {}
     return Result(name, name, 1, {"variant": variant}, funnel, tables=tables, answers=[Answer("Why?", "So")])
 
@@ -37,6 +37,10 @@ def fitted(rows, decided):
         (study("momentum", games=700, players=9), "; 300 that are drawn, .* Used: 700."),
         (study("momentum", fitted(1000, 900), games=80, model="luck"), ". Used: 80 pairs of .*"),
         (study("momentum", fitted(1000, 900), games=0, points=None), "; 100 drawn.* Used: 900."),
+        (
+            study("momentum", points=None, reason_code="games_unsuitable"),
+            ". That leaves 1,000, which give no .*",
+        ),
     ],
 )
 def test_the_account_ends_at_the_number_that_the_answer_uses(result, ending):

@@ -152,11 +152,15 @@ def _to_the_verdict(study: Result) -> tuple[list[_Step], str]:
 
     The verdict has fewer games, and counts each once.
     """
+    from whatwins.studies.momentum.verdict import Reason  # it loads SciPy, which other results can spare
+
     own = [step for step in study.funnel if step.step.startswith((_ROWS, "fitted by", _PAIRS))]
     steps = [_worded(step) for step in study.funnel if step not in own]
     verdict, games, selected = study.tables["verdict"].iloc[0], _verdicts_games(study), steps[-1].left
     if games and verdict["model"] == LUCK:
         return steps, f"Used: {_pairs(games)}, from among {selected:,} games."
+    if not games and verdict["reason_code"] != Reason.MODELS_NOT_ASKED:
+        return steps, f"That leaves {selected:,}, which give no verdict."
     has_rows = bool(own) and own[0].step == _ROWS
     if has_rows and (own[0].games == selected or verdict["players"] == 1):
         steps += [_Step("of other players", own[0].games), _worded(own[1])]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 import sys
 import textwrap
@@ -242,7 +243,7 @@ def as_csv(table: pd.DataFrame) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_csv_cell, table.columns))
-    # A page holds dozens of small tables, on which pandas' own writer takes three times as long.
+    # A page holds dozens of small tables, on which pandas' own writer takes twice as long.
     for first in range(0, len(table), _ROWS_AT_ONCE):
         rows = table[first : first + _ROWS_AT_ONCE].to_numpy(object).tolist()
         writer.writerows(map(_csv_cell, row) for row in rows)
@@ -250,6 +251,8 @@ def as_csv(table: pd.DataFrame) -> str:
 
 
 def _csv_cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else value
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     return value if isinstance(value, int) or not is_missing(value) else ""
