@@ -1,4 +1,4 @@
-"""Opening a page in Chromium, which the fixture `browser` of tests/render starts."""
+"""Opening a page in Chromium, which the fixture `browser` starts."""
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
@@ -11,13 +11,18 @@ def drawn(page):
 
 
 def opened(browser, path, device):
+    return drawn(visited(browser, path.as_uri(), device))
+
+
+def visited(browser, address, device):
     page = browser.new_page(**device)
     page.faults, page.requests_made = [], []
     page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("request", lambda request: page.requests_made.append(request.url))
-    page.goto(path.as_uri(), timeout=240_000)
-    return drawn(page)
+    page.set_default_timeout(240_000)
+    page.goto(address)
+    return page
 
 
 def unfold(page, folds="details"):

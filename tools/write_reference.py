@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import whatwins
+from whatwins.api.outputs import PageOptions
 from whatwins.api.public import Running, Seeded
 from whatwins.cli.app import ResultOutput, described, flags_of, shown_default
 from whatwins.games.filters import AliasOptions, Filters
@@ -30,6 +31,7 @@ GROUPS = {
     "Tables": [*TableOptions.declared()],
     "Contest tables": [*ContestOptions.declared()],
     "Running": [*Seeded.declared(), *Running.declared()],
+    "Page": [*PageOptions.declared()],
     "Output": [*ResultOutput.declared()],
 }
 STUB_HEAD = """# Written by `make reference`, since editors cannot see signatures that are made at run time.

@@ -10,7 +10,7 @@ from whatwins.version import __version__
 
 # By their headings in --help.
 COMMANDS = {
-    "Start here": ("report", "demo"),
+    "Start here": ("serve", "report", "demo"),
     "Studies": tuple(STUDIES),
     "Games": ("ingest", "analyse", "export", "positions", "sql", "cohort", "simulate"),
 }
@@ -27,6 +27,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'whatwins' has no attribute {name!r}")
     if name in STUDIES:
         found = import_module("whatwins.api.studies").study_function(name)
+    elif name == "serve":
+        found = import_module("whatwins.app.serving").serve
     else:
         found = getattr(import_module(f"whatwins.api.{_MODULES.get(name, name.lower())}"), name)
     globals()[name] = found

@@ -20,6 +20,13 @@ class UsageError(WhatwinsError, ValueError):
     """An argument is wrong whatever the data. Exit status 2."""
 
 
+def sentence_of(error: WhatwinsError | OSError) -> str:
+    """What the user is told, at the terminal and in the app."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.strerror}: {error.filename}"
+    return str(error)
+
+
 def suggestion(mistyped: str, known: Iterable[str]) -> str:
     """' Did you mean X?' when a known name is close, else ''."""
     by_lower_case = {name.lower(): name for name in known}

@@ -22,6 +22,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("WHATWINS_CACHE") or user_cache_path("whatwins"))
 
 
+def downloads_folder() -> Path:
+    return Path(os.environ.get("WHATWINS_DOWNLOADS") or cache_folder() / "downloads")
+
+
 @contextmanager
 def temporary_folder(purpose: str, *, for_cluster: bool) -> Iterator[Path]:
     # A cluster's machines share the home folder, but not the usual place for temporary files.

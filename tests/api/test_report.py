@@ -55,7 +55,7 @@ def failing(selection, settings, study=mates.study):
         {failure}
     return study(selection, settings)
 
-report.GAMES_IN_MEMORY, mates.study = 0, failing
+report.hold_if_small, mates.study = id, failing
 main()
 """
 
@@ -184,7 +184,7 @@ def test_a_store_that_is_read_once_gives_what_its_files_give(filters, tmp_path, 
     source, store = write_pgn(tmp_path / "games.pgn", games), tmp_path / "store"
     whatwins.ingest(source, store=store)
     with monkeypatch.context() as patch:
-        patch.setattr("whatwins.studies.report.study.GAMES_IN_MEMORY", 0)
+        patch.setattr("whatwins.studies.report.study.hold_if_small", lambda _: None)
         from_files = whatwins.report(store, min_games=20, **filters)
 
     def hold_and_remove(database, hold=Database.hold):

@@ -212,6 +212,27 @@ def test_colour_is_the_owners_unless_a_player_is_named(tmp_path):
         numbers(write_pgn(tmp_path / "all.pgn", games), colour="black")
 
 
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"player": "ann", "min_opponent_rating": 1600}, [1, 2]),
+        ({"player": "ann", "max_opponent_rating": 1600}, [0, 1]),
+        ({"player": "ann", "min_opponent_rating": 1401, "max_opponent_rating": 1799}, [1]),
+        ({"player": ["ann", "di"], "min_opponent_rating": 1600}, [1, 3]),
+    ],
+)
+def test_a_limit_on_the_opponents_rating_leaves_the_players_own_alone(tmp_path, options, kept):
+    games = [
+        pgn_game(0, "ann", "bo", WhiteElo=2000, BlackElo=1400),
+        pgn_game(1, "cy", "ann", WhiteElo=1600, BlackElo=1000),
+        pgn_game(2, "ann", "di", WhiteElo=1500, BlackElo=1800),
+        pgn_game(3, "di", "cy", WhiteElo=1800, BlackElo=1700),
+    ]
+    assert numbers(write_pgn(tmp_path / "club.pgn", games), **options) == kept
+    with pytest.raises(whatwins.UsageError, match="--player"):
+        numbers(tmp_path / "club.pgn", min_opponent_rating=1600)
+
+
 def test_an_opening_that_no_game_has_is_explained(repertoire, mixed):
     with pytest.raises(whatwins.DataError, match=r"Did you mean .?Sicilian"):
         numbers(repertoire, opening="Sicillian")

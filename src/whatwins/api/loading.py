@@ -1,7 +1,7 @@
 """The way from what the user named to a store, a database and the selected games."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -39,6 +39,15 @@ def open_database(
     sources: Sequence[SourceName], options: Mapping[str, Any], *, headers_only: bool = False
 ) -> Iterator["Database"]:
     """`options` are keyword arguments: those of `Running`, the aliases, and the columns of a table."""
+    with open_games(sources, options, headers_only=headers_only) as connect, connect() as database:
+        yield database
+
+
+@contextmanager
+def open_games(
+    sources: "Sequence[SourceName | Source]", options: Mapping[str, Any], *, headers_only: bool = False
+) -> Iterator[Callable[[], "Database"]]:
+    """Reads the sources once. Gives a function that opens a database of them, for one thread's use."""
     from whatwins.games.database import Database
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
@@ -51,13 +60,17 @@ def open_database(
     with (
         open_workers(running.jobs, running.cluster) as workers,
         open_store(sources, reading, workers, aliases) as store,
-        Database(store, memory=running.memory, workers=workers, aliases=aliases) as database,
     ):
-        if listed is not None:
-            from whatwins.games.opening_list import name_openings  # It loads the rules.
 
-            name_openings(database, listed)
-        yield database
+        def connect() -> Database:
+            database = Database(store, memory=running.memory, workers=workers, aliases=aliases)
+            if listed is not None:
+                from whatwins.games.opening_list import name_openings  # It loads the rules.
+
+                name_openings(database, listed)
+            return database
+
+        yield connect
 
 
 @contextmanager
@@ -69,16 +82,28 @@ def open_selection(
     contests: bool = False,
 ) -> Iterator["Selection"]:
     """`options` also hold the filters and the seed. `contests` says whether a contest table will do."""
+    for record in (Filters, Seeded):
+        record.from_options(options)  # A wrong option is refused before the games are read.
+    with open_database(sources, options, headers_only=headers_only) as database:
+        yield selected(database, options, contests=contests)
+
+
+def selected(database: "Database", options: Mapping[str, Any], *, contests: bool = False) -> "Selection":
     from whatwins.games.selection import select
 
-    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
-    with open_database(sources, options, headers_only=headers_only) as database:
-        selection = select(database, filters, seed)
-        if selection.is_contests and not contests:
-            raise NoAnswerError(
-                f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
-            )
-        yield selection
+    selection = select(database, Filters.from_options(options), Seeded.from_options(options).seed)
+    if selection.is_contests and not contests:
+        raise NoAnswerError(
+            f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
+        )
+    return selection
+
+
+def require_sources(sources: Sequence[SourceName]) -> None:
+    """Raises the error for one that is not there, without reading any."""
+    for number, source in enumerate(sources, start=1):
+        if not _names_a_store(source):
+            _resolved(source, number)
 
 
 def reading_of(options: Mapping[str, Any], *, headers_only: bool = False) -> ReadOptions:

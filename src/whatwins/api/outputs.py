@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from whatwins.api.public import SourceName
 from whatwins.engine.options import NONE
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import expanded, whole_file
+from whatwins.options import Options, option, switch
 from whatwins.text import counted
 
 if TYPE_CHECKING:
@@ -74,6 +75,24 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@dataclass(frozen=True)
+class PageOptions(Options):
+    panel = "Page"
+
+    output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o")
+    open: bool = switch(
+        "At a terminal, show the page in the browser. Without -o it is named after the command, as in "
+        "whatwins-report.html."
+    )
+
+    def path_for(self, command: str) -> str | PathLike[str] | None:
+        return page_name(command) if self.open and self.output is None else self.output
+
+
+def page_name(command: str) -> str:
+    return f"whatwins-{command}.html"
 
 
 def publish(result: "Result", output: str | PathLike[str] | None, in_browser: bool) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.outputs import (
+    PageOptions,
     check_page_path,
     check_practice,
     check_table_path,
@@ -21,18 +22,21 @@ from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.engine.options import engine_option, nodes_option
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.games.opening_names import OpeningNameOptions
-from whatwins.options import flag_of, option, several, switch
+from whatwins.options import flag_of, several
 from whatwins.sources.tables.options import ContestOptions
 from whatwins.studies.catalogue import STUDIES, run_study
 from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.studies.player.settings import PlayerSettings
+from whatwins.studies.shared.settings import StudySettings
 
 if TYPE_CHECKING:
+    from whatwins.games.database import Database
+    from whatwins.games.selection import Selection
     from whatwins.result import Result
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")
-_DEFAULT_PAGE = "whatwins-report.html"
+_FOR_MOMENTUM, _FOR_PLAYER = ("check", "min_games", "session_gap"), ("timezone",)
 
 
 def study_function(name: str) -> Callable[..., "Result"]:
@@ -43,15 +47,15 @@ def study_function(name: str) -> Callable[..., "Result"]:
 
     def study(
         *sources: SourceName,
+        page_options: PageOptions,
         settings: Any,
         options: Mapping[str, Any] = options_of(*naming, *SELECTING, *columns),
     ) -> "Result":
         import pyarrow as pa
 
         from whatwins.api.loading import open_selection
-        from whatwins.result import origin_of, with_origin
 
-        page = getattr(settings, "page", None)
+        page = page_options.path_for(name)
         check_page_path(page)
         rows_file = getattr(settings, "fitted_rows", None)  # True asks for the rows, but for no file
         if isinstance(rows_file, str | PathLike):
@@ -72,19 +76,25 @@ def study_function(name: str) -> Callable[..., "Result"]:
         ):
             if practice is not None:
                 require_practice_engine(settings.engine, selection.variant)
-            result = with_origin(run_study(name, selection, settings), origin_of(selection))
+            result = studied(name, selection, settings)
             if practice is not None:
                 result = write_practice(result, Path(practice), selection.variant)
         if isinstance(rows_file, str | PathLike) and result.fitted_rows is not None:
             rows = pa.Table.from_pandas(result.fitted_rows, preserve_index=False)
             with table_writer(Path(rows_file)) as write:
                 write(rows.schema, rows.to_batches())
-        publish(result, page, getattr(settings, "open", False))
+        publish(result, page, page_options.open)
         return result
 
     study.__name__, study.__doc__ = name, settings_type.__doc__
     study.__annotations__["settings"] = settings_type
     return public(study)
+
+
+def studied(name: str, selection: "Selection", settings: StudySettings) -> "Result":
+    from whatwins.result import origin_of, with_origin
+
+    return with_origin(run_study(name, selection, settings), origin_of(selection))
 
 
 def _with_chess_covariates(settings: Any, options: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
@@ -99,12 +109,9 @@ def _with_chess_covariates(settings: Any, options: Mapping[str, Any]) -> tuple[A
 @public
 def report(
     *sources: SourceName,
-    output: str | PathLike[str] | None = option(None, "FILE.html", "Write the page here.", short="-o"),
-    open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {_DEFAULT_PAGE}."),
-    for_momentum: Mapping[str, Any] = options_of(
-        MomentumSettings, only=("check", "min_games", "session_gap")
-    ),
-    for_player: Mapping[str, Any] = options_of(PlayerSettings, only=("timezone",)),
+    page_options: PageOptions,
+    for_momentum: Mapping[str, Any] = options_of(MomentumSettings, only=_FOR_MOMENTUM),
+    for_player: Mapping[str, Any] = options_of(PlayerSettings, only=_FOR_PLAYER),
     engine: str | None = engine_option(
         None, "for a player's page, where it is auto by default, and for openings"
     ),
@@ -129,23 +136,28 @@ def report(
     True
     """
     from whatwins.api.loading import open_database
-    from whatwins.studies.report.study import study
 
-    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
-    asked = {**for_momentum, **for_player, "engine": engine, "nodes": nodes}
-    for settings in (MomentumSettings, PlayerSettings):
-        settings.from_options(asked)  # A wrong option is refused before the games are read.
-    if open and output is None:
-        output = _DEFAULT_PAGE
+    flags = {**for_momentum, **for_player, "engine": engine, "nodes": nodes, **options}
+    for record in (Filters, Seeded, MomentumSettings, PlayerSettings):
+        record.from_options(flags)  # A wrong option is refused before the games are read.
+    output = page_options.path_for("report")
     check_page_path(output)
     later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
     with compiling_ahead(later, Running.from_options(options).jobs):
         with open_database(sources, options) as database:
-            result = study(database, filters, seed, asked)
-        command = command_line("report", sources, {**asked, **options})
+            result = reported(database, flags)
+        command = command_line("report", sources, flags)
         result = replace(result, settings={**result.settings, "command": command})
-        publish(result, output, open)
+        publish(result, output, page_options.open)
     return result
+
+
+def reported(database: "Database", flags: Mapping[str, Any]) -> "Result":
+    """`flags` are keyword arguments of `report`."""
+    from whatwins.studies.report.study import study
+
+    asked = {name: flags.get(name) for name in (*_FOR_MOMENTUM, *_FOR_PLAYER, "engine", "nodes")}
+    return study(database, Filters.from_options(flags), Seeded.from_options(flags).seed, asked)
 
 
 def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str, Any]) -> str:

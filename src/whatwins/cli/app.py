@@ -20,7 +20,7 @@ from typer.core import TyperCommand
 
 import whatwins
 from whatwins.api.public import SOURCES_HELP
-from whatwins.errors import UsageError, WhatwinsError
+from whatwins.errors import UsageError, WhatwinsError, sentence_of
 from whatwins.options import REQUIRED, Option, Options, flag_of, named_with, option, several
 from whatwins.progress import console
 from whatwins.sources.tables.options import refuse_contest_columns
@@ -70,12 +70,9 @@ def main() -> None:
         os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
     try:
         make_app(*sys.argv[1:2])(prog_name="whatwins")
-    except WhatwinsError as error:
-        _say(f"Error: {error}")
+    except (WhatwinsError, OSError) as error:
+        _say(f"Error: {sentence_of(error)}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        _say(f"Error: {error.strerror}: {error.filename}" if error.filename else f"Error: {error}")
-        sys.exit(1)
 
 
 class _Notices(logging.Handler):
@@ -120,7 +117,7 @@ def _whatwins(
 ) -> None:
     """Measure what wins games: momentum, ratings, colour, openings and pieces.
 
-    Example: whatwins report lichess:DrNykterstein -o report.html
+    Example: whatwins serve --open
     """
 
 
@@ -141,9 +138,11 @@ class _Command(TyperCommand):
 
 def command_for(function: Any) -> Callable[..., None]:
     """A function as Typer reads one. Its help is the docstring's first part and its command line example."""
-    is_sql = function.__name__ == "sql"
+    is_sql, is_app = function.__name__ == "sql", function.__name__ == "serve"
     parameters = []
-    if "sources" in inspect.signature(function).parameters:
+    if is_app:
+        parameters.append(_argument("sources", list[str] | None, "[SOURCE...]", SOURCES_HELP, default=None))
+    elif "sources" in inspect.signature(function).parameters:
         parameters.append(_argument("sources", list[str], "SOURCE...", SOURCES_HELP))
     if is_sql:
         parameters.append(_argument("query", str, "QUERY", "DuckDB's SQL, in quotes."))
@@ -153,6 +152,8 @@ def command_for(function: Any) -> Callable[..., None]:
         given = {name: value for name, value in flags.items() if value is not None and value is not False}
         if is_sql:
             _print_rows(sources, given)
+        elif is_app:
+            function(*(sources or ()), **given)
         else:
             _print_result(function, sources, given)
 
@@ -165,6 +166,8 @@ def command_for(function: Any) -> Callable[..., None]:
 
 
 def flags_of(function: Any) -> list[Option]:
+    if function.__name__ == "serve":
+        return function.options
     output = Printing if function.__name__ == "sql" else ResultOutput
     return [*(one for one in function.options if one.keyword != "query"), *output.declared()]
 
@@ -180,9 +183,11 @@ def shown_default(one: Option) -> str:
     )
 
 
-def _argument(name: str, kind: Any, metavar: str, text: str) -> inspect.Parameter:
+def _argument(name: str, kind: Any, metavar: str, text: str, **default: Any) -> inspect.Parameter:
     argument = typer.Argument(metavar=metavar, help=text, show_default=False)
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=Annotated[kind, argument])
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, annotation=Annotated[kind, argument], **default
+    )
 
 
 def _flag(one: Option) -> inspect.Parameter:

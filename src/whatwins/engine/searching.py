@@ -3,19 +3,20 @@
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 
 from whatwins.engine.cache import ReplyCache
 from whatwins.engine.finding import NoEngine, Program, find_engine
 from whatwins.engine.positions import Evaluation, Position, Questions
 from whatwins.engine.uci import EngineError, Process, Reply
-from whatwins.progress import progress
+from whatwins.progress import progress, stop_if_cancelled
 
 # About a second's work, which is then saved.
 _NODES_IN_A_BATCH = 600_000
 # An engine may take a repetition for the end of a game, but not all of so many positions.
 _MANY_POSITIONS = 20
+_SECONDS_TO_NOTICE_A_CANCEL = 0.1
 _NOT_ASKED = Reply(None, "")
 # Games that are over, and would go on in ordinary chess. In the other variants, an engine that ignores the
 # rules soon plays an illegal move.
@@ -74,10 +75,13 @@ class Engine:
         with ThreadPoolExecutor(self._jobs) as threads:
             try:
                 starts = range(0, len(commands), size)
-                batches = [threads.submit(self._search, commands[at : at + size], nodes) for at in starts]
-                for batch in as_completed(batches):
-                    replies |= batch.result()
-                    advance(len(batch.result()))
+                waiting = {threads.submit(self._search, commands[at : at + size], nodes) for at in starts}
+                while waiting:
+                    done, waiting = wait(waiting, _SECONDS_TO_NOTICE_A_CANCEL, FIRST_COMPLETED)
+                    stop_if_cancelled()
+                    for batch in done:
+                        replies |= batch.result()
+                        advance(len(batch.result()))
             except BaseException:
                 # Before waiting for the threads, which may be listening to an engine that hangs.
                 threads.shutdown(wait=False, cancel_futures=True)

@@ -89,6 +89,8 @@ def all_conditions(
     yield from chosen_conditions(filters, of_contests=variant == CONTEST)
     if filters.colour:
         yield _colour_condition(filters.colour, named or database.owner_ids)
+    if filters.limits_opponents:
+        yield _opponent_condition(filters, named or ([] if variant == CONTEST else database.owner_ids))
     if filters.opening:
         yield _opening_condition(database, filters.opening)
 
@@ -184,6 +186,20 @@ def _colour_condition(colour: str, focal: Sequence[int]) -> Condition:
     return Condition(
         f"as {colour.capitalize()}", f"{_plays(focal, [colour])} AND ({_plays(focal, [other])}) IS NOT TRUE"
     )
+
+
+def _opponent_condition(filters: Filters, focal: Sequence[int]) -> Condition:
+    """In a game between two focal players, each is an opponent."""
+    if not focal:
+        raise UsageError("A limit on the opponent's rating needs to know whose: name them with --player.")
+    least, most = filters.min_opponent_rating, filters.max_opponent_rating
+    band = f"BETWEEN {least or 0} AND {'infinity' if most is None else most!r}::DOUBLE"
+    tests = [
+        f"(({_plays(focal, [side])}) IS NOT TRUE OR {other}_rating {band})"
+        for side, other in (("white", "black"), ("black", "white"))
+    ]
+    span = " and ".join(f"at {end} {n}" for end, n in (("least", least), ("most", most)) if n is not None)
+    return Condition(f"opponent rated {span}", " AND ".join([f"({_plays(focal)})", *tests]))
 
 
 def _opening_condition(database: Database, wanted: Sequence[str]) -> Condition:

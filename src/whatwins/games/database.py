@@ -29,6 +29,7 @@ from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import OWNERS_PERCENT
+from whatwins.progress import stop_if_cancelled
 from whatwins.workers import Workers, memory_in_bytes
 
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
@@ -228,6 +229,7 @@ class Database:
         return view
 
     def query(self, sql: str, parameters: Parameters = None) -> pa.Table:
+        stop_if_cancelled()
         if not self.is_held and _READS_ALL_GAMES.search(sql):
             self.verify()
         return run_query(self.connection, sql, parameters)

@@ -111,6 +111,12 @@ class Filters(Options):
     )
     min_rating: int | None = option(None, "N", "The lowest rating of the players.", limits=_COUNT)
     max_rating: int | None = option(None, "N", "The highest rating of the players.", limits=_COUNT)
+    min_opponent_rating: int | None = option(
+        None, "N", "The lowest rating of the focal player's opponent.", limits=_COUNT
+    )
+    max_opponent_rating: int | None = option(
+        None, "N", "The highest rating of the focal player's opponent.", limits=_COUNT
+    )
     min_prior_games: int | None = option(
         None, "N", "The players' fewest earlier games in this variant.", limits=_COUNT
     )
@@ -158,6 +164,15 @@ class Filters(Options):
             raise UsageError("--since is later than --until.")
         if self.max_rating is not None and (self.min_rating or 0) > self.max_rating:
             raise UsageError("--min-rating is above --max-rating.")
+        if (
+            self.max_opponent_rating is not None
+            and (self.min_opponent_rating or 0) > self.max_opponent_rating
+        ):
+            raise UsageError("--min-opponent-rating is above --max-opponent-rating.")
+
+    @property
+    def limits_opponents(self) -> bool:
+        return self.min_opponent_rating is not None or self.max_opponent_rating is not None
 
     def given(self) -> dict[str, Any]:
         """The filters that are set."""

@@ -38,6 +38,7 @@ from whatwins.workers import Outcome, Workers
 DEFAULT_MIN_GAMES = 100
 GAMES_IN_MEMORY = 250_000
 _BYTES_A_GAME = 1000
+_MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies need the rest.
 
 # A contest's order of play and ratings are in its JSON. As columns, they take the same filters as chess.
 _CONTEST_COLUMNS = """
@@ -375,11 +376,18 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
     return selection.require_games()
 
 
+def hold_if_small(database: Database) -> None:
+    """For many small queries, which are quicker from memory."""
+    most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
+    if database.store.games <= most_held and not database.workers.cluster and not database.is_held:
+        database.hold()
+
+
 def _contest_view(database: Database, filters: Filters) -> GamesView:
     labels = database.query("SELECT DISTINCT contest->>'table' FROM games WHERE variant = 'contest'")[0]
     columns = database.query(_CONTEST_COLUMNS, [sorted(labels.to_pylist(), key=natural_order)])
     by_rating = filters.min_rating is not None or filters.max_rating is not None
-    if by_rating and columns["white_rating"].null_count == len(columns):
+    if (by_rating or filters.limits_opponents) and columns["white_rating"].null_count == len(columns):
         raise NoAnswerError("A filter on ratings needs the table's own: name their columns with --ratings.")
     return database.view.with_layer(_WITH_CONTEST_COLUMNS, contest_columns=columns)
 

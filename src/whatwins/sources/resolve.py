@@ -4,9 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from whatwins.errors import UsageError, suggestion
+from whatwins.errors import UsageError, one_of, suggestion
 from whatwins.sources.files.finding import file_sources
 from whatwins.sources.source import Source
+
+ACCOUNT_SITES = {"lichess": "Lichess", "chesscom": "Chess.com"}
 
 _SERVICES = ("lichess", "lichess-db", "chesscom")
 _OTHER_SPELLINGS = {"lichess.org": "lichess", "chess.com": "chesscom", "lichess_db": "lichess-db"}
@@ -33,6 +35,13 @@ def resolve(spec: str | os.PathLike[str]) -> list[Source]:
         f"{spec} is neither a file nor a known kind of source.{suggestion(prefix, _SERVICES)} "
         "Write lichess:NAME, chesscom:NAME or lichess-db:VARIANT/2021-01..2021-06."
     )
+
+
+def account_on(service: str, typed: str) -> Source:
+    """An account by its name, or by the address of its profile on either site. It is never a file."""
+    if profile := _PROFILE.fullmatch(typed.strip()):
+        service, typed = _OTHER_SPELLINGS[(profile[1] or profile[2]).lower()], profile[3]
+    return _web_sources(one_of("site", service, ACCOUNT_SITES), typed)[0]
 
 
 def is_online(source: Source) -> bool:

@@ -344,6 +344,13 @@ def test_options_that_need_another_model_are_refused(month, options):
         whatwins.momentum(month, model="luck", **options)
 
 
+def test_a_limit_on_the_opponents_rating_would_bias_the_pairing_and_gets_no_figure(month, result):
+    busiest = whatwins.sql(month, "SELECT mode(white) FROM games").iloc[0, 0]
+    found = whatwins.momentum(month, model="luck", player=busiest, min_opponent_rating=1)
+    assert found.tables["verdict"]["estimate"].isna().all()
+    assert "needs every opponent" in " ".join(found.findings)
+
+
 def test_a_limit_on_ratings_goes_by_the_players_own_before_the_earlier_game(month, result):
     found = whatwins.momentum(month, model="luck", min_rating=1800, max_rating=2099).tables["lags"].iloc[0]
     band = result.tables["luck_groups"].set_index("group").loc["1800 to 2099"]

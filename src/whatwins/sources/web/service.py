@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from time import sleep
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -17,7 +16,8 @@ from filelock import FileLock, Timeout
 from tenacity import AttemptManager, RetryCallState, Retrying, retry_if_exception_type
 
 from whatwins.errors import DataError, UsageError
-from whatwins.folders import cache_folder
+from whatwins.folders import downloads_folder
+from whatwins.progress import sleep
 from whatwins.sources.json.games import read_records
 from whatwins.sources.source import Batch, ReadOptions
 from whatwins.version import __version__
@@ -67,8 +67,7 @@ class Service:
     def folder(self) -> Path:
         """Where its downloads stay. What a mirror served never passes for the real thing."""
         mirror = "" if self.url == self.default_url else hashlib.sha256(self.url.encode()).hexdigest()[:8]
-        downloads = Path(os.environ.get("WHATWINS_DOWNLOADS") or cache_folder() / "downloads")
-        return downloads / f"{self.key}-{mirror}".rstrip("-")
+        return downloads_folder() / f"{self.key}-{mirror}".rstrip("-")
 
     def account_name(self, typed: str) -> str:
         """The name without what people put around it. It is then safe in a URL and in a path."""

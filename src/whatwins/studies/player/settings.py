@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 from whatwins.engine.options import AUTO, STOCKFISH_PLAYS, engine_option, nodes_option
 from whatwins.errors import UsageError, suggestion
-from whatwins.options import option, switch
+from whatwins.options import option
 from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
 
 if TYPE_CHECKING:
     from whatwins.studies.shared.subsets import Subset
 
-DEFAULT_PAGE = "whatwins-player.html"
 USUAL_NODES, _NODES_IN_A_VARIANT = 2000, 1400
 
 
@@ -50,8 +49,6 @@ class PlayerSettings(StudySettings):
     True
     """
 
-    output: str | PathLike[str] | None = option(None, "FILE.html", "Where to write the page.", short="-o")
-    open: bool = switch(f"At a terminal, show the page in the browser. Without -o it is {DEFAULT_PAGE}.")
     practice: str | PathLike[str] | None = option(
         None,
         "FILE.pgn",
@@ -72,7 +69,3 @@ class PlayerSettings(StudySettings):
 
     def nodes_in(self, variant: str) -> int:
         return self.nodes or (USUAL_NODES if variant in STOCKFISH_PLAYS else _NODES_IN_A_VARIANT)
-
-    @property
-    def page(self) -> str | PathLike[str] | None:
-        return DEFAULT_PAGE if self.open and self.output is None else self.output

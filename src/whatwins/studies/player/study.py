@@ -13,6 +13,7 @@ from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, Found, FunnelStep, Result
 from whatwins.studies.momentum import words
 from whatwins.studies.momentum.chess.screening import is_provisional
+from whatwins.studies.momentum.settings import LUCK
 from whatwins.studies.momentum.study import verdict_on
 from whatwins.studies.momentum.verdict import Claim
 from whatwins.studies.player import (
@@ -39,6 +40,8 @@ from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
 
 _AFTER_A_LOSS = "After a loss"
+_ON_MOVES = ("My mistakes", "My games", "My points")
+_MOST_LEFT_OUT = "Most games are left out: draws, and those that could mislead, such as tournament games."
 _HOLES = (
     "Games are missing: {share:.0%} of the ratings do not follow from the game before, so sessions and what "
     "follows a loss are unreliable. Export all of your games, and choose among them with whatwins' filters."
@@ -83,7 +86,8 @@ def study(
     if has_many_holes(all_games):
         warnings.append(_HOLES.format(share=share_after_holes(all_games)))
         others = [_weakened(answer, warnings[-1]) for answer in others]
-    answers = first_screen.arranged(compared.answers, in_moves.answers, _tilt_answer(verdict), others)
+    tilt = _tilt_answer(verdict, len(games))
+    answers = first_screen.arranged(compared.answers, in_moves.answers, tilt, others)
     tables = found.tables | in_moves.tables | runs.tables | compared.tables
     tables |= {
         "verdict": verdict.tables["verdict"].head(1),
@@ -105,6 +109,15 @@ def study(
         answers=answers,
         note=note,
     )
+
+
+def before_the_engine(result: Result) -> Result:
+    """A result without an engine, as it is shown while the engine's is on its way."""
+    if result.study != "player":
+        return result
+    answers = [one for one in result.answers if not (one.is_empty and one.topic in _ON_MOVES)]
+    note = "The engine's answers on your moves are still to come."
+    return replace(result, answers=answers, findings=[*map(_as_finding, answers), note], note=note)
 
 
 def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: str) -> Found:
@@ -169,7 +182,7 @@ def _engine_note(engine: Engine | NoEngine, in_moves: Found) -> str:
     return f"An engine would look beyond the games' own evaluations, and name better moves. {engine.reason}"
 
 
-def _tilt_answer(verdict: Found | Result) -> Answer:
+def _tilt_answer(verdict: Found | Result, games: int) -> Answer:
     """The momentum study's verdict, as the answer to a player who asks whether they tilt."""
     row = verdict.tables["verdict"].iloc[0]
     answer = replace(verdict.answers[0], question="Do I tilt?", headline=words.headlines(row).tilt)
@@ -177,6 +190,8 @@ def _tilt_answer(verdict: Found | Result) -> Answer:
     answer = replace(answer, is_empty=row["claim"] in (Claim.TOO_FEW, Claim.WITHHELD))
     if pd.isna(row["estimate"]):
         return answer
+    if row["model"] != LUCK and row["games"] < games / 2:
+        answer = replace(answer, warning=joined(answer.warning, _MOST_LEFT_OUT))
     points, lower, upper = row[["points", "points_lower", "points_upper"]]
     detail = words.answer_detail(row.to_dict(), _win_against_loss(points, lower, upper))
     signed = signed_format(lower, upper)

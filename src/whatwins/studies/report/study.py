@@ -12,7 +12,7 @@ from whatwins.games.by_player import require_scratch
 from whatwins.games.conditions import games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
-from whatwins.games.selection import GAMES_IN_MEMORY, Selection, select
+from whatwins.games.selection import Selection, hold_if_small, select
 from whatwins.progress import progress
 from whatwins.result import Answer, FunnelStep, Result, origin_of, with_origin
 from whatwins.rules.variants import TITLE_NAMES
@@ -31,16 +31,13 @@ from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import counted, listed
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
-_MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies need the rest.
 
 Outcome = Result | str  # a study's result, or why there is none
 
 
 def study(database: Database, filters: Filters, seed: int, asked: Mapping[str, Any]) -> Result:
     """`asked` are the options that were given for its studies. Each takes those that it knows."""
-    most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
-    if database.store.games <= most_held and not database.workers.cluster:
-        database.hold()
+    hold_if_small(database)
     selections, unselected = _studied_and_skipped(database, filters, seed)
     if not all(selection.is_contests for selection in selections):
         require_scratch(database.workers)

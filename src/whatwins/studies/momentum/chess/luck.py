@@ -72,6 +72,7 @@ _EARLIER = {
 _NO_HALVES = (
     "The luck of the pairing cannot part a player's games into halves; --compare two periods instead."
 )
+_NEEDS_EVERY_OPPONENT = "The luck of the pairing needs every opponent, so set no limit on their rating."
 
 
 class MeasuredLuck(NamedTuple):
@@ -117,9 +118,11 @@ def _own_groups(selection: Selection, settings: MomentumSettings, groups: Sequen
 def measure(selection: Selection, group: Group, settings: MomentumSettings) -> MeasuredLuck | None:
     """Unless the model is asked for, None where it lacks the power; where that is plain, little is read."""
     asked, players = LUCK in settings.models, group.players or None
-    if group.subset and group.subset.filters is None:
-        # A flaw would silence the other models, whose verdict on a half stands.
-        luck = Luck(shortfall=_NO_HALVES) if settings.verdict_fits else Luck(flaw=_NO_HALVES)
+    is_half = group.subset and group.subset.filters is None
+    if is_half or selection.filters.limits_opponents:
+        reason = _NO_HALVES if is_half else _NEEDS_EVERY_OPPONENT
+        # A flaw would silence the other models, whose verdict on these games stands.
+        luck = Luck(shortfall=reason) if settings.verdict_fits else Luck(flaw=reason)
         measured = MeasuredLuck(luck, {})
     else:
         selection = group.subset.of_selection(selection) if group.subset else selection

@@ -1,0 +1,1 @@
+"""`whatwins serve`: the studies in a browser, on this machine alone."""

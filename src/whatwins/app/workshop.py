@@ -1,0 +1,193 @@
+"""What each page needs done, as jobs: opening the games, running a study, or preparing the explorer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from os import PathLike, fspath
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+import whatwins
+from whatwins.api import demo
+from whatwins.api.loading import require_sources, selected
+from whatwins.api.outputs import page_name
+from whatwins.api.public import SourceName
+from whatwins.api.studies import command_line, reported, studied
+from whatwins.app import kept
+from whatwins.app.address import SHARED, Address
+from whatwins.app.jobs import Job, Jobs
+from whatwins.app.opened import OpenGames
+from whatwins.engine.finding import Program, engine_for
+from whatwins.engine.options import AUTO, NONE
+from whatwins.errors import NoAnswerError, UsageError
+from whatwins.games.database import Database
+from whatwins.result import Result
+from whatwins.sources.resolve import ACCOUNT_SITES, account_on
+from whatwins.studies.catalogue import STUDIES
+from whatwins.studies.explorer.study import Explorer
+from whatwins.studies.player.history import owner_of
+from whatwins.text import abridged
+
+GIVEN, DEMO = "given", "demo"
+
+_DEMO_FILE, _DEMO_SEED = "simulated.pgn", 0
+_MOST_OPEN_SOURCES, _MOST_RESULTS_OF_A_STUDY = 4, 6
+_FOR_ANY_SOURCE = ("jobs", "memory", "cluster", "opening_names")
+
+
+@dataclass(frozen=True)
+class Opened:
+    """`named` and `options` are the sources and flags that read these games at the terminal."""
+
+    games: OpenGames
+    named: Sequence[SourceName]
+    options: Mapping[str, Any]
+    truth: pd.DataFrame | None = None  # of the demo
+
+
+@dataclass(frozen=True)
+class Studied:
+    """`flags` are those of the `command` that gives this result, which `is_early` before the engine's."""
+
+    result: Result
+    command: str
+    flags: Mapping[str, Any]
+    is_early: bool = False
+
+
+class Workshop:
+    """`given` and `options` are from the command line. Only they can name a path or an engine."""
+
+    def __init__(self, given: Sequence[SourceName], options: Mapping[str, Any]) -> None:
+        require_sources(given)
+        self.given = given
+        self._engine = {name: options[name] for name in ("engine", "nodes") if options.get(name)}
+        self._options = {name: value for name, value in options.items() if name not in ("engine", "nodes")}
+        self.engine_for = cache(partial(engine_for, self._engine.get("engine", AUTO)))
+        if "engine" in self._engine:
+            self.engine_for("standard")  # One that does not run is told at the terminal.
+        self.jobs = Jobs()
+
+    @property
+    def nodes(self) -> int | None:
+        return self._engine.get("nodes")
+
+    def title(self, source: str) -> str:
+        site, _, name = source.partition(":")
+        if source == GIVEN:
+            paths = [Path(one).name or fspath(one) for one in self.given if isinstance(one, str | PathLike)]
+            return abridged(paths, 2) or "Your data frame"
+        if site in ACCOUNT_SITES:
+            return f"{name} on {ACCOUNT_SITES[site]}"
+        copy = kept.copy_of(source)
+        return "The demo's simulated games" if source == DEMO else copy.name if copy else "Your file"
+
+    def opening(self, address: Address) -> Job:
+        """Its outcome is `Opened`."""
+        max_games = SHARED["max_games"].checked(address.value("max_games"))
+        work = partial(self._open, address.source, max_games)
+        key = ("open", address.source.lower(), max_games)
+        return self.jobs.start(key, work, lane="open", most_kept=_MOST_OPEN_SOURCES, alone=False)
+
+    def open_afresh(self, source: str) -> None:
+        self.jobs.forget(lambda key, _: isinstance(key, tuple) and key[:2] == ("open", source.lower()))
+
+    def study(self, opening: Job, address: Address) -> Job:
+        """Its outcome is `Studied`."""
+        opened, name = opening.outcome, address.page
+        taken = {one.keyword for one in getattr(whatwins, name).options} - {"max_games"}
+        flags = {keyword: value for keyword, value in address.options().items() if keyword in taken}
+        if opened.truth is not None:
+            flags.setdefault("player", demo.DEMO_PLAYERS[:1] if name == "player" else demo.DEMO_PLAYERS)
+        flags |= self._engine if "engine" in taken else {}
+        key = (opening.number, name, *sorted(flags.items()))
+        work = partial(self._study, opened, name, flags)
+        return self.jobs.start(key, work, lane=name, most_kept=_MOST_RESULTS_OF_A_STUDY)
+
+    def explorer(self, opening: Job, address: Address) -> Job:
+        """Its outcome is an `Explorer`. Only one is kept, since it may be large."""
+        filters = address.on_page("explore").with_options(timezone=None, seed=None).options()
+        key = (opening.number, "explore", *filters.items())
+        return self.jobs.start(key, partial(_explorer, opening.outcome, filters), lane="explore", most_kept=1)
+
+    def command(self, opened: Opened, study: Studied, **output: str) -> str:
+        """That writes this page, or the `output` that is named."""
+        if study.command == "demo":
+            return "whatwins demo"
+        taken = {one.keyword for one in getattr(whatwins, study.command).options}
+        flags = {name: value for name, value in opened.options.items() if name in taken}
+        flags |= {**study.flags, **(output or {"output": page_name(study.command)})}
+        command = command_line(study.command, opened.named, flags)
+        if opened.truth is None:
+            return command
+        world = {"output": _DEMO_FILE, **demo.demo_world()}
+        return f"{command_line('simulate', [], world)} && {command}"
+
+    def close(self) -> None:
+        self.jobs.close()
+
+    def _open(self, source: str, max_games: int | None) -> Iterator[Opened]:
+        options = {name: value for name, value in self._options.items() if name in _FOR_ANY_SOURCE}
+        limit = {"max_games": max_games} if max_games else {}
+        site, _, name = source.partition(":")
+        if source == GIVEN and self.given:
+            options = self._options | limit
+            yield Opened(OpenGames(self.given, options), self.given, options)
+        elif source == DEMO:
+            with TemporaryDirectory(prefix="whatwins-demo-") as folder:
+                truth = demo.write_demo_games(Path(folder, _DEMO_FILE), _DEMO_SEED)
+                games = OpenGames([Path(folder, _DEMO_FILE)], options)
+            yield Opened(games, [_DEMO_FILE], options, truth)
+        elif site == "file" or site in ACCOUNT_SITES:
+            found = kept.file_source(source) if site == "file" else account_on(site, name)
+            try:
+                games = OpenGames([found], options | limit)
+            except whatwins.WhatwinsError:
+                if site == "file":
+                    kept.forget(source)
+                raise
+            kept.remember(kept.Kept(source, max_games))
+            yield Opened(games, [found.name], options | limit)
+        else:
+            raise UsageError("There are no such games. Choose some on the start page.")
+
+    def _study(self, opened: Opened, name: str, flags: Mapping[str, Any]) -> Iterator[Studied]:
+        with opened.games.database() as database:
+            if opened.truth is not None and name == "report" and _is_whole_demo(flags):
+                report = reported(database, {"player": demo.DEMO_PLAYERS})
+                yield Studied(demo.with_truth(report, opened.truth, _DEMO_SEED), "demo", {})
+                return
+            if self._waits_for_the_engine(database, name, flags):
+                without = {**flags, "engine": NONE, "nodes": None}
+                yield Studied(_run(database, name, without), name, without, is_early=True)
+            yield Studied(_run(database, name, flags), name, flags)
+
+    def _waits_for_the_engine(self, database: Database, name: str, flags: Mapping[str, Any]) -> bool:
+        if name in ("player", "report") or "engine" in flags:
+            with suppress(NoAnswerError):  # The study says so itself.
+                selection = selected(database, flags)
+                is_wanted = "engine" in flags or owner_of(selection) is not None
+                return is_wanted and isinstance(self.engine_for(selection.variant), Program)
+        return False
+
+
+def _is_whole_demo(flags: Mapping[str, Any]) -> bool:
+    """What was planted is the truth about all of its games, and need not be about some."""
+    return flags["player"] == demo.DEMO_PLAYERS and set(flags) <= {"player", "timezone", "engine", "nodes"}
+
+
+def _run(database: Database, name: str, flags: Mapping[str, Any]) -> Result:
+    if name == "report":
+        return reported(database, flags)
+    settings = STUDIES[name].from_options(flags)
+    selection = selected(database, {**flags, **settings.implied_filters}, contests=settings.takes_contests)
+    return studied(name, selection, settings)
+
+
+def _explorer(opened: Opened, filters: Mapping[str, Any]) -> Iterator[Explorer]:
+    with opened.games.database() as database:
+        yield Explorer(selected(database, filters))
