@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from whatwins.stats.averages import mean
+from whatwins.stats.averages import clustered_errors, mean
 
 
 def test_a_share_has_wilsons_interval():
@@ -33,3 +33,14 @@ def test_too_few_games_or_clusters_give_no_estimate():
     assert not mean(values[:19], np.arange(19)).estimate().is_known
     assert not mean(values, np.arange(100) // 25).estimate().is_known
     assert not mean(values, np.zeros(100, int)).estimate().is_known
+
+
+def test_clustered_errors_agree_with_their_formula():
+    random = np.random.default_rng(0)
+    weights, residuals, variances = random.normal(size=200), random.normal(size=200), random.random(200)
+    clusterings = [np.arange(200) // 30, 3 * random.integers(0, 40, 200)]  # not every number is used
+    errors = clustered_errors(weights, residuals, clusterings, variances)
+    for clusters, error in zip(clusterings, errors, strict=True):
+        leverage = np.bincount(clusters, weights**2 * variances) / (weights**2 @ variances)
+        variance = np.sum(np.bincount(clusters, weights * residuals) ** 2 / (1 - leverage))
+        assert error == pytest.approx((np.sqrt(variance), 1 / np.sum(leverage**2)), rel=1e-12)
