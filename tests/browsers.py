@@ -1,7 +1,14 @@
 """Opening a page in Chromium, which the fixture `browser` starts."""
 
+import shutil
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+
+
+def launched(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
 def drawn(page):
@@ -20,8 +27,8 @@ def visited(browser, address, device):
     page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("request", lambda request: page.requests_made.append(request.url))
-    page.set_default_timeout(240_000)
-    page.goto(address)
+    page.set_default_timeout(60_000)
+    page.goto(address, timeout=240_000)
     return page
 
 

@@ -1,5 +1,4 @@
 import os
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -57,11 +56,7 @@ def no_real_services(tmp_path_factory):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-quic",
-    ]
+    from tests.browsers import launched
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield launched(playwright)

@@ -79,12 +79,12 @@ def test_from_the_start_page_to_a_saved_page(browser, way_in, device, tmp_path, 
         page = visited(browser, app.address, device | {"timezone_id": "Asia/Tokyo"})
         assert fits(page)
         if way_in == "site":
-            source, limit = f"lichess:{owner}", {"max_games": 500}
+            source, limit, speed = f"lichess:{owner}", {"max_games": 500}, "blitz"
             page.get_by_label("Username").fill(owner)
             page.select_option("[name=max_games]", "500")
             page.get_by_role("button", name="Show me").click()
         else:
-            source, limit = history, {}
+            source, limit, speed = history, {}, "bullet"
             page.set_input_files("[type=file]", history)
         page.wait_for_url(re.compile("/player"), timeout=240_000)
         whole = page.locator(".about").inner_text()
@@ -92,13 +92,13 @@ def test_from_the_start_page_to_a_saved_page(browser, way_in, device, tmp_path, 
         if is_phone:
             page.click("#show-filters")
         page.click("#f-speed")
-        page.get_by_role("checkbox", name="blitz").check()
-        page.wait_for_url(re.compile("speed=blitz"))
+        page.get_by_role("checkbox", name=speed).check()
+        page.wait_for_url(re.compile(f"speed={speed}"))
         page.keyboard.press("Escape")
         page.get_by_label("Opponent from").fill("1150")
         page.keyboard.press("Enter")
         page.wait_for_url(re.compile("min_opponent_rating=1150"))
-        filters = {"speed": "blitz", "min_opponent_rating": 1150, **limit}
+        filters = {"speed": speed, "min_opponent_rating": 1150, **limit}
         expected = whatwins.player(source, timezone="Asia/Tokyo", nodes=200, **filters)
         headlines = [answer.headline for answer in expected.answers if answer.pinned]
         expect(settled(page).locator(".lead .headline")).to_contain_text(headlines)
@@ -125,7 +125,7 @@ def test_from_the_start_page_to_a_saved_page(browser, way_in, device, tmp_path, 
         download.value.save_as(tmp_path / "saved.html")
         command = shlex.split(page.locator("#saved code").inner_text())
         assert command[:3] == ["whatwins", "player", source if way_in == "site" else history.name]
-        assert {"blitz", "1150", "Asia/Tokyo"} <= set(command)
+        assert {speed, "1150", "Asia/Tokyo"} <= set(command)
         assert not page.faults
         assert {urlsplit(url).netloc for url in page.requests_made} == {urlsplit(app.address).netloc}
     saved = opened(browser, tmp_path / "saved.html", device)
@@ -167,7 +167,9 @@ def practise(page, expected, is_phone):
     page.click("#tab-practise")
     expect(page.locator("#verdict")).to_contain_text("Find a better move")
     tables = [expected.tables[name] for name in ("repeated_mistakes", "turning_points")]
-    row = next(row for table in tables for row in table.itertuples() if row.fen == board_of(page).fen())
+    row = next(
+        row for table in tables for row in table.itertuples() if chess.Board(row.fen) == board_of(page)
+    )
     play(page, row.move, is_phone)
     expect(page.locator(".verdict")).to_contain_text(f"{row.san} does not hold")
     play(page, row.better, is_phone)
@@ -195,7 +197,7 @@ _960 = "rbbkrnnq/pppppppp/8/8/8/8/PPPPPPPP/RBBKRNNQ w KQkq - 0 1"
     [
         ({}, "e4 e5 Nf3 Nf6 Bc4 Bc5", ["e1", "g1"], None, "4. O-O"),
         ({}, "e4 e5 Nf3 Nf6 Bc4 Bc5", ["e1", "h1"], None, "4. O-O"),
-        ({"Variant": "Antichess"}, "a4 b5 axb5 h6 Rxa7 Rxa7 b6 h5 bxc7 Qxc7", ["b7", "a8"], "=K", "5. bxa8=K"),
+        ({}, "a4 b5 axb5 a6 bxa6 Bb7 axb7 h6", ["b7", "a8"], "=N", "5. bxa8=N"),
         ({"Variant": "Crazyhouse"}, "e4 d5 exd5 Qxd5", ["e4"], "@e4", "@e4"),
         ({"Variant": "Chess960", "FEN": _960}, "Nf3 Nf6 Ng3 Ng6", ["d1", "e1"], None, "3. O-O"),
         ({"Variant": "Atomic"}, "Nf3 a6 Ne5 a5", ["e5", "f7"], None, "3. Nxf7#"),

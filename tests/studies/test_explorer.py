@@ -29,6 +29,7 @@ from whatwins.rules.variants import DISPLAY_NAMES, START_FENS, VARIANTS
 from whatwins.studies.explorer import indexed_games, study
 from whatwins.studies.explorer.study import Explorer, engine_values
 from whatwins.studies.explorer.values import Model
+from whatwins.studies.openings.values import Slope
 
 VALUES = ["elo", "elo_lower", "elo_upper"]
 RESULTS = {"1-0": "white_wins", "1/2-1/2": "draws", "0-1": "black_wins"}
@@ -271,14 +272,12 @@ def beside_the_tree(explorer, tree, most=60):
     return nodes.merge(moves, on=["before", "move"], suffixes=("_tree", ""), how="left")
 
 
-def assert_same_as_the_tree(both, widest):
+def assert_same_as_the_tree(both):
     # The explorer also merges the games that come to a position in another number of moves.
     alike = both[both["games"] + both["other_orders"] == both["games_tree"] + both["draws_tree"]]
     assert len(alike) > len(both) / 2
     assert (alike["ply"] > 2).sum() > 10
-    np.testing.assert_allclose(alike["elo"], alike["elo_tree"], atol=1e-6)
-    widening = (alike["elo_upper"] - alike["elo_lower"]) / (alike["elo_upper_tree"] - alike["elo_lower_tree"])
-    assert widening.between(1 - 1e-6, widest).all()
+    np.testing.assert_allclose(alike[VALUES], alike[[f"{name}_tree" for name in VALUES]], atol=1e-6)
     first = both[(both["ply"] == 1) & both["games"].isin(both[both["ply"] == 1]["games"].nlargest(2))]
     np.testing.assert_allclose(first[VALUES], first[[f"{name}_tree" for name in VALUES]], atol=1e-6)
 
@@ -286,7 +285,7 @@ def assert_same_as_the_tree(both, widest):
 def test_values_are_those_of_the_tree(store, explorer):
     result = whatwins.openings(store)
     assert result.tables["effects"]["within"].any()
-    assert_same_as_the_tree(beside_the_tree(explorer, result.tables["tree"]), widest=1.01)
+    assert_same_as_the_tree(beside_the_tree(explorer, result.tables["tree"]))
 
 
 @pytest.mark.parametrize("line", ["e2e4", "d2d4", "d2d4 d7d5"])
@@ -300,7 +299,7 @@ def test_planted_values_are_found(line, simulated, explorer):
 def test_values_are_those_of_the_tree_on_real_games(tmp_path):
     whatwins.ingest(SHARED / "data/variants/antichess.pgn.zst", store=tmp_path)
     both = beside_the_tree(explorer_of(tmp_path), whatwins.openings(tmp_path).tables["tree"])
-    assert_same_as_the_tree(both, widest=1.05)
+    assert_same_as_the_tree(both)
 
 
 @pytest.mark.parametrize("usual_gap", [0, 300])
@@ -313,7 +312,7 @@ def test_intervals_hold_the_truth_with_1_to_30_games(usual_gap, slope_error):
         truth = random.normal(0, 150, len(sizes))
         gaps = random.normal(usual_gap, 100, len(position)).astype(np.int32)
         points = 2 * (random.random(len(gaps)) < expit((0.9 * gaps + truth[position]) / ELO))
-        model = Model(random.normal(0.9, slope_error) / ELO, slope_error / ELO)
+        model = Model(Slope(random.normal(0.9, slope_error) / ELO, slope_error / ELO))
         values = model.values(np.zeros(len(sizes), np.uint64), visits, {"gap": gaps, "points": points})
         assert np.isfinite(np.fmin(values["elo_lower"], values["elo_upper"])).all()
         held.append(~((values["elo_lower"] > truth) | (values["elo_upper"] < truth)))

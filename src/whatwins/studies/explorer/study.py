@@ -78,7 +78,7 @@ class Explorer:
 
         rows = self._games.rows
         if model := self._models.get(root.fen):
-            rows["gap"] = np.where(rows["from_start"], model.skill.gaps(rows, model.slope), rows["gap"])
+            rows["gap"] = np.where(rows["from_start"], model.skill.gaps(rows, model.slope.value), rows["gap"])
 
         self._warnings = selection.warnings
         if left_out := selection.games - with_moves.games:

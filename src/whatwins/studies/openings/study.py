@@ -58,11 +58,11 @@ def study(selection: Selection, settings: OpeningSettings, shared: GameRows | No
     min_games = max(settings.min_games, round(first_fit.games * _RAREST_POSITION))
     skill = MissedSkill.of([*effects, *replies])
     slope = values.usable_slope(first_fit)
-    tree = count_tree(games, root, settings.depth, min_games, slope, skill)
+    tree = count_tree(games, root, settings.depth, min_games, slope.value, skill)
     solved = solve(tree, root.white_to_move, min_games, choosers, skill)
-    nodes = node_columns(tree, solved, root, settings.depth, skill)
-    engine = beside_the_engine(Practice(games, root, tree, nodes, slope, skill, min_games), settings)
-    tables |= tree_tables(nodes | engine.columns, tree, solved, root, skill) | engine.found.tables
+    nodes = node_columns(tree, solved, root, settings.depth, skill, slope)
+    engine = beside_the_engine(Practice(games, root, tree, nodes, slope.value, skill, min_games), settings)
+    tables |= tree_tables(nodes | engine.columns, tree, solved, root, skill, slope) | engine.found.tables
     tables["first_moves"] = pd.DataFrame(values.first_moves(counts["bands"], root, settings.top))
     if fitting.preset:
         funnels = {"effects, replies and tree": games.selection, "first_moves": for_bands.selection}

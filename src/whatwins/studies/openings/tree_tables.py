@@ -8,13 +8,14 @@ import pandas as pd
 from whatwins.rules.board import ONGOING, move_uci
 from whatwins.rules.notation import describe_line, describe_tree
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.estimate import Estimate
+from whatwins.stats.estimate import Z_95, Estimate
 from whatwins.stats.small_logistic import Groups
 from whatwins.studies.openings.minimax import Minimax
 from whatwins.studies.openings.missed_skill import MissedSkill
 from whatwins.studies.openings.root import Root
 from whatwins.studies.openings.sweeps import sweep_bounds
-from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape
+from whatwins.studies.openings.tree_counts import TreeCounts, TreeShape, typical_gaps
+from whatwins.studies.openings.values import Slope
 from whatwins.studies.shared.regression.fitting import Row, as_quoted, in_elo, wider_interval
 from whatwins.studies.shared.regression.rows import Rows, subset
 
@@ -28,7 +29,7 @@ _OF_THE_BEST_LINE = [
 
 
 def tree_tables(
-    tree: Rows, counts: TreeCounts, solved: Minimax, root: Root, skill: MissedSkill
+    tree: Rows, counts: TreeCounts, solved: Minimax, root: Root, skill: MissedSkill, slope: Slope
 ) -> dict[str, pd.DataFrame]:
     """`best_line`, and `tree`, which lists each line before its continuations, the commonest first."""
     line = np.array(solved.best_line, np.int64)
@@ -41,7 +42,7 @@ def tree_tables(
     best_line = {name: tree[name][line] for name in _OF_THE_BEST_LINE} | {
         "line": np.array([root.uci(moves[: ply + 1]) for ply in range(len(moves))], str),
         "held_out_games": held_out.sizes,
-        **elo_of(held_out, doubt).named("held_out_elo"),
+        **shown_elo(held_out, slope, doubt).named("held_out_elo"),
         **in_elo(held_out.estimate - whole.estimate, gain_error).named("gain"),
     }
     return {
@@ -50,7 +51,9 @@ def tree_tables(
     }
 
 
-def node_columns(counts: TreeCounts, solved: Minimax, root: Root, depth: int, skill: MissedSkill) -> Rows:
+def node_columns(
+    counts: TreeCounts, solved: Minimax, root: Root, depth: int, skill: MissedSkill, slope: Slope
+) -> Rows:
     """The columns of `tree`, in the order of the nodes."""
     shape, games = counts.shape, counts.choosing + counts.held_out
     parents, codes = shape.parent.tolist(), shape.move.tolist()
@@ -72,7 +75,7 @@ def node_columns(counts: TreeCounts, solved: Minimax, root: Root, depth: int, sk
         "fen": fen,
         "games": games.sizes,
         "white_score": games.successes / games.sizes,
-        **_values(counts, games, skill),
+        **_values(counts, games, skill, slope),
         "shrunk_elo": ELO_PER_LOG_ODDS * solved.shrunk,
         "minimax_elo": ELO_PER_LOG_ODDS * solved.value,
         "best": solved.starred,
@@ -93,16 +96,24 @@ def elo_of(games: Groups, more_variance: np.ndarray | float = 0) -> Estimate:
     return replace(own, lower=np.fmax(own.lower, least), upper=np.fmin(own.upper, most))
 
 
+def shown_elo(games: Groups, slope: Slope, more_variance: np.ndarray | float = 0) -> Estimate:
+    """As `elo_of`, with the doubt about the slope, which is large where one side is mostly the favourite."""
+    own, middle = elo_of(games, more_variance), ELO_PER_LOG_ODDS * games.finite_estimate
+    margin = Z_95 * ELO_PER_LOG_ODDS * slope.error * typical_gaps(games)
+    below, above = np.hypot(middle - own.lower, margin), np.hypot(own.upper - middle, margin)
+    return replace(own, lower=middle - below, upper=middle + above)
+
+
 def quoted_moves(skill: MissedSkill) -> dict[tuple[str | None, str], Row]:
     """Those of the fitted first moves and replies that have a value or a bound, as sentences give them."""
     rows = {key: as_quoted(row) for key, row in skill.moves.items()}
     return {key: row for key, row in rows.items() if not np.isnan(wider_interval(row)).all()}
 
 
-def _values(counts: TreeCounts, games: Groups, skill: MissedSkill) -> Rows:
+def _values(counts: TreeCounts, games: Groups, skill: MissedSkill, slope: Slope) -> Rows:
     """Each node's `elo` and interval. The same games have one value, so a node takes that quoted from the
     fitted row for its move, or its parent's if every game went its way."""
-    shape, own = counts.shape, elo_of(games)
+    shape, own = counts.shape, shown_elo(games, slope)
     values = np.column_stack([own.value, own.lower, own.upper])
     rows = quoted_moves(skill)
     for node, parent in enumerate(shape.parent[1:].tolist(), 1):

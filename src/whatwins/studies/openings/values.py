@@ -51,6 +51,13 @@ _OF_THE_MOVE_ITSELF = ("term", "san", "group", "clustered_group")
 _STEEPEST_SLOPE = 4  # times the rating formula's
 
 
+class Slope(NamedTuple):
+    """Turns a rating gap into log odds. By default it is the rating formula's, which a pool's may miss."""
+
+    value: float = 1 / ELO_PER_LOG_ODDS
+    error: float = 0.3 / ELO_PER_LOG_ODDS
+
+
 class MoveValues(NamedTuple):
     """The fit by `first` move, with a row of `effects` for each term, and the same for the `replies`.
 
@@ -104,10 +111,12 @@ def _after(first: Row, reply: Row) -> Row:
     return reply | value.named("within_elo", "within_")
 
 
-def usable_slope(regression: RegressionFit) -> float:
+def usable_slope(regression: RegressionFit) -> Slope:
     """The fitted slope, or the rating formula's where a handful of games gives none or a wild one."""
     slope = float(regression.fit.estimate[0])
-    return slope if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE else 1 / ELO_PER_LOG_ODDS
+    if abs(slope) * ELO_PER_LOG_ODDS <= _STEEPEST_SLOPE:
+        return Slope(slope, float(regression.fit.std_error[0] * regression.widening[0]))
+    return Slope()
 
 
 def is_sweep(move: Row) -> bool:
@@ -122,7 +131,7 @@ def _bound_sweeps(moves: list[Row], regression: RegressionFit, games: GameRows) 
     model = regression.model
     counts = games.count({"gaps": model.grouping()})["gaps"]
     trials = model.design(counts, np.arange(len(counts["gap"])))[:, 1:].T * counts["games"]
-    groups = Groups(trials, trials @ counts["points"] / 2, usable_slope(regression) * counts["gap"])
+    groups = Groups(trials, trials @ counts["points"] / 2, usable_slope(regression).value * counts["gap"])
     for move, lower, upper in zip(moves, *sweep_bounds(groups), strict=True):
         if is_sweep(move):
             move.update(wider_elo_lower=lower, wider_elo_upper=upper)
