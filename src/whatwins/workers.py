@@ -69,18 +69,6 @@ class Workers:
                     lambda item: threads.submit(function, item), items, lambda: self.jobs + 1
                 )
 
-    @contextmanager
-    def meanwhile(self, work: Callable[[], Outcome]) -> Iterator[Callable[[], Outcome]]:
-        """Does `work` on another thread during the block, and gives a function to call once for its outcome.
-
-        With one job, that call does the work. It must make no query, since a connection serves one thread.
-        """
-        if self.jobs == 1:
-            yield work
-        else:
-            with ThreadPoolExecutor(1) as thread:
-                yield thread.submit(work).result
-
 
 def not_shared(path: Path) -> str:
     fault = f"A worker of the cluster cannot see this machine's files in {path.parent}."

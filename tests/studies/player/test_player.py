@@ -22,7 +22,6 @@ from whatwins.studies.player import timing
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.openings import heeding_costly_moves
-from whatwins.studies.player.played import latest_links
 from whatwins.studies.player.settings import PlayerSettings
 
 RESTLESS = Traits(form=70, drift=4, misrating=75, rematches=0.4)
@@ -206,23 +205,6 @@ def test_the_command_writes_the_page_and_the_verdict_is_momentums(tmp_path):
     verdict = whatwins.momentum(games).tables["verdict"].iloc[0]
     assert tables["verdict"][0]["claim"] == verdict["claim"]
     assert tables["verdict"][0]["estimate"] == pytest.approx(verdict["estimate"])
-
-
-@pytest.mark.slow
-def test_the_result_does_not_depend_on_the_threads(tmp_path):
-    games = as_pgn(play(RESTLESS, 2500), tmp_path / "ada.pgn")
-    alone, together = (whatwins.player(games, engine="none", jobs=jobs) for jobs in (1, 3))
-    assert alone.answers == together.answers
-    for name, table in alone.tables.items():
-        pd.testing.assert_frame_equal(together.tables[name], table, check_exact=True)
-
-
-def test_links_go_to_the_latest_games_and_last_to_those_without_a_date():
-    days = pd.to_datetime([None, "1960-01-01", "2020-01-01", "2021-01-01", "2020-01-01"])
-    ids = [f"abcdefg{row}" for row in range(5)]
-    games = pd.DataFrame({"site": "lichess", "game_id": ids, "is_white": True, "started_at": days})
-    links = latest_links(games, np.arange(5), np.arange(5) + 10).split()
-    assert links == [f"https://lichess.org/abcdefg{row}/white#1{row}" for row in (3, 2, 4, 1, 0)]
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """One player's own report: a first screen of what they can act on, then each topic."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -60,29 +59,26 @@ def study(
     if games.empty:
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
     groups = form_groups(selection, all_games, history, settings.subsets) if settings.subsets else []
-    workers, nodes = selection.workers, settings.nodes_in(selection.variant)
-    other_topics = partial(analyse, all_games, history, selection.variant, settings.timezone)
-    # This thread keeps whatever reads the store or shows progress.
-    with workers.meanwhile(other_topics) as wait_for_others:
-        verdict: Found | Result
-        if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
-            verdict = momentum
-        else:
-            verdict = verdict_on(selection, player, settings.session_gap)
-        runs = streaks.analyse(history, Claim(verdict.tables["verdict"]["claim"].iloc[0]), selection.seed)
-        played, compared = load_played(selection, player, games), Found()
-        with open_engine(settings.engine, selection.variant, workers.jobs) as engine:
-            in_moves = _by_topic(
-                {
-                    "My mistakes": [repeated_mistakes.analyse(played, engine, nodes)],
-                    "My games": [turning_points.analyse(played, engine, nodes)],
-                    "My points": [phases.analyse(played, engine, nodes)],
-                }
-            )
-            if groups:
-                checkpoints = checkpoints_by_group(played, history.selected, groups, engine, nodes)
-                compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
-        found = wait_for_others()
+    found = analyse(all_games, history, selection.variant, settings.timezone)
+    verdict: Found | Result
+    if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
+        verdict = momentum
+    else:
+        verdict = verdict_on(selection, player, settings.session_gap)
+    runs = streaks.analyse(history, Claim(verdict.tables["verdict"]["claim"].iloc[0]), selection.seed)
+    played, compared = load_played(selection, player, games), Found()
+    nodes = settings.nodes_in(selection.variant)
+    with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
+        in_moves = _by_topic(
+            {
+                "My mistakes": [repeated_mistakes.analyse(played, engine, nodes)],
+                "My games": [turning_points.analyse(played, engine, nodes)],
+                "My points": [phases.analyse(played, engine, nodes)],
+            }
+        )
+        if groups:
+            checkpoints = checkpoints_by_group(played, history.selected, groups, engine, nodes)
+            compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
     others = list(found.answers)
     place = [answer.topic for answer in others].index(_AFTER_A_LOSS) + 1
     others[place:place] = _by_topic({_AFTER_A_LOSS: [runs]}).answers
