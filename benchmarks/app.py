@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, sync_playwright
 
 import whatwins
-from benchmarks.measure import SHARED_DATA, WHATWINS, run_parts
-from tests.browsers import DESKTOP, launched, visited
+from benchmarks.measure import SHARED_DATA, WHATWINS, command_cost, run_parts
+from benchmarks.waiting import START_UP
+from tests.browsers import DESKTOP, drawn, launched, visited
 from tests.engines import STOCKFISH
 from whatwins.app.address import PAGES
 
@@ -25,8 +26,10 @@ LOWEST_RATINGS = (1500, 1600, 1700, 1800, 1900)
 # The next frame is when the reader sees it.
 _TIMED = """async ([control, arrived]) => {
     const started = performance.now();
+    const tooLong = new Promise((_, fail) => setTimeout(fail, 120_000, `No ${arrived} after ${control}`));
+    const changed = () => new Promise((go) => document.addEventListener("contentchanged", go));
     document.querySelector(control).click();
-    do await new Promise((go) => document.addEventListener("contentchanged", go, { once: true }));
+    do await Promise.race([changed(), tooLong]);
     while (!document.querySelector(arrived));
     await new Promise((go) => requestAnimationFrame(() => setTimeout(go)));
     return (performance.now() - started) / 1000;
@@ -49,6 +52,8 @@ def app_in_browser(source: Path) -> Iterator[Page]:
 
 
 def change_of_filter(page: Page, rating: int) -> float:
+    """After a look at the page before, whose engine is still at work."""
+    drawn(page).wait_for_timeout(2000)
     page.evaluate("(rating) => (document.getElementById('f-min_rating').value = rating)", rating)
     return page.evaluate(_TIMED, ["#filters button", "#content h1"])
 
@@ -63,6 +68,7 @@ def filters(quick: bool) -> Iterator[str]:
         print("The real games are absent.")
         return
     print(f"A change of filter on 10,024 games. Stockfish: {STOCKFISH or 'none'}")
+    print(f"A start-up is {median(command_cost(*START_UP).cpu_seconds for _ in range(3)):.2f} s")
     with app_in_browser(CARLSEN) as page:
         # The pages with an engine come last, so that each meets only its own at work.
         for name in sorted(set(PAGES) - {"practise"}, key=lambda name: (name in ("player", "report"), name)):

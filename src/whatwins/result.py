@@ -1,7 +1,7 @@
 """What every study returns. `api.result` adds the methods that show it."""
 
 import json
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -130,6 +130,13 @@ class Result:
             "tables": {name: json_rows(table) for name, table in self.tables.items()},
             **(parts if self.sections or self.skipped else {}),
         }
+
+
+class Staged(NamedTuple):
+    """A study whose slowest part comes last. `early` can be shown meanwhile."""
+
+    early: Result
+    finish: Callable[[], Result]
 
 
 def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -108,7 +108,7 @@ def test_so_is_a_contest_tables(tmp_path, monkeypatch):
     (tmp_path / "fights.csv").write_text("\n".join(["date,won,lost", *rows]))
     with served("fights.csv", winner="won", loser="lost", time="date") as app:
         shown = assert_the_command_makes_the_page(app, "given", "summary", tmp_path, since="2020-01-05")
-    assert re.findall('id="tab-(.*?)"', shown) == ["report", "momentum", "calibration", "summary"]
+    assert re.findall('id="tab-(.*?)"', shown) == ["summary", "report", "momentum", "calibration"]
     assert 'name="colour"' not in shown
 
 
@@ -205,18 +205,30 @@ def page_before_the_engine(app, **options):
     return eventually(lambda: "<h1>" in (page := app.get("/games/given/player", **options).text) and page)
 
 
-def test_the_page_comes_before_the_engine_and_fills_in(history, tmp_path, monkeypatch):
+@pytest.mark.parametrize("tilt_is_early", [True, False])
+def test_the_page_comes_before_the_engine_and_fills_in(history, tmp_path, monkeypatch, tilt_is_early):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "whatwins.studies.player.study._MOST_GAMES_FOR_EARLY_TILT", 12 if tilt_is_early else 11
+    )
     engine = scripted_engine(tmp_path, fault="hangs", after=3, until=str(tmp_path / "go"))
     with served(history, engine=engine.path, nodes=100) as app:
         early = page_before_the_engine(app, last=12)
-        assert "The engine is going through the moves" in early
+        assert "This page will fill in" in early
         assert "What do I keep getting wrong?" not in early
-        assert "--engine none" in command_of(early)
+        assert ("Do I tilt?" in early) == tilt_is_early
+        assert "This page is unfinished" in app.get("/games/given/player/saved", last=12).text
         (tmp_path / "go").touch()
         shown = assert_the_command_makes_the_page(app, "given", "player", tmp_path, last=12)
-    assert "The engine is going" not in shown
+    assert "unfinished:" not in shown
     assert "The engine is Scripted" in shown
+
+
+@pytest.mark.parametrize("page", ["openings", "report"])
+def test_so_do_those_on_which_a_named_engine_values_the_openings(history, tmp_path, page):
+    with served(history, engine=scripted_engine(tmp_path, fault="hangs", after=0).path) as app:
+        early = eventually(lambda: "<h1>" in (text := app.get(f"/games/given/{page}").text) and text)
+        assert "This page will fill in" in early
 
 
 def test_cancelling_the_engine_or_changing_the_filter_ends_its_processes(history, tmp_path):
@@ -231,6 +243,15 @@ def test_cancelling_the_engine_or_changing_the_filter_ends_its_processes(history
         stopped = app.finished("/games/given/player", colour="white")
         assert "<h1>" in stopped
         assert "Go on" in stopped
+
+
+def test_a_late_question_for_the_engine_leaves_the_new_explorer_alone(history, tmp_path):
+    with served(history, engine=scripted_engine(tmp_path).path) as app:
+        earlier = attribute(app.finished("/games/given/explore"), "data-engine")
+        assert app.client.get(earlier).json()
+        later = attribute(app.finished("/games/given/explore", colour="white"), "data-engine")
+        assert app.client.get(earlier).status_code == 404
+        assert app.client.get(later).json()
 
 
 def test_a_failed_job_does_not_end_the_server(history, tmp_path, monkeypatch, caplog):

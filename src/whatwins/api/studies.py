@@ -32,7 +32,7 @@ from whatwins.studies.shared.settings import StudySettings
 if TYPE_CHECKING:
     from whatwins.games.database import Database
     from whatwins.games.selection import Selection
-    from whatwins.result import Result
+    from whatwins.result import Result, Staged
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")
@@ -145,19 +145,19 @@ def report(
     later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
     with compiling_ahead(later, Running.from_options(options).jobs):
         with open_database(sources, options) as database:
-            result = reported(database, flags)
+            result = staged_report(database, flags).finish()
         command = command_line("report", sources, flags)
         result = replace(result, settings={**result.settings, "command": command})
         publish(result, output, page_options.open)
     return result
 
 
-def reported(database: "Database", flags: Mapping[str, Any]) -> "Result":
+def staged_report(database: "Database", flags: Mapping[str, Any]) -> "Staged":
     """`flags` are keyword arguments of `report`."""
-    from whatwins.studies.report.study import study
+    from whatwins.studies.report.study import in_stages
 
     asked = {name: flags.get(name) for name in (*_FOR_MOMENTUM, *_FOR_PLAYER, "engine", "nodes")}
-    return study(database, Filters.from_options(flags), Seeded.from_options(flags).seed, asked)
+    return in_stages(database, Filters.from_options(flags), Seeded.from_options(flags).seed, asked)
 
 
 def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import threading
+import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -10,7 +11,8 @@ from typing import Any, Literal
 from whatwins.errors import WhatwinsError, sentence_of
 from whatwins.progress import Bar, Cancelled, Watcher, watcher
 
-Work = Callable[[], Iterator[Any]]
+Publish = Callable[[Any], None]
+Work = Callable[[Publish], Any]
 State = Literal["running", "done", "failed", "cancelled"]
 
 _SECONDS_TO_END = 5
@@ -19,7 +21,7 @@ log = logging.getLogger("whatwins")
 
 
 class Job:
-    """Its work yields ever better outcomes. The latest stays as `outcome`, however the work ends.
+    """Its work may publish early outcomes before it returns the last. The latest stays, however it ends.
 
     `version` counts the changes to `outcome` and `state`. `error` is the sentence of one that failed.
     """
@@ -57,9 +59,7 @@ class Job:
     def _run(self, work: Work) -> None:
         watcher.set(self._watcher)
         try:
-            for outcome in work():
-                self._change(outcome=outcome)
-            self._change(state="done")
+            self._change(state="done", outcome=work(lambda early: self._change(outcome=early)))
         except Cancelled:
             pass
         except (WhatwinsError, OSError) as error:
@@ -77,7 +77,7 @@ class Job:
 
 def own_fault() -> str:
     """Logs the exception that is being handled, and gives the page's sentence for it."""
-    log.exception("A fault in whatwins:")
+    log.error("A fault in whatwins:\n%s", traceback.format_exc())
     return "This failed through a fault in whatwins. The terminal that started it has the details."
 
 

@@ -23,17 +23,18 @@ from whatwins.render.practice import MOST_CHAPTERS, as_pgn, chapters_of
 from whatwins.render.view import study_name
 from whatwins.sources.resolve import ACCOUNT_SITES
 from whatwins.studies.catalogue import STUDIES
-from whatwins.studies.explorer.study import Explored, engine_values
+from whatwins.studies.explorer.study import Explorer, engine_values
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.player.moves.trying import try_move
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.studies.player.study import before_the_engine
 from whatwins.text import counted
 from whatwins.workers import cores
 
 PRACTICE_FILE = "whatwins-practice.pgn"
 
-_PATIENCE = 1.5  # seconds that a request waits for its page, before it shows the progress instead
+_NOT_READY = "This page is not ready. Load it again first."
+_PATIENCE = 3  # seconds that a request waits for its page, before it shows the progress instead
+_PATIENCE_FOR_GAMES = 1  # A download is seldom over so soon.
 
 templates = saved_page.templates.overlay(
     loader=jinja2.ChoiceLoader(
@@ -82,11 +83,15 @@ class Shown:
     def tabs(self) -> dict[str, Address]:
         if not self.opened:
             return {}
-        pages = (
-            PAGES if self.opened.games.has_owner else ("report", *(one for one in PAGES if one != "report"))
-        )
+        pages = list(PAGES)
         if variant_of(self.address, self.opened.games) == CONTEST:
-            pages = ("report", *(name for name, settings in STUDIES.items() if settings.takes_contests))
+            pages = [
+                page
+                for page in pages
+                if page == "report" or (page in STUDIES and STUDIES[page].takes_contests)
+            ]
+        if not self.opened.games.has_owner or "player" not in pages:
+            pages.sort(key=lambda page: (page != "summary", page in ("player", "practise")))
         return {study_name(page): self.address.on_page(page) for page in pages}
 
     def outcome_of(self, job: Job, deadline: float) -> Any:
@@ -101,7 +106,7 @@ def shown_at(workshop: Workshop, address: Address) -> Shown:
         opening = workshop.opening(address)
         if shown.is_download:
             shown.doing = f"Fetching the games of {shown.title}"
-        if shown.outcome_of(opening, deadline):
+        if shown.outcome_of(opening, deadline - _PATIENCE + _PATIENCE_FOR_GAMES):
             shown.opening, shown.job, shown.doing = opening, None, "Studying the games"
             if not address.page:
                 shown.address = next(iter(shown.tabs.values()))
@@ -124,30 +129,27 @@ def as_html(shown: Shown) -> str:
 def _show_study(workshop: Workshop, opening: Job, shown: Shown, deadline: float) -> None:
     if study := shown.outcome_of(workshop.study(opening, shown.address), deadline):
         shown.command = workshop.command(opening.outcome, study)
-        result = study.result
-        if study.is_early:
-            sections = [before_the_engine(section) for section in result.sections]
-            result = replace(before_the_engine(result), sections=sections)
-        shown.content, shown.values = "result.html", saved_page.page_values(result)
-        shown.doing = "The engine is going through the moves. This page will fill in."
+        shown.content, shown.values = "result.html", saved_page.page_values(study.result)
+        shown.doing = "Going through the moves. This page will fill in."
 
 
 def _show_explorer(workshop: Workshop, opening: Job, shown: Shown, deadline: float) -> None:
     options = shown.address.options()
-    if explorer := shown.outcome_of(workshop.explorer(opening, shown.address), deadline):
+    job = workshop.explorer(opening, shown.address)
+    if explorer := shown.outcome_of(job, deadline):
         explored = explorer.at(options.get("line", ""), options.get("start"))
         as_black = Exploring.from_options(options).flipped != (options.get("colour", "").lower() == "black")
         engine = workshop.engine_for(explorer.variant)
         shown.job, shown.content = None, "explore.html"
         shown.values = explorer_values(explored, explorer.variant, as_black, engine)
         follows_one = opening.outcome.games.has_owner or len(options.get("player", ())) == 1
-        shown.values["mixes_colours"] = follows_one and "colour" not in options
+        shown.values |= {"mixes_colours": follows_one and "colour" not in options, "explorer_job": job.number}
 
 
 def _show_practice(workshop: Workshop, opening: Job, shown: Shown, deadline: float) -> None:
     asked = Practising.from_options(shown.address.options())
     study = shown.outcome_of(workshop.study(opening, shown.address.on_page("player")), deadline)
-    shown.doing = "The engine is looking for your positions. That takes up to a minute, once."
+    shown.doing = "Looking for your positions. That takes up to a minute, once."
     if not study or study.is_early:
         return
     variant = study.result.settings["variant"]
@@ -173,11 +175,9 @@ def _required(engine: Program | NoEngine) -> Program:
     return engine
 
 
-def engine_column(workshop: Workshop, address: Address) -> dict[str, str]:
-    """The engine's value of each move in the explorer, by UCI."""
-    options = address.options()
-    explorer = _ready(workshop.explorer(_opening(workshop, address), address))
-    explored: Explored = explorer.at(options.get("line", ""), options.get("start"))
+def engine_column(workshop: Workshop, explorer: Explorer, line: str, start: str | None) -> dict[str, str]:
+    """The engine's value of each move, by UCI."""
+    explored = explorer.at(line, start)
     program = _required(workshop.engine_for(explorer.variant))
     with _engine_turn, closing(Engine(program, cores())) as engine:
         return engine_cells(engine_values(explored, engine, workshop.nodes or OpeningSettings.nodes))
@@ -185,10 +185,12 @@ def engine_column(workshop: Workshop, address: Address) -> dict[str, str]:
 
 def saved_file(workshop: Workshop, address: Address) -> tuple[str, bytes]:
     """The name and contents of what the page's command would write."""
-    opening = _opening(workshop, address)
+    _ready(opening := workshop.opening(address))
     is_practice = address.page == "practise"
     study: Studied = _ready(workshop.study(opening, address.on_page("player") if is_practice else address))
     result = study.result
+    if is_practice and study.is_early:
+        raise DataError(_NOT_READY)
     if is_practice:
         player = result.tables["overview"]["player"].iloc[0]
         return PRACTICE_FILE, as_pgn(chapters_of(result)[:MOST_CHAPTERS], player, result.settings["variant"])
@@ -198,13 +200,8 @@ def saved_file(workshop: Workshop, address: Address) -> tuple[str, bytes]:
     return page_name(study.command), saved_page.as_page(result).encode(errors="replace")
 
 
-def _opening(workshop: Workshop, address: Address) -> Job:
-    _ready(opening := workshop.opening(address))
-    return opening
-
-
 def _ready(job: Job) -> Any:
     job.wait(_PATIENCE)
     if job.outcome is None:
-        raise DataError(job.error or "This page is not ready. Load it again first.")
+        raise DataError(job.error or _NOT_READY)
     return job.outcome

@@ -18,6 +18,7 @@ from whatwins.errors import UsageError, WhatwinsError, sentence_of
 from whatwins.render.page import ASSETS
 from whatwins.render.vega import vega_script
 from whatwins.sources.resolve import account_on
+from whatwins.studies.explorer.study import Explorer
 
 _SECONDS_BETWEEN_REPORTS = 0.4
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -39,10 +40,10 @@ def make_routes(workshop: Workshop, token: str) -> Starlette:
         Route("/games/{source}/", _page),
         Route("/games/{source}/{page}", _page),
         Route("/games/{source}/{page}/saved", _saved),
-        Route("/games/{source}/{page}/engine", _engine),
         Route("/jobs/{number:int}", _job),
         Route("/jobs/{number:int}/cancel", _cancel, methods=["POST"]),
         Route("/jobs/{number:int}/again", _again, methods=["POST"]),
+        Route("/jobs/{number:int}/engine", _engine),
         Route("/assets/{token}/{name}", _asset),
     ]
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys((WhatwinsError, OSError), _refused))
@@ -139,7 +140,12 @@ def _saved(request: Request) -> Response:
 
 
 def _engine(request: Request) -> Response:
-    return JSONResponse(pages.engine_column(_workshop(request), _address(request)))
+    """By its job and not its filters, or a late question would bring back an explorer that was replaced."""
+    explorer, typed = _numbered_job(request).outcome, request.query_params
+    if not isinstance(explorer, Explorer):
+        raise HTTPException(404)
+    values = pages.engine_column(_workshop(request), explorer, typed.get("line", ""), typed.get("start"))
+    return JSONResponse(values)
 
 
 def _numbered_job(request: Request) -> Job:

@@ -1,7 +1,6 @@
 """What each page needs done, as jobs: opening the games, running a study, or preparing the explorer."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from os import PathLike, fspath
@@ -16,26 +15,29 @@ from whatwins.api import demo
 from whatwins.api.loading import require_sources, selected
 from whatwins.api.outputs import page_name
 from whatwins.api.public import SourceName
-from whatwins.api.studies import command_line, reported, studied
+from whatwins.api.studies import command_line, staged_report, studied
 from whatwins.app import kept
 from whatwins.app.address import SHARED, Address
-from whatwins.app.jobs import Job, Jobs
+from whatwins.app.jobs import Job, Jobs, Publish
 from whatwins.app.opened import OpenGames
-from whatwins.engine.finding import Program, engine_for
+from whatwins.engine.finding import engine_for
 from whatwins.engine.options import AUTO, NONE
-from whatwins.errors import NoAnswerError, UsageError
+from whatwins.errors import UsageError
 from whatwins.games.database import Database
-from whatwins.result import Result
+from whatwins.progress import sleep
+from whatwins.result import Result, Staged, origin_of, with_origin
 from whatwins.sources.resolve import ACCOUNT_SITES, account_on
 from whatwins.studies.catalogue import STUDIES
 from whatwins.studies.explorer.study import Explorer
-from whatwins.studies.player.history import owner_of
+from whatwins.studies.player import study as player
+from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import abridged
 
 GIVEN, DEMO = "given", "demo"
 
 _DEMO_FILE, _DEMO_SEED = "simulated.pgn", 0
 _MOST_OPEN_SOURCES, _MOST_RESULTS_OF_A_STUDY = 4, 6
+_SECONDS_TO_SHOW_A_PAGE = 0.5  # for which the rest of its work leaves the cores free
 _FOR_ANY_SOURCE = ("jobs", "memory", "cluster", "opening_names")
 
 
@@ -51,7 +53,7 @@ class Opened:
 
 @dataclass(frozen=True)
 class Studied:
-    """`flags` are those of the `command` that gives this result, which `is_early` before the engine's."""
+    """`flags` are those of the `command` that gives this result or, if it `is_early`, the finished one."""
 
     result: Result
     command: str
@@ -105,7 +107,7 @@ class Workshop:
             flags.setdefault("player", demo.DEMO_PLAYERS[:1] if name == "player" else demo.DEMO_PLAYERS)
         flags |= self._engine if "engine" in taken else {}
         key = (opening.number, name, *sorted(flags.items()))
-        work = partial(self._study, opened, name, flags)
+        work = partial(_study, opened, name, flags)
         return self.jobs.start(key, work, lane=name, most_kept=_MOST_RESULTS_OF_A_STUDY)
 
     def explorer(self, opening: Job, address: Address) -> Job:
@@ -130,19 +132,19 @@ class Workshop:
     def close(self) -> None:
         self.jobs.close()
 
-    def _open(self, source: str, max_games: int | None) -> Iterator[Opened]:
+    def _open(self, source: str, max_games: int | None, _publish: Publish) -> Opened:
         options = {name: value for name, value in self._options.items() if name in _FOR_ANY_SOURCE}
         limit = {"max_games": max_games} if max_games else {}
         site, _, name = source.partition(":")
         if source == GIVEN and self.given:
             options = self._options | limit
-            yield Opened(OpenGames(self.given, options), self.given, options)
-        elif source == DEMO:
+            return Opened(OpenGames(self.given, options), self.given, options)
+        if source == DEMO:
             with TemporaryDirectory(prefix="whatwins-demo-") as folder:
                 truth = demo.write_demo_games(Path(folder, _DEMO_FILE), _DEMO_SEED)
                 games = OpenGames([Path(folder, _DEMO_FILE)], options)
-            yield Opened(games, [_DEMO_FILE], options, truth)
-        elif site == "file" or site in ACCOUNT_SITES:
+            return Opened(games, [_DEMO_FILE], options, truth)
+        if site == "file" or site in ACCOUNT_SITES:
             found = kept.file_source(source) if site == "file" else account_on(site, name)
             try:
                 games = OpenGames([found], options | limit)
@@ -151,28 +153,29 @@ class Workshop:
                     kept.forget(source)
                 raise
             kept.remember(kept.Kept(source, max_games))
-            yield Opened(games, [found.name], options | limit)
-        else:
-            raise UsageError("There are no such games. Choose some on the start page.")
+            return Opened(games, [found.name], options | limit)
+        raise UsageError("There are no such games. Choose some on the start page.")
 
-    def _study(self, opened: Opened, name: str, flags: Mapping[str, Any]) -> Iterator[Studied]:
-        with opened.games.database() as database:
-            if opened.truth is not None and name == "report" and _is_whole_demo(flags):
-                report = reported(database, {"player": demo.DEMO_PLAYERS})
-                yield Studied(demo.with_truth(report, opened.truth, _DEMO_SEED), "demo", {})
-                return
-            if self._waits_for_the_engine(database, name, flags):
-                without = {**flags, "engine": NONE, "nodes": None}
-                yield Studied(_run(database, name, without), name, without, is_early=True)
-            yield Studied(_run(database, name, flags), name, flags)
 
-    def _waits_for_the_engine(self, database: Database, name: str, flags: Mapping[str, Any]) -> bool:
-        if name in ("player", "report") or "engine" in flags:
-            with suppress(NoAnswerError):  # The study says so itself.
-                selection = selected(database, flags)
-                is_wanted = "engine" in flags or owner_of(selection) is not None
-                return is_wanted and isinstance(self.engine_for(selection.variant), Program)
-        return False
+def _study(opened: Opened, name: str, flags: Mapping[str, Any], show_early: Publish) -> Studied:
+    def show(result: Result) -> None:
+        show_early(Studied(result, name, flags, is_early=True))
+        sleep(_SECONDS_TO_SHOW_A_PAGE)
+
+    with opened.games.database() as database:
+        if opened.truth is not None and name == "report" and _is_whole_demo(flags):
+            report = staged_report(database, {"player": demo.DEMO_PLAYERS}).finish()
+            return Studied(demo.with_truth(report, opened.truth, _DEMO_SEED), "demo", {})
+        # An engine that was named works on the openings too, which have no stage without it.
+        if name in ("openings", "report") and flags.get("engine", NONE) != NONE:
+            without = _begin(database, name, {**flags, "engine": NONE})
+            show(without.early if isinstance(without, Staged) else without)
+        begun = _begin(database, name, flags)
+        if isinstance(begun, Staged):
+            if any(one.study == "player" for one in (begun.early, *begun.early.sections)):
+                show(begun.early)
+            begun = begun.finish()
+        return Studied(begun, name, flags)
 
 
 def _is_whole_demo(flags: Mapping[str, Any]) -> bool:
@@ -180,14 +183,18 @@ def _is_whole_demo(flags: Mapping[str, Any]) -> bool:
     return flags["player"] == demo.DEMO_PLAYERS and set(flags) <= {"player", "timezone", "engine", "nodes"}
 
 
-def _run(database: Database, name: str, flags: Mapping[str, Any]) -> Result:
+def _begin(database: Database, name: str, flags: Mapping[str, Any]) -> Result | Staged:
     if name == "report":
-        return reported(database, flags)
+        return staged_report(database, flags)
     settings = STUDIES[name].from_options(flags)
     selection = selected(database, {**flags, **settings.implied_filters}, contests=settings.takes_contests)
-    return studied(name, selection, settings)
+    if not isinstance(settings, PlayerSettings):
+        return studied(name, selection, settings)
+    early, finish = player.in_stages(selection, settings)
+    origin = origin_of(selection)
+    return Staged(with_origin(early, origin), lambda: with_origin(finish(), origin))
 
 
-def _explorer(opened: Opened, filters: Mapping[str, Any]) -> Iterator[Explorer]:
+def _explorer(opened: Opened, filters: Mapping[str, Any], _publish: Publish) -> Explorer:
     with opened.games.database() as database:
-        yield Explorer(selected(database, filters))
+        return Explorer(selected(database, filters))

@@ -140,7 +140,8 @@ def _to_the_answer(study: Result) -> tuple[list[_Step], str]:
     # Quick wins are counted among the games used, and drop none.
     steps = [_worded(step) for step in study.funnel if not step.step.startswith(_QUICK_WINS)]
     ending = f"Used: {steps[-1].left:,}."
-    if study.study == "player" and (games := _verdicts_games(study)) and games < steps[-1].left:
+    has_tilt = study.study == "player" and "verdict" in study.tables
+    if has_tilt and (games := _verdicts_games(study)) and games < steps[-1].left:
         if study.tables["verdict"]["model"].iloc[0] == LUCK:
             return steps, f"{ending} Tilt is judged on {_pairs(games)}."
         return steps, f"{ending} Tilt is judged on {games:,}, leaving out draws and games {_UNFIT}."

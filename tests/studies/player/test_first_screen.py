@@ -24,20 +24,20 @@ def empty(*answers):
 
 def first_screen(*parts):
     answers = arranged(*parts)
-    assert len(answers) == 1 + sum(len(part) for part in parts if isinstance(part, list))
+    assert len(answers) == sum(map(len, parts))
     pinned = [answer.question for answer in answers if answer.pinned]
     assert [answer.question for answer in answers[: len(pinned)]] == pinned
     return pinned
 
 
 def test_what_the_moves_show_comes_first_and_tilt_last():
-    assert first_screen([], [MISTAKES, GAMES, PHASES], TILT, [LEADS, CLOCK]) == [
+    assert first_screen([], [MISTAKES, GAMES, PHASES], [TILT], [LEADS, CLOCK]) == [
         *("mistakes", "games", "phases", "tilt")
     ]
 
 
 def test_the_weightiest_other_finding_joins_them_with_its_size():
-    parts = [], [MISTAKES, GAMES, PHASES], TILT, [HABIT, OPENINGS, LEAK]
+    parts = [], [MISTAKES, GAMES, PHASES], [TILT], [HABIT, OPENINGS, LEAK]
     assert first_screen(*parts) == ["mistakes", "games", "phases", "leak", "tilt"]
     assert arranged(*parts)[3].brief == "-60 Elo (-90 to -30)"
 
@@ -58,7 +58,7 @@ def test_tilt_without_a_size_is_not_on_it():
 
 def test_a_comparison_that_was_asked_for_leads_whatever_it_found():
     asked = empty(Answer("compared", ""), Answer("in detail", ""))
-    assert first_screen(asked, [MISTAKES, GAMES, PHASES], TILT, [LEAK]) == [
+    assert first_screen(asked, [MISTAKES, GAMES, PHASES], [TILT], [LEAK]) == [
         *("compared", "mistakes", "games", "phases", "tilt")
     ]
 

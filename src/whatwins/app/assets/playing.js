@@ -128,7 +128,7 @@ document.addEventListener("keydown", (event) => {
 async function askTheEngine(explorer) {
   await new Promise((resume) => setTimeout(resume, ENGINE_PAUSE));
   const answer = explorer.isConnected && (await fetch(explorer.dataset.engine).catch(() => null));
-  if (!answer) return;
+  if (!answer || answer.status === 404) return;
   if (!answer.ok) return (explorer.querySelector("#engine-note").textContent = await answer.text());
   const values = await answer.json();
   for (const cell of explorer.querySelectorAll("[data-engine-of]")) cell.textContent = values[cell.dataset.engineOf] ?? "";

@@ -223,7 +223,7 @@ def charts(result: Result) -> Iterator[Chart]:
     if "ratings" in tables:
         shown = tables["pools"].head(_MOST_POOLS_SHOWN)
         yield resting_on(shown["games"].sum(), _ratings(tables["ratings"], tables["pools"]))
-    if tables["verdict"]["claim"].iloc[0] != Claim.WITHHELD:
+    if "verdict" in tables and tables["verdict"]["claim"].iloc[0] != Claim.WITHHELD:
         yield resting_on(tables["verdict"]["games"].iloc[0], _tilt(tables["verdict"].iloc[0]))
     every = pd.concat(
         [tables[name] for name in ("repertoire", "variations") if name in tables], ignore_index=True

@@ -17,12 +17,12 @@ _WHOSE = {"you": "your choice", "opponent": "their choice"}
 
 def galleries(result: Result) -> Iterator[tuple[str, Gallery]]:
     tables = result.tables
-    if len(mistakes := tables["repeated_mistakes"]):
+    if len(mistakes := tables.get("repeated_mistakes", pd.DataFrame())):
         note = f"Costliest first. {_arrows(mistakes)}"
         if "engine" in result.settings:
             note += " With --practice FILE.pgn, whatwins saves these for a Lichess study or a trainer."
         yield "repeated_mistakes", Gallery([_mistake(row) for row in json_rows(mistakes)], note)
-    if len(turns := tables["turning_points"]):
+    if len(turns := tables.get("turning_points", pd.DataFrame())):
         boards = [_turning_point(row, result.settings["variant"]) for row in json_rows(turns[:_MOST_GAMES])]
         note = f"Each game opens just before the move that turned it. {_arrows(turns)}"
         yield "turning_points", Gallery(boards, note, "More games", rows=1)

@@ -10,10 +10,12 @@ _FEWEST_BEFORE_TILT = 3
 _WORTH_ACTING_ON = 0.6
 
 
-def arranged(asked: list[Answer], in_moves: list[Answer], tilt: Answer, others: list[Answer]) -> list[Answer]:
+def arranged(
+    asked: list[Answer], in_moves: list[Answer], tilt: list[Answer], others: list[Answer]
+) -> list[Answer]:
     """All the answers, with the first screen's pinned. The others keep their order.
 
-    What the user `asked` to compare comes first, whatever it found.
+    What the user `asked` to compare comes first, whatever it found. An early page may have no `tilt`.
     """
     found = [answer for answer in others if not answer.is_empty and not answer.boards]
     weightiest = sorted(found, key=lambda answer: -answer.weight)
@@ -22,9 +24,8 @@ def arranged(asked: list[Answer], in_moves: list[Answer], tilt: Answer, others: 
         if len(leads) < (_MOST_TO_ACT_ON if answer.weight >= _WORTH_ACTING_ON else _FEWEST_BEFORE_TILT):
             leads.append(answer)
     # Tilt is shown with its size, even where the games leave it open.
-    if tilt.charts:
-        leads.append(tilt)
-    rest = [answer for answer in (*asked, *in_moves, tilt, *others) if answer not in leads]
+    leads += [answer for answer in tilt if answer.charts]
+    rest = [answer for answer in (*asked, *in_moves, *tilt, *others) if answer not in leads]
     return [*map(_leading, leads), *(replace(answer, pinned=False) for answer in rest)]
 
 

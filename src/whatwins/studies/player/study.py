@@ -1,7 +1,8 @@
 """One player's own report: a first screen of what they can act on, then each topic."""
 
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from whatwins.engine.searching import Engine, open_engine
 from whatwins.errors import NoAnswerError
 from whatwins.games.histories import History
 from whatwins.games.selection import Player, Selection
-from whatwins.result import Answer, Found, FunnelStep, Result
+from whatwins.result import Answer, Found, FunnelStep, Result, Staged
 from whatwins.studies.momentum import words
 from whatwins.studies.momentum.chess.screening import is_provisional
 from whatwins.studies.momentum.settings import LUCK
@@ -40,7 +41,8 @@ from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import joined, signed_format
 
 _AFTER_A_LOSS = "After a loss"
-_ON_MOVES = ("My mistakes", "My games", "My points")
+_UNFINISHED = "This page is unfinished: your mistakes and some other answers are still to come."
+_MOST_GAMES_FOR_EARLY_TILT = 5000  # With more, its fits would hold up the early page.
 _MOST_LEFT_OUT = "Most games are left out: draws, and those that could mislead, such as tournament games."
 _HOLES = (
     "Games are missing: {share:.0%} of the ratings do not follow from the game before, so sessions and what "
@@ -48,11 +50,17 @@ _HOLES = (
 )
 
 
-def study(
-    selection: Selection, settings: PlayerSettings | None = None, momentum: Result | None = None
-) -> Result:
-    """`momentum` is that study's result on the same player, if it has been fitted already."""
-    settings = settings or PlayerSettings()
+class _OnMomentum(NamedTuple):
+    tilt: Found
+    streaks: Found
+
+
+def study(selection: Selection, settings: PlayerSettings | None = None) -> Result:
+    return in_stages(selection, settings or PlayerSettings()).finish()
+
+
+def in_stages(selection: Selection, settings: PlayerSettings, momentum: Result | None = None) -> Staged:
+    """What goes through the moves comes last. `momentum` is that study's result, if it has been fitted."""
     player = require_owner(selection)
     all_games, history = load_history(selection, player, settings.session_gap)
     games = _selected(all_games, history)
@@ -60,64 +68,65 @@ def study(
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
     groups = form_groups(selection, all_games, history, settings.subsets) if settings.subsets else []
     found = analyse(all_games, history, selection.variant, settings.timezone)
-    verdict: Found | Result
-    if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
-        verdict = momentum
-    else:
-        verdict = verdict_on(selection, player, settings.session_gap)
-    runs = streaks.analyse(history, Claim(verdict.tables["verdict"]["claim"].iloc[0]), selection.seed)
-    played, compared = load_played(selection, player, games), Found()
-    nodes = settings.nodes_in(selection.variant)
-    with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
-        in_moves = _by_topic(
-            {
-                "My mistakes": [repeated_mistakes.analyse(played, engine, nodes)],
-                "My games": [turning_points.analyse(played, engine, nodes)],
-                "My points": [phases.analyse(played, engine, nodes)],
-            }
-        )
-        if groups:
-            checkpoints = checkpoints_by_group(played, history.selected, groups, engine, nodes)
-            compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
-    others = list(found.answers)
-    place = [answer.topic for answer in others].index(_AFTER_A_LOSS) + 1
-    others[place:place] = _by_topic({_AFTER_A_LOSS: [runs]}).answers
-    warnings = selection.warnings
-    if has_many_holes(all_games):
-        warnings.append(_HOLES.format(share=share_after_holes(all_games)))
-        others = [_weakened(answer, warnings[-1]) for answer in others]
-    tilt = _tilt_answer(verdict, len(games))
-    answers = first_screen.arranged(compared.answers, in_moves.answers, tilt, others)
-    tables = found.tables | in_moves.tables | runs.tables | compared.tables
-    tables |= {
-        "verdict": verdict.tables["verdict"].head(1),
-        "overview": _overview(player, games, tables["pools"]),
-    }
+    overview = _overview(player, games, found.tables["pools"])
+    holes = _HOLES.format(share=share_after_holes(all_games)) if has_many_holes(all_games) else ""
     funnel = selection.funnel
     if len(games) < selection.games:
         funnel = [*funnel, FunnelStep(f"played by {player.name}", len(games))]
-    note = _engine_note(engine, in_moves)
-    return Result(
-        "player",
-        player.name,
-        len(games),
-        selection.settings | _repeated(settings, engine),
-        funnel,
-        [*map(_as_finding, answers), note],
-        warnings,
-        tables,
-        answers=answers,
-        note=note,
-    )
 
+    @cache
+    def on_momentum() -> _OnMomentum:
+        verdict: Found | Result
+        if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
+            verdict = momentum
+        else:
+            verdict = verdict_on(selection, player, settings.session_gap)
+        row = verdict.tables["verdict"].head(1)
+        runs = streaks.analyse(history, Claim(row["claim"].iloc[0]), selection.seed)
+        tilt = Found({"verdict": row}, answers=[_tilt_answer(verdict, len(games))])
+        return _OnMomentum(tilt, _by_topic({_AFTER_A_LOSS: [runs]}))
 
-def before_the_engine(result: Result) -> Result:
-    """A result without an engine, as it is shown while the engine's is on its way."""
-    if result.study != "player":
-        return result
-    answers = [one for one in result.answers if not (one.is_empty and one.topic in _ON_MOVES)]
-    note = "The engine's answers on your moves are still to come."
-    return replace(result, answers=answers, findings=[*map(_as_finding, answers), note], note=note)
+    def result_with(
+        carry_over: _OnMomentum, in_moves: Found, compared: Found, engine: Engine | NoEngine | None, note: str
+    ) -> Result:
+        (tilt, runs), others = carry_over, list(found.answers)
+        place = [answer.topic for answer in others].index(_AFTER_A_LOSS) + 1
+        others[place:place] = runs.answers
+        if holes:
+            others = [_weakened(answer, holes) for answer in others]
+        answers = first_screen.arranged(compared.answers, in_moves.answers, tilt.answers, others)
+        tables = found.tables | in_moves.tables | runs.tables | compared.tables | tilt.tables
+        return Result(
+            "player",
+            player.name,
+            len(games),
+            selection.settings | _repeated(settings, engine),
+            funnel,
+            [*map(_as_finding, answers), note],
+            [*selection.warnings, holes] if holes else selection.warnings,
+            tables | {"overview": overview},
+            answers=answers,
+            note=note,
+        )
+
+    def finish() -> Result:
+        played, compared = load_played(selection, player, games), Found()
+        nodes = settings.nodes_in(selection.variant)
+        with open_engine(settings.engine, selection.variant, selection.workers.jobs) as engine:
+            in_moves = _by_topic(
+                {
+                    "My mistakes": [repeated_mistakes.analyse(played, engine, nodes)],
+                    "My games": [turning_points.analyse(played, engine, nodes)],
+                    "My points": [phases.analyse(played, engine, nodes)],
+                }
+            )
+            if groups:
+                checkpoints = checkpoints_by_group(played, history.selected, groups, engine, nodes)
+                compared = comparison.analyse(all_games, history, groups, checkpoints, selection.seed)
+        return result_with(on_momentum(), in_moves, compared, engine, _engine_note(engine, in_moves))
+
+    early = on_momentum() if len(games) <= _MOST_GAMES_FOR_EARLY_TILT else _OnMomentum(Found(), Found())
+    return Staged(result_with(early, Found(), Found(), None, _UNFINISHED), finish)
 
 
 def analyse(all_games: pd.DataFrame, history: History, variant: str, timezone: str) -> Found:
@@ -164,7 +173,7 @@ def _weakened(answer: Answer, warning: str) -> Answer:
     return replace(answer, warning=warning, weight=min(answer.weight, 0.2))
 
 
-def _repeated(settings: PlayerSettings, engine: Engine | NoEngine) -> dict[str, Any]:
+def _repeated(settings: PlayerSettings, engine: Engine | NoEngine | None) -> dict[str, Any]:
     """What the Result's settings say."""
     repeated: dict[str, Any] = {"timezone": settings.timezone, "session_gap": settings.session_gap}
     if settings.subsets:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import Selection, hold_if_small, select
 from whatwins.progress import progress
-from whatwins.result import Answer, FunnelStep, Result, origin_of, with_origin
+from whatwins.result import Answer, FunnelStep, Result, Staged, origin_of, with_origin
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.studies.calibration import study as calibration
 from whatwins.studies.calibration.settings import CalibrationSettings
@@ -33,26 +33,28 @@ from whatwins.text import counted, listed
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
 
 Outcome = Result | str  # a study's result, or why there is none
+Done = TypeVar("Done", Result, Staged)
 
 
-def study(database: Database, filters: Filters, seed: int, asked: Mapping[str, Any]) -> Result:
-    """`asked` are the options that were given for its studies. Each takes those that it knows."""
+def in_stages(database: Database, filters: Filters, seed: int, asked: Mapping[str, Any]) -> Staged:
+    """`asked` are the options that were given for its studies. Each takes those that it knows.
+
+    The last stage is that of the player's study.
+    """
     hold_if_small(database)
     selections, unselected = _studied_and_skipped(database, filters, seed)
     if not all(selection.is_contests for selection in selections):
         require_scratch(database.workers)
     main = selections[0]
     owner = owner_of(main)
-    outcomes: list[Outcome] = []
+    outcomes: list[Outcome | Staged] = []
     for selection in selections:
         with progress("Studies"):
             outcomes += _studies(selection, asked, is_main=selection is main, has_owner=owner is not None)
     origins = {selection.variant: origin_of(selection) for selection in selections}
-    sections = [
-        with_origin(one, origins[one.settings["variant"]]) for one in outcomes if isinstance(one, Result)
-    ]
+    studies = [one for one in outcomes if not isinstance(one, str)]
     skipped = [one for one in outcomes if isinstance(one, str)]
-    if not sections:
+    if not studies:
         raise NoAnswerError(" ".join(skipped))
 
     games, read = sum(selection.games for selection in selections), database.store.games
@@ -71,7 +73,15 @@ def study(database: Database, filters: Filters, seed: int, asked: Mapping[str, A
         skipped=[*skipped, *unselected],
         answers=[_variants_answer(selections)] if is_mixed else [],
     )
-    return with_origin(_with_sections(report, sections), sections[0].origin)
+
+    def with_sections(results: list[Result]) -> Result:
+        sections = [with_origin(one, origins[one.settings["variant"]]) for one in results]
+        return with_origin(_with_sections(report, sections), sections[0].origin)
+
+    def finish() -> Result:
+        return with_sections([one.finish() if isinstance(one, Staged) else one for one in studies])
+
+    return Staged(with_sections([one.early if isinstance(one, Staged) else one for one in studies]), finish)
 
 
 def _variants_answer(selections: list[Selection]) -> Answer:
@@ -112,7 +122,7 @@ def _studied_and_skipped(
 
 def _studies(
     selection: Selection, asked: Mapping[str, Any], *, is_main: bool, has_owner: bool
-) -> Iterator[Outcome]:
+) -> Iterator[Outcome | Staged]:
     """One variant's, in turn. Each can use every core; side by side they would mostly wait for the GIL."""
 
     def run_named(name: str) -> Outcome:
@@ -123,10 +133,11 @@ def _studies(
     if is_main and has_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
         fitted = momentum if isinstance(momentum, Result) else None
-        own = _attempt("player", selection, player.study, PlayerSettings.from_options(asked), fitted)
-        has_own_berserk = _values_berserk(own)
+        own = _attempt("player", selection, player.in_stages, PlayerSettings.from_options(asked), fitted)
+        tables = own.early.tables if isinstance(own, Staged) else {}
+        has_own_berserk = "clock" in tables and "berserk" in set(tables["clock"]["kind"])
         yield own
-        if isinstance(own, Result) and "after_loss" in own.tables:
+        if "after_loss" in tables:
             momentum = _without_answers(momentum, "playing_on", "luck_outcomes")
     # For contests, `calibration` gives the same answers on home and on each covariate.
     yield _without_answers(momentum, "covariates")
@@ -159,7 +170,7 @@ def regressions(
     yield _attempt("pieces", selection, pieces.study, of_pieces, games)
 
 
-def _attempt(name: str, selection: Selection, run: Callable[..., Result], *arguments: object) -> Outcome:
+def _attempt(name: str, selection: Selection, run: Callable[..., Done], *arguments: object) -> Done | str:
     """Any other error, such as a failing disk, ends the report."""
     try:
         return run(selection, *arguments)
@@ -173,10 +184,6 @@ def _without_answers(outcome: Outcome, *tables: str) -> Outcome:
     if isinstance(outcome, str):
         return outcome
     return replace(outcome, answers=[one for one in outcome.answers if set(tables).isdisjoint(one.tables)])
-
-
-def _values_berserk(own: Outcome) -> bool:
-    return isinstance(own, Result) and "clock" in own.tables and "berserk" in set(own.tables["clock"]["kind"])
 
 
 def _with_sections(report: Result, sections: list[Result]) -> Result:
