@@ -44,7 +44,7 @@ def test_the_weightiest_other_finding_joins_them_with_its_size():
 
 def test_without_an_engine_other_answers_take_the_room_and_no_empty_one():
     others = [*empty(LEAK), LEADS, HABIT, CLOCK]
-    assert first_screen([], empty(MISTAKES, GAMES, PHASES), TILT, others) == [
+    assert first_screen([], empty(MISTAKES, GAMES, PHASES), [TILT], others) == [
         "habit",
         "clock",
         "leads",
@@ -53,7 +53,7 @@ def test_without_an_engine_other_answers_take_the_room_and_no_empty_one():
 
 
 def test_tilt_without_a_size_is_not_on_it():
-    assert first_screen([], [MISTAKES], replace(TILT, charts=()), []) == ["mistakes"]
+    assert first_screen([], [MISTAKES], [replace(TILT, charts=())], []) == ["mistakes"]
 
 
 def test_a_comparison_that_was_asked_for_leads_whatever_it_found():
