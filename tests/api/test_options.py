@@ -21,7 +21,7 @@ def games(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "serve"])  # which never returns
 @pytest.mark.usefixtures("few_draws")
 def test_the_docstring_examples_run(name, games, tmp_path, monkeypatch):
     shutil.copy(games, tmp_path)

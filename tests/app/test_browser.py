@@ -18,7 +18,7 @@ from tests.browsers import DESKTOP, PHONE, drawn, opened, visited
 from tests.engines import STOCKFISH, needs_stockfish
 from tests.fake_services import FakeLichess
 from tests.made_games import pgn_game, write_pgn
-from tests.served import served
+from tests.served import eventually, served
 from tests.shared_data import SHARED, needs_shared
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("few_draws")]
@@ -120,9 +120,15 @@ def test_from_the_start_page_to_a_saved_page(browser, way_in, device, tmp_path, 
 
         page.click("#tab-player")
         expect(page.locator(".lead .headline")).to_contain_text(headlines)
+        drawn(page).evaluate("scrollTo(0, 1500), document.getElementById('tab-summary').click()")
+        page.wait_for_url(re.compile("/summary"))
+        page.go_back()
+        expect(page.locator(".lead .headline")).to_contain_text(headlines)
+        eventually(lambda: page.evaluate("scrollY") == pytest.approx(1500, abs=2))
         with page.expect_download() as download:
             page.click("#save")
         download.value.save_as(tmp_path / "saved.html")
+        expect(page.locator("#saved")).to_be_visible()
         command = shlex.split(page.locator("#saved code").inner_text())
         assert command[:3] == ["whatwins", "player", source if way_in == "site" else history.name]
         assert {speed, "1150", "Asia/Tokyo"} <= set(command)
@@ -207,7 +213,7 @@ def test_unusual_moves_can_be_played_on_the_board(browser, tmp_path, tags, line,
     games = write_pgn(tmp_path / "games.pgn", [pgn_game(0, moves=f"1. {line}", **tags)])
     with served(games) as app:
         page = visited(browser, str(app.get("/games/given/explore", line=line).url), DESKTOP)
-        expect(page.locator("#reached")).to_contain_text("1 game reached this position, and 1 ended here")
+        expect(page.locator("#reached")).to_contain_text("reached this position, and 1 ended here")
         press(page, *presses)
         if choice:
             page.locator(".choose button", has_text=choice).click()
@@ -247,6 +253,19 @@ def test_the_explorer_by_keys_typing_and_dragging(browser, tmp_path):
         page.get_by_label("Type a move").fill("2. bg5")
         page.keyboard.press("Enter")
         expect(path).to_have_text(["1. d4", "Nf6", "2. Bg5"])
+        page.keyboard.press("ArrowLeft")
+        expect(path).to_have_count(2)
+
+        page.click("#to-start")
+        expect(path).to_have_count(0)
+        page.get_by_label("From", exact=True).fill("2021-01-30T12:06")
+        page.keyboard.press("Enter")
+        expect(page.locator(".move")).to_have_text(["1. e4"])
+        page.click("#on")  # not the way that was left, which was in other games
+        expect(path).to_have_text(["1. e4"])
+        with page.expect_download() as download:
+            page.get_by_label("Save as CSV: The moves").click()
+        assert "c7c5,c5,1," in download.value.path().read_text().replace('"', "")
         assert not page.faults
     page.click("#back")
     expect(page.locator("#status")).to_contain_text("whatwins is not answering")

@@ -15,6 +15,7 @@ from tests.made_games import pgn_game, write_pgn
 from tests.served import attribute, command_of, error_of, eventually, served
 from tests.shared_data import SHARED, needs_shared
 from whatwins import progress
+from whatwins.app import pages
 from whatwins.cli.app import make_app
 from whatwins.sources.web import service
 
@@ -124,6 +125,9 @@ def test_a_wrong_filter_gets_the_terminals_sentence_and_the_form_to_mend_it(hist
             assert error_of(page) == said_at_the_terminal(history, **wrong)
             assert 'name="since"' in page
             assert "<b>" not in page
+        page = app.finished("/games/given/summary", since="never", timezone="Asia/Tokyo")
+        assert 'Here --since is the filter "From".' in page
+        assert re.search(r'summary\?timezone=Asia%2FTokyo&amp;token=[^"]*">Start again', page)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +174,8 @@ def test_coming_back_fetches_only_new_games(lichess):
     lichess.games.append(lichess_game(40, black="rival40"))
     with served() as app:
         assert "Ada on Lichess" in app.get("/").text
-        page = app.finished("/open", source="lichess:Ada")
+        page = app.finished("/open", source="lichess:ADA")
+        assert app.get("/").text.count("on Lichess</a>") == 1
         assert "41 games" in page
         assert lichess.games_sent < 5
         lichess.games.append(lichess_game(41, black="rival41"))
@@ -237,7 +242,7 @@ def test_cancelling_the_engine_or_changing_the_filter_ends_its_processes(history
         first = page_before_the_engine(app)
         eventually(lambda: len(engine.heard("go")) >= 4)
         second = page_before_the_engine(app, colour="white")
-        assert app.client.get(attribute(first, "data-watch")).status_code == 404
+        assert app.client.get(attribute(first, "data-watch")).status_code == 204
         app.press(second, "cancel")
         eventually(lambda: not engine.is_running, seconds=15)
         stopped = app.finished("/games/given/player", colour="white")
@@ -245,12 +250,54 @@ def test_cancelling_the_engine_or_changing_the_filter_ends_its_processes(history
         assert "Go on" in stopped
 
 
+def test_a_window_whose_study_is_replaced_does_not_start_it_again(history, tmp_path, monkeypatch):
+    monkeypatch.setattr("whatwins.app.routes._SECONDS_BETWEEN_REPORTS", 60)
+    with served(history, engine=scripted_engine(tmp_path, fault="hangs", after=0).path) as app:
+        watched = attribute(page_before_the_engine(app), "data-watch")
+        other_window = threading.Timer(0.5, app.get, ["/games/given/player"], {"colour": "white"})
+        other_window.start()
+        assert app.client.get(watched).status_code == 204
+        other_window.join()
+
+
+def test_the_menus_are_of_the_variant_that_is_shown(tmp_path):
+    games = [pgn_game(n, f"a{n}", f"b{n}", Variant="Atomic", TimeControl="180+2") for n in range(5)]
+    games += [pgn_game(9, "ann", "bo", TimeControl="60+0")]
+    with served(write_pgn(tmp_path / "games.pgn", games)) as app:
+        everyones, anns = (app.finished("/games/given/explore", **who) for who in ({}, {"player": "ann"}))
+        assert "player=a0" in app.finished("/games/given/player")
+    assert re.findall('name="time_control" value="(.*?)"', everyones + anns) == ["180+2", "60+0"]
+    assert "Atomic (commonest)" in everyones
+
+
+def test_the_explorer_saves_the_study_of_its_line(history, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with served(history) as app:
+        shown = app.finished("/games/given/explore", line="e4")
+        saved = app.client.get(attribute(shown, "data-saves")).text
+        assert "data-saves" not in app.finished("/games/given/explore", line="a4 a5 h4 h5")
+    run(command_of(shown))
+    assert "Moves after 1. e4" in saved
+    assert result_in(saved) == result_in((tmp_path / "whatwins-openings.html").read_text(encoding="utf-8"))
+
+
+def test_work_that_ends_while_its_early_page_is_written_still_fills_in(history, monkeypatch):
+    def slowly(shown, written=pages.as_html):
+        if shown.job and shown.content:
+            eventually(lambda: not shown.job.is_running)
+        return written(shown)
+
+    monkeypatch.setattr(pages, "as_html", slowly)
+    with served(history) as app:
+        assert "unfinished:" not in app.finished("/games/given/player")
+
+
 def test_a_late_question_for_the_engine_leaves_the_new_explorer_alone(history, tmp_path):
     with served(history, engine=scripted_engine(tmp_path).path) as app:
         earlier = attribute(app.finished("/games/given/explore"), "data-engine")
         assert app.client.get(earlier).json()
         later = attribute(app.finished("/games/given/explore", colour="white"), "data-engine")
-        assert app.client.get(earlier).status_code == 404
+        assert app.client.get(earlier).status_code == 204
         assert app.client.get(later).json()
 
 
@@ -269,10 +316,10 @@ def test_a_failed_job_does_not_end_the_server(history, tmp_path, monkeypatch, ca
 def test_pages_asked_for_at_once_keep_their_own_games(history):
     asked = {"summary": 110, "calibration": 220, "mates": 330, "pieces": 440}
     with served(history) as app:
-        pages = {}
+        shown = {}
 
         def ask(page, games):
-            pages[page] = app.finished(f"/games/given/{page}", last=games)
+            shown[page] = app.finished(f"/games/given/{page}", last=games)
 
         threads = [threading.Thread(target=ask, args=pair) for pair in asked.items()]
         for thread in threads:
@@ -281,4 +328,4 @@ def test_pages_asked_for_at_once_keep_their_own_games(history):
             thread.join()
     for page, games in asked.items():
         expected = getattr(whatwins, page)(history, last=games)
-        assert f"{expected.games} " in re.search('<p class="about">(.*?)</p>', pages[page])[1]
+        assert f"{expected.games} " in re.search('<p class="about">(.*?)</p>', shown[page])[1]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
+from zoneinfo import available_timezones
 
 import whatwins
 from whatwins.api.public import Running, Seeded
@@ -54,6 +55,11 @@ ON_THE_BOARD = {
     "explore": [*_declared(OpeningSettings, "line", "start"), *Exploring.declared()],
     "practise": [*Practising.declared()],
 }
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(available_timezones())
 
 
 @cache
@@ -113,7 +119,11 @@ class Address:
         return replace(self, page=page, typed=tuple(pair for pair in self.typed if pair[0] in SHARED))
 
     def without_choices(self) -> "Address":
-        return replace(self, typed=tuple(pair for pair in self.typed if pair[0] == "max_games"))
+        """A time zone stays, unless it is the fault."""
+        kept = (
+            {"max_games", "timezone"} if set(self.texts("timezone")) <= set(time_zones()) else {"max_games"}
+        )
+        return replace(self, typed=tuple(pair for pair in self.typed if pair[0] in kept))
 
     def options(self) -> dict[str, Any]:
         """As keyword arguments, with unchecked values. One that is not offered is a UsageError."""

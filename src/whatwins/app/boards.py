@@ -10,7 +10,7 @@ from whatwins.render.practice import Chapter
 from whatwins.render.view import cell_text, interval_text
 from whatwins.rules.board import move_uci
 from whatwins.rules.notation import describe_line, describe_tree, numbered_move
-from whatwins.rules.variants import START_FENS
+from whatwins.rules.variants import START_FENS, TITLE_NAMES
 from whatwins.studies.explorer.study import ENGINE_MOVES, Explored
 from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
 from whatwins.studies.player.moves.trying import Tried
@@ -33,6 +33,7 @@ def explorer_values(
     board = _board(line.fen, line.legal_moves, variant, as_black) | {"last": played[-1] if played else ""}
     return {
         "explored": explored,
+        "variant_name": "" if variant == "standard" else TITLE_NAMES[variant],
         "start_fen": explored.start or START_FENS[variant],
         "has_engine": isinstance(engine, Program),
         "engine_note": _engine_note(engine),
@@ -94,19 +95,20 @@ def practice_values(
     """After a move that does not hold, the board is back at the position, for another try."""
     chapter = chapters[number - 1]
     row, as_black = chapter.row, chapter.row["colour"] == "black"
-    if tried and tried.holds:
-        board = _board(tried.move.fen, [], variant, as_black) | {"last": tried.move.uci}
+    own = tried.own if tried and not wants_answer else None
+    best = tried.best if tried and (wants_answer or tried.own.holds) else None
+    if own and own.holds:
+        board = _board(own.move.fen, [], variant, as_black) | {"last": own.move.uci}
     else:
-        legal_moves = describe_line((), variant, row["fen"]).legal_moves
-        board = _board(row["fen"], legal_moves, variant, as_black)
-        board |= {"played": tried and tried.move.uci, "better": wants_answer and row["better"]}
+        board = _board(row["fen"], describe_line((), variant, row["fen"]).legal_moves, variant, as_black)
+        board |= {"played": own and own.move.uci, "better": best and best.move.uci}
     return {
         "chapter": chapter,
         "number": number,
         "chapters": len(chapters),
         "board": board,
-        "tried": tried,
-        "shows_answer": wants_answer or bool(tried and tried.holds),
+        "own": own,
+        "best": best,
+        "best_chance": tried and tried.best.chance,
         "played": numbered_move(row["fen"], row["san"]),
-        "better": numbered_move(row["fen"], row["better_san"]),
     }

@@ -1,10 +1,9 @@
 """The form of filters, from the declared options and from what the games hold."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from zoneinfo import available_timezones
 
 from whatwins.app.address import ON_THE_BOARD, Address
 from whatwins.app.opened import OpenGames
@@ -46,7 +45,6 @@ _LABELS = {
     "last": "Last games",
 }
 _WHEN_EMPTY = {
-    "variant": "commonest",
     "since": "yyyy-mm-dd",
     "until": "yyyy-mm-dd",
     "min_opponent_rating": "rating",
@@ -61,6 +59,7 @@ class Field:
     option: Option
     texts: list[str]
     choices: dict[str, str]
+    when_empty: str
 
     @property
     def label(self) -> str:
@@ -68,14 +67,8 @@ class Field:
         return _LABELS.get(keyword) or keyword.replace("_", " ").capitalize()
 
     @property
-    def when_empty(self) -> str:
-        keyword, defaults = self.option.keyword, ", ".join(map(str, several(self.option.default)))
-        is_filter = keyword in vars(Filters())
-        return _WHEN_EMPTY.get(keyword) or defaults or ("any" if is_filter else "default")
-
-    @property
     def chosen(self) -> str:
-        return ", ".join(self.choices.get(text, text).partition(" (")[0] for text in self.texts)
+        return ", ".join(self.choices.get(text, text) for text in self.texts)
 
 
 @dataclass(frozen=True)
@@ -88,16 +81,20 @@ class Form:
     own: list[Field]
 
     @property
+    def fields(self) -> list[Field]:
+        return [*self.first, *self.more, *self.own]
+
+    @property
     def in_use(self) -> list[Field]:
-        return [
-            one
-            for one in (*self.first, *self.more, *self.own)
-            if one.texts and one.option.keyword != "timezone"
-        ]
+        return [one for one in self.fields if one.texts and one.option.keyword != "timezone"]
+
+    def named_in(self, sentence: str) -> list[Field]:
+        """The fields whose flags it has. Errors are worded for the terminal."""
+        flags = re.findall("--[a-z-]+", sentence)
+        return [one for one in self.fields if one.option.flag in flags]
 
 
-def form_of(address: Address, games: OpenGames) -> Form:
-    variant = variant_of(address, games)
+def form_of(address: Address, games: OpenGames, variant: str) -> Form:
     on_the_board = [one.keyword for one in ON_THE_BOARD.get(address.page, ())]
     fields = {
         keyword: _field(one, address, games, variant)
@@ -118,6 +115,7 @@ def form_of(address: Address, games: OpenGames) -> Form:
 
 
 def variant_of(address: Address, games: OpenGames) -> str:
+    """Until a study has chosen one."""
     for text in address.texts("variant"):
         if (named := variant_named(text) or text) in games.variants:
             return named
@@ -128,21 +126,32 @@ def _field(one: Option, address: Address, games: OpenGames, variant: str) -> Fie
     texts, choices = address.texts(one.keyword), _choices(one, games, variant)
     if choices:  # What the address says stays in view, though these games do not have it.
         choices |= {text: text for text in texts if text not in choices}
-    return Field(one, texts, choices)
+    return Field(one, texts, choices, _when_empty(one, address, variant))
+
+
+def _when_empty(one: Option, address: Address, variant: str) -> str:
+    if one.keyword == "variant":
+        if address.page == "report":
+            return "all"
+        return (
+            "commonest" if address.texts("variant") else f"{TITLE_NAMES.get(variant, 'Contests')} (commonest)"
+        )
+    defaults = ", ".join(map(str, several(one.default)))
+    return (
+        _WHEN_EMPTY.get(one.keyword) or defaults or ("any" if one.keyword in vars(Filters()) else "default")
+    )
 
 
 def _choices(one: Option, games: OpenGames, variant: str) -> dict[str, str]:
     if one.keyword == "variant":
-        return {
-            name: f"{TITLE_NAMES.get(name, 'Contests')} ({count:,})" for name, count in games.variants.items()
-        }
+        return {name: TITLE_NAMES.get(name, "Contests") for name in games.variants}
     if one.keyword == "speed":
         counts = _games_by(games, variant, "speed")
-        return {speed: f"{speed} ({counts[speed]:,})" for speed in SPEEDS if counts[speed]}
+        return {speed: speed for speed in SPEEDS if counts[speed]}
     if one.keyword == "time_control":
         counts = _games_by(games, variant, "time_control")
         clocks = [clock for clock, _ in counts.most_common() if clock.replace("+", "", 1).isdecimal()]
-        return {clock: f"{clock_name(clock)} ({counts[clock]:,})" for clock in clocks[:_MOST_CLOCKS]}
+        return {clock: clock_name(clock) for clock in clocks[:_MOST_CLOCKS]}
     listed: Iterable[str] = {"site": SITES, "termination": TERMINATIONS}.get(one.keyword, one.choices)
     return {choice: choice for choice in listed}
 
@@ -153,8 +162,3 @@ def _games_by(games: OpenGames, variant: str, column: str) -> Counter[str]:
         if kind.variant == variant and (value := getattr(kind, column)):
             counts[value] += kind.games
     return counts
-
-
-@cache
-def time_zones() -> list[str]:
-    return sorted(available_timezones())

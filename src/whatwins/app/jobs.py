@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from whatwins.errors import WhatwinsError, sentence_of
@@ -20,20 +21,32 @@ _SECONDS_TO_END = 5
 log = logging.getLogger("whatwins")
 
 
-class Job:
-    """Its work may publish early outcomes before it returns the last. The latest stays, however it ends.
+@dataclass(frozen=True)
+class Status:
+    """Where a job stood at one moment. `version` counts its changes. `error` says why it failed."""
 
-    `version` counts the changes to `outcome` and `state`. `error` is the sentence of one that failed.
-    """
+    state: State = "running"
+    outcome: Any = None
+    error: str = ""
+    version: int = 0
+
+
+class Job:
+    """Its work may publish early outcomes before it returns the last. The latest stays, however it ends."""
 
     def __init__(self, number: int, lane: Hashable, work: Work) -> None:
-        self.number, self.lane = number, lane
-        self.outcome: Any = None
-        self.state: State = "running"
-        self.error, self.version = "", 0
+        self.number, self.lane, self.status = number, lane, Status()
         self._watcher, self._changed = Watcher(), threading.Condition()
         self.thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self.thread.start()
+
+    @property
+    def outcome(self) -> Any:
+        return self.status.outcome
+
+    @property
+    def is_running(self) -> bool:
+        return self.status.state == "running"
 
     @property
     def bar(self) -> Bar | None:
@@ -46,10 +59,11 @@ class Job:
     def notice(self) -> str:
         return self._watcher.notice
 
-    def wait(self, seconds: float, version: int = 0) -> None:
+    def wait(self, seconds: float | None, version: int = 0) -> Status:
         """Until it has changed since that `version`."""
         with self._changed:
-            self._changed.wait_for(lambda: self.version > version, seconds)
+            self._changed.wait_for(lambda: self.status.version > version, seconds)
+            return self.status
 
     def cancel(self) -> None:
         """It counts as cancelled at once, though its thread may still be waiting for a site."""
@@ -70,8 +84,8 @@ class Job:
 
     def _change(self, **changes: Any) -> None:
         with self._changed:
-            if self.state == "running":
-                vars(self).update(changes, version=self.version + 1)
+            if self.is_running:
+                self.status = replace(self.status, **changes, version=self.status.version + 1)
                 self._changed.notify_all()
 
 
@@ -98,7 +112,7 @@ class Jobs:
             if (job := self._by_key.pop(key, None)) is None:
                 in_lane = [(other, one) for other, one in self._by_key.items() if one.lane == lane]
                 for place, (other, one) in enumerate(reversed(in_lane), 1):
-                    if alone if one.state == "running" else place >= most_kept:
+                    if alone if one.is_running else place >= most_kept:
                         self._by_key.pop(other).cancel()
                 job = Job(next(self._numbers), lane, work)
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), job.thread]
@@ -113,9 +127,7 @@ class Jobs:
         """So that the next page to want one of these starts it afresh. One that is running stays."""
         with self._lock:
             self._by_key = {
-                key: job
-                for key, job in self._by_key.items()
-                if job.state == "running" or not is_meant(key, job)
+                key: job for key, job in self._by_key.items() if job.is_running or not is_meant(key, job)
             }
 
     def cancel_all(self) -> None:

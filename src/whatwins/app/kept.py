@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import downloads_folder
@@ -33,15 +33,13 @@ class Kept(NamedTuple):
 def earlier() -> list[Kept]:
     """The latest first."""
     marks = sorted(_folder("opened").glob("*%3A*"), key=lambda mark: -mark.stat().st_mtime)
-    kept = [
-        Kept(unquote(mark.name), int(text) if (text := mark.read_text()).isdecimal() else None)
-        for mark in marks
-    ]
+    written = [mark.read_text(encoding="utf-8").partition(" ") for mark in marks]
+    kept = [Kept(source, int(games) if games.isdecimal() else None) for source, _, games in written if source]
     return [one for one in kept if not one.source.startswith("file:") or copy_of(one.source)]
 
 
 def remember(kept: Kept) -> None:
-    _mark(kept.source).write_text(str(kept.max_games or ""))
+    _mark(kept.source).write_text(f"{kept.source} {kept.max_games or ''}", encoding="utf-8")
 
 
 def forget(source: str) -> None:
@@ -90,7 +88,7 @@ def file_source(source: str) -> Source:
 
 
 def _mark(source: str) -> Path:
-    return _folder("opened") / quote(source, safe="")
+    return _folder("opened") / quote(source.lower(), safe="")
 
 
 def _folder(name: str) -> Path:

@@ -7,12 +7,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from whatwins.api.loading import open_games
-from whatwins.games.conditions import chosen_variant, games_by_variant
+from whatwins.games.conditions import APPEARANCES, chosen_variant, games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
 from whatwins.games.selection import hold_if_small
 
 _MOST_IDLE_DATABASES = 2
+_BUSIEST = f"""SELECT min(name) AS name FROM ({APPEARANCES} FROM games) WHERE id IS NOT NULL
+    GROUP BY id ORDER BY count(*) DESC, 1 LIMIT 8"""
 
 
 class Kind(NamedTuple):
@@ -28,6 +30,7 @@ class OpenGames:
     """Its temporary store goes when no page or job is left that uses it.
 
     `variants` have their games, the commonest first. `has_owner` says that the games are one person's.
+    If they are not, `busiest` names those with most.
     """
 
     def __init__(self, sources: Sequence[Any], options: Mapping[str, Any]) -> None:
@@ -39,6 +42,7 @@ class OpenGames:
             chosen_variant(database, Filters(), ())  # It says so if there are no games.
             self.variants = games_by_variant(database)
             self.has_owner = len(database.owner_ids) == 1
+            self.busiest = [] if self.has_owner else database.query(_BUSIEST)["name"].to_pylist()
             kinds = database.query(
                 "SELECT variant, speed, time_control, count(*) AS games FROM games GROUP BY ALL ORDER BY ALL"
             )

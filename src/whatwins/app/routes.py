@@ -10,8 +10,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from whatwins.app import kept, pages
-from whatwins.app.address import PAGES, Address
-from whatwins.app.forms import time_zones
+from whatwins.app.address import PAGES, Address, time_zones
 from whatwins.app.jobs import Job
 from whatwins.app.workshop import DEMO, GIVEN, Workshop
 from whatwins.errors import UsageError, WhatwinsError, sentence_of
@@ -139,30 +138,34 @@ def _saved(request: Request) -> Response:
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
+def _numbered_job(request: Request) -> Job | None:
+    """None once another has taken its place, which a page is told by an empty answer."""
+    return _workshop(request).jobs.numbered(request.path_params["number"])
+
+
 def _engine(request: Request) -> Response:
     """By its job and not its filters, or a late question would bring back an explorer that was replaced."""
-    explorer, typed = _numbered_job(request).outcome, request.query_params
-    if not isinstance(explorer, Explorer):
-        raise HTTPException(404)
-    values = pages.engine_column(_workshop(request), explorer, typed.get("line", ""), typed.get("start"))
-    return JSONResponse(values)
-
-
-def _numbered_job(request: Request) -> Job:
-    if job := _workshop(request).jobs.numbered(request.path_params["number"]):
-        return job
-    raise HTTPException(404)
+    job, typed = _numbered_job(request), request.query_params
+    if not job or not isinstance(job.outcome, Explorer):
+        return Response(status_code=204)
+    return JSONResponse(
+        pages.engine_column(_workshop(request), job.outcome, typed.get("line", ""), typed.get("start"))
+    )
 
 
 def _job(request: Request) -> Response:
-    job, seen = _numbered_job(request), request.query_params.get("version", "")
-    job.wait(_SECONDS_BETWEEN_REPORTS, int(seen) if seen.isdecimal() else 0)
-    progress = pages.templates.get_template("progress.html").render(job=job)
-    return JSONResponse({"version": job.version, "progress": progress})
+    if job := _numbered_job(request):
+        seen = request.query_params.get("version", "")
+        status = job.wait(_SECONDS_BETWEEN_REPORTS, int(seen) if seen.isdecimal() else 0)
+        if _numbered_job(request):  # If it was replaced meanwhile, its page must not start it again.
+            progress = pages.templates.get_template("progress.html").render(job=job)
+            return JSONResponse({"version": status.version, "progress": progress})
+    return Response(status_code=204)
 
 
 def _cancel(request: Request) -> Response:
-    _numbered_job(request).cancel()
+    if job := _numbered_job(request):
+        job.cancel()
     return Response(status_code=204)
 
 

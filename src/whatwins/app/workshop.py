@@ -1,6 +1,8 @@
-"""What each page needs done, as jobs: opening the games, running a study, or preparing the explorer."""
+"""What each page needs done, as jobs: loading the games, running a study, or preparing the explorer."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from os import PathLike, fspath
@@ -20,9 +22,10 @@ from whatwins.app import kept
 from whatwins.app.address import SHARED, Address
 from whatwins.app.jobs import Job, Jobs, Publish
 from whatwins.app.opened import OpenGames
-from whatwins.engine.finding import engine_for
+from whatwins.engine.finding import NoEngine, engine_for
 from whatwins.engine.options import AUTO, NONE
-from whatwins.errors import UsageError
+from whatwins.engine.searching import Engine
+from whatwins.errors import DataError, UsageError
 from whatwins.games.database import Database
 from whatwins.progress import sleep
 from whatwins.result import Result, Staged, origin_of, with_origin
@@ -32,10 +35,12 @@ from whatwins.studies.explorer.study import Explorer
 from whatwins.studies.player import study as player
 from whatwins.studies.player.settings import PlayerSettings
 from whatwins.text import abridged
+from whatwins.workers import cores
 
 GIVEN, DEMO = "given", "demo"
 
 _DEMO_FILE, _DEMO_SEED = "simulated.pgn", 0
+_DEMO_PLAYERS = {"report": demo.DEMO_PLAYERS, "player": demo.DEMO_PLAYERS[:1]}
 _MOST_OPEN_SOURCES, _MOST_RESULTS_OF_A_STUDY = 4, 6
 _SECONDS_TO_SHOW_A_PAGE = 0.5  # for which the rest of its work leaves the cores free
 _FOR_ANY_SOURCE = ("jobs", "memory", "cluster", "opening_names")
@@ -72,11 +77,20 @@ class Workshop:
         self.engine_for = cache(partial(engine_for, self._engine.get("engine", AUTO)))
         if "engine" in self._engine:
             self.engine_for("standard")  # One that does not run is told at the terminal.
+        self._engine_turn = threading.Lock()
         self.jobs = Jobs()
 
     @property
     def nodes(self) -> int | None:
         return self._engine.get("nodes")
+
+    @contextmanager
+    def engine(self, variant: str) -> Iterator[Engine]:
+        """For a question on a board. One at a time, so that quick moves do not start ever more processes."""
+        if isinstance(program := self.engine_for(variant), NoEngine):
+            raise DataError(program.reason)
+        with self._engine_turn, closing(Engine(program, self._options.get("jobs") or cores())) as engine:
+            yield engine
 
     def title(self, source: str) -> str:
         site, _, name = source.partition(":")
@@ -88,7 +102,7 @@ class Workshop:
         copy = kept.copy_of(source)
         return "The demo's simulated games" if source == DEMO else copy.name if copy else "Your file"
 
-    def opening(self, address: Address) -> Job:
+    def loading(self, address: Address) -> Job:
         """Its outcome is `Opened`."""
         max_games = SHARED["max_games"].checked(address.value("max_games"))
         work = partial(self._open, address.source, max_games)
@@ -98,32 +112,36 @@ class Workshop:
     def open_afresh(self, source: str) -> None:
         self.jobs.forget(lambda key, _: isinstance(key, tuple) and key[:2] == ("open", source.lower()))
 
-    def study(self, opening: Job, address: Address) -> Job:
-        """Its outcome is `Studied`."""
-        opened, name = opening.outcome, address.page
-        taken = {one.keyword for one in getattr(whatwins, name).options} - {"max_games"}
+    def flags(self, loading: Job, address: Address) -> dict[str, Any]:
+        """Those of the study at this address."""
+        taken = {one.keyword for one in getattr(whatwins, address.page).options} - {"max_games"}
         flags = {keyword: value for keyword, value in address.options().items() if keyword in taken}
-        if opened.truth is not None:
-            flags.setdefault("player", demo.DEMO_PLAYERS[:1] if name == "player" else demo.DEMO_PLAYERS)
-        flags |= self._engine if "engine" in taken else {}
-        key = (opening.number, name, *sorted(flags.items()))
+        if loading.outcome.truth is not None and address.page in _DEMO_PLAYERS:
+            flags.setdefault("player", _DEMO_PLAYERS[address.page])
+        return flags | self._engine if "engine" in taken else flags
+
+    def study(self, loading: Job, address: Address) -> Job:
+        """Its outcome is `Studied`."""
+        opened, name, flags = loading.outcome, address.page, self.flags(loading, address)
+        key = (loading.number, name, *sorted(flags.items()))
         work = partial(_study, opened, name, flags)
         return self.jobs.start(key, work, lane=name, most_kept=_MOST_RESULTS_OF_A_STUDY)
 
-    def explorer(self, opening: Job, address: Address) -> Job:
+    def explorer(self, loading: Job, address: Address) -> Job:
         """Its outcome is an `Explorer`. Only one is kept, since it may be large."""
         filters = address.on_page("explore").with_options(timezone=None, seed=None).options()
-        key = (opening.number, "explore", *filters.items())
-        return self.jobs.start(key, partial(_explorer, opening.outcome, filters), lane="explore", most_kept=1)
+        key = (loading.number, "explore", *filters.items())
+        return self.jobs.start(key, partial(_explorer, loading.outcome, filters), lane="explore", most_kept=1)
 
-    def command(self, opened: Opened, study: Studied, **output: str) -> str:
-        """That writes this page, or the `output` that is named."""
-        if study.command == "demo":
+    def command(self, opened: Opened, name: str, flags: Mapping[str, Any], **output: str) -> str:
+        """That writes a study's page, or the `output` that is named."""
+        if name == "demo":
             return "whatwins demo"
-        taken = {one.keyword for one in getattr(whatwins, study.command).options}
-        flags = {name: value for name, value in opened.options.items() if name in taken}
-        flags |= {**study.flags, **(output or {"output": page_name(study.command)})}
-        command = command_line(study.command, opened.named, flags)
+        taken = {one.keyword for one in getattr(whatwins, name).options}
+        reading = {keyword: value for keyword, value in opened.options.items() if keyword in taken}
+        command = command_line(
+            name, opened.named, {**reading, **flags, **(output or {"output": page_name(name)})}
+        )
         if opened.truth is None:
             return command
         world = {"output": _DEMO_FILE, **demo.demo_world()}

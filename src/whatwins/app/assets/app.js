@@ -1,6 +1,10 @@
 // Goes from address to address without loading the scripts again, and watches unfinished work.
 // The server writes every page. This only puts its parts in place.
 
+import { download } from "./saving.js";
+
+const NOT_ANSWERING = "whatwins is not answering. Is it still running in the terminal?";
+
 const byId = (id) => document.getElementById(id);
 
 let loading = new AbortController();
@@ -18,11 +22,16 @@ export async function show(address, { push = false, keeps = false } = {}) {
     const arrived = page.getElementById("top").dataset.address;
     const isElsewhere = new URL(arrived, location).pathname !== location.pathname;
     const isSame = arrived === byId("top").dataset.address;
-    if (!isSame) history[push ? "pushState" : "replaceState"](null, "", arrived);
+    if (push && !isSame) {
+      history.replaceState({ scrollY }, "");
+      history.pushState(null, "", arrived);
+    } else {
+      history.replaceState(history.state, "", arrived + location.hash);
+    }
     putInPlace(page, keeps, isSame);
     if (push && isElsewhere) scrollTo(0, 0);
   } catch (error) {
-    if (!signal.aborted) lose("whatwins is not answering. Is it still running in the terminal?", error);
+    if (!signal.aborted) lose(error instanceof TypeError ? NOT_ANSWERING : String(error));
   } finally {
     if (!signal.aborted) document.body.ariaBusy = null;
   }
@@ -33,6 +42,7 @@ function putInPlace(page, keepsForm, isSame) {
   const focused = document.activeElement.id;
   const unfolded = [...document.querySelectorAll(isSame ? "details[open][id]" : "#filters details[open]")].map(({ id }) => id);
   const [showsFilters, height] = [byId("filters").classList.contains("shown"), scrollY];
+  if (isSame && byId("saved")?.hidden === false) page.getElementById("saved")?.replaceWith(byId("saved"));
   document.title = page.title;
   for (const part of page.querySelectorAll("[data-part]")) {
     const present = byId(part.id);
@@ -56,14 +66,23 @@ async function watch() {
   const status = byId("status");
   while (status.dataset.watch && status.isConnected) {
     const answer = await fetch(status.dataset.watch).catch(() => null);
-    const report = answer?.ok && (await answer.json());
+    const report = answer?.status === 200 && (await answer.json());
     // A page that is on its way brings its own status.
     if (!status.isConnected || (document.body.ariaBusy && !report)) return;
-    if (!answer) return lose("whatwins is not answering. Is it still running in the terminal?");
-    if (!report) return lose("This was stopped, since another tab asked for the same study.");
+    if (!answer) return lose(NOT_ANSWERING);
+    if (!report) return lose(answer.ok ? "This was stopped, since another window asked for the same study." : await answer.text());
     if (report.version === Number(status.dataset.version)) byId("progress").innerHTML = report.progress;
     else return document.body.ariaBusy || show(location.href, { keeps: true });
   }
+}
+
+async function save(button) {
+  button.textContent = "Saving";
+  const answer = await fetch(button.dataset.saves).catch(() => null);
+  button.textContent = "Save";
+  if (!answer?.ok) return lose(answer ? await answer.text() : NOT_ANSWERING);
+  download(await answer.blob(), answer.headers.get("Content-Disposition").split('"')[1]);
+  byId("saved")?.removeAttribute("hidden");
 }
 
 function showFilters(shown) {
@@ -75,13 +94,14 @@ function showFilters(shown) {
 function applyFilters(form, changed) {
   const address = new URL(location.href);
   const gone = [...form.elements].map(({ name }) => name).concat("position", "move", "answer");
-  for (const name of changed === "variant" ? [...gone, "line", "start"] : gone) address.searchParams.delete(name);
+  for (const name of gone) address.searchParams.delete(name);
   for (const [name, value] of new FormData(form)) address.searchParams.append(name, value);
+  if (changed === "variant") for (const name of ["line", "start", "speed", "time_control"]) address.searchParams.delete(name);
   for (const menu of form.querySelectorAll(".menu")) {
-    const chosen = [...menu.querySelectorAll(":checked")].map((box) => box.parentElement.textContent.trim().split(" (")[0]);
+    const chosen = [...menu.querySelectorAll(":checked")].map((box) => box.parentElement.textContent.trim());
     menu.firstElementChild.textContent = chosen.join(", ") || menu.dataset.empty;
   }
-  show(address, { push: true, keeps: Boolean(changed) });
+  show(address, { push: true, keeps: Boolean(changed) && changed !== "variant" });
 }
 
 document.addEventListener("change", ({ target }) => {
@@ -109,7 +129,7 @@ document.addEventListener("click", async (event) => {
   } else if (target.id === "show-filters") {
     showFilters(target.ariaExpanded !== "true");
   } else if (target.id === "save") {
-    byId("saved").hidden = false;
+    save(target);
   } else if (target.id === "copy") {
     await navigator.clipboard.writeText(target.previousElementSibling.textContent);
     target.textContent = "Copied";
@@ -122,7 +142,15 @@ document.addEventListener("keydown", ({ key, target }) => {
 });
 
 // A link within the page also makes a step in the history, and needs nothing loaded.
-addEventListener("popstate", () => location.pathname + location.search === byId("top").dataset.address || show(location.href));
+addEventListener("popstate", async ({ state }) => {
+  if (location.pathname + location.search === byId("top").dataset.address && !document.body.ariaBusy) return;
+  await show(location.href);
+  if (!state?.scrollY) return;
+  // The charts above the reader's place grow as they are drawn.
+  const page = byId("top");
+  while (page.isConnected && !("drawn" in document.body.dataset)) await new Promise(requestAnimationFrame);
+  if (page.isConnected) scrollTo(0, state.scrollY);
+});
 
 function setUp() {
   const tab = document.querySelector(".tabs [aria-current]");
@@ -130,6 +158,6 @@ function setUp() {
   watch();
 }
 
-history.replaceState(null, "", byId("top").dataset.address + location.hash);
+history.replaceState(history.state, "", byId("top").dataset.address + location.hash);
 document.addEventListener("contentchanged", setUp);
 setUp();

@@ -9,6 +9,7 @@ let position = null; // as boards.py gives it
 let picked = null; // the square of the piece that is being moved
 let wasPicked = false; // before this press, so that a second click puts it down
 let furthest = ""; // the line that stepping back has left, and stepping on retraces
+let games = ""; // the address without its line, since a line is retraced only in the same games
 let turn = Promise.resolve();
 
 const one = (selector) => document.querySelector(selector);
@@ -113,7 +114,8 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (!one(".explorer") || event.target.closest("input, select, #filters, .scrolls") || event.altKey || event.ctrlKey || event.metaKey) return;
+  const isIdleBox = event.target.id === "typed-move" && !event.target.value && event.key.startsWith("Arrow");
+  if (!one(".explorer") || (event.target.closest("input, select, #filters, .scrolls") && !isIdleBox) || event.altKey || event.ctrlKey || event.metaKey) return;
   const moves = [...document.querySelectorAll(".explorer .move")];
   const way = { ArrowLeft: "back", ArrowRight: "on" }[event.key];
   const rows = moves.length && { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -128,11 +130,17 @@ document.addEventListener("keydown", (event) => {
 async function askTheEngine(explorer) {
   await new Promise((resume) => setTimeout(resume, ENGINE_PAUSE));
   const answer = explorer.isConnected && (await fetch(explorer.dataset.engine).catch(() => null));
-  if (!answer || answer.status === 404) return;
+  if (!answer || answer.status === 204) return;
   if (!answer.ok) return (explorer.querySelector("#engine-note").textContent = await answer.text());
   const values = await answer.json();
   for (const cell of explorer.querySelectorAll("[data-engine-of]")) cell.textContent = values[cell.dataset.engineOf] ?? "";
 }
+
+// After a choice by the pointer, the arrow keys are the board's again.
+let usesPointer = false;
+document.addEventListener("pointerdown", () => (usesPointer = true));
+document.addEventListener("keydown", () => (usesPointer = false));
+document.addEventListener("change", ({ target }) => usesPointer && one(".explorer") && target.matches("select, [type=checkbox]") && target.blur());
 
 let choseByKeys = false;
 document.addEventListener("focusin", ({ target }) => (choseByKeys = target.matches(".explorer .move:focus-visible")));
@@ -146,9 +154,12 @@ function setUp() {
   const explorer = one(".explorer");
   if (!explorer) return;
   const line = explorer.dataset.line;
-  if (line && !`${furthest} `.startsWith(`${line} `)) furthest = line;
-  if (!(movesOf(furthest)[movesOf(line).length] in position.moves)) furthest = line;
-  if (choseByKeys) (one(".explorer .move") ?? one("#back")).focus({ preventScroll: true });
+  const address = new URL(playable.dataset.address, location);
+  for (const name of ["line", "flipped"]) address.searchParams.delete(name);
+  if (address.href !== games || (line && !`${furthest} `.startsWith(`${line} `))) furthest = line;
+  games = address.href;
+  const left = one(`.move[data-move="${movesOf(furthest)[movesOf(line).length]}"]`);
+  if (choseByKeys) (left ?? one(".explorer .move") ?? one("#back")).focus({ preventScroll: true });
   if (explorer.dataset.engine) askTheEngine(explorer);
 }
 

@@ -24,15 +24,19 @@ function unpacked(text) {
   return new Response(stream, { headers: { "Content-Type": "text/csv" } }).blob();
 }
 
+export function download(content, name) {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(content), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button[data-file]");
   if (!button) return;
   const { file, packed } = button.dataset;
   try {
     const content = await (packed ? unpacked(packed) : picture(button.closest("figure"), file.split(".").at(-1)));
-    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(content), download: file });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+    download(content, file);
   } catch (error) {
     button.textContent = "Could not be saved";
     console.error(error);

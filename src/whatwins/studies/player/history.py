@@ -11,6 +11,7 @@ from whatwins.games.histories import History, opponents, own
 from whatwins.games.selection import Player, Selection
 from whatwins.stats.averages import LARGEST_CLUSTER
 from whatwins.studies.player.courses import load_courses
+from whatwins.text import counted
 
 _MOST_NAMED = 5
 _SHARE_OF_AN_OWNER = 0.9
@@ -60,7 +61,7 @@ def require_owner(selection: Selection) -> Player:
     shown = players[:_MOST_NAMED]
     one_site = len({player.site for player in shown}) == 1
     names = ", ".join(
-        f"{name} ({games:,} games)" if one_site else f"{name} ({site}, {games:,} games)"
+        f"{name} ({'' if one_site else f'{site}, '}{counted(games, 'game')})"
         for _, site, name, games in shown
     )
     # One person under two names looks like two, and choosing one would leave out the other's games.

@@ -16,38 +16,44 @@ _DEPTH = 100  # times --nodes, which is twice as deep as the positions were foun
 _PLIES_OF_A_REPLY = 4
 
 
-class Tried(NamedTuple):
-    """The player's `chance` of winning after the `move`, and after the better move that was found for them.
-
-    `reply` is the line that the engine expects, in numbered SAN.
-    """
+class Judged(NamedTuple):
+    """The player's `chance` of winning after a `move`. `line` goes on with what the engine expects."""
 
     move: Line
-    holds: bool
+    line: Line
     chance: float
-    chance_after_better: float
-    reply: str = ""
+    holds: bool
+
+
+class Tried(NamedTuple):
+    """The `best` move is the one that was found for the player, unless a deeper look refutes it."""
+
+    own: Judged
+    best: Judged
 
 
 def try_move(row: Mapping[str, Any], typed: str, engine: Engine, nodes: int) -> Tried:
     """`row` is of `repeated_mistakes` or `turning_points`. A move holds if it loses less than an inaccuracy.
 
-    The two moves of the row keep the row's figures, so that no two pages disagree about them.
+    Each move is valued by the position after it, so that no side to move is favoured.
     """
     variant, fen = engine.program.variant, row["fen"]
-    codes = read_line(typed, variant, fen)
-    if len(codes) != 1:
+    if len(codes := read_line(typed, variant, fen)) != 1:
         raise UsageError(f"Give one move, not {typed!r}.")
-    move = describe_line(codes, variant, fen)
-    if move.uci == row["better"]:
-        return Tried(move, True, row["chance_before"], row["chance_before"])
-    if move.uci == row["move"]:
-        return Tried(move, False, row["chance_after"], row["chance_before"], row.get("refutation", ""))
+    (own,), (better,) = codes, read_line(row["better"], variant, fen)
+    (deeper,) = engine.evaluate([Position(fen)], _DEPTH * nodes)
+    choice = better if deeper.best is None else deeper.best
 
-    positions = [Position(fen).after(code) for code in (*codes, *read_line(row["better"], variant, fen))]
-    side = 1 if row["colour"] == "white" else -1
-    own, better = (Opinion.of(found, side) for found in engine.evaluate(positions, _DEPTH * nodes))
-    if np.isnan(own.chance - better.chance):
+    moves, side = [own, better, choice], 1 if row["colour"] == "white" else -1
+    found = engine.evaluate([Position(fen).after(move) for move in moves], _DEPTH * nodes)
+    opinions = {move: Opinion.of(one, side) for move, one in zip(moves, found, strict=True)}
+    if any(np.isnan(opinion.chance) for opinion in opinions.values()):
         raise NoAnswerError("The engine cannot judge that move.")
-    reply = describe_line(own.line[:_PLIES_OF_A_REPLY], variant, move.fen).numbered_san
-    return Tried(move, better.chance - own.chance < LEAST_LOSS[INACCURACY], own.chance, better.chance, reply)
+    least = max(opinions[better].chance, opinions[choice].chance) - LEAST_LOSS[INACCURACY]
+
+    def judged(move: int) -> Judged:
+        chance, reply = opinions[move]
+        line = describe_line([move, *reply[:_PLIES_OF_A_REPLY]], variant, fen)
+        return Judged(describe_line([move], variant, fen), line, chance, chance > least)
+
+    return Tried(judged(own), judged(better if opinions[better].chance > least else choice))
