@@ -51,7 +51,7 @@ def attribute(page, name):
 
 def error_of(page):
     found = re.search(r'<p class="error" role="alert">(.*?)</p>', page, re.S)
-    return found and html.unescape(found[1])
+    return found and html.unescape(re.sub("</?code>", "`", found[1]))
 
 
 def command_of(page):

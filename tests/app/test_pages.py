@@ -76,6 +76,7 @@ def test_a_filtered_page_is_the_commands(real_history, page, options, flags, tmp
     monkeypatch.chdir(tmp_path)
     shown = assert_the_command_makes_the_page(real_history, "given", page, tmp_path, **options)
     assert flags in command_of(shown)
+    assert {"speed", "time_control", "colour", "since", "timezone"} <= set(re.findall('id="f-(\\w+)"', shown))
 
 
 def test_so_is_an_uploads_and_it_is_there_on_the_next_visit(history, tmp_path, monkeypatch):
@@ -268,6 +269,7 @@ def test_the_menus_are_of_the_variant_that_is_shown(tmp_path):
         assert "player=a0" in app.finished("/games/given/player")
     assert re.findall('name="time_control" value="(.*?)"', everyones + anns) == ["180+2", "60+0"]
     assert "Atomic (commonest)" in everyones
+    assert '<td class="number value">White won</td>' in anns
 
 
 def test_the_explorer_saves_the_study_of_its_line(history, tmp_path, monkeypatch):

@@ -66,10 +66,17 @@ def _move(row: dict[Any, Any], fen: str) -> dict[str, Any]:
     elo, *ends = (cell_text(number, elo_format(lower, upper)) for number in (row["elo"], lower, upper))
     return row | {
         "numbered": numbered_move(fen, row["san"]),
-        "elo": elo,
+        "elo": elo or _all_alike(lower, upper),
         "interval": interval_text(*ends),
         "is_rare": row["games"] + row["other_orders"] < _FEW_GAMES,
     }
+
+
+def _all_alike(lower: float, upper: float) -> str:
+    """Why a move has no value: its decided games all went one way, or it has none."""
+    if pd.isna(lower):
+        return "drawn" if pd.isna(upper) else "Black won"
+    return "White won"
 
 
 def _game(row: dict[Any, Any]) -> dict[str, Any]:
