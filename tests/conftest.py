@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -58,5 +59,7 @@ def browser():
 
     from tests.browsers import launched
 
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield launched(playwright)

@@ -1,7 +1,6 @@
 """Pages in a real browser: on a desktop with a mouse, and on a phone with touch."""
 
 import re
-import shutil
 
 import chess
 import pytest
@@ -12,7 +11,6 @@ from tests.regression_oracles import made_store
 from tests.shared_data import SHARED, needs_shared
 
 pytestmark = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
     pytest.mark.slow,
 ]
 

@@ -1,7 +1,5 @@
 """A player's first screen and boards in a real browser, held to python-chess and to the tables."""
 
-import shutil
-
 import chess
 import pytest
 
@@ -12,7 +10,6 @@ from tests.made_games import pgn_game, write_pgn
 from whatwins.render.boards import frames_of
 
 pytestmark = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
     pytest.mark.slow,
 ]
 HOSTILE = "<img src=x onerror=window.hit=1>"

@@ -1,6 +1,5 @@
 """What a page saves, held to what --figures writes: from a file and from a notebook's frame."""
 
-import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -14,7 +13,6 @@ from whatwins.render.layout import MOST_ROWS
 from whatwins.render.marks import BLUE
 
 pytestmark = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
     pytest.mark.slow,
 ]
 

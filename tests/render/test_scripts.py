@@ -1,14 +1,11 @@
 """The page's scripts on made-up content: as the app changes it, and as tables sort."""
 
-import shutil
-
 import pytest
 
 from tests.browsers import DESKTOP, drawn
 from whatwins.render.page import ASSETS, SCRIPTS, templates
 
 pytestmark = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
     pytest.mark.slow,
 ]
 
