@@ -63,11 +63,14 @@ def open_games(
     ):
 
         def connect() -> Database:
-            database = Database(store, memory=running.memory, workers=workers, aliases=aliases)
-            if listed is not None:
-                from whatwins.games.opening_list import name_openings  # It loads the rules.
+            with ExitStack() as on_failure:
+                database = Database(store, memory=running.memory, workers=workers, aliases=aliases)
+                on_failure.enter_context(database)
+                if listed is not None:
+                    from whatwins.games.opening_list import name_openings  # It loads the rules.
 
-                name_openings(database, listed)
+                    name_openings(database, listed)
+                on_failure.pop_all()
             return database
 
         yield connect

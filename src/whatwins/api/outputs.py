@@ -161,19 +161,16 @@ def _refuse_another_pgn(path: Path) -> None:
 
 def write_practice(result: "Result", path: Path, variant: str) -> "Result":
     """Returns the result, with a warning if there is nothing to write."""
-    from whatwins.render.practice import MOST_CHAPTERS, as_pgn, chapters_of
+    from whatwins.render.practice import MOST_CHAPTERS, WHY_NO_CHAPTERS, chapters_of, practice_file
 
     chapters = chapters_of(result)
     if not chapters:
-        warning = (
-            f"There is nothing to practise, so {path.name} was not written: the engine found no repeated "
-            "mistake, and no move on which a recent game turned."
-        )
+        warning = f"There is nothing to practise, so {path.name} was not written: {WHY_NO_CHAPTERS}"
         return replace(result, warnings=[*result.warnings, warning])
     kept = chapters[:MOST_CHAPTERS]
     with replacing(path) as draft:
         _refuse_another_pgn(path)  # One may have come during the run.
-        draft.write_bytes(as_pgn(kept, result.tables["overview"]["player"].iloc[0], variant))
+        draft.write_bytes(practice_file(result, chapters, variant))
     more = f" A Lichess study holds no more, so the last {len(chapters) - len(kept)} are left out."
     wrote = f"Wrote {counted(len(kept), 'position')} to practise to {path}."
     logging.getLogger("whatwins").info("%s", wrote + more if len(chapters) > len(kept) else wrote)

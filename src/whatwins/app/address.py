@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
-from zoneinfo import available_timezones
 
 import whatwins
 from whatwins.api.public import Running, Seeded
@@ -15,13 +14,13 @@ from whatwins.games.filters import Filters
 from whatwins.options import Option, Options, option, switch
 from whatwins.studies.catalogue import STUDIES
 from whatwins.studies.openings.settings import OpeningSettings
-from whatwins.studies.player.settings import PlayerSettings
+from whatwins.studies.player.settings import PlayerSettings, time_zones
 
 PAGES = ("player", "explore", "practise", "report", *(name for name in STUDIES if name != "player"))
 
 # Numbers, switches and choices are harmless. Other text may name a file, a program or SQL, unless it is here.
 _HARMLESS_TEXT = ("timezone", "compare", "session_gap", "line", "start", "snapshot", "contrast")
-_NOT_FOR_A_PAGE = ("open", "log_likelihood", "nodes", "opening_names", "jobs")
+_NOT_FOR_A_PAGE = ("log_likelihood", "nodes")
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,6 @@ ON_THE_BOARD = {
     "explore": [*_declared(OpeningSettings, "line", "start"), *Exploring.declared()],
     "practise": [*Practising.declared()],
 }
-
-
-@cache
-def time_zones() -> list[str]:
-    return sorted(available_timezones())
 
 
 @cache

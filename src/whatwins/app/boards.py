@@ -7,15 +7,14 @@ import pandas as pd
 
 from whatwins.engine.finding import NoEngine, Program
 from whatwins.render.practice import Chapter
-from whatwins.render.view import cell_text, interval_text
+from whatwins.render.view import cell_text, elo_cells
 from whatwins.rules.board import move_uci
-from whatwins.rules.notation import describe_line, describe_tree, numbered_move
+from whatwins.rules.notation import describe_line, numbered_move, san_of_each
 from whatwins.rules.variants import START_FENS, TITLE_NAMES
 from whatwins.studies.explorer.study import ENGINE_MOVES, Explored
 from whatwins.studies.openings.engine_scale import ELO_OF_A_PAWN
 from whatwins.studies.player.moves.trying import Tried
 from whatwins.studies.player.played import date_in_words
-from whatwins.text import elo_format
 
 _MOST_STARTS = 960
 _FEW_GAMES = 10  # under which a value is shown faintly
@@ -56,18 +55,17 @@ def _engine_note(engine: Program | NoEngine) -> str:
 
 def _board(fen: str, legal_moves: Sequence[int], variant: str, as_black: bool) -> dict[str, Any]:
     """For playing.js. `moves` has the SAN of each legal move, by its UCI."""
-    described = describe_tree((), [0] * (len(legal_moves) + 1), [0, *legal_moves], variant, fen)[1:]
-    moves = {move_uci(move): san for move, (san, _) in zip(legal_moves, described, strict=True)}
+    moves = dict(zip(map(move_uci, legal_moves), san_of_each((), legal_moves, variant, fen), strict=True))
     return {"fen": fen, "asBlack": as_black, "moves": moves}
 
 
 def _move(row: dict[Any, Any], fen: str) -> dict[str, Any]:
     lower, upper = row["elo_lower"], row["elo_upper"]
-    elo, *ends = (cell_text(number, elo_format(lower, upper)) for number in (row["elo"], lower, upper))
+    elo, interval = elo_cells(row["elo"], lower, upper)
     return row | {
         "numbered": numbered_move(fen, row["san"]),
         "elo": elo or _all_alike(lower, upper),
-        "interval": interval_text(*ends),
+        "interval": interval,
         "is_rare": row["games"] + row["other_orders"] < _FEW_GAMES,
     }
 

@@ -28,7 +28,7 @@ _FIRST_TO_EXPLORE = (
     "since",
     "until",
 )
-_FOR_CONTESTS = ("variant", "since", "until", "player", "last", "min_prior_games", "seed")
+_FOR_CONTESTS = ("variant", "since", "until", "player", "last", "min_prior_games")
 _MOST_CLOCKS = 10
 _LABELS = {
     "time_control": "Clock",

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 
 from whatwins.api.outputs import page_name
-from whatwins.app.address import PAGES, Address, Exploring, Practising, time_zones
+from whatwins.app.address import PAGES, Address, Exploring, Practising
 from whatwins.app.boards import engine_cells, explorer_values, practice_values
 from whatwins.app.forms import Form, form_of, variant_of
 from whatwins.app.jobs import Job, Status, own_fault
@@ -16,7 +16,7 @@ from whatwins.errors import DataError, NoAnswerError, WhatwinsError, sentence_of
 from whatwins.games.schema import CONTEST
 from whatwins.render import page as saved_page
 from whatwins.render.outline import by_variant
-from whatwins.render.practice import MOST_CHAPTERS, as_pgn, chapters_of
+from whatwins.render.practice import MOST_CHAPTERS, WHY_NO_CHAPTERS, chapters_of, practice_file
 from whatwins.render.view import study_name
 from whatwins.rules.variants import START_FENS
 from whatwins.sources.resolve import ACCOUNT_SITES
@@ -24,7 +24,7 @@ from whatwins.studies.catalogue import STUDIES
 from whatwins.studies.explorer.study import Explored, Explorer, engine_values
 from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.player.moves.trying import try_move
-from whatwins.studies.player.settings import PlayerSettings
+from whatwins.studies.player.settings import PlayerSettings, time_zones
 from whatwins.text import counted
 
 PRACTICE_FILE = "whatwins-practice.pgn"
@@ -106,7 +106,7 @@ def shown_at(workshop: Workshop, address: Address) -> Shown:
         if shown.is_download:
             shown.doing = f"Fetching the games of {shown.title}"
         if shown.outcome_of(loading, _PATIENCE_FOR_GAMES):
-            shown.loading, shown.job, shown.doing = loading, None, "Studying the games"
+            shown.loading, shown.doing = loading, "Studying the games"
             if not address.page:
                 shown.address = next(iter(shown.tabs.values()))
             show = {"explore": _show_explorer, "practise": _show_practice}.get(
@@ -142,14 +142,11 @@ def _show_explorer(workshop: Workshop, loading: Job, shown: Shown) -> None:
         explored = explorer.at(options.get("line", ""), options.get("start"))
         as_black = Exploring.from_options(options).flipped != (options.get("colour", "").lower() == "black")
         engine = workshop.engine_for(explorer.variant)
-        shown.job, shown.content, shown.variant = None, "explore.html", explorer.variant
+        shown.content, shown.variant = "explore.html", explorer.variant
         shown.values = explorer_values(explored, explorer.variant, as_black, engine)
         follows_one = loading.outcome.games.has_owner or len(options.get("player", ())) == 1
         shown.values |= {"mixes_colours": follows_one and "colour" not in options, "explorer_job": job.number}
-        shown.values["line_study"] = line_study = _study_of_the_line(
-            shown.address, explored, explorer.variant
-        )
-        if line_study:
+        if line_study := _study_of_the_line(shown.address, explored, explorer.variant):
             shown.command = workshop.command(loading.outcome, "openings", workshop.flags(loading, line_study))
             shown.saves = line_study
 
@@ -172,17 +169,14 @@ def _show_practice(workshop: Workshop, loading: Job, shown: Shown) -> None:
     if isinstance(missing := workshop.engine_for(variant), NoEngine):
         raise DataError(f"Practice needs an engine to find the better moves. {missing.reason}")
     if not (chapters := chapters_of(study.result)[:MOST_CHAPTERS]):
-        raise NoAnswerError(
-            "There is nothing to practise: the engine found no repeated mistake, and no move on which a "
-            "recent game turned."
-        )
+        raise NoAnswerError(f"There is nothing to practise: {WHY_NO_CHAPTERS}")
     number, tried = min(asked.position, len(chapters)), None
     row = chapters[number - 1].row
     if asked.move or asked.answer:
         with workshop.engine(variant) as engine:
             nodes = PlayerSettings(nodes=workshop.nodes).nodes_in(variant)
             tried = try_move(row, asked.move or row["better"], engine, nodes)
-    shown.job, shown.content, shown.variant = None, "practise.html", variant
+    shown.content, shown.variant = "practise.html", variant
     shown.command = workshop.command(loading.outcome, study.command, study.flags, practice=PRACTICE_FILE)
     shown.values = practice_values(chapters, number, variant, tried, asked.answer)
 
@@ -203,8 +197,7 @@ def saved_file(workshop: Workshop, address: Address) -> tuple[str, bytes]:
     if is_practice and study.is_early:
         raise DataError(_NOT_READY)
     if is_practice:
-        player = result.tables["overview"]["player"].iloc[0]
-        return PRACTICE_FILE, as_pgn(chapters_of(result)[:MOST_CHAPTERS], player, result.settings["variant"])
+        return PRACTICE_FILE, practice_file(result, chapters_of(result), result.settings["variant"])
     result = replace(
         result,
         settings={

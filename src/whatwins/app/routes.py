@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from whatwins.app import kept, pages
-from whatwins.app.address import PAGES, Address, time_zones
+from whatwins.app.address import PAGES, Address
 from whatwins.app.jobs import Job
 from whatwins.app.workshop import DEMO, GIVEN, Workshop
 from whatwins.errors import UsageError, WhatwinsError, sentence_of
@@ -18,6 +18,7 @@ from whatwins.render.page import ASSETS
 from whatwins.render.vega import vega_script
 from whatwins.sources.resolve import account_on
 from whatwins.studies.explorer.study import Explorer
+from whatwins.studies.player.settings import time_zones
 
 _SECONDS_BETWEEN_REPORTS = 0.4
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}

@@ -8,10 +8,9 @@ from typing import Any
 from whatwins.render import outline, view
 from whatwins.render.boards import Gallery
 from whatwins.render.figures import frame_of
-from whatwins.render.view import Chart, ShownTable, Spec, cell_text, interval_text
+from whatwins.render.view import Chart, ShownTable, Spec, cell_text
 from whatwins.result import Answer, Result, json_rows
 from whatwins.studies.openings.tree_tables import DEPTH_LIMIT, GAME_OVER, RARE_MOVES
-from whatwins.text import elo_format
 
 MOST_ROWS = 200
 MOST_POSITIONS = 3_000
@@ -147,10 +146,8 @@ def _setting_text(value: Any, separator: str = ", ") -> str:
 
 
 def _written(elo: float, lower: float, upper: float, minimax: float) -> dict[str, str]:
-    """A node's figures, rounded as an answer rounds them."""
-    number_format = elo_format(lower, upper)
-    value, *ends = (cell_text(number, number_format) for number in (elo, lower, upper))
-    return {"elo": value, "interval": interval_text(*ends), "minimax": cell_text(minimax, "+z,.0f")}
+    value, interval = view.elo_cells(elo, lower, upper)
+    return {"elo": value, "interval": interval, "minimax": cell_text(minimax, "+z,.0f")}
 
 
 def lay_out(result: Result) -> Page:

@@ -15,6 +15,7 @@ from whatwins.studies.player.played import known_parts
 from whatwins.text import counted, joined, printable
 
 MOST_CHAPTERS = 64  # of a Lichess study
+WHY_NO_CHAPTERS = "the engine found no repeated mistake, and no move on which a recent game turned."
 
 _LONGEST_NAME = 80
 _CHECKSUM = re.compile(rb'\[WhatwinsChecksum "([0-9a-f]{8})"\]\n')
@@ -37,6 +38,11 @@ def chapters_of(result: Result) -> list[Chapter]:
         fields = chapter.row["fen"].split()
         by_position.setdefault((*fields[:3], *fields[6:]), chapter)
     return list(by_position.values())
+
+
+def practice_file(result: Result, chapters: list[Chapter], variant: str) -> bytes:
+    """Of a player's result, and as many of its `chapters` as a Lichess study holds."""
+    return as_pgn(chapters[:MOST_CHAPTERS], result.tables["overview"]["player"].iloc[0], variant)
 
 
 def as_pgn(chapters: list[Chapter], player: str, variant: str) -> bytes:

@@ -16,7 +16,7 @@ import pandas as pd
 from whatwins.games.schema import CONTEST
 from whatwins.render.boards import Gallery
 from whatwins.result import Result
-from whatwins.text import counted, joined
+from whatwins.text import counted, elo_format, joined
 
 Spec = dict[str, Any]
 Tables = Mapping[str, pd.DataFrame]
@@ -83,6 +83,12 @@ def interval_text(lower: str, upper: str) -> str:
     if lower and upper:
         return f"{lower} to {upper}"
     return f"{lower} or more" if lower else f"{upper} or less" if upper else ""
+
+
+def elo_cells(elo: float, lower: float, upper: float) -> tuple[str, str]:
+    """A value and its interval, rounded as an answer rounds them."""
+    value, *ends = (cell_text(number, elo_format(lower, upper)) for number in (elo, lower, upper))
+    return value, interval_text(*ends)
 
 
 def estimate(

@@ -83,6 +83,14 @@ def describe_tree(
     return described
 
 
+def san_of_each(
+    line: Iterable[int], next_moves: Sequence[int], variant: str, fen: str | None = None
+) -> list[str | None]:
+    """Of moves that are each legal after the `line`."""
+    nodes = describe_tree(line, [0] * (len(next_moves) + 1), [0, *next_moves], variant, fen)
+    return [san for san, _ in nodes[1:]]
+
+
 def _play_line(boards: np.ndarray, line: bytes | Iterable[int]) -> Line:
     """Leaves `boards[0]` at the end of the line."""
     codes, first_ply = line_codes(line), int(boards[0]["ply"])

@@ -12,7 +12,7 @@ from whatwins.games.selection import Selection
 from whatwins.progress import progress
 from whatwins.rules.board import NULL_MOVE, line_codes, move_uci
 from whatwins.rules.fen import find_start
-from whatwins.rules.notation import Line, describe_line, describe_tree, read_line
+from whatwins.rules.notation import Line, describe_line, read_line, san_of_each
 from whatwins.rules.position_index import keys_along
 from whatwins.rules.variants import START_FENS
 from whatwins.studies.explorer.indexed_games import IndexedGames, Reaching, require_room
@@ -134,12 +134,11 @@ class Explorer:
 
         _, keys = keys_along(root.variant, root.fen, root.line, played)
         after = self._games.visits(keys)
-        described = describe_tree(root.line, [0] * (len(played) + 1), [0, *played], root.variant, root.fen)
         model = self._models.get(root.fen, self._other_model)
         return pd.DataFrame(
             {
                 "move": pd.Series(map(move_uci, played), dtype=str),
-                "san": pd.Series([san for san, _ in described[1:]], dtype=str),
+                "san": pd.Series(san_of_each(root.line, played, root.variant, root.fen), dtype=str),
                 "games": results.sum(axis=1),
                 "white_wins": results[:, WIN],
                 "draws": results[:, DRAW],

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,19 @@ if TYPE_CHECKING:
 USUAL_NODES, _NODES_IN_A_VARIANT = 2000, 1400
 
 
+@cache
+def time_zones() -> list[str]:
+    """Listing them opens every zone's file."""
+    from zoneinfo import available_timezones
+
+    return sorted(available_timezones())
+
+
 def _checked_timezone(name: str) -> str:
     """The IANA time zone that `name` spells in any letter case."""
     if name == "UTC":
         return name
-    from zoneinfo import available_timezones
-
-    zones = {zone.lower(): zone for zone in available_timezones()}
+    zones = {zone.lower(): zone for zone in time_zones()}
     typed = str(name).strip().lower().replace(" ", "_")
     if typed not in zones:
         cities = [zone for lower, zone in zones.items() if lower.endswith(f"/{typed}")]
