@@ -58,7 +58,7 @@ def cohort(
     for_games = {**options, "min_rating": None, "max_rating": None}
     if "BOT" in settings.title:
         for_games["include_bots"] = True
-    with open_selection(sources, for_games, headers_only=filters.min_plies is None) as selection:
+    with open_selection(sources, for_games, headers_only=not filters.needs_moves) as selection:
         result = study(selection, settings)
     players = result.tables["players"]
     names = players.get("account", players.player)

@@ -51,6 +51,8 @@ def open_games(
     from whatwins.games.database import Database
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
+    if "where" in options:  # The store is for this study alone, which can use no other column.
+        reading = replace(reading, kept_columns=Filters.from_options(options).names_in_where)
     aliases = AliasOptions.from_options(options).pairs
     listed = None
     if OpeningNameOptions.from_options(options).opening_names:

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 # These change how a report is computed, but not what it says.
 _NOT_REPEATED = ("jobs", "memory", "cluster")
-_FOR_MOMENTUM, _FOR_PLAYER = ("check", "min_games", "session_gap"), ("timezone",)
+_FOR_MOMENTUM, _FOR_PLAYER = ("check", "min_games", "session_gap", "effect_size"), ("timezone",)
 
 
 def study_function(name: str) -> Callable[..., "Result"]:
@@ -64,7 +64,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
         if practice is not None:
             check_practice(Path(practice), sources, settings.engine)
         settings, options = _with_chess_covariates(settings, options)
-        headers_only = not (settings.needs_moves or options.get("min_plies"))
+        headers_only = not (settings.needs_moves or Filters.from_options(options).needs_moves)
         with (
             compiling_ahead([SAMPLER] if settings.uses_sampler else [], Running.from_options(options).jobs),
             open_selection(

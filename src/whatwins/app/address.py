@@ -43,7 +43,7 @@ def _declared(record: type[Options], *keywords: str) -> list[Option]:
 SHARED = {
     one.keyword: one
     for one in (
-        *Filters.declared(),
+        *(one for one in Filters.declared() if one.keyword != "where"),  # A browser may never give SQL.
         *_declared(PlayerSettings, "timezone"),
         *Seeded.declared(),
         *_declared(Running, "max_games"),

@@ -1,7 +1,7 @@
 """DuckDB over a store, under a memory limit."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from tempfile import TemporaryDirectory
@@ -50,10 +50,12 @@ class GamesView:
     """How to make the view `games` of any parts, in any process.
 
     Each of `layers` is a query `FROM below`, which adds or replaces columns using `lookups`.
+    `prepare` gives a connection the functions that they call.
     """
 
     layers: tuple[str, ...] = ()
     lookups: Mapping[str, pa.Table] = field(default_factory=dict)
+    prepare: Callable[[duckdb.DuckDBPyConnection], None] | None = None
 
     def with_layer(self, layer: str, **lookups: pa.Table) -> "GamesView":
         return replace(self, layers=(*self.layers, layer), lookups={**self.lookups, **lookups})
@@ -63,6 +65,8 @@ class GamesView:
 
     def create_over(self, connection: duckdb.DuckDBPyConnection, name: str, stored: str) -> None:
         """`stored` is the query below all the layers."""
+        if self.prepare:
+            self.prepare(connection)
         for lookup, table in self.lookups.items():
             connection.register(lookup, table)
         sql = stored

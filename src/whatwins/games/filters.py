@@ -64,6 +64,15 @@ def _opening(name: str) -> str:
     return " ".join(str(name).split())
 
 
+def _condition(given: Any) -> str:
+    from whatwins.games.user_sql import parsed_condition  # It loads DuckDB.
+
+    if not isinstance(given, str) or not given.strip():
+        raise UsageError(f"--where takes a condition in SQL, such as \"surface = 'Clay'\", not {given!r}.")
+    _require_utf8("where", [given])
+    return parsed_condition(given.strip()).text
+
+
 def _bound(flag: str, given: str | date) -> datetime:
     """The first moment of a year, a month, a day or an instant; for `--until`, the last."""
     from dateutil.relativedelta import relativedelta
@@ -87,7 +96,7 @@ def _bound(flag: str, given: str | date) -> datetime:
 
 @dataclass(frozen=True)
 class Filters(Options):
-    """Where several values are given, a game may match any.
+    """Where several values are given, a game may match any; but it must meet every `where`.
 
     `since` and `until` become the first and last moments that are kept, in UTC.
     """
@@ -149,6 +158,9 @@ class Filters(Options):
     opening: tuple[str, ...] = option(
         (), "NAME", "An opening's name or its start, such as Sicilian; or B01, or B20-B99.", read=_opening
     )
+    where: tuple[str, ...] = option(
+        (), "SQL", "A condition on any column of games or of a contest table. All must hold.", read=_condition
+    )
     last: int | None = option(None, "N", "Only the last N games of each focal player.", limits=(1, 10**12))
     no_tournaments: bool = switch("Drop arena, Swiss and simul games.")
     no_berserk: bool = switch("Drop games in which either side went berserk.")
@@ -173,6 +185,21 @@ class Filters(Options):
     @property
     def limits_opponents(self) -> bool:
         return self.min_opponent_rating is not None or self.max_opponent_rating is not None
+
+    @property
+    def names_in_where(self) -> frozenset[str]:
+        """The columns that its conditions name, in lower case."""
+        if not self.where:
+            return frozenset()
+        from whatwins.games.user_sql import parsed_condition
+
+        return frozenset(name for text in self.where for name in parsed_condition(text).names)
+
+    @property
+    def needs_moves(self) -> bool:
+        from whatwins.games.schema import MOVE_COLUMNS
+
+        return bool(self.min_plies or self.names_in_where.intersection(MOVE_COLUMNS))
 
     def given(self) -> dict[str, Any]:
         """The filters that are set."""

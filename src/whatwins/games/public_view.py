@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import duckdb
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError, UsageError
-from whatwins.games.database import Database
+from whatwins.games.database import Database, GamesView
 from whatwins.games.readings import unpack_clocks, unpack_evaluations
 from whatwins.games.schema import CONTEST, GAME_SCHEMA, OWN_COLUMNS
 from whatwins.rules.board import uci_column
@@ -37,26 +37,36 @@ def check_syntax(query: str) -> None:
 
 
 def add_unpackers(connection: duckdb.DuckDBPyConnection) -> None:
-    """The functions `unpack_moves`, `unpack_clocks` and `unpack_evaluations`."""
+    """The functions `unpack_moves`, `unpack_clocks` and `unpack_evaluations`, unless it has them."""
     for name, (unpack, kind) in _UNPACKERS.items():
-        connection.create_function(f"unpack_{name}", unpack, ["BLOB"], kind, type="arrow")  # type: ignore
+        with suppress(duckdb.NotImplementedException):
+            connection.create_function(f"unpack_{name}", unpack, ["BLOB"], kind, type="arrow")  # type: ignore
+
+
+def with_ratings_as_given(view: GamesView) -> GamesView:
+    return replace(view, layers=(_AS_GIVEN, *view.layers))
+
+
+def public_columns(database: Database, *, with_contests: bool) -> dict[str, str]:
+    """The SQL for each, over a view `with_ratings_as_given`."""
+    hidden = OWN_COLUMNS if with_contests else (*OWN_COLUMNS, "contest", "table_cells")
+    columns = {
+        name: f"unpack_{name}({name})" if name in _UNPACKERS else name
+        for name in (*GAME_SCHEMA.names, *_OF_CHESSCOM)
+        if name not in hidden
+    }
+    if database.names.has_accounts:
+        columns |= {f"{side}_account": f"coalesce({side}_account, {side})" for side in ("white", "black")}
+    return columns
 
 
 @contextmanager
 def answer(database: Database, query: str) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
     """The columns and rows of a user's query. The view `games` is theirs from here on."""
     has_contests = any(part.variant == CONTEST for part in database.store.parts)
-    hidden = OWN_COLUMNS if has_contests else (*OWN_COLUMNS, "contest")
-    shown = [
-        f"unpack_{name}({name}) AS {name}" if name in _UNPACKERS else name
-        for name in (*GAME_SCHEMA.names, *_OF_CHESSCOM)
-        if name not in hidden
-    ]
-    if database.names.has_accounts:
-        shown += [f"coalesce({side}_account, {side}) AS {side}_account" for side in ("white", "black")]
-    view = replace(database.view, layers=(_AS_GIVEN, *database.view.layers)).with_layer(
-        f"SELECT {', '.join(shown)} FROM below"
-    )
+    columns = public_columns(database, with_contests=has_contests)
+    shown = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+    view = with_ratings_as_given(database.view).with_layer(f"SELECT {shown} FROM below")
     connection = database.connection
     database.verify()
     with _plain_errors():

@@ -1,6 +1,9 @@
 """The columns of a game, as sources yield them and the store keeps them; and steps on tables of games."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -63,6 +66,7 @@ GAME_SCHEMA = pa.schema(
         ("unread_moves", pa.binary()),  # its moves, when `moves` is left out
         ("paired_by", pa.string()),  # pool, lobby, challenge or tournament
         ("evaluated_by", pa.string()),  # null for the source's own evaluations: see scales.py
+        ("table_cells", pa.string()),  # JSON: a contest's row as its table gave it; see table_cells.py
     ]
 )
 _OF_FEW_VALUES = (
@@ -76,8 +80,17 @@ CODED_SCHEMA = pa.schema(
 )
 # `--headers-only` leaves these out.
 MOVE_COLUMNS = ("moves", "plies", "move_error", "ended_on_board", "clocks", "evaluations", "evaluated_by")
+AFTER_THE_GAME = frozenset(
+    (*MOVE_COLUMNS, "score", "termination", "duration", "white_rating_change", "black_rating_change")
+)
 # Users never see these.
 OWN_COLUMNS = ("key", "format", "content_key", "pairing_key", "other_tags", "cut_short", "unread_moves")
+
+
+@lru_cache(maxsize=4096)
+def column_key(title: str) -> str:
+    """What `WhiteElo`, `white_elo` and `White Elo` have in common."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
 def conformed(games: pa.Table, schema: pa.Schema = GAME_SCHEMA) -> pa.Table:

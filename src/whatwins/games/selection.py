@@ -25,7 +25,7 @@ from whatwins.games.conditions import (
     with_recent,
     with_veterans,
 )
-from whatwins.games.database import Database, GamesView, Parameters, run_query, task_connection
+from whatwins.games.database import Database, GamesView, Parameters, connect, run_query, task_connection
 from whatwins.games.filters import Filters, FunnelStep
 from whatwins.games.scales import Scales, whose
 from whatwins.games.schema import CONTEST
@@ -77,6 +77,7 @@ class Selection:
     named_players: tuple[int, ...] = ()
     wider: "Selection | None" = None  # the same without its last condition
     before_last: "Selection | None" = None  # the same before --last was applied
+    filter_warnings: tuple[str, ...] = ()
 
     @property
     def workers(self) -> Workers:
@@ -128,7 +129,7 @@ class Selection:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = self.database.warnings
+        warnings = [*self.database.warnings, *self.filter_warnings]
         if self.variant_warning:
             warnings.append(self.variant_warning)
         if len(self.sites) > 1:
@@ -349,7 +350,8 @@ def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
 def _query_parts(
     view: GamesView, sql: str, function: Callable[[pa.Table], Outcome], parts: list[Part]
 ) -> list[Outcome]:
-    with task_connection() as connection:
+    # The connections of tasks share their functions, and one that closes takes its own away.
+    with connect(threads=1) if view.prepare else task_connection() as connection:
         view.create(connection, "selected", parts)
         table = run_query(connection, sql)
     return [function(table)] if table.num_rows else []
@@ -371,9 +373,28 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
         database.define("variant_games", view, selection._site_parts)
         milestones = database.query(milestones_query("variant_games", selection.time_column, prior))
         selection = replace(selection, view=with_veterans(view, selection.time_column, milestones))
+    if filters.where:
+        selection = _meeting_where(selection)
     if filters.last:
         selection = _last_games(selection.require_games(), None)
     return selection.require_games()
+
+
+def _meeting_where(selection: Selection) -> Selection:
+    from whatwins.games.where import checked_where  # It loads the rules, to spell moves.
+
+    texts, parts = selection.filters.where, selection._variant_parts
+    where = checked_where(selection.database, texts, parts, selection.view)
+    conditions = (*selection.conditions, *where.conditions)
+    narrowed = replace(selection, view=where.view, conditions=conditions, filter_warnings=where.warnings)
+    with where.blamed():  # This first count meets any value that a condition fails on.
+        left = list(narrowed._games_left)
+    if left[-1] or not left[len(selection.conditions) - 1]:
+        return narrowed
+    try:
+        return narrowed.require_games()
+    except NoAnswerError as error:
+        raise NoAnswerError(joined(str(error), where.values_there(conditions[left.index(0)]))) from None
 
 
 def hold_if_small(database: Database) -> None:

@@ -48,6 +48,7 @@ _LEFT_OUT = {
     "White rated at most (.*)": r"with White rated over \1",
     "White with (.*)": r"where White had under \1",
     "opponent rated (.*)": r"against an opponent not rated \1",
+    "where (.*)": r'not meeting "\1"',
     "last (.*) of each": r"before each player's last \1",
     "selected, in any variant": "outside the filters",
     "with moves": "without moves",

@@ -33,6 +33,7 @@ class ReadOptions:
     memory_bytes: int = 2_000_000_000
     table: TableOptions = field(default_factory=TableOptions)
     contests: ContestColumns | None = None  # None for games of chess
+    kept_columns: frozenset[str] | None = None  # of a contest table, for --where; None keeps all
     overlap: str | None = None  # what the user says of a source that contradicts an earlier one
     receipts: tuple[tuple[tuple[str, str, str], ...], ...] = ()  # of the chess tables that the store has
 

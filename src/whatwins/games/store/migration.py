@@ -5,7 +5,7 @@ Its parts stay as they are, and the columns that they lack read as null.
 
 - Format 1 had no checksums and no columns from `clocks` on. It knew a game without an id by its key alone,
   took such games for copies more readily, and read fewer dates. Its records do not say which are of contests.
-- Format 2 knew a contest table's rows by the start of their ids, and had no `paired_by` or `evaluated_by`.
+- Format 2 knew a contest table's rows by the start of their ids, and had no columns from `paired_by` on.
 - Both dated the games of a Lichess study by their chapter, and kept some copies that differ in a tag.
 """
 

@@ -42,7 +42,7 @@ _OF_MANY_TEXTS = ["game_id", "white", "black", "moves", "clocks", "evaluations",
 _ENCODINGS = {
     # DuckDB 1.5 cannot read integers in BYTE_STREAM_SPLIT, which would be a little smaller.
     **dict.fromkeys(_OF_MANY_NUMBERS, "PLAIN"),
-    **dict.fromkeys(_OF_MANY_TEXTS, "DELTA_LENGTH_BYTE_ARRAY"),
+    **dict.fromkeys([*_OF_MANY_TEXTS, "table_cells"], "DELTA_LENGTH_BYTE_ARRAY"),
     "started_at": "DELTA_BINARY_PACKED",
 }
 # Moves are four fifths of a part. Level 1 leaves them 5% larger; level 3 takes 70% longer to save 3%.

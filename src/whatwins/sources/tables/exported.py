@@ -82,6 +82,8 @@ def contests(rows: Rows) -> pa.Table:
     why = "is not what `whatwins export` writes for a contest."
     ids.refuse(~matches(ids.cells, "[0-9a-f]{16}"), why)
     details.refuse(np.array([not _holds_details(text) for text in details.cells.to_pylist()]), why)
+    cells = rows.column("table_cells", verbatim=True)
+    cells.refuse(np.array([not _holds_cells(text) for text in cells.cells.to_pylist()]), why)
     result.refuse(~np.isin(score, (0, 0.5, 1)) & present(result.words), why)
     names, own = tags(rows), columns(rows, read_times(rows.column("started_at")))
     known = {
@@ -93,8 +95,17 @@ def contests(rows: Rows) -> pa.Table:
         "time_known": own["time_known"],
         "score": pa.array(score, pa.float32(), from_pandas=True),
         "contest": details.cells,
+        "table_cells": cells.cells,
     }
     return contests_as_games(known)
+
+
+def _holds_cells(text: str | None) -> bool:
+    """An earlier release wrote none."""
+    try:
+        return text is None or isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def _holds_details(text: Any) -> bool:

@@ -1,11 +1,9 @@
 """A run of a table's rows, with the line that each came from, and its columns."""
 
-import re
 import shlex
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.errors import DataError
+from whatwins.games.schema import column_key
 from whatwins.games.store.records import Problem
 
 _MAX_COLUMNS = 2_000
@@ -31,12 +30,6 @@ Question = (
     | Literal["first_walkover", "numbered_names", "outcomes_are_scores", "someone_at_home", "is_numeric"]
     | Literal["is_order", "seasons", "shows_seasons", "dates", "times_of_day", "numbers", "counts_down"]
 )
-
-
-@lru_cache(maxsize=4096)
-def column_key(title: str) -> str:
-    """What `WhiteElo`, `white_elo` and `White Elo` have in common."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", title).casefold())
 
 
 class MissingColumns(DataError):

@@ -20,7 +20,7 @@ LARGEST_EVALUATION = 10  # in pawns; a mate counts as this
 SIDES = {"white": WHITE, "black": BLACK}
 
 _LETTERS = pa.array(["", *"PNBRQK", "", *"pnbrqk"])
-_UNLISTED = (*OWN_COLUMNS, "contest", "moves", "clocks", "evaluations")
+_UNLISTED = (*OWN_COLUMNS, "contest", "table_cells", "moves", "clocks", "evaluations")
 _AS_STORED = [name for name in GAME_SCHEMA.names if name not in _UNLISTED]
 _NEEDS: dict[str, tuple[str, ...]] = {
     **{name: (name,) for name in _AS_STORED},

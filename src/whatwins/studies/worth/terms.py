@@ -16,9 +16,9 @@ import pandas as pd
 
 from whatwins.errors import DataError, UsageError, suggestion
 from whatwins.games.database import task_connection
+from whatwins.games.user_sql import blamed_on, columns_named
 from whatwins.rules.features import CHECKS, FEATURES, IN_HAND, PIECES
 from whatwins.rules.stored_games import Term
-from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.studies.worth.next_moves import NEXT_MOVE
 from whatwins.studies.worth.positions import COLUMNS, Snapshot, names_for
 from whatwins.studies.worth.settings import AskedTerm

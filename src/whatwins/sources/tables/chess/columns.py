@@ -8,18 +8,19 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from whatwins.errors import UsageError
+from whatwins.games.schema import column_key
 from whatwins.rules.variants import variant_named
 from whatwins.sources.source import ReadOptions
 from whatwins.sources.tables.cells import are_counts, holds_dates, holds_times_of_day
 from whatwins.sources.tables.options import SIDES, TITLES_BY_ROLE, TableOptions
-from whatwins.sources.tables.rows import LEFT_OUT, Header, Rows, TableColumn, column_key
+from whatwins.sources.tables.rows import LEFT_OUT, Header, Rows, TableColumn
 from whatwins.sources.tags.time_controls import time_control_of
 
 EXPORT_KEYS = {"site", "gameid", "score", "startedat", "timeknown"}
 # What `export` and `sql` write beyond the roles.
 _OWN_TITLES = (
     *("time known", "pool", "plies", "move error", "white rating after", "black rating after", "contest"),
-    *("duration", "white opening seconds", "black opening seconds"),
+    *("duration", "white opening seconds", "black opening seconds", "table cells"),
 )
 _ADDRESS_KEYS = {"link", "url", "gameurl", "lichessid", "incrementcode"}
 _CLOCK = r"'?\d{1,5}(\.\d+)? ?[+|] ?\d{1,3}(\.\d+)?"

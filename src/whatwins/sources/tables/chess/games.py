@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.readings import MATE, Readings
-from whatwins.games.schema import CONTEST, conformed
+from whatwins.games.schema import CONTEST, column_key, conformed
 from whatwins.rules.variants import variant_named
 from whatwins.sources.byes import byes_in_chess_table
 from whatwins.sources.json.fields import CHESSCOM_DRAWS, LICHESS_DRAWS
@@ -21,7 +21,7 @@ from whatwins.sources.tables import cells, exported
 from whatwins.sources.tables.chess import columns
 from whatwins.sources.tables.chess.columns import Roles
 from whatwins.sources.tables.options import SIDES, TableOptions
-from whatwins.sources.tables.rows import Rows, TableColumn, column_key, matches, present
+from whatwins.sources.tables.rows import Rows, TableColumn, matches, present
 from whatwins.sources.tags.games import games_from_tags
 from whatwins.sources.tags.text_columns import coded
 from whatwins.sources.tags.time_controls import time_control_of

@@ -10,7 +10,7 @@ import pyarrow as pa
 from whatwins.errors import DataError
 from whatwins.games.filters import Alias
 from whatwins.games.names.people import linked_names
-from whatwins.games.schema import CONTEST, GAME_SCHEMA
+from whatwins.games.schema import CONTEST, GAME_SCHEMA, column_key
 from whatwins.games.store import migration
 from whatwins.games.store.losses import warn_of_dropped
 from whatwins.games.store.manifest import Store
@@ -21,6 +21,7 @@ from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported
 from whatwins.sources.source import Batch, ReadOptions, Source
 from whatwins.sources.tables.contests.joining import join
+from whatwins.sources.tables.contests.kept_cells import KeptCells
 from whatwins.sources.tables.contests.reading import as_titled, contests_in, header, warn_of_left_out
 from whatwins.sources.tables.contests.stored import (
     as_games,
@@ -31,12 +32,14 @@ from whatwins.sources.tables.contests.stored import (
 )
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, labelled_by_folder
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Rows, column_key
+from whatwins.sources.tables.rows import Rows
 from whatwins.sources.tables.sources import rows_in
 from whatwins.sources.tallies import SourceProgress
 
 _BYTES_A_CONTEST = 300  # besides its own cells, on its way into the store
 _NOTES_SHOWN = 10
+# The tables' own columns are copied several times on their way, and Arrow's texts end at 2 GB.
+_SHARE_FOR_CELLS, _MOST_BYTES_OF_CELLS = 1 / 10, 500_000_000
 
 
 def import_contests(
@@ -118,6 +121,7 @@ def read_tables(
 ) -> list[ContestTable]:
     """Tables are compared whole, so they must fit in memory."""
     room = options.memory_bytes // 2
+    room_for_cells = min(int(options.memory_bytes * _SHARE_FOR_CELLS), _MOST_BYTES_OF_CELLS)
     found: list[ContestTable] = []
     passed_over: list[str] = []
     for source in sources:
@@ -127,8 +131,10 @@ def read_tables(
             if not sheet.name:
                 warnings += [warning for rows in runs for warning in rows.warnings]
                 continue
-            tables.append(_read(source, runs, columns, options, room))
-            room -= _size(tables[-1].rows)
+            cells = KeptCells(options.kept_columns, options.table.ignored, room_for_cells)
+            tables.append(_read(source, runs, columns, options, room, cells))
+            room -= _size(tables[-1].rows.drop_columns("table_cells"))
+            room_for_cells -= tables[-1].rows["table_cells"].nbytes
         if tables:
             found += [_with_warnings(tables[0], warnings), *tables[1:]]
         else:
@@ -147,7 +153,12 @@ def _size(contests: pa.Table) -> int:
 
 
 def _read(
-    source: Source, runs: Iterable[Rows], columns: ContestColumns, options: ReadOptions, room: int
+    source: Source,
+    runs: Iterable[Rows],
+    columns: ContestColumns,
+    options: ReadOptions,
+    room: int,
+    cells: KeptCells,
 ) -> ContestTable:
     reading, pieces = SourceProgress(source, options), []
     for rows in runs:
@@ -156,9 +167,10 @@ def _read(
             titled = as_titled(columns, rows.head)
             taken = rows.head.receipt(titled.roles)
             warn_of_left_out(rows, rows.head, titled, options.table.ignored)
-        contests = contests_in(rows, titled, options.table.ignored)
+        contests, rows_kept = contests_in(rows, titled, options.table.ignored)
         batch = Batch(contests, problems=rows.problems, warnings=rows.warnings, receipt=taken)
         pieces.append(reading.take(batch).select(COLUMNS))
+        cells.add(rows_kept, len(pieces[-1]))
         if (room := room - _size(pieces[-1])) < 0:
             raise DataError(
                 f"By {rows.file}, line {rows.lines[-1]:,}, the contests take more than "
@@ -172,4 +184,6 @@ def _read(
     noted = {"path": path, "flags": sorted(f"{role}={column_key(title)}" for title, role in titled.roles)}
     record = replace(reading.record(finished=True), name=rows.file, fingerprint=None, table=noted)
     table = ContestTable(pa.concat_tables(pieces).combine_chunks(), record)
-    return table.with_ids(table.digest).noting(digest=table.digest).labelled(label_of(rows.file))
+    table = table.with_columns(table_cells=cells.as_json(rows.file))
+    table = table.with_ids(table.digest).noting(digest=table.digest, cells_digest=table.cells_digest)
+    return table.labelled(label_of(rows.file))

@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
+from whatwins.games.schema import with_columns
 from whatwins.games.store.records import SourceRecord, as_runs
 from whatwins.sources.tables.contests import comparing, messages
 from whatwins.sources.tables.contests.comparing import Comparison, Relation, same_contests, same_meetings
+from whatwins.sources.tables.contests.kept_cells import joined_cells
 from whatwins.sources.tables.contests.stored import each_row_once, is_restored_by, rows_restoring
 from whatwins.sources.tables.contests.table import COLUMNS, ContestTable, combined, without_folder
 
@@ -97,11 +100,26 @@ class Arrival:
             paired = stored.with_columns(**{name: self.new.rows[name].take(theirs) for name in COLUMNS})
         else:
             paired = replace(stored, rows=combined(old, self.new, ours, theirs).rows)
-        if paired.rows.equals(stored.rows):
-            return 0
-        self.has_changed_rows = True
-        self._update(paired.rows)
-        return int((paired.whole_rows != stored.whole_rows).sum())
+        is_changed = not paired.rows.equals(stored.rows)
+        self.has_changed_rows |= is_changed
+        if is_changed:
+            self._update(paired.rows)
+        self.give_cells(old, ours, theirs)
+        return int((paired.whole_rows != stored.whole_rows).sum()) if is_changed else 0
+
+    def give_cells(self, old: ContestTable, ours: np.ndarray, theirs: np.ndarray) -> None:
+        """The stored rows gain the table's own columns, which never make a row another or a correction."""
+        current = self.joined.tables[old.identity]
+        rows = current.rows.take(pd.Index(current.keys).get_indexer(old.keys[ours]))
+        stored, given = rows["table_cells"], self.new.rows["table_cells"].take(theirs)
+        if stored.equals(given):
+            return
+        stand = self.overlap == "replace" or old.is_same_file(self.new)
+        cells, gained, differs = joined_cells(stored, given, theirs_stand=stand)
+        if self.overlap == "replace":
+            cells = pc.coalesce(given, stored)
+        self._update(with_columns(rows, table_cells=cells))
+        self.joined.notes += messages.about_cells(old, self.new, gained, differs, are_taken=stand)
 
     def _update(self, rows: pa.Table) -> None:
         for identity, table in self.joined.tables.items():
@@ -246,7 +264,9 @@ class _Command:
 def _join_one(arrival: Arrival, command: _Command) -> None:
     new, overlap, joined = arrival.new, arrival.overlap, arrival.joined
     others = [old for old in joined.tables.values() if old.identity not in arrival.source.identities]
-    if _was_imported_as_it_is(arrival, others):
+    if earlier := _as_it_was_imported(arrival, others):
+        if earlier[0].noted("cells_digest") != new.noted("cells_digest"):
+            _renew_cells(arrival, earlier[0])
         joined.known.append(new.record)
         return
     comparisons = _as_chosen_before_a_loss(new, [comparing.compare(old, new) for old in others])
@@ -288,16 +308,26 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     arrival.enter([joined.tables[one.old.table.identity] for one in related])
 
 
-def _was_imported_as_it_is(arrival: Arrival, others: list[ContestTable]) -> bool:
-    """Then it is no news, even if another table has corrected its rows since."""
+def _as_it_was_imported(arrival: Arrival, others: list[ContestTable]) -> list[ContestTable]:
+    """The table, if it was imported as it is. Then it is no news, even if its rows were corrected since."""
     new = arrival.new
     if arrival.overlap or len(arrival.source.identities) > 1:
-        return False
+        return []
     if any(table.record.lost for table in (new, *others)):
-        return False
+        return []
     reading = (new.flags, new.record.warnings, new.digest)
     versions = [old for old in others if old.is_same_file(new)]
-    return any((old.flags, old.record.warnings, old.noted("digest")) == reading for old in versions)
+    return [old for old in versions if (old.flags, old.record.warnings, old.noted("digest")) == reading]
+
+
+def _renew_cells(arrival: Arrival, earlier: ContestTable) -> None:
+    """For a file that has changed only in columns that no flag names."""
+    new, tables = arrival.new, arrival.joined.tables
+    comparison = comparing.compare(earlier, new)
+    arrival.give_cells(earlier, *same_contests(comparison.old, comparison.new))
+    record = replace(earlier.record, receipt=new.record.receipt)
+    renewed = replace(tables[earlier.identity], record=record)
+    tables[earlier.identity] = renewed.noting(cells_digest=new.noted("cells_digest"))
 
 
 def _as_chosen_before_a_loss(new: ContestTable, comparisons: list[Comparison]) -> list[Comparison]:

@@ -1,7 +1,7 @@
 """What an import says of contest tables that have rows in common."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -92,6 +92,19 @@ def counted_once(
     else:
         note += " It adds nothing, and no row was dropped."
     return [note]
+
+
+def about_cells(
+    old: ContestTable, new: ContestTable, gained: int, differs: int, *, are_taken: bool
+) -> Iterator[str]:
+    if gained:
+        yield f"{counted(gained, 'row')} of {_name(old, new)} gained columns of {new.name}, for --where."
+    if differs:
+        fate = "They were taken." if are_taken else "The earlier ones stand; --overlap replace takes these."
+        yield (
+            f"In {counted(differs, 'row')}, {new.name} has other values than {_name(old, new)} "
+            f"in columns that only --where reads. {fate}"
+        )
 
 
 def taken_for_others(comparisons: Iterable[Comparison]) -> list[str]:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from whatwins.games.dates import DAY
+from whatwins.games.schema import column_key
 from whatwins.sources.tables import cells
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Question, Rows, TableColumn, column_key
+from whatwins.sources.tables.rows import Question, Rows, TableColumn
 from whatwins.sources.tags.text_columns import coded
 
 # A knock-out's rounds come after any numbered ones, each placed by how many contestants are left in it.

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whatwins.games.schema import GAME_SCHEMA
+from whatwins.games.schema import GAME_SCHEMA, column_key
 from whatwins.sources.byes import byes_in_contests
 from whatwins.sources.tables import cells
 from whatwins.sources.tables.contests.order import When, read_when
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import Header, Rows, TableColumn, column_key, matches, present
+from whatwins.sources.tables.rows import Header, Rows, TableColumn, matches, present
 from whatwins.sources.tags.text_columns import coded
 
 _LARGEST_VALUE = 1e15
@@ -72,8 +72,8 @@ def _with_time_joined(columns: ContestColumns) -> ContestColumns:
     return replace(columns, time=(", ".join(columns.time),)) if columns.time else columns
 
 
-def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.Table:
-    """Some columns of `GAME_SCHEMA`. docs/contests.md gives the fields of `contest`."""
+def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> tuple[pa.Table, Rows]:
+    """Some columns of `GAME_SCHEMA`, and the rows that gave them. docs/contests.md describes `contest`."""
     rows = _with_both_sides(rows, columns)
     score = np.full(len(rows), np.nan)
     if (played := ~_walkovers(rows, columns, ignored)).any():
@@ -81,7 +81,7 @@ def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.T
     byes = byes_in_contests([rows.column(title) for title in columns.sides], score)
     rows, score = rows.without_byes(byes), score[~byes]
     if not len(rows):
-        return GAME_SCHEMA.empty_table()
+        return GAME_SCHEMA.empty_table(), rows
     first, second = (_names(rows, title) for title in columns.sides)
     when = read_when(rows, columns)
     contests = {
@@ -93,7 +93,7 @@ def contests_in(rows: Rows, columns: ContestColumns, ignored: list[str]) -> pa.T
         "score": pa.array(score, pa.float32(), from_pandas=True),
         "contest": _details(rows, columns, (_lower(first), _lower(second)), when),
     }
-    return pa.table(contests)
+    return pa.table(contests), rows
 
 
 def _with_both_sides(rows: Rows, columns: ContestColumns) -> Rows:

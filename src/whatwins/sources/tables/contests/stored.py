@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
 from whatwins.games.dates import DAY
-from whatwins.games.schema import CONTEST, GAME_SCHEMA, conformed
+from whatwins.games.schema import CONTEST, GAME_SCHEMA, column_key, conformed
 from whatwins.games.store import migration
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part
@@ -25,9 +25,8 @@ from whatwins.sources.tables.contests.table import (
     mixed,
 )
 from whatwins.sources.tables.options import ContestColumns
-from whatwins.sources.tables.rows import column_key
 
-_STORED_COLUMNS = [*COLUMNS, "key", "game_id"]
+_STORED_COLUMNS = [*COLUMNS, "table_cells", "key", "game_id"]
 PLACE_IN_DETAILS = r'^\{"table": (?P<label>"(?:[^"\\]|\\.)*"), "row": (?P<row>\d+)(?:, )?'
 
 

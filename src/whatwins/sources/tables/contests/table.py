@@ -33,13 +33,13 @@ _OF_A_SIDE = {"home", "ratings", "covariates"}
 
 @dataclass(frozen=True, eq=False)
 class ContestTable:
-    """`rows` have `COLUMNS`, a `key` and a `game_id`. A row that two tables share has one key in both.
+    """`rows` have `COLUMNS`, `table_cells`, a `key` and a `game_id`. A row of two tables has one key.
 
     Where no time says otherwise, rows are played in the order of their `label` and their `row`.
     The `identity` stays the same when rows or the record are replaced. The record's `table` holds:
 
     - `label`, that of its own rows; `path`, where the file was; `flags`, the columns that were named;
-    - `digest`, of its rows as they were read;
+    - `digest`, of its rows as they were read, and `cells_digest`, of their `table_cells`;
     - `borrowed`, the rows that another table had first; `has_copies`, if another source gave the same rows;
     - `choices`, by their labels the tables beside which it was imported with `add` or `merge`.
 
@@ -182,6 +182,13 @@ class ContestTable:
     @property
     def digest(self) -> str:
         return _digest(self.whole_rows.tobytes())
+
+    @property
+    def cells_digest(self) -> str:
+        checksum = hashlib.sha256()
+        for batch in self.rows.select(["table_cells"]).to_batches(10_000):
+            checksum.update("".join(batch[0].fill_null("").to_pylist()).encode())
+        return checksum.hexdigest()[:TABLE_DIGITS]
 
     def with_columns(self, **columns: Any) -> "ContestTable":
         by_name = dict(zip(self.rows.column_names, self.rows.columns, strict=True)) | columns

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from whatwins.errors import DataError
+from whatwins.games.schema import column_key
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import as_utf8
 from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
-from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet, column_key
+from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet
 
 MAX_LINE = 1_000_000
 _SEPARATORS = ",\t;|"

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from whatwins.errors import DataError
+from whatwins.games.schema import column_key
 from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
-from whatwins.sources.tables.rows import HEAD_ROWS, Header, Rows, Sheet, column_key
+from whatwins.sources.tables.rows import HEAD_ROWS, Header, Rows, Sheet
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
 

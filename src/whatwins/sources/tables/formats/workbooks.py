@@ -15,8 +15,9 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 from whatwins.errors import DataError, suggestion
+from whatwins.games.schema import column_key
 from whatwins.sources.tables.formats.text import MAX_TITLE_ROWS, runs
-from whatwins.sources.tables.rows import Header, Rows, Sheet, column_key, notice
+from whatwins.sources.tables.rows import Header, Rows, Sheet, notice
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

@@ -17,12 +17,12 @@ import pyarrow as pa
 from whatwins.errors import NoAnswerError, UsageError
 from whatwins.games.histories import DETAILS, History, as_history, history_columns, player_names, read_sides
 from whatwins.games.public_view import add_unpackers
-from whatwins.games.schema import GAME_SCHEMA, MOVE_COLUMNS
+from whatwins.games.schema import AFTER_THE_GAME, GAME_SCHEMA
 from whatwins.games.selection import Player, Selection
+from whatwins.games.user_sql import blamed_on, columns_named
 from whatwins.studies.momentum.chess.screening import ENOUGH_LEFT, Doubt
 from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
-from whatwins.studies.shared.user_sql import blamed_on, columns_named
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
@@ -43,10 +43,6 @@ LARGEST = 1e100
 
 _COLUMNS = (*GAME_SCHEMA.names, "as_white")
 _TEXT = r"'[^']*'"
-_AFTER_THE_GAME = {
-    *MOVE_COLUMNS,
-    *("score", "termination", "duration", "white_rating_change", "black_rating_change"),
-}
 _OWN_TERM = re.compile(
     r"alpha|beta|colour|rating|draw|first_game|(session|opponent)_(sum|form)|(rating_swing|recent_form)_\d+"
     r"|(last_)?berserk|(log_)?place|(win|loss)_on_time|earlier_results?|quickest_form"
@@ -258,7 +254,7 @@ def try_covariates(selection: Selection, settings: MomentumSettings) -> Iterator
                 f"The covariate {name} must be a number, true or false, or text, such as hour(started_at) "
                 "or clocks[10]."
             )
-        if late := sorted(columns & _AFTER_THE_GAME):
+        if late := sorted(columns & AFTER_THE_GAME):
             yield (
                 f"The covariate {name} uses {late[0]}, which is not known before the game. Allowing for it "
                 "can hide or fake an effect of the last result."

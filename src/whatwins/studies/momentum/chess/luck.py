@@ -17,6 +17,7 @@ import pandas as pd
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.by_player import selected_rows
+from whatwins.games.filters import Filters
 from whatwins.games.schema import SPEEDS
 from whatwins.games.selection import Selection
 from whatwins.result import Found, FunnelStep
@@ -36,6 +37,7 @@ from whatwins.studies.momentum.chess.luck_effects import (
 from whatwins.studies.momentum.chess.luck_games import Census, census_of
 from whatwins.studies.momentum.chess.luck_pairs import FORM, LAGS, PAIRING, POOL, TOURNAMENTS, PairSet, Sums
 from whatwins.studies.momentum.groups import Group, Measured, joined, labelled, players_in, warned
+from whatwins.studies.momentum.needed import rounded
 from whatwins.studies.momentum.settings import LUCK, MomentumSettings
 from whatwins.studies.momentum.tables import sizes
 from whatwins.studies.momentum.verdict import (
@@ -45,6 +47,7 @@ from whatwins.studies.momentum.verdict import (
     Evidence,
     Luck,
     Outcome,
+    Precision,
     could_show,
     side_of,
 )
@@ -73,6 +76,11 @@ _NO_HALVES = (
     "The luck of the pairing cannot part a player's games into halves; --compare two periods instead."
 )
 _NEEDS_EVERY_OPPONENT = "The luck of the pairing needs every opponent, so set no limit on their rating."
+# A filter on any other column can choose games by the opponent, or by what happened against them.
+_SETTLED_BEFORE_PAIRING = {
+    *("site", "game_id", "variant", "event", "started_at", "time_known", "rated", "tournament", "paired_by"),
+    *("time_control", "speed", "pool", "start_fen", "custom_start"),
+}
 
 
 class MeasuredLuck(NamedTuple):
@@ -119,8 +127,7 @@ def measure(selection: Selection, group: Group, settings: MomentumSettings) -> M
     """Unless the model is asked for, None where it lacks the power; where that is plain, little is read."""
     asked, players = LUCK in settings.models, group.players or None
     is_half = group.subset and group.subset.filters is None
-    if is_half or selection.filters.limits_opponents:
-        reason = _NO_HALVES if is_half else _NEEDS_EVERY_OPPONENT
+    if reason := _NO_HALVES if is_half else _spoiled_by(selection.filters):
         # A flaw would silence the other models, whose verdict on these games stands.
         luck = Luck(shortfall=reason) if settings.verdict_fits else Luck(flaw=reason)
         measured = MeasuredLuck(luck, {})
@@ -139,6 +146,18 @@ def measure(selection: Selection, group: Group, settings: MomentumSettings) -> M
     if len(group.players) == 1:
         luck = replace(luck, players=1, player=group.players[0].name)
     return measured._replace(luck=replace(luck, asked=asked))
+
+
+def _spoiled_by(filters: Filters) -> str:
+    """Why the opponents that these filters leave are not there by chance, or ''."""
+    if filters.limits_opponents:
+        return _NEEDS_EVERY_OPPONENT
+    if later := sorted(filters.names_in_where - _SETTLED_BEFORE_PAIRING):
+        return (
+            "The luck of the pairing needs every opponent and every result, so it cannot be used with a "
+            f"--where on {later[0]}."
+        )
+    return ""
 
 
 def from_sums(sums: Sums, players: int, census: Census) -> MeasuredLuck:
@@ -165,6 +184,8 @@ def weigh_sums(sums: Sums, players: int, census: Census) -> MeasuredLuck:
     if not (flaw or estimate.is_known):
         flaw = _mostly_left_out(census)
     luck = Luck(None, pairs.count, players, flaw=flaw, shortfall=shortfall)
+    if math.isfinite(error) and (estimate.is_known or not could_show(error)):
+        luck = replace(luck, precision=Precision(census.games, error * math.sqrt(census.games), DETECTABLE))
     if estimate.is_known and not flaw:
         assumption = f"{census.taken_on_trust} {_assumption(estimate, breach)}".strip()
         luck = replace(luck, estimate=estimate, assumption=assumption)
@@ -376,4 +397,4 @@ def _shortfall(pairs: Moments, games: int, error: float) -> str:
 
 
 def _rounded(number: float) -> str:
-    return f"{float(f'{number:.2g}'):,.0f}"
+    return f"{rounded(number):,}"
