@@ -8,7 +8,7 @@ from whatwins.studies.momentum.tables import verdict_table
 from whatwins.studies.momentum.verdict import decide
 
 
-def verdict_row(history, sampling: Sampling):
+def verdict_row(history, sampling: Sampling, effect_size=None):
     games = Games(history, screen(history), sampling)
     (evidence,) = joined(gather_evidence(games, {})).evidence
-    return verdict_table({evidence: decide(evidence)}).iloc[0].to_dict()
+    return verdict_table({evidence: decide(evidence)}, effect_size).iloc[0].to_dict()

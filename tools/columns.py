@@ -164,6 +164,9 @@ TABLES = [
             "model history games": "the fit that gives the estimate",
             "players player": "how many, and the name of an only one",
             "players_differ": "whether their effects clearly differ",
+            "effect_size games_needed": "an effect in percentage points, and the [games that it takes]"
+            "(methods/verdict.md#how-many-games-it-takes) in all; null where more games would not help",
+            "players_needed": "for an average in chess, among how many players",
         },
         _GROUPS,
         contests=None,

@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from whatwins.errors import UsageError
 from whatwins.options import Options, option, several, switch
-from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
+from whatwins.studies.shared.settings import (
+    StudySettings,
+    compare_option,
+    effect_size_option,
+    session_gap_option,
+)
 
 if TYPE_CHECKING:
     from whatwins.stats.hierarchical import Sampling
@@ -168,6 +173,7 @@ class MomentumSettings(StudySettings):
         limits=(1, 10**9),
     )
     session_gap: float | str | None = session_gap_option()
+    effect_size: float | None = effect_size_option()
     check: CheckSettings = field(default_factory=CheckSettings)
     # Of chess. The flag is declared with the contest tables, which read theirs as they are imported.
     covariates: tuple[str, ...] = ()
@@ -255,6 +261,7 @@ class MomentumSettings(StudySettings):
         given: dict[str, Any] = {
             "cohort": [cohort.label for cohort in self.cohorts],
             "min_games": self.min_games,
+            "effect_size": self.effect_size,
             "method": None if self.method == AUTO else self.method,
             "covariate": list(self.covariates),
             "prior_scale": None if self.prior_scale == 1 else self.prior_scale,

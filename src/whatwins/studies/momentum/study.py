@@ -22,11 +22,13 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     games = Contests.load(selection, settings) if selection.is_contests else Chess.load(selection, settings)
     measured = games.measure()
     verdicts = {evidence: decide(evidence) for evidence in measured.evidence}
-    tables = {"verdict": verdict_table(verdicts), **measured.tables}
+    tables = {"verdict": verdict_table(verdicts, settings.effect_size, games.nouns), **measured.tables}
     fitted_rows = tables.pop("fitted_rows", None)
     said = games.describe(verdicts, tables)
 
     flags = settings.as_flags()
+    if isinstance(games, Contests) and games.loaded.rated.league.given_ratings is not None:
+        flags["ratings"] = "given"
     if "lags" in tables and LUCK not in settings.models:  # it has joined the default models
         flags["model"].append(LUCK)
     return Result(
@@ -44,8 +46,10 @@ def study(selection: Selection, settings: MomentumSettings | None = None) -> Res
     )
 
 
-def verdict_on(selection: Selection, player: Player, session_gap: float | str | None) -> Found:
+def verdict_on(
+    selection: Selection, player: Player, session_gap: float | str | None, effect_size: float | None = None
+) -> Found:
     """The table `verdict` and its answer for one player of chess, without the rest of the study."""
     evidence = Chess(selection, MomentumSettings(session_gap=session_gap), [player]).evidence_alone()
-    table = verdict_table({evidence: decide(evidence)})
+    table = verdict_table({evidence: decide(evidence)}, effect_size)
     return Found({"verdict": table}, answers=[words.answer(table.iloc[0])])

@@ -18,9 +18,11 @@ from whatwins.stats.logistic import ESTIMATED
 from whatwins.studies.momentum.fit import ApproximateFit, Fit, change_in_chance, estimable
 from whatwins.studies.momentum.groups import Measured, with_labels
 from whatwins.studies.momentum.models import Regression
+from whatwins.studies.momentum.needed import games_needed
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence, Verdict, check_outcome, detectable
-from whatwins.studies.momentum.words import is_by_luck, reason_text
+from whatwins.studies.momentum.words import CHESS, Nouns, lacks_games, needed_text, reason_text
+from whatwins.text import joined
 
 Labels = Mapping[str, Any]
 
@@ -30,27 +32,35 @@ _PLAYERS_AT_ONCE = 250
 _MOST_LOG_LIKELIHOODS = 250_000_000  # 2 GB
 
 
-def verdict_table(verdicts: Mapping[Evidence, Verdict]) -> pd.DataFrame:
-    """The overall verdict, which belongs to no group, comes first."""
-    table = pd.DataFrame([_verdict_row(evidence, verdict) for evidence, verdict in verdicts.items()])
+def verdict_table(
+    verdicts: Mapping[Evidence, Verdict], effect_size: float | None = None, nouns: Nouns = CHESS
+) -> pd.DataFrame:
+    """The overall verdict, which belongs to no group, comes first. `effect_size` is in percentage points."""
+    rows = [_verdict_row(evidence, verdict, effect_size, nouns) for evidence, verdict in verdicts.items()]
+    table = pd.DataFrame(rows).astype({"games_needed": "Int64", "players_needed": "Int64"})
     in_group = [bool(evidence.group) for evidence in verdicts]
     return table.iloc[np.argsort(in_group, kind="stable")].reset_index(drop=True)
 
 
-def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
+def _verdict_row(
+    evidence: Evidence, verdict: Verdict, effect_size: float | None, nouns: Nouns
+) -> dict[str, Any]:
     estimate, names = verdict.estimate, evidence.players
-    if (luck := evidence.luck) and is_by_luck(verdict):
+    if (luck := evidence.luck) and verdict.is_by_luck:
         players, player, differ, games = luck.players, luck.player, False, luck.pairs
     else:
         players, player = len(names), names[0] if len(names) == 1 else None
         differ, games = evidence.players_differ, evidence.games
+    reason, needed = reason_text(evidence, verdict), games_needed(evidence, verdict, effect_size)
+    if needed and (effect_size or (lacks_games(verdict) and not needed.is_met)):
+        reason = joined(reason, needed_text(needed, nouns))
     return {
         "history": evidence.history,
         **evidence.group,
         "claim": verdict.claim.value,
         **estimate.columns(),
         "model": verdict.model,
-        "reason": reason_text(evidence, verdict),
+        "reason": reason,
         "reason_code": verdict.reason.value,
         **sizes(estimate.columns()),
         "detectable_points": in_points(detectable(estimate.std_error)),
@@ -58,6 +68,9 @@ def _verdict_row(evidence: Evidence, verdict: Verdict) -> dict[str, Any]:
         "player": player,
         "players_differ": differ,
         "games": games,
+        "effect_size": float(needed.points) if needed else np.nan,
+        "games_needed": needed.games if needed else None,
+        "players_needed": needed.players if needed else None,
     }
 
 

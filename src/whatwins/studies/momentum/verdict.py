@@ -112,6 +112,27 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
+class Precision:
+    """How much `games` games say. They are counted as they were played, whether fitted or not.
+
+    The standard error from n such games is `error_of_a_game` over the root of n, and an effect of
+    `errors_to_show` standard errors is claimed four times in five. It `is_rough` where the games are too few
+    to measure that error, and a usual one stands in.
+
+    For an average over `players`, further games come from further players. `spread` is the standard deviation
+    of their own effects, and they count for `effective_players`, who are fewer where some have most games.
+    """
+
+    games: int
+    error_of_a_game: float
+    errors_to_show: float = 2.8
+    is_rough: bool = False
+    players: int = 1
+    effective_players: float = 1
+    spread: float = 0
+
+
+@dataclass(frozen=True)
 class Luck:
     """What a win does when it was due to meeting an easier opponent by chance, which form cannot imitate.
 
@@ -129,6 +150,7 @@ class Luck:
     shortfall: str = ""
     assumption: str = ""
     asked: bool = False
+    precision: Precision | None = None
 
 
 @dataclass(frozen=True)
@@ -182,6 +204,7 @@ class Evidence:
     players_differ: bool = False
     games_left_out: str = ""
     advice_if_too_few: str = ""
+    precision: Precision | None = None  # of the strict model, which a claim of an effect waits for
 
 
 @dataclass(frozen=True)
@@ -193,6 +216,11 @@ class Verdict:
     model: str | None = None
     estimate: Estimate = field(default_factory=Estimate)
     leaves_out_repeats: bool = False
+
+    @property
+    def is_by_luck(self) -> bool:
+        """Whether it rests on the luck of the pairing, with an estimate or without one."""
+        return self.model == LUCK or self.reason in (Reason.LUCK_LACKS_GAMES, Reason.LUCK_UNUSABLE)
 
 
 def decide(evidence: Evidence) -> Verdict:

@@ -10,6 +10,7 @@ from whatwins.result import Answer, Sureness, sureness_of
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
 from whatwins.studies.momentum.groups import group_of, named_finding, named_warning
+from whatwins.studies.momentum.needed import Needed
 from whatwins.studies.momentum.settings import LUCK
 from whatwins.studies.momentum.verdict import (
     MODEL_ERROR,
@@ -137,6 +138,37 @@ def reason_text(evidence: Evidence, verdict: Verdict) -> str:
     return joined(*sentences)
 
 
+def lacks_games(verdict: Verdict) -> bool:
+    """Whether to say unasked how many games are needed. The luck model's reason says that itself."""
+    is_open = verdict.claim in (Claim.TOO_FEW, Claim.WITHHELD) or verdict.reason == Reason.FORM_OR_EFFECT
+    return is_open and not verdict.is_by_luck
+
+
+def needed_text(needed: Needed, nouns: Nouns = CHESS) -> str:
+    unit = "percentage point" if needed.points == 1 else "percentage points"
+    aim = f"an 80% chance of showing an effect of {needed.points:g} {unit}"
+    games, so_far = counted(needed.games, nouns.game), needed.games_so_far
+    if needed.is_rough:
+        return (
+            f"As a rough guide, {aim} takes {games}, if each {nouns.player} has many in a row against fairly "
+            "even opponents."
+        )
+    if needed.is_met:
+        among = f", among {needed.players:,} players," if needed.players else ""
+        return f"For {aim}, about {games}{among} would do; there are {so_far:,}."
+    if needed.players is None:
+        return f"For {aim}, it would take about {games} like these; there are {so_far:,}."
+    same_players = (
+        "no number of games of the same players would do"
+        if needed.only_more_players
+        else "more games of the same players help less, since players may differ"
+    )
+    return (
+        f"For {aim}, it would take about {needed.players:,} players with as many games each as these, or "
+        f"{games} in all. There are {so_far:,}, and {same_players}."
+    )
+
+
 def _main_reason(evidence: Evidence, verdict: Verdict) -> str:
     missed = missed_text(verdict.estimate)
     match verdict.reason:
@@ -189,7 +221,7 @@ def warnings(verdicts: Mapping[Evidence, Verdict]) -> Iterator[str]:
 
 def _doubts(evidence: Evidence, verdict: Verdict) -> Iterator[str]:
     yield evidence.games_left_out
-    if evidence.luck and not is_by_luck(verdict):
+    if evidence.luck and not verdict.is_by_luck:
         yield evidence.luck.flaw or evidence.luck.shortfall
     elif evidence.luck and evidence.group:
         yield evidence.luck.flaw  # a group's verdict is shown without its reason
@@ -205,11 +237,6 @@ def _doubts(evidence: Evidence, verdict: Verdict) -> Iterator[str]:
         yield f"{_repeated(evidence)}. {outcome}"
     if evidence.ties and verdict.claim != Claim.WITHHELD:
         yield f"{_other_orders(evidence, verdict)} The verdict takes the rows' order."
-
-
-def is_by_luck(verdict: Verdict) -> bool:
-    """Whether it rests on the luck of the pairing, with an estimate or without one."""
-    return verdict.model == LUCK or verdict.reason in (Reason.LUCK_LACKS_GAMES, Reason.LUCK_UNUSABLE)
 
 
 def _slopes_used(evidence: Evidence, verdict: Verdict) -> Slopes | None:

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING
 from whatwins.engine.options import AUTO, STOCKFISH_PLAYS, engine_option, nodes_option
 from whatwins.errors import UsageError, suggestion
 from whatwins.options import option
-from whatwins.studies.shared.settings import StudySettings, compare_option, session_gap_option
+from whatwins.studies.shared.settings import (
+    StudySettings,
+    compare_option,
+    effect_size_option,
+    session_gap_option,
+)
 
 if TYPE_CHECKING:
     from whatwins.studies.shared.subsets import Subset
@@ -63,6 +68,7 @@ class PlayerSettings(StudySettings):
     )
     timezone: str = option("UTC", "ZONE", "For scores by hour, such as Europe/Oslo.", read=_checked_timezone)
     session_gap: float | str | None = session_gap_option()
+    effect_size: float | None = effect_size_option()
     subsets: tuple["Subset", ...] = compare_option(
         "Games to set side by side: bullet, 180+0, 2019..2020, earlier or later. One alone is set against "
         "the rest."

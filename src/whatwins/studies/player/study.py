@@ -80,7 +80,7 @@ def in_stages(selection: Selection, settings: PlayerSettings, momentum: Result |
         if momentum is not None and momentum.tables["verdict"]["player"].iloc[0] == player.name:
             verdict = momentum
         else:
-            verdict = verdict_on(selection, player, settings.session_gap)
+            verdict = verdict_on(selection, player, settings.session_gap, settings.effect_size)
         row = verdict.tables["verdict"].head(1)
         runs = streaks.analyse(history, Claim(row["claim"].iloc[0]), selection.seed)
         tilt = Found({"verdict": row}, answers=[_tilt_answer(verdict, len(games))])
@@ -176,6 +176,8 @@ def _weakened(answer: Answer, warning: str) -> Answer:
 def _repeated(settings: PlayerSettings, engine: Engine | NoEngine | None) -> dict[str, Any]:
     """What the Result's settings say."""
     repeated: dict[str, Any] = {"timezone": settings.timezone, "session_gap": settings.session_gap}
+    if settings.effect_size:
+        repeated["effect_size"] = settings.effect_size
     if settings.subsets:
         repeated["compare"] = [subset.label for subset in settings.subsets]
     if isinstance(engine, Engine):

@@ -47,6 +47,7 @@ class StudySettings(Options):
     """A study's own options. The docstring of a subclass is that of the study's function and command."""
 
     takes_contests: ClassVar[bool] = False
+    needs_ratings: ClassVar[bool] = True
     uses_sampler: ClassVar[bool] = False  # which a first run then compiles while it reads the games
 
     @property
@@ -83,6 +84,17 @@ def _read_subset(given: Any) -> "Subset":
     from whatwins.studies.shared.subsets import Subset
 
     return given if isinstance(given, Subset) else Subset.described_by(given)
+
+
+def effect_size_option() -> Any:
+    # The verdict claims nothing under half a point, so below 1 no number of games is sure to do.
+    return option(
+        None,
+        "POINTS",
+        "Say how many games it takes to show that a win adds this many percentage points to the next game. "
+        "By default 5, or 10 for contest tables, where the games are too few.",
+        limits=(1, 30),
+    )
 
 
 def session_gap_option() -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from whatwins.studies.momentum.checks import run_checks
 from whatwins.studies.momentum.chess import checks, extensions, loading, luck, screening, words
 from whatwins.studies.momentum.chess.behaviour import behaviour
 from whatwins.studies.momentum.chess.population import Population, open_population
+from whatwins.studies.momentum.chess.precision import precision_of, usual_precision
 from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.groups import (
     Group,
@@ -45,6 +46,7 @@ from whatwins.studies.momentum.verdict import (
     side_of,
     weigh_earlier_results,
 )
+from whatwins.studies.momentum.words import CHESS
 from whatwins.workers import Workers
 
 # Groups are compared by the first of these that is fitted. The strict model has half the power.
@@ -68,6 +70,10 @@ class Games:
     warnings: Sequence[str] = ()
     workers: Workers = field(default_factory=Workers)
     population: Population | None = None
+
+    @cached_property
+    def census(self) -> screening.Census:
+        return self.population.census if self.population else screening.take_census(self.history)
 
     def seen_by(self, model: Model) -> History:
         """The models that the verdict rests on leave out doubtful games."""
@@ -111,6 +117,8 @@ class Chess:
     players: list[Player]
     groups: list[Group] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    nouns = CHESS
 
     @classmethod
     def load(cls, selection: Selection, settings: MomentumSettings) -> "Chess":
@@ -177,8 +185,7 @@ class Chess:
         with self._opened(group, models) as games:
             measured = measure_games(games)
         yield measured
-        history = games.history
-        census = games.population.census if games.population else screening.take_census(history)
+        history, census = games.history, games.census
         warnings = screening.history_warnings(history, settings.regressions, settings.lengths, census)
         yield warned(labels, warnings)
         if not labels:
@@ -316,11 +323,13 @@ def _with_slopes(evidence: Evidence, games: Games, fits: Mapping[Model, Fit]) ->
     obstacle, advice = games.screening.obstacle, screening.session_advice(games.screening.history)
     evidence = replace(evidence, games_left_out=games.screening.warning or "", advice_if_too_few=advice or "")
     models = [Model(name, evidence.history, games.settings.include_drawn) for name in ("adjusted", "strict")]
+    played = games.census.rows - games.census.meetings
     if not obstacle:
         try:
             adjusted, strict = (fits.get(model) or games.fit(games.regression(model)) for model in models)
         except NoAnswerError as error:
             obstacle = advice or str(error)
+            evidence = replace(evidence, precision=None if advice else usual_precision(played))
     if obstacle:
         return Measured(evidence=[replace(evidence, obstacle=Obstacle(Reason.GAMES_UNSUITABLE, obstacle))])
 
@@ -330,7 +339,8 @@ def _with_slopes(evidence: Evidence, games: Games, fits: Mapping[Model, Fit]) ->
     if slopes.earlier_results == EarlierResults.HELP and side_of(slopes.strict) > 0:
         slopes = replace(slopes, strictest=_strictest_slope(games, strict.model))
     evidence = replace(evidence, slopes=slopes, players=adjusted.names, games=int(adjusted.games.sum()))
-    evidence = replace(evidence, players_differ=tables.players_differ(adjusted))
+    precision = precision_of(adjusted, games.regression(adjusted.model), played)
+    evidence = replace(evidence, players_differ=tables.players_differ(adjusted), precision=precision)
     checked = {"contrasts": tables.checks_table(earlier)} if earlier else {}
     labels = games.settings.labels(adjusted.model, games.group)
     return Measured(with_labels(checked, labels), evidence=[evidence])

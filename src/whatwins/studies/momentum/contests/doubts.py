@@ -1,5 +1,6 @@
 """The evidence from a league: its slopes, and how they stand up to repeated rows and tied times."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from whatwins.stats.dominance import grouped_by, winners_and_losers
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.momentum.contests import models
 from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, same_schedule
@@ -19,6 +21,7 @@ from whatwins.studies.momentum.verdict import (
     EarlierResults,
     Evidence,
     Obstacle,
+    Precision,
     Reason,
     Repeats,
     Slopes,
@@ -28,6 +31,9 @@ from whatwins.studies.momentum.verdict import (
 
 # In log odds: 10 percentage points. Effects reported among animals are larger still.
 WORTH_CARING = 0.4
+# The strict model's error from one contest, in log odds. Two sides' results of plus or minus a half give 2.8
+# in an even contest, which about doubles with uneven sides and the allowance for form.
+_USUAL_ERROR = 5.5
 
 _NEGLIGIBLE_SHARE = 0.002
 _SHUFFLES = 3
@@ -52,18 +58,20 @@ def gather_evidence(rated: RatedLeague, model: Model, simulator: Simulator) -> G
         players=tuple(np.array(league.names, object)[league.focal]),
         games=int(league.outcomes(rated.score, model.include_drawn).sum()),
     )
-    bands = simulator.bands(rated, measure)
+    bands, played = simulator.bands(rated, measure), int(league.wanted.sum())
     if not (slopes := _slopes(bands)):
         why = "Too few contests follow another, or too few are upsets, to measure anything."
+        evidence = replace(evidence, precision=Precision(played, _USUAL_ERROR, is_rough=True))
         return Gathered(replace(evidence, obstacle=Obstacle(Reason.NOTHING_TO_MEASURE, why)), bands)
     # Where only the rows give the order, there is nothing to shuffle; but sorting leaves a mark.
-    if league.moments is None and (role := _grouped_by(rated)):
+    if league.moments is None and (role := grouped_by(league.schedule.sides, rated.score)):
         why = (
             f"The rows look grouped by {role}, so they cannot be in order of play. Name the column that "
             "gives that order with --time."
         )
         return Gathered(replace(evidence, obstacle=Obstacle(Reason.ROWS_GROUPED, why)), bands)
-    evidence = replace(evidence, slopes=slopes, ties=_ties(rated, model, simulator))
+    ties = _ties(rated, model, simulator)
+    evidence = replace(evidence, slopes=slopes, ties=ties, precision=_precision(slopes, played))
 
     rematches, repeated = _rematches_and_repeats(rated)
     if not repeated.any():
@@ -78,10 +86,15 @@ def gather_evidence(rated: RatedLeague, model: Model, simulator: Simulator) -> G
     without = _slopes(bands_without)
     differs = without is not None and _differs(slopes.adjusted, without.adjusted, rematches.mean())
     evidence = replace(evidence, repeats=Repeats(int(repeated.sum()), len(repeated), without, differs))
-    if not decide(evidence).leaves_out_repeats:
+    if not (without and decide(evidence).leaves_out_repeats):
         return Gathered(evidence, bands)
     games = int(distinct.league.outcomes(distinct.score, model.include_drawn).sum())
-    return Gathered(replace(evidence, games=games), bands_without)
+    return Gathered(replace(evidence, games=games, precision=_precision(without, played)), bands_without)
+
+
+def _precision(slopes: Slopes, contests: int) -> Precision:
+    """The slope is one for all contestants, so how they differ puts no floor under its error."""
+    return Precision(contests, slopes.strict.std_error * math.sqrt(contests))
 
 
 def _slopes(bands: Mapping[str, Band]) -> Slopes | None:
@@ -120,24 +133,6 @@ def _rematches_and_repeats(rated: RatedLeague) -> tuple[np.ndarray, np.ndarray]:
     return rows.duplicated(["moment", "pair"]).to_numpy(), rows.duplicated().to_numpy()
 
 
-def _grouped_by(rated: RatedLeague) -> str | None:
-    """Winner or loser, if that side often recurs in the next row, and then hardly ever in the other role."""
-    winners, losers = _winners_and_losers(rated)
-    for role, own, other in (("winner", winners, losers), ("loser", losers, winners)):
-        stays, turns = np.sum(own[1:] == own[:-1]), np.sum(other[1:] == own[:-1])
-        by_chance = np.sum(np.bincount(own) ** 2) / len(own)
-        if stays > max(20, len(own) / 5, 2 * by_chance, 5 * turns):
-            return role
-    return None
-
-
-def _winners_and_losers(rated: RatedLeague) -> np.ndarray:
-    """(2, decided contests)."""
-    decided = rated.score != 0.5
-    sides = rated.league.schedule.sides[decided]
-    return np.where(rated.score[decided, None] == 1, sides, sides[:, ::-1]).T
-
-
 def _ties_grouped_by(rated: RatedLeague, simulator: Simulator) -> str | None:
     """Winner or loser, if the rows of one time keep that side together more than the schedule explains."""
     replayed = np.array(simulator.measured(rated, _returns_to_role, same_schedule, SIMULATIONS // 2))
@@ -148,7 +143,7 @@ def _ties_grouped_by(rated: RatedLeague, simulator: Simulator) -> str | None:
 def _returns_to_role(rated: RatedLeague) -> np.ndarray:
     """How often a winner, and a loser, has that role again at one time after another has had it."""
     moments = np.asarray(rated.league.moments)[rated.score != 0.5]
-    keys = moments * len(rated.league.names) + _winners_and_losers(rated)
+    keys = moments * len(rated.league.names) + winners_and_losers(rated.league.schedule.sides, rated.score)
     return np.array([np.count_nonzero(np.diff(key, prepend=-1)) - len(np.unique(key)) for key in keys])
 
 
@@ -160,8 +155,8 @@ def _ties(rated: RatedLeague, model: Model, simulator: Simulator) -> Ties | None
     tied = ((previous >= 0) & (moments[previous // 2] == moments[:, None])).any(axis=1)[rated.league.wanted]
     if tied.mean() < _NEGLIGIBLE_SHARE:
         return None
-    orders, grouped_by = _other_orders(rated, model, simulator), _ties_grouped_by(rated, simulator)
-    return Ties(int(tied.sum()), orders, grouped_by, simulator.follows_results)
+    orders, role = _other_orders(rated, model, simulator), _ties_grouped_by(rated, simulator)
+    return Ties(int(tied.sum()), orders, role, simulator.follows_results)
 
 
 def _other_orders(rated: RatedLeague, model: Model, simulator: Simulator) -> dict[str, Estimate]:

@@ -38,6 +38,7 @@ from whatwins.studies.momentum.verdict import (
     Verdict,
     decide,
 )
+from whatwins.studies.momentum.words import CONTESTS
 
 _UNCORRECTED = "With so little to go on, the slopes in the tables are not corrected by a no-effect band."
 _NO_ANSWER = "The slopes in the tables take the rows as they are written, so they are no answer either."
@@ -55,6 +56,7 @@ class Contests:
 
     title = "Winner and loser effects"
     main_table = "verdict"
+    nouns = CONTESTS
 
     @classmethod
     def load(cls, selection: Selection, settings: MomentumSettings) -> "Contests":
