@@ -4,6 +4,7 @@ import pandas as pd
 from scipy.special import expit
 
 from whatwins.render.charting import intervals, leave_out_sparse, lines, points
+from whatwins.render.log_odds import log_odds_axis, log_odds_points
 from whatwins.render.marks import BLACK, ORANGE, overlay
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
 from whatwins.render.views import shared
@@ -100,7 +101,8 @@ def charts(result: Result) -> Iterator[Chart]:
             f"Bins of 25 points, from {games}. With perfect ratings and no advantage for White they follow "
             f"the formula. {left_out}"
         )
-        yield Chart("calibration", "How White does, by rating gap", _fit(bins), note, games)
+        spec = _fit(bins, result.settings.get("log_odds", False))
+        yield Chart("calibration", "How White does, by rating gap", spec, note, games)
     yield from _draws(result, "draws", "Draws, by rating")
     split = tables["draws_by_termination"]
     if split.loc[split["games"] >= _FEWEST_IN_A_POINT, "termination"].nunique() > 1:
@@ -112,15 +114,19 @@ def charts(result: Result) -> Iterator[Chart]:
             yield Chart(slope_chart_name(by), f"The rating slope, by {by}", spec, shared.GROUPS_NOTE, games)
 
 
-def _fit(bins: pd.DataFrame) -> Spec:
-    bins = bins.assign(**{name: expit(bins[name]) for name in ("nominal", "fitted")})
+def _fit(bins: pd.DataFrame, in_log_odds: bool) -> Spec:
     score = estimate("white_score", "White's score", ".1%", "white_score_", reference=None)
+    if in_log_odds:
+        axis, dots = log_odds_axis(score), log_odds_points(bins, _GAP, score, tips=[GAMES])
+    else:
+        axis, dots = score, points(bins, _GAP, score, tips=[GAMES])
+        bins = bins.assign(**{name: expit(bins[name]) for name in ("nominal", "fitted")})
     named = bins.rename(columns={"nominal": "The rating formula", "fitted": "These games"})
     colours = {"The rating formula": BLACK, "These games": ORANGE}
     both = named.melt("mean_gap", list(colours), "line").dropna()
-    value = Column("value", score.heading, score.format)
+    value = Column("value", axis.heading, axis.format, unit=axis.unit)
     curves = lines(both, _GAP, value, colour=Column("line", colours=colours))
-    return overlay(curves, points(bins, _GAP, score, tips=[GAMES]))
+    return overlay(curves, dots)
 
 
 def _draws(result: Result, name: str, title: str, colour: Column | None = None) -> Iterator[Chart]:
@@ -132,5 +138,6 @@ def _draws(result: Result, name: str, title: str, colour: Column | None = None) 
     )
     if len(kept) and table["draws"].any():
         share = estimate("share", "Games drawn", ".1%", "share_", reference=None)
-        spec = points(kept, MEAN_RATING, share, colour=colour, tips=[GAMES])
+        draw = log_odds_points if result.settings.get("log_odds") else points
+        spec = draw(kept, MEAN_RATING, share, colour=colour, tips=[GAMES])
         yield Chart(name.replace("_", "-"), title, spec, left_out, games)

@@ -9,17 +9,16 @@ from whatwins.games.selection import Selection
 from whatwins.result import Answer, FunnelStep, Result
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import ESTIMATED
+from whatwins.studies.calibration.settings import CalibrationSettings
 from whatwins.studies.momentum.contests.covariates import covariate_effects, fit_ratings
 from whatwins.studies.momentum.contests.league import load_contests
+from whatwins.studies.shared.forecasts import forecast_table
 from whatwins.studies.shared.regression.fitting import wald_columns
-from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import interval
 
-_FORECAST_EDGES = np.linspace(0.5, 1, 11)
 
-
-def study(selection: Selection, settings: RegressionSettings) -> Result:
-    if settings.preset or settings.drawn_games != RegressionSettings().drawn_games:
+def study(selection: Selection, settings: CalibrationSettings) -> Result:
+    if settings.preset or settings.drawn_games != CalibrationSettings().drawn_games:
         raise UsageError("--preset and --drawn-games are for games of chess, not for a contest table.")
     contests = load_contests(selection)
     rated = contests.rated
@@ -51,13 +50,13 @@ def study(selection: Selection, settings: RegressionSettings) -> Result:
         "calibration",
         "How well the ratings predict",
         len(score),
-        selection.settings,
+        selection.settings | settings.for_charts | ({} if source == "computed" else {"ratings": "given"}),
         [*contests.funnel, FunnelStep("decided", len(score))],
         findings + covariates.findings,
         contests.warnings,
         {
             "effects": effects,
-            "forecasts": _forecasts(expit(design @ fit.solution), score),
+            "forecasts": forecast_table(expit(design @ fit.solution), score),
             **covariates.tables,
         },
         answers=answers + covariates.answers,
@@ -73,16 +72,3 @@ def _worth_of_a_lead(slope: pd.Series, gap: np.ndarray, computed: bool) -> str:
         f"A side rated {lead:g} higher{discount} wins {wins:.1%} of decided contests "
         f"({interval(lower, upper, '.1%')}), as one {lead * slope.elo:.0f} Elo ahead would."
     )
-
-
-def _forecasts(chance: np.ndarray, score: np.ndarray) -> pd.DataFrame:
-    """The favourite's fitted chance against how often they won."""
-    favourites = pd.DataFrame({"forecast": np.maximum(chance, 1 - chance), "won": (chance >= 0.5) == score})
-    table = (
-        favourites.groupby(
-            pd.cut(favourites["forecast"], _FORECAST_EDGES, include_lowest=True), observed=True
-        )
-        .agg(forecast=("forecast", "mean"), games=("won", "size"), wins=("won", "sum"))
-        .reset_index(drop=True)
-    )
-    return table.assign(**Estimate.wilson(table["wins"], table["games"]).named("observed", prefix=""))

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from whatwins.options import switch
 from whatwins.studies.shared.settings import RegressionSettings, StudySettings
 
 
@@ -25,3 +26,10 @@ class CalibrationSettings(RegressionSettings, StudySettings):
     """
 
     takes_contests = True
+
+    log_odds: bool = switch("Draw the charts of results and of draws in log odds, not in percentages.")
+
+    @property
+    def for_charts(self) -> dict[str, bool]:
+        """What the view reads from the result's settings."""
+        return {"log_odds": True} if self.log_odds else {}

@@ -13,6 +13,7 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate
 from whatwins.studies.calibration import contests, experience
 from whatwins.studies.calibration.findings import OPPONENT_BERSERK, Caveats, describe
+from whatwins.studies.calibration.settings import CalibrationSettings
 from whatwins.studies.shared.regression import fitting, wording
 from whatwins.studies.shared.regression.rows import (
     DRAW,
@@ -27,7 +28,6 @@ from whatwins.studies.shared.regression.rows import (
     subset,
     totals,
 )
-from whatwins.studies.shared.settings import RegressionSettings
 
 GAP_BIN = 25
 LEVEL_STEP = 100
@@ -53,7 +53,7 @@ def reading(selection: Selection) -> Reading:
 
 def study(
     selection: Selection,
-    settings: RegressionSettings,
+    settings: CalibrationSettings,
     shared: GameRows | None = None,
     own_berserk_valued: bool = False,
 ) -> Result:
@@ -100,7 +100,7 @@ def study(
         colour=selection.filters.colour,
     )
     found = describe(effects, made, used["effects"].variant, caveats)
-    own = {"preset": settings.preset, "drawn_games": settings.drawn_games}
+    own = {"preset": settings.preset, "drawn_games": settings.drawn_games, **settings.for_charts}
     return wording.result_of("calibration", "Ratings, colour and draws", games["effects"], own, funnel, found)
 
 
