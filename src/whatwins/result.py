@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -87,6 +88,33 @@ class Origin(NamedTuple):
     variant_warning: str = ""  # the one warning that casts no doubt: it only says which variant was taken
 
 
+class SourceRead(NamedTuple):
+    """`games` were read from it. `checksum` is a SHA-256 of what `checksum_of` says: the whole `file`, the
+    `games` as they were read, or the manifest of a `store` that remembers neither. It is not
+    `whole` if `--max-games` or a stopped import left some games unread."""
+
+    name: str
+    games: int
+    checksum: str
+    checksum_of: str
+    whole: bool = True
+
+
+class Provenance(NamedTuple):
+    """The command that gives a result again, and what it read. `period` has the first and last day."""
+
+    command: str = ""
+    sources: tuple[SourceRead, ...] = ()
+    period: tuple[date, date] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "command": self.command,
+            "sources": [source._asdict() for source in self.sources],
+            "period": self.period and [day.isoformat() for day in self.period],
+        }
+
+
 @dataclass(frozen=True)
 class Result:
     """The answer of a study.
@@ -96,6 +124,8 @@ class Result:
     ArviZ object. A report holds its studies in `sections`, and in `skipped` why others could not run.
     `answers` are what a page leads with. `fitted_rows` are the rows of momentum's models, if asked for.
     `note` is a line under the leading answers: which engine was used, or what one would add.
+    `provenance` has the command and the sources' checksums. `methods` is a paragraph on how the result was
+    made, to adapt for a paper, and `references` are the works that it cites.
     """
 
     study: str
@@ -113,6 +143,9 @@ class Result:
     origin: Origin = field(default_factory=Origin)
     fitted_rows: pd.DataFrame | None = None
     note: str = ""
+    provenance: Provenance = field(default_factory=Provenance)
+    methods: str = ""
+    references: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
@@ -122,11 +155,14 @@ class Result:
             "version": __version__,
             "title": self.title,
             "settings": json.loads(json.dumps(self.settings, default=str)),
+            "provenance": self.provenance.to_dict(),
             "games": int(self.games),
             "funnel": [{"step": step, "games": int(games)} for step, games in self.funnel],
             "answers": [answer.to_dict() for answer in self.answers],
             "findings": self.findings,
             "warnings": self.warnings,
+            "methods": self.methods,
+            "references": self.references,
             "tables": {name: json_rows(table) for name, table in self.tables.items()},
             **(parts if self.sections or self.skipped else {}),
         }
@@ -151,10 +187,13 @@ def json_lines(table: pd.DataFrame) -> list[str]:
     return text.strip().splitlines()
 
 
-def origin_of(selection: "Selection") -> Origin:
+def short_name(source: str) -> str:
     """Files are named without their folders, which would tell a page's readers nothing."""
-    names = [source.name for source in selection.database.store.sources]
-    short = [name if name.startswith("lichess-db:") else PurePath(name).name or name for name in names]
+    return source if source.startswith("lichess-db:") else PurePath(source).name or source
+
+
+def origin_of(selection: "Selection") -> Origin:
+    short = [short_name(source.name) for source in selection.database.store.sources]
     marked = "SELECT 1 FROM selected WHERE site = 'other' AND ends_with(event, ?) LIMIT 1"
     simulated = "other" in selection.sites and selection.arrow(marked, [SIMULATED_MARK]).num_rows > 0
     return Origin(tuple(dict.fromkeys(short)), simulated, selection.variant_warning)

@@ -11,7 +11,7 @@ import pytest
 
 import whatwins
 from tests.made_games import pgn_game, write_pgn
-from whatwins.api.studies import command_line
+from whatwins.api.commands import command_line
 from whatwins.games import selection
 from whatwins.games.database import Database
 from whatwins.render.terminal import json_pieces
@@ -134,9 +134,9 @@ def test_no_games_is_an_error_and_writes_nothing(tmp_path):
 
 def test_the_command_on_the_page_can_be_pasted():
     flags = {"player": ["a b", "$(c)"], "sides": ("x", "y"), "no_tournaments": True, "jobs": 2, "last": None}
-    assert shlex.split(command_line("report", ["my games.pgn"], flags)) == [
+    assert shlex.split(command_line(whatwins.report, ["my games.pgn"], flags)) == [
         *("whatwins", "report", "my games.pgn", "--player", "a b", "--player", "$(c)"),
-        *("--sides", "x,y", "--no-tournaments"),
+        *("--no-tournaments", "--sides", "x,y"),
     ]
 
 

@@ -35,8 +35,7 @@ def said_at_the_terminal(*sources, **options):
 
 
 def result_in(page):
-    """Without the footer, where only some pages give their command."""
-    return page[page.index('<nav class="contents"') : page.index("<footer")]
+    return page[page.index('<nav class="contents"') : page.index("</footer>")]
 
 
 def assert_the_command_makes_the_page(app, source, page, folder, **options):

@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins import DataError, UsageError
+from whatwins.api.commands import command_line
 from whatwins.api.loading import open_database
-from whatwins.api.studies import command_line
 from whatwins.games.keys import hashes, last_texts
 from whatwins.games.store.manifest import Store
 
@@ -212,7 +212,7 @@ def test_a_new_name_for_several_accounts_is_no_mistake(pgn):
 
 
 def test_a_report_repeats_its_aliases_as_flags():
-    line = command_line("report", ["games.pgn"], {"alias": {FULL: [SHORT, "tq"]}})
+    line = command_line(whatwins.report, ["games.pgn"], {"alias": {FULL: [SHORT, "tq"]}})
     assert shlex.split(line)[3:] == ["--alias", SAME, "--alias", f"{FULL}=tq"]
 
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.public import SELECTING, Running, SourceName, options_of, public
+from whatwins.api.public import SELECTING, Command, Running, SourceName, options_of, public
 from whatwins.engine.options import AUTO, engine_option, nodes_option
 from whatwins.errors import DataError, NoAnswerError, UsageError
 from whatwins.games.filters import AliasOptions, Filters, FunnelStep
@@ -29,6 +29,7 @@ _HOW_TO_ADD_MOVES = "If the store was made with --headers-only, name its sources
 @public
 def analyse(
     *sources: SourceName,
+    command: Command,
     store: str | PathLike[str] | None = option(
         None,
         "DIR",
@@ -61,6 +62,7 @@ def analyse(
     >>> whatwins.analyse("games.pgn", store="my-games", max_games=2).games
     2
     """
+    from whatwins.api.provenance import recorded, with_checksums
     from whatwins.engine.analysing import Plan, Survey, carry_out
     from whatwins.engine.finding import engine_for, require_an_engine
     from whatwins.games.database import Database
@@ -83,7 +85,8 @@ def analyse(
             selections = _selections(after, filters)
             surveys = {one.variant: Survey.of(one) for one in selections}
             settings = {"store": str(folder), "engine": engine, "nodes": nodes, "replace": replace}
-            return _result(plans, selections, surveys, filters.given() | after.settings | settings)
+            result = _result(plans, selections, surveys, filters.given() | after.settings | settings)
+            return recorded(result, command, with_checksums(after.store))
 
 
 def _store_to_fill(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.outputs import refuse_a_source, replacing
-from whatwins.api.public import SELECTING, SourceName, options_of, public
+from whatwins.api.public import SELECTING, Command, SourceName, options_of, public
 from whatwins.errors import DataError, UsageError
 from whatwins.games.filters import Filters
 from whatwins.options import option
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @public
 def cohort(
     *sources: SourceName,
+    command: Command,
     settings: CohortSettings,
     output: str | PathLike[str] | None = option(
         None, "FILE", "Write the accounts here, one such as lichess:NAME to a line.", short="-o"
@@ -48,6 +49,7 @@ def cohort(
     5
     """
     from whatwins.api.loading import open_selection
+    from whatwins.api.provenance import recorded
     from whatwins.studies.cohort.study import study
 
     filters = Filters.from_options(options)
@@ -59,7 +61,7 @@ def cohort(
     if "BOT" in settings.title:
         for_games["include_bots"] = True
     with open_selection(sources, for_games, headers_only=not filters.needs_moves) as selection:
-        result = study(selection, settings)
+        result = recorded(study(selection, settings), command, selection.database.store)
     players = result.tables["players"]
     names = players.get("account", players.player)
     accounts = [_account(site, name) for site, name in zip(players.site, names, strict=True)]

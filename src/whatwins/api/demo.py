@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.outputs import check_page_path, publish
-from whatwins.api.public import Seeded, public
+from whatwins.api.public import Command, Seeded, public
 from whatwins.api.simulate import simulate
-from whatwins.api.studies import command_line, report
+from whatwins.api.studies import report
 from whatwins.options import option, switch
 from whatwins.text import decimals, joined
 
@@ -45,6 +45,7 @@ def demo(
     ),
     open: bool = switch("At a terminal, show the page in the browser."),
     seeded: Seeded,
+    command: Command,
 ) -> "Result":
     """A report on simulated games, with the truth beside each estimate. Needs no network.
 
@@ -60,12 +61,15 @@ def demo(
     >>> "holds_truth" in whatwins.demo(output=None).tables["truth"]
     True
     """
+    from whatwins.api.provenance import with_provenance
+
     seed = seeded.seed
     check_page_path(output)
     with TemporaryDirectory(prefix="whatwins-demo-") as folder:
         games = Path(folder, "simulated.pgn")
         truth = write_demo_games(games, seed)
         result = with_truth(report(games, player=DEMO_PLAYERS, seed=seed), truth, seed)
+    result = with_provenance(result, result.provenance._replace(command=command))
     publish(result, output, open)
     return result
 
@@ -102,7 +106,7 @@ def with_truth(result: "Result", truth: "pd.DataFrame", seed: int) -> "Result":
     return replace(
         result,
         title="Demo: what wins these simulated games",
-        settings={"seed": seed, "command": command_line("demo", [], {"seed": seed})},
+        settings={"seed": seed},
         findings=[joined(f"{answer.headline}.", answer.detail, answer.warning) for answer in answers],
         answers=answers,
         tables={"truth": table, **result.tables},

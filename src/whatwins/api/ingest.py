@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from whatwins.api.public import Running, SourceName, options_of, public
+from whatwins.api.public import Command, Running, SourceName, options_of, public
 from whatwins.games.filters import AliasOptions
 from whatwins.options import REQUIRED, option, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
@@ -27,6 +27,7 @@ def ingest(
     headers_only: bool = switch(
         "Leave out the moves, clocks and evaluations: quicker and smaller. A later import can add them."
     ),
+    command: Command,
     aliases: AliasOptions,
     running: Running,
     columns: Mapping[str, Any] = options_of(TableOptions, ContestOptions),
@@ -52,6 +53,7 @@ def ingest(
     import pandas as pd
 
     from whatwins.api.loading import load, reading_of
+    from whatwins.api.provenance import recorded, with_checksums
     from whatwins.games.store.manifest import Store, is_store
     from whatwins.games.store.records import Problem, warnings_about
     from whatwins.games.store.writer import remember_aliases
@@ -87,7 +89,7 @@ def ingest(
         kept = [pair for pair in aliases.pairs if pair in filled.aliases]
         with Database(filled, memory=running.memory, aliases=kept) as database:
             doubts += database.name_warnings
-    return Result(
+    result = Result(
         "import",
         "Import",
         read,
@@ -107,6 +109,7 @@ def ingest(
             "store": pd.DataFrame([{"games": after, "added": after - before}]),
         },
     )
+    return recorded(result, command, with_checksums(Store(filled.path, sources=tuple(records))))
 
 
 def _doubts_about_versions(earlier: "Store", filled: "Store", read: list["SourceRecord"]) -> list[str]:

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from whatwins.api.provenance import with_checksums
 from whatwins.api.public import Running, Seeded, SourceName
 from whatwins.compiling_ahead import RULES, SCANNER, compiling_ahead
 from whatwins.errors import NoAnswerError, UsageError
@@ -85,18 +86,22 @@ def open_selection(
     *,
     headers_only: bool = False,
     contests: bool = False,
+    needs_ratings: bool = True,
 ) -> Iterator["Selection"]:
     """`options` also hold the filters and the seed. `contests` says whether a contest table will do."""
     for record in (Filters, Seeded):
         record.from_options(options)  # A wrong option is refused before the games are read.
     with open_database(sources, options, headers_only=headers_only) as database:
-        yield selected(database, options, contests=contests)
+        yield selected(database, options, contests=contests, needs_ratings=needs_ratings)
 
 
-def selected(database: "Database", options: Mapping[str, Any], *, contests: bool = False) -> "Selection":
+def selected(
+    database: "Database", options: Mapping[str, Any], *, contests: bool = False, needs_ratings: bool = True
+) -> "Selection":
     from whatwins.games.selection import select
 
-    selection = select(database, Filters.from_options(options), Seeded.from_options(options).seed)
+    filters, seed = Filters.from_options(options), Seeded.from_options(options).seed
+    selection = select(database, filters, seed, needs_ratings=needs_ratings)
     if selection.is_contests and not contests:
         raise NoAnswerError(
             f"This study needs games of chess, and these are other contests. {STUDIES_OF_CONTESTS}"
@@ -215,4 +220,4 @@ def _open_whole(path: str | PathLike[str], options: ReadOptions) -> Store:
         part.verify(contents=False)
     if options.contests:
         require_columns(store, options.contests)
-    return store
+    return with_checksums(store)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, replace
 from functools import wraps
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, NewType, TypeAlias, TypeVar, get_args
 
+from whatwins.api.commands import command_line
 from whatwins.errors import UsageError, suggestion
 from whatwins.games.filters import AliasOptions, Filters
 from whatwins.options import REQUIRED, Option, Options, declared_by, is_record, named_with, option
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 SourceName: TypeAlias = "str | PathLike[str] | pd.DataFrame"
 Answer = TypeVar("Answer")
+Command = NewType("Command", str)  # an argument of this type receives the call as a command line
 
 SOURCES_HELP = (
     "A store, file, folder, - (standard input), lichess:NAME, chesscom:NAME "
@@ -72,7 +74,8 @@ def options_of(*records: type[Options], only: Sequence[str] = (), defaults: bool
 
 
 def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
-    """Each argument of `function` is `*sources`, an `option(...)`, a record of options or `options_of(...)`.
+    """Each argument of `function` is `*sources`, an `option(...)`, a record of options, `options_of(...)`
+    or a `Command`.
 
     Its docstring has the sections Returns and Examples, and gains Parameters and Raises. Where several
     records declare one keyword, the first describes it and all receive it.
@@ -93,8 +96,14 @@ def public(function: Callable[..., Answer]) -> Callable[..., Answer]:
             hint = f" Did you mean {meant}?" if meant else suggestion(unknown[0], known)
             raise UsageError(f"Unknown argument {unknown[0]!r}.{hint}")
         bound = signature.bind(*positional, **keywords).arguments
+        # The command line reads each value too, and an iterator can be read only once.
+        bound |= {name: tuple(value) for name, value in bound.items() if isinstance(value, Iterator)}
         sources = [one for named in bound.pop("sources", ()) for one in _listed(named)]
-        values = {one.name: _value(one, bound) for one in arguments if one.kind is not one.VAR_POSITIONAL}
+        named = [one for one in arguments if one.kind is not one.VAR_POSITIONAL]
+        values = {one.name: _value(one, bound) for one in named if one.annotation is not Command}
+        for one in named:
+            if one.annotation is Command:
+                values[one.name] = command_line(call, sources, bound)
         from whatwins.api.result import as_public  # It loads pandas, which a wrong argument need not await.
 
         return as_public(function(*sources, **values))

@@ -1,5 +1,6 @@
 """The `Result` that the public functions return: a study's record, with the methods that show it."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,11 +23,39 @@ class Result(result.Result):
 
         write_page(self, expanded(path))
 
-    def save_figures(self, folder: str | PathLike[str], figure_format: str = "svg") -> list[Path]:
-        """Write each chart as `svg`, `png` or `pdf` and each table as CSV, and list the files."""
+    def to_markdown(self, table: str | None = None) -> str:
+        """The answers, main tables and methods; or one whole `table`."""
+        from whatwins.render import document, markdown
+
+        return document.as_document(self, markdown, table)
+
+    def to_latex(self, table: str | None = None) -> str:
+        """A document of the answers, main tables and methods; or one whole `table`, to go into your own."""
+        from whatwins.render import document, latex
+
+        return document.as_document(self, latex, table)
+
+    def save_figures(
+        self,
+        folder: str | PathLike[str],
+        figure_format: str = "svg",
+        *,
+        chart: str | Sequence[str] | None = None,
+        figure_title: str | None = None,
+        figure_caption: str | None = None,
+        figure_size: str | None = None,
+    ) -> list[Path]:
+        """Write each chart as `svg`, `png` or `pdf` and each table as CSV, and list the files.
+
+        With `chart`, only those of that name in `charts()` are written. One chart can be given a title and
+        a caption; empty text leaves them off, of any number. The size is such as "85mm" or "7x4in".
+        """
+        from whatwins.render.figure_options import FigureOptions
         from whatwins.render.figures import save_figures
 
-        return save_figures(self, expanded(folder), figure_format)
+        given = {"figure_format": figure_format, "chart": chart, "figure_size": figure_size}
+        texts = {"figure_title": figure_title, "figure_caption": figure_caption}
+        return save_figures(self, expanded(folder), FigureOptions.from_options(given | texts))
 
     def charts(self) -> "dict[str, altair.LayerChart]":
         """Each chart by name, as an Altair object to restyle or save."""

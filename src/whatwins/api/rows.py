@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.outputs import table_writer
-from whatwins.api.public import READING, SELECTING, SourceName, options_of, public
+from whatwins.api.public import READING, SELECTING, Command, SourceName, options_of, public
 from whatwins.errors import DataError, UsageError
 from whatwins.games.scales import HOW_TO_EVALUATE
 from whatwins.options import REQUIRED, option
@@ -34,6 +34,7 @@ _OUTPUT = option(
 @public
 def export(
     *sources: SourceName,
+    command: Command,
     output: str | PathLike[str] = _OUTPUT,
     options: Mapping[str, Any] = options_of(*READING, ContestOptions),
 ) -> "Result":
@@ -54,6 +55,7 @@ def export(
     ['Wrote 3,000 games to games.csv.']
     """
     from whatwins.api.loading import open_database
+    from whatwins.api.provenance import recorded
     from whatwins.games.public_view import answer
     from whatwins.result import Result
 
@@ -64,7 +66,7 @@ def export(
         progress("Writing games", database.store.games - database.copies) as bar,
     ):
         write(schema, _advancing(batches, bar))
-    return Result(
+    result = Result(
         "export",
         "Export",
         bar.games,
@@ -72,6 +74,7 @@ def export(
         findings=[f"Wrote {counted(bar.games, 'game')} to {output}."],
         warnings=database.warnings,
     )
+    return recorded(result, command, database.store)
 
 
 def _advancing(batches: Iterator["pa.RecordBatch"], bar: Bar) -> Iterator["pa.RecordBatch"]:
@@ -83,6 +86,7 @@ def _advancing(batches: Iterator["pa.RecordBatch"], bar: Bar) -> Iterator["pa.Re
 @public
 def positions(
     *sources: SourceName,
+    command: Command,
     output: str | PathLike[str] = _OUTPUT,
     settings: PositionSettings,
     options: Mapping[str, Any] = options_of(*SELECTING),
@@ -106,6 +110,7 @@ def positions(
     ['Wrote 3,000 positions to positions.csv.']
     """
     from whatwins.api.loading import open_selection
+    from whatwins.api.provenance import recorded
     from whatwins.result import FunnelStep, Result
     from whatwins.studies.worth.position_batches import PositionBatches
     from whatwins.studies.worth.valuation import snapshot_step
@@ -124,7 +129,7 @@ def positions(
         scales, hint = selection.scales, []
         if takes_all and scales.games[None]:
             hint = [f"The column loss is empty in games without evaluations. {HOW_TO_EVALUATE}"]
-        return Result(
+        result = Result(
             "positions",
             "Positions",
             batches.games,
@@ -133,6 +138,7 @@ def positions(
             findings=[f"Wrote {counted(batches.rows, 'position')}{of_games} to {output}.", *hint],
             warnings=[*selection.warnings, *([scales.mixture] if scales.are_mixed else [])],
         )
+        return recorded(result, command, selection.database.store)
 
 
 @public

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whatwins.api.outputs import replacing
-from whatwins.api.public import Seeded, options_of, public
+from whatwins.api.public import Command, Seeded, options_of, public
 from whatwins.errors import DataError, UsageError, one_of
 from whatwins.options import REQUIRED, option, switch
 from whatwins.rules.variants import DISPLAY_NAMES, VARIANTS, variant_named
@@ -61,6 +61,7 @@ def simulate(
     quick_wins: float | None = option(None, "SHARE", "Of games won quickly on the board.", panel=_MOVES),
     traits: Mapping[str, Any] = options_of(World, defaults=False),
     seeded: Seeded,
+    command: Command,
 ) -> "Result":
     """Write legal games between simulated players, and give the truth that the studies should find.
 
@@ -79,7 +80,8 @@ def simulate(
     """
     import pyarrow as pa
 
-    from whatwins.result import Result
+    from whatwins.api.provenance import with_provenance
+    from whatwins.result import Provenance, Result
     from whatwins.sources.simulation.planting import named_planting, read_piece_values, read_planted_line
     from whatwins.sources.simulation.simulation import SHAPES, Simulation, write_simulation
     from whatwins.studies.pieces.settings import PiecesSettings
@@ -108,7 +110,7 @@ def simulate(
     _check_output(path)
     with replacing(path) as draft, pa.output_stream(draft, _COMPRESSIONS.get(path.suffix.lower())) as file:
         truth, warnings = write_simulation(simulation, file)
-    return Result(
+    result = Result(
         "simulate",
         f"Simulated games: {DISPLAY_NAMES[variant]}",
         games,
@@ -129,6 +131,7 @@ def simulate(
         warnings=warnings,
         tables={"truth": truth},
     )
+    return with_provenance(result, Provenance(command))
 
 
 def _world(name: str, shape: str, traits: Mapping[str, Any]) -> World:

@@ -1,9 +1,8 @@
 """The public function of each study, and `report`, which runs them all."""
 
-import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +16,12 @@ from whatwins.api.outputs import (
     table_writer,
     write_practice,
 )
-from whatwins.api.public import SELECTING, Running, Seeded, SourceName, options_of, public
+from whatwins.api.public import SELECTING, Command, Running, Seeded, SourceName, options_of, public
 from whatwins.compiling_ahead import CHART_LIBRARY, SAMPLER, compiling_ahead
 from whatwins.engine.options import engine_option, nodes_option
-from whatwins.games.filters import AliasOptions, Filters
+from whatwins.games.filters import Filters
 from whatwins.games.opening_names import OpeningNameOptions
-from whatwins.options import flag_of, several
+from whatwins.options import several
 from whatwins.sources.tables.options import ContestOptions
 from whatwins.studies.catalogue import STUDIES, run_study
 from whatwins.studies.momentum.settings import MomentumSettings
@@ -34,8 +33,6 @@ if TYPE_CHECKING:
     from whatwins.games.selection import Selection
     from whatwins.result import Result, Staged
 
-# These change how a report is computed, but not what it says.
-_NOT_REPEATED = ("jobs", "memory", "cluster")
 _FOR_MOMENTUM, _FOR_PLAYER = ("check", "min_games", "session_gap", "effect_size"), ("timezone",)
 
 
@@ -47,6 +44,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
 
     def study(
         *sources: SourceName,
+        command: Command,
         page_options: PageOptions,
         settings: Any,
         options: Mapping[str, Any] = options_of(*naming, *SELECTING, *columns),
@@ -54,6 +52,7 @@ def study_function(name: str) -> Callable[..., "Result"]:
         import pyarrow as pa
 
         from whatwins.api.loading import open_selection
+        from whatwins.api.provenance import recorded
 
         page = page_options.path_for(name)
         check_page_path(page)
@@ -72,11 +71,12 @@ def study_function(name: str) -> Callable[..., "Result"]:
                 {**options, **settings.implied_filters},
                 headers_only=headers_only,
                 contests=settings.takes_contests,
+                needs_ratings=settings.needs_ratings,
             ) as selection,
         ):
             if practice is not None:
                 require_practice_engine(settings.engine, selection.variant)
-            result = studied(name, selection, settings)
+            result = recorded(studied(name, selection, settings), command, selection.database.store)
             if practice is not None:
                 result = write_practice(result, Path(practice), selection.variant)
         if isinstance(rows_file, str | PathLike) and result.fitted_rows is not None:
@@ -109,6 +109,7 @@ def _with_chess_covariates(settings: Any, options: Mapping[str, Any]) -> tuple[A
 @public
 def report(
     *sources: SourceName,
+    command: Command,
     page_options: PageOptions,
     for_momentum: Mapping[str, Any] = options_of(MomentumSettings, only=_FOR_MOMENTUM),
     for_player: Mapping[str, Any] = options_of(PlayerSettings, only=_FOR_PLAYER),
@@ -136,6 +137,7 @@ def report(
     True
     """
     from whatwins.api.loading import open_database
+    from whatwins.api.provenance import recorded
 
     flags = {**for_momentum, **for_player, "engine": engine, "nodes": nodes, **options}
     for record in (Filters, Seeded, MomentumSettings, PlayerSettings):
@@ -145,9 +147,7 @@ def report(
     later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
     with compiling_ahead(later, Running.from_options(options).jobs):
         with open_database(sources, options) as database:
-            result = staged_report(database, flags).finish()
-        command = command_line("report", sources, flags)
-        result = replace(result, settings={**result.settings, "command": command})
+            result = recorded(staged_report(database, flags).finish(), command, database.store)
         publish(result, output, page_options.open)
     return result
 
@@ -158,21 +158,3 @@ def staged_report(database: "Database", flags: Mapping[str, Any]) -> "Staged":
 
     asked = {name: flags.get(name) for name in (*_FOR_MOMENTUM, *_FOR_PLAYER, "engine", "nodes")}
     return in_stages(database, Filters.from_options(flags), Seeded.from_options(flags).seed, asked)
-
-
-def command_line(command: str, sources: Sequence[SourceName], flags: Mapping[str, Any]) -> str:
-    """The command that gives the same result."""
-    words = ["whatwins", command]
-    words += [fspath(source) if isinstance(source, str | PathLike) else "DATA_FRAME" for source in sources]
-    for name, given in flags.items():
-        if name in _NOT_REPEATED or given is False or (name == "seed" and not given):
-            continue
-        if name == "alias":
-            given = AliasOptions(given).pairs
-        separator = "=" if name in ("alias", "column") else ","
-        pair = name in ("sides", "scores", "ratings")
-        for value in [given] if pair and given else several(given):
-            words.append(flag_of(name))
-            if value is not True:
-                words.append(separator.join(map(str, several(value))))
-    return shlex.join(words)

@@ -1,6 +1,6 @@
 """From an address to what its page shows, as far as the work has come."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
@@ -198,13 +198,6 @@ def saved_file(workshop: Workshop, address: Address) -> tuple[str, bytes]:
         raise DataError(_NOT_READY)
     if is_practice:
         return PRACTICE_FILE, practice_file(result, chapters_of(result), result.settings["variant"])
-    result = replace(
-        result,
-        settings={
-            **result.settings,
-            "command": workshop.command(loading.outcome, study.command, study.flags),
-        },
-    )
     return page_name(study.command), saved_page.as_page(result).encode(errors="replace")
 
 

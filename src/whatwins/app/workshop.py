@@ -14,10 +14,12 @@ import pandas as pd
 
 import whatwins
 from whatwins.api import demo
+from whatwins.api.commands import command_line
 from whatwins.api.loading import require_sources, selected
 from whatwins.api.outputs import page_name
+from whatwins.api.provenance import recorded
 from whatwins.api.public import SourceName
-from whatwins.api.studies import command_line, staged_report, studied
+from whatwins.api.studies import staged_report, studied
 from whatwins.app import kept
 from whatwins.app.address import SHARED, Address
 from whatwins.app.jobs import Job, Jobs, Publish
@@ -54,6 +56,16 @@ class Opened:
     named: Sequence[SourceName]
     options: Mapping[str, Any]
     truth: pd.DataFrame | None = None  # of the demo
+
+    def command(self, name: str, flags: Mapping[str, Any]) -> str:
+        """That gives a study's result."""
+        if name == "demo":
+            return command_line(whatwins.demo, [], {})
+        command = command_line(getattr(whatwins, name), self.named, {**self.options, **flags})
+        if self.truth is None:
+            return command
+        world = {"output": _DEMO_FILE, **demo.demo_world()}
+        return f"{command_line(whatwins.simulate, [], world)} && {command}"
 
 
 @dataclass(frozen=True)
@@ -135,17 +147,8 @@ class Workshop:
 
     def command(self, opened: Opened, name: str, flags: Mapping[str, Any], **output: str) -> str:
         """That writes a study's page, or the `output` that is named."""
-        if name == "demo":
-            return "whatwins demo"
-        taken = {one.keyword for one in getattr(whatwins, name).options}
-        reading = {keyword: value for keyword, value in opened.options.items() if keyword in taken}
-        command = command_line(
-            name, opened.named, {**reading, **flags, **(output or {"output": page_name(name)})}
-        )
-        if opened.truth is None:
-            return command
-        world = {"output": _DEMO_FILE, **demo.demo_world()}
-        return f"{command_line('simulate', [], world)} && {command}"
+        command = opened.command(name, {**flags, **output})
+        return command if output or name == "demo" else f"{command} --output {page_name(name)}"
 
     def close(self) -> None:
         self.jobs.close()
@@ -176,14 +179,17 @@ class Workshop:
 
 
 def _study(opened: Opened, name: str, flags: Mapping[str, Any], show_early: Publish) -> Studied:
+    command = opened.command(name, flags)
+
     def show(result: Result) -> None:
-        show_early(Studied(result, name, flags, is_early=True))
+        show_early(Studied(recorded(result, command, database.store), name, flags, is_early=True))
         sleep(_SECONDS_TO_SHOW_A_PAGE)
 
     with opened.games.database() as database:
         if opened.truth is not None and name == "report" and _is_whole_demo(flags):
             report = staged_report(database, {"player": demo.DEMO_PLAYERS}).finish()
-            return Studied(demo.with_truth(report, opened.truth, _DEMO_SEED), "demo", {})
+            report = demo.with_truth(report, opened.truth, _DEMO_SEED)
+            return Studied(recorded(report, opened.command("demo", {}), database.store), "demo", {})
         # An engine that was named works on the openings too, which have no stage without it.
         if name in ("openings", "report") and flags.get("engine", NONE) != NONE:
             without = _begin(database, name, {**flags, "engine": NONE})
@@ -193,7 +199,7 @@ def _study(opened: Opened, name: str, flags: Mapping[str, Any], show_early: Publ
             if any(one.study == "player" for one in (begun.early, *begun.early.sections)):
                 show(begun.early)
             begun = begun.finish()
-        return Studied(begun, name, flags)
+        return Studied(recorded(begun, command, database.store), name, flags)
 
 
 def _is_whole_demo(flags: Mapping[str, Any]) -> bool:
@@ -205,7 +211,10 @@ def _begin(database: Database, name: str, flags: Mapping[str, Any]) -> Result | 
     if name == "report":
         return staged_report(database, flags)
     settings = STUDIES[name].from_options(flags)
-    selection = selected(database, {**flags, **settings.implied_filters}, contests=settings.takes_contests)
+    filters = {**flags, **settings.implied_filters}
+    selection = selected(
+        database, filters, contests=settings.takes_contests, needs_ratings=settings.needs_ratings
+    )
     if not isinstance(settings, PlayerSettings):
         return studied(name, selection, settings)
     early, finish = player.in_stages(selection, settings)

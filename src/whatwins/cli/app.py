@@ -10,9 +10,8 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +22,7 @@ from whatwins.api.public import SOURCES_HELP
 from whatwins.errors import UsageError, WhatwinsError, sentence_of
 from whatwins.options import REQUIRED, Option, Options, flag_of, named_with, option, several
 from whatwins.progress import console
+from whatwins.render.figure_options import FigureOptions
 from whatwins.sources.tables.options import refuse_contest_columns
 from whatwins.text import printable
 from whatwins.version import __version__
@@ -33,7 +33,10 @@ class Printing(Options):
     panel = "Output"
 
     format: str = option(
-        "table", "FORMAT", "What to print: table, json or csv.", choices=("table", "json", "csv")
+        "table",
+        "FORMAT",
+        "What to print: table, json, csv, markdown or latex.",
+        choices=("table", "json", "csv", "markdown", "latex"),
     )
 
 
@@ -41,9 +44,16 @@ class Printing(Options):
 class ResultOutput(Printing):
     table: str | None = option(None, "NAME", "Print only this table, in full.")
     figures: str | None = option(None, "DIR", "Write each chart, and each table as CSV, here.")
-    figure_format: str = option(
-        "svg", "FORMAT", "The charts' format: svg, png or pdf.", choices=("svg", "png", "pdf")
-    )
+    figure: FigureOptions = field(default_factory=FigureOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.table is not None and self.format == "json":
+            raise UsageError("--format json prints every table, so it does not go with --table.")
+        if self.figures is None and self.figure != FigureOptions(self.figure.figure_format):
+            raise UsageError(
+                "--chart, --figure-title, --figure-caption and --figure-size need --figures DIR."
+            )
 
 
 def main() -> None:
@@ -213,12 +223,10 @@ def _print_result(function: Any, sources: Sequence[str], given: dict[str, Any]) 
     from whatwins.render.terminal import print_result
 
     output = ResultOutput.from_options(given)
-    if output.table is not None and output.format == "json":
-        raise UsageError("--format json prints every table, so it does not go with --table.")
     keywords = {one.keyword for one in function.options}
     result = function(*sources, **{name: value for name, value in given.items() if name in keywords})
     if output.figures is not None:
-        result.save_figures(Path(output.figures), output.figure_format)
+        result.save_figures(output.figures, **vars(output.figure))
     print_result(result, output.format, output.table)
 
 
@@ -226,6 +234,7 @@ def _print_rows(sources: Sequence[str], given: dict[str, Any]) -> None:
     """An answer in SQL is streamed, as it may not fit in memory."""
     from whatwins.api.rows import streamed_sql
     from whatwins.render import rows
+    from whatwins.render.terminal import MARKUPS
 
     output_format = Printing.from_options(given).format
     with streamed_sql([*sources, given["query"]], given) as (schema, batches):
@@ -233,5 +242,7 @@ def _print_rows(sources: Sequence[str], given: dict[str, Any]) -> None:
             rows.write_json(schema, batches, sys.stdout)
         elif output_format == "csv":
             rows.write_csv(schema, batches, sys.stdout.buffer)
+        elif output_format in MARKUPS:
+            sys.stdout.write(MARKUPS[output_format].table_alone(rows.for_a_document(schema, batches)))
         elif not rows.print_table(schema, batches):
             console.print(f"These are the first {rows.ROWS_FOR_PEOPLE:,} rows; --format csv prints them all.")

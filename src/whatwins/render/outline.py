@@ -1,10 +1,11 @@
 """What the page, the terminal and saved figures say first."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from whatwins.render.view import Chart, counted_games, noun
+from whatwins.render.view import Chart, counted_games, noun, table_view
 from whatwins.result import Answer, Result
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.text import abridged, counted
@@ -12,7 +13,9 @@ from whatwins.text import abridged, counted
 LEADING_ANSWERS = 4
 _LEADING_ANSWERS_IN_A_VARIANT = 6  # with a player's own
 _STUDIES_OF_A_VARIANT = ("calibration", "openings", "pieces", "mates")
-_MOST_SOURCES_NAMED = 3
+_MOST_SOURCES_NAMED, _MOST_CHECKSUMS = 3, 200
+_CHECKSUM_OF = {"file": "the file", "games": "the games as read", "store": "the store's manifest"}
+_COMMAND = re.compile(r"(?<!\w)`([a-z0-9-][^`]*)`(?!\w)")  # and not a name such as O`Neill
 _WEIGHT_BY_SURENESS = {"sure": 1.0, "likely": 0.7, "unsure": 0.25}
 
 
@@ -23,8 +26,28 @@ class Lead(NamedTuple):
     answer: Answer
 
 
+def around_commands(text: str) -> list[str]:
+    """A sentence in pieces, of which every second one stood between backticks."""
+    return _COMMAND.split(text)
+
+
 def importance(answer: Answer) -> float:
     return answer.weight * _WEIGHT_BY_SURENESS[answer.sureness]
+
+
+def headline(answer: Answer) -> str:
+    doubt = {"sure": "", "likely": " (likely)", "unsure": " (uncertain)"}[answer.sureness]
+    return f"{answer.question} {answer.headline}{doubt}"
+
+
+def figure_lines(answer: Answer) -> list[str]:
+    return [f"{label}: {value}" + (f" ({note})" if note else "") for label, value, note in answer.figures]
+
+
+def main_rows(result: Result, name: str) -> int:
+    """How many rows of a table the terminal prints. Those that have any are the main tables."""
+    view = table_view(result, name)
+    return view.terminal_rows if view.in_terminal is None or view.in_terminal(result.tables) else 0
 
 
 def by_variant(result: Result) -> list[list[Result]]:
@@ -69,6 +92,17 @@ def leads(result: Result) -> list[Lead]:
 def note(result: Result) -> str:
     """The line under the leading answers. A report's is that of its main variant's first study."""
     return by_variant(result)[0][0].note
+
+
+def all_warnings(result: Result) -> list[str]:
+    """Where a report has several variants, each warning says whose it is."""
+    several = len(by_variant(result)) > 1
+    of_sections = [
+        f"{section.settings['variant']}: {warning}" if several else warning
+        for section in result.sections
+        for warning in section.warnings
+    ]
+    return list(dict.fromkeys([*result.warnings, *of_sections]))
 
 
 def general_warnings(result: Result) -> list[str]:
@@ -118,6 +152,18 @@ def games_behind(result: Result) -> int:
             if after > before:
                 return before
     return result.games
+
+
+def checksums(result: Result) -> list[str]:
+    """A line for each source, with the checksum between backticks."""
+    sources = result.provenance.sources
+    lines = [
+        f"{name}: {counted(games, noun(result))}. SHA-256 of {_CHECKSUM_OF[of]}: `{checksum}`"
+        for name, games, checksum, of, _ in sources[:_MOST_CHECKSUMS]
+    ]
+    if more := len(sources) - len(lines):
+        lines.append(f"The JSON lists {counted(more, 'more source')}.")
+    return lines
 
 
 def about(result: Result, games: str = "") -> list[str]:

@@ -28,7 +28,6 @@ ASSETS = files("whatwins.render") / "assets"
 SCRIPTS = ("charts.js", "tooltips.js", "boards.js", "sorting.js", "scrolling.js", "saving.js", "page.js")
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
-_COMMAND = re.compile(r"(?<!\w)`([a-z-][^`]*)`(?!\w)")  # and not a name such as O`Neill
 # A larger table would add over ten megabytes to its page.
 _MOST_CELLS = 2_000_000
 
@@ -46,7 +45,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 templates.filters["web_addresses"] = _WEB_ADDRESS.findall
-templates.filters["around_commands"] = _COMMAND.split
+templates.filters["around_commands"] = outline.around_commands
 templates.filters["packed_csv"] = packed_csv
 templates.filters["grouped"] = "{:,}".format
 templates.globals.update(zip=zip, missed=view.MISSED, chart_config=CONFIG, version=__version__)
@@ -91,4 +90,5 @@ def page_values(result: Result) -> dict[str, Any]:
         "note": outline.note(result),
         "noun": view.noun(result),
         "accounts": accounts_by_variant(result),
+        "checksums": outline.checksums(result),
     }

@@ -14,9 +14,12 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from rich.console import Console
 
+from whatwins.errors import DataError
+from whatwins.render.document import TextTable
 from whatwins.render.terminal import FORMULA_START, WIDTH, text_table
 
 ROWS_FOR_PEOPLE = 1_000
+MOST_ROWS_OF_A_DOCUMENT = 100_000
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -68,7 +71,7 @@ def write_json(schema: pa.Schema, batches: Batches, file: TextIO) -> None:
 
 def print_table(schema: pa.Schema, batches: Batches) -> bool:
     """Print the first rows, and say whether those were all. Rows too wide for the screen stand upright."""
-    rows = [[_as_text(value) or "" for value in row] for row in islice(_rows(batches), ROWS_FOR_PEOPLE + 1)]
+    rows = _first_as_text(batches, ROWS_FOR_PEOPLE + 1)
     shown = rows[:ROWS_FOR_PEOPLE]
     console = Console()
     console = console if console.is_terminal else Console(width=WIDTH)
@@ -81,6 +84,21 @@ def print_table(schema: pa.Schema, batches: Batches) -> bool:
             console.print(text_table([f"Row {number}", ""], [False, False], cells))
             console.print()
     return len(rows) == len(shown)
+
+
+def for_a_document(schema: pa.Schema, batches: Batches) -> TextTable:
+    """All the rows, in memory, since the widths of the columns come first."""
+    rows = _first_as_text(batches, MOST_ROWS_OF_A_DOCUMENT + 1)
+    if len(rows) > MOST_ROWS_OF_A_DOCUMENT:
+        raise DataError(
+            f"The answer has over {MOST_ROWS_OF_A_DOCUMENT:,} rows, too many for a document. "
+            "Add a LIMIT, or use --format csv."
+        )
+    return TextTable(schema.names, [_is_number(kind) for kind in schema.types], rows)
+
+
+def _first_as_text(batches: Batches, count: int) -> list[list[str]]:
+    return [[_as_text(value) or "" for value in row] for row in islice(_rows(batches), count)]
 
 
 def _rows(batches: Batches) -> Iterator[tuple[Any, ...]]:

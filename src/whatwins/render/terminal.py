@@ -1,4 +1,4 @@
-"""A result as text: findings and tables for people, JSON or CSV for programs."""
+"""A result as text: findings and tables for people, JSON or CSV for programs, or a document."""
 
 import csv
 import io
@@ -19,9 +19,10 @@ from rich.text import Text
 
 from whatwins.errors import one_of
 from whatwins.progress import console as error_console
-from whatwins.render import outline
+from whatwins.render import latex, markdown, outline
 from whatwins.render.account import account
-from whatwins.render.view import ShownTable, is_missing, shown_table, table_view
+from whatwins.render.document import Markup, as_document, with_sentences
+from whatwins.render.view import ShownTable, is_missing, shown_table
 from whatwins.result import Answer, Result, json_lines
 from whatwins.text import counted, printable
 
@@ -34,16 +35,18 @@ _MOST_TABLES_NAMED = 4
 # apostrophes in front, so that a reader can always take exactly one off.
 FORMULA_START = r"^('*[=+\-@\t\r])"
 
+MARKUPS: dict[str, Markup] = {"markdown": markdown, "latex": latex}
+
 _FORMULA = re.compile(FORMULA_START)
 _ROWS_AT_ONCE = 20_000
 
 
 def print_result(result: Result, output_format: str, table: str | None = None) -> None:
     """The result on standard output and its warnings on standard error."""
-    in_full = _with_sentences(result)
+    in_full = with_sentences(result)
     name = one_of("table", table, in_full.tables) if table else next(iter(result.tables), None)
     is_summary = output_format == "table" and not table
-    warnings = _summary_warnings(result) if is_summary else all_warnings(result)
+    warnings = _summary_warnings(result) if is_summary else outline.all_warnings(result)
     console = _console()
     if is_summary and console.is_terminal and error_console.is_terminal:
         # On one screen, once is enough for a warning that will stand beside its answer.
@@ -55,6 +58,8 @@ def print_result(result: Result, output_format: str, table: str | None = None) -
         sys.stdout.writelines(json_pieces(result))
     elif output_format == "csv":
         sys.stdout.write(as_csv(in_full.tables[name]) if name else "")
+    elif output_format in MARKUPS:
+        sys.stdout.write(as_document(result, MARKUPS[output_format], name if table else None))
     elif table and name:
         console.print(_table(shown_table(in_full, name)))
     else:
@@ -64,19 +69,8 @@ def print_result(result: Result, output_format: str, table: str | None = None) -
 def as_text(result: Result) -> str:
     text = io.StringIO()
     console = Console(file=text, width=WIDTH, force_jupyter=False)
-    console.print(Group(*_summary(console, result), *_sentences(console, "!", all_warnings(result))))
+    console.print(Group(*_summary(console, result), *_sentences(console, "!", outline.all_warnings(result))))
     return text.getvalue().rstrip()
-
-
-def all_warnings(result: Result) -> list[str]:
-    """Where a report has several variants, each warning says whose it is."""
-    several = len(outline.by_variant(result)) > 1
-    of_sections = [
-        f"{section.settings['variant']}: {warning}" if several else warning
-        for section in result.sections
-        for warning in section.warnings
-    ]
-    return list(dict.fromkeys([*result.warnings, *of_sections]))
 
 
 def _summary_warnings(result: Result) -> list[str]:
@@ -88,15 +82,6 @@ def _summary_warnings(result: Result) -> list[str]:
     return list(dict.fromkeys([*general, *loose]))
 
 
-def _with_sentences(result: Result) -> Result:
-    """So that `--table` can print in full what the summary leaves out."""
-    sentences = {"findings": {"finding": result.findings}, "warnings": {"warning": all_warnings(result)}}
-    if result.sections:
-        sentences["skipped"] = {"reason": result.skipped}
-    added = {name: pd.DataFrame(rows) for name, rows in sentences.items() if name not in result.tables}
-    return replace(result, tables={**result.tables, **added})
-
-
 def _console() -> Console:
     console = Console()
     return console if console.is_terminal and console.width < WIDTH else Console(width=WIDTH)
@@ -106,11 +91,6 @@ def _answers(result: Result) -> list[Answer]:
     return [answer for _, answer in outline.leads(result)] or result.answers
 
 
-def _terminal_rows(result: Result, name: str) -> int:
-    view = table_view(result, name)
-    return view.terminal_rows if view.in_terminal is None or view.in_terminal(result.tables) else 0
-
-
 def _summary(console: Console, result: Result) -> list[RenderableType]:
     """The answers, and as much of the rest as fits one screen. A result without answers is printed whole."""
 
@@ -118,7 +98,7 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
         return len(console.render_lines(Group(*parts), pad=False))
 
     title = Text(printable(result.title), style="bold")
-    tables = {name: _terminal_rows(result, name) for name, rows in result.tables.items() if len(rows)}
+    tables = {name: outline.main_rows(result, name) for name, rows in result.tables.items() if len(rows)}
     answers = _answers(result)
     if not answers:
         studies = outline.by_variant(result)[0] if result.sections else []
@@ -168,9 +148,8 @@ def _summary(console: Console, result: Result) -> list[RenderableType]:
 
 
 def _answer(console: Console, answer: Answer, detailed: bool) -> list[Text]:
-    doubt = {"sure": "", "likely": " (likely)", "unsure": " (uncertain)"}[answer.sureness]
-    parts = [_wrapped(console, f"{answer.question} {answer.headline}{doubt}", style="bold")]
-    lines = [f"{label}: {value}" + (f" ({note})" if note else "") for label, value, note in answer.figures]
+    parts = [_wrapped(console, outline.headline(answer), style="bold")]
+    lines = outline.figure_lines(answer)
     if detailed:
         lines.append(answer.detail)
     elif answer.pinned and answer.brief:
@@ -196,7 +175,7 @@ def _closing(console: Console, result: Result, unprinted: list[str]) -> list[Ren
         lines.append(f"Also studied: {names}.")
     if result.sections:
         more = ["findings"]
-        if warnings := len(all_warnings(result)):
+        if warnings := len(outline.all_warnings(result)):
             more.append(f"warnings ({warnings})")
         if result.skipped:
             more.append(f"skipped ({len(result.skipped)})")

@@ -48,6 +48,7 @@ class Batch:
     warnings: list[str] = field(default_factory=list)
     receipt: list[tuple[str, str, str]] = field(default_factory=list)  # table, column and role
     end: Place | None = None  # where a later reading can start
+    checksum: str | None = None  # of the whole file, in its last batch
 
     def __post_init__(self) -> None:
         self.problems.sort(key=lambda problem: problem.line or 0)

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.schema import CODED_SCHEMA, MOVE_COLUMNS, conformed, split_by, with_columns
-from whatwins.games.store.records import OWNERS_PERCENT, Problem, SourceRecord
+from whatwins.games.store.records import OWNERS_PERCENT, Checksum, Problem, SourceRecord
 from whatwins.games.store.results_only import Numbering
+from whatwins.sources.checksums import GamesChecksum
+from whatwins.sources.files.finding import FileSource
 from whatwins.sources.source import Batch, Place, ReadOptions, Source
 from whatwins.text import counted
 
@@ -106,6 +108,9 @@ class SourceProgress:
         self.place: Place | None = None
         self.numbering = Numbering((source.fingerprint or source.name) if options.overlap == "add" else None)
         self.contests: list[pa.Table] = []  # those of an export
+        self.checksum: Checksum | None = None  # of the whole file
+        is_whole_file = options.max_games is None and (source.fingerprint or isinstance(source, FileSource))
+        self.games_checksum = None if is_whole_file else GamesChecksum()
 
     def resume(self, stopped: SourceRecord) -> None:
         """Go on from where an import was stopped, if all that this one would store before there is stored."""
@@ -120,7 +125,12 @@ class SourceProgress:
 
     def take(self, batch: Batch) -> pa.Table:
         room = None if self.options.max_games is None else self.options.max_games - self.games
-        games = self.numbering.with_own_keys(as_imported(batch.games.slice(0, room), self.options))
+        games = as_imported(batch.games.slice(0, room), self.options)
+        if batch.checksum:
+            self.checksum = Checksum(batch.checksum, "file")
+        if self.games_checksum:
+            self.games_checksum.add(games)
+        games = self.numbering.with_own_keys(games)
         if games["contest"].null_count < len(games) and games["key"].null_count == 0:
             self.contests.append(conformed(games.filter(games["contest"].is_valid())))
             games = games.filter(games["contest"].is_null())
@@ -155,6 +165,7 @@ class SourceProgress:
                 f"{self.source.name} has {counted(twins, 'game')} without moves or an id, with the players, "
                 "result and very start of another. Each counts; if they are copies, remove them."
             )
+        of_games = self.games_checksum and Checksum(self.games_checksum.finish(), "games")
         return SourceRecord(
             name=self.source.name,
             games=self.games,
@@ -171,6 +182,7 @@ class SourceProgress:
             receipt=tuple(self.receipt),
             bookmark=bookmark,
             undated_results=self.numbering.undated,
+            checksum=self.checksum or of_games,
         )
 
 

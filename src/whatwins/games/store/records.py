@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,13 @@ class Problem(NamedTuple):
         return f"{place}: {self.message.rstrip('.')}"
 
 
+class Checksum(NamedTuple):
+    """A SHA-256 `of` a whole file, of the games as they were read, or of a store's manifest."""
+
+    digest: str
+    of: Literal["file", "games", "store"]
+
+
 @dataclass(frozen=True)
 class SourceRecord:
     """`games` were read, whether or not the store already had them.
@@ -36,6 +43,7 @@ class SourceRecord:
     tables, which alone replaces such a record. `format` is that of the release which read the source.
     `lost` says that some games went with a faulty part. `bookmark` says where a stopped import can go on.
     `undated_results` of its games have no id, moves or date, and so are hard to tell from another source's.
+    `fingerprint` tells an import cheaply what it can skip, and `checksum` tells people what was read.
     """
 
     name: str
@@ -55,6 +63,7 @@ class SourceRecord:
     lost: bool = False
     bookmark: dict[str, Any] | None = None
     undated_results: int = 0
+    checksum: Checksum | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "SourceRecord":
@@ -63,6 +72,7 @@ class SourceRecord:
             "damage": tuple(Problem(*damage) for damage in fields["damage"]),
             "warnings": tuple(fields["warnings"]),
             "receipt": tuple(map(tuple, fields["receipt"])),
+            "checksum": Checksum(*fields["checksum"]) if fields.get("checksum") else None,
         }
         return cls(**fields | tuples)
 

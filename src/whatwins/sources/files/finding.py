@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from whatwins.errors import DataError, suggestion
 from whatwins.folders import expanded
 from whatwins.games.store.manifest import is_store
+from whatwins.sources.checksums import FileChecksum
 from whatwins.sources.files.figure_lists import is_figure, listed_in
 from whatwins.sources.files.streams import (
     ARCHIVE_SUFFIXES,
@@ -53,6 +54,7 @@ _OF_COUNTED_RESULTS = {"result", "games", "share"}
 _OF_RESULTS = {
     *("games", "estimate", "lower", "term", "history", "pool", "sessions", "deviation", "log_loss"),
     *("follows_results", "finding", "warning", "reason", "skipped", "role", "contrast", "time_known"),
+    *("from_contest", "chance"),
 }
 
 Kind = Literal["result", "exported contests", "possible result", "other"]
@@ -139,7 +141,7 @@ def _file_source(path: Path) -> FileSource:
     status = path.stat()
     if not path.is_file():
         return FileSource(path.absolute(), _printable_name(path))
-    # Hashing the contents would read a month's dump twice.
+    # It must be known before the file is read, and hashing the contents would read a month's dump twice.
     identity = (path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     fingerprint = hashlib.sha256(ascii(identity).encode()).hexdigest()
     return FileSource(path.absolute(), _printable_name(path), status.st_size, fingerprint)
@@ -235,12 +237,19 @@ def read_stream(
     stream: IO[bytes] | Content, name: str, options: ReadOptions, workers: Workers
 ) -> Iterator[Batch]:
     """The games in a stream of any format that we read, packed or not. It need not seek."""
-    stored = Content(stream.read, name)
-    counted = 0
+    checksum = FileChecksum(stream.read)
+    stored = Content(checksum.read, name)
+    counted = games = 0
     for batch in _read_contents(stored, options, workers):
         so_far = stored.bytes_read
         yield replace(batch, bytes_read=so_far - counted)
         counted = so_far
+        games += len(batch.games) + sum(problem.skipped for problem in batch.problems)
+    if options.max_games is None or games < options.max_games:
+        try:
+            yield Batch(checksum=checksum.finish())
+        except OSError as error:
+            raise DataError(f"Cannot read {name}: {error.strerror}.") from None
 
 
 def _read_contents(stored: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:

@@ -2,13 +2,14 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from whatwins.errors import UsageError
+from whatwins.sources.checksums import FileChecksum
 from whatwins.sources.files.finding import Figures, FileSource
 from whatwins.sources.files.streams import Content, unpack, whole_lines
 from whatwins.sources.source import Batch, ReadOptions, Source
@@ -48,8 +49,10 @@ def as_read_by(source: Source, table: TableOptions) -> Source:
     return replace(source, fingerprint=fingerprint)
 
 
-def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Rows]:
-    """Of every table in it, one table after another."""
+def rows_in(
+    source: Source, header: Header, options: ReadOptions, take_checksum: Callable[[str], None] | None = None
+) -> Iterator[Rows]:
+    """Of every table in it, one table after another. `take_checksum` gets that of a file, at its end."""
     if isinstance(source, FrameSource):
         yield from frame_rows(source.frame, source.name, header)
         return
@@ -59,13 +62,16 @@ def rows_in(source: Source, header: Header, options: ReadOptions) -> Iterator[Ro
     if not isinstance(source, FileSource):
         raise UsageError(f"{source.name} gives games of chess; leave out the flags of a contest table.")
     with source.open() as stream:
-        for content in unpack(Content(stream.read, source.name)):
+        checksum = FileChecksum(stream.read)
+        for content in unpack(Content(checksum.read, source.name)):
             try:
                 yield from read_rows(content, header, options)
             except MissingColumns as error:
                 yield notice(source.passed_over(error))
             if content.cut:
                 yield notice(f"{content.name} is truncated: only the rows before the cut were read.")
+        if take_checksum:
+            take_checksum(checksum.finish())
     yield notice(*source.warnings)
 
 

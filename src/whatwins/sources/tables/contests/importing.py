@@ -15,7 +15,7 @@ from whatwins.games.store import migration
 from whatwins.games.store.losses import warn_of_dropped
 from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part
-from whatwins.games.store.records import SourceRecord, known_as, label_of
+from whatwins.games.store.records import Checksum, SourceRecord, known_as, label_of
 from whatwins.games.store.writer import locked, publish, replace_contests
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported
@@ -127,7 +127,9 @@ def read_tables(
     for source in sources:
         tables: list[ContestTable] = []
         warnings: list[str] = []
-        for sheet, runs in groupby(rows_in(source, header(columns), options), lambda rows: rows.sheet):
+        digests: list[str] = []
+        all_rows = rows_in(source, header(columns), options, digests.append)
+        for sheet, runs in groupby(all_rows, lambda rows: rows.sheet):
             if not sheet.name:
                 warnings += [warning for rows in runs for warning in rows.warnings]
                 continue
@@ -135,6 +137,9 @@ def read_tables(
             tables.append(_read(source, runs, columns, options, room, cells))
             room -= _size(tables[-1].rows.drop_columns("table_cells"))
             room_for_cells -= tables[-1].rows["table_cells"].nbytes
+        if digests:
+            of_file = Checksum(digests[0], "file")
+            tables = [replace(table, record=replace(table.record, checksum=of_file)) for table in tables]
         if tables:
             found += [_with_warnings(tables[0], warnings), *tables[1:]]
         else:

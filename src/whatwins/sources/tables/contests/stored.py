@@ -59,7 +59,9 @@ def tables_exported(games: pa.Table, record: SourceRecord) -> list[ContestTable]
     tables = []
     for label, group in by_label:
         name = record.name if len(by_label) == 1 else f"{record.name} ({label})"
-        own = SourceRecord(name, len(group), warnings=record.warnings, table={"label": label})
+        own = SourceRecord(
+            name, len(group), warnings=record.warnings, table={"label": label}, checksum=record.checksum
+        )
         tables.append(ContestTable(rows.take(group.index.to_numpy()), own))
     return tables
 
