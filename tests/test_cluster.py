@@ -133,6 +133,7 @@ def test_files_import_as_they_do_here(stores):
         ("summary", {"last": 200}),
         ("pieces", {}),
         ("mates", {}),
+        ("summary", {"where": "len(moves) % 2 = 0", "last": 200}),
         ("momentum", {"model": "luck"}),
         ("momentum", {"method": "approximate", "posterior_draws": 400}),
         ("momentum", {"model": "paper", "posterior_draws": 400, "check": "permutation", "permutations": 40}),

@@ -71,7 +71,9 @@ class TableCells:
 
     def columns(self, names: Sequence[str]) -> OwnColumns:
         """Those of `names` that some table has. Raises UsageError where the store did not keep one."""
-        cells, paths, warnings = {}, [], []
+        cells: dict[str, str] = {}
+        paths: list[str] = []
+        warnings: list[str] = []
         for name in names:
             titles = [_title_meant(name, layout.titles or []) for layout in self._layouts]
             lacking = [layout for layout, title in zip(self._layouts, titles, strict=True) if title is None]

@@ -104,6 +104,8 @@ def blamed_on(subject: str, row: str, known: Collection[str], hint: str = "") ->
         elif "'-(BOOLEAN" in fault or "BOOLEAN)'" in fault:
             example = "e4 = 'P'" if "e4" in known else "eco = 'B01'"
             fault = f"true and false take no arithmetic. Make them numbers first, as in ({example})::INT."
-        elif re.search("Could not convert string|Cannot compare values of type.*VARCHAR", fault):
+        elif re.search(
+            "Could not convert string.*source column|Cannot compare values of type.*VARCHAR", fault
+        ):
             fault += ". Where a column holds some text, TRY_CAST(column AS DOUBLE) gives its numbers."
         raise UsageError(f"The {subject} is wrong: {fault}") from None

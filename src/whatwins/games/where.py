@@ -88,18 +88,26 @@ class Where:
 
     def _values_of(self, column: pa.Field, condition: str) -> str:
         name = _quoted_name(column.name)
-        if column.name in _PACKED and not self._is_of_contests:
+        if pa.types.is_nested(column.type):
             return ""
         sql = f"SELECT min({name})::VARCHAR AS least, max({name})::VARCHAR AS most FROM {_ROWS}"
         (span,) = self.database.query(sql).to_pylist()
         if span["least"] is None:
             return f"The column {column.name} is empty throughout."
-        if span["least"] == span["most"] and not pa.types.is_string(column.type):
+        if pa.types.is_string(column.type):
+            return f"The column {column.name} has {self._likeliest_texts(name, condition)}."
+        if span["least"] == span["most"]:
             return f"The column {column.name} is always {span['least']}."
-        if not pa.types.is_string(column.type):
-            return f"The column {column.name} runs from {span['least']} to {span['most']}."
-        sought = re.findall("'([^']*)'", condition.lower()) or [""]
-        likeness = ", ".join(f"jaro_winkler_similarity(lower({name}), ?)" for _ in sought)
+        return f"The column {column.name} runs from {span['least']} to {span['most']}."
+
+    def _likeliest_texts(self, name: str, condition: str) -> str:
+        """Those like a text in the condition, and then the commonest."""
+        sought = re.findall("'([^']+)'", condition.lower()) or [condition]
+        text = f"lower({name})"
+        likeness = ", ".join(
+            f"jaro_winkler_similarity({text}, ${n}), if(contains({text}, ${n}), 1 + 1 / len({text}), 0)"
+            for n in range(1, len(sought) + 1)
+        )
         values = self.database.query(
             f"""SELECT left({name}, {_LONGEST_VALUE_SHOWN}) AS shown, count(*) OVER () AS kinds FROM {_ROWS}
             WHERE {name} IS NOT NULL GROUP BY {name}
@@ -108,7 +116,7 @@ class Where:
         ).to_pydict()
         more = values["kinds"][0] - len(values["shown"])
         listed = ", ".join(map(repr, values["shown"]))
-        return f"The column {column.name} has {listed}{f' and {more:,} more' if more else ''}."
+        return f"{listed} and {more:,} more" if more else listed
 
     def _check(self) -> None:
         self.database.define(_ROWS, self.rows, self.parts, verify=False)

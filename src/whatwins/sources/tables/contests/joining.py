@@ -62,7 +62,7 @@ class Arrival:
         # For each row, the key of the stored row that it repeats.
         self.partners = source.keys.reindex(new.keys, fill_value=_NO_KEY).to_numpy(copy=True)
         self.shared_with: list[ContestTable] = []
-        self.has_changed_rows = False
+        self.has_changed_rows = self.has_changed_cells = False
         self.choices: dict[str, str] = {}
 
     def trial(self, overlap: str | None) -> "Arrival":
@@ -119,6 +119,7 @@ class Arrival:
         if self.overlap == "replace":
             cells = pc.coalesce(given, stored)
         self._update(with_columns(rows, table_cells=cells))
+        self.has_changed_cells |= bool(gained or (differs and stand))
         self.joined.notes += messages.about_cells(old, self.new, gained, differs, are_taken=stand)
 
     def _update(self, rows: pa.Table) -> None:
@@ -163,8 +164,10 @@ class Arrival:
         known = pd.concat([self.source.keys, pd.Series(new.keys, self.new.keys)])
         self.source.keys = known[~known.index.duplicated()]
         adds_something = self.has_changed_rows or repeats < len(new) or not len(new)
-        (joined.read if adds_something else joined.known).append(new.record)
-        joined.notes += messages.counted_once(new, repeats, self.shared_with, adds_something=adds_something)
+        (joined.read if adds_something or self.has_changed_cells else joined.known).append(new.record)
+        joined.notes += messages.counted_once(
+            new, repeats, self.shared_with, adds_something=adds_something, adds_cells=self.has_changed_cells
+        )
 
         versions = [old for old in related if old.is_same_file(new) or old.record.games == len(new)]
         holders = [old for old in versions if not old.record.lost and np.isin(new.keys, old.keys).all()]
@@ -267,7 +270,7 @@ def _join_one(arrival: Arrival, command: _Command) -> None:
     if earlier := _as_it_was_imported(arrival, others):
         if earlier[0].noted("cells_digest") != new.noted("cells_digest"):
             _renew_cells(arrival, earlier[0])
-        joined.known.append(new.record)
+        (joined.read if arrival.has_changed_cells else joined.known).append(new.record)
         return
     comparisons = _as_chosen_before_a_loss(new, [comparing.compare(old, new) for old in others])
     if overlap == "add":
@@ -325,7 +328,7 @@ def _renew_cells(arrival: Arrival, earlier: ContestTable) -> None:
     new, tables = arrival.new, arrival.joined.tables
     comparison = comparing.compare(earlier, new)
     arrival.give_cells(earlier, *same_contests(comparison.old, comparison.new))
-    record = replace(earlier.record, receipt=new.record.receipt)
+    record = replace(new.record, games=earlier.record.games, table=earlier.record.table)
     renewed = replace(tables[earlier.identity], record=record)
     tables[earlier.identity] = renewed.noting(cells_digest=new.noted("cells_digest"))
 

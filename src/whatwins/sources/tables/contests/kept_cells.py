@@ -97,7 +97,7 @@ class KeptCells:
             )
         if not self._columns or not self._rows:
             return pa.repeat("{}", self._rows)
-        fields = []
+        fields: list[pa.Array] = []
         for title, column in self._columns.items():
             coded = _whole(column, self._rows).dictionary_encode(null_encoding="encode")
             start = f"{',' if fields else '{'}{json.dumps(title, ensure_ascii=False)}:"

@@ -75,7 +75,7 @@ def _name(old: ContestTable, new: ContestTable) -> str:
 
 
 def counted_once(
-    new: ContestTable, repeats: int, others: Sequence[ContestTable], *, adds_something: bool
+    new: ContestTable, repeats: int, others: Sequence[ContestTable], *, adds_something: bool, adds_cells: bool
 ) -> list[str]:
     is_mere_repeat = all(old.is_same_file(new) and len(old) == len(new) for old in others)
     if not others or (is_mere_repeat and not adds_something):
@@ -83,14 +83,15 @@ def counted_once(
     names = list(dict.fromkeys(_name(old, new) for old in others))
     note = f"{new.name} has {counted(repeats, 'row')} in common with {first_few(names)}"
     note += f", and {'it counts' if repeats == 1 else 'they count'} once."
+    nothing = "no contest" if adds_cells else "nothing"
     if repeats < len(new):
         note += f" It adds {len(new) - repeats:,}."
     elif adds_something:
         note += " They now have what its flags add." if any(new.flags - old.flags for old in others) else ""
     elif not any(old.is_same_file(new) for old in others):
-        note += " It adds nothing. If they are other contests, import it alone with --overlap add."
+        note += f" It adds {nothing}. If they are other contests, import it alone with --overlap add."
     else:
-        note += " It adds nothing, and no row was dropped."
+        note += f" It adds {nothing}, and no row was dropped."
     return [note]
 
 
