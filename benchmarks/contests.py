@@ -19,12 +19,13 @@ from tests.simulated_leagues import (
     simulate_league,
     simulate_schedule,
 )
+from whatwins.games.meetings import SECONDS_A_YEAR
 from whatwins.stats.logistic import fit_logistic
 from whatwins.stats.tracking import Schedule, tuned_ratings
 from whatwins.studies.momentum.contests.band import Simulator, pairing_table
 from whatwins.studies.momentum.contests.covariates import covariate_effects
 from whatwins.studies.momentum.contests.doubts import gather_evidence
-from whatwins.studies.momentum.contests.league import SECONDS_A_YEAR, League, RatedLeague
+from whatwins.studies.momentum.contests.league import League, RatedLeague
 from whatwins.studies.momentum.models import Model
 from whatwins.studies.momentum.verdict import Evidence, decide
 

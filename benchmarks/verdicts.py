@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.measure import arguments
-from tests.simulated_history import as_history, simulate_month, simulate_pool, simulated_history
+from tests.simulated_history import (
+    as_history,
+    simulate_histories,
+    simulate_month,
+    simulate_pool,
+    simulated_history,
+    with_computed_ratings,
+)
 from tests.verdicts import verdict_row
 from whatwins.games.histories import History
 from whatwins.sources.simulation.world import WORLDS, World
@@ -27,6 +34,7 @@ class Case(NamedTuple):
     """In a `pool` the players meet each other. `recorded` is what a careless source makes of the games.
 
     In a `crowd` they do too, but most have few games, and those with `FEWEST_GAMES` are followed.
+    Games that are `unrated` get computed ratings.
     """
 
     name: str
@@ -36,9 +44,18 @@ class Case(NamedTuple):
     pool: bool = False
     recorded: Callable[[History], History] | None = None
     crowd: bool = False
+    unrated: bool = False
 
     def history(self, seed: int) -> History:
-        if self.crowd:
+        if self.unrated:
+            games = (
+                simulate_pool(self.world, self.players, self.games, seed)
+                if self.pool
+                else simulate_histories(self.world, self.players, self.games // self.players, seed)
+            )
+            history = as_history(with_computed_ratings(games), self.players)
+            history = replace(history, rating_change=np.full(len(history), np.nan))
+        elif self.crowd:
             history = as_history(simulate_month(self.world, self.players, self.games, seed), self.players)
             history = history.selecting(np.bincount(history.player)[history.player] >= FEWEST_GAMES)
         elif self.pool:
@@ -91,10 +108,17 @@ NO_EFFECT = [
     Case("A crowd, with form", form(3), 1000, 5000, crowd=True),
     Case("A crowd that stops after losses", WORLDS["stopping-after-losses"], 1000, 5000, crowd=True),
     Case("Mostly in arenas", World(tournaments=0.8, berserk=0.25), players=1, games=1500),
+    Case("Unrated club, constant", WORLDS["constant"], 30, 5000, pool=True, unrated=True),
+    Case(
+        "Unrated club, with form, drift and rematches", WORLDS["restless"], 30, 5000, pool=True, unrated=True
+    ),
+    Case("Unrated crowd, with form", form(3), 300, 5000, pool=True, unrated=True),
+    Case("Unrated history, with form, drift and rematches", WORLDS["restless"], 1, 3000, unrated=True),
 ]
 ONE_GAME = [
     Case("The last game is worth 0.15", World(momentum=0.15), 50, 200_000),
     Case("A crowd whose last game is worth 0.6", World(momentum=0.6), 1000, 5000, crowd=True),
+    Case("Unrated club whose last game is worth 0.6", World(momentum=0.6), 30, 5000, pool=True, unrated=True),
 ]
 LASTING = [
     Case("Each of the last five is worth 0.15", World(momentum=0.15, momentum_lasts=5), 50, 200_000),

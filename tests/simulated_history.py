@@ -3,8 +3,12 @@
 import numpy as np
 
 from whatwins.games.histories import History
+from whatwins.games.meetings import SECONDS_A_YEAR
 from whatwins.sources.simulation.playing import new_players
 from whatwins.sources.simulation.results import history_batches, month_batches, pool_batches
+from whatwins.stats.standing import Standing
+from whatwins.stats.strengths import strengths_from
+from whatwins.stats.tracking import Schedule
 
 SESSION_GAP = 300
 
@@ -31,6 +35,20 @@ def _all_games(batches, world, players, games, seed):
 
 def simulated_history(world, players, games_each, seed=0):
     return as_history(simulate_histories(world, players, games_each, seed), players)
+
+
+def with_computed_ratings(games):
+    """`GAME` records as whatwins rates them when they come without ratings."""
+    games = games[np.argsort(games["started_at"], kind="stable")]
+    sides = np.unique(np.column_stack([games["white"], games["black"]]), return_inverse=True)[1].reshape(
+        -1, 2
+    )
+    schedule = Schedule(sides, games["started_at"] / SECONDS_A_YEAR, np.full((len(games), 1), 0.5))
+    strengths = strengths_from(schedule, games["score"].astype(float))
+    games["white_rating"], games["black_rating"] = (
+        Standing(strengths).in_elo(strengths.track.before, sides).round().T
+    )
+    return games
 
 
 def as_history(games, focal_players):

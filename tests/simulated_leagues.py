@@ -212,12 +212,17 @@ LEAGUES = {
 
 def simulate_league(world: LeagueWorld, seed: int = 0) -> pd.DataFrame:
     """A contest table with the columns `time`, `winner` and `loser`."""
+    return league_and_strengths(world, seed)[0]
+
+
+def league_and_strengths(world: LeagueWorld, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """With each contestant's lasting strength at the end, by name."""
     random = np.random.default_rng(seed)
     season = _Season(world, random.normal(0, world.spread, world.contestants), random)
     while len(season.rows) < world.contests:
         PAIRINGS[world.pairing](season)
         season.start_day(season.day + 1)
-    return _written_down(season)
+    return _written_down(season), pd.Series(season.strength).add_prefix("c")
 
 
 def simulate_schedule(

@@ -51,6 +51,14 @@ SHARED: dict[str, Meanings] = {
         "gain gain_lower gain_upper": "`mover_elo` less `versus_elo`",
     },
     "record": {"games wins draws losses": "counts"},
+    "ranked": {
+        "player group rank": "the name, the group that contests link, and the place among its present",
+        "rating deviation lower upper": "the computed rating, its standard deviation and its interval",
+        "chance_first": "the chance of truly being the strongest of the group",
+        "beats_next": "the chance of beating the next in rank, in a decided contest",
+        "last_game present": "the last contest's date, and whether they still seem to take part",
+        "david_score david_corrected david_normalised": "David's score: plain, corrected, and from 0",
+    },
 }
 _GROUPS = {"cohort subset": "the group, under `--cohort` and `--compare`"}
 
@@ -339,15 +347,49 @@ TABLES = [
     Table(
         "summary",
         "ranking",
-        "a contestant",
+        "a contestant, as in the study `ranking`, and then those who have left",
+        ("record", "ranked"),
+        contests=True,
+    ),
+    Table("ranking", "ranking", "a contestant who is present", ("record", "ranked"), contests=None),
+    Table(
+        "ranking",
+        "versus",
+        "a pair that was asked for",
         ("record",),
         {
-            "player rank": "the name, and the place by `lower` among those present",
-            "rating deviation lower upper": "the latest computed rating, its standard deviation and interval",
-            "last_game present": "the last contest's date, and whether they still seem to take part",
-            "david_score david_corrected david_normalised": "David's score: plain, corrected, and from 0",
+            "first second": "the names. The counts are of their meetings, for the first",
+            "chance lower upper": "the first's chance in a decided contest on neutral ground, with the "
+            "interval of the true chance. Null where no chain of contests links them",
+            "draw": "the chance of a draw",
         },
-        contests=True,
+        {
+            "chance_at_home chance_away": "with `--home`",
+            "chance_as_white chance_as_black": "in chess",
+        },
+        contests=None,
+    ),
+    Table(
+        "ranking",
+        "ratings",
+        "a contestant after one of their contests",
+        own={
+            "player group": "as in `ranking`",
+            "contest started_at": "the contest's number in the order of play, and its date",
+            "rating deviation": "from the results until then, and roughly its standard deviation",
+        },
+        contests=None,
+    ),
+    Table(
+        "ranking",
+        "predictions",
+        "a contest, in the order of play",
+        own={
+            "contest started_at game_id": "its number, date and id",
+            "first second score": "the sides, with White or `--winner` first, and the first's result",
+            "chance": "the first's chance if it is decided, from earlier contests only",
+        },
+        contests=None,
     ),
     Table(
         "cohort",

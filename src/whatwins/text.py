@@ -52,6 +52,11 @@ def interval(lower: float, upper: float, number_format: str) -> str:
     return f"95% interval {lower:{number_format}} to {upper:{number_format}}"
 
 
+def percent(chance: float) -> str:
+    """'64%'. No chance is certain, however it rounds."""
+    return "over 99%" if chance >= 0.995 else "under 1%" if chance <= 0.005 else f"{chance:.0%}"
+
+
 def decimals(lower: float, upper: float, reference: float = 0) -> int:
     """Enough to show an interval's width, and on which side of the `reference` each of its ends lies."""
     digits = 0

@@ -63,6 +63,8 @@ def results(tmp_path_factory):
         whatwins.pieces(many, passed_pawns=True),
         whatwins.worth(many, term="castled", by="rating"),
         whatwins.summary(many, last=10),
+        whatwins.ranking(many, versus="player1,player2"),
+        whatwins.ranking(league, **CONTESTS, home="winner", versus="c1,c2"),
         whatwins.cohort(many),
         whatwins.cohort(many, alias={"player1": "player2"}),
     ]

@@ -19,7 +19,17 @@ from whatwins.studies.player.settings import PlayerSettings, time_zones
 PAGES = ("player", "explore", "practise", "report", *(name for name in STUDIES if name != "player"))
 
 # Numbers, switches and choices are harmless. Other text may name a file, a program or SQL, unless it is here.
-_HARMLESS_TEXT = ("timezone", "compare", "session_gap", "line", "start", "snapshot", "contrast")
+_HARMLESS_TEXT = (
+    "timezone",
+    "compare",
+    "session_gap",
+    "line",
+    "start",
+    "snapshot",
+    "contrast",
+    "as_of",
+    "versus",
+)
 _NOT_FOR_A_PAGE = ("log_likelihood", "nodes")
 
 

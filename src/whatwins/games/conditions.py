@@ -32,7 +32,7 @@ class Condition(NamedTuple):
 RATINGS_KNOWN = Condition(
     "both ratings known",
     "white_rating IS NOT NULL AND black_rating IS NOT NULL",
-    "The studies of chess need ratings; `sql` and `export` do not.",
+    "Ratings can be computed only for games that name both players, and have a date if most do.",
 )
 
 

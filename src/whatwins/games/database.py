@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from whatwins.errors import DataError
 from whatwins.games.chesscom_ratings import EARLIER_RATINGS, WITH_EARLIER_RATINGS
-from whatwins.games.filters import Alias, with_aliases
+from whatwins.games.filters import Alias, Filters, with_aliases
 from whatwins.games.names.copies import WITHOUT_COPIES, Copies, find_copies
 from whatwins.games.names.view import (
     JOINED,
@@ -150,6 +150,7 @@ class Database:
         limit = f"{self.memory_bytes * 2 // 5}B"
         self.connection = connect(self.workers.jobs, memory_limit=limit, temp_directory=self._spill.name)
         self.is_held = self._shows_listed_openings = False
+        self.computed_ratings: dict[Filters, pa.Table] = {}  # by the games that they are from
         try:
             self.names = self._read_names()
             self._copies = self._find_copies()

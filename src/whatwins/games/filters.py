@@ -73,8 +73,8 @@ def _condition(given: Any) -> str:
     return parsed_condition(given.strip()).text
 
 
-def _bound(flag: str, given: str | date) -> datetime:
-    """The first moment of a year, a month, a day or an instant; for `--until`, the last."""
+def date_bound(flag: str, given: str | date) -> datetime:
+    """The first moment of a year, a month, a day or an instant; for any flag but `--since`, the last."""
     from dateutil.relativedelta import relativedelta
 
     from whatwins.games.dates import year_first
@@ -85,7 +85,7 @@ def _bound(flag: str, given: str | date) -> datetime:
             year, month, day = (*numbers, 1, 1)[:3]
             first = datetime(year, month, day)
             length = relativedelta(days=1) if numbers[2:] else relativedelta(months=1 if numbers[1:] else 12)
-            return first + length - timedelta(milliseconds=1) if flag == "--until" else first
+            return first + length - timedelta(milliseconds=1) if flag != "--since" else first
         instant = datetime.fromisoformat(text)
         return instant.astimezone(UTC).replace(tzinfo=None) if instant.tzinfo else instant
     except (ValueError, OverflowError):
@@ -141,14 +141,14 @@ class Filters(Options):
         None,
         "DATE",
         "The first year, month or day (UTC), such as 2021-06.",
-        read=partial(_bound, "--since"),
+        read=partial(date_bound, "--since"),
         accepts="str | date",
     )
     until: datetime | None = option(
         None,
         "DATE",
         "The last year, month or day, which is included.",
-        read=partial(_bound, "--until"),
+        read=partial(date_bound, "--until"),
         accepts="str | date",
     )
     player: tuple[str, ...] = option((), "NAME", "Only this player's games.", read=str.strip)
@@ -200,6 +200,10 @@ class Filters(Options):
         from whatwins.games.schema import MOVE_COLUMNS
 
         return bool(self.min_plies or self.names_in_where.intersection(MOVE_COLUMNS))
+
+    @property
+    def limits_ratings(self) -> bool:
+        return self.min_rating is not None or self.max_rating is not None or self.limits_opponents
 
     def given(self) -> dict[str, Any]:
         """The filters that are set."""

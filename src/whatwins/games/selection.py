@@ -54,6 +54,17 @@ _WITH_CONTEST_COLUMNS = """
     SELECT below.* EXCLUDE (white_rating, black_rating), contest_columns.* EXCLUDE (key)
     FROM below LEFT JOIN contest_columns USING (key)"""
 
+_FEWEST_RATED_GAMES = 100
+_WITH_COMPUTED_RATINGS = """
+    SELECT below.* REPLACE (
+        computed.white_rating AS white_rating, computed.black_rating AS black_rating,
+        NULL::SMALLINT AS white_rating_change, NULL::SMALLINT AS black_rating_change)
+    FROM below LEFT JOIN computed_ratings AS computed ON computed.key = below.key"""
+COMPUTED_RATINGS_NOTE = (
+    "These games have no ratings, or hardly any, so each player's is computed from their earlier results, as "
+    "in `whatwins ranking`. Such ratings fit these results by design, and 1500 is these players' average."
+)
+
 
 class Player(NamedTuple):
     """`id` matches `white_id` and `black_id`; `games` are the player's selected games."""
@@ -78,6 +89,8 @@ class Selection:
     wider: "Selection | None" = None  # the same without its last condition
     before_last: "Selection | None" = None  # the same before --last was applied
     filter_warnings: tuple[str, ...] = ()
+    needs_ratings: bool = True
+    has_computed_ratings: bool = False  # which only chess without its own is given
 
     @property
     def workers(self) -> Workers:
@@ -99,7 +112,13 @@ class Selection:
     @property
     def settings(self) -> dict[str, Any]:
         """What a Result's settings should repeat."""
-        return {**self.filters.given(), **self.database.settings, "variant": self.variant, "seed": self.seed}
+        settings = {
+            **self.filters.given(),
+            **self.database.settings,
+            "variant": self.variant,
+            "seed": self.seed,
+        }
+        return settings | {"ratings": "computed"} if self.has_computed_ratings else settings
 
     @property
     def funnel(self) -> list[FunnelStep]:
@@ -132,6 +151,10 @@ class Selection:
         warnings = [*self.database.warnings, *self.filter_warnings]
         if self.variant_warning:
             warnings.append(self.variant_warning)
+        if self.has_computed_ratings:
+            return [*warnings, COMPUTED_RATINGS_NOTE]
+        if not self.needs_ratings:
+            return warnings
         if len(self.sites) > 1:
             warnings.append(
                 f"These games come from several sites ({', '.join(self.sites)}), whose ratings are on "
@@ -162,7 +185,7 @@ class Selection:
     def refiltered(self, **options: Any) -> "Selection":
         """A fresh selection with some filters changed (None removes one). Earlier `narrow`s are gone."""
         filters = Filters.from_options({**self.filters.given(), **options})
-        return select(self.database, filters, self.seed)
+        return select(self.database, filters, self.seed, needs_ratings=self.needs_ratings)
 
     def with_min_games(self, min_games: int | None) -> "Selection":
         """With --last applied to everyone who has `min_games`. Call it before any `narrow`."""
@@ -367,9 +390,14 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
         if needs_ratings or one != RATINGS_KNOWN
     )
     view = _contest_view(database, filters) if variant == CONTEST else database.view
-    selection = Selection(database, variant, filters, seed, view, conditions, named)
+    selection = Selection(
+        database, variant, filters, seed, view, conditions, named, needs_ratings=needs_ratings
+    )
     _require_dates(selection)
+    if RATINGS_KNOWN in conditions and _lacks_ratings(selection):
+        selection = _with_computed_ratings(selection)
     if prior := filters.min_prior_games:
+        view = selection.view
         database.define("variant_games", view, selection._site_parts)
         milestones = database.query(milestones_query("variant_games", selection.time_column, prior))
         selection = replace(selection, view=with_veterans(view, selection.time_column, milestones))
@@ -378,6 +406,33 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
     if filters.last:
         selection = _last_games(selection.require_games(), None)
     return selection.require_games()
+
+
+def _lacks_ratings(selection: Selection) -> bool:
+    """Whether no game has both; or, away from the sites, too few for a study and fewer than do not."""
+    step = selection.conditions.index(RATINGS_KNOWN)
+    reach_it, rated = selection._games_left[step - 1 : step + 1]
+    is_offline = set(selection._counts_by_site) == {"other"}
+    return bool(rated < reach_it / 2 and (rated < _FEWEST_RATED_GAMES if is_offline else not rated))
+
+
+def _with_computed_ratings(selection: Selection) -> Selection:
+    """They come from all the games that count, whichever of those the filters choose."""
+    database, filters = selection.database, selection.filters
+    if filters.limits_ratings:
+        raise NoAnswerError("A filter on ratings needs the games' own, and these have none, or hardly any.")
+    kept = {name: value for name, value in filters.given().items() if name.startswith("include_")}
+    everything = Filters(variant=selection.variant, site=filters.site, **kept)
+    if everything not in database.computed_ratings:
+        from whatwins.games.computed_ratings import computed_ratings  # It loads SciPy.
+
+        database.computed_ratings[everything] = computed_ratings(
+            select(database, everything, needs_ratings=False)
+        )
+    view = selection.view.with_layer(
+        _WITH_COMPUTED_RATINGS, computed_ratings=database.computed_ratings[everything]
+    )
+    return replace(selection, view=view, has_computed_ratings=True)
 
 
 def _meeting_where(selection: Selection) -> Selection:
@@ -407,8 +462,7 @@ def hold_if_small(database: Database) -> None:
 def _contest_view(database: Database, filters: Filters) -> GamesView:
     labels = database.query("SELECT DISTINCT contest->>'table' FROM games WHERE variant = 'contest'")[0]
     columns = database.query(_CONTEST_COLUMNS, [sorted(labels.to_pylist(), key=natural_order)])
-    by_rating = filters.min_rating is not None or filters.max_rating is not None
-    if (by_rating or filters.limits_opponents) and columns["white_rating"].null_count == len(columns):
+    if filters.limits_ratings and columns["white_rating"].null_count == len(columns):
         raise NoAnswerError("A filter on ratings needs the table's own: name their columns with --ratings.")
     return database.view.with_layer(_WITH_CONTEST_COLUMNS, contest_columns=columns)
 

@@ -61,6 +61,7 @@ _LEFT_OUT = {
     "has a value for (.*)": r"without a value for \1",
     "all moves legal, and .*": "with an illegal move, or without such a position",
     "with a time": "without a time",
+    "with both names and a date": "without a name or a date",
     "with every covariate and rating": "with a covariate or a rating missing",
     "decided and fitted|fitted by the .* model": "drawn, or otherwise of no use to the model",
     "fitted": "of no use to the model",

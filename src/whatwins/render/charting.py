@@ -15,7 +15,7 @@ import pandas as pd
 from whatwins.render import marks
 from whatwins.render.marks import BLACK, BLUE, RED, category, mark, noted, number, plot, reference_lines, span
 from whatwins.render.view import Column, Spec
-from whatwins.text import abridged, counted
+from whatwins.text import abridged, counted, natural_order
 
 MOST_LABELLED_ROWS = 60
 
@@ -163,6 +163,69 @@ def lines(
     shown = {"field": "dot", "type": "quantitative", "scale": None}
     layers.append(mark("circle", {**shared, "y": number(y), "opacity": shown}, size=16))
     return noted(plot(table, *layers, tips=_tips(x, colour, y, tips)), note)
+
+
+def with_a_line_to_pick(
+    spec: Spec, table: pd.DataFrame, x: Column, y: Column, name: Column
+) -> tuple[Spec, list[str]]:
+    """Lays over `lines` that of whichever name a page's reader picks, and lists the names.
+
+    The parameter `picked` is a place in that list. Each name has one row of arrays, which keeps a page small.
+    """
+    is_time = pd.api.types.is_datetime64_any_dtype(table[x.name])
+    across = table[x.name].to_numpy("datetime64[s]" if is_time else int).astype(int)
+    up, rows = table[y.name].round().to_numpy(int), table.groupby(name.name).indices
+    names = sorted(map(str, rows), key=natural_order)
+    values = [
+        {"place": place, "who": who, "across": across[rows[who]].tolist(), y.name: up[rows[who]].tolist()}
+        for place, who in enumerate(names)
+    ]
+    shared = {"x": _across(table, x), "y": number(y)}
+    when = {"field": x.name, "title": x.label}
+    when |= {"type": "temporal", "timeUnit": "utcyearmonthdate"} if is_time else {"type": "quantitative"}
+    tips = [{"field": "who", "title": name.label}, when, {"field": y.name, "title": y.label}]
+    dots = mark("circle", shared, size=14, opacity=1, color=BLACK)
+    label: dict[str, Spec] = {"x": {"value": "width"}, "y": {"value": -8}, "text": {"field": "who"}}
+    picked = {
+        "data": {"values": values},
+        "transform": [{"filter": "datum.place == picked"}],
+        "layer": [
+            {
+                "transform": [
+                    {"flatten": ["across", y.name]},
+                    {"calculate": f"datum.across * {1000 if is_time else 1}", "as": x.name},
+                ],
+                "layer": [
+                    mark("line", shared, strokeWidth=2.4, strokeJoin="round", color=BLACK),
+                    {**dots, "encoding": {**shared, "tooltip": tips}},
+                ],
+            },
+            mark("text", label, align="right", fontSize=13, fontWeight="bold", color=BLACK),
+        ],
+    }
+    return {**spec, "params": [{"name": "picked", "value": -1}], "layer": [*spec["layer"], picked]}, names
+
+
+def shaded_cells(
+    table: pd.DataFrame, y: Column, x: Column, chance: Column, *, tips: Sequence[Column] = ()
+) -> Spec:
+    """A grid of chances: blue above a half, and red below."""
+    table = table.assign(
+        written=[text.replace("over ", ">").replace("under ", "<") for text in chance.cells(table)],
+        depth=(table[chance.name] - 0.5).abs(),
+    )
+    places = {
+        "x": category(x, orient="top", domain=False, ticks=False),
+        "y": category(y, title=None, labelColor=BLACK, labelFontSize=13),
+    }
+    shade: dict[str, Spec] = {
+        "color": {"condition": {"test": f"datum['{chance.name}'] < 0.5", "value": RED}, "value": BLUE},
+        "opacity": {"field": "depth", "type": "quantitative", "scale": None},
+        "detail": {"field": chance.name, "type": "quantitative"},
+    }
+    written = mark("text", {**places, "text": {"field": "written"}}, fontSize=12, color=BLACK)
+    cells = mark("rect", {**places, **shade}, stroke="white")
+    return plot(table, cells, written, tips=[*tips, chance], height=30 * table[y.name].nunique())
 
 
 def _with_runs(table: pd.DataFrame, x: Column, colour: Column | None, idle: pd.Timedelta) -> pd.DataFrame:

@@ -16,7 +16,7 @@ import pandas as pd
 from whatwins.games.schema import CONTEST
 from whatwins.render.boards import Gallery
 from whatwins.result import Result
-from whatwins.text import counted, elo_format, joined
+from whatwins.text import counted, elo_format, joined, percent
 
 Spec = dict[str, Any]
 Tables = Mapping[str, pd.DataFrame]
@@ -30,7 +30,8 @@ _STUDY_NAMES = {"calibration": "Ratings", "mates": "Quick wins", "pieces": "Piec
 class Column:
     """A column of a table, an axis of a chart or a row of a tooltip.
 
-    `format` is as for `format()`. With `upper`, the cell is the interval from `name` to that column.
+    `format` is as for `format()`, or "chance".
+    With `upper`, the cell is the interval from `name` to that column.
     `shown_as` gives other words for some values. With `links`, web addresses in a cell become links.
     A row stands out on the page where its cell reads as `flag`.
     `interval` names the two ends of its 95% interval, which charts plot and tables show beside it.
@@ -128,6 +129,7 @@ class Chart:
     """`name` is the stem of its file; `spec` is from `render.charting`, and has no title.
 
     `games` counts the games behind it, if those are not the study's: see `counted_games`.
+    `choices` are the names of which a reader can pick one: see `charting.with_a_line_to_pick`.
     """
 
     name: str
@@ -135,6 +137,7 @@ class Chart:
     spec: Spec
     note: str = ""
     games: str = ""
+    choices: Sequence[str] = ()
 
     @property
     def caption(self) -> str:
@@ -172,7 +175,8 @@ class ShownTable:
 
 def _view_module(result: Result) -> ModuleType:
     is_contests = result.settings.get("variant") == CONTEST and result.study != "report"
-    name = f"whatwins.render.views.{'contests' if is_contests else result.study}"
+    view = "ranking" if "ranking" in result.tables else "contests" if is_contests else result.study
+    name = f"whatwins.render.views.{view}"
     return import_module(name if find_spec(name) else "whatwins.render.views.commands")
 
 
@@ -222,6 +226,8 @@ def cell_text(value: Any, number_format: str = "") -> str:
         return "yes" if value else "no"
     if isinstance(value, float) and number_format.endswith("d"):
         value = round(value)  # whole numbers turn to floats when one of a column is missing
+    if number_format == "chance":
+        return percent(value)
     if number_format:
         return format(value, number_format)
     if isinstance(value, Integral):

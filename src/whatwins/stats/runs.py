@@ -64,3 +64,8 @@ def faded_sum(values: np.ndarray, starts: np.ndarray, half_life: float) -> np.nd
 def lagged(values: np.ndarray, starts: np.ndarray, lag: int = 1) -> np.ndarray:
     """The value `lag` rows back in the run; 0 where the run is too short."""
     return np.where(place_in_run(starts) >= lag, np.roll(values, lag), 0.0)
+
+
+def evenly_spaced(runs: "pd.api.typing.SeriesGroupBy", most: int = 200) -> pd.Series:
+    """Marks up to `most` rows of each run, among them its last."""
+    return runs.cumcount(ascending=False) % np.ceil(runs.transform("size") / most) == 0

@@ -11,10 +11,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from whatwins.compiling import kernel
+from whatwins.compiling import inner_kernel, kernel
 
 # A covariate lasts if the same sides' earlier values foretell this share of its square.
 _LASTING_SHARE = 0.25
+# By the prior, each kind of drift moves a strength this far in a usual career, in log odds.
+_USUAL_DRIFT_IN_A_CAREER = 0.25
+_DOUBT_ABOUT_LOG_DRIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Schedule:
     sides: np.ndarray
     years: np.ndarray
     covariates: np.ndarray
+
+    def take(self, contests: slice | np.ndarray) -> "Schedule":
+        return Schedule(self.sides[contests], self.years[contests], self.covariates[contests])
 
     @cached_property
     def previous(self) -> np.ndarray:
@@ -67,15 +73,26 @@ def _share_foretold(sides: np.ndarray, differences: np.ndarray) -> float:
 @dataclass(frozen=True)
 class RatingSettings:
     """Standard deviations in log odds: of newcomers' strengths, and of their change over one contest
-    and over one year. `covariate_effects` go with the schedule's `covariates`."""
+    and over one year. `covariate_effects` go with the schedule's `covariates`.
+
+    Between equals, draws are `draw_odds` times as common as either side's wins, as in Roger Davidson's model.
+    A gap then gives the odds in a decided contest. At 0, a draw counts as half a win.
+    """
 
     spread: float
     drift_per_contest: float
     drift_per_year: float
     covariate_effects: np.ndarray
+    draw_odds: float = 0.0
+    most_idle_years: float = math.inf
 
     def drift(self, schedule: Schedule) -> np.ndarray:
-        return self.drift_per_contest**2 + self.drift_per_year**2 * schedule.years_idle
+        return self.drift_after(schedule.years_idle)
+
+    def drift_after(self, years_idle: np.ndarray) -> np.ndarray:
+        """The variance that a strength has gained by its next contest."""
+        idle = np.minimum(years_idle, self.most_idle_years)
+        return self.drift_per_contest**2 + self.drift_per_year**2 * idle
 
 
 @dataclass(frozen=True)
@@ -98,16 +115,45 @@ def rate(schedule: Schedule, score: np.ndarray, settings: RatingSettings) -> Rat
     advantage = schedule.covariates @ settings.covariate_effects
     drift, start_variance = settings.drift(schedule), settings.spread**2
     before, after, variance_after, dampings, loss = _track(
-        schedule.sides, score, advantage, drift, start_variance
+        schedule.sides, score, advantage, drift, start_variance, settings.draw_odds
     )
     gap = dampings * (before[:, 0] - before[:, 1])
     forecast = expit(gap + dampings * advantage)
     return Ratings(settings, before, after, variance_after, gap, dampings, forecast, loss / len(score))
 
 
+@inner_kernel
+def weigh_result(
+    lead: float, doubt: float, draw_odds: float, score: float
+) -> tuple[float, float, float, float]:
+    """What a result says of a lead with the variance `doubt`: the damping of the lead, the first derivative
+    of the log forecast and minus its second, which match the posterior's mean and variance, and the log loss.
+    """
+    damping = 1 / math.sqrt(1 + math.pi * doubt / (8 + 4 * draw_odds))
+    log_odds = damping * lead
+    if draw_odds == 0:
+        expected = 1 / (1 + math.exp(-log_odds))
+        variance = expected * (1 - expected)
+        loss = (1 - score) * log_odds - math.log(expected)
+    else:
+        wins = math.exp(log_odds / 2)
+        total = wins + 1 / wins + draw_odds
+        expected = (wins + draw_odds / 2) / total
+        variance = (wins + draw_odds / 4) / total - expected * expected
+        # Where nearly all are drawn, this could else claim to learn more than there is to know.
+        variance = min(variance, 0.9 / (doubt * damping * damping))
+        loss = math.log(total / draw_odds) if score == 0.5 else math.log(total) - (score - 0.5) * log_odds
+    return damping, damping * (score - expected), damping * damping * variance, loss
+
+
 @kernel
 def _track(
-    sides: np.ndarray, score: np.ndarray, advantage: np.ndarray, drift: np.ndarray, start_variance: float
+    sides: np.ndarray,
+    score: np.ndarray,
+    advantage: np.ndarray,
+    drift: np.ndarray,
+    start_variance: float,
+    draw_odds: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
     """Each side's rating before and after, its variance after, each contest's damping, and the log loss.
 
@@ -124,14 +170,11 @@ def _track(
         first, second = sides[contest, 0], sides[contest, 1]
         variance[first] += drift[contest, 0]
         variance[second] += drift[contest, 1]
-        doubt = variance[first] + variance[second]
-        damping = dampings[contest] = 1 / math.sqrt(1 + math.pi * doubt / 8)
-        log_odds = damping * (rating[first] - rating[second] + advantage[contest])
-        expected = 1 / (1 + math.exp(-log_odds))
-        loss += (1 - score[contest]) * log_odds - math.log(expected)
-        # The mean and variance that match the posterior, from the log forecast's derivatives.
-        information = damping * damping * expected * (1 - expected)
-        surprise = damping * (score[contest] - expected)
+        lead, doubt = rating[first] - rating[second] + advantage[contest], variance[first] + variance[second]
+        dampings[contest], surprise, information, own_loss = weigh_result(
+            lead, doubt, draw_odds, score[contest]
+        )
+        loss += own_loss
         for side in range(2):
             contestant = sides[contest, side]
             before[contest, side] = rating[contestant]
@@ -143,7 +186,15 @@ def _track(
 
 
 def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
-    """The ratings whose forecasts have the least log loss.
+    """The ratings whose forecasts have the least log loss."""
+    return rate(schedule, score, tuned_settings(schedule, score))
+
+
+def tuned_settings(
+    schedule: Schedule, score: np.ndarray, *, for_chances: bool = False, steady: bool = False
+) -> RatingSettings:
+    """`for_chances` tells draws from wins, and adds weak priors: a few contests would else be sure of
+    whatever settings fit them best. `steady` strengths never drift.
 
     A lasting covariate is part of a contestant's strength, and is left to the ratings. Net of it, they
     would rank nobody rightly, and its effect would mostly say how newcomers differ from the rest.
@@ -151,28 +202,37 @@ def tuned_ratings(schedule: Schedule, score: np.ndarray) -> Ratings:
     idle = schedule.years_idle.mean()
     covariate_sizes = np.sqrt(np.mean(schedule.covariates**2, axis=0))
     covariate_units = 1 / np.where((covariate_sizes > 0) & ~schedule.is_lasting, covariate_sizes, np.inf)
+    terms, has_draws = len(covariate_units), for_chances and bool((score == 0.5).any())
+    # Contests of one afternoon say nothing of the drift over a year.
+    most_idle_years = np.nan_to_num(np.ptp(schedule.years)) if for_chances else math.inf
 
     # Results cannot tell a smaller spread from none, and with none a few contests would give exact ratings.
     contestants = len(np.unique(schedule.sides))
     least_spread = max(0.05, np.sqrt(2 * contestants / len(score)) * (2 / contestants) ** 0.25)
+    drift = _USUAL_DRIFT_IN_A_CAREER / np.sqrt(2 * len(score) / contestants) if for_chances else 0.05
+    start = np.r_[np.log([1.0, drift, drift]), np.zeros(terms + has_draws)]
+    prior_scales = np.r_[
+        1, _DOUBT_ABOUT_LOG_DRIFT, _DOUBT_ABOUT_LOG_DRIFT, np.full(terms, 0.5), [2] * has_draws
+    ]
 
     def settings(point: np.ndarray) -> RatingSettings:
-        spread, per_contest, per_usual_wait = np.exp(point[:3])
+        spread, per_contest, per_usual_wait = np.exp(point[:3]) * (1, not steady, not steady)
         per_year = per_usual_wait / np.sqrt(idle) if idle else 0.0
-        return RatingSettings(spread, per_contest, per_year, point[3:] * covariate_units)
+        effects, draw_odds = point[3 : 3 + terms] * covariate_units, np.exp(point[-1]) if has_draws else 0.0
+        return RatingSettings(spread, per_contest, per_year, effects, draw_odds, most_idle_years)
+
+    def loss(point: np.ndarray) -> float:
+        of_prior = np.sum(((point - start) / prior_scales) ** 2) / 2 if for_chances else 0.0
+        return rate(schedule, score, settings(point)).log_loss * len(score) + of_prior
 
     from scipy.optimize import minimize  # slow to load, and only contests need it
 
-    best = minimize(
-        lambda point: rate(schedule, score, settings(point)).log_loss * len(score),
-        np.r_[np.log([1.0, 0.05, 0.05]), np.zeros(len(covariate_units))],
-        method="L-BFGS-B",
-        bounds=np.r_[
-            np.log([(least_spread, 10), (1e-4, 1), (1e-4, 1)]), np.tile((-10, 10), (len(covariate_units), 1))
-        ],
-        options={"eps": 1e-5, "ftol": 1e-7},
+    bounds = np.r_[
+        np.log([(least_spread, 10), (1e-4, 1), (1e-4, 1)]), np.tile((-10, 10), (len(start) - 3, 1))
+    ]
+    return settings(
+        minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-5, "ftol": 1e-7}).x
     )
-    return rate(schedule, score, settings(best.x))
 
 
 def sample_strengths(schedule: Schedule, ratings: Ratings, random: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _SETTINGS = {
     "player": "PlayerSettings",
     "momentum": "MomentumSettings",
+    "ranking": "RankingSettings",
     "calibration": "CalibrationSettings",
     "openings": "OpeningSettings",
     "pieces": "PiecesSettings",

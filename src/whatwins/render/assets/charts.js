@@ -73,6 +73,16 @@ function drawAll() {
   }));
 }
 
+// The choice goes into the specification, so that a saved picture has it too.
+document.addEventListener("change", ({ target }) => {
+  const chart = target.closest(".pick")?.nextElementSibling;
+  if (!chart) return;
+  const spec = JSON.parse(chart.nextElementSibling.textContent);
+  spec.params[0].value = Number(target.value);
+  chart.nextElementSibling.textContent = JSON.stringify(spec);
+  drawn.set(chart, { ...drawn.get(chart), width: 0 });
+  drawAll();
+});
 document.addEventListener("toggle", drawAll, true);
 document.addEventListener("contentchanged", drawAll);
 addEventListener("resize", drawAll);

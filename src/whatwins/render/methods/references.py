@@ -22,6 +22,11 @@ BENJAMINI = _work(
     "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a practical and powerful "
     "approach to multiple testing. Journal of the Royal Statistical Society B 57(1), 289-300.",
 )
+DAVIDSON = _work(
+    "Davidson, 1970",
+    "Davidson, R. R. (1970). On extending the Bradley-Terry model to accommodate ties in paired comparison "
+    "experiments. Journal of the American Statistical Association 65(329), 317-328.",
+)
 DE_VRIES = _work(
     "de Vries et al., 2006",
     "de Vries, H., Stevens, J. M. G. and Vervaecke, H. (2006). Measuring and testing the steepness of "

@@ -1,4 +1,4 @@
-"""All three studies of a contest table, in words that fit any competition."""
+"""`momentum` and `calibration` of a contest table, in words that fit any competition."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,12 +6,13 @@ from functools import partial
 
 import pandas as pd
 
-from whatwins.render.charting import histogram, intervals, lines, points
-from whatwins.render.marks import GREY, PALETTE, RED, category, mark, number, overlay, plot
+from whatwins.render.charting import histogram, intervals
+from whatwins.render.marks import RED, category, mark, number, overlay, plot
 from whatwins.render.view import Chart, Column, Spec, Tables, TableView, counted_games, estimate
 from whatwins.render.views import momentum, momentum_checks
 from whatwins.render.views.momentum import CHANGE, FIT
-from whatwins.render.views.shared import DATE, RATING, TERM
+from whatwins.render.views.ranking import forecasts_chart
+from whatwins.render.views.shared import TERM
 from whatwins.result import Result
 from whatwins.studies.momentum.contests.band import CLEAR_LINK, LINKS
 from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE
@@ -25,7 +26,6 @@ _TERM = Column("term", shown_as={"colour": "home", "gamma_colour": "gamma_home"}
 _HOME = "home, against away"
 _POINTS = estimate("points", "Percentage points", "+z.1f", "points_")
 _CORRECTED = "Corrected by the no-effect band."
-_RANKED = 25
 
 TABLES = {
     "verdict": momentum.TABLES["verdict"],
@@ -106,34 +106,6 @@ TABLES = {
     ),
     "band_simulations": TableView("The slopes simulated with no effect", on_page=False),
     "players": TableView("Each contestant's terms", (FIT, _WHO, _COUNT, TERM, _ESTIMATE), _CORRECTED),
-    "ranking": TableView(
-        "Ranking, by the lower end of each rating's interval",
-        (
-            Column("rank", format="d"),
-            _WHO,
-            _COUNT,
-            estimate("rating", format=".0f"),
-            Column("david_normalised", "David", ".1f"),
-            Column("last_game", "Last seen", "%Y-%m-%d"),
-        ),
-        "Those long away have no rank. David is the normalised David's score over the whole period.",
-        terminal_rows=15,
-    ),
-    "ratings": TableView(
-        "Ratings over time",
-        (
-            _WHO,
-            Column("contest"),
-            Column("started_at", "Date", "%Y-%m-%d"),
-            Column("rating", format=".0f"),
-            Column("deviation", format=".0f"),
-        ),
-    ),
-    "rating_method": TableView(
-        "The ratings' settings, tuned on predicting each next contest",
-        note="Standard deviations in Elo: of newcomers' strengths, and of change over a contest and a year.",
-        terminal_rows=1,
-    ),
     "forecasts": TableView(
         "The favourite's chance, and how often they won",
         (Column("forecast", format=".1%"), _COUNT, estimate("observed", "Won", ".1%")),
@@ -169,18 +141,7 @@ def charts(result: Result) -> Iterator[Chart]:
             yield from _own_effects(tables["players"], tables["verdict"])
         yield from momentum_checks.charts(tables, partial(_for_each_side, result), CONTESTS)
     if "forecasts" in tables:
-        yield replace(_forecasts(tables["forecasts"]), games=count(int(tables["forecasts"]["games"].sum())))
-    if "ranking" in tables:
-        ranking, ratings = tables["ranking"], tables["ratings"]
-        leaders = ranking[ranking["present"]].head(_RANKED)
-        spec = intervals(leaders, _WHO, estimate("rating", format="d", reference=None), tips=[_COUNT])
-        note = "Bars are 95% intervals, and their lower ends give the order."
-        others = len(ranking) - len(leaders)
-        if others:
-            note += f" The table has the other {others:,}, who rank lower or are long away."
-        yield Chart("ranking", "The ranking at the end", spec, note)
-        curves = _curves(ratings[ratings["player"].isin(leaders["player"][: len(PALETTE)])])
-        yield Chart("ratings", "Ratings over time", curves, "The contestants who rank highest at the end.")
+        yield forecasts_chart(result)
 
 
 def _for_each_side(result: Result, results: int) -> str:
@@ -231,17 +192,3 @@ def _own_effects(players: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Char
     spec = intervals(changes.sort_values("estimate", ascending=False), _WHO, momentum.OWN_CHANGE, inner=True)
     note = f"66% and 95% intervals. {_CORRECTED} Those with few contests are shrunk towards the average."
     yield Chart("contestants", "Each contestant, after a win rather than a loss", spec, note)
-
-
-def _forecasts(table: pd.DataFrame) -> Chart:
-    forecast = Column("forecast", "The favourite's chance", ".1%")
-    won = estimate("observed", "How often the favourite won", ".1%", reference=None)
-    diagonal = mark("line", {"x": number(forecast), "y": number(won)}, color=GREY, strokeDash=[3, 3])
-    perfect = plot(pd.DataFrame({"forecast": [0.5, 1], "observed": [0.5, 1]}), diagonal)
-    spec = overlay(perfect, points(table, forecast, won, tips=[_COUNT]))
-    return Chart("forecasts", "Forecast and outcome", spec, "Bars are 95% intervals.")
-
-
-def _curves(ratings: pd.DataFrame) -> Spec:
-    when = DATE if ratings["started_at"].notna().any() else Column("contest", "Contest number", ",d")
-    return lines(ratings, when, replace(RATING, reference=1500), colour=_WHO, idle=pd.Timedelta(days=730))

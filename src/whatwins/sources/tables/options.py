@@ -10,7 +10,9 @@ from whatwins.options import Options, option
 SIDES = ("white", "black")
 _NAMING_CONTESTS = {"winner", "loser", "sides", "scores", "outcome"}
 IGNORED = "ignore"
-STUDIES_OF_CONTESTS = "The studies that take a contest table are momentum, calibration, summary and report."
+STUDIES_OF_CONTESTS = (
+    "The studies that take a contest table are ranking, momentum, calibration, summary and report."
+)
 
 # What a column of a chess table can be taken for, and the names that it is known by, the best first.
 TITLES_BY_ROLE = {

@@ -7,7 +7,7 @@ from whatwins.studies.shared.settings import StudySettings, session_gap_option
 class SummarySettings(StudySettings):
     """Who and what is in the games: players, clocks, ratings over time, sessions and endings.
 
-    For a contest table, the contestants' ranking and ratings over time.
+    For a contest table, what `ranking` gives, without its predictions.
 
     Returns
     -------

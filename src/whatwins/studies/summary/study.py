@@ -14,14 +14,15 @@ from whatwins.games.histories import POOL_NAME, as_history, history_columns, pla
 from whatwins.games.selection import Player, Selection
 from whatwins.result import Answer, Figure, Found, Result
 from whatwins.rules.variants import TITLE_NAMES
-from whatwins.stats.runs import changes
+from whatwins.stats.runs import changes, evenly_spaced
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.studies.summary import ranking
+from whatwins.studies.summary import contests
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
 from whatwins.workers import Workers
 
 MOST_PLAYERS = 1000
+MOST_CURVES = 40
 GAP_BINS_A_DECADE = 8
 
 _COLUMNS = {
@@ -35,7 +36,7 @@ _ENDINGS = {"time forfeit": "on time", "resignation": "by resignation", "on the 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:
     settings = settings or SummarySettings()
     if selection.is_contests:
-        return ranking.study(selection, settings.session_gap)
+        return contests.study(selection, settings.session_gap)
     kinds = _kinds_of_game(selection)
     tables = {
         "time_controls": _shares(kinds, ["time_control", "speed"]),
@@ -162,7 +163,7 @@ def _tabulate(
     return {
         "players": players.assign(sessions=players["sessions"].replace(0, np.nan)),
         "player_time_controls": clocks.sort_values("games", ascending=False, kind="stable"),
-        "ratings": _rating_curves(games[games["player"] < ranking.MOST_CURVES].dropna(subset="started_at")),
+        "ratings": _rating_curves(games[games["player"] < MOST_CURVES].dropna(subset="started_at")),
         "gaps": pd.DataFrame({"from_seconds": lower, "to_seconds": upper, "games": bins.to_numpy()}),
         "session_lengths": lengths.value_counts().reset_index(name="sessions"),
     }
@@ -174,7 +175,7 @@ def _rating_curves(games: pd.DataFrame) -> pd.DataFrame:
     in_pool = games.groupby(["player", "pool"], dropna=False)["rating"]
     month = games["started_at"].to_numpy("datetime64[M]")
     opens_month = changes(in_pool.ngroup().to_numpy()) | changes(month)
-    shown = ranking.evenly_spaced(in_pool) | opens_month | np.roll(opens_month, -1)
+    shown = evenly_spaced(in_pool) | opens_month | np.roll(opens_month, -1)
     games = games.assign(game_in_pool=in_pool.cumcount() + 1)
     return games.loc[shown, ["player", "pool", "game_in_pool", "started_at", "rating"]]
 

@@ -9,11 +9,11 @@ from scipy.special import expit
 
 from whatwins.errors import NoAnswerError
 from whatwins.result import Found
-from whatwins.stats.elo import LOG_ODDS_PER_ELO
+from whatwins.stats.elo import AVERAGE_RATING, LOG_ODDS_PER_ELO
 from whatwins.stats.hierarchical import Sampling
 from whatwins.stats.tracking import Schedule, rate, tuned_ratings
 from whatwins.studies.momentum import checks
-from whatwins.studies.momentum.contests.league import AVERAGE_RATING, League, RatedLeague
+from whatwins.studies.momentum.contests.league import League, RatedLeague
 from whatwins.studies.momentum.contests.models import fitted_side, league_regression
 from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.models import Model, Regression

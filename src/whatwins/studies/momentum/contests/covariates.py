@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from whatwins.games.meetings import HOME
 from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import LogisticFit, fit_logistic
-from whatwins.studies.momentum.contests.league import HOME, RatedLeague
+from whatwins.studies.momentum.contests.league import RatedLeague
 from whatwins.studies.momentum.contests.models import rating_gap
 from whatwins.studies.momentum.covariates import covariate_answer
 from whatwins.text import interval

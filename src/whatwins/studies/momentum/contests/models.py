@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError
+from whatwins.games.meetings import HOME
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
 from whatwins.stats.estimate import Estimate
 from whatwins.stats.small_logistic import RidgeFit, ridge_logistic
 from whatwins.studies.momentum.contests.band import Band
-from whatwins.studies.momentum.contests.league import HOME, League, RatedLeague, difference
+from whatwins.studies.momentum.contests.league import League, RatedLeague, difference
 from whatwins.studies.momentum.fit import Fit
 from whatwins.studies.momentum.models import Model, Regression, goes_to_later_player, mean_scores, varies
 from whatwins.studies.momentum.tables import estimates_table

@@ -1,0 +1,1 @@
+"""Who is strongest, and who will win."""
