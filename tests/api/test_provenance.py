@@ -10,6 +10,7 @@ import shlex
 import shutil
 import tarfile
 from datetime import date
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -94,11 +95,13 @@ def folder(simulated, tmp_path, monkeypatch):
 )
 def test_the_command_gives_the_same_result(name, sources, options):
     result = getattr(whatwins, name)(*sources, **options).to_dict()
+    written = {path: path.read_bytes() for path in Path().glob("*.*")}
     shutil.rmtree("store", ignore_errors=True)
     program, *words = shlex.split(result["provenance"]["command"])
     done = CliRunner().invoke(make_app(), [*words, "--format", "json"], catch_exceptions=False)
     assert (program, done.exit_code) == ("whatwins", 0), done.output
     assert json.loads(done.stdout) == result
+    assert all(path.read_bytes() == content for path, content in written.items())
 
 
 def test_every_function_that_gives_a_result_takes_its_command():

@@ -1,5 +1,6 @@
 """The app's pages against the commands, and its work in the background."""
 
+import html
 import re
 import shlex
 import shutil
@@ -35,7 +36,7 @@ def said_at_the_terminal(*sources, **options):
 
 
 def result_in(page):
-    return page[page.index('<nav class="contents"') : page.index("</footer>")]
+    return page[page.index('<nav class="contents"') : page.index("<footer")]
 
 
 def assert_the_command_makes_the_page(app, source, page, folder, **options):
@@ -45,6 +46,8 @@ def assert_the_command_makes_the_page(app, source, page, folder, **options):
     written = (folder / f"whatwins-{page}.html").read_text(encoding="utf-8")
     saved = app.get(f"/games/{source}/{page}/saved", **options).text
     assert result_in(shown) == result_in(saved) == result_in(written)
+    in_footer = re.search("<footer>.*?<code>(.*?)</code>", saved, re.DOTALL)[1]
+    assert command_of(shown) == f"{html.unescape(in_footer)} --output whatwins-{page}.html"
     assert app.token not in saved
     return shown
 
@@ -60,15 +63,15 @@ def real_history():
 @pytest.mark.parametrize(
     ("page", "options", "flags"),
     [
-        ("player", {"speed": "blitz", "timezone": "Asia/Tehran"}, "--speed blitz --timezone Asia/Tehran"),
+        ("player", {"speed": "blitz", "timezone": "Asia/Tehran"}, "--timezone Asia/Tehran --speed blitz"),
         ("momentum", {"speed": ["blitz", "bullet"]}, "--speed blitz --speed bullet"),
         ("calibration", {"min_opponent_rating": 1200}, "--min-opponent-rating 1200"),
-        ("openings", {"colour": "white", "line": "1. e4"}, "--colour white --line '1. e4'"),
+        ("openings", {"colour": "white", "line": "1. e4"}, "--line '1. e4' --colour white"),
         ("pieces", {"no_tournaments": "on", "timezone": "UTC"}, "zst --no-tournaments --output"),
         ("worth", {"max_opponent_rating": 1900}, "--max-opponent-rating 1900"),
         ("mates", {"since": "2017", "until": "2018-06"}, "--since 2017 --until 2018-06"),
         ("summary", {"time_control": "300+0"}, "--time-control 300+0"),
-        ("report", {"variant": "standard", "last": 300}, "--last 300 --variant standard"),
+        ("report", {"variant": "standard", "last": 300}, "--variant standard --last 300"),
     ],
 )
 def test_a_filtered_page_is_the_commands(real_history, page, options, flags, tmp_path, monkeypatch):
@@ -109,7 +112,7 @@ def test_so_is_a_contest_tables(tmp_path, monkeypatch):
     (tmp_path / "fights.csv").write_text("\n".join(["date,won,lost", *rows]))
     with served("fights.csv", winner="won", loser="lost", time="date") as app:
         shown = assert_the_command_makes_the_page(app, "given", "summary", tmp_path, since="2020-01-05")
-    assert re.findall('id="tab-(.*?)"', shown) == ["summary", "report", "momentum", "calibration"]
+    assert re.findall('id="tab-(.*?)"', shown) == ["summary", "report", "momentum", "ranking", "calibration"]
     assert 'name="colour"' not in shown
 
 

@@ -87,6 +87,8 @@ def test_a_tables_own_ratings_are_not_said_to_be_computed(contests):
     assert_says(whatwins.calibration(table, **columns), "contests came from data frame 1", "were computed")
     given = whatwins.calibration(table, ratings="white_rating,black_rating", **columns)
     assert_says(given, "decided contests", but_not=["computed", "White"])
+    at_home = whatwins.calibration(table.assign(host=table["white"]), home="host", **columns)
+    assert_says(at_home, "and being at home,", but_not=["colour"])
 
 
 @pytest.mark.usefixtures("few_draws")

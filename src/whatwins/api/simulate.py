@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -95,7 +95,7 @@ def simulate(
     if piece_values is not None:
         planting = replace(planting, piece_values=read_piece_values(piece_values, planting.terms))
     if quick_wins is not None:
-        planting = replace(planting, quick_wins=quick_wins)
+        planting = replace(planting, quick_wins=_in_one_form(quick_wins))
     if not isinstance(games, Integral) or not isinstance(players, Integral | None):
         raise UsageError("games and players must be whole numbers.")
     if players is None:
@@ -105,7 +105,7 @@ def simulate(
     if clocks and no_clocks:
         raise UsageError("--no-clocks cannot go with --clocks, --clock-worth, --clock-moves or --hurry.")
     clocks = clocks or (shape == "month" and not no_clocks)
-    simulation = Simulation(games, players, shape, behaviour, planting, seed, clocks)
+    simulation = Simulation(int(games), int(players), shape, behaviour, planting, seed, clocks)
 
     _check_output(path)
     with replacing(path) as draft, pa.output_stream(draft, _COMPRESSIONS.get(path.suffix.lower())) as file:
@@ -135,12 +135,19 @@ def simulate(
 
 
 def _world(name: str, shape: str, traits: Mapping[str, Any]) -> World:
-    world = WORLDS[name]
+    world, traits = WORLDS[name], {trait: _in_one_form(value) for trait, value in traits.items()}
     if shape == "month":
         usual = {trait: getattr(world, trait) or share for trait, share in MONTH_TRAITS.items()}
         traits = usual | {trait: value for trait, value in traits.items() if value is not None}
-    given = {"draws" if trait == "draw_share" else trait: value for trait, value in traits.items()}
+    given: dict[str, Any] = {"draws" if one == "draw_share" else one: value for one, value in traits.items()}
     return replace(world, **{trait: value for trait, value in given.items() if value is not None})
+
+
+def _in_one_form(number: Any) -> Any:
+    """The games' ids depend on how each number is written, and a flag gives 100.0 where Python gives 100."""
+    if not isinstance(number, Real):
+        return number
+    return int(float(number)) if float(number).is_integer() else float(number)
 
 
 def _check_output(path: Path) -> None:

@@ -165,7 +165,7 @@ class SourceProgress:
                 f"{self.source.name} has {counted(twins, 'game')} without moves or an id, with the players, "
                 "result and very start of another. Each counts; if they are copies, remove them."
             )
-        of_games = self.games_checksum and Checksum(self.games_checksum.finish(), "games")
+        of_games = Checksum(self.games_checksum.finish(), "games") if self.games_checksum else None
         return SourceRecord(
             name=self.source.name,
             games=self.games,

@@ -21,7 +21,9 @@ def sentences(result: Result) -> Iterator[str]:
 
 
 def _of_contests(result: Result) -> Iterator[str]:
-    terms = listed(["the rating gap before each contest", *regression.own_terms(result)])
+    terms = listed(
+        ["the rating gap before each contest", *regression.of_contests(regression.own_terms(result))]
+    )
     yield f"We fitted a logistic regression of decided contests' results on {terms}, by maximum likelihood."
     yield "Its 95% intervals are Wald's, and treat contests as independent. Shares have Wilson's interval."
     covariates = result.tables.get("covariates")

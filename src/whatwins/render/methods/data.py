@@ -12,7 +12,7 @@ from whatwins.studies.catalogue import STUDIES
 from whatwins.text import abridged, listed
 from whatwins.version import __version__
 
-_MOST_SOURCES_NAMED = 5
+_MOST_SOURCES_NAMED, _MOST_YEARS_BY_THE_DAY = 5, 10
 
 
 def sentences(result: Result) -> Iterator[str]:
@@ -28,7 +28,7 @@ def sentences(result: Result) -> Iterator[str]:
         if bounds := [f"{word} {_day(end)}" for word, end in ends.items() if end]:
             yield f"We kept the {noun(result)}s {' '.join(bounds)}."
         yield account(result)
-        if ratings.are_computed(result) and result.study in STUDIES:
+        if ratings.are_computed(result) and result.study in STUDIES and "rating_method" not in result.tables:
             yield ratings.how_computed(result)
 
 
@@ -44,7 +44,9 @@ def _sources(result: Result) -> str:
     named = listed(names) if len(names) <= _MOST_SOURCES_NAMED else abridged(names, _MOST_SOURCES_NAMED)
     dates = ""
     if period := result.provenance.period:
-        first, last = map(_day, period)
+        # A date that lacks its day or its month is kept as the first of them, so a long span goes by years.
+        is_long = period[1].year - period[0].year > _MOST_YEARS_BY_THE_DAY
+        first, last = (str(day.year) if is_long else _day(day) for day in period)
         dates = f"; their dates run from {first} to {last}" if first != last else f"; their date is {first}"
     return f"The {noun(result)}s came from {named}{dates}."
 

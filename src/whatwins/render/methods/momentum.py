@@ -6,6 +6,7 @@ import pandas as pd
 
 from whatwins.games.schema import CONTEST
 from whatwins.render.methods.references import BENJAMINI, GEE, VEHTARI
+from whatwins.render.methods.regression import of_contests
 from whatwins.render.view import noun
 from whatwins.result import Result
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, LUCK
@@ -81,7 +82,7 @@ def _models(result: Result, fits: pd.DataFrame) -> Iterator[str]:
 
 def _covariates(result: Result) -> list[str]:
     fitted = result.tables.get("covariates")
-    return result.settings.get("covariate") or ([] if fitted is None else list(fitted["term"].unique()))
+    return result.settings.get("covariate") or ([] if fitted is None else of_contests(fitted["term"]))
 
 
 def _sessions(result: Result, is_chess: bool) -> str:
@@ -99,7 +100,8 @@ def _sessions(result: Result, is_chess: bool) -> str:
 def _sampling(result: Result, fits: pd.DataFrame) -> Iterator[str]:
     methods = set(fits["method"])
     if EXACT in methods:
-        terms = pd.concat(result.tables[name][["r_hat", "ess"]] for name in ("effects", "players"))
+        tables = [result.tables[name] for name in ("effects", "players") if name in result.tables]
+        terms = pd.concat([table.reindex(columns=["r_hat", "ess"]) for table in (*tables, fits)])
         checked = ""
         if terms["r_hat"].notna().any():
             checked = (

@@ -1,7 +1,8 @@
 """The sentences that `calibration`, `openings`, `pieces` and `worth` share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from whatwins.games.meetings import HOME
 from whatwins.render.methods.references import ARONOW, MUNDLAK, PAV_ANTICHESS, PAV_ATOMIC
 from whatwins.result import Result
 
@@ -61,3 +62,8 @@ def snapshot(result: Result) -> str:
 
 def own_terms(result: Result) -> list[str]:
     return [term for term in result.tables["effects"]["term"] if term not in ("rating", "white")]
+
+
+def of_contests(terms: Iterable[str]) -> list[str]:
+    """The covariates of a contest table, in words."""
+    return ["being at home" if term == HOME else term for term in dict.fromkeys(terms)]
