@@ -89,11 +89,14 @@ def _luck_can_tell(tables: Tables) -> bool:
     return is_effect or could_show(_overall(tables["lags"])["std_error"].iloc[0])
 
 
+_NEEDED = Column("games_needed", "Needed", ",d")
+
 TABLES = {
     "verdict": TableView(
         "The verdict",
-        (*_GROUPS, Column("history"), Column("claim", shown_as=_CLAIMS), Column("model"), *_SIZE),
-        _POINTS_NOTE,
+        (*_GROUPS, Column("history"), Column("claim", shown_as=_CLAIMS), Column("model"), *_SIZE, _NEEDED),
+        f"{_POINTS_NOTE} Needed is how many results in all give an 80% chance of showing an effect of "
+        "--effect-size, which by default is 5 points in chess and 10 in other contests.",
         terminal_rows=12,
         # The first row is the answer above it.
         in_terminal=lambda tables: len(tables["verdict"]) > 1 and _has_verdicts(tables),

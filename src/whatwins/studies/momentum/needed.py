@@ -52,9 +52,12 @@ def games_needed(evidence: Evidence, verdict: Verdict, points: float | None = No
     # With endless games each player's own effect is known, and only their spread is left.
     fewest = (precision.errors_to_show * precision.spread / size) ** 2 * _cost_of_few(precision.players)
     only_more = evidence.players_differ and fewest > precision.players
+    # Rounding must not turn too few into enough, or the other way.
     if players > precision.players:
+        players = max(rounded(players), precision.players + 1)
         total = max(rounded(players * games_each), precision.games + 1)
     else:
+        players = min(rounded(players), precision.players)
         total = min(rounded(players * games_each), precision.games)
     return Needed(points, total, precision.games, players, only_more)
 
@@ -75,6 +78,6 @@ def _cost_of_few(players: float) -> float:
     return float((stdtrit(players - 1, _LEVELS).sum() / ndtri(_LEVELS).sum()) ** 2)
 
 
-def rounded(games: float) -> int:
+def rounded(count: float) -> int:
     """To two figures."""
-    return round(float(f"{games:.2g}"))
+    return round(float(f"{count:.2g}"))

@@ -159,13 +159,13 @@ def needed_text(needed: Needed, nouns: Nouns = CHESS) -> str:
     if needed.players is None:
         return f"For {aim}, it would take about {games} like these; there are {so_far:,}."
     same_players = (
-        "no number of games of the same players would do"
+        "No number of games of the same players would do, since they differ."
         if needed.only_more_players
-        else "more games of the same players help less, since players may differ"
+        else "More games of the same players help less, if players differ."
     )
     return (
-        f"For {aim}, it would take about {needed.players:,} players with as many games each as these, or "
-        f"{games} in all. There are {so_far:,}, and {same_players}."
+        f"For {aim}, it would take about {needed.players:,} players with as many games each as these: "
+        f"{games} in all, where there are {so_far:,}. {same_players}"
     )
 
 

@@ -22,6 +22,7 @@ from whatwins.studies.momentum.chess import checks, extensions, loading, luck, s
 from whatwins.studies.momentum.chess.behaviour import behaviour
 from whatwins.studies.momentum.chess.population import Population, open_population
 from whatwins.studies.momentum.chess.precision import precision_of, usual_precision
+from whatwins.studies.momentum.chess.screening import Census
 from whatwins.studies.momentum.fit import Fit, fit
 from whatwins.studies.momentum.groups import (
     Group,
@@ -72,7 +73,7 @@ class Games:
     population: Population | None = None
 
     @cached_property
-    def census(self) -> screening.Census:
+    def census(self) -> Census:
         return self.population.census if self.population else screening.take_census(self.history)
 
     def seen_by(self, model: Model) -> History:
