@@ -9,6 +9,7 @@ from tests.made_games import pgn_game, write_pgn
 from tests.one_player import Traits, as_pgn, play
 from tests.planted_traps import planted_study
 from tests.simulated_leagues import LEAGUES, simulate_league
+from tests.simulated_rankings import SIDES, own_league
 from tools import write_results
 from tools.columns import SHARED, TABLES
 from whatwins.studies.catalogue import STUDIES
@@ -64,7 +65,7 @@ def results(tmp_path_factory):
         whatwins.worth(many, term="castled", by="rating"),
         whatwins.summary(many, last=10),
         whatwins.ranking(many, versus="player1,player2"),
-        whatwins.ranking(league, **CONTESTS, home="winner", versus="c1,c2"),
+        whatwins.ranking(own_league(0, contests=100)[0], **SIDES, home="first", versus="c1,c2"),
         whatwins.cohort(many),
         whatwins.cohort(many, alias={"player1": "player2"}),
     ]

@@ -221,6 +221,7 @@ def test_other_studies_get_the_rankings_ratings_with_a_note(tmp_path):
     history = whatwins.ranking(path).tables["ratings"].query("player == 'c0'")
     # Since c0's last game but one, the results of others have moved that rating a little.
     assert summary.tables["players"]["last_rating"][0] == pytest.approx(history["rating"].iloc[-2], abs=15)
+    assert 200 < whatwins.summary(path, min_prior_games=20, where="white_rating > 0").games < 340
     with pytest.raises(whatwins.DataError, match="needs the games' own"):
         whatwins.summary(path, min_rating=1600)
 

@@ -26,7 +26,9 @@ LARGEST_VALUE = 1e15
 
 # What a contest costs in memory, from its JSON to the models' columns; and a game, which has no JSON.
 _BYTES_A_CONTEST, _BYTES_A_GAME = 2000, 1000
-_SHARED_COLUMNS = "key, site, game_id, white, black, white_id, black_id, score, started_at"
+_SHARED_COLUMNS = (
+    "key, site, game_id, white, black, white_id, black_id, score, started_at, white_rating, black_rating"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Meetings:
     Attributes
     ----------
     rows
-        With `key`, `game_id` and `started_at`. A contest has its table's ratings too, and `selected`.
+        With `key`, `game_id`, `started_at` and the source's own ratings. A contest has `selected` too.
     sides, score
         Indices into `names`, and the first side's result. In chess that is White.
     covariates
@@ -119,7 +121,7 @@ def _contests(selection: "Selection", with_unselected: bool) -> pd.DataFrame:
     if with_unselected:
         chosen, view = "key IN (SELECT key FROM selected)", "variant_games"
     rows = selection.query(
-        f"""SELECT {_SHARED_COLUMNS}, contest, white_rating, black_rating, {chosen} AS selected
+        f"""SELECT {_SHARED_COLUMNS}, contest, {chosen} AS selected
         FROM {view} WHERE position IS NOT NULL ORDER BY position"""
     )
     fields = ["order", "ties", "home", "covariates"]

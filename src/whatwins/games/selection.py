@@ -394,13 +394,12 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
         database, variant, filters, seed, view, conditions, named, needs_ratings=needs_ratings
     )
     _require_dates(selection)
-    if RATINGS_KNOWN in conditions and _lacks_ratings(selection):
-        selection = _with_computed_ratings(selection)
     if prior := filters.min_prior_games:
-        view = selection.view
         database.define("variant_games", view, selection._site_parts)
         milestones = database.query(milestones_query("variant_games", selection.time_column, prior))
         selection = replace(selection, view=with_veterans(view, selection.time_column, milestones))
+    if RATINGS_KNOWN in conditions and _lacks_ratings(selection):
+        selection = _with_computed_ratings(selection)
     if filters.where:
         selection = _meeting_where(selection)
     if filters.last:
@@ -409,18 +408,22 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
 
 
 def _lacks_ratings(selection: Selection) -> bool:
-    """Whether no game has both; or, away from the sites, too few for a study and fewer than do not."""
+    """Whether no game has both; or, away from the sites, a minority that is too small to study.
+
+    A filter on ratings asks for those few.
+    """
     step = selection.conditions.index(RATINGS_KNOWN)
     reach_it, rated = selection._games_left[step - 1 : step + 1]
-    is_offline = set(selection._counts_by_site) == {"other"}
-    return bool(rated < reach_it / 2 and (rated < _FEWEST_RATED_GAMES if is_offline else not rated))
+    if rated and (selection.filters.limits_ratings or set(selection._counts_by_site) != {"other"}):
+        return False
+    return bool(rated < min(reach_it / 2, _FEWEST_RATED_GAMES))
 
 
 def _with_computed_ratings(selection: Selection) -> Selection:
     """They come from all the games that count, whichever of those the filters choose."""
     database, filters = selection.database, selection.filters
     if filters.limits_ratings:
-        raise NoAnswerError("A filter on ratings needs the games' own, and these have none, or hardly any.")
+        raise NoAnswerError("A filter on ratings needs the games' own, and these have none.")
     kept = {name: value for name, value in filters.given().items() if name.startswith("include_")}
     everything = Filters(variant=selection.variant, site=filters.site, **kept)
     if everything not in database.computed_ratings:

@@ -167,7 +167,7 @@ def checksums(result: Result) -> list[str]:
 
 
 def about(result: Result, games: str = "") -> list[str]:
-    """The variant, the games and their source. For a report, those of its main variant.
+    """The variant, the games, any --where and their source. For a report, those of its main variant.
 
     `games` counts others than the result's own, such as a chart's.
     """
@@ -177,4 +177,7 @@ def about(result: Result, games: str = "") -> list[str]:
     if others and not games:
         games = f"{number:,} of {counted_games(result, result.games)}"
     games = games or counted_games(result, number, fitted=not result.sections)
-    return list(filter(None, [variant_name(main[0]), games, named and f"Source: {named}"]))
+    where = " and ".join(main[0].settings.get("where", ()))
+    return list(
+        filter(None, [variant_name(main[0]), games, where and f"Where {where}", named and f"Source: {named}"])
+    )

@@ -203,7 +203,9 @@ def test_a_vast_value_is_refused_by_name(columns):
 def test_a_few_level_contests_do_not_make_ratings_certain():
     table = pd.DataFrame({"w": list("abab"), "l": list("baba")})
     # Four even results leave the gap a standard error of 174 Elo.
-    assert whatwins.summary(table, winner="w", loser="l").tables["ranking"]["deviation"].min() > 174 / 2
+    # Each rating is from the mean of the two, so the gap's deviation is their sum.
+    gap_deviation = whatwins.summary(table, winner="w", loser="l").tables["ranking"]["deviation"].sum()
+    assert gap_deviation > 2**0.5 * 174 / 2
 
 
 def test_one_contestants_summary_counts_the_opponents():

@@ -68,9 +68,11 @@ def standing_of(field: Field) -> Result:
     everyone = tables.everyone(field)
     ranking = everyone[everyone["present"]]
     spells = leaders.spells(field, first=ranking.index[0])
+    head_to_head = tables.head_to_head(field, ranking)
     answers = [
         *words.on_picked(field, everyone),
         words.on_first(field, everyone),
+        *words.on_pairs(field, head_to_head),
         *words.on_groups(field, ranking),
         *words.on_leaders(field, spells),
     ]
@@ -88,7 +90,7 @@ def standing_of(field: Field) -> Result:
         [*selection.warnings, *untimed_warning(meetings, field.contest), *words.warnings(field)],
         {
             "ranking": ranking.reset_index(drop=True),
-            "head_to_head": tables.head_to_head(field, ranking),
+            "head_to_head": head_to_head,
             "leaders": spells,
             "absent": everyone[~everyone["present"]]
             .drop(columns=tables.OF_THE_PRESENT)

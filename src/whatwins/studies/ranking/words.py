@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from whatwins.result import Answer, Figure, Sureness
+from whatwins.result import Answer, Figure
 from whatwins.stats.estimate import Estimate, Row
 from whatwins.stats.standing import DAYS_A_YEAR
 from whatwins.studies.ranking.field import Field
@@ -32,10 +32,12 @@ def _of_contests(field: Field) -> str:
     return f"of {'decided ' if (field.meetings.score == 0.5).any() else ''}{field.contest}s"
 
 
-def _rated(row: Row) -> Figure:
-    strongest = f"; {percent(row['chance_first'])} likely to be the strongest" if row["present"] else ""
+def _rated(field: Field, row: Row) -> Figure:
+    strongest = f"; strongest: {percent(row['chance_first'])}" if row["present"] else ""
     return Figure(
-        row["player"], f"{row['rating']:.0f}", interval(row["lower"], row["upper"], ".0f") + strongest
+        field.called(row["player"]),
+        f"{row['rating']:.0f}",
+        interval(row["lower"], row["upper"], ".0f") + strongest,
     )
 
 
@@ -56,6 +58,8 @@ def on_scale(field: Field) -> str:
         "The ratings are computed from these results alone. 1500 is the average of those present, and a lead "
         f"of 100 points wins about 64% {_of_contests(field)}, of 400 points 91%."
     )
+    if field.meetings.rows["white_rating"].notna().any():
+        scale += " They are not the " + ("table's own." if field.selection.is_contests else "players' own.")
     if field.standing.strengths.discount < _HEAVY_DISCOUNT:
         scale += (
             " Gaps are discounted for doubt about who is ahead at the time, so they fit a pair only roughly."
@@ -84,17 +88,35 @@ def on_first(field: Field, everyone: pd.DataFrame) -> Answer:
         detail += f" Not ranked: {counted(absent, field.contestant)} not seen for over {absence}."
     sure = first["chance_first"]
     headline = f"{name} ranks first{where}, and is {percent(sure)} likely to be the strongest"
-    sureness: Sureness = "sure" if sure >= 0.95 else "likely" if sure > 0.5 else "unsure"
     return Answer(
         "Who is strongest?",
         f"{name} and {runner_up} are level" if abs(first["rating"] - second["rating"]) < 0.5 else headline,
         detail,
         0.7 if len(ranked) > len(everyone) / 20 else 0.2,
-        sureness,
-        charts=("ranking", "head-to-head"),
-        tables=("ranking", "head_to_head"),
-        figures=tuple(map(_rated, ranked.head(_LEADERS_NAMED).to_dict("records"))),
+        charts=("ranking",),
+        tables=("ranking",),
+        figures=tuple(_rated(field, row) for row in ranked.head(_LEADERS_NAMED).to_dict("records")),
+        pinned=True,
         topic="Ranking",
+    )
+
+
+def on_pairs(field: Field, head_to_head: pd.DataFrame) -> Iterator[Answer]:
+    pairs = head_to_head[head_to_head["group"] == 1]
+    if len(pairs) < 2:
+        return
+    widest = pairs[pairs["first"] == pairs["first"].iloc[0]].iloc[-1]
+    closest = pairs.loc[(pairs["chance"] - 0.5).abs().idxmin()]
+    first, last = field.called(widest["first"]), field.called(widest["second"])
+    top = pairs["second"].nunique() + 1
+    yield Answer(
+        "Who would beat whom?",
+        f"{first} would beat number {top}, {last}, in {percent(widest['chance'])} {_of_contests(field)}",
+        f"The closest match among the first {top} is {field.called(closest['first'])} against "
+        f"{field.called(closest['second'])}, at {_with_interval(closest)}.",
+        0.3,
+        charts=("head-to-head",),
+        tables=("ranking", "head_to_head"),
     )
 
 
@@ -105,7 +127,7 @@ def on_picked(field: Field, everyone: pd.DataFrame) -> Iterator[Answer]:
             field.called(row["player"]),
             everyone[everyone["present"] & (everyone["group"] == row["group"])],
         )
-        _, rating, bounds = _rated(row)
+        _, rating, bounds = _rated(field, row)
         detail = f"{name} is rated {rating} ({bounds}), from {counted(row['games'], field.contest)}."
         if not row["present"]:
             headline = f"Not ranked: {_last_seen(field, contestant)}"
@@ -119,7 +141,7 @@ def on_picked(field: Field, everyone: pd.DataFrame) -> Iterator[Answer]:
                 detail += (
                     f" They would beat {first}, who is first, in {percent(chance)} {_of_contests(field)}."
                 )
-        yield Answer(f"Where does {name} stand?", headline, detail, 0.8)
+        yield Answer(f"Where does {name} stand?", headline, detail, 0.8, pinned=True)
 
 
 def _last_seen(field: Field, contestant: int) -> str:
