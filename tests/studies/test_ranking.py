@@ -1,5 +1,6 @@
 """The ranking minds its doubt, who is linked to whom, and who is still there."""
 
+import re
 from datetime import datetime, timedelta
 from xml.etree import ElementTree
 
@@ -14,6 +15,7 @@ from tests.chart_checks import checked_charts
 from tests.made_games import pgn_game, write_pgn
 from tests.shared_data import SHARED, needs_shared
 from tests.simulated_rankings import SIDES, own_league, standing_of
+from whatwins.api.loading import open_selection
 
 COLUMNS = {"winner": "winner", "loser": "loser", "time": "day"}
 ROUNDS = [("a", "b"), ("b", "c"), ("a", "c"), ("b", "a"), ("a", "b"), ("c", "b"), ("b", "c")]
@@ -224,6 +226,42 @@ def test_other_studies_get_the_rankings_ratings_with_a_note(tmp_path):
     assert 200 < whatwins.summary(path, min_prior_games=20, where="white_rating > 0").games < 340
     with pytest.raises(whatwins.DataError, match="needs the games' own"):
         whatwins.summary(path, min_rating=1600)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("few_draws")
+@pytest.mark.parametrize(
+    ("study", "options"),
+    [
+        ("report", {"player": "player1"}),
+        ("momentum", {"min_games": 10}),
+        ("momentum", {"min_games": 10, "method": "approximate", "model": "adjusted"}),
+        ("summary", {}),
+        ("worth", {"term": "castled"}),
+    ],
+)
+def test_every_study_takes_computed_ratings_as_if_they_were_the_files_own(twin_files, study, options):
+    bare, rated = (getattr(whatwins, study)(path, **options) for path in twin_files)
+    for one, other in zip(bare.sections or [bare], rated.sections or [rated], strict=False):
+        if one.study == "ranking":
+            break
+        assert one.settings["ratings"] == "computed"
+        assert one.findings == other.findings
+
+
+@pytest.fixture(scope="module")
+def twin_files(tmp_path_factory):
+    """Games without ratings, and the same with the computed ones in their tags."""
+    bare, rated = (tmp_path_factory.mktemp("twin") / "games.pgn" for _ in range(2))
+    whatwins.simulate(bare, games=900, players=6, shape="pool")
+    bare.write_text(re.sub(r"\[\w+(Elo|RatingDiff) .*\n", "", bare.read_text()))
+    with open_selection([bare], {}) as selection:
+        ratings = selection.query("SELECT game_id, white_rating, black_rating FROM selected")
+    tags = {
+        game: f'[WhiteElo "{white}"]\n[BlackElo "{black}"]\n' for game, white, black in ratings.to_numpy()
+    }
+    rated.write_text(re.sub(r'\[Site "(.*)"\]\n', lambda site: site[0] + tags[site[1]], bare.read_text()))
+    return bare, rated
 
 
 def test_a_sites_own_ratings_are_never_replaced(tmp_path):

@@ -77,7 +77,10 @@ class Player(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Made by `select`. Queries see `selected`, `variant_games` (before the filters) and `games` (all)."""
+    """Made by `select`. Queries see `selected`, `variant_games` (before the filters) and `games` (all).
+
+    `rated_games` are all too, with any computed ratings.
+    """
 
     database: Database
     variant: str
@@ -90,7 +93,7 @@ class Selection:
     before_last: "Selection | None" = None  # the same before --last was applied
     filter_warnings: tuple[str, ...] = ()
     needs_ratings: bool = True
-    has_computed_ratings: bool = False  # which only chess without its own is given
+    computed_ratings: pa.Table | None = None  # which only chess without its own is given
 
     @property
     def workers(self) -> Workers:
@@ -99,6 +102,10 @@ class Selection:
     @property
     def is_contests(self) -> bool:
         return self.variant == CONTEST
+
+    @property
+    def has_computed_ratings(self) -> bool:
+        return self.computed_ratings is not None
 
     @property
     def time_column(self) -> str:
@@ -192,6 +199,9 @@ class Selection:
         return _last_games(self.before_last, min_games) if self.before_last and min_games else self
 
     def arrow(self, sql: str, parameters: Parameters = None) -> pa.Table:
+        if "rated_games" in sql:
+            view = _rated(self.database.view, self.computed_ratings)
+            self.database.define("rated_games", view, self.database.store.parts)
         if "variant_games" in sql:
             self.database.define("variant_games", self.view, self._site_parts)
         self.database.define("selected", self._selected_view, self.parts)
@@ -432,10 +442,12 @@ def _with_computed_ratings(selection: Selection) -> Selection:
         database.computed_ratings[everything] = computed_ratings(
             select(database, everything, needs_ratings=False)
         )
-    view = selection.view.with_layer(
-        _WITH_COMPUTED_RATINGS, computed_ratings=database.computed_ratings[everything]
-    )
-    return replace(selection, view=view, has_computed_ratings=True)
+    ratings = database.computed_ratings[everything]
+    return replace(selection, view=_rated(selection.view, ratings), computed_ratings=ratings)
+
+
+def _rated(view: GamesView, ratings: pa.Table | None) -> GamesView:
+    return view if ratings is None else view.with_layer(_WITH_COMPUTED_RATINGS, computed_ratings=ratings)
 
 
 def _meeting_where(selection: Selection) -> Selection:

@@ -316,7 +316,7 @@ def test_a_study_of_chess_says_which_studies_take_contests(name):
     if "winner" in inspect.signature(function).parameters:
         assert name in STUDIES_OF_CONTESTS
         return
-    message = f"{name} needs games of chess.* are momentum, calibration, summary and report"
+    message = f"{name} needs games of chess.* are ranking, momentum, calibration, summary and report"
     with pytest.raises(whatwins.UsageError, match=message):
         function("fights.csv", time="Date", **COLUMNS)
     with pytest.raises(whatwins.UsageError, match=message):
