@@ -91,13 +91,15 @@ class Origin(NamedTuple):
 class SourceRead(NamedTuple):
     """`games` were read from it. `checksum` is a SHA-256 of what `checksum_of` says: the whole `file`, the
     `games` as they were read, or the manifest of a `store` that remembers neither. It is not
-    `whole` if `--max-games` or a stopped import left some games unread."""
+    `whole` if `--max-games` or a stopped import left some games unread. `columns` are those of a table, each
+    with what it was taken for, which a command that names a store does not say."""
 
     name: str
     games: int
     checksum: str
     checksum_of: str
     whole: bool = True
+    columns: tuple[tuple[str, str], ...] = ()
 
 
 class Provenance(NamedTuple):
@@ -110,7 +112,7 @@ class Provenance(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         return {
             "command": self.command,
-            "sources": [source._asdict() for source in self.sources],
+            "sources": [source._asdict() | {"columns": dict(source.columns)} for source in self.sources],
             "period": self.period and [day.isoformat() for day in self.period],
         }
 

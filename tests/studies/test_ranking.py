@@ -140,6 +140,28 @@ def test_rows_sorted_by_winner_do_not_crown_the_last_in_the_alphabet():
     result = whatwins.ranking(daily(sorted(pairs.tolist())), winner="winner", loser="loser")
     assert result.tables["ranking"].set_index("player")["rating"].corr(strengths) > 0.95
     assert "grouped by winner" in result.warnings[-1]
+    assert result.tables["leaders"].empty and result.tables["absent"].empty
+    assert "ratings" not in checked_charts(result) and "arbitrary" in result.methods
+
+
+def test_bouts_that_come_in_short_runs_keep_their_order():
+    table, _ = own_league(0, contestants=10, contests=300)
+    pairs = np.where(table[["score"]] == 1, table[["first", "second"]], table[["second", "first"]])
+    result = whatwins.ranking(daily(pairs.repeat(3, axis=0)), winner="winner", loser="loser")
+    assert result.tables["predictions"]["first"].tolist() == pairs[:, 0].repeat(3).tolist()
+
+
+def test_a_group_of_another_year_and_an_absent_leader_are_named():
+    earlier = daily([(winner + "x", loser + "x") for winner, loser in ROUNDS] * 20, "1995-01-01")
+    later = daily([("old", "a"), ("old", "b"), *ROUNDS] * 20 + ROUNDS * 10)
+    result = whatwins.ranking(pd.concat([earlier, later]), **COLUMNS)
+    assert "one of 3, until 1995-05-20" in answer(result, "Who else").detail
+    assert "old is rated higher, and was last seen on 2001-06-22" in answer(result, "Who is strongest").detail
+
+
+def test_the_history_ends_at_the_rankings_doubt():
+    tables = whatwins.ranking(daily([("a", "b"), ("b", "a")] * 50), **COLUMNS, steady=True).tables
+    np.testing.assert_allclose(tables["ratings"]["deviation"].tail(2), tables["ranking"]["deviation"])
 
 
 def test_the_study_gives_what_the_benchmarks_measure():
@@ -167,6 +189,7 @@ def test_versus_takes_names_with_commas(versus):
         ({"versus": "a,A"}, "names a twice"),
         ({"versus": "a,nev"}, "Did you mean.*new"),
         ({"versus": "a,new", "as_of": "2001"}, "new has no result"),
+        ({"player": ["a", "new"], "as_of": "2001"}, "new has no result"),
         ({"as_of": "2001", "time": None}, "--as-of needs dates"),
         ({"as_of": "31/12/2001"}, "--as-of takes a date"),
         ({"as_of": "2000"}, "Nothing is left"),
@@ -213,6 +236,24 @@ def test_chess_is_ranked_in_order_of_date_or_round(tmp_path, tags):
     assert result.tables["predictions"]["first"].tolist() == table["first"].tolist()
     assert result.tables["ranking"].set_index("player")["rating"].corr(strengths) > 0.9
     assert {"chance_as_white", "chance_as_black"} < set(result.tables["versus"])
+
+
+def test_games_of_one_day_without_rounds_have_no_history(tmp_path):
+    path, *_ = club_games(tmp_path / "club.pgn", UTCDate="2020.01.01", UTCTime=None, Round=None)
+    result = whatwins.ranking(path)
+    assert result.settings["steady"] and result.tables["leaders"].empty
+    assert "was constant" in whatwins.calibration(path).methods
+
+
+def test_one_persons_unrated_games_give_no_rating_and_no_progress(tmp_path):
+    unrated = {"WhiteElo": None, "BlackElo": None}
+    games = [
+        pgn_game(n, black=f"r{n}", Result="1-0" if n % 5 < n // 60 else "0-1", **unrated) for n in range(300)
+    ]
+    result = whatwins.player(write_pgn(tmp_path / "own.pgn", games), engine="none")
+    assert answer(result, "Am I improving").is_empty and answer(result, "Where do I stand").is_empty
+    assert "how strong the opponents were" in result.warnings[-1]
+    assert "ratings" not in checked_charts(result)
 
 
 def test_other_studies_get_the_rankings_ratings_with_a_note(tmp_path):

@@ -4,20 +4,24 @@ import hashlib
 from dataclasses import replace
 
 from whatwins.games.store.manifest import MANIFEST, Store, with_retries
-from whatwins.games.store.records import Checksum
+from whatwins.games.store.records import Checksum, SourceRecord
 from whatwins.result import Provenance, Result, SourceRead, short_name
 
 
 def recorded(result: Result, command: str, store: Store) -> Result:
     """`store` holds the games that the `command` read."""
     sources = [
-        SourceRead(short_name(record.name), record.games, *record.checksum, record.whole)
+        SourceRead(short_name(record.name), record.games, *record.checksum, record.whole, _columns(record))
         for record in store.sources
         if record.games and record.checksum
     ]
     days = [moment.date() for part in store.parts for moment in (part.earliest, part.latest) if moment]
     period = (min(days), max(days)) if days else None
     return with_provenance(result, Provenance(command, tuple(sources), period))
+
+
+def _columns(record: SourceRecord) -> tuple[tuple[str, str], ...]:
+    return tuple(dict.fromkeys((title, role) for _, title, role in record.receipt))
 
 
 def with_provenance(result: Result, provenance: Provenance) -> Result:

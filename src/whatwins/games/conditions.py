@@ -29,10 +29,9 @@ class Condition(NamedTuple):
     way_out: str = ""
 
 
-RATINGS_KNOWN = Condition(
-    "both ratings known",
-    "white_rating IS NOT NULL AND black_rating IS NOT NULL",
-    "Ratings can be computed only for games that name both players, and have a date if most do.",
+RATINGS_KNOWN = Condition("both ratings known", "white_rating IS NOT NULL AND black_rating IS NOT NULL")
+CAN_BE_RATED = Condition(
+    "with both names and a date", RATINGS_KNOWN.sql, "Without those, no ratings can be computed."
 )
 
 

@@ -150,7 +150,7 @@ class Database:
         limit = f"{self.memory_bytes * 2 // 5}B"
         self.connection = connect(self.workers.jobs, memory_limit=limit, temp_directory=self._spill.name)
         self.is_held = self._shows_listed_openings = False
-        self.computed_ratings: dict[Filters, pa.Table] = {}  # by the games that they are from
+        self.computed_ratings: dict[Filters, Any] = {}  # by the games that they are from
         try:
             self.names = self._read_names()
             self._copies = self._find_copies()

@@ -317,7 +317,7 @@ def read_sides(
     They are of every variant, selected or not, since the game before a selected one can be any.
     """
     selection.database.connection.register("places", places_of(players))
-    games = "rated_games" if selection.has_computed_ratings else "games"
+    games = "rated_games" if selection.computed_ratings else "games"
     sides = sides_sql(
         f"(FROM {games} WHERE {_HAS_A_PLACE})", f"key IN (SELECT key FROM selected WHERE {_HAS_A_PLACE})"
     )

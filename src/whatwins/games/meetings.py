@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,20 +13,21 @@ import pyarrow.compute as pc
 from whatwins.errors import NoAnswerError
 from whatwins.games.keys import last_texts
 from whatwins.games.schema import numbers_of
-from whatwins.stats.dominance import grouped_by
-from whatwins.stats.tracking import Schedule
+from whatwins.stats.dominance import sorted_by
+from whatwins.stats.tracking import DAYS_A_YEAR, Schedule
 from whatwins.text import counted, natural_order
 
 if TYPE_CHECKING:  # A selection of games without ratings reads their meetings.
     from whatwins.games.selection import Selection
 
-SECONDS_A_YEAR = 365.25 * 86_400
+SECONDS_A_YEAR = DAYS_A_YEAR * 86_400
 HOME = "colour"
 MOST_KINDS = 12
 LARGEST_VALUE = 1e15
 
 # What a contest costs in memory, from its JSON to the models' columns; and a game, which has no JSON.
 _BYTES_A_CONTEST, _BYTES_A_GAME = 2000, 1000
+_MOST_IN_A_GAUNTLET = 10
 _SHARED_COLUMNS = (
     "key, site, game_id, white, black, white_id, black_id, score, started_at, white_rating, black_rating"
 )
@@ -61,10 +63,19 @@ class Meetings:
     is_chess: bool
     sorted_by: str | None = None
 
-    @property
+    @cached_property
     def has_no_order(self) -> bool:
-        """Then no change in strength can be real. A store does not keep the order of a file of games."""
-        return self.moments is None and (self.sorted_by is not None or self.is_chess)
+        """Then no change in strength can be seen. A store does not keep the order of a file of games."""
+        if not self.is_chess:
+            return self.sorted_by is not None
+        return self.moments is None or 2 * np.bincount(self.moments).max() > len(self.moments)
+
+    @cached_property
+    def owner(self) -> str | None:
+        """Whoever is in nearly every meeting, if the others are many: results then say little of those."""
+        meetings = np.bincount(self.sides.ravel())
+        is_a_history = len(meetings) > _MOST_IN_A_GAUNTLET and meetings.max() > 0.9 * len(self.sides)
+        return self.names[meetings.argmax()] if is_a_history else None
 
     @property
     def is_dated(self) -> bool:
@@ -77,7 +88,7 @@ class Meetings:
 
     def unsorted(self) -> "Meetings":
         """In a random order, if only the rows give one and they were sorted by winner or by loser."""
-        if self.moments is not None or not (role := grouped_by(self.sides, self.score)):
+        if self.moments is not None or not (role := sorted_by(self.sides, self.score)):
             return self
         order = np.random.default_rng(0).permutation(len(self.score))
         tables = {

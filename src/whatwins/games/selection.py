@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from whatwins.errors import NoAnswerError
 from whatwins.games.conditions import (
     APPEARANCES,
+    CAN_BE_RATED,
     RATINGS_KNOWN,
     Condition,
     all_conditions,
@@ -34,6 +35,9 @@ from whatwins.options import flag_of
 from whatwins.progress import progress
 from whatwins.text import joined, natural_order
 from whatwins.workers import Outcome, Workers
+
+if TYPE_CHECKING:
+    from whatwins.games.computed_ratings import ComputedRatings
 
 DEFAULT_MIN_GAMES = 100
 GAMES_IN_MEMORY = 250_000
@@ -55,15 +59,6 @@ _WITH_CONTEST_COLUMNS = """
     FROM below LEFT JOIN contest_columns USING (key)"""
 
 _FEWEST_RATED_GAMES = 100
-_WITH_COMPUTED_RATINGS = """
-    SELECT below.* REPLACE (
-        computed.white_rating AS white_rating, computed.black_rating AS black_rating,
-        NULL::SMALLINT AS white_rating_change, NULL::SMALLINT AS black_rating_change)
-    FROM below LEFT JOIN computed_ratings AS computed ON computed.key = below.key"""
-COMPUTED_RATINGS_NOTE = (
-    "These games have no ratings, or hardly any, so each player's is computed from their earlier results, as "
-    "in `whatwins ranking`. Such ratings fit these results by design, and 1500 is these players' average."
-)
 
 
 class Player(NamedTuple):
@@ -79,7 +74,7 @@ class Player(NamedTuple):
 class Selection:
     """Made by `select`. Queries see `selected`, `variant_games` (before the filters) and `games` (all).
 
-    `rated_games` are all too, with any computed ratings.
+    Where it has `computed_ratings`, `rated_games` are all games with those.
     """
 
     database: Database
@@ -93,7 +88,7 @@ class Selection:
     before_last: "Selection | None" = None  # the same before --last was applied
     filter_warnings: tuple[str, ...] = ()
     needs_ratings: bool = True
-    computed_ratings: pa.Table | None = None  # which only chess without its own is given
+    computed_ratings: "ComputedRatings | None" = None  # which only chess without its own is given
 
     @property
     def workers(self) -> Workers:
@@ -102,10 +97,6 @@ class Selection:
     @property
     def is_contests(self) -> bool:
         return self.variant == CONTEST
-
-    @property
-    def has_computed_ratings(self) -> bool:
-        return self.computed_ratings is not None
 
     @property
     def time_column(self) -> str:
@@ -125,7 +116,9 @@ class Selection:
             "variant": self.variant,
             "seed": self.seed,
         }
-        return settings | {"ratings": "computed"} if self.has_computed_ratings else settings
+        if self.computed_ratings:
+            settings |= {"ratings": "computed", "steady": self.computed_ratings.steady}
+        return settings
 
     @property
     def funnel(self) -> list[FunnelStep]:
@@ -158,8 +151,8 @@ class Selection:
         warnings = [*self.database.warnings, *self.filter_warnings]
         if self.variant_warning:
             warnings.append(self.variant_warning)
-        if self.has_computed_ratings:
-            return [*warnings, COMPUTED_RATINGS_NOTE]
+        if self.computed_ratings:
+            return [*warnings, self.computed_ratings.note]
         if not self.needs_ratings:
             return warnings
         if len(self.sites) > 1:
@@ -199,8 +192,8 @@ class Selection:
         return _last_games(self.before_last, min_games) if self.before_last and min_games else self
 
     def arrow(self, sql: str, parameters: Parameters = None) -> pa.Table:
-        if "rated_games" in sql:
-            view = _rated(self.database.view, self.computed_ratings)
+        if self.computed_ratings and "rated_games" in sql:
+            view = self.computed_ratings.over(self.database.view)
             self.database.define("rated_games", view, self.database.store.parts)
         if "variant_games" in sql:
             self.database.define("variant_games", self.view, self._site_parts)
@@ -443,11 +436,10 @@ def _with_computed_ratings(selection: Selection) -> Selection:
             select(database, everything, needs_ratings=False)
         )
     ratings = database.computed_ratings[everything]
-    return replace(selection, view=_rated(selection.view, ratings), computed_ratings=ratings)
-
-
-def _rated(view: GamesView, ratings: pa.Table | None) -> GamesView:
-    return view if ratings is None else view.with_layer(_WITH_COMPUTED_RATINGS, computed_ratings=ratings)
+    conditions = tuple(CAN_BE_RATED if one == RATINGS_KNOWN else one for one in selection.conditions)
+    return replace(
+        selection, view=ratings.over(selection.view), conditions=conditions, computed_ratings=ratings
+    )
 
 
 def _meeting_where(selection: Selection) -> Selection:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from whatwins.render.view import Chart, counted_games, noun, table_view
 from whatwins.result import Answer, Result
 from whatwins.rules.variants import TITLE_NAMES
-from whatwins.text import abridged, counted
+from whatwins.text import abridged, counted, listed
 
 LEADING_ANSWERS = 4
 _LEADING_ANSWERS_IN_A_VARIANT = 6  # with a player's own
@@ -158,12 +158,17 @@ def checksums(result: Result) -> list[str]:
     """A line for each source, with the checksum between backticks."""
     sources = result.provenance.sources
     lines = [
-        f"{name}: {counted(games, noun(result))}. SHA-256 of {_CHECKSUM_OF[of]}: `{checksum}`"
-        for name, games, checksum, of, _ in sources[:_MOST_CHECKSUMS]
+        f"{name}: {counted(games, noun(result))}{_read_with(columns)}. "
+        f"SHA-256 of {_CHECKSUM_OF[of]}: `{checksum}`"
+        for name, games, checksum, of, _, columns in sources[:_MOST_CHECKSUMS]
     ]
     if more := len(sources) - len(lines):
         lines.append(f"The JSON lists {counted(more, 'more source')}.")
     return lines
+
+
+def _read_with(columns: tuple[tuple[str, str], ...]) -> str:
+    return f", with {listed([f'{title} as {role}' for title, role in columns])}" if columns else ""
 
 
 def about(result: Result, games: str = "") -> list[str]:

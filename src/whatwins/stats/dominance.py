@@ -54,3 +54,12 @@ def grouped_by(sides: np.ndarray, score: np.ndarray) -> str | None:
         if stays > max(20, len(own) / 5, 2 * by_chance, 5 * turns):
             return role
     return None
+
+
+def sorted_by(sides: np.ndarray, score: np.ndarray) -> str | None:
+    """As `grouped_by`, where the runs are too few or too long for a record of bouts as they came."""
+    if not (role := grouped_by(sides, score)):
+        return None
+    own = winners_and_losers(sides, score)[int(role == "loser")]
+    runs = 1 + np.count_nonzero(np.diff(own))
+    return role if runs <= max(2 * len(np.unique(own)), len(own) / 8) else None

@@ -10,15 +10,15 @@ from scipy.sparse.csgraph import connected_components
 
 from whatwins.stats.elo import AVERAGE_RATING, ELO_PER_LOG_ODDS
 from whatwins.stats.strengths import Beliefs, Strengths
-
-DAYS_A_YEAR = 365.25
+from whatwins.stats.tracking import DAYS_A_YEAR
 
 _SHORTEST_ABSENCE = 30  # days. Nobody leaves the ranking of one tournament by finishing early.
 _FEWEST_WHO_LEFT = 3
 _FEWEST_IN_DIVISIONS, _MOST_DIVIDES = 6, 4
 _LEAST_KEPT_WITHIN = 0.9  # of a contrast, over one step from everyone to their opponents
-# The discount draws ratings towards the middle. Intervals that shrank with it would miss the true strengths.
-_LEAST_DISCOUNT_WITH_WHOLE_INTERVALS = 0.7
+# The discount draws ratings towards the middle, and intervals that shrank with it would miss the true
+# strengths. So they shrink only beyond this.
+HEAVY_DISCOUNT = 0.7
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Standing:
 
     strengths: Strengths
     years_later: float = 0.0
+    is_in_order: bool = True  # or else nobody can be seen to leave
 
     @property
     def sides(self) -> np.ndarray:
@@ -79,6 +80,8 @@ class Standing:
     @cached_property
     def present(self) -> np.ndarray:
         """As of the last contest. Nobody has left who keeps to their own pace, or has missed few contests."""
+        if not self.is_in_order:
+            return np.ones(len(self.contests), bool)
         waits, absences = self._waits_and_absences(self.clock)
         own_waits = pd.Series(waits.ravel()).groupby(self.sides.ravel())
         usual = own_waits.median().where(own_waits.count() > 1, 0).to_numpy()
@@ -98,11 +101,13 @@ class Standing:
         return np.where(previous < 0, np.nan, clock[:, None] - clock[previous // 2]), end - last
 
     @cached_property
-    def beliefs(self) -> Beliefs:
+    def years_idle(self) -> np.ndarray:
         years = self.strengths.schedule.years
-        beliefs = self.strengths.beliefs(
-            np.nan_to_num(years[-1] + self.years_later - years[self.last_contest])
-        )
+        return np.nan_to_num(years[-1] + self.years_later - years[self.last_contest])
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        beliefs = self.strengths.beliefs(self.years_idle)
         shared = beliefs.shared.copy()
         for field in self.fields:
             if len(remembered := field[beliefs.place[field] >= 0]) >= _FEWEST_IN_DIVISIONS:
@@ -129,13 +134,6 @@ class Standing:
         leads = strengths - middles[self.group[contestants] - 1]
         return AVERAGE_RATING + self.strengths.discount * ELO_PER_LOG_ODDS * leads
 
-    def deviation_in_elo(self, deviations: np.ndarray) -> np.ndarray:
-        return (
-            deviations
-            * ELO_PER_LOG_ODDS
-            * min(1, self.strengths.discount / _LEAST_DISCOUNT_WITH_WHOLE_INTERVALS)
-        )
-
     @cached_property
     def rating(self) -> np.ndarray:
         return self.in_elo(self.beliefs.mean, np.arange(len(self.contests)))
@@ -145,7 +143,7 @@ class Standing:
         deviations = np.empty(len(self.contests))
         for members, field in zip(self.members, self.fields, strict=True):
             deviations[members] = self.beliefs.deviations(members, field)
-        return self.deviation_in_elo(deviations)
+        return deviations * ELO_PER_LOG_ODDS * min(1, self.strengths.discount / HEAVY_DISCOUNT)
 
 
 def _longest_absence(waits: np.ndarray, absences: np.ndarray) -> float:

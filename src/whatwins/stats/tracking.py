@@ -13,6 +13,8 @@ from scipy.special import expit
 
 from whatwins.compiling import inner_kernel, kernel
 
+DAYS_A_YEAR = 365.25
+
 # A covariate lasts if the same sides' earlier values foretell this share of its square.
 _LASTING_SHARE = 0.25
 # By the prior, each kind of drift moves a strength this far in a usual career, in log odds.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from whatwins.render.methods.ratings import model_of_strength
 from whatwins.render.methods.references import DAVIDSON, DE_VRIES, GLICKMAN
 from whatwins.render.view import noun
 from whatwins.result import Result
@@ -9,12 +10,15 @@ from whatwins.result import Result
 
 def sentences(result: Result) -> Iterator[str]:
     method, contest = result.tables["rating_method"].iloc[0], noun(result)
-    strength = "constant" if result.settings["steady"] else "a Gaussian random walk"
     yield (
         "We rated everyone from the results alone, in a Bradley-Terry model in which each strength was "
-        f"{strength}. Strengths were updated after every {contest} much as in the Glicko system "
-        f"({GLICKMAN}), and where the field was small enough, with the covariances between them."
+        f"{model_of_strength(result)}. Estimates were updated after every {contest} much as in the "
+        f"Glicko system ({GLICKMAN}), and in a field small enough, with the covariances between them."
     )
+    if rated_on := result.settings.get("rated_contests"):
+        yield f"The ratings came from all {rated_on:,} contests up to the last that was used."
+    if result.settings["shuffled"]:
+        yield f"The order of play was unknown, so the {contest}s were taken in an arbitrary one."
     if method["draws_between_equals"]:
         yield f"Draws had a term of their own ({DAVIDSON}), and chances are for a decided {contest}."
     if "advantage" in method:
@@ -32,5 +36,5 @@ def sentences(result: Result) -> Iterator[str]:
         "normal posterior at those settings."
     )
     if "predictions" in result.tables:
-        yield f"Each prediction used only earlier {contest}s, also for its settings."
+        yield f"Each prediction used only the {contest}s that were taken before it, also for its settings."
     yield f"David's score was computed too, with a correction for pairs who seldom met ({DE_VRIES})."

@@ -12,9 +12,13 @@ def are_computed(result: Result) -> bool:
     return bool(result.settings.get("ratings", usual) == "computed")
 
 
+def model_of_strength(result: Result) -> str:
+    return "constant" if result.settings.get("steady") else "a Gaussian random walk"
+
+
 def how_computed(result: Result) -> str:
     return (
-        f"Ratings were computed from the results: each strength was a Gaussian random walk, updated after "
-        f"every {noun(result)} much as in the Glicko system ({GLICKMAN}), with its variances tuned to "
-        "minimise the log loss of predictions from earlier results."
+        f"Ratings were computed from the results: each strength was {model_of_strength(result)}, with its "
+        f"estimate updated after every {noun(result)} much as in the Glicko system ({GLICKMAN}), and its "
+        "variances tuned to minimise the log loss of those steps' predictions."
     )

@@ -136,7 +136,8 @@ def charts(result: Result) -> Iterator[Chart]:
         yield Chart(name, title, spec, f"Bars are 95% intervals.{others}")
     if len(pairs := tables["head_to_head"].query("group == 1")) > 1:
         yield _head_to_head(pairs)
-    yield _history(result)
+    if not result.settings["shuffled"]:
+        yield _history(result)
     if "forecasts" in tables:
         yield forecasts_chart(result)
 

@@ -1,5 +1,7 @@
 """Where the player stands, their rating over time, and whether they are improving."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -64,6 +66,20 @@ def standing(games: pd.DataFrame) -> Found:
         scope += f" Your last game in {main['name']} was in {main['last_game']:%B %Y}."
     answer = Answer(_STANDING, headline, joined(detail, scope), 0.5, charts=("ratings",))
     return Found({"pools": pools, "ratings": _ratings_table(games)}, answers=[answer])
+
+
+def withheld(found: Found) -> Found:
+    """For one person's games without ratings, in which stronger play and weaker opponents look the same."""
+    why = "They have no ratings, and one person's results cannot say how strong the opponents were."
+    answers = [
+        replace(cannot_say(one.question, "These games do not say", why), topic=one.topic)
+        if one.question in (_STANDING, _QUESTION)
+        else one
+        for one in found.answers
+    ]
+    tables = {name: table for name, table in found.tables.items() if name not in ("ratings", "progress")}
+    tables["pools"] = tables["pools"].assign(rating=np.nan, peak=np.nan)
+    return replace(found, tables=tables, answers=answers)
 
 
 def _pools_table(games: pd.DataFrame) -> pd.DataFrame:

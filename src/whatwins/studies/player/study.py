@@ -68,6 +68,8 @@ def in_stages(selection: Selection, settings: PlayerSettings, momentum: Result |
         raise NoAnswerError(f"None of the selected games is {player.name}'s.")
     groups = form_groups(selection, all_games, history, settings.subsets) if settings.subsets else []
     found = analyse(all_games, history, selection.variant, settings.timezone)
+    if selection.computed_ratings and selection.computed_ratings.owner:
+        found = progress.withheld(found)
     overview = _overview(player, games, found.tables["pools"])
     holes = _HOLES.format(share=share_after_holes(all_games)) if has_many_holes(all_games) else ""
     funnel = selection.funnel

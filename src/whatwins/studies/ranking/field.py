@@ -1,13 +1,16 @@
 """What every part of a ranking is made from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from whatwins.games.meetings import Meetings
+from whatwins.errors import NoAnswerError
+from whatwins.games.conditions import named_players
+from whatwins.games.meetings import HOME, Meetings
 from whatwins.games.selection import Selection
 from whatwins.stats.standing import Standing
 
@@ -25,8 +28,29 @@ class Field:
     meetings: Meetings
     standing: Standing
     as_of: pd.Timestamp
-    picked: np.ndarray
     settings: dict[str, Any]
+    picked: tuple[int, ...] = ()
+
+    def picking(self, names: Sequence[str]) -> "Field":
+        picked = tuple(dict.fromkeys(one for name in names for one in self.named(name)))
+        return replace(self, picked=picked, settings=self.settings | {"player": names}) if names else self
+
+    def named(self, name: str) -> list[int]:
+        """Several, where the name is a player's on several sites."""
+        if name in self.meetings.names:
+            return [self.meetings.names.index(name)]
+        ids = np.array(named_players(self.selection.database, [name]), np.uint64)
+        if not (found := np.flatnonzero(np.isin(self.meetings.ids, ids)).tolist()):
+            raise NoAnswerError(f"{name} has no result among those selected, and so no rating.")
+        return found
+
+    @cached_property
+    def advantage(self) -> float | None:
+        """Of home over neutral ground, or of White, in log odds. None where nobody had one."""
+        covariates = self.meetings.covariates
+        if HOME not in covariates or not covariates[HOME].any():
+            return None
+        return self.standing.strengths.settings.covariate_effects[list(covariates).index(HOME)] / 2
 
     @cached_property
     def names(self) -> np.ndarray:

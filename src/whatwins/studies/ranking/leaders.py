@@ -7,12 +7,14 @@ from whatwins.stats.runs import changes
 from whatwins.studies.ranking.field import Field
 
 _MOMENTS = 2000
+_LEVEL = 1e-6
 
 
 def spells(field: Field, first: int) -> pd.DataFrame:
     """Each unbroken time at the top, with its `share` of all such. The last is that of the ranking's `first`.
 
     The lead is checked at even steps. Whoever has left stops leading at their last contest.
+    Nobody leads alone, while two are level, or where the order of play is unknown.
     """
     standing, sides = field.standing, field.meetings.sides
     contests = np.flatnonzero(standing.group[sides[:, 0]] == 1)
@@ -36,8 +38,11 @@ def spells(field: Field, first: int) -> pd.DataFrame:
         new = slice(2 * start, 2 * end)
         rating[contestants[new]], seen_until[contestants[new]], start = after[new], until[new], end
         there = np.where(seen_until >= moments[place], rating, -np.inf)
-        leader[place] = there.argmax() if np.isfinite(there.max()) else -1
-    leader[-1] = first
+        is_ahead = np.isfinite(there).sum() > 1 and np.sum(there > there.max() - _LEVEL) == 1
+        leader[place] = there.argmax() if is_ahead else -1
+    leader[-1] = first if np.ptp(standing.rating[standing.fields[0]]) > _LEVEL else -1
+    if field.meetings.has_no_order:
+        leader[:] = -1
 
     starts = np.flatnonzero(changes(leader))
     stops = np.append(starts[1:], _MOMENTS)
@@ -52,7 +57,7 @@ def spells(field: Field, first: int) -> pd.DataFrame:
             "to_date": field.dates.to_numpy()[last_contest],
             "from_contest": first_contest + 1,
             "to_contest": last_contest + 1,
-            "share": (stops - starts) / np.sum(leader >= 0),
+            "share": (stops - starts) / max(np.sum(leader >= 0), 1),
         }
     )
     return table[leader[starts] >= 0].reset_index(drop=True)

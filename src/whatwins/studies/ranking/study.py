@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError, UsageError
+from whatwins.games.conditions import CAN_BE_RATED
 from whatwins.games.meetings import Meetings, read_meetings, untimed_warning
 from whatwins.games.selection import Selection
 from whatwins.result import Found, FunnelStep, Result
 from whatwins.stats.dominance import grouped_by
-from whatwins.stats.standing import DAYS_A_YEAR, Standing
+from whatwins.stats.standing import Standing
 from whatwins.stats.strengths import foretold, strengths_from
+from whatwins.stats.tracking import DAYS_A_YEAR
 from whatwins.studies.ranking import leaders, tables, versus, words
 from whatwins.studies.ranking.field import Field
 from whatwins.studies.ranking.settings import RankingSettings
@@ -28,19 +30,17 @@ def study(selection: Selection, settings: RankingSettings) -> Result:
 
 
 def load_field(selection: Selection, settings: RankingSettings) -> Field:
-    named, player = selection.named_players, selection.filters.player
+    player = selection.filters.player
     selection = _rated_contests(selection, settings)
     meetings = read_meetings(selection).unsorted()
     steady = settings.steady or meetings.has_no_order
     strengths = strengths_from(meetings.schedule, meetings.score, steady=steady)
     last = meetings.rows["started_at"].max()
     as_of = pd.Timestamp(settings.as_of or last)
-    standing = Standing(strengths, (as_of - last) / pd.Timedelta(days=DAYS_A_YEAR) if settings.as_of else 0)
-    picked = np.flatnonzero(np.isin(meetings.ids, np.array(named, np.uint64)))
-    if named and not len(picked):
-        raise NoAnswerError(f"{player[0]} has no result among those selected.")
-    given = asdict(settings) | {"steady": steady} | ({"player": player} if player else {})
-    return Field(selection, meetings, standing, as_of, picked, selection.settings | given)
+    years_later = (as_of - last) / pd.Timedelta(days=DAYS_A_YEAR) if settings.as_of else 0
+    standing = Standing(strengths, years_later, is_in_order=not meetings.has_no_order)
+    given = asdict(settings) | {"steady": steady, "shuffled": meetings.has_no_order}
+    return Field(selection, meetings, standing, as_of, selection.settings | given).picking(player)
 
 
 def _rated_contests(selection: Selection, settings: RankingSettings) -> Selection:
@@ -74,11 +74,12 @@ def standing_of(field: Field) -> Result:
         words.on_first(field, everyone),
         *words.on_pairs(field, head_to_head),
         *words.on_groups(field, ranking),
+        *words.on_earlier_groups(field, everyone),
         *words.on_leaders(field, spells),
     ]
     funnel = list(selection.funnel)
     if len(meetings.score) < selection.games:
-        step = "with a time" if selection.is_contests else "with both names and a date"
+        step = "with a time" if selection.is_contests else CAN_BE_RATED.step
         funnel.append(FunnelStep(step, len(meetings.score)))
     return Result(
         "ranking",
@@ -127,9 +128,11 @@ def _predictions(field: Field) -> Found:
 
 def _doubt_about_order(meetings: Meetings) -> str:
     """Rows of one time keep their order, which may come from their results and so give those away."""
-    if meetings.moments is None:
+    if meetings.has_no_order or meetings.is_chess:
         return ""
     previous, moments = meetings.schedule.previous, meetings.moments
+    if moments is None:
+        moments = np.zeros(len(meetings.score), int)
     again = (previous >= 0) & (moments[previous // 2] == moments[:, None])
     if again.sum() < _FEWEST_TIED:
         return ""

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from whatwins.games.meetings import HOME
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate
@@ -77,14 +76,13 @@ def main_groups(ranking: pd.DataFrame) -> list[int]:
 
 def chances(field: Field, first: np.ndarray, second: np.ndarray) -> pd.DataFrame:
     """On neutral ground, and where one side has an advantage, with and without it."""
-    beliefs, settings = field.standing.beliefs, field.standing.strengths.settings
+    beliefs = field.standing.beliefs
     table = pd.DataFrame({"first": field.names[first], "second": field.names[second]})
     table = table.assign(**beliefs.chance(first, second)._asdict())
-    if HOME in field.meetings.covariates:
-        advantage = settings.covariate_effects[field.meetings.covariates.columns.get_loc(HOME)] / 2
+    if field.advantage is not None:
         places = ("at_home", "away") if field.selection.is_contests else ("as_white", "as_black")
         for place, sign in zip(places, (1, -1), strict=True):
-            table[f"chance_{place}"] = beliefs.chance(first, second, sign * advantage).chance
+            table[f"chance_{place}"] = beliefs.chance(first, second, sign * field.advantage).chance
     table.iloc[field.standing.group[first] != field.standing.group[second], 2:] = np.nan
     return table
 
@@ -100,15 +98,17 @@ def head_to_head(field: Field, ranking: pd.DataFrame) -> pd.DataFrame:
 
 def ratings(field: Field) -> pd.DataFrame:
     standing, strengths, sides = field.standing, field.standing.strengths, field.meetings.sides.ravel()
-    # The joint variances hold the doubt about the level of all, which bears on no gap.
+    # The quick filter says how the doubt went, and is scaled to end at the ranking's.
     variances = rate(strengths.schedule, strengths.score, strengths.settings).variance_after.ravel()
+    last = pd.Series(variances).groupby(sides).last().to_numpy()
+    scale = standing.deviation / np.sqrt(last + strengths.settings.drift_after(standing.years_idle))
     return pd.DataFrame(
         {
             "player": field.names[sides],
             "contest": np.arange(len(sides)) // 2 + 1,
             "started_at": np.repeat(field.dates.to_numpy(), 2),
             "rating": standing.in_elo(strengths.track.after.ravel(), sides),
-            "deviation": standing.deviation_in_elo(np.sqrt(variances)),
+            "deviation": scale[sides] * np.sqrt(variances),
             "group": standing.group[sides],
         }
     )
@@ -141,7 +141,6 @@ def rating_method(field: Field) -> pd.DataFrame:
         "draws_between_equals": settings.draw_odds / (2 + settings.draw_odds),
         "log_loss": losses.mean() if len(losses) else np.nan,
     }
-    if HOME in field.meetings.covariates:
-        place = field.meetings.covariates.columns.get_loc(HOME)
-        method["advantage"] = settings.covariate_effects[place] / 2 * in_elo
+    if field.advantage is not None:
+        method["advantage"] = field.advantage * in_elo
     return pd.DataFrame([method])

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError, UsageError
-from whatwins.games.conditions import named_players
 from whatwins.result import Found
 from whatwins.studies.ranking import tables, words
 from whatwins.studies.ranking.field import Field
@@ -61,12 +60,7 @@ def _split(text: str, known: set[str]) -> tuple[str, str]:
 
 
 def _contestant(field: Field, name: str) -> int:
-    if name in field.meetings.names:
-        return field.meetings.names.index(name)
-    ids = np.array(named_players(field.selection.database, [name]), np.uint64)
-    found = np.flatnonzero(np.isin(field.meetings.ids, ids))
-    if not len(found):
-        raise NoAnswerError(f"{name} has no result among those selected, and so no rating.")
-    if len(found) > 1:
+    contestant, *others = field.named(name)
+    if others:
         raise NoAnswerError(f"{name} is a player on several sites. Choose one with --site.")
-    return int(found[0])
+    return contestant

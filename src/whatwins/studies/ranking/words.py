@@ -7,21 +7,21 @@ import pandas as pd
 
 from whatwins.result import Answer, Figure
 from whatwins.stats.estimate import Estimate, Row
-from whatwins.stats.standing import DAYS_A_YEAR
+from whatwins.stats.standing import HEAVY_DISCOUNT
+from whatwins.stats.tracking import DAYS_A_YEAR
 from whatwins.studies.ranking.field import Field
 from whatwins.studies.ranking.tables import main_groups
-from whatwins.text import abridged, counted, interval, joined, listed, percent
+from whatwins.text import abridged, counted, first_few, interval, joined, listed, percent
 
 FINALS_FIRST = (
     "Rows of one date look like knock-outs with the final first, so later rounds help to foretell earlier "
     "ones. Add the column of rounds, as in --time date,round."
 )
-GROUPED = "Rows of one date look grouped by {}, not in order of play, which may flatter the predictions."
+GROUPED = "Neighbouring rows look grouped by {}, not in order of play, which may flatter the predictions."
 
 _LEADERS_NAMED = 3
 _SPELLS_NAMED = 5
 _FEWEST_TO_JUDGE = 30
-_HEAVY_DISCOUNT = 0.7
 
 
 def _with_interval(row: Row) -> str:
@@ -60,7 +60,7 @@ def on_scale(field: Field) -> str:
     )
     if field.meetings.rows["white_rating"].notna().any():
         scale += " They are not the " + ("table's own." if field.selection.is_contests else "players' own.")
-    if field.standing.strengths.discount < _HEAVY_DISCOUNT:
+    if field.standing.strengths.discount < HEAVY_DISCOUNT:
         scale += (
             " Gaps are discounted for doubt about who is ahead at the time, so they fit a pair only roughly."
         )
@@ -86,6 +86,13 @@ def on_first(field: Field, everyone: pd.DataFrame) -> Answer:
         unit = "day" if field.meetings.is_dated else field.contest
         absence = counted(int(field.standing.longest_absence), unit)
         detail += f" Not ranked: {counted(absent, field.contestant)} not seen for over {absence}."
+        higher = everyone[
+            ~everyone["present"] & (everyone["group"] == 1) & (everyone["rating"] > first["rating"])
+        ]
+        if len(higher):
+            latest = higher.index[field.standing.last_contest[higher.index].argmax()]
+            who = field.called(field.names[latest])
+            detail += f" Of those, {who} is rated higher, and was {_last_seen(field, latest)}."
     sure = first["chance_first"]
     headline = f"{name} ranks first{where}, and is {percent(sure)} likely to be the strongest"
     return Answer(
@@ -172,29 +179,53 @@ def on_groups(field: Field, ranking: pd.DataFrame) -> Iterator[Answer]:
     yield Answer("Can everyone be compared?", headline, detail, weight, charts=charts)
 
 
+def on_earlier_groups(field: Field, everyone: pd.DataFrame) -> Iterator[Answer]:
+    """Those with a fair share of the contests, of whom nobody is present."""
+    groups = everyone.groupby("group").agg(
+        size=("games", "size"), games=("games", "sum"), last=("last_game", "max"), present=("present", "any")
+    )
+    earlier = groups[~groups["present"] & (groups["games"] >= groups["games"].max() / 10)]
+    if len(earlier):
+        named = [
+            f"one of {row['size']:,}, until {row['last']:%Y-%m-%d}" for row in earlier.to_dict("records")
+        ]
+        yield Answer(
+            "Who else is there?",
+            f"{counted(len(earlier), 'earlier group')}, with no link to these",
+            f"Unlinked groups ended earlier: {first_few(named, '; ')}. The tables have their ratings, "
+            "and `whatwins ranking --as-of` with such a date ranks them.",
+            0.3,
+            tables=("absent",),
+        )
+
+
 def on_leaders(field: Field, spells: pd.DataFrame) -> Iterator[Answer]:
+    if spells.empty:
+        return
     shares = spells.groupby("player")["share"].sum()
     main = shares.nlargest(_SPELLS_NAMED)
     main = main[main >= main.max() / 10]
     longest = spells.loc[spells.groupby("player")["share"].idxmax()[main.index]].sort_index()
     named = [
-        f"{field.called(row['player'])} ({main[row['player']]:.0%}, longest {_span(field, row)})"
+        f"{field.called(row['player'])} ({percent(main[row['player']])}, longest {_span(field, row)})"
         for row in longest.to_dict("records")
     ]
     if len(shares) == 1:
         detail = f"Nobody but {field.called(shares.index[0])} has led."
     else:
         detail = f"{len(shares):,} {field.contestant}s have led, above all {listed(named)}."
+        if (latest := spells["player"].iloc[-1]) not in main:
+            detail += f" The latest is {field.called(latest)}."
+    share = percent(shares.max()) if len(shares) > 1 else "all"
     whole = "the time" if field.is_told_by_date else f"the {field.contest}s"
     yield Answer(
         "Who led when?",
-        f"{field.called(shares.idxmax())} led longest, for {shares.max():.0%} of {whole}",
+        f"{field.called(shares.idxmax())} led longest, for {share} of {whole}",
         detail,
         0.4,
         charts=("ratings",),
         tables=("leaders",),
         topic="History",
-        is_empty=field.meetings.has_no_order,
     )
 
 
@@ -213,9 +244,10 @@ def on_predictions(field: Field, chance: np.ndarray, score: np.ndarray, warning:
         detail = f"It takes {_FEWEST_TO_JUDGE} decided ones that had a favourite, and there are {len(score)}."
         return Answer(question, f"Too few {field.contest}s to tell", detail, 0.1, "unsure", is_empty=True)
     favourite, won = np.maximum(chance, 1 - chance), (chance > 0.5) == score
+    known = "those before it in an arbitrary order" if field.meetings.has_no_order else "earlier ones only"
     share = Estimate.wilson(won.sum(), len(won))
     detail = (
-        f"Each {field.contest} was foretold from earlier ones only. The favourite won {share.value:.1%} of "
+        f"Each {field.contest} was foretold from {known}. The favourite won {share.value:.1%} of "
         f"{len(won):,} that were decided ({interval(share.lower, share.upper, '.1%')}), and "
         f"{favourite.mean():.1%} was foretold."
     )
@@ -291,15 +323,14 @@ def warnings(field: Field) -> Iterator[str]:
             "taken in a random order, with strengths that never change. --time names a column of times."
         )
     elif meetings.has_no_order:
-        yield "These games have no dates or rounds, so strengths are taken never to change."
+        yield "No dates or rounds put most of these games in order, so strengths are taken never to change."
     if (days := standing.years_later * DAYS_A_YEAR) > min(standing.longest_absence, 366):
         yield (
             f"The last {field.contest} was {days:,.0f} days before --as-of. Those ranked were present then, "
             "and may have left since."
         )
-    busiest = standing.contests.argmax()
-    if len(field.names) > 10 and standing.contests[busiest] > 0.9 * len(meetings.score):
+    if meetings.owner:
         yield (
-            f"Nearly every {field.contest} is one of {field.names[busiest]}'s, so the others are rated only "
+            f"Nearly every {field.contest} is one of {meetings.owner}'s, so the others are rated only "
             "by how they did in those. A ranking needs everyone's results."
         )

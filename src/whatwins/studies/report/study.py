@@ -148,7 +148,7 @@ def _studies(
         engine = {name: asked.get(name) for name in ("engine", "nodes") if is_main}
         yield from regressions(selection, OpeningSettings.from_options(engine), has_own_berserk)
         yield run_named("mates")
-        if selection.has_computed_ratings:
+        if selection.computed_ratings and not selection.computed_ratings.owner:
             yield _without_answers(run_named("ranking"), "forecasts")
     yield run_named("summary")
 

@@ -1,6 +1,5 @@
 """`summary` for a contest table: the ranking without its predictions, and the contestants' sessions."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,30 +17,21 @@ from whatwins.text import counted
 
 def study(selection: Selection, session_gap: float | str | None = None) -> Result:
     """Its table `ranking` lists the absent too. Filters choose who is listed, and what is counted."""
-    field = load_field(_all_until_the_last(selection), RankingSettings())
-    result = standing_of(field)
-    tables = dict(result.tables)
+    field = load_field(_all_until_the_last(selection), RankingSettings()).picking(selection.filters.player)
+    ranked = standing_of(field)
+    tables = dict(ranked.tables)
     if len(absent := tables.pop("absent")):
         tables["ranking"] = pd.concat([tables["ranking"], absent], ignore_index=True)
-    funnel, games, findings = result.funnel, result.games, result.findings
-    if field.selection is not selection:
-        chosen = (
-            field.meetings.rows["key"].isin(selection.query("SELECT key FROM selected")["key"]).to_numpy()
-        )
-        tables |= _only_the_chosen(field, tables, chosen, selection.named_players)
-        funnel, games = selection.funnel, int(chosen.sum())
-        findings = [f"{findings[0]} All give the ratings, and {games:,} are selected.", *findings[1:]]
-    sessions = [] if session_gap is None else [_sessions(selection, session_gap)]
-    return replace(
-        result,
+    of_ratings = {name: field.settings[name] for name in ("steady", "shuffled")}
+    result = replace(
+        ranked,
         study="summary",
         title="The contestants and their ratings",
-        games=games,
-        settings={**selection.settings, "steady": field.settings["steady"], "session_gap": session_gap},
-        funnel=funnel,
-        findings=findings + sessions,
+        settings={**selection.settings, **of_ratings, "session_gap": session_gap},
+        findings=ranked.findings + ([] if session_gap is None else [_sessions(selection, session_gap)]),
         tables=tables,
     )
+    return result if field.selection is selection else _only_the_selected(result, field, selection)
 
 
 def _all_until_the_last(selection: Selection) -> Selection:
@@ -54,24 +44,27 @@ def _all_until_the_last(selection: Selection) -> Selection:
     return everything.narrow("until the last selected", f"position <= {last}")
 
 
-def _only_the_chosen(
-    field: Field, tables: dict[str, pd.DataFrame], chosen: np.ndarray, named: Sequence[int]
-) -> dict[str, pd.DataFrame]:
-    meetings = field.meetings
+def _only_the_selected(result: Result, field: Field, selection: Selection) -> Result:
+    meetings, ranking, ratings = field.meetings, result.tables["ranking"], result.tables["ratings"]
+    chosen = meetings.rows["key"].isin(selection.query("SELECT key FROM selected")["key"]).to_numpy()
     counts = records(meetings.sides[chosen], meetings.score[chosen], len(field.names))
-    is_listed = (counts["games"] > 0).to_numpy() & (
-        np.isin(meetings.ids, np.array(named, np.uint64)) | (not named)
-    )
+    is_listed = (counts["games"] > 0).to_numpy() & counts.index.isin(field.picked or counts.index)
     counts = counts.set_axis(field.names)[is_listed]
-    ranking = tables["ranking"][tables["ranking"]["player"].isin(counts.index)]
-    return {
-        "ranking": ranking.assign(
-            **{name: ranking["player"].map(counts[name]) for name in counts}
-        ).reset_index(drop=True),
-        "ratings": tables["ratings"][(chosen[:, None] & is_listed[meetings.sides]).ravel()].reset_index(
-            drop=True
-        ),
-    }
+    ranking = ranking[ranking["player"].isin(counts.index)].reset_index(drop=True)
+    ratings = ratings[(chosen[:, None] & is_listed[meetings.sides]).ravel()].reset_index(drop=True)
+    ranking = ranking.assign(**{name: ranking["player"].map(counts[name]) for name in counts})
+    source = (
+        f"The ratings are from all {result.games:,} contests up to the last of the {chosen.sum():,} selected."
+    )
+    return replace(
+        result,
+        games=int(chosen.sum()),
+        settings=result.settings | {"rated_contests": result.games},
+        funnel=selection.funnel,
+        findings=[*result.findings, source],
+        tables=result.tables | {"ranking": ranking, "ratings": ratings},
+        note=f"{source} {result.note}",
+    )
 
 
 def _sessions(selection: Selection, session_gap: float | str) -> str:
