@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from tests.simulated_leagues import LeagueWorld, league_and_strengths
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.estimate import Z_95
 from whatwins.stats.standing import Standing
 from whatwins.stats.strengths import strengths_from
 from whatwins.stats.tracking import Schedule
@@ -57,6 +56,8 @@ WORLDS = {
             "sparse": LeagueWorld(contests=1000, contestants=250),
             "even": LeagueWorld(spread=0.2),
             "steep": LeagueWorld(spread=3, contestants=20),
+            "steep-drifting": LeagueWorld(spread=3, drift=0.25, contestants=20),
+            "absolute": LeagueWorld(spread=4, drift=0.6, contestants=20),
             "passing-form": LeagueWorld(form=0.6),
             "winner-effect": LeagueWorld(after_win=0.25, after_loss=-0.25),
             "knock-out": LeagueWorld("knock-out"),
@@ -97,9 +98,10 @@ def held_to_the_truth(world, seed):
     rating = 1500 + ELO_PER_LOG_ODDS * (true[ranked] - true[ranked].mean())
     first, second = ranked, np.roll(ranked, 1 + random.integers(len(ranked) - 1))
     versus, chance = standing.beliefs.chance(first, second), expit(true[first] - true[second])
+    lower, upper = standing.interval
     top = standing.rating[ranked].argmax()
     return Held(
-        np.mean(np.abs(rating - standing.rating[ranked]) <= Z_95 * standing.deviation[ranked]),
+        np.mean((lower[ranked] <= rating) & (rating <= upper[ranked])),
         np.mean((versus.lower <= chance) & (chance <= versus.upper)),
         standing.beliefs.chances_to_be_first(ranked, random)[top],
         true[ranked].argmax() == top,

@@ -175,6 +175,7 @@ TABLES = [
             "effect_size games_needed": "an effect in percentage points, and the [games that it takes]"
             "(methods/verdict.md#how-many-games-it-takes) in all; null where more games would not help",
             "players_needed": "for an average in chess, among how many players",
+            "what_it_takes": "those in a sentence, where the games are too few or `--effect-size` is given",
         },
         _GROUPS,
         contests=None,

@@ -72,7 +72,7 @@ def test_no_later_result_has_a_say_in_a_prediction(known):
     assert not np.allclose(others, chances)
 
 
-@pytest.mark.parametrize("world", ["drifting", "divisions", "draws", "small"])
+@pytest.mark.parametrize("world", ["drifting", "steep-drifting", "divisions", "draws", "small"])
 def test_intervals_hold_the_truth(world):
     held = pd.DataFrame([held_to_the_truth(world, seed) for seed in range(40 if world == "small" else 5)])
     assert held["ratings"].mean() >= 0.9

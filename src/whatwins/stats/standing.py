@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from whatwins.stats.elo import AVERAGE_RATING, ELO_PER_LOG_ODDS
+from whatwins.stats.estimate import Z_95
 from whatwins.stats.strengths import Beliefs, Strengths
 from whatwins.stats.tracking import DAYS_A_YEAR
 
@@ -16,8 +17,7 @@ _SHORTEST_ABSENCE = 30  # days. Nobody leaves the ranking of one tournament by f
 _FEWEST_WHO_LEFT = 3
 _FEWEST_IN_DIVISIONS, _MOST_DIVIDES = 6, 4
 _LEAST_KEPT_WITHIN = 0.9  # of a contrast, over one step from everyone to their opponents
-# The discount draws ratings towards the middle, and intervals that shrank with it would miss the true
-# strengths. So they shrink only beyond this.
+# Beyond this discount, an interval of the true strength would be too far from its rating to be of any use.
 HEAVY_DISCOUNT = 0.7
 
 
@@ -143,7 +143,19 @@ class Standing:
         deviations = np.empty(len(self.contests))
         for members, field in zip(self.members, self.fields, strict=True):
             deviations[members] = self.beliefs.deviations(members, field)
-        return deviations * ELO_PER_LOG_ODDS * min(1, self.strengths.discount / HEAVY_DISCOUNT)
+        return deviations * ELO_PER_LOG_ODDS * self._discount_of_intervals
+
+    @property
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """The discount draws ratings towards the middle, so each 95% interval reaches as much further out."""
+        undiscounted = min(1, self.strengths.trust) * self._discount_of_intervals / self.strengths.discount
+        further = (self.rating - AVERAGE_RATING) * max(undiscounted - 1, 0)
+        margin = Z_95 * self.deviation
+        return self.rating - margin + np.minimum(further, 0), self.rating + margin + np.maximum(further, 0)
+
+    @property
+    def _discount_of_intervals(self) -> float:
+        return min(1, self.strengths.discount / HEAVY_DISCOUNT)
 
 
 def _longest_absence(waits: np.ndarray, absences: np.ndarray) -> float:

@@ -22,7 +22,6 @@ from whatwins.studies.momentum.needed import games_needed
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence, Verdict, check_outcome, detectable
 from whatwins.studies.momentum.words import CHESS, Nouns, lacks_games, needed_text, reason_text
-from whatwins.text import joined
 
 Labels = Mapping[str, Any]
 
@@ -52,8 +51,7 @@ def _verdict_row(
         players, player = len(names), names[0] if len(names) == 1 else None
         differ, games = evidence.players_differ, evidence.games
     reason, needed = reason_text(evidence, verdict), games_needed(evidence, verdict, effect_size)
-    if needed and (effect_size or (lacks_games(verdict) and not needed.is_met)):
-        reason = joined(reason, needed_text(needed, nouns))
+    is_wanted = needed and (effect_size or (lacks_games(verdict) and not needed.is_met))
     return {
         "history": evidence.history,
         **evidence.group,
@@ -71,6 +69,7 @@ def _verdict_row(
         "effect_size": float(needed.points) if needed else np.nan,
         "games_needed": needed.games if needed else None,
         "players_needed": needed.players if needed else None,
+        "what_it_takes": needed_text(needed, nouns) if needed and is_wanted else "",
     }
 
 

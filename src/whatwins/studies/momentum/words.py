@@ -297,7 +297,7 @@ def findings(tables: Mapping[str, pd.DataFrame], nouns: Nouns = CHESS) -> Iterat
 def finding(row: Row, nouns: Nouns = CHESS) -> str:
     opening = headlines(row, nouns).finding
     if math.isnan(row["estimate"]):
-        return f"{opening}. {row['reason']}"
+        return joined(f"{opening}.", row["reason"], row["what_it_takes"])
     if row["players"] > 1:
         opening += f" on average across {row['players']:,} {nouns.player}s"
     elif isinstance(row["player"], str):
@@ -309,7 +309,7 @@ def finding(row: Row, nouns: Nouns = CHESS) -> str:
         measured = f"{win} is followed by {size} in the chance of winning the next {nouns.game}"
     if _only_several_results_tell(row):
         measured = f"the last few {nouns.game}s together foretell the next one, though {measured}"
-    sentence = f"{opening}: {measured}. {row['reason']}"
+    sentence = joined(f"{opening}: {measured}.", row["reason"], row["what_it_takes"])
     if row["players_differ"]:
         sentence += f" The {nouns.player}s differ, so the average does not speak for each of them."
     return sentence
@@ -320,7 +320,7 @@ def answer(row: Row, nouns: Nouns = CHESS) -> Answer:
     question = f"Does the last result carry into the next {nouns.game}?"
     headline = headlines(row, nouns).answer
     if math.isnan(row["estimate"]):
-        return Answer(question, headline, row["reason"], 0.8, "unsure")
+        return Answer(question, headline, joined(row["reason"], row["what_it_takes"]), 0.8, "unsure")
     win, size = one_more_win(row), in_points_text(Estimate.of_row(row))
     if row["model"] == LUCK:
         measured = f"By the luck of the pairing, {win} changes the next game's chance of winning by {size}."
@@ -340,7 +340,7 @@ def answer_detail(row: Row, measured: str, nouns: Nouns = CHESS) -> str:
         sentences.insert(0, f"The last few {nouns.game}s together foretell the next one.")
     if row["players_differ"]:
         sentences.append(f"The {nouns.player}s differ.")
-    return " ".join(sentences)
+    return joined(*sentences, row["what_it_takes"])
 
 
 def whose_games(row: Row, nouns: Nouns = CHESS) -> str:

@@ -85,7 +85,7 @@ def in_stages(selection: Selection, settings: PlayerSettings, momentum: Result |
             verdict = verdict_on(selection, player, settings.session_gap, settings.effect_size)
         row = verdict.tables["verdict"].head(1)
         runs = streaks.analyse(history, Claim(row["claim"].iloc[0]), selection.seed)
-        tilt = Found({"verdict": row}, answers=[_tilt_answer(verdict, len(games))])
+        tilt = Found({"verdict": row}, answers=[_tilt_answer(verdict, len(games), settings.effect_size)])
         return _OnMomentum(tilt, _by_topic({_AFTER_A_LOSS: [runs]}))
 
     def result_with(
@@ -195,7 +195,7 @@ def _engine_note(engine: Engine | NoEngine, in_moves: Found) -> str:
     return f"An engine would look beyond the games' own evaluations, and name better moves. {engine.reason}"
 
 
-def _tilt_answer(verdict: Found | Result, games: int) -> Answer:
+def _tilt_answer(verdict: Found | Result, games: int, effect_size: float | None) -> Answer:
     """The momentum study's verdict, as the answer to a player who asks whether they tilt."""
     row = verdict.tables["verdict"].iloc[0]
     answer = replace(verdict.answers[0], question="Do I tilt?", headline=words.headlines(row).tilt)
@@ -209,6 +209,8 @@ def _tilt_answer(verdict: Found | Result, games: int) -> Answer:
     detail = words.answer_detail(row.to_dict(), _win_against_loss(points, lower, upper))
     signed = signed_format(lower, upper)
     brief = f"{points:{signed}} percentage points after a win ({lower:{signed}} to {upper:{signed}})"
+    if effect_size:
+        brief = joined(f"{brief}.", row["what_it_takes"])
     return replace(answer, detail=detail, brief=brief, charts=("tilt",))
 
 

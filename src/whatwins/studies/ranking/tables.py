@@ -5,7 +5,6 @@ import pandas as pd
 
 from whatwins.stats.dominance import davids_scores
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
-from whatwins.stats.estimate import Estimate
 from whatwins.stats.tracking import rate
 from whatwins.studies.ranking.field import Field
 
@@ -22,7 +21,7 @@ def everyone(field: Field) -> pd.DataFrame:
         {
             "player": field.names,
             "rating": standing.rating,
-            **Estimate.normal(standing.rating, standing.deviation).bounds(),
+            **dict(zip(("lower", "upper"), standing.interval, strict=True)),
             "deviation": standing.deviation,
             "group": standing.group,
             **records(sides, score, len(field.names)).to_dict("series"),
