@@ -91,7 +91,7 @@ class Origin(NamedTuple):
 class SourceRead(NamedTuple):
     """`games` were read from it. `checksum` is a SHA-256 of what `checksum_of` says: the whole `file`, the
     `games` as they were read, or the manifest of a `store` that remembers neither. It is not
-    `whole` if `--max-games` or a stopped import left some games unread. `columns` are those of a table, each
+    `whole` if `--max-games` or a stopped import left some games unread. `columns` are a contest table's, each
     with what it was taken for, which a command that names a store does not say."""
 
     name: str

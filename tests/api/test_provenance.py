@@ -31,6 +31,7 @@ from whatwins.sources.checksums import GamesChecksum
 from whatwins.sources.resolve import resolve
 
 CONTEST = {"winner": "w", "loser": "l"}
+ROLES = (("w", "winner"), ("l", "loser"))
 
 
 def sha256(path):
@@ -138,15 +139,15 @@ def test_a_files_checksum_is_that_of_sha256sum(folder):
         file.write(bytes(20 << 20))  # No reader has a use for these.
     whatwins.export("my games.pgn", output="a.parquet")
     for name in ("my games.pgn", "a.pgn.gz", "a.pgn.zst", "a.tar", "a.parquet"):
-        assert read_from(folder / name, jobs=2) == ((name, 400, sha256(folder / name), "file", True),)
+        assert read_from(folder / name, jobs=2) == ((name, 400, sha256(folder / name), "file", True, ()),)
     assert read_from("a.pgn.gz", max_games=401)[0].checksum == sha256(folder / "a.pgn.gz")
-    assert read_from("c.csv", **CONTEST) == (("c.csv", 200, sha256(folder / "c.csv"), "file", True),)
+    assert read_from("c.csv", **CONTEST) == (("c.csv", 200, sha256(folder / "c.csv"), "file", True, ROLES),)
 
 
 def test_standard_input_has_the_checksum_of_its_bytes(folder, monkeypatch):
     piped = io.BytesIO((folder / "my games.pgn").read_bytes())
     monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=piped, isatty=lambda: False))
-    assert read_from("-") == (("standard input", 400, sha256(folder / "my games.pgn"), "file", True),)
+    assert read_from("-") == (("standard input", 400, sha256(folder / "my games.pgn"), "file", True, ()),)
 
 
 def test_the_first_games_of_a_file_have_a_checksum_of_their_own(folder):
@@ -165,7 +166,7 @@ def test_a_data_frames_checksum_follows_its_cells():
     first, copied, changed = (
         read_from(frame, **CONTEST) for frame in (table, table.copy(), table.replace({"a": "z"}))
     )
-    assert first == copied == (("data frame 1", 200, first[0].checksum, "games", True),)
+    assert first == copied == (("data frame 1", 200, first[0].checksum, "games", True, ROLES),)
     assert first[0].checksum != changed[0].checksum
 
 

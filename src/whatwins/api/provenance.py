@@ -6,6 +6,7 @@ from dataclasses import replace
 from whatwins.games.store.manifest import MANIFEST, Store, with_retries
 from whatwins.games.store.records import Checksum, SourceRecord
 from whatwins.result import Provenance, Result, SourceRead, short_name
+from whatwins.sources.tables.rows import LEFT_OUT
 
 
 def recorded(result: Result, command: str, store: Store) -> Result:
@@ -21,7 +22,9 @@ def recorded(result: Result, command: str, store: Store) -> Result:
 
 
 def _columns(record: SourceRecord) -> tuple[tuple[str, str], ...]:
-    return tuple(dict.fromkeys((title, role) for _, title, role in record.receipt))
+    """Those of a table of chess are known by their titles."""
+    receipt = record.receipt if record.table else ()
+    return tuple(dict.fromkeys((title, role) for _, title, role in receipt if role != LEFT_OUT))
 
 
 def with_provenance(result: Result, provenance: Provenance) -> Result:
