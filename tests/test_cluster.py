@@ -142,7 +142,7 @@ def test_files_import_as_they_do_here(stores):
 def test_studies_equal_the_local_ones(client, stores, monkeypatch, study, options):
     run = getattr(whatwins, study)
     local = run(stores[0], seed=3, jobs=1, **options)
-    monkeypatch.setattr("whatwins.games.selection.GAMES_IN_MEMORY", 600)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 600)
     spread = run(stores[1], seed=3, cluster=client, **options)
     assert (spread.findings, spread.funnel) == (local.findings, local.funnel)
     assert list(spread.tables) == list(local.tables)

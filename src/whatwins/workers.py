@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import re
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
+from whatwins.memory import MOST_ROWS_AT_ONCE, most_threads
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -54,6 +54,10 @@ class Workers:
         Each task looks, since a batch queue's workers arrive over time.
         """
         return replace(self, shared=(*self.shared, *paths))
+
+    def within(self, memory_bytes: int, rows: int = MOST_ROWS_AT_ONCE) -> "Workers":
+        """With no more threads than have room for up to `rows` each."""
+        return replace(self, jobs=min(self.jobs, most_threads(memory_bytes, rows)))
 
     def one_in(self, threads: int) -> "Workers":
         """Local threads for a stage that has about that share of the work."""
@@ -164,15 +168,3 @@ def open_workers(jobs: int | None = None, cluster: "str | Client | None" = None)
         raise DataError(f"No Dask scheduler answers at {cluster}: {error}") from None
     with client:
         yield Workers(jobs, client)
-
-
-def memory_in_bytes(memory: str) -> int:
-    size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([MGT])(i?)B?\s*", str(memory), re.IGNORECASE)
-    if not size:
-        raise UsageError(f"--memory takes a size such as 2GB or 800MB, not {memory!r}.")
-    limit = float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2)
-    if limit > 1e15:
-        raise UsageError("--memory must be at most 1000TB.")
-    if limit < 500_000_000:
-        raise UsageError("--memory must be at least 500MB.")
-    return int(limit)

@@ -8,7 +8,6 @@ import whatwins
 from tests.made_games import START, pgn_game, write_pgn
 from whatwins.api.loading import open_selection
 from whatwins.errors import NoAnswerError
-from whatwins.games import selection as selection_module
 
 
 def numbers(source, **options):
@@ -120,7 +119,7 @@ def league(tmp_path_factory):
 
 @pytest.mark.parametrize("side", ["both", "white"])
 def test_prior_games_are_counted_in_time_order_before_other_filters(league, side, monkeypatch):
-    monkeypatch.setattr(selection_module, "GAMES_IN_MEMORY", 100)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 100)
     store, games = league
     played, kept = Counter(), []
     for number, white, black, at, casual in games:

@@ -9,7 +9,6 @@ from tests.shared_data import SHARED, needs_shared
 from whatwins.api.loading import open_database, open_selection, selected
 from whatwins.cli.app import make_app
 from whatwins.errors import NoAnswerError, UsageError
-from whatwins.games import selection as selection_module
 from whatwins.games.filters import Filters
 from whatwins.render.account import account
 from whatwins.studies.momentum.chess import luck
@@ -88,7 +87,7 @@ def test_it_keeps_the_games_that_pandas_keeps(store, games, where, in_pandas, is
 
 
 def test_parts_are_tested_side_by_side(tmp_path, monkeypatch):
-    monkeypatch.setattr(selection_module, "GAMES_IN_MEMORY", 1)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 1)
     for part in range(4):
         games = [pgn_game(6 * part + number, moves=LINES[number % 3]) for number in range(6)]
         whatwins.ingest(write_pgn(tmp_path / f"{part}.pgn", games), store=tmp_path / "store")

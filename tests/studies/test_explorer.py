@@ -355,7 +355,7 @@ def test_parts_in_files_give_the_same_from_any_thread(tmp_path, monkeypatch):
     write_arrays = indexed_games.write_arrays
     monkeypatch.setattr(indexed_games, "write_arrays", lambda *to: (written.append(to[0]), write_arrays(*to)))
     monkeypatch.setattr(indexed_games, "_SHARE_OF_MEMORY", 0)
-    monkeypatch.setattr(selection, "GAMES_IN_MEMORY", 1)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 1)
     in_files = explorer_of(tmp_path / "store")
     assert len(written) > 1
     with ThreadPoolExecutor(4) as threads:

@@ -28,7 +28,6 @@ from tests.regression_oracles import (
     simulated_store,
 )
 from tests.shared_data import SHARED, needs_shared
-from whatwins.games import selection
 from whatwins.render.layout import lay_out
 from whatwins.rules.variants import VARIANTS
 from whatwins.stats.small_logistic import Groups
@@ -183,7 +182,7 @@ def test_where_no_move_matters_the_gain_covers_zero_and_few_moves_are_starred(tm
 @pytest.mark.slow
 def test_results_do_not_depend_on_how_the_games_are_read(store, monkeypatch, tmp_path):
     expected = whatwins.openings(store, min_games=100, jobs=1)
-    monkeypatch.setattr(selection, "GAMES_IN_MEMORY", 1)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 1)
     monkeypatch.setattr(GameRows, "_held", None)
     monkeypatch.setattr(tree_counts, "_SAMPLED_GAMES_OF_A_POSITION", 100)  # which samples every game
     for most in (5_000, 9_000, None):

@@ -18,7 +18,6 @@ from tests.regression_oracles import (
     simulated_store,
 )
 from tests.shared_data import SHARED, needs_shared
-from whatwins.games import selection
 from whatwins.games.store.manifest import Store
 from whatwins.render.view import charts_of, shown_table
 from whatwins.studies.shared.regression import rows, within
@@ -220,7 +219,7 @@ def test_they_do_not_depend_on_parts_threads_or_memory(tmp_path, monkeypatch):
         import_into(
             tmp_path / "parts", MadeSource(f"{third}", games[1_400 * third :][:1_400], games_per_batch=1_400)
         )
-    monkeypatch.setattr(selection, "GAMES_IN_MEMORY", 1_500)
+    monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 1_500)
     for module in (rows, within):
         monkeypatch.setattr(module, "_SHARE_OF_MEMORY", 0)
     for result in expected:

@@ -19,6 +19,7 @@ from whatwins.games.store.losses import forget_repaired_losses, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import prepare_store
+from whatwins.memory import limit_heaps, memory_in_bytes
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import is_online, resolve
 from whatwins.sources.source import ReadOptions, Source
@@ -26,7 +27,7 @@ from whatwins.sources.tables.contests.importing import import_contests, read_tab
 from whatwins.sources.tables.contests.stored import require_columns, tables_exported
 from whatwins.sources.tables.options import STUDIES_OF_CONTESTS, ContestOptions, TableOptions
 from whatwins.sources.tables.sources import FrameSource, as_read_by, is_frame
-from whatwins.workers import Workers, memory_in_bytes, open_workers
+from whatwins.workers import Workers, open_workers
 
 if TYPE_CHECKING:  # An import needs no DuckDB, which is slow to load.
     from whatwins.games.database import Database
@@ -52,6 +53,7 @@ def open_games(
     from whatwins.games.database import Database
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
+    limit_heaps(reading.memory_bytes)
     if "where" in options:  # The store is for this study alone, which can use no other column.
         reading = replace(reading, kept_columns=Filters.from_options(options).names_in_where)
     aliases = AliasOptions.from_options(options).pairs

@@ -10,7 +10,7 @@ from whatwins.api.loading import open_games
 from whatwins.games.conditions import APPEARANCES, chosen_variant, games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
-from whatwins.games.selection import hold_if_small
+from whatwins.games.part_queries import hold_if_small
 
 _MOST_IDLE_DATABASES = 2
 _BUSIEST = f"""SELECT min(name) AS name FROM ({APPEARANCES} FROM games) WHERE id IS NOT NULL

@@ -4,9 +4,9 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +15,17 @@ import pyarrow.compute as pc
 
 from whatwins.errors import DataError
 from whatwins.folders import temporary_folder, whole_file
-from whatwins.games.database import GamesView, connect, run_query
+from whatwins.games.database import GamesView, connect, query_in_pieces
 from whatwins.games.histories import ORDER_OF_PLAY, places_of, sides_sql
+from whatwins.games.part_queries import runs_that_fit
 from whatwins.games.public_view import add_unpackers
-from whatwins.games.selection import Player, Selection, runs_that_fit
+from whatwins.games.selection import Player, Selection
 from whatwins.games.store.parts import Part
+from whatwins.memory import MOST_ROWS_AT_ONCE, rows_at_once
 from whatwins.progress import progress
 from whatwins.workers import Outcome, Workers
 
-ROWS_IN_A_BUCKET = 250_000
-_BYTES_A_THREAD = 400_000_000
+ROWS_IN_A_BUCKET = MOST_ROWS_AT_ONCE
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,18 @@ class Bucket:
     def send(self, subject: str, players: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Leave each row of `columns` for the bucket of its player. `players` has one for each row."""
         path = self.folder / f"{subject}-{self.number}.arrow"
-        _write_by_bucket(path, pa.table(dict(columns)), players, self.buckets)
+        _write_batches(path, _dealt(pa.table(dict(columns)), players, self.buckets))
 
     def received(self, subject: str) -> pa.Table:
         """What all the buckets sent to this one, in an earlier `map`."""
         return self._collect(subject, self.buckets)
 
     def _collect(self, subject: str, files: int) -> pa.Table:
-        batches = []
+        batches: list[pa.RecordBatch] = []
         for number in range(files):
             with _disk_errors(self.folder), pa.OSFile(str(self.folder / f"{subject}-{number}.arrow")) as file:
-                batches.append(pa.ipc.open_file(file).get_batch(self.number))
+                reader = pa.ipc.open_file(file)
+                batches += map(reader.get_batch, range(self.number, reader.num_record_batches, self.buckets))
         return pa.Table.from_batches(batches).combine_chunks()
 
 
@@ -92,7 +94,8 @@ def by_player(
     """
     database, workers = selection.database, workers or selection.workers
     rows = likely_rows(selection, players) if rows is None else rows
-    buckets = max(1, math.ceil(rows / ROWS_IN_A_BUCKET))
+    at_once = rows_at_once(database.memory_bytes)
+    buckets = max(1, math.ceil(rows / min(ROWS_IN_A_BUCKET, at_once)))
     if players:
         buckets = min(buckets, len(players))
     passes = " AND ".join(f"({condition.sql})" for condition in selection.conditions)
@@ -104,11 +107,10 @@ def by_player(
         for run in runs_that_fit(some)
     ]
 
-    threads = max(1, database.memory_bytes // _BYTES_A_THREAD - 1)
-    workers = replace(workers, jobs=min(workers.jobs, threads))
+    workers = workers.within(database.memory_bytes)
     with scratch_folder(for_cluster=bool(workers.cluster)) as folder:
         workers = workers.sharing(folder)
-        write = partial(_write_run, selection.view, places_of(players or ()), folder, buckets)
+        write = partial(_write_run, selection.view, places_of(players or ()), folder, buckets, at_once)
         with progress("Sorting by player", len(runs)) as bar:
             for _ in workers.map(write, enumerate(runs)):
                 bar.advance()
@@ -118,15 +120,21 @@ def by_player(
 
 
 def _write_run(
-    view: GamesView, places: pa.Table, folder: Path, buckets: int, task: tuple[int, tuple[list[Part], str]]
+    view: GamesView,
+    places: pa.Table,
+    folder: Path,
+    buckets: int,
+    at_once: int,
+    task: tuple[int, tuple[list[Part], str]],
 ) -> None:
     number, (parts, sql) = task
     with connect(threads=1) as connection:
         add_unpackers(connection)
         view.create(connection, "run", parts)
         connection.register("places", places)
-        table = run_query(connection, sql)
-    _write_by_bucket(folder / f"run-{number}.arrow", table, table["player"].to_numpy(), buckets)
+        tables = query_in_pieces(connection, sql, at_once)
+        dealt = (_dealt(table, table["player"].to_numpy(), buckets) for table in tables)
+        _write_batches(folder / f"run-{number}.arrow", chain.from_iterable(dealt))
 
 
 def selected_rows(selection: Selection, players: Sequence[Player] | None) -> int:
@@ -144,7 +152,7 @@ def regrouped(tables: Iterable[pa.Table], buckets: int) -> Iterator[pa.Table]:
     with scratch_folder() as folder:
         runs = 0
         for table in tables:
-            _write_by_bucket(folder / f"run-{runs}.arrow", table, table["player"].to_numpy(), buckets)
+            _write_batches(folder / f"run-{runs}.arrow", _dealt(table, table["player"].to_numpy(), buckets))
             runs += 1
         for number in range(buckets if runs else 0):
             yield Bucket(folder, number, buckets, runs)._collect("run", runs)
@@ -176,22 +184,23 @@ def read_arrays(path: Path, names: Iterable[str]) -> dict[str, np.ndarray]:
     return {name: np.asarray(lists[name].values).reshape(shapes[name]) for name in names if name in shapes}
 
 
-def _write_by_bucket(path: Path, table: pa.Table, players: np.ndarray, buckets: int) -> None:
-    """One file, with a batch of rows for each bucket."""
+def _dealt(table: pa.Table, players: np.ndarray, buckets: int) -> list[pa.RecordBatch]:
+    """A batch of rows for each bucket. A file holds one such round of batches, or several."""
     bucket = (players.astype(np.uint64) % np.uint64(buckets)).astype(np.min_scalar_type(buckets))
     order = np.argsort(bucket, kind="stable")
     starts = np.searchsorted(bucket[order], np.arange(buckets + 1, dtype=bucket.dtype))
     rows = pa.record_batch(
         [column.combine_chunks().take(order) for column in table.columns], schema=table.schema
     )
-    _write_batches(path, [rows.slice(first, end - first) for first, end in pairwise(starts)])
+    return [rows.slice(first, end - first) for first, end in pairwise(starts)]
 
 
-def _write_batches(path: Path, batches: Sequence[pa.RecordBatch]) -> None:
+def _write_batches(path: Path, batches: Iterable[pa.RecordBatch]) -> None:
     """Whole or not at all, so that a task may die, or run twice at once."""
-    schema = batches[0].schema
+    batches = iter(batches)
+    schema = (first := next(batches)).schema
     with _disk_errors(path.parent), whole_file(path) as draft, pa.ipc.new_file(str(draft), schema) as file:
-        for batch in batches:
+        for batch in chain([first], batches):
             file.write_batch(batch)
 
 

@@ -1,7 +1,8 @@
 """DuckDB over a store, under a memory limit."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from tempfile import TemporaryDirectory
@@ -29,8 +30,9 @@ from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import OWNERS_PERCENT
+from whatwins.memory import MOST_ROWS_AT_ONCE, memory_in_bytes
 from whatwins.progress import stop_if_cancelled
-from whatwins.workers import Workers, memory_in_bytes
+from whatwins.workers import Workers
 
 ROWS_IN_A_CHUNK = 32_768  # a larger one is copied again and again as it grows
 
@@ -272,9 +274,26 @@ class Database:
 
 
 def run_query(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Parameters = None) -> pa.Table:
-    try:
+    with _query_errors():
         relation = connection.sql(sql, params=parameters)
         return pa.table({}) if relation is None else relation.to_arrow_table(ROWS_IN_A_CHUNK)
+
+
+def query_in_pieces(connection: duckdb.DuckDBPyConnection, sql: str, rows: int) -> Iterator[pa.Table]:
+    """The answer over one run of parts, in at least one table: whole, or by `rows` where memory is short."""
+    if rows >= MOST_ROWS_AT_ONCE:
+        yield run_query(connection, sql)
+        return
+    with _query_errors():
+        reader = connection.sql(sql).to_arrow_reader(rows)
+        yield pa.table(next(reader, None) or reader.schema.empty_table())
+        yield from map(pa.table, reader)
+
+
+@contextmanager
+def _query_errors() -> Iterator[None]:
+    try:
+        yield
     except duckdb.OutOfMemoryException:
         raise DataError("These games need more memory or disk space; try a larger --memory.") from None
     except duckdb.IOException as error:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,38 +26,22 @@ from whatwins.games.conditions import (
     with_recent,
     with_veterans,
 )
-from whatwins.games.database import Database, GamesView, Parameters, connect, run_query, task_connection
+from whatwins.games.contest_view import contest_view
+from whatwins.games.database import Database, GamesView, Parameters
 from whatwins.games.filters import Filters, FunnelStep
+from whatwins.games.part_queries import map_runs, query_run
 from whatwins.games.scales import Scales, whose
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.parts import Part
+from whatwins.memory import MOST_ROWS_AT_ONCE
 from whatwins.options import flag_of
-from whatwins.progress import progress
-from whatwins.text import joined, natural_order
+from whatwins.text import joined
 from whatwins.workers import Outcome, Workers
 
 if TYPE_CHECKING:
     from whatwins.games.computed_ratings import ComputedRatings
 
 DEFAULT_MIN_GAMES = 100
-GAMES_IN_MEMORY = 250_000
-_BYTES_A_GAME = 1000
-_MEMORY_FOR_A_HELD_GAME = 8000  # A game takes about 600 bytes, and the studies need the rest.
-
-# A contest's order of play and ratings are in its JSON. As columns, they take the same filters as chess.
-_CONTEST_COLUMNS = """
-    SELECT key, (contest->>'$.ratings[0]')::DOUBLE AS white_rating,
-        (contest->>'$.ratings[1]')::DOUBLE AS black_rating,
-        row_number() OVER (
-            ORDER BY started_at, (contest->>'order')::DOUBLE, (contest->'ties')::DOUBLE[],
-                tables.place, (contest->>'row')::BIGINT, game_id) AS position
-    FROM games JOIN (SELECT unnest($1) AS label, generate_subscripts($1, 1) AS place) AS tables
-        ON tables.label = (contest->>'table')
-    WHERE variant = 'contest' AND score IS NOT NULL AND white_id != black_id"""
-_WITH_CONTEST_COLUMNS = """
-    SELECT below.* EXCLUDE (white_rating, black_rating), contest_columns.* EXCLUDE (key)
-    FROM below LEFT JOIN contest_columns USING (key)"""
-
 _FEWEST_RATED_GAMES = 100
 
 
@@ -204,7 +188,7 @@ class Selection:
         return self.arrow(sql, parameters).to_pandas()
 
     def map_parts(self, function: Callable[[pa.Table], Outcome], columns: Sequence[str]) -> Iterator[Outcome]:
-        """`function` of the selected games, some 250,000 at a time and never none, on the workers.
+        """`function` of the selected games, up to 250,000 at a time and never none, on the workers.
 
         `columns` are names or SQL expressions. The function must pickle, and should return little.
         """
@@ -212,11 +196,11 @@ class Selection:
 
     def map_query(self, sql: str, function: Callable[[pa.Table], Outcome]) -> Iterator[Outcome]:
         """As `map_parts`, for any query over `selected`, such as a GROUP BY."""
-        return self._map(self._selected_view, sql, function)
+        return map_runs(self.database, self._selected_view, self.parts, sql, function)
 
     def read_part(self, part: Part, sql: str) -> list[pa.Table]:
         """The rows, if any, of a query over the selected games of one of the `parts`, on this machine."""
-        return _query_parts(self._selected_view, sql, pa.table, [part])
+        return query_run(self._selected_view, sql, pa.table, MOST_ROWS_AT_ONCE, [part])
 
     @cached_property
     def scales(self) -> Scales:
@@ -313,26 +297,10 @@ class Selection:
         passes = ", ".join(f"({condition.sql}) IS TRUE" for condition in self.conditions)
         sql = f"SELECT site, count(*), {passes} FROM selected GROUP BY ALL"
         counts: dict[str, np.ndarray] = {}
-        for rows in self._map(self.view, sql, _as_tuples):
+        for rows in map_runs(self.database, self.view, self.parts, sql, _as_tuples):
             for site, games, *passed in rows:
                 counts[site] = counts.get(site, 0) + games * np.cumprod(passed)
         return counts
-
-    def _map(self, view: GamesView, sql: str, function: Callable[[pa.Table], Outcome]) -> Iterator[Outcome]:
-        if self.database.is_held:
-            self.database.define("selected", view, self.parts)
-            if (table := self.database.query(sql)).num_rows:
-                yield function(table)
-            return
-        runs = runs_that_fit(self.parts)
-        # Each thread holds one run of parts, so the memory limit caps the threads.
-        largest = max((sum(part.games for part in run) for run in runs), default=0)
-        threads = max(1, self.database.memory_bytes // max(1, largest * _BYTES_A_GAME))
-        workers = replace(self.workers, jobs=min(self.workers.jobs, threads))
-        with progress("Counting", len(runs)) as bar:
-            for counts in workers.map(partial(_query_parts, view, sql, function), runs):
-                bar.advance()
-                yield from counts
 
     def _players_among(self, ids: Sequence[int]) -> list[Player]:
         return self._players("id IN (SELECT unnest(?::UBIGINT[]))", tuple(ids)) if ids else []
@@ -360,29 +328,6 @@ def _as_tuples(table: pa.Table) -> list[tuple[Any, ...]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
-    """Small parts side by side: a query has a fixed cost."""
-    runs: list[list[Part]] = []
-    room = 0
-    for part in parts:
-        if part.games > room:
-            runs.append([])
-            room = GAMES_IN_MEMORY
-        runs[-1].append(part)
-        room -= part.games
-    return runs
-
-
-def _query_parts(
-    view: GamesView, sql: str, function: Callable[[pa.Table], Outcome], parts: list[Part]
-) -> list[Outcome]:
-    # The connections of tasks share their functions, and one that closes takes its own away.
-    with connect(threads=1) if view.prepare else task_connection() as connection:
-        view.create(connection, "selected", parts)
-        table = run_query(connection, sql)
-    return [function(table)] if table.num_rows else []
-
-
 def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings: bool = True) -> Selection:
     """Apply the filters. Raises NoAnswerError, naming the cause, when no game is left."""
     named = named_players(database, filters.player)
@@ -392,7 +337,7 @@ def select(database: Database, filters: Filters, seed: int = 0, *, needs_ratings
         for one in all_conditions(database, filters, named, variant)
         if needs_ratings or one != RATINGS_KNOWN
     )
-    view = _contest_view(database, filters) if variant == CONTEST else database.view
+    view = contest_view(database, filters) if variant == CONTEST else database.view
     selection = Selection(
         database, variant, filters, seed, view, conditions, named, needs_ratings=needs_ratings
     )
@@ -457,21 +402,6 @@ def _meeting_where(selection: Selection) -> Selection:
         return narrowed.require_games()
     except NoAnswerError as error:
         raise NoAnswerError(joined(str(error), where.values_there(conditions[left.index(0)]))) from None
-
-
-def hold_if_small(database: Database) -> None:
-    """For many small queries, which are quicker from memory."""
-    most_held = min(GAMES_IN_MEMORY, database.memory_bytes // _MEMORY_FOR_A_HELD_GAME)
-    if database.store.games <= most_held and not database.workers.cluster and not database.is_held:
-        database.hold()
-
-
-def _contest_view(database: Database, filters: Filters) -> GamesView:
-    labels = database.query("SELECT DISTINCT contest->>'table' FROM games WHERE variant = 'contest'")[0]
-    columns = database.query(_CONTEST_COLUMNS, [sorted(labels.to_pylist(), key=natural_order)])
-    if filters.limits_ratings and columns["white_rating"].null_count == len(columns):
-        raise NoAnswerError("A filter on ratings needs the table's own: name their columns with --ratings.")
-    return database.view.with_layer(_WITH_CONTEST_COLUMNS, contest_columns=columns)
 
 
 def _require_dates(selection: Selection) -> None:

@@ -12,7 +12,8 @@ from whatwins.games.by_player import require_scratch
 from whatwins.games.conditions import games_by_variant
 from whatwins.games.database import Database
 from whatwins.games.filters import Filters
-from whatwins.games.selection import Selection, hold_if_small, select
+from whatwins.games.part_queries import hold_if_small
+from whatwins.games.selection import Selection, select
 from whatwins.progress import progress
 from whatwins.result import Answer, FunnelStep, Result, Staged, origin_of, with_origin
 from whatwins.rules.variants import TITLE_NAMES

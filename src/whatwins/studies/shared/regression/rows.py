@@ -156,7 +156,8 @@ class GameRows:
             return chain.from_iterable(rows.map(partial(_on_some, column, function)))
         if self._held is None:
             return self._read(function)
-        return self.selection.workers.map_locally(function, self.blocks())
+        workers = self.selection.workers.within(self.selection.database.memory_bytes)
+        return workers.map_locally(function, self.blocks())
 
     def count(self, groupings: Mapping[Name, Grouping]) -> dict[Name, Rows]:
         """In one pass, the counts for each grouping: its columns and `games`."""
