@@ -1,13 +1,17 @@
 """The cache of compiled kernels, tried with a small kernel in processes of its own."""
 
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
+from numba.core.dispatcher import Dispatcher
 
 from whatwins.code_on_disk import PACKAGE
+from whatwins.compiling_words import WORDS
 
 pytestmark = pytest.mark.slow
 
@@ -52,7 +56,7 @@ def run(tmp_path):
 
 def test_a_damaged_file_is_compiled_again_and_mended(run, tmp_path):
     first = run()
-    assert (first.stdout, "Compiling" in first.stderr) == ("14 compiled\n", True)
+    assert (first.stdout, "Compiling code for toy;" in first.stderr) == ("14 compiled\n", True)
     (file,) = (tmp_path / "cache").rglob("sum_of_squares-*")
     content = bytearray(file.read_bytes())
     content[len(content) // 3] ^= 4
@@ -60,6 +64,38 @@ def test_a_damaged_file_is_compiled_again_and_mended(run, tmp_path):
     assert run().stdout == "14 compiled\n"
     last = run()
     assert (last.stdout, last.stderr) == ("14 loaded\n", "")
+
+
+def test_every_module_that_compiles_has_its_words():
+    compiling = set()
+    for found in pkgutil.walk_packages([str(PACKAGE)], "whatwins."):
+        contents = {} if found.name.endswith("__main__") else vars(import_module(found.name))
+        kernels = [value for value in contents.values() if isinstance(value, Dispatcher)]
+        compiling |= {one.__module__ for one in kernels if not one.targetoptions.get("no_cpython_wrapper")}
+        if "warm_up" in contents:
+            compiling.add(found.name)
+    assert compiling == set(WORDS)
+
+
+def test_each_run_names_what_it_compiles_and_says_when_that_is_more_of_the_same(run):
+    start = "import logging; logging.basicConfig(level='INFO', format='%(message)s'); import numpy as np"
+    ratings = "from whatwins.stats.glicko import *; after_idling(LICHESS_NEWCOMER, 1.0, LICHESS)"
+    more = "rate_game(LICHESS_NEWCOMER, LICHESS_NEWCOMER, 1.0, 0.0, LICHESS)"
+    ids = "from whatwins.games.keys import *; hashes([pa.array(['a'])], np.ones(1))"
+    assert run(f"{start}; {ratings}").stderr == "Compiling code for Glicko-2 ratings; later runs reuse it.\n"
+    assert run(f"{start}; {ratings}; {more}; {ids}").stderr.splitlines() == [
+        "Compiling more code for Glicko-2 ratings; later runs reuse it.",
+        "Compiling code for the ids of games; later runs reuse it.",
+    ]
+    assert run(f"{start}; {ratings}; {more}; {ids}").stderr == ""
+
+
+def test_numba_is_left_as_it_was_for_other_programs(run):
+    done = run("""
+from numba.core.types import BaseFunction
+before = BaseFunction.get_call_type
+import toy; toy.warm_up(); print(BaseFunction.get_call_type is before)""")
+    assert done.stdout == "True\n"
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(run, tmp_path):

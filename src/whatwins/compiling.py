@@ -21,11 +21,15 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.core.types import BaseFunction, Boolean, Number
 
 from whatwins.code_on_disk import PACKAGE, has_changed, watch
+from whatwins.compiling_words import announce_compiling, with_same_words
 from whatwins.folders import cache_folder, whole_file
 
 _settings: Any = numba.config  # its attributes are made at run time
+_Function: Any = BaseFunction
+_find_call_type = _Function.get_call_type
 _OWN_IMPORT = re.compile(r"^from whatwins\.([\w.]+) import ([\w, ]*)", re.MULTILINE)
 _CHECKSUM_BYTES = 32
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -35,7 +39,7 @@ def kernel(function: Callable[..., Any] | None = None, *, cache: bool = True, **
     """Compile on first use, without the GIL, and keep on disk. `options` go to `numba.njit`."""
     if function is None:
         return lambda function: kernel(function, cache=cache, **options)
-    compiled: Any = numba.njit(function, **{**_OPTIONS, **options})
+    compiled: Any = numba.njit(function, **{"pipeline_class": _Compiler, **_OPTIONS, **options})
     if cache and not _settings.DISABLE_JIT:
         compiled._cache = _KernelCache(function)
     return compiled
@@ -56,8 +60,7 @@ def kernel_folder(source: Path) -> Path | None:
     """
     name, files = _hash_of_sources(source)
     if any(map(has_changed, files)):
-        _say_once(
-            logging.WARNING,
+        _warn_once(
             "whatwins has changed on disk since it was imported, so compiled code is not kept. "
             "Restart Python to use the new version.",
         )
@@ -65,6 +68,33 @@ def kernel_folder(source: Path) -> Path | None:
     checked = "-checked" if _settings.BOUNDSCHECK else ""
     tools = f"{sys.implementation.cache_tag}-numba-{numba.__version__}{checked}"
     return cache_folder() / "kernels" / tools / name
+
+
+class _Compiler(Compiler):
+    """Remembers the types of arithmetic, which Numba finds anew at each use by trying every overload.
+
+    That is up to a quarter of compiling. Numba's lock is held throughout, so nobody else's code is affected.
+    """
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        before = _Function.get_call_type
+        _Function.get_call_type = _call_type
+        try:
+            return super().compile_extra(function)
+        finally:
+            _Function.get_call_type = before
+
+
+def _call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+    is_operator = getattr(function.typing_key, "__module__", None) == "_operator"
+    if is_operator and all(isinstance(argument, Number | Boolean) for argument in arguments):
+        return _type_of_arithmetic(function, context, tuple(arguments))
+    return _find_call_type(function, context, arguments, keywords)
+
+
+@cache
+def _type_of_arithmetic(operator: Any, context: Any, operands: tuple[Any, ...]) -> Any:
+    return _find_call_type(operator, context, operands, {})
 
 
 class _InnerLibrary(JITCodeLibrary):
@@ -79,7 +109,7 @@ class _InnerLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class _InnerCompiler(Compiler):
+class _InnerCompiler(_Compiler):
     def __init__(self, typing_context: Any, context: Any, library: None, *rest: Any) -> None:
         super().__init__(typing_context, context, _InnerLibrary(context.codegen(), "inner"), *rest)
 
@@ -98,7 +128,8 @@ class _KernelCache(NullCache):
             return None
         content = _intact(file)
         if content is None:
-            _say_once(logging.INFO, "Compiling for this machine; later runs skip this step.")
+            module = self._function.__module__
+            announce_compiling(module, is_more=any(map(_has_kept_kernels, with_same_words(module))))
             return None
         rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(content))
@@ -114,8 +145,7 @@ class _KernelCache(NullCache):
             with whole_file(file) as draft:
                 draft.write_bytes(hashlib.sha256(content).digest() + content)
         except OSError:
-            _say_once(
-                logging.WARNING,
+            _warn_once(
                 f"Compiled code cannot be kept in {cache_folder()}, so every run compiles it again. "
                 "Set WHATWINS_CACHE to a folder that can be written.",
             )
@@ -132,6 +162,11 @@ class _KernelCache(NullCache):
         return folder / f"{code.co_name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
 
+def _has_kept_kernels(module: str) -> bool:
+    folder = kernel_folder(PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py"))
+    return folder is not None and any(folder.glob("*"))
+
+
 def _intact(file: Path) -> bytes | None:
     try:
         stored = file.read_bytes()
@@ -142,8 +177,8 @@ def _intact(file: Path) -> bytes | None:
 
 
 @cache
-def _say_once(level: int, text: str) -> None:
-    logging.getLogger("whatwins").log(level, text)
+def _warn_once(text: str) -> None:
+    logging.getLogger("whatwins").warning(text)
 
 
 @cache

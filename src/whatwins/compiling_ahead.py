@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from whatwins.code_on_disk import watch
+from whatwins.compiling_words import announce_compiling
 from whatwins.progress import progress
 from whatwins.workers import cores
 
@@ -56,6 +57,7 @@ def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
 def wait_for(module: str) -> None:
     """Call this before the module's first kernel, which would otherwise be compiled here as well."""
     if (process := _running.get(module)) and process.poll() is None:
+        announce_compiling(module)
         with progress("Compiling"):
             process.wait()
 
@@ -82,7 +84,7 @@ def _marker(module: str) -> Path | None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(500_000)  # as in the command line
+    gc.disable()  # Compiling makes many objects to search through, and little garbage.
     import_module(sys.argv[1]).warm_up()
     # Found here, since an upgrade may have come between the start of the parent and of this process.
     if warmed_up := _marker(sys.argv[1]):

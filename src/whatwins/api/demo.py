@@ -11,6 +11,7 @@ from whatwins.api.outputs import check_page_path, publish
 from whatwins.api.public import Command, Seeded, public
 from whatwins.api.simulate import simulate
 from whatwins.api.studies import report
+from whatwins.compiling_ahead import CHART_LIBRARY, RULES, SAMPLER, SCANNER, compiling_ahead
 from whatwins.options import option, switch
 from whatwins.text import decimals, joined
 
@@ -65,12 +66,14 @@ def demo(
 
     seed = seeded.seed
     check_page_path(output)
-    with TemporaryDirectory(prefix="whatwins-demo-") as folder:
-        games = Path(folder, "simulated.pgn")
-        truth = write_demo_games(games, seed)
-        result = with_truth(report(games, player=DEMO_PLAYERS, seed=seed), truth, seed)
-    result = with_provenance(result, result.provenance._replace(command=command))
-    publish(result, output, open)
+    after_simulating = [SCANNER, RULES, SAMPLER, CHART_LIBRARY] if output else [SCANNER, RULES, SAMPLER]
+    with compiling_ahead(after_simulating, None):
+        with TemporaryDirectory(prefix="whatwins-demo-") as folder:
+            games = Path(folder, "simulated.pgn")
+            truth = write_demo_games(games, seed)
+            result = with_truth(report(games, player=DEMO_PLAYERS, seed=seed), truth, seed)
+        result = with_provenance(result, result.provenance._replace(command=command))
+        publish(result, output, open)
     return result
 
 

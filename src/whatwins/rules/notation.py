@@ -125,4 +125,6 @@ def warm_up() -> None:
     codes = line_codes(read_line("e4", "standard"))
     describe_line(codes, "standard")
     game = pa.table({"start_fen": pa.nulls(1, pa.string()), "moves": [codes.tobytes()]})
-    next(StoredGames("standard", game).positions(np.ones((1, 1)))).keys()
+    stored = StoredGames("standard", game)
+    next(stored.positions(np.ones((1, 1)))).keys()
+    stored.phase_starts()
