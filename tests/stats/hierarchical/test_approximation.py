@@ -93,3 +93,18 @@ def test_the_scale_of_the_priors_is_that_of_the_scales_where_games_say_nothing()
     design = replace(played(0, players=2, games=2), trials=np.zeros(4))
     scales = sample(design, Sampling(8000, prior_scale=0.2), quiet=True).scales
     assert scales.mean() == pytest.approx(0.2 * np.sqrt(2 / np.pi), rel=0.05)
+
+
+@pytest.mark.slow
+def test_many_shared_terms_that_the_games_hardly_tell_apart_have_the_samplers_posterior():
+    random = np.random.default_rng(0)
+    design = blank_design(random, 60, 60, shared=14)
+    columns = design.shared_covariates * np.geomspace(0.01, 0.3, 14)
+    columns[:, 7:] += design.shared_covariates[:, :1]
+    outcome = 1.0 * (random.random(len(columns)) < expit(0.5 * columns[:, -1]))
+    design = replace(design, shared_covariates=columns, outcome=outcome)
+    theirs = sample(design, Sampling(16_000), quiet=True).shared.reshape(-1, 14)
+    found = approximate([lambda guess: reduce_players(design, guess, HALF_NORMAL)], 2, 14, 4000)
+    ours = found.posterior.shared.reshape(-1, 14)
+    assert np.abs((ours.mean(axis=0) - theirs.mean(axis=0)) / theirs.std(axis=0)).max() < 0.15
+    assert ours.std(axis=0) == pytest.approx(theirs.std(axis=0), rel=0.1)

@@ -34,7 +34,7 @@ _MOST_PASSES = 25
 _SETTLED = 0.5  # standard errors; Newton's next step would be far shorter
 _TAIL_DEGREES = 5
 _POINTS_A_ROUND, _MOST_ROUNDS, _ENOUGH_POINTS = 128, 16, 400
-_CANDIDATES = 16_384
+_CANDIDATES = 8192
 _POINTS_FOR_PLAYERS = 128
 _MOST_PLAYER_VALUES = 40_000_000  # 160 MB
 
@@ -137,7 +137,7 @@ class Approximation:
     spreads: np.ndarray  # (chain, point, ...)
     common: np.ndarray  # (chain, point, Q)
 
-    def sample_players(self, seed: int) -> np.ndarray:
+    def sample_players(self, seed: int | tuple[int, ...]) -> np.ndarray:
         """What `posterior.player_effects` would hold: everyone's effects, sampled at each thinned point."""
         thinning = self.posterior.player_thinning
         spreads, common = self.spreads[:, ::thinning], self.common[:, ::thinning]
@@ -237,26 +237,51 @@ def _population_points(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Equally weighted points: which spread each has, and its common effects.
 
-    `integrate` gives those a normal prior, so they are weighted back to the model's scale mixture.
+    `integrate` holds the scales of those effects' priors fixed. Here each point has scales of its own, and
+    is weighted by how much better they explain the games.
     """
-    points = _evenly(weights, _CANDIDATES)
-    roots = common_roots[points]
-    noise = ndtri(_even_points(_CANDIDATES, roots.shape[2]))
-    common = np.linalg.solve(roots[:, :-1].transpose(0, 2, 1), (roots[:, -1] + noise)[..., None])[..., 0]
-    correction = _log_mixture_prior(common, peak.surrogate.prior) + (common / peak.common_scales) ** 2 / 2
-    kept = _evenly(softmax(correction.sum(axis=1)), count)
+    points, terms = _evenly(weights, _CANDIDATES), len(peak.common)
+    for_effects, for_scales = np.split(_even_points(_CANDIDATES, 2 * terms), 2, axis=1)
+    scales, log_proposal = _common_scales(peak, for_scales)
+    roots, whitened = common_roots[:, :-1], common_roots[:, -1]
+    precisions = (roots @ roots.transpose(0, 2, 1))[points]
+    precisions[:, range(terms), range(terms)] += 1 / scales**2 - 1 / peak.common_scales**2
+    new_roots = np.linalg.cholesky(precisions)
+    new_whitened = np.linalg.solve(new_roots, _times(roots, whitened)[points, :, None])[..., 0]
+    gain = _log_evidence(new_roots, new_whitened) - _log_evidence(roots, whitened)[points]
+    kept = _evenly(softmax(gain - np.log(scales).sum(axis=1) - log_proposal), count)
     # In an order that gives each of the "chains" the whole range.
     kept = kept[np.argsort(_even_points(count, 1)[:, 0])]
-    return points[kept], common[kept]
+    common = np.linalg.solve(new_roots.transpose(0, 2, 1), (new_whitened + ndtri(for_effects))[..., None])
+    return points[kept], common[kept, :, 0]
 
 
-def _log_mixture_prior(effects: np.ndarray, prior: ScalePrior) -> np.ndarray:
-    """Of a normal effect whose scale has `prior`, up to a constant."""
-    log_scales = np.linspace(-30, 20, 251)
-    of_scales = np.array([log_scale_prior.py_func(log_scale, prior) for log_scale in log_scales])
-    log_sizes = np.linspace(-25, 10, 701)[:, None]
-    densities = logsumexp(of_scales - log_scales - np.exp(2 * (log_sizes - log_scales)) / 2, axis=1)
-    return np.interp(np.log(np.abs(effects) + 1e-300), log_sizes[:, 0], densities)
+def _log_evidence(roots: np.ndarray, whitened: np.ndarray) -> np.ndarray:
+    """What integrating a Gaussian leaves, from the Cholesky factor of its precision."""
+    return (whitened**2 / 2 - np.log(np.diagonal(roots, axis1=1, axis2=2))).sum(axis=1)
+
+
+def _common_scales(peak: Peak, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each common effect, the quantiles at `shares` of its scale's posterior while the others stay.
+
+    Also gives each point's log density over its prior's, up to a constant.
+    """
+    given, prior = Conditional(peak), peak.surrogate.prior
+    variances = (np.linalg.inv(given.factors.common_root[:-1]) ** 2).sum(axis=0)
+    # What the games alone say of each effect.
+    precisions = np.maximum(1 / variances - 1 / peak.common_scales**2, 0)
+    slopes = given.common_mode() / variances
+    log_scales = np.arange(np.log(prior.scale) - 10, np.log(peak.common_scales.max(initial=1)) + 6, 0.05)
+    log_prior = np.array([log_scale_prior.py_func(log_scale, prior) for log_scale in log_scales])
+    squares = np.exp(2 * log_scales)
+    scales, log_density = np.empty_like(shares), np.zeros(len(shares))
+    for term, (precision, slope) in enumerate(zip(precisions, slopes, strict=True)):
+        evidence = (slope**2 / (1 / squares + precision) - np.log1p(precision * squares)) / 2
+        totals = np.cumsum(softmax(evidence + log_prior))
+        places = np.searchsorted(totals, shares[:, term] * totals[-1])
+        scales[:, term] = np.exp(log_scales[places])
+        log_density += evidence[places]
+    return scales, log_density
 
 
 def _player_moments(
@@ -279,11 +304,11 @@ def _player_moments(
 
 
 def _even_points(count: int, dimensions: int) -> np.ndarray:
-    """Sobol's points in the unit cube, moved off its faces."""
+    """Sobol's points in the unit cube. They are scrambled, always alike, since the first lies in a corner."""
     from scipy.stats import qmc
 
-    bits = math.ceil(math.log2(count))
-    return (qmc.Sobol(dimensions, scramble=False).random_base2(bits) + 0.5 ** (bits + 1))[:count]
+    points = qmc.Sobol(dimensions, seed=0).random_base2(math.ceil(math.log2(count)))
+    return points[:count] + 2.0**-31  # half their step, so that none is 0
 
 
 def _evenly(weights: np.ndarray, count: int) -> np.ndarray:
