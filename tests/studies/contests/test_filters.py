@@ -95,3 +95,11 @@ def test_halves_are_each_contestants_own():
     for half, truth in (("earlier", 0), ("later", 1)):
         assert abs(halves["estimate"][half] - truth) < 3 * halves["std_error"][half] < 0.4
     assert result.tables["differences"]["shared_players"].item() == 80
+
+
+def test_a_summary_of_several_lists_those_who_have_played_by_then():
+    table = pd.DataFrame(
+        {"w": list("abac"), "l": list("babb"), "day": pd.date_range("2001-01-01", periods=4)}
+    )
+    found = whatwins.summary(table, winner="w", loser="l", time="day", player=["a", "c"], until="2001-01-03")
+    assert list(found.tables["ranking"]["player"]) == ["a"]

@@ -36,13 +36,16 @@ class Field:
         return replace(self, picked=picked, settings=self.settings | {"player": names}) if names else self
 
     def named(self, name: str) -> list[int]:
+        if not (found := self.places_of(name)):
+            raise NoAnswerError(f"{name} has no result among those selected, and so no rating.")
+        return found
+
+    def places_of(self, name: str) -> list[int]:
         """Several, where the name is a player's on several sites."""
         if name in self.meetings.names:
             return [self.meetings.names.index(name)]
         ids = np.array(named_players(self.selection.database, [name]), np.uint64)
-        if not (found := np.flatnonzero(np.isin(self.meetings.ids, ids)).tolist()):
-            raise NoAnswerError(f"{name} has no result among those selected, and so no rating.")
-        return found
+        return np.flatnonzero(np.isin(self.meetings.ids, ids)).tolist()
 
     @cached_property
     def advantage(self) -> float | None:

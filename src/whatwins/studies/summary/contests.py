@@ -17,7 +17,8 @@ from whatwins.text import counted
 
 def study(selection: Selection, session_gap: float | str | None = None) -> Result:
     """Its table `ranking` lists the absent too. Filters choose who is listed, and what is counted."""
-    field = load_field(_all_until_the_last(selection), RankingSettings()).picking(selection.filters.player)
+    field = load_field(_all_until_the_last(selection), RankingSettings())
+    field = field.picking([name for name in selection.filters.player if field.places_of(name)])
     ranked = standing_of(field)
     tables = dict(ranked.tables)
     if len(absent := tables.pop("absent")):
