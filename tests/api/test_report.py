@@ -37,7 +37,9 @@ def test_each_variant_is_studied_on_its_own(report):
 
 
 def test_a_study_that_cannot_run_says_why(report):
-    assert any(reason.startswith("Pieces, standard: ") for reason in report.skipped)
+    for study in ("Momentum", "Openings", "Pieces"):
+        assert f"{study}, standard: Too few games for an answer (30 selected)." in report.skipped
+    assert any(reason.startswith("Mates, standard: ") for reason in report.skipped)
     assert "Every study, three-check: Too few games to tell anything (1 selected)." in report.skipped
     assert report.to_dict()["skipped"] == report.skipped
 

@@ -32,6 +32,8 @@ from whatwins.studies.shared.settings import RegressionSettings
 from whatwins.text import counted, listed
 
 FEWEST_GAMES_OF_A_MINOR_VARIANT = 20
+# With fewer games of a minor variant, the studies that fit many terms could only say that they are too few.
+FEWEST_GAMES_FOR_MANY_TERMS = 100
 
 Outcome = Result | str  # a study's result, or why there is none
 Done = TypeVar("Done", Result, Staged)
@@ -130,7 +132,11 @@ def _studies(
         given = asked if name == "momentum" else {"session_gap": asked.get("session_gap")}
         return _attempt(name, selection, partial(run_study, name), STUDIES[name].from_options(given))
 
-    momentum, has_own_berserk = run_named("momentum"), False
+    def skip(name: str) -> str:
+        return _skipped(name, selection, f"Too few games for an answer ({selection.games} selected).")
+
+    is_small = not is_main and selection.games < FEWEST_GAMES_FOR_MANY_TERMS
+    momentum, has_own_berserk = skip("momentum") if is_small else run_named("momentum"), False
     if is_main and has_owner:
         # The player's own study repeats the verdict, so it runs after momentum, and stands before it.
         fitted = momentum if isinstance(momentum, Result) else None
@@ -145,9 +151,12 @@ def _studies(
     if selection.is_contests:
         yield run_named("calibration")
     else:
-        # An engine that was named need not play the minor variants.
-        engine = {name: asked.get(name) for name in ("engine", "nodes") if is_main}
-        yield from regressions(selection, OpeningSettings.from_options(engine), has_own_berserk)
+        if is_small:
+            yield from (run_named("calibration"), skip("openings"), skip("pieces"))
+        else:
+            # An engine that was named need not play the minor variants.
+            engine = {name: asked.get(name) for name in ("engine", "nodes") if is_main}
+            yield from regressions(selection, OpeningSettings.from_options(engine), has_own_berserk)
         yield run_named("mates")
         if selection.computed_ratings and not selection.computed_ratings.owner:
             yield _without_answers(run_named("ranking"), "forecasts")
@@ -178,8 +187,12 @@ def _attempt(name: str, selection: Selection, run: Callable[..., Done], *argumen
     try:
         return run(selection, *arguments)
     except NoAnswerError as reason:
-        variant = "" if selection.is_contests else f", {selection.variant}"
-        return f"{name.capitalize()}{variant}: {reason}"
+        return _skipped(name, selection, str(reason))
+
+
+def _skipped(name: str, selection: Selection, reason: str) -> str:
+    variant = "" if selection.is_contests else f", {selection.variant}"
+    return f"{name.capitalize()}{variant}: {reason}"
 
 
 def _without_answers(outcome: Outcome, *tables: str) -> Outcome:
