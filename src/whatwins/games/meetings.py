@@ -81,7 +81,7 @@ class Meetings:
     def is_dated(self) -> bool:
         return bool(self.rows["started_at"].notna().any())
 
-    @property
+    @cached_property
     def schedule(self) -> Schedule:
         seconds = (self.rows["started_at"] - pd.Timestamp(0, unit="ms")).dt.total_seconds().to_numpy()
         return Schedule(self.sides, seconds / SECONDS_A_YEAR, self.covariates.fillna(0).to_numpy(float))
@@ -136,7 +136,7 @@ def _contests(selection: "Selection", with_unselected: bool) -> pd.DataFrame:
         FROM {view} WHERE position IS NOT NULL ORDER BY position"""
     )
     fields = ["order", "ties", "home", "covariates"]
-    details = [json.loads(text) for text in rows.pop("contest")]
+    details = json.loads(f"[{','.join(rows.pop('contest').tolist())}]")
     return rows.assign(**{name: [one.get(name) for one in details] for name in fields})
 
 

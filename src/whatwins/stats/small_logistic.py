@@ -14,6 +14,7 @@ import numpy as np
 from whatwins.compiling import kernel
 
 _MOST_STEPS = 50
+_GAMES_IN_CACHE = 512
 
 
 class RidgeFit(NamedTuple):
@@ -73,13 +74,15 @@ def ridge_logistic(
 @kernel(_nrt=False, fastmath={"reassoc", "contract"})
 def _add_information(columns: np.ndarray, variances: np.ndarray, precision: np.ndarray) -> None:
     """Adds `columns * variances @ columns.T`. BLAS is slow with so few columns, and works out both halves."""
-    for one in range(len(columns)):
-        for other in range(one + 1):
-            total = 0.0
-            for game in range(len(variances)):
-                total += columns[one, game] * variances[game] * columns[other, game]
-            precision[one, other] += total
-            precision[other, one] = precision[one, other]
+    for first in range(0, len(variances), _GAMES_IN_CACHE):
+        weights = variances[first : first + _GAMES_IN_CACHE]
+        for one in range(len(columns)):
+            for other in range(one + 1):
+                column, other_column, total = columns[one, first:], columns[other, first:], 0.0
+                for game in range(len(weights)):
+                    total += column[game] * weights[game] * other_column[game]
+                precision[one, other] += total
+                precision[other, one] = precision[one, other]
 
 
 @dataclass(frozen=True)

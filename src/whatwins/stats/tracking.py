@@ -40,15 +40,19 @@ class Schedule:
     def previous(self) -> np.ndarray:
         """For each side of each contest, its last appearance as an index into `sides.ravel()`, or -1."""
         contestants = self.sides.ravel()
-        order = np.argsort(contestants, kind="stable")
-        previous = np.full(len(order), -1)
-        previous[order[1:]] = np.where(contestants[order[1:]] == contestants[order[:-1]], order[:-1], -1)
-        return previous.reshape(-1, 2)
+        from_one, never = np.arange(1.0, len(contestants) + 1), np.zeros(len(contestants), bool)
+        return earlier_sums(contestants, from_one, never, 0.0).astype(np.int64).reshape(-1, 2) - 1
+
+    def appears_again(self, moments: np.ndarray) -> np.ndarray:
+        """For each side, whether its last contest was at the same one of `moments`."""
+        return (self.previous >= 0) & (moments[self.previous // 2] == moments[:, None])
 
     @cached_property
     def years_idle(self) -> np.ndarray:
-        idle = np.nan_to_num(self.years[:, None] - self.years[self.previous // 2])
-        return np.where(self.previous < 0, 0.0, idle)
+        of_sides = self.years.repeat(2)
+        idle = of_sides.reshape(-1, 2) - of_sides[self.previous]
+        idle[(self.previous < 0) | np.isnan(idle)] = 0
+        return idle
 
     @cached_property
     def is_lasting(self) -> np.ndarray:

@@ -148,7 +148,7 @@ def test_a_passing_effect_is_put_down_to_the_winner_or_the_loser_and_fades(after
     rated = as_league(simulate_league(world))
     apart, fading = WinnerLoser.of(rated, False), Fading.of(rated.league, False)
     assert apart.baseline == "a contestant who has had no contest for 6 hours or more"
-    bands = Simulator().bands(rated, apart.slopes, 10) | Simulator().bands(rated, fading.slopes, 10)
+    bands = Simulator().bands(rated, apart.slopes, fading.slopes, count=10)
     assert is_near(bands["winner"], after_win)
     assert is_near(bands["loser"], after_loss)
     assert not is_near(bands[IMBALANCE], 0)

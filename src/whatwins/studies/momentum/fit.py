@@ -1,19 +1,26 @@
 """A regression's posterior samples, by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
 
+from whatwins.errors import UsageError
 from whatwins.stats.diagnostics import to_arviz
 from whatwins.stats.hierarchical import Posterior, Sampling, sample
-from whatwins.stats.hierarchical.approximation import Approximation
+from whatwins.stats.hierarchical.approximation import Approximation, approximate, reduce_players
+from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.studies.momentum.models import Model, Regression
+from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.workers import Workers
+
+# The sampler's work, in rows. Each player costs as much as many, and a long career no more than this one.
+_ROWS_FOR_A_PLAYER, _COSTLIEST_CAREER = 800, 2500
+_QUICK_ROWS = 150_000  # about a second a fit
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,20 @@ class Fit:
     def thinned(self, samples: np.ndarray) -> np.ndarray:
         """The samples that go with those of `of_players`."""
         return samples[:, :: self.posterior.player_thinning]
+
+    def with_slopes_moved(self, moves: np.ndarray) -> "Fit":
+        """Every player's `beta`, and its mean, with these `moves` added: one for each sample."""
+        shift = self._on_beta(moves)
+        posterior = replace(
+            self.posterior,
+            means=self.posterior.means + shift,
+            player_effects=self.posterior.player_effects + self.thinned(shift)[:, :, None],
+        )
+        return replace(self, posterior=posterior)
+
+    def _on_beta(self, values: np.ndarray) -> np.ndarray:
+        """With a last axis for the players' own terms, on which the others are 0."""
+        return (values[..., None] * (np.array(self.own) == "beta")).astype(np.float32)
 
     def known_gammas(self) -> dict[str, np.ndarray]:
         """Those that can be estimated, thinned."""
@@ -112,14 +133,28 @@ class ApproximateFit(Fit):
     """Its tables need no samples of the players' effects, so those are made only for whoever asks."""
 
     approximation: Approximation
-    seed: int
+    seed: int | tuple[int, ...]
 
     def of_players(self, term: str) -> np.ndarray:
         return self._player_samples[..., self.own.index(term)]
 
+    def with_slopes_moved(self, moves: np.ndarray) -> "ApproximateFit":
+        """Each player's slope gains the variance that the mean gains, which is the most that it can."""
+        typical, found = self.typical("beta"), self.approximation
+        gained = np.diag(self._on_beta(np.array((typical + moves).var() - typical.var())))
+        found = replace(
+            found,
+            player_means=found.player_means + self._on_beta(np.array(moves.mean())),
+            player_covariances=found.player_covariances + gained,
+        )
+        posterior = replace(self.posterior, means=self.posterior.means + self._on_beta(moves))
+        return replace(self, posterior=posterior, approximation=found)
+
     @cached_property
     def _player_samples(self) -> np.ndarray:
-        return self.approximation.sample_players(self.seed)
+        samples = self.approximation.sample_players(self.seed)
+        samples += self.thinned(self.posterior.means - self.approximation.posterior.means)[:, :, None]
+        return samples
 
 
 def estimable(terms: Mapping[str, np.ndarray | None]) -> dict[str, np.ndarray]:
@@ -134,10 +169,35 @@ def change_in_chance(alpha: np.ndarray, step: np.ndarray, centres: np.ndarray, w
     )
 
 
+def approximates(rows: np.ndarray, settings: MomentumSettings, samples_fit: bool = True) -> bool:
+    """Whether --method leaves the sampler out, for players with these `rows`.
+
+    `samples_fit` says that --memory has room for sampling them.
+    """
+    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
+        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
+    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
+        return False
+    is_quick = np.sum(np.minimum(rows, _COSTLIEST_CAREER) + _ROWS_FOR_A_PLAYER) <= _QUICK_ROWS
+    return settings.method == APPROXIMATE or not (is_quick and samples_fit)
+
+
 def fit(
     regression: Regression, sampling: Sampling, workers: Workers | None = None, *, quiet: bool = False
 ) -> Fit:
-    posterior = sample(regression.design(), sampling, workers, quiet=quiet)
+    return _named(regression, sample(regression.design(), sampling, workers, quiet=quiet))
+
+
+def approximate_fit(regression: Regression, sampling: Sampling) -> ApproximateFit:
+    """Of games that are held in memory. `chess/population.py` does the same a bucket at a time."""
+    design = regression.take(np.argsort(regression.player, kind="stable")).design()
+    reduce = partial(reduce_players, design, prior=scale_prior(sampling.prior, sampling.prior_scale))
+    found = approximate([reduce], len(regression.own), design.shared_covariates.shape[1], sampling.draws)
+    fields = vars(_named(regression, found.posterior))
+    return ApproximateFit(**fields, approximation=found, seed=sampling.seed)
+
+
+def _named(regression: Regression, posterior: Posterior) -> Fit:
     slopes = {
         name: posterior.shared[..., index] / regression.units.get(name, 1)
         for index, name in enumerate(regression.common)

@@ -215,7 +215,7 @@ def _normal_players(fit: ApproximateFit) -> pd.DataFrame:
     """From each player's mean and covariance. The change in win probability is monotonic in `beta`."""
     means, covariances = fit.approximation.player_means.T, fit.approximation.player_covariances
     errors = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)).T
-    colour = fit.gammas.get("colour")
+    colour = None if fit.on_neutral_ground else fit.gammas.get("colour")
     white = 0.0 if colour is None else colour.mean()
 
     def terms_at(deviations: float) -> np.ndarray:

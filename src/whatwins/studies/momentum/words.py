@@ -11,7 +11,7 @@ from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Estimate, Row, in_points, is_clear
 from whatwins.studies.momentum.groups import group_of, named_finding, named_warning
 from whatwins.studies.momentum.needed import Needed
-from whatwins.studies.momentum.settings import LUCK
+from whatwins.studies.momentum.settings import APPROXIMATE, LUCK
 from whatwins.studies.momentum.verdict import (
     MODEL_ERROR,
     Claim,
@@ -409,3 +409,11 @@ def in_points_text(effect: Estimate) -> str:
 def size_text(effect: Estimate) -> str:
     """'+1.2 percentage points (95% interval -0.3 to +2.7; +8 Elo)', from log odds."""
     return f"{in_points_text(effect).removesuffix(')')}; {effect.value * ELO_PER_LOG_ODDS:+z.0f} Elo)"
+
+
+def on_method(fits: pd.DataFrame) -> Iterator[str]:
+    if (fits["method"] == APPROXIMATE).any():
+        yield (
+            "The posterior is approximated, which with many games is much quicker and as a rule makes no "
+            "visible difference; --method exact samples it."
+        )

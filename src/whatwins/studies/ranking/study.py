@@ -133,7 +133,7 @@ def _doubt_about_order(meetings: Meetings) -> str:
     previous, moments = meetings.schedule.previous, meetings.moments
     if moments is None:
         moments = np.zeros(len(meetings.score), int)
-    again = (previous >= 0) & (moments[previous // 2] == moments[:, None])
+    again = meetings.schedule.appears_again(moments)
     if again.sum() < _FEWEST_TIED:
         return ""
     # In a knock-out that is listed backwards, whoever appears again wins then, and many have just lost.

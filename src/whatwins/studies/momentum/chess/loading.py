@@ -21,8 +21,9 @@ from whatwins.games.schema import AFTER_THE_GAME, GAME_SCHEMA
 from whatwins.games.selection import Player, Selection
 from whatwins.games.user_sql import blamed_on, columns_named
 from whatwins.studies.momentum.chess.screening import ENOUGH_LEFT, Doubt
+from whatwins.studies.momentum.fit import approximates
 from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
-from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
+from whatwins.studies.momentum.settings import MomentumSettings
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
@@ -30,8 +31,6 @@ _BYTES_PER_GAME = 750
 _BYTES_PER_COVARIATE = 50
 _BYTES_AT_REST = 400_000_000
 _MOST_ROWS_HELD = 500_000
-# The sampler takes a few seconds a fit for this many rows. A longer career costs it no more than this one.
-_QUICK_ROWS, _COSTLIEST_CAREER = 250_000, 6500
 # What the fits keep of one player: in the approximation, and in each fit's tables.
 _BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
 
@@ -91,19 +90,13 @@ def _is_all_tournaments(selection: Selection) -> bool:
     return outside < min(ENOUGH_LEFT, selection.games / 10)
 
 
-def approximates(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> bool:
-    """Whether to fit players with these `rows` a bucket at a time, as `population` does."""
-    if settings.method == APPROXIMATE and len(rows) == 1 and not settings.has_groups:
-        raise UsageError("--method approximate is for several players; one is quick to sample exactly.")
-    if settings.method == EXACT or settings.needs_rows or len(rows) == 1:
-        return False
-    if rows.max() > (room := rows_that_fit(selection, settings)):
-        # A bucket holds whole players. `load_history` cuts such a career, and says so.
-        return False
-    is_quick = np.minimum(rows, _COSTLIEST_CAREER).sum() <= _QUICK_ROWS
+def fits_by_buckets(selection: Selection, rows: np.ndarray, settings: MomentumSettings) -> bool:
+    """Whether to approximate players with these `rows` a bucket at a time, as `population` does."""
+    room = rows_that_fit(selection, settings)
     samples_share = len(rows) * _sample_bytes(settings, exact=True) / selection.database.memory_bytes
-    fits_in_memory = rows.sum() <= room * (1 - 2 * samples_share)
-    return settings.method == APPROXIMATE or not (is_quick and fits_in_memory)
+    samples_fit = rows.sum() <= room * (1 - 2 * samples_share)
+    # A bucket holds whole players. `load_history` cuts a career that is too long for one, and says so.
+    return approximates(rows, settings, samples_fit) and rows.max() <= room
 
 
 def _game_bytes(settings: MomentumSettings) -> int:

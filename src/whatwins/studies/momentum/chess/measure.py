@@ -205,7 +205,7 @@ class Chess:
         settings, players, subset = self.settings, group.players, group.subset
         selection = subset.of_selection(self.selection) if subset else self.selection
         rows, held, warnings = count_games(selection, players), np.arange(len(players)), []
-        is_exact = not loading.approximates(selection, rows, settings)
+        is_exact = not loading.fits_by_buckets(selection, rows, settings)
         if not is_exact:
             if len(fitting := loading.players_that_fit(selection, len(players), settings)) < len(players):
                 warnings.append(

@@ -14,7 +14,7 @@ from whatwins.studies.momentum.chess.luck_words import luck_answers
 from whatwins.studies.momentum.covariates import covariate_answer
 from whatwins.studies.momentum.groups import group_of, named_finding, rows_in
 from whatwins.studies.momentum.models import EARLIER_RESULTS
-from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MODELS, MomentumSettings
+from whatwins.studies.momentum.settings import LUCK, MODELS, MomentumSettings
 from whatwins.studies.momentum.verdict import (
     WORTH_CARING,
     Claim,
@@ -37,10 +37,6 @@ WHY_MODELS_DIFFER = (
 WHAT_NO_REGRESSION_TELLS = (
     "Results cannot tell a mood that lasts a whole session from a bad day, so this does not rule out such a "
     "mood."
-)
-APPROXIMATED = (
-    "The posterior is approximated, which with many games is much quicker and as a rule makes no visible "
-    "difference; --method exact samples it."
 )
 _ALLOWANCES = {
     "paper": "With no allowance for form, as Gee, Seese, Curley and Ward published it (the paper model)",
@@ -178,8 +174,7 @@ def _other_models(tables: Tables) -> Iterator[str]:
         yield from map(_by_one_model, fits[fits["model"] != overall["model"]][::-1].to_dict("records"))
         if not fits.loc[~is_adjusted, "estimate"].between(overall["lower"], overall["upper"]).all():
             yield f"{WHY_MODELS_DIFFER} The verdict allows for these, using only earlier games."
-    if (fits["method"] == APPROXIMATE).any():
-        yield APPROXIMATED
+    yield from words.on_method(fits)
 
 
 def _by_one_model(row: Row) -> str:

@@ -5,7 +5,7 @@ are compared in units of their own standard errors, since a replay can be more o
 real contests.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -36,6 +36,7 @@ CLEAR_LINK = 4
 
 
 Measurement = TypeVar("Measurement")
+Measure = Callable[[RatedLeague], Mapping[str, Estimate]]
 Replay = Callable[[RatedLeague, np.random.Generator], RatedLeague]
 
 
@@ -66,13 +67,9 @@ class Simulator:
     workers: Workers = field(default_factory=Workers)
     follows_results: bool = False
 
-    def bands(
-        self,
-        rated: RatedLeague,
-        measure: Callable[[RatedLeague], Mapping[str, Estimate]],
-        count: int = SIMULATIONS,
-    ) -> dict[str, Band]:
-        """For each slope that `measure` gives and the contests can estimate."""
+    def bands(self, rated: RatedLeague, *measures: Measure, count: int = SIMULATIONS) -> dict[str, Band]:
+        """For each slope that the `measures` give and the contests can estimate, from the same replays."""
+        measure = partial(_all_slopes, measures)
         observed = {name: one for name, one in measure(rated).items() if one.std_error < _LARGEST_ERROR}
         if not observed:
             return {}
@@ -88,6 +85,10 @@ class Simulator:
     ) -> list[Measurement]:
         task = partial(_measure_some, rated, measure, replay, self.seed)
         return [one for some in self.workers.map(task, range(0, count, _AT_A_TIME)) for one in some]
+
+
+def _all_slopes(measures: Sequence[Measure], rated: RatedLeague) -> dict[str, Estimate]:
+    return {name: slope for measure in measures for name, slope in measure(rated).items()}
 
 
 def _measure_some(

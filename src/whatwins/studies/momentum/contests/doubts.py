@@ -11,6 +11,7 @@ import pandas as pd
 
 from whatwins.stats.dominance import grouped_by, winners_and_losers
 from whatwins.stats.estimate import Estimate
+from whatwins.stats.runs import changes
 from whatwins.studies.momentum.contests import models
 from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator, same_schedule
 from whatwins.studies.momentum.contests.league import RatedLeague
@@ -82,7 +83,7 @@ def gather_evidence(rated: RatedLeague, model: Model, simulator: Simulator) -> G
         return Gathered(replace(evidence, repeats=few), bands)
     # Rematches go whatever their result: keeping only those with a new one would fake a reverse effect.
     distinct = rated.take(np.flatnonzero(~rematches))
-    bands_without = simulator.bands(distinct, measure, SIMULATIONS // 2)
+    bands_without = simulator.bands(distinct, measure, count=SIMULATIONS // 2)
     without = _slopes(bands_without)
     differs = without is not None and _differs(slopes.adjusted, without.adjusted, rematches.mean())
     evidence = replace(evidence, repeats=Repeats(int(repeated.sum()), len(repeated), without, differs))
@@ -144,15 +145,15 @@ def _returns_to_role(rated: RatedLeague) -> np.ndarray:
     """How often a winner, and a loser, has that role again at one time after another has had it."""
     moments = np.asarray(rated.league.moments)[rated.score != 0.5]
     keys = moments * len(rated.league.names) + winners_and_losers(rated.league.schedule.sides, rated.score)
-    return np.array([np.count_nonzero(np.diff(key, prepend=-1)) - len(np.unique(key)) for key in keys])
+    return np.array([changes(key).sum() - changes(np.sort(key)).sum() for key in keys])
 
 
 def _ties(rated: RatedLeague, model: Model, simulator: Simulator) -> Ties | None:
     """None where hardly any contestant has an earlier contest at the same time."""
-    moments, previous = rated.league.moments, rated.league.schedule.previous
-    if moments is None:
+    league = rated.league
+    if league.moments is None:
         return None
-    tied = ((previous >= 0) & (moments[previous // 2] == moments[:, None])).any(axis=1)[rated.league.wanted]
+    tied = league.schedule.appears_again(league.moments)[league.wanted].any(axis=1)
     if tied.mean() < _NEGLIGIBLE_SHARE:
         return None
     orders, role = _other_orders(rated, model, simulator), _ties_grouped_by(rated, simulator)
@@ -168,7 +169,7 @@ def _other_orders(rated: RatedLeague, model: Model, simulator: Simulator) -> dic
         for tiebreak in tiebreaks:
             reordered = rated.take(np.lexsort((tiebreak, np.asarray(rated.league.moments))))
             bands = simulator.bands(
-                reordered, partial(models.model_slopes, [model]), _SIMULATIONS_OF_AN_ORDER
+                reordered, partial(models.model_slopes, [model]), count=_SIMULATIONS_OF_AN_ORDER
             )
             found += [band.excess for band in bands.values()]
         # An order in which nothing can be measured bears nothing out.

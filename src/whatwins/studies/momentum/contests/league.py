@@ -80,7 +80,7 @@ class League:
     @cached_property
     def wanted(self) -> np.ndarray:
         """The selected contests of focal contestants."""
-        return self.selected & self.focal_sides.any(axis=1)
+        return self.selected & np.logical_or(*self.focal_sides.T)
 
     @cached_property
     def by_contestant(self) -> np.ndarray:
@@ -97,7 +97,7 @@ class League:
         """For each contest, a number from 0 that stands for its two contestants."""
         first, second = self.schedule.sides.T
         codes = np.minimum(first, second) * len(self.names) + np.maximum(first, second)
-        return np.unique(codes, return_inverse=True)[1]
+        return pd.factorize(codes)[0]
 
     @cached_property
     def waits(self) -> np.ndarray:
@@ -169,11 +169,10 @@ class RatedLeague:
 
     def take(self, contests: np.ndarray, years: np.ndarray | None = None) -> "RatedLeague":
         """These contests, in this order, at their own times or else at `years`. The times must not fall."""
-        league, schedule = self.league, self.league.schedule
-        years = schedule.years[contests] if years is None else years
+        league, schedule = self.league, self.league.schedule.take(contests)
         taken = replace(
             league,
-            schedule=Schedule(schedule.sides[contests], years, schedule.covariates[contests]),
+            schedule=schedule if years is None else replace(schedule, years=years),
             selected=league.selected[contests],
             given_ratings=None if league.given_ratings is None else league.given_ratings[contests],
             moments=None if league.moments is None else league.moments[contests],
@@ -214,9 +213,16 @@ class RatedLeague:
 
     def recent(self, model: Model) -> np.ndarray:
         """(contests, 2): each side's recent results, as the model measures them."""
-        if model.is_adjusted and model.length == 1:  # much quicker than a History
-            return self.league.earlier(self.results, kept=0.0)
-        return recent_results(self.history, model)[self.league.rows]
+        league = self.league
+        # Every replay asks, and for the default models this is much quicker than a History.
+        if model.length == 1 and model.is_adjusted:
+            return league.earlier(self.results, kept=0.0)
+        if model.length == 1 and model.name == "paper" and league.selected[-1]:
+            sides, is_first = league.schedule.sides.ravel(), league.schedule.previous < 0
+            usual = np.bincount(sides, self.results.ravel()) / np.maximum(np.bincount(sides), 1)
+            last = league.earlier(self.results, kept=0.0, starts=is_first)
+            return np.where(is_first, 0, last - usual[league.schedule.sides])
+        return recent_results(self.history, model)[league.rows]
 
     def controls(self, model: Model) -> dict[str, np.ndarray]:
         """What makes results repeat without causing each other, from the first side's view."""

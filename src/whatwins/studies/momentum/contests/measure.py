@@ -18,7 +18,7 @@ from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator
 from whatwins.studies.momentum.contests.covariates import covariate_effects
 from whatwins.studies.momentum.contests.doubts import Gathered, gather_evidence
 from whatwins.studies.momentum.contests.league import LoadedContests, RatedLeague, load_contests
-from whatwins.studies.momentum.fit import fit
+from whatwins.studies.momentum.fit import Fit, approximate_fit, approximates, fit
 from whatwins.studies.momentum.groups import (
     Group,
     Measured,
@@ -31,7 +31,7 @@ from whatwins.studies.momentum.groups import (
     with_labels,
 )
 from whatwins.studies.momentum.models import Model, Regression, short_window_warnings
-from whatwins.studies.momentum.settings import APPROXIMATE, LUCK, MomentumSettings
+from whatwins.studies.momentum.settings import LUCK, MomentumSettings
 from whatwins.studies.momentum.verdict import (
     Claim,
     Evidence,
@@ -137,11 +137,13 @@ class Contests:
             verdict = decide(evidence)
             own = [regression for regression in regressions if regression.model.length == length]
             others = partial(models.model_slopes, [each.model for each in own if not each.model.is_adjusted])
-            bands |= self.simulator.bands(rated, others, SIMULATIONS // 2)
+            looks_closer = length == settings.lengths[0] and (not labels or settings.winner_loser)
+            closer = self._closer_looks(rated) if looks_closer and verdict.model else {}
+            measures = [look.slopes for look in closer.values()]
+            bands |= self.simulator.bands(rated, others, *measures, count=SIMULATIONS // 2)
             for regression in own:
                 yield from self._fitted(regression, bands.get(regression.model.name), verdict, labels)
-            if length == settings.lengths[0] and verdict.model and (not labels or settings.winner_loser):
-                yield labelled(self._closer_look(rated), labels)
+            yield labelled(Found({name: look.table(bands) for name, look in closer.items()}), labels)
         starts = rated.history.starts_session
         rows = rated.history.selected & rated.league.focal[rated.history.player]
         yield warned(labels, short_window_warnings(starts, rows, settings.lengths, "contests"))
@@ -155,8 +157,7 @@ class Contests:
         settings, model = self.settings, regression.model
         labels = settings.labels(model, group)
         about = {"game_id": self.loaded.ids, "started_at": self.loaded.dates}
-        fitted = fit(regression, settings.sampling(self.selection.seed), self.selection.workers)
-        fitted = replace(fitted, on_neutral_ground=True)
+        fitted = replace(self._fit(regression), on_neutral_ground=True)
         yield tables.posterior_and_rows(fitted, regression, about, labels, settings)
         if not band:
             yield tables.of_fit(tables.fit_tables(fitted), labels)
@@ -174,14 +175,17 @@ class Contests:
         elif (model.name, model.length) == (compared, settings.lengths[0]):
             yield Measured(compared={tuple(group.values()): shown})
 
-    def _closer_look(self, rated: RatedLeague) -> Found:
-        """Whether it is the winner or the loser who changes, and for how long."""
-        bands = partial(self.simulator.bands, rated, count=SIMULATIONS // 2)
+    def _fit(self, regression: Regression) -> Fit:
+        sampling = self.settings.sampling(self.selection.seed)
+        if approximates(np.bincount(regression.player, minlength=len(regression.names)), self.settings):
+            return approximate_fit(regression, sampling)
+        return fit(regression, sampling, self.selection.workers)
+
+    def _closer_looks(self, rated: RatedLeague) -> dict[str, models.WinnerLoser | models.Fading]:
+        """Whether it is the winner or the loser who changes, and for how long; by the table of each."""
         apart = models.WinnerLoser.of(rated, self.settings.include_drawn)
-        found = {"winner_loser": apart.table(bands(apart.slopes))}
-        if (fading := models.Fading.of(rated.league, self.settings.include_drawn)).edges:
-            found["fading"] = fading.table(rated.league, bands(fading.slopes))
-        return Found(found)
+        fading = models.Fading.of(rated.league, self.settings.include_drawn)
+        return {"winner_loser": apart, "fading": fading} if fading.edges else {"winner_loser": apart}
 
 
 def _refuse_chess_options(settings: MomentumSettings) -> None:
@@ -189,8 +193,6 @@ def _refuse_chess_options(settings: MomentumSettings) -> None:
         raise UsageError("A stored contest table keeps the covariates that it was imported with.")
     if LUCK in settings.models:
         raise UsageError("--model luck needs opponents paired from a pool by rating, as in online chess.")
-    if settings.method == APPROXIMATE:
-        raise UsageError("Contests are always sampled exactly; leave out --method.")
     given = {
         "--on-time": settings.on_time,
         "--player-slopes": settings.player_slopes,

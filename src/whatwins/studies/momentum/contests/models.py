@@ -52,9 +52,11 @@ def pooled_fit(
             difference(term * who) for who in (league.focal_sides, ~league.focal_sides) for term in terms
         ]
     columns += [column / (np.abs(column).max() or 1) for column in league.schedule.covariates.T]
-    design, fitted = np.array([*columns, gap, *controls]), league.outcomes(rated.score, include_drawn)
-    if not fitted.all():
-        design = design.compress(fitted, axis=1)
+    columns += [gap, *controls]
+    fitted = np.flatnonzero(league.outcomes(rated.score, include_drawn))
+    design = np.empty((len(columns), len(fitted)))
+    for column, row in zip(columns, design, strict=True):
+        row[:] = column[fitted]
     return ridge_logistic(design, rated.score[fitted], offset=gap[fitted])
 
 
@@ -148,17 +150,10 @@ def corrected(fit: Fit, band: Band) -> Fit:
     typical, length = fit.typical("beta"), fit.model.length
     stretch = max(1, band.excess.std_error * length / typical.std())
     moved = band.excess.value * length + stretch * (typical - typical.mean())
-    shift = np.zeros((*typical.shape, len(fit.own)), np.float32)
-    shift[..., fit.own.index("beta")] = moved - typical
-    posterior = replace(
-        fit.posterior,
-        means=fit.posterior.means + shift,
-        player_effects=fit.posterior.player_effects + fit.thinned(shift)[:, :, None],
-    )
     gammas = dict(fit.gammas)
     if gammas["opponent"] is not None:  # what inflates one side's slope deflates the other's
         gammas["opponent"] = gammas["opponent"] - (moved - typical).mean()
-    return replace(fit, posterior=posterior, gammas=gammas)
+    return replace(fit.with_slopes_moved(moved - typical), gammas=gammas)
 
 
 @dataclass(frozen=True)
@@ -212,21 +207,25 @@ class Fading:
     """The slope on the last result, by the time since that contest.
 
     `edges`, in seconds, divide the waits. There are none where the waits are unknown or much alike.
+    `results` counts the earlier results that were followed after each kind of wait.
     """
 
     edges: tuple[int, ...]
+    results: tuple[int, ...]
     include_drawn: bool
 
     @classmethod
     def of(cls, league: League, include_drawn: bool) -> "Fading":
-        waits, edges = _known_waits(league), [0]
+        waits = league.waits[league.wanted[:, None] & league.focal_sides & ~league.starts_session]
+        edges = [0]
         # With dates alone, waits of under a day cannot be told apart.
         shortest = DAY if (waits % DAY == 0).all() else 0
         for edge in ROUND_TIMES:
             below, above = np.sum((edges[-1] <= waits) & (waits < edge)), np.sum(waits >= edge)
             if edge >= shortest and min(below, above) > _LEAST_SHARE * len(waits):
                 edges.append(edge)
-        return cls(tuple(edges[1:]), include_drawn)
+        results = np.bincount(np.searchsorted(edges[1:], waits, side="right"))
+        return cls(tuple(edges[1:]), tuple(results), include_drawn)
 
     @property
     def labels(self) -> list[str]:
@@ -235,8 +234,8 @@ class Fading:
 
     def slopes(self, rated: RatedLeague) -> dict[str, Estimate]:
         league, model = rated.league, Model("strict")
-        span = np.searchsorted(self.edges, league.waits, side="right")
-        in_span = [span == number for number in range(len(self.labels))]
+        spans = pairwise([0, *self.edges, np.inf])
+        in_span = [(shortest <= league.waits) & (league.waits < longest) for shortest, longest in spans]
         recent = rated.recent(model)
         # Having competed lately may matter whatever the result.
         terms = [recent * sides for sides in in_span] + [sides * 1.0 for sides in in_span[1:]]
@@ -247,12 +246,10 @@ class Fading:
             for label, weights in zip([*self.labels, DECLINE], [*each, each[0] - each[-1]], strict=True)
         }
 
-    def table(self, league: League, bands: dict[str, Band]) -> pd.DataFrame:
-        """`results` are the earlier results that were followed after such a wait."""
-        counts = np.bincount(np.searchsorted(self.edges, _known_waits(league), side="right"))
+    def table(self, bands: dict[str, Band]) -> pd.DataFrame:
         table = _excess_table("wait", [*self.labels, DECLINE], bands)
         table.insert(1, "from_days", [*np.r_[0, self.edges] / DAY, np.nan])
-        table.insert(2, "results", pd.array([*counts, None], "Int64"))
+        table.insert(2, "results", pd.array([*self.results, None], "Int64"))
         return table
 
 
@@ -260,7 +257,3 @@ def _excess_table(label: str, names: Sequence[str], bands: Mapping[str, Band]) -
     """A row is blank where it has no band, as the contests could not estimate it."""
     excess = {name: bands[name].excess if name in bands else Estimate() for name in names}
     return estimates_table(label, excess)
-
-
-def _known_waits(league: League) -> np.ndarray:
-    return league.waits[league.wanted[:, None] & league.focal_sides & ~league.starts_session]

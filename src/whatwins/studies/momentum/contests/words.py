@@ -29,6 +29,7 @@ def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, rated: RatedL
             findings.append(_pairing(tables["pairing"]))
         if overall["claim"] == Claim.NONE:
             findings.append(_drift(rated))
+    findings += words.on_method(tables["comparison"])
     answers = [words.answer(overall, nouns=words.CONTESTS), *closer]
     return Found({}, findings, list(words.warnings(verdicts)), answers)
 
