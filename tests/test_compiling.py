@@ -116,6 +116,16 @@ with compiling_ahead(["toy"], 2): wait_for("toy"); {REPORT}""")
     assert done.stdout == "14 loaded\n"
 
 
+def test_of_modules_that_are_compiled_in_turn_the_first_does_not_wait_for_the_second(run, tmp_path):
+    (tmp_path / "endless.py").write_text("def warm_up(): __import__('threading').Event().wait()")
+    done = run(f"""
+import toy
+from whatwins.compiling_ahead import compiling_ahead, wait_for
+with compiling_ahead(["toy", "endless"], 2, in_turn=True): wait_for("toy"); {REPORT}""")
+    assert done.stdout == "14 loaded\n"
+    assert done.stderr.count("Compiling code for toy;") == 1
+
+
 def test_a_path_among_the_places_to_import_from(run):
     done = run(f"""
 import pathlib, sys, toy

@@ -8,6 +8,7 @@ import gc
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -24,27 +25,31 @@ RULES = "whatwins.rules.notation"
 CHART_LIBRARY = "whatwins.render.vega"
 SAMPLER = "whatwins.stats.hierarchical.sampling"
 
+_SECONDS_BETWEEN_LOOKS = 0.05
+
 _running: dict[str, subprocess.Popen[bytes]] = {}
 
 
 @contextmanager
-def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
+def compiling_ahead(modules: Sequence[str], jobs: int | None, *, in_turn: bool = False) -> Iterator[None]:
     """Warm up those of `modules` that are not compiled yet, each in a process, unless `jobs` is 1.
 
     They may outnumber the cores: they are few and unequal, and so no core idles until the last ends.
+    `in_turn`, they share one process, so that what is needed last takes no core from what is needed first.
     """
     has_spare_core = (jobs or cores()) > 1
     started = [module for module in modules if has_spare_core and module not in _running and _is_cold(module)]
     # Imports pass over any entry that is not text, such as a Path.
     search_path = os.pathsep.join(entry for entry in sys.path if isinstance(entry, str))
-    for module in started:
-        _running[module] = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, module],
+    for group in [started] if in_turn and started else [[module] for module in started]:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *group],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": search_path},
         )
+        _running.update(dict.fromkeys(group, process))
     try:
         yield
     finally:
@@ -56,10 +61,16 @@ def compiling_ahead(modules: Sequence[str], jobs: int | None) -> Iterator[None]:
 
 def wait_for(module: str) -> None:
     """Call this before the module's first kernel, which would otherwise be compiled here as well."""
-    if (process := _running.get(module)) and process.poll() is None:
+    if _is_under_way(module):
         announce_compiling(module)
         with progress("Compiling"):
-            process.wait()
+            while _is_under_way(module):
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _is_under_way(module: str) -> bool:
+    process = _running.get(module)
+    return process is not None and process.poll() is None and _is_cold(module)
 
 
 def _is_cold(module: str) -> bool:
@@ -85,8 +96,9 @@ def _marker(module: str) -> Path | None:
 
 if __name__ == "__main__":
     gc.disable()  # Compiling makes many objects to search through, and little garbage.
-    import_module(sys.argv[1]).warm_up()
-    # Found here, since an upgrade may have come between the start of the parent and of this process.
-    if warmed_up := _marker(sys.argv[1]):
-        warmed_up.touch()
+    for name in sys.argv[1:]:
+        import_module(name).warm_up()
+        # Found here, since an upgrade may have come between the start of the parent and of this process.
+        if warmed_up := _marker(name):
+            warmed_up.touch()
     gc.freeze()

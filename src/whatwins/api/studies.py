@@ -1,7 +1,6 @@
 """The public function of each study, and `report`, which runs them all."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -145,11 +144,9 @@ def report(
         record.from_options(flags)  # A wrong option is refused before the games are read.
     output = page_options.path_for("report")
     check_page_path(output)
-    jobs = Running.from_options(options).jobs
-    with compiling_ahead([SAMPLER], jobs), ExitStack() as until_published:
+    later = [SAMPLER] if output is None else [SAMPLER, CHART_LIBRARY]
+    with compiling_ahead(later, Running.from_options(options).jobs, in_turn=True):
         with open_database(sources, options) as database:
-            # Not before: reading the games keeps the cores busy, and the studies leave one idle.
-            until_published.enter_context(compiling_ahead([CHART_LIBRARY] if output else [], jobs))
             result = recorded(staged_report(database, flags).finish(), command, database.store)
         publish(result, output, page_options.open)
     return result
