@@ -205,6 +205,10 @@ def _results(kinds: dict[Path, Kind]) -> list[Path]:
     return [path for path, kind in kinds.items() if kind in unwanted]
 
 
+def is_named_as_table(source: Source) -> bool:
+    return inner_suffix(source.name) in _TABLE_SUFFIXES
+
+
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
     figures = listed_in(folder)
