@@ -1,16 +1,14 @@
-"""Contest tables: the verdict in worlds with a known truth, and what the football report costs."""
+"""Contest tables: the verdict in worlds with a known truth."""
 
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import SHARED_DATA, WHATWINS, arguments, command_cost
+from benchmarks.measure import SHARED_DATA, arguments
 from tests.simulated_leagues import (
     COVARIATE_KINDS,
     LEAGUES,
@@ -121,22 +119,9 @@ def covariates(seeds: range) -> bool:
     return bool(np.mean(held) >= 0.9 and min(held) >= 0.8)
 
 
-def football() -> None:
-    with TemporaryDirectory() as folder:
-        commands = [("demo",), ("report", *FOOTBALL)]
-        for _ in ("to warm the compile cache", "to measure"):
-            demo, report = (
-                command_cost(*WHATWINS, *words, "-o", Path(folder, "page.html")) for words in commands
-            )
-    print(
-        f"football report {report.cpu_seconds:.1f} CPU s, {report.peak_megabytes:.0f} MB; demo "
-        f"{demo.cpu_seconds:.1f} CPU s; ratio {report.cpu_seconds / demo.cpu_seconds:.1f} (target: 10)"
-    )
-
-
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("part", nargs="?", choices=["verdicts", "covariates", "football"])
+    parser.add_argument("part", nargs="?", choices=["verdicts", "covariates"])
     parser.add_argument("--world", action="append", choices=[*LEAGUES, *ON_BABOONS])
     parser.add_argument("--seeds", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=100)
@@ -144,7 +129,5 @@ if __name__ == "__main__":
     seeds = range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds))
     if options.part in (None, "verdicts"):
         verdicts(seeds, options.world)
-    if options.part in (None, "football"):
-        football()
     if options.part in (None, "covariates") and not covariates(seeds) and not options.quick:
         raise SystemExit(1)

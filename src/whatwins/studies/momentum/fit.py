@@ -182,6 +182,14 @@ def approximates(rows: np.ndarray, settings: MomentumSettings, samples_fit: bool
     return settings.method == APPROXIMATE or not (is_quick and samples_fit)
 
 
+def fit_by_method(
+    regression: Regression, settings: MomentumSettings, sampling: Sampling, workers: Workers
+) -> Fit:
+    if approximates(np.bincount(regression.player, minlength=len(regression.names)), settings):
+        return approximate_fit(regression, sampling)
+    return fit(regression, sampling, workers)
+
+
 def fit(
     regression: Regression, sampling: Sampling, workers: Workers | None = None, *, quiet: bool = False
 ) -> Fit:

@@ -16,7 +16,6 @@ from whatwins.result import Answer, Figure, Found, Result
 from whatwins.rules.variants import TITLE_NAMES
 from whatwins.stats.runs import changes, evenly_spaced
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.studies.summary import contests
 from whatwins.studies.summary.settings import SummarySettings
 from whatwins.text import counted
 from whatwins.workers import Workers
@@ -36,6 +35,8 @@ _ENDINGS = {"time forfeit": "on time", "resignation": "by resignation", "on the 
 def study(selection: Selection, settings: SummarySettings | None = None) -> Result:
     settings = settings or SummarySettings()
     if selection.is_contests:
+        from whatwins.studies.summary import contests  # slow to load, and chess has no need of it
+
         return contests.study(selection, settings.session_gap)
     kinds = _kinds_of_game(selection)
     tables = {

@@ -23,7 +23,7 @@ from whatwins.studies.momentum.chess.behaviour import behaviour
 from whatwins.studies.momentum.chess.population import Population, open_population
 from whatwins.studies.momentum.chess.precision import precision_of, usual_precision
 from whatwins.studies.momentum.chess.screening import Census
-from whatwins.studies.momentum.fit import Fit, fit
+from whatwins.studies.momentum.fit import Fit, fit, fit_by_method
 from whatwins.studies.momentum.groups import (
     Group,
     Measured,
@@ -86,7 +86,7 @@ class Games:
     def fit(self, regression: Regression) -> Fit:
         if self.population:
             return self.population.fit(regression.model)
-        return fit(regression, self.sampling, self.workers)
+        return fit_by_method(regression, self.settings, self.sampling, self.workers)
 
     def modes_with(self, model: Model, terms: Sequence[str]) -> dict[str, Mode | None]:
         """The posterior's peak with each of these `check_columns` in turn as the last shared term.

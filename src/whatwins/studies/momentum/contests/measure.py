@@ -18,7 +18,7 @@ from whatwins.studies.momentum.contests.band import SIMULATIONS, Band, Simulator
 from whatwins.studies.momentum.contests.covariates import covariate_effects
 from whatwins.studies.momentum.contests.doubts import Gathered, gather_evidence
 from whatwins.studies.momentum.contests.league import LoadedContests, RatedLeague, load_contests
-from whatwins.studies.momentum.fit import Fit, approximate_fit, approximates, fit
+from whatwins.studies.momentum.fit import fit_by_method
 from whatwins.studies.momentum.groups import (
     Group,
     Measured,
@@ -157,7 +157,8 @@ class Contests:
         settings, model = self.settings, regression.model
         labels = settings.labels(model, group)
         about = {"game_id": self.loaded.ids, "started_at": self.loaded.dates}
-        fitted = replace(self._fit(regression), on_neutral_ground=True)
+        sampling, workers = settings.sampling(self.selection.seed), self.selection.workers
+        fitted = replace(fit_by_method(regression, settings, sampling, workers), on_neutral_ground=True)
         yield tables.posterior_and_rows(fitted, regression, about, labels, settings)
         if not band:
             yield tables.of_fit(tables.fit_tables(fitted), labels)
@@ -174,12 +175,6 @@ class Contests:
             yield warned(group, [_NO_ANSWER])
         elif (model.name, model.length) == (compared, settings.lengths[0]):
             yield Measured(compared={tuple(group.values()): shown})
-
-    def _fit(self, regression: Regression) -> Fit:
-        sampling = self.settings.sampling(self.selection.seed)
-        if approximates(np.bincount(regression.player, minlength=len(regression.names)), self.settings):
-            return approximate_fit(regression, sampling)
-        return fit(regression, sampling, self.selection.workers)
 
     def _closer_looks(self, rated: RatedLeague) -> dict[str, models.WinnerLoser | models.Fading]:
         """Whether it is the winner or the loser who changes, and for how long; by the table of each."""
