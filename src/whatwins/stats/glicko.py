@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from whatwins.compiling import inner_kernel, kernel
+from whatwins.compiling import kernel
 
 SCALE = 173.7178
 _TOLERANCE = 1e-6
@@ -91,7 +91,7 @@ def _updated(player: Rating, information: float, surprise: float, system: System
     )
 
 
-@inner_kernel
+@kernel
 def _volatility(volatility: float, expected_square: float, observed_square: float, tau: float) -> float:
     """Glickman's step 5: the Illinois method, on the log of the squared volatility."""
     prior = 2 * math.log(volatility)
@@ -113,7 +113,7 @@ def _volatility(volatility: float, expected_square: float, observed_square: floa
     return math.exp(kept / 2)
 
 
-@inner_kernel
+@kernel
 def _slope(log_square: float, prior: float, expected_square: float, excess: float, tau: float) -> float:
     square = math.exp(log_square)
     return square * (excess - square) / (2 * (expected_square + square) ** 2) - (log_square - prior) / tau**2

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from whatwins.compiling import inner_kernel, kernel
+from whatwins.compiling import kernel
 from whatwins.sources.simulation.world import LONGEST_MEMORY, World
 from whatwins.stats.glicko import LICHESS, LICHESS_NEWCOMER, SCALE, Rating, after_idling, rate_game
 
@@ -166,7 +166,7 @@ def play_pool(
     return played, now
 
 
-@inner_kernel
+@kernel
 def play_round(
     players: np.ndarray,
     present: np.ndarray,
@@ -222,7 +222,7 @@ def play_round(
     return queue[:seated]
 
 
-@inner_kernel
+@kernel
 def _start_sitting(players: np.ndarray, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
     in_arena = _happens(world.tournaments, rng)
     for index in range(len(players)):
@@ -233,13 +233,13 @@ def _start_sitting(players: np.ndarray, world: Record, now: int, rng: np.random.
     return np.flatnonzero(players["online"])
 
 
-@inner_kernel
+@kernel
 def _happens(chance: float, rng: np.random.Generator) -> bool:
     """A trait that is off uses no random number, so that adding a trait changes no seed's games."""
     return chance > 0 and rng.random() < chance
 
 
-@inner_kernel
+@kernel
 def _seek(player: Record, world: Record, spread: float, rng: np.random.Generator) -> float:
     """Send the player to the pool or the lobby, and give the rating at which they find a new opponent."""
     player.in_lobby = not player.in_arena and _happens(world.lobby_games, rng)
@@ -249,18 +249,18 @@ def _seek(player: Record, world: Record, spread: float, rng: np.random.Generator
     return rng.normal(player.rating + lead + world.pairing_on_form * player.form, spread)
 
 
-@inner_kernel
+@kernel
 def set_clock(game: Record, base: int) -> None:
     """`base` is a pool's. A lobby game has another clock of the same speed, and so of the same rating."""
     game.base = base if not game.lobby else 45 if base < 180 else 240 if base < 480 else 480
 
 
-@inner_kernel
+@kernel
 def _turnaround(rng: np.random.Generator) -> int:
     return _QUICKEST_TURNAROUND + int(rng.random() * (_SLOWEST_TURNAROUND - _QUICKEST_TURNAROUND))
 
 
-@inner_kernel
+@kernel
 def start_session(player: Record, world: Record, now: int, in_arena: bool, rng: np.random.Generator) -> None:
     if not world.form_half_life or not player.last_played:
         player.form = rng.normal(0, world.form)
@@ -277,7 +277,7 @@ def start_session(player: Record, world: Record, now: int, in_arena: bool, rng: 
     player.last_seen = now
 
 
-@inner_kernel
+@kernel
 def _play(
     white: Record, black: Record, world: Record, now: int, game: Record, rng: np.random.Generator
 ) -> None:
@@ -307,7 +307,7 @@ def _play(
     game.black_rating_change = int(black.rating) - game.black_rating
 
 
-@inner_kernel
+@kernel
 def _give_up(loser: Record, world: Record, game: Record, rng: np.random.Generator) -> None:
     """How the loser ends a game that is already lost."""
     if loser.is_stranger:
@@ -317,19 +317,19 @@ def _give_up(loser: Record, world: Record, game: Record, rng: np.random.Generato
         game.ending, game.on_time = DRAGGED_OUT, True
 
 
-@inner_kernel
+@kernel
 def _rating(player: Record) -> Rating:
     return Rating(player.rating, player.deviation, player.volatility)
 
 
-@inner_kernel
+@kernel
 def _log_strength(player: Record, world: Record) -> float:
     handicap = world.warm_up * max(1 - player.place / world.warm_up_games, 0.0) + player.tiredness
     handicap += player.strain
     return (player.strength + player.form - handicap) / SCALE + player.momentum * player.mood
 
 
-@inner_kernel
+@kernel
 def _after_game(
     player: Record, opponent: Rating, score: float, game: Record, world: Record, rng: np.random.Generator
 ) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whatwins.compiling import inner_kernel, kernel
+from whatwins.compiling import kernel
 from whatwins.sources.simulation import playing
 from whatwins.sources.simulation.playing import DAY, GAME, HOUR, PLAYER, START, Record
 from whatwins.sources.simulation.world import World
@@ -129,7 +129,7 @@ def _play_ticks(
     return played, now
 
 
-@inner_kernel
+@kernel
 def _fill_seats(site: Site, index: int, world: Record, now: int, rng: np.random.Generator) -> np.ndarray:
     """Those who play on, those back from a pause, and newcomers for the seats that are left."""
     players, attendance, free_at = site.players, site.attendance, site.free_at
@@ -156,7 +156,7 @@ def _fill_seats(site: Site, index: int, world: Record, now: int, rng: np.random.
     return present[:count]
 
 
-@inner_kernel
+@kernel
 def _pause_or_leave(site: Site, index: int, now: int, rng: np.random.Generator) -> None:
     """Those who have stopped either pause, or leave for at least an hour."""
     queue, members = site.queues[index], site.members[index]
