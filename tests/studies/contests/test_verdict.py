@@ -13,7 +13,7 @@ from whatwins.render.view import charts_of
 from whatwins.studies.momentum.contests.band import Simulator, pairing_table, same_brackets
 from whatwins.studies.momentum.contests.league import difference
 from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE, Fading, WinnerLoser, verdict_slopes
-from whatwins.studies.momentum.models import Model
+from whatwins.studies.momentum.models import Model, recent_results
 from whatwins.studies.momentum.tables import verdict_table
 from whatwins.studies.momentum.verdict import decide
 
@@ -158,3 +158,10 @@ def test_a_passing_effect_is_put_down_to_the_winner_or_the_loser_and_fades(after
 
 def test_dates_alone_give_no_wait_under_a_day():
     assert Fading.of(as_league(table_of("league", dates_only=True)).league, False).labels[0] == "under a day"
+
+
+@pytest.mark.parametrize("name", ["paper", "adjusted"])
+def test_the_last_result_is_what_a_history_gives(name):
+    rated = as_league(simulate_league(LeagueWorld(contests=300)))
+    expected = recent_results(rated.history, Model(name))[rated.league.rows]
+    assert rated.recent(Model(name)) == pytest.approx(expected)

@@ -114,7 +114,7 @@ def _sampling(result: Result, fits: pd.DataFrame) -> Iterator[str]:
         )
     if APPROXIMATE in methods:
         yield (
-            f"{'In the larger groups the' if EXACT in methods else 'The'} posterior was approximated, not "
+            f"{'In some fits the' if EXACT in methods else 'The'} posterior was approximated, not "
             "sampled: each player's log-likelihood was expanded to second order, and the scales were "
             "integrated by importance sampling."
         )

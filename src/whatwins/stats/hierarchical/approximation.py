@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, ndtri, softmax, stdtrit
+from scipy.special import expit, logsumexp, ndtri, softmax, stdtrit
 
 from whatwins.errors import NoAnswerError
 from whatwins.stats.hierarchical.design import Design, as_cells
@@ -37,6 +37,8 @@ _POINTS_A_ROUND, _MOST_ROUNDS, _ENOUGH_POINTS = 128, 16, 400
 _CANDIDATES = 8192
 _POINTS_FOR_PLAYERS = 128
 _MOST_PLAYER_VALUES = 40_000_000  # 160 MB
+_LARGEST_MOVE = 0.15  # in posterior standard deviations
+_MOST_DOUBT = 3  # about one game's log odds; over so wide a range, no order of expansion says anything
 
 
 class Guess(NamedTuple):
@@ -179,6 +181,21 @@ def approximate(
         acceptance=math.nan,
     )
     return Approximation(posterior, means, covariances, peak, guess, spreads[points], common)
+
+
+def is_close(design: Design, found: Approximation) -> bool:
+    """Whether the skew that a quadratic leaves out would hardly move any common effect, to first order.
+
+    It would where few games bear on a term, or all of them go one way.
+    """
+    own, shared = design.player_covariates, design.shared_covariates
+    columns = np.hstack([own, shared])[:, found.peak.surrogate.common_terms]
+    covariance = np.atleast_2d(np.cov(found.common.reshape(-1, columns.shape[1]).T))
+    log_odds = (own * found.player_means[design.player]).sum(axis=1) + shared @ found.guess.shared
+    chance, doubt = expit(log_odds), ((columns @ covariance) * columns).sum(axis=1)
+    moves = covariance @ (doubt * chance * (1 - chance) * (1 - 2 * chance) @ columns) / 2
+    largest_move = np.max(np.abs(moves) / np.sqrt(np.diag(covariance)))
+    return bool(largest_move < _LARGEST_MOVE and doubt.max() < _MOST_DOUBT**2)
 
 
 def _settle(reduce: Callable[[Guess], Surrogate], guess: Guess, spread: np.ndarray) -> tuple[Peak, Guess]:

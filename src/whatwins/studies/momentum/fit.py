@@ -1,6 +1,7 @@
 """A regression's posterior samples, by name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -9,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from whatwins.errors import UsageError
+from whatwins.errors import NoAnswerError, UsageError
 from whatwins.stats.diagnostics import to_arviz
 from whatwins.stats.hierarchical import Posterior, Sampling, sample
-from whatwins.stats.hierarchical.approximation import Approximation, approximate, reduce_players
+from whatwins.stats.hierarchical.approximation import Approximation, approximate, is_close, reduce_players
 from whatwins.stats.hierarchical.design import scale_prior
 from whatwins.studies.momentum.models import Model, Regression
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
@@ -185,8 +186,14 @@ def approximates(rows: np.ndarray, settings: MomentumSettings, samples_fit: bool
 def fit_by_method(
     regression: Regression, settings: MomentumSettings, sampling: Sampling, workers: Workers
 ) -> Fit:
+    """`auto` samples after all where the approximation does not settle, or is not close."""
     if approximates(np.bincount(regression.player, minlength=len(regression.names)), settings):
-        return approximate_fit(regression, sampling)
+        if settings.method == APPROXIMATE:
+            return approximate_fit(regression, sampling)
+        with suppress(NoAnswerError):
+            found = approximate_fit(regression, sampling)
+            if is_close(regression.design(), found.approximation):
+                return found
     return fit(regression, sampling, workers)
 
 

@@ -23,7 +23,7 @@ from whatwins.games.user_sql import blamed_on, columns_named
 from whatwins.studies.momentum.chess.screening import ENOUGH_LEFT, Doubt
 from whatwins.studies.momentum.fit import approximates
 from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
-from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.studies.momentum.settings import AUTO, MomentumSettings
 from whatwins.text import counted
 
 # Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
@@ -95,8 +95,10 @@ def fits_by_buckets(selection: Selection, rows: np.ndarray, settings: MomentumSe
     room = rows_that_fit(selection, settings)
     samples_share = len(rows) * _sample_bytes(settings, exact=True) / selection.database.memory_bytes
     samples_fit = rows.sum() <= room * (1 - 2 * samples_share)
+    # Games that are held can be sampled after all, should the approximation be poor.
+    is_held = settings.method == AUTO and samples_fit and rows.sum() <= _MOST_ROWS_HELD
     # A bucket holds whole players. `load_history` cuts a career that is too long for one, and says so.
-    return approximates(rows, settings, samples_fit) and rows.max() <= room
+    return approximates(rows, settings, samples_fit) and not is_held and rows.max() <= room
 
 
 def _game_bytes(settings: MomentumSettings) -> int:

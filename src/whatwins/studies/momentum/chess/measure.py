@@ -205,8 +205,8 @@ class Chess:
         settings, players, subset = self.settings, group.players, group.subset
         selection = subset.of_selection(self.selection) if subset else self.selection
         rows, held, warnings = count_games(selection, players), np.arange(len(players)), []
-        is_exact = not loading.fits_by_buckets(selection, rows, settings)
-        if not is_exact:
+        is_held = not loading.fits_by_buckets(selection, rows, settings)
+        if not is_held:
             if len(fitting := loading.players_that_fit(selection, len(players), settings)) < len(players):
                 warnings.append(
                     f"To stay within --memory, this fits only a random {len(fitting):,} of the "
@@ -216,7 +216,7 @@ class Chess:
             held = loading.players_to_hold(selection, rows, settings)
 
         some = [players[place] for place in held.tolist()]
-        history, left_out = loading.load_history(selection, some, rows[held], settings, is_exact)
+        history, left_out = loading.load_history(selection, some, rows[held], settings, is_held)
         history = subset.of_history(history) if subset else history
         if not len(history):
             raise NoAnswerError("None of these games is a focal player's.")
@@ -229,7 +229,7 @@ class Chess:
             )
         screened, sampling = screening.screen(history), settings.sampling(selection.seed)
         games = Games(history, screened, sampling, settings, group.labels, warnings, selection.workers)
-        if is_exact:
+        if is_held:
             yield games
             return
         group, all_rows = replace(group, players=players), int(rows.sum())

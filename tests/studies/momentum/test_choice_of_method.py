@@ -1,15 +1,20 @@
-"""Where sampling would be slow, a league is approximated; and each replay takes a short cut."""
+"""Where sampling would be slow, `--method auto` approximates, if that is close."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import whatwins
-from benchmarks.contests import as_league
+from tests.simulated_history import simulated_history
 from tests.simulated_leagues import LeagueWorld, simulate_league
 from tests.studies.momentum.test_population import assert_agree
-from whatwins.studies.momentum.fit import approximates
-from whatwins.studies.momentum.models import Model, recent_results
+from whatwins.sources.simulation.world import World
+from whatwins.stats.hierarchical import Sampling
+from whatwins.studies.momentum.fit import ApproximateFit, approximates, fit_by_method
+from whatwins.studies.momentum.models import Model, build_regression
 from whatwins.studies.momentum.settings import MomentumSettings
+from whatwins.workers import Workers
 
 
 @pytest.mark.parametrize(
@@ -39,8 +44,14 @@ def test_a_large_league_is_approximated_to_the_samplers_corrected_figures():
     assert ours.std() == pytest.approx(theirs.std(), rel=0.1)
 
 
-@pytest.mark.parametrize("name", ["paper", "adjusted"])
-def test_the_last_result_is_what_a_history_gives(name):
-    rated = as_league(simulate_league(LeagueWorld(contests=300)))
-    expected = recent_results(rated.history, Model(name))[rated.league.rows]
-    assert rated.recent(Model(name)) == pytest.approx(expected)
+@pytest.mark.slow
+@pytest.mark.parametrize("trouble", [None, "a rare term always wins", "half of the players always win"])
+def test_auto_samples_where_the_approximation_would_be_poor(trouble):
+    games = build_regression(simulated_history(World(), 200, 20), Model("adjusted"))
+    if trouble == "a rare term always wins":
+        rare = games.outcome * (games.outcome.cumsum() <= 15)
+        games = replace(games, shared={**games.shared, "rare": rare})
+    elif trouble:
+        games = replace(games, outcome=games.player % 2 * 1.0)
+    fitted = fit_by_method(games, MomentumSettings(), Sampling(400), Workers())
+    assert isinstance(fitted, ApproximateFit) == (trouble is None)
