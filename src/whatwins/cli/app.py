@@ -75,9 +75,10 @@ def main() -> None:
     # The work is spread over threads already, and OpenBLAS's own would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["import"]:
-        # Arrow's allocator reads this as it loads. By default it gives back, after each commit, the
-        # memory that the next will need.
+        # Arrow's allocator reads these as it loads. By default it gives back, after each commit, the
+        # memory that the next will need, and has the system clear huge pages of which it uses little.
         os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")
+        os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     try:
         make_app(*sys.argv[1:2])(prog_name="whatwins")
     except (WhatwinsError, OSError) as error:
