@@ -73,7 +73,7 @@ def kernel_folder(source: Path) -> Path | None:
 class _Compiler(Compiler):
     """Remembers the types of arithmetic, which Numba finds anew at each use by trying every overload.
 
-    That is up to a quarter of compiling. Numba's lock is held throughout, so nobody else's code is affected.
+    Numba's lock is held throughout, so nobody else's code is affected.
     """
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
@@ -83,6 +83,10 @@ class _Compiler(Compiler):
             return super().compile_extra(function)
         finally:
             _Function.get_call_type = before
+
+    # Python maps and unmaps memory whenever its stack of frames crosses the end of a 16 kB block, as the
+    # compiler's does all the time. A frame this large gets a block with as much again to spare.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=1 << 15)
 
 
 def _call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
