@@ -126,6 +126,18 @@ with compiling_ahead(["toy", "endless"], 2, in_turn=True): wait_for("toy"); {REP
     assert done.stderr.count("Compiling code for toy;") == 1
 
 
+def test_a_table_without_moves_compiles_nothing_the_second_time(run, tmp_path):
+    (tmp_path / "games.csv").write_text("white,black,result\nAnn,Bea,1-0\n")
+    program = "import whatwins; whatwins.ingest('games.csv', store={!r}, jobs=2)".format
+    run(program("first"))
+    again = run(f"""
+import logging, sys
+logging.basicConfig(level="INFO")
+sys.addaudithook(lambda event, details: event == "subprocess.Popen" and print(details[1]))
+{program("second")}""")
+    assert (again.stdout, "Compiling" in again.stderr) == ("", False)
+
+
 def test_a_path_among_the_places_to_import_from(run):
     done = run(f"""
 import pathlib, sys, toy

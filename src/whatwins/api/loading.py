@@ -20,6 +20,7 @@ from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import prepare_store
 from whatwins.memory import limit_heaps, memory_in_bytes
+from whatwins.sources.files.finding import is_named_as_table
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import is_online, resolve
 from whatwins.sources.source import ReadOptions, Source
@@ -194,7 +195,9 @@ def _load_chess(
     receipts = {one.receipt for one in store.sources if one.receipt and not one.table}
     # A file needs the scanner at once, so this process compiles that unless it has a download to make.
     needed_later = [SCANNER] if any(map(is_online, found)) else []
-    if found and not options.headers_only:
+    # A table may have no moves, and the rules would then be begun on every run and never finished.
+    only_tables = all(isinstance(source, FrameSource) or is_named_as_table(source) for source in found)
+    if not (only_tables or options.headers_only):
         needed_later.append(RULES)
     with compiling_ahead(needed_later, workers.jobs):
         imported = import_sources(store, found, replace(options, receipts=tuple(receipts)), workers)
