@@ -24,7 +24,7 @@ from whatwins.studies.momentum.contests.models import league_regression
 from whatwins.studies.momentum.fit import Fit, approximate_fit, estimable, fit
 from whatwins.studies.momentum.models import Model, Regression, build_regression
 
-MOST_IMPORTS, MOST_MEGABYTES, LARGEST_GAP = 3, 2000, 0.25
+MOST_IMPORTS, MOST_MEGABYTES, LARGEST_GAP = 3, 2e9 / 2**20, 0.25
 SHORTEST, LONGEST = 30, 300
 MONTH = ["--shape", "month", "--world", "lasting-momentum", "--pairing-spread", "120"]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from whatwins.stats.clustering import DyadicMeat, Links
+from whatwins.stats.clustering import DyadicMeat, Links, pairs_to_follow, sampled_pairs
 
 
 def contests(count, players, seed=0):
@@ -15,8 +15,10 @@ def contests(count, players, seed=0):
 
 def meat(keys, sides, scores, parts, fitted, hub=None, pair_sampling=1):
     total = DyadicMeat(scores.shape[1], pair_sampling)
-    for rows in np.array_split(np.arange(len(sides)), parts):
-        links = Links(keys, sides[rows], hub, pair_sampling)
+    runs = np.array_split(np.arange(len(sides)), parts)
+    followed = pairs_to_follow(sampled_pairs(keys, sides[rows], pair_sampling) for rows in runs)
+    for rows in runs:
+        links = Links(keys, sides[rows], followed, hub)
         places = np.flatnonzero(fitted[rows])
         total.add(links.sums(2 * scores[rows][places], np.full(len(places), 0.5), places))
     return total.total()
@@ -39,6 +41,12 @@ def test_following_a_sample_of_pairs_between_parts_changes_little():
     fitted = np.ones(len(sides), bool)
     exact = meat(keys, sides, scores, 10, fitted)
     np.testing.assert_allclose(meat(keys, sides, scores, 10, fitted, pair_sampling=4), exact, rtol=0.03)
+
+
+def test_only_pairs_that_meet_in_several_parts_are_followed():
+    keys = np.array([1, 10, 100], np.uint64)
+    parts = [np.array([[0, 1], [1, 0], [0, 2]]), np.array([[2, 0], [1, 2]]), np.array([[0, 2]])]
+    assert pairs_to_follow(sampled_pairs(keys, sides, 1) for sides in parts).tolist() == [101]
 
 
 def test_sampling_pairs_changes_nothing_within_one_part():

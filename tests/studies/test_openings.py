@@ -206,7 +206,7 @@ def test_rows_kept_on_disk_give_the_same_results_and_are_removed(store, monkeypa
         written.extend(own.glob("*.arrow"))
         shutil.rmtree(own, ignore_errors=True)
 
-    monkeypatch.setattr("whatwins.studies.shared.regression.rows._SHARE_OF_MEMORY", 0)
+    monkeypatch.setattr("whatwins.studies.shared.regression.rows._SHARE_OF_ROOM", 0)
     monkeypatch.setattr("whatwins.games.by_player.temporary_folder", lambda *_, **__: own_folder())
     assert_same_tables(whatwins.openings(store, min_games=100), expected)
     assert written

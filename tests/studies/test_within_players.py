@@ -20,7 +20,7 @@ from tests.regression_oracles import (
 from tests.shared_data import SHARED, needs_shared
 from whatwins.games.store.manifest import Store
 from whatwins.render.view import charts_of, shown_table
-from whatwins.studies.shared.regression import rows, within
+from whatwins.studies.shared.regression import fitting, rows, within
 
 pytestmark = pytest.mark.slow
 
@@ -220,8 +220,8 @@ def test_they_do_not_depend_on_parts_threads_or_memory(tmp_path, monkeypatch):
             tmp_path / "parts", MadeSource(f"{third}", games[1_400 * third :][:1_400], games_per_batch=1_400)
         )
     monkeypatch.setattr("whatwins.games.part_queries.GAMES_IN_A_RUN", 1_500)
-    for module in (rows, within):
-        monkeypatch.setattr(module, "_SHARE_OF_MEMORY", 0)
+    for module in (rows, within, fitting):
+        monkeypatch.setattr(module, "_SHARE_OF_ROOM", 0)
     for result in expected:
         assert result.tables["effects"]["within_elo"].count() > 5
         assert_same_tables(getattr(whatwins, result.study)(tmp_path / "parts", jobs=2), result)

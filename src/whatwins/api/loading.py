@@ -19,7 +19,7 @@ from whatwins.games.store.losses import forget_repaired_losses, repair
 from whatwins.games.store.manifest import Store, is_store
 from whatwins.games.store.records import SourceRecord
 from whatwins.games.store.writer import prepare_store
-from whatwins.memory import limit_heaps, memory_in_bytes
+from whatwins.memory import memory_in_bytes, restrain_allocators
 from whatwins.sources.files.finding import is_named_as_table
 from whatwins.sources.importing import Imported, copy_store, import_sources
 from whatwins.sources.resolve import is_online, resolve
@@ -54,7 +54,7 @@ def open_games(
     from whatwins.games.database import Database
 
     running, reading = Running.from_options(options), reading_of(options, headers_only=headers_only)
-    limit_heaps(reading.memory_bytes)
+    restrain_allocators(reading.memory_bytes)
     if "where" in options:  # The store is for this study alone, which can use no other column.
         reading = replace(reading, kept_columns=Filters.from_options(options).names_in_where)
     aliases = AliasOptions.from_options(options).pairs

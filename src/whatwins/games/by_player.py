@@ -128,7 +128,7 @@ def _write_run(
     task: tuple[int, tuple[list[Part], str]],
 ) -> None:
     number, (parts, sql) = task
-    with connect(threads=1) as connection:
+    with connect(threads=1, frugal=at_once < MOST_ROWS_AT_ONCE) as connection:
         add_unpackers(connection)
         view.create(connection, "run", parts)
         connection.register("places", places)

@@ -30,7 +30,7 @@ from whatwins.games.schema import GAME_SCHEMA
 from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import OWNERS_PERCENT
-from whatwins.memory import MOST_ROWS_AT_ONCE, memory_in_bytes
+from whatwins.memory import MOST_ROWS_AT_ONCE, is_short, memory_in_bytes
 from whatwins.progress import stop_if_cancelled
 from whatwins.workers import Workers
 
@@ -110,10 +110,15 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def connect(threads: int, **settings: str) -> duckdb.DuckDBPyConnection:
+def connect(threads: int, *, frugal: bool = False, **settings: str) -> duckdb.DuckDBPyConnection:
+    """A `frugal` connection does not read ahead."""
     # DuckDB's cache would fill the memory limit with copies of local files, and keep them while a study runs.
     always = {"autoinstall_known_extensions": "false", "enable_external_file_cache": "false"}
+    # Its allocator would keep up to 512 MB that a query has freed, which NumPy cannot use.
+    always["allocator_bulk_deallocation_flush_threshold"] = "1MB" if frugal else "32MB"
     connection = duckdb.connect(config={"threads": threads, **always, **settings})
+    if frugal:
+        connection.execute("SET GLOBAL disable_parquet_prefetching = true")
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
 
@@ -150,7 +155,8 @@ class Database:
         self._spill = TemporaryDirectory(prefix="whatwins-spill-")
         # The rest of the limit is for Python, its libraries and what a study holds.
         limit = f"{self.memory_bytes * 2 // 5}B"
-        self.connection = connect(self.workers.jobs, memory_limit=limit, temp_directory=self._spill.name)
+        threads, frugal = self.workers.within(self.memory_bytes, rows=0).jobs, is_short(self.memory_bytes)
+        self.connection = connect(threads, frugal=frugal, memory_limit=limit, temp_directory=self._spill.name)
         self.is_held = self._shows_listed_openings = False
         self.computed_ratings: dict[Filters, Any] = {}  # by the games that they are from
         try:

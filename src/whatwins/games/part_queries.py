@@ -37,11 +37,20 @@ def map_runs(
         return
     runs = runs_that_fit(parts)
     largest = max((sum(part.games for part in run) for run in runs), default=0)
-    query = partial(query_run, view, sql, function, rows_at_once(database.memory_bytes))
+    workers, at_once = (
+        database.workers.within(database.memory_bytes, largest),
+        rows_at_once(database.memory_bytes),
+    )
     with progress("Counting", len(runs)) as bar:
-        for outcomes in database.workers.within(database.memory_bytes, largest).map(query, runs):
-            bar.advance()
-            yield from outcomes
+        if at_once < min(largest, MOST_ROWS_AT_ONCE) and not workers.cluster:
+            # Nor is there room for the outcomes of a whole run, so each is passed on as it comes.
+            for run in runs:
+                yield from workers.map(function, read_run(view, sql, run, at_once))
+                bar.advance()
+        else:
+            for outcomes in workers.map(partial(_map_run, view, sql, function), runs):
+                bar.advance()
+                yield from outcomes
 
 
 def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
@@ -57,11 +66,18 @@ def runs_that_fit(parts: Sequence[Part]) -> list[list[Part]]:
     return runs
 
 
-def query_run(
-    view: GamesView, sql: str, function: Callable[[pa.Table], Outcome], rows: int, parts: list[Part]
-) -> list[Outcome]:
-    """`function` of each `rows` rows of the answer. It never gets none."""
+def read_run(
+    view: GamesView, sql: str, parts: list[Part], at_once: int = MOST_ROWS_AT_ONCE
+) -> Iterator[pa.Table]:
+    """The answer's rows, in tables that are never empty."""
     # The connections of tasks share their functions, and one that closes takes its own away.
-    with connect(threads=1) if view.prepare else task_connection() as connection:
+    frugal = at_once < MOST_ROWS_AT_ONCE
+    with connect(threads=1, frugal=frugal) if view.prepare or frugal else task_connection() as connection:
         view.create(connection, "selected", parts)
-        return [function(table) for table in query_in_pieces(connection, sql, rows) if table.num_rows]
+        yield from filter(len, query_in_pieces(connection, sql, at_once))
+
+
+def _map_run(
+    view: GamesView, sql: str, function: Callable[[pa.Table], Outcome], parts: list[Part]
+) -> list[Outcome]:
+    return [function(table) for table in list(read_run(view, sql, parts))]

@@ -29,11 +29,10 @@ from whatwins.games.conditions import (
 from whatwins.games.contest_view import contest_view
 from whatwins.games.database import Database, GamesView, Parameters
 from whatwins.games.filters import Filters, FunnelStep
-from whatwins.games.part_queries import map_runs, query_run
+from whatwins.games.part_queries import map_runs, read_run
 from whatwins.games.scales import Scales, whose
 from whatwins.games.schema import CONTEST
 from whatwins.games.store.parts import Part
-from whatwins.memory import MOST_ROWS_AT_ONCE
 from whatwins.options import flag_of
 from whatwins.text import joined
 from whatwins.workers import Outcome, Workers
@@ -200,7 +199,7 @@ class Selection:
 
     def read_part(self, part: Part, sql: str) -> list[pa.Table]:
         """The rows, if any, of a query over the selected games of one of the `parts`, on this machine."""
-        return query_run(self._selected_view, sql, pa.table, MOST_ROWS_AT_ONCE, [part])
+        return list(read_run(self._selected_view, sql, [part]))
 
     @cached_property
     def scales(self) -> Scales:

@@ -5,10 +5,12 @@ With S the sum of a group's scores, it is the sum of SS' over contestants, less 
 pairs of contestants, whose contests the first sum holds twice. It is built a part at a time.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from whatwins.compiling import kernel
 from whatwins.stats.runs import sorted_runs
@@ -33,7 +35,7 @@ class GroupSums:
 
 @dataclass(frozen=True)
 class PartSums:
-    """What one part adds. `pair_outer` covers all of its pairs; `pairs` holds those sampled."""
+    """What one part adds. `pair_outer` covers all of its pairs; `pairs` holds those followed."""
 
     contestants: GroupSums
     pair_outer: np.ndarray
@@ -45,13 +47,13 @@ class Links:
     """Who met in each contest of a part: `sides` (N, 2) are places in `keys`, well-mixed 64-bit hashes.
 
     The `hub` is a contestant who links nothing, which leaves their contests clustered by opponent.
-    One pair in `pair_sampling` is followed from part to part; with 1 the estimator is exact.
+    The pairs that are `followed` from part to part are given by `pairs_to_follow`.
     """
 
     keys: np.ndarray
     sides: np.ndarray
+    followed: np.ndarray
     hub: int | None = None
-    pair_sampling: int = 1
 
     def sums(self, design: np.ndarray, residuals: np.ndarray, contests: np.ndarray) -> PartSums:
         """Sum the scores of the contests at M places: rows of `design` (M, K) times `residuals` (M)."""
@@ -59,38 +61,48 @@ class Links:
         met, by_contestant = _sum_by(self.sides.take(contests, axis=0), len(self.keys), columns, residuals)
         by_contestant[~self._is_link[met]] = 0
 
-        pair_of_contest, pair_keys, pair_is_link = self._grouped_pairs
+        pair_of_contest, pair_keys, pair_is_link, pair_is_followed = self._grouped_pairs
         pair = pair_of_contest[contests]
         pairs, by_pair = _sum_by(pair.reshape(-1, 1), len(pair_keys), columns, residuals)
         by_pair[~pair_is_link[pairs]] = 0
-        sampled = np.flatnonzero(self._is_sampled(pair_keys[pairs]))
+        followed = np.flatnonzero(pair_is_followed[pairs])
         return PartSums(
             GroupSums(self.keys[met], by_contestant),
             _outer(columns, residuals * (pair == _NOWHERE)) + by_pair.T @ by_pair,
-            GroupSums(pair_keys[pairs[sampled]], by_pair.take(sampled, axis=0)),
+            GroupSums(pair_keys[pairs[followed]], by_pair.take(followed, axis=0)),
         )
 
     @cached_property
     def _is_link(self) -> np.ndarray:
         return np.ones(len(self.keys), bool) if self.hub is None else self.keys != np.uint64(self.hub)
 
-    def _is_sampled(self, pair_keys: np.ndarray) -> np.ndarray:
-        return pair_keys <= np.uint64((2**64 - 1) // self.pair_sampling)
-
     @cached_property
-    def _grouped_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each contest's pair, each pair's key, and whether it is without the hub.
+    def _grouped_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each contest's pair, each pair's key, whether it is without the hub, and whether it is followed.
 
-        Most pairs meet once and are not sampled. They need no sum of their own, and are _NOWHERE.
+        Most pairs meet once and are not followed. They need no sum of their own, and are _NOWHERE.
         """
         low, high = np.minimum(*self.sides.T), np.maximum(*self.sides.T)
         order, starts = sorted_runs(low.astype(np.int64) * len(self.keys) + high, len(self.keys) ** 2)
         low, high, meetings = low[order[starts]], high[order[starts]], np.diff(starts, append=len(order))
         keys, is_link = self.keys[low] + self.keys[high], self._is_link[low] & self._is_link[high]
-        grouped = (meetings > 1) | ~is_link | self._is_sampled(keys)
+        is_followed = pd.Series(keys).isin(self.followed).to_numpy()
+        grouped = (meetings > 1) | ~is_link | is_followed
         pair_of_contest = np.empty(len(order), np.int32)
         pair_of_contest[order] = np.repeat(np.where(grouped, np.cumsum(grouped) - 1, _NOWHERE), meetings)
-        return pair_of_contest, keys[grouped], is_link[grouped]
+        return pair_of_contest, keys[grouped], is_link[grouped], is_followed[grouped]
+
+
+def sampled_pairs(keys: np.ndarray, sides: np.ndarray, pair_sampling: int) -> np.ndarray:
+    """The distinct keys of one in `pair_sampling` of a part's pairs. With 1 the estimator is exact."""
+    pairs = keys[sides[:, 0]] + keys[sides[:, 1]]
+    return pd.unique(pairs[pairs <= np.uint64((2**64 - 1) // pair_sampling)])
+
+
+def pairs_to_follow(sampled: Iterable[np.ndarray]) -> np.ndarray:
+    """Those of each part's `sampled_pairs` that meet in several parts. Any other has its sum in its part."""
+    pairs = np.sort(np.concatenate(list(sampled)))
+    return np.unique(pairs[1:][pairs[1:] == pairs[:-1]])
 
 
 class DyadicMeat:

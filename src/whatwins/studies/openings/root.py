@@ -24,6 +24,7 @@ from whatwins.text import counted
 
 NO_MOVE = 0xFFFF
 BAND = 200
+_GAMES_REPLAYED_AT_ONCE = 16_384
 HASH_BUCKETS = 0xFFFF  # a game's bucket settles whether it is sampled and whether it is held out
 
 
@@ -65,13 +66,20 @@ class Root:
             return move_uci(moves[-1])
         return describe_line([*self.line, *moves], self.variant, self.fen).san[-1]
 
-    def position_keys(self, moves: np.ndarray) -> np.ndarray:
+    def position_keys(self, moves: np.ndarray) -> list[np.ndarray]:
         """For the `moves` (depth, games) after the root, hashes that are equal where the positions are."""
+        keys = [played.astype(np.uint64) for played in moves]
         if self.pooled:
-            keys = moves.astype(np.uint64)
             for ply in range(1, len(keys)):
                 keys[ply] += pd.util.hash_array(keys[ply - 1])
             return keys
+        for first in range(0, moves.shape[1], _GAMES_REPLAYED_AT_ONCE):
+            some = slice(first, first + _GAMES_REPLAYED_AT_ONCE)
+            for of_ply, found in zip(keys, self._replayed_keys(moves[:, some]), strict=True):
+                of_ply[some] = found
+        return keys
+
+    def _replayed_keys(self, moves: np.ndarray) -> np.ndarray:
         games = moves.shape[1]
         lines = np.hstack([np.tile(line_codes(self.line), (games, 1)), moves.T])
         lengths = (lines != NO_MOVE).sum(axis=1)

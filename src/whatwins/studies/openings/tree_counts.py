@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,15 @@ from whatwins.games.opening_names import opening_levels
 from whatwins.stats.small_logistic import Groups, chances
 from whatwins.studies.openings.missed_skill import MissedSkill
 from whatwins.studies.openings.root import HASH_BUCKETS, NO_MOVE, Root
-from whatwins.studies.shared.regression.rows import DRAW, Block, GameRows, Rows
+from whatwins.studies.shared.regression.rows import (
+    DRAW,
+    Block,
+    GameRows,
+    Rows,
+    distinct_rows,
+    stacked,
+    subset,
+)
 
 HOLD_OUT_ONE_IN = 3
 
@@ -126,24 +135,22 @@ class _StepCounts(NamedTuple):
     player_moves: np.ndarray
     draws: np.ndarray
 
-    def plus(self, other: "_StepCounts") -> "_StepCounts":
-        return _StepCounts(*map(np.add, self, other))
+    @classmethod
+    def total(cls, parts: Iterator["_StepCounts"]) -> "_StepCounts":
+        first = next(parts)
+        total = first._replace(trials=first.trials.astype(float))
+        del first
+        for part in parts:
+            for so_far, more in zip(total, part, strict=True):
+                so_far += more
+        return total
 
 
 def count_tree(
     games: GameRows, root: Root, depth: int, min_games: int, slope: float, skill: MissedSkill
 ) -> TreeCounts:
     """`slope` turns a rating gap into log odds."""
-    share = min(1, _SAMPLED_GAMES_OF_A_POSITION / min_games)
-    samples = zip(*games.map(partial(_sample, depth, share)), strict=True)
-    moves, openings, fitted = map(np.hstack, samples)
-    positions = _numbered_positions(root.position_keys(moves), moves)
-    is_frequent = _is_frequent(
-        positions, fitted, min_games if share == 1 else _SAMPLED_GAMES_OF_A_POSITION // 2
-    )
-    routes = _routes(positions, moves, is_frequent)
-    names = position_names(np.where(is_frequent[positions] & fitted, positions, 0)[1:], moves[1:], openings)
-
+    routes, names = _routes_and_names(games, root, depth, min_games)
     player = games.dominant_player
     count = partial(
         _count_steps,
@@ -153,9 +160,9 @@ def count_tree(
         player.id if player else None,
         root.white_to_move,
     )
-    totals = reduce(_StepCounts.plus, games.map(count))
+    totals = _StepCounts.total(games.map(count))
     # These were whole numbers until now, so that the sums do not depend on the store's parts.
-    trials, successes = totals.trials / _GAP_STEP, totals.half_points / 2
+    trials, successes = np.divide(totals.trials, _GAP_STEP, out=totals.trials), totals.half_points / 2
 
     move_games, targets = np.rint(trials.sum(axis=(1, 2))).astype(np.int64), routes.counted[:, -1]
     distinct, position_of_step = np.unique(targets, return_inverse=True)
@@ -180,38 +187,61 @@ def count_tree(
     )
 
 
+def _routes_and_names(
+    games: GameRows, root: Root, depth: int, min_games: int
+) -> tuple[_Routes, dict[int, str]]:
+    """From a sample of the games. It is held whole, so each step takes one half-move of it at a time."""
+    share = min(1, _SAMPLED_GAMES_OF_A_POSITION / min_games)
+    moves, openings, fitted = map(np.hstack, zip(*games.map(partial(_sample, depth, share)), strict=True))
+    positions = _numbered_positions(root.position_keys(moves), moves)
+    is_frequent = _is_frequent(
+        positions, fitted, min_games if share == 1 else _SAMPLED_GAMES_OF_A_POSITION // 2
+    )
+    routes = _routes(positions, moves, is_frequent)
+    for reached in positions:
+        reached *= is_frequent[reached] & fitted
+    return routes, position_names(positions[1:], moves[1:], openings)
+
+
 def _sample(depth: int, share: float, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Moves (depth, games), the games' openings, and whether they are fitted."""
     rows = block.rows
     places = np.flatnonzero(rows["hash_bucket"] < share * HASH_BUCKETS)
     moves = np.array([rows[f"move_{ply}"][places] for ply in range(depth)])
-    return moves, rows["opening"][places], rows["fitted"][places]
+    # From a working file, each game comes with a copy of its opening's name.
+    numbers, names = pd.factorize(rows["opening"][places])
+    return moves, np.append(names, np.array([None]))[numbers], rows["fitted"][places]
 
 
-def _numbered_positions(keys: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """(depth + 1, games), from the root on. A game that is over has _ELSEWHERE."""
-    positions, numbered = np.zeros((len(keys) + 1, keys.shape[1]), np.int32), 1
-    for ply, reached in enumerate(keys, 1):
+def _numbered_positions(keys: list[np.ndarray], moves: np.ndarray) -> np.ndarray:
+    """(depth + 1, games), from the root on. A game that is over has _ELSEWHERE. It uses up `keys`."""
+    positions, numbered = np.zeros((len(moves) + 1, moves.shape[1]), np.int32), 1
+    for ply, played in enumerate(moves, 1):
         # Sorted, so that the numbers do not depend on the order of the games.
-        distinct, places = np.unique(reached, return_inverse=True)
-        positions[ply] = numbered + places
+        distinct, places = np.unique(keys.pop(0), return_inverse=True)
+        positions[ply] = np.where(played == NO_MOVE, _ELSEWHERE, numbered + places)
         numbered += len(distinct)
-    positions[1:][moves == NO_MOVE] = _ELSEWHERE
     return positions
 
 
 def _is_frequent(positions: np.ndarray, fitted: np.ndarray, min_games: int) -> np.ndarray:
     """By position, with a last entry for _ELSEWHERE."""
-    games = np.bincount(positions[(positions > 0) & fitted], minlength=positions.max(initial=0) + 1)
-    return np.r_[True, games[1:] >= min_games, False]
+    is_frequent = np.zeros(positions.max(initial=0) + 2, bool)
+    for reached in positions[1:]:
+        distinct, games = np.unique(reached[fitted], return_counts=True)
+        is_frequent[distinct] = games >= min_games
+    is_frequent[[0, _ELSEWHERE]] = True, False
+    return is_frequent
 
 
 def _routes(positions: np.ndarray, moves: np.ndarray, is_frequent: np.ndarray) -> _Routes:
-    on_the_way = np.logical_or.accumulate(is_frequent[positions[:0:-1]])[::-1]
-    keys = positions[:-1][on_the_way].astype(np.int64) << 16 | moves[on_the_way]
-    firsts = pd.Series(keys).drop_duplicates().sort_values().index.to_numpy()
-    keys, target = keys[firsts], positions[1:][on_the_way][firsts]
-    depth = np.searchsorted(on_the_way.sum(axis=1).cumsum(), firsts, "right") + 1
+    on_the_way, by_ply = np.zeros(moves.shape[1], bool), []
+    for ply in reversed(range(len(moves))):
+        on_the_way |= is_frequent[positions[ply + 1]]
+        keys = positions[ply, on_the_way].astype(np.int64) << 16 | moves[ply, on_the_way]
+        firsts = pd.Series(keys).drop_duplicates().sort_values().index.to_numpy()
+        by_ply.append((keys[firsts], positions[ply + 1, on_the_way][firsts], np.full(len(firsts), ply + 1)))
+    keys, target, depth = map(np.concatenate, zip(*reversed(by_ply), strict=True))
     is_listed = is_frequent[keys >> 16] & is_frequent[target]
     steps = [
         depth,
@@ -234,40 +264,38 @@ def _count_steps(
     block: Block,
 ) -> _StepCounts:
     rows, counters = block.rows, len(routes.counted)
-    game_parts, counter_parts = [np.arange(len(block.sides))], [np.zeros(len(block.sides), np.int64)]
-    player_moves = np.zeros(counters, np.int64)
-    for ply, (playing, counter) in enumerate(routes.follow(block, depth)):
-        game_parts.append(playing)
-        counter_parts.append(counter)
-        if player is not None:
-            movers = block.players[block.sides[playing, (ply + (not white_first)) % 2]]
-            own = (movers == player) & rows["fitted"][playing]
-            player_moves += np.bincount(counter[own], minlength=counters)
-
-    game, counter = np.concatenate(game_parts), np.concatenate(counter_parts)
-    draws = np.bincount(counter[rows["points"][game] == DRAW], minlength=counters)
-    fitted = rows["fitted"][game]
-    game, counter = game[fitted], counter[fitted]
-    half = 2 * counter + (rows["hash_bucket"] % HOLD_OUT_ONE_IN == 0)[game]
-    trials = _trials_by_gap(half, 2 * counters, gaps(rows)[game])
-    points = np.bincount(half, rows["points"][game], 2 * counters)
+    gap, is_held_out = gaps(rows), rows["hash_bucket"] % HOLD_OUT_ONE_IN == 0
+    trials, points = np.zeros((2 * counters, len(_GAPS)), np.int32), np.zeros(2 * counters)
+    player_moves, draws = np.zeros((2, counters), np.int64)
+    everyone = np.arange(len(block.sides))
+    steps = chain([(everyone, np.zeros_like(everyone))], routes.follow(block, depth))
+    for ply, (game, counter) in enumerate(steps):
+        draws += np.bincount(counter[rows["points"][game] == DRAW], minlength=counters)
+        fitted = rows["fitted"][game]
+        game, counter = game[fitted], counter[fitted]
+        half = 2 * counter + is_held_out[game]
+        _add_trials(trials, half, gap[game])
+        points += np.bincount(half, rows["points"][game], 2 * counters)
+        if ply and player is not None:
+            movers = block.players[block.sides[game, (ply + white_first) % 2]]
+            player_moves += np.bincount(counter[movers == player], minlength=counters)
     return _StepCounts(trials.reshape(counters, 2, -1), points.reshape(counters, 2), player_moves, draws)
 
 
-def _trials_by_gap(group: np.ndarray, groups: int, gaps: np.ndarray) -> np.ndarray:
-    """(groups, gaps), in which a game counts _GAP_STEP, from each game's `group` and gap."""
+def _add_trials(trials: np.ndarray, group: np.ndarray, gaps: np.ndarray) -> None:
+    """To `trials` (groups, gaps), in which a game counts _GAP_STEP, from each game's `group` and gap."""
     above_least = np.clip(gaps, _GAPS[0], _GAPS[-1] - 1).astype(np.int32) - int(_GAPS[0])
     below = above_least // _GAP_STEP
-    cell, cells = group * len(_GAPS) + below, groups * len(_GAPS)
-    passed_up = np.bincount(cell, above_least - below * _GAP_STEP, cells)
-    trials = _GAP_STEP * np.bincount(cell, minlength=cells) - passed_up + np.roll(passed_up, 1)
-    return trials.reshape(groups, len(_GAPS))
+    cell, passed_up = group * len(_GAPS) + below, (above_least - below * _GAP_STEP).astype(trials.dtype)
+    np.add.at(trials.reshape(-1), cell, _GAP_STEP - passed_up)
+    np.add.at(trials.reshape(-1), cell + 1, passed_up)
 
 
 def grouped(group: np.ndarray, groups: int, gaps: np.ndarray, points: np.ndarray, slope: float) -> Groups:
     """Games as the tree counts them, from each one's `group`, gap and `points`."""
-    trials = _trials_by_gap(group, groups, gaps) / _GAP_STEP
-    return Groups(trials, np.bincount(group, points, groups) / 2, slope * _GAPS)
+    trials = np.zeros((groups, len(_GAPS)))
+    _add_trials(trials, group, gaps)
+    return Groups(trials / _GAP_STEP, np.bincount(group, points, groups) / 2, slope * _GAPS)
 
 
 def typical_gaps(games: Groups) -> np.ndarray:
@@ -296,18 +324,19 @@ def position_names(positions: np.ndarray, next_moves: np.ndarray, openings: np.n
     A game is named after the deepest known position that it reaches, so a position's own name is what the
     games through it share whichever move comes next. Each next move has one vote, split among its games.
     """
-    levels = opening_levels(pd.Series(openings).value_counts().to_dict())
+    levels = opening_levels(pd.Series(openings, dtype=object).value_counts().to_dict())
     names = pd.Index(sorted(name for name in levels if levels[name]), dtype=object)
-    name_of_game = names.get_indexer(openings)
-    wanted = (positions > 0) & (name_of_game >= 0)
-    if not wanted.any():
+    name_of_game = names.get_indexer(pd.Index(openings, dtype=object))
+    by_ply = []
+    for position, move in zip(positions, [*next_moves, np.zeros(len(openings), np.uint16)], strict=True):
+        seen = {"position": position, "move": move, "name": name_of_game}
+        by_ply.append(distinct_rows(subset(seen, (position > 0) & (name_of_game >= 0))))
+    votes = pd.DataFrame(stacked(by_ply))
+    if votes.empty:
         return {}
-    next_moves = np.vstack([next_moves, np.zeros_like(next_moves, shape=(1, len(openings)))])
-    columns = positions[wanted], next_moves[wanted], np.broadcast_to(name_of_game, wanted.shape)[wanted]
-    seen = pd.DataFrame(dict(zip(("position", "move", "name"), columns, strict=True)))
-    votes = seen.value_counts(sort=False).rename("games").reset_index()
     votes["share"] = votes["games"] / votes.groupby(["position", "move"])["games"].transform("sum")
     votes["share"] /= votes.groupby("position")["share"].transform("sum")
+    votes = votes.groupby(["position", "name"], as_index=False)[["share"]].sum()
 
     beginnings = pd.DataFrame(
         [(number, beginning) for number, name in enumerate(names) for beginning in levels[name]],

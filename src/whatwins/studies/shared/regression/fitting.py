@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
 
+from whatwins.memory import room_in
 from whatwins.stats.clustering import DyadicMeat, Links, PartSums
 from whatwins.stats.elo import ELO_PER_LOG_ODDS
 from whatwins.stats.estimate import Z_95, Estimate
@@ -32,8 +33,7 @@ _WITHIN_FOR = {
     **{name: f"within_{name}" for name in ("pawns", "pawns_lower", "pawns_upper")},
 }
 
-# Beyond this many games, pairs of players are followed from part to part only in a sample.
-_GAMES_OF_FOLLOWED_PAIRS = 1_000_000
+_SHARE_OF_ROOM, _BYTES_TO_SUM_A_SCORE = 0.125, 16
 
 
 @dataclass(frozen=True)
@@ -183,13 +183,29 @@ def regress(games: GameRows, models: Mapping[Name, Formula]) -> dict[Name, Regre
 
 
 def clustered_meats(games: GameRows, scores: Mapping[Name, tuple[Formula, Scores]]) -> dict[Name, np.ndarray]:
-    """In one pass, the covariance (K, K) of each model's scores, allowing for games that share a player."""
+    """The covariance (K, K) of each model's scores, allowing for games that share a player.
+
+    It takes as few passes as there is room for the sums of every player and followed pair.
+    """
     if not scores:
         return {}
+    room = room_in(games.selection.database.memory_bytes) * _SHARE_OF_ROOM
+    terms = max(len(model.terms) for model, _ in scores.values())
+    sums = terms * (games.meetings.players + len(games.meetings.followed_pairs))
+    at_once, listed = max(int(room / (_BYTES_TO_SUM_A_SCORE * sums)), 1), list(scores.items())
+    meats: dict[Name, np.ndarray] = {}
+    for start in range(0, len(listed), at_once):
+        meats |= _meats_in_one_pass(games, dict(listed[start : start + at_once]))
+    return meats
+
+
+def _meats_in_one_pass(
+    games: GameRows, scores: Mapping[Name, tuple[Formula, Scores]]
+) -> dict[Name, np.ndarray]:
     hub = games.dominant_player.id if games.dominant_player else None
-    pair_sampling = -(-games.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
+    _, pair_sampling, followed = games.meetings
     meats = {name: DyadicMeat(len(model.terms), pair_sampling) for name, (model, _) in scores.items()}
-    for sums in games.map(partial(_score_sums, scores, hub, pair_sampling)):
+    for sums in games.map(partial(_score_sums, scores, hub, followed)):
         for name, part in sums.items():
             meats[name].add(part)
     return {name: meat.total() for name, meat in meats.items()}
@@ -232,9 +248,9 @@ def _scores(
 
 
 def _score_sums(
-    scores: Mapping[Name, tuple[Formula, Scores]], hub: int | None, pair_sampling: int, block: Block
+    scores: Mapping[Name, tuple[Formula, Scores]], hub: int | None, followed: np.ndarray, block: Block
 ) -> dict[Name, PartSums]:
-    links = Links(block.players, block.sides, hub, pair_sampling)
+    links = Links(block.players, block.sides, followed, hub)
     sums = {}
     for name, (model, scores_of) in scores.items():
         places = model.grouping().places(block.rows)

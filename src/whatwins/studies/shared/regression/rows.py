@@ -21,6 +21,8 @@ from whatwins.errors import DataError, NoAnswerError
 from whatwins.games.by_player import read_arrays, scratch_folder, write_arrays
 from whatwins.games.conditions import games_by_variant
 from whatwins.games.selection import Player, Selection
+from whatwins.memory import room_in
+from whatwins.stats.clustering import pairs_to_follow, sampled_pairs
 from whatwins.stats.runs import sorted_runs
 from whatwins.studies.shared.settings import PRESETS, RegressionSettings
 from whatwins.workers import Outcome
@@ -32,7 +34,9 @@ LOSS, DRAW, WIN = range(3)  # the column `points`, which is twice White's score
 FITTED = {"fitted": True}  # the games that --drawn-games lets into a fit
 
 # Changed rows are held beside those that they come from.
-_SHARE_OF_MEMORY, _SHARE_FOR_CHANGED_ROWS = 0.2, 0.05
+_SHARE_OF_ROOM, _SHARE_FOR_CHANGED_ROWS = 0.25, 0.0625
+# Beyond this many games, pairs of players are followed from part to part only in a sample.
+_GAMES_OF_FOLLOWED_PAIRS = 1_000_000
 
 _SHARED_COLUMNS = (
     "(white_rating::INTEGER - black_rating)::SMALLINT AS gap",
@@ -91,6 +95,14 @@ class Block(NamedTuple):
     rows: Rows
     players: np.ndarray
     sides: np.ndarray
+
+
+class Meetings(NamedTuple):
+    """What clustered errors must keep sums for: a number of `players`, and some pairs of them."""
+
+    players: int
+    pair_sampling: int
+    followed_pairs: np.ndarray
 
 
 class _RowsOnDemand(Rows):
@@ -179,12 +191,25 @@ class GameRows:
         return self.selection.dominant_player
 
     @cached_property
+    def meetings(self) -> Meetings:
+        if self.source:
+            return self.source[0].meetings
+        pair_sampling = -(-self.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
+        players, sampled = [np.empty(0, np.uint64)], []
+        for ids, pairs in self.map(partial(_who_meets, pair_sampling)):
+            players.append(ids)
+            sampled.append(pairs)
+            if sum(map(len, players)) > 4 * len(players[0]):
+                players = [pd.unique(np.concatenate(players))]
+        return Meetings(len(pd.unique(np.concatenate(players))), pair_sampling, pairs_to_follow(sampled))
+
+    @cached_property
     def _held(self) -> list[Block | Path] | None:
         """The first blocks in memory, and the rest in working files. None if each pass reads the store."""
         if self.selection.workers.cluster is not None and not self.always_kept:
             return None
-        share = _SHARE_FOR_CHANGED_ROWS if self.source else _SHARE_OF_MEMORY
-        room = self.selection.database.memory_bytes * share
+        share = _SHARE_FOR_CHANGED_ROWS if self.source else _SHARE_OF_ROOM
+        room = room_in(self.selection.database.memory_bytes) * share
         held: list[Block | Path] = []
         folder = None
         with ExitStack() as files:
@@ -192,7 +217,9 @@ class GameRows:
                 arrays = {**block.rows, "block.players": block.players, "block.sides": block.sides}
                 room -= sum(array.nbytes for array in arrays.values())
                 if room >= 0:
-                    held.append(block)
+                    # A read-only column is a view, and would keep the moves that were read with it.
+                    own = {name: np.require(one, requirements="W") for name, one in block.rows.items()}
+                    held.append(block._replace(rows=own))
                     continue
                 try:
                     folder = folder or files.enter_context(scratch_folder())
@@ -245,6 +272,10 @@ def _itself(block: Block) -> Block:
 
 def _count_block(groupings: list[Grouping], block: Block) -> list[Rows]:
     return [grouping.count(block.rows) for grouping in groupings]
+
+
+def _who_meets(pair_sampling: int, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    return block.players, sampled_pairs(block.players, block.sides, pair_sampling)
 
 
 def _has_dominant_player(block: Block) -> bool:

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from whatwins.memory import room_in
 from whatwins.stats.fixed_effects import Totals, fitted, fixed_effects
 from whatwins.stats.logistic import ESTIMATED, LogisticFit, fit_in_parts
 from whatwins.studies.shared.regression.fitting import Formula, RegressionFit, clustered_meats, trials_of
@@ -24,7 +25,7 @@ _FEWEST_GAMES_OF_A_TERM, _LEAST_SHARE_OF_A_TERM = 10, 0.02
 _GAMES_OF_A_COMMON_MOVE = 30
 
 _BOTH_SIDES = slice(0, 2)
-_SHARE_OF_MEMORY, _BYTES_TO_SOLVE_AN_EFFECT, _BYTES_TO_SUM_A_SCORE = 0.1, 48, 16
+_SHARE_OF_ROOM, _BYTES_TO_SOLVE_AN_EFFECT = 0.125, 48
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,8 @@ def with_within(
         if (model := _controlled(games, spells.total, plain, berserk))
     }
     solved = {name: _fit(games, model, fits[name].fit) for name, model in models.items()}
-    clustered = _clustered(games, models, solved, len(spells.counts))
+    scores = {name: (model, partial(_influences, model, solved[name])) for name, model in models.items()}
+    clustered = clustered_meats(games, scores)
     return dict(fits) | {
         name: replace(
             fits[name],
@@ -145,7 +147,7 @@ def _effects(
     def meetings() -> Iterator[np.ndarray]:
         return map(sides_in, games.blocks())
 
-    room = games.selection.database.memory_bytes * _SHARE_OF_MEMORY
+    room = room_in(games.selection.database.memory_bytes) * _SHARE_OF_ROOM
     at_once = max(int(room / (_BYTES_TO_SOLVE_AN_EFFECT * spells)), 1)
     effects, shares = np.empty((spells, len(terms)), np.float32), np.empty(len(terms))
     for start in range(0, len(terms), at_once):
@@ -162,20 +164,6 @@ def _effects(
 def _fit(games: GameRows, model: _Controlled, plain: LogisticFit) -> LogisticFit:
     start = np.append(plain.solution, np.zeros(model.effects.shape[1] + model.berserk))
     return fit_in_parts(trials_of(games, model), None if len(plain.separating_directions) else start)
-
-
-def _clustered(
-    games: GameRows, models: Mapping[Name, _Controlled], solved: Mapping[Name, LogisticFit], players: int
-) -> dict[Name, np.ndarray]:
-    """Each fit's clustered covariance, in as few passes as there is room for every player's sums."""
-    scores = [(name, (model, partial(_influences, model, solved[name]))) for name, model in models.items()]
-    room = games.selection.database.memory_bytes * _SHARE_OF_MEMORY
-    terms = max((len(model.terms) for model in models.values()), default=1)
-    at_once = max(int(room / (_BYTES_TO_SUM_A_SCORE * players * terms)), 1)
-    clustered: dict[Name, np.ndarray] = {}
-    for start in range(0, len(scores), at_once):
-        clustered |= clustered_meats(games, dict(scores[start : start + at_once]))
-    return clustered
 
 
 def _influences(
