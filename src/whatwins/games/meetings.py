@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from whatwins.errors import NoAnswerError
 from whatwins.games.keys import last_texts
 from whatwins.games.schema import numbers_of
+from whatwins.memory import BYTES_AT_REST
 from whatwins.stats.dominance import sorted_by
 from whatwins.stats.tracking import DAYS_A_YEAR, Schedule
 from whatwins.text import counted, natural_order
@@ -25,8 +26,8 @@ HOME = "colour"
 MOST_KINDS = 12
 LARGEST_VALUE = 1e15
 
-# What a contest costs in memory, from its JSON to the models' columns; and a game, which has no JSON.
-_BYTES_A_CONTEST, _BYTES_A_GAME = 2000, 1000
+# What a contest costs in memory, from its JSON to one replay; and a game, which has no JSON.
+BYTES_A_CONTEST, _BYTES_A_GAME = 2000, 1000
 _MOST_IN_A_GAUNTLET = 10
 _SHARED_COLUMNS = (
     "key, site, game_id, white, black, white_id, black_id, score, started_at, white_rating, black_rating"
@@ -100,7 +101,7 @@ class Meetings:
 def read_meetings(selection: "Selection", *, with_unselected: bool = False) -> Meetings:
     """`with_unselected` is for contests."""
     number = selection.funnel[1].games if with_unselected else selection.games
-    needed = number * (_BYTES_A_CONTEST if selection.is_contests else _BYTES_A_GAME)
+    needed = BYTES_AT_REST + number * (BYTES_A_CONTEST if selection.is_contests else _BYTES_A_GAME)
     if needed > selection.database.memory_bytes:
         what = "Contests are studied" if selection.is_contests else "Ratings are computed"
         raise NoAnswerError(f"{what} in memory, and {number:,} need --memory {np.ceil(needed / 1e9):.0f}GB.")

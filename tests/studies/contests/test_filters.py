@@ -103,3 +103,12 @@ def test_a_summary_of_several_lists_those_who_have_played_by_then():
     )
     found = whatwins.summary(table, winner="w", loser="l", time="day", player=["a", "c"], until="2001-01-03")
     assert list(found.tables["ranking"]["player"]) == ["a"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("contests", "refusal"), [(51_000, "need --memory 1GB"), (170_000, "no longer fit")])
+def test_more_contests_than_the_memory_holds_are_refused(contests, refusal):
+    rows = np.arange(contests)
+    table = pd.DataFrame({"w": rows % 7, "l": 7 + rows % 11})
+    with pytest.raises(whatwins.DataError, match=refusal):
+        whatwins.momentum(table, winner="w", loser="l", memory="500MB")

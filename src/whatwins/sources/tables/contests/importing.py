@@ -17,6 +17,7 @@ from whatwins.games.store.manifest import Store
 from whatwins.games.store.parts import Part
 from whatwins.games.store.records import Checksum, SourceRecord, known_as, label_of
 from whatwins.games.store.writer import locked, publish, replace_contests
+from whatwins.memory import room_in
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.importing import Imported
 from whatwins.sources.source import Batch, ReadOptions, Source
@@ -120,7 +121,7 @@ def read_tables(
     sources: Sequence[Source], columns: ContestColumns, options: ReadOptions
 ) -> list[ContestTable]:
     """Tables are compared whole, so they must fit in memory."""
-    room = options.memory_bytes // 2
+    room = room_in(options.memory_bytes) // 2  # Reading takes as much again.
     room_for_cells = min(int(options.memory_bytes * _SHARE_FOR_CELLS), _MOST_BYTES_OF_CELLS)
     found: list[ContestTable] = []
     passed_over: list[str] = []
@@ -178,8 +179,8 @@ def _read(
         cells.add(rows_kept, len(pieces[-1]))
         if (room := room - _size(pieces[-1])) < 0:
             raise DataError(
-                f"By {rows.file}, line {rows.lines[-1]:,}, the contests take more than "
-                f"{options.memory_bytes / 2e6:,.0f} MB, the limit (half of --memory). Give more --memory."
+                f"By {rows.file}, line {rows.lines[-1]:,}, the contests no longer fit in "
+                f"{options.memory_bytes / 1e6:,.0f} MB. Give more --memory."
             )
         if reading.games == options.max_games:
             break

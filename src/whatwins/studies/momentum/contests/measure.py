@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from whatwins.errors import NoAnswerError, UsageError
+from whatwins.games.meetings import BYTES_A_CONTEST
 from whatwins.games.selection import Selection
+from whatwins.memory import room_in
 from whatwins.result import Found, FunnelStep
 from whatwins.studies.momentum import tables
 from whatwins.studies.momentum.checks import run_checks
@@ -40,6 +42,8 @@ from whatwins.studies.momentum.verdict import (
 )
 from whatwins.studies.momentum.words import CONTESTS
 
+_BYTES_A_REPLAYED_CONTEST = 600
+
 _UNCORRECTED = "With so little to go on, the slopes in the tables are not corrected by a no-effect band."
 _NO_ANSWER = "The slopes in the tables take the rows as they are written, so they are no answer either."
 
@@ -64,8 +68,11 @@ class Contests:
         loaded = load_contests(selection, settings.session_gap, settings.min_games)
         focal = list(compress(loaded.players, loaded.rated.league.focal))
         groups, warnings = form_groups(selection, settings, focal, "contestant")
-        pairing = pairing_table(loaded.rated, Simulator(selection.seed, selection.workers))
-        simulator = Simulator(selection.seed, selection.workers, bool(pairing["follows_results"].any()))
+        spare = room_in(selection.database.memory_bytes) // len(loaded.ids) - BYTES_A_CONTEST
+        threads = 1 + spare // _BYTES_A_REPLAYED_CONTEST
+        workers = replace(selection.workers, jobs=min(selection.workers.jobs, threads))
+        pairing = pairing_table(loaded.rated, Simulator(selection.seed, workers))
+        simulator = Simulator(selection.seed, workers, bool(pairing["follows_results"].any()))
         return cls(selection, settings, loaded, groups, [*loaded.warnings, *warnings], pairing, simulator)
 
     def measure(self) -> Measured:
@@ -121,13 +128,14 @@ class Contests:
 
     def _group(self, group: Group) -> Iterator[Found]:
         rated, settings, labels = self._focused_on(group), self.settings, group.labels
-        regressions, failures = [], []
+        fittable, failures = [], []
         for model in settings.fits:
             try:
-                regressions.append(models.league_regression(rated, model))
+                models.league_regression(rated, model)  # made again later, since the replays need the room
+                fittable.append(model)
             except NoAnswerError as error:
                 failures.append(str(error))
-        if not regressions:
+        if not fittable:
             raise NoAnswerError(failures[0])
         yield warned(labels, failures)
 
@@ -135,14 +143,15 @@ class Contests:
             evidence, bands = self._evidence(rated, length)
             yield _with_tables(evidence, bands, labels)
             verdict = decide(evidence)
-            own = [regression for regression in regressions if regression.model.length == length]
-            others = partial(models.model_slopes, [each.model for each in own if not each.model.is_adjusted])
+            own = [model for model in fittable if model.length == length]
+            others = partial(models.model_slopes, [model for model in own if not model.is_adjusted])
             looks_closer = length == settings.lengths[0] and (not labels or settings.winner_loser)
             closer = self._closer_looks(rated) if looks_closer and verdict.model else {}
             measures = [look.slopes for look in closer.values()]
             bands |= self.simulator.bands(rated, others, *measures, count=SIMULATIONS // 2)
-            for regression in own:
-                yield from self._fitted(regression, bands.get(regression.model.name), verdict, labels)
+            for model in own:
+                band = bands.get(model.name)
+                yield from self._fitted(models.league_regression(rated, model), band, verdict, labels)
             yield labelled(Found({name: look.table(bands) for name, look in closer.items()}), labels)
         starts = rated.history.starts_session
         rows = rated.history.selected & rated.league.focal[rated.history.player]
