@@ -8,6 +8,7 @@ from tests.regression_oracles import assert_same_tables, simulated_store
 from whatwins import memory
 from whatwins.api.loading import open_selection
 from whatwins.games.by_player import by_player
+from whatwins.games.database import connect, query_in_pieces
 from whatwins.games.histories import DETAILS, history_columns
 from whatwins.workers import Workers
 
@@ -34,6 +35,12 @@ def test_the_limit_sets_the_rows_and_the_threads(limit, rows, threads):
     limit = memory.memory_in_bytes(limit)
     assert memory.rows_at_once(limit) == rows
     assert (Workers(64).within(limit).jobs, Workers(1).within(limit).jobs) == (threads, 1)
+
+
+def test_a_query_that_fails_in_a_later_piece_is_a_plain_error():
+    sql = "SELECT if(range < 3_000_000, range, error('too far')) FROM range(4_000_000)"
+    with connect(threads=1) as connection, pytest.raises(whatwins.DataError, match="too far"):
+        list(query_in_pieces(connection, sql, 25_000))
 
 
 @pytest.mark.slow

@@ -292,8 +292,11 @@ def query_in_pieces(connection: duckdb.DuckDBPyConnection, sql: str, rows: int) 
         return
     with _query_errors():
         reader = connection.sql(sql).to_arrow_reader(rows)
-        yield pa.table(next(reader, None) or reader.schema.empty_table())
-        yield from map(pa.table, reader)
+        try:
+            yield pa.table(next(reader, None) or reader.schema.empty_table())
+            yield from map(pa.table, reader)
+        except OSError as error:  # Arrow's name for whatever stopped DuckDB in the middle.
+            raise DataError(f"These games cannot be read: {str(error).splitlines()[0]}") from None
 
 
 @contextmanager
