@@ -57,6 +57,16 @@ def percent(chance: float) -> str:
     return "over 99%" if chance >= 0.995 else "under 1%" if chance <= 0.005 else f"{chance:.0%}"
 
 
+def share_text(share: float) -> str:
+    """'64%', for a share that was counted. It reads as none or as all only if it is."""
+    return f"{share:.0%}" if share in (0, 1) else percent(share)
+
+
+def range_text(lower: str, upper: str) -> str:
+    """'61% to 70%', but 'over 99%' where that is said of both ends."""
+    return lower if lower == upper and lower.startswith(("over", "under")) else f"{lower} to {upper}"
+
+
 def decimals(lower: float, upper: float, reference: float = 0) -> int:
     """Enough to show an interval's width, and on which side of the `reference` each of its ends lies."""
     digits = 0

@@ -37,6 +37,7 @@ def fitted(rows, decided):
         (study("momentum", games=700, players=9), "; 300 that are drawn, .* Used: 700."),
         (study("momentum", fitted(1000, 900), games=80, model="luck"), ". Used: 80 pairs of .*"),
         (study("momentum", fitted(1000, 900), games=0, points=None), "; 100 drawn.* Used: 900."),
+        (study("momentum", games=0, points=None), ". That leaves 1,000, from which each group takes .*"),
         (
             study("momentum", points=None, reason_code="games_unsuitable"),
             ". That leaves 1,000, which give no .*",

@@ -156,8 +156,10 @@ class Selection:
         ways_out = [""] * (len(funnel) - len(self.conditions)) + [one.way_out for one in self.conditions]
         for before, after, way_out in zip(funnel, funnel[1:], ways_out[1:], strict=False):
             if not after.games:
-                kind = "contests" if self.is_contests else f"{self.variant} games"
-                cause = f'none of the {before.games:,} {kind} that reach the filter "{after.step}" passes it'
+                kind, name = "contest" if self.is_contests else f"{self.variant} game", f'"{after.step}"'
+                cause = f"none of the {before.games:,} {kind}s that reach the filter {name} passes it"
+                if before.games == 1:
+                    cause = f"the one {kind} that reaches the filter {name} does not pass it"
                 raise NoAnswerError(joined(f"Nothing is left: {cause}.", way_out))
         return self
 

@@ -164,6 +164,8 @@ def _to_the_verdict(study: Result) -> tuple[list[_Step], str]:
         return steps, f"Used: {_pairs(games)}, from among {selected:,} games."
     if not games and verdict["reason_code"] != Reason.MODELS_NOT_ASKED:
         return steps, f"That leaves {selected:,}, which give no verdict."
+    if not (games or own) and study.games != selected:
+        return steps, f"That leaves {selected:,}, from which each group takes those that it can fit."
     has_rows = bool(own) and own[0].step == _ROWS
     if has_rows and (own[0].games == selected or verdict["players"] == 1):
         steps += [_Step("of other players", own[0].games), _worded(own[1])]

@@ -16,7 +16,7 @@ import pandas as pd
 from whatwins.games.schema import CONTEST
 from whatwins.render.boards import Gallery
 from whatwins.result import Result
-from whatwins.text import counted, elo_format, joined, percent
+from whatwins.text import counted, elo_format, joined, percent, range_text
 
 Spec = dict[str, Any]
 Tables = Mapping[str, pd.DataFrame]
@@ -82,7 +82,7 @@ class Column:
 def interval_text(lower: str, upper: str) -> str:
     """Either end may be missing."""
     if lower and upper:
-        return f"{lower} to {upper}"
+        return range_text(lower, upper)
     return f"{lower} or more" if lower else f"{upper} or less" if upper else ""
 
 

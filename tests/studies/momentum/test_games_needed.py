@@ -91,7 +91,7 @@ def test_games_that_are_left_out_count_among_those_to_play():
     half_in_arenas = replace(history, tournament=np.arange(2000) < 1000)
     whole, half = (verdict_row(one, QUICK) for one in (history, half_in_arenas))
     assert half["games_needed"] / whole["games_needed"] == pytest.approx(2, rel=0.15)
-    assert "there are 2,000" in half["what_it_takes"]
+    assert "there are 2,000, counting those that the figure leaves out." in half["what_it_takes"]
 
 
 def test_few_players_who_differ_need_more_players_however_many_games_they_have():

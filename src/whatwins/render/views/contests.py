@@ -32,7 +32,8 @@ TABLES = {
     "winner_loser": TableView(
         "A win and a loss apart",
         (*_GROUP, TERM, Column("baseline", "Against"), _POINTS),
-        f"Winner plus loser is 0 where a win adds as much as a loss takes away. {_CORRECTED}",
+        "Winner plus loser is 0 where a win adds as much as a loss takes away. By the strict model. "
+        f"{_CORRECTED}",
     ),
     "fading": TableView(
         "A win rather than a loss, by the wait for the next contest",

@@ -8,7 +8,7 @@ from whatwins.render.marks import BLUE, ORANGE
 from whatwins.render.view import Chart, Column, Spec, TableView, counted_games, estimate
 from whatwins.render.views.shared import GAMES, MEAN_RATING, RATING_BAND_FROM
 from whatwins.result import Result, json_rows
-from whatwins.studies.mates.study import RATING_BAND
+from whatwins.studies.mates.study import FEWEST_FOR_A_TREND, RATING_BAND
 from whatwins.text import counted
 
 _WINS = Column("wins", "Quick wins")
@@ -47,6 +47,7 @@ TABLES = {
     "trend": TableView(
         f"What {RATING_BAND} points of rating do to the odds of a quick win",
         (estimate("odds_ratio", "", ".2f", "odds_ratio_"),),
+        f"With under {FEWEST_FOR_A_TREND} quick wins, do not go by this figure or its interval.",
     ),
 }
 

@@ -118,7 +118,8 @@ TABLES = {
     "rating_method": TableView(
         "The ratings' settings, tuned on foretelling each next result",
         note="Spread and drift are standard deviations in rating points: of newcomers' strengths, and of "
-        "change over a result and a year. The advantage is that of home over neutral ground, or of White.",
+        "change over a result and a year. The advantage is that of home over neutral ground, or of White. "
+        "All are on the ranking's scale, so the advantage can differ from its worth in Elo.",
     ),
 }
 

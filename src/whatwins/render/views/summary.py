@@ -54,10 +54,11 @@ def charts(result: Result) -> Iterator[Chart]:
 
 
 def _rating_curves(ratings: pd.DataFrame) -> Chart:
-    ratings = ratings.assign(curve=ratings["player"] + ", " + ratings["pool"].map(pool_name))
+    ratings = ratings.assign(curve=ratings["player"] + " (" + ratings["pool"].map(pool_name) + ")")
     curve = Column("curve", "Player")
     longest = ratings.groupby("curve")["game_in_pool"].max().nlargest(len(PALETTE)).index
-    ratings, left_out = leave_out(ratings, ~ratings["curve"].isin(longest), curve, "fewer games")
+    why = f"the chart has room for the {len(PALETTE)} with most games"
+    ratings, left_out = leave_out(ratings, ~ratings["curve"].isin(longest), curve, why)
     return Chart("ratings", "Ratings over time", lines(ratings, DATE, RATING, colour=curve), left_out)
 
 

@@ -66,9 +66,9 @@ def study(selection: Selection, settings: CalibrationSettings) -> Result:
 def _worth_of_a_lead(slope: pd.Series, gap: np.ndarray, computed: bool) -> str:
     """A table's own ratings can be on any scale, so the lead is the power of ten nearest their usual gap."""
     lead = 100 if computed else 10 ** np.round(np.log10(np.abs(gap).mean()))
-    discount = ", once discounted for doubt about the ratings," if computed else ""
+    ratings = " by these running ratings, whose scale is not the ranking's," if computed else ""
     wins, lower, upper = expit(lead * slope[["estimate", "lower", "upper"]].to_numpy(float))
     return (
-        f"A side rated {lead:g} higher{discount} wins {wins:.1%} of decided contests "
+        f"A side rated {lead:g} higher{ratings} wins {wins:.1%} of decided contests "
         f"({interval(lower, upper, '.1%')}), as one {lead * slope.elo:.0f} Elo ahead would."
     )

@@ -18,9 +18,9 @@ from whatwins.stats.estimate import Estimate
 from whatwins.stats.logistic import fit_logistic
 from whatwins.studies.mates.settings import MatesSettings
 from whatwins.studies.shared.regression.wording import games_name
-from whatwins.text import counted, interval
+from whatwins.text import counted, interval, share_text
 
-_FEWEST_FOR_A_TREND = 30
+FEWEST_FOR_A_TREND = 30
 _LONGEST_QUOTED = 20  # half-moves of a line in a finding
 
 _WON_ON_THE_BOARD = "ended_on_board AND score <> 0.5 AND termination IS DISTINCT FROM 'time-forfeit'"
@@ -75,8 +75,8 @@ def study(selection: Selection, settings: MatesSettings) -> Result:
         )
     if player:
         warnings.append(
-            f"{player.name} is in {player.games / selection.games:.0%} of these games, so the frequencies "
-            "describe that player and their opponents."
+            f"{player.name} is in {share_text(player.games / selection.games)} of these games, so the "
+            "frequencies describe that player and their opponents."
         )
     frequency = _frequency(wins, selection.games, max_plies)
     return Result(
@@ -146,7 +146,7 @@ def _line_text(line: pd.Series) -> str:
 
 def _trend_finding(trend: pd.DataFrame, wins: int) -> str:
     ratio, lower, upper = trend.iloc[0][["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]]
-    if wins < _FEWEST_FOR_A_TREND or pd.isna(ratio):
+    if wins < FEWEST_FOR_A_TREND or pd.isna(ratio):
         return "There are too few quick wins to tell how they change with rating."
     verdict = (
         "get rarer with" if upper < 1 else "get commoner with" if lower > 1 else "show no clear trend with"

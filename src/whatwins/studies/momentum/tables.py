@@ -69,7 +69,7 @@ def _verdict_row(
         "effect_size": float(needed.points) if needed else np.nan,
         "games_needed": needed.games if needed else None,
         "players_needed": needed.players if needed else None,
-        "what_it_takes": needed_text(needed, nouns) if needed and is_wanted else "",
+        "what_it_takes": needed_text(needed, games, nouns) if needed and is_wanted else "",
     }
 
 

@@ -144,10 +144,13 @@ def lacks_games(verdict: Verdict) -> bool:
     return is_open and not verdict.is_by_luck
 
 
-def needed_text(needed: Needed, nouns: Nouns = CHESS) -> str:
+def needed_text(needed: Needed, used: int, nouns: Nouns = CHESS) -> str:
+    """`used` are the games behind the verdict's figure, which its answer has just counted."""
     unit = "percentage point" if needed.points == 1 else "percentage points"
     aim = f"an 80% chance of showing an effect of {needed.points:g} {unit}"
-    games, so_far = counted(needed.games, nouns.game), needed.games_so_far
+    games, so_far = counted(needed.games, nouns.game), f"{needed.games_so_far:,}"
+    if 0 < used < needed.games_so_far:
+        so_far += ", counting those that the figure leaves out"
     if needed.is_rough:
         return (
             f"As a rough guide, {aim} takes {games}, if each {nouns.player} has many in a row against fairly "
@@ -155,9 +158,9 @@ def needed_text(needed: Needed, nouns: Nouns = CHESS) -> str:
         )
     if needed.is_met:
         among = f", among {needed.players:,} players," if needed.players else ""
-        return f"For {aim}, about {games}{among} would do; there are {so_far:,}."
+        return f"For {aim}, about {games}{among} would do; there are {so_far}."
     if needed.players is None:
-        return f"For {aim}, it would take about {games} like these; there are {so_far:,}."
+        return f"For {aim}, it would take about {games} like these; there are {so_far}."
     same_players = (
         "No number of games of the same players would do, since they differ."
         if needed.only_more_players
@@ -165,7 +168,7 @@ def needed_text(needed: Needed, nouns: Nouns = CHESS) -> str:
     )
     return (
         f"For {aim}, it would take about {needed.players:,} players with as many games each as these: "
-        f"{games} in all, where there are {so_far:,}. {same_players}"
+        f"{games} in all, where there are {so_far}. {same_players}"
     )
 
 
@@ -414,6 +417,6 @@ def size_text(effect: Estimate) -> str:
 def on_method(fits: pd.DataFrame) -> Iterator[str]:
     if (fits["method"] == APPROXIMATE).any():
         yield (
-            "The posterior is approximated, which with many games is much quicker and as a rule makes no "
-            "visible difference; --method exact samples it."
+            "The posterior is approximated, which with many games or players is much quicker and as a rule "
+            "makes no visible difference; --method exact samples it."
         )

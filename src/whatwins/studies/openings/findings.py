@@ -15,7 +15,7 @@ from whatwins.studies.openings.settings import OpeningSettings
 from whatwins.studies.openings.values import is_sweep, ranked_moves
 from whatwins.studies.shared.regression.fitting import Row, as_quoted, has_within, is_within, wider_interval
 from whatwins.studies.shared.regression.wording import effect_text, rounded_up
-from whatwins.text import counted, elo_text, joined, listed
+from whatwins.text import counted, elo_text, joined, listed, share_text
 
 _SMALL_ELO = 30  # for the most that moves may differ by
 
@@ -237,7 +237,7 @@ class OpeningFindings:
         moves = self.tables["first_moves"]
         commonest, games = moves["san"].iloc[0], moves["games"].sum()
         share = moves["games"][moves["san"] == commonest].sum() / games
-        percent = "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+        percent = share_text(share)
         counting = ", draws included" if self._drops_draws else ""
         detail = f"The commonest move is {commonest}, in {percent} of {counted(games, 'game')}{counting}."
         headline = f"{commonest}, in {percent} of games"

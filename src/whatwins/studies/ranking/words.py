@@ -11,7 +11,7 @@ from whatwins.stats.standing import HEAVY_DISCOUNT
 from whatwins.stats.tracking import DAYS_A_YEAR
 from whatwins.studies.ranking.field import Field
 from whatwins.studies.ranking.tables import main_groups
-from whatwins.text import abridged, counted, first_few, interval, joined, listed, percent
+from whatwins.text import abridged, counted, first_few, interval, joined, listed, percent, range_text
 
 FINALS_FIRST = (
     "Rows of one date look like knock-outs with the final first, so later rounds help to foretell earlier "
@@ -25,7 +25,8 @@ _FEWEST_TO_JUDGE = 30
 
 
 def _with_interval(row: Row) -> str:
-    return f"{percent(row['chance'])} (95% interval {percent(row['lower'])} to {percent(row['upper'])})"
+    ends = range_text(percent(row["lower"]), percent(row["upper"]))
+    return f"{percent(row['chance'])} (95% interval {ends})"
 
 
 def _of_contests(field: Field) -> str:

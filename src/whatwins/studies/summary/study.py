@@ -17,7 +17,7 @@ from whatwins.rules.variants import TITLE_NAMES
 from whatwins.stats.runs import changes, evenly_spaced
 from whatwins.studies.shared.time_controls import clock_name
 from whatwins.studies.summary.settings import SummarySettings
-from whatwins.text import counted
+from whatwins.text import counted, share_text
 from whatwins.workers import Workers
 
 MOST_PLAYERS = 1000
@@ -190,7 +190,7 @@ def _games_in_words(tables: dict[str, pd.DataFrame], first: pd.Timestamp, last: 
         months = f", in {start}" if start == end else f", {start} to {end}"
     by_clock = tables["time_controls"].groupby("clock")["share"].sum()
     if by_clock.idxmax() != "unknown":
-        clock = f"; the commonest time control is {by_clock.idxmax()} ({by_clock.max():.0%})"
+        clock = f"; the commonest time control is {by_clock.idxmax()} ({share_text(by_clock.max())})"
     by_result = tables["results"].set_index("result")["share"]
     results = (
         f"White wins {by_result.get('White wins', 0):.1%}, Black wins {by_result.get('Black wins', 0):.1%} "
@@ -213,8 +213,8 @@ def _games_in_words(tables: dict[str, pd.DataFrame], first: pd.Timestamp, last: 
     ways = {_ENDINGS[ending]: share for ending, share in by_ending.to_dict().items() if ending in _ENDINGS}
     if ways:
         commonest = next(iter(ways))
-        figures = tuple(Figure(way.capitalize(), f"{share:.0%}") for way, share in ways.items())
-        headline = f"{ways[commonest]:.0%} end {commonest}"
+        figures = tuple(Figure(way.capitalize(), share_text(share)) for way, share in ways.items())
+        headline = f"{share_text(ways[commonest])} end {commonest}"
         answers.append(Answer("How do they end?", headline, weight=0.2, figures=figures, tables=("endings",)))
     return Found(findings=findings, answers=answers)
 
@@ -240,8 +240,8 @@ def _sessions_in_words(tables: dict[str, pd.DataFrame], games: int) -> Found:
         whose = who if len(players) == 1 else f"the {len(players):,} focal players"
         headline += f", for {whose}"
     long_ones = (
-        f"{np.average(lengths > 1, weights=sessions):.0%} of sessions have more than one game, "
-        f"and {np.average(lengths > 10, weights=sessions):.0%} more than ten."
+        f"{share_text(np.average(lengths > 1, weights=sessions))} of sessions have more than one game, "
+        f"and {share_text(np.average(lengths > 10, weights=sessions))} more than ten."
     )
     if lengths @ sessions > players["games"].sum():
         long_ones += " These are the sessions that hold a selected game, with all of their games."

@@ -187,7 +187,9 @@ class Chess:
             measured = measure_games(games)
         yield measured
         history, census = games.history, games.census
-        warnings = screening.history_warnings(history, settings.regressions, settings.lengths, census)
+        warnings = screening.history_warnings(
+            history, settings.regressions, settings.lengths, census, games.screening.history
+        )
         yield warned(labels, warnings)
         if not labels:
             yield behaviour(history, self.selection.seed, games.screening)

@@ -258,12 +258,19 @@ def take_census(history: History) -> Census:
 
 
 def history_warnings(
-    history: History, models: Sequence[str], lengths: Sequence[int], census: Census | None = None
+    history: History,
+    models: Sequence[str],
+    lengths: Sequence[int],
+    census: Census | None = None,
+    screened: History | None = None,
 ) -> list[str]:
-    """`census` is of all the focal players, where `history` holds only some."""
+    """`census` is of all the focal players, where `history` holds only some.
+
+    `screened` has the verdict's games, so that the advice on sessions is the one that the verdict gives.
+    """
     has_paper, only_paper = "paper" in models, set(models) == {"paper"}
     warnings = list(_times(history)) if has_paper else []
-    if not only_paper and (advice := session_advice(history)):
+    if not only_paper and (advice := session_advice(history if screened is None else screened)):
         warnings.append(advice)
     warnings += _holes(history)
     if has_paper:

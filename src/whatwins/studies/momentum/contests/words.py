@@ -12,9 +12,13 @@ from whatwins.studies.momentum.contests.band import LINKS
 from whatwins.studies.momentum.contests.league import RatedLeague
 from whatwins.studies.momentum.contests.models import DECLINE, IMBALANCE
 from whatwins.studies.momentum.verdict import Claim, Evidence, Verdict
-from whatwins.text import interval, signed_format
+from whatwins.text import interval, listed, signed_format
 
 Tables = Mapping[str, pd.DataFrame]
+
+_BY_ANOTHER_MODEL = (
+    " These figures allow for form more strictly than the verdict's, and need not add up to it."
+)
 
 
 def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, rated: RatedLeague) -> Found:
@@ -36,18 +40,20 @@ def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, rated: RatedL
 
 def _closer_answers(tables: Tables) -> Iterator[Answer]:
     """Of the whole table only. Parts of an effect are named as such only where the verdict finds one."""
-    has_effect = tables["verdict"]["claim"].iloc[0] in (Claim.EFFECT, Claim.REVERSE)
+    verdict = tables["verdict"].iloc[0]
+    has_effect = verdict["claim"] in (Claim.EFFECT, Claim.REVERSE)
+    aside = _BY_ANOTHER_MODEL if verdict["model"] == "adjusted" else ""
     for name, answer in (("winner_loser", _winner_loser), ("fading", _fading)):
         table = tables.get(name)
         if table is not None and not {"cohort", "subset"} & set(table) and table["points"].notna().all():
-            yield answer(table, has_effect)
+            yield answer(table, has_effect, aside)
 
 
-def _winner_loser(table: pd.DataFrame, has_effect: bool) -> Answer:
+def _winner_loser(table: pd.DataFrame, has_effect: bool, aside: str) -> Answer:
     winner, loser, imbalance = (table.set_index("term").loc[term] for term in ("winner", "loser", IMBALANCE))
     detail = (
         f"Compared with {winner['baseline']}, a win is followed by {_size(winner)} in the chance "
-        f"of winning, and a loss by {_size(loser)}."
+        f"of winning, and a loss by {_size(loser)}.{aside}"
     )
     if not is_clear(imbalance):
         short = "Neither clearly counts for more"
@@ -70,7 +76,7 @@ def _winner_loser(table: pd.DataFrame, has_effect: bool) -> Answer:
     )
 
 
-def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
+def _fading(table: pd.DataFrame, has_effect: bool, aside: str) -> Answer:
     decline, spans = table.set_index("wait").loc[DECLINE], table[table["wait"] != DECLINE]
     soonest, latest = spans.iloc[0], spans.iloc[-1]
     fades = is_clear(decline) and abs(soonest["estimate"]) > abs(latest["estimate"])
@@ -85,7 +91,7 @@ def _fading(table: pd.DataFrame, has_effect: bool) -> Answer:
     detail = (
         f"A win rather than a loss is followed by {_size(soonest)} when the next contest comes after "
         f"a wait of {soonest['wait']}, and by {_size(latest)} after {latest['wait']}. They differ by "
-        f"{'more' if is_clear(decline) else 'no more'} than chance explains."
+        f"{'more' if is_clear(decline) else 'no more'} than chance explains.{aside}"
     )
     return Answer(
         "Does the time since the last contest matter?",
@@ -125,17 +131,22 @@ def _pairing(table: pd.DataFrame) -> str:
     if not links:
         return "Results do not clearly decide who meets whom, so the band keeps the same meetings."
     return (
-        f"The schedule depends on results: they foretell {', and '.join(links)}. The band allows for that, "
+        f"The schedule depends on results: they foretell {listed(links)}. The band allows for that, "
         "by also playing the contests again with each new winner in the real winner's place."
     )
 
 
 def _drift(rated: RatedLeague) -> str:
     settings = rated.ratings.settings
-    rates = f"{settings.drift_per_contest / LOG_ODDS_PER_ELO:.0f} Elo a contest"
+    rates = f"{_drift_in_elo(settings.drift_per_contest)} Elo a contest"
     if settings.drift_per_year:
-        rates += f" and {settings.drift_per_year / LOG_ODDS_PER_ELO:.0f} over a year"
+        rates += f" and {_drift_in_elo(settings.drift_per_year)} over a year"
     return (
         f"Strengths are taken to drift (typically by {rates}), so this does not rule out an effect that "
         "lasts for very many contests."
     )
+
+
+def _drift_in_elo(log_odds: float) -> str:
+    elo = log_odds / LOG_ODDS_PER_ELO
+    return "under 1" if elo < 1 else f"{elo:.0f}"

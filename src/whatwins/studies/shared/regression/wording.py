@@ -22,7 +22,7 @@ from whatwins.studies.shared.regression.fitting import (
     wider_interval,
 )
 from whatwins.studies.shared.regression.rows import GameRows
-from whatwins.text import abridged, counted, elo_format, elo_text, joined, listed
+from whatwins.text import abridged, counted, elo_format, elo_text, joined, listed, share_text
 
 FEWEST_GAMES = 10
 _WITHIN = "Values are within players: unlike plain ones, they leave out skill that the ratings miss"
@@ -47,8 +47,8 @@ def result_of(
     warnings = selection.warnings
     if player:
         warnings.append(
-            f"{player.name} is in {player.games / selection.games:.0%} of these games, so the values "
-            "describe that player and their opponents, and the clustered errors are by opponent."
+            f"{player.name} is in {share_text(player.games / selection.games)} of these games, so the "
+            "values describe that player and their opponents, and the clustered errors are by opponent."
         )
     return Result(
         study,
