@@ -150,6 +150,14 @@ def test_many_small_imports_leave_few_files(folder):
     assert len(Store.open(folder).parts) <= 8
 
 
+def test_small_parts_are_merged_only_if_there_is_room_for_them(folder):
+    for number in range(9):
+        commit(folder, made_games([number], other_tags=bytes(100_000)), [], merged_bytes=700_000)
+    assert len(Store.open(folder).parts) == 9
+    commit(folder, made_games([9]), [], merged_bytes=900_000)
+    assert [part.games for part in Store.open(folder).parts] == [1, 9]
+
+
 def test_a_reader_keeps_its_view_for_a_day(folder, monkeypatch):
     commit(folder, made_games(range(5), **NO_MOVES), [])
     earlier = Store.open(folder)

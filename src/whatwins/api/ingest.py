@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from whatwins.api.public import Command, Running, SourceName, options_of, public
 from whatwins.games.filters import AliasOptions
+from whatwins.memory import restrain_allocators
 from whatwins.options import REQUIRED, option, switch
 from whatwins.sources.tables.options import ContestOptions, TableOptions
 from whatwins.text import abridged, counted, first_few
@@ -60,6 +61,7 @@ def ingest(
     from whatwins.result import Result
 
     reading = reading_of({**columns, **vars(running)}, headers_only=headers_only)
+    restrain_allocators(reading.memory_bytes)
     earlier = Store.open(store) if is_store(store) else Store(Path(store))
     before = earlier.games
     with open_workers(running.jobs, running.cluster) as workers:

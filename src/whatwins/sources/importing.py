@@ -16,7 +16,8 @@ from whatwins.games.store.manifest import MANIFEST, Store
 from whatwins.games.store.parts import is_undated_result
 from whatwins.games.store.records import SourceRecord, known_as
 from whatwins.games.store.results_only import require_copies_or_others
-from whatwins.games.store.writer import commit, current, locked, publish, remember_aliases
+from whatwins.games.store.writer import BYTES_PER_COMMIT, commit, current, locked, publish, remember_aliases
+from whatwins.memory import room_in
 from whatwins.progress import progress
 from whatwins.sources.files.finding import FileSource
 from whatwins.sources.source import Batch, ReadOptions, Source
@@ -24,10 +25,8 @@ from whatwins.sources.tallies import SourceProgress, as_imported
 from whatwins.workers import Workers, not_shared, require_shared
 
 GAMES_PER_COMMIT = 250_000
-_BYTES_PER_COMMIT = 128 << 20
 _BATCHES_PER_COMMIT = 2_000
 _BYTES_A_THREAD = 200_000_000
-_BYTES_AT_REST = 400_000_000  # the libraries, and the buffers of one reader
 _COPIES_WHILE_COMMITTING = 6
 _TASKS_FOR_SMALL_FILES = 256
 
@@ -109,7 +108,7 @@ def copy_store(origin: Store, store: Store, options: ReadOptions, workers: Worke
 
 
 def _spare_bytes(options: ReadOptions) -> int:
-    return max(options.memory_bytes - _BYTES_AT_REST, _BYTES_A_THREAD // 2)
+    return max(room_in(options.memory_bytes), _BYTES_A_THREAD // 2)
 
 
 def _already_imported(
@@ -141,7 +140,7 @@ def _tasks(sources: list[Source]) -> Iterator[list[Source]]:
     for source in sorted(sources, key=lambda source: -(source.size or 0)):
         task.append(source)
         size += source.size or 0
-        if size >= min(enough, _BYTES_PER_COMMIT):
+        if size >= min(enough, BYTES_PER_COMMIT):
             yield task
             task, size = [], 0
     if task:
@@ -198,7 +197,7 @@ class _Pending:
         self._commits_at_once = workers.one_in(3).jobs
         self._threads = ThreadPoolExecutor(self._commits_at_once)
         room = max(_spare_bytes(options) - (workers.jobs - 1) * _BYTES_A_THREAD // 2, _BYTES_A_THREAD // 2)
-        self._most_bytes = min(_BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
+        self._most_bytes = min(BYTES_PER_COMMIT, room // _COPIES_WHILE_COMMITTING)
         self.records: list[SourceRecord] = []
         self._tables: list[pa.Table] = []
         self._games = self._bytes = 0
@@ -271,7 +270,7 @@ class _Pending:
         games, records = pa.concat_tables(self._tables or [CODED_SCHEMA.empty_table()]), self.records
         self._tables, self.records, self._games, self._bytes = [], [], 0, 0
         after = self._running[-1] if self._running else None
-        return partial(self._commit, games, records, jobs, after=after)
+        return partial(self._commit, games, records, jobs, after=after, merged_bytes=self._most_bytes)
 
     def _wait(self, left_running: int) -> None:
         while len(self._running) > left_running:

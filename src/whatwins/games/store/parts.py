@@ -33,6 +33,7 @@ GAMES_WORTH_A_FILE = 50_000
 ORDINARY_PLIES = 20
 _GAMES_SAMPLED = 8
 _GAMES_IN_A_PIECE = 8192
+_BYTES_OF_CODED_CELLS = 250  # of a game, which its file holds as a few bits each
 
 PART_NAME = re.compile(r"[a-z0-9-]+-[0-9a-f]{16}\.(parquet|draft)")
 
@@ -98,7 +99,8 @@ class Part:
         self.verify()
         columns = columns or GAME_SCHEMA.names
         with pq.ParquetFile(self.path) as file:
-            held = set(file.schema.names)
+            # Not `file.schema`, which is in a cycle with the whole footer, and so outlives the file.
+            held = set(file.schema_arrow.names)
             if held.issuperset(columns):
                 return file.read(columns, use_threads=False)
             return conformed(file.read(list(held & {"key", *columns}), use_threads=False)).select(columns)
@@ -109,6 +111,13 @@ class Part:
         with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
             for batch in file.iter_batches(_GAMES_IN_A_PIECE, use_threads=False):
                 yield conformed(pa.table(batch))
+
+    def bytes_in_memory(self) -> int:
+        """Roughly, once it is read."""
+        self.verify()
+        footer = pq.read_metadata(self.path)
+        unpacked = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
+        return int(unpacked) + self.games * _BYTES_OF_CODED_CELLS
 
     def keys(self) -> np.ndarray:
         return self.read(["key"])["key"].to_numpy()
@@ -183,7 +192,7 @@ def _runs_of_months(times: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]
     undated = rows & np.isnat(times)
     if undated.any():
         yield undated
-    in_order = np.sort(times[rows & ~undated].view(np.int64), kind="stable").view(times.dtype)
+    in_order = np.sort(times[rows & ~undated].view(np.int64)).view(times.dtype)
     while len(in_order):
         last_month = in_order[:GAMES_WORTH_A_FILE][-1].astype("datetime64[M]")
         end = (last_month + np.timedelta64(1, "M")).astype(times.dtype)

@@ -7,6 +7,7 @@ game that has moves and agrees with it.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import UsageError
 from whatwins.games.keys import hashed_ids, hashed_keys, hashes, last_texts
-from whatwins.games.schema import SITES, conformed, flags_of, numbers_of, split_by, with_columns
+from whatwins.games.schema import SITES, conformed, flags_of, numbers_of, only, split_by, with_columns
 from whatwins.games.store import look_alikes
 from whatwins.games.store.copies import KeySet, earlier_alike
 from whatwins.games.store.manifest import Store
@@ -53,7 +54,7 @@ class Numbering:
         is_bare = is_results_only(games)
         if not is_bare.any():
             return games
-        bare = conformed(games.filter(is_bare))
+        bare = conformed(only(games, is_bare))
         contents = bare["content_key"].to_numpy()
         details = [bare[name].cast(pa.string()).combine_chunks() for name in look_alikes.DETAILS]
         tags = pc.replace_substring_regex(bare["other_tags"].combine_chunks(), f"(?i){_TAG_TO_IGNORE}", "")
@@ -130,8 +131,8 @@ def giving_way_to_moves(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     """The keys of the results-only games, stored or arriving, that one site's games now have with moves."""
     if arrivals["site"][0].as_py() != "other" and arrivals["content_key"].null_count == len(arrivals):
         return []
-    kinds = [arrivals, *(part.read(_KIND_COLUMNS) for part in parts)]
-    bare, played = [_lacks_moves(one) for one in kinds], [plies_played(one) > 0 for one in kinds]
+    kinds = chain([arrivals], (part.read(_KIND_COLUMNS) for part in parts))
+    bare, played = zip(*((_lacks_moves(one), plies_played(one) > 0) for one in kinds), strict=True)
     if not any(map(np.any, bare)) or not any(map(np.any, played)):
         return []
     meetings = [_meetings(arrivals), *(_meetings(part.read(_MEETING_COLUMNS)) for part in parts)]

@@ -47,6 +47,7 @@ _LOCK = "whatwins-store.lock"
 _NEXT_MANIFEST = "whatwins-store.draft"
 _SECONDS_KEPT_FOR_READERS = 24 * 3600
 _SECONDS_WAITED_IN_SILENCE = 10
+BYTES_PER_COMMIT = 128 << 20
 _SMALL_PART = 20_000
 _SMALL_PARTS_TOLERATED = 8
 
@@ -108,15 +109,17 @@ def commit(
     *,
     corrects: bool = False,
     after: Future[None] | None = None,
+    merged_bytes: int = BYTES_PER_COMMIT,
 ) -> None:
     """Add the games of chess that are new or better than the store's copy, and the records: all or nothing.
 
     A game that the store has with another result takes its place only if this commit `corrects`.
     `after` is a commit under way: this one is published only once that has been.
+    Small parts of the store are merged with these games, up to `merged_bytes` of them in memory.
     """
     games = conformed(games, CODED_SCHEMA).unify_dictionaries()
-    workers = Workers(jobs)
-    with writing_to(folder), closing(_Change(current(folder), records, workers, corrects)) as change:
+    settings = (records, Workers(jobs), corrects, merged_bytes)
+    with writing_to(folder), closing(_Change(current(folder), *settings)) as change:
         # The slow work is done before taking the lock, and again under it if another import interfered.
         change.draft(games)
         if after:
@@ -125,7 +128,7 @@ def commit(
             if change.move_in(store):
                 change.publish(store)
             else:
-                with closing(_Change(store, records, workers, corrects)) as second_try:
+                with closing(_Change(store, *settings)) as second_try:
                     second_try.draft(games)
                     second_try.finish()
 
@@ -159,6 +162,7 @@ class _Change:
     records: Sequence[SourceRecord]
     workers: Workers
     corrects: bool = False
+    merged_bytes: int = BYTES_PER_COMMIT
     added: list[Part] = field(default_factory=list)
     replaced: set[Part] = field(default_factory=set)
     arrivals: list[tuple[pa.Table, KeySet, list[Part]]] = field(default_factory=list)
@@ -244,8 +248,9 @@ class _Change:
             games = with_evaluations_of(evaluated(games, by_engine=True), games)
             games = with_evaluations_of(evaluated(games), games, stands)
         analysed = self.analysed[games["site"][0].as_py()] = evaluated(games, by_engine=True)
-        games = only(games, self._best(games) & ~outdated.holds(games["key"].to_numpy()))
-        games = with_pairing_of(told, games)
+        is_kept = self._best(games) & ~outdated.holds(games["key"].to_numpy())
+        if not is_kept.all():
+            games = with_pairing_of(told, only(games, is_kept))
         wanted = np.ones(len(games), bool)
         for part in filter(keys.meets, parts):
             rows = staying.get(part, np.ones(part.games, bool)) & ~outdated.holds(part.keys())
@@ -278,7 +283,8 @@ class _Change:
 
     def _take_small_parts(self, games: pa.Table) -> list[Part]:
         """Daily imports would otherwise leave a file each, and slow every query."""
-        site, taken = games["site"][0].as_py(), []
+        site, room = games["site"][0].as_py(), self.merged_bytes
+        taken: list[Part] = []
         for variant, _ in rows_by_value(games["variant"]):
             small = [
                 part
@@ -287,8 +293,10 @@ class _Change:
                 and part.games < _SMALL_PART
                 and part not in self.replaced
             ]
-            if len(small) >= _SMALL_PARTS_TOLERATED:
-                taken += small[-_SMALL_PARTS_TOLERATED:]
+            if len(latest := small[-_SMALL_PARTS_TOLERATED:]) == _SMALL_PARTS_TOLERATED:
+                size = sum(part.bytes_in_memory() for part in latest)
+                if size <= room:
+                    taken, room = taken + latest, room - size
         self.replaced.update(taken)
         return taken
 

@@ -216,8 +216,13 @@ class Rows:
     def column_at(self, place: int, verbatim: bool = False) -> TableColumn:
         if (place, verbatim) not in self._cleaned:
             values = _cleaned(self.columns[place], verbatim)
-            self._cleaned[place, verbatim] = TableColumn(self.titles[place], values, self)
+            self._cleaned[place, verbatim] = TableColumn(self.titles[place], values, self._twin)
         return self._cleaned[place, verbatim]
+
+    @cached_property
+    def _twin(self) -> "Rows":
+        """For the columns that these keep. In a cycle with them, each run would outlive its reading."""
+        return replace(self)
 
     def other_columns(self, titles: Iterable[str]) -> list[TableColumn]:
         """Those that have a name, and not one of these."""

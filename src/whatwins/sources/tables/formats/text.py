@@ -15,7 +15,7 @@ from whatwins.errors import DataError
 from whatwins.games.schema import column_key
 from whatwins.games.store.records import Problem
 from whatwins.sources.files.streams import as_utf8
-from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
+from whatwins.sources.tables.formats import CHARACTERS_A_CELL, CHARACTERS_PER_RUN, ROWS_PER_RUN
 from whatwins.sources.tables.rows import MISSING_MARKS, Header, Rows, Sheet
 
 MAX_LINE = 1_000_000
@@ -27,7 +27,6 @@ _CUT_ROW = "the file ends in the middle of this row"
 
 MAX_TITLE_ROWS = 100
 MAX_EMPTY_ROWS = 2_000_000
-_BYTES_A_CELL = 30  # what Python spends on a short text, roughly
 
 NumberedRow = tuple[int, list[str]]
 
@@ -154,7 +153,7 @@ class _RowRun:
             self.problems.append(Problem(self._sheet.name, number, why, skipped=True))
         else:
             self.kept.append((number, row if len(row) == width else (row + [""] * width)[:width]))
-            self.size += characters + _BYTES_A_CELL * width
+            self.size += characters + CHARACTERS_A_CELL * width
 
     def rows(self) -> Rows:
         texts = zip(*(row for _, row in self.kept), strict=True) if self.kept else [()] * len(self.titles)

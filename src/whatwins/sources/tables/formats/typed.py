@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from whatwins.errors import DataError
 from whatwins.games.schema import column_key
-from whatwins.sources.tables.formats import CHARACTERS_PER_RUN, ROWS_PER_RUN
+from whatwins.sources.tables.formats import CHARACTERS_A_CELL, CHARACTERS_PER_RUN, ROWS_PER_RUN
 from whatwins.sources.tables.rows import HEAD_ROWS, Header, Rows, Sheet
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
@@ -99,6 +99,7 @@ def _rows_at_once(parquet: pq.ParquetFile, titles: list[str]) -> int:
         for chunk in _chunks(parquet.metadata)
         if chunk.path_in_schema in titles or chunk.path_in_schema.partition(".")[0] in titles
     )
+    size += CHARACTERS_A_CELL * len(titles) * parquet.metadata.num_rows
     return int(np.clip(CHARACTERS_PER_RUN * parquet.metadata.num_rows // (size + 1), 1, ROWS_PER_RUN))
 
 
@@ -115,7 +116,7 @@ def _runs(name: str, header: Header, head: pa.Table, batches: Iterable[pa.Record
 
 def _small_enough(batch: pa.RecordBatch, header: Header) -> Iterator[pa.RecordBatch]:
     """In pieces whose columns in use can be written out."""
-    sizes = np.zeros(len(batch), np.int64)
+    sizes = np.full(len(batch), CHARACTERS_A_CELL * batch.num_columns, np.int64)
     for title, column in zip(batch.schema.names, batch.columns, strict=True):
         is_coded_text = pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT_TYPES
         if is_coded_text and column_key(title) in header.uses:
