@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_PIECE_BYTES, _BYTES_AT_ONCE = 1 << 18, 1 << 21
+_PIECE_BYTES, _BYTES_AT_ONCE = 1 << 18, 1 << 22
 # These follow from the other columns, or from the release.
 _NOT_CONTENT = ("key", "content_key", "format")
 
@@ -58,7 +58,8 @@ class FileChecksum:
         return self._digest.hexdigest()
 
     def _add(self, pieces: list[bytes]) -> None:
-        self._digest.update(b"".join(pieces))  # After each update the thread must wait for the GIL.
+        for piece in pieces:
+            self._digest.update(piece)
 
 
 class GamesChecksum:

@@ -158,8 +158,7 @@ def _games_of_chapters(arrivals: pa.Table, parts: Sequence[Part]) -> list[int]:
     """The keys of these games of Lichess studies, where formats 1 and 2 dated them by their chapter."""
     from whatwins.games.store.look_alikes import LOOK_ALIKE_COLUMNS, details_of  # which loads Numba
 
-    is_chapter = _is_chapter(arrivals)
-    if not is_chapter.any():
+    if arrivals["other_tags"].null_count == len(arrivals) or not (is_chapter := _is_chapter(arrivals)).any():
         return []
     columns = [*LOOK_ALIKE_COLUMNS, "white", "black"]
     arriving = defaultdict(list)

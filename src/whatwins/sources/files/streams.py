@@ -48,8 +48,7 @@ _ZSTD_STARTS = (b"\x28\xb5\x2f\xfd", *(bytes([first]) + b"\x2a\x4d\x18" for firs
 # A skippable frame of four bytes, which are the size of the next frame.
 _PZSTD_HEADER, _PZSTD_HEADER_BYTES = b"\x50\x2a\x4d\x18\x04\x00\x00\x00", 12
 _BYTES_OF_A_DUMPS_FRAME = 32 << 20
-_PACKED_BYTES_A_STEP = 1 << 16
-_BYTES_A_STEP = 1 << 18
+_BYTES_A_STEP = 1 << 20
 
 _SAVE_AS_UTF8 = "Save it all as UTF-8."
 
@@ -257,26 +256,26 @@ def _zstd_pieces(file: io.BufferedReader, workers: Workers) -> Iterator[bytes]:
 
     if workers.jobs > 1:
         yield from chain.from_iterable(workers.map_locally(_unpacked_ahead, sized_frames()))
-    yield from _unpacked(unsized, file.read1, _BYTES_A_STEP)
+    yield from _unpacked(unsized, file.read1)
 
 
 def _unpacked_ahead(frame: bytes) -> Iterator[bytes]:
     """Its pieces, with no more unpacked ahead than a dump's frame holds."""
-    pieces, ahead, size = _unpacked(frame, lambda _: b"", 8 * _BYTES_A_STEP), [], 0
+    pieces, ahead, size = _unpacked(frame, lambda _: b""), [], 0
     while size < _BYTES_OF_A_DUMPS_FRAME and (piece := next(pieces, None)) is not None:
         ahead.append(piece)
         size += len(piece)
     return chain(ahead, pieces)
 
 
-def _unpacked(packed: bytes, read: Callable[[int], bytes], step: int) -> Iterator[bytes]:
+def _unpacked(packed: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:
     """`zstd.open` takes smaller steps, and each waits for the GIL while other threads work."""
-    while packed := packed or read(_PACKED_BYTES_A_STEP):
+    while packed := packed or read(PIECE_BYTES):
         frame = zstd.ZstdDecompressor()
         while not frame.eof:
-            if frame.needs_input and not (packed := packed or read(_PACKED_BYTES_A_STEP)):
+            if frame.needs_input and not (packed := packed or read(PIECE_BYTES)):
                 raise EOFError
-            yield frame.decompress(packed, step)
+            yield frame.decompress(packed, _BYTES_A_STEP)
             packed = b""
         packed = frame.unused_data
 

@@ -1,7 +1,7 @@
 """PGN to batches of games: what the scanner found, replayed, and what is wrong with the file."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -28,14 +28,17 @@ _MUCH_STRAY_BYTES = 1000
 # After this many games, a last one that stops in the middle of a line was cut, not typed.
 _GAMES_OF_A_TYPED_FILE = 20
 _EMPTY_GAME = b'[White ""]\n\n'
+_TO_TIDY = "^[“„”]|\ufeff"  # what `_text` removes from UTF-8
 _RESULTS = pa.array(RESULTS)
 _MOVE_ERRORS = pa.array([MESSAGES[code] if code in CUTS_MOVES else None for code in range(FIRST_FATAL)])
 
 
 def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterator[Batch]:
     """`max_games` counts the games met, whether or not they can be kept."""
-    scan = _Scan(content, options.start or Place(0))
-    batches = scan.batches(workers.one_in(4), options.max_games)
+    scan = _Scan(content, options.start or Place(0), options.memory_bytes)
+    # A thread that both unpacked and scanned could not keep even one other busy.
+    scanners = Workers(max(workers.one_in(4).jobs, min(workers.jobs, 2)))
+    batches = scan.batches(scanners, options.max_games)
     yield from workers.map_locally(lambda found: _batch(content.name, options.headers_only, *found), batches)
     if scan.failure:
         raise scan.failure
@@ -46,11 +49,11 @@ def read_pgn(content: Content, options: ReadOptions, workers: Workers) -> Iterat
 class _Scan:
     """One pass over a stream. A `failure` waits, so that the games before it are still given."""
 
-    def __init__(self, content: Content, start: Place) -> None:
+    def __init__(self, content: Content, start: Place, memory_bytes: int) -> None:
         self.warnings: list[str] = []
         self.failure: DataError | None = None
         self._content, self._name = content, content.name
-        self._sections, self._section_start = Sections(content, start.offset), start
+        self._sections, self._section_start = Sections(content, start.offset, memory_bytes), start
         self._games = self._strays = self._first_stray = self._stray_bytes = self._unreadable_in_a_row = 0
         self._previous_has_result = self._is_resumed = start.offset > 0
 
@@ -174,6 +177,9 @@ def _decoded(values: pa.Array) -> pa.Array:
     if np.frombuffer(values.buffers()[2], np.uint8).max(initial=0) < 0x80:
         return values.view(pa.string())
     distinct = values.dictionary_encode()
+    with suppress(pa.ArrowInvalid):  # not UTF-8
+        if not pc.match_substring_regex(distinct.dictionary.cast(pa.string()), _TO_TIDY).true_count:
+            return values.view(pa.string())
     texts = [value.decode() if value.isascii() else _text(value) for value in distinct.dictionary.to_pylist()]
     return pa.array(texts, pa.string()).take(distinct.indices)
 

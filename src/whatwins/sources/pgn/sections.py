@@ -1,6 +1,6 @@
 """Run the scanner over sections of PGN that hold whole games, so that several threads can scan one file.
 
-The cuts depend on the text alone, so the batches are the same whatever the threads.
+The cuts depend on the text and on `--memory` alone, so the batches are the same whatever the threads.
 """
 
 import re
@@ -27,7 +27,8 @@ from whatwins.sources.tags import text_columns
 from whatwins.sources.tags.games import TAG_NAMES
 from whatwins.workers import Workers
 
-GAMES_PER_BATCH = 16_384
+# The Python calls for a batch hold the GIL, and are the same for few games as for many.
+GAMES_PER_BATCH = 32_768
 # Small enough that text is still in the processor's cache when it is scanned.
 PIECE_BYTES = 1 << 19
 TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
@@ -35,7 +36,8 @@ TEXT_BYTES = MAX_GAME_BYTES + LOOKAHEAD + PIECE_BYTES + PADDING
 _SCANNED = (*TAG_NAMES, text_columns.PROFILE_TAG, text_columns.LAST_COMMENT_TAG, text_columns.OTHER_TAGS_TAG)
 _NAMES = name_table(TAG_NAMES)
 
-SECTION_BYTES = 32 << 20
+SECTION_BYTES = 64 << 20
+_MEMORY_FOR_WHOLE_SECTIONS = 2_000_000_000
 _BYTES_SEARCHED_FOR_A_CUT = 1 << 16
 # A result, an empty line and two tags. That ends a game even within a comment that was never closed.
 _END_OF_A_GAME = re.compile(
@@ -93,7 +95,7 @@ class Scanner:
         self.games = 0
         self.text = np.empty(TEXT_BYTES, np.uint8)
         self._facts = np.empty((5, GAMES_PER_BATCH), np.int64)
-        share = 80 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
+        share = 40 * GAMES_PER_BATCH + 3 * MAX_TAG_BYTES
         self._spans = np.zeros((len(_SCANNED), 3), np.int64)
         self._values = np.empty(len(_SCANNED) * share, np.uint8)
         # Rows a power of two apart would evict each other from the processor's cache.
@@ -184,9 +186,10 @@ def warm_up() -> None:
 class Sections:
     """One pass over a text from `offset`. A `failure` to read it waits, so that earlier games are given."""
 
-    def __init__(self, content: Content, offset: int) -> None:
+    def __init__(self, content: Content, offset: int, memory_bytes: int) -> None:
         self.failure: DataError | None = None
         self._content, self._offset = content, offset
+        self._section_bytes = SECTION_BYTES // (2 if memory_bytes < _MEMORY_FOR_WHOLE_SECTIONS else 1)
         self._has_more, self._carried = True, b""
         self._of_thread = local()
 
@@ -194,20 +197,21 @@ class Sections:
         """They stop after the `most` games, if that is given."""
         for _ in self._pieces(self._offset):
             pass
-        if workers.jobs > 1 and most is None:
-            yield from chain.from_iterable(workers.map_locally(lambda task: task(), self._tasks()))
         while self._has_more and most != 0:
             for stretch in self._scan(self._section(), most):
                 yield self._marked(stretch)
                 most = most and most - stretch.scanned.games
+            # Only after the first section, so that a file which is no PGN is refused without reading ahead.
+            if workers.jobs > 1 and most is None:
+                yield from chain.from_iterable(workers.map_locally(lambda task: task(), self._tasks()))
 
     def _tasks(self) -> Iterator[Callable[[], list[Stretch]]]:
         while self._has_more:
             section, held, size = self._section(), deque[Piece](), 0
-            while size < 2 * SECTION_BYTES and (piece := next(section, None)) is not None:
+            while size < 2 * self._section_bytes and (piece := next(section, None)) is not None:
                 held.append(piece)
                 size += len(piece)
-            if size < 2 * SECTION_BYTES and self._has_more:
+            if size < 2 * self._section_bytes and self._has_more:
                 yield partial(list, self._scan(_drained(held), None))
             else:  # The last section, or text with no place to cut, is scanned here as it comes.
                 for stretch in self._scan(chain(_drained(held), section), None):
@@ -220,7 +224,7 @@ class Sections:
     def _section(self) -> Iterator[Piece]:
         yield self._carried
         while self._has_more:
-            yield from self._pieces(SECTION_BYTES)
+            yield from self._pieces(self._section_bytes)
             text = b"".join(self._pieces(_BYTES_SEARCHED_FOR_A_CUT))
             if self._has_more and (end := _END_OF_A_GAME.search(text)):
                 self._carried = text[end.end() :]

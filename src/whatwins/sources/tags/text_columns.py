@@ -36,7 +36,7 @@ class Coded(Generic[Value]):
     values: list[Value]
 
     def map(self, meaning: Callable[[Value], Meaning]) -> "Coded[Meaning]":
-        return Coded(self.codes, [meaning(value) for value in self.values])
+        return Coded(self.codes, list(map(meaning, self.values)))
 
     def map_with(self, other: "Coded[Any]", meaning: Callable[[Value, Any], Meaning]) -> "Coded[Meaning]":
         """As `map`, for each pair of this column's value and the other's that some row has."""
@@ -61,7 +61,7 @@ class Coded(Generic[Value]):
         return np.array(self.values, dtype).take(self.codes, axis=0)
 
     def where(self, test: Callable[[Value], Any]) -> np.ndarray:
-        return self.map(lambda value: bool(test(value))).numpy(bool)
+        return self.map(test).map(bool).numpy(bool)
 
     def equals(self, wanted: Value) -> np.ndarray:
         return self.where(lambda value: value == wanted)
