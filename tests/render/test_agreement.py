@@ -78,3 +78,14 @@ def test_the_parts_of_an_effect_say_when_they_are_not_by_the_verdicts_model():
     result = whatwins.momentum(table, winner="winner", loser="loser", time="time")
     assert result.tables["verdict"]["model"].item() == "adjusted"
     assert ["need not add up" in answer.detail for answer in result.answers] == [False, True, True]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("few_draws")
+def test_what_a_flag_asks_is_answered_as_the_findings_answer_it(tmp_path):
+    whatwins.simulate(tmp_path / "games.pgn", games=1500, players=1, shape="histories")
+    result = whatwins.momentum(tmp_path / "games.pgn", on_time=True, winner_loser=True)
+    asked = [one for one in result.answers if one.question.startswith(("Does a win", "Does a loss"))]
+    assert len(asked) == 4
+    for answer in asked:
+        assert f"{answer.headline}: {answer.detail}".lower() in [text.lower() for text in result.findings]

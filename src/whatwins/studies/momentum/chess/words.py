@@ -51,6 +51,13 @@ _CONTRASTS = {
     "win_on_time": ("extra effect of winning on time", "a win on time rather than another win"),
     "loss_on_time": ("extra effect of losing on time", "a loss on time rather than another loss"),
 }
+_CONTRAST_QUESTIONS = {
+    "winner": "Does a win change the next game?",
+    "loser": "Does a loss change the next game?",
+    "win_on_time": "Does a win on time differ from other wins?",
+    "loss_on_time": "Does a loss on time differ from other losses?",
+}
+_CLAIMS_WITHOUT_PARTS = (Claim.STREAKY, Claim.WITHHELD)
 # The sign that an effect must have to deserve its name.
 _DIRECTIONS = {"winner": 1, "loser": -1}
 _CHECK_OPENINGS = {
@@ -71,6 +78,7 @@ def describe(verdicts: Mapping[Evidence, Verdict], tables: Tables, settings: Mom
     else:
         findings = [*words.findings(tables), *_beside_the_verdicts(tables), *_other_models(tables)]
         answers = [words.answer(first)]
+    answers += _contrast_answers(tables)
     if settings.covariates:
         of_covariates = list(_covariate_answers(tables))
         findings += [answer.detail for answer in of_covariates]
@@ -245,23 +253,37 @@ def _individuals(players: pd.DataFrame) -> Iterator[str]:
 
 
 def _contrasts(row: Row, contrasts: list[Row]) -> Iterator[str]:
-    among = f"among the last {row['history']:,} games, " if row["history"] > 1 else ""
     for contrast in contrasts:
-        if contrast["term"] not in _CONTRASTS:
-            continue
-        effect, result = _CONTRASTS[contrast["term"]]
-        size = size_text(Estimate.of_row(contrast))
-        measured = f"{among}{result} is followed by {size} in the chance of winning the next game."
-        if row["claim"] in (Claim.STREAKY, Claim.WITHHELD):
-            yield f"No {effect} can be claimed or ruled out under this verdict: {measured}"
-        elif is_clear(contrast):
-            if contrast["estimate"] * _DIRECTIONS.get(contrast["term"], 0) < 0:
-                effect = f"reverse {effect}"
-            yield f"There is {'an' if effect[0] in 'aeiou' else 'a'} {effect}: {measured}"
-        else:
-            enough = could_show(contrast["std_error"])
-            opening = f"No {effect} shows" if enough else f"Too few games to tell any {effect}"
-            yield f"{opening}: {measured} {words.missed_text(Estimate.of_row(contrast))}"
+        if contrast["term"] in _CONTRASTS:
+            yield ": ".join(_contrast_in_words(row, contrast))
+
+
+def _contrast_answers(tables: Tables) -> Iterator[Answer]:
+    """To what --winner-loser and --on-time ask. With several verdicts, the findings have each one's."""
+    row, *others = tables["verdict"].to_dict("records")
+    for contrast in () if others else rows_in(tables, "contrasts", {}):
+        if question := _CONTRAST_QUESTIONS.get(contrast["term"]):
+            headline, measured = _contrast_in_words(row, contrast)
+            is_claimed = is_clear(contrast) and row["claim"] not in _CLAIMS_WITHOUT_PARTS
+            detail = measured[0].upper() + measured[1:]
+            yield Answer(question, headline, detail, 0.7, "likely" if is_claimed else "unsure")
+
+
+def _contrast_in_words(row: Row, contrast: Row) -> tuple[str, str]:
+    """What can be claimed under the verdict's `row`, and the sentences with the figure, to follow a colon."""
+    among = f"among the last {row['history']:,} games, " if row["history"] > 1 else ""
+    effect, result = _CONTRASTS[contrast["term"]]
+    size = size_text(Estimate.of_row(contrast))
+    measured = f"{among}{result} is followed by {size} in the chance of winning the next game."
+    if row["claim"] in _CLAIMS_WITHOUT_PARTS:
+        return f"No {effect} can be claimed or ruled out under this verdict", measured
+    if is_clear(contrast):
+        if contrast["estimate"] * _DIRECTIONS.get(contrast["term"], 0) < 0:
+            effect = f"reverse {effect}"
+        return f"There is {'an' if effect[0] in 'aeiou' else 'a'} {effect}", measured
+    enough = could_show(contrast["std_error"])
+    opening = f"No {effect} shows" if enough else f"Too few games to tell any {effect}"
+    return opening, f"{measured} {words.missed_text(Estimate.of_row(contrast))}"
 
 
 def _checks(row: Row, contrasts: list[Row], only_failures: bool) -> Iterator[str]:
