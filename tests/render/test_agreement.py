@@ -89,3 +89,13 @@ def test_what_a_flag_asks_is_answered_as_the_findings_answer_it(tmp_path):
     assert len(asked) == 4
     for answer in asked:
         assert f"{answer.headline}: {answer.detail}".lower() in [text.lower() for text in result.findings]
+
+
+def test_an_import_calls_contests_what_the_studies_call_them(tmp_path):
+    (tmp_path / "fights.csv").write_text("won,lost\nAda,Bo\nCy,Ada\n", encoding="utf-8")
+    store = tmp_path / "store"
+    first = whatwins.ingest(tmp_path / "fights.csv", store=store, winner="won", loser="lost")
+    assert first.findings[0] == "Read 2 contests from 1 source."
+    assert first.findings[-1].endswith("holds 2 contests, 2 more than before.")
+    then = whatwins.ingest(write_pgn(tmp_path / "games.pgn", [pgn_game(0)]), store=store)
+    assert then.findings[-1].endswith("holds 3 games, 1 more than before.")

@@ -55,6 +55,7 @@ def ingest(
 
     from whatwins.api.loading import load, reading_of
     from whatwins.api.provenance import recorded, with_checksums
+    from whatwins.games.schema import CONTEST
     from whatwins.games.store.manifest import Store, is_store
     from whatwins.games.store.records import Problem, warnings_about
     from whatwins.games.store.writer import remember_aliases
@@ -73,12 +74,14 @@ def ingest(
     read = sum(record.games for record in imported.read)
     findings = []
     if imported.read or not imported.known:
-        findings.append(f"Read {counted(read, 'game')} from {counted(len(imported.read), 'source')}.")
+        noun = "contest" if reading.contests else "game"
+        findings.append(f"Read {counted(read, noun)} from {counted(len(imported.read), 'source')}.")
     if imported.known:
         findings.append(f"Skipped {counted(len(imported.known), 'source')} that the store already has.")
     findings += imported.notes
     change = f"{after - before:,} more" if after >= before else f"{before - after:,} fewer"
-    findings.append(f"The store {store} holds {counted(after, 'game')}, {change} than before.")
+    held = counted(after, "contest" if {part.variant for part in filled.parts} == {CONTEST} else "game")
+    findings.append(f"The store {store} holds {held}, {change} than before.")
     was_repaired = any(part.fault() for part in set(earlier.parts) - set(filled.parts))
     if after - before < read and not (reading.contests or was_repaired):
         findings.append("The others are copies: a game met twice counts once, and its fuller copy is kept.")
