@@ -167,7 +167,7 @@ def test_a_file_of_names_as_people_save_it(store, tmp_path, encoding):
 def test_what_does_not_fit_in_memory_is_left_out_aloud(
     store, monkeypatch, games_that_fit, players, rows, words
 ):
-    monkeypatch.setattr(loading, "_BYTES_PER_GAME", (2 * 10**9 - loading._BYTES_AT_REST) // games_that_fit)
+    monkeypatch.setattr(loading, "_BYTES_PER_GAME", (2 * 10**9 - loading.BYTES_AT_REST) // games_that_fit)
     found = loaded(store)
     assert (len(found.history.names), len(found.history)) == (players, rows)
     assert [words in warning for warning in found.warnings] == [True] * bool(words)

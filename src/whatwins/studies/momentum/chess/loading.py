@@ -20,16 +20,16 @@ from whatwins.games.public_view import add_unpackers
 from whatwins.games.schema import AFTER_THE_GAME, GAME_SCHEMA
 from whatwins.games.selection import Player, Selection
 from whatwins.games.user_sql import blamed_on, columns_named
+from whatwins.memory import BYTES_AT_REST
 from whatwins.studies.momentum.chess.screening import ENOUGH_LEFT, Doubt
 from whatwins.studies.momentum.fit import approximates
 from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
 from whatwins.studies.momentum.settings import AUTO, MomentumSettings
 from whatwins.text import counted
 
-# Peak bytes for each game of a History while it is fitted, and what Python and its libraries take anyway.
+# Peak bytes for each game of a History while it is fitted.
 _BYTES_PER_GAME = 750
 _BYTES_PER_COVARIATE = 50
-_BYTES_AT_REST = 400_000_000
 _MOST_ROWS_HELD = 500_000
 # What the fits keep of one player: in the approximation, and in each fit's tables.
 _BYTES_PER_PLAYER, _BYTES_PER_PLAYER_AND_FIT = 1500, 1200
@@ -115,7 +115,7 @@ def _sample_bytes(settings: MomentumSettings, exact: bool) -> int:
 
 def rows_that_fit(selection: Selection, settings: MomentumSettings) -> int:
     """How long a History can be under --memory."""
-    return (selection.database.memory_bytes - _BYTES_AT_REST) // _game_bytes(settings)
+    return (selection.database.memory_bytes - BYTES_AT_REST) // _game_bytes(settings)
 
 
 def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
@@ -140,7 +140,7 @@ def load_history(
     selection: Selection, players: Sequence[Player], rows: np.ndarray, settings: MomentumSettings, exact: bool
 ) -> Loaded:
     """All finished games of `players`, who have these `rows`. An `exact` fit needs room for its samples."""
-    room = selection.database.memory_bytes - _BYTES_AT_REST
+    room = selection.database.memory_bytes - BYTES_AT_REST
     costs = _sample_bytes(settings, exact) + _game_bytes(settings) * rows
     newest, warnings = None, []
     if costs.sum() > room:
@@ -153,7 +153,7 @@ def load_history(
             parts.append(f"the last {newest:,} games of {players[kept[0]].name}")
         warnings.append(
             f"To stay within --memory, this fits only {', and '.join(parts)}. "
-            f"--memory {np.ceil((costs.sum() + _BYTES_AT_REST) / 1e9):.0f}GB would fit everything."
+            f"--memory {np.ceil((costs.sum() + BYTES_AT_REST) / 1e9):.0f}GB would fit everything."
         )
         players = [players[index] for index in kept]
 
