@@ -260,12 +260,13 @@ def _population_points(
     points, terms = _evenly(weights, _CANDIDATES), len(peak.common)
     for_effects, for_scales = np.split(_even_points(_CANDIDATES, 2 * terms), 2, axis=1)
     scales, log_proposal = _common_scales(peak, for_scales)
-    roots, whitened = common_roots[:, :-1], common_roots[:, -1]
-    precisions = (roots @ roots.transpose(0, 2, 1))[points]
+    used, among_used = np.unique(points, return_inverse=True)  # Far out, a factorisation may have failed.
+    roots, whitened = common_roots[used, :-1], common_roots[used, -1]
+    precisions = (roots @ roots.transpose(0, 2, 1))[among_used]
     precisions[:, range(terms), range(terms)] += 1 / scales**2 - 1 / peak.common_scales**2
     new_roots = np.linalg.cholesky(precisions)
-    new_whitened = np.linalg.solve(new_roots, _times(roots, whitened)[points, :, None])[..., 0]
-    gain = _log_evidence(new_roots, new_whitened) - _log_evidence(roots, whitened)[points]
+    new_whitened = np.linalg.solve(new_roots, _times(roots, whitened)[among_used, :, None])[..., 0]
+    gain = _log_evidence(new_roots, new_whitened) - _log_evidence(roots, whitened)[among_used]
     kept = _evenly(softmax(gain - np.log(scales).sum(axis=1) - log_proposal), count)
     # In an order that gives each of the "chains" the whole range.
     kept = kept[np.argsort(_even_points(count, 1)[:, 0])]

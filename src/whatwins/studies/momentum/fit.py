@@ -190,7 +190,7 @@ def fit_by_method(
     if approximates(np.bincount(regression.player, minlength=len(regression.names)), settings):
         if settings.method == APPROXIMATE:
             return approximate_fit(regression, sampling)
-        with suppress(NoAnswerError):
+        with suppress(NoAnswerError, np.linalg.LinAlgError):
             found = approximate_fit(regression, sampling)
             if is_close(regression.design(), found.approximation):
                 return found

@@ -20,7 +20,7 @@ from whatwins.games.public_view import add_unpackers
 from whatwins.games.schema import AFTER_THE_GAME, GAME_SCHEMA
 from whatwins.games.selection import Player, Selection
 from whatwins.games.user_sql import blamed_on, columns_named
-from whatwins.memory import BYTES_AT_REST
+from whatwins.memory import BYTES_AT_REST, room_in
 from whatwins.studies.momentum.chess.screening import ENOUGH_LEFT, Doubt
 from whatwins.studies.momentum.fit import approximates
 from whatwins.studies.momentum.models import FITTED_ROWS_COLUMNS
@@ -115,7 +115,7 @@ def _sample_bytes(settings: MomentumSettings, exact: bool) -> int:
 
 def rows_that_fit(selection: Selection, settings: MomentumSettings) -> int:
     """How long a History can be under --memory."""
-    return (selection.database.memory_bytes - BYTES_AT_REST) // _game_bytes(settings)
+    return room_in(selection.database.memory_bytes) // _game_bytes(settings)
 
 
 def players_that_fit(selection: Selection, players: int, settings: MomentumSettings) -> np.ndarray:
@@ -140,7 +140,7 @@ def load_history(
     selection: Selection, players: Sequence[Player], rows: np.ndarray, settings: MomentumSettings, exact: bool
 ) -> Loaded:
     """All finished games of `players`, who have these `rows`. An `exact` fit needs room for its samples."""
-    room = selection.database.memory_bytes - BYTES_AT_REST
+    room = room_in(selection.database.memory_bytes)
     costs = _sample_bytes(settings, exact) + _game_bytes(settings) * rows
     newest, warnings = None, []
     if costs.sum() > room:
