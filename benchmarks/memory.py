@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.contests import FOOTBALL
 from benchmarks.measure import WHATWINS, arguments, command_cost
-from benchmarks.population import MONTH
+from benchmarks.population import month_file
 from benchmarks.scale import COMMANDS, build
 from whatwins.games.store.manifest import is_store
 from whatwins.memory import memory_in_bytes
@@ -21,10 +21,9 @@ NAMES = ["football", "report", "month", *COMMANDS]
 
 
 def month_of(folder: Path, games: int) -> Path:
-    file, store = folder / f"month-{games}.pgn.zst", folder / f"month-{games}"
+    store = folder / f"month-{games}"
     if not is_store(store):
-        command_cost(*WHATWINS, "simulate", "-o", file, "--games", games, *MONTH)
-        command_cost(*WHATWINS, "import", file, "--store", store)
+        command_cost(*WHATWINS, "import", month_file(folder, games), "--store", store)
     return store
 
 

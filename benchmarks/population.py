@@ -29,11 +29,17 @@ SHORTEST, LONGEST = 30, 300
 MONTH = ["--shape", "month", "--world", "lasting-momentum", "--pairing-spread", "120"]
 
 
-def month_costs(folder: Path, games: int) -> tuple[Cost, Cost]:
-    """Of the import, and of the study. A file of games that is already in `folder` is used."""
+def month_file(folder: Path, games: int) -> Path:
+    """One that is already in `folder` is used."""
     file = folder / f"month-{games}.pgn.zst"
     if not file.exists():
         command_cost(*WHATWINS, "simulate", "-o", file, "--games", games, *MONTH)
+    return file
+
+
+def month_costs(folder: Path, games: int) -> tuple[Cost, Cost]:
+    """Of the import, and of the study."""
+    file = month_file(folder, games)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         store = Path(scratch) / "store"
         imported = command_cost(*WHATWINS, "import", file, "--store", store)
