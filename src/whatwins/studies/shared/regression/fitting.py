@@ -191,7 +191,7 @@ def clustered_meats(games: GameRows, scores: Mapping[Name, tuple[Formula, Scores
         return {}
     room = room_in(games.selection.database.memory_bytes) * _SHARE_OF_ROOM
     terms = max(len(model.terms) for model, _ in scores.values())
-    sums = terms * (games.meetings.players + len(games.meetings.followed_pairs))
+    sums = terms * (games.clusters.players + len(games.clusters.followed_pairs))
     at_once, listed = max(int(room / (_BYTES_TO_SUM_A_SCORE * sums)), 1), list(scores.items())
     meats: dict[Name, np.ndarray] = {}
     for start in range(0, len(listed), at_once):
@@ -203,7 +203,7 @@ def _meats_in_one_pass(
     games: GameRows, scores: Mapping[Name, tuple[Formula, Scores]]
 ) -> dict[Name, np.ndarray]:
     hub = games.dominant_player.id if games.dominant_player else None
-    _, pair_sampling, followed = games.meetings
+    _, pair_sampling, followed = games.clusters
     meats = {name: DyadicMeat(len(model.terms), pair_sampling) for name, (model, _) in scores.items()}
     for sums in games.map(partial(_score_sums, scores, hub, followed)):
         for name, part in sums.items():

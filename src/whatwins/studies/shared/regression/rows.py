@@ -97,7 +97,7 @@ class Block(NamedTuple):
     sides: np.ndarray
 
 
-class Meetings(NamedTuple):
+class Clusters(NamedTuple):
     """What clustered errors must keep sums for: a number of `players`, and some pairs of them."""
 
     players: int
@@ -191,9 +191,9 @@ class GameRows:
         return self.selection.dominant_player
 
     @cached_property
-    def meetings(self) -> Meetings:
+    def clusters(self) -> Clusters:
         if self.source:
-            return self.source[0].meetings
+            return self.source[0].clusters
         pair_sampling = -(-self.selection.games // _GAMES_OF_FOLLOWED_PAIRS)
         players, sampled = [np.empty(0, np.uint64)], []
         for ids, pairs in self.map(partial(_who_meets, pair_sampling)):
@@ -201,7 +201,7 @@ class GameRows:
             sampled.append(pairs)
             if sum(map(len, players)) > 4 * len(players[0]):
                 players = [pd.unique(np.concatenate(players))]
-        return Meetings(len(pd.unique(np.concatenate(players))), pair_sampling, pairs_to_follow(sampled))
+        return Clusters(len(pd.unique(np.concatenate(players))), pair_sampling, pairs_to_follow(sampled))
 
     @cached_property
     def _held(self) -> list[Block | Path] | None:
