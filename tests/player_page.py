@@ -124,7 +124,12 @@ def _progress(answers, tables):
         said = "No clear change"
         if excludes_zero(row):
             said = f"Yes, by {row['elo']:.0f} Elo" if row["lower"] > 0 else f"No, down {-row['elo']:.0f} Elo"
-        assert answers["Am I improving?"].headline == f"{said} in {row['name']}"
+        main, _, others = answers["Am I improving?"].headline.partition(", but ")
+        assert main == f"{said} in {row['name']}"
+        if not excludes_zero(row):
+            rest = tables["progress"].iloc[1:]
+            rest = rest[excludes_zero(rest) & (row["until"] - rest["until"] < pd.Timedelta(days=365))]
+            assert others.count(" Elo in ") == len(rest)
 
 
 def _tilt(answers, tables):

@@ -49,7 +49,20 @@ def natural_order(name: str) -> tuple[str, str]:
 
 def interval(lower: float, upper: float, number_format: str) -> str:
     """'95% interval -0.3 to +2.7', for the format '+z.1f'."""
-    return f"95% interval {lower:{number_format}} to {upper:{number_format}}"
+    return f"95% interval {ends_text(lower, upper, number_format)}"
+
+
+def ends_text(lower: float, upper: float, number_format: str) -> str:
+    return f"{end_text(lower, number_format)} to {end_text(upper, number_format)}"
+
+
+def end_text(end: float, number_format: str) -> str:
+    """An interval's end. A signed one gets more decimals where rounding would hide its side of zero."""
+    formats = [number_format]
+    if number_format.startswith("+"):
+        formats += [f"+z.{digits}{number_format[-1]}" for digits in range(1, _MOST_DECIMALS + 1)]
+    texts = (format(end, one) for one in formats)
+    return next((text for text in texts if re.search("[1-9]", text)), format(end, number_format))
 
 
 def percent(chance: float) -> str:
@@ -94,8 +107,13 @@ def points_text(points: float, lower: float, upper: float) -> str:
     return f"{points:{number_format}} percentage points ({interval(lower, upper, number_format)})"
 
 
-def signed_format(*distances: float) -> str:
-    """With enough decimals that none of `distances` rounds to zero, which would hide its side of it."""
+def signed_format(lower: float, upper: float) -> str:
+    """For a value with this interval: one decimal, or as many as its width needs."""
+    return format_showing(upper - lower)
+
+
+def format_showing(*distances: float) -> str:
+    """Signed, and with enough decimals that none of `distances` rounds to zero."""
     decimals = 1
     while decimals < _MOST_DECIMALS and any(value and not round(value, decimals) for value in distances):
         decimals += 1

@@ -10,7 +10,7 @@ from tests.made_games import START, pgn_game, write_pgn
 from tests.simulated_leagues import LeagueWorld, simulate_league
 from whatwins.errors import NoAnswerError
 from whatwins.render.view import Column, charts_of
-from whatwins.text import share_text
+from whatwins.text import points_text, share_text
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,14 @@ def test_an_interval_beyond_the_last_percent_is_said_once():
     table = pd.DataFrame({"lower": [0.996, 0.001, 0.98, 0.5], "upper": [0.999, 0.002, 0.999, 0.501]})
     cells = Column("lower", format="chance", upper="upper").cells(table)
     assert cells == ["over 99%", "under 1%", "98% to over 99%", "50% to 50%"]
+
+
+def test_an_end_near_zero_keeps_its_side_in_a_table_as_in_a_sentence():
+    table = pd.DataFrame({"lower": [-3.254, -0.04, 0, 1e-12], "upper": [-0.003, 2, 2, None]})
+    cells = Column("lower", format="+z.1f", upper="upper").cells(table)
+    assert cells == ["-3.3 to -0.003", "-0.04 to +2.0", "+0.0 to +2.0", "+0.0 or more"]
+    assert points_text(-1.589, -3.254, -0.003) == f"-1.6 percentage points (95% interval {cells[0]})"
+    assert Column("lower", format="+z.0%", upper="upper").cells(table[:1]) == ["-325% to -0.3%"]
 
 
 def test_the_curves_that_find_no_room_are_named_one_by_one(tmp_path):

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import whatwins
@@ -6,9 +7,10 @@ from whatwins.render.page import as_page
 from whatwins.result import FunnelStep, Result
 
 
-def counting(study, games, *steps):
+def counting(study, games, /, *steps, **verdict):
+    tables = {"verdict": pd.DataFrame([{"points": None} | verdict])}
     funnel = [FunnelStep(f"step {place}", left) for place, left in enumerate(steps)]
-    return Result(study, "A title", games, {"variant": "standard"}, funnel)
+    return Result(study, "A title", games, {"variant": "standard"}, funnel, tables=tables)
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,8 @@ def counting(study, games, *steps):
         (counting("momentum", 700, 1000, 900, 1800, 700), "900 games"),
         (counting("momentum", 1500, 1000, 900), "900 games"),  # with groups, the funnel has no rows
         (counting("momentum", 700, 1000, 900, 900, 700), "700 games"),
+        (counting("momentum", 1500, 900, 1800, 1500, points=1, games=600, model="adjusted"), "600 games"),
+        (counting("momentum", 700, 900, 700, points=1, games=80, model="luck"), "700 games"),
         (counting("mates", 900, 1000, 900, 12), "900 games"),
     ],
 )

@@ -66,6 +66,11 @@ def test_only_wins_by_the_rules_are_listed(mixed):
     assert "too few" in result.findings[-1]
 
 
+def test_only_a_few_moves_are_called_so(mixed):
+    questions = [whatwins.mates(mixed, max_plies=plies).answers[0].question for plies in (10, 60)]
+    assert questions == ["How often is a game over in a few moves?", "How soon can a game be won?"]
+
+
 def test_in_one_players_games_the_winner_is_named(tmp_path):
     games = [(SCHOLARS, "1-0", {"White": "Ada"})] * 3 + [(SCHOLARS, "1-0", {"Black": "Ada"})]
     games += [(FOOLS, "0-1", {"White": "Ada"})] * 2

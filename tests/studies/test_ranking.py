@@ -40,6 +40,13 @@ def ranked(troop):
     return whatwins.ranking(troop, **COLUMNS, versus=[("a", "C"), ("old", "a")])
 
 
+def test_a_first_place_that_is_hardly_likelier_than_others_is_not_called_the_strongest(ranked):
+    rows = [(f"fan{number}", "host") for number in [0, *range(30)]]
+    headline = answer(whatwins.ranking(daily(rows), **COLUMNS), "Who is strongest").headline
+    assert headline.startswith("Nobody stands out: fan0 ranks first, but is")
+    assert answer(ranked, "Who is strongest").headline.startswith("a ranks first, and is")
+
+
 def test_neither_the_departed_nor_the_barely_seen_rank_first(ranked):
     assert ranked.tables["ranking"][["rank", "player"]].to_numpy().tolist() == [
         [1, "a"],

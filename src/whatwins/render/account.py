@@ -143,7 +143,7 @@ def _to_the_answer(study: Result) -> tuple[list[_Step], str]:
     steps = [_worded(step) for step in study.funnel if not step.step.startswith(_QUICK_WINS)]
     ending = f"Used: {steps[-1].left:,}."
     has_tilt = study.study == "player" and "verdict" in study.tables
-    if has_tilt and (games := _verdicts_games(study)) and games < steps[-1].left:
+    if has_tilt and (games := outline.verdicts_games(study)) and games < steps[-1].left:
         if study.tables["verdict"]["model"].iloc[0] == LUCK:
             return steps, f"{ending} Tilt is judged on {_pairs(games)}."
         return steps, f"{ending} Tilt is judged on {games:,}, leaving out draws and games {_UNFIT}."
@@ -159,7 +159,7 @@ def _to_the_verdict(study: Result) -> tuple[list[_Step], str]:
 
     own = [step for step in study.funnel if step.step.startswith((_ROWS, "fitted by", _PAIRS))]
     steps = [_worded(step) for step in study.funnel if step not in own]
-    verdict, games, selected = study.tables["verdict"].iloc[0], _verdicts_games(study), steps[-1].left
+    verdict, games, selected = study.tables["verdict"].iloc[0], outline.verdicts_games(study), steps[-1].left
     if games and verdict["model"] == LUCK:
         return steps, f"Used: {_pairs(games)}, from among {selected:,} games."
     if not games and verdict["reason_code"] != Reason.MODELS_NOT_ASKED:
@@ -179,12 +179,6 @@ def _to_the_verdict(study: Result) -> tuple[list[_Step], str]:
     if games:
         steps.append(_Step(why, games))
     return steps, f"Used: {steps[-1].left:,}."
-
-
-def _verdicts_games(study: Result) -> int:
-    """Zero where the verdict has no figure."""
-    verdict = study.tables["verdict"].dropna(subset="points").head(1)
-    return int(verdict["games"].iloc[0]) if 0 in verdict.index else 0
 
 
 def _pairs(number: int) -> str:

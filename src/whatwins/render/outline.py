@@ -8,6 +8,7 @@ from typing import NamedTuple
 from whatwins.render.view import Chart, counted_games, noun, table_view
 from whatwins.result import Answer, Result
 from whatwins.rules.variants import TITLE_NAMES
+from whatwins.studies.momentum.settings import LUCK
 from whatwins.text import abridged, counted, listed
 
 LEADING_ANSWERS = 4
@@ -146,12 +147,26 @@ def variant_name(result: Result) -> str:
 
 
 def games_behind(result: Result) -> int:
+    """The games that the answer uses. Momentum's own count is of its first model, and not its verdict's."""
+    if result.study != "momentum":
+        return result.games
+    if (games := verdicts_games(result)) and result.tables["verdict"]["model"].iloc[0] != LUCK:
+        return games
+    return games_before_rows(result)
+
+
+def games_before_rows(momentum: Result) -> int:
     """Momentum counts rows, and a game between two focal players is two: then the games that gave them."""
-    if result.study == "momentum":
-        for before, after in pairwise([*(step.games for step in result.funnel), result.games]):
-            if after > before:
-                return before
-    return result.games
+    for before, after in pairwise([*(step.games for step in momentum.funnel), momentum.games]):
+        if after > before:
+            return before
+    return momentum.games
+
+
+def verdicts_games(study: Result) -> int:
+    """Zero where the verdict has no figure."""
+    verdict = study.tables["verdict"].dropna(subset="points").head(1)
+    return int(verdict["games"].iloc[0]) if 0 in verdict.index else 0
 
 
 def checksums(result: Result) -> list[str]:

@@ -16,7 +16,7 @@ import pandas as pd
 from whatwins.games.schema import CONTEST
 from whatwins.render.boards import Gallery
 from whatwins.result import Result
-from whatwins.text import counted, elo_format, joined, percent, range_text
+from whatwins.text import counted, elo_format, end_text, joined, percent, range_text
 
 Spec = dict[str, Any]
 Tables = Mapping[str, pd.DataFrame]
@@ -70,13 +70,20 @@ class Column:
         return [self, Column(lower, "95% interval", self.format, upper)]
 
     def cells(self, table: pd.DataFrame) -> list[str]:
-        texts = [cell_text(value, self.format) for value in table[self.name].tolist()]
+        written = end_cell if self.upper else cell_text
+        texts = [written(value, self.format) for value in table[self.name].tolist()]
         if self.shown_as:
             texts = [self.shown_as.get(text, text) for text in texts]
         if self.upper:
-            ends = [cell_text(value, self.format) for value in table[self.upper].tolist()]
+            ends = [end_cell(value, self.format) for value in table[self.upper].tolist()]
             texts = [interval_text(text, end) for text, end in zip(texts, ends, strict=True)]
         return texts
+
+
+def end_cell(value: Any, number_format: str) -> str:
+    if number_format.startswith("+") and not is_missing(value):
+        return end_text(value, number_format)
+    return cell_text(value, number_format)
 
 
 def interval_text(lower: str, upper: str) -> str:

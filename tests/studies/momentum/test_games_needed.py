@@ -48,6 +48,13 @@ def test_the_number_is_the_textbooks_and_half_the_effect_takes_four_times_as_man
     assert pd.isna(usual["players_needed"])
 
 
+def test_an_interval_that_stops_short_of_the_effect_is_squared_with_the_games_asked_for():
+    narrow = replace(FEW, slopes=Slopes(Estimate.normal(0, 0.09), Estimate.normal(0, 0.13)))
+    assert "smaller than 4.4 percentage points" in row_of(narrow)["reason"]
+    assert "The interval already stops short of 5, but" in row_of(narrow)["what_it_takes"]
+    assert "stops short" not in row_of(narrow, 4)["what_it_takes"]
+
+
 def test_a_settled_verdict_speaks_of_games_only_when_asked():
     sure = Evidence(Slopes(*[Estimate.normal(0, 0.02)] * 2), precision=Precision(100_000, 10))
     assert "80%" not in row_of(sure)["what_it_takes"]

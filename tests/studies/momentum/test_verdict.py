@@ -140,7 +140,7 @@ def test_form_that_halves_in_one_game_can_overturn_an_effect():
 
 
 def test_rounding_never_hides_the_side_of_zero():
-    assert "-1.90 to -0.03" in points_text(-1, -1.9, -0.03)
+    assert "-1.9 to -0.03" in points_text(-1, -1.9, -0.03)
 
 
 @pytest.mark.slow

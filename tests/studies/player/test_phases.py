@@ -231,7 +231,7 @@ def test_the_pairings_make_no_phase_clear(world):
 
 def test_with_nothing_clear_the_answer_bounds_the_loss_if_that_is_news():
     many, few = (found_at(play(World(), games)) for games in (1500, 40))
-    bound = math.ceil(-parts_of(many)["lower"].min())
+    bound = round(-parts_of(many)["lower"].min())
     assert many.answers[0].headline == f"No part of the game costs you more than {bound} Elo"
     assert (many.answers[0].is_empty, few.answers[0].is_empty) == (False, True)
 

@@ -18,7 +18,7 @@ from whatwins import DataError, UsageError
 from whatwins.cli.app import make_app
 from whatwins.result import Answer
 from whatwins.rules.notation import read_line
-from whatwins.studies.player import timing
+from whatwins.studies.player import progress, timing
 from whatwins.studies.player.comparing import Baseline
 from whatwins.studies.player.history import in_sessions
 from whatwins.studies.player.openings import heeding_costly_moves
@@ -166,6 +166,35 @@ def test_stopping_after_a_loss_and_improving():
     progress = tables["progress"].iloc[0]
     assert progress["periods"] == "halves"
     assert progress["elo"] == pytest.approx(200, abs=50)
+
+
+def improving(*histories):
+    """The answer and the table, for a pool with each of these histories."""
+    pools = [
+        as_history(games).assign(pool=f"lichess/{speed}")
+        for games, speed in zip(histories, ["bullet", "blitz", "rapid", "classical"], strict=False)
+    ]
+    for number, games in enumerate(pools):
+        games[["session", "cluster"]] += 10_000 * number
+    found = progress.analyse(progress.in_order(pd.concat(pools, ignore_index=True)), stops_on_form=False)
+    return found.answers[0], found.tables["progress"]
+
+
+def test_a_clear_change_in_another_pool_is_named_while_that_is_still_played():
+    steady, growing = play(Traits(), 1000), play(Traits(growth=500), 700, seed=1)
+    answer, table = improving(steady, growing)
+    assert table["elo"][1] == pytest.approx(250, abs=70)
+    assert answer.headline == f"No clear change in bullet, but up {table['elo'][1]:.0f} Elo in blitz"
+    assert not answer.is_empty
+    answer, _ = improving(steady, growing.assign(started_at=growing["started_at"] - pd.Timedelta(days=800)))
+    assert answer.headline == "No clear change in bullet"
+    assert answer.is_empty
+
+
+def test_another_pool_that_barely_stands_out_is_put_down_to_chance():
+    ends = {"lower": [2, 2, -98, 30], "upper": [98, 98, -2, 70]}
+    table = pd.DataFrame({"elo": [50, 50, -50, 50], **ends})
+    assert progress._could_be_chance(table).tolist() == [False, True, True, False]
 
 
 @pytest.mark.slow

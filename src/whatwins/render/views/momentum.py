@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from whatwins.render.charting import histogram, intervals, leave_out, points
-from whatwins.render.outline import games_behind
+from whatwins.render.outline import games_before_rows
 from whatwins.render.view import Chart, Column, Spec, Tables, TableView, counted_games, estimate
 from whatwins.render.views import momentum_behaviour, momentum_checks
 from whatwins.render.views.shared import GAMES, PLAYER, TERM
@@ -261,7 +261,8 @@ def charts(result: Result) -> Iterator[Chart]:
         note = "Winner and loser are against a draw; a result on time is against the same result otherwise."
         yield Chart("contrasts", "Kinds of earlier result", spec, note, _of_fits(result, contrasts))
     count = partial(_of_rows, result)
-    yield from _for_each_group(tables, _GROUP_NAMES, partial(momentum_checks.charts, count=count))
+    for chart in _for_each_group(tables, _GROUP_NAMES, partial(momentum_checks.charts, count=count)):
+        yield replace(chart, games=chart.games or count(result.games))
     yield from momentum_behaviour.charts(tables, count)
 
 
@@ -269,8 +270,6 @@ def _of_fits(result: Result, shown: pd.DataFrame) -> str:
     """The games behind a chart of the fits that are named in `shown`."""
     fits = result.tables["comparison"]
     rows = fits.loc[fits["fit"].isin(shown["fit"]), "games"]
-    if (rows == result.games).all():
-        return ""
     games = _of_rows(result, int(rows.max()))
     if rows.min() < rows.max():
         games = f"{rows.min():,} to {games}"
@@ -279,7 +278,7 @@ def _of_fits(result: Result, shown: pd.DataFrame) -> str:
 
 def _of_rows(result: Result, rows: int) -> str:
     """A game between two focal players can count for each, and is then two rows."""
-    return counted_games(result, rows, unit="game" if games_behind(result) == result.games else "row")
+    return counted_games(result, rows, unit="game" if games_before_rows(result) == result.games else "row")
 
 
 def _in_pairs(result: Result, pairs: int) -> str:

@@ -9,7 +9,7 @@ from whatwins.result import Result, json_rows
 from whatwins.rules.notation import numbered_move
 from whatwins.stats.estimate import Row
 from whatwins.studies.player.played import date_in_words
-from whatwins.text import counted, joined
+from whatwins.text import counted, ends_text, joined
 
 _MOST_GAMES = 12
 _WHOSE = {"you": "your choice", "opponent": "their choice"}
@@ -112,7 +112,7 @@ def _position(row: Row) -> list[dict[str, str]]:
 
 
 def _worth(row: Row) -> str:
-    return f"{row['elo']:+z.0f} Elo ({row['lower']:+z.0f} to {row['upper']:+z.0f})"
+    return f"{row['elo']:+z.0f} Elo ({ends_text(row['lower'], row['upper'], '+z.0f')})"
 
 
 def _record(row: Row) -> str:

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from whatwins.render.charting import intervals
-from whatwins.render.view import Chart, Column, TableView, cell_text, counted_games, estimate, interval_text
+from whatwins.render.view import (
+    Chart,
+    Column,
+    TableView,
+    cell_text,
+    counted_games,
+    end_cell,
+    estimate,
+    interval_text,
+)
 from whatwins.render.views.shared import STRETCHED_NOTE
 from whatwins.result import Result
 from whatwins.studies.player.compare.groups import group_name
@@ -46,8 +55,8 @@ def _differences(table: pd.DataFrame) -> pd.DataFrame:
         table = table.dropna(subset="difference").sort_values("clear", ascending=False, kind="stable")
         sides = {"groups": list(_pairs(table))}
     difference, lower, upper = (
-        [cell_text(value, _FORMATS[unit][1]) for value, unit in zip(table[name], table["unit"], strict=True)]
-        for name in ("difference", "lower", "upper")
+        [written(value, _FORMATS[unit][1]) for value, unit in zip(table[name], table["unit"], strict=True)]
+        for name, written in (("difference", cell_text), ("lower", end_cell), ("upper", end_cell))
     )
     return pd.DataFrame(
         {"measure": list(_labels(table)), **sides, "difference": difference}

@@ -21,6 +21,7 @@ from whatwins.studies.shared.regression.wording import games_name
 from whatwins.text import counted, interval, share_text
 
 FEWEST_FOR_A_TREND = 30
+_FEW_MOVES = 20  # in half-moves
 _LONGEST_QUOTED = 20  # half-moves of a line in a finding
 
 _WON_ON_THE_BOARD = "ended_on_board AND score <> 0.5 AND termination IS DISTINCT FROM 'time-forfeit'"
@@ -99,7 +100,7 @@ def _answer(made: dict[str, pd.DataFrame], wins: int, games: int, plies: int, wa
         kind, line = "shortest", made["shortest"].iloc[0]
     share = Estimate.wilson(wins, games)
     return Answer(
-        "How often is a game over in a few moves?",
+        "How often is a game over in a few moves?" if plies <= _FEW_MOVES else "How soon can a game be won?",
         f"{_percent(share.value)} are won on the board within {within}",
         f"That is {wins:,} of {games:,} ({_interval(share)}). The {kind} is {_line_text(line)}.",
         weight=0.2,

@@ -21,7 +21,15 @@ from whatwins.studies.momentum.models import Regression
 from whatwins.studies.momentum.needed import games_needed
 from whatwins.studies.momentum.settings import APPROXIMATE, EXACT, MomentumSettings
 from whatwins.studies.momentum.verdict import Evidence, Verdict, check_outcome, detectable
-from whatwins.studies.momentum.words import CHESS, Nouns, lacks_games, needed_text, reason_text
+from whatwins.studies.momentum.words import (
+    CHESS,
+    Nouns,
+    lacks_games,
+    needed_text,
+    on_interval_short_of,
+    reason_text,
+)
+from whatwins.text import joined
 
 Labels = Mapping[str, Any]
 
@@ -52,6 +60,9 @@ def _verdict_row(
         differ, games = evidence.players_differ, evidence.games
     reason, needed = reason_text(evidence, verdict), games_needed(evidence, verdict, effect_size)
     is_wanted = needed and (effect_size or (lacks_games(verdict) and not needed.is_met))
+    what_it_takes = ""
+    if needed and is_wanted:
+        what_it_takes = joined(needed_text(needed, games, nouns), on_interval_short_of(needed, verdict))
     return {
         "history": evidence.history,
         **evidence.group,
@@ -69,7 +80,7 @@ def _verdict_row(
         "effect_size": float(needed.points) if needed else np.nan,
         "games_needed": needed.games if needed else None,
         "players_needed": needed.players if needed else None,
-        "what_it_takes": needed_text(needed, games, nouns) if needed and is_wanted else "",
+        "what_it_takes": what_it_takes,
     }
 
 

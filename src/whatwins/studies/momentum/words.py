@@ -172,6 +172,17 @@ def needed_text(needed: Needed, used: int, nouns: Nouns = CHESS) -> str:
     )
 
 
+def on_interval_short_of(needed: Needed, verdict: Verdict) -> str:
+    """Why games that seem to rule out an effect of this size are still too few to show one."""
+    reach = in_points(max(-verdict.estimate.lower, verdict.estimate.upper))
+    if needed.is_met or verdict.model != "adjusted" or reach >= needed.points:
+        return ""
+    return (
+        f"The interval already stops short of {needed.points:g}, but an effect must also show under a "
+        "stricter allowance for form, which takes more."
+    )
+
+
 def _main_reason(evidence: Evidence, verdict: Verdict) -> str:
     missed = missed_text(verdict.estimate)
     match verdict.reason:

@@ -12,7 +12,7 @@ from whatwins.stats.estimate import Z_95
 from whatwins.studies.momentum.chess import habits
 from whatwins.studies.player.comparing import cannot_say, evaluations_warning
 from whatwins.studies.shared.time_controls import clock_name
-from whatwins.text import joined, listed, signed_format
+from whatwins.text import ends_text, joined, listed, signed_format
 
 _QUESTION = "How do I play after a loss?"
 
@@ -204,6 +204,6 @@ def _what_is_lacking(known: list[dict]) -> str:
 def _figure(row: dict) -> Figure:
     (loss, win), (unit, unit_of_change) = _means(row), _SHORT_UNITS[row["unit"]]
     signed = signed_format(row["lower"], row["upper"])
-    span = f"{row['lower']:{signed}} to {row['upper']:{signed}}{unit_of_change}"
+    span = ends_text(row["lower"], row["upper"], signed) + unit_of_change
     change = f"a change of {span}" if row["shows"] else f"no clear change, {span}"
     return Figure(row["label"], f"{loss}{unit} after a loss", f"{win}{unit} after a win; {change}")

@@ -17,7 +17,7 @@ from whatwins.stats.estimate import Estimate, Row
 from whatwins.stats.runs import changes
 from whatwins.stats.shrinkage import shrink_with_interval
 from whatwins.stats.small_logistic import chances, ridge_logistic
-from whatwins.text import counted, elo_text, joined
+from whatwins.text import counted, elo_text, ends_text, joined
 
 # A weak prior on every term, in log odds, which keeps a fit to a handful of games finite.
 _PRIOR_SCALE = 4.0
@@ -282,5 +282,5 @@ def share_figure(label: str, some: int, games: int) -> Figure:
 
 
 def elo_figure(label: str, row: Row) -> Figure:
-    note = f"{row['lower']:+z.0f} to {row['upper']:+z.0f}; {counted(row['games'], 'game')}"
+    note = f"{ends_text(row['lower'], row['upper'], '+z.0f')}; {counted(row['games'], 'game')}"
     return Figure(label, f"{row['elo']:+z.0f} Elo", note)

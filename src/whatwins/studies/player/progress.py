@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from whatwins.result import Answer, Found, sureness_of
 from whatwins.stats.elo import LOG_ODDS_PER_ELO
-from whatwins.stats.estimate import Estimate, is_clear
+from whatwins.stats.estimate import Z_95, Estimate, is_clear
 from whatwins.studies.player.comparing import (
     GAP_TERM,
     SLOPE_SCALE,
@@ -16,10 +17,11 @@ from whatwins.studies.player.comparing import (
     clusterings_of,
     covering_both,
     in_words,
+    reaching_zero,
     record,
 )
 from whatwins.studies.shared.time_controls import pool_name
-from whatwins.text import joined
+from whatwins.text import joined, listed
 
 _STANDING = "Where do I stand?"
 _QUESTION = "Am I improving?"
@@ -123,7 +125,16 @@ def analyse(games: pd.DataFrame, *, stops_on_form: bool) -> Found:
     rows = [row for pool in pools if (row := _compare(pool, dated[dated["pool"] == pool], stops_on_form))]
     if not rows:
         return Found(answers=[cannot_say(_QUESTION, "Too few games to tell")])
-    return Found({"progress": pd.DataFrame(rows)}, answers=[_answer(rows[0])])
+    table = pd.DataFrame(rows)
+    table = reaching_zero(table, _could_be_chance(table))
+    return Found({"progress": table}, answers=[_answer(*table.to_dict("records"))])
+
+
+def _could_be_chance(table: pd.DataFrame) -> pd.Series:
+    """The first pool is the one asked about. The others are a search, so Bonferroni's rule applies."""
+    elo, widening = table["elo"], ndtri(1 - 0.025 / len(table)) / Z_95
+    nearer_end = table["lower"].where(elo > 0, table["upper"])
+    return (table.index > 0) & (elo * (elo + widening * (nearer_end - elo)) <= 0)
 
 
 def _compare(pool: str, games: pd.DataFrame, stops_on_form: bool) -> dict | None:
@@ -186,22 +197,39 @@ def change(games: pd.DataFrame, later: np.ndarray, stops_on_form: bool) -> Estim
     )
 
 
-def _answer(row: dict) -> Answer:
-    headline = "No clear change"
-    if is_clear(row):
-        headline = f"{'Yes, by' if row['elo'] > 0 else 'No, down'} {abs(row['elo']):.0f} Elo"
-    if row["periods"] == "years":
-        compared = f"In the twelve months to {row['until']:%B %Y}, against the twelve before,"
-    else:
-        divide = f"{row['divide'].day} {row['divide']:%B %Y}"
-        compared = f"In the later half of these games, since {divide}, against the earlier half,"
+def _answer(main: dict, *others: dict) -> Answer:
+    """Of the main pool, and of any other that has clearly changed and is still played."""
+    changed = [row for row in others if is_clear(row) and main["until"] - row["until"] < _YEAR]
+    headline = f"No clear change in {main['name']}"
+    if is_clear(main):
+        headline = f"{'Yes, by' if main['elo'] > 0 else 'No, down'} {_size(main)}"
+    elif changed:
+        changes = [f"{'up' if row['elo'] > 0 else 'down'} {_size(row)}" for row in changed]
+        headline += f", but {listed(changes)}"
+    detail = joined(
+        f"In {_periods(main)}, your performance changed by {in_words(main)}.",
+        *(f"In {row['name']} it changed by {in_words(row)}, in {_periods(row)}." for row in changed),
+        "That allows for stronger or weaker opponents, but a drift in the whole site's ratings counts as a "
+        "change.",
+    )
+    named = changed[0] if changed and not is_clear(main) else main
     return Answer(
         _QUESTION,
-        f"{headline} in {row['name']}",
-        f"{compared} your performance changed by {in_words(row)}. That allows for stronger or weaker "
-        "opponents, but a drift in the whole site's ratings counts as a change.",
+        headline,
+        detail,
         weight=0.5,
-        sureness=sureness_of(row["lower"], row["upper"]),
+        sureness=sureness_of(named["lower"], named["upper"]),
         tables=("progress",),
-        is_empty=not is_clear(row),
+        is_empty=not is_clear(named),
     )
+
+
+def _size(row: dict) -> str:
+    return f"{abs(row['elo']):.0f} Elo in {row['name']}"
+
+
+def _periods(row: dict) -> str:
+    if row["periods"] == "years":
+        return f"the twelve months to {row['until']:%B %Y}, against the twelve before"
+    divide = f"{row['divide'].day} {row['divide']:%B %Y}"
+    return f"the later half of these games, since {divide}, against the earlier half"

@@ -38,7 +38,7 @@ from whatwins.studies.player.moves import phases, repeated_mistakes, turning_poi
 from whatwins.studies.player.played import load_played
 from whatwins.studies.player.repertoire import Repertoire
 from whatwins.studies.player.settings import PlayerSettings
-from whatwins.text import joined, signed_format
+from whatwins.text import end_text, ends_text, joined, signed_format
 
 _AFTER_A_LOSS = "After a loss"
 _UNFINISHED = "This page is unfinished: your mistakes and some other answers are still to come."
@@ -208,7 +208,7 @@ def _tilt_answer(verdict: Found | Result, games: int, effect_size: float | None)
     points, lower, upper = row[["points", "points_lower", "points_upper"]]
     detail = words.answer_detail(row.to_dict(), _win_against_loss(points, lower, upper))
     signed = signed_format(lower, upper)
-    brief = f"{points:{signed}} percentage points after a win ({lower:{signed}} to {upper:{signed}})"
+    brief = f"{points:{signed}} percentage points after a win ({ends_text(lower, upper, signed)})"
     if effect_size:
         brief = joined(f"{brief}.", row["what_it_takes"])
     return replace(answer, detail=detail, brief=brief, charts=("tilt",))
@@ -216,10 +216,10 @@ def _tilt_answer(verdict: Found | Result, games: int, effect_size: float | None)
 
 def _win_against_loss(points: float, lower: float, upper: float) -> str:
     """The verdict's figure in words, the same way round as its chart and as `momentum`."""
-    unsigned = signed_format(lower, upper).removeprefix("+")
+    signed = signed_format(lower, upper)
 
     def size(value: float) -> str:
-        return f"{abs(value):{unsigned}}"
+        return end_text(value, signed).lstrip("+-")
 
     def way(value: float) -> str:
         return "higher" if value > 0 else "lower"

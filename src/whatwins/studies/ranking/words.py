@@ -22,6 +22,7 @@ GROUPED = "Neighbouring rows look grouped by {}, not in order of play, which may
 _LEADERS_NAMED = 3
 _SPELLS_NAMED = 5
 _FEWEST_TO_JUDGE = 30
+_STANDS_OUT = 0.2  # the chance of being the strongest
 
 
 def _with_interval(row: Row) -> str:
@@ -94,11 +95,16 @@ def on_first(field: Field, everyone: pd.DataFrame) -> Answer:
             latest = higher.index[field.standing.last_contest[higher.index].argmax()]
             who = field.called(field.names[latest])
             detail += f" Of those, {who} is rated higher, and was {_last_seen(field, latest)}."
-    sure = first["chance_first"]
-    headline = f"{name} ranks first{where}, and is {percent(sure)} likely to be the strongest"
+    likely = f"{percent(first['chance_first'])} likely to be the strongest"
+    if abs(first["rating"] - second["rating"]) < 0.5:
+        headline = f"{name} and {runner_up} are level"
+    elif ranked["chance_first"].max() < _STANDS_OUT:
+        headline = f"Nobody stands out: {name} ranks first{where}, but is {likely}"
+    else:
+        headline = f"{name} ranks first{where}, and is {likely}"
     return Answer(
         "Who is strongest?",
-        f"{name} and {runner_up} are level" if abs(first["rating"] - second["rating"]) < 0.5 else headline,
+        headline,
         detail,
         0.7 if len(ranked) > len(everyone) / 20 else 0.2,
         charts=("ranking",),

@@ -30,7 +30,7 @@ from whatwins.studies.momentum.chess.habits import (
 from whatwins.studies.momentum.chess.screening import Screening, screen
 from whatwins.studies.momentum.groups import joined
 from whatwins.studies.momentum.models import once_each, rating_steps
-from whatwins.text import could_be_missed, points_text, signed_format
+from whatwins.text import could_be_missed, format_showing, points_text
 
 _STREAKS = np.arange(-LONGEST_STREAK, LONGEST_STREAK + 1)  # negative for losses
 _LONG_STREAK = 3
@@ -211,7 +211,7 @@ def _streak_findings(contrasts: pd.DataFrame) -> Iterator[str]:
 
 def _against_band(row: Row) -> str:
     excess, lower, upper = (100 * row[name] for name in ("excess", "band_lower", "band_upper"))
-    number_format = signed_format((excess - lower) / 2, (excess - upper) / 2)
+    number_format = format_showing((excess - lower) / 2, (excess - upper) / 2)
     opening = f"{excess:{number_format}} percentage points. That is"
     band = f"the {lower:{number_format}} to {upper:{number_format}} that form and moving ratings give"
     if lower <= excess <= upper:

@@ -91,7 +91,8 @@ def _fading(table: pd.DataFrame, has_effect: bool, aside: str) -> Answer:
     detail = (
         f"A win rather than a loss is followed by {_size(soonest)} when the next contest comes after "
         f"a wait of {soonest['wait']}, and by {_size(latest)} after {latest['wait']}. They differ by "
-        f"{'more' if is_clear(decline) else 'no more'} than chance explains.{aside}"
+        f"{'more' if is_clear(decline) else 'no more'} than chance explains. The verdict is for all "
+        f"waits together.{aside}"
     )
     return Answer(
         "Does the time since the last contest matter?",

@@ -1,7 +1,5 @@
 """Where the player's points go: the opening, the middlegame, the endgame and the clock, in Elo."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -16,7 +14,7 @@ from whatwins.studies.player.comparing import cannot_say, in_words, reaching_zer
 from whatwins.studies.player.moves.checkpoints import Checkpoints, checkpoints_of
 from whatwins.studies.player.moves.phase_steps import CLOCK, Steps, steps_of
 from whatwins.studies.player.played import PlayedGames
-from whatwins.text import counted, interval, joined, listed
+from whatwins.text import counted, ends_text, interval, joined, listed
 
 QUESTION = "Where do my points go?"
 
@@ -93,7 +91,7 @@ def _too_few(played: PlayedGames, checkpoints: Checkpoints, engine: Engine | NoE
 def _answer(table: pd.DataFrame, total: Row, checkpoints: Checkpoints) -> Answer:
     clear = table[table["clear"]]
     losses, gains = clear[clear["elo"] < 0], clear[clear["elo"] > 0].nlargest(1, "elo")
-    bound = max(math.ceil(-table["lower"].min()), 1)
+    bound = max(round(-table["lower"].min()), 1)
     is_empty = clear.empty and (bound > _WIDEST_USEFUL_BOUND or checkpoints.are_chosen)
     if len(losses):
         headline = f"You lose points {_where(losses)}"
@@ -154,5 +152,6 @@ def _in_all(total: Row, checkpoints: Checkpoints) -> str:
     games = counted(total["games"], "game")
     return (
         f"Over {'your latest ' if checkpoints.are_latest else ''}{games} the parts add up to "
-        f"{total['elo']:+z.0f} Elo ({total['lower']:+z.0f} to {total['upper']:+z.0f}) against your rating."
+        f"{total['elo']:+z.0f} Elo ({ends_text(total['lower'], total['upper'], '+z.0f')}) "
+        "against your rating."
     )
