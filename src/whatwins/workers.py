@@ -3,17 +3,20 @@
 import logging
 import math
 import os
+import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from whatwins.errors import DataError, UsageError
 from whatwins.folders import cache_folder
@@ -151,20 +154,45 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _OneBlasThread:
+    """The work is spread over threads already, and those of NumPy's linear algebra would only spin.
+
+    The limit holds for the whole process, so the caller's comes back when the last of several calls ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._calls, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
 @contextmanager
 def open_workers(jobs: int | None = None, cluster: "str | Client | None" = None) -> Iterator[Workers]:
     """By default a thread for each core. `cluster` is a Dask client or its scheduler's address."""
-    jobs = jobs or cores()
-    if not isinstance(cluster, str):
-        yield Workers(jobs, cluster)
-        return
+    with _ONE_BLAS_THREAD, ExitStack() as stack:
+        client = stack.enter_context(_connected(cluster)) if isinstance(cluster, str) else cluster
+        yield Workers(jobs or cores(), client)
+
+
+def _connected(cluster: str) -> "Client":
     try:
         from distributed import Client
     except ImportError:
         raise UsageError("--cluster needs Dask: install whatwins with its `cluster` extra.") from None
     try:
-        client = Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        return Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DataError(f"No Dask scheduler answers at {cluster}: {error}") from None
-    with client:
-        yield Workers(jobs, client)

@@ -72,7 +72,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # The work is spread over threads already, and OpenBLAS's own would only spin.
+    # OpenBLAS's threads spin from the moment that it loads, before `open_workers` can limit them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["import"]:
         # Arrow's allocator reads these as it loads. By default it gives back, after each commit, the
