@@ -117,7 +117,9 @@ def with_final_keys(arrivals: pa.Table, parts: Sequence[Part], *, adds_look_alik
     rows = np.flatnonzero(flags_of(arrivals["content_key"].is_valid()))
     if not len(rows):
         return Keyed(arrivals, [])
-    arriving = conformed(arrivals).select(LOOK_ALIKE_COLUMNS).take(rows)
+    arriving = conformed(arrivals).select(LOOK_ALIKE_COLUMNS)
+    if len(rows) < len(arrivals):  # A copy of a wide table's cells would be large.
+        arriving = arriving.take(rows)
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)

@@ -16,6 +16,7 @@ from whatwins.games.schema import column_key
 from whatwins.sources.tables.formats import CHARACTERS_A_CELL, CHARACTERS_PER_RUN, ROWS_PER_RUN
 from whatwins.sources.tables.rows import HEAD_ROWS, Header, Rows, Sheet
 
+_BUFFER_BYTES = 4096  # Each column has a buffer of its own, and a table may have thousands.
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
 
 
@@ -83,7 +84,7 @@ def _opened(file: IO[bytes]) -> pq.ParquetFile:
     coded -= {chunk.path_in_schema for chunk in texts if "DELTA" in " ".join(chunk.encodings)}
     coded &= set(metadata.schema.to_arrow_schema().names)
     return pq.ParquetFile(
-        file, metadata=metadata, read_dictionary=list(coded), buffer_size=1 << 20, pre_buffer=False
+        file, metadata=metadata, read_dictionary=list(coded), buffer_size=_BUFFER_BYTES, pre_buffer=False
     )
 
 
