@@ -4,7 +4,6 @@
 `as_history` turns either table into a History, row for row.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from whatwins.games.names.people import with_site_where_shared
 from whatwins.games.names.view import rating_pool
 from whatwins.games.selection import Player, Selection
 from whatwins.games.sessions import session_gap_sql
@@ -284,12 +284,7 @@ def sides_sql(games: str, selected: str, *, everyone: bool = False) -> str:
 
 
 def player_names(players: Sequence[Player]) -> list[str]:
-    """With the site, where two share a name."""
-    namesakes = Counter(player.name.lower() for player in players)
-    return [
-        f"{player.name} ({player.site})" if namesakes[player.name.lower()] > 1 else player.name
-        for player in players
-    ]
+    return with_site_where_shared([one.name for one in players], [one.site for one in players])
 
 
 def places_of(players: Sequence[Player]) -> pa.Table:

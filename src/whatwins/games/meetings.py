@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from whatwins.errors import NoAnswerError
 from whatwins.games.keys import last_texts
+from whatwins.games.names.people import with_site_where_shared
 from whatwins.games.schema import numbers_of
 from whatwins.memory import BYTES_AT_REST
 from whatwins.stats.dominance import sorted_by
@@ -173,11 +174,9 @@ def _contestants(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, tuple[str,
         }
     )
     people = appearances.groupby("id").min().sort_values("name", key=lambda name: name.str.lower())
-    names = people["name"].mask(
-        people["name"].duplicated(keep=False), people["name"] + " (" + people["site"] + ")"
-    )
-    sides = names.index.get_indexer(appearances["id"]).astype(np.int64).reshape(-1, 2)
-    return names.index.to_numpy(), sides, tuple(names)
+    names = with_site_where_shared(people["name"].tolist(), people["site"].tolist())
+    sides = people.index.get_indexer(appearances["id"]).astype(np.int64).reshape(-1, 2)
+    return people.index.to_numpy(), sides, tuple(names)
 
 
 def _covariates(rows: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -87,6 +87,15 @@ def site_and_name(text: str) -> tuple[str | None, str]:
     """Of a name that may start with its site, as in `lichess:NAME`."""
     site, _, name = text.partition(":")
     return (site.lower(), name) if name and site.lower() in SITES else (None, text)
+
+
+def with_site_where_shared(names: Sequence[str], sites: Sequence[str]) -> list[str]:
+    """'Ada (lichess)' and 'ada (chesscom)', so that namesakes can be told apart."""
+    namesakes = Counter(name.lower() for name in names)
+    return [
+        f"{name} ({site})" if namesakes[name.lower()] > 1 else name
+        for name, site in zip(names, sites, strict=True)
+    ]
 
 
 def by_fide_id(spellings: Sequence[Spelling]) -> tuple[list[Person], set[int]]:
