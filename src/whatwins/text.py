@@ -109,7 +109,7 @@ def points_text(points: float, lower: float, upper: float) -> str:
 
 def signed_format(lower: float, upper: float) -> str:
     """For a value with this interval: one decimal, or as many as its width needs."""
-    return format_showing(upper - lower)
+    return format_showing((upper - lower) / 2)
 
 
 def format_showing(*distances: float) -> str:

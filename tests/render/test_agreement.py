@@ -38,7 +38,19 @@ def test_an_end_near_zero_keeps_its_side_in_a_table_as_in_a_sentence():
     cells = Column("lower", format="+z.1f", upper="upper").cells(table)
     assert cells == ["-3.3 to -0.003", "-0.04 to +2.0", "+0.0 to +2.0", "+0.0 or more"]
     assert points_text(-1.589, -3.254, -0.003) == f"-1.6 percentage points (95% interval {cells[0]})"
+    assert points_text(0.04, 0.01, 0.07) == "+0.04 percentage points (95% interval +0.01 to +0.07)"
     assert Column("lower", format="+z.0%", upper="upper").cells(table[:1]) == ["-325% to -0.3%"]
+
+
+@pytest.mark.slow
+def test_the_chart_of_a_groups_check_counts_that_groups_games(tmp_path):
+    whatwins.simulate(tmp_path / "games.pgn", games=600, players=1, shape="histories")
+    options = {"compare": ["earlier", "later"], "check": ["permutation"], "permutations": 40}
+    result = whatwins.momentum(tmp_path / "games.pgn", **options)
+    counts = [one.games for one in charts_of(result) if one.name.startswith("permutation-players")]
+    fitted = result.tables["comparison"].dropna(subset="subset").drop_duplicates("subset")["games"]
+    assert len(counts) == 2
+    assert counts == [f"{games} simulated games" for games in fitted]
 
 
 def test_the_curves_that_find_no_room_are_named_one_by_one(tmp_path):

@@ -130,6 +130,12 @@ TABLES = {
 
 
 def charts(result: Result) -> Iterator[Chart]:
+    """The heading counts the verdict's contests, which may leave out repeats that the other fits keep."""
+    for chart in _charts(result):
+        yield replace(chart, games=chart.games or counted_games(result, result.games))
+
+
+def _charts(result: Result) -> Iterator[Chart]:
     tables, count = dict(result.tables), partial(counted_games, result)
     if "permutation" in tables:
         tables["permutation"] = tables["permutation"].replace({"term": _TERM.shown_as})

@@ -261,9 +261,14 @@ def charts(result: Result) -> Iterator[Chart]:
         note = "Winner and loser are against a draw; a result on time is against the same result otherwise."
         yield Chart("contrasts", "Kinds of earlier result", spec, note, _of_fits(result, contrasts))
     count = partial(_of_rows, result)
-    for chart in _for_each_group(tables, _GROUP_NAMES, partial(momentum_checks.charts, count=count)):
-        yield replace(chart, games=chart.games or count(result.games))
+    yield from _for_each_group(tables, _GROUP_NAMES, partial(_check_charts, count))
     yield from momentum_behaviour.charts(tables, count)
+
+
+def _check_charts(count: Callable[[int], str], tables: Tables) -> Iterator[Chart]:
+    """Those that count no games of their own are of the first fit."""
+    for chart in momentum_checks.charts(tables, count):
+        yield replace(chart, games=chart.games or count(int(tables["comparison"]["games"].iloc[0])))
 
 
 def _of_fits(result: Result, shown: pd.DataFrame) -> str:

@@ -203,7 +203,7 @@ TABLES = {
             _GAMES,
         ),
         "Elo is the change in how well you play. Your rating lags behind that, most of all on a new account, "
-        "and also moves when you meet stronger or weaker opponents.",
+        f"and also moves when you meet stronger or weaker opponents. {STRETCHED_NOTE}",
     ),
     "verdict": TableView("The verdict on tilt", on_page=False),
     **player_streaks.TABLES,
