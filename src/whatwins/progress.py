@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,7 +24,8 @@ _bars = Progress(
     redirect_stdout=False,
     refresh_per_second=4,
 )
-_lock = threading.Lock()
+_lock = threading.Lock()  # for adding and removing bars
+_closed: deque[TaskID] = deque()
 
 
 class Cancelled(BaseException):
@@ -52,13 +54,14 @@ class Bar:
     done: float = 0
     games: int = 0
     started: float = field(default_factory=time.monotonic)
+    _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def advance(self, steps: float = 1, *, games: int = 0) -> None:
         if self.watched_by:
             if self.watched_by.cancelled.is_set():
                 raise Cancelled
             self.watched_by.notice = ""
-        with _lock:
+        with self._counting:
             self.done += steps
             self.games += games
         if self.task is not None:
@@ -107,9 +110,23 @@ def _in_the_terminal(bar: Bar) -> Iterator[None]:
         if console.is_terminal:
             _bars.start()
     try:
+        _remove_closed_bars()
         yield
     finally:
-        with _lock:
-            _bars.remove_task(bar.task)
+        _closed.append(bar.task)
+        _remove_closed_bars()
+
+
+def _remove_closed_bars() -> None:
+    """Never waits, since whoever holds the lock calls this next.
+
+    The garbage collector closes the bar of a study that was stopped, even in a thread that holds the lock.
+    """
+    while _closed and _lock.acquire(blocking=False):
+        try:
+            while _closed:
+                _bars.remove_task(_closed.popleft())
             if console.is_terminal and not _bars.tasks:
                 _bars.stop()
+        finally:
+            _lock.release()

@@ -161,7 +161,8 @@ class _OneBlasThread:
     """
 
     def __init__(self) -> None:
-        self._lock, self._calls, self._limit = threading.Lock(), 0, ExitStack()
+        # The garbage collector can end an abandoned call in a thread that holds the lock.
+        self._lock, self._calls, self._limit = threading.RLock(), 0, ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
