@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whatwins.games.keys import hashed_ids, hashed_keys
-from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, flags_of, numbers_of, with_columns
+from whatwins.games.schema import FORMAT_VERSION, SITES, conformed, flags_of, numbers_of, only, with_columns
 from whatwins.games.store.copies import KeySet
 from whatwins.games.store.parts import ORDINARY_PLIES, Part, each_row
 
@@ -114,12 +114,11 @@ def with_final_keys(arrivals: pa.Table, parts: Sequence[Part], *, adds_look_alik
 
     Unless it `adds_look_alikes`, an arrival that looks like a stored game is taken for its copy.
     """
-    rows = np.flatnonzero(flags_of(arrivals["content_key"].is_valid()))
+    has_content_key = flags_of(arrivals["content_key"].is_valid())
+    rows = np.flatnonzero(has_content_key)
     if not len(rows):
         return Keyed(arrivals, [])
-    arriving = conformed(arrivals).select(LOOK_ALIKE_COLUMNS)
-    if len(rows) < len(arrivals):  # A copy of a wide table's cells would be large.
-        arriving = arriving.take(rows)
+    arriving = only(conformed(arrivals).select(LOOK_ALIKE_COLUMNS), has_content_key)
     games = pa.concat_tables([*_related(parts, arriving), arriving])
     rows = np.append(np.full(len(games) - len(rows), -1), rows)
     doubtful = _doubtful(games)

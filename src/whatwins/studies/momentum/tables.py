@@ -59,9 +59,8 @@ def _verdict_row(
         players, player = len(names), names[0] if len(names) == 1 else None
         differ, games = evidence.players_differ, evidence.games
     reason, needed = reason_text(evidence, verdict), games_needed(evidence, verdict, effect_size)
-    is_wanted = needed and (effect_size or (lacks_games(verdict) and not needed.is_met))
     what_it_takes = ""
-    if needed and is_wanted:
+    if needed and (effect_size or (lacks_games(verdict) and not needed.is_met)):
         what_it_takes = joined(needed_text(needed, games, nouns), on_interval_short_of(needed, verdict))
     return {
         "history": evidence.history,

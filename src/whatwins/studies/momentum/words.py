@@ -174,8 +174,7 @@ def needed_text(needed: Needed, used: int, nouns: Nouns = CHESS) -> str:
 
 def on_interval_short_of(needed: Needed, verdict: Verdict) -> str:
     """Why games that seem to rule out an effect of this size are still too few to show one."""
-    reach = in_points(max(-verdict.estimate.lower, verdict.estimate.upper))
-    if needed.is_met or verdict.model != "adjusted" or reach >= needed.points:
+    if needed.is_met or verdict.model != "adjusted" or _points_left_open(verdict.estimate) >= needed.points:
         return ""
     return (
         f"The interval already stops short of {needed.points:g}, but an effect must also show under a "
@@ -223,8 +222,12 @@ def _main_reason(evidence: Evidence, verdict: Verdict) -> str:
 
 
 def missed_text(effect: Estimate, subject: str = "An effect") -> str:
-    """What its interval leaves open, so that the two agree. The models can be a little off themselves."""
-    return could_be_missed(in_points(max(-effect.lower, effect.upper, MODEL_ERROR)), subject)
+    return could_be_missed(_points_left_open(effect), subject)
+
+
+def _points_left_open(effect: Estimate) -> float:
+    """The far end of its interval, so that the two agree. The models can be a little off themselves."""
+    return float(in_points(max(-effect.lower, effect.upper, MODEL_ERROR)))
 
 
 def warnings(verdicts: Mapping[Evidence, Verdict]) -> Iterator[str]:
